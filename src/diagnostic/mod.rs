@@ -1,0 +1,165 @@
+//! Diagnostics as data. Each stage defines its own, and `render` alone prints them.
+
+mod excerpt;
+mod render;
+mod source;
+pub mod words;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+pub use render::Rendering;
+pub use source::{FileId, Sources, Span, Spanned};
+
+use crate::limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    /// Says what an output merged or left out.
+    Note,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+}
+
+/// Boxed, because most functions that can fail return one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Details {
+    pub severity: Severity,
+    /// Stable, and explained in `docs/diagnostics.md`.
+    pub code: &'static str,
+    pub message: String,
+    /// The first is the place to mend.
+    pub labels: Vec<Label>,
+    /// The numbers that clash, for programs that read the JSON form.
+    pub numbers: Vec<(&'static str, u64)>,
+    pub help: Option<String>,
+}
+
+impl std::ops::Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Self {
+        let (labels, numbers) = (Vec::new(), Vec::new());
+        let message = message.into();
+        Self(Box::new(Details { severity, code, message, labels, numbers, help: None }))
+    }
+
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message)
+    }
+
+    pub fn note(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, code, message)
+    }
+
+    /// Adds a label, unless the place has one already.
+    pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {
+        if self.labels.iter().all(|label| label.span != span) {
+            self.0.labels.push(Label { span, text: text.into() });
+        }
+        self
+    }
+
+    pub fn labels(self, labels: impl IntoIterator<Item = (Span, String)>) -> Self {
+        labels.into_iter().fold(self, |diagnostic, (span, text)| diagnostic.label(span, text))
+    }
+
+    /// Points at a place without words.
+    pub fn at(self, span: Span) -> Self {
+        self.label(span, "")
+    }
+
+    pub fn number(mut self, name: &'static str, value: impl Into<u64>) -> Self {
+        self.0.numbers.push((name, value.into()));
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// The error for a second `what` where only one may stand.
+    pub fn repeated(code: &'static str, what: &str, first: Span, second: Span) -> Self {
+        Self::error(code, format!("{what} is given twice"))
+            .label(second, "again here")
+            .label(first, "first here")
+            .help("keep one, or choose between them with `when=`")
+    }
+}
+
+/// Collects diagnostics, so that a stage goes on after an error and one run reports them all.
+#[derive(Debug, Default)]
+pub struct Sink {
+    kept: RefCell<Vec<Diagnostic>>,
+    omitted: Cell<usize>,
+    failed: Cell<bool>,
+    spoiled: RefCell<BTreeSet<(FileId, usize)>>,
+}
+
+impl Sink {
+    pub fn report(&self, diagnostic: Diagnostic) {
+        let mut first_error = false;
+        if diagnostic.severity == Severity::Error {
+            first_error = !self.failed.replace(true);
+            if let Some(label) = diagnostic.labels.first() {
+                self.spoil(label.span);
+            }
+        }
+        let mut kept = self.kept.borrow_mut();
+        if kept.len() >= limits::DIAGNOSTICS && !first_error {
+            self.omitted.set(self.omitted.get() + 1);
+        } else if !kept.contains(&diagnostic) {
+            kept.push(diagnostic);
+        }
+    }
+
+    /// Reports the error of `result`, if it has one.
+    pub fn accept<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|error| self.report(error)).ok()
+    }
+
+    /// Marks a place as unusable because of an error that was reported elsewhere.
+    pub fn spoil(&self, span: Span) {
+        self.spoiled.borrow_mut().insert((span.file, span.start));
+    }
+
+    /// Whether no error lies within `span`. What is not sound is skipped in silence later.
+    pub fn is_sound(&self, span: Span) -> bool {
+        let inside = (span.file, span.start)..(span.file, span.end.max(span.start));
+        self.spoiled.borrow().range(inside).next().is_none()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.failed.get()
+    }
+
+    /// The diagnostics, errors first and in source order, and how many more there were.
+    pub fn finish(self) -> (Vec<Diagnostic>, usize) {
+        let mut kept = self.kept.into_inner();
+        kept.sort_by_key(|d| (d.severity, d.labels.first().map(|label| label.span)));
+        (kept, self.omitted.get())
+    }
+}

@@ -1,0 +1,62 @@
+//! Wording that messages share.
+
+use std::fmt::Display;
+
+/// `1 host`, `2 hosts`, `2 switches`.
+pub fn count(n: impl Into<u64>, noun: &str) -> String {
+    match n.into() {
+        1 => format!("1 {noun}"),
+        n if noun.ends_with("ch") || noun.ends_with('s') => format!("{n} {noun}es"),
+        n => format!("{n} {noun}s"),
+    }
+}
+
+/// `a, b, c`, cut short after a dozen.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(12).map(|item| item.to_string()).collect();
+    if items.next().is_some() {
+        shown.push("...".to_owned());
+    }
+    shown.join(", ")
+}
+
+/// A user's text in backticks, short enough for one line.
+pub fn quote(text: &str) -> String {
+    format!("`{}`", clip(text, 60))
+}
+
+/// At most `width` characters of `text`, with none that could steer a terminal.
+pub fn clip(text: &str, width: usize) -> String {
+    let printable = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let mut clipped: String = printable.take(width).collect();
+    if text.chars().nth(width).is_some() {
+        clipped.push_str("...");
+    }
+    clipped
+}
+
+/// The candidate within a few edits of `typed`, ignoring case.
+pub fn nearest<S: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    let typed = typed.to_lowercase();
+    let allowed = (typed.len() / 3).clamp(1, 3);
+    let plausible = candidates.into_iter().filter(|candidate| {
+        typed.len() <= crate::limits::NAME_BYTES
+            && candidate.as_ref().len().abs_diff(typed.len()) <= allowed
+    });
+    plausible
+        .map(|name| (strsim::osa_distance(&typed, &name.as_ref().to_lowercase()), name))
+        .filter(|(edits, _)| *edits <= allowed)
+        .min_by_key(|(edits, _)| *edits)
+        .map(|(_, name)| name)
+}
+
+/// Help for an unknown name: the near miss if there is one, else what there is to choose from.
+pub fn suggest<S: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    match nearest(typed, &candidates) {
+        Some(name) => format!("did you mean `{}`?", name.as_ref()),
+        None if candidates.is_empty() => "there is none to choose from".to_owned(),
+        None => format!("choose from: {}", list(candidates.iter().map(AsRef::as_ref))),
+    }
+}

@@ -1,0 +1,142 @@
+//! Accelerators, switches and hosts.
+
+use std::sync::Arc;
+
+use super::{Layout, Locality};
+use crate::diagnostic::{Span, Spanned};
+use crate::units::{Number, Power, Probability, Rate, Size, Time};
+
+#[derive(Debug)]
+pub struct Accelerator {
+    pub name: String,
+    pub span: Span,
+    pub kind: AcceleratorKind,
+    /// The GPU type in a SimAI header.
+    pub simai: Option<Spanned<String>>,
+    /// Tensor cores in one chip, which some TPU names count.
+    pub cores: u32,
+    pub memory: Option<Size>,
+    pub memory_bandwidth: Option<Rate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AcceleratorKind {
+    Gpu,
+    Tpu,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct SwitchModel {
+    pub name: String,
+    pub ports: Spanned<u32>,
+    pub speed: Spanned<Rate>,
+    pub breakout: u32,
+    pub price: Price,
+}
+
+impl SwitchModel {
+    /// How many links of `rate` one port carries. At least 1: too fast a link is its own error.
+    pub fn links_per_port(&self, rate: Rate) -> u32 {
+        (self.speed.value.0 / rate.0).clamp(1, self.breakout.into()) as u32
+    }
+
+    pub fn ports_for(&self, links: u64, rate: Rate) -> u64 {
+        links.div_ceil(self.links_per_port(rate).into())
+    }
+}
+
+/// What one part costs, in the user's currency, and draws.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Price {
+    pub cost: Option<Number>,
+    pub power: Option<Power>,
+}
+
+/// One host.
+#[derive(Debug)]
+pub struct System {
+    pub name: String,
+    pub span: Span,
+    pub accelerators: Option<Accelerators>,
+    pub scale_up: Option<ScaleUp>,
+    pub nics: Vec<Nics>,
+    pub layout: Layout,
+    pub price: Price,
+}
+
+impl System {
+    pub fn accelerator_count(&self) -> u32 {
+        self.accelerators.as_ref().map_or(0, |accelerators| accelerators.count.value)
+    }
+
+    /// A host without accelerators is one endpoint.
+    pub fn endpoints(&self) -> u32 {
+        self.accelerator_count().max(1)
+    }
+
+    pub fn hosts_per_domain(&self) -> u32 {
+        self.scale_up.as_ref().map_or(1, |scale_up| scale_up.hosts.value)
+    }
+}
+
+#[derive(Debug)]
+pub struct Accelerators {
+    pub model: Arc<Accelerator>,
+    pub count: Spanned<u32>,
+    pub locality: Locality,
+}
+
+/// A group of equal NICs.
+#[derive(Debug)]
+pub struct Nics {
+    pub group: Option<String>,
+    pub span: Span,
+    pub count: Spanned<u32>,
+    pub ports: Spanned<u32>,
+    /// Of each port. Only a fabric needs it.
+    pub speed: Option<Spanned<Rate>>,
+    pub locality: Locality,
+}
+
+/// The links among the accelerators of one domain.
+#[derive(Debug)]
+pub struct ScaleUp {
+    pub span: Span,
+    pub hosts: Spanned<u32>,
+    pub speed: Spanned<Rate>,
+    pub quality: LinkQuality,
+    pub wiring: Wiring,
+}
+
+#[derive(Debug)]
+pub enum Wiring {
+    /// Each accelerator has `links[k]` links to switch k.
+    Switched { links: Vec<u32>, switch: Option<Arc<SwitchModel>> },
+    /// Sorted, with one edge for a pair.
+    Direct(Vec<Edge>),
+}
+
+/// Parallel links between two accelerators of a domain, with `from < to`.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    pub count: u32,
+    pub speed: Rate,
+}
+
+impl ScaleUp {
+    pub fn switches(&self) -> u32 {
+        match &self.wiring {
+            Wiring::Switched { links, .. } => links.len() as u32,
+            Wiring::Direct(_) => 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LinkQuality {
+    pub latency: Option<Time>,
+    pub error_rate: Probability,
+}

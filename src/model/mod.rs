@@ -1,0 +1,57 @@
+//! What a declaration says, with every expression evaluated and every reference followed.
+//! Values keep their spans, so that later stages can point at them.
+
+mod cluster;
+mod fabric;
+mod hardware;
+mod layout;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use cluster::*;
+pub use fabric::*;
+pub use hardware::*;
+pub use layout::*;
+
+use crate::diagnostic::Spanned;
+use crate::syntax::Value;
+use crate::syntax::expression::Expr;
+
+#[derive(Debug, Default)]
+pub struct Model {
+    /// The root file's.
+    pub parameters: Vec<Parameter>,
+    /// In the order of definition, imports first.
+    pub systems: Vec<Arc<System>>,
+    pub cluster: Option<Cluster>,
+    pub requirements: Vec<Requirement>,
+    pub emits: Vec<Emit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub default: Value,
+    pub value: Value,
+    pub doc: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub condition: Spanned<Expr>,
+    pub text: String,
+    /// The parameters and lets that the condition names.
+    pub bindings: IndexMap<String, Value>,
+    pub message: Option<String>,
+}
+
+/// An `emit` node. The emitters check its spelling, since only they know their options.
+#[derive(Clone, Debug)]
+pub struct Emit {
+    pub name: Spanned<String>,
+    pub options: IndexMap<String, Spanned<String>>,
+    /// False where `when=` dropped it.
+    pub enabled: bool,
+}

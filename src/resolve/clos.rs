@@ -1,0 +1,114 @@
+//! `fabric NAME clos`, with its rails, planes and tiers.
+
+use super::reader::Reader;
+use super::schema::{NAME, Spec, reference, text, value, word};
+use super::{Parts, parts};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::model::{Clos, LinkQuality, PlanesBy, Tier};
+
+pub const FABRIC: Spec = Spec {
+    arguments: &[NAME, word("kind", &["clos"])],
+    properties: &[&[text("nics")], parts::LINK_QUALITY],
+    children: &[&RAILS, &PLANES, &TIER],
+    repeats: true,
+    ..Spec::new("fabric", "fabric backend clos { tier leaf down=32; }")
+};
+
+const RAILS: Spec =
+    Spec { arguments: &[value("count").required()], ..Spec::new("rails", "rails 8") };
+
+const PLANES: Spec = Spec {
+    arguments: &[value("count").required()],
+    properties: &[&[word("by", &["port", "nic"])]],
+    ..Spec::new("planes", "planes 2 by=port")
+};
+
+const TIER: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[
+        &[
+            reference("switch", "switch"),
+            value("down"),
+            value("spare"),
+            value("group"),
+            value("count"),
+            value("stripes"),
+            value("links"),
+            value("uplinks"),
+            value("oversubscription"),
+            value("speed"),
+        ],
+        parts::LINK_QUALITY,
+    ],
+    repeats: true,
+    ..Spec::new("tier", "tier leaf switch=qm9700 down=32")
+};
+
+pub fn read(reader: Reader, parts: &Parts) -> Option<Clos> {
+    let quality = parts::link_quality(reader, LinkQuality::default());
+    let count = |name| {
+        let stated = reader.child(name).and_then(|child| child.count("count"));
+        stated.unwrap_or(reader.span().holding(1))
+    };
+    let by = [("port", PlanesBy::Port), ("nic", PlanesBy::Nic)];
+    let planes_by = reader.child("planes").and_then(|planes| planes.choice("by", &by));
+    let (rails, planes) = (count("rails"), count("planes"));
+    reader.require_distinct("tier", reader.all("tier").filter_map(|tier| tier.identifier("name")));
+    let tiers = reader.all("tier").enumerate();
+    let tiers: Vec<_> =
+        tiers.filter_map(|(n, child)| tier(child, n == 0, quality, parts)).collect();
+    reader.sound()?;
+    let error = match tiers.len() {
+        0 => Diagnostic::error("schema::missing", "a Clos fabric needs a tier")
+            .help(format!("add `{}`", TIER.example)),
+        n if n > limits::TIERS => {
+            Diagnostic::error("limit::count", format!("{n} tiers are too many"))
+                .help(format!("the limit is {}", limits::TIERS))
+        }
+        _ => {
+            return Some(Clos {
+                rails,
+                planes,
+                planes_by: planes_by.unwrap_or(PlanesBy::Port),
+                tiers,
+            });
+        }
+    };
+    reader.fail(error.at(reader.span()))
+}
+
+fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> Option<Tier> {
+    let (size, misplaced, help): (_, &[&str], _) = if is_first {
+        let help = "the first tier takes `down=`; its switches follow from the hosts";
+        ("down", &["group", "count", "stripes", "links"], help)
+    } else {
+        ("count", &["down"], "a further tier takes `count=`, `group=`, `stripes=` and `links=`")
+    };
+    for (key, entry) in misplaced.iter().filter_map(|key| Some((key, reader.node.entry(key)?))) {
+        let message = format!("`{key}=` does not apply to this tier");
+        reader.report(Diagnostic::error("schema::misplaced", message).at(entry.span).help(help));
+    }
+    let tier = Tier {
+        name: reader.identifier("name")?.value,
+        span: reader.span(),
+        switch: parts.switches.follow(reader, "switch"),
+        down: reader.sizable("down"),
+        spare: reader.get("spare"),
+        group: reader.sizable("group"),
+        count: reader.sizable("count"),
+        stripes: reader.sizable("stripes"),
+        links: reader.sizable("links"),
+        uplinks: reader.sizable("uplinks"),
+        oversubscription: reader.get("oversubscription"),
+        speed: reader.get("speed"),
+        quality: parts::link_quality(reader, quality),
+    };
+    reader.sound()?;
+    if tier.switch.is_none() && tier.down.or(tier.count).is_none() {
+        let message = format!("tier `{}` has neither `{size}=` nor `switch=`", tier.name);
+        let help = format!("give `{size}=`, or name a switch so that topoc can size the tier");
+        return reader.fail(Diagnostic::error("schema::missing", message).at(tier.span).help(help));
+    }
+    Some(tier)
+}

@@ -1,0 +1,101 @@
+//! `cluster`, with its `hosts` and `slots`.
+
+use std::sync::Arc;
+
+use super::library::Shelf;
+use super::reader::Reader;
+use super::schema::{NAME, Spec, reference, text, value};
+use super::{Parts, clos, layout, outputs};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System};
+
+pub const CLUSTER: Spec = Spec {
+    arguments: &[NAME],
+    children: &[&HOSTS, &SLOTS, &clos::FABRIC, &outputs::REQUIRE],
+    ..Spec::new("cluster", "cluster pod { hosts hgx count=32; }")
+};
+
+const HOSTS: Spec = Spec {
+    arguments: &[reference("system", "system").required()],
+    properties: &[&[value("count"), text("names"), value("standby")]],
+    repeats: true,
+    ..Spec::new("hosts", "hosts hgx count=32 names=\"gpu[01-32]\"")
+};
+
+const SLOTS: Spec = Spec {
+    properties: &[&[value("count").required()]],
+    repeats: true,
+    ..Spec::new("slots", "slots count=1")
+};
+
+/// The cluster, if its hosts are sound. It keeps the fabrics that are, so that they get checked.
+pub fn read(reader: Reader, systems: &Shelf<System>, parts: &Parts) -> Option<Cluster> {
+    let name = reader.name("name");
+    for (keyword, limit) in [("hosts", limits::HOST_LINES), ("fabric", limits::FABRICS)] {
+        if let Some(excess) = reader.all(keyword).nth(limit) {
+            let message = format!("a cluster has at most {limit} `{keyword}` nodes");
+            let error = Diagnostic::error("limit::count", message).at(excess.span());
+            return reader.fail(error.help("merge some of them"));
+        }
+    }
+    let hosts = host_lines(reader, systems);
+    reader.require_distinct("fabric", reader.all("fabric").filter_map(|f| f.identifier("name")));
+    let fabrics = reader.all("fabric").filter_map(|child| fabric(child, parts)).collect();
+    let complete = reader.sound().is_some();
+    Some(Cluster { name: name?.value, span: reader.span(), hosts: hosts?, fabrics, complete })
+}
+
+fn fabric(reader: Reader, parts: &Parts) -> Option<Fabric> {
+    let (name, nics) = (reader.identifier("name"), reader.text("nics"));
+    let rules = Rules::Clos(clos::read(reader, parts)?);
+    reader.sound()?;
+    Some(Fabric { name: name?.value, span: reader.span(), nics, rules })
+}
+
+fn host_lines(cluster: Reader, systems: &Shelf<System>) -> Option<Vec<HostLine>> {
+    let nodes = || cluster.children().filter(|child| child.is("hosts") || child.is("slots"));
+    let declared: Vec<_> = cluster.all("hosts").filter_map(|line| hosts(line, systems)).collect();
+    let slots: Vec<_> = cluster.all("slots").filter_map(|line| line.get("count")).collect();
+    nodes().try_for_each(|line| line.sound())?;
+
+    let is_active = |line: &&HostLine| line.role == Role::Active && line.count.value > 0;
+    let Some(mut neighbour) = declared.iter().find(is_active) else {
+        cluster.sound()?;
+        let place = cluster.child("hosts").unwrap_or(cluster).span();
+        let error = Diagnostic::error("schema::missing", "the cluster has no hosts").at(place);
+        let counts = declared.iter().take(1).map(|line| (line.count.span, String::new()));
+        return cluster.fail(error.labels(counts).help(format!("add `{}`", HOSTS.example)));
+    };
+    let (mut declared, mut slots, mut lines) = (declared.iter(), slots.into_iter(), Vec::new());
+    for node in nodes() {
+        lines.push(if node.is("slots") {
+            let (span, count) = (node.span(), slots.next()?);
+            HostLine { span, count, role: Role::Empty, names: None, ..neighbour.clone() }
+        } else {
+            let line = declared.next()?;
+            neighbour = Some(line).filter(is_active).unwrap_or(neighbour);
+            line.clone()
+        });
+    }
+    lines.retain(|line| line.count.value > 0);
+    Some(lines)
+}
+
+fn hosts(reader: Reader, systems: &Shelf<System>) -> Option<HostLine> {
+    let (system, names) = (systems.follow(reader, "system"), reader.hostlist("names"));
+    let role = if reader.flag("standby") { Role::Standby } else { Role::Active };
+    let count = reader.get::<u32>("count");
+    reader.sound()?;
+    let named = names.as_ref().map(|names| names.span.holding(names.value.len()));
+    let Some(count) = count.or(named) else {
+        let error = Diagnostic::error("schema::missing", "`hosts` lacks its `count=`");
+        return reader
+            .fail(error.at(reader.span()).help(format!("write it like `{}`", HOSTS.example)));
+    };
+    if let Some(named) = named.filter(|named| named.value != count.value) {
+        return reader.fail(layout::wrong_length(named.span, named.value, count));
+    }
+    let names = names.map(|names| names.map(Arc::new));
+    Some(HostLine { span: reader.span(), system: system?, count, role, names })
+}

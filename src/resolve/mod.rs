@@ -1,0 +1,162 @@
+//! From nodes to a `Model`: imports, parameters, `when=`, units and references.
+//!
+//! Each kind of node has a `Spec` beside the function that reads it. A definition with an error is
+//! left out of the model, and whatever refers to it is left out in silence.
+
+mod clos;
+mod cluster;
+mod convert;
+mod layout;
+mod library;
+mod loader;
+mod outputs;
+mod parameters;
+mod parts;
+pub mod presets;
+mod reader;
+mod scale_up;
+mod schema;
+mod scope;
+mod spelling;
+mod system;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+pub use convert::FromValue;
+pub use loader::{Files, Unit};
+pub use parameters::constant;
+
+use self::library::{Shelf, definitions};
+use self::loader::{Loader, Module};
+use self::parameters::{Setting, Source};
+use self::reader::Reader;
+use self::schema::Spec;
+use self::scope::Shared;
+use crate::diagnostic::{Diagnostic, Sink, Sources, Span};
+use crate::model::{Accelerator, Model, SwitchModel};
+
+const FILE: Spec = Spec {
+    children: &[
+        &loader::VERSION,
+        &loader::USE,
+        &parameters::PARAM,
+        &parameters::LET,
+        &parts::ACCELERATOR,
+        &parts::SWITCH,
+        &system::SYSTEM,
+        &cluster::CLUSTER,
+        &outputs::REQUIRE,
+        &outputs::EMIT,
+    ],
+    ..Spec::new("", "")
+};
+
+/// What surrounds the root file.
+pub struct Environment<'a> {
+    /// `--set` names and values.
+    pub settings: &'a [(String, String)],
+    pub search_path: &'a [PathBuf],
+    pub files: &'a dyn Files,
+}
+
+/// The definitions that systems and fabrics are built from.
+struct Parts {
+    accelerators: Shelf<Accelerator>,
+    switches: Shelf<SwitchModel>,
+}
+
+pub fn resolve(
+    root: &Unit,
+    environment: &Environment,
+    sources: &mut Sources,
+    sink: &Sink,
+) -> Model {
+    let shared = Shared::new(sink);
+    let settings = command_line(environment.settings, sources, sink);
+    let Environment { search_path, files, .. } = *environment;
+    let (modules, open) = (Vec::new(), Vec::new());
+    let mut loader =
+        Loader { shared: &shared, sources, files, search_path, modules, open, bytes_read: 0 };
+    loader.load(root, &settings, None);
+    let model = read(&loader.modules).unwrap_or_default();
+    for (span, settings) in shared.influences.take() {
+        sources.record_settings(span, settings);
+    }
+    model
+}
+
+fn command_line<'a>(
+    pairs: &[(String, String)],
+    sources: &mut Sources,
+    sink: &Sink,
+) -> Vec<Setting<'a>> {
+    let mut settings: Vec<Setting> = Vec::new();
+    for (name, value) in pairs {
+        let span = sources.add_argument(&format!("--set {name}={value}"));
+        if let Some(first) = settings.iter().find(|setting| setting.name.value == *name) {
+            let what = format!("`--set {name}`");
+            let error = Diagnostic::repeated("schema::repeated", &what, first.name.span, span);
+            sink.report(error.help("keep one"));
+        }
+        let source = Source::CommandLine(value.clone());
+        settings.push(Setting { name: span.holding(name.clone()), source });
+    }
+    settings
+}
+
+fn read(modules: &[Module]) -> Option<Model> {
+    let root = modules.last()?;
+    let accelerators = definitions(modules, "accelerator");
+    let switches = definitions(modules, "switch");
+    let systems = definitions(modules, "system");
+    let parts = Parts {
+        accelerators: Shelf::read("accelerator", &accelerators, parts::accelerator),
+        switches: Shelf::read("switch", &switches, parts::switch),
+    };
+    let systems =
+        Shelf::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));
+    library::check_dormant_references(modules);
+
+    let chosen = choose_cluster(modules);
+    let of_files = modules.iter().flat_map(|module| module.all("require"));
+    let requirements = of_files.chain(chosen.iter().flat_map(|cluster| cluster.all("require")));
+    Some(Model {
+        parameters: root.parameters.clone(),
+        systems: systems.items().cloned().collect(),
+        cluster: chosen.and_then(|reader| cluster::read(reader, &systems, &parts)),
+        requirements: requirements.filter_map(outputs::requirement).collect(),
+        emits: outputs::emits(root),
+    })
+}
+
+/// The root file's cluster, else the only imported one.
+fn choose_cluster<'a>(modules: &'a [Module]) -> Option<Reader<'a>> {
+    let (root, imports) = modules.split_last()?;
+    let mut imported = imports.iter().flat_map(|module| module.all("cluster"));
+    match (root.all("cluster").next(), imported.next(), imported.next()) {
+        (None, Some(first), Some(second)) => first.fail(
+            Diagnostic::error("import::clusters", "more than one cluster is imported")
+                .label(second.span(), "this one")
+                .label(first.span(), "and this one")
+                .help("use only one of them, or declare a cluster in the root file"),
+        ),
+        (own, first, _) => own.or(first),
+    }
+}
+
+/// What is wrong with a `link` between `from` and `to`, if anything.
+fn bad_pair<T: Display + Eq>(
+    from: T,
+    to: T,
+    site: Span,
+    earlier: Option<Span>,
+) -> Option<Diagnostic> {
+    if from == to {
+        let error = Diagnostic::error("graph::end", format!("this links {from} to itself"));
+        return Some(error.at(site).help("a link joins two different ends"));
+    }
+    let what = format!("the link between {from} and {to}");
+    let error = Diagnostic::repeated("graph::duplicate", &what, earlier?, site);
+    Some(error.help("a link serves both directions; for parallel links give one `count=`"))
+}

@@ -1,0 +1,51 @@
+//! `require` and `emit`: what must hold of the plan, and what to write from it.
+
+use super::loader::Module;
+use super::reader::Reader;
+use super::schema::{Field, Kind, NAME, Spec, text};
+use crate::model::{Emit, Requirement};
+
+pub const REQUIRE: Spec = Spec {
+    arguments: &[Field::new("condition", Kind::Condition).required()],
+    properties: &[&[text("message")]],
+    repeats: true,
+    ..Spec::new("require", "require \"cluster.hosts == 128\" message=\"the hall holds 128\"")
+};
+
+pub const EMIT: Spec = Spec {
+    arguments: &[NAME],
+    repeats: true,
+    open: true,
+    ..Spec::new("emit", "emit simai fabric=backend")
+};
+
+pub fn requirement(reader: Reader) -> Option<Requirement> {
+    let entry = reader.node.entry("condition")?;
+    let (condition, message) = (reader.scope.expression(entry)?, reader.string("message"));
+    reader.sound()?;
+    let bound =
+        |name: &str| Some((name.to_owned(), reader.scope.bindings.get(name)?.value.clone()?));
+    Some(Requirement {
+        bindings: condition.names().into_iter().filter_map(bound).collect(),
+        text: entry.string().unwrap_or("#false").to_owned(),
+        condition: entry.span.holding(condition),
+        message,
+    })
+}
+
+pub fn emits(root: &Module) -> Vec<Emit> {
+    let dropped = root.dropped.iter().map(|node| Reader { node, scope: &root.scope });
+    let dropped = dropped.filter(|reader| reader.is("emit")).map(|reader| emit(reader, false));
+    root.all("emit").map(|reader| emit(reader, true)).chain(dropped).flatten().collect()
+}
+
+fn emit(reader: Reader, enabled: bool) -> Option<Emit> {
+    let options = reader.node.entries.iter().filter_map(|entry| {
+        let key = entry.key.clone().filter(|key| key != "name" && key != "when")?;
+        reader.scope.check_text_spelling(entry);
+        let unread = || Some(entry.span.holding(String::new()));
+        Some((key, if enabled { reader.scope.read_text(entry) } else { unread() }?))
+    });
+    let (options, name) = (options.collect(), reader.text("name")?);
+    reader.sound().map(|()| Emit { name, options, enabled })
+}

@@ -1,0 +1,70 @@
+//! `accelerator` and `switch`.
+
+use super::reader::Reader;
+use super::schema::{Field, NAME, Spec, text, value, word};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Accelerator, AcceleratorKind, LinkQuality, Price, SwitchModel};
+
+pub const PRICE: &[Field] = &[value("cost"), value("power")];
+pub const LINK_QUALITY: &[Field] = &[value("latency"), value("error-rate")];
+
+pub const ACCELERATOR: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[
+        word("kind", &["gpu", "tpu", "other"]),
+        text("simai"),
+        value("cores"),
+        value("memory"),
+        value("memory-bandwidth"),
+    ]],
+    repeats: true,
+    ..Spec::new("accelerator", "accelerator h100 kind=gpu simai=H100")
+};
+
+pub const SWITCH: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[
+        &[value("ports").required(), value("speed").required(), value("breakout")],
+        PRICE,
+    ],
+    repeats: true,
+    ..Spec::new("switch", "switch qm9700 ports=64 speed=\"400Gbps\"")
+};
+
+pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
+    use AcceleratorKind::{Gpu, Other, Tpu};
+    let kind = reader.choice("kind", &[("gpu", Gpu), ("tpu", Tpu), ("other", Other)]);
+    let simai = reader.name("simai");
+    if let Some(simai) = simai.as_ref().filter(|simai| simai.value.contains(char::is_whitespace)) {
+        let error = Diagnostic::error("name::invalid", "a SimAI GPU type is one word");
+        reader.report(error.at(simai.span).help("SimAI knows A100, A800, H100 and H800"));
+    }
+    let accelerator = Accelerator {
+        name: name.to_owned(),
+        span: reader.span(),
+        kind: kind.unwrap_or(Gpu),
+        simai,
+        cores: reader.count_or_one("cores", crate::limits::PER_HOST).value,
+        memory: reader.value("memory"),
+        memory_bandwidth: reader.value("memory-bandwidth"),
+    };
+    reader.sound().map(|()| accelerator)
+}
+
+pub fn switch(name: &str, reader: Reader) -> Option<SwitchModel> {
+    let (ports, speed) = (reader.count("ports"), reader.get("speed"));
+    let (breakout, price) = (reader.count_or_one("breakout", 64).value, price(reader));
+    reader.sound()?;
+    Some(SwitchModel { name: name.to_owned(), ports: ports?, speed: speed?, breakout, price })
+}
+
+pub fn price(reader: Reader) -> Price {
+    Price { cost: reader.value("cost"), power: reader.value("power") }
+}
+
+pub fn link_quality(reader: Reader, default: LinkQuality) -> LinkQuality {
+    LinkQuality {
+        latency: reader.value("latency").or(default.latency),
+        error_rate: reader.value("error-rate").unwrap_or(default.error_rate),
+    }
+}

@@ -1,0 +1,135 @@
+//! `scale-up`: the links among the accelerators of a host, or of several.
+
+use std::collections::BTreeMap;
+
+use super::reader::Reader;
+use super::schema::{Field, Spec, reference, text, value, word};
+use super::{Parts, layout, parts};
+use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+use crate::model::{Edge, LinkQuality, ScaleUp, Wiring};
+use crate::units::Rate;
+
+const COMMON: &[Field] = &[value("speed").required(), value("hosts")];
+
+pub const SWITCHED: Spec = Spec {
+    arguments: &[word("kind", &["switched"])],
+    properties: &[
+        COMMON,
+        &[
+            value("switches"),
+            Field::new("links", super::schema::Kind::Any),
+            reference("switch", "switch"),
+        ],
+        parts::LINK_QUALITY,
+    ],
+    ..Spec::new("scale-up", "scale-up switched switches=1 speed=\"2880Gbps\" latency=\"25ns\"")
+};
+
+pub const REGULAR: Spec = Spec {
+    arguments: &[word("kind", &["mesh", "ring"])],
+    properties: &[COMMON, &[value("links")], parts::LINK_QUALITY],
+    ..Spec::new("scale-up", "scale-up mesh speed=\"64GB/s\"")
+};
+
+pub const GRAPH: Spec = Spec {
+    arguments: &[word("kind", &["graph"])],
+    properties: &[COMMON, parts::LINK_QUALITY],
+    children: &[&LINK],
+    ..Spec::new("scale-up", "scale-up graph speed=\"50GB/s\" { link 0 1 count=4; }")
+};
+
+const LINK: Spec = Spec {
+    arguments: &[text("from").required(), text("to").required()],
+    properties: &[&[value("count"), value("speed")]],
+    repeats: true,
+    ..Spec::new("link", "link 0 1 count=4")
+};
+
+const MOST_LINKS: u32 = 1024;
+/// A mesh keeps a list of its pairs, so it is held to fewer accelerators than other domains.
+const LARGEST_DIRECT_DOMAIN: u32 = 256;
+
+pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
+    if per_host == 0 {
+        let error = Diagnostic::error("schema::missing", "`scale-up` has no accelerators to join");
+        return reader.fail(error.at(reader.span()).help("add `accelerators NAME count=N`"));
+    }
+    let kind = reader.string("kind")?;
+    let largest = if kind == "switched" { limits::PER_HOST } else { LARGEST_DIRECT_DOMAIN };
+    let hosts = reader.count_or_one("hosts", limits::PER_HOST);
+    let size = per_host * hosts.value;
+    if size > largest {
+        let message = format!("this scale-up domain has {size} accelerators");
+        let help = format!("the limit for `{kind}` is {largest}; join more with a `fabric`");
+        return reader
+            .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
+    }
+    let quality = parts::link_quality(reader, LinkQuality::default());
+    let speed = reader.get::<Rate>("speed")?;
+    let regular = |pairs: Vec<(u32, u32)>| {
+        let count = reader.count_or_one("links", MOST_LINKS).value;
+        let edge = |(from, to)| Edge { from, to, count, speed: speed.value };
+        Wiring::Direct(pairs.into_iter().map(edge).collect())
+    };
+    let pairs = (0..size).flat_map(|from| (from + 1..size).map(move |to| (from, to)));
+    let wiring = match kind.as_str() {
+        "switched" => switched(reader, parts)?,
+        "mesh" => regular(pairs.collect()),
+        "ring" => {
+            regular(pairs.filter(|(from, to)| [1, size - 1].contains(&(to - from))).collect())
+        }
+        _ => Wiring::Direct(edges(reader, size, speed.value)),
+    };
+    Some(ScaleUp { span: reader.span(), hosts, speed, quality, wiring })
+}
+
+fn switched(reader: Reader, parts: &Parts) -> Option<Wiring> {
+    let switch = parts.switches.follow(reader, "switch");
+    let switches = reader.count_up_to("switches", MOST_LINKS);
+    let typed = reader.node.entry("links").and_then(|entry| entry.string());
+    if !typed.is_some_and(|typed| typed.contains(',') && !typed.contains('(')) {
+        let each = reader.count_or_one("links", MOST_LINKS).value;
+        let links = vec![each; switches.map_or(1, |switches| switches.value as usize)];
+        return Some(Wiring::Switched { links, switch });
+    }
+    let links = reader.numbers("links")?;
+    let length = links.value.len() as u32;
+    if let Some(switches) = switches.filter(|switches| switches.value != length) {
+        return reader.fail(layout::wrong_length(links.span, length, switches));
+    }
+    if length > MOST_LINKS || links.value.iter().any(|n| !(1..=MOST_LINKS).contains(n)) {
+        let error = Diagnostic::error("value::range", "these link counts are out of range");
+        let help = format!("give 1 to {MOST_LINKS} links for each of up to {MOST_LINKS} switches");
+        return reader.fail(error.at(links.span).help(help));
+    }
+    Some(Wiring::Switched { links: links.value, switch })
+}
+
+fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
+    let mut edges = BTreeMap::new();
+    for link in reader.all("link") {
+        let count = link.count_or_one("count", MOST_LINKS).value;
+        let speed = link.value("speed").unwrap_or(default_speed);
+        let end = |key| {
+            let ends = link.numbers(key)?;
+            let Some(stray) = ends.value.iter().find(|&&end| end >= size) else {
+                return Some(ends);
+            };
+            let message = format!("there is no accelerator {stray} in this domain");
+            let help = format!("it has {}, numbered from 0", words::count(size, "accelerator"));
+            link.fail(Diagnostic::error("graph::end", message).at(ends.span).help(help))
+        };
+        let (Some(sources), Some(targets)) = (end("from"), end("to")) else { continue };
+        let pairs = sources.value.iter().flat_map(|&a| targets.value.iter().map(move |&b| (a, b)));
+        for (from, to) in pairs.map(|(a, b)| (a.min(b), a.max(b))) {
+            let earlier = edges.insert((from, to), (link.span(), Edge { from, to, count, speed }));
+            let earlier = earlier.map(|(span, _)| span);
+            if let Some(error) = super::bad_pair(from, to, link.span(), earlier) {
+                link.report(error);
+                break;
+            }
+        }
+    }
+    edges.into_values().map(|(_, edge)| edge).collect()
+}

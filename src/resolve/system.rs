@@ -1,0 +1,141 @@
+//! `system`: one host, with `extends`.
+
+use indexmap::IndexMap;
+
+use super::library::{Definition, undefined};
+use super::reader::Reader;
+use super::schema::{NAME, Spec, reference, text, value};
+use super::{Parts, layout, parts, scale_up};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::model::{Accelerators, Nics, Price, System};
+
+pub const SYSTEM: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[reference("extends", "system")], parts::PRICE],
+    children: &[
+        &ACCELERATORS,
+        &NICS,
+        &scale_up::SWITCHED,
+        &scale_up::REGULAR,
+        &scale_up::GRAPH,
+        &layout::CPU,
+        &layout::MEMORY,
+        &layout::NUMA_DISTANCES,
+    ],
+    repeats: true,
+    ..Spec::new("system", "system hgx { accelerators h100 count=8; }")
+};
+
+const ACCELERATORS: Spec = Spec {
+    arguments: &[reference("accelerator", "accelerator").required()],
+    properties: &[&[value("count").required()], layout::LOCALITY],
+    ..Spec::new("accelerators", "accelerators h100 count=8")
+};
+
+const NICS: Spec = Spec {
+    arguments: &[text("group")],
+    properties: &[&[value("count").required(), value("ports"), value("speed")], layout::LOCALITY],
+    repeats: true,
+    ..Spec::new("nics", "nics count=8 speed=\"400Gbps\"")
+};
+
+/// A system's child nodes, with those that it inherits.
+pub struct Body<'a>(Vec<Reader<'a>>);
+
+impl<'a> Body<'a> {
+    pub fn all(&self, name: &'a str) -> impl Iterator<Item = Reader<'a>> {
+        self.0.iter().copied().filter(move |child| child.is(name))
+    }
+
+    pub fn child(&self, name: &'a str) -> Option<Reader<'a>> {
+        self.all(name).next()
+    }
+
+    pub fn sound(&self) -> Option<()> {
+        self.0.iter().try_for_each(Reader::sound)
+    }
+}
+
+pub fn read<'a>(
+    name: &str,
+    reader: Reader<'a>,
+    systems: &IndexMap<String, Definition<'a>>,
+    parts: &Parts,
+) -> Option<System> {
+    let lineage = lineage(name, reader, systems)?;
+    let body = inherit(&lineage);
+    let accelerators = body.child("accelerators").and_then(|child| accelerators(child, parts));
+    let nics: Vec<Nics> = body.all("nics").filter_map(nics).collect();
+    let scale_up = body.child("scale-up").and_then(|child| {
+        let declared = body.child("accelerators").is_some();
+        let count = accelerators.as_ref().map(|accelerators| accelerators.count.value);
+        scale_up::read(child, if declared { count? } else { 0 }, parts)
+    });
+    let prices = || lineage.iter().map(|ancestor| parts::price(*ancestor));
+    let price =
+        Price { cost: prices().find_map(|p| p.cost), power: prices().find_map(|p| p.power) };
+    let layout = layout::read(&body);
+    let (name, span) = (name.to_owned(), reader.span());
+    let system = System { name, span, accelerators, scale_up, nics, layout, price };
+    body.sound()?;
+    layout::check(&system, reader.scope.sink());
+    lineage.iter().try_for_each(Reader::sound).map(|()| system)
+}
+
+/// The system's own node, then those that it extends.
+fn lineage<'a>(
+    name: &str,
+    reader: Reader<'a>,
+    systems: &IndexMap<String, Definition<'a>>,
+) -> Option<Vec<Reader<'a>>> {
+    let (mut lineage, mut current, mut name) = (vec![reader], reader, name.to_owned());
+    while current.node.entry("extends").is_some() {
+        let base = current.text("extends")?;
+        let Some(definition) = systems.get(&base.value) else {
+            let error = undefined("system", &base, systems.keys());
+            return if reader.scope.is_complete() { reader.fail(error) } else { None };
+        };
+        // A user's `system x extends=x` builds on the preset's x.
+        current = definition.shadowed.filter(|_| base.value == name).unwrap_or(definition.reader);
+        let is_circular = lineage.iter().any(|seen| std::ptr::eq(seen.node, current.node));
+        if is_circular || lineage.len() > limits::NESTING {
+            let message = format!("`extends` goes in a circle, or past {} deep", limits::NESTING);
+            let error = Diagnostic::error("name::cycle", message).at(base.span);
+            return reader.fail(error.help("end the chain at a system that extends nothing"));
+        }
+        lineage.push(current);
+        name = base.value;
+    }
+    Some(lineage)
+}
+
+/// Each generation replaces the children that it names, and `nics` by group.
+fn inherit<'a>(lineage: &[Reader<'a>]) -> Body<'a> {
+    let mut slots: IndexMap<(&str, String), Vec<Reader>> = IndexMap::new();
+    for ancestor in lineage.iter().rev() {
+        let group = |child: Reader| child.string("group").unwrap_or_default();
+        let groups = ancestor.all("nics").map(|nics| nics.span().holding(group(nics)));
+        ancestor.require_distinct("the NIC group", groups);
+        let mut own: IndexMap<_, Vec<Reader>> = IndexMap::new();
+        for child in ancestor.children() {
+            own.entry((child.node.name.as_str(), group(child))).or_default().push(child);
+        }
+        slots.extend(own);
+    }
+    Body(slots.into_values().flatten().collect())
+}
+
+fn accelerators(reader: Reader, parts: &Parts) -> Option<Accelerators> {
+    let model = parts.accelerators.follow(reader, "accelerator");
+    let count = reader.count_up_to("count", limits::PER_HOST)?;
+    Some(Accelerators { locality: layout::locality(reader, count), model: model?, count })
+}
+
+fn nics(reader: Reader) -> Option<Nics> {
+    let (group, speed) = (reader.name("group").map(|group| group.value), reader.get("speed"));
+    let count = reader.count_up_to("count", limits::PER_HOST)?;
+    let ports = reader.count_or_one("ports", limits::PER_HOST / count.value);
+    let locality = layout::locality(reader, count);
+    Some(Nics { group, span: reader.span(), count, ports, speed, locality })
+}

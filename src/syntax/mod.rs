@@ -1,0 +1,13 @@
+//! From text to nodes and expressions. Nothing here knows what a node means.
+
+mod evaluate;
+pub mod expression;
+mod prescan;
+mod quantity;
+mod slips;
+mod tree;
+mod value;
+
+pub use evaluate::evaluate;
+pub use tree::{Entry, Literal, Node, parse, quoted, word};
+pub use value::{Dimension, Value};

@@ -1,3 +1,5 @@
 //! The `topoc` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    topoc::command_line()
+}

@@ -1,0 +1,21 @@
+//! Times the release binary. Each figure is a ratio to another command of the same run.
+//!
+//! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
+
+mod measure;
+mod simai;
+
+use measure::Bench;
+
+type Part = (&'static str, fn(&Bench));
+
+const PARTS: &[Part] = &[("simai", simai::run)];
+
+fn main() {
+    let filter =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    for (name, run) in PARTS.iter().filter(|(name, _)| name.contains(&filter)) {
+        println!("\n{name}");
+        run(&Bench::new());
+    }
+}

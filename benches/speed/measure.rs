@@ -1,0 +1,76 @@
+//! Runs commands in turn, and reports their median time and peak memory.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+pub const TOPOC: &str = env!("CARGO_BIN_EXE_topoc");
+const ROUNDS: usize = 11;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub ms: f64,
+    pub mib: f64,
+}
+
+/// A scratch directory. Its folder `out` is emptied before each timed command.
+pub struct Bench(tempfile::TempDir);
+
+impl Bench {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// A command from words, the first of which may be `topoc`.
+    pub fn command(&self, words: &str) -> Command {
+        let mut words =
+            words.split_whitespace().map(|word| if word == "topoc" { TOPOC } else { word });
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(self.0.path());
+        command
+    }
+
+    /// Runs a command once, and keeps its standard output as a file.
+    pub fn save(&self, name: &str, words: &str) {
+        let file = fs::File::create(self.path(name)).unwrap();
+        let status = self.command(words).stdout(file).stderr(Stdio::null()).status().unwrap();
+        assert!(status.success(), "{words}");
+    }
+
+    /// Times commands that must succeed.
+    pub fn compare<const N: usize>(&self, commands: [&str; N]) -> [Cost; N] {
+        self.compare_exiting(commands.map(|words| (words, 0)))
+    }
+
+    /// Times commands, each with the exit status to expect. They alternate, so that a busy
+    /// moment hits them alike.
+    pub fn compare_exiting<const N: usize>(&self, commands: [(&str, i32); N]) -> [Cost; N] {
+        let rounds: Vec<_> =
+            (0..ROUNDS).map(|_| commands.map(|(words, status)| self.once(words, status))).collect();
+        std::array::from_fn(|index| {
+            let mut costs: Vec<Cost> = rounds.iter().map(|round| round[index]).collect();
+            costs.sort_by(|a, b| a.ms.total_cmp(&b.ms));
+            Cost { mib: costs.iter().map(|cost| cost.mib).fold(0.0, f64::max), ..costs[ROUNDS / 2] }
+        })
+    }
+
+    #[expect(clippy::zombie_processes, reason = "wait4 reaps the child")]
+    fn once(&self, words: &str, status: i32) -> Cost {
+        _ = fs::remove_dir_all(self.path("out"));
+        fs::create_dir(self.path("out")).unwrap();
+        let start = Instant::now();
+        let mut child =
+            self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let usage = child.wait4().unwrap();
+        let ms = start.elapsed().as_secs_f64() * 1000.0;
+        assert_eq!(usage.status.code(), Some(status), "{words}");
+        Cost { ms, mib: usage.rusage.maxrss as f64 / f64::from(1 << 20) }
+    }
+}

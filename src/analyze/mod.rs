@@ -1,0 +1,3 @@
+//! What follows from a checked plan. Everything here is plain data, for emitters and commands.
+
+pub mod summary;

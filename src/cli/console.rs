@@ -1,0 +1,144 @@
+//! Results to stdout, diagnostics to stderr, and the exit status.
+
+use std::cell::RefCell;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use crate::Report;
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// For `observe` and `verify`
+    Yaml,
+    /// For `diff`
+    Markdown,
+    /// Diagnostics as GitHub Actions annotations
+    Github,
+}
+
+pub enum Failure {
+    /// The declaration is wrong, or the hardware differs. What was found has been reported.
+    Rejected,
+    /// The command could not run. The diagnostic must point at no source.
+    CannotRun(Diagnostic),
+    /// The reader of stdout has left, which is no fault.
+    ClosedPipe,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::CannotRun(Diagnostic::error("usage::arguments", message).help(help))
+    }
+
+    pub fn cannot_write(what: impl std::fmt::Display, error: &io::Error) -> Self {
+        let help = match error.kind() {
+            io::ErrorKind::BrokenPipe => return Self::ClosedPipe,
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::FileTooLarge => {
+                "free some space, or write elsewhere; earlier files are unchanged"
+            }
+            _ => "choose a place that can be written",
+        };
+        Self::CannotRun(
+            Diagnostic::error("io::write", format!("cannot write {what}: {error}")).help(help),
+        )
+    }
+}
+
+pub struct Console {
+    pub format: Format,
+    /// With `--format json`, diagnostics wait here to be printed as one document.
+    held: RefCell<Vec<Value>>,
+}
+
+impl Console {
+    pub fn new(format: Format) -> Self {
+        Self { format, held: RefCell::default() }
+    }
+
+    /// Refuses a `--format` that the command has no result in.
+    pub fn allow_formats(&self, others: &[Format]) -> Outcome {
+        if [Format::Text, Format::Json, Format::Github].contains(&self.format)
+            || others.contains(&self.format)
+        {
+            return Ok(());
+        }
+        Err(Failure::usage(
+            "this command has no such format",
+            "use `--format text` or `--format json`",
+        ))
+    }
+
+    /// Prints diagnostics, and fails if one is an error.
+    pub fn report(&self, report: &Report) -> Outcome {
+        let rendering = report.rendering();
+        match self.format {
+            Format::Json => self.held.borrow_mut().extend(rendering.json()),
+            Format::Github => drop(io::stderr().write_all(rendering.github().as_bytes())),
+            _ => {
+                let colour =
+                    anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
+                drop(io::stderr().write_all(rendering.text(colour).as_bytes()));
+            }
+        }
+        if report.has_errors() { Err(Failure::Rejected) } else { Ok(()) }
+    }
+
+    /// Prints the errors of `report`, and gives the failure to return.
+    pub fn reject(&self, report: &Report) -> Failure {
+        self.report(report).err().unwrap_or(Failure::Rejected)
+    }
+
+    /// The held diagnostics, for a command whose result they are.
+    pub fn take_held(&self) -> Vec<Value> {
+        self.held.take()
+    }
+
+    /// Writes a result to stdout.
+    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        let written = write(&mut out).and_then(|()| out.flush());
+        written.map_err(|error| Failure::cannot_write("to standard output", &error))
+    }
+
+    pub fn print(&self, text: &str) -> Outcome {
+        self.stream(|out| out.write_all(text.as_bytes()))
+    }
+
+    /// Prints `value` as JSON, or what `text` makes of it.
+    pub fn result<T: serde::Serialize>(
+        &self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Outcome {
+        match self.format {
+            Format::Json => self.stream(|out| crate::emit::write_json(out, value)),
+            _ => self.print(&text(value)),
+        }
+    }
+
+    pub fn finish(self, outcome: Outcome) -> ExitCode {
+        let status = match outcome {
+            Ok(()) | Err(Failure::ClosedPipe) => 0,
+            Err(Failure::Rejected) => 1,
+            Err(Failure::CannotRun(error)) => {
+                self.reject(&Report::of(error));
+                2
+            }
+        };
+        let diagnostics = self.take_held();
+        if !diagnostics.is_empty() {
+            let document = json!({"schema": 1, "diagnostics": diagnostics});
+            drop(crate::emit::write_json(&mut BufWriter::new(io::stderr()), &document));
+        }
+        ExitCode::from(status)
+    }
+}

@@ -1,0 +1,46 @@
+//! `topoc init`.
+
+use std::path::PathBuf;
+
+use super::input::DEFAULT_FILE;
+use super::{Console, Failure, Outcome, output};
+
+const STARTER: &str = include_str!("../../examples/starter.kdl");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The file to create
+    #[arg(default_value = DEFAULT_FILE)]
+    file: PathBuf,
+    /// Start from a copy of a preset, such as std/clusters/superpod-h100
+    #[arg(long, value_name = "PRESET")]
+    from: Option<String>,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    console.allow_formats(&[])?;
+    let text = arguments.from.as_deref().map_or(Ok(STARTER), preset)?;
+    let path = arguments.file.display();
+    if arguments.file.symlink_metadata().is_ok() {
+        return Err(Failure::usage(
+            format!("{path} exists already"),
+            "name another file: `topoc init NAME.kdl`",
+        ));
+    }
+    output::write_file(&arguments.file, text.to_owned())?;
+    let result = serde_json::json!({"schema": 1, "files": [path.to_string()]});
+    console.result(&result, |_| {
+        format!("wrote {path}; try `topoc show {path}` and `topoc build {path}`\n")
+    })
+}
+
+/// The text of a preset, whose `std/` or `std/clusters/` may be left out.
+pub fn preset(name: &str) -> Outcome<&'static str> {
+    use crate::resolve::presets;
+    let found = ["", "std/", "std/clusters/"]
+        .iter()
+        .find_map(|folder| presets::find(&format!("{folder}{name}")));
+    found.map(|preset| preset.1).ok_or_else(|| {
+        Failure::usage(format!("there is no preset `{name}`"), presets::suggest(name))
+    })
+}

@@ -1,0 +1,121 @@
+//! Reads files, and compiles the declaration that a command names.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::{Console, Failure, Outcome};
+use crate::diagnostic::Diagnostic;
+use crate::resolve::{Unit, presets};
+use crate::{Compiler, Design, Files, limits};
+
+pub const DEFAULT_FILE: &str = "cluster.kdl";
+
+/// A declaration, with its settings.
+#[derive(clap::Args)]
+pub struct Input {
+    /// A path, or a preset such as std/clusters/alibaba-hpn
+    #[arg(default_value = DEFAULT_FILE)]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct Settings {
+    /// Set a parameter of the declaration
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub values: Vec<(String, String)>,
+    /// Look for libraries here, ahead of the directories in TOPOC_PATH
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+}
+
+pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+impl Input {
+    pub fn compile(&self, console: &Console) -> Outcome<Design> {
+        self.settings.compile(&self.file, console)
+    }
+}
+
+impl Settings {
+    /// Compiles a file or preset, and prints its diagnostics.
+    pub fn compile(&self, file: &Path, console: &Console) -> Outcome<Design> {
+        self.compile_unit(&read_unit(file)?, console)
+    }
+
+    pub fn compile_unit(&self, root: &Unit, console: &Console) -> Outcome<Design> {
+        let from_environment = std::env::var_os("TOPOC_PATH").unwrap_or_default();
+        let listed = std::env::split_paths(&from_environment).filter(|dir| dir != Path::new(""));
+        let compiler =
+            Compiler::new().files(Disk, self.include.iter().cloned().chain(listed).collect());
+        let compiler = self.values.iter().fold(compiler, |c, (name, value)| c.set(name, value));
+        let design = compiler.compile_unit(root).map_err(|errors| console.reject(&errors))?;
+        console.report(design.warnings())?;
+        Ok(design)
+    }
+}
+
+pub fn read_unit(file: &Path) -> Outcome<Unit> {
+    let name = file.display().to_string();
+    if let Some((name, text)) = presets::find(&name) {
+        return Ok(Unit { name, text: text.to_owned(), is_preset: true });
+    }
+    let text = Disk.read(file).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound if name == DEFAULT_FILE => {
+            unreadable(file, &error).help("name a file or a preset, or start one with `topoc init`")
+        }
+        io::ErrorKind::NotFound if file.extension().is_none() => {
+            unreadable(file, &error).help(presets::suggest(&name))
+        }
+        _ => unreadable(file, &error),
+    });
+    Ok(Unit { name, text: text.map_err(Failure::CannotRun)?, is_preset: false })
+}
+
+/// Reads a data file of at most `limit` bytes, without its byte order mark.
+pub fn read_text(path: &Path, limit: usize) -> Outcome<String> {
+    let mut text =
+        read_up_to(path, limit).map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
+    if text.len() > limit {
+        let message = format!("{} is larger than {} MiB", path.display(), limit >> 20);
+        let error =
+            Diagnostic::error("limit::source", message).help("check that this is the right file");
+        return Err(Failure::CannotRun(error));
+    }
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// Stops one byte past `limit`, so that an endless file ends.
+fn read_up_to(path: &Path, limit: usize) -> io::Result<String> {
+    let mut text = String::new();
+    fs::File::open(path)?.take(limit as u64 + 1).read_to_string(&mut text)?;
+    Ok(text)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    let help = match error.kind() {
+        io::ErrorKind::InvalidData => "save it as UTF-8 text",
+        _ => "check the path and its permissions",
+    };
+    Diagnostic::error("io::read", format!("cannot read {}: {error}", path.display())).help(help)
+}
+
+struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        read_up_to(path, limits::SOURCE_BYTES)
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    }
+}

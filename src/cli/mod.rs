@@ -1,0 +1,79 @@
+//! The command line. It alone touches files, the terminal and exit codes.
+
+mod build;
+mod check;
+mod console;
+mod explain;
+mod init;
+mod input;
+mod live;
+mod output;
+mod show;
+mod simai;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::console::{Console, Failure, Format, Outcome};
+
+/// Compiles one declaration of an AI or HPC cluster into simulator, scheduler and cabling files,
+/// and checks the real cluster against it.
+#[derive(Parser)]
+#[command(name = "topoc", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 all is well; 1 the declaration is wrong or the hardware \
+                        differs; 2 the command could not run.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The form of results and diagnostics
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a declaration and write its outputs
+    Build(build::Arguments),
+    /// Check declarations, and write nothing
+    Check(check::Arguments),
+    /// Print what a declaration builds: tiers, ports, oversubscription, headroom
+    Show(show::Arguments),
+    /// Stand in for SimAI's gen_Topo_Template.py: same flags, file name and bytes
+    Simai(simai::Arguments),
+    #[command(flatten)]
+    Live(live::Command),
+    /// Start a declaration
+    Init(init::Arguments),
+    /// Print the long form of a diagnostic code
+    Explain(explain::Arguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the `topoc` command.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse_from(simai::with_long_flags(std::env::args_os()));
+    let console = Console::new(arguments.format);
+    let outcome = run(arguments.command, &console);
+    console.finish(outcome)
+}
+
+fn run(command: Command, console: &Console) -> Outcome {
+    match command {
+        Command::Build(arguments) => build::run(&arguments, console),
+        Command::Check(arguments) => check::run(&arguments, console),
+        Command::Show(arguments) => show::run(&arguments, console),
+        Command::Simai(arguments) => simai::run(&arguments, console),
+        Command::Live(command) => live::run(command, console),
+        Command::Init(arguments) => init::run(&arguments, console),
+        Command::Explain(arguments) => explain::run(&arguments, console),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "topoc", &mut script);
+            console.stream(|out| out.write_all(&script))
+        }
+    }
+}

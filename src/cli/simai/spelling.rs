@@ -1,0 +1,45 @@
+//! The script copies rates and delays into its file as typed, so they must be spellings that
+//! SimAI reads.
+
+use crate::diagnostic::{Diagnostic, words};
+use crate::resolve::{FromValue, constant};
+use crate::units::{Probability, Rate, Time};
+
+const RATE_UNITS: [&str; 22] = [
+    "bps", "kbps", "Kbps", "Mbps", "Gbps", "b/s", "kb/s", "Kb/s", "Mb/s", "Gb/s", "Bps", "kBps",
+    "KBps", "MBps", "GBps", "B/s", "MB/s", "GB/s", "Mib/s", "Gib/s", "MiB/s", "GiB/s",
+];
+const TIME_UNITS: [&str; 5] = ["s", "ms", "us", "ns", "ps"];
+
+pub fn check_rate(flag: &str, text: &str) -> Result<Rate, Diagnostic> {
+    let rate = read::<Rate>(text);
+    let fix = rate
+        .filter(|rate| rate.gbps().is_integer())
+        .map_or("400".to_owned(), |rate| rate.gbps().to_string());
+    let usable = rate.filter(|_| RATE_UNITS.contains(&unit(text)));
+    usable.ok_or_else(|| refusal(flag, text, "a rate", &format!("{fix}Gbps")))
+}
+
+pub fn check_time(flag: &str, text: &str) -> Result<Time, Diagnostic> {
+    let usable = read(text).filter(|_| TIME_UNITS.contains(&unit(text)));
+    usable.ok_or_else(|| refusal(flag, text, "a delay", "0.0005ms"))
+}
+
+pub fn check_probability(flag: &str, text: &str) -> Result<Probability, Diagnostic> {
+    let usable = read(text).filter(|_| text.parse::<f64>().is_ok());
+    usable.ok_or_else(|| refusal(flag, text, "a number from 0 to 1", "0.001"))
+}
+
+fn read<T: FromValue>(text: &str) -> Option<T> {
+    let is_short = text.len() <= crate::limits::NAME_BYTES;
+    T::from_value(&constant(text).ok().filter(|_| is_short)?).ok()
+}
+
+fn unit(text: &str) -> &str {
+    text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
+fn refusal(flag: &str, text: &str, what: &str, example: &str) -> Diagnostic {
+    let message = format!("{flag} {} is not {what} that SimAI reads", words::quote(text));
+    Diagnostic::error("simai::flag", message).help(format!("write it like {flag} {example}"))
+}

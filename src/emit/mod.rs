@@ -1,0 +1,76 @@
+//! From a checked plan to files. An emitter knows no syntax, and a fabric no output format.
+//!
+//! An emitter first prepares: it refuses, or says what it will merge or drop. Only then is
+//! anything written, so a refusal never leaves a file behind.
+
+mod request;
+pub mod simulators;
+mod summary;
+
+use std::io::{self, Write};
+
+pub use request::{Job, Request, check_spelling};
+
+use crate::check::CheckedPlan;
+use crate::diagnostic::Diagnostic;
+use crate::model::Model;
+
+pub const EMITTERS: &[Emitter] = &[simulators::simai::EMITTER, summary::EMITTER];
+
+pub struct Emitter {
+    pub name: &'static str,
+    pub options: &'static [&'static str],
+    /// Whether a plain `topoc build` tries it.
+    pub by_default: bool,
+    prepare: for<'a> fn(&Job<'a>) -> Result<Output<'a>, Diagnostic>,
+}
+
+/// What there is to emit from.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub model: &'a Model,
+    pub plan: Option<&'a CheckedPlan>,
+}
+
+pub struct Output<'a> {
+    /// The first is the main file, which `-o -` streams.
+    pub files: Vec<File<'a>>,
+    pub notes: Vec<Diagnostic>,
+}
+
+pub type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+
+pub struct File<'a> {
+    pub name: String,
+    pub write: Writer<'a>,
+}
+
+impl<'a> File<'a> {
+    pub fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
+        Self { name: name.to_owned(), write: Box::new(write) }
+    }
+
+    pub fn text(name: &str, text: String) -> Self {
+        Self::new(name, move |out| out.write_all(text.as_bytes()))
+    }
+
+    pub fn json(name: &str, value: impl serde::Serialize + 'a) -> Self {
+        Self::new(name, move |out| write_json(out, &value))
+    }
+}
+
+impl<'a> From<File<'a>> for Output<'a> {
+    fn from(file: File<'a>) -> Self {
+        Self { files: vec![file], notes: Vec::new() }
+    }
+}
+
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// The error for a design that an output's format cannot express.
+fn cannot_hold(output: &str, reason: &str) -> Diagnostic {
+    Diagnostic::error("emit::unsupported", format!("{output} cannot hold this design: {reason}"))
+}

@@ -1,0 +1,152 @@
+//! A request for one output, with its options, from the file or the command line.
+
+use indexmap::IndexMap;
+
+use super::{EMITTERS, Emitter, Output, Subject};
+use crate::check::{CheckedPlan, Reach};
+use crate::diagnostic::{Diagnostic, Sink, Span, words};
+use crate::model::{Emit, Model};
+use crate::plan::Network;
+
+/// Every emitter takes this option, which renames its files.
+const FILE_OPTION: &str = "file";
+
+#[derive(Clone)]
+pub struct Request {
+    pub emitter: &'static Emitter,
+    options: IndexMap<String, (String, Option<Span>)>,
+}
+
+pub fn check_spelling(emits: &[Emit], sink: &Sink) {
+    emits.iter().for_each(|emit| drop(sink.accept(Request::of(emit))));
+}
+
+fn find(name: &str) -> Result<&'static Emitter, Diagnostic> {
+    EMITTERS.iter().find(|emitter| emitter.name == name).ok_or_else(|| {
+        let names = || EMITTERS.iter().map(|emitter| emitter.name);
+        let help = match words::nearest(name, names()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("choose from: {}", names().collect::<Vec<_>>().join(", ")),
+        };
+        Diagnostic::error("emit::unknown", format!("there is no output {}", words::quote(name)))
+            .help(help)
+    })
+}
+
+impl Request {
+    pub fn plain(emitter: &'static Emitter) -> Self {
+        Self { emitter, options: IndexMap::new() }
+    }
+
+    /// The output `name`, with the options of the file's `emit` node for it, if there is one.
+    pub fn named(name: &str, model: &Model) -> Result<Self, Diagnostic> {
+        match model.emits.iter().find(|emit| emit.enabled && emit.name.value == name) {
+            Some(emit) => Self::of(emit),
+            None => find(name).map(Self::plain),
+        }
+    }
+
+    pub fn of(emit: &Emit) -> Result<Self, Diagnostic> {
+        let mut request = Self::plain(find(&emit.name.value).map_err(|e| e.at(emit.name.span))?);
+        for (name, value) in &emit.options {
+            request.set(name, &value.value).map_err(|error| error.at(value.span))?;
+            request.options[name].1 = Some(value.span);
+        }
+        Ok(request)
+    }
+
+    pub fn takes(&self, option: &str) -> bool {
+        option == FILE_OPTION || self.emitter.options.contains(&option)
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), Diagnostic> {
+        if !self.takes(name) {
+            let message = format!("{} has no option {}", self.emitter.name, words::quote(name));
+            let help = words::suggest(name, self.emitter.options.iter().chain([&FILE_OPTION]));
+            return Err(Diagnostic::error("emit::option", message).help(help));
+        }
+        self.options.insert(name.to_owned(), (value.to_owned(), None));
+        Ok(())
+    }
+
+    pub fn job<'a>(&self, subject: Subject<'a>) -> Job<'a> {
+        Job { model: subject.model, checked: subject.plan, request: self.clone() }
+    }
+
+    pub fn prepare<'a>(&self, subject: Subject<'a>) -> Result<Output<'a>, Diagnostic> {
+        let job = self.job(subject);
+        let mut output = (self.emitter.prepare)(&job)?;
+        if let Some(name) = job.option(FILE_OPTION) {
+            if ["", ".", ".."].contains(&name)
+                || name.contains(['/', '\\'])
+                || name.contains(char::is_control)
+            {
+                return Err(job.bad_option(
+                    FILE_OPTION,
+                    "give a plain file name; `-o` chooses the directory",
+                ));
+            }
+            for (index, file) in output.files.iter_mut().enumerate() {
+                file.name =
+                    if index == 0 { name.to_owned() } else { format!("{name}.{}", file.name) };
+            }
+        }
+        Ok(output)
+    }
+}
+
+/// What an emitter is given.
+pub struct Job<'a> {
+    pub model: &'a Model,
+    checked: Option<&'a CheckedPlan>,
+    request: Request,
+}
+
+impl<'a> Job<'a> {
+    pub fn name(&self) -> &'static str {
+        self.request.emitter.name
+    }
+
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.request.options.get(name).map(|(value, _)| value.as_str())
+    }
+
+    /// What the option's word stands for. The first choice is the default.
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
+        let typed = self.option(name).unwrap_or(choices[0].0);
+        let found = choices.iter().find(|choice| choice.0 == typed).map(|choice| choice.1);
+        found.ok_or_else(|| {
+            self.bad_option(name, &words::suggest(typed, choices.iter().map(|c| c.0)))
+        })
+    }
+
+    pub fn bad_option(&self, name: &str, help: &str) -> Diagnostic {
+        let (value, span) = self.request.options.get(name).cloned().unwrap_or_default();
+        let message = format!("{} cannot use {name}={}", self.name(), words::quote(&value));
+        Diagnostic::error("emit::option", message)
+            .labels(span.map(|span| (span, String::new())))
+            .help(help)
+    }
+
+    pub fn plan(&self) -> Result<&'a CheckedPlan, Diagnostic> {
+        self.checked.ok_or_else(|| {
+            Diagnostic::error(
+                "emit::nothing",
+                format!("{} needs a cluster, and none is declared", self.name()),
+            )
+            .help("add a `cluster` node, or `use` a file that has one")
+        })
+    }
+
+    /// The network that `fabric=` names, else the first.
+    pub fn network(&self) -> Result<(&'a Network, Reach), Diagnostic> {
+        let plan = self.plan()?;
+        let Some(name) = self.option("fabric") else {
+            return Ok((&plan.networks[0], plan.reach[0]));
+        };
+        let index = plan.networks.iter().position(|network| network.name == name);
+        let unknown =
+            || self.bad_option("fabric", &words::suggest(name, plan.fabrics().map(|n| &n.name)));
+        index.map(|index| (&plan.networks[index], plan.reach[index])).ok_or_else(unknown)
+    }
+}

@@ -1,0 +1,136 @@
+//! One pass over a link list, for its header and for what its reader will make of it.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+
+use super::latency;
+use super::link_list::{LinkList, Routers, spell_rate};
+use crate::diagnostic::{Diagnostic, words};
+use crate::units::Rate;
+
+// Limits of the ns-3 code that SimAI and ASTRA-sim share.
+const MOST_LINKS: u64 = 65_024;
+const MOST_PORTS: u32 = 1024;
+const SHIPPED_BUFFER_BYTES: u64 = 32 << 20;
+
+pub struct Census {
+    pub links: u64,
+    /// The rates on the ports of switches that mark packets.
+    pub marked_rates: BTreeSet<Rate>,
+    merged_links: u64,
+    /// For each switch: its ports, and the bytes that they reserve for pausing.
+    switches: Vec<(u32, u64)>,
+}
+
+impl Census {
+    /// Switches from `first_marking` up need their rates in the ECN maps.
+    pub fn take(list: &LinkList, first_marking: u32) -> Self {
+        let (endpoints, classes) = (list.network.members.endpoints, &list.network.classes);
+        let switches = vec![(0, 0); (list.nodes - endpoints) as usize];
+        let mut census =
+            Self { links: 0, marked_rates: BTreeSet::new(), merged_links: 0, switches };
+        let mut last_seen = vec![(Rate(0), false, 0); classes.len() + 1];
+        let Ok(()) = list.for_each_node(|lines| {
+            census.links += lines.len() as u64;
+            for line in lines {
+                let is_marked = line.a.max(line.b) >= first_marking;
+                let last = &mut last_seen[line.class];
+                if (last.0, last.1) != (line.rate, is_marked) {
+                    census.marked_rates.extend(is_marked.then_some(line.rate));
+                    let picoseconds = classes.get(line.class).map_or(0, |class| latency(class).0);
+                    let in_flight =
+                        line.rate.0.saturating_mul(picoseconds.into()) / 8_000_000_000_000;
+                    *last =
+                        (line.rate, is_marked, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096);
+                }
+                census.merged_links += u64::from(line.cables > 1);
+                for switch in
+                    [line.a, line.b].into_iter().filter_map(|id| id.checked_sub(endpoints))
+                {
+                    let (ports, bytes) = &mut census.switches[switch as usize];
+                    (*ports, *bytes) = (*ports + 1, *bytes + last.2);
+                }
+            }
+            Ok::<(), Infallible>(())
+        });
+        census
+    }
+
+    /// What the list changes in the design, and which limits of its reader it passes.
+    pub fn notes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
+        let mut notes = self.changes(output, list);
+        let mut warn = |message: String, help: &str| {
+            notes.push(
+                Diagnostic::warning("emit::reader-limit", format!("{output}: {message}"))
+                    .help(help),
+            );
+        };
+        if self.links > MOST_LINKS {
+            let message =
+                format!("the file has {} links, and the simulator reads {MOST_LINKS}", self.links);
+            warn(
+                message,
+                "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines",
+            );
+        }
+        let switches = || (list.network.members.endpoints..).zip(self.switches.iter().copied());
+        if let Some((id, (ports, _))) = switches().find(|(_, load)| load.0 > MOST_PORTS) {
+            let message = format!(
+                "{} has {ports} ports, and the simulator holds {MOST_PORTS}",
+                list.name_of(id)
+            );
+            warn(
+                message,
+                "it then exits without finishing; judge a run by its `all passes finished` line",
+            );
+        }
+        let fullest = switches().max_by_key(|(_, load)| load.1);
+        if let Some((id, (_, bytes))) = fullest.filter(|(_, load)| load.1 > SHIPPED_BUFFER_BYTES) {
+            let (name, mib) = (list.name_of(id), bytes.div_ceil(1 << 20));
+            let message =
+                format!("the ports of {name} reserve {mib} MiB, and the shipped BUFFER_SIZE is 32");
+            warn(
+                message,
+                &format!("pausing then goes wrong in silence; set BUFFER_SIZE above {mib}"),
+            );
+        }
+        notes
+    }
+
+    fn changes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
+        let network = list.network;
+        let mut notes = Vec::new();
+        let mut note = |code, message: String| {
+            notes.push(Diagnostic::note(code, format!("{output}: {message}")))
+        };
+        if self.merged_links > 0 {
+            let links = words::count(self.merged_links, "bundle");
+            let effect = "so one flow can exceed a cable's rate";
+            note(
+                "emit::merged",
+                format!(
+                    "merged {links} of parallel cables into links of the summed rate, {effect}"
+                ),
+            );
+        }
+        let shares = |run: &crate::plan::Run| {
+            run.nics().is_some_and(|n| n.count.value < run.system().endpoints())
+        };
+        if network.members.active_runs().any(shares) {
+            let message =
+                "accelerators that share a NIC each get a link with an equal part of its rate";
+            note("emit::approximated", message.to_owned());
+        }
+        if list.routers != Routers::None {
+            let rate = spell_rate(list.injection);
+            let message = format!(
+                "endpoints never forward, so each gets a forwarding switch, on a {rate} link without latency"
+            );
+            note("emit::approximated", message);
+        }
+        if network.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
+            note("emit::approximated", "latencies are rounded to whole nanoseconds".to_owned());
+        }
+        notes
+    }
+}

@@ -1,0 +1,42 @@
+//! Inputs for SimAI and ASTRA-sim.
+
+mod census;
+mod link_list;
+mod rate_maps;
+pub mod simai;
+
+use super::Job;
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::Role;
+use crate::plan::{LinkClass, Network};
+use crate::units::Time;
+
+/// A class's latency, or where none is declared, the default of SimAI's generator.
+fn latency(class: &LinkClass) -> Time {
+    class.quality.latency.unwrap_or(Time(if class.tier.is_none() { 25_000 } else { 500_000 }))
+}
+
+/// What any simulator file of `network` assumes or leaves out.
+fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let (name, plan, mut notes) = (job.name(), job.plan()?, Vec::new());
+    for (is_scale_up, links) in [(true, "scale-up links"), (false, "links of the fabric")] {
+        let is_unstated =
+            |c: &&LinkClass| c.tier.is_none() == is_scale_up && c.quality.latency.is_none();
+        if let Some(class) = network.classes.iter().find(is_unstated) {
+            let message =
+                format!("{name}: some {links} have no latency, so {} is written", latency(class));
+            notes.push(
+                Diagnostic::warning("emit::assumed", message).help("declare it with `latency=`"),
+            );
+        }
+    }
+    if plan.networks.len() > 1 {
+        let absent = plan.count_hosts(Role::Active) - network.members.hosts;
+        let hosts = format!(", and the {} not on it", words::count(absent, "host"));
+        let hosts = if absent > 0 { hosts.as_str() } else { "" };
+        let message =
+            format!("{name}: holds fabric `{}` and leaves out the others{hosts}", network.name);
+        notes.push(Diagnostic::note("emit::dropped", message));
+    }
+    Ok(notes)
+}

@@ -1,0 +1,192 @@
+//! `simai`: SimAI's topology file, and the lines of `SimAI.conf` that its rates need.
+//!
+//! SimAI computes each server's NVSwitch id instead of reading it, so every server must have the
+//! same size and exactly one NVSwitch.
+
+use super::census::Census;
+use super::link_list::{LinkList, Routers, ScaleUpSwitches, spell_rate};
+use super::{common_notes, rate_maps};
+use crate::diagnostic::{Diagnostic, words};
+use crate::emit::{Emitter, File, Job, Output, cannot_hold};
+use crate::model::{System, Wiring};
+use crate::plan::{LinkClass, Network};
+
+pub const EMITTER: Emitter = Emitter {
+    name: "simai",
+    options: &["fabric", "nvswitches"],
+    by_default: true,
+    prepare: |job| prepare(job, "simai-rates.conf", None),
+};
+
+const KNOWN_TYPES: [&str; 4] = ["A100", "A800", "H100", "H800"];
+/// Each switch holds a 1025 x 1025 x 8 table of 4-byte counters.
+const SWITCH_BYTES: u64 = 1025 * 1025 * 8 * 4;
+const LARGE_MEMORY_BYTES: u64 = 128_000_000_000;
+
+/// The rate, delay and error rate of each class's lines, for a caller that must keep a spelling.
+pub type Spelling = Box<dyn Fn(&LinkClass) -> String>;
+
+pub fn prepare<'a>(
+    job: &Job<'a>,
+    rates_file: &str,
+    spelling: Option<Spelling>,
+) -> Result<Output<'a>, Diagnostic> {
+    let (network, reach) = job.network()?;
+    let mut notes = common_notes(job, network)?;
+    let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
+    let (server_size, scale_up) = servers(network, merge, &mut notes)?;
+    let is_direct = |system: &System| system.scale_up.as_ref().is_some_and(|s| s.switches() == 0);
+    let forwards = network.fabric.endpoints_forward() || systems(network).any(is_direct);
+    let list =
+        LinkList::new(network, scale_up, if forwards { Routers::Direct } else { Routers::None });
+    let census = Census::take(&list, list.first_switch);
+    notes.extend(census.notes("simai", &list));
+    notes.extend(rate_maps::warning(
+        "simai",
+        &census.marked_rates,
+        &rate_maps::SIMAI_KEYS,
+        rates_file,
+    ));
+    notes.extend(reader_limits(&list, reach.needs_relay && !forwards));
+
+    let (nvswitches, switches) =
+        (list.first_switch - network.members.endpoints, list.nodes - list.first_switch);
+    let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(network, &mut notes));
+    let header = format!("{nodes} {server_size} {nvswitches} {switches} {links} {gpu_type}");
+    let topology = File::new("simai-topology.txt", move |out| {
+        writeln!(out, "{header}")?;
+        list.write_body(out, &|class, rate| match class.zip(spelling.as_ref()) {
+            Some((class, spell)) => spell(class),
+            None => list.tail(class, rate),
+        })
+    });
+    let rates = File::text("simai-rates.conf", rate_maps::lines(&census.marked_rates));
+    Ok(Output { files: vec![topology, rates], notes })
+}
+
+fn systems(network: &Network) -> impl Iterator<Item = &System> + Clone {
+    network.members.active_runs().map(|run| run.system())
+}
+
+/// The GPUs of a server, and what becomes of its scale-up switches.
+fn servers(
+    network: &Network,
+    merge: bool,
+    notes: &mut Vec<Diagnostic>,
+) -> Result<(u32, ScaleUpSwitches), Diagnostic> {
+    let server = |system: &System| match system
+        .scale_up
+        .as_ref()
+        .map_or(0, |scale_up| scale_up.switches())
+    {
+        0 => (1, 0),
+        switches => (system.accelerator_count() * system.hosts_per_domain(), switches),
+    };
+    let first = systems(network).next().expect("a network has hosts");
+    let (size, switches) = server(first);
+    if let Some(other) = systems(network).find(|other| server(other) != (size, switches)) {
+        let describe = |system| {
+            let (size, switches) = server(system);
+            format!(
+                "{} with {}",
+                words::count(size, "endpoint"),
+                words::count(switches, "NVSwitch")
+            )
+        };
+        return Err(cannot_hold("simai", "its servers must all be alike")
+            .label(first.span, describe(first))
+            .label(other.span, describe(other))
+            .help("simulate one kind of host, or use `astra-ns3`, which takes mixed hosts"));
+    }
+    let scale_up = match first
+        .scale_up
+        .as_ref()
+        .map(|scale_up| (&scale_up.wiring, scale_up.speed.value))
+    {
+        Some((Wiring::Switched { .. }, _)) if !merge && switches > 1 => {
+            let message =
+                format!("simai: each server keeps {switches} NVSwitches, each at the full rate");
+            let help = "SimAI aborts on such a file under NVLS; one NVSwitch with the summed rate works everywhere";
+            notes.push(Diagnostic::warning("emit::reader-limit", message).help(help));
+            ScaleUpSwitches::Separate
+        }
+        Some((Wiring::Switched { links, .. }, speed)) => {
+            if switches > 1 {
+                let rate = spell_rate(speed.times(links.iter().sum::<u32>()));
+                let message = format!(
+                    "simai: merged each server's {switches} scale-up switches into one NVSwitch, with one {rate} link to each GPU"
+                );
+                notes.push(Diagnostic::note("emit::merged", message));
+            }
+            ScaleUpSwitches::Merged(switches)
+        }
+        _ => {
+            let message = "simai: SimAI crashes without NVSwitches, so each endpoint is written as a server of one GPU with an idle NVSwitch";
+            let warning = Diagnostic::warning("emit::approximated", message);
+            notes.push(warning.help(
+                "collectives will not see which GPUs share a host; `scale-up switched` keeps that",
+            ));
+            ScaleUpSwitches::Idle
+        }
+    };
+    Ok((size, scale_up))
+}
+
+fn gpu_type(network: &Network, notes: &mut Vec<Diagnostic>) -> String {
+    let type_of = |system: &System| {
+        let model = &system.accelerators.as_ref()?.model;
+        let name = || model.name.split_whitespace().collect::<Vec<_>>().join("_");
+        Some(model.simai.as_ref().map_or_else(name, |simai| simai.value.clone()))
+            .filter(|name| !name.is_empty())
+    };
+    let written = systems(network).find_map(type_of).unwrap_or("NONE".to_owned());
+    if systems(network).any(|system| type_of(system).is_some_and(|other| other != written)) {
+        let message = format!("simai: a file has one GPU type, so all are written as {written}");
+        notes.push(Diagnostic::warning("emit::approximated", message));
+    }
+    if network.members.accelerators < network.members.endpoints {
+        let message = "simai: each host without accelerators is written as one GPU";
+        notes.push(Diagnostic::warning("emit::approximated", message));
+    } else if !KNOWN_TYPES.contains(&written.as_str()) {
+        let message =
+            format!("simai: SimAI does not know the GPU type {written}, and so turns NVLS off");
+        let help = format!(
+            "it knows {}; choose one with `simai=` on the accelerator",
+            words::list(KNOWN_TYPES)
+        );
+        notes.push(Diagnostic::warning("emit::reader-limit", message).help(help));
+    }
+    written
+}
+
+fn reader_limits(list: &LinkList, needs_relay: bool) -> impl Iterator<Item = Diagnostic> {
+    let switches = list.nodes - list.network.members.endpoints;
+    let memory = u64::from(switches) * SWITCH_BYTES;
+    let limits = [
+        (
+            list.first_switch > 1 << 16,
+            format!(
+                "the file has {} GPUs and NVSwitches, and their ids must fit 16 bits",
+                list.first_switch
+            ),
+            "simulate a smaller cluster",
+        ),
+        (
+            memory > LARGE_MEMORY_BYTES,
+            format!(
+                "the {switches} switches take {} GB of the simulator's memory",
+                memory / 1_000_000_000
+            ),
+            "each switch and NVSwitch holds 33.6 MB of counters",
+        ),
+        (
+            needs_relay,
+            "some pairs of GPUs have a path only through another GPU's NIC".to_owned(),
+            "run SimAI with AS_PXN_ENABLE=1, or it aborts on the first such flow",
+        ),
+    ];
+    let passed = limits.into_iter().filter(|limit| limit.0);
+    passed.map(|(_, message, help)| {
+        Diagnostic::warning("emit::reader-limit", format!("simai: {message}")).help(help)
+    })
+}

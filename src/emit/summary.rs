@@ -1,0 +1,11 @@
+//! `summary`: what `topoc show --format json` prints.
+
+use super::{Emitter, File};
+use crate::analyze::summary::Summary;
+
+pub const EMITTER: Emitter = Emitter {
+    name: "summary",
+    options: &[],
+    by_default: true,
+    prepare: |job| Ok(File::json("summary.json", Summary::new(job.model, job.plan()?)).into()),
+};

@@ -1,0 +1,164 @@
+//! One fabric with its hosts and their scale-up links, as a graph that is never held in memory.
+
+use super::{ClassId, Endpoint, Fabric, Link, LinkClass, Members, NodeId, Run};
+use crate::diagnostic::Span;
+use crate::model::Role;
+
+pub struct Network {
+    /// Empty for a cluster that declares no fabric.
+    pub name: String,
+    pub span: Span,
+    pub members: Members,
+    pub classes: Vec<LinkClass>,
+    pub fabric: Box<dyn Fabric>,
+}
+
+pub enum Node {
+    /// Active or standby.
+    Endpoint(Endpoint),
+    ScaleUpSwitch {
+        domain: u32,
+        index: u32,
+    },
+    Switch(u32),
+}
+
+/// Which links a stream holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Intact,
+    /// With the declared faults.
+    Running,
+    /// With the cables of standby hosts.
+    Installed,
+}
+
+impl Network {
+    pub fn switches(&self) -> u32 {
+        self.fabric.tiers().iter().map(|tier| tier.switches as u32).sum()
+    }
+
+    /// Cables of the fabric, without scale-up links.
+    pub fn links(&self) -> u64 {
+        self.fabric.tiers().iter().map(|tier| tier.links()).sum()
+    }
+
+    /// Standby endpoints are not counted; their ids follow.
+    pub fn nodes(&self) -> u32 {
+        self.members.first_switch() + self.switches()
+    }
+
+    pub fn class(&self, class: ClassId) -> &LinkClass {
+        &self.classes[class.0 as usize]
+    }
+
+    pub fn is_scale_up(&self, link: &Link) -> bool {
+        self.class(link.class).tier.is_none()
+    }
+
+    pub fn run(&self, endpoint: &Endpoint) -> &Run {
+        &self.members.runs[endpoint.run]
+    }
+
+    pub fn node(&self, id: NodeId) -> Node {
+        let members = &self.members;
+        if id.0 < members.endpoints {
+            Node::Endpoint(members.endpoint(id))
+        } else if id.0 < members.first_switch() {
+            let nth = id.0 - members.endpoints;
+            let starts_before = |run: &&Run| run.first_scale_up_switch <= nth;
+            let per_domain = |run: &Run| run.system().scale_up.as_ref().map_or(0, |s| s.switches());
+            let mut switched = members.active_runs().filter(|run| per_domain(run) > 0);
+            let run = switched.rfind(starts_before).expect("some run owns each scale-up switch");
+            let within = nth - run.first_scale_up_switch;
+            let (domain, index) = (within / per_domain(run), within % per_domain(run));
+            Node::ScaleUpSwitch { domain: run.first_domain + domain, index }
+        } else if id.0 < self.nodes() {
+            Node::Switch(id.0 - members.first_switch())
+        } else {
+            Node::Endpoint(members.locate(&members.standby, id.0 - self.nodes(), id))
+        }
+    }
+
+    /// A name that stays the same as the cluster grows.
+    pub fn name_of(&self, id: NodeId) -> String {
+        match self.node(id) {
+            Node::Endpoint(endpoint) => {
+                let run = self.run(&endpoint);
+                match (run.host_name(endpoint.host), &run.system().accelerators) {
+                    (host, Some(_)) => format!("{host}-acc{}", endpoint.local),
+                    (host, None) => host,
+                }
+            }
+            Node::ScaleUpSwitch { domain, index } => format!("scaleup-d{domain}-{index}"),
+            Node::Switch(index) => self.fabric.switch(index).name,
+        }
+    }
+
+    /// The links, node by node: each endpoint's scale-up and fabric links, then the switches'.
+    pub fn stream(&self, view: View) -> Stream<'_> {
+        let standby = if view == View::Installed { &self.members.standby[..] } else { &[] };
+        Stream {
+            network: self,
+            runs: self.members.active.iter().chain(standby),
+            next: None,
+            switches: 0..self.switches(),
+            links: Vec::new(),
+        }
+    }
+
+    /// Calls `visit` with each link, listing a shared NIC's cable once for each accelerator.
+    pub fn for_each_link(&self, view: View, mut visit: impl FnMut(&Link)) {
+        let mut stream = self.stream(view);
+        while let Some((_, links)) = stream.next_node() {
+            links.iter().for_each(&mut visit);
+        }
+    }
+}
+
+pub struct Stream<'a> {
+    network: &'a Network,
+    runs: std::iter::Chain<std::slice::Iter<'a, usize>, std::slice::Iter<'a, usize>>,
+    next: Option<Endpoint>,
+    switches: std::ops::Range<u32>,
+    links: Vec<Link>,
+}
+
+impl Stream<'_> {
+    /// The next node, with the links that start at it.
+    #[inline]
+    pub fn next_node(&mut self) -> Option<(NodeId, &[Link])> {
+        let Network { members, fabric, .. } = self.network;
+        self.links.clear();
+        let node = if let Some(endpoint) = self.next_endpoint() {
+            if endpoint.node.0 < members.endpoints {
+                members.scale_up_links_of(&endpoint, &mut self.links);
+            }
+            fabric.endpoint_links(&endpoint, &mut self.links);
+            endpoint.node
+        } else {
+            let switch = self.switches.next()?;
+            fabric.switch_links(switch, &mut self.links);
+            NodeId(members.first_switch() + switch)
+        };
+        Some((node, &self.links))
+    }
+
+    #[inline]
+    fn next_endpoint(&mut self) -> Option<Endpoint> {
+        let runs = &self.network.members.runs;
+        let current = self.next.or_else(|| {
+            let run = *self.runs.next()?;
+            let base = if runs[run].is(Role::Standby) { self.network.nodes() } else { 0 };
+            Some(Endpoint { node: NodeId(base + runs[run].first_endpoint), run, host: 0, local: 0 })
+        })?;
+        let run = &runs[current.run];
+        let mut next =
+            Endpoint { node: NodeId(current.node.0 + 1), local: current.local + 1, ..current };
+        if next.local == run.system().endpoints() {
+            (next.host, next.local) = (next.host + 1, 0);
+        }
+        self.next = Some(next).filter(|next| next.host < run.count());
+        Some(current)
+    }
+}

@@ -5,6 +5,7 @@ mod cluster;
 mod fabric;
 mod hardware;
 mod layout;
+mod placement;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub use cluster::*;
 pub use fabric::*;
 pub use hardware::*;
 pub use layout::*;
+pub use placement::*;
 
 use crate::diagnostic::Spanned;
 use crate::syntax::Value;
@@ -25,6 +27,9 @@ pub struct Model {
     pub parameters: Vec<Parameter>,
     /// In the order of definition, imports first.
     pub systems: Vec<Arc<System>>,
+    /// The systems that the root file is about: its cluster's, else its own, else all.
+    pub subjects: Vec<Arc<System>>,
+    pub placements: Vec<Placement>,
     pub cluster: Option<Cluster>,
     pub requirements: Vec<Requirement>,
     pub emits: Vec<Emit>,

@@ -1,20 +1,47 @@
 //! The inside of a host: `cpu`, `memory`, and where devices sit.
 
-use super::reader::Reader;
-use super::schema::{Field, Spec, text, value};
-use super::system::Body;
-use crate::diagnostic::{Diagnostic, Sink, Span, Spanned};
-use crate::model::{Cpu, Layout, Locality, System};
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::hash::Hash;
 
-pub const LOCALITY: &[Field] = &[text("numa"), text("names")];
+use super::reader::Reader;
+use super::schema::{Field, Spec, text, value, word};
+use super::system::Body;
+use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
+use crate::limits::PER_HOST;
+use crate::model::{Cpu, Layout, Level, Locality, System};
+use crate::units::{IdSet, PciPattern, Vendor};
+
+pub const LOCALITY: &[Field] = &[
+    text("numa"),
+    text("l3"),
+    text("names"),
+    text("pci"),
+    text("pcie-switch"),
+    value("pcie-width"),
+    value("pcie-speed"),
+];
+
+pub const VENDOR: &[Field] = &[word("vendor", &["nvidia", "amd", "intel"])];
 
 pub const CPU: Spec = Spec {
-    properties: &[&[value("packages"), value("numa"), value("cores"), value("threads")]],
+    properties: &[&[
+        value("packages"),
+        value("numa"),
+        value("l3"),
+        value("cores"),
+        value("threads"),
+        text("reserved"),
+        text("os-ids"),
+    ]],
     ..Spec::new("cpu", "cpu packages=2 numa=2 cores=112 threads=2")
 };
 
-pub const MEMORY: Spec =
-    Spec { arguments: &[value("size").required()], ..Spec::new("memory", "memory \"512GiB\"") };
+pub const MEMORY: Spec = Spec {
+    arguments: &[value("size")],
+    properties: &[&[value("cpuless-numa")]],
+    ..Spec::new("memory", "memory \"512GiB\"")
+};
 
 pub const NUMA_DISTANCES: Spec = Spec {
     arguments: &[text("row").required()],
@@ -25,28 +52,59 @@ pub const NUMA_DISTANCES: Spec = Spec {
 pub fn read(body: &Body) -> Layout {
     let cpu = body.child("cpu").map(|cpu| Cpu {
         span: cpu.span(),
-        packages: cpu.count_up_to("packages", crate::limits::PER_HOST),
-        numa: cpu.count_up_to("numa", crate::limits::PER_HOST),
-        cores: cpu.count_up_to("cores", 16 * crate::limits::PER_HOST),
+        packages: cpu.count_up_to("packages", PER_HOST),
+        numa: cpu.count_up_to("numa", PER_HOST),
+        l3: cpu.count_up_to("l3", PER_HOST),
+        cores: cpu.count_up_to("cores", IdSet::LIMIT),
         threads: cpu.count_up_to("threads", 64),
+        reserved: cpu.numbers("reserved"),
+        os_ids: cpu.numbers("os-ids"),
     });
     let numa_distances = body.child("numa-distances").and_then(|matrix| {
         let rows = matrix.entries("row").map(|row| Some(matrix.numbers_in(row)?.value));
         Some(matrix.span().holding(rows.collect::<Option<_>>()?))
     });
-    Layout { cpu, memory: body.child("memory").and_then(|m| m.get("size")), numa_distances }
+    let memory = body.child("memory");
+    Layout {
+        cpu,
+        memory: memory.and_then(|memory| memory.get("size")),
+        cpuless_numa: memory.and_then(|memory| memory.get("cpuless-numa")),
+        numa_distances,
+    }
 }
 
 pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
-    let (numa, names) = (reader.numbers("numa"), reader.hostlist("names"));
-    let numa_length = numa.as_ref().map(|numa| (numa.span, numa.value.len() as u32));
-    let names_length = names.as_ref().map(|names| (names.span, names.value.len()));
-    for (span, length) in numa_length.into_iter().chain(names_length) {
-        if length != count.value {
-            reader.report(wrong_length(span, length, count));
+    let check_length = |span, length: usize| {
+        if length != count.value as usize {
+            reader.report(wrong_length(span, length as u32, count));
         }
+    };
+    let numbers = |key| reader.numbers(key).inspect(|n| check_length(n.span, n.value.len()));
+    let vendors = [Vendor::Nvidia, Vendor::Amd, Vendor::Intel].map(|v| (v.word(), v));
+    let vendor = reader.node.entry("vendor").zip(reader.choice("vendor", &vendors));
+    Locality {
+        numa: numbers("numa"),
+        l3: numbers("l3"),
+        names: reader.hostlist("names").inspect(|n| check_length(n.span, n.value.len() as usize)),
+        pci: addresses(reader).inspect(|list| check_length(list.span, list.value.len())),
+        pcie_switch: numbers("pcie-switch"),
+        pcie_width: reader.count_up_to("pcie-width", 32),
+        pcie_speed: reader.get("pcie-speed"),
+        vendor: vendor.map(|(entry, vendor)| entry.span.holding(vendor)),
     }
-    Locality { numa, names }
+}
+
+fn addresses(reader: Reader) -> Option<Spanned<Vec<PciPattern>>> {
+    let text = reader.text("pci")?;
+    let address = |item: &str| {
+        PciPattern::parse(item.trim()).or_else(|| {
+            let message = format!("{} is not a PCI address", words::quote(item));
+            let help = "write a bus in hexadecimal (c1), with its domain (0004:c1) or in full \
+                        (0004:c1:00.0)";
+            reader.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
+        })
+    };
+    Some(text.span.holding(text.value.split(',').map(address).collect::<Option<_>>()?))
 }
 
 /// The error for a list that should have one item for each of `count` things.
@@ -60,11 +118,93 @@ pub fn wrong_length(list: Span, length: u32, count: Spanned<u32>) -> Diagnostic 
 
 /// Checks the parts of a layout against each other.
 pub fn check(system: &System, sink: &Sink) {
-    let Some(domains) = system.layout.cpu.as_ref().and_then(|cpu| cpu.numa) else { return };
+    let cpu = system.layout.cpu.as_ref();
     if let Some(matrix) = &system.layout.numa_distances {
-        let lengths = matrix.value.iter().map(Vec::len).chain([matrix.value.len()]);
-        if let Some(length) = lengths.map(|n| n as u32).find(|&n| n != domains.value) {
+        let rows = matrix.span.holding(matrix.value.len() as u32);
+        let domains = cpu.and_then(|cpu| cpu.numa).unwrap_or(rows);
+        let mut lengths = matrix.value.iter().map(|row| row.len() as u32).chain([rows.value]);
+        if let Some(length) = lengths.find(|&length| length != domains.value) {
             sink.report(wrong_length(matrix.span, length, domains));
         }
+    }
+    if let Some(cpu) = cpu {
+        check_cpu(cpu, sink);
+    }
+    let accelerators = system.accelerators.iter().map(|group| (&group.locality, group.count));
+    let nics = system.nics.iter().map(|group| (&group.locality, group.count));
+    for (locality, count) in accelerators.chain(nics) {
+        if let Some(names) = &locality.names {
+            require_distinct(names.span, names.value.iter(), sink);
+        }
+        if let Some(cpu) = cpu {
+            check_devices(cpu, locality, count.value, sink);
+        }
+    }
+}
+
+fn check_cpu(cpu: &Cpu, sink: &Sink) {
+    require_below(&cpu.reserved, cpu.cores, "core", sink);
+    if let Some(ids) = &cpu.os_ids {
+        require_below(&cpu.os_ids, Some(ids.span.holding(IdSet::LIMIT)), "CPU", sink);
+        require_distinct(ids.span, ids.value.iter(), sink);
+    }
+    let Some(cores) = cpu.cores else { return };
+    let threads = cores.map(|cores| cores * cpu.threads_per_core());
+    if let Some(ids) = cpu.os_ids.as_ref().filter(|ids| ids.value.len() as u32 != threads.value) {
+        let error = wrong_length(ids.span, ids.value.len() as u32, threads);
+        sink.report(error.help("list every hardware thread of every core, core by core"));
+    }
+    for level in [Level::Package, Level::Numa, Level::L3] {
+        if let Some(regions) = cpu.regions(level).filter(|regions| regions.value > cores.value) {
+            let counted = words::count(regions.value, level.noun());
+            let message = format!("{} cannot fill {counted}", words::count(cores.value, "core"));
+            let error = Diagnostic::error("layout::conflict", message).at(cores.span);
+            sink.report(error.at(regions.span).help("`cores` counts those of the whole host"));
+        }
+    }
+}
+
+fn check_devices(cpu: &Cpu, locality: &Locality, count: u32, sink: &Sink) {
+    require_below(&locality.numa, cpu.numa, Level::Numa.noun(), sink);
+    require_below(&locality.l3, cpu.l3, Level::L3.noun(), sink);
+    let (Some(numa), Some(l3)) = (&locality.numa, &locality.l3) else { return };
+    let by_l3 = Locality { l3: Some(l3.clone()), ..Locality::default() };
+    let clash = (0..count).zip(&numa.value).find_map(|(device, &stated)| {
+        let implied = cpu.region_of(&by_l3, device, Level::Numa)?;
+        (implied != stated).then_some((device, stated, implied))
+    });
+    if let Some((device, stated, implied)) = clash {
+        let message = format!("device {device} is put in two NUMA domains");
+        let error = Diagnostic::error("layout::conflict", message)
+            .label(l3.span, format!("its L3 region is in domain {implied}"))
+            .label(numa.span, format!("domain {stated} here"));
+        sink.report(error.help("regions and domains both count from 0, in the order of cores"));
+    }
+}
+
+fn require_below(
+    list: &Option<Spanned<Vec<u32>>>,
+    count: Option<Spanned<u32>>,
+    noun: &str,
+    sink: &Sink,
+) {
+    let (Some(list), Some(count)) = (list, count) else { return };
+    if let Some(stray) = list.value.iter().find(|&&index| index >= count.value) {
+        let error = Diagnostic::error("layout::conflict", format!("there is no {noun} {stray}"));
+        let help = format!("they count from 0 to {}, without gaps", count.value - 1);
+        sink.report(error.at(list.span).at(count.span).help(help));
+    }
+}
+
+fn require_distinct<T: Clone + Display + Eq + Hash>(
+    list: Span,
+    mut items: impl Iterator<Item = T>,
+    sink: &Sink,
+) {
+    let mut seen = HashSet::new();
+    if let Some(repeat) = items.find(|item| !seen.insert(item.clone())) {
+        let error =
+            Diagnostic::error("layout::conflict", format!("this list holds {repeat} twice"));
+        sink.report(error.at(list).help("each item stands for a different thing"));
     }
 }

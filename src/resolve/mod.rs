@@ -12,6 +12,7 @@ mod loader;
 mod outputs;
 mod parameters;
 mod parts;
+mod placement;
 pub mod presets;
 mod reader;
 mod scale_up;
@@ -45,6 +46,7 @@ const FILE: Spec = Spec {
         &parts::ACCELERATOR,
         &parts::SWITCH,
         &system::SYSTEM,
+        &placement::PLACEMENT,
         &cluster::CLUSTER,
         &outputs::REQUIRE,
         &outputs::EMIT,
@@ -121,10 +123,13 @@ fn read(modules: &[Module]) -> Option<Model> {
     let chosen = choose_cluster(modules);
     let of_files = modules.iter().flat_map(|module| module.all("require"));
     let requirements = of_files.chain(chosen.iter().flat_map(|cluster| cluster.all("require")));
+    let cluster = chosen.and_then(|reader| cluster::read(reader, &systems, &parts));
     Some(Model {
         parameters: root.parameters.clone(),
         systems: systems.items().cloned().collect(),
-        cluster: chosen.and_then(|reader| cluster::read(reader, &systems, &parts)),
+        subjects: placement::subjects(root, cluster.as_ref(), &systems),
+        placements: placement::read_all(modules, cluster.as_ref(), &systems),
+        cluster,
         requirements: requirements.filter_map(outputs::requirement).collect(),
         emits: outputs::emits(root),
     })

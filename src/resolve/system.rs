@@ -29,7 +29,7 @@ pub const SYSTEM: Spec = Spec {
 
 const ACCELERATORS: Spec = Spec {
     arguments: &[reference("accelerator", "accelerator").required()],
-    properties: &[&[value("count").required()], layout::LOCALITY],
+    properties: &[&[value("count").required()], layout::LOCALITY, layout::VENDOR],
     ..Spec::new("accelerators", "accelerators h100 count=8")
 };
 

@@ -1,13 +1,17 @@
 //! Exact numbers and quantities. No float decides a count or reaches a link list.
 
 mod hostlist;
+mod id_set;
 mod number;
+mod pci;
 mod shape;
 
 use std::fmt;
 
 pub use hostlist::Hostlist;
+pub use id_set::IdSet;
 pub use number::{Number, decimal, divisors, parse_decimal, to_f64};
+pub use pci::{Pci, PciPattern, Vendor};
 pub use shape::Shape;
 
 /// A one-way rate in bits per second. Wide enough for the sum over any cluster.

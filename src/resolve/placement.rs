@@ -1,0 +1,130 @@
+//! `placement`: where ranks belong, and which systems a file is about.
+
+use std::sync::Arc;
+
+use super::library::{Shelf, definitions};
+use super::loader::Module;
+use super::reader::Reader;
+use super::schema::{Field, NAME, Spec, reference, text, value, word};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Cluster, Level, NicRule, Origin, Placement, Share, System, Threads};
+use crate::units::IdSet;
+
+const LEVELS: &[&str] = &["l3", "numa", "package"];
+const COUNT: &[Field] = &[value("count").required()];
+
+pub const PLACEMENT: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[reference("system", "system")]],
+    children: &[&RANKS, &CORES, &ACCELERATORS, &NIC, &THREADS],
+    repeats: true,
+    ..Spec::new("placement", "placement one-per-gpu { ranks-per-host 8; }")
+};
+
+const RANKS: Spec = Spec { arguments: COUNT, ..Spec::new("ranks-per-host", "ranks-per-host 8") };
+
+const CORES: Spec = Spec {
+    arguments: COUNT,
+    properties: &[&[word("within", LEVELS), value("exclusive")]],
+    ..Spec::new("cores-per-rank", "cores-per-rank 7 within=l3 exclusive=#true")
+};
+
+const ACCELERATORS: Spec = Spec {
+    arguments: COUNT,
+    properties: &[&[word("near", LEVELS), value("exclusive")]],
+    ..Spec::new("accelerators-per-rank", "accelerators-per-rank 1 near=numa exclusive=#true")
+};
+
+const NIC: Spec = Spec {
+    arguments: &[text("group")],
+    properties: &[&[word("near", LEVELS).required()]],
+    ..Spec::new("nic", "nic near=numa")
+};
+
+const THREADS: Spec = Spec {
+    arguments: COUNT,
+    properties: &[&[value("bound")]],
+    ..Spec::new("threads-per-rank", "threads-per-rank 7 bound=#true")
+};
+
+/// The systems that a file is about: its cluster's, else its own, else all that it imports.
+pub fn subjects(
+    module: &Module,
+    cluster: Option<&Cluster>,
+    systems: &Shelf<System>,
+) -> Vec<Arc<System>> {
+    let in_cluster = |system: &Arc<System>| {
+        cluster.is_some_and(|c| c.hosts.iter().any(|line| Arc::ptr_eq(&line.system, system)))
+    };
+    let own: Vec<_> = module.all("system").map(|reader| reader.span()).collect();
+    let choices: [&dyn Fn(&Arc<System>) -> bool; 3] =
+        [&in_cluster, &|system| own.contains(&system.span), &|_| true];
+    let chosen = choices.map(|wanted| systems.items().filter(|s| wanted(s)).cloned().collect());
+    chosen.into_iter().find(|systems: &Vec<_>| !systems.is_empty()).unwrap_or_default()
+}
+
+pub fn read_all(
+    modules: &[Module],
+    cluster: Option<&Cluster>,
+    systems: &Shelf<System>,
+) -> Vec<Placement> {
+    let read_one = |(name, reader): (String, Reader)| {
+        let holds = |module: &Module| module.all("placement").any(|r| r.span() == reader.span());
+        let position = modules.iter().position(holds)?;
+        let module = &modules[position];
+        let is_root = position + 1 == modules.len();
+        let origin = match (is_root, module.is_preset) {
+            (true, _) => Origin::Root,
+            (false, false) => Origin::Import,
+            (false, true) => Origin::Preset,
+        };
+        let meant_for = match reader.node.entry("system") {
+            Some(_) => systems.follow(reader, "system").into_iter().collect(),
+            None => {
+                let has_own = module.all("system").next().is_some();
+                subjects(module, cluster.filter(|_| is_root || !has_own), systems)
+            }
+        };
+        read(name, reader, origin, meant_for)
+    };
+    let defined = definitions(modules, "placement").into_iter();
+    defined.map(|(name, definition)| (name, definition.reader)).filter_map(read_one).collect()
+}
+
+fn read(
+    name: String,
+    reader: Reader,
+    origin: Origin,
+    mut systems: Vec<Arc<System>>,
+) -> Option<Placement> {
+    let count = |child: Reader| child.count_up_to("count", IdSet::LIMIT);
+    let level = |child: Reader, key| {
+        child.choice(key, &[("l3", Level::L3), ("numa", Level::Numa), ("package", Level::Package)])
+    };
+    let share = |node, key| {
+        let child = reader.child(node)?;
+        let (level, exclusive) = (level(child, key), child.value("exclusive"));
+        Some(Share { span: child.span(), count: count(child)?.value, level, exclusive })
+    };
+    let ranks = reader.child("ranks-per-host").and_then(count);
+    let cores = share("cores-per-rank", "within");
+    let accelerators = share("accelerators-per-rank", "near");
+    let nic = reader.child("nic").and_then(|nic| {
+        Some(NicRule { span: nic.span(), group: nic.name("group"), near: level(nic, "near")? })
+    });
+    let threads = reader.child("threads-per-rank").and_then(|child| {
+        let bound = child.flag("bound");
+        Some(Threads { span: child.span(), count: count(child)?.value, bound })
+    });
+    reader.sound()?;
+    if reader.children().next().is_none() {
+        let error = Diagnostic::error("schema::missing", "this placement says nothing");
+        return reader.fail(error.at(reader.span()).help(format!("add `{}`", RANKS.example)));
+    }
+    // In a mixed cluster, a placement of accelerators is not meant for the hosts without any.
+    if accelerators.is_some() && systems.iter().any(|system| system.accelerators.is_some()) {
+        systems.retain(|system| system.accelerators.is_some());
+    }
+    let span = reader.span();
+    Some(Placement { name, span, origin, systems, ranks, cores, accelerators, nic, threads })
+}

@@ -31,12 +31,15 @@ mod cli;
 mod design;
 mod diagnostic;
 mod emit;
+mod import;
 mod limits;
 mod model;
+mod observe;
 mod plan;
 mod resolve;
 mod syntax;
 mod units;
+mod verify;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -123,5 +126,15 @@ impl Design {
             |error: io::Error| fail(diagnostic::Diagnostic::error("io::write", error.to_string()));
         (prepared.files[0].write)(out).map_err(failed)?;
         Ok(self.report(prepared.notes))
+    }
+
+    /// Checks a snapshot, as `topoc observe --save` writes it. Warnings and what could not be seen
+    /// come back either way; a failure or an unreadable snapshot makes it an error.
+    pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
+        let verdict = observe::Snapshot::parse(snapshot)
+            .and_then(|snapshot| verify::verify(self, &snapshot, &verify::Request::default()))
+            .map_err(|error| self.report(vec![error]))?;
+        let report = self.report(verdict.diagnostics());
+        if verdict.is_ok() { Ok(report) } else { Err(report) }
     }
 }

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod hosts;
+pub mod placement;
 mod reach;
 #[cfg(test)]
 mod recount;
@@ -33,6 +34,7 @@ pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPl
     for requirement in &model.requirements {
         require::check(requirement, plan.as_ref(), is_partial, sink);
     }
+    placement::check_all(model, sink);
     let plan = plan?;
     hosts::check(&plan, sink);
     plan.networks.iter().for_each(|network| capacity::check(network, sink));

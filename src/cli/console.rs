@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::io::{self, BufWriter, Write};
-use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
@@ -125,7 +124,8 @@ impl Console {
         }
     }
 
-    pub fn finish(self, outcome: Outcome) -> ExitCode {
+    /// Prints what is still held, and gives the exit status.
+    pub fn finish(&self, outcome: Outcome) -> u8 {
         let status = match outcome {
             Ok(()) | Err(Failure::ClosedPipe) => 0,
             Err(Failure::Rejected) => 1,
@@ -139,6 +139,6 @@ impl Console {
             let document = json!({"schema": 1, "diagnostics": diagnostics});
             drop(crate::emit::write_json(&mut BufWriter::new(io::stderr()), &document));
         }
-        ExitCode::from(status)
+        status
     }
 }

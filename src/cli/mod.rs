@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod console;
 mod explain;
+mod import;
 mod init;
 mod input;
 mod live;
@@ -44,6 +45,9 @@ enum Command {
     Simai(simai::Arguments),
     #[command(flatten)]
     Live(live::Command),
+    /// Print a declaration drafted from another tool's file
+    #[command(subcommand)]
+    Import(import::Kind),
     /// Start a declaration
     Init(init::Arguments),
     /// Print the long form of a diagnostic code
@@ -57,7 +61,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse_from(simai::with_long_flags(std::env::args_os()));
     let console = Console::new(arguments.format);
     let outcome = run(arguments.command, &console);
-    console.finish(outcome)
+    ExitCode::from(console.finish(outcome))
 }
 
 fn run(command: Command, console: &Console) -> Outcome {
@@ -67,6 +71,7 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Show(arguments) => show::run(&arguments, console),
         Command::Simai(arguments) => simai::run(&arguments, console),
         Command::Live(command) => live::run(command, console),
+        Command::Import(kind) => import::run(&kind, console),
         Command::Init(arguments) => init::run(&arguments, console),
         Command::Explain(arguments) => explain::run(&arguments, console),
         Command::Completions { shell } => {

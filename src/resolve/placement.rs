@@ -57,10 +57,12 @@ pub fn subjects(
         cluster.is_some_and(|c| c.hosts.iter().any(|line| Arc::ptr_eq(&line.system, system)))
     };
     let own: Vec<_> = module.all("system").map(|reader| reader.span()).collect();
-    let choices: [&dyn Fn(&Arc<System>) -> bool; 3] =
-        [&in_cluster, &|system| own.contains(&system.span), &|_| true];
-    let chosen = choices.map(|wanted| systems.items().filter(|s| wanted(s)).cloned().collect());
-    chosen.into_iter().find(|systems: &Vec<_>| !systems.is_empty()).unwrap_or_default()
+    let remoteness = |system: &Arc<System>| match in_cluster(system) {
+        true => 0,
+        false => 1 + u8::from(!own.contains(&system.span)),
+    };
+    let nearest = systems.items().map(remoteness).min();
+    systems.items().filter(|system| Some(remoteness(system)) == nearest).cloned().collect()
 }
 
 pub fn read_all(

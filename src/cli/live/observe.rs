@@ -1,0 +1,108 @@
+//! `topoc observe`, which takes hpcat's flags.
+
+use std::path::PathBuf;
+
+use super::job::Gathering;
+use super::table::{self, Look, Palette};
+use super::{Console, Failure, Outcome};
+use crate::Report;
+use crate::cli::Format;
+use crate::diagnostic::Diagnostic;
+use crate::observe::affinity::{Affinity, Parts};
+use crate::observe::{Snapshot, variable};
+
+#[derive(clap::Args)]
+#[command(version)]
+pub struct Arguments {
+    /// Show OpenMP threads [default: if OMP_NUM_THREADS is above 1]
+    #[arg(long, conflicts_with = "disable_omp")]
+    enable_omp: bool,
+    /// Do not show OpenMP threads
+    #[arg(long)]
+    disable_omp: bool,
+    /// Do not show NICs
+    #[arg(long)]
+    disable_nic: bool,
+    /// Do not look at accelerators
+    #[arg(long)]
+    disable_accel: bool,
+    /// Do not show fabric groups
+    #[arg(long)]
+    disable_fabric: bool,
+    /// Do not give hints
+    #[arg(long)]
+    disable_hints: bool,
+    /// Leave out the lines above and below the table
+    #[arg(long)]
+    no_banner: bool,
+    /// Colour the table for a dark terminal
+    #[arg(short = 'c', long, conflicts_with = "enable_color_light")]
+    enable_color_dark: bool,
+    /// Colour the table for a light terminal
+    #[arg(long)]
+    enable_color_light: bool,
+    /// Also say how the job was observed
+    #[arg(short, long)]
+    verbose: bool,
+    /// The same as `--format yaml`
+    #[arg(short, long)]
+    yaml: bool,
+    /// Fit the table to so many columns [default: the terminal's, else 120]
+    #[arg(long, env = "COLUMNS", hide_env_values = true, value_name = "N")]
+    width: Option<u16>,
+    /// Show a saved snapshot, not this job
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Print help
+    #[arg(short = '?', long, action = clap::ArgAction::HelpShort)]
+    usage: Option<bool>,
+    #[command(flatten)]
+    gathering: Gathering,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    console.allow_formats(&[Format::Yaml])?;
+    let gathering = &arguments.gathering;
+    if let Some(file) = &arguments.snapshot {
+        let snapshot = super::read_snapshot(file)?;
+        gathering.save(&snapshot)?;
+        return show(&snapshot, arguments, console);
+    }
+    // Threads are probed even where they are not shown, so that a snapshot can be verified.
+    let probes = (!arguments.disable_omp, !arguments.disable_accel);
+    gathering.run(probes, console, |snapshot| show(snapshot, arguments, console))
+}
+
+fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
+    let outermost = |list: String| list.split(',').next()?.trim().parse::<u32>().ok();
+    let is_threaded = variable("OMP_NUM_THREADS").and_then(outermost).is_some_and(|n| n > 1);
+    let parts = Parts {
+        threads: !arguments.disable_omp && (arguments.enable_omp || is_threaded),
+        nics: !arguments.disable_nic,
+        accelerators: !arguments.disable_accel,
+        fabric: !arguments.disable_fabric,
+        hints: !arguments.disable_hints,
+    };
+    let affinity = Affinity::new(snapshot, parts);
+    let palette = match (arguments.enable_color_dark, arguments.enable_color_light) {
+        (true, _) => Palette::DARK,
+        (_, true) => Palette::LIGHT,
+        _ => Palette::PLAIN,
+    };
+    let terminal = || rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col);
+    let width = arguments.width.or_else(terminal).filter(|&width| width > 0).unwrap_or(120);
+    let look = Look { width, palette, banner: !arguments.no_banner, verbose: arguments.verbose };
+    let printed = match arguments.yaml || console.format == Format::Yaml {
+        true => super::print_yaml(&affinity, console),
+        false => console.result(&affinity, |affinity| table::render(affinity, snapshot, &look)),
+    };
+    let notes = snapshot.notes.iter().take(8).map(|note| Diagnostic::note("observe::note", note));
+    notes.map(Report::of).try_for_each(|note| console.report(&note))?;
+    if affinity.missing_ranks.is_empty() {
+        return printed;
+    }
+    let message = format!("{} never reported", affinity.missing_ranks.named("rank"));
+    let error = Diagnostic::error("verify::missing-ranks", message);
+    console.reject(&Report::of(error.help(crate::verify::MISSING_RANK_HELP)));
+    Err(Failure::Rejected)
+}

@@ -1,0 +1,3 @@
+//! Drafts of declarations, from what other tools write.
+
+pub mod hwloc;

@@ -1,0 +1,195 @@
+//! One host's hardware. It holds no name, serial number or UUID, so equal hosts compare equal.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Level;
+use crate::units::{IdSet, Pci, Vendor};
+
+/// Bounds every list of devices or NUMA nodes.
+pub const MOST_DEVICES: usize = 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hardware {
+    pub cpu_model: Option<String>,
+    /// In hwloc's logical order, which is also Slurm's.
+    pub cores: Vec<Core>,
+    /// The NUMA domains that have cores, in the order of those cores.
+    pub numa: Vec<Numa>,
+    pub cpuless_numa: u32,
+    pub numa_distances: Option<Vec<Vec<u32>>>,
+    /// Hardware threads that a dump made inside a cpuset left out. Counts are then lower bounds.
+    pub hidden_cpus: u32,
+    /// Whether whole domains may be left out too, which shifts the numbers of the others.
+    pub hidden_numa: bool,
+    /// False where there is no PCI data at all, so that no device can be called missing.
+    pub sees_pci: bool,
+    /// In the vendor's order where that is known, else in PCI order.
+    pub accelerators: Vec<Device>,
+    pub nics: Vec<Device>,
+    pub links: Links,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Core {
+    /// The kernel's numbers for its hardware threads.
+    pub cpus: IdSet,
+    pub package: Option<u32>,
+    pub numa: Option<u32>,
+    pub l3: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Numa {
+    pub os_index: u32,
+    /// Rounded, because equal hosts differ by a few pages.
+    pub memory_mib: u32,
+}
+
+/// One PCI function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Device {
+    pub pci: Pci,
+    pub vendor_id: u16,
+    pub device_id: u16,
+    pub model: Option<String>,
+    /// What the OS calls it, the most useful name first.
+    pub names: Vec<String>,
+    /// The domains that it may be in. Only a single one is a sure answer.
+    pub numa: IdSet,
+    /// Devices below one root port reach each other through PCIe switches alone.
+    pub root_port: Option<Pci>,
+    /// The link's present rate in MB/s.
+    pub pcie_speed: Option<u32>,
+    pub pcie_width: Option<u32>,
+    /// How many GPUs the driver makes of it.
+    pub partitions: u32,
+    /// Whether a NIC is made for RDMA, as management Ethernet is not.
+    pub high_speed: bool,
+}
+
+/// The NVLink or xGMI graph.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Links {
+    /// The accelerators whose links were looked at.
+    pub surveyed: Vec<Pci>,
+    /// One for each direction.
+    pub edges: Vec<Link>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    pub from: Pci,
+    pub to: Peer,
+    /// In MB/s, where the source tells.
+    pub speed: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Peer {
+    Accelerator(Pci),
+    Switch(Pci),
+    Cpu,
+}
+
+impl Core {
+    pub fn region(&self, level: Level) -> Option<u32> {
+        match level {
+            Level::L3 => self.l3,
+            Level::Numa => self.numa,
+            Level::Package => self.package,
+        }
+    }
+}
+
+impl Device {
+    pub fn vendor(&self) -> Option<Vendor> {
+        Vendor::from_pci_id(self.vendor_id)
+    }
+
+    pub fn name(&self) -> String {
+        self.names.first().cloned().unwrap_or_else(|| self.pci.to_string())
+    }
+
+    pub fn product(&self) -> (u16, u16) {
+        (self.vendor_id, self.device_id)
+    }
+}
+
+impl Hardware {
+    /// How many regions at `level` hold cores; 0 where the host does not tell.
+    pub fn regions(&self, level: Level) -> u32 {
+        self.cores.iter().filter_map(|core| core.region(level)).collect::<IdSet>().len()
+    }
+
+    pub fn threads_per_core(&self) -> u32 {
+        self.cores.iter().map(|core| core.cpus.len()).max().unwrap_or(0)
+    }
+
+    pub fn memory_mib(&self) -> u64 {
+        self.numa.iter().map(|domain| u64::from(domain.memory_mib)).sum()
+    }
+
+    /// The kernel's number for each hardware thread, core by core.
+    pub fn os_ids(&self) -> Vec<u32> {
+        self.cores.iter().flat_map(|core| core.cpus.iter()).collect()
+    }
+
+    /// The cores that a CPU mask touches.
+    pub fn cores_of(&self, cpus: &IdSet) -> IdSet {
+        let touched = (0..).zip(&self.cores).filter(|(_, core)| core.cpus.intersects(cpus));
+        touched.map(|(index, _)| index).collect()
+    }
+
+    pub fn regions_of(&self, cores: &IdSet, level: Level) -> IdSet {
+        cores.iter().filter_map(|core| self.cores[core as usize].region(level)).collect()
+    }
+
+    pub fn nic(&self, name: &str) -> Option<&Device> {
+        self.nics.iter().find(|nic| nic.names.iter().any(|own| own == name))
+    }
+
+    /// The NICs that a job would use: the high-speed ones, where there are any.
+    pub fn fabric_nics(&self) -> impl Iterator<Item = &Device> {
+        let has_fast = self.nics.iter().any(|nic| nic.high_speed);
+        self.nics.iter().filter(move |nic| nic.high_speed || !has_fast)
+    }
+
+    /// Holds data from outside to the limits that the checks rely on.
+    pub fn validate(&self) -> Result<(), String> {
+        let threads: u64 = self.cores.iter().map(|core| u64::from(core.cpus.len())).sum();
+        if self.cores.is_empty() || self.cores.iter().any(|core| core.cpus.is_empty()) {
+            return Err("it lists no core, or a core without a CPU".to_owned());
+        }
+        if threads != u64::from(IdSet::union(self.cores.iter().map(|core| &core.cpus)).len()) {
+            return Err("it puts one CPU in two cores".to_owned());
+        }
+        let partitions: usize = self.accelerators.iter().map(|gpu| gpu.partitions as usize).sum();
+        let counts = [self.accelerators.len(), partitions, self.nics.len(), self.numa.len()];
+        if counts.into_iter().chain([self.links.surveyed.len()]).any(|n| n > MOST_DEVICES)
+            || self.links.edges.len() > 16 * MOST_DEVICES
+        {
+            return Err(format!("it has over {MOST_DEVICES} GPUs, NICs or NUMA domains"));
+        }
+        let domains = self.numa.len();
+        let is_square = |rows: &Vec<Vec<u32>>| {
+            rows.len() == domains && rows.iter().all(|row| row.len() == domains)
+        };
+        let of_cores = self.cores.iter().filter_map(|core| core.numa);
+        let of_devices = self.accelerators.iter().chain(&self.nics).flat_map(|d| d.numa.iter());
+        let mut regions = self.cores.iter().flat_map(|core| [core.l3, core.package]).flatten();
+        if of_cores.chain(of_devices).any(|domain| domain as usize >= domains)
+            || regions.any(|region| region >= IdSet::LIMIT)
+            || !self.numa_distances.iter().all(is_square)
+        {
+            return Err("it refers to a NUMA domain or region that it does not list".to_owned());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! hwloc's XML export, versions 1 to 3, read into plain data.
+//!
+//! Live runs export the topology and read it back here, so they share one path with dumps.
+
+mod devices;
+mod distances;
+
+use roxmltree::{Document, Node, ParsingOptions};
+
+use super::hardware::{Core, Hardware, MOST_DEVICES, Numa};
+use crate::diagnostic::{Diagnostic, words};
+use crate::units::IdSet;
+
+pub const XML_BYTES: usize = 32 << 20;
+const XML_NODES: u32 = 2 << 20;
+const XML_DEPTH: usize = 128;
+const MEMORY_STEP_MIB: u64 = 256;
+
+#[derive(Clone, Debug)]
+pub struct Topology {
+    pub host: Option<String>,
+    pub product: Option<String>,
+    /// The CPUs that the dumping process could have used.
+    pub allowed: IdSet,
+    pub hardware: Hardware,
+}
+
+pub fn parse(text: &str) -> Result<Topology, Diagnostic> {
+    read(text).map_err(|cause| {
+        Diagnostic::error("observe::hwloc", format!("this is no usable hwloc XML: {cause}"))
+            .help("write one on the host with `lstopo --whole-system host.xml`")
+    })
+}
+
+fn read(text: &str) -> Result<Topology, String> {
+    if text.len() > XML_BYTES {
+        return Err(format!("it is larger than {} MiB", XML_BYTES >> 20));
+    }
+    if text.contains("<!ENTITY") {
+        return Err("it defines entities, which hwloc never writes".to_owned());
+    }
+    let options = ParsingOptions { allow_dtd: true, nodes_limit: XML_NODES, ..Default::default() };
+    let document = Document::parse_with_options(text.trim_start_matches(is_padding), options)
+        .map_err(|error| words::clip(&error.to_string(), 120))?;
+    let root = document.root_element();
+    let version = root.attribute("version").unwrap_or("1.0");
+    if !["1", "2", "3"].contains(&version.split('.').next().unwrap_or_default()) {
+        return Err(format!("its version is {}; 1 to 3 are read", words::quote(version)));
+    }
+    if root.descendants().any(|node| node.ancestors().nth(XML_DEPTH).is_some()) {
+        return Err(format!("it is nested more than {XML_DEPTH} deep"));
+    }
+    let machine = root.children().find(|node| root.has_tag_name("topology") && is_object(*node));
+    let machine = machine.ok_or("it has no <topology> with an <object> inside")?;
+
+    let mut cores = cores(machine)?;
+    let (numa, cpuless_numa) = numa_domains(machine, &mut cores)?;
+    let present = IdSet::union(cores.iter().map(|core| &core.cpus));
+    let hidden_cpus = bitmap(machine, "complete_cpuset")?.filter(|c| !present.contains(c)).len();
+    let lacks_nodes = bitmap(machine, "complete_nodeset")?.len() > numa.len() as u32 + cpuless_numa;
+    let mut hardware = Hardware {
+        cpu_model: root.descendants().find_map(|node| info_value(node, "CPUModel")),
+        numa_distances: distances::numa(root, &numa)?,
+        hidden_numa: lacks_nodes || (hidden_cpus > 0 && cpuless_numa > 0),
+        cores,
+        numa,
+        cpuless_numa,
+        hidden_cpus,
+        ..Hardware::default()
+    };
+    devices::read(machine, &mut hardware)?;
+    hardware.links = distances::links(root, &hardware.accelerators)?;
+    hardware.validate()?;
+    let allowed = Some(bitmap(machine, "allowed_cpuset")?).filter(|cpus| !cpus.is_empty());
+    // Version 3 moved these from the machine to the topology.
+    let about = |name| info(machine, name).or_else(|| info(root, name));
+    let (host, product) = (about("HostName"), about("DMIProductName"));
+    Ok(Topology { host, product, allowed: allowed.unwrap_or(present), hardware })
+}
+
+fn is_padding(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}'
+}
+
+fn is_object(node: Node) -> bool {
+    node.has_tag_name("object")
+}
+
+/// An object's type, in the spelling of version 2.
+fn kind<'a>(node: Node<'a, '_>) -> &'a str {
+    match node.attribute("type").filter(|_| is_object(node)).unwrap_or_default() {
+        "Socket" => "Package",
+        "Cache" if node.attribute("depth") == Some("3") => "L3Cache",
+        other => other,
+    }
+}
+
+fn objects<'a, 'x>(top: Node<'a, 'x>, wanted: &'static str) -> impl Iterator<Item = Node<'a, 'x>> {
+    top.descendants().filter(move |node| kind(*node) == wanted)
+}
+
+fn info(object: Node, name: &str) -> Option<String> {
+    object.children().find_map(|child| info_value(child, name))
+}
+
+fn info_value(node: Node, name: &str) -> Option<String> {
+    let is_wanted = node.has_tag_name("info") && node.attribute("name") == Some(name);
+    node.attribute("value").filter(|_| is_wanted).map(|value| words::clip(value.trim(), 128))
+}
+
+fn malformed(node: Node, attribute: &str) -> String {
+    let line = node.document().text_pos_at(node.range().start).row;
+    format!("`{attribute}` on line {line} is missing, malformed or out of range")
+}
+
+fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Result<Option<T>, String> {
+    let parsed = node.attribute(attribute).map(|text| text.trim().parse());
+    parsed.transpose().map_err(|_| malformed(node, attribute))
+}
+
+/// Reads 32-bit hexadecimal words, most significant first. An absent attribute is an empty set.
+fn bitmap(node: Node, attribute: &str) -> Result<IdSet, String> {
+    let mut ids = Vec::new();
+    let text = node.attribute(attribute).unwrap_or_default();
+    // `0xf...f` stands for endless ones, which name no real CPU.
+    for (position, word) in (0..).zip(text.trim_start_matches("0xf...f").rsplit(',')) {
+        let digits = word.trim().trim_start_matches("0x");
+        let bits = if digits.is_empty() { Ok(0) } else { u32::from_str_radix(digits, 16) };
+        let bits = bits.ok().filter(|_| position < IdSet::LIMIT / 32);
+        let bits = bits.ok_or_else(|| malformed(node, attribute))?;
+        ids.extend((0..32).filter(|bit| bits >> bit & 1 == 1).map(|bit| position * 32 + bit));
+    }
+    Ok(ids.into_iter().collect())
+}
+
+/// Groups the hardware threads by the objects above them.
+fn cores(machine: Node) -> Result<Vec<Core>, String> {
+    let mut cores: Vec<Core> = Vec::new();
+    let mut seen = [const { Vec::new() }; 3];
+    for (count, thread) in (0..).zip(objects(machine, "PU")) {
+        let cpu = number::<u32>(thread, "os_index")?.filter(|&cpu| cpu.max(count) < IdSet::LIMIT);
+        let cpus: IdSet = [cpu.ok_or_else(|| malformed(thread, "os_index"))?].into_iter().collect();
+        let above = |wanted| thread.ancestors().find(|node| kind(*node) == wanted);
+        let owners = [above("Core").or(Some(thread)), above("L3Cache"), above("Package")];
+        let [core, l3, package] = [0, 1, 2].map(|level| {
+            let owner = owners[level]?.id();
+            if seen[level].last() != Some(&owner) {
+                seen[level].push(owner);
+            }
+            Some(seen[level].len() as u32 - 1)
+        });
+        match core.and_then(|core| cores.get_mut(core as usize)) {
+            Some(core) => core.cpus = IdSet::union([&core.cpus, &cpus]),
+            None => cores.push(Core { cpus, package, numa: None, l3 }),
+        }
+    }
+    Ok(cores)
+}
+
+/// Gives each core its domain, and counts the nodes that are left without cores.
+///
+/// hwloc gives HBM, CXL and GPU memory the CPUs of the place where they are attached. So a core
+/// belongs to the narrowest node that covers it, and among equals to the lowest, as in the kernel.
+fn numa_domains(machine: Node, cores: &mut [Core]) -> Result<(Vec<Numa>, u32), String> {
+    let mut listed: Vec<_> = objects(machine, "NUMANode").take(MOST_DEVICES + 1).collect();
+    if listed.len() > MOST_DEVICES {
+        return Err(format!("it has more than {MOST_DEVICES} NUMA nodes"));
+    }
+    if listed.is_empty() {
+        // Version 1 keeps the memory of a host with one domain on the machine.
+        listed.push(machine);
+    }
+    let mut nodes = Vec::new();
+    for node in listed {
+        let bytes: u64 = number(node, "local_memory")?.unwrap_or(0);
+        let mib = ((bytes >> 20) + MEMORY_STEP_MIB / 2) / MEMORY_STEP_MIB * MEMORY_STEP_MIB;
+        let memory_mib = mib.try_into().map_err(|_| malformed(node, "local_memory"))?;
+        let os_index = number(node, "os_index")?.unwrap_or(0);
+        nodes.push((bitmap(node, "cpuset")?, Numa { os_index, memory_mib }));
+    }
+    nodes.sort_by_key(|(cpus, node)| (cpus.len(), node.os_index));
+    let mut order = indexmap::IndexSet::new();
+    for core in cores {
+        let home = nodes.iter().position(|(cpus, _)| core.cpus.intersects(cpus));
+        core.numa = home.map(|node| order.insert_full(node).0 as u32);
+    }
+    let cpuless = (nodes.len() - order.len()) as u32;
+    Ok((order.into_iter().map(|node| nodes[node].1.clone()).collect(), cpuless))
+}

@@ -1,0 +1,124 @@
+//! Who started this process, and which rank it is.
+
+use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub launcher: &'static str,
+    pub rank: u32,
+    pub size: u32,
+    pub local_rank: Option<u32>,
+    pub wire: Wire,
+    /// The same for all ranks of one run, and different for runs at the same time.
+    pub identity: String,
+}
+
+/// How the launcher lets an MPI library find the other ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Pmix,
+    Pmi,
+    Cray,
+    None,
+}
+
+pub const SRUN: &str = "srun";
+
+/// Name, then the variables for rank, size and local rank, in order of precedence: under mpirun
+/// inside an allocation, Slurm's variables describe the launcher's daemon.
+const LAUNCHERS: [(&str, [&str; 3]); 5] = [
+    ("mpirun", ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"]),
+    ("mpiexec", ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"]),
+    ("flux", ["FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID"]),
+    (SRUN, ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"]),
+    ("PMI", ["PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK"]),
+];
+
+const IDENTITY: [&str; 9] = [
+    "PMIX_NAMESPACE",
+    "OMPI_MCA_orte_precondition_transports",
+    "SLURM_CLUSTER_NAME",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "FLUX_JOB_ID",
+    "PALS_APID",
+    "PBS_JOBID",
+    "LSB_JOBID",
+];
+
+/// `None` for a process that runs alone, as in a shell or a batch script.
+pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch>, Diagnostic> {
+    let is_set = |name: &str| variable(name).is_some();
+    // `srun --mpi=pmi2` sets Hydra's rank and size too, but not its local rank.
+    let started = |(name, [rank, size, local]): &&(&str, [&str; 3])| {
+        is_set(rank) && is_set(size) && (*name != "mpiexec" || is_set(local))
+    };
+    let Some(&(launcher, [rank, size, local])) = LAUNCHERS.iter().find(started) else {
+        let stray =
+            ["PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID"].into_iter().find(|n| is_set(n));
+        return stray.map_or(Ok(None), |name| {
+            Err(unusable(format!("{name} is set, but no variable gives the number of ranks")))
+        });
+    };
+    let number = |name: &str| {
+        let text = variable(name).unwrap_or_default();
+        let number = text.trim().parse().ok().filter(|&n: &u32| n <= limits::COUNT);
+        number.ok_or_else(|| unusable(format!("{name} is {}", words::quote(&text))))
+    };
+    if number(rank)? >= number(size)? {
+        return Err(unusable(format!("{rank} is not below {size}")));
+    }
+    let wire = match launcher {
+        "mpirun" => Wire::Pmix,
+        "mpiexec" => Wire::Pmi,
+        _ if is_set("PMI_CONTROL_PORT") || is_set("PALS_APID") => Wire::Cray,
+        _ if is_set("PMIX_RANK") => Wire::Pmix,
+        _ if is_set("PMI_FD") => Wire::Pmi,
+        _ => Wire::None,
+    };
+    let (rank, size, local_rank) = (number(rank)?, number(size)?, number(local).ok());
+    let identity = format!("{size} {:?}", IDENTITY.map(variable));
+    Ok(Some(Launch { launcher, rank, size, local_rank, wire, identity }))
+}
+
+fn unusable(cause: String) -> Diagnostic {
+    Diagnostic::error("observe::launcher", format!("cannot tell which rank this is: {cause}"))
+        .help("start it with srun, mpirun or mpiexec, or set PMI_RANK and PMI_SIZE for each rank")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launch(settings: &str) -> Result<Option<Launch>, Diagnostic> {
+        let pairs: Vec<_> = settings.split(' ').filter_map(|word| word.split_once('=')).collect();
+        detect(&|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned()))
+    }
+
+    const STEP: &str = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0";
+
+    #[test]
+    fn a_batch_script_is_not_a_job_of_four() {
+        assert_eq!(launch("SLURM_PROCID=0 SLURM_NTASKS=4"), Ok(None));
+    }
+
+    #[test]
+    fn mpirun_inside_an_allocation_outranks_slurm() {
+        let found = launch(&format!("{STEP} OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8"));
+        let found = found.unwrap().unwrap();
+        assert_eq!((found.launcher, found.rank, found.size), ("mpirun", 5, 8));
+    }
+
+    #[test]
+    fn srun_with_pmi2_is_still_srun() {
+        let found = launch(&format!("{STEP} PMI_RANK=1 PMI_SIZE=2 PMI_FD=9")).unwrap().unwrap();
+        assert_eq!((found.launcher, found.local_rank, found.wire), (SRUN, Some(0), Wire::Pmi));
+    }
+
+    #[test]
+    fn a_rank_of_unknown_company_is_not_taken_for_the_job() {
+        assert!(launch("PMIX_RANK=0").is_err());
+        assert!(launch("PMI_RANK=2 PMI_SIZE=2").is_err());
+    }
+}

@@ -1,0 +1,186 @@
+//! What was seen of a job, as plain versioned data.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::hardware::{Hardware, MOST_DEVICES};
+use super::hwloc::Topology;
+use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+use crate::units::{IdSet, Pci};
+
+pub const SNAPSHOT_BYTES: usize = 256 << 20;
+const VERSION: u32 = 1;
+const RANKS_PER_HOST: usize = 4096;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshot {
+    pub topoc_snapshot: u32,
+    /// `None` for a process that was started alone, and for a dump.
+    pub launcher: Option<String>,
+    /// The library that gathered it, where one did.
+    pub mpi: Option<String>,
+    pub openmp: Option<String>,
+    /// How many ranks the launcher started. Those that no host lists never reported.
+    pub size: u32,
+    /// What went another way than planned.
+    pub notes: Vec<String>,
+    /// Each distinct kind once.
+    pub hardware: Vec<Hardware>,
+    pub hosts: Vec<Host>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Host {
+    pub name: String,
+    /// A position in the snapshot's `hardware`, where it could be read.
+    pub hardware: Option<usize>,
+    /// The CPUs that the job's cgroup allows.
+    pub allowed: Option<IdSet>,
+    /// The switches above the host according to Slurm, from the top down.
+    pub switches: Vec<String>,
+    /// The Slingshot group.
+    pub fabric_group: Option<u32>,
+    pub ranks: Vec<Rank>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rank {
+    pub rank: u32,
+    pub cpus: IdSet,
+    /// `None` where it could not be seen, or was not asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accelerators: Option<Visible>,
+    /// The NICs that MPI or the environment selects. Empty where nothing tells.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nics: Vec<String>,
+    /// The OpenMP threads in order: a CPU mask, and how many in a row have it. Empty where they
+    /// were not probed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<(IdSet, u16)>,
+}
+
+/// The accelerators that a rank can use, in the order that it numbers them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Visible {
+    pub devices: Vec<Unit>,
+    /// The variables that chose them, as `NAME=VALUE` words.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub setting: String,
+    /// Whether indexes were matched to PCI data, for want of the vendor's library.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
+}
+
+/// A GPU, or one MIG instance, partition or tile of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unit {
+    pub pci: Pci,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<u32>,
+}
+
+impl Rank {
+    pub fn thread_count(&self) -> u64 {
+        self.threads.iter().map(|(_, count)| u64::from(*count)).sum()
+    }
+}
+
+impl Unit {
+    pub fn overlaps(self, other: Self) -> bool {
+        self.pci == other.pci && self.part.zip(other.part).is_none_or(|(a, b)| a == b)
+    }
+}
+
+impl Snapshot {
+    pub fn new(size: u32) -> Self {
+        let (notes, hardware, hosts) = (Vec::new(), Vec::new(), Vec::new());
+        let (launcher, mpi, openmp) = (None, None, None);
+        Self { topoc_snapshot: VERSION, launcher, mpi, openmp, size, notes, hardware, hosts }
+    }
+
+    /// One host with no ranks. `name` serves where the dump does not name its host.
+    pub fn of_dump(topology: Topology, name: &str) -> Self {
+        let name = topology.host.unwrap_or_else(|| name.to_owned());
+        let host = Host { name, hardware: Some(0), ..Host::default() };
+        Self { hardware: vec![topology.hardware], hosts: vec![host], ..Self::new(0) }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        Self::read(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+            let message = format!("this is no usable snapshot: {}", words::clip(&cause, 200));
+            Diagnostic::error("observe::snapshot", message)
+                .help("write one with `srun topoc observe --save FILE`")
+        })
+    }
+
+    fn read(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            topoc_snapshot: u32,
+        }
+        if text.len() > SNAPSHOT_BYTES {
+            return Err(format!("it is larger than {} MiB", SNAPSHOT_BYTES >> 20));
+        }
+        let Header { topoc_snapshot: version } =
+            serde_json::from_str(text).map_err(|error| error.to_string())?;
+        if version != VERSION {
+            return Err(format!("its version is {version}, and this topoc reads {VERSION}"));
+        }
+        let snapshot: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        snapshot.validate()?;
+        Ok(snapshot)
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        if self.hosts.is_empty() || self.size > limits::COUNT {
+            return Err(format!("it has no hosts, or more than {} ranks", limits::COUNT));
+        }
+        for (position, hardware) in self.hardware.iter().enumerate() {
+            hardware.validate().map_err(|cause| format!("hardware {position}: {cause}"))?;
+        }
+        let (mut names, mut ranks) = (HashSet::new(), HashSet::new());
+        for host in &self.hosts {
+            let is_oversized = |rank: &Rank| {
+                let devices = rank.accelerators.as_ref().map_or(0, |seen| seen.devices.len());
+                devices.max(rank.nics.len()) > MOST_DEVICES
+                    || rank.thread_count() > IdSet::LIMIT.into()
+            };
+            let fault = if !names.insert(&host.name) {
+                "is listed twice"
+            } else if host.hardware.is_some_and(|kind| kind >= self.hardware.len()) {
+                "refers to hardware that is not listed"
+            } else if host.ranks.iter().any(|r| r.rank >= self.size || !ranks.insert(r.rank)) {
+                "has a rank that is listed twice, or is not below `size`"
+            } else if host.ranks.len() > RANKS_PER_HOST || host.ranks.iter().any(is_oversized) {
+                "has too many ranks, or a rank with too many devices or threads"
+            } else {
+                continue;
+            };
+            return Err(format!("the host {} {fault}", words::quote(&host.name)));
+        }
+        Ok(())
+    }
+
+    pub fn hardware_of(&self, host: &Host) -> Option<&Hardware> {
+        host.hardware.map(|kind| &self.hardware[kind])
+    }
+
+    pub fn ranks(&self) -> impl Iterator<Item = &Rank> {
+        self.hosts.iter().flat_map(|host| &host.ranks)
+    }
+
+    pub fn missing_ranks(&self) -> IdSet {
+        let mut present: Vec<u32> = self.ranks().map(|rank| rank.rank).collect();
+        present.sort_unstable();
+        let starts = std::iter::once(0).chain(present.iter().map(|rank| rank + 1));
+        let gaps = starts.zip(present.iter().copied().chain([self.size]));
+        IdSet::from_ranges(gaps.filter(|(from, to)| from < to).map(|(a, b)| (a, b - 1)).collect())
+    }
+}

@@ -1,0 +1,134 @@
+//! Packages, NUMA domains, cores and memory.
+
+use super::finding::{Checks, Fault};
+use crate::diagnostic::{Spanned, words};
+use crate::model::{Cpu, Layout, Level};
+use crate::observe::Hardware;
+use crate::units::Size;
+
+const CPU: &str = "verify::cpu";
+const MEMORY: &str = "verify::memory";
+const DISTANCES: &str = "verify::numa-distances";
+const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
+
+/// Which of the declaration's numberings hold on this host. Checks that use a broken one keep quiet.
+#[derive(Clone, Copy)]
+pub struct Numbering {
+    pub cores: bool,
+    pub numa: bool,
+    pub l3: bool,
+}
+
+impl Numbering {
+    pub fn holds(self, level: Level) -> bool {
+        match level {
+            Level::L3 => self.l3,
+            Level::Numa => self.numa,
+            Level::Package => self.cores,
+        }
+    }
+}
+
+pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbering {
+    let all = Numbering { cores: true, numa: true, l3: true };
+    let numbering = layout.cpu.as_ref().map_or(all, |cpu| counts(cpu, hardware, checks));
+    if let Some(declared) = layout.memory.filter(|_| numbering.cores) {
+        checks.record(MEMORY, memory(declared, hardware));
+    }
+    if let Some(declared) = layout.cpuless_numa {
+        let differs = declared.value != hardware.cpuless_numa;
+        let fault = Fault::fail(MEMORY, "the number of NUMA nodes without CPUs differs")
+            .declared(declared.span, declared.value)
+            .observed(hardware.cpuless_numa)
+            .help("GPU memory appears as such nodes only while its driver is loaded");
+        checks.record(
+            MEMORY,
+            if hardware.hidden_numa { Some(partial(MEMORY)) } else { differs.then_some(fault) },
+        );
+    }
+    if let Some(declared) = layout.numa_distances.as_ref().filter(|_| numbering.numa) {
+        checks.record(DISTANCES, distances(declared, hardware));
+    }
+    numbering
+}
+
+fn partial(code: &'static str) -> Fault {
+    Fault::unknown(code, "the dump leaves out whole NUMA domains").help(WHOLE_DUMP)
+}
+
+fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
+    let hidden = hardware.hidden_cpus;
+    let mut compare = |declared: Option<Spanned<u32>>, seen: u32, what: &str, help: &str| {
+        let Some(Spanned { value, span }) = declared else { return true };
+        let fault = if seen == 0 {
+            Some(Fault::unknown(CPU, format!("the host does not report its {what}")))
+        } else if (seen..=seen.saturating_add(hidden)).contains(&value) {
+            None
+        } else {
+            Some(
+                Fault::fail(CPU, format!("the number of {what} differs")).observed(seen).help(help),
+            )
+        };
+        checks.record(CPU, fault.map(|fault| fault.declared(span, value))) || seen == 0
+    };
+    let regions = |level| hardware.regions(level);
+    let firmware = "check the firmware's NPS or sub-NUMA clustering setting";
+    let offline = "look for offline or disabled cores, or another CPU model";
+    let smt = "SMT is set another way: see the firmware and /sys/devices/system/cpu/smt/control";
+    // A missing package explains missing cores, and those explain missing L3 regions.
+    let packages = compare(cpu.packages, regions(Level::Package), "packages", offline);
+    let numa = packages && compare(cpu.numa, regions(Level::Numa), "NUMA domains", firmware);
+    let cores = packages && compare(cpu.cores, hardware.cores.len() as u32, "cores", offline);
+    let l3 = cores && numa && compare(cpu.l3, regions(Level::L3), "L3 regions", firmware);
+    let threads = compare(cpu.threads, hardware.threads_per_core(), "threads per core (SMT)", smt);
+
+    let is_counted =
+        [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
+    if hidden > 0 && is_counted {
+        let left_out = words::count(hidden, "CPU");
+        let message = format!("the dump leaves out {left_out}, so its counts are lower bounds");
+        checks.add(Fault::unknown(CPU, message).help(WHOLE_DUMP));
+    } else if let Some(ids) = cpu.os_ids.as_ref().filter(|_| cores && threads) {
+        let seen = hardware.os_ids();
+        let fault = Fault::fail(CPU, "the kernel numbers the CPUs in another order")
+            .declared(ids.span, words::list(&ids.value))
+            .observed(words::list(&seen))
+            .help("copy `os-ids` from `topoc import hwloc`");
+        checks.record(CPU, (seen != ids.value).then_some(fault));
+    }
+    Numbering { cores, numa, l3 }
+}
+
+/// Firmware and the kernel keep 1 to 3% for themselves; a lost module costs more on top of that.
+fn memory(declared: Spanned<Size>, hardware: &Hardware) -> Option<Fault> {
+    let (expected, seen) = (declared.value.0 >> 20, hardware.memory_mib());
+    let fault = if hardware.hidden_numa {
+        return Some(partial(MEMORY));
+    } else if seen == 0 {
+        Fault::unknown(MEMORY, "the host does not report its memory")
+    } else if seen + 512 < expected - expected * 7 / 200 {
+        Fault::fail(MEMORY, "memory is missing").help("look for a failed module in the host's log")
+    } else if seen > expected + expected / 10 + 512 {
+        Fault::warning(MEMORY, "there is more memory than declared")
+    } else {
+        return None;
+    };
+    Some(fault.declared(declared.span, declared.value).observed(Size(seen << 20)))
+}
+
+fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<Fault> {
+    if hardware.hidden_numa {
+        return Some(partial(DISTANCES));
+    }
+    let Some(seen) = &hardware.numa_distances else {
+        let fault = Fault::unknown(DISTANCES, "the host does not report NUMA distances");
+        return (declared.value.len().max(hardware.numa.len()) > 1).then_some(fault);
+    };
+    let row = |matrix: &[Vec<u32>], n: usize| matrix.get(n).map_or("none".to_owned(), words::list);
+    let domain = (0..seen.len().max(declared.value.len()))
+        .find(|&n| seen.get(n) != declared.value.get(n))?;
+    let fault = Fault::fail(DISTANCES, format!("the distances from NUMA domain {domain} differ"))
+        .declared(declared.span, row(&declared.value, domain))
+        .observed(row(seen, domain));
+    Some(fault.help("compare the firmware's NUMA settings with those of a good host"))
+}

@@ -1,0 +1,271 @@
+//! Finds the device that stands for each declared accelerator and NIC.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Checks, Fault};
+use crate::diagnostic::{Spanned, words};
+use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
+use crate::observe::{Device, Hardware, Unit};
+use crate::units::IdSet;
+
+const ACCELERATORS: &str = "verify::accelerators";
+const NICS: &str = "verify::nics";
+
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    pub device: &'a Device,
+    /// Where the declaration counts a GPU's partitions as accelerators.
+    pub part: Option<u32>,
+}
+
+/// The accelerators, or one group of NICs.
+pub struct Group<'a> {
+    pub noun: String,
+    pub locality: &'a Locality,
+    pub count: Spanned<u32>,
+    /// In the declaration's order. All `None` where they could not be told apart.
+    pub slots: Vec<Option<Found<'a>>>,
+    /// Whether a failure has been reported that explains empty slots.
+    pub is_broken: bool,
+}
+
+pub struct Inventory<'a> {
+    pub accelerators: Option<Group<'a>>,
+    pub nics: Vec<Group<'a>>,
+}
+
+impl Found<'_> {
+    pub fn unit(&self) -> Unit {
+        Unit { pci: self.device.pci, part: self.part }
+    }
+}
+
+impl<'a> Group<'a> {
+    fn new(noun: String, locality: &'a Locality, count: Spanned<u32>) -> Self {
+        Self { noun, locality, count, slots: vec![None; count.value as usize], is_broken: false }
+    }
+
+    pub fn found(&self) -> impl Iterator<Item = (u32, Found<'a>)> + '_ {
+        (0..).zip(&self.slots).filter_map(|(slot, found)| Some((slot, (*found)?)))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.slots.iter().all(Option::is_some)
+    }
+
+    /// `GPU 4 (0000:d1:00.0)`, or `NIC 2 (cxi2)`.
+    pub fn label(&self, slot: u32) -> String {
+        let name = self.locality.names.as_ref().map(|names| names.value.get(slot));
+        let address = self.slots[slot as usize].map(|found| found.device.pci.to_string());
+        let pattern =
+            self.locality.pci.as_ref().map(|pci| format!("PCI {}", pci.value[slot as usize]));
+        let marks: Vec<_> = name.into_iter().chain(address.or(pattern)).collect();
+        match marks.is_empty() {
+            true => format!("{} {slot}", self.noun),
+            false => format!("{} {slot} ({})", self.noun, marks.join(", ")),
+        }
+    }
+
+    fn is_identified(&self) -> bool {
+        self.locality.pci.is_some() || self.locality.names.is_some()
+    }
+
+    /// Fills the slots by address, else by name, and reports those that stay empty.
+    fn identify(&mut self, mut pool: Vec<Found<'a>>, code: &'static str) -> Option<Fault> {
+        let (pci, names) = (&self.locality.pci, &self.locality.names);
+        let has_names = pool.iter().any(|found| !found.device.names.is_empty());
+        if pci.is_none() && !has_names && !pool.is_empty() {
+            let message = format!("the host gives its {}s no names to match", self.noun);
+            return Some(Fault::unknown(code, message).help("identify them with `pci=`"));
+        }
+        let name = |slot: u32| names.as_ref().map(|names| names.value.get(slot));
+        for slot in 0..self.count.value {
+            let is_named =
+                |found: &Found| name(slot).is_some_and(|n| found.device.names.contains(&n));
+            let fits = |found: &Found| match pci {
+                Some(pci) => pci.value[slot as usize].matches(found.device.pci),
+                None => is_named(found),
+            };
+            let best = pool.iter().position(|found| fits(found) && is_named(found));
+            self.slots[slot as usize] =
+                best.or(pool.iter().position(fits)).map(|at| pool.remove(at));
+        }
+        let missing: Vec<_> =
+            (0..self.count.value).filter(|&s| self.slots[s as usize].is_none()).collect();
+        let span = pci.as_ref().map(|pci| pci.span).or(names.as_ref().map(|names| names.span))?;
+        if missing.is_empty() {
+            let is_misnamed = |(slot, found): &(u32, Found)| {
+                let own = &found.device.names;
+                name(*slot).is_some_and(|name| !own.is_empty() && !own.contains(&name))
+            };
+            let (slot, found) = self.found().find(is_misnamed)?;
+            let fault = Fault::fail(code, format!("{} has another name", self.label(slot)))
+                .declared(names.as_ref()?.span, name(slot)?)
+                .observed(words::list(&found.device.names));
+            return Some(fault.help("scripts that select it by name will get another device"));
+        }
+        self.is_broken = true;
+        let verb = if missing.len() == 1 { "is" } else { "are" };
+        let labels = words::list(missing.iter().map(|&slot| self.label(slot)));
+        let others = pool.iter().map(|found| {
+            if pci.is_some() { found.device.pci.to_string() } else { found.device.name() }
+        });
+        let others = if pool.is_empty() {
+            String::new()
+        } else {
+            format!("; others: {}", words::list(others))
+        };
+        let fault = Fault::fail(code, format!("{labels} {verb} missing"))
+            .declared(span, words::count(self.count.value, &self.noun))
+            .observed(format!("{} of them{others}", self.found().count()));
+        Some(fault.help(MISSING_HELP))
+    }
+
+    /// Too few or too many, with no address to tell which. The declared domains may narrow it down.
+    fn miscounted(&mut self, pool: &[Found], code: &'static str) -> Fault {
+        self.is_broken = true;
+        let (declared, seen) = (self.count.value, pool.len() as u32);
+        let domains = self.locality.numa.iter().flat_map(|numa| &numa.value);
+        let is_short = |domain: u32| {
+            let there = pool.iter().filter(|found| found.device.numa.contains(domain)).count();
+            there < domains.clone().filter(|&&other| other == domain).count()
+        };
+        let suspects: IdSet =
+            (0..).zip(domains.clone()).filter(|(_, d)| is_short(**d)).map(|s| s.0).collect();
+        let (noun, lost) = (&self.noun, declared.saturating_sub(seen));
+        let verb = if lost == 1 { "is" } else { "are" };
+        let message = match lost {
+            0 => format!("there are more {noun}s than declared"),
+            _ if suspects.len() == lost => format!("{} {verb} missing", suspects.named(noun)),
+            _ if suspects.len() > lost => {
+                format!("{lost} of {} {verb} missing", suspects.named(noun))
+            }
+            _ => format!("{} {verb} missing", words::count(lost, noun)),
+        };
+        let addresses = words::list(pool.iter().map(|found| found.device.pci));
+        Fault::fail(code, message)
+            .declared(self.count.span, words::count(declared, noun))
+            .observed(if seen == 0 { "none".to_owned() } else { format!("{seen}: {addresses}") })
+            .help(if lost > 0 {
+                MISSING_HELP
+            } else {
+                "mend `count=`, or say which count with `pci=`"
+            })
+    }
+}
+
+const MISSING_HELP: &str = "look for it in `lspci` and the kernel log, and drain the host";
+
+pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks) -> Inventory<'a> {
+    let no_pci = |code| {
+        Fault::unknown(code, "there is no PCI data, so devices were not seen")
+            .help("use an hwloc with I/O discovery, and do not dump with `--no-io`")
+    };
+    let accelerators = system.accelerators.as_ref().map(|declared| {
+        let noun = if declared.model.kind == AcceleratorKind::Gpu { "GPU" } else { "accelerator" };
+        let mut group = Group::new(noun.to_owned(), &declared.locality, declared.count);
+        let fault = match hardware.sees_pci {
+            true => accelerators(&mut group, declared, hardware),
+            false => Some(no_pci(ACCELERATORS)),
+        };
+        checks.record(ACCELERATORS, fault);
+        group
+    });
+    let new_group = |declared: &'a Nics| {
+        let noun = declared.group.as_ref().map_or("NIC".to_owned(), |name| format!("{name} NIC"));
+        Group::new(noun, &declared.locality, declared.count)
+    };
+    let mut nics: Vec<Group> = system.nics.iter().map(new_group).collect();
+    // Groups that name their devices choose first.
+    let mut order: Vec<usize> = (0..nics.len()).collect();
+    order.sort_by_key(|&group| !nics[group].is_identified());
+    let mut taken = BTreeSet::new();
+    for index in order {
+        let group = &mut nics[index];
+        let whole = |device| Found { device, part: None };
+        let fault = if !hardware.sees_pci {
+            Some(no_pci(NICS))
+        } else if group.is_identified() {
+            group.identify(hardware.nics.iter().map(whole).collect(), NICS)
+        } else {
+            let free = hardware.nics.iter().filter(|nic| !taken.contains(&nic.pci.card()));
+            guess_nics(group, &system.nics[index], free.map(whole).collect())
+        };
+        taken.extend(group.found().map(|(_, found)| found.device.pci.card()));
+        checks.record(NICS, fault);
+    }
+    Inventory { accelerators, nics }
+}
+
+fn accelerators<'a>(
+    group: &mut Group<'a>,
+    declared: &Accelerators,
+    hardware: &'a Hardware,
+) -> Option<Fault> {
+    let count = declared.count.value as usize;
+    let gpus = || hardware.accelerators.iter();
+    let by_partition = count > gpus().len() && count <= gpus().map(|g| g.partitions as usize).sum();
+    let units = |device: &'a Device| {
+        let parts = if by_partition { device.partitions } else { 1 };
+        (0..parts).map(move |part| Found { device, part: (parts > 1).then_some(part) })
+    };
+    let pool: Vec<Found> = gpus().flat_map(units).collect();
+    let fault = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
+        Some(Fault::unknown(ACCELERATORS, "accelerators of this kind cannot be recognized"))
+    } else if group.is_identified() {
+        let spare = pool.len().saturating_sub(count) as u32;
+        let extra = Fault::warning(ACCELERATORS, "there are more GPUs than declared")
+            .declared(declared.count.span, count)
+            .observed(pool.len());
+        group.identify(pool, ACCELERATORS).or((spare > 0).then_some(extra))
+    } else if let Some(chosen) = exactly(count, &pool) {
+        group.slots = chosen.into_iter().map(Some).collect();
+        None
+    } else {
+        Some(group.miscounted(&pool, ACCELERATORS))
+    };
+    fault.or_else(|| {
+        let vendor = declared.locality.vendor?;
+        let (slot, found) = group.found().find(|(_, f)| f.device.vendor() != Some(vendor.value))?;
+        let fault = Fault::fail(ACCELERATORS, format!("{} is of another make", group.label(slot)));
+        let seen = format!("PCI vendor {:04x}", found.device.vendor_id);
+        Some(fault.declared(vendor.span, vendor.value.word()).observed(seen))
+    })
+}
+
+/// All of `pool` if it has `count` devices, else the one product that it has so many of.
+fn exactly<'a>(count: usize, pool: &[Found<'a>]) -> Option<Vec<Found<'a>>> {
+    let products: BTreeSet<_> = pool.iter().map(|found| found.device.product()).collect();
+    let of = |product| pool.iter().copied().filter(|f| f.device.product() == product).collect();
+    let mut fitting = products.into_iter().map(of).filter(|same: &Vec<_>| same.len() == count);
+    let only = fitting.next().filter(|_| fitting.next().is_none());
+    only.or((pool.len() == count).then(|| pool.to_vec()))
+}
+
+/// Management ports look like any NIC, so a bare count is matched only where one reading fits.
+fn guess_nics<'a>(group: &mut Group<'a>, declared: &Nics, free: Vec<Found<'a>>) -> Option<Fault> {
+    let count = declared.count.value as usize;
+    let fast: Vec<_> = free.iter().copied().filter(|found| found.device.high_speed).collect();
+    let pool = if fast.is_empty() { &free } else { &fast };
+    let mut cards = pool.clone();
+    cards.dedup_by_key(|found| found.device.pci.card());
+    let by_function = || exactly(count, pool).filter(|_| declared.ports.value == 1);
+    let Some(mut chosen) = exactly(count, &cards).or_else(by_function) else {
+        let is_first = declared.group.is_none() || free.len() < count;
+        if pool.len() < count && is_first {
+            return Some(group.miscounted(pool, NICS));
+        }
+        let fault = Fault::unknown(NICS, format!("cannot tell which are the {}s", group.noun))
+            .declared(declared.count.span, words::count(declared.count.value, &group.noun))
+            .observed(words::list(free.iter().map(|found| found.device.name())));
+        return Some(fault.help("name them with `names=` or `pci=`"));
+    };
+    // Nothing fixes their order, so each slot first takes one from its own domain.
+    for (slot, &domain) in group.locality.numa.iter().flat_map(|n| &n.value).enumerate() {
+        let fitting = chosen.iter().position(|found| found.device.numa.contains(domain));
+        group.slots[slot] = fitting.map(|at| chosen.remove(at));
+    }
+    let mut rest = chosen.into_iter();
+    group.slots.iter_mut().filter(|slot| slot.is_none()).for_each(|slot| *slot = rest.next());
+    None
+}

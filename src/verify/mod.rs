@@ -1,0 +1,243 @@
+//! Declared against observed: a pure function of a declaration and a snapshot.
+//!
+//! Each check ends as pass, fail, warning or unknown, and what could not be seen never passes.
+//! Hardware is judged once for each kind of host. A check whose cause has already been reported
+//! keeps quiet, and equal findings merge into one with a hostlist.
+
+pub mod binding;
+mod cpu;
+mod devices;
+mod finding;
+mod inventory;
+mod peers;
+mod placement;
+mod scale_up;
+mod selection;
+mod verdict;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use devices::gigabytes;
+pub use selection::Selection;
+pub use verdict::Verdict;
+
+use self::binding::Binding;
+use self::finding::{Checks, Fault, Ledger, Status};
+use self::placement::Setting;
+use self::selection::Listing;
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{Model, Placement, System};
+use crate::observe::{Hardware, Host, Snapshot};
+use crate::{Design, check};
+
+const HOSTS: &str = "verify::hosts";
+const MISSING_RANKS: &str = "verify::missing-ranks";
+const UNSEEN: &str = "verify::unseen";
+
+#[derive(Default)]
+pub struct Request {
+    pub selection: Selection,
+    /// Makes an unknown a failure.
+    pub strict: bool,
+    /// The command that binds a rank, for the advice after a wrong placement.
+    pub wrapper: Vec<String>,
+}
+
+/// The hosts of one system, by their kind of hardware.
+struct Fleet<'a> {
+    system: &'a Arc<System>,
+    kinds: IndexMap<Option<usize>, Vec<&'a Host>>,
+}
+
+struct Judge<'a> {
+    model: &'a Model,
+    snapshot: &'a Snapshot,
+    request: &'a Request,
+    ledger: Ledger<'a>,
+    verdict: Verdict,
+}
+
+/// An error means that no verdict could be reached, as when it is unclear which system is meant.
+pub fn verify(
+    design: &Design,
+    snapshot: &Snapshot,
+    request: &Request,
+) -> Result<Verdict, Diagnostic> {
+    let model = &design.model;
+    let (ledger, verdict) = (Ledger::default(), Verdict::new(snapshot, request.strict));
+    let mut judge = Judge { model, snapshot, request, ledger, verdict };
+    let is_complete = judge.attendance();
+    let listings = selection::listings(model, &snapshot.hosts);
+    for fleet in judge.fleets(&listings)? {
+        judge.fleet(&fleet, is_complete)?;
+    }
+    let Judge { mut ledger, mut verdict, .. } = judge;
+    if ledger.checks.keys().all(|code| [MISSING_RANKS, peers::PEERS].contains(code)) {
+        let fault = Fault::unknown(UNSEEN, "the system declares nothing that could be compared");
+        ledger.add_fault(&[], fault.help("draft its layout with `topoc import hwloc`"));
+    }
+    verdict.findings = ledger.findings();
+    verdict.checks = ledger.checks;
+    Ok(verdict)
+}
+
+/// Why a rank may never report.
+pub const MISSING_RANK_HELP: &str = "it died, is late, or does not run topoc: raise `--timeout`, and \
+                                     check that all hosts share `--gather-dir`";
+
+impl<'a> Judge<'a> {
+    /// True if every rank has reported.
+    fn attendance(&mut self) -> bool {
+        let missing = self.snapshot.missing_ranks();
+        if self.snapshot.size > 1 {
+            let fault =
+                Fault::fail(MISSING_RANKS, format!("{} never reported", missing.named("rank")))
+                    .observed(format!(
+                        "{} of {} ranks",
+                        self.snapshot.size - missing.len(),
+                        self.snapshot.size
+                    ))
+                    .help(MISSING_RANK_HELP);
+            let mut checks = Checks::default();
+            checks.record(MISSING_RANKS, (!missing.is_empty()).then_some(fault));
+            self.ledger.add(&[], checks);
+        }
+        missing.is_empty()
+    }
+
+    fn fleets(&mut self, listings: &[Option<Listing>]) -> Result<Vec<Fleet<'a>>, Diagnostic> {
+        let selection = &self.request.selection;
+        let lines = self.model.cluster.as_ref().map_or(&[][..], |cluster| &cluster.hosts);
+        let fallback = selection.system(self.model);
+        let is_forced = selection.system.is_some();
+        if is_forced || listings.iter().all(Option::is_none) {
+            fallback.clone()?;
+        }
+        let mut fleets: IndexMap<&str, Fleet> = IndexMap::new();
+        let mut strangers = Vec::new();
+        for (host, listing) in self.snapshot.hosts.iter().zip(listings) {
+            let listed = listing.filter(|_| !is_forced).map(|listing| &lines[listing.line].system);
+            strangers.extend(listing.is_none().then_some(host));
+            if let Some(system) = listed.or(fallback.as_ref().ok().copied()) {
+                let fleet =
+                    fleets.entry(&system.name).or_insert(Fleet { system, kinds: IndexMap::new() });
+                fleet.kinds.entry(host.hardware).or_default().push(host);
+            }
+        }
+        let names = lines.iter().find_map(|line| line.names.as_ref());
+        if let Some(names) = names.filter(|_| !is_forced && !strangers.is_empty()) {
+            let fault = match fallback {
+                Ok(system) => Fault::warning(
+                    HOSTS,
+                    format!(
+                        "not among the declared names; checked as {}",
+                        words::quote(&system.name)
+                    ),
+                ),
+                Err(_) => Fault::unknown(HOSTS, "not among the declared names, so not checked"),
+            };
+            let fault = fault
+                .declared(names.span, "`names=`")
+                .help("mend `names=`, or choose with `--system`");
+            self.ledger.add_fault(&strangers, fault);
+        }
+        Ok(fleets.into_values().collect())
+    }
+
+    fn fleet(&mut self, fleet: &Fleet<'a>, is_complete: bool) -> Result<(), Diagnostic> {
+        let system: &System = fleet.system;
+        let placement = self.placement(fleet.system)?;
+        self.verdict.systems.push(system.name.clone());
+        let read = fleet.kinds.iter().filter_map(|(kind, hosts)| Some(((*kind)?, hosts.len())));
+        let usual =
+            read.rev().max_by_key(|(_, hosts)| *hosts).map(|(k, _)| &self.snapshot.hardware[k]);
+        // Comparing with a majority that fails would only repeat its findings, the other way round.
+        let usual = usual.filter(|usual| !judge_hardware(system, usual).0.has_failed());
+        for (kind, hosts) in &fleet.kinds {
+            let Some(hardware) = kind.map(|kind| &self.snapshot.hardware[kind]) else {
+                let fault =
+                    Fault::unknown(UNSEEN, "the hardware was not seen, so nothing was checked");
+                let help = "the host's first rank must report, and must find libhwloc.so.15";
+                self.ledger.add_fault(hosts, fault.help(help));
+                continue;
+            };
+            let (mut checks, numbering, inventory) = judge_hardware(system, hardware);
+            if let Some(usual) =
+                usual.filter(|_| self.snapshot.hosts.len() > 1 && !checks.has_failed())
+            {
+                checks.record(peers::PEERS, peers::compare(hardware, usual));
+            }
+            self.ledger.add(hosts, checks);
+            let Some(placement) = placement else { continue };
+            let inventory = &inventory;
+            let setting =
+                Setting { placement, system, hardware, inventory, numbering, is_complete };
+            let mut is_misplaced = false;
+            for host in hosts {
+                let checks = placement::check(&setting, host);
+                is_misplaced |= checks.faults.iter().any(|fault| fault.status < Status::Unknown);
+                self.ledger.add(&[host], checks);
+            }
+            if is_misplaced {
+                self.advise(placement, system, Some(hardware).filter(|_| numbering.cores));
+            }
+        }
+        Ok(())
+    }
+
+    /// The placement to judge, if the snapshot is of a job.
+    fn placement(&mut self, system: &Arc<System>) -> Result<Option<&'a Placement>, Diagnostic> {
+        let selection = &self.request.selection;
+        let is_named = selection.placement.is_some();
+        let is_job = self.snapshot.launcher.is_some();
+        let chosen = selection.placement(self.model, system);
+        let placement = if is_job || is_named { chosen? } else { chosen.unwrap_or(None) };
+        let Some(placement) = placement.filter(|_| is_named || self.snapshot.size > 0) else {
+            return Ok(None);
+        };
+        let is_for_one = placement.ranks.is_some_and(|ranks| ranks.value == 1);
+        if !is_job && (self.snapshot.size == 0 || !(is_named || is_for_one)) {
+            let fault = Fault::unknown(
+                UNSEEN,
+                "no launcher started a job, so ranks were not checked",
+            )
+            .declared(placement.span, format!("placement {}", words::quote(&placement.name)))
+            .help("run it under srun or mpirun, or check only the hardware with `--no-placement`");
+            self.ledger.add_fault(&[], fault);
+            return Ok(None);
+        }
+        check::placement::check(placement, system)?;
+        if !self.verdict.placements.contains(&placement.name) {
+            self.verdict.placements.push(placement.name.clone());
+        }
+        Ok(Some(placement))
+    }
+
+    fn advise(&mut self, placement: &Placement, system: &System, hardware: Option<&Hardware>) {
+        let advice = match Binding::new(placement, system, &self.request.wrapper, hardware) {
+            Ok(binding) => binding.command(self.snapshot.launcher.as_deref()) + " PROGRAM",
+            Err(error) => {
+                format!("no flags can be given: {}", error.help.clone().unwrap_or_default())
+            }
+        };
+        if !self.verdict.fixes.contains(&advice) {
+            self.verdict.fixes.push(advice);
+        }
+    }
+}
+
+fn judge_hardware<'a>(
+    system: &'a System,
+    hardware: &'a Hardware,
+) -> (Checks, cpu::Numbering, inventory::Inventory<'a>) {
+    let mut checks = Checks::default();
+    let numbering = cpu::check(&system.layout, hardware, &mut checks);
+    let inventory = inventory::take(system, hardware, &mut checks);
+    devices::check(&inventory, hardware, numbering, &mut checks);
+    if let (Some(declared), Some(group)) = (&system.scale_up, &inventory.accelerators) {
+        scale_up::check(declared, group, hardware, &mut checks);
+    }
+    (checks, numbering, inventory)
+}

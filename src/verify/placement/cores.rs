@@ -1,0 +1,133 @@
+//! The cores and threads of each rank.
+
+use super::{Scene, blame, sharing};
+use crate::diagnostic::words;
+use crate::model::{Level, Share, Threads};
+use crate::observe::Rank;
+use crate::units::IdSet;
+use crate::verify::finding::{Checks, Fault};
+
+const UNBOUND: &str = "verify::unbound";
+const COUNT: &str = "verify::core-count";
+const SHARED: &str = "verify::shared-cores";
+const RESERVED: &str = "verify::reserved-cores";
+const SPANNING: &str = "verify::spanning";
+const THREADS: &str = "verify::threads";
+
+pub fn check(scene: &mut Scene, checks: &mut Checks) {
+    if let Some(share) = scene.placement.cores {
+        let fault = unbound(scene, share);
+        checks.record(UNBOUND, fault);
+    }
+    if scene.bound().next().is_none() {
+        return;
+    }
+    if let Some(share) = scene.placement.cores {
+        let wrong = scene.bound().filter(|(_, cores)| cores.len() != share.count);
+        let fault = blame(wrong.map(|(rank, cores)| (rank, cores.named("core"))), || {
+            Fault::fail(COUNT, "ranks have the wrong number of cores")
+                .declared(share.span, words::count(share.count, "core") + " each")
+        });
+        checks.record(COUNT, fault);
+        if share.exclusive != Some(false) {
+            let held = scene.bound().flat_map(|(rank, cores)| cores.iter().map(move |c| (c, rank)));
+            checks.record(SHARED, sharing(SHARED, share, "core", held.collect()));
+        }
+        if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level)) {
+            checks.record(SPANNING, spanning(scene, share, level));
+        }
+    }
+    let reserved = scene.system.layout.cpu.as_ref().and_then(|cpu| cpu.reserved.as_ref());
+    if let Some(reserved) = reserved.filter(|_| scene.numbering.cores) {
+        let set: IdSet = reserved.value.iter().copied().collect();
+        let intruders = scene.bound().filter(|(_, cores)| cores.intersects(&set));
+        let taken = |cores: &IdSet| cores.filter(|core| set.contains(core)).named("core");
+        let fault = blame(intruders.map(|(rank, cores)| (rank, taken(cores))), || {
+            Fault::fail(RESERVED, "ranks may run on reserved cores").declared(reserved.span, &set)
+        });
+        checks.record(RESERVED, fault);
+    }
+    if let Some(declared) = scene.placement.threads {
+        checks.record(THREADS, threads(scene, declared));
+    }
+}
+
+/// A rank that may run on all that the job has, where that is more than its share.
+fn unbound(scene: &mut Scene, share: Share) -> Option<Fault> {
+    let host = scene.host;
+    let mut complaints = Vec::new();
+    for ((position, rank), cores) in (0..).zip(&host.ranks).zip(&mut scene.cores) {
+        let is_free = |cores: &mut IdSet| {
+            let has_all =
+                host.allowed.as_ref().is_some_and(|allowed| allowed.is_subset(&rank.cpus));
+            cores.len() > share.count
+                && (has_all || cores.len() as usize == scene.setting.hardware.cores.len())
+        };
+        if let Some(cores) = cores.take_if(is_free) {
+            complaints.push((position, format!("free to run on {}", cores.named("core"))));
+        }
+    }
+    blame(complaints, || {
+        Fault::fail(UNBOUND, "ranks are not bound, so their cores overlap or wander")
+            .declared(share.span, words::count(share.count, "core") + " each")
+    })
+}
+
+fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Fault> {
+    let noun = level.noun();
+    if scene.hardware.cores.iter().any(|core| core.region(level).is_none()) {
+        return Some(Fault::unknown(SPANNING, format!("the host does not report its {noun}s")));
+    }
+    let complaints = scene.bound().filter_map(|(rank, cores)| {
+        let regions = scene.hardware.regions_of(cores, level);
+        (regions.len() > 1)
+            .then(|| (rank, format!("{} in {}", cores.named("core"), regions.named(noun))))
+    });
+    blame(complaints, || {
+        Fault::fail(SPANNING, format!("ranks span several {noun}s"))
+            .declared(share.span, format!("within one {noun}"))
+    })
+}
+
+fn threads(scene: &Scene, declared: Threads) -> Option<Fault> {
+    let rank_at = |position: u32| &scene.host.ranks[position as usize];
+    let bound = if declared.bound { ", bound" } else { "" };
+    let describe = || words::count(declared.count, "thread") + bound;
+    let seen = scene.bound().filter(|&(position, _)| !rank_at(position).threads.is_empty());
+    let complaints = seen.filter_map(|(position, cores)| {
+        Some((position, thread_complaint(scene, rank_at(position), cores, declared)?))
+    });
+    let failure = blame(complaints, || {
+        Fault::fail(THREADS, "OpenMP threads are not as declared")
+            .declared(declared.span, describe())
+    });
+    let is_unseen = scene.host.ranks.iter().any(|rank| rank.threads.is_empty());
+    failure.or(is_unseen.then(|| {
+        Fault::unknown(THREADS, "OpenMP threads were not seen")
+            .declared(declared.span, describe())
+            .help("name the program's runtime with `--openmp-library`")
+    }))
+}
+
+fn thread_complaint(scene: &Scene, rank: &Rank, own: &IdSet, declared: Threads) -> Option<String> {
+    if rank.thread_count() != u64::from(declared.count) {
+        return Some(words::count(rank.thread_count(), "thread"));
+    }
+    if !declared.bound {
+        return None;
+    }
+    let places: Vec<IdSet> =
+        rank.threads.iter().map(|(cpus, _)| scene.hardware.cores_of(cpus)).collect();
+    let used = IdSet::union(&places);
+    if let Some(wide) = places.iter().find(|cores| cores.len() > 1) {
+        Some(format!("threads are not bound, and move among {}", words::count(wide.len(), "core")))
+    } else if !used.is_subset(own) {
+        Some(format!(
+            "threads run outside the rank, on {}",
+            used.filter(|c| !own.contains(c)).named("core")
+        ))
+    } else {
+        let is_crowded = used.len() < declared.count.min(own.len());
+        is_crowded.then(|| format!("{} threads crowd onto {}", declared.count, used.named("core")))
+    }
+}

@@ -1,0 +1,118 @@
+//! One host's ranks against a placement.
+
+mod cores;
+mod devices;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use super::cpu::Numbering;
+use super::finding::{Checks, Fault, Status};
+use super::inventory::Inventory;
+use crate::diagnostic::words;
+use crate::model::{Placement, Share, System};
+use crate::observe::{Hardware, Host};
+use crate::units::IdSet;
+
+const RANK_COUNT: &str = "verify::rank-count";
+
+/// What is the same for all hosts of one kind.
+pub struct Setting<'a> {
+    pub placement: &'a Placement,
+    pub system: &'a System,
+    pub hardware: &'a Hardware,
+    pub inventory: &'a Inventory<'a>,
+    pub numbering: Numbering,
+    /// Whether every rank of the job has reported.
+    pub is_complete: bool,
+}
+
+struct Scene<'a> {
+    setting: &'a Setting<'a>,
+    host: &'a Host,
+    /// The cores of each rank, by position. `None` for one that is unbound, which hides the rest.
+    cores: Vec<Option<IdSet>>,
+    /// Whether the host runs exactly the declared ranks.
+    is_full: bool,
+}
+
+impl<'a> std::ops::Deref for Scene<'a> {
+    type Target = Setting<'a>;
+
+    fn deref(&self) -> &Setting<'a> {
+        self.setting
+    }
+}
+
+pub fn check(setting: &Setting, host: &Host) -> Checks {
+    let mut checks = Checks::default();
+    let running = host.ranks.len() as u32;
+    let mut is_full = setting.is_complete;
+    if let Some(declared) = setting.placement.ranks
+        && (setting.is_complete || running > declared.value)
+    {
+        let fault = (running != declared.value).then(|| {
+            Fault::fail(RANK_COUNT, "the number of ranks on the host differs")
+                .declared(declared.span, declared.value)
+                .observed(running)
+        });
+        is_full &= checks.record(RANK_COUNT, fault);
+    }
+    let cores = host.ranks.iter().map(|rank| Some(setting.hardware.cores_of(&rank.cpus))).collect();
+    let mut scene = Scene { setting, host, cores, is_full };
+    cores::check(&mut scene, &mut checks);
+    devices::check(&scene, &mut checks);
+    checks
+}
+
+impl Scene<'_> {
+    /// The position and cores of each bound rank.
+    fn bound(&self) -> impl Iterator<Item = (u32, &IdSet)> {
+        (0..).zip(&self.cores).filter_map(|(position, cores)| Some((position, cores.as_ref()?)))
+    }
+}
+
+/// The fault that `make` gives, if there are `complaints`. Ranks with the same one share a line.
+fn blame(
+    complaints: impl IntoIterator<Item = (u32, String)>,
+    make: impl FnOnce() -> Fault,
+) -> Option<Fault> {
+    let mut by_text: IndexMap<String, Vec<u32>> = IndexMap::new();
+    for (position, text) in complaints {
+        by_text.entry(text).or_default().push(position);
+    }
+    let ranks: Vec<_> =
+        by_text.into_iter().map(|(text, at)| (IdSet::from_iter(at), text)).collect();
+    (!ranks.is_empty()).then(|| Fault { ranks, ..make() })
+}
+
+/// Judges `(thing, position)` pairs in which some things have several holders.
+fn sharing(
+    code: &'static str,
+    share: Share,
+    noun: &str,
+    mut shared: Vec<(u32, u32)>,
+) -> Option<Fault> {
+    shared.sort_unstable();
+    shared.dedup();
+    let mut by_holders: BTreeMap<Vec<u32>, Vec<u32>> = BTreeMap::new();
+    for run in shared.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
+        by_holders.entry(run.iter().map(|pair| pair.1).collect()).or_default().push(run[0].0);
+    }
+    let most = by_holders.keys().map(Vec::len).max()?;
+    let all: IdSet = by_holders.values().flatten().copied().collect();
+    let line = |(holders, things): (Vec<u32>, Vec<u32>)| {
+        (IdSet::from_iter(holders), format!("share {}", IdSet::from_iter(things).named(noun)))
+    };
+    let each = if by_holders.keys().all(|holders| holders.len() == most) { "" } else { "up to " };
+    let (status, declared) = match share.exclusive {
+        Some(true) => (Status::Fail, "exclusive=#true"),
+        _ => (Status::Warning, "no `exclusive=`"),
+    };
+    let (verb, tail) = if all.len() == 1 { ("is", "") } else { ("are", " each") };
+    let ranks = words::count(most as u64, "rank");
+    let message = format!("{} {verb} shared by {each}{ranks}{tail}", all.named(noun));
+    let fault = Fault::new(status, code, message).declared(share.span, declared);
+    Some(Fault { ranks: by_holders.into_iter().map(line).collect(), ..fault })
+}

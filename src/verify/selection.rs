@@ -1,0 +1,111 @@
+//! Which system each host is meant to be, and which placement applies to it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{Model, Origin, Placement, System};
+use crate::observe::Host;
+
+/// What the command line says about the choice.
+#[derive(Default)]
+pub struct Selection {
+    pub system: Option<String>,
+    pub placement: Option<String>,
+    pub no_placement: bool,
+}
+
+/// Where a host's name stands among the cluster's `hosts` lines.
+#[derive(Clone, Copy)]
+pub struct Listing {
+    pub line: usize,
+    pub index: u32,
+}
+
+fn unclear(message: String, help: String) -> Diagnostic {
+    Diagnostic::error("usage::arguments", message).help(help)
+}
+
+/// Finds each host by its name, else by its name without the domain.
+pub fn listings(model: &Model, hosts: &[Host]) -> Vec<Option<Listing>> {
+    let short = |host: &'_ Host| host.name.split('.').next().unwrap_or_default().to_owned();
+    let wanted = hosts.iter().flat_map(|host| [(host.name.clone(), None), (short(host), None)]);
+    let mut found: HashMap<String, Option<Listing>> = wanted.collect();
+    for (line, declared) in model.cluster.iter().flat_map(|cluster| &cluster.hosts).enumerate() {
+        for (index, name) in (0..).zip(declared.names.iter().flat_map(|names| names.value.iter())) {
+            if let Some(place) = found.get_mut(&name) {
+                *place = Some(Listing { line, index });
+            }
+        }
+    }
+    hosts.iter().map(|host| found[&host.name].or(found[&short(host)])).collect()
+}
+
+impl Selection {
+    /// The system for hosts that no `names` list holds.
+    pub fn system<'a>(&self, model: &'a Model) -> Result<&'a Arc<System>, Diagnostic> {
+        let names = |systems: &'a [Arc<System>]| systems.iter().map(|system| &system.name);
+        if let Some(name) = &self.system {
+            return model.systems.iter().find(|system| system.name == *name).ok_or_else(|| {
+                let help = words::suggest(name, names(&model.systems));
+                unclear(format!("there is no system {}", words::quote(name)), help)
+            });
+        }
+        let named = model.placements.iter().find(|p| Some(&p.name) == self.placement.as_ref());
+        match (&model.subjects[..], named.map(|placement| &placement.systems[..])) {
+            ([only], _) | (_, Some([only])) => Ok(only),
+            ([], _) => Err(unclear(
+                "the file declares no system".to_owned(),
+                "draft one with `topoc import hwloc`".to_owned(),
+            )),
+            (several, _) => Err(unclear(
+                "cannot tell which system is meant".to_owned(),
+                format!("choose with `--system`: {}", words::list(names(several))),
+            )),
+        }
+    }
+
+    /// What `bind` works on. The only placement settles which system is meant.
+    pub fn to_bind<'a>(&self, model: &'a Model) -> Result<(&'a Placement, &'a System), Diagnostic> {
+        let system = match (self.system(model), &model.placements[..]) {
+            (Err(_), [only]) if self.system.is_none() && only.systems.len() == 1 => {
+                &only.systems[0]
+            }
+            (system, _) => system?,
+        };
+        let placement = self.placement(model, system)?.ok_or_else(|| {
+            let help = "declare one, such as `placement p { ranks-per-host 8; cores-per-rank 4; }`";
+            unclear(format!("{} has no placement", words::quote(&system.name)), help.to_owned())
+        })?;
+        Ok((placement, system))
+    }
+
+    /// The named placement, else the only one for `system`. The root file's hide imported ones.
+    pub fn placement<'a>(
+        &self,
+        model: &'a Model,
+        system: &Arc<System>,
+    ) -> Result<Option<&'a Placement>, Diagnostic> {
+        let all = || model.placements.iter();
+        if let Some(name) = &self.placement {
+            return all().find(|p| p.name == *name).map(Some).ok_or_else(|| {
+                let help = words::suggest(name, all().map(|placement| &placement.name));
+                unclear(format!("there is no placement {}", words::quote(name)), help)
+            });
+        }
+        let fitting = || all().filter(|p| p.systems.iter().any(|own| Arc::ptr_eq(own, system)));
+        let nearest = fitting().map(|placement| placement.origin).min().unwrap_or(Origin::Root);
+        let candidates = fitting().filter(|p| p.origin == nearest && !self.no_placement);
+        match candidates.collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            ref several => Err(unclear(
+                format!("{} has several placements", words::quote(&system.name)),
+                format!(
+                    "choose with `--placement`: {}",
+                    words::list(several.iter().map(|p| &p.name))
+                ),
+            )),
+        }
+    }
+}

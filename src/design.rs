@@ -8,11 +8,13 @@ use crate::diagnostic::{Diagnostic, Rendering, Severity, Sink, Sources};
 use crate::emit;
 use crate::model::Model;
 use crate::plan::Plan;
+use crate::plan::catalog::Catalog;
 use crate::resolve::{self, Environment, Unit};
 
 /// A declaration that has passed every check.
 pub struct Design {
     pub(crate) model: Model,
+    pub(crate) catalog: Catalog,
     /// `None` for a file that declares no cluster.
     pub(crate) plan: Option<CheckedPlan>,
     pub(crate) warnings: Report,
@@ -29,6 +31,7 @@ pub struct Report {
 pub(crate) fn compile(root: &Unit, environment: &Environment) -> Result<Design, Report> {
     let (mut sources, sink) = (Sources::default(), Sink::default());
     let model = resolve::resolve(root, environment, &mut sources, &sink);
+    let catalog = Catalog::new(&model.systems, &sink);
     let plan = model.cluster.as_ref().and_then(|cluster| Plan::new(cluster, &sink));
     let plan = check::check(&model, plan, &sink);
     emit::check_spelling(&model.emits, &sink);
@@ -36,7 +39,7 @@ pub(crate) fn compile(root: &Unit, environment: &Environment) -> Result<Design, 
     let failed = sink.has_errors();
     let (diagnostics, omitted) = sink.finish();
     let report = Report { diagnostics, omitted, sources: Arc::new(sources) };
-    if failed { Err(report) } else { Ok(Design { model, plan, warnings: report }) }
+    if failed { Err(report) } else { Ok(Design { model, catalog, plan, warnings: report }) }
 }
 
 impl Design {
@@ -46,7 +49,7 @@ impl Design {
     }
 
     pub(crate) fn subject(&self) -> emit::Subject<'_> {
-        emit::Subject { model: &self.model, plan: self.plan.as_ref() }
+        emit::Subject { model: &self.model, catalog: &self.catalog, plan: self.plan.as_ref() }
     }
 }
 

@@ -21,6 +21,8 @@ pub const LINKS: u64 = 1 << 28;
 pub const TIERS: usize = 32;
 pub const FABRICS: usize = 64;
 pub const HOST_LINES: usize = 4096;
+/// Slice shapes of all systems together.
+pub const SLICES: usize = 100_000;
 pub const AXES: usize = 16;
 /// Diagnostics kept in one run; further ones are only counted.
 pub const DIAGNOSTICS: usize = 200;

@@ -11,7 +11,9 @@ mod live;
 mod output;
 mod show;
 mod simai;
+mod systems;
 mod table;
+mod tree;
 
 use std::process::ExitCode;
 
@@ -43,6 +45,10 @@ enum Command {
     Show(show::Arguments),
     /// Stand in for SimAI's gen_Topo_Template.py: same flags, file name and bytes
     Simai(simai::Arguments),
+    /// List or look up system characteristics
+    Systems(systems::Arguments),
+    /// Print the tree view of a cluster, and what it leaves out
+    Tree(tree::Arguments),
     #[command(flatten)]
     Live(live::Command),
     /// Print a declaration drafted from another tool's file
@@ -70,6 +76,8 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Show(arguments) => show::run(&arguments, console),
         Command::Simai(arguments) => simai::run(&arguments, console),
+        Command::Systems(arguments) => systems::run(&arguments, console),
+        Command::Tree(arguments) => tree::run(&arguments, console),
         Command::Live(command) => live::run(command, console),
         Command::Import(kind) => import::run(&kind, console),
         Command::Init(arguments) => init::run(&arguments, console),

@@ -6,16 +6,28 @@
 mod request;
 pub mod simulators;
 mod summary;
+pub mod tables;
+mod text;
 
 use std::io::{self, Write};
 
 pub use request::{Job, Request, check_spelling};
+pub use text::{csv, markdown_table, write_json, yaml};
 
 use crate::check::CheckedPlan;
 use crate::diagnostic::Diagnostic;
 use crate::model::Model;
+use crate::plan::catalog::Catalog;
 
-pub const EMITTERS: &[Emitter] = &[simulators::simai::EMITTER, summary::EMITTER];
+pub const EMITTERS: &[Emitter] = &[
+    simulators::simai::EMITTER,
+    tables::xpk::JSON,
+    tables::xpk::PYTHON,
+    tables::systems::YAML,
+    tables::systems::MARKDOWN,
+    tables::systems::CSV,
+    summary::EMITTER,
+];
 
 pub struct Emitter {
     pub name: &'static str,
@@ -29,6 +41,7 @@ pub struct Emitter {
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub model: &'a Model,
+    pub catalog: &'a Catalog,
     pub plan: Option<&'a CheckedPlan>,
 }
 
@@ -63,11 +76,6 @@ impl<'a> From<File<'a>> for Output<'a> {
     fn from(file: File<'a>) -> Self {
         Self { files: vec![file], notes: Vec::new() }
     }
-}
-
-pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }
 
 /// The error for a design that an output's format cannot express.

@@ -7,6 +7,7 @@ use crate::check::{CheckedPlan, Reach};
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::model::{Emit, Model};
 use crate::plan::Network;
+use crate::plan::catalog::Catalog;
 
 /// Every emitter takes this option, which renames its files.
 const FILE_OPTION: &str = "file";
@@ -70,7 +71,12 @@ impl Request {
     }
 
     pub fn job<'a>(&self, subject: Subject<'a>) -> Job<'a> {
-        Job { model: subject.model, checked: subject.plan, request: self.clone() }
+        Job {
+            model: subject.model,
+            catalog: subject.catalog,
+            checked: subject.plan,
+            request: self.clone(),
+        }
     }
 
     pub fn prepare<'a>(&self, subject: Subject<'a>) -> Result<Output<'a>, Diagnostic> {
@@ -98,6 +104,7 @@ impl Request {
 /// What an emitter is given.
 pub struct Job<'a> {
     pub model: &'a Model,
+    pub catalog: &'a Catalog,
     checked: Option<&'a CheckedPlan>,
     request: Request,
 }

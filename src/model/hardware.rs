@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Layout, Locality};
+use super::{Layout, Locality, Offering};
 use crate::diagnostic::{Span, Spanned};
 use crate::units::{Number, Power, Probability, Rate, Size, Time};
 
@@ -62,6 +62,7 @@ pub struct System {
     pub scale_up: Option<ScaleUp>,
     pub nics: Vec<Nics>,
     pub layout: Layout,
+    pub offering: Offering,
     pub price: Price,
 }
 

@@ -1,6 +1,7 @@
 //! What a declaration says, with every expression evaluated and every reference followed.
 //! Values keep their spans, so that later stages can point at them.
 
+mod catalog;
 mod cluster;
 mod fabric;
 mod hardware;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use catalog::*;
 pub use cluster::*;
 pub use fabric::*;
 pub use hardware::*;

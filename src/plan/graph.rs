@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::hierarchy::Hierarchy;
 use super::{Endpoint, Members};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::limits;
@@ -60,6 +61,19 @@ impl Link {
         let ((from, from_lane), (to, to_lane)) = (from, to);
         Self { from, to, from_lane, to_lane, cables, class, rate, sharers: 1, repeat: false }
     }
+
+    /// The part of the cables' rate that belongs to the node that lists them.
+    #[inline]
+    pub fn own_rate(&self) -> Rate {
+        let rate = self.rate.times(self.cables);
+        if self.sharers == 1 { rate } else { Rate((rate.0 / u128::from(self.sharers)).max(1)) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    pub length: u32,
+    pub wraps: bool,
 }
 
 /// A switch's place in its fabric.
@@ -187,6 +201,21 @@ pub trait Fabric: Send + Sync {
     /// The number of pieces, where the rules alone prove that any two endpoints share one.
     fn proven_pieces(&self) -> Option<u32> {
         None
+    }
+
+    /// The axes of a grid, each with the tier of its index.
+    fn axes(&self) -> &[Axis] {
+        &[]
+    }
+
+    /// Each endpoint's place in a grid whose first axis varies fastest, where that is not its id.
+    fn grid_order(&self) -> Option<Vec<u32>> {
+        None
+    }
+
+    /// Groups `hosts`, which are given by their first endpoints in the order of their ids.
+    fn hierarchy(&self, _hosts: &[Endpoint]) -> Hierarchy {
+        Hierarchy::default()
     }
 
     /// Rail and plane counts.

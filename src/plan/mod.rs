@@ -3,16 +3,22 @@
 //! A plan is arithmetic: counts, ids and port use take time in proportion to the rules, and links
 //! are generated as they are read.
 
+pub mod catalog;
 mod clos;
+mod dragonfly;
+mod explicit;
 mod graph;
+mod hierarchy;
 mod members;
 mod network;
 mod nics;
+mod torus;
 mod unwired;
 
-pub use graph::{Advice, ClassId, Fabric, Link, LinkClass, Load, NodeId, Port, Switch, Tier};
+pub use graph::{Advice, Axis, ClassId, Fabric, Link, LinkClass, Load, NodeId, Port, Switch, Tier};
+pub use hierarchy::group_by_distance;
 pub use members::{Endpoint, HostGroup, Members, Run};
-pub use network::{Network, Node, View};
+pub use network::{Network, Node, View, accelerator_name};
 pub use nics::too_fast;
 
 use crate::diagnostic::{Diagnostic, Sink, Span};
@@ -80,6 +86,9 @@ fn network(declared: &model::Fabric, hosts: &[HostGroup], sink: &Sink) -> Option
     let site = Site { name, span, members: &members, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {
         Rules::Clos(rules) => Box::new(clos::plan(rules, site)?),
+        Rules::Torus(rules) => Box::new(sink.accept(torus::plan(rules, site))?),
+        Rules::Dragonfly(rules) => Box::new(sink.accept(dragonfly::plan(rules, site))?),
+        Rules::Graph(rules) => Box::new(explicit::plan(rules, site)?),
     };
     let network = Network { name: name.to_owned(), span, members, classes, fabric };
     let links = network.links() + network.members.scale_up_links();

@@ -33,6 +33,10 @@ pub enum View {
     Installed,
 }
 
+pub fn accelerator_name(host: &str, local: u32) -> String {
+    format!("{host}-acc{local}")
+}
+
 impl Network {
     pub fn switches(&self) -> u32 {
         self.fabric.tiers().iter().map(|tier| tier.switches as u32).sum()
@@ -58,6 +62,10 @@ impl Network {
 
     pub fn run(&self, endpoint: &Endpoint) -> &Run {
         &self.members.runs[endpoint.run]
+    }
+
+    pub fn first_endpoint(&self, run: &Run) -> NodeId {
+        NodeId(run.first_endpoint + if run.is(Role::Standby) { self.nodes() } else { 0 })
     }
 
     pub fn node(&self, id: NodeId) -> Node {
@@ -86,7 +94,7 @@ impl Network {
             Node::Endpoint(endpoint) => {
                 let run = self.run(&endpoint);
                 match (run.host_name(endpoint.host), &run.system().accelerators) {
-                    (host, Some(_)) => format!("{host}-acc{}", endpoint.local),
+                    (host, Some(_)) => accelerator_name(&host, endpoint.local),
                     (host, None) => host,
                 }
             }
@@ -149,8 +157,8 @@ impl Stream<'_> {
         let runs = &self.network.members.runs;
         let current = self.next.or_else(|| {
             let run = *self.runs.next()?;
-            let base = if runs[run].is(Role::Standby) { self.network.nodes() } else { 0 };
-            Some(Endpoint { node: NodeId(base + runs[run].first_endpoint), run, host: 0, local: 0 })
+
+            Some(Endpoint { node: self.network.first_endpoint(&runs[run]), run, host: 0, local: 0 })
         })?;
         let run = &runs[current.run];
         let mut next =

@@ -4,19 +4,23 @@ use std::ops::Range;
 
 use super::{HostGroup, Link, Run};
 use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::model::{Fabric, System};
+use crate::model::{Fabric, Rules, System};
 use crate::units::{Rate, divisors};
 
-/// The hosts that have the fabric's NIC group, each with that group's index.
+/// The hosts on the fabric, each with the index of the NIC group that it cables.
 pub fn select(
     fabric: &Fabric,
     hosts: &[HostGroup],
 ) -> Result<Vec<(HostGroup, Option<usize>)>, Diagnostic> {
     let mut selected = Vec::new();
     for group in hosts {
-        if let Some(nics) = group_of(fabric, group.system())? {
-            selected.push((group.clone(), Some(nics)));
-        }
+        // A torus links chips to each other, and a graph may.
+        let (nics, is_member) = match (&fabric.rules, group.system()) {
+            (Rules::Torus(_), _) => (None, true),
+            (Rules::Graph(_), system) => (group_of(fabric, system)?, fabric.nics.is_none()),
+            (_, system) => (group_of(fabric, system)?, false),
+        };
+        selected.extend((is_member || nics.is_some()).then(|| (group.clone(), nics)));
     }
     if selected.iter().any(|(group, _)| group.is(crate::model::Role::Active)) {
         return Ok(selected);

@@ -5,20 +5,28 @@ use std::sync::Arc;
 use super::library::Shelf;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
-use super::{Parts, clos, layout, outputs};
+use super::{Parts, clos, dragonfly, graph, layout, outputs, slice, torus};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System};
+use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const CLUSTER: Spec = Spec {
     arguments: &[NAME],
-    children: &[&HOSTS, &SLOTS, &clos::FABRIC, &outputs::REQUIRE],
+    children: &[
+        &HOSTS,
+        &SLOTS,
+        &clos::FABRIC,
+        &torus::FABRIC,
+        &dragonfly::FABRIC,
+        &graph::FABRIC,
+        &outputs::REQUIRE,
+    ],
     ..Spec::new("cluster", "cluster pod { hosts hgx count=32; }")
 };
 
 const HOSTS: Spec = Spec {
     arguments: &[reference("system", "system").required()],
-    properties: &[&[value("count"), text("names"), value("standby")]],
+    properties: &[&[value("count"), text("names"), value("standby"), value("slice")]],
     repeats: true,
     ..Spec::new("hosts", "hosts hgx count=32 names=\"gpu[01-32]\"")
 };
@@ -28,6 +36,9 @@ const SLOTS: Spec = Spec {
     repeats: true,
     ..Spec::new("slots", "slots count=1")
 };
+
+/// The name of the fabric that `slice=` implies.
+const SLICE_FABRIC: &str = "ici";
 
 /// The cluster, if its hosts are sound. It keeps the fabrics that are, so that they get checked.
 pub fn read(reader: Reader, systems: &Shelf<System>, parts: &Parts) -> Option<Cluster> {
@@ -39,23 +50,54 @@ pub fn read(reader: Reader, systems: &Shelf<System>, parts: &Parts) -> Option<Cl
             return reader.fail(error.help("merge some of them"));
         }
     }
-    let hosts = host_lines(reader, systems);
+    let mut slice = None;
+    let hosts = host_lines(reader, systems, &mut slice);
     reader.require_distinct("fabric", reader.all("fabric").filter_map(|f| f.identifier("name")));
-    let fabrics = reader.all("fabric").filter_map(|child| fabric(child, parts)).collect();
+    let lines = hosts.as_deref().unwrap_or_default();
+    let fabrics =
+        reader.all("fabric").filter_map(|child| fabric(child, lines, slice.as_ref(), parts));
+    let mut fabrics: Vec<Fabric> = fabrics.collect();
+    let joins_chips =
+        |fabric: &Fabric| matches!(fabric.rules, Rules::Torus(_)) || fabric.name == SLICE_FABRIC;
+    if let Some(torus) =
+        slice.filter(|_| reader.sound().is_some() && !fabrics.iter().any(joins_chips))
+    {
+        let span = torus.shape.as_ref().map_or(reader.span(), |shape| shape.span);
+        fabrics.insert(
+            0,
+            Fabric { name: SLICE_FABRIC.to_owned(), span, nics: None, rules: Rules::Torus(torus) },
+        );
+    }
     let complete = reader.sound().is_some();
     Some(Cluster { name: name?.value, span: reader.span(), hosts: hosts?, fabrics, complete })
 }
 
-fn fabric(reader: Reader, parts: &Parts) -> Option<Fabric> {
+fn fabric(
+    reader: Reader,
+    hosts: &[HostLine],
+    slice: Option<&Torus>,
+    parts: &Parts,
+) -> Option<Fabric> {
     let (name, nics) = (reader.identifier("name"), reader.text("nics"));
-    let rules = Rules::Clos(clos::read(reader, parts)?);
+    let slices = hosts.first().and_then(|line| line.system.offering.slices.as_ref());
+    let rules = match reader.string("kind")?.as_str() {
+        "clos" => Rules::Clos(clos::read(reader, parts)?),
+        "dragonfly" => Rules::Dragonfly(dragonfly::read(reader, parts)?),
+        "graph" => Rules::Graph(graph::read(reader, parts)?),
+        _ => Rules::Torus(torus::read(reader, slice, slices.map(|slices| &slices.wrap))?),
+    };
     reader.sound()?;
     Some(Fabric { name: name?.value, span: reader.span(), nics, rules })
 }
 
-fn host_lines(cluster: Reader, systems: &Shelf<System>) -> Option<Vec<HostLine>> {
+fn host_lines(
+    cluster: Reader,
+    systems: &Shelf<System>,
+    slice: &mut Option<Torus>,
+) -> Option<Vec<HostLine>> {
     let nodes = || cluster.children().filter(|child| child.is("hosts") || child.is("slots"));
-    let declared: Vec<_> = cluster.all("hosts").filter_map(|line| hosts(line, systems)).collect();
+    let declared: Vec<_> =
+        cluster.all("hosts").filter_map(|line| hosts(line, systems, slice)).collect();
     let slots: Vec<_> = cluster.all("slots").filter_map(|line| line.get("count")).collect();
     nodes().try_for_each(|line| line.sound())?;
 
@@ -82,10 +124,20 @@ fn host_lines(cluster: Reader, systems: &Shelf<System>) -> Option<Vec<HostLine>>
     Some(lines)
 }
 
-fn hosts(reader: Reader, systems: &Shelf<System>) -> Option<HostLine> {
-    let (system, names) = (systems.follow(reader, "system"), reader.hostlist("names"));
+/// A line with `slice=` leaves that slice's torus in `torus`.
+fn hosts(reader: Reader, systems: &Shelf<System>, torus: &mut Option<Torus>) -> Option<HostLine> {
+    let (mut system, names) = (systems.follow(reader, "system"), reader.hostlist("names"));
     let role = if reader.flag("standby") { Role::Standby } else { Role::Active };
-    let count = reader.get::<u32>("count");
+    let mut count = reader.get::<u32>("count");
+    if let Some(slice) = system.as_ref().and_then(|system| slice::read(reader, system)) {
+        if count.is_some_and(|count| count.value != slice.hosts.value) || torus.is_some() {
+            let message =
+                format!("this slice is {} hosts, and a cluster holds one slice", slice.hosts.value);
+            let error = Diagnostic::error("schema::misplaced", message).at(reader.span());
+            return reader.fail(error.help("give `slice=` on one `hosts` line, without `count=`"));
+        }
+        (system, count, *torus) = (Some(slice.system), Some(slice.hosts), Some(slice.torus));
+    }
     reader.sound()?;
     let named = names.as_ref().map(|names| names.span.holding(names.value.len()));
     let Some(count) = count.or(named) else {

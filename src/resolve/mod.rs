@@ -6,9 +6,12 @@
 mod clos;
 mod cluster;
 mod convert;
+mod dragonfly;
+mod graph;
 mod layout;
 mod library;
 mod loader;
+mod offering;
 mod outputs;
 mod parameters;
 mod parts;
@@ -18,10 +21,13 @@ mod reader;
 mod scale_up;
 mod schema;
 mod scope;
+mod shapes;
+mod slice;
 mod spelling;
 mod system;
+mod torus;
 
-use std::fmt::Display;
+use std::cell::Cell;
 use std::path::PathBuf;
 
 pub use convert::FromValue;
@@ -34,7 +40,7 @@ use self::parameters::{Setting, Source};
 use self::reader::Reader;
 use self::schema::Spec;
 use self::scope::Shared;
-use crate::diagnostic::{Diagnostic, Sink, Sources, Span};
+use crate::diagnostic::{Diagnostic, Sink, Sources};
 use crate::model::{Accelerator, Model, SwitchModel};
 
 const FILE: Spec = Spec {
@@ -66,6 +72,8 @@ pub struct Environment<'a> {
 struct Parts {
     accelerators: Shelf<Accelerator>,
     switches: Shelf<SwitchModel>,
+    /// How many more slice shapes the systems may have.
+    slice_room: Cell<usize>,
 }
 
 pub fn resolve(
@@ -115,6 +123,7 @@ fn read(modules: &[Module]) -> Option<Model> {
     let parts = Parts {
         accelerators: Shelf::read("accelerator", &accelerators, parts::accelerator),
         switches: Shelf::read("switch", &switches, parts::switch),
+        slice_room: crate::limits::SLICES.into(),
     };
     let systems =
         Shelf::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));
@@ -148,20 +157,4 @@ fn choose_cluster<'a>(modules: &'a [Module]) -> Option<Reader<'a>> {
         ),
         (own, first, _) => own.or(first),
     }
-}
-
-/// What is wrong with a `link` between `from` and `to`, if anything.
-fn bad_pair<T: Display + Eq>(
-    from: T,
-    to: T,
-    site: Span,
-    earlier: Option<Span>,
-) -> Option<Diagnostic> {
-    if from == to {
-        let error = Diagnostic::error("graph::end", format!("this links {from} to itself"));
-        return Some(error.at(site).help("a link joins two different ends"));
-    }
-    let what = format!("the link between {from} and {to}");
-    let error = Diagnostic::repeated("graph::duplicate", &what, earlier?, site);
-    Some(error.help("a link serves both directions; for parallel links give one `count=`"))
 }

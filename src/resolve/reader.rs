@@ -155,14 +155,18 @@ impl<'a> Reader<'a> {
     }
 
     pub fn numbers_in(&self, entry: &Entry) -> Option<Spanned<Vec<u32>>> {
+        let list = self.number_list(entry, 16 * limits::PER_HOST)?;
+        Some(list.map(|list| list.iter().filter_map(|number| number.parse().ok()).collect()))
+    }
+
+    /// A list of up to `most` numbers, not yet expanded.
+    pub fn number_list(&self, entry: &Entry, most: u32) -> Option<Spanned<Hostlist>> {
         let text = self.scope.read_text(entry)?;
         let list = Hostlist::parse(&format!("[{}]", text.value.trim())).ok();
-        let list = list.filter(|list| list.len() <= 16 * limits::PER_HOST);
-        let numbers = list.and_then(|list| list.iter().map(|n| n.parse().ok()).collect());
-        numbers.map(|numbers| text.span.holding(numbers)).or_else(|| {
+        let list = list.filter(|list| list.len() <= most && !text.value.contains(['[', ']']));
+        list.map(|list| text.span.holding(list)).or_else(|| {
             let message = format!("{} is not a list of numbers", words::quote(&text.value));
-            let help =
-                format!("write it like \"0,8,16-19\", with {} at most", 16 * limits::PER_HOST);
+            let help = format!("write it like \"0,8,16-19\", with {most} at most");
             self.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
         })
     }

@@ -7,7 +7,7 @@ use super::schema::{Field, Spec, reference, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::model::{Edge, LinkQuality, ScaleUp, Wiring};
+use crate::model::{self, Edge, LinkQuality, ScaleUp, Wiring};
 use crate::units::Rate;
 
 const COMMON: &[Field] = &[value("speed").required(), value("hosts")];
@@ -121,12 +121,16 @@ fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
             link.fail(Diagnostic::error("graph::end", message).at(ends.span).help(help))
         };
         let (Some(sources), Some(targets)) = (end("from"), end("to")) else { continue };
-        let pairs = sources.value.iter().flat_map(|&a| targets.value.iter().map(move |&b| (a, b)));
-        for (from, to) in pairs.map(|(a, b)| (a.min(b), a.max(b))) {
+        for (from, to) in model::pairs(&sources.value, &targets.value) {
             let earlier = edges.insert((from, to), (link.span(), Edge { from, to, count, speed }));
-            let earlier = earlier.map(|(span, _)| span);
-            if let Some(error) = super::bad_pair(from, to, link.span(), earlier) {
-                link.report(error);
+            if from == to || earlier.is_some() {
+                let earlier = earlier.map(|(span, _)| span);
+                link.report(model::bad_pair(
+                    &from.to_string(),
+                    &to.to_string(),
+                    link.span(),
+                    earlier,
+                ));
                 break;
             }
         }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::library::{Definition, undefined};
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
-use super::{Parts, layout, parts, scale_up};
+use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Accelerators, Nics, Price, System};
@@ -19,6 +19,8 @@ pub const SYSTEM: Spec = Spec {
         &scale_up::SWITCHED,
         &scale_up::REGULAR,
         &scale_up::GRAPH,
+        &offering::GKE,
+        &offering::SLICES,
         &layout::CPU,
         &layout::MEMORY,
         &layout::NUMA_DISTANCES,
@@ -75,9 +77,13 @@ pub fn read<'a>(
     let prices = || lineage.iter().map(|ancestor| parts::price(*ancestor));
     let price =
         Price { cost: prices().find_map(|p| p.cost), power: prices().find_map(|p| p.power) };
+    let chips = accelerators.as_ref().map(|accelerators| accelerators.count);
+    let is_known = chips.is_some() || body.child("accelerators").is_none();
+    let offering =
+        is_known.then(|| offering::read(&body, chips, &parts.slice_room)).unwrap_or_default();
     let layout = layout::read(&body);
     let (name, span) = (name.to_owned(), reader.span());
-    let system = System { name, span, accelerators, scale_up, nics, layout, price };
+    let system = System { name, span, accelerators, scale_up, nics, layout, offering, price };
     body.sound()?;
     layout::check(&system, reader.scope.sink());
     lineage.iter().try_for_each(Reader::sound).map(|()| system)

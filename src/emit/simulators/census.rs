@@ -18,6 +18,7 @@ pub struct Census {
     /// The rates on the ports of switches that mark packets.
     pub marked_rates: BTreeSet<Rate>,
     merged_links: u64,
+    shares_nics: bool,
     /// For each switch: its ports, and the bytes that they reserve for pausing.
     switches: Vec<(u32, u64)>,
 }
@@ -27,8 +28,13 @@ impl Census {
     pub fn take(list: &LinkList, first_marking: u32) -> Self {
         let (endpoints, classes) = (list.network.members.endpoints, &list.network.classes);
         let switches = vec![(0, 0); (list.nodes - endpoints) as usize];
-        let mut census =
-            Self { links: 0, marked_rates: BTreeSet::new(), merged_links: 0, switches };
+        let mut census = Self {
+            links: 0,
+            marked_rates: BTreeSet::new(),
+            merged_links: 0,
+            shares_nics: false,
+            switches,
+        };
         let mut last_seen = vec![(Rate(0), false, 0); classes.len() + 1];
         let Ok(()) = list.for_each_node(|lines| {
             census.links += lines.len() as u64;
@@ -44,6 +50,7 @@ impl Census {
                         (line.rate, is_marked, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096);
                 }
                 census.merged_links += u64::from(line.cables > 1);
+                census.shares_nics |= line.shared;
                 for switch in
                     [line.a, line.b].into_iter().filter_map(|id| id.checked_sub(endpoints))
                 {
@@ -113,10 +120,7 @@ impl Census {
                 ),
             );
         }
-        let shares = |run: &crate::plan::Run| {
-            run.nics().is_some_and(|n| n.count.value < run.system().endpoints())
-        };
-        if network.members.active_runs().any(shares) {
+        if self.shares_nics {
             let message =
                 "accelerators that share a NIC each get a link with an equal part of its rate";
             note("emit::approximated", message.to_owned());
@@ -127,6 +131,13 @@ impl Census {
                 "endpoints never forward, so each gets a forwarding switch, on a {rate} link without latency"
             );
             note("emit::approximated", message);
+        }
+        if list.ranks.is_some() {
+            note(
+                "emit::approximated",
+                "ids follow the grid, first axis fastest, so a host's chips are not consecutive"
+                    .to_owned(),
+            );
         }
         if network.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
             note("emit::approximated", "latencies are rounded to whole nanoseconds".to_owned());

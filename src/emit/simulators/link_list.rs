@@ -37,10 +37,10 @@ pub struct Line {
     pub class: usize,
     pub cables: u32,
     pub rate: Rate,
+    pub shared: bool,
 }
 
 /// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
-#[derive(Clone, Copy)]
 pub struct LinkList<'a> {
     pub network: &'a Network,
     pub scale_up: ScaleUpSwitches,
@@ -50,6 +50,8 @@ pub struct LinkList<'a> {
     pub nodes: u32,
     /// The rate of the links to routers and idle switches: the most that any endpoint can send.
     pub injection: Rate,
+    /// Each endpoint's id in the file, where a grid orders them.
+    pub ranks: Option<Vec<u32>>,
 }
 
 impl<'a> LinkList<'a> {
@@ -64,7 +66,16 @@ impl<'a> LinkList<'a> {
         let nodes = first_router + if routers == Routers::None { 0 } else { endpoints };
         let adds_links = routers != Routers::None || scale_up == ScaleUpSwitches::Idle;
         let injection = if adds_links { injection(network) } else { Rate(0) };
-        Self { network, scale_up, routers, first_switch, first_router, nodes, injection }
+        Self {
+            network,
+            scale_up,
+            routers,
+            first_switch,
+            first_router,
+            nodes,
+            injection,
+            ranks: network.fabric.grid_order(),
+        }
     }
 
     /// Calls `visit` with the lines of each node in turn.
@@ -77,8 +88,9 @@ impl<'a> LinkList<'a> {
         while let Some((node, links)) = stream.next_node() {
             lines.clear();
             if node.0 < endpoints && self.injection.0 > 0 {
-                let a = node.0;
-                let added = |b| Line { a, b, class, cables: 1, rate: self.injection };
+                let a = self.rank(node.0);
+                let added =
+                    |b| Line { a, b, class, cables: 1, rate: self.injection, shared: false };
                 lines
                     .extend((self.scale_up == ScaleUpSwitches::Idle).then(|| added(endpoints + a)));
                 lines.extend((self.routers != Routers::None).then(|| added(self.first_router + a)));
@@ -106,14 +118,19 @@ impl<'a> LinkList<'a> {
     }
 
     #[inline]
+    fn rank(&self, endpoint: u32) -> u32 {
+        self.ranks.as_ref().map_or(endpoint, |ranks| ranks[endpoint as usize])
+    }
+
+    #[inline]
     fn line(&self, link: &Link) -> Line {
         let members = &self.network.members;
         let id = |NodeId(node), routed: bool| match self.scale_up {
             _ if node >= members.first_switch() => {
                 node - members.first_switch() + self.first_switch
             }
-            _ if node < members.endpoints && routed => self.first_router + node,
-            _ if node < members.endpoints => node,
+            _ if node < members.endpoints && routed => self.first_router + self.rank(node),
+            _ if node < members.endpoints => self.rank(node),
             ScaleUpSwitches::Merged(each) if each > 1 => {
                 members.endpoints + (node - members.endpoints) / each
             }
@@ -130,7 +147,8 @@ impl<'a> LinkList<'a> {
             b: id(link.to, routed),
             class,
             cables,
-            rate: own_rate(link),
+            rate: link.own_rate(),
+            shared: link.sharers > 1,
         }
     }
 
@@ -181,19 +199,12 @@ impl<'a> LinkList<'a> {
     }
 }
 
-/// The part of a link's rate that belongs to the node that lists it.
-#[inline]
-fn own_rate(link: &Link) -> Rate {
-    let rate = link.rate.times(link.cables);
-    if link.sharers == 1 { rate } else { Rate((rate.0 / u128::from(link.sharers)).max(1)) }
-}
-
 fn injection(network: &Network) -> Rate {
     let mut totals = vec![Rate(0); network.members.endpoints as usize];
     network.for_each_link(View::Intact, |link| {
         for end in [link.from, link.to] {
             if let Some(total) = totals.get_mut(end.index()) {
-                *total = *total + own_rate(link);
+                *total = *total + link.own_rate();
             }
         }
     });

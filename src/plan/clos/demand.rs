@@ -73,7 +73,7 @@ fn seat_run(
 ) -> Result<RunDemand, Diagnostic> {
     let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
     let (split, things, in_plane, sides) = match rules.planes_by {
-        PlanesBy::Port => (nics.ports, "ports of a NIC", nics.count.value, ports / planes),
+        PlanesBy::Port => (nics.ports, "port(s) of a NIC", nics.count.value, ports / planes),
         PlanesBy::Nic => (nics.count, "NICs of a host", nics.count.value / planes, ports),
     };
     if !split.value.is_multiple_of(planes) {

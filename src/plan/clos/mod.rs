@@ -7,6 +7,7 @@ mod warnings;
 
 use self::demand::Demand;
 use self::sizing::{Level, Sizer};
+use super::hierarchy::{Grouping, Hierarchy};
 use super::{
     Advice, ClassId, Endpoint, Fabric, Link, Load, Members, NodeId, Port, Site, Switch, Tier, tally,
 };
@@ -207,6 +208,46 @@ impl Fabric for Clos {
         let height = self.height().max(if self.rules.rails.value > 1 { 2 } else { 1 });
         let is_one_leaf = self.levels[0].blocks == 1 && self.rails_and_planes() == (1, 1);
         (self.proven_pieces().is_some() || is_one_leaf).then_some(2 * height as u32)
+    }
+
+    fn hierarchy(&self, hosts: &[Endpoint]) -> Hierarchy {
+        let first_leaf = |host: &Endpoint| {
+            let mut links = Vec::new();
+            self.endpoint_links(host, &mut links);
+            self.place(links[0].to.0 - self.first_id)
+        };
+        let hosts: Vec<Place> = hosts.iter().map(first_leaf).collect();
+        let switches: Vec<Place> = (0..self.tiers.iter().map(|tier| tier.switches as u32).sum())
+            .map(|n| self.place(n))
+            .collect();
+        let block_at = |place: &Place, tier: usize| {
+            let groups = self.levels.get(place.tier + 1..=tier).into_iter().flatten();
+            groups.fold(place.block, |block, level| block / level.group as u32)
+        };
+        let grouping = |tier: usize| Grouping {
+            name: self.tiers[tier].name.clone(),
+            of_host: hosts.iter().map(|leaf| block_at(leaf, tier)).collect(),
+            of_switch: switches
+                .iter()
+                .map(|place| (place.tier <= tier).then(|| block_at(place, tier)))
+                .collect(),
+        };
+        let shown =
+            (0..self.levels.len()).rev().filter(|&tier| tier == 0 || self.levels[tier].blocks > 1);
+        let route = |top: usize| (0..=top).chain((0..=top).rev()).collect();
+        let (rails, planes) = self.rails_and_planes();
+        let folded = [(rails, "rails"), (planes, "planes"), (self.demand.sides, "sides")];
+        let folded = folded
+            .iter()
+            .filter(|split| split.0 > 1)
+            .map(|(n, what)| format!("the {n} {what}: a block's leaves count as one switch"));
+        let paths = (self.levels.len() > 1)
+            .then(|| "parallel paths and oversubscription above the leaves".to_owned());
+        Hierarchy {
+            levels: shown.clone().map(grouping).collect(),
+            routes: std::iter::once(self.height() - 1).chain(shown).map(route).collect(),
+            omissions: folded.chain(paths).collect(),
+        }
     }
 
     fn capacity(&self, members: &Members) -> Option<u64> {

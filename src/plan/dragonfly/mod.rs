@@ -1,0 +1,335 @@
+//! Dragonflies: groups of fully meshed switches, with global links between every two groups.
+//!
+//! Host ports and global links are both dealt round a group's switches, so the NICs of a host and
+//! the parallel links of a pair of groups land on different switches.
+
+mod groups;
+
+use self::groups::{Group, Stretch};
+use super::hierarchy::{Grouping, Hierarchy};
+use super::nics::HostNics;
+use super::{
+    Advice, ClassId, Endpoint, Fabric, Link, Load, Members, NodeId, Port, Site, Switch, Tier,
+    graph, tally,
+};
+use crate::diagnostic::{Diagnostic, Spanned, words};
+use crate::model::{self, Role};
+use crate::units::{Oversubscription, Rate};
+
+const HOST: usize = 0;
+const LOCAL: usize = 1;
+const GLOBAL: usize = 2;
+/// A lane holds its tier above this many bits.
+const LANE_BITS: u32 = 29;
+
+pub struct Dragonfly {
+    name: String,
+    rules: model::Dragonfly,
+    groups: Vec<Group>,
+    nics: Vec<HostNics>,
+    stretches: Vec<Vec<Stretch>>,
+    /// Global links between every two groups, and each group's further ones.
+    per_pair: u32,
+    extra: u32,
+    host_speed: Spanned<Rate>,
+    speed: Spanned<Rate>,
+    tiers: Vec<Tier>,
+    classes: [ClassId; 3],
+    first_id: u32,
+}
+
+pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagnostic> {
+    let members = site.members;
+    let nics: Vec<_> =
+        members.runs.iter().map(|run| HostNics::of(run, None)).collect::<Result<_, _>>()?;
+    let (groups, stretches) = groups::fill(rules, members, &nics)?;
+    let (per_pair, extra) = global_links(rules, &groups, &site)?;
+    let host_speed = nics
+        .iter()
+        .map(|nics| nics.speed)
+        .max_by_key(|speed| speed.value)
+        .expect("a host has NICs");
+    let mut dragonfly = Dragonfly {
+        name: site.name.to_owned(),
+        rules: rules.clone(),
+        speed: rules.speed.unwrap_or(host_speed),
+        tiers: ["host", "local", "global"].map(|name| Tier::new(name, site.span)).into(),
+        classes: [(HOST, rules.quality), (LOCAL, rules.quality), (GLOBAL, rules.global_quality)]
+            .map(|(tier, quality)| site.add_class(tier, quality)),
+        first_id: members.first_switch(),
+        groups,
+        nics,
+        stretches,
+        per_pair,
+        extra,
+        host_speed,
+    };
+    dragonfly.describe(members);
+    Ok(dragonfly)
+}
+
+/// The links between every two groups, and how many more each group has.
+fn global_links(
+    rules: &model::Dragonfly,
+    groups: &[Group],
+    site: &Site,
+) -> Result<(u32, u32), Diagnostic> {
+    let (peers, stated) =
+        (groups.len() as u64 - 1, rules.global_links.map(|links| u64::from(links.value)));
+    let smallest = groups.iter().map(|group| u64::from(group.switches)).min().unwrap_or(0);
+    let mut per_group = peers * stated.unwrap_or(1);
+    if let Some(ports) = rules.global_ports.filter(|_| peers > 0) {
+        let (available, links) = (smallest * u64::from(ports.value), stated.unwrap_or(1));
+        if per_group > available {
+            let message = format!(
+                "each group needs {peers} x {links} = {per_group} global links, but its switches have {smallest} x {} = {available}",
+                ports.value
+            );
+            return Err(Diagnostic::error("capacity::global-links", message)
+                .label(
+                    rules.global_links.map_or(site.span, |links| links.span),
+                    format!("{links} to each of {peers} groups"),
+                )
+                .label(ports.span, format!("{} on each switch", ports.value))
+                .number("needed", per_group)
+                .number("available", available)
+                .help(format!("at most {} fit", words::count(available / links + 1, "group"))));
+        }
+        if stated.is_none() {
+            // An odd number of groups cannot pair up an odd number of ports each.
+            per_group = available - available * (peers + 1) % 2;
+        }
+    }
+    let mesh = |group: &Group| u128::from(group.switches) * u128::from(group.switches - 1) / 2;
+    let local = groups.iter().map(mesh).sum::<u128>() * u128::from(rules.local_links);
+    graph::check_size(0, local + u128::from(per_group) * u128::from(peers + 1) / 2, site.span)?;
+    Ok(((per_group / peers.max(1)) as u32, (per_group % peers.max(1)) as u32))
+}
+
+impl Dragonfly {
+    fn global_per_group(&self) -> u32 {
+        (self.groups.len() as u32 - 1) * self.per_pair + self.extra
+    }
+
+    /// What the fullest switch of a group carries, by tier.
+    fn loads(&self, group: &Group) -> [Load; 3] {
+        let local = u64::from(group.switches - 1) * u64::from(self.rules.local_links);
+        let global = self.global_per_group().div_ceil(group.switches).into();
+        [
+            Load { role: "down", links: self.rules.down.value.into(), speed: self.host_speed },
+            Load { role: "local", links: local, speed: self.speed },
+            Load { role: "global", links: global, speed: self.speed },
+        ]
+    }
+
+    fn describe(&mut self, members: &Members) {
+        let model = self.rules.switch.clone();
+        let with_loads = |group| Tier {
+            model: model.clone(),
+            loads: self.loads(group).into(),
+            ..self.tiers[HOST].clone()
+        };
+        let mut host = self
+            .groups
+            .iter()
+            .map(with_loads)
+            .max_by_key(Tier::ports_used)
+            .expect("there is a group");
+        host.switches = self.groups.iter().map(|group| u64::from(group.switches)).sum();
+        host.blocks = Some(self.groups.len() as u64);
+        let widest = self.groups.iter().map(|group| group.switches).max().unwrap_or(0);
+        let injection = self.host_speed.value.times(self.rules.down.value).times(widest);
+        let global = self.speed.value.times(self.global_per_group());
+        host.oversubscription =
+            (global.0 > 0).then(|| Oversubscription(injection.number() / global.number()));
+        for (run, nics) in
+            members.runs.iter().zip(&self.nics).filter(|(run, _)| run.is(Role::Active))
+        {
+            tally(
+                &mut host.cables,
+                nics.speed.value,
+                u64::from(run.count()) * u64::from(nics.total_ports()),
+            );
+        }
+        let local = self
+            .groups
+            .iter()
+            .map(|group| u64::from(group.switches) * self.loads(group)[LOCAL].links / 2)
+            .sum();
+        let global = u64::from(self.global_per_group()) * self.groups.len() as u64 / 2;
+        self.tiers[HOST] = host;
+        tally(&mut self.tiers[LOCAL].cables, self.speed.value, local);
+        tally(&mut self.tiers[GLOBAL].cables, self.speed.value, global);
+    }
+
+    fn group_of(&self, switch: u32) -> usize {
+        self.groups.partition_point(|group| group.first_switch <= switch) - 1
+    }
+
+    fn stretch(&self, endpoint: &Endpoint) -> Stretch {
+        let stretches = &self.stretches[endpoint.run];
+        stretches[stretches.partition_point(|stretch| stretch.first_host <= endpoint.host) - 1]
+    }
+
+    /// The switch and lane of a group's `nth` link of a tier.
+    fn deal(&self, group: &Group, tier: usize, nth: u32) -> (NodeId, u32) {
+        (
+            NodeId(self.first_id + group.first_switch + nth % group.switches),
+            lane(tier, nth / group.switches),
+        )
+    }
+
+    /// How many groups ahead a group's `nth` global link ends, and its number there.
+    fn far_end(&self, nth: u32) -> (u32, u32) {
+        let groups = self.groups.len() as u32;
+        let regular = (groups - 1) * self.per_pair;
+        match nth.checked_sub(regular) {
+            None => {
+                let ahead = nth / self.per_pair + 1;
+                (ahead, (groups - ahead - 1) * self.per_pair + nth % self.per_pair)
+            }
+            // Further links go to the nearest groups on each side, and an odd one straight across.
+            Some(extra) if extra ^ 1 >= self.extra => (groups / 2, nth),
+            Some(extra) if extra % 2 == 0 => (extra / 2 + 1, nth + 1),
+            Some(extra) => (groups - extra / 2 - 1, nth - 1),
+        }
+    }
+}
+
+fn lane(tier: usize, nth: u32) -> u32 {
+    (tier as u32) << LANE_BITS | nth
+}
+
+impl Fabric for Dragonfly {
+    fn kind(&self) -> &'static str {
+        "dragonfly"
+    }
+
+    fn tiers(&self) -> &[Tier] {
+        &self.tiers
+    }
+
+    fn switch(&self, switch: u32) -> Switch {
+        let group = self.group_of(switch);
+        let index = switch - self.groups[group].first_switch;
+        let name = format!("{}-g{group}-{index}", self.name);
+        Switch { name, tier: HOST, plane: 0, block: group as u32, index, rail: None }
+    }
+
+    fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
+        let (nics, stretch) = (&self.nics[endpoint.run], self.stretch(endpoint));
+        let first = stretch.first_port + (endpoint.host - stretch.first_host) * nics.total_ports();
+        for port in nics.ports_of(endpoint.local) {
+            let to = self.deal(&self.groups[stretch.group as usize], HOST, first + port);
+            let link =
+                Link::new((endpoint.node, port), to, 1, self.classes[HOST], nics.speed.value);
+            out.push(nics.share(link, endpoint.local));
+        }
+    }
+
+    fn switch_links(&self, switch: u32, out: &mut Vec<Link>) {
+        let (here, node) = (self.group_of(switch), NodeId(self.first_id + switch));
+        let (group, cables, rate) = (&self.groups[here], self.rules.local_links, self.speed.value);
+        let index = switch - group.first_switch;
+        out.extend((index + 1..group.switches).map(|peer| {
+            let to = (NodeId(node.0 - index + peer), lane(LOCAL, index * cables));
+            Link::new(
+                (node, lane(LOCAL, (peer - 1) * cables)),
+                to,
+                cables,
+                self.classes[LOCAL],
+                rate,
+            )
+        }));
+        for nth in (index..self.global_per_group()).step_by(group.switches as usize) {
+            let (ahead, theirs) = self.far_end(nth);
+            // The lower group lists the link.
+            if let Some(peer) = self.groups.get(here + ahead as usize) {
+                let (from, to) = (self.deal(group, GLOBAL, nth), self.deal(peer, GLOBAL, theirs));
+                out.push(Link::new(from, to, 1, self.classes[GLOBAL], rate));
+            }
+        }
+    }
+
+    fn port(&self, switch: u32, lane: u32) -> Port {
+        let (loads, tier) =
+            (self.loads(&self.groups[self.group_of(switch)]), (lane >> LANE_BITS) as usize);
+        let first: u64 = loads[..tier].iter().map(|load| self.tiers[HOST].ports_of(load)).sum();
+        Port::of_lane(
+            self.rules.switch.as_deref(),
+            loads[tier].speed.value,
+            first as u32,
+            lane % (1 << LANE_BITS),
+        )
+    }
+
+    fn proven_pieces(&self) -> Option<u32> {
+        Some(1)
+    }
+
+    fn bisection(&self) -> Option<Rate> {
+        let (groups, first) = (self.groups.len() as u64, u64::from(self.groups[0].switches));
+        let halves = |n: u64| n / 2 * n.div_ceil(2);
+        let across = match groups {
+            1 => halves(first) * u64::from(self.rules.local_links),
+            _ => halves(groups) * u64::from(self.per_pair),
+        };
+        let injection = Rate(self.tiers[HOST].total_rate().0 / 2);
+        Some(if across == 0 { injection } else { self.speed.value.times(across).min(injection) })
+    }
+
+    fn diameter(&self) -> Option<u32> {
+        let local = u32::from(self.groups.iter().any(|group| group.switches > 1));
+        // Where every switch has a link to every other group, a route needs no first local link.
+        let first_local = u32::from(self.groups.iter().any(|group| group.switches > self.per_pair));
+        Some(2 + local + if self.groups.len() > 1 { 1 + first_local } else { 0 })
+    }
+
+    fn capacity(&self, members: &Members) -> Option<u64> {
+        self.rules.count.filter(|_| self.rules.groups.is_empty())?;
+        let (each, down) =
+            (u64::from(self.nics.last()?.total_ports()), u64::from(self.rules.down.value));
+        let open = &self.groups[self.stretches.last()?.last()?.group as usize..];
+        let free = open
+            .iter()
+            .map(|group| (u64::from(group.switches) * down - u64::from(group.ports)) / each);
+        Some(u64::from(members.hosts) + free.sum::<u64>())
+    }
+
+    fn advise_on_ports(&self, _: usize, _: &Members) -> Advice {
+        let tier = &self.tiers[HOST];
+        let ports = tier.model.as_ref().map_or(0, |model| model.ports.value.into());
+        let left = u64::saturating_sub(
+            ports,
+            tier.ports_of(&tier.loads[HOST]) + tier.ports_of(&tier.loads[LOCAL]),
+        );
+        let (peers, links) = (self.groups.len() - 1, self.per_pair);
+        let labels = self
+            .rules
+            .global_links
+            .map(|stated| (stated.span, format!("{links} to each of {peers} groups")));
+        let help = format!(
+            "host and local links leave {} for global links; lower `global-links=`, `down=` or `switches=`",
+            words::count(left, "port")
+        );
+        Advice { labels: Vec::from_iter(labels), help }
+    }
+
+    fn hierarchy(&self, hosts: &[Endpoint]) -> Hierarchy {
+        let of_switch =
+            (0..self.tiers[HOST].switches as u32).map(|switch| Some(self.group_of(switch) as u32));
+        let of_host = hosts.iter().map(|host| self.stretch(host).group).collect();
+        Hierarchy {
+            levels: vec![Grouping {
+                name: "group".to_owned(),
+                of_host,
+                of_switch: of_switch.collect(),
+            }],
+            routes: vec![vec![HOST, LOCAL, GLOBAL, LOCAL, HOST], vec![HOST, LOCAL, HOST]],
+            omissions: vec![
+                "a group's switches count as one, so hosts that share a switch are no nearer"
+                    .to_owned(),
+            ],
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! `fabric NAME graph`: switches by name, and any links.
+
+use super::reader::Reader;
+use super::schema::{NAME, Spec, reference, text, value, word};
+use super::{Parts, layout, parts};
+use crate::diagnostic::{Diagnostic, Spanned};
+use crate::model::{Ends, Graph, GraphLink, GraphSwitches, LinkQuality};
+use crate::units::{Hostlist, Rate};
+
+pub const FABRIC: Spec = Spec {
+    arguments: &[NAME, word("kind", &["graph"])],
+    properties: &[&[value("speed"), text("nics")], parts::LINK_QUALITY],
+    children: &[&SWITCHES, &LINK],
+    repeats: true,
+    ..Spec::new("fabric", "fabric net graph speed=\"400Gbps\" { link 0 1; }")
+};
+
+const SWITCHES: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[value("count"), text("names"), reference("switch", "switch")]],
+    repeats: true,
+    ..Spec::new("switches", "switches leaf count=2")
+};
+
+const LINK: Spec = Spec {
+    arguments: &[text("from").required(), text("to").required()],
+    properties: &[&[value("count"), value("speed")], parts::LINK_QUALITY],
+    repeats: true,
+    ..Spec::new("link", "link \"0-7\" leaf0")
+};
+
+pub fn read(reader: Reader, parts: &Parts) -> Option<Graph> {
+    let (speed, quality) =
+        (reader.get("speed"), parts::link_quality(reader, LinkQuality::default()));
+    reader.require_distinct(
+        "tier",
+        reader.all("switches").filter_map(|line| line.identifier("name")),
+    );
+    reader.scope.sink().is_sound(reader.span()).then_some(())?;
+    let switches = reader.all("switches").filter_map(|line| switches(line, parts)).collect();
+    Some(Graph {
+        switches,
+        links: reader.all("link").filter_map(|line| link(line, speed, quality)).collect(),
+    })
+}
+
+fn switches(reader: Reader, parts: &Parts) -> Option<GraphSwitches> {
+    let (model, count) = (parts.switches.follow(reader, "switch"), reader.count("count"));
+    let tier = reader.identifier("name")?.value;
+    let names = match (reader.hostlist("names"), count) {
+        (Some(names), Some(count)) if names.value.len() != count.value => {
+            return reader.fail(layout::wrong_length(names.span, names.value.len(), count));
+        }
+        (Some(names), _) => names.value,
+        (None, count) => {
+            let numbers = count.map_or(String::new(), |count| format!("[0-{}]", count.value - 1));
+            let names = Hostlist::parse(&format!("{tier}{numbers}"));
+            reader.scope.sink().accept(names.map_err(|error| error.at(reader.span())))?
+        }
+    };
+    Some(GraphSwitches { tier, span: reader.span(), names, model })
+}
+
+fn link(reader: Reader, speed: Option<Spanned<Rate>>, quality: LinkQuality) -> Option<GraphLink> {
+    let (from, to) = (ends(reader, "from"), ends(reader, "to"));
+    let (count, quality) =
+        (reader.count_or_one("count", 1024).value, parts::link_quality(reader, quality));
+    let speed = reader.get("speed").or(speed);
+    reader.sound()?;
+    let Some(speed) = speed else {
+        let error = Diagnostic::error("schema::missing", "this link has no `speed=`");
+        return reader.fail(
+            error.at(reader.span()).help("give it here, or on the fabric for all its links"),
+        );
+    };
+    Some(GraphLink { span: reader.span(), from: from?, to: to?, count, speed, quality })
+}
+
+fn ends(reader: Reader, key: &str) -> Option<Spanned<Ends>> {
+    match reader.text(key)?.value.contains(char::is_alphabetic) {
+        true => Some(reader.hostlist(key)?.map(Ends::Names)),
+        false => {
+            let list = reader.number_list(reader.node.entry(key)?, crate::limits::COUNT)?;
+            Some(list.map(Ends::Numbers))
+        }
+    }
+}

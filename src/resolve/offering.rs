@@ -1,0 +1,305 @@
+//! `gke` and `slices`: a system's names in the cloud, and its slice shapes.
+
+use std::collections::HashMap;
+
+use super::reader::Reader;
+use super::schema::{Field, Spec, text, value, word};
+use super::shapes::{self, Order};
+use super::system::Body;
+use super::{parts, torus};
+use crate::diagnostic::{Diagnostic, Span, Spanned, words};
+use crate::limits;
+use crate::model::{Gke, LinkQuality, Offering, Slice, Slices, Tie, Wrap};
+use crate::units::Shape;
+
+const GPU_DIRECT: [(&str, &str); 4] =
+    [("fastrak", "fastrak"), ("rdma", "rdma"), ("tcpx", "tcpx"), ("tcpxo", "tcpxo")];
+
+pub const GKE: Spec = Spec {
+    properties: &[&[
+        text("name"),
+        text("accelerator"),
+        text("machine-type").required(),
+        value("vcpus"),
+        text("device-type"),
+        text("topology"),
+        word("platform", &["amd64", "arm64"]),
+        value("network-profile"),
+        text("pathways"),
+        word("gpu-direct", &["fastrak", "rdma", "tcpx", "tcpxo"]),
+        text("nccl-installer"),
+    ]],
+    ..Spec::new("gke", "gke accelerator=tpu-v5p-slice machine-type=ct5p-hightpu-4t")
+};
+
+pub const SLICES: Spec = Spec {
+    properties: &[
+        &[
+            text("wrap"),
+            value("speed"),
+            word("ties", &["first", "last"]),
+            word("sort", &["listed", "text"]),
+        ],
+        parts::LINK_QUALITY,
+    ],
+    children: &[
+        &SHAPES,
+        &CUBES,
+        &HOSTS,
+        &PREFER,
+        &SUB_SLICING,
+        &SUPER_SLICING,
+        &WORKLOAD_POLICY,
+        &CONTAINERS,
+    ],
+    ..Spec::new("slices", "slices wrap=whole-cubes speed=\"90GB/s\" { shapes \"2x2x1\"; }")
+};
+
+const SHAPES: Spec = Spec {
+    arguments: &[value("shape").required()],
+    properties: &[&[value("chips-per-host"), value("hosts"), text("machine-type")]],
+    repeats: true,
+    variadic: true,
+    ..Spec::new("shapes", "shapes \"2x2x1\" \"2x2x2\"")
+};
+
+const CUBES: Spec = Spec {
+    arguments: &[value("cube").required()],
+    properties: &[&[
+        value("max").required(),
+        value("longest"),
+        word("order", &["ascending", "any", "squarest"]),
+    ]],
+    repeats: true,
+    ..Spec::new("cubes", "cubes \"4x4x4\" max=140 order=ascending")
+};
+
+const HOSTS: Spec = Spec {
+    arguments: &[value("count").required()],
+    repeats: true,
+    variadic: true,
+    ..Spec::new("hosts", "hosts 1 2 4")
+};
+
+/// A node that picks shapes: those listed, and those from a size up.
+const fn picker(
+    name: &'static str,
+    example: &'static str,
+    properties: &'static [&'static [Field]],
+) -> Spec {
+    const LISTED: &[Field] = &[value("shape")];
+    Spec {
+        arguments: LISTED,
+        properties,
+        repeats: true,
+        variadic: true,
+        ..Spec::new(name, example)
+    }
+}
+
+const FROM_SIZE: &[Field] = &[value("min-chips"), value("min-hosts")];
+const PREFER: Spec = picker("prefer", "prefer \"4x8x8\"", &[&[value("squarest-up-to")]]);
+const SUB_SLICING: Spec = picker("sub-slicing", "sub-slicing min-chips=8", &[FROM_SIZE]);
+const SUPER_SLICING: Spec = picker("super-slicing", "super-slicing \"4x4x4\"", &[FROM_SIZE]);
+const WORKLOAD_POLICY: Spec =
+    picker("workload-policy", "workload-policy min-hosts=2", &[FROM_SIZE]);
+const CONTAINERS: Spec = picker(
+    "parallel-containers",
+    "parallel-containers count=2",
+    &[&[value("count").required()], FROM_SIZE],
+);
+
+/// GKE's longest side of a slice.
+const LONGEST_SIDE: u32 = 256;
+
+/// `chips` is the system's accelerator count, if it has any.
+pub fn read(body: &Body, chips: Option<Spanned<u32>>, room: &std::cell::Cell<usize>) -> Offering {
+    let slices = body.child("slices").and_then(|reader| slices(reader, chips, room));
+    Offering { gke: body.child("gke").and_then(gke), slices }
+}
+
+fn gke(reader: Reader) -> Option<Gke> {
+    let name = |key| reader.name(key).map(|name| name.value);
+    Some(Gke {
+        name: name("name"),
+        accelerator: name("accelerator"),
+        vcpus: reader.count("vcpus").map(|count| count.value),
+        device_type: name("device-type"),
+        topology: name("topology"),
+        is_arm: reader.choice("platform", &[("amd64", false), ("arm64", true)]).unwrap_or(false),
+        network_profile: reader.flag("network-profile"),
+        pathways: name("pathways"),
+        gpu_direct: reader.choice("gpu-direct", &GPU_DIRECT),
+        nccl_installer: reader.string("nccl-installer"),
+        machine_type: name("machine-type")?,
+    })
+}
+
+/// `room` is how many more slices this run may make.
+fn slices(
+    reader: Reader,
+    chips: Option<Spanned<u32>>,
+    room: &std::cell::Cell<usize>,
+) -> Option<Slices> {
+    let mut slices = Vec::new();
+    for line in reader.children() {
+        let listed = list(line, chips, room.get());
+        let Some(left) = room.get().checked_sub(listed.len()) else {
+            let error = Diagnostic::error(
+                "limit::count",
+                format!("there are more than {} slices", limits::SLICES),
+            );
+            return reader.fail(error.at(line.span()).help("lower `max=`"));
+        };
+        room.set(left);
+        slices.extend(listed);
+    }
+    if reader.choice("sort", &[("listed", false), ("text", true)]) == Some(true) {
+        slices.sort_by_cached_key(|slice| {
+            (slice.chips_per_host, slice.shape.as_ref().map(Shape::to_string))
+        });
+    }
+    let (wrap, speed) = (torus::wrap(reader, None).unwrap_or(Wrap::None), reader.value("speed"));
+    let ties = reader.choice("ties", &[("first", Tie::First), ("last", Tie::Last)]);
+    let quality = parts::link_quality(reader, LinkQuality::default());
+    reader.sound()?;
+    reader.children().for_each(|line| mark(line, &mut slices));
+    Some(Slices { span: reader.span(), wrap, speed, quality, slices, ties })
+}
+
+/// The slices that one `shapes`, `cubes` or `hosts` node adds.
+fn list(line: Reader, chips: Option<Spanned<u32>>, room: usize) -> Vec<Slice> {
+    let machine_type = line.name("machine-type");
+    let slice = |span, shape, hosts, chips_per_host| Slice {
+        span,
+        shape,
+        hosts,
+        chips_per_host,
+        machine_type: machine_type.clone(),
+        preferred: None,
+        sub_slicing: false,
+        super_slicing: false,
+        workload_policy: false,
+        parallel_containers: 1,
+    };
+    let shapes: Vec<Spanned<Shape>> = match line.node.name.as_str() {
+        "hosts" => {
+            let counts = line.entries("count").filter_map(|entry| line.scope.read::<Shape>(entry));
+            return counts
+                .map(|n| {
+                    slice(n.span, None, n.value.volume(), chips.map_or(0, |chips| chips.value))
+                })
+                .collect();
+        }
+        "shapes" => line.entries("shape").filter_map(|entry| line.scope.read(entry)).collect(),
+        "cubes" => cubes(line, room)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|shape| line.span().holding(shape))
+            .collect(),
+        _ => return Vec::new(),
+    };
+    let Some(chips) = chips else {
+        let error = Diagnostic::error(
+            "schema::missing",
+            "a shape is made of accelerators, and this system has none",
+        );
+        line.report(
+            error.at(line.span()).help("add `accelerators`, or list sizes with `hosts 1 2 4`"),
+        );
+        return Vec::new();
+    };
+    let (chips, stated) =
+        (line.count_up_to("chips-per-host", chips.value).unwrap_or(chips), line.count("hosts"));
+    let checked = shapes.into_iter().filter_map(|shape| {
+        let hosts = line.scope.sink().accept(hosts_of(&shape, chips, stated))?;
+        Some(slice(shape.span, Some(shape.value), hosts, chips.value))
+    });
+    checked.collect()
+}
+
+fn cubes(line: Reader, room: usize) -> Option<Vec<Shape>> {
+    let orders =
+        [("ascending", Order::Ascending), ("any", Order::Any), ("squarest", Order::Squarest)];
+    let order = line.choice("order", &orders).unwrap_or(Order::Ascending);
+    let longest = line.count("longest").map_or(LONGEST_SIDE, |longest| longest.value);
+    let cube: Shape = line.value("cube")?;
+    let most = line.count_up_to("max", (limits::COUNT / cube.volume()).min(limits::PER_HOST))?;
+    Some(shapes::of_cubes(&cube, most.value, longest, order, room))
+}
+
+fn hosts_of(
+    shape: &Spanned<Shape>,
+    chips: Spanned<u32>,
+    stated: Option<Spanned<u32>>,
+) -> Result<u32, Diagnostic> {
+    let (volume, each) = (shape.value.volume(), chips.value);
+    let (message, help) = match stated.map(|hosts| hosts.value) {
+        _ if !volume.is_multiple_of(each) => (
+            format!(
+                "{} does not fill whole hosts: {volume} % {each} = {}",
+                shape.value,
+                volume % each
+            ),
+            format!(
+                "use a multiple of {each} chips, or give a smaller machine with `chips-per-host=`"
+            ),
+        ),
+        Some(hosts) if hosts != volume / each => (
+            format!("{hosts} hosts x {each} chips is not the {volume} chips of {}", shape.value),
+            format!("write hosts={}, or mend the system's accelerator count", volume / each),
+        ),
+        _ => return Ok(volume / each),
+    };
+    Err(Diagnostic::error("catalog::hosts", message)
+        .label(shape.span, words::count(volume, "chip"))
+        .label(chips.span, format!("{each} in a host"))
+        .number("chips", volume)
+        .number("chips_per_host", each)
+        .help(help))
+}
+
+/// Applies a node that picks shapes.
+fn mark(line: Reader, slices: &mut [Slice]) {
+    let count =
+        line.count("count").filter(|_| line.is(CONTAINERS.name)).map_or(1, |count| count.value);
+    let apply: &dyn Fn(&mut Slice, Span) = match line.node.name.as_str() {
+        "prefer" => &|slice, span| slice.preferred = Some(span),
+        "sub-slicing" => &|slice, _| slice.sub_slicing = true,
+        "super-slicing" => &|slice, _| slice.super_slicing = true,
+        "workload-policy" => &|slice, _| slice.workload_policy = true,
+        "parallel-containers" => &|slice, _| slice.parallel_containers = count,
+        _ => return,
+    };
+    let listed = line.entries("shape").filter_map(|entry| line.scope.read::<Shape>(entry));
+    let mut picked: HashMap<Shape, Span> = listed.map(|shape| (shape.value, shape.span)).collect();
+    let [min_chips, min_hosts, squarest] =
+        ["min-chips", "min-hosts", "squarest-up-to"].map(|key| line.count(key).map(|n| n.value));
+    let by_size = !line.is("prefer") && (picked.is_empty() || min_chips.or(min_hosts).is_some());
+    let shapes = || slices.iter().filter_map(|slice| slice.shape.clone());
+    let known: std::collections::HashSet<Shape> = shapes().collect();
+    for (shape, &span) in picked.iter().filter(|(shape, _)| !known.contains(shape)) {
+        line.report(unknown_shape(shape, slices).at(span));
+    }
+    let squarest = shapes::squarest(shapes().filter(|shape| Some(shape.volume()) <= squarest));
+    picked.extend(squarest.into_iter().map(|shape| (shape, line.span())));
+    for slice in slices {
+        let is_large =
+            Some(slice.hosts) >= min_hosts && Some(slice.hosts * slice.chips_per_host) >= min_chips;
+        let site = slice.shape.as_ref().and_then(|shape| picked.get(shape).copied());
+        site.or((by_size && is_large).then(|| line.span()))
+            .into_iter()
+            .for_each(|span| apply(slice, span));
+    }
+}
+
+pub fn unknown_shape(shape: &Shape, slices: &[Slice]) -> Diagnostic {
+    let mut known: Vec<&Shape> = slices.iter().filter_map(|slice| slice.shape.as_ref()).collect();
+    known.sort_by_key(|known| known.volume().abs_diff(shape.volume()));
+    let help = match known.len() {
+        0 => "list the system's shapes in `slices { shapes ... }`".to_owned(),
+        _ => format!("the nearest in size are {}", words::list(known.iter().take(4))),
+    };
+    Diagnostic::error("catalog::shape", format!("the system has no slice of shape {shape}"))
+        .help(help)
+}

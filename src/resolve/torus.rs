@@ -1,0 +1,96 @@
+//! `fabric NAME torus`, `mesh` and `ring`.
+
+use super::parts;
+use super::reader::Reader;
+use super::schema::{NAME, Spec, text, value, word};
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{LinkQuality, Torus, Wrap};
+use crate::units::Shape;
+
+pub const FABRIC: Spec = Spec {
+    arguments: &[NAME, word("kind", &["torus", "mesh", "ring"])],
+    properties: &[
+        &[value("shape"), value("speed").required(), text("wrap"), value("links")],
+        parts::LINK_QUALITY,
+    ],
+    repeats: true,
+    ..Spec::new("fabric", "fabric ici torus shape=\"4x4x8\" speed=\"90GB/s\"")
+};
+
+/// `slice` is the torus that the hosts' `slice=` implies, which supplies the defaults.
+pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -> Option<Torus> {
+    let kind = reader.choice("kind", &[("torus", "torus"), ("mesh", "mesh"), ("ring", "ring")])?;
+    let (stated, speed) = (reader.get::<Shape>("shape"), reader.value("speed"));
+    let (links, quality) = (
+        reader.count_or_one("links", 1024).value,
+        parts::link_quality(reader, LinkQuality::default()),
+    );
+    reader.sound()?;
+    let shape = stated.or(slice.filter(|_| kind != "ring").and_then(|slice| slice.shape.clone()));
+    let axes = shape.as_ref().map_or(1, |shape| shape.value.axes().len());
+    match &shape {
+        None if kind != "ring" => {
+            let error =
+                Diagnostic::error("schema::missing", format!("a {kind} needs its `shape=`"));
+            return reader
+                .fail(error.at(reader.span()).help(format!("write it like `{}`", FABRIC.example)));
+        }
+        Some(shape) if kind == "ring" && axes > 1 => {
+            let error = Diagnostic::error("schema::misplaced", "a ring has one axis");
+            return reader
+                .fail(error.at(shape.span).help("write `torus` for rings along several axes"));
+        }
+        _ => {}
+    }
+    let automatic = system_wrap.filter(|_| kind == "torus").cloned().unwrap_or(Wrap::All);
+    let wrap = match reader.string("wrap").as_deref() {
+        None if kind == "mesh" => Wrap::None,
+        None | Some("auto") => automatic,
+        Some(_) => wrap(reader, Some(axes))?,
+    };
+    let is_slice =
+        |slice: &&Torus| slice.shape.as_ref().map(|s| &s.value) == shape.as_ref().map(|s| &s.value);
+    let host_shape = slice.filter(is_slice).and_then(|slice| slice.host_shape.clone());
+    Some(Torus { kind, shape, host_shape, wrap, speed: speed?, links, quality })
+}
+
+/// Reads `wrap=`: a rule, or where the number of `axes` is known, which of them wrap.
+pub fn wrap(reader: Reader, axes: Option<usize>) -> Option<Wrap> {
+    let typed = reader.text("wrap")?;
+    let items: Vec<&str> = typed.value.split(',').map(str::trim).collect();
+    let per_axis = || {
+        let letters = &["x", "y", "z"][..axes?.min(3)];
+        if items.iter().all(|item| letters.contains(item)) {
+            return Some(
+                (0..axes?)
+                    .map(|axis| letters.get(axis).is_some_and(|l| items.contains(l)))
+                    .collect(),
+            );
+        }
+        items
+            .iter()
+            .map(|item| item.parse().ok())
+            .collect::<Option<Vec<bool>>>()
+            .filter(|each| Some(each.len()) == axes)
+    };
+    let wrap = match typed.value.as_str() {
+        "all" | "true" => Some(Wrap::All),
+        "none" | "false" => Some(Wrap::None),
+        "whole-cubes" => Some(Wrap::WholeCubes),
+        other => other
+            .strip_prefix("length-")
+            .and_then(|n| n.parse().ok())
+            .map(Wrap::AtLength)
+            .or_else(|| per_axis().map(Wrap::Axes)),
+    };
+    wrap.or_else(|| {
+        let message = format!("{} does not say which axes wrap", words::quote(&typed.value));
+        let lists = if axes.is_some() {
+            "; or name the axes, as \"x,z\" or \"true,false,true\""
+        } else {
+            ""
+        };
+        let help = format!("the rules are all, none, whole-cubes and length-N{lists}");
+        reader.fail(Diagnostic::error("schema::unknown-word", message).at(typed.span).help(help))
+    })
+}

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
 
+mod fabrics;
 mod measure;
 mod simai;
 
@@ -9,7 +10,8 @@ use measure::Bench;
 
 type Part = (&'static str, fn(&Bench));
 
-const PARTS: &[Part] = &[("simai", simai::run)];
+const PARTS: &[Part] =
+    &[("simai", simai::run), ("fabrics", fabrics::run), ("catalog", fabrics::catalog)];
 
 fn main() {
     let filter =

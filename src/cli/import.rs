@@ -4,10 +4,15 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Console, Outcome, live};
+use super::input::read_text;
+use super::{Console, Failure, Outcome, live};
+use crate::import::link_list;
 
 #[derive(clap::Subcommand)]
 pub enum Kind {
+    /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
+    #[command(alias = "astra-ns3")]
+    Simai { file: PathBuf },
     /// A `system`, from `lstopo --whole-system FILE.xml`
     Hwloc {
         /// Without it, this host is read
@@ -18,6 +23,12 @@ pub enum Kind {
 pub fn run(kind: &Kind, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let draft = match kind {
+        Kind::Simai { file } => {
+            let text = read_text(file, link_list::MOST_BYTES)?;
+            let (draft, report) = link_list::import(&file.display().to_string(), &text);
+            console.report(&report)?;
+            draft.ok_or(Failure::Rejected)?
+        }
         Kind::Hwloc { file } => live::draft_system(file.as_deref())?,
     };
     console.result(&json!({"schema": 1, "text": draft}), |_| draft.clone())

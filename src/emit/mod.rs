@@ -3,6 +3,7 @@
 //! An emitter first prepares: it refuses, or says what it will merge or drop. Only then is
 //! anything written, so a refusal never leaves a file behind.
 
+mod infragraph;
 mod request;
 pub mod simulators;
 mod summary;
@@ -21,6 +22,9 @@ use crate::plan::catalog::Catalog;
 
 pub const EMITTERS: &[Emitter] = &[
     simulators::simai::EMITTER,
+    simulators::astra::ANALYTICAL,
+    simulators::astra::NS3,
+    infragraph::EMITTER,
     tables::xpk::JSON,
     tables::xpk::PYTHON,
     tables::systems::YAML,

@@ -1,3 +1,4 @@
 //! Drafts of declarations, from what other tools write.
 
 pub mod hwloc;
+pub mod link_list;

@@ -65,7 +65,7 @@ impl Link {
     /// The part of the cables' rate that belongs to the node that lists them.
     #[inline]
     pub fn own_rate(&self) -> Rate {
-        let rate = self.rate.times(self.cables);
+        let rate = if self.cables == 1 { self.rate } else { self.rate.times(self.cables) };
         if self.sharers == 1 { rate } else { Rate((rate.0 / u128::from(self.sharers)).max(1)) }
     }
 }
@@ -188,6 +188,11 @@ pub trait Fabric: Send + Sync {
 
     /// Appends the links that start at a switch.
     fn switch_links(&self, index: u32, out: &mut Vec<Link>);
+
+    /// How many hosts of a run, from that of `endpoint` on, link to the same switches.
+    fn hosts_alike(&self, _endpoint: &Endpoint) -> u32 {
+        1
+    }
 
     fn port(&self, _switch: u32, lane: u32) -> Port {
         Port { number: lane, leg: None }

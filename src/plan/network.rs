@@ -112,6 +112,8 @@ impl Network {
             next: None,
             switches: 0..self.switches(),
             links: Vec::new(),
+            samples: false,
+            weight: 1,
         }
     }
 
@@ -130,12 +132,26 @@ pub struct Stream<'a> {
     next: Option<Endpoint>,
     switches: std::ops::Range<u32>,
     links: Vec<Link>,
+    samples: bool,
+    /// How many hosts the current one stands for.
+    weight: u32,
 }
 
 impl Stream<'_> {
+    /// Of consecutive hosts that link to the same switches of the fabric, keeps only the first.
+    pub fn sampled(self) -> Self {
+        Self { samples: true, ..self }
+    }
+
     /// The next node, with the links that start at it.
     #[inline]
     pub fn next_node(&mut self) -> Option<(NodeId, &[Link])> {
+        self.next_weighted().map(|(node, links, _)| (node, links))
+    }
+
+    /// Also gives the number of nodes that this one stands for.
+    #[inline(always)]
+    pub fn next_weighted(&mut self) -> Option<(NodeId, &[Link], u32)> {
         let Network { members, fabric, .. } = self.network;
         self.links.clear();
         let node = if let Some(endpoint) = self.next_endpoint() {
@@ -146,10 +162,11 @@ impl Stream<'_> {
             endpoint.node
         } else {
             let switch = self.switches.next()?;
+            self.weight = 1;
             fabric.switch_links(switch, &mut self.links);
             NodeId(members.first_switch() + switch)
         };
-        Some((node, &self.links))
+        Some((node, &self.links, self.weight))
     }
 
     #[inline]
@@ -161,10 +178,19 @@ impl Stream<'_> {
             Some(Endpoint { node: self.network.first_endpoint(&runs[run]), run, host: 0, local: 0 })
         })?;
         let run = &runs[current.run];
+        if self.samples && current.local == 0 {
+            let alike = if run.system().hosts_per_domain() == 1 {
+                self.network.fabric.hosts_alike(&current)
+            } else {
+                1
+            };
+            self.weight = alike.min(run.count() - current.host);
+        }
         let mut next =
             Endpoint { node: NodeId(current.node.0 + 1), local: current.local + 1, ..current };
         if next.local == run.system().endpoints() {
-            (next.host, next.local) = (next.host + 1, 0);
+            next.node.0 += (self.weight - 1) * next.local;
+            (next.host, next.local) = (next.host + self.weight, 0);
         }
         self.next = Some(next).filter(|next| next.host < run.count());
         Some(current)

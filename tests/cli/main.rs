@@ -3,9 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod astra;
 mod bad_input;
+mod catalog;
 mod clos;
 mod commands;
 mod diagnostics;
+mod fabrics;
+mod import;
 mod language;
 mod simai;
+mod tree;

@@ -61,7 +61,7 @@ fn what_breaks_the_script_is_refused_and_leaves_no_file() {
         ("--dp", "needs rails and dual ToR"),
         ("-topo spectrum-x", "did you mean `Spectrum-X`"),
         ("-bw fast", "not a rate"),
-        ("-apbw 1.6Tbps", "-apbw 1600Gbps"),
+        ("-apbw 1.6Tbps", "like 1600Gbps"),
         ("-bw 50GB/s", "file name"),
         ("-l 500", "not a delay"),
         ("-er 2", "from 0 to 1"),

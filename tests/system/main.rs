@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod infragraph;
 mod simai;
+mod tables;
 
 use std::path::PathBuf;
 
@@ -12,4 +14,10 @@ fn shared(path: &str) -> PathBuf {
     let root =
         std::env::var_os("TOPOC_SHARED").map_or(support::repository("../shared"), PathBuf::from);
     root.join(path).canonicalize().unwrap_or_else(|error| panic!("{path} in {root:?}: {error}"))
+}
+
+/// Runs a script in one of the environments that `.ci/python-environments.sh` creates.
+fn python(sandbox: &support::Sandbox, environment: &str, script: &str) -> String {
+    let interpreter = support::repository(&format!("target/venv/{environment}/bin/python"));
+    support::Run::of(sandbox.command(interpreter).args(["-c", script])).ok().stdout
 }

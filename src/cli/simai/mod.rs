@@ -2,7 +2,6 @@
 //! become a declaration, which goes through the compiler like any other.
 
 mod pod;
-mod spelling;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

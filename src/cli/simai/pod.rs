@@ -1,8 +1,9 @@
 //! The pod that the script's flags describe, and its declaration.
 
-use super::{Arguments, spelling};
+use super::Arguments;
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::simulators::simai::Spelling;
+use crate::import::link_list::spelling;
 use crate::{limits, syntax};
 
 const TEMPLATES: [&str; 3] = ["Spectrum-X", "AlibabaHPN", "DCN+"];

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use super::latency;
 use super::link_list::{LinkList, Routers, spell_rate};
 use crate::diagnostic::{Diagnostic, words};
+use crate::plan::View;
 use crate::units::Rate;
 
 // Limits of the ns-3 code that SimAI and ASTRA-sim share.
@@ -36,9 +37,9 @@ impl Census {
             switches,
         };
         let mut last_seen = vec![(Rate(0), false, 0); classes.len() + 1];
-        let Ok(()) = list.for_each_node(|lines| {
-            census.links += lines.len() as u64;
-            for line in lines {
+        let shared_switches = list.first_switch..list.first_router;
+        let Ok(()) =
+            list.for_each_line(list.network.stream(View::Running).sampled(), |line, hosts| {
                 let is_marked = line.a.max(line.b) >= first_marking;
                 let last = &mut last_seen[line.class];
                 if (last.0, last.1) != (line.rate, is_marked) {
@@ -49,17 +50,17 @@ impl Census {
                     *last =
                         (line.rate, is_marked, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096);
                 }
-                census.merged_links += u64::from(line.cables > 1);
+                census.links += u64::from(hosts);
+                census.merged_links += u64::from(if line.cables > 1 { hosts } else { 0 });
                 census.shares_nics |= line.shared;
-                for switch in
-                    [line.a, line.b].into_iter().filter_map(|id| id.checked_sub(endpoints))
-                {
-                    let (ports, bytes) = &mut census.switches[switch as usize];
-                    (*ports, *bytes) = (*ports + 1, *bytes + last.2);
+                for id in [line.a, line.b].into_iter().filter(|&id| id >= endpoints) {
+                    // A switch that belongs to one host is like those of the hosts that it stands for.
+                    let links = if shared_switches.contains(&id) { hosts } else { 1 };
+                    let (ports, bytes) = &mut census.switches[(id - endpoints) as usize];
+                    (*ports, *bytes) = (*ports + links, *bytes + u64::from(links) * last.2);
                 }
-            }
-            Ok::<(), Infallible>(())
-        });
+                Ok::<(), Infallible>(())
+            });
         census
     }
 

@@ -7,7 +7,8 @@
 use std::io::{self, Write};
 
 use super::latency;
-use crate::plan::{Link, LinkClass, Network, NodeId, View};
+use super::line_writer::{LineWriter, Tail};
+use crate::plan::{Link, LinkClass, Network, NodeId, Stream, View};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -29,6 +30,17 @@ pub enum Routers {
     All,
 }
 
+impl Routers {
+    /// Routers where endpoints are linked to each other.
+    pub fn for_direct_links(network: &Network) -> Self {
+        let mut scale_ups =
+            network.members.active_runs().filter_map(|run| run.system().scale_up.as_ref());
+        let has_direct_links =
+            network.fabric.endpoints_forward() || scale_ups.any(|s| s.switches() == 0);
+        if has_direct_links { Self::Direct } else { Self::None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Line {
     pub a: u32,
@@ -38,6 +50,14 @@ pub struct Line {
     pub cables: u32,
     pub rate: Rate,
     pub shared: bool,
+}
+
+impl Line {
+    #[inline]
+    fn new(a: u32, b: u32, link: &Link) -> Self {
+        let (class, cables, shared) = (link.class.0 as usize, link.cables, link.sharers > 1);
+        Self { a, b, class, cables, rate: link.own_rate(), shared }
+    }
 }
 
 /// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
@@ -78,14 +98,25 @@ impl<'a> LinkList<'a> {
         }
     }
 
-    /// Calls `visit` with the lines of each node in turn.
-    pub fn for_each_node<E>(
+    /// Calls `visit` with each line of `stream`, and the number of hosts that it stands for.
+    #[inline]
+    pub fn for_each_line<E>(
         &self,
-        mut visit: impl FnMut(&[Line]) -> Result<(), E>,
+        mut stream: Stream,
+        mut visit: impl FnMut(&Line, u32) -> Result<(), E>,
     ) -> Result<(), E> {
         let (endpoints, class) = (self.network.members.endpoints, self.network.classes.len());
-        let (mut stream, mut lines) = (self.network.stream(View::Running), Vec::new());
-        while let Some((node, links)) = stream.next_node() {
+        let keeps_ids = self.routers == Routers::None
+            && self.ranks.is_none()
+            && matches!(self.scale_up, ScaleUpSwitches::Separate | ScaleUpSwitches::Merged(1));
+        let mut lines: Vec<Line> = Vec::new();
+        while let Some((node, links, weight)) = stream.next_weighted() {
+            if keeps_ids && links.is_sorted_by(|a, b| a.to < b.to) {
+                links
+                    .iter()
+                    .try_for_each(|link| visit(&Line::new(link.from.0, link.to.0, link), weight))?;
+                continue;
+            }
             lines.clear();
             if node.0 < endpoints && self.injection.0 > 0 {
                 let a = self.rank(node.0);
@@ -112,7 +143,7 @@ impl<'a> LinkList<'a> {
                     None => lines.push(line),
                 }
             }
-            visit(&lines)?;
+            lines.iter().try_for_each(|line| visit(line, weight))?;
         }
         Ok(())
     }
@@ -141,15 +172,7 @@ impl<'a> LinkList<'a> {
             Routers::Direct => !(members.endpoints..members.first_switch()).contains(&link.to.0),
             Routers::All => true,
         };
-        let (class, cables) = (link.class.0 as usize, link.cables);
-        Line {
-            a: id(link.from, routed),
-            b: id(link.to, routed),
-            class,
-            cables,
-            rate: link.own_rate(),
-            shared: link.sharers > 1,
-        }
+        Line::new(id(link.from, routed), id(link.to, routed), link)
     }
 
     /// A name for the node that has `id` in the file.
@@ -175,27 +198,19 @@ impl<'a> LinkList<'a> {
         out: &mut dyn Write,
         tail: &dyn Fn(Option<&LinkClass>, Rate) -> String,
     ) -> io::Result<()> {
-        let mut text = Text { out, bytes: vec![0; Text::CHUNK + Text::SLACK], len: 0 };
-        for id in self.network.members.endpoints..self.nodes {
-            text.id(id);
-            text.flush_if_full()?;
-        }
-        text.push(&Piece::new("\n"))?;
-        let mut tails = vec![(Rate(0), Piece::new("")); self.network.classes.len() + 1];
-        self.for_each_node(|lines| {
-            for line in lines {
-                let (rate, piece) = &mut tails[line.class];
-                if *rate != line.rate {
-                    let spelled = tail(self.network.classes.get(line.class), line.rate);
-                    (*rate, *piece) = (line.rate, Piece::new(&(spelled + "\n")));
-                }
-                text.id(line.a);
-                text.id(line.b);
-                text.push(piece)?;
+        let mut writer = LineWriter::new(out);
+        (self.network.members.endpoints..self.nodes).try_for_each(|id| writer.write([id], None))?;
+        writer.write([], Some(&Tail::new("")))?;
+        let mut tails = vec![(Rate(0), Tail::new("")); self.network.classes.len() + 1];
+        self.for_each_line(self.network.stream(View::Running), |line, _| {
+            let known = &mut tails[line.class];
+            if known.0 != line.rate {
+                *known =
+                    (line.rate, Tail::new(&tail(self.network.classes.get(line.class), line.rate)));
             }
-            io::Result::Ok(())
+            writer.write([line.a, line.b], Some(&known.1))
         })?;
-        text.out.write_all(&text.bytes[..text.len])
+        writer.flush()
     }
 }
 
@@ -217,59 +232,4 @@ pub fn spell_rate(Rate(bits): Rate) -> String {
     let (scale, unit) =
         units.into_iter().find(|unit| bits.is_multiple_of(unit.0)).unwrap_or((1, "bps"));
     format!("{}{unit}", bits / scale)
-}
-
-/// Text padded to whole blocks, which copy faster than a run of odd length.
-#[derive(Clone)]
-struct Piece {
-    blocks: Vec<[u8; 32]>,
-    len: usize,
-}
-
-impl Piece {
-    fn new(text: &str) -> Self {
-        let block = |part: &[u8]| std::array::from_fn(|at| part.get(at).copied().unwrap_or(0));
-        Self { blocks: text.as_bytes().chunks(32).map(block).collect(), len: text.len() }
-    }
-}
-
-/// An output buffer that is filled by stores of a fixed size.
-struct Text<'a> {
-    out: &'a mut dyn Write,
-    bytes: Vec<u8>,
-    len: usize,
-}
-
-impl Text<'_> {
-    /// Small enough to stay in the processor's cache until the kernel has copied it.
-    const CHUNK: usize = 256 << 10;
-    /// Room for one more line.
-    const SLACK: usize = 4096;
-
-    /// An id and a space.
-    #[inline]
-    fn id(&mut self, id: u32) {
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format(id).as_bytes();
-        self.bytes[self.len..][..digits.len()].copy_from_slice(digits);
-        self.bytes[self.len + digits.len()] = b' ';
-        self.len += digits.len() + 1;
-    }
-
-    #[inline]
-    fn push(&mut self, piece: &Piece) -> io::Result<()> {
-        for (index, block) in piece.blocks.iter().enumerate() {
-            self.bytes[self.len + 32 * index..][..32].copy_from_slice(block);
-        }
-        self.len += piece.len;
-        self.flush_if_full()
-    }
-
-    #[inline]
-    fn flush_if_full(&mut self) -> io::Result<()> {
-        if self.len >= Self::CHUNK {
-            self.out.write_all(&self.bytes[..std::mem::take(&mut self.len)])?;
-        }
-        Ok(())
-    }
 }

@@ -1,8 +1,11 @@
 //! Inputs for SimAI and ASTRA-sim.
 
+pub mod astra;
 mod census;
+mod dimensions;
+mod line_writer;
 mod link_list;
-mod rate_maps;
+pub mod rate_maps;
 pub mod simai;
 
 use super::Job;
@@ -12,12 +15,12 @@ use crate::plan::{LinkClass, Network};
 use crate::units::Time;
 
 /// A class's latency, or where none is declared, the default of SimAI's generator.
-fn latency(class: &LinkClass) -> Time {
+pub fn latency(class: &LinkClass) -> Time {
     class.quality.latency.unwrap_or(Time(if class.tier.is_none() { 25_000 } else { 500_000 }))
 }
 
 /// What any simulator file of `network` assumes or leaves out.
-fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Diagnostic> {
+pub fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Diagnostic> {
     let (name, plan, mut notes) = (job.name(), job.plan()?, Vec::new());
     for (is_scale_up, links) in [(true, "scale-up links"), (false, "links of the fabric")] {
         let is_unstated =

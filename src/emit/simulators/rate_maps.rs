@@ -17,6 +17,8 @@ const SIMAI_THRESHOLDS: [(u32, [&str; 3]); 6] = [
     (1600, ["2400", "600", "0.2"]),
 ];
 
+/// The rates, in Gb/s, that each simulator ships thresholds for.
+pub const NS3_KEYS: [u32; 6] = [25, 40, 100, 200, 400, 2400];
 pub const SIMAI_KEYS: [u32; 6] = [25, 50, 100, 200, 400, 1600];
 
 /// Each rate takes the thresholds of the nearest shipped one.

@@ -35,10 +35,7 @@ pub fn prepare<'a>(
     let mut notes = common_notes(job, network)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
     let (server_size, scale_up) = servers(network, merge, &mut notes)?;
-    let is_direct = |system: &System| system.scale_up.as_ref().is_some_and(|s| s.switches() == 0);
-    let forwards = network.fabric.endpoints_forward() || systems(network).any(is_direct);
-    let list =
-        LinkList::new(network, scale_up, if forwards { Routers::Direct } else { Routers::None });
+    let list = LinkList::new(network, scale_up, Routers::for_direct_links(network));
     let census = Census::take(&list, list.first_switch);
     notes.extend(census.notes("simai", &list));
     notes.extend(rate_maps::warning(
@@ -47,7 +44,7 @@ pub fn prepare<'a>(
         &rate_maps::SIMAI_KEYS,
         rates_file,
     ));
-    notes.extend(reader_limits(&list, reach.needs_relay && !forwards));
+    notes.extend(reader_limits(&list, reach.needs_relay && list.routers == Routers::None));
 
     let (nvswitches, switches) =
         (list.first_switch - network.members.endpoints, list.nodes - list.first_switch);

@@ -146,6 +146,17 @@ impl Fabric for Clos {
         }
     }
 
+    fn hosts_alike(&self, endpoint: &Endpoint) -> u32 {
+        let (run, down) = (&self.demand.runs[endpoint.run], self.levels[0].down as u32);
+        let left = |seat: &demand::Seat| down - (seat.first + endpoint.host * run.per_leaf) % down;
+        run.seats
+            .iter()
+            .map(left)
+            .min()
+            .filter(|_| !run.standby)
+            .map_or(1, |ports| ports.div_ceil(run.per_leaf))
+    }
+
     fn switch_links(&self, switch: u32, out: &mut Vec<Link>) {
         let Place { tier, plane, block, index } = self.place(switch);
         let Some(upper) = self.levels.get(tier + 1) else { return };

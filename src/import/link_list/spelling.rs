@@ -1,5 +1,4 @@
-//! The script copies rates and delays into its file as typed, so they must be spellings that
-//! SimAI reads.
+//! The spellings of rates and delays that the simulators read.
 
 use crate::diagnostic::{Diagnostic, words};
 use crate::resolve::{FromValue, constant};
@@ -40,6 +39,6 @@ fn unit(text: &str) -> &str {
 }
 
 fn refusal(flag: &str, text: &str, what: &str, example: &str) -> Diagnostic {
-    let message = format!("{flag} {} is not {what} that SimAI reads", words::quote(text));
-    Diagnostic::error("simai::flag", message).help(format!("write it like {flag} {example}"))
+    let message = format!("{flag} {} is not {what} that the simulator reads", words::quote(text));
+    Diagnostic::error("simai::spelling", message).help(format!("write it like {example}"))
 }

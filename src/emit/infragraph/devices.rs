@@ -1,0 +1,65 @@
+//! The devices and instances of an InfraGraph document. Names are topoc's own, since InfraGraph
+//! allows few characters in them; users' names go into descriptions.
+
+use serde_json::{Value, json};
+
+use crate::plan::{Network, Run};
+
+/// The instance, and device, of the `index`-th run of hosts.
+pub fn host_name(index: usize) -> String {
+    format!("host{index}")
+}
+
+pub fn tier_name(network: &Network, tier: usize) -> String {
+    format!("{}-{}", network.name, network.fabric.tiers()[tier].name)
+}
+
+pub const SCALE_UP: &str = "scale-up-switch";
+
+/// Whether the run's scale-up switches stand inside each host.
+pub fn has_own_switches(run: &Run) -> bool {
+    run.system().scale_up.as_ref().is_some_and(|scale_up| scale_up.hosts.value == 1)
+}
+
+pub fn processor(run: &Run) -> &'static str {
+    if run.system().accelerators.is_some() { "xpu" } else { "cpu" }
+}
+
+fn component(name: &str, choice: &str, count: impl Into<u64>) -> Value {
+    json!({"name": name, "count": count.into(), "choice": choice})
+}
+
+pub fn edge(from: &str, to: &str, scheme: &str, link: &str) -> Value {
+    json!({"ep1": {"component": from}, "ep2": {"component": to}, "scheme": scheme, "link": link})
+}
+
+/// A host, without its scale-up links.
+pub fn host(name: &str, run: &Run) -> Value {
+    let (system, processor) = (run.system(), processor(run));
+    let (mut components, mut edges) =
+        (vec![component(processor, processor, system.endpoints())], Vec::new());
+    if let Some(nics) = run.nics() {
+        let (nics, endpoints) = (nics.count.value, system.endpoints());
+        components.push(component("nic", "nic", nics));
+        let groups = nics.min(endpoints);
+        let part = |name: &str, all: u32, nth: u32| {
+            format!("{name}[{}:{}]", nth * all / groups, (nth + 1) * all / groups)
+        };
+        edges.extend((0..groups).map(|nth| {
+            edge(&part(processor, endpoints, nth), &part("nic", nics, nth), "many2many", "pcie")
+        }));
+    }
+    let switches =
+        system.scale_up.as_ref().filter(|_| has_own_switches(run)).map_or(0, |s| s.switches());
+    components.extend((switches > 0).then(|| component("switch", "switch", switches)));
+    json!({"name": name, "description": system.name, "components": components, "links": [{"name": "pcie"}], "edges": edges})
+}
+
+pub fn switch(name: &str, ports: u32) -> Value {
+    json!({
+        "name": name,
+        "components": [component("asic", "switch", 1u32), component("port", "port", ports.max(1))],
+        "links": [{"name": "internal"}],
+        "edges": [edge("asic", "port", "many2many", "internal")],
+    })
+}

@@ -1,0 +1,244 @@
+//! Writes a link list as a declaration: its hosts, then Clos rules or an explicit graph.
+
+use std::collections::BTreeMap;
+
+use super::parse::{Kind, LinkList};
+use crate::syntax;
+use crate::units::{Hostlist, Number, divisors};
+
+/// Each guess is compiled and compared, so their number is bounded.
+const MOST_GUESSES: usize = 64;
+
+pub struct Draft<'a> {
+    list: &'a LinkList,
+    per_host: u32,
+    /// The scale-up switches of a host, and their links' kind.
+    pub scale_up: Option<(u32, Kind)>,
+    first_switch: u32,
+}
+
+fn quality(kind: &Kind) -> String {
+    let errors = if kind.error_rate.0 == Number::ZERO {
+        String::new()
+    } else {
+        format!(" error-rate={}", kind.error_rate)
+    };
+    format!("speed=\"{}\" latency=\"{}\"{errors}", kind.rate, kind.delay)
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(list: &'a LinkList) -> Self {
+        let endpoints = list.endpoints;
+        let on_first_switch = list.links.iter().filter(|link| link.1 == endpoints).count() as u32;
+        let size = list.servers.as_ref().map_or(on_first_switch, |servers| servers.0).max(1);
+        // An ns-3 header does not count scale-up switches, so take as many as look like them.
+        let counts = match &list.servers {
+            Some((_, nvswitches, _)) => vec![nvswitches / (endpoints / size)],
+            None => (1..=18).rev().collect(),
+        };
+        let scale_up =
+            counts.into_iter().find_map(|each| Some((each, scale_up_kind(list, size, each)?)));
+        let per_host = if scale_up.is_some() || list.servers.is_some() { size } else { 1 };
+        let first_switch = endpoints + scale_up.map_or(0, |(each, _)| endpoints / size * each);
+        Self { list, per_host, scale_up, first_switch }
+    }
+
+    fn fabric_links(&self) -> impl Iterator<Item = &(u32, u32, usize)> + Clone {
+        self.list
+            .links
+            .iter()
+            .filter(|link| !(self.list.endpoints..self.first_switch).contains(&link.1))
+    }
+
+    fn declaration(&self, nics: &str, fabric: &str) -> String {
+        let gpu_type = self
+            .list
+            .servers
+            .as_ref()
+            .map_or(String::new(), |servers| format!(" simai={}", syntax::word(&servers.2)));
+        let scale_up = self.scale_up.map(|(each, kind)| {
+            format!("    scale-up switched switches={each} {}\n", quality(&kind))
+        });
+        let separate =
+            self.list.servers.is_some() && self.scale_up.is_some_and(|(each, _)| each > 1);
+        format!(
+            "topoc 1\n\naccelerator gpu{gpu_type}\n\nsystem server {{\n    accelerators gpu count={}\n{}{nics}}}\n\n\
+             cluster imported {{\n    hosts server count={}\n{fabric}}}\n{}",
+            self.per_host,
+            scale_up.unwrap_or_default(),
+            self.list.endpoints / self.per_host,
+            if separate { "\nemit simai nvswitches=separate\n" } else { "" },
+        )
+    }
+
+    /// Declarations by Clos rules that have the right numbers of switches. Any may be wrong.
+    pub fn clos_guesses(&self) -> Option<Vec<String>> {
+        let layers = self.layers()?;
+        let (leaves, ports) = (layers.first()?, layers[0].links / u64::from(self.list.endpoints));
+        let per_host = u64::from(self.per_host);
+        let by_port =
+            divisors(ports).into_iter().map(|planes| (planes, "port", per_host, ports / planes));
+        let by_nic = divisors(per_host)
+            .into_iter()
+            .skip(1)
+            .map(|planes| (planes, "nic", per_host / planes, ports));
+        let mut guesses = Vec::new();
+        for (planes, by, nics, sides) in by_port.chain(by_nic) {
+            for rails in divisors(nics) {
+                let blocks = (u64::from(self.list.endpoints) / per_host * nics / rails)
+                    .div_ceil(leaves.most_down);
+                if planes * sides * rails * blocks != leaves.switches {
+                    continue;
+                }
+                let mut rules = format!(
+                    "        tier leaf down={} {}\n",
+                    leaves.most_down,
+                    quality(&leaves.kind)
+                );
+                rules.insert_str(
+                    0,
+                    &if planes > 1 {
+                        format!("        planes {planes} by={by}\n")
+                    } else {
+                        String::new()
+                    },
+                );
+                rules.insert_str(
+                    0,
+                    &if rails > 1 { format!("        rails {rails}\n") } else { String::new() },
+                );
+                upper_tiers(&layers, 1, (planes, blocks, sides * rails), rules, &mut guesses);
+            }
+        }
+        let nics =
+            format!("    nics count={per_host} ports={ports} speed=\"{}\"\n", leaves.kind.rate);
+        let declare = |rules: &String| {
+            self.declaration(&nics, &format!("    fabric backend clos {{\n{rules}    }}\n"))
+        };
+        Some(guesses.iter().take(MOST_GUESSES).map(declare).collect())
+    }
+
+    /// The tiers, if each is a range of ids that links only to the range before it.
+    fn layers(&self) -> Option<Vec<Layer>> {
+        let (mut layers, mut lower, mut first) =
+            (Vec::new(), 0..self.list.endpoints, self.first_switch);
+        while first < self.list.nodes && layers.len() < crate::limits::TIERS {
+            let links = self.fabric_links().filter(|link| lower.contains(&link.0));
+            let mut down = BTreeMap::<u32, u64>::new();
+            links.clone().for_each(|link| *down.entry(link.1).or_default() += 1);
+            let (&last, kind) =
+                (down.keys().next_back().filter(|&&last| last >= first)?, links.clone().next()?.2);
+            let (switches, most_down) = ((last + 1 - first).into(), *down.values().max()?);
+            layers.push(Layer {
+                switches,
+                most_down,
+                links: links.count() as u64,
+                kind: self.list.kinds[kind],
+            });
+            (lower, first) = (first..last + 1, last + 1);
+        }
+        Some(layers)
+    }
+
+    pub fn explicit_graph(&self) -> String {
+        let Some(usual) = self.fabric_links().next().map(|link| link.2) else {
+            return self.declaration("", "");
+        };
+        let (first, last) = (self.first_switch, self.list.nodes - 1);
+        // For each kind and list of targets, the nodes that have just those.
+        let mut targets = BTreeMap::<(u32, usize, bool), Vec<u32>>::new();
+        self.fabric_links()
+            .for_each(|&(a, b, kind)| targets.entry((a, kind, b >= first)).or_default().push(b));
+        let mut sources = indexmap::IndexMap::<_, Vec<u32>>::new();
+        targets.into_iter().for_each(|((a, kind, _), ends)| {
+            sources.entry((kind, ends, a >= first)).or_default().push(a)
+        });
+
+        let ends = |ids: &[u32]| match Hostlist::compress(ids.iter().map(|id| format!("s{id}"))) {
+            names if ids[0] >= first => syntax::word(&names),
+            _ if ids.len() == 1 => ids[0].to_string(),
+            names => syntax::quoted(&names.replace(['s', '[', ']'], "")),
+        };
+        let mut fabric =
+            format!("    fabric backend graph {} {{\n", quality(&self.list.kinds[usual]));
+        if first <= last {
+            fabric += &format!(
+                "        switches switch names=\"s[{first}-{last}]\" // Named for their ids in the file.\n"
+            );
+        }
+        for ((kind, to, _), from) in &sources {
+            let own = &self.list.kinds[*kind];
+            let resets = own.error_rate.0 == Number::ZERO
+                && self.list.kinds[usual].error_rate.0 != Number::ZERO;
+            let own = if *kind == usual {
+                String::new()
+            } else {
+                format!(" {}{}", quality(own), if resets { " error-rate=0" } else { "" })
+            };
+            fabric += &format!("        link {} {}{own}\n", ends(from), ends(to));
+        }
+        self.declaration("", &(fabric + "    }\n"))
+    }
+}
+
+/// The kind of the scale-up links, if each server of `size` has `each` switches to itself, in order.
+fn scale_up_kind(list: &LinkList, size: u32, each: u32) -> Option<Kind> {
+    let endpoints = list.endpoints;
+    let range = endpoints..endpoints + endpoints / size * each;
+    let mut links =
+        list.links.iter().filter(|link| range.contains(&link.0) || range.contains(&link.1));
+    let (count, kind) = (links.clone().count() as u64, links.clone().next()?.2);
+    let is_regular = links.all(|&(gpu, switch, own)| {
+        gpu < endpoints && (switch - endpoints) / each == gpu / size && own == kind
+    });
+    let is_whole =
+        endpoints.is_multiple_of(size) && count == u64::from(endpoints) * u64::from(each);
+    (is_regular && is_whole && size <= crate::limits::PER_HOST).then(|| list.kinds[kind])
+}
+
+struct Layer {
+    switches: u64,
+    most_down: u64,
+    /// To the layer below.
+    links: u64,
+    kind: Kind,
+}
+
+/// Extends `rules` by each way to build the layers from `index` up, above `blocks` of `width`.
+fn upper_tiers(
+    layers: &[Layer],
+    index: usize,
+    (planes, blocks, width): (u64, u64, u64),
+    rules: String,
+    guesses: &mut Vec<String>,
+) {
+    let Some(layer) = layers.get(index) else { return guesses.push(rules) };
+    for stripes in divisors(width) {
+        let (count, group) =
+            (layer.links / layers[index - 1].switches * stripes, layer.most_down * stripes / width);
+        if group > 0
+            && planes * blocks.div_ceil(group) * count == layer.switches
+            && guesses.len() < MOST_GUESSES
+        {
+            let name = ["spine", "core"]
+                .get(index - 1)
+                .map_or(format!("tier{index}"), |name| name.to_string());
+            let optional = |wanted: bool, text: String| if wanted { text } else { String::new() };
+            let (grouped, striped) = (
+                optional(group < blocks, format!(" group={group}")),
+                optional(stripes > 1, format!(" stripes={stripes}")),
+            );
+            let tier = format!(
+                "        tier {name}{grouped} count={count}{striped} {}\n",
+                quality(&layer.kind)
+            );
+            upper_tiers(
+                layers,
+                index + 1,
+                (planes, blocks.div_ceil(group), count),
+                format!("{rules}{tier}"),
+                guesses,
+            );
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Reads and checks a SimAI or ASTRA-sim ns-3 link list. The simulators check none of this.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use super::spelling;
+use crate::diagnostic::{Diagnostic, FileId, Sink, Span, words};
+use crate::units::{Probability, Rate, Time};
+
+/// The simulators read 65,024 links, so this leaves room.
+const MOST_NODES: u32 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub rate: Rate,
+    pub delay: Time,
+    pub error_rate: Probability,
+}
+
+pub struct LinkList {
+    pub header: Span,
+    pub nodes: u32,
+    pub endpoints: u32,
+    /// From a SimAI header: GPUs in a server, NVSwitches and the GPU type.
+    pub servers: Option<(u32, u32, String)>,
+    pub kinds: IndexSet<Kind>,
+    /// The lower id, the higher id and the kind, sorted.
+    pub links: Vec<(u32, u32, usize)>,
+}
+
+type Line<'a> = (Span, Vec<&'a str>);
+
+fn malformed(span: Span, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("import::link-list", message).at(span).help(help)
+}
+
+pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
+    let mut start = 0;
+    let lines = text.split_inclusive(['\n', '\r']).map(|line| {
+        start += line.len();
+        let span = Span::new(file, start - line.len()..start - line.len() + line.trim_end().len());
+        (span, line.split_whitespace().take(MOST_NODES as usize + 1).collect::<Vec<_>>())
+    });
+    let mut lines = lines.filter(|(_, words)| !words.is_empty());
+    let first = lines.next().unwrap_or((Span::new(file, 0..0), Vec::new()));
+    let (mut list, declared) = sink.accept(header(&first))?;
+    sink.accept(switch_ids(&list, &mut lines))?;
+
+    let (mut sites, mut spellings, mut found, mut errors) =
+        (HashMap::new(), HashMap::new(), 0u64, 0);
+    for line in lines {
+        found += 1;
+        let link = link(&line, &mut list, &mut spellings).and_then(|link| {
+            match sites.insert((link.0, link.1), line.0) {
+                None => Ok(link),
+                Some(first) => {
+                    let what = format!("the link between {} and {}", link.0, link.1);
+                    let help =
+                        "only the last would carry traffic; list it once, with the summed rate";
+                    Err(Diagnostic::repeated("graph::duplicate", &what, first, line.0).help(help))
+                }
+            }
+        });
+        errors += usize::from(link.is_err());
+        list.links.extend(sink.accept(link));
+        if errors > crate::limits::DIAGNOSTICS {
+            return None;
+        }
+    }
+    if found != u64::from(declared) {
+        let effect =
+            if found > declared.into() { "drops the last links in silence" } else { "aborts" };
+        let message =
+            format!("the header's link count is wrong: {declared} declared, {found} found");
+        let error =
+            malformed(list.header, message, format!("the simulator {effect}; write {found}"));
+        return sink.accept(Err(error.number("declared", declared).number("found", found)));
+    }
+    list.links.sort_unstable();
+    (errors == 0).then_some(list)
+}
+
+/// The list without its links, and how many it declares.
+fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
+    let numbers: Vec<u32> = words.iter().take(5).map_while(|word| word.parse().ok()).collect();
+    let (nodes, switches, links, servers) = match (&numbers[..], &words[..]) {
+        (&[nodes, switches, links], [_, _, _]) => (nodes, switches, links, None),
+        (&[nodes, size, nvswitches, switches, links], [_, _, _, _, _, gpu]) => (
+            nodes,
+            switches.saturating_add(nvswitches),
+            links,
+            Some((size, nvswitches, gpu.to_string())),
+        ),
+        _ => {
+            let help = "SimAI's is `nodes gpus-per-server nvswitches switches links gpu-type`, and \
+                        ASTRA-sim's `nodes switches links`; neither takes comments";
+            return Err(malformed(*span, "this is not the header of a link list", help));
+        }
+    };
+    if nodes > MOST_NODES || switches >= nodes {
+        let help = format!("give up to {MOST_NODES} nodes, of which at least one is no switch");
+        return Err(malformed(
+            *span,
+            format!("the header has {nodes} nodes and {switches} switches"),
+            help,
+        ));
+    }
+    let endpoints = nodes - switches;
+    if let Some((size, ..)) =
+        servers.as_ref().filter(|servers| !endpoints.is_multiple_of(servers.0))
+    {
+        let message = format!("{endpoints} GPUs do not fill servers of {size}");
+        return Err(malformed(
+            *span,
+            message,
+            "SimAI crashes on that; GPUs are the nodes less all switches",
+        ));
+    }
+    Ok((
+        LinkList {
+            header: *span,
+            nodes,
+            endpoints,
+            servers,
+            kinds: IndexSet::new(),
+            links: Vec::new(),
+        },
+        links,
+    ))
+}
+
+fn switch_ids<'a>(
+    list: &LinkList,
+    lines: &mut impl Iterator<Item = Line<'a>>,
+) -> Result<(), Diagnostic> {
+    let (first, last) = (list.endpoints, list.nodes - 1);
+    let help = format!(
+        "after the header, list the ids {first} to {last}: endpoints come first, then NVSwitches"
+    );
+    let nvswitches = list.servers.as_ref().map_or(0, |servers| servers.1);
+    let mut seen = std::collections::HashSet::new();
+    while seen.len() < (list.nodes - first) as usize {
+        let (span, words) = lines
+            .next()
+            .ok_or_else(|| malformed(list.header, "the switch ids are missing", &help))?;
+        for word in words {
+            let is_nvswitch = (seen.len() as u32) < nvswitches;
+            let fits =
+                |id: &u32| (first..=last).contains(id) && is_nvswitch == (*id < first + nvswitches);
+            if !word.parse().ok().filter(fits).is_some_and(|id| seen.insert(id)) {
+                return Err(malformed(
+                    span,
+                    format!("{} is not the switch id that is due here", words::quote(word)),
+                    help,
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn link<'a>(
+    (span, words): &Line<'a>,
+    list: &mut LinkList,
+    spellings: &mut HashMap<[&'a str; 3], usize>,
+) -> Result<(u32, u32, usize), Diagnostic> {
+    let &[a, b, rate, delay, errors] = &words[..] else {
+        let help =
+            "write `a b rate delay error-rate`, as in `0 8 400Gbps 500ns 0`, with no comment";
+        return Err(malformed(
+            *span,
+            format!("a link has 5 fields, and this line has {}", words.len()),
+            help,
+        ));
+    };
+    let node = |word: &str| {
+        let help = format!("the header gives nodes 0 to {}", list.nodes - 1);
+        word.parse().ok().filter(|id| *id < list.nodes).ok_or_else(|| {
+            malformed(*span, format!("there is no node {}", words::quote(word)), help)
+        })
+    };
+    let (a, b): (u32, u32) = (node(a)?, node(b)?);
+    if a == b {
+        return Err(crate::model::bad_pair(&a.to_string(), "", *span, None));
+    }
+    let kind = match spellings.get(&[rate, delay, errors]) {
+        Some(&kind) => kind,
+        None => {
+            let read = || {
+                let (rate, delay) = (
+                    spelling::check_rate("the rate", rate)?,
+                    spelling::check_time("the delay", delay)?,
+                );
+                Ok(Kind {
+                    rate,
+                    delay,
+                    error_rate: spelling::check_probability("the error rate", errors)?,
+                })
+            };
+            let kind =
+                list.kinds.insert_full(read().map_err(|error: Diagnostic| error.at(*span))?).0;
+            *spellings.entry([rate, delay, errors]).or_insert(kind)
+        }
+    };
+    Ok((a.min(b), a.max(b), kind))
+}

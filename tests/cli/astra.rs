@@ -1,0 +1,74 @@
+//! ASTRA-sim's inputs.
+
+use serde_json::{Value, json};
+
+use crate::support::link_list::LinkList;
+use crate::support::{Sandbox, example};
+
+fn servers(hosts: u32, fabric: &str) -> Sandbox {
+    Sandbox::with(&format!(
+        r#"accelerator a simai=H100 memory-bandwidth="3350GB/s"
+        system s {{ accelerators a count=4; scale-up switched speed="2880Gbps" latency="25ns"; nics count=4 speed="400Gbps"; }}
+        cluster c {{ hosts s count={hosts}; fabric f clos latency="500ns" {{ {fabric} }}; }}"#
+    ))
+}
+
+/// The items of the four lists of the network file, in order.
+fn network(sandbox: &Sandbox) -> String {
+    sandbox.topoc("build --emit astra-analytical,astra-ns3").ok();
+    let text = sandbox.read("build/astra-network.yml");
+    text.lines().filter_map(|line| line.trim().strip_prefix("- ")).collect::<Vec<_>>().join(" ")
+}
+
+fn file(sandbox: &Sandbox, name: &str) -> Value {
+    serde_json::from_str(&sandbox.read(&format!("build/{name}"))).unwrap()
+}
+
+#[test]
+fn physical_and_logical_dimensions_come_from_one_source() {
+    let sandbox = servers(2, "tier leaf down=8");
+    // 2880 and 400 Gb/s, over 8 bits and 2^30 bytes.
+    assert_eq!(network(&sandbox), "Switch Switch 4 2 335.2761 46.56613 25.0 500.0");
+    assert_eq!(file(&sandbox, "ns3-logical.json"), json!({"logical-dims": ["4", "2"]}));
+    for name in ["astra-system.json", "ns3-system.json"] {
+        let system = file(&sandbox, name);
+        assert_eq!(system["all-to-all-implementation"], json!(["ring", "ring"]));
+        assert_eq!([&system["local-mem-bw"], &system["preferred-dataset-splits"]], [3350, 4]);
+    }
+    LinkList::ns3(&sandbox.read("build/ns3-topology.txt"))
+        .check_rate_maps(&sandbox.read("build/ns3-rates.conf"));
+}
+
+#[test]
+fn a_spine_doubles_the_latency_and_carries_its_share_of_the_rate() {
+    let fabric = "tier leaf down=8; tier spine count=4";
+    assert_eq!(
+        network(&servers(6, fabric)),
+        "Switch Switch Switch 4 2 3 335.2761 46.56613 23.28306 25.0 500.0 1000.0"
+    );
+    servers(5, fabric).topoc("build --emit astra-analytical").ok().says("leaf groups are uneven");
+    assert_eq!(network(&servers(1, fabric)), "Switch 4 335.2761 25.0", "no dimension of 1");
+}
+
+#[test]
+fn a_torus_is_rings_and_a_missing_wrap_is_stated() {
+    let sandbox = Sandbox::with("use \"std/tpu\"; cluster c { hosts v5e slice=\"8x16\"; }");
+    assert_eq!(network(&sandbox), "Ring Ring 8 16 41.90952 41.90952 1000.0 1000.0");
+    let notes =
+        sandbox.topoc("build --emit astra-analytical").ok().says("axis x does not wrap").stderr;
+    assert!(!notes.contains("axis y"));
+}
+
+#[test]
+fn a_rail_only_network_is_routable_in_ns3() {
+    let run = servers(2, "rails 4; tier leaf down=2").topoc("build --emit astra-ns3 -o -").ok();
+    assert!(LinkList::ns3(&run.says("forwarding switch").stdout).is_routable());
+}
+
+#[test]
+fn mixed_hosts_and_a_chosen_fabric() {
+    let run = Sandbox::with(&example("mixed"))
+        .topoc("build --emit astra-ns3 --option fabric=storage -o -")
+        .ok();
+    assert_eq!(LinkList::ns3(&run.stdout).endpoints, 62 * 8 + 4);
+}

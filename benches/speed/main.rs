@@ -3,6 +3,11 @@
 //! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
 
 mod fabrics;
+// The tests use the rest of it.
+#[allow(dead_code)]
+#[path = "../../tests/support/hosts.rs"]
+mod hosts;
+mod live;
 mod measure;
 mod simai;
 
@@ -10,8 +15,13 @@ use measure::Bench;
 
 type Part = (&'static str, fn(&Bench));
 
-const PARTS: &[Part] =
-    &[("simai", simai::run), ("fabrics", fabrics::run), ("catalog", fabrics::catalog)];
+const PARTS: &[Part] = &[
+    ("simai", simai::run),
+    ("fabrics", fabrics::run),
+    ("catalog", fabrics::catalog),
+    ("verify", live::replay),
+    ("srun", live::under_srun),
+];
 
 fn main() {
     let filter =

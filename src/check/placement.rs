@@ -162,6 +162,17 @@ impl<'a> Seating<'a> {
 
     fn seat(&mut self, rank: u32, accelerators: Vec<u32>) -> Result<Seat, Diagnostic> {
         let (pools, place) = self.pools(&accelerators)?;
+        if let Some(near) =
+            self.placement.accelerators.filter(|_| pools.len() as u32 > self.share.count)
+        {
+            let (places, cores) = (pools.len() as u32, words::count(self.share.count, "core"));
+            let message =
+                format!("the {cores} of rank {rank} cannot be{place}, in {places} places");
+            let error = too_few(message, self.share.span, near.span, places, self.share.count);
+            return Err(
+                error.help("give a rank more cores or fewer accelerators, or widen `near=`")
+            );
+        }
         let choices = self.choices(rank, pools)?;
         let most_load = if self.share.exclusive == Some(false) { u32::MAX } else { 0 };
         let load = |core: u32| self.core_load[core as usize].filter(|&load| load <= most_load);
@@ -261,6 +272,10 @@ fn pick(pools: &[Pool], count: u32, load: impl Fn(u32) -> Option<u32>) -> IdSet 
     for &(from, to) in pools {
         let mut usable: Vec<_> = (from..to).filter_map(|core| Some((load(core)?, core))).collect();
         usable.sort();
+        // Each accelerator needs a core beside it.
+        if usable.is_empty() {
+            return IdSet::default();
+        }
         ranked.extend(usable.into_iter().take(count as usize).enumerate());
     }
     ranked.sort();

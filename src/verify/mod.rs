@@ -11,6 +11,7 @@ mod finding;
 mod inventory;
 mod peers;
 mod placement;
+mod position;
 mod scale_up;
 mod selection;
 mod verdict;
@@ -74,6 +75,17 @@ pub fn verify(
         judge.fleet(&fleet, is_complete)?;
     }
     let Judge { mut ledger, mut verdict, .. } = judge;
+    // The first fabric is the one that schedulers get.
+    if let Some((plan, cluster)) = design.plan.as_ref().zip(model.cluster.as_ref())
+        && let Some(network) = plan.fabrics().next()
+    {
+        let name = |at: &Listing| Some(cluster.hosts[at.line].names.as_ref()?.value.get(at.index));
+        let named = listings
+            .iter()
+            .zip(&snapshot.hosts)
+            .filter_map(|(at, host)| Some((name(at.as_ref()?)?, host)));
+        position::check(network, &named.collect(), &mut ledger);
+    }
     if ledger.checks.keys().all(|code| [MISSING_RANKS, peers::PEERS].contains(code)) {
         let fault = Fault::unknown(UNSEEN, "the system declares nothing that could be compared");
         ledger.add_fault(&[], fault.help("draft its layout with `topoc import hwloc`"));

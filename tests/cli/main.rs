@@ -12,5 +12,6 @@ mod diagnostics;
 mod fabrics;
 mod import;
 mod language;
+mod live;
 mod simai;
 mod tree;

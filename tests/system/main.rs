@@ -4,6 +4,7 @@
 mod support;
 
 mod infragraph;
+mod live;
 mod simai;
 mod tables;
 

@@ -47,11 +47,11 @@ pub struct Arguments {
     /// The same as `--format yaml`
     #[arg(short, long)]
     yaml: bool,
-    /// Fit the table to so many columns [default: the terminal's, else 120]
-    #[arg(long, env = "COLUMNS", hide_env_values = true, value_name = "N")]
+    /// Fit the table to so many columns [default: the terminal's, else COLUMNS, else 120]
+    #[arg(long, value_name = "N")]
     width: Option<u16>,
     /// Show a saved snapshot, not this job
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "assume_hwloc_xml")]
     snapshot: Option<PathBuf>,
     /// Print help
     #[arg(short = '?', long, action = clap::ArgAction::HelpShort)]
@@ -90,7 +90,8 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         _ => Palette::PLAIN,
     };
     let terminal = || rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col);
-    let width = arguments.width.or_else(terminal).filter(|&width| width > 0).unwrap_or(120);
+    let widths = [arguments.width, terminal(), variable("COLUMNS").and_then(|n| n.parse().ok())];
+    let width = widths.into_iter().flatten().find(|&width| width > 0).unwrap_or(120);
     let look = Look { width, palette, banner: !arguments.no_banner, verbose: arguments.verbose };
     let printed = match arguments.yaml || console.format == Format::Yaml {
         true => super::print_yaml(&affinity, console),

@@ -6,6 +6,7 @@ use super::job::Gathering;
 use super::{Choice, Console, Failure, Outcome};
 use crate::cli::Format;
 use crate::cli::input::Input;
+use crate::diagnostic::{Diagnostic, words};
 use crate::observe::Snapshot;
 use crate::verify::{self, Request};
 
@@ -14,10 +15,10 @@ pub struct Arguments {
     #[command(flatten)]
     input: Input,
     /// Check a saved snapshot, not this job
-    #[arg(long, value_name = "FILE", group = "source")]
+    #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
     snapshot: Option<PathBuf>,
     /// Check one host's hardware, from its hwloc dump
-    #[arg(long, value_name = "FILE", group = "source")]
+    #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
     hwloc_xml: Option<PathBuf>,
     #[command(flatten)]
     choice: Choice,
@@ -52,6 +53,11 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 
 fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
     let design = arguments.input.compile(console)?;
+    if snapshot.hardware.is_empty() && snapshot.missing_ranks().is_empty() {
+        let message = format!("no host's hardware was read: {}", words::list(&snapshot.notes));
+        let help = "install hwloc 2 on the hosts, or add its folder to LD_LIBRARY_PATH";
+        return Err(Failure::CannotRun(Diagnostic::error("observe::probe", message).help(help)));
+    }
     let request = Request {
         selection: arguments.choice.selection(arguments.no_placement),
         strict: arguments.strict,

@@ -166,10 +166,8 @@ fn far(
         let near: IdSet =
             (0..).zip(&regions).filter(|(_, r)| own.contains(**r)).map(|s| s.0).collect();
         let (has, cores) = (holder.slots.named(noun), cores.named("core"));
-        Some((
-            holder.position,
-            format!("has {has}, but {} is next to its {cores}", near.named(noun)),
-        ))
+        let (verb, near) = (if near.len() > 1 { "are" } else { "is" }, near.named(noun));
+        Some((holder.position, format!("has {has}, but {near} {verb} next to its {cores}")))
     });
     blame(complaints, || {
         Fault::fail(FAR, format!("ranks use a {noun} far from their cores"))

@@ -1,0 +1,119 @@
+//! Placements at build time, and the flags that realize them.
+
+use super::{FRONTIER, hardware_of, verify_job};
+use crate::support::hosts::{Card, Machine, rank, snapshot};
+use crate::support::{Sandbox, example};
+
+fn on_frontier(rules: &str) -> Sandbox {
+    Sandbox::with(&format!("{FRONTIER}placement p {{ {rules} }}"))
+}
+
+#[test]
+fn frontier_gets_the_maps_that_lumi_publishes() {
+    on_frontier("accelerators-per-rank 1 near=l3")
+        .topoc("bind --launcher srun")
+        .ok()
+        .says("--cpu-bind=map_cpu:49,57,17,25,1,9,33,41 ");
+    let masks = [49, 57, 17, 25, 1, 9, 33, 41].map(|first| format!("{:#x}", 0x7f_u64 << first));
+    Sandbox::new().topoc("bind std/hpe").ok().says(&format!("mask_cpu:{} ", masks.join(",")));
+}
+
+#[test]
+fn each_rank_gets_its_own_environment() {
+    let binding = Sandbox::with(&example("placement")).topoc("bind --format json").ok().json();
+    let expected = serde_json::json!({"CUDA_VISIBLE_DEVICES": "1", "UCX_NET_DEVICES": "mlx5_1:1"});
+    assert_eq!(binding["ranks"][1]["environment"], expected);
+    assert_eq!(binding["environment"]["OMP_NUM_THREADS"], "2");
+}
+
+#[test]
+fn cpus_have_the_kernels_numbers() {
+    let declared = "system s { cpu cores=2 threads=2 os-ids=\"8-11\"; }
+        placement p { ranks-per-host 2; cores-per-rank 1; threads-per-rank 2; }";
+    Sandbox::with(declared).topoc("bind").ok().says("mask_cpu:0x300,0xc00").says("user:8+9,10+11");
+}
+
+#[test]
+fn a_path_in_the_flags_stays_one_word() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a b;$c.kdl", example("placement"));
+    let script =
+        r#"eval "set -- $(topoc bind 'a b;$c.kdl' --launcher mpirun)"; printf '<%s>' "$@""#;
+    sandbox.shell(script).ok().says("<bind><a b;$c.kdl><--system>");
+}
+
+#[test]
+fn what_cannot_fit_is_refused_at_build_time() {
+    for (rules, text) in [
+        (
+            "cores-per-rank 8; accelerators-per-rank 1 near=l3",
+            "needs 8 cores next to accelerator 0, but finds 7",
+        ),
+        ("ranks-per-host 9; accelerators-per-rank 1", "9 ranks need 9 accelerators"),
+        ("ranks-per-host 9; cores-per-rank 4 within=l3", "in one L3 region, but finds 3"),
+        ("cores-per-rank 2 within=l3; accelerators-per-rank 2 near=l3", "placement::capacity"),
+        ("ranks-per-host 1; cores-per-rank 7; threads-per-rank 15", "15 threads do not fit the 14"),
+        ("nic near=l3", "placement::locality"),
+        ("nic storage near=numa", "no such NICs"),
+        ("cores-per-rank 1 within=nuam", "did you mean `numa`"),
+        ("rank-per-host 8", "did you mean `ranks-per-host`"),
+    ] {
+        on_frontier(rules).topoc("check").exits(1).says(text);
+    }
+    for (body, text) in [
+        ("cpu cores=4 reserved=\"4\"", "no core 4"),
+        ("cpu numa=2; nics count=1 numa=\"8\"", "no NUMA domain 8"),
+        ("cpu numa=2 l3=4; nics count=1 numa=\"0\" l3=\"2\"", "two NUMA domains"),
+        ("nics count=2 pci=\"c1\"", "value::length"),
+        ("nics count=1 pci=\"g1\"", "not a PCI address"),
+        ("cpu cores=2 os-ids=\"1,1\"", "holds 1 twice"),
+    ] {
+        Sandbox::with(&format!("system s {{ {body}; }}")).topoc("check").exits(1).says(text);
+    }
+}
+
+/// Seats come from the declaration and the checks from the XML, so each tests the other.
+#[test]
+fn whatever_bind_proposes_passes_verify() {
+    let mut random = oorandom::Rand32::new(11);
+    let mut accepted = 0;
+    for _ in 0..40 {
+        let mut draw =
+            |choices: &[u32]| choices[random.rand_range(0..choices.len() as u32) as usize];
+        let (numa, gpus) = (draw(&[1, 2, 4]), draw(&[2, 4, 8]));
+        let (l3, cores) = (numa * draw(&[1, 2]), numa * draw(&[8, 16]));
+        let domains: Vec<u32> = (0..gpus).map(|gpu| numa - 1 - gpu * numa / gpus).collect();
+        let listed = domains.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let within = ["l3", "numa", "package"][draw(&[0, 1, 2]) as usize];
+        let declared = format!(
+            "accelerator a\nsystem s {{ cpu packages=1 numa={numa} l3={l3} cores={cores} reserved=\"0\"
+             accelerators a count={gpus} numa=\"{listed}\"; }}
+             placement p {{ cores-per-rank {} within={within} exclusive=#true
+             accelerators-per-rank {} near=numa exclusive=#true; }}",
+            draw(&[1, 2, 3]),
+            draw(&[1, 2]),
+        );
+        let bound = Sandbox::with(&declared).topoc("bind --format json");
+        if bound.status != Some(0) {
+            bound.exits(1).says("placement::capacity");
+            continue;
+        }
+        let seats = bound.json()["ranks"].as_array().unwrap().clone();
+        let ranks = seats.iter().map(|seat| {
+            let numbers = seat["accelerators"].as_array().unwrap().iter();
+            let buses: Vec<u8> = numbers.map(|gpu| gpu.as_u64().unwrap() as u8 + 1).collect();
+            rank(seat["cpus"].as_str().unwrap(), &buses)
+        });
+        let cards =
+            domains.iter().enumerate().map(|(n, &domain)| Card::nvidia(n, n as u8 + 1, domain));
+        let machine = Machine { l3, ..Machine::new(numa, cores, cards.collect()) };
+        verify_job(
+            &declared,
+            &snapshot(&[hardware_of(&machine)], [(0, ranks.collect())]),
+            "--strict",
+        )
+        .ok();
+        accepted += 1;
+    }
+    assert!(accepted >= 20, "only {accepted} placements fitted");
+}

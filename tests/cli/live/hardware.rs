@@ -1,0 +1,212 @@
+//! Hosts against their system.
+
+use serde_json::json;
+
+use super::{FRONTIER, VERSION_1, hardware_of, verify_fixture, verify_job, verify_machine};
+use crate::support::hosts::{Card, Machine, frontier_ranks, snapshot};
+use crate::support::{Sandbox, example};
+
+fn frontier_with(change: impl FnOnce(&mut Machine)) -> Machine {
+    let mut machine = Machine::frontier();
+    change(&mut machine);
+    machine
+}
+
+#[test]
+fn a_version_1_snapshot_passes_every_check_through_the_library_too() {
+    let sandbox = Sandbox::with(&example("placement"));
+    let verdict =
+        sandbox.write("v1", VERSION_1).topoc("verify --snapshot v1 --strict --format json");
+    let checks = verdict.ok().json()["checks"].take();
+    assert_eq!(checks.as_object().unwrap().values().collect::<Vec<_>>(), [&json!("pass"); 21]);
+
+    let design = topoc::Compiler::new().compile("twin.kdl", &example("placement")).unwrap();
+    assert_eq!(design.verify(VERSION_1).unwrap().codes().count(), 0);
+    let failure = design.verify(&VERSION_1.replace("32256", "16128")).unwrap_err();
+    assert_eq!(failure.codes().collect::<Vec<_>>(), ["verify::memory"]);
+}
+
+#[test]
+fn smt_is_one_finding_and_not_one_for_each_core() {
+    let machine = Machine { threads: 2, ..Machine::new(2, 44, vec![]) };
+    verify_machine("system s { cpu numa=2 cores=44 threads=1; }", &machine)
+        .fails_only(&["cpu"])
+        .says("threads per core (SMT)")
+        .says("cluster.kdl:1: declared 1; observed 2");
+}
+
+#[test]
+fn another_numa_mode_hides_what_follows_from_it() {
+    let one_domain = frontier_with(|machine| {
+        (machine.numa, machine.gib_per_domain) = (1, 504);
+        machine.cards.iter_mut().for_each(|card| card.numa = Some(0));
+    });
+    verify_machine(FRONTIER, &one_domain).fails_only(&["cpu"]).says("NUMA domains differs");
+}
+
+#[test]
+fn a_missing_or_moved_device_is_named() {
+    verify_machine(FRONTIER, &frontier_with(|machine| drop(machine.cards.remove(3))))
+        .fails_only(&["accelerators"])
+        .says("GPU 3 (PCI ce) is missing");
+    verify_machine(FRONTIER, &frontier_with(|machine| drop(machine.cards.remove(9))))
+        .fails_only(&["nics"])
+        .says("NIC 1 (cxi1) is missing");
+    verify_machine(FRONTIER, &frontier_with(|machine| machine.cards[4].numa = Some(2)))
+        .fails_only(&["locality"])
+        .says("GPU 4 (0000:d1:00.0) is in another NUMA domain")
+        .says("declared NUMA 0; observed NUMA 2");
+}
+
+#[test]
+fn without_addresses_the_domain_narrows_down_what_is_missing() {
+    let declared = "accelerator a\nsystem s { accelerators a count=8 numa=\"3,3,1,1,0,0,2,2\"; }";
+    verify_machine(declared, &frontier_with(|machine| drop(machine.cards.remove(5))))
+        .fails_only(&["accelerators"])
+        .says("1 of GPUs 4-5 is missing");
+}
+
+#[test]
+fn one_lost_module_of_sixteen_fails_and_the_kernels_share_does_not() {
+    verify_machine(FRONTIER, &frontier_with(|machine| machine.gib_per_domain = 125)).ok();
+    verify_machine(FRONTIER, &frontier_with(|machine| machine.gib_per_domain = 118))
+        .fails_only(&["memory"]);
+}
+
+#[test]
+fn nodes_without_cpus_are_not_domains_and_doubtful_locality_is_unknown() {
+    let gpu = Card { numa: None, ..Card::nvidia(0, 1, 0) };
+    let grace = Machine { cpuless_numa: 16, ..Machine::new(2, 8, vec![gpu]) };
+    let declared = "accelerator a\nsystem s { cpu numa=2; memory \"256GiB\" cpuless-numa=16\n\
+                    accelerators a count=1 numa=\"1\"; }";
+    verify_machine(declared, &grace).ok().finds("unknown", &["locality"]).finds("warning", &[]);
+    let sandbox = Sandbox::with(declared);
+    sandbox.write("host.xml", grace.xml()).topoc("verify --hwloc-xml host.xml --strict").exits(1);
+}
+
+#[test]
+fn what_a_dump_does_not_hold_is_neither_missing_nor_passed() {
+    verify_machine(FRONTIER, &frontier_with(|machine| machine.cards.clear()))
+        .ok()
+        .finds("unknown", &["accelerators", "nics", "scale-up"]);
+    verify_machine("system s", &Machine::frontier()).ok().finds("unknown", &["unseen"]);
+}
+
+#[test]
+fn a_bare_count_of_nics_is_matched_only_where_one_reading_fits() {
+    let machine = Machine::new(1, 2, (0..3).map(|n| Card::infiniband(n, n as u8 + 1, 0)).collect());
+    let verify = |count| verify_machine(&format!("system s {{ nics count={count}; }}"), &machine);
+    verify(3).ok().finds("unknown", &[]);
+    verify(2).ok().finds("unknown", &["nics"]);
+    verify(4).fails_only(&["nics"]);
+}
+
+#[test]
+fn a_slow_link_is_a_warning_only_where_idling_explains_it() {
+    verify_fixture(&[("/hardware/0/accelerators/1/pcie_speed", json!(4000))])
+        .ok()
+        .finds("warning", &["pcie-link"])
+        .says("GPU 1 (0000:90:00.0)");
+    verify_fixture(&[("/hardware/0/accelerators/1/pcie_width", json!(8))])
+        .fails_only(&["pcie-link"]);
+    verify_fixture(&[("/hardware/0/nics/0/pcie_speed", json!(31508))]).fails_only(&["pcie-link"]);
+}
+
+#[test]
+fn pairing_distances_and_scale_up_links_are_compared() {
+    verify_fixture(&[("/hardware/0/nics/1/root_port", json!("0000:8e:02.0"))])
+        .fails_only(&["pcie-switch"])
+        .says("NIC 1 (mlx5_1, 0000:91:00.0) and GPU 1");
+    verify_fixture(&[("/hardware/0/numa_distances/1/0", json!(32))])
+        .fails_only(&["numa-distances"]);
+    verify_fixture(&[("/hardware/0/links/edges/0/speed", json!(275_000))])
+        .fails_only(&["scale-up"])
+        .says("declared 300GB/s; observed 275GB/s");
+}
+
+#[test]
+fn equal_findings_merge_and_odd_hosts_stand_out() {
+    let no_smt = frontier_with(|machine| machine.threads = 1);
+    let slow_nic = frontier_with(|machine| machine.cards[8].gigabytes = 15.8);
+    let kinds = [Machine::frontier(), no_smt, slow_nic].map(|machine| hardware_of(&machine));
+    let kind =
+        |host| if [9, 10, 11, 400].contains(&host) { 1 } else { 2 * usize::from(host == 77) };
+    let job = snapshot(&kinds, (1..=500).map(|host| (kind(host), frontier_ranks(7))));
+    let run = verify_job(FRONTIER, &job, "")
+        .fails_only(&["cpu"])
+        .says("n[9-11,400] (4 hosts): the number of threads")
+        .says("warning[verify::peers] n77: differs")
+        .says("at 15.8GB/s");
+    assert!(run.stdout.lines().count() <= 24, "{}", run.stdout);
+
+    let finding = &verify_job(FRONTIER, &job, "--format json").exits(1).json()["findings"][0];
+    let fields = ["hosts", "declared", "observed", "file"].map(|key| finding[key].clone());
+    assert_eq!(fields, ["n[9-11,400]", "2", "1", "std/hpe"]);
+    verify_job(FRONTIER, &job, "--format yaml").exits(1).says("hosts: 'n[9-11,400]'");
+}
+
+#[test]
+fn hosts_find_their_system_by_name() {
+    let declared = "system small { cpu cores=2; }\nsystem large { cpu cores=4; }\n";
+    let cluster = "system small { cpu cores=2; nics count=1 speed=\"1Gbps\"; }
+        system large extends=small { cpu cores=4; }
+        cluster c {
+            hosts small names=\"n1\"; hosts large names=\"n[2-3]\"
+            fabric net clos { tier leaf down=4; }
+        }";
+    let kinds =
+        [2, 4].map(|cores| hardware_of(&Machine::new(1, cores, vec![Card::infiniband(0, 1, 0)])));
+    let mut job = snapshot(&kinds, [0, 1, 0, 0].map(|kind| (kind, vec![json!({"cpus": "0"})])));
+    job["hosts"][1]["name"] = json!("n2.example.org");
+    verify_job(cluster, &job, "")
+        .fails_only(&["cpu"])
+        .says("] n3: the number of cores")
+        .says("] n4: not among");
+    verify_job(declared, &job, "").exits(2).says("--system");
+    verify_job(declared, &job, "--system smal").exits(2).says("did you mean `small`");
+    verify_job(declared, &job, "--system small").fails_only(&["cpu"]).says("] n2.example.org:");
+}
+
+#[test]
+fn a_draft_holds_the_published_layout_and_keeps_odd_text_out() {
+    let odd = r#"<info name="HostName" value="9&quot;${x}&#10;system y&#x2028;z"/><object type="Package""#;
+    let sandbox = Sandbox::new();
+    sandbox.write("host.xml", Machine::frontier().xml().replace("<object type=\"Package\"", odd));
+    let draft = sandbox.topoc("import hwloc host.xml").ok();
+    let draft = draft
+        .says("cpu packages=1 numa=4 l3=8 cores=64 threads=2\n")
+        .says("count=8 vendor=amd numa=\"3,3,1,1,0,0,2,2\"")
+        .says("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
+    sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml --strict").ok();
+}
+
+#[test]
+fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
+    let declared = "system s { nics count=1 speed=\"1Gbps\"; }
+        cluster c {
+            hosts s names=\"n[1-12]\"
+            fabric net clos { tier leaf down=3; tier spine group=2 count=1; tier core count=1; }
+        }";
+    let kinds = [hardware_of(&Machine::new(1, 2, vec![Card::infiniband(0, 1, 0)]))];
+    // Each letter is a switch, from the top down.
+    let verify = |paths: &str| {
+        let mut job = snapshot(&kinds, (0..12).map(|_| (0, vec![json!({"cpus": "0"})])));
+        for (host, path) in paths.split(' ').enumerate() {
+            job["hosts"][host]["switches"] = path.chars().map(String::from).collect();
+        }
+        verify_job(declared, &job, "")
+    };
+    verify("rxa rxa rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd").ok().finds("unknown", &[]);
+    verify("rx rx rx rx rx rx ry ry ry ry ry ry").ok().finds("unknown", &[]);
+    verify("").ok().finds("unknown", &["position"]);
+    verify("rxa rxb rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd")
+        .fails_only(&["position"])
+        .says("] n2: Slurm puts it")
+        .says("whose other hosts are under a; observed under b");
+    verify("rxa rxa rxa rxa rxa rxa ryc ryc ryc ryd ryd ryd")
+        .fails_only(&["position"])
+        .says("] n[4-6]:");
+    verify("rxa rxa rxa rxb rxb rxb ryc ryc ryc rzd rzd rzd")
+        .fails_only(&["position"])
+        .says("] n[10-12]:");
+}

@@ -76,9 +76,11 @@ pub fn replay(bench: &Bench) {
 /// Rank 1's record lies in the directory while rank 0 waits for a rank 2 that never comes.
 fn record(bench: &Bench) {
     fs::write(bench.path("host.xml"), Machine::frontier().xml()).unwrap();
+    // Neighbours with equal masks are sent as one, so these alternate.
+    let places = ["{0},{1}"; 64].join(",");
     let start = |rank| {
         let words = format!(
-            "env PMI_RANK={rank} PMI_SIZE=3 OMP_NUM_THREADS=128 OMP_PROC_BIND=spread \
+            "env PMI_RANK={rank} PMI_SIZE=3 OMP_NUM_THREADS=128 OMP_PLACES={places} \
              ROCR_VISIBLE_DEVICES=0,1,2,3,4,5,6,7 topoc observe --timeout 4 --gather-dir meet \
              --assume-hwloc-xml host.xml"
         );

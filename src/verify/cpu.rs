@@ -11,7 +11,8 @@ const MEMORY: &str = "verify::memory";
 const DISTANCES: &str = "verify::numa-distances";
 const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
 
-/// Which of the declaration's numberings hold on this host. Checks that use a broken one keep quiet.
+/// Which of the declaration's numberings hold on this host. Checks that need a broken one
+/// keep quiet.
 #[derive(Clone, Copy)]
 pub struct Numbering {
     pub cores: bool,

@@ -19,7 +19,7 @@ pub enum Status {
     Pass,
 }
 
-/// A finding without its host. It names ranks by their position, so that hosts can have it in common.
+/// A finding without its host. It names ranks by their position, so that hosts can share it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
     pub status: Status,

@@ -96,8 +96,8 @@ pub fn verify(
 }
 
 /// Why a rank may never report.
-pub const MISSING_RANK_HELP: &str = "it died, is late, or does not run topoc: raise `--timeout`, and \
-                                     check that all hosts share `--gather-dir`";
+pub const MISSING_RANK_HELP: &str = "it died, is late, or does not run topoc: raise `--timeout`, \
+                                     and check that all hosts share `--gather-dir`";
 
 impl<'a> Judge<'a> {
     /// True if every rank has reported.
@@ -206,6 +206,12 @@ impl<'a> Judge<'a> {
         let is_job = self.snapshot.launcher.is_some();
         let chosen = selection.placement(self.model, system);
         let placement = if is_job || is_named { chosen? } else { chosen.unwrap_or(None) };
+        if is_job && placement.is_none() && !selection.no_placement {
+            let name = words::quote(&system.name);
+            self.verdict
+                .notes
+                .push(format!("{name} has no placement, so its ranks were not checked"));
+        }
         let Some(placement) = placement.filter(|_| is_named || self.snapshot.size > 0) else {
             return Ok(None);
         };

@@ -21,7 +21,7 @@ pub struct Verdict {
     pub placements: Vec<String>,
     /// Command lines that would realize a placement that failed.
     pub fixes: Vec<String>,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
     hosts: u64,
     ranks: u64,
     strict: bool,

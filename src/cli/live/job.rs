@@ -25,7 +25,8 @@ pub struct Gathering {
     #[arg(long, value_name = "DIR", env = "TOPOC_GATHER_DIR")]
     gather_dir: Option<PathBuf>,
     /// Wait so long for the last rank
-    #[arg(long, value_name = "SECONDS", env = "TOPOC_TIMEOUT", default_value = "60", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", env = "TOPOC_TIMEOUT")]
+    #[arg(default_value = "60", value_parser = seconds)]
     timeout: Duration,
     /// Open this MPI library, not the launcher's usual one
     #[arg(long, value_name = "FILE", env = "TOPOC_MPI_LIBRARY")]

@@ -34,7 +34,8 @@ unsafe fn load(library: &Library, topology: Topology) -> Option<String> {
     unsafe {
         let free: unsafe extern "C" fn(Topology, *mut c_char) =
             library.symbol("hwloc_free_xmlbuffer")?;
-        call!(library, "hwloc_topology_set_flags", topology => Topology, INCLUDE_DISALLOWED => c_ulong)?;
+        call!(library, "hwloc_topology_set_flags", topology => Topology,
+            INCLUDE_DISALLOWED => c_ulong)?;
         call!(library, "hwloc_topology_set_io_types_filter", topology => Topology,
             KEEP_IMPORTANT_IO => c_int)?;
         call!(library, "hwloc_topology_load", topology => Topology)?;

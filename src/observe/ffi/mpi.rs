@@ -34,7 +34,7 @@ impl Mpi {
     pub fn open(name: &str) -> Option<Self> {
         let library = Library::open_global(name)?;
         let (mut text, mut length) = (vec![0u8; 8192 + 1], 0);
-        // SAFETY: the standard allows this before `MPI_Init`, and no library writes over 8192 bytes.
+        // SAFETY: the standard allows this before `MPI_Init`, and 8192 bytes is the most needed.
         let needs_pmix = unsafe {
             call!(library, "MPI_Get_library_version", text.as_mut_ptr().cast() => *mut c_char,
                 &mut length => *mut c_int)?;
@@ -51,7 +51,8 @@ impl Mpi {
         // SAFETY: the handles are the constants of the interface that was just recognized.
         unsafe {
             // MPICH 5 has this function in its ordinary library too, where it gives no version.
-            call!(library, "MPI_Abi_get_version", &mut major => *mut c_int, &mut minor => *mut c_int);
+            call!(library, "MPI_Abi_get_version", &mut major => *mut c_int,
+                &mut minor => *mut c_int);
             let address = |name| library.symbol::<*const c_void>(name).map(|data| data as usize);
             if major >= 1 {
                 Handles::<usize> { library, world: 0x101, byte: 0x247, int: 0x209 }.init()
@@ -96,7 +97,8 @@ impl<H: Copy> World for Handles<H> {
         // SAFETY: only rank 0 receives, and its buffers have room for what the lengths announce.
         unsafe {
             call!(library, "MPI_Gather", &length => *const c_int, 1 => c_int, *int => H,
-                lengths.as_mut_ptr() => *mut c_int, 1 => c_int, *int => H, 0 => c_int, *world => H)?;
+                lengths.as_mut_ptr() => *mut c_int, 1 => c_int, *int => H, 0 => c_int,
+                *world => H)?;
             let (offsets, mut all) = receive_buffer(&lengths)?;
             call!(library, "MPI_Gatherv", bytes.as_ptr() => *const u8, length => c_int, *byte => H,
                 all.as_mut_ptr() => *mut u8, lengths.as_ptr() => *const c_int,

@@ -45,7 +45,10 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
     let Some(seen) = seen.filter(|_| group.is_complete()) else {
         let fault = Fault::unknown(COUNT, format!("cannot tell which {noun}s the ranks see"))
             .declared(share.span, declared())
-            .help("put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, set CUDA_DEVICE_ORDER=PCI_BUS_ID");
+            .help(
+                "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
+                   set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+            );
         return checks.add(fault);
     };
     let (mut holders, mut complaints) = (Vec::new(), Vec::new());

@@ -148,4 +148,5 @@ fn several_placements_need_a_choice() {
     verify("--placement wide").fails_only(&["rank-count"]);
     verify("--placement one-per-gpu --strict").ok();
     verify("--no-placement --strict").ok();
+    verify_job("system s { cpu cores=4; }", &fixture_with(&[]), "").ok().says("has no placement");
 }

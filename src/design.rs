@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::analyze::Subject;
 use crate::check::{self, CheckedPlan};
 use crate::diagnostic::{Diagnostic, Rendering, Severity, Sink, Sources};
 use crate::emit;
@@ -48,8 +49,8 @@ impl Design {
         Report { diagnostics, omitted: 0, sources: self.warnings.sources.clone() }
     }
 
-    pub(crate) fn subject(&self) -> emit::Subject<'_> {
-        emit::Subject { model: &self.model, catalog: &self.catalog, plan: self.plan.as_ref() }
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        Subject { model: &self.model, catalog: &self.catalog, plan: self.plan.as_ref() }
     }
 }
 

@@ -9,6 +9,7 @@ mod fabrics;
 mod hosts;
 mod live;
 mod measure;
+mod review;
 mod simai;
 
 use measure::Bench;
@@ -19,6 +20,7 @@ const PARTS: &[Part] = &[
     ("simai", simai::run),
     ("fabrics", fabrics::run),
     ("catalog", fabrics::catalog),
+    ("review", review::run),
     ("verify", live::replay),
     ("srun", live::under_srun),
 ];

@@ -3,9 +3,11 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::outage::{self, Outage};
+use super::parts::Parts;
 use crate::check::{CheckedPlan, Reach};
 use crate::model::{Model, Role};
-use crate::plan::{Network, Tier};
+use crate::plan::{Axis, Network, Tier};
 use crate::units::{Rate, to_f64};
 
 #[derive(Serialize)]
@@ -20,6 +22,7 @@ pub struct Summary {
     /// Active hosts, by system.
     pub systems: IndexMap<String, u32>,
     pub fabrics: Vec<FabricSummary>,
+    pub parts: Parts,
 }
 
 #[derive(Serialize)]
@@ -27,6 +30,7 @@ pub struct FabricSummary {
     pub name: String,
     pub kind: &'static str,
     pub hosts: u32,
+    pub accelerators: u32,
     pub endpoints: u32,
     pub switches: u32,
     pub links: u64,
@@ -34,6 +38,9 @@ pub struct FabricSummary {
     pub scale_up_links: u64,
     pub rails: u32,
     pub planes: u32,
+    pub axes: Vec<Axis>,
+    pub cables_removed: u64,
+    pub cables_slowed: u64,
     pub pieces: u32,
     pub bisection_gbps: Option<Gbps>,
     pub diameter: Option<u32>,
@@ -57,6 +64,7 @@ pub struct TierSummary {
     pub ports_free: Option<u64>,
     pub links_per_switch: IndexMap<&'static str, u64>,
     pub oversubscription: Option<f64>,
+    pub outage: Option<Outage>,
 }
 
 /// A rate that JSON gets as a number of Gb/s.
@@ -91,6 +99,7 @@ impl Summary {
                 .map(|p| (p.name.clone(), p.value.to_string()))
                 .collect(),
             systems,
+            parts: Parts::new(model, plan),
             fabrics: plan
                 .fabrics()
                 .zip(&plan.reach)
@@ -107,22 +116,26 @@ fn fabric(network: &Network, reach: &Reach) -> FabricSummary {
         name: network.name.clone(),
         kind: fabric.kind(),
         hosts: members.hosts,
+        accelerators: members.accelerators,
         endpoints: members.endpoints,
         switches: network.switches(),
         links: network.links(),
         scale_up_switches: members.scale_up_switches,
-        scale_up_links: members.scale_up_links(),
+        scale_up_links: members.scale_up_links,
         rails,
         planes,
+        axes: fabric.axes().to_vec(),
+        cables_removed: network.faults.removed_cables,
+        cables_slowed: network.faults.slowed_cables,
         pieces: reach.pieces,
         bisection_gbps: fabric.bisection().map(Gbps),
         diameter: fabric.diameter(),
         max_hosts: fabric.capacity(members),
-        tiers: fabric.tiers().iter().map(tier).collect(),
+        tiers: fabric.tiers().iter().zip(outage::by_tier(network)).map(tier).collect(),
     }
 }
 
-fn tier(tier: &Tier) -> TierSummary {
+fn tier((tier, outage): (&Tier, Option<Outage>)) -> TierSummary {
     let mut links_per_switch = IndexMap::new();
     tier.loads
         .iter()
@@ -141,6 +154,7 @@ fn tier(tier: &Tier) -> TierSummary {
             .as_ref()
             .map(|model| u64::from(model.ports.value) - tier.ports_used()),
         links_per_switch,
+        outage,
         oversubscription: tier.oversubscription.map(|ratio| to_f64(ratio.0)),
     }
 }

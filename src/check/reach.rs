@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 
 use crate::diagnostic::Diagnostic;
-use crate::plan::{Network, NodeId, View};
+use crate::plan::{Advice, Network, NodeId, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reach {
@@ -21,7 +21,7 @@ pub struct Reach {
 }
 
 pub fn check(network: &Network) -> Result<Reach, Diagnostic> {
-    match network.fabric.proven_pieces() {
+    match network.fabric.proven_pieces().filter(|_| network.faults.is_empty()) {
         Some(pieces) => Ok(Reach { pieces, needs_relay: false }),
         None => survey(network, View::Running).map_err(|pair| unreachable(network, pair)),
     }
@@ -121,7 +121,13 @@ fn unreachable(network: &Network, (a, b): (NodeId, NodeId)) -> Diagnostic {
         n => format!("the network falls into {n} components"),
     };
     let message = format!("{} has no path to {}: {cause}", network.name_of(a), network.name_of(b));
-    let advice = network.fabric.advise_on_reach(&network.members);
+    let advice = match survey(network, View::Intact) {
+        Ok(_) => Advice {
+            labels: Vec::new(),
+            help: "the faults cut them off: remove less, or try another `seed=`".to_owned(),
+        },
+        Err(_) => network.fabric.advise_on_reach(&network.members),
+    };
     Diagnostic::error("capacity::reach", message)
         .at(network.span)
         .labels(advice.labels)

@@ -89,7 +89,7 @@ fn recount_tiers(network: &Network, graph: &Graph) {
         links.filter(|l| !l.repeat).map(|l| u64::from(l.cables)).sum::<u64>()
     };
     let scale_up = cables(&mut graph.edge_weights().filter(|link| network.is_scale_up(link)));
-    assert_eq!(scale_up, network.members.scale_up_links());
+    assert_eq!(scale_up, network.members.scale_up_links);
     let names: BTreeSet<_> =
         (0..network.nodes()).map(|node| network.name_of(NodeId(node))).collect();
     assert_eq!(names.len(), graph.node_count());

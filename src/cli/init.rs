@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::input::DEFAULT_FILE;
-use super::{Console, Failure, Outcome, output};
+use super::{Console, Failure, Outcome, output, presets};
 
 const STARTER: &str = include_str!("../../examples/starter.kdl");
 
@@ -19,7 +19,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
-    let text = arguments.from.as_deref().map_or(Ok(STARTER), preset)?;
+    let text = arguments.from.as_deref().map_or(Ok(STARTER), presets::text_of)?;
     let path = arguments.file.display();
     if arguments.file.symlink_metadata().is_ok() {
         return Err(Failure::usage(
@@ -31,16 +31,5 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let result = serde_json::json!({"schema": 1, "files": [path.to_string()]});
     console.result(&result, |_| {
         format!("wrote {path}; try `topoc show {path}` and `topoc build {path}`\n")
-    })
-}
-
-/// The text of a preset, whose `std/` or `std/clusters/` may be left out.
-pub fn preset(name: &str) -> Outcome<&'static str> {
-    use crate::resolve::presets;
-    let found = ["", "std/", "std/clusters/"]
-        .iter()
-        .find_map(|folder| presets::find(&format!("{folder}{name}")));
-    found.map(|preset| preset.1).ok_or_else(|| {
-        Failure::usage(format!("there is no preset `{name}`"), presets::suggest(name))
     })
 }

@@ -3,12 +3,14 @@
 mod build;
 mod check;
 mod console;
+mod diff;
 mod explain;
 mod import;
 mod init;
 mod input;
 mod live;
 mod output;
+mod presets;
 mod show;
 mod simai;
 mod systems;
@@ -54,6 +56,10 @@ enum Command {
     /// Print a declaration drafted from another tool's file
     #[command(subcommand)]
     Import(import::Kind),
+    /// Say what a change does to a cluster and its system table
+    Diff(diff::Arguments),
+    /// List the built-in presets, or print one
+    Presets(presets::Arguments),
     /// Start a declaration
     Init(init::Arguments),
     /// Print the long form of a diagnostic code
@@ -80,6 +86,8 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Tree(arguments) => tree::run(&arguments, console),
         Command::Live(command) => live::run(command, console),
         Command::Import(kind) => import::run(&kind, console),
+        Command::Diff(arguments) => diff::run(&arguments, console),
+        Command::Presets(arguments) => presets::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
         Command::Explain(arguments) => explain::run(&arguments, console),
         Command::Completions { shell } => {

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::input::{DEFAULT_FILE, Settings};
 use super::{Console, Outcome, table};
+use crate::analyze::records::Record;
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::tables::systems::Record;
 use crate::plan::catalog::Kind;
 
 const DEFAULT_CATALOG: &str = "std/xpk-1.16";

@@ -3,6 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::diagnostic::words;
+use crate::emit::document::Block;
 
 /// Rows under a header, without rules. Columns of numbers are aligned to the right.
 pub fn render(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -20,7 +21,22 @@ pub fn render(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> S
     table.trim_fmt() + "\n"
 }
 
-/// A cell for something that may not apply.
-pub fn optional(value: Option<impl ToString>) -> String {
-    value.map_or("-".to_owned(), |value| value.to_string())
+pub fn lay_out(blocks: &[Block]) -> String {
+    let mut out = String::new();
+    let mut follows_heading = true;
+    for block in blocks {
+        let gap = if follows_heading { "" } else { "\n" };
+        out += &match block {
+            Block::Heading(text) => format!("{gap}{text}\n"),
+            Block::Line(text) => format!("{text}\n"),
+            Block::Table { header, rows } => {
+                format!("{gap}{}", render(header, rows.iter().cloned()))
+            }
+            Block::Facts(facts) => {
+                facts.iter().map(|(name, value)| format!("  {name:<10} {value}\n")).collect()
+            }
+        };
+        follows_heading = matches!(block, Block::Heading(_));
+    }
+    out
 }

@@ -8,7 +8,7 @@ use super::input::Input;
 use super::{Console, Failure, Format, Outcome, show, table};
 use crate::analyze::summary::Gbps;
 use crate::analyze::tree::Tree;
-use crate::analyze::tree::links::{Edges, Neighbourhood, among_children};
+use crate::analyze::tree::links::{Edges, MOST_ON_A_SWITCH, Neighbourhood, among_children};
 use crate::diagnostic::words::{self, count};
 use crate::plan::{Network, NodeId};
 
@@ -41,6 +41,17 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         cables => tree
             .omissions
             .push(format!("{} between siblings are no edges of the tree", count(cables, "link"))),
+    }
+    if network
+        .fabric
+        .tiers()
+        .iter()
+        .flat_map(|tier| &tier.loads)
+        .any(|load| load.links > MOST_ON_A_SWITCH as u64)
+    {
+        tree.omissions.push(format!(
+            "neighbours that meet only on a switch of over {MOST_ON_A_SWITCH} ranks"
+        ));
     }
     let others = plan.fabrics().filter(|other| other.name != *name);
     tree.omissions.extend(others.map(|other| format!("fabric {}", other.name)));
@@ -119,7 +130,7 @@ fn write_json(
     }
 
     write!(out, "],\"ranks\":")?;
-    let neighbourhood = Neighbourhood::new(network);
+    let (neighbourhood, grid_order) = (Neighbourhood::new(network), network.fabric.grid_order());
     let mut sizes: Vec<Vec<u32>> =
         tree.levels.iter().map(|level| vec![0; level.groups.len()]).collect();
     let ranks = (0..network.members.endpoints).map(|rank| {
@@ -132,7 +143,8 @@ fn write_json(
         let near = neighbourhood.of(rank);
         let weights: Vec<i128> = near.values().map(|rate| rate.gbps().ceil().to_integer()).collect();
         let (name, neighbours) = (network.name_of(NodeId(rank)), Vec::from_iter(near.keys()));
-        json!({"rank": rank, "name": name, "colours": colours, "keys": keys, "neighbours": neighbours, "weights": weights})
+        let simulator_id = grid_order.as_ref().map_or(rank, |order| order[rank as usize]);
+ json!({"rank": rank, "simulator_id": simulator_id, "name": name, "colours": colours, "keys": keys, "neighbours": neighbours, "weights": weights})
     });
     write_array(out, ranks)?;
     writeln!(out, "}}")

@@ -3,11 +3,15 @@
 //! An emitter first prepares: it refuses, or says what it will merge or drop. Only then is
 //! anything written, so a refusal never leaves a file behind.
 
+pub mod document;
 mod infragraph;
+pub mod overview;
+mod report;
 mod request;
+pub mod review;
 pub mod simulators;
 mod summary;
-pub mod tables;
+mod tables;
 mod text;
 
 use std::io::{self, Write};
@@ -15,10 +19,7 @@ use std::io::{self, Write};
 pub use request::{Job, Request, check_spelling};
 pub use text::{csv, markdown_table, write_json, yaml};
 
-use crate::check::CheckedPlan;
 use crate::diagnostic::Diagnostic;
-use crate::model::Model;
-use crate::plan::catalog::Catalog;
 
 pub const EMITTERS: &[Emitter] = &[
     simulators::simai::EMITTER,
@@ -31,6 +32,7 @@ pub const EMITTERS: &[Emitter] = &[
     tables::systems::MARKDOWN,
     tables::systems::CSV,
     summary::EMITTER,
+    report::EMITTER,
 ];
 
 pub struct Emitter {
@@ -39,14 +41,6 @@ pub struct Emitter {
     /// Whether a plain `topoc build` tries it.
     pub by_default: bool,
     prepare: for<'a> fn(&Job<'a>) -> Result<Output<'a>, Diagnostic>,
-}
-
-/// What there is to emit from.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub model: &'a Model,
-    pub catalog: &'a Catalog,
-    pub plan: Option<&'a CheckedPlan>,
 }
 
 pub struct Output<'a> {

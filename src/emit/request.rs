@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{EMITTERS, Emitter, Output, Subject};
+use super::{EMITTERS, Emitter, Output};
+use crate::analyze::Subject;
 use crate::check::{CheckedPlan, Reach};
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::model::{Emit, Model};

@@ -52,6 +52,8 @@ pub struct Slice {
     pub chips_per_host: u32,
     pub machine_type: Option<Spanned<String>>,
     pub preferred: Option<Span>,
+    /// Whether it comes from `cubes` with a stated order, in which the first shape gets an alias.
+    pub is_ordered: bool,
     pub sub_slicing: bool,
     pub super_slicing: bool,
     pub workload_policy: bool,

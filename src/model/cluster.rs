@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Fabric, System};
+use super::{Fabric, Fault, System};
 use crate::diagnostic::{Span, Spanned};
 use crate::units::Hostlist;
 
@@ -12,6 +12,7 @@ pub struct Cluster {
     pub span: Span,
     pub hosts: Vec<HostLine>,
     pub fabrics: Vec<Fabric>,
+    pub faults: Vec<Fault>,
     /// False where a fabric was left out for its errors.
     pub complete: bool,
 }

@@ -19,7 +19,7 @@ pub struct Fabric {
 pub enum Rules {
     Clos(Clos),
     Torus(Torus),
-    Dragonfly(Dragonfly),
+    Dragonfly(Box<Dragonfly>),
     Graph(Graph),
 }
 

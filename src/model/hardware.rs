@@ -1,5 +1,6 @@
 //! Accelerators, switches and hosts.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Layout, Locality, Offering};
@@ -9,7 +10,6 @@ use crate::units::{Number, Power, Probability, Rate, Size, Time};
 #[derive(Debug)]
 pub struct Accelerator {
     pub name: String,
-    pub span: Span,
     pub kind: AcceleratorKind,
     /// The GPU type in a SimAI header.
     pub simai: Option<Spanned<String>>,
@@ -128,6 +128,21 @@ pub struct Edge {
 }
 
 impl ScaleUp {
+    /// The links of one domain whose hosts have `per_host` accelerators each, by rate.
+    pub fn cables(&self, per_host: u32) -> BTreeMap<Rate, u64> {
+        let mut cables = BTreeMap::new();
+        match &self.wiring {
+            Wiring::Switched { links, .. } => {
+                let each = u64::from(links.iter().sum::<u32>());
+                cables.insert(self.speed.value, u64::from(per_host * self.hosts.value) * each);
+            }
+            Wiring::Direct(edges) => edges
+                .iter()
+                .for_each(|edge| *cables.entry(edge.speed).or_default() += u64::from(edge.count)),
+        }
+        cables
+    }
+
     pub fn switches(&self) -> u32 {
         match &self.wiring {
             Wiring::Switched { links, .. } => links.len() as u32,

@@ -4,6 +4,7 @@
 mod catalog;
 mod cluster;
 mod fabric;
+mod fault;
 mod hardware;
 mod layout;
 mod placement;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 pub use catalog::*;
 pub use cluster::*;
 pub use fabric::*;
+pub use fault::*;
 pub use hardware::*;
 pub use layout::*;
 pub use placement::*;
@@ -33,6 +35,7 @@ pub struct Model {
     pub subjects: Vec<Arc<System>>,
     pub placements: Vec<Placement>,
     pub cluster: Option<Cluster>,
+    pub cable_prices: IndexMap<crate::units::Rate, Price>,
     pub requirements: Vec<Requirement>,
     pub emits: Vec<Emit>,
 }

@@ -109,7 +109,7 @@ impl Catalog {
             earlier.span(),
             row.span(),
         );
-        Err(error.help("list each shape once, and give each system its own name"))
+        Err(error.help("list each shape once, and give each system its own name, or `gke name=` where it has one"))
     }
 }
 
@@ -160,7 +160,9 @@ fn winner<'a>(claimants: &[&'a Arc<Row>], ties: Option<Tie>) -> Result<&'a Arc<R
         .filter(|row| row.has(|slice| slice.preferred.is_some()))
         .collect();
     let left = if preferred.is_empty() { claimants } else { &preferred };
-    match (left, ties) {
+    let is_ordered =
+        preferred.is_empty() && left.iter().all(|row| row.has(|slice| slice.is_ordered));
+    match (left, ties.or(is_ordered.then_some(Tie::First))) {
         ([only], _) | ([only, ..], Some(Tie::First)) | ([.., only], Some(Tie::Last)) => Ok(only),
         _ => {
             let shapes: Vec<String> = left.iter().filter_map(|row| row.topology()).collect();

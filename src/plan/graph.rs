@@ -70,7 +70,7 @@ impl Link {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Axis {
     pub length: u32,
     pub wraps: bool,
@@ -183,7 +183,7 @@ pub trait Fabric: Send + Sync {
 
     fn switch(&self, index: u32) -> Switch;
 
-    /// Appends the links that start at `endpoint`.
+    /// Appends the links that start at `endpoint`. A link starts at its lower id.
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>);
 
     /// Appends the links that start at a switch.
@@ -206,6 +206,11 @@ pub trait Fabric: Send + Sync {
     /// The number of pieces, where the rules alone prove that any two endpoints share one.
     fn proven_pieces(&self) -> Option<u32> {
         None
+    }
+
+    /// Whether the switches of one tier may differ in more than how full they are.
+    fn is_irregular(&self) -> bool {
+        false
     }
 
     /// The axes of a grid, each with the tier of its index.

@@ -6,7 +6,7 @@ use super::graph::check_size;
 use super::{ClassId, Link, LinkClass, NodeId};
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::model::{HostLine, Nics, Role, System, Wiring};
-use crate::units::{Hostlist, Rate};
+use crate::units::Hostlist;
 
 /// The hosts of one `hosts` or `slots` line.
 #[derive(Clone)]
@@ -17,21 +17,25 @@ pub struct HostGroup {
 }
 
 impl HostGroup {
-    /// Hosts without `names=` are `host0`, `host1`, ..., counted through the cluster.
+    /// Hosts without `names=` are `host0`, `host1`, ... or `standby0`, ..., each kind counted
+    /// through the cluster, so that one does not rename the other as it grows.
     pub fn number(lines: &[HostLine]) -> Result<Vec<Self>, Diagnostic> {
-        let (mut groups, mut hosts, mut endpoints) = (Vec::new(), 0, 0);
+        let (mut groups, mut hosts, mut endpoints) = (Vec::new(), [0, 0], 0);
         for line in lines {
             endpoints += u128::from(line.count.value) * u128::from(line.system.endpoints());
             check_size(endpoints, 0, line.count.span)?;
+            let is_standby = line.role == Role::Standby;
+            let (stem, hosts) =
+                (if is_standby { "standby" } else { "host" }, &mut hosts[usize::from(is_standby)]);
             let names = match &line.names {
                 _ if line.role == Role::Empty => None,
                 Some(names) => Some(names.value.clone()),
                 None => {
-                    let last = hosts + line.count.value - 1;
-                    Some(Arc::new(Hostlist::parse(&format!("host[{hosts}-{last}]"))?))
+                    let last = *hosts + line.count.value - 1;
+                    Some(Arc::new(Hostlist::parse(&format!("{stem}[{hosts}-{last}]"))?))
                 }
             };
-            hosts += names.as_ref().map_or(0, |names| names.len());
+            *hosts += names.as_ref().map_or(0, |names| names.len());
             groups.push(Self { line: line.clone(), names });
         }
         Ok(groups)
@@ -60,8 +64,6 @@ pub struct Run {
     pub group: HostGroup,
     /// Which of the system's NIC groups the fabric cables.
     pub nic_group: Option<usize>,
-    /// How many active hosts come before.
-    pub first_host: u32,
     /// Standby runs count from the first standby id.
     pub first_endpoint: u32,
     /// A host without a scale-up network is a domain of its own.
@@ -118,7 +120,7 @@ pub struct Members {
     pub endpoints: u32,
     pub domains: u32,
     pub scale_up_switches: u32,
-    pub scale_up_cables: Vec<(Rate, u64)>,
+    pub scale_up_links: u64,
 }
 
 impl Members {
@@ -134,7 +136,7 @@ impl Members {
             let mut run = Run {
                 group,
                 nic_group,
-                first_host: members.hosts,
+
                 first_endpoint: 0,
                 first_domain: members.domains,
                 domain_phase: 0,
@@ -157,8 +159,9 @@ impl Members {
                 if let Some(scale_up) = &system.scale_up {
                     classes.push(LinkClass { tier: None, quality: scale_up.quality });
                     switches += u128::from(finished) * u128::from(scale_up.switches());
-                    members.add_scale_up_cables(&system, finished);
-                    check_size(switches, members.scale_up_links().into(), run.line.count.span)?;
+                    let cables = scale_up.cables(system.accelerator_count());
+                    members.scale_up_links += cables.values().sum::<u64>() * u64::from(finished);
+                    check_size(switches, members.scale_up_links.into(), run.line.count.span)?;
                 }
             }
             members.runs.push(run);
@@ -169,20 +172,6 @@ impl Members {
         members.scale_up_switches = switches as u32;
         members.number_endpoints();
         Ok(members)
-    }
-
-    fn add_scale_up_cables(&mut self, system: &System, domains: u32) {
-        let Some(scale_up) = &system.scale_up else { return };
-        let accelerators = u64::from(system.accelerator_count() * scale_up.hosts.value);
-        let per_domain = match &scale_up.wiring {
-            Wiring::Switched { links, .. } => {
-                vec![(scale_up.speed.value, accelerators * u64::from(links.iter().sum::<u32>()))]
-            }
-            Wiring::Direct(edges) => edges.iter().map(|e| (e.speed, e.count.into())).collect(),
-        };
-        for (rate, count) in per_domain {
-            super::tally(&mut self.scale_up_cables, rate, count * u64::from(domains));
-        }
     }
 
     fn number_endpoints(&mut self) {
@@ -205,10 +194,6 @@ impl Members {
     /// In the order of declaration.
     pub fn active_runs(&self) -> impl DoubleEndedIterator<Item = &Run> + Clone {
         self.runs.iter().filter(|run| run.is(Role::Active))
-    }
-
-    pub fn scale_up_links(&self) -> u64 {
-        self.scale_up_cables.iter().map(|(_, count)| count).sum()
     }
 
     /// The id of the fabric's first switch.

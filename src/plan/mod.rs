@@ -7,6 +7,7 @@ pub mod catalog;
 mod clos;
 mod dragonfly;
 mod explicit;
+mod faults;
 mod graph;
 mod hierarchy;
 mod members;
@@ -27,7 +28,6 @@ use crate::units::Rate;
 
 pub struct Plan {
     pub name: String,
-    pub span: Span,
     pub hosts: Vec<HostGroup>,
     /// One for each fabric that could be planned, or one with no fabric if none is declared.
     pub networks: Vec<Network>,
@@ -60,7 +60,10 @@ impl Plan {
         if complete && networks.is_empty() {
             networks.push(sink.accept(unwired::network(cluster.span, &hosts))?);
         }
-        Some(Self { name: cluster.name.clone(), span: cluster.span, hosts, networks, complete })
+        if complete {
+            faults::apply(&cluster.faults, &mut networks, sink);
+        }
+        Some(Self { name: cluster.name.clone(), hosts, networks, complete })
     }
 
     pub fn count_hosts(&self, role: Role) -> u32 {
@@ -90,8 +93,15 @@ fn network(declared: &model::Fabric, hosts: &[HostGroup], sink: &Sink) -> Option
         Rules::Dragonfly(rules) => Box::new(sink.accept(dragonfly::plan(rules, site))?),
         Rules::Graph(rules) => Box::new(explicit::plan(rules, site)?),
     };
-    let network = Network { name: name.to_owned(), span, members, classes, fabric };
-    let links = network.links() + network.members.scale_up_links();
+    let network = Network {
+        name: name.to_owned(),
+        span,
+        members,
+        classes,
+        fabric,
+        faults: faults::Overlay::default(),
+    };
+    let links = network.links() + network.members.scale_up_links;
     sink.accept(graph::check_size(network.switches().into(), links.into(), span))?;
     Some(network)
 }

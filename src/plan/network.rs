@@ -1,5 +1,6 @@
 //! One fabric with its hosts and their scale-up links, as a graph that is never held in memory.
 
+use super::faults::Overlay;
 use super::{ClassId, Endpoint, Fabric, Link, LinkClass, Members, NodeId, Run};
 use crate::diagnostic::Span;
 use crate::model::Role;
@@ -11,6 +12,7 @@ pub struct Network {
     pub members: Members,
     pub classes: Vec<LinkClass>,
     pub fabric: Box<dyn Fabric>,
+    pub faults: Overlay,
 }
 
 pub enum Node {
@@ -113,6 +115,7 @@ impl Network {
             switches: 0..self.switches(),
             links: Vec::new(),
             samples: false,
+            faults: Some(&self.faults).filter(|faults| view == View::Running && !faults.is_empty()),
             weight: 1,
         }
     }
@@ -132,6 +135,7 @@ pub struct Stream<'a> {
     next: Option<Endpoint>,
     switches: std::ops::Range<u32>,
     links: Vec<Link>,
+    faults: Option<&'a Overlay>,
     samples: bool,
     /// How many hosts the current one stands for.
     weight: u32,
@@ -140,7 +144,7 @@ pub struct Stream<'a> {
 impl Stream<'_> {
     /// Of consecutive hosts that link to the same switches of the fabric, keeps only the first.
     pub fn sampled(self) -> Self {
-        Self { samples: true, ..self }
+        Self { samples: self.faults.is_none(), ..self }
     }
 
     /// The next node, with the links that start at it.
@@ -166,6 +170,9 @@ impl Stream<'_> {
             fabric.switch_links(switch, &mut self.links);
             NodeId(members.first_switch() + switch)
         };
+        if let Some(faults) = self.faults {
+            faults.apply(&mut self.links);
+        }
         Some((node, &self.links, self.weight))
     }
 

@@ -52,13 +52,12 @@ pub fn plan(rules: &model::Torus, mut site: Site) -> Result<Torus, Diagnostic> {
                 "the axes must multiply to {endpoints}: each accelerator takes one place"
             )));
     }
-    if let Some(&standby) = site.members.standby.first() {
-        let error =
-            Diagnostic::error("capacity::standby", format!("a {} has no spare ports", rules.kind));
-        return Err(error
-            .at(site.members.runs[standby].line.span)
-            .at(site.span)
-            .help("remove the standby hosts"));
+    if let Some(idle) = site.members.runs.iter().find(|run| !run.is(model::Role::Active)) {
+        let error = Diagnostic::error(
+            "capacity::standby",
+            format!("a {} has no place for standby hosts or empty slots", rules.kind),
+        );
+        return Err(error.at(idle.line.span).at(site.span).help("remove them"));
     }
 
     let tile =
@@ -107,17 +106,30 @@ impl Fabric for Torus {
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
         let id = endpoint.node.0;
         for (index, (axis, step)) in self.axes.iter().zip(&self.strides).enumerate() {
-            let back_across_tile = (step.tile - 1) * step.chip;
-            let next = match step.coordinate(id) + 1 {
-                next if !next.is_multiple_of(step.tile) => id + step.chip,
-                next if next < axis.length => id - back_across_tile + step.host,
-                _ if axis.wraps => id - back_across_tile - (step.tiles - 1) * step.host,
-                _ => continue,
+            let across_tile = (step.tile - 1) * step.chip;
+            let (place, forward) = (step.coordinate(id), 2 * index as u32 * self.links);
+            let mut link = |to, (from_lane, to_lane)| {
+                out.push(Link::new(
+                    (endpoint.node, from_lane),
+                    (NodeId(to), to_lane),
+                    self.links,
+                    self.classes[index],
+                    self.rate,
+                ));
             };
-            let (forward, backward) =
-                (2 * index as u32 * self.links, (2 * index as u32 + 1) * self.links);
-            let (from, to) = ((endpoint.node, forward), (NodeId(next), backward));
-            out.push(Link::new(from, to, self.links, self.classes[index], self.rate));
+            if place + 1 < axis.length {
+                let is_inside = !(place + 1).is_multiple_of(step.tile);
+                link(
+                    if is_inside { id + step.chip } else { id - across_tile + step.host },
+                    (forward, forward + self.links),
+                );
+            }
+            if place == 0 && axis.wraps {
+                link(
+                    id + across_tile + (step.tiles - 1) * step.host,
+                    (forward + self.links, forward),
+                );
+            }
         }
     }
 

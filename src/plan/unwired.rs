@@ -9,7 +9,14 @@ pub fn network(span: Span, hosts: &[HostGroup]) -> Result<Network, Diagnostic> {
     let mut classes = Vec::new();
     let members =
         Members::new(hosts.iter().map(|group| (group.clone(), None)).collect(), &mut classes)?;
-    Ok(Network { name: String::new(), span, members, classes, fabric: Box::new(Unwired) })
+    Ok(Network {
+        name: String::new(),
+        span,
+        members,
+        classes,
+        fabric: Box::new(Unwired),
+        faults: Default::default(),
+    })
 }
 
 impl Fabric for Unwired {

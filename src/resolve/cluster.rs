@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::library::Shelf;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
-use super::{Parts, clos, dragonfly, graph, layout, outputs, slice, torus};
+use super::{Parts, clos, dragonfly, fault, graph, layout, outputs, slice, torus};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
@@ -19,6 +19,7 @@ pub const CLUSTER: Spec = Spec {
         &torus::FABRIC,
         &dragonfly::FABRIC,
         &graph::FABRIC,
+        &fault::FAULT,
         &outputs::REQUIRE,
     ],
     ..Spec::new("cluster", "cluster pod { hosts hgx count=32; }")
@@ -41,7 +42,13 @@ const SLOTS: Spec = Spec {
 const SLICE_FABRIC: &str = "ici";
 
 /// The cluster, if its hosts are sound. It keeps the fabrics that are, so that they get checked.
-pub fn read(reader: Reader, systems: &Shelf<System>, parts: &Parts) -> Option<Cluster> {
+/// `faults` are those that stand outside it, in the root file.
+pub fn read<'a>(
+    reader: Reader<'a>,
+    faults: impl Iterator<Item = Reader<'a>>,
+    systems: &Shelf<System>,
+    parts: &Parts,
+) -> Option<Cluster> {
     let name = reader.name("name");
     for (keyword, limit) in [("hosts", limits::HOST_LINES), ("fabric", limits::FABRICS)] {
         if let Some(excess) = reader.all(keyword).nth(limit) {
@@ -57,19 +64,37 @@ pub fn read(reader: Reader, systems: &Shelf<System>, parts: &Parts) -> Option<Cl
     let fabrics =
         reader.all("fabric").filter_map(|child| fabric(child, lines, slice.as_ref(), parts));
     let mut fabrics: Vec<Fabric> = fabrics.collect();
-    let joins_chips =
-        |fabric: &Fabric| matches!(fabric.rules, Rules::Torus(_)) || fabric.name == SLICE_FABRIC;
-    if let Some(torus) =
-        slice.filter(|_| reader.sound().is_some() && !fabrics.iter().any(joins_chips))
-    {
+    let shape = |rules: &Torus| rules.shape.as_ref().map(|shape| shape.value.clone());
+    let is_slice = |fabric: &Fabric| matches!(&fabric.rules, Rules::Torus(own) if slice.as_ref().map(shape) == Some(shape(own)));
+    let is_restated = fabrics.iter().any(is_slice);
+    if let Some(torus) = slice.filter(|_| reader.sound().is_some() && !is_restated) {
+        if let Some(other) = fabrics.iter().find(|fabric| fabric.name == SLICE_FABRIC) {
+            let error = Diagnostic::error(
+                "capacity::shape",
+                format!("`{SLICE_FABRIC}` must be a torus or mesh of the slice's shape"),
+            );
+            return reader.fail(
+                error
+                    .at(other.span)
+                    .help("leave out its `shape=`, or give the fabric another name"),
+            );
+        }
         let span = torus.shape.as_ref().map_or(reader.span(), |shape| shape.span);
         fabrics.insert(
             0,
             Fabric { name: SLICE_FABRIC.to_owned(), span, nics: None, rules: Rules::Torus(torus) },
         );
     }
+    let faults = reader.all("fault").chain(faults).flat_map(fault::read).collect();
     let complete = reader.sound().is_some();
-    Some(Cluster { name: name?.value, span: reader.span(), hosts: hosts?, fabrics, complete })
+    Some(Cluster {
+        name: name?.value,
+        span: reader.span(),
+        hosts: hosts?,
+        fabrics,
+        faults,
+        complete,
+    })
 }
 
 fn fabric(
@@ -82,7 +107,7 @@ fn fabric(
     let slices = hosts.first().and_then(|line| line.system.offering.slices.as_ref());
     let rules = match reader.string("kind")?.as_str() {
         "clos" => Rules::Clos(clos::read(reader, parts)?),
-        "dragonfly" => Rules::Dragonfly(dragonfly::read(reader, parts)?),
+        "dragonfly" => Rules::Dragonfly(dragonfly::read(reader, parts)?.into()),
         "graph" => Rules::Graph(graph::read(reader, parts)?),
         _ => Rules::Torus(torus::read(reader, slice, slices.map(|slices| &slices.wrap))?),
     };

@@ -19,7 +19,10 @@ pub trait FromValue: Sized {
 fn wrong_type(value: &Value, expected: &str, example: &str) -> Diagnostic {
     let shown = words::clip(&value.to_string(), 40);
     let message = format!("expected {expected}, but {shown} is {}", value.type_name());
-    Diagnostic::error("value::type", message).help(format!("write it like {example}"))
+    let literal =
+        "; a parameter's default is text unless it is wholly a value, so compute with `let`";
+    let hint = if matches!(value, Value::Text(_)) { literal } else { "" };
+    Diagnostic::error("value::type", message).help(format!("write it like {example}{hint}"))
 }
 
 fn amount(value: &Value, dimension: Dimension, example: &str) -> Result<Number, Diagnostic> {

@@ -7,6 +7,7 @@ mod clos;
 mod cluster;
 mod convert;
 mod dragonfly;
+mod fault;
 mod graph;
 mod layout;
 mod library;
@@ -51,9 +52,11 @@ const FILE: Spec = Spec {
         &parameters::LET,
         &parts::ACCELERATOR,
         &parts::SWITCH,
+        &parts::CABLE,
         &system::SYSTEM,
         &placement::PLACEMENT,
         &cluster::CLUSTER,
+        &fault::FAULT,
         &outputs::REQUIRE,
         &outputs::EMIT,
     ],
@@ -130,9 +133,17 @@ fn read(modules: &[Module]) -> Option<Model> {
     library::check_dormant_references(modules);
 
     let chosen = choose_cluster(modules);
+    if let Some(fault) =
+        root.all("fault").next().filter(|_| chosen.is_none() && root.scope.is_complete())
+    {
+        let error = Diagnostic::error("fault::target", "there is no cluster for this fault");
+        fault
+            .report(error.at(fault.span()).help("declare a cluster, or `use` a file that has one"));
+    }
     let of_files = modules.iter().flat_map(|module| module.all("require"));
     let requirements = of_files.chain(chosen.iter().flat_map(|cluster| cluster.all("require")));
-    let cluster = chosen.and_then(|reader| cluster::read(reader, &systems, &parts));
+    let cluster =
+        chosen.and_then(|reader| cluster::read(reader, root.all("fault"), &systems, &parts));
     Some(Model {
         parameters: root.parameters.clone(),
         systems: systems.items().cloned().collect(),
@@ -140,6 +151,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         placements: placement::read_all(modules, cluster.as_ref(), &systems),
         cluster,
         requirements: requirements.filter_map(outputs::requirement).collect(),
+        cable_prices: parts::cable_prices(modules),
         emits: outputs::emits(root),
     })
 }

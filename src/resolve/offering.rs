@@ -177,6 +177,7 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: usize) -> Vec<Slice> {
         chips_per_host,
         machine_type: machine_type.clone(),
         preferred: None,
+        is_ordered: line.node.entry("order").is_some(),
         sub_slicing: false,
         super_slicing: false,
         workload_policy: false,
@@ -275,6 +276,11 @@ fn mark(line: Reader, slices: &mut [Slice]) {
     let mut picked: HashMap<Shape, Span> = listed.map(|shape| (shape.value, shape.span)).collect();
     let [min_chips, min_hosts, squarest] =
         ["min-chips", "min-hosts", "squarest-up-to"].map(|key| line.count(key).map(|n| n.value));
+    if line.is("prefer") && line.node.entry("shape").or(line.node.entry("squarest-up-to")).is_none()
+    {
+        let error = Diagnostic::error("schema::missing", "`prefer` names no shape").at(line.span());
+        line.report(error.help(format!("write it like `{}`", PREFER.example)));
+    }
     let by_size = !line.is("prefer") && (picked.is_empty() || min_chips.or(min_hosts).is_some());
     let shapes = || slices.iter().filter_map(|slice| slice.shape.clone());
     let known: std::collections::HashSet<Shape> = shapes().collect();
@@ -284,8 +290,8 @@ fn mark(line: Reader, slices: &mut [Slice]) {
     let squarest = shapes::squarest(shapes().filter(|shape| Some(shape.volume()) <= squarest));
     picked.extend(squarest.into_iter().map(|shape| (shape, line.span())));
     for slice in slices {
-        let is_large =
-            Some(slice.hosts) >= min_hosts && Some(slice.hosts * slice.chips_per_host) >= min_chips;
+        let is_large = Some(slice.hosts) >= min_hosts
+            && Some(slice.hosts.saturating_mul(slice.chips_per_host)) >= min_chips;
         let site = slice.shape.as_ref().and_then(|shape| picked.get(shape).copied());
         site.or((by_size && is_large).then(|| line.span()))
             .into_iter()

@@ -174,6 +174,9 @@ impl Setting<'_> {
             (Value::Quantity(n, Dimension::Plain), Value::Quantity(_, Dimension::Ratio)) => {
                 Some(Value::Quantity(*n, Dimension::Ratio))
             }
+            (Value::Quantity(_, Dimension::Ratio), Value::Quantity(_, Dimension::Plain)) => {
+                Some(value)
+            }
             _ if value.type_name() == default.type_name() => Some(value),
             _ => scope.sink().accept(Err(self.misfit(&value.to_string(), default))),
         });

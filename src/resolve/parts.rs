@@ -4,6 +4,7 @@ use super::reader::Reader;
 use super::schema::{Field, NAME, Spec, text, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Accelerator, AcceleratorKind, LinkQuality, Price, SwitchModel};
+use crate::units::Rate;
 
 pub const PRICE: &[Field] = &[value("cost"), value("power")];
 pub const LINK_QUALITY: &[Field] = &[value("latency"), value("error-rate")];
@@ -31,6 +32,23 @@ pub const SWITCH: Spec = Spec {
     ..Spec::new("switch", "switch qm9700 ports=64 speed=\"400Gbps\"")
 };
 
+pub const CABLE: Spec = Spec {
+    properties: &[&[value("speed").required()], PRICE],
+    repeats: true,
+    ..Spec::new("cable", "cable speed=\"400Gbps\" cost=900 power=\"16W\"")
+};
+
+/// The price of a cable of each rate. The last file to give one decides, so the root file does.
+pub fn cable_prices(modules: &[super::Module]) -> indexmap::IndexMap<Rate, Price> {
+    for module in modules {
+        let Some(first) = module.all("cable").next() else { continue };
+        let rates = module.all("cable").filter_map(|cable| cable.get::<Rate>("speed"));
+        first.require_distinct("the cable of", rates.map(|rate| rate.map(|rate| rate.to_string())));
+    }
+    let cables = modules.iter().flat_map(|module| module.all("cable"));
+    cables.filter_map(|cable| Some((cable.value("speed")?, price(cable)))).collect()
+}
+
 pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
     use AcceleratorKind::{Gpu, Other, Tpu};
     let kind = reader.choice("kind", &[("gpu", Gpu), ("tpu", Tpu), ("other", Other)]);
@@ -41,7 +59,6 @@ pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
     }
     let accelerator = Accelerator {
         name: name.to_owned(),
-        span: reader.span(),
         kind: kind.unwrap_or(Gpu),
         simai,
         cores: reader.count_or_one("cores", crate::limits::PER_HOST).value,

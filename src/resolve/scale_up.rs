@@ -87,8 +87,7 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
 fn switched(reader: Reader, parts: &Parts) -> Option<Wiring> {
     let switch = parts.switches.follow(reader, "switch");
     let switches = reader.count_up_to("switches", MOST_LINKS);
-    let typed = reader.node.entry("links").and_then(|entry| entry.string());
-    if !typed.is_some_and(|typed| typed.contains(',') && !typed.contains('(')) {
+    if !reader.string("links").is_some_and(|typed| typed.contains(',') && !typed.contains('(')) {
         let each = reader.count_or_one("links", MOST_LINKS).value;
         let links = vec![each; switches.map_or(1, |switches| switches.value as usize)];
         return Some(Wiring::Switched { links, switch });

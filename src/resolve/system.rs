@@ -80,7 +80,7 @@ pub fn read<'a>(
     let chips = accelerators.as_ref().map(|accelerators| accelerators.count);
     let is_known = chips.is_some() || body.child("accelerators").is_none();
     let offering =
-        is_known.then(|| offering::read(&body, chips, &parts.slice_room)).unwrap_or_default();
+        if is_known { offering::read(&body, chips, &parts.slice_room) } else { Default::default() };
     let layout = layout::read(&body);
     let (name, span) = (name.to_owned(), reader.span());
     let system = System { name, span, accelerators, scale_up, nics, layout, offering, price };

@@ -79,7 +79,7 @@ pub fn wrap(reader: Reader, axes: Option<usize>) -> Option<Wrap> {
         "whole-cubes" => Some(Wrap::WholeCubes),
         other => other
             .strip_prefix("length-")
-            .and_then(|n| n.parse().ok())
+            .and_then(|n| n.parse().ok().filter(|&n| n > 2))
             .map(Wrap::AtLength)
             .or_else(|| per_axis().map(Wrap::Axes)),
     };

@@ -2,7 +2,7 @@
 //!
 //! That parser overflows the stack on deep nesting, long block comments and stray braces, takes
 //! exponential time on nested `/-{`, and stops at its first misread value. So this pass checks the
-//! structure, blanks comments and slashdashed blocks, and hands each node's words to `slips`.
+//! structure, blanks comments and what `/-` removes, and hands each node's words to `slips`.
 //! Every edit keeps the byte length, so spans in the edited text hold in the original.
 
 use std::ops::Range;
@@ -22,6 +22,7 @@ pub fn prescan(file: FileId, text: &str, sink: &Sink) -> Option<String> {
         open: Vec::new(),
         node: Vec::new(),
         slashdash: None,
+        removed: None,
         parsable: true,
     };
     sink.accept(scan.run())?;
@@ -39,6 +40,8 @@ struct Scan<'a> {
     node: Vec<Token>,
     /// A `/-` that still waits for the thing that it removes.
     slashdash: Option<usize>,
+    /// The start and depth of a node that `/-` removes.
+    removed: Option<(usize, usize)>,
     parsable: bool,
 }
 
@@ -101,9 +104,18 @@ impl Scan<'_> {
         Diagnostic::error("syntax::structure", message).at(self.span(bytes)).help(help)
     }
 
-    fn end_node(&mut self) {
+    fn end_entries(&mut self) {
         let tokens = std::mem::take(&mut self.node);
-        self.parsable &= slips::mend(self.file, self.text, &tokens, &mut self.safe, self.sink);
+        if self.removed.is_none() {
+            self.parsable &= slips::mend(self.file, self.text, &tokens, &mut self.safe, self.sink);
+        }
+    }
+
+    fn end_node(&mut self) {
+        self.end_entries();
+        if let Some((start, _)) = self.removed.take_if(|(_, depth)| *depth == self.open.len()) {
+            self.safe[start..self.at].fill(b' ');
+        }
     }
 
     fn blank_line(&mut self) {
@@ -150,7 +162,7 @@ impl Scan<'_> {
             let help = "put the `{` on the same line as its node";
             return Err(self.broken(brace, "this `{` belongs to no node", help));
         }
-        self.end_node();
+        self.end_entries();
         self.open.push((self.at, removed));
         self.at += 1;
         Ok(())
@@ -226,7 +238,9 @@ impl Scan<'_> {
     }
 
     fn push(&mut self, token: Token) {
-        self.slashdash = None;
+        if let Some(start) = self.slashdash.take().filter(|_| self.node.is_empty()) {
+            self.removed.get_or_insert((start, self.open.len()));
+        }
         self.node.push(token);
     }
 }

@@ -27,9 +27,16 @@ pub fn quantity(digits: &str, unit: &str) -> Result<Value, Diagnostic> {
         }
         None => {
             let known =
-                ["Gbps", "Gb/s", "Tbps", "GB/s", "GiB/s", "ns", "us", "ms", "GB", "GiB", "W"];
+                ["G", "Gbps", "Gb/s", "Tbps", "GB/s", "GiB/s", "ns", "us", "ms", "GB", "GiB", "W"];
             let message = format!("unknown unit {}", words::quote(unit));
-            return Err(Diagnostic::error("value::unit", message).help(words::suggest(unit, known)));
+            // Any letter is one edit from any other.
+            let is_guessable = unit.len() > 1 || unit == "g";
+            let help = if is_guessable {
+                words::suggest(unit, known)
+            } else {
+                "write a count in full, or give a unit such as Gbps or ns".to_owned()
+            };
+            return Err(Diagnostic::error("value::unit", message).help(help));
         }
     };
     let amount = number(digits)?.checked_mul(&scale.into()).ok_or_else(|| out_of_range(digits))?;

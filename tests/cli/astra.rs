@@ -72,3 +72,11 @@ fn mixed_hosts_and_a_chosen_fabric() {
         .ok();
     assert_eq!(LinkList::ns3(&run.stdout).endpoints, 62 * 8 + 4);
 }
+
+#[test]
+fn without_scale_up_links_rails_meet_at_the_spine() {
+    let sandbox = servers(2, "rails 4; tier leaf down=2; tier spine count=1 speed=\"100Gbps\"");
+    sandbox.write("cluster.kdl", sandbox.read("cluster.kdl").replace("scale-up", "/-scale-up"));
+    // Four uplinks of 100 Gb/s for eight GPUs.
+    assert_eq!(network(&sandbox), "Switch 8 5.820766 1000.0");
+}

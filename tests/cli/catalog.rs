@@ -74,3 +74,15 @@ fn a_name_stays_text_in_a_table() {
         .says(r#"| =1+1, "a" \| &lt;b> | CPU |"#);
     sandbox.topoc("build --emit xpk-json").exits(1).says("xpk drives only GKE");
 }
+
+#[test]
+fn a_stated_order_of_cubes_settles_the_aliases_that_prefer_leaves() {
+    let sandbox = Sandbox::with(
+        r#"accelerator t kind=tpu cores=2
+        system v { accelerators t count=4; slices { cubes "4x4x4" max=140 order=ascending; prefer "4x8x8"; }; }"#,
+    );
+    let shape = |name: &str| {
+        sandbox.topoc(&format!("systems {name} --format json")).ok().json()["topology"].take()
+    };
+    assert_eq!([shape("v-512"), shape("v-768")], ["4x8x8", "4x4x24"]);
+}

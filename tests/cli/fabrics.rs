@@ -145,3 +145,46 @@ fn an_explicit_graph_keeps_an_added_link_and_is_routable() {
         .says("explicit graph has no dimensions");
     sandbox.topoc("build").ok().says("skipped: astra-analytical");
 }
+
+#[test]
+fn a_pair_on_both_the_scale_up_network_and_the_grid_is_one_link() {
+    let sandbox = Sandbox::with(
+        r#"accelerator g; system s { accelerators g count=4; scale-up mesh speed="800Gbps"; }
+        cluster c { hosts s count=2; fabric f torus shape="4x2" speed="100Gbps"; }"#,
+    );
+    assert_eq!(ns3(&sandbox).links[&(8, 11)].0, 900_000_000_000);
+    sandbox.topoc("build --emit infragraph").exits(1).says("one edge for a pair");
+}
+
+#[test]
+fn another_fabric_leaves_a_slice_its_torus() {
+    let with = |fabric: &str| {
+        Sandbox::with(&format!(
+            "use \"std/tpu\"; cluster c {{ hosts v5p slice=\"4x4x8\"; fabric {fabric} speed=\"1Gbps\"; }}"
+        ))
+    };
+    with("dcn ring").topoc("show").ok().says("fabric ici (torus)").says("fabric dcn (ring)");
+    assert_eq!(fabric(&with("own torus wrap=auto"))["tiers"][0]["speeds_gbps"][0], 1);
+    with("ici torus shape=\"2x64\"").topoc("check").exits(1).says("the slice's shape");
+}
+
+#[test]
+fn the_cpu_partition_of_lumi_and_the_cabinets_of_perlmutter() {
+    let build = |hosts: &str, groups: &str| {
+        fabric(&Sandbox::with(&format!(
+            r#"use "std/switches"
+            system gpu {{ nics count=4 speed="200Gbps"; }}; system cpu {{ nics count=1 speed="200Gbps"; }}
+            cluster c {{ {hosts}; fabric f dragonfly switch=rosetta switches=16 down=16 {groups}; }}"#
+        )))
+    };
+    let lumi = build("hosts cpu count=2048", "");
+    assert_eq!([&lumi["tiers"][0]["blocks"], &lumi["switches"]], [8, 8 * 16]);
+    let perlmutter = build(
+        "hosts gpu count=1792; hosts cpu count=3072",
+        "{ group count=14 hosts=128 switches=32; group count=12 hosts=256; }",
+    );
+    assert_eq!(
+        [&perlmutter["switches"], &perlmutter["tiers"][0]["links"]],
+        [14 * 32 + 12 * 16, 4 * 1792 + 3072]
+    );
+}

@@ -72,6 +72,7 @@ fn a_file_gives_the_same_result_however_it_was_saved() {
         clean.replace('\n', "\r"),
         clean.replace("    ", "\t").replace('\n', " \n\n"),
         clean.trim_end().replace("count=8", "count = 8"),
+        clean.replace("rails 8", "/-rails 4Gbps; /-\n tier x { a; /-b; }\n rails 8"),
         clean.replace("400Gbps", "50 GB/s").replace("500ns", "0.5µs"),
         clean.replace(" down=32", " \\\r\n down=32 /-count=3 /* a /* nested */ note */"),
     ] {

@@ -56,6 +56,9 @@ pub fn among_children(tree: &Tree, network: &Network) -> Vec<Edges> {
     edges
 }
 
+/// On a larger switch, everyone would be everyone's neighbour. No scale-up domain is larger.
+pub const MOST_ON_A_SWITCH: usize = crate::limits::PER_HOST as usize;
+
 /// The ranks that are a direct link or one switch away from each other.
 pub struct Neighbourhood {
     /// For each node, the ranks linked to it, or for a rank all that is.
@@ -89,6 +92,7 @@ impl Neighbourhood {
             let direct = [(node, rate)];
             let beyond =
                 if node < self.ranks { &direct[..] } else { &self.adjacent[node as usize] };
+            let beyond = if beyond.len() > MOST_ON_A_SWITCH { &[] } else { beyond };
             for &(peer, theirs) in beyond.iter().filter(|(peer, _)| *peer != rank) {
                 let total = found.entry(peer).or_default();
                 *total = *total + rate.min(theirs);

@@ -92,8 +92,10 @@ fn start_rank(binding: &Binding, program: &OsString, arguments: &[OsString]) -> 
         Err(error) => return error,
     };
     let Some(rank) = local_rank.and_then(|rank| binding.ranks.get(rank as usize)) else {
-        let (own, most) =
-            (table::optional(local_rank), words::count(binding.ranks.len() as u64, "rank"));
+        let (own, most) = (
+            crate::emit::document::optional(local_rank),
+            words::count(binding.ranks.len() as u64, "rank"),
+        );
         let message = format!("this is local rank {own}, but the placement has {most} on a host");
         return error(message, "start it with the flags that `topoc bind` prints");
     };

@@ -34,6 +34,17 @@ struct Graph<'a> {
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (network, _) = job.network()?;
+    let mut stream = network.stream(View::Intact);
+    while let Some((_, links)) = stream.next_node().filter(|_| network.fabric.endpoints_forward()) {
+        let (scale_up, fabric) =
+            links.split_at(links.partition_point(|link| network.is_scale_up(link)));
+        if fabric.iter().any(|link| scale_up.iter().any(|other| other.to == link.to)) {
+            let reason = "two accelerators have both a scale-up and a fabric link, and it keeps one edge for a pair";
+            return Err(super::cannot_hold(job.name(), reason)
+                .at(network.span)
+                .help("use `astra-ns3`, which merges them"));
+        }
+    }
     let graph = Graph::new(network);
     let mut notes = common_notes(job, network)?;
     let mut merged = false;

@@ -64,6 +64,14 @@ impl Census {
         census
     }
 
+    /// The links at the switches whose ids are below `end`.
+    pub fn links_below(&self, list: &LinkList, end: u32) -> u32 {
+        self.switches[..(end - list.network.members.endpoints) as usize]
+            .iter()
+            .map(|switch| switch.0)
+            .sum()
+    }
+
     /// What the list changes in the design, and which limits of its reader it passes.
     pub fn notes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
         let mut notes = self.changes(output, list);
@@ -113,12 +121,10 @@ impl Census {
         };
         if self.merged_links > 0 {
             let links = words::count(self.merged_links, "bundle");
-            let effect = "so one flow can exceed a cable's rate";
+            let effect = "and of the first cable's latency, so one flow can exceed a cable's rate";
             note(
                 "emit::merged",
-                format!(
-                    "merged {links} of parallel cables into links of the summed rate, {effect}"
-                ),
+                format!("merged {links} of parallel cables into links of the summed rate {effect}"),
             );
         }
         if self.shares_nics {
@@ -134,11 +140,7 @@ impl Census {
             note("emit::approximated", message);
         }
         if list.ranks.is_some() {
-            note(
-                "emit::approximated",
-                "ids follow the grid, first axis fastest, so a host's chips are not consecutive"
-                    .to_owned(),
-            );
+            note("emit::approximated", super::GRID_ORDER.to_owned());
         }
         if network.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
             note("emit::approximated", "latencies are rounded to whole nanoseconds".to_owned());

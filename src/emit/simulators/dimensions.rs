@@ -133,6 +133,9 @@ fn scale_up(system: &System, rates: &TierRates, dimensions: &mut Dimensions) -> 
 }
 
 fn axes(network: &Network, rates: &TierRates, dimensions: &mut Dimensions) {
+    if network.fabric.grid_order().is_some() {
+        dimensions.losses.push(super::GRID_ORDER.to_owned());
+    }
     for (index, (axis, tier)) in
         network.fabric.axes().iter().zip(network.fabric.tiers()).enumerate()
     {
@@ -191,6 +194,23 @@ fn levels(
         let latency = used.map(|&tier| tier_latency(network, tier)).sum::<Number>() / 2;
         dimensions.list.push(Dimension { block: Block::Switch, size: size / inner, rate, latency });
         inner = size;
+    }
+    let host = |run: &crate::plan::Run| {
+        let nics = run.nics()?;
+        Some((
+            run.system().endpoints(),
+            nics.count.value,
+            nics.ports.value,
+            nics.speed.map(|speed| speed.value),
+        ))
+    };
+    let mut hosts = network.members.active_runs().filter_map(host);
+    if let Some(first) = hosts.next()
+        && (first.0 > first.1 || hosts.any(|other| other != first))
+    {
+        dimensions.losses.push(
+            "NICs are shared or hosts differ, so every endpoint gets the average rate".to_owned(),
+        );
     }
     if network.switches() > 1 {
         let loss = "each level's switches become one, without rails, planes or contention, at an endpoint's share of the narrowest tier";

@@ -14,6 +14,8 @@ use crate::model::Role;
 use crate::plan::{LinkClass, Network};
 use crate::units::Time;
 
+const GRID_ORDER: &str = "ids follow the grid, first axis fastest, and not the hosts; `topoc tree --format json` maps them";
+
 /// A class's latency, or where none is declared, the default of SimAI's generator.
 pub fn latency(class: &LinkClass) -> Time {
     class.quality.latency.unwrap_or(Time(if class.tier.is_none() { 25_000 } else { 500_000 }))
@@ -32,6 +34,14 @@ pub fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Dia
                 Diagnostic::warning("emit::assumed", message).help("declare it with `latency=`"),
             );
         }
+    }
+    if !network.faults.is_empty() {
+        let (removed, slowed) =
+            (words::count(network.faults.removed_cables, "cable"), network.faults.slowed_cables);
+        notes.push(Diagnostic::note(
+            "emit::faults",
+            format!("{name}: faults remove {removed} and slow {slowed}"),
+        ));
     }
     if plan.networks.len() > 1 {
         let absent = plan.count_hosts(Role::Active) - network.members.hosts;

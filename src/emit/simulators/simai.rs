@@ -37,6 +37,12 @@ pub fn prepare<'a>(
     let (server_size, scale_up) = servers(network, merge, &mut notes)?;
     let list = LinkList::new(network, scale_up, Routers::for_direct_links(network));
     let census = Census::take(&list, list.first_switch);
+    if !network.faults.is_empty()
+        && census.links_below(&list, list.first_switch) < network.members.endpoints
+    {
+        let error = cannot_hold("simai", "a fault leaves a GPU without its NVSwitch");
+        return Err(error.help("`degrade` the link instead, or use `astra-ns3`"));
+    }
     notes.extend(census.notes("simai", &list));
     notes.extend(rate_maps::warning(
         "simai",

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{GKE_LABELS, catalog};
+use super::catalog;
+use crate::analyze::records::GKE_LABELS;
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
 use crate::model::Gke;

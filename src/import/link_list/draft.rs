@@ -34,7 +34,8 @@ impl<'a> Draft<'a> {
         // An ns-3 header does not count scale-up switches, so take as many as look like them.
         let counts = match &list.servers {
             Some((_, nvswitches, _)) => vec![nvswitches / (endpoints / size)],
-            None => (1..=18).rev().collect(),
+            None if size < endpoints => (1..=18).rev().collect(),
+            None => Vec::new(),
         };
         let scale_up =
             counts.into_iter().find_map(|each| Some((each, scale_up_kind(list, size, each)?)));
@@ -141,7 +142,9 @@ impl<'a> Draft<'a> {
     }
 
     pub fn explicit_graph(&self) -> String {
-        let Some(usual) = self.fabric_links().next().map(|link| link.2) else {
+        let idle_switches =
+            (self.first_switch < self.list.nodes && !self.list.kinds.is_empty()).then_some(0);
+        let Some(usual) = self.fabric_links().next().map(|link| link.2).or(idle_switches) else {
             return self.declaration("", "");
         };
         let (first, last) = (self.first_switch, self.list.nodes - 1);

@@ -38,15 +38,17 @@ fn declare(list: &LinkList, sink: &Sink) -> Result<String, Diagnostic> {
         return Ok(clos);
     }
     let graph = draft.explicit_graph();
-    match Compiler::new().compile("the imported declaration", &graph) {
-        Ok(_) => Ok(graph),
-        Err(report) => {
-            let first = &report.diagnostics[0];
-            Err(Diagnostic::error(first.code, &first.message)
-                .at(list.header)
-                .help(first.help.clone().unwrap_or_default()))
-        }
+    if reproduces(&graph, list) {
+        return Ok(graph);
     }
+    let report = Compiler::new().compile("the imported declaration", &graph).err();
+    Err(match report.as_ref().map(|report| &report.diagnostics[0]) {
+        Some(first) if !first.code.starts_with("limit") => {
+            Diagnostic::error(first.code, &first.message).at(list.header).help(first.help.clone().unwrap_or_default())
+        }
+        _ => Diagnostic::error("import::link-list", "the list is sound, but no declaration within the limits builds it")
+            .help("keep the list as it is: it is too large and irregular to state, or has switches and no links"),
+    })
 }
 
 fn reproduces(declaration: &str, list: &LinkList) -> bool {
@@ -97,6 +99,10 @@ fn review(list: &LinkList, draft: &Draft) -> Vec<Diagnostic> {
             message.to_owned(),
             "SimAI computes the id of a server's NVSwitch, and crashes without one",
         ));
+    }
+    if list.servers.is_none() && draft.scale_up.is_some() {
+        let message = "switches that serve only a run of endpoints are taken for the scale-up switches of hosts";
+        warnings.push(Diagnostic::note("import::link-list", message));
     }
     let first_marking = list.endpoints + list.servers.as_ref().map_or(0, |servers| servers.1);
     let rates = list

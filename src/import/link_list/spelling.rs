@@ -4,9 +4,10 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::resolve::{FromValue, constant};
 use crate::units::{Probability, Rate, Time};
 
-const RATE_UNITS: [&str; 22] = [
+const RATE_UNITS: [&str; 25] = [
     "bps", "kbps", "Kbps", "Mbps", "Gbps", "b/s", "kb/s", "Kb/s", "Mb/s", "Gb/s", "Bps", "kBps",
-    "KBps", "MBps", "GBps", "B/s", "MB/s", "GB/s", "Mib/s", "Gib/s", "MiB/s", "GiB/s",
+    "KBps", "MBps", "GBps", "B/s", "kB/s", "KB/s", "KiB/s", "MB/s", "GB/s", "Mib/s", "Gib/s",
+    "MiB/s", "GiB/s",
 ];
 const TIME_UNITS: [&str; 5] = ["s", "ms", "us", "ns", "ps"];
 
@@ -20,7 +21,9 @@ pub fn check_rate(flag: &str, text: &str) -> Result<Rate, Diagnostic> {
 }
 
 pub fn check_time(flag: &str, text: &str) -> Result<Time, Diagnostic> {
-    let usable = read(text).filter(|_| TIME_UNITS.contains(&unit(text)));
+    let usable = read(text)
+        .filter(|_| TIME_UNITS.contains(&unit(text)))
+        .or((text == "0").then_some(Time(0)));
     usable.ok_or_else(|| refusal(flag, text, "a delay", "0.0005ms"))
 }
 
@@ -39,6 +42,9 @@ fn unit(text: &str) -> &str {
 }
 
 fn refusal(flag: &str, text: &str, what: &str, example: &str) -> Diagnostic {
-    let message = format!("{flag} {} is not {what} that the simulator reads", words::quote(text));
+    let message = format!(
+        "{flag} {} is not {what} in a spelling that is safe for the simulator",
+        words::quote(text)
+    );
     Diagnostic::error("simai::spelling", message).help(format!("write it like {example}"))
 }

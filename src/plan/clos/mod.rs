@@ -27,6 +27,8 @@ pub struct Clos {
     /// The index of each tier's first switch.
     starts: Vec<u32>,
     first_id: u32,
+    /// Whether some hosts have no scale-up network to carry their traffic between rails.
+    crosses_rails: bool,
 }
 
 pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
@@ -46,7 +48,10 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         (0..tiers.len()).map(|n| tiers[..n].iter().map(|t| t.switches as u32).sum()).collect();
     let (name, rules, first_id) =
         (site.name.to_owned(), rules.clone(), site.members.first_switch());
-    let clos = Clos { name, rules, demand, levels, tiers, classes, starts, first_id };
+    let crosses_rails = rules.rails.value > 1
+        && site.members.active_runs().any(|run| run.system().scale_up.is_none());
+    let clos =
+        Clos { crosses_rails, name, rules, demand, levels, tiers, classes, starts, first_id };
     warnings::review(&clos, site.members, site.sink);
     site.sink.accept(warnings::check_standby(&clos, site.members))?;
     Some(clos)
@@ -245,7 +250,8 @@ impl Fabric for Clos {
         };
         let shown =
             (0..self.levels.len()).rev().filter(|&tier| tier == 0 || self.levels[tier].blocks > 1);
-        let route = |top: usize| (0..=top).chain((0..=top).rev()).collect();
+        let lowest = usize::from(self.crosses_rails && self.levels.len() > 1);
+        let route = |top: usize| (0..=top.max(lowest)).chain((0..=top.max(lowest)).rev()).collect();
         let (rails, planes) = self.rails_and_planes();
         let folded = [(rails, "rails"), (planes, "planes"), (self.demand.sides, "sides")];
         let folded = folded

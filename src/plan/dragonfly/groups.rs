@@ -49,15 +49,14 @@ pub fn fill(
             let room = |line: &model::DragonflyGroup, group: &Group| {
                 let free = u64::from(group.switches) * u64::from(rules.down.value)
                     - u64::from(group.ports);
-                let fitting = (free / u64::from(nics.total_ports())).min(hosts.into()) as u32;
-                let wanted = line
-                    .hosts
-                    .map_or(fitting.max(u32::from(held == 0)), |n| n.value - held)
-                    .min(hosts - placed);
+                let fitting =
+                    (free / u64::from(nics.total_ports())).min(crate::limits::COUNT.into()) as u32;
+                let wanted =
+                    line.hosts.map_or(fitting.max(u32::from(held == 0)), |n| n.value - held);
                 if wanted > fitting {
                     Err(overfull(rules, line, nics, held + wanted, held + fitting))
                 } else {
-                    Ok(wanted)
+                    Ok(wanted.min(hosts - placed))
                 }
             };
             let taken =

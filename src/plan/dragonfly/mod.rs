@@ -43,6 +43,21 @@ pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagn
     let nics: Vec<_> =
         members.runs.iter().map(|run| HostNics::of(run, None)).collect::<Result<_, _>>()?;
     let (groups, stretches) = groups::fill(rules, members, &nics)?;
+    let listed =
+        rules.groups.iter().map(|line| Some(u64::from(line.count) * u64::from(line.hosts?.value)));
+    let hosts: u64 = members.runs.iter().map(|run| u64::from(run.count())).sum();
+    if let Some(listed) = listed.sum::<Option<u64>>().filter(|&listed| listed > hosts) {
+        let warning = Diagnostic::warning(
+            "design::unfilled",
+            format!("the groups list {listed} hosts, but there are {hosts}"),
+        );
+        site.sink.report(
+            warning
+                .at(site.span)
+                .labels(members.size_labels())
+                .help("mend a count, or keep the places with `slots`"),
+        );
+    }
     let (per_pair, extra) = global_links(rules, &groups, &site)?;
     let host_speed = nics
         .iter()

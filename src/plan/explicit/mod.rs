@@ -188,6 +188,10 @@ impl Fabric for Explicit {
         self.forwards
     }
 
+    fn is_irregular(&self) -> bool {
+        true
+    }
+
     fn diameter(&self) -> Option<u32> {
         let endpoints = self.endpoints as usize;
         let farthest = |source| {

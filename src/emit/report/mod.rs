@@ -1,0 +1,90 @@
+//! `report`: one HTML page that needs no script and no network, and the first drawing on its own.
+
+mod grid;
+mod groups;
+mod host;
+mod layers;
+mod svg;
+
+use html_escape::encode_text;
+use indexmap::IndexMap;
+
+use super::document::Block;
+use super::{Emitter, File, Job, Output, overview};
+use crate::analyze::summary::Summary;
+use crate::diagnostic::Diagnostic;
+use crate::plan::Network;
+
+pub const EMITTER: Emitter = Emitter { name: "report", options: &[], by_default: false, prepare };
+
+fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
+    let plan = job.plan()?;
+    let summary = Summary::new(job.model, plan);
+    let drawings: Vec<String> = plan.fabrics().map(drawing).collect();
+    let mut body = format!("<h1>{}</h1>\n", encode_text(&overview::headline(&summary)));
+    let settings = summary.parameters.iter().map(|(name, value)| format!("{name}={value}"));
+    body += &html(&[Block::Line(settings.collect::<Vec<_>>().join(", "))]);
+    for (fabric, drawing) in summary.fabrics.iter().zip(&drawings) {
+        let blocks = overview::fabric(fabric);
+        body.extend([&html(&blocks[..1]), drawing, &html(&blocks[1..])].map(String::as_str));
+    }
+    let systems: IndexMap<_, _> =
+        plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
+    for (name, system) in systems {
+        body.extend([html(&[Block::Heading(format!("system {name}"))]), host::draw(system)]);
+    }
+    body += &html(&overview::parts(&summary.parts));
+
+    let page = format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
+         <meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" href=\"data:,\">\n\
+         <title>{}</title>\n<style>\n{}</style>\n</head>\n<body>\n{body}</body>\n</html>\n",
+        encode_text(&summary.cluster),
+        include_str!("style.css"),
+    );
+    let alone = drawings.into_iter().next().map(|drawing| File::text("fabric.svg", drawing));
+    Ok(Output {
+        files: std::iter::once(File::text("report.html", page)).chain(alone).collect(),
+        notes: Vec::new(),
+    })
+}
+
+fn drawing(network: &Network) -> String {
+    match network.fabric.kind() {
+        "dragonfly" => groups::draw(network),
+        _ if !network.fabric.axes().is_empty() => grid::draw(network),
+        _ => layers::draw(network),
+    }
+}
+
+fn html(blocks: &[Block]) -> String {
+    let tagged = |tag: &str, text: &str| format!("<{tag}>{}</{tag}>", encode_text(text));
+    let block = |block: &Block| match block {
+        Block::Heading(text) => tagged("h2", text),
+        Block::Line(text) => tagged("p", text),
+        Block::Table { header, rows } => {
+            let header: String = header.iter().map(|cell| tagged("th", cell)).collect();
+            let row = |row: &Vec<String>| {
+                format!(
+                    "<tr>{}</tr>\n",
+                    row.iter().map(|cell| tagged("td", cell)).collect::<String>()
+                )
+            };
+            format!(
+                "<table>\n<tr>{header}</tr>\n{}</table>",
+                rows.iter().map(row).collect::<String>()
+            )
+        }
+        Block::Facts(facts) => {
+            format!(
+                "<dl>{}</dl>",
+                facts
+                    .iter()
+                    .map(|(name, value)| tagged("dt", name) + &tagged("dd", value))
+                    .collect::<String>()
+            )
+        }
+    };
+    blocks.iter().map(|each| block(each) + "\n").collect()
+}

@@ -1,0 +1,92 @@
+//! `topoc diff`, and checking a library.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, example};
+
+const GROWTH: &str = "diff std/clusters/superpod-h100 --old-set nodes=63 --new-set nodes=127";
+
+#[test]
+fn doubling_a_superpod_fits_one_screen_with_its_recabling() {
+    let text = Sandbox::new().topoc(GROWTH).ok().says("Recabling").stdout;
+    assert!(text.lines().count() <= 24, "{text}");
+    let diff = Sandbox::new().topoc(&format!("{GROWTH} --format json")).ok().json();
+    assert_eq!(diff["figures"][0], json!({"name": "hosts", "old": 63, "new": 127}));
+    // Uplink u of leaf j went to port 4j + u % 4 of spine u / 4, and goes to 2j + u % 2 of u / 2.
+    let uplinks = || {
+        (0..16).flat_map(|j| (0..32).map(move |u| ((u / 4, 4 * j + u % 4), (u / 2, 2 * j + u % 2))))
+    };
+    let kept = uplinks().filter(|(old, new)| old == new).count();
+    let moved_switch = uplinks().filter(|(old, new)| old.0 != new.0).count();
+    let [hosts, spines] = [0, 1].map(|tier| &diff["cables"][tier]);
+    assert_eq!(
+        [&spines["kept"], &spines["moved_switch"], &spines["added"]],
+        [kept, moved_switch, 512]
+    );
+    assert_eq!(spines["moves"].as_array().unwrap().len(), 512 - kept);
+    assert_eq!([&hosts["kept"], &hosts["added"], &hosts["removed"]], [504, 512, 0]);
+    Sandbox::new()
+        .topoc(&format!("{GROWTH} --format markdown --exit-code"))
+        .exits(1)
+        .says("| hosts | 63 | 127 |");
+}
+
+#[test]
+fn adding_a_block_moves_no_cable_where_the_counts_are_stated() {
+    for growth in [
+        "alibaba-hpn --set core=true --old-set gpus=2048 --new-set gpus=3072",
+        "gb200-nvl72 --old-set racks=2 --new-set racks=5",
+    ] {
+        Sandbox::new()
+            .topoc(&format!("diff std/clusters/{growth}"))
+            .ok()
+            .says("0 existing cables would move");
+    }
+}
+
+#[test]
+fn an_alias_that_means_another_shape_comes_first() {
+    let catalog = |rest: &str| {
+        format!(
+            "accelerator t kind=tpu\nsystem v {{ accelerators t count=4; slices {{ {rest} }}; }}"
+        )
+    };
+    let sandbox = Sandbox::with(&catalog(r#"shapes "2x2" "4x4""#));
+    sandbox.write("new.kdl", catalog(r#"shapes "4x4" "2x8"; prefer "2x8"; sub-slicing"#));
+    assert!(sandbox.topoc("diff cluster.kdl new.kdl").ok().stdout.starts_with("Take care: 1 name"));
+    let diff = sandbox.topoc("diff cluster.kdl new.kdl --format json").ok().json();
+    assert_eq!(diff["aliases"], json!([{"name": "v-16", "old": "v-4x4", "new": "v-2x8"}]));
+    assert_eq!(
+        [&diff["rows_added"], &diff["rows_removed"]],
+        [&json!(["v-2x8"]), &json!(["v-2x2", "v-4"])]
+    );
+    assert_eq!(
+        diff["rows_changed"],
+        json!([{"name": "v-4x4 sub_slicing", "old": false, "new": true}])
+    );
+}
+
+#[test]
+fn a_change_of_spelling_is_none_and_a_change_of_latency_is_one() {
+    let sandbox = Sandbox::with(&example("starter"));
+    sandbox.write("new.kdl", example("starter").replace("500ns", "0.5us"));
+    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").ok().says("No figure");
+    sandbox.write("new.kdl", example("starter").replace("25ns", "30ns"));
+    sandbox.topoc("diff cluster.kdl new.kdl").ok().says("scale-up latency");
+}
+
+#[test]
+fn a_directory_is_checked_whole_with_annotations() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lib/good.kdl", example("starter")).write("lib/.hidden/x.kdl", "}");
+    sandbox.write("lib/a,b/big.kdl", "\nuse \"std/clusters/superpod-h100\" nodes=3000");
+    let run =
+        sandbox.topoc("check lib --format github").exits(1).says("checked 2 files: 1 with errors");
+    assert!(
+        run.stderr.starts_with(
+            "::error file=lib/a%2Cb/big.kdl,line=2,col=34,title=require%3A%3Afailed::"
+        ),
+        "{run:?}"
+    );
+    assert_eq!(run.stderr.lines().count(), 1);
+}

@@ -1,0 +1,102 @@
+//! Faults, the cost of losing a switch, and the parts list.
+
+use serde_json::json;
+
+use crate::support::link_list::LinkList;
+use crate::support::{Sandbox, example};
+
+/// 64 hosts under 16 leaves and 8 spines, with four cables for each pair.
+fn with(faults: &str) -> Sandbox {
+    Sandbox::with(&format!("{}\nfault {{ {faults} }}", example("starter")))
+}
+
+fn simai(sandbox: &Sandbox) -> LinkList {
+    LinkList::simai(&sandbox.topoc("build --emit simai -o -").ok().stdout)
+}
+
+fn gigabits(list: &LinkList) -> u64 {
+    list.links.values().map(|link| link.0 / 1_000_000_000).sum()
+}
+
+#[test]
+fn named_faults_change_their_links_and_keep_every_id() {
+    let sandbox = with(
+        r#"remove backend-spine-p0-b0-7
+        remove backend-leaf-p0-b0-s0-r0 backend-spine-p0-b0-0 cables=1
+        degrade backend-spine-p0-b0-0 backend-leaf-p0-b0-s0-r0 speed="100Gbps" cables=2
+        degrade gpu001-acc1 backend-leaf-p0-b0-s0-r1 speed="200Gbps""#,
+    );
+    let (intact, list) = (simai(&with("")), simai(&sandbox));
+    assert_eq!((list.nodes, list.neighbours(599).len()), (intact.nodes, 0));
+    assert_eq!(
+        [list.links[&(576, 592)].0, list.links[&(1, 577)].0],
+        [900_000_000_000, 200_000_000_000]
+    );
+    assert_eq!(gigabits(&intact) - gigabits(&list), 64 * 400 + 400 + 300 + 200);
+    let run = sandbox.topoc("build --emit astra-ns3 -o -").ok().says("remove 65 cables and slow 2");
+    assert_eq!(LinkList::ns3(&run.stdout).links, list.links);
+    sandbox.topoc("show").ok().says("65 cables removed");
+}
+
+#[test]
+fn a_random_share_is_exact_and_follows_its_seed() {
+    let lose = |seed: u32| simai(&with(&format!("remove links=0.125 tier=spine seed={seed}")));
+    assert_eq!(gigabits(&simai(&with(""))) - gigabits(&lose(1)), 64 * 400);
+    assert!(lose(1).links == lose(1).links && lose(1).links != lose(2).links);
+    let list = simai(&with("remove switches=0.25 tier=spine"));
+    assert_eq!((592..600).filter(|&spine| list.neighbours(spine).is_empty()).count(), 2);
+    // Half the spines carry half of 46.566 GiB/s.
+    with("remove switches=0.5 tier=spine")
+        .topoc("build --emit astra-analytical -o -")
+        .ok()
+        .says("- 23.283")
+        .says("a fault");
+}
+
+#[test]
+fn a_fault_that_misses_or_cuts_the_network_is_refused() {
+    for (fault, cause) in [
+        ("remove backend-spine-p0-b0-70", "did you mean `backend-spine-p0-b0-"),
+        ("remove backend-spine-p0-b0-0 backend-spine-p0-b0-1", "no cable is there"),
+        ("degrade backend-spine-p0-b0-0 speed=\"400Gbps\"", "slows nothing"),
+        ("remove links=0.1 tier=spin", "did you mean `spine`"),
+        ("remove switches=0.01 tier=spine", "rounds to none"),
+        ("remove switches=1 tier=spine", "the faults cut them off"),
+        ("remove", "exactly one target"),
+    ] {
+        with(fault).topoc("check").exits(1).says(cause);
+    }
+}
+
+#[test]
+fn losing_a_switch_cuts_off_only_what_has_no_other_way() {
+    let outages = |arguments: &str| {
+        let summary = Sandbox::with(&example("graph"))
+            .topoc(&format!("show --format json {arguments}"))
+            .ok()
+            .json();
+        let tiers = summary["fabrics"][0]["tiers"].as_array().unwrap().iter();
+        json!(
+            tiers
+                .map(|tier| [&tier["outage"]["accelerators_cut_off"], &tier["outage"]["lost_gbps"]])
+                .collect::<Vec<_>>()
+        )
+    };
+    assert_eq!(outages("std/clusters/superpod-h100"), json!([[32, 32 * 400], [0, 64 * 400]]));
+    assert_eq!(outages("std/clusters/alibaba-hpn"), json!([[0, 128 * 200], [0, 120 * 400]]));
+    assert_eq!(outages(""), json!([[4, 400], [0, 500]]));
+    // k=2 is a chain: without the one core, or a pod's one switch, half of it is gone.
+    assert_eq!(outages("std/clusters/fat-tree --set k=2"), json!([[1, 400], [1, 400], [1, 800]]));
+}
+
+#[test]
+fn the_parts_list_adds_up_what_has_a_price() {
+    let priced = example("starter").replace("ports=64", "ports=64 cost=30000 power=\"1.5kW\"")
+        + "cable speed=\"400Gbps\" cost=999.5";
+    let parts = Sandbox::with(&priced).topoc("show --format json").ok().json()["parts"].take();
+    assert_eq!(
+        [&parts["cost"], &parts["power_watts"]],
+        [24.0 * 30_000.0 + 1024.0 * 999.5, 36_000.0]
+    );
+    assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
+}

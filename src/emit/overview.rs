@@ -55,8 +55,15 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
     };
     let rows: Vec<_> = fabric.tiers.iter().filter_map(outage).collect();
     let header: &[&str] = match fabric.accelerators == fabric.endpoints {
-        true => &["losing one", "accelerators cut off", "bandwidth lost in the tier", "at worst"],
-        false => &["losing one", "endpoints cut off", "bandwidth lost in the tier", "at worst"],
+        true => &[
+            "losing one switch of",
+            "accelerators cut off",
+            "bandwidth lost in the tier",
+            "at worst",
+        ],
+        false => {
+            &["losing one switch of", "endpoints cut off", "bandwidth lost in the tier", "at worst"]
+        }
     };
     blocks.extend((!rows.is_empty()).then_some(Block::Table { header, rows }));
     blocks

@@ -76,8 +76,13 @@ fn cables(tiers: &[Recabling], blocks: &mut Vec<Block>) {
     };
     let header =
         &["cables into", "stay", "change switch", "change port", "go", "are new", "change speed"];
-    blocks
-        .push(Block::Heading(format!("Recabling: {} would move", count(moved, "existing cable"))));
+    let fewest: u64 = tiers.iter().map(|tier| tier.fewest_moves).sum();
+    let freely =
+        if fewest < moved { format!(" ({fewest} if any port will do)") } else { String::new() };
+    blocks.push(Block::Heading(format!(
+        "Recabling: {} would move{freely}",
+        count(moved, "existing cable")
+    )));
     blocks.push(Block::Table { header, rows: tiers.iter().map(row).collect() });
     let examples = tiers.iter().filter_map(|tier| tier.moves.first());
     blocks.push(Block::Facts(

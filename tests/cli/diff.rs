@@ -24,6 +24,7 @@ fn doubling_a_superpod_fits_one_screen_with_its_recabling() {
         [kept, moved_switch, 512]
     );
     assert_eq!(spines["moves"].as_array().unwrap().len(), 512 - kept);
+    assert_eq!(spines["fewest_moves"], 16 * 8 * 2, "two of every four parallel cables");
     assert_eq!([&hosts["kept"], &hosts["added"], &hosts["removed"]], [504, 512, 0]);
     Sandbox::new()
         .topoc(&format!("{GROWTH} --format markdown --exit-code"))

@@ -15,6 +15,8 @@ pub struct Recabling {
     /// The upper end goes to another port of the same switch, or to another switch.
     pub moved_port: u64,
     pub moved_switch: u64,
+    /// Those that must change switch even if the ports are chosen freely.
+    pub fewest_moves: u64,
     pub removed: u64,
     pub added: u64,
     /// Of those that stay or move, the ones that change speed.
@@ -107,6 +109,8 @@ pub fn compare(old: Option<&Network>, new: Option<&Network>, most_moves: usize) 
         tiers.map(row).collect::<Vec<_>>()
     });
 
+    // For each tier and pair of devices, the cables that leave it less those that come.
+    let mut balances = HashMap::<(usize, u32, u32), i64>::new();
     let mut after = after.iter().peekable();
     for was in &before {
         while let Some(fresh) = after.next_if(|is| is.lower < was.lower) {
@@ -117,6 +121,11 @@ pub fn compare(old: Option<&Network>, new: Option<&Network>, most_moves: usize) 
             row.removed += 1;
             continue;
         };
+        if is.upper.0 != was.upper.0 {
+            for (device, change) in [(was.upper.0, 1), (is.upper.0, -1)] {
+                *balances.entry((old_rows[was.tier], was.lower.0, device)).or_default() += change;
+            }
+        }
         row.speed_changed += u64::from(is.rate != was.rate);
         *match (is.upper == was.upper, is.upper.0 == was.upper.0) {
             (true, _) => &mut row.kept,
@@ -132,6 +141,9 @@ pub fn compare(old: Option<&Network>, new: Option<&Network>, most_moves: usize) 
         }
     }
     after.for_each(|fresh| rows[new_rows[fresh.tier]].added += 1);
+    balances
+        .into_iter()
+        .for_each(|((row, ..), balance)| rows[row].fewest_moves += balance.max(0) as u64);
     rows.into_values().collect()
 }
 

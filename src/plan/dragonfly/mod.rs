@@ -16,7 +16,7 @@ use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{self, Role};
 use crate::units::{Oversubscription, Rate};
 
-const HOST: usize = 0;
+const EDGE: usize = 0;
 const LOCAL: usize = 1;
 const GLOBAL: usize = 2;
 /// A lane holds its tier above this many bits.
@@ -68,8 +68,8 @@ pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagn
         name: site.name.to_owned(),
         rules: rules.clone(),
         speed: rules.speed.unwrap_or(host_speed),
-        tiers: ["host", "local", "global"].map(|name| Tier::new(name, site.span)).into(),
-        classes: [(HOST, rules.quality), (LOCAL, rules.quality), (GLOBAL, rules.global_quality)]
+        tiers: ["edge", "local", "global"].map(|name| Tier::new(name, site.span)).into(),
+        classes: [(EDGE, rules.quality), (LOCAL, rules.quality), (GLOBAL, rules.global_quality)]
             .map(|(tier, quality)| site.add_class(tier, quality)),
         first_id: members.first_switch(),
         groups,
@@ -142,7 +142,7 @@ impl Dragonfly {
         let with_loads = |group| Tier {
             model: model.clone(),
             loads: self.loads(group).into(),
-            ..self.tiers[HOST].clone()
+            ..self.tiers[EDGE].clone()
         };
         let mut host = self
             .groups
@@ -172,7 +172,7 @@ impl Dragonfly {
             .map(|group| u64::from(group.switches) * self.loads(group)[LOCAL].links / 2)
             .sum();
         let global = u64::from(self.global_per_group()) * self.groups.len() as u64 / 2;
-        self.tiers[HOST] = host;
+        self.tiers[EDGE] = host;
         tally(&mut self.tiers[LOCAL].cables, self.speed.value, local);
         tally(&mut self.tiers[GLOBAL].cables, self.speed.value, global);
     }
@@ -228,16 +228,16 @@ impl Fabric for Dragonfly {
         let group = self.group_of(switch);
         let index = switch - self.groups[group].first_switch;
         let name = format!("{}-g{group}-{index}", self.name);
-        Switch { name, tier: HOST, plane: 0, block: group as u32, index, rail: None }
+        Switch { name, tier: EDGE, plane: 0, block: group as u32, index, rail: None }
     }
 
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
         let (nics, stretch) = (&self.nics[endpoint.run], self.stretch(endpoint));
         let first = stretch.first_port + (endpoint.host - stretch.first_host) * nics.total_ports();
         for port in nics.ports_of(endpoint.local) {
-            let to = self.deal(&self.groups[stretch.group as usize], HOST, first + port);
+            let to = self.deal(&self.groups[stretch.group as usize], EDGE, first + port);
             let link =
-                Link::new((endpoint.node, port), to, 1, self.classes[HOST], nics.speed.value);
+                Link::new((endpoint.node, port), to, 1, self.classes[EDGE], nics.speed.value);
             out.push(nics.share(link, endpoint.local));
         }
     }
@@ -269,7 +269,7 @@ impl Fabric for Dragonfly {
     fn port(&self, switch: u32, lane: u32) -> Port {
         let (loads, tier) =
             (self.loads(&self.groups[self.group_of(switch)]), (lane >> LANE_BITS) as usize);
-        let first: u64 = loads[..tier].iter().map(|load| self.tiers[HOST].ports_of(load)).sum();
+        let first: u64 = loads[..tier].iter().map(|load| self.tiers[EDGE].ports_of(load)).sum();
         Port::of_lane(
             self.rules.switch.as_deref(),
             loads[tier].speed.value,
@@ -289,7 +289,7 @@ impl Fabric for Dragonfly {
             1 => halves(first) * u64::from(self.rules.local_links),
             _ => halves(groups) * u64::from(self.per_pair),
         };
-        let injection = Rate(self.tiers[HOST].total_rate().0 / 2);
+        let injection = Rate(self.tiers[EDGE].total_rate().0 / 2);
         Some(if across == 0 { injection } else { self.speed.value.times(across).min(injection) })
     }
 
@@ -312,11 +312,11 @@ impl Fabric for Dragonfly {
     }
 
     fn advise_on_ports(&self, _: usize, _: &Members) -> Advice {
-        let tier = &self.tiers[HOST];
+        let tier = &self.tiers[EDGE];
         let ports = tier.model.as_ref().map_or(0, |model| model.ports.value.into());
         let left = u64::saturating_sub(
             ports,
-            tier.ports_of(&tier.loads[HOST]) + tier.ports_of(&tier.loads[LOCAL]),
+            tier.ports_of(&tier.loads[EDGE]) + tier.ports_of(&tier.loads[LOCAL]),
         );
         let (peers, links) = (self.groups.len() - 1, self.per_pair);
         let labels = self
@@ -332,7 +332,7 @@ impl Fabric for Dragonfly {
 
     fn hierarchy(&self, hosts: &[Endpoint]) -> Hierarchy {
         let of_switch =
-            (0..self.tiers[HOST].switches as u32).map(|switch| Some(self.group_of(switch) as u32));
+            (0..self.tiers[EDGE].switches as u32).map(|switch| Some(self.group_of(switch) as u32));
         let of_host = hosts.iter().map(|host| self.stretch(host).group).collect();
         Hierarchy {
             levels: vec![Grouping {
@@ -340,7 +340,7 @@ impl Fabric for Dragonfly {
                 of_host,
                 of_switch: of_switch.collect(),
             }],
-            routes: vec![vec![HOST, LOCAL, GLOBAL, LOCAL, HOST], vec![HOST, LOCAL, HOST]],
+            routes: vec![vec![EDGE, LOCAL, GLOBAL, LOCAL, EDGE], vec![EDGE, LOCAL, EDGE]],
             omissions: vec![
                 "a group's switches count as one, so hosts that share a switch are no nearer"
                     .to_owned(),

@@ -9,6 +9,7 @@ mod import;
 mod init;
 mod input;
 mod live;
+mod man;
 mod output;
 mod presets;
 mod show;
@@ -64,6 +65,8 @@ enum Command {
     Init(init::Arguments),
     /// Print the long form of a diagnostic code
     Explain(explain::Arguments),
+    /// Write the man pages
+    Man(man::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -90,6 +93,7 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Presets(arguments) => presets::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
         Command::Explain(arguments) => explain::run(&arguments, console),
+        Command::Man(arguments) => man::run(&arguments, Arguments::command(), console),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();

@@ -15,6 +15,7 @@ mod faults;
 mod import;
 mod language;
 mod live;
+mod manual;
 mod presets;
 mod simai;
 mod tree;

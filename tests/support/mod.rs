@@ -5,6 +5,7 @@
 
 pub mod hosts;
 pub mod link_list;
+pub mod manual;
 
 use std::fs;
 use std::path::{Path, PathBuf};

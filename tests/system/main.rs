@@ -5,6 +5,7 @@ mod support;
 
 mod infragraph;
 mod live;
+mod manual;
 mod report;
 mod simai;
 mod tables;

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs topoc in each of the three ways, and tries each binary where hwloc and MPI are hidden.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+repository=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# One build directory, so that the dependencies are compiled once.
+export CARGO_TARGET_DIR=$repository/target
+
+cargo run --quiet --release -- build examples/hpn.kdl -o "$scratch/readme"
+test "$(head -1 "$scratch/readme/simai-topology.txt")" = "17640 8 1920 360 60480 H100"
+
+cargo package --quiet --no-verify --allow-dirty
+tar -xzf target/package/topoc-*.crate -C "$scratch"
+cargo install --quiet --locked --root "$scratch/path" --path .
+cargo install --quiet --locked --root "$scratch/git" --git "file://$repository" topoc
+cargo install --quiet --locked --root "$scratch/package" --path "$scratch"/topoc-*/
+
+mapfile -t libraries < <(/sbin/ldconfig -p | awk '/libhwloc|libmpi/ { print $NF }' | xargs -r realpath | sort -u)
+
+# Runs a command in a mount namespace in which those libraries are empty files.
+without_libraries() {
+    # shellcheck disable=SC2016
+    HIDDEN="${libraries[*]}" unshare --mount bash -ec \
+        'for library in $HIDDEN; do mount --bind /dev/null "$library"; done; exec "$@"' -- "$@"
+}
+
+for way in path git package; do
+    topoc=$scratch/$way/bin/topoc
+    cd "$(mktemp -d -p "$scratch")"
+    without_libraries "$topoc" build std/clusters/superpod-h100 2>/dev/null
+    test "$(head -1 build/simai-topology.txt)" = "1200 8 128 48 2560 H100"
+    status=0
+    without_libraries "$topoc" observe 2>errors || status=$?
+    test "$status" = 2
+    grep -qi 'install.*hwloc' errors
+    echo "installed from $way: ok"
+done

@@ -1,0 +1,53 @@
+//! The manual stays true.
+
+use std::fs;
+
+use crate::support::manual::run_page;
+use crate::support::{Sandbox, repository};
+
+fn pages() -> Vec<String> {
+    let docs = fs::read_dir(repository("docs"))
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    docs.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]).collect()
+}
+
+#[test]
+fn every_block_runs() {
+    // That page needs Slurm, so the system suite runs it.
+    for page in pages().iter().filter(|page| *page != "docs/verifying.md") {
+        run_page(page, Sandbox::shell);
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    for page in pages().iter().map(|page| repository(page)) {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.starts_with("https://")) {
+            assert!(page.with_file_name(target).exists(), "{page:?} links to {target}");
+        }
+    }
+}
+
+#[test]
+fn the_drawing_in_the_readme_is_what_topoc_draws() {
+    let sandbox = Sandbox::new();
+    sandbox.topoc("build std/clusters/alibaba-hpn --emit report").ok();
+    assert!(
+        sandbox.read("build/fabric.svg") == include_str!("../../docs/alibaba-hpn.svg"),
+        "copy the new fabric.svg"
+    );
+}
+
+#[test]
+fn every_command_has_a_man_page() {
+    let sandbox = Sandbox::new();
+    sandbox.topoc("man -o .").ok();
+    assert!(
+        sandbox.read("topoc-build.1").contains("\\-\\-emit")
+            && sandbox.read("topoc-import-simai.1").contains("link list")
+    );
+    assert_eq!(sandbox.topoc("man").ok().stdout, sandbox.read("topoc.1"));
+}

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
 
+mod cabling;
 mod fabrics;
 // The tests use the rest of it.
 #[allow(dead_code)]
@@ -17,6 +18,7 @@ use measure::Bench;
 type Part = (&'static str, fn(&Bench));
 
 const PARTS: &[Part] = &[
+    ("cabling", cabling::run),
     ("simai", simai::run),
     ("fabrics", fabrics::run),
     ("catalog", fabrics::catalog),

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod hosts;
+mod naming;
 pub mod placement;
 mod reach;
 #[cfg(test)]
@@ -37,6 +38,7 @@ pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPl
     placement::check_all(model, sink);
     let plan = plan?;
     hosts::check(&plan, sink);
+    naming::check(&model.namings, &plan, sink);
     plan.networks.iter().for_each(|network| capacity::check(network, sink));
     let reach =
         plan.networks.iter().filter_map(|network| sink.accept(reach::check(network))).collect();

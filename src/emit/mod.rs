@@ -3,12 +3,14 @@
 //! An emitter first prepares: it refuses, or says what it will merge or drop. Only then is
 //! anything written, so a refusal never leaves a file behind.
 
+mod cabling;
 pub mod document;
 mod infragraph;
 pub mod overview;
 mod report;
 mod request;
 pub mod review;
+mod schedulers;
 pub mod simulators;
 mod summary;
 mod tables;
@@ -33,6 +35,12 @@ pub const EMITTERS: &[Emitter] = &[
     tables::systems::CSV,
     summary::EMITTER,
     report::EMITTER,
+    schedulers::slurm::topology::EMITTER,
+    schedulers::slurm::nodes::EMITTER,
+    schedulers::slurm::gres::EMITTER,
+    schedulers::kueue::EMITTER,
+    cabling::cables::EMITTER,
+    cabling::dot::EMITTER,
 ];
 
 pub struct Emitter {

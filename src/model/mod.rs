@@ -7,6 +7,7 @@ mod fabric;
 mod fault;
 mod hardware;
 mod layout;
+mod naming;
 mod placement;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub use fabric::*;
 pub use fault::*;
 pub use hardware::*;
 pub use layout::*;
+pub use naming::*;
 pub use placement::*;
 
 use crate::diagnostic::Spanned;
@@ -37,6 +39,8 @@ pub struct Model {
     pub cluster: Option<Cluster>,
     pub cable_prices: IndexMap<crate::units::Rate, Price>,
     pub requirements: Vec<Requirement>,
+    /// Imports first.
+    pub namings: Vec<Naming>,
     pub emits: Vec<Emit>,
 }
 

@@ -4,6 +4,7 @@
 //! gathers the records. No step waits longer than the timeout.
 
 pub mod affinity;
+pub mod cabling;
 mod ffi;
 mod gather;
 mod hardware;

@@ -3,6 +3,7 @@
 //! A plan is arithmetic: counts, ids and port use take time in proportion to the rules, and links
 //! are generated as they are read.
 
+mod cables;
 pub mod catalog;
 mod clos;
 mod dragonfly;
@@ -16,6 +17,7 @@ mod nics;
 mod torus;
 mod unwired;
 
+pub use cables::{Cable, Names, Plug};
 pub use graph::{Advice, Axis, ClassId, Fabric, Link, LinkClass, Load, NodeId, Port, Switch, Tier};
 pub use hierarchy::group_by_distance;
 pub use members::{Endpoint, HostGroup, Members, Run};

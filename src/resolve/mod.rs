@@ -12,6 +12,7 @@ mod graph;
 mod layout;
 mod library;
 mod loader;
+mod naming;
 mod offering;
 mod outputs;
 mod parameters;
@@ -57,6 +58,7 @@ const FILE: Spec = Spec {
         &placement::PLACEMENT,
         &cluster::CLUSTER,
         &fault::FAULT,
+        &naming::NAMING,
         &outputs::REQUIRE,
         &outputs::EMIT,
     ],
@@ -152,6 +154,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         cluster,
         requirements: requirements.filter_map(outputs::requirement).collect(),
         cable_prices: parts::cable_prices(modules),
+        namings: modules.iter().flat_map(|m| m.all("naming")).filter_map(naming::read).collect(),
         emits: outputs::emits(root),
     })
 }

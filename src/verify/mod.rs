@@ -5,6 +5,7 @@
 //! keeps quiet, and equal findings merge into one with a hostlist.
 
 pub mod binding;
+pub mod cabling;
 mod cpu;
 mod devices;
 mod finding;

@@ -5,6 +5,8 @@ mod support;
 
 mod astra;
 mod bad_input;
+mod cabling_check;
+mod cabling_plan;
 mod catalog;
 mod clos;
 mod commands;
@@ -17,5 +19,6 @@ mod language;
 mod live;
 mod manual;
 mod presets;
+mod schedulers;
 mod simai;
 mod tree;

@@ -6,6 +6,8 @@
 pub mod hosts;
 pub mod link_list;
 pub mod manual;
+pub mod planted;
+pub mod wiring;
 
 use std::fs;
 use std::path::{Path, PathBuf};

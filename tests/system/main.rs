@@ -3,10 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cabling;
 mod infragraph;
 mod live;
 mod manual;
 mod report;
+mod schedulers;
 mod simai;
 mod tables;
 

@@ -1,6 +1,7 @@
 //! The commands that look at real hosts.
 
 mod bind;
+mod cabling;
 mod job;
 mod observe;
 mod table;

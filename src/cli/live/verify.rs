@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::cabling::Cabling;
 use super::job::Gathering;
 use super::{Choice, Console, Failure, Outcome};
 use crate::cli::Format;
@@ -32,11 +33,16 @@ pub struct Arguments {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
+    cabling: Cabling,
+    #[command(flatten)]
     gathering: Gathering,
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[Format::Yaml])?;
+    if !arguments.cabling.dumps.is_empty() {
+        return arguments.cabling.run(&arguments.input, arguments.strict, arguments.all, console);
+    }
     let judge = |snapshot: &Snapshot| judge(snapshot, arguments, console);
     let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml) {
         (Some(file), _) => super::read_snapshot(file)?,

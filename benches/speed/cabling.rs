@@ -1,0 +1,52 @@
+//! `verify --cabling` on a dump whose switches have other names, against hashing that dump.
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/support/wiring.rs"]
+mod wiring;
+
+use std::fs;
+
+use self::wiring::Wiring;
+use crate::measure::Bench;
+
+/// Three tiers without oversubscription, so three cables for each GPU.
+const DECLARATION: &str = r#"
+    param gpus 16384
+    accelerator h100
+    system hgx {
+        accelerators h100 count=8
+        scale-up switched speed="3600Gbps"
+        nics count=8 speed="400Gbps"
+    }
+    cluster hall {
+        hosts hgx count="gpus / 8"
+        fabric ib clos {
+            rails 8
+            tier leaf down=32
+            tier spine group=4 count=32
+            tier core count="gpus / 64" stripes="gpus / 2048"
+        }
+    }"#;
+
+pub fn run(bench: &Bench) {
+    fs::write(bench.path("cluster.kdl"), DECLARATION).unwrap();
+    println!(
+        "{:>8} {:>8} {:>6} {:>9} {:>10} {:>7} {:>9} {:>6}",
+        "GPUs", "cables", "MB", "check ms", "sha256 ms", "ratio", "ns/cable", "MiB"
+    );
+    for gpus in [4096, 16_384, 65_536] {
+        bench.save("cables.csv", &format!("topoc build --set gpus={gpus} --emit cables -o -"));
+        let mut wiring = Wiring::from_plan(&fs::read_to_string(bench.path("cables.csv")).unwrap());
+        wiring.rename_switches(1);
+        fs::write(bench.path("dump"), wiring.topology_file()).unwrap();
+        let (cables, megabytes) =
+            (wiring.0.len(), bench.path("dump").metadata().unwrap().len() as f64 / 1e6);
+        let check = format!("topoc verify --set gpus={gpus} --strict --cabling dump");
+        let [ours, hash] = bench.compare([&check, "sha256sum dump"]);
+        let (ratio, each) = (ours.ms / hash.ms, ours.ms * 1e6 / cables as f64);
+        println!(
+            "{gpus:>8} {cables:>8} {megabytes:>6.1} {:>9.1} {:>10.1} {ratio:>7.2} {each:>9.0} {:>6.1}",
+            ours.ms, hash.ms, ours.mib
+        );
+    }
+}

@@ -1,0 +1,31 @@
+//! The cable plan, for installers and for switches. It holds every fabric, unless one is chosen.
+
+pub mod cables;
+pub mod dot;
+
+use super::{Job, cannot_hold};
+use crate::diagnostic::Diagnostic;
+use crate::plan::Names;
+
+fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<Names<'a>>, Diagnostic> {
+    let networks: Vec<_> = match job.option("fabric") {
+        Some(_) => vec![job.network()?.0],
+        None => job.plan()?.fabrics().collect(),
+    };
+    if networks.is_empty() {
+        let error = cannot_hold(job.name(), "it has no fabric, and so no cables");
+        return Err(error.at(job.network()?.0.span).help("add a `fabric` to the cluster"));
+    }
+    Ok(networks.into_iter().map(|network| Names::new(network, &job.model.namings)).collect())
+}
+
+/// Says that scale-up links are left out, where some run between hosts and so are cables too.
+fn notes(job: &Job, fabrics: &[Names]) -> Vec<Diagnostic> {
+    let runs = fabrics.iter().flat_map(|names| &names.network.members.runs);
+    let mut spanning = runs.flat_map(|run| &run.system().scale_up).filter(|s| s.hosts.value > 1);
+    let note = spanning.next().map(|scale_up| {
+        let message = format!("{} leaves out the scale-up links between hosts", job.name());
+        Diagnostic::note("emit::dropped", message).at(scale_up.span)
+    });
+    Vec::from_iter(note)
+}

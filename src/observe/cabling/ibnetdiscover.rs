@@ -1,0 +1,158 @@
+//! The topology file that `ibnetdiscover` prints: a record for each node, a line for each port.
+//!
+//! Every cable is listed at both of its ends, so a file that is cut anywhere is noticed.
+
+use std::collections::HashMap;
+
+use super::{Cable, Device, End, Kind, Malformed, PortId};
+use crate::diagnostic::words;
+use crate::units::Rate;
+
+/// The nominal rate of one lane, in Mb/s.
+const LANE_RATES: &[(&str, u128)] = &[
+    ("SDR", 2_500),
+    ("DDR", 5_000),
+    ("QDR", 10_000),
+    ("FDR10", 10_000),
+    ("FDR", 14_000),
+    ("EDR", 25_000),
+    ("HDR", 50_000),
+    ("NDR", 100_000),
+    ("XDR", 200_000),
+];
+
+/// Lines that say nothing about cables. The last three come with `--grouping`.
+const IGNORED: &[&str] = &[
+    "#",
+    "vendid=",
+    "devid=",
+    "sysimgguid=",
+    "switchguid=",
+    "caguid=",
+    "rtguid=",
+    "Chassis ",
+    "Hostname: ",
+    "Non-Chassis Nodes",
+];
+
+/// The in-network reduction unit of a Quantum switch shows as an adapter on an internal port.
+const AGGREGATION_NODE: &str = "Aggregation Node";
+
+struct PortLine<'a> {
+    line: usize,
+    device: usize,
+    port: u32,
+    far_id: &'a str,
+    far_port: u32,
+    /// Such as `4xHDR`.
+    speed: &'a str,
+}
+
+pub fn parse(text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malformed> {
+    let (mut devices, mut ports) = (Vec::new(), Vec::new());
+    let (mut device_with, mut port_at) = (HashMap::new(), HashMap::new());
+    for (line, content) in (1..).zip(text.lines().map(str::trim)) {
+        let fail = |cause: String| Err(Malformed { line, cause });
+        if content.starts_with('[') {
+            let Some(device) = devices.len().checked_sub(1) else {
+                return fail(
+                    "a port comes before any node: the start of the dump is missing".into(),
+                );
+            };
+            let Some(port) = port_line(content, line, device) else {
+                return fail(format!("{} is not a whole port line", words::quote(content)));
+            };
+            if port_at.insert((device, port.port), ports.len()).is_some() {
+                return fail(format!("port {} is listed twice", port.port));
+            }
+            ports.push(port);
+        } else if let Some((id, device)) = record(content) {
+            if device_with.insert(id, devices.len()).is_some() {
+                return fail(format!(
+                    "{} has two records: keep one dump in a file",
+                    words::quote(id)
+                ));
+            }
+            devices.push(device);
+        } else if !content.is_empty() && !IGNORED.iter().any(|start| content.starts_with(start)) {
+            return fail(format!("{} is no line of an ibnetdiscover dump", words::quote(content)));
+        }
+    }
+    let last_line = || text.lines().count().max(1);
+    if ports.is_empty() {
+        let cause = "the dump ends before it lists any cable".to_owned();
+        return Err(Malformed { line: last_line(), cause });
+    }
+
+    let mut cables = Vec::new();
+    for (nth, near) in ports.iter().enumerate() {
+        let far = device_with.get(near.far_id).and_then(|&far| port_at.get(&(far, near.far_port)));
+        let Some(&far_nth) = far else {
+            let (port, id, line) = (near.far_port, words::quote(near.far_id), near.line);
+            let cause = format!(
+                "the dump is cut off: it ends without port {port} of {id}, which line {line} names"
+            );
+            return Err(Malformed { line: last_line(), cause });
+        };
+        let far = &ports[far_nth];
+        if far.far_id != devices[near.device].id || far.far_port != near.port {
+            let cause = format!("line {} gives another end for this cable", far.line);
+            return Err(Malformed { line: near.line, cause });
+        }
+        let (near_rate, far_rate) = (rate(near.speed), rate(far.speed));
+        if far_nth + 1 == ports.len() && near_rate.is_some() && far_rate.is_none() {
+            return Err(Malformed {
+                line: far.line,
+                cause: "the dump is cut off in this line".into(),
+            });
+        }
+        let is_internal = |end: &PortLine| devices[end.device].name.ends_with(AGGREGATION_NODE);
+        if nth < far_nth && !is_internal(near) && !is_internal(far) {
+            let end = |end: &PortLine| End { device: end.device, port: PortId::Number(end.port) };
+            let rate = near_rate.into_iter().chain(far_rate).min();
+            cables.push(Cable { ends: [end(near), end(far)], rate });
+        }
+    }
+    Ok((devices, cables))
+}
+
+/// `Switch 8 "S-0000000000200000" # "leaf0" base port 0 lid 1 lmc 0`
+fn record(line: &str) -> Option<(&str, Device)> {
+    let (keyword, rest) = line.split_once(char::is_whitespace)?;
+    let (ports, rest) = rest.split_once('"')?;
+    let ports = ports.trim().parse().ok()?;
+    let kind = match keyword {
+        "Switch" => Kind::Switch { ports },
+        "Ca" | "Hca" | "Rt" => Kind::Adapter,
+        _ => return None,
+    };
+    let (id, comment) = rest.split_once('"')?;
+    let described = comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'));
+    let name = described.map_or(id, |(description, _)| description).trim();
+    // A managed switch describes itself as `MF0;NAME:MODEL/U1`.
+    let managed = name.strip_prefix("MF0;").and_then(|rest| rest.rsplit_once(':'));
+    let name = managed.map_or(name, |(name, _)| name).to_owned();
+    Some((id, Device { id: id.to_owned(), name, kind }))
+}
+
+/// `[1](100001) "S-0000000000200000"[5] # lid 2 lmc 0 "leaf0" lid 1 4xHDR`
+fn port_line(text: &str, line: usize, device: usize) -> Option<PortLine<'_>> {
+    let (port, rest) = bracketed(text)?;
+    let (far_id, rest) = rest.split_once('"')?.1.split_once('"')?;
+    let (far_port, comment) = bracketed(rest.trim_start())?;
+    let after_name = comment.rsplit('"').next()?;
+    let is_speed = |word: &&str| word.split_once('x').is_some_and(|(n, _)| n.parse::<u8>().is_ok());
+    let speed = after_name.split_whitespace().find(is_speed).unwrap_or("");
+    Some(PortLine { line, device, port, far_id, far_port, speed })
+}
+
+fn bracketed(text: &str) -> Option<(u32, &str)> {
+    let (number, rest) = text.strip_prefix('[')?.split_once(']')?;
+    Some((number.parse().ok().filter(|&number| number > 0)?, rest))
+}
+
+fn rate(speed: &str) -> Option<Rate> {
+    let (lanes, generation) = speed.split_once('x')?;
+    let (_, megabits) = LANE_RATES.iter().find(|known| known.0 == generation)?;
+    Some(Rate(megabits * 1_000_000).times(lanes.parse::<u8>().ok()?))
+}

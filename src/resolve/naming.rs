@@ -1,0 +1,117 @@
+//! `naming`, and the patterns that it holds.
+
+use super::reader::Reader;
+use super::schema::{Spec, text};
+use crate::diagnostic::{Diagnostic, Spanned, words};
+use crate::limits;
+use crate::model::{Coordinate, Naming, Pattern, Piece};
+
+pub const NAMING: Spec = Spec {
+    properties: &[
+        &[text("fabric"), text("tier"), text("system")],
+        &[text("switches"), text("ports"), text("breakouts"), text("interfaces")],
+    ],
+    repeats: true,
+    ..Spec::new("naming", "naming tier=leaf switches=\"leaf{number+1:02}\" ports=\"swp{port+1}\"")
+};
+
+type Coordinates = &'static [(&'static str, Coordinate)];
+
+const OF_SWITCHES: Coordinates = &[
+    ("number", Coordinate::Number),
+    ("plane", Coordinate::Plane),
+    ("block", Coordinate::Block),
+    ("index", Coordinate::Index),
+    ("side", Coordinate::Side),
+    ("rail", Coordinate::Rail),
+];
+const OF_PORTS: Coordinates = &[("port", Coordinate::Port)];
+const OF_BREAKOUTS: Coordinates = &[("port", Coordinate::Port), ("leg", Coordinate::Leg)];
+const WIDEST: usize = 12;
+
+pub fn read(reader: Reader) -> Option<Naming> {
+    let naming = Naming {
+        span: reader.span(),
+        fabric: reader.text("fabric"),
+        tier: reader.text("tier"),
+        system: reader.text("system"),
+        switches: pattern(reader, "switches", OF_SWITCHES),
+        ports: pattern(reader, "ports", OF_PORTS),
+        breakouts: pattern(reader, "breakouts", OF_BREAKOUTS),
+        interfaces: reader.hostlist("interfaces"),
+    };
+    reader.sound()?;
+    let names_switches =
+        naming.switches.is_some() || naming.ports.is_some() || naming.breakouts.is_some();
+    let idle_selector = match (&naming.tier, &naming.system) {
+        _ if !names_switches && naming.interfaces.is_none() => {
+            let error = Diagnostic::error("schema::missing", "this `naming` names nothing");
+            let help = format!("write it like `{}`", NAMING.example);
+            return reader.fail(error.at(naming.span).help(help));
+        }
+        (Some(tier), _) if !names_switches => tier.span,
+        (_, Some(system)) if naming.interfaces.is_none() => system.span,
+        _ => return Some(naming),
+    };
+    let error = Diagnostic::error("schema::misplaced", "this selects nothing that the node names");
+    let help =
+        "`tier=` goes with `switches=`, `ports=` and `breakouts=`; `system=` with `interfaces=`";
+    reader.fail(error.at(idle_selector).help(help))
+}
+
+fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanned<Pattern>> {
+    let text = reader.text(key)?;
+    match parse(&text.value, coordinates) {
+        Ok(pattern) => Some(text.span.holding(pattern)),
+        Err(help) => {
+            let message = format!("{} is not a pattern for {key}", words::quote(&text.value));
+            reader.fail(Diagnostic::error("naming::pattern", message).at(text.span).help(help))
+        }
+    }
+}
+
+/// The error is advice.
+fn parse(mut text: &str, coordinates: Coordinates) -> Result<Pattern, String> {
+    if !(1..=limits::NAME_BYTES).contains(&text.len()) || text.contains(char::is_control) {
+        return Err(format!("a pattern has 1 to {} bytes, on one line", limits::NAME_BYTES));
+    }
+    let unbalanced = || "close each `{` with a `}`".to_owned();
+    let mut pieces = Vec::new();
+    loop {
+        let (plain, rest) = text.split_at(text.find('{').unwrap_or(text.len()));
+        if plain.contains('}') {
+            return Err(unbalanced());
+        }
+        pieces.push(Piece::Text(plain.to_owned()));
+        let Some(rest) = rest.strip_prefix('{') else { return Ok(Pattern(pieces)) };
+        let (inside, rest) = rest.split_once('}').ok_or_else(unbalanced)?;
+        pieces.push(match inside.trim() {
+            "fabric" => Piece::Fabric,
+            "tier" => Piece::Tier,
+            sum => parse_sum(sum, coordinates)?,
+        });
+        text = rest;
+    }
+}
+
+fn parse_sum(text: &str, coordinates: Coordinates) -> Result<Piece, String> {
+    let (sum, width) = text.split_once(':').unwrap_or((text, "0"));
+    let width = width.trim().parse().ok().filter(|width| *width <= WIDEST);
+    let width = width.ok_or(format!("after `:` comes a width up to {WIDEST}, such as `:03`"))?;
+    let (mut constant, mut terms) = (0, Vec::new());
+    for term in sum.split('+').map(str::trim) {
+        if let Ok(number) = term.parse::<u32>() {
+            constant += u64::from(number);
+            continue;
+        }
+        let (name, factor) = term.split_once('*').unwrap_or((term, "1"));
+        let Some(&(_, coordinate)) = coordinates.iter().find(|known| known.0 == name.trim()) else {
+            let names = coordinates.iter().map(|known| known.0).chain(["fabric", "tier"]);
+            let advice = words::suggest(name.trim(), names);
+            return Err(format!("{} is no placeholder here; {advice}", words::quote(name.trim())));
+        };
+        let factor = factor.trim().parse().map_err(|_| "after `*` comes a whole number")?;
+        terms.push((coordinate, factor));
+    }
+    Ok(Piece::Sum { constant, terms, width })
+}

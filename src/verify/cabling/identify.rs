@@ -1,0 +1,255 @@
+//! Which planned switch each observed switch is.
+//!
+//! Names decide where they match. Otherwise a leaf is the one that most of its hosts expect, and
+//! a higher switch the one that most of its identified neighbours expect. Planned switches with
+//! equal neighbours are twins: any of them would do, so port numbers choose among them. Where
+//! switches that are not twins tie, as in the pods of a fat tree, one is fixed and the rest follow.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use super::planned::{Planned, Terminal, slot};
+use super::survey::{End, Survey, What};
+
+pub struct Identities {
+    /// By observed switch.
+    pub planned_as: Vec<Option<usize>>,
+    /// By planned switch.
+    pub seen_as: Vec<Option<usize>>,
+    /// By observed switch.
+    pub by_name: Vec<bool>,
+}
+
+/// Pairs of an observed and a planned switch, with the evidence for each.
+type Votes = HashMap<(usize, usize), (u32, u32)>;
+
+struct Search<'a> {
+    planned: &'a Planned<'a>,
+    found: Identities,
+    /// By observed switch: its end and the far end of each cable to another switch.
+    trunks: Vec<Vec<[End<'a>; 2]>>,
+    /// By planned switch.
+    class_of: Vec<usize>,
+    /// By planned switch: the classes of its neighbours, with the cables to each member.
+    adjacent: Vec<Vec<(usize, u32)>>,
+    /// By class: the members that no observed switch has taken.
+    free: Vec<BTreeSet<usize>>,
+}
+
+pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identities {
+    let mut search = Search::new(planned, survey);
+    let host_votes = host_votes(planned, survey);
+    search.by_names(survey, &host_votes);
+    search.elect(host_votes);
+
+    let upper: Vec<_> = (0..survey.switches.len()).filter(|&s| search.is_open(s)).collect();
+    search.spread(&upper);
+    // An early choice may rest on one wrong cable, so each tier is chosen again from the others.
+    let tier_of = |found: &Identities, seen: usize| {
+        found.planned_as[seen].map(|switch| planned.switches[switch].place.tier)
+    };
+    let tiers: BTreeSet<_> = upper.iter().filter_map(|&s| tier_of(&search.found, s)).collect();
+    for &tier in tiers.iter().rev().filter(|_| tiers.len() > 1) {
+        for &seen in &upper {
+            if tier_of(&search.found, seen) == Some(tier) {
+                search.release(seen);
+            }
+        }
+        search.spread(&upper);
+    }
+    search.order_twins(&upper);
+    search.found
+}
+
+/// How many host cables speak for each pair, and how many of those are on their planned port.
+fn host_votes(planned: &Planned, survey: &Survey) -> Votes {
+    let mut votes = Votes::new();
+    for [near, far] in survey.cables.iter().flat_map(|c| [c.ends, [c.ends[1], c.ends[0]]]) {
+        if let (What::Nic { host, port }, What::Switch(seen)) = (near.what, far.what)
+            && let nic = (Terminal::Nic { host, port })
+            && let Some(cable) = planned.cable_at(nic, (0, 0))
+            && let (Terminal::Switch(switch), port) = planned.cables[cable].far_from(nic)
+        {
+            let vote = votes.entry((seen, switch)).or_default();
+            vote.0 += 1;
+            vote.1 += u32::from(far.slot_on(planned, switch) == Some(slot(port)));
+        }
+    }
+    votes
+}
+
+/// Each distinct item of a list, with how often it occurs.
+fn tallied<T: Ord + Copy>(mut items: Vec<T>) -> Vec<(T, u32)> {
+    items.sort_unstable();
+    items.chunk_by(|a, b| a == b).map(|equal| (equal[0], equal.len() as u32)).collect()
+}
+
+impl<'a> Search<'a> {
+    fn new(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Self {
+        let mut trunks = vec![Vec::new(); survey.switches.len()];
+        for [a, b] in survey.cables.iter().map(|cable| cable.ends) {
+            if let (What::Switch(first), What::Switch(second)) = (a.what, b.what) {
+                trunks[first].push([a, b]);
+                trunks[second].push([b, a]);
+            }
+        }
+        let mut neighbours = vec![Vec::new(); planned.switches.len()];
+        for [a, b] in planned.cables.iter().map(|cable| cable.terminals()) {
+            for (near, far) in [(a, b), (b, a)] {
+                if let Terminal::Switch(switch) = near {
+                    neighbours[switch].push(far);
+                }
+            }
+        }
+        let neighbours: Vec<_> = neighbours.into_iter().map(tallied).collect();
+        let (mut classes, mut class_of, mut free) = (HashMap::new(), Vec::new(), Vec::new());
+        for (switch, list) in neighbours.iter().enumerate() {
+            let class = *classes.entry(list).or_insert(free.len());
+            free.resize(classes.len(), BTreeSet::new());
+            free[class].insert(switch);
+            class_of.push(class);
+        }
+        let adjacent = neighbours.iter().map(|list| {
+            let classes = list.iter().filter_map(|&(far, cables)| match far {
+                Terminal::Switch(far) => Some((class_of[far], cables)),
+                Terminal::Nic { .. } => None,
+            });
+            Vec::from_iter(classes.collect::<BTreeSet<_>>())
+        });
+        let found = Identities {
+            planned_as: vec![None; survey.switches.len()],
+            seen_as: vec![None; planned.switches.len()],
+            by_name: vec![false; survey.switches.len()],
+        };
+        Self { planned, found, trunks, adjacent: adjacent.collect(), class_of, free }
+    }
+
+    fn is_open(&self, seen: usize) -> bool {
+        self.found.planned_as[seen].is_none()
+    }
+
+    fn assign(&mut self, seen: usize, switch: usize) -> bool {
+        let is_free = self.is_open(seen) && self.free[self.class_of[switch]].remove(&switch);
+        if is_free {
+            (self.found.planned_as[seen], self.found.seen_as[switch]) = (Some(switch), Some(seen));
+        }
+        is_free
+    }
+
+    fn release(&mut self, seen: usize) {
+        if let Some(switch) = self.found.planned_as[seen].take() {
+            self.found.seen_as[switch] = None;
+            self.free[self.class_of[switch]].insert(switch);
+        }
+    }
+
+    /// A name is believed unless none of the switch's hosts bears it out, and many agree on another.
+    fn by_names(&mut self, survey: &Survey, votes: &Votes) {
+        const MANY: u32 = 4;
+        let mut strongest = vec![0; survey.switches.len()];
+        votes.iter().for_each(|(&(seen, _), vote)| strongest[seen] = vote.0.max(strongest[seen]));
+        for (seen, observed) in survey.switches.iter().enumerate() {
+            if let Some(switch) = self.planned.switch_named(&observed.device.name)
+                && !observed.shares_name
+                && (strongest[seen] < MANY || votes.contains_key(&(seen, switch)))
+            {
+                self.found.by_name[seen] = self.assign(seen, switch);
+            }
+        }
+    }
+
+    fn elect(&mut self, votes: Votes) {
+        let mut votes = Vec::from_iter(votes);
+        votes.sort_unstable_by_key(|&(pair, vote)| (Reverse(vote), pair));
+        for ((seen, switch), _) in votes {
+            self.assign(seen, switch);
+        }
+    }
+
+    /// Identifies the open switches among `candidates`, outward from those that are known.
+    fn spread(&mut self, candidates: &[usize]) {
+        let mut changed: BTreeSet<_> = candidates.iter().copied().collect();
+        let mut tied = BTreeSet::new();
+        loop {
+            let mut clear = Vec::new();
+            for seen in std::mem::take(&mut changed).into_iter().filter(|&s| self.is_open(s)) {
+                match self.best_class(seen) {
+                    Some((score, class, true)) => clear.push((Reverse(score), seen, class)),
+                    Some((score, ..)) => drop(tied.insert((Reverse(score), seen))),
+                    None => {}
+                }
+            }
+            if clear.is_empty() {
+                let Some((_, seen)) = tied.pop_first() else { return };
+                let best = self.is_open(seen).then(|| self.best_class(seen)).flatten();
+                clear.extend(best.map(|(score, class, _)| (Reverse(score), seen, class)));
+            }
+            clear.sort_unstable();
+            for (_, seen, class) in clear {
+                let Some(&switch) = self.free[class].first() else {
+                    changed.insert(seen);
+                    continue;
+                };
+                self.assign(seen, switch);
+                changed.extend(self.neighbours(seen).filter(|&far| self.is_open(far)));
+            }
+        }
+    }
+
+    fn neighbours(&self, seen: usize) -> impl Iterator<Item = usize> {
+        self.trunks[seen].iter().filter_map(|[_, far]| match far.what {
+            What::Switch(far) => Some(far),
+            _ => None,
+        })
+    }
+
+    /// The planned switches that the ports at the far ends of a switch's cables should lead to.
+    fn expected_by_ports(&self, seen: usize) -> impl Iterator<Item = usize> {
+        self.trunks[seen].iter().filter_map(|[_, far]| {
+            let What::Switch(neighbour) = far.what else { return None };
+            let neighbour = self.found.planned_as[neighbour]?;
+            let (at, slot) = (Terminal::Switch(neighbour), far.slot_on(self.planned, neighbour)?);
+            match self.planned.cables[self.planned.cable_at(at, slot)?].far_from(at).0 {
+                Terminal::Switch(switch) => Some(switch),
+                Terminal::Nic { .. } => None,
+            }
+        })
+    }
+
+    /// The free class that explains most of a switch's cables: how many, and whether it alone does.
+    fn best_class(&self, seen: usize) -> Option<(u32, usize, bool)> {
+        let known = self.neighbours(seen).filter_map(|far| self.found.planned_as[far]);
+        let mut scores: HashMap<usize, (u32, u32)> = HashMap::new();
+        for (neighbour, cables) in tallied(known.collect()) {
+            for &(class, planned) in &self.adjacent[neighbour] {
+                if !self.free[class].is_empty() {
+                    scores.entry(class).or_default().0 += cables.min(planned);
+                }
+            }
+        }
+        for switch in self.expected_by_ports(seen) {
+            scores.entry(self.class_of[switch]).and_modify(|score| score.1 += 1);
+        }
+        let (&class, &(best, _)) = scores.iter().max_by_key(|&(class, s)| (s, Reverse(class)))?;
+        Some((best, class, scores.values().filter(|score| score.0 == best).count() == 1))
+    }
+
+    /// Exchanges twins, so that as many cables as possible are on their planned ports.
+    fn order_twins(&mut self, upper: &[usize]) {
+        let class_of = |seen: usize| Some((seen, self.class_of[self.found.planned_as[seen]?]));
+        let placed: Vec<_> = upper.iter().copied().filter_map(class_of).collect();
+        let mut votes = Votes::new();
+        for &(seen, class) in &placed {
+            for twin in self.expected_by_ports(seen).filter(|&twin| self.class_of[twin] == class) {
+                votes.entry((seen, twin)).or_default().0 += 1;
+            }
+        }
+        placed.iter().for_each(|&(seen, _)| self.release(seen));
+        self.elect(votes);
+        for (seen, class) in placed {
+            if let Some(&twin) = self.free[class].first() {
+                self.assign(seen, twin);
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Planned cables against those that discovery tools saw.
+//!
+//! The dumps are merged into a survey, its switches are identified with planned ones, the cables
+//! are paired, and what is left over is put into words. Time grows with the number of cables.
+
+mod absences;
+mod compare;
+mod faults;
+mod identify;
+mod interfaces;
+mod labels;
+mod planned;
+mod survey;
+mod verdict;
+
+use std::collections::HashSet;
+
+pub use verdict::Verdict;
+
+use self::compare::Differences;
+use self::identify::Identities;
+use self::planned::Planned;
+use self::survey::{Survey, What};
+use crate::Design;
+use crate::diagnostic::{Diagnostic, words};
+use crate::observe::cabling::Dump;
+use crate::plan::Network;
+use crate::units::Hostlist;
+
+/// The plan is held in memory, at about 300 bytes for a cable.
+const MOST_CABLES: u64 = 1 << 23;
+const MOST_IGNORED: u32 = 1 << 16;
+
+pub struct Request<'a> {
+    /// By default, every fabric.
+    pub fabric: Option<&'a str>,
+    /// A hostlist of devices that may be on the fabric without being declared.
+    pub ignore: Option<&'a str>,
+    /// Makes an unknown a failure.
+    pub strict: bool,
+}
+
+/// All that is known once the cables are paired.
+struct Case<'a> {
+    planned: &'a Planned<'a>,
+    survey: &'a Survey<'a>,
+    identities: &'a Identities,
+    differences: &'a Differences,
+}
+
+/// An error means that no verdict could be reached.
+pub fn verify(design: &Design, dumps: &[Dump], request: &Request) -> Result<Verdict, Diagnostic> {
+    let planned = &Planned::new(&networks(design, request.fabric)?, &design.model.namings);
+    let survey = &Survey::new(planned, dumps, &ignored(request.ignore, planned)?);
+    let identities = &identify::identify(planned, survey);
+    require_a_foothold(planned, survey, identities)?;
+    let differences = &compare::compare(planned, survey, identities);
+    let case = Case { planned, survey, identities, differences };
+
+    let cables = planned.cables.len() as u64 + planned.chip_links.iter().sum::<u64>();
+    let mut verdict = Verdict::new(cables, request.strict);
+    case.report_faults(&mut verdict);
+    case.report_absences(&mut verdict);
+    case.report_identities(&mut verdict);
+    verdict.findings.sort_by_key(|finding| finding.status);
+    Ok(verdict)
+}
+
+fn usage(message: String, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("usage::arguments", message).help(help)
+}
+
+fn networks<'a>(design: &'a Design, fabric: Option<&str>) -> Result<Vec<&'a Network>, Diagnostic> {
+    let all = || design.plan.iter().flat_map(|plan| plan.fabrics());
+    let chosen: Vec<_> = all().filter(|n| fabric.is_none_or(|name| n.name == name)).collect();
+    let cables: u64 = chosen.iter().map(|network| network.links()).sum();
+    let mut runs = chosen.iter().flat_map(|network| &network.members.runs);
+    let has_nics = runs.any(|run| run.nics().is_some());
+    match fabric {
+        Some(name) if chosen.is_empty() => Err(usage(
+            format!("there is no fabric {}", words::quote(name)),
+            words::suggest(name, all().map(|network| &network.name)),
+        )),
+        None if chosen.is_empty() => Err(usage(
+            "the declaration has no fabric, and so no cables to check".to_owned(),
+            "name the file that declares the cluster, ahead of `--cabling`",
+        )),
+        _ if !has_nics => Err(usage(
+            "the fabric links accelerators themselves, and dumps show only NICs".to_owned(),
+            "declare the system's `nics`, or choose another fabric with `--fabric`",
+        )),
+        _ if cables > MOST_CABLES => {
+            Err(Diagnostic::error("limit::size", format!("{cables} cables are too many to check"))
+                .help(format!("the limit is {MOST_CABLES}: choose one with `--fabric`")))
+        }
+        _ => Ok(chosen),
+    }
+}
+
+fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Diagnostic> {
+    let Some(list) = list.map(Hostlist::parse).transpose()? else { return Ok(HashSet::new()) };
+    if list.len() > MOST_IGNORED {
+        let message = format!("`--ignore` names {} devices", list.len());
+        return Err(usage(message, format!("the limit is {MOST_IGNORED}")));
+    }
+    match list.iter().find(|name| planned.host_named(name).or(planned.switch_named(name)).is_some())
+    {
+        Some(name) => Err(usage(
+            format!("`--ignore` names {}, which is in the plan", words::quote(&name)),
+            "it is for devices that the declaration leaves out",
+        )),
+        None => Ok(list.iter().map(|name| planned::short_name(&name).to_lowercase()).collect()),
+    }
+}
+
+/// Refuses dumps that cannot be laid over the plan, where every cable would look wrong.
+fn require_a_foothold(
+    planned: &Planned,
+    survey: &Survey,
+    identities: &Identities,
+) -> Result<(), Diagnostic> {
+    let ends = || survey.cables.iter().flat_map(|cable| &cable.ends);
+    let unplanned = || ends().filter(|end| matches!(end.what, What::OtherNic { .. }));
+    let has_strangers = ends().any(|end| end.what == What::Stranger);
+    let has_named_switch = identities.by_name.contains(&true);
+    if ends().any(|end| matches!(end.what, What::Nic { .. }))
+        || (survey.cables.is_empty() && !survey.listed_hosts.is_empty())
+        || (has_named_switch && !has_strangers && unplanned().next().is_none())
+    {
+        return Ok(());
+    }
+    let examples = |names: &mut dyn Iterator<Item = &str>| {
+        let distinct = indexmap::IndexSet::<_>::from_iter(names.take(1000));
+        words::list(distinct.into_iter().map(words::quote))
+    };
+    let (message, help) = if unplanned().next().is_some() {
+        let seen = examples(&mut unplanned().map(|end| end.interface().0));
+        (
+            format!("the dumps name the hosts' interfaces {seen}, and the plan has none of them"),
+            "list the fabric's, NIC by NIC, as in `naming interfaces=\"mlx5_[0,3-6,9-11]\"`"
+                .to_owned(),
+        )
+    } else {
+        let candidates = ends().filter(|end| end.what == What::Stranger || !has_strangers);
+        let names = candidates.map(|end| survey::host_and_adapter(end.device).0);
+        let seen = examples(&mut names.chain(survey.unplaced.iter().copied()));
+        let own = planned.hosts.first().map_or(String::new(), |host| words::quote(&host.name));
+        (
+            format!("no declared host, such as {own}, is in the dumps; they have {seen}"),
+            "give the real names with `hosts ... names=`, and name each LLDP file after the device \
+             that wrote it"
+                .to_owned(),
+        )
+    };
+    Err(Diagnostic::error("cabling::names", message).help(help))
+}

@@ -1,0 +1,93 @@
+//! The cable plan through ibsim and ibnetdiscover, lldpd and Graphviz.
+
+use std::collections::BTreeSet;
+
+use crate::support::planted::{self, POD};
+use crate::support::{Sandbox, example};
+
+/// The simulator's sockets are abstract, so a network namespace keeps runs apart.
+const DISCOVER: &str = r#"unshare --net bash -euc '
+    ibsim -s -n fabric.net > ibsim.log 2>&1 &
+    trap "kill $!" EXIT
+    for _ in $(seq 500); do grep -q "sim:ctl" /proc/net/unix && break; sleep 0.01; done
+    timeout -s KILL 60 ibsim-run ibnetdiscover'"#;
+
+#[test]
+fn each_fault_planted_in_ibsim_is_found_in_what_ibnetdiscover_prints() {
+    planted::find_each(|sandbox, piece| {
+        sandbox.write("fabric.net", piece.topology_file());
+        sandbox.shell(DISCOVER).ok().says("# Topology file: generated on").stdout
+    });
+}
+
+/// Two hosts and a leaf, each an lldpd with a host name of its own, joined by veth pairs.
+const LLDP_LAB: &str = r#"
+trap 'kill $(jobs -p)' EXIT
+mount -t tmpfs none /run
+mkdir /run/lldpd
+# lldpd resolves its own name, and its client runs as another user.
+echo "127.0.0.1 localhost n1 n2 ib-leaf-p0-b0-s0-r0" > /run/hosts
+mount --bind /run/hosts /etc/hosts
+for pair in swp1:ens1 swp2:ens2; do
+    ip link add name "${pair%:*}" type veth peer name "${pair#*:}"
+    ip link set "${pair%:*}" up
+    ip link set "${pair#*:}" up
+done
+start() {
+    printf '%s\n' 'configure lldp tx-interval 1' "configure system hostname $1" "$3" > "/run/$1.conf"
+    lldpd -d -I "$2" -C "$2" -u "/run/$1.sock" -O "/run/$1.conf" 2> "$1.log" &
+}
+start ib-leaf-p0-b0-s0-r0 'swp*' 'configure lldp portidsubtype ifname'
+start n1 ens1 ''
+start n2 ens2 ''
+for device in n1 n2 ib-leaf-p0-b0-s0-r0; do
+    case $device in n?) wanted=1 ;; *) wanted=2 ;; esac
+    for _ in $(seq 100); do
+        [ "$(lldpcli -u "/run/$device.sock" show neighbors | grep -c SysName)" = $wanted ] && break
+        sleep 0.1
+    done
+    for format in json json0; do
+        mkdir -p $format
+        lldpcli -u "/run/$device.sock" -f $format show neighbors details > "$format/$device.json"
+    done
+done
+"#;
+
+#[test]
+fn both_json_forms_of_a_real_lldpcli_are_read() {
+    let sandbox = Sandbox::with(
+        r#"param nodes 2
+        system first { nics count=1 speed="10Gbps" names=ens1; }
+        system other { nics count=1 speed="10Gbps" names=ens2; }
+        cluster lab { hosts first names=n1; hosts other names=n2; fabric ib clos { tier leaf down=2; }; }"#,
+    );
+    sandbox.write("lab.sh", LLDP_LAB).shell("unshare --net --mount bash -eu lab.sh").ok();
+    for format in ["json", "json0"] {
+        for (files, summary) in [("*", "2 of 2"), ("ib*", "2 of 2"), ("n2*", "1 of 2")] {
+            let run = sandbox
+                .shell(&format!("topoc verify --cabling {format}/{files}"))
+                .ok()
+                .says(summary);
+            assert!(!run.stdout.contains("warning"), "{}", run.stdout);
+        }
+    }
+}
+
+#[test]
+fn graphviz_reads_the_same_cables_as_the_csv_has_whatever_the_names() {
+    let hostile = r#"naming switches="{tier}\"--\"x; {number}, [a=b] //" ports="p\"{port}""#;
+    for (declaration, settings) in
+        [(format!("{POD}\n{hostile}"), ""), (example("hpn"), "--set gpus=128")]
+    {
+        let sandbox = Sandbox::with(&declaration);
+        sandbox.topoc(&format!("build --emit dot,cables -o . {settings}")).ok();
+        let program = r#"E { printf("%s|%s|%s|%s\n", head.name, headport, tail.name, tailport) }"#;
+        let run = sandbox.write("edges.g", program).shell("gvpr -f edges.g topology.dot").ok();
+        let rows = csv::Reader::from_path(sandbox.path("cables.csv")).unwrap().into_records();
+        let rows =
+            rows.map(Result::unwrap).map(|row| [2, 3, 5, 6].map(|cell| &row[cell]).join("|"));
+        let edges: BTreeSet<_> = run.stdout.lines().map(str::to_owned).collect();
+        assert!(edges.len() >= 512 && edges == rows.collect(), "{:.500}", run.stdout);
+        assert_eq!(run.stderr, "");
+    }
+}

@@ -31,6 +31,9 @@ mod cli;
 mod design;
 mod diagnostic;
 mod emit;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod import;
 mod limits;
 mod model;

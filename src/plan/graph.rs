@@ -76,6 +76,13 @@ pub struct Axis {
     pub wraps: bool,
 }
 
+impl Axis {
+    /// The linked pairs along this axis, in a grid of `endpoints`.
+    pub fn pairs(self, endpoints: u32) -> u32 {
+        endpoints / self.length * (self.length - u32::from(!self.wraps))
+    }
+}
+
 /// A switch's place in its fabric.
 #[derive(Clone, Debug)]
 pub struct Switch {

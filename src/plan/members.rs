@@ -220,16 +220,17 @@ impl Members {
     }
 
     /// Appends the scale-up links that start at an active endpoint.
-    #[inline]
+    #[inline(always)]
     pub fn scale_up_links_of(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
         let run = &self.runs[endpoint.run];
         let Some(scale_up) = &run.system().scale_up else { return };
         let (host, hosts) = (run.domain_phase + endpoint.host, scale_up.hosts.value);
-        let place = host % hosts * run.system().endpoints() + endpoint.local;
+        let (domain, seat) = if hosts == 1 { (host, 0) } else { (host / hosts, host % hosts) };
+        let place = seat * run.system().endpoints() + endpoint.local;
         let (class, node) = (run.scale_up_class, endpoint.node);
         match &scale_up.wiring {
             Wiring::Switched { links, .. } => {
-                let first = run.first_scale_up_switch + host / hosts * links.len() as u32;
+                let first = run.first_scale_up_switch + domain * links.len() as u32;
                 let mut lane = 0;
                 for (switch, &cables) in (self.endpoints + first..).zip(links) {
                     let to = (NodeId(switch), place * cables);

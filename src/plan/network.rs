@@ -176,7 +176,7 @@ impl Stream<'_> {
         Some((node, &self.links, self.weight))
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_endpoint(&mut self) -> Option<Endpoint> {
         let runs = &self.network.members.runs;
         let current = self.next.or_else(|| {

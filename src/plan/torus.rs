@@ -30,7 +30,8 @@ struct Strides {
 
 impl Strides {
     fn coordinate(self, id: u32) -> u32 {
-        id / self.host % self.tiles * self.tile + id / self.chip % self.tile
+        let tile = id / self.host % self.tiles;
+        if self.tile == 1 { tile } else { tile * self.tile + id / self.chip % self.tile }
     }
 }
 
@@ -70,7 +71,7 @@ pub fn plan(rules: &model::Torus, mut site: Site) -> Result<Torus, Diagnostic> {
         let name =
             ["x", "y", "z"].get(index).map_or(format!("axis{index}"), |name| name.to_string());
         let mut tier = Tier::new(&name, site.span);
-        let cables = endpoints / length * (length - u32::from(!wraps));
+        let cables = Axis { length, wraps }.pairs(endpoints);
         tally(&mut tier.cables, rules.speed, u64::from(cables) * u64::from(rules.links));
         tiers.push(tier);
         axes.push(Axis { length, wraps });
@@ -118,7 +119,7 @@ impl Fabric for Torus {
                 ));
             };
             if place + 1 < axis.length {
-                let is_inside = !(place + 1).is_multiple_of(step.tile);
+                let is_inside = step.tile > 1 && !(place + 1).is_multiple_of(step.tile);
                 link(
                     if is_inside { id + step.chip } else { id - across_tile + step.host },
                     (forward, forward + self.links),

@@ -38,8 +38,10 @@ impl Census {
         };
         let mut last_seen = vec![(Rate(0), false, 0); classes.len() + 1];
         let shared_switches = list.first_switch..list.first_router;
-        let Ok(()) =
-            list.for_each_line(list.network.stream(View::Running).sampled(), |line, hosts| {
+        let Ok(()) = list.for_each_line(
+            list.network.stream(View::Running).sampled(),
+            #[inline(always)]
+            |line, hosts| {
                 let is_marked = line.a.max(line.b) >= first_marking;
                 let last = &mut last_seen[line.class];
                 if (last.0, last.1) != (line.rate, is_marked) {
@@ -53,14 +55,18 @@ impl Census {
                 census.links += u64::from(hosts);
                 census.merged_links += u64::from(if line.cables > 1 { hosts } else { 0 });
                 census.shares_nics |= line.shared;
-                for id in [line.a, line.b].into_iter().filter(|&id| id >= endpoints) {
+                for id in [line.a, line.b] {
+                    if id < endpoints {
+                        continue;
+                    }
                     // A switch that belongs to one host is like those of the hosts that it stands for.
                     let links = if shared_switches.contains(&id) { hosts } else { 1 };
                     let (ports, bytes) = &mut census.switches[(id - endpoints) as usize];
                     (*ports, *bytes) = (*ports + links, *bytes + u64::from(links) * last.2);
                 }
                 Ok::<(), Infallible>(())
-            });
+            },
+        );
         census
     }
 

@@ -139,8 +139,7 @@ fn axes(network: &Network, rates: &TierRates, dimensions: &mut Dimensions) {
     for (index, (axis, tier)) in
         network.fabric.axes().iter().zip(network.fabric.tiers()).enumerate()
     {
-        let pairs =
-            network.members.endpoints / axis.length * (axis.length - u32::from(!axis.wraps));
+        let pairs = axis.pairs(network.members.endpoints);
         let rate =
             rates.surviving(Some(index), Rate(tier.total_rate().0 / u128::from(pairs.max(1))));
         dimensions.list.push(Dimension {

@@ -3,8 +3,8 @@
 
 use std::io::{self, Write};
 
-/// Small enough to stay in the processor's cache until it has been copied.
-const CHUNK_BYTES: usize = 256 << 10;
+/// Small enough to stay in the processor's first cache until it has been copied.
+const CHUNK_BYTES: usize = 16 << 10;
 const BLOCK: usize = 32;
 /// The longest tail: three spellings of `limits::NAME_BYTES`, in whole blocks.
 const TAIL_BYTES: usize = 13 * BLOCK;
@@ -22,6 +22,26 @@ static DIGITS: [u32; 10_000] = {
 
 // An id has at most eight digits: there are four kinds of node, each within the count limit.
 const _: () = assert!(4 * crate::limits::COUNT < 100_000_000);
+
+/// An id in decimal.
+#[derive(Clone, Copy)]
+pub struct Id {
+    digits: [u8; 8],
+    len: u8,
+}
+
+impl Id {
+    #[inline(always)]
+    pub fn new(id: u32) -> Self {
+        let digits = u64::from(DIGITS[(id / 10_000) as usize])
+            | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
+        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+        Self {
+            digits: ((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes(),
+            len: 8 - zeros as u8,
+        }
+    }
+}
 
 /// What follows the two ids of a line.
 #[derive(Clone)]
@@ -51,21 +71,17 @@ impl<'a> LineWriter<'a> {
         Self { out, bytes, len: 0 }
     }
 
-    /// Writes each id with a space after it, then `tail` if there is one.
+    /// Writes the ids, then `tail` if there is one.
     #[inline(always)]
-    pub fn write<const N: usize>(&mut self, ids: [u32; N], tail: Option<&Tail>) -> io::Result<()> {
+    pub fn write<const N: usize>(&mut self, ids: [Id; N], tail: Option<&Tail>) -> io::Result<()> {
         if self.len >= CHUNK_BYTES {
             self.flush()?;
         }
         let line = &mut self.bytes[self.len % CHUNK_BYTES..][..LINE_BYTES];
         let mut at = 0;
-        for id in ids {
-            let digits = u64::from(DIGITS[(id / 10_000) as usize])
-                | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
-            let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
-            line[at..at + 8]
-                .copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
-            at += 9 - zeros;
+        for Id { digits, len } in ids {
+            line[at..at + 8].copy_from_slice(&digits);
+            at += usize::from(len % 16) + 1;
             line[at - 1] = b' ';
         }
         if let Some(tail) = tail {

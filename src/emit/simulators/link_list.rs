@@ -7,8 +7,8 @@
 use std::io::{self, Write};
 
 use super::latency;
-use super::line_writer::{LineWriter, Tail};
-use crate::plan::{Link, LinkClass, Network, NodeId, Stream, View};
+use super::line_writer::{Id, LineWriter, Tail};
+use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Stream, Tier, View};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -60,6 +60,8 @@ impl Line {
     }
 }
 
+type Speller<'a> = &'a dyn Fn(Option<&LinkClass>, Rate) -> String;
+
 /// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
 pub struct LinkList<'a> {
     pub network: &'a Network,
@@ -109,33 +111,40 @@ impl<'a> LinkList<'a> {
         let keeps_ids = self.routers == Routers::None
             && self.ranks.is_none()
             && matches!(self.scale_up, ScaleUpSwitches::Separate | ScaleUpSwitches::Merged(1));
+        let merges_switches = matches!(self.scale_up, ScaleUpSwitches::Merged(2..));
         let mut lines: Vec<Line> = Vec::new();
         while let Some((node, links, weight)) = stream.next_weighted() {
-            if keeps_ids && links.is_sorted_by(|a, b| a.to < b.to) {
-                links
-                    .iter()
-                    .try_for_each(|link| visit(&Line::new(link.from.0, link.to.0, link), weight))?;
-                continue;
-            }
-            lines.clear();
             if node.0 < endpoints && self.injection.0 > 0 {
                 let a = self.rank(node.0);
                 let added =
                     |b| Line { a, b, class, cables: 1, rate: self.injection, shared: false };
-                lines
-                    .extend((self.scale_up == ScaleUpSwitches::Idle).then(|| added(endpoints + a)));
-                lines.extend((self.routers != Routers::None).then(|| added(self.first_router + a)));
+                if self.scale_up == ScaleUpSwitches::Idle {
+                    visit(&added(endpoints + a), weight)?;
+                }
+                if self.routers != Routers::None {
+                    visit(&added(self.first_router + a), weight)?;
+                }
             }
-            let (start, mut highest) = (lines.len(), None);
+            // Most nodes have nothing to merge, which rising ids prove.
+            if !merges_switches && links.is_sorted_by(|a, b| a.to < b.to) {
+                for link in links {
+                    visit(
+                        &if keeps_ids {
+                            Line::new(link.from.0, link.to.0, link)
+                        } else {
+                            self.line(link)
+                        },
+                        weight,
+                    )?;
+                }
+                continue;
+            }
+            lines.clear();
+            let mut highest = None;
             for line in links.iter().map(|link| self.line(link)) {
                 let is_new = highest < Some(line.b);
                 highest = highest.max(Some(line.b));
-                match lines[start..]
-                    .iter_mut()
-                    .rev()
-                    .take_while(|_| !is_new)
-                    .find(|l| l.b == line.b)
-                {
+                match lines.iter_mut().rev().take_while(|_| !is_new).find(|l| l.b == line.b) {
                     Some(same) => {
                         (same.rate, same.cables) =
                             (same.rate + line.rate, same.cables + line.cables)
@@ -153,7 +162,7 @@ impl<'a> LinkList<'a> {
         self.ranks.as_ref().map_or(endpoint, |ranks| ranks[endpoint as usize])
     }
 
-    #[inline]
+    #[inline(always)]
     fn line(&self, link: &Link) -> Line {
         let members = &self.network.members;
         let id = |NodeId(node), routed: bool| match self.scale_up {
@@ -193,37 +202,64 @@ impl<'a> LinkList<'a> {
     }
 
     /// Writes the line of switch ids and the links. `tail` is asked once for each run of a rate.
-    pub fn write_body(
-        &self,
-        out: &mut dyn Write,
-        tail: &dyn Fn(Option<&LinkClass>, Rate) -> String,
-    ) -> io::Result<()> {
+    pub fn write_body(&self, out: &mut dyn Write, tail: Speller) -> io::Result<()> {
         let mut writer = LineWriter::new(out);
-        (self.network.members.endpoints..self.nodes).try_for_each(|id| writer.write([id], None))?;
+        (self.network.members.endpoints..self.nodes)
+            .try_for_each(|id| writer.write([Id::new(id)], None))?;
         writer.write([], Some(&Tail::new("")))?;
         let mut tails = vec![(Rate(0), Tail::new("")); self.network.classes.len() + 1];
-        self.for_each_line(self.network.stream(View::Running), |line, _| {
-            let known = &mut tails[line.class];
-            if known.0 != line.rate {
-                *known =
-                    (line.rate, Tail::new(&tail(self.network.classes.get(line.class), line.rate)));
-            }
-            writer.write([line.a, line.b], Some(&known.1))
-        })?;
+        let mut source = (0, Id::new(0));
+        self.for_each_line(
+            self.network.stream(View::Running),
+            #[inline(always)]
+            |line, _| {
+                let known = &mut tails[line.class];
+                if known.0 != line.rate {
+                    self.respell(known, line, tail);
+                }
+                if source.0 != line.a {
+                    source = (line.a, Id::new(line.a));
+                }
+                writer.write([source.1, Id::new(line.b)], Some(&known.1))
+            },
+        )?;
         writer.flush()
+    }
+
+    #[cold]
+    fn respell(&self, known: &mut (Rate, Tail), line: &Line, tail: Speller) {
+        *known = (line.rate, Tail::new(&tail(self.network.classes.get(line.class), line.rate)));
     }
 }
 
 fn injection(network: &Network) -> Rate {
-    let mut totals = vec![Rate(0); network.members.endpoints as usize];
-    network.for_each_link(View::Intact, |link| {
-        for end in [link.from, link.to] {
-            if let Some(total) = totals.get_mut(end.index()) {
-                *total = *total + link.own_rate();
+    let (endpoints, grid) = (network.members.endpoints, network.fabric.axes());
+    // A chip in the middle of a grid has every link that any has.
+    let on_axis = |(axis, tier): (&Axis, &Tier)| {
+        Rate(tier.total_rate().0 / u128::from(axis.pairs(endpoints).max(1)))
+            .times(axis.length.min(3) - 1)
+    };
+    let on_grid: Rate = grid.iter().zip(network.fabric.tiers()).map(on_axis).sum();
+    let mut totals = vec![
+        Rate(0);
+        if on_grid.0 > 0 && network.members.scale_up_links == 0 {
+            0
+        } else {
+            endpoints as usize
+        }
+    ];
+    let mut stream = network.stream(View::Intact).sampled();
+    while let Some((_, links)) = stream.next_node().filter(|(node, _)| node.index() < totals.len())
+    {
+        for link in links.iter().filter(|link| grid.is_empty() || network.is_scale_up(link)) {
+            for end in [link.from, link.to].into_iter().filter(|end| end.0 < endpoints) {
+                totals[end.index()] = totals[end.index()] + link.own_rate();
             }
         }
-    });
-    totals.into_iter().max().filter(|rate| rate.0 > 0).unwrap_or(Rate::GBPS.times(400u32))
+    }
+    Some(on_grid + totals.into_iter().max().unwrap_or_default())
+        .filter(|rate| rate.0 > 0)
+        .unwrap_or(Rate::GBPS.times(400u32))
 }
 
 /// A whole number of the largest unit that the readers know. They abort on `Tbps`.

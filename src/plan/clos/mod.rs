@@ -139,16 +139,22 @@ impl Fabric for Clos {
         let (run, leaves) = (&self.demand.runs[endpoint.run], &self.levels[0]);
         let (down, blocks) = (leaves.down as u32, leaves.blocks as u32);
         let (first_lane, lanes) = if run.standby { (down, leaves.spare as u32) } else { (0, down) };
-        for port in run.nics.ports_of(endpoint.local) {
-            let seat = run.seats[port as usize];
-            let nth = seat.first + endpoint.host * run.per_leaf;
-            let sheet = seat.plane * self.demand.sides + seat.side;
-            let leaf = (sheet * blocks + nth / lanes) * self.rules.rails.value + seat.rail;
-            let to = (NodeId(self.first_id + leaf), first_lane + nth % lanes);
-            let link =
-                Link::new((endpoint.node, port), to, 1, self.classes[0], run.nics.speed.value);
-            out.push(run.nics.share(link, endpoint.local));
-        }
+        let (ports, rails) = (run.nics.ports_of(endpoint.local), self.rules.rails.value);
+        let (before, seats) =
+            (endpoint.host * run.per_leaf, &run.seats[ports.start as usize..ports.end as usize]);
+        let link = Link::new(
+            (endpoint.node, 0),
+            (endpoint.node, 0),
+            1,
+            self.classes[0],
+            run.nics.speed.value,
+        );
+        let link = run.nics.share(link, endpoint.local);
+        out.extend(seats.iter().zip(ports).map(|(seat, from_lane)| {
+            let (nth, sheet) = (seat.first + before, seat.plane * self.demand.sides + seat.side);
+            let to = NodeId(self.first_id + (sheet * blocks + nth / lanes) * rails + seat.rail);
+            Link { to, from_lane, to_lane: first_lane + nth % lanes, ..link }
+        }));
     }
 
     fn hosts_alike(&self, endpoint: &Endpoint) -> u32 {

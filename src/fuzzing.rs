@@ -1,0 +1,71 @@
+//! What the targets of `fuzz/` call: each parser, and then whatever uses its result.
+
+use std::io;
+
+use crate::diagnostic::{Sink, Sources};
+use crate::units::Hostlist;
+use crate::{Compiler, Design, emit, import, observe, resolve, syntax};
+
+/// Larger clusters are legal, and only slow the search down.
+const MOST_LINKS: u64 = 3000;
+
+pub fn prescan(text: &str) {
+    let (mut sources, sink) = (Sources::default(), Sink::default());
+    let file = sources.add("fuzz", text);
+    syntax::parse(file, sources.text(file), &sink);
+    let (diagnostics, omitted) = sink.finish();
+    _ = crate::Report { diagnostics, omitted, sources: sources.into() }.to_string();
+}
+
+pub fn declaration(text: &str) {
+    match Compiler::new().compile("fuzz", text) {
+        Ok(design) => emit_all(&design),
+        Err(report) => _ = (report.to_string(), report.to_json()),
+    }
+}
+
+fn emit_all(design: &Design) {
+    let size = |network: &crate::plan::Network| {
+        network.links() + network.members.scale_up_links + u64::from(network.nodes())
+    };
+    if design.plan.iter().flat_map(|plan| &plan.networks).map(size).sum::<u64>() <= MOST_LINKS {
+        emit::EMITTERS
+            .iter()
+            .for_each(|emitter| _ = design.emit(emitter.name, &[], &mut io::sink()));
+    }
+}
+
+pub fn expression(text: &str) {
+    _ = resolve::constant(text).map(|value| value.to_string());
+}
+
+pub fn hostlist(text: &str) {
+    let Ok(list) = Hostlist::parse(text) else { return };
+    let names: Vec<String> = list.iter().take(200).collect();
+    if let Ok(again) = Hostlist::parse(&Hostlist::compress(&names)) {
+        assert_eq!(again.iter().collect::<Vec<_>>(), names);
+    }
+}
+
+pub fn hwloc(text: &str) {
+    if let Ok(topology) = observe::hwloc::parse(text) {
+        import::hwloc::draft(&topology);
+    }
+}
+
+pub fn snapshot(text: &str) {
+    thread_local! {
+        static DESIGN: Design = Compiler::new()
+            .compile("fuzz", include_str!("../examples/placement.kdl"))
+            .expect("the example compiles");
+    }
+    _ = DESIGN.with(|design| design.verify(text).unwrap_or_else(|report| report).to_string());
+}
+
+pub fn link_list(text: &str) {
+    _ = import::link_list::import("fuzz", text).1.to_string();
+}
+
+pub fn cabling(text: &str) {
+    _ = observe::cabling::parse("host.json", text);
+}

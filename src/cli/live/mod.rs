@@ -21,7 +21,7 @@ pub enum Command {
     /// Print the cores, GPUs and NIC of each rank of a job
     Observe(observe::Arguments),
     /// Check hosts and a running job against a declaration
-    Verify(verify::Arguments),
+    Verify(Box<verify::Arguments>),
     /// Print the launcher flags that realize a placement, or start a rank in its place
     Bind(bind::Arguments),
 }

@@ -89,3 +89,8 @@ fn fingerprint(bytes: &[u8]) -> u64 {
     use std::hash::BuildHasher;
     std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(bytes)
 }
+
+/// Bounds what a parser will build of `text`, which can be a hundred times its size.
+fn has_over(text: &str, mark: char, most: usize) -> bool {
+    text.matches(mark).nth(most).is_some()
+}

@@ -5,12 +5,14 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::hardware::{Hardware, MOST_DEVICES};
+use super::has_over;
 use super::hwloc::Topology;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::units::{IdSet, Pci};
 
 pub const SNAPSHOT_BYTES: usize = 256 << 20;
+const VALUES: usize = 6_000_000;
 const VERSION: u32 = 1;
 const RANKS_PER_HOST: usize = 4096;
 
@@ -127,6 +129,9 @@ impl Snapshot {
         }
         if text.len() > SNAPSHOT_BYTES {
             return Err(format!("it is larger than {} MiB", SNAPSHOT_BYTES >> 20));
+        }
+        if has_over(text, ',', VALUES) || has_over(text, '[', VALUES) {
+            return Err(format!("it holds more than {VALUES} values"));
         }
         let Header { topoc_snapshot: version } =
             serde_json::from_str(text).map_err(|error| error.to_string())?;

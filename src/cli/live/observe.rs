@@ -9,7 +9,10 @@ use crate::Report;
 use crate::cli::Format;
 use crate::diagnostic::Diagnostic;
 use crate::observe::affinity::{Affinity, Parts};
-use crate::observe::{Snapshot, variable};
+use crate::observe::{Rank, Snapshot, variable};
+
+/// Each is a row, and a snapshot can hold thousands in a few bytes.
+const MOST_THREADS: u64 = 1_000_000;
 
 #[derive(clap::Args)]
 #[command(version)]
@@ -83,6 +86,11 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         fabric: !arguments.disable_fabric,
         hints: !arguments.disable_hints,
     };
+    if parts.threads && snapshot.ranks().map(Rank::thread_count).sum::<u64>() > MOST_THREADS {
+        let message = format!("the job has more than {MOST_THREADS} threads to list");
+        let error = Diagnostic::error("limit::count", message);
+        return Err(Failure::CannotRun(error.help("leave them out with `--disable-omp`")));
+    }
     let affinity = Affinity::new(snapshot, parts);
     let palette = match (arguments.enable_color_dark, arguments.enable_color_light) {
         (true, _) => Palette::DARK,

@@ -8,11 +8,13 @@ mod distances;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::hardware::{Core, Hardware, MOST_DEVICES, Numa};
+use super::has_over;
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::IdSet;
 
 pub const XML_BYTES: usize = 32 << 20;
-const XML_NODES: u32 = 2 << 20;
+const XML_TAGS: usize = 256 << 10;
+const XML_ATTRIBUTES: usize = 1 << 20;
 const XML_DEPTH: usize = 128;
 const MEMORY_STEP_MIB: u64 = 256;
 
@@ -39,7 +41,11 @@ fn read(text: &str) -> Result<Topology, String> {
     if text.contains("<!ENTITY") {
         return Err("it defines entities, which hwloc never writes".to_owned());
     }
-    let options = ParsingOptions { allow_dtd: true, nodes_limit: XML_NODES, ..Default::default() };
+    // The parser reserves memory for each of these characters before it reads the first.
+    if has_over(text, '<', XML_TAGS) || has_over(text, '=', XML_ATTRIBUTES) {
+        return Err(format!("it has more than {XML_TAGS} tags or {XML_ATTRIBUTES} attributes"));
+    }
+    let options = ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = Document::parse_with_options(text.trim_start_matches(is_padding), options)
         .map_err(|error| words::clip(&error.to_string(), 120))?;
     let root = document.root_element();

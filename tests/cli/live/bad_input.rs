@@ -80,3 +80,20 @@ fn no_change_of_one_value_makes_the_library_panic() {
     let refused = changed.filter(|snapshot| design.verify(&snapshot.to_string()).is_err()).count();
     assert!(refused > all.len() && refused < all.len() * values.len());
 }
+
+#[test]
+fn a_small_file_that_would_fill_the_memory_is_refused() {
+    let notes = format!("{{\"topoc_snapshot\":1,\"notes\":[{}\"\"]}}", "\"\",".repeat(7 << 20));
+    let threads = json!([["0", 16_384]]);
+    let ranks = (0..4096).map(|rank| json!({"rank": rank, "cpus": "0", "threads": threads}));
+    let threaded = fixture_with(&[("/size", json!(4096)), ("/hosts/0/ranks", ranks.collect())]);
+    for (text, command, cause) in [
+        ("<".repeat(30 << 20), "import hwloc", "tags or"),
+        (format!("<topology>{}</topology>", "=".repeat(30 << 20)), "import hwloc", "attributes"),
+        (notes, "observe --snapshot", "values"),
+        (threaded.to_string(), "observe --enable-omp --snapshot", "--disable-omp"),
+    ] {
+        let script = format!("ulimit -v 1048576; topoc {command} file");
+        Sandbox::new().write("file", text).shell(&script).exits(2).says(cause);
+    }
+}

@@ -3,7 +3,7 @@
 //! Rank i takes the i-th share of the accelerators, then the first free cores next to them.
 
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
-use crate::model::{Cpu, Level, Model, NicRule, Origin, Placement, Share, System};
+use crate::model::{Cpu, Level, Locality, Model, NicRule, Origin, Placement, Share, System};
 use crate::units::IdSet;
 
 /// What one local rank gets.
@@ -194,7 +194,8 @@ impl<'a> Seating<'a> {
             self.core_load[core as usize] = self.core_load[core as usize].map(|load| load + 1);
         }
         let rule = self.placement.nic.as_ref();
-        let nic = rule.map(|rule| self.nic(rule, rank, cores)).transpose()?.flatten();
+        let nic =
+            rule.map(|rule| self.nic(rule, rank, cores, &accelerators)).transpose()?.flatten();
         Ok(Seat { cores: cores.clone(), accelerators, nic })
     }
 
@@ -241,8 +242,15 @@ impl<'a> Seating<'a> {
         Ok(choices)
     }
 
-    /// The least used NIC next to `cores`. `None` where the system does not say where NICs are.
-    fn nic(&mut self, rule: &NicRule, rank: u32, cores: &IdSet) -> Result<Option<u32>, Diagnostic> {
+    /// The least used NIC next to `cores`, behind the switch of one of `accelerators` if there is
+    /// such. `None` where the system does not say where NICs are.
+    fn nic(
+        &mut self,
+        rule: &NicRule,
+        rank: u32,
+        cores: &IdSet,
+        accelerators: &[u32],
+    ) -> Result<Option<u32>, Diagnostic> {
         let Some(group) = rule.group_in(self.system).map(|group| &self.system.nics[group]) else {
             return Ok(None);
         };
@@ -252,7 +260,14 @@ impl<'a> Seating<'a> {
         };
         let own: IdSet = cores.iter().map(|core| core / size).collect();
         let near = (0..group.count.value).filter(|&n| region(n).is_some_and(|r| own.contains(r)));
-        let Some(nic) = near.min_by_key(|&nic| self.nic_load[nic as usize]) else {
+        let switch = |locality: &Locality, device: u32| {
+            locality.pcie_switch.as_ref()?.value.get(device as usize).copied()
+        };
+        let of_accelerator = |&a: &u32| switch(&self.system.accelerators.as_ref()?.locality, a);
+        let switches: Vec<u32> = accelerators.iter().filter_map(of_accelerator).collect();
+        let is_paired = |nic| switch(&group.locality, nic).is_some_and(|s| switches.contains(&s));
+        let Some(nic) = near.min_by_key(|&nic| (!is_paired(nic), self.nic_load[nic as usize]))
+        else {
             let place = own.named(rule.near.noun());
             let message = format!("rank {rank} runs in {place}, which has no NIC");
             let error = too_few(message, rule.span, group.span, 1, 0);

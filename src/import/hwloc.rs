@@ -87,10 +87,12 @@ fn cpu_and_memory(hardware: &Hardware) -> Vec<String> {
         let count = hardware.regions(level);
         parts.extend((count > 0).then(|| format!("{}={count}", level.property())));
     }
-    parts.push(format!("cores={cores} threads={threads}"));
+    parts.push(format!("cores={cores}"));
     let ids = hardware.os_ids();
+    let is_even = ids.len() as u32 == cores * threads;
+    parts.extend(is_even.then(|| format!("threads={threads}")));
     let usual = (0..cores).flat_map(|core| (0..threads).map(move |thread| core + thread * cores));
-    if ids.len() as u32 == cores * threads && !usual.eq(ids.iter().copied()) {
+    if is_even && !usual.eq(ids.iter().copied()) {
         let runs =
             ids.chunk_by(|a, b| a + 1 == *b).map(|run| IdSet::from_iter(run.to_vec()).to_string());
         parts.push(format!("os-ids=\"{}\"", runs.collect::<Vec<_>>().join(",")));
@@ -100,6 +102,9 @@ fn cpu_and_memory(hardware: &Hardware) -> Vec<String> {
     if hardware.hidden_cpus > 0 {
         let hidden = words::count(hardware.hidden_cpus, "CPU");
         lines.push(format!("// The dump leaves out {hidden}, so these counts are lower bounds."));
+    }
+    if !is_even {
+        lines.push("// The cores differ in their number of threads.".to_owned());
     }
     lines.push(node(&parts));
     if hardware.hidden_numa {

@@ -101,7 +101,7 @@ impl Binding {
         // srun has no flag that selects a NIC. The wrapper does, and the accelerators with it.
         let is_wrapped = self.ranks.iter().any(|rank| rank.environment.contains_key(NIC_VARIABLE));
         if !self.ranks[0].accelerators.is_empty() {
-            let map = self.slurm_map("gpu", |rank| rank.accelerators.iter().copied().collect());
+            let map = self.slurm_map("gpu", |rank| indexes(system, &rank.accelerators).collect());
             flags.push(format!("--gpus-per-node={}", system.accelerator_count()));
             flags.extend((!is_wrapped).then(|| format!("--gpu-bind={map}")));
         }
@@ -173,13 +173,14 @@ impl BoundRank {
 
         let mut environment = Environment::new();
         if !accelerators.is_empty() {
-            let name = match vendor(system) {
+            let seen = || hardware?.accelerators.first()?.vendor();
+            let name = match vendor(system).or_else(seen) {
                 Some(Vendor::Amd) => "ROCR_VISIBLE_DEVICES",
                 Some(Vendor::Intel) => "ZE_AFFINITY_MASK",
                 // AMD's HIP reads this one too.
                 Some(Vendor::Nvidia) | None => "CUDA_VISIBLE_DEVICES",
             };
-            environment.insert(name, joined(accelerators.iter().copied(), ","));
+            environment.insert(name, joined(indexes(system, &accelerators), ","));
         }
         if let Some(name) = nic.as_ref().filter(|name| name.starts_with("mlx")) {
             environment.insert(NIC_VARIABLE, format!("{name}:1"));
@@ -191,6 +192,22 @@ impl BoundRank {
 
 fn vendor(system: &System) -> Option<Vendor> {
     Some(system.accelerators.as_ref()?.locality.vendor?.value)
+}
+
+/// What launchers and variables call `accelerators`. NVIDIA's count in PCI order, however they are
+/// declared; other vendors' orders are their own, so the declaration must follow them.
+fn indexes(system: &System, accelerators: &[u32]) -> impl Iterator<Item = u32> {
+    let group = system.accelerators.as_ref().filter(|_| vendor(system) == Some(Vendor::Nvidia));
+    let patterns = group.and_then(|group| group.locality.pci.as_ref());
+    // Addresses print at a fixed width, so they sort as text.
+    let addresses: Vec<_> = patterns.iter().flat_map(|p| &p.value).map(|p| p.to_string()).collect();
+    accelerators.iter().map(move |&slot| {
+        let before = |own: &String| {
+            let order = |(other, address): &(u32, &String)| (*address, *other) < (own, slot);
+            (0..).zip(&addresses).filter(order).count() as u32
+        };
+        addresses.get(slot as usize).map_or(slot, before)
+    })
 }
 
 fn shared_environment(placement: &Placement, system: &System, ranks: &[BoundRank]) -> Environment {

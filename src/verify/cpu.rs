@@ -4,7 +4,7 @@ use super::finding::{Checks, Fault};
 use crate::diagnostic::{Spanned, words};
 use crate::model::{Cpu, Layout, Level};
 use crate::observe::Hardware;
-use crate::units::Size;
+use crate::units::{IdSet, Size};
 
 const CPU: &str = "verify::cpu";
 const MEMORY: &str = "verify::memory";
@@ -87,8 +87,18 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
         [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
     if hidden > 0 && is_counted {
         let left_out = words::count(hidden, "CPU");
-        let message = format!("the dump leaves out {left_out}, so its counts are lower bounds");
+        let message = format!(
+            "the dump leaves out {left_out} (offline, or outside its cpuset), so its counts are \
+             lower bounds"
+        );
         checks.add(Fault::unknown(CPU, message).help(WHOLE_DUMP));
+        let seen = hardware.threads_per_core();
+        if let Some(declared) = cpu.threads.filter(|declared| threads && seen < declared.value) {
+            let fault = Fault::warning(CPU, "no core shows all its threads, as when SMT is off");
+            checks.add(fault.declared(declared.span, declared.value).observed(seen).help(smt));
+        }
+    } else if let Some(fault) = cpu.threads.filter(|_| threads).and_then(|t| uneven(t, hardware)) {
+        checks.add(fault);
     } else if let Some(ids) = cpu.os_ids.as_ref().filter(|_| cores && threads) {
         let seen = hardware.os_ids();
         let fault = Fault::fail(CPU, "the kernel numbers the CPUs in another order")
@@ -98,6 +108,20 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
         checks.record(CPU, (seen != ids.value).then_some(fault));
     }
     Numbering { cores, numa, l3 }
+}
+
+/// Some cores have the declared threads, and others do not.
+fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Fault> {
+    let cores = (0..).zip(&hardware.cores).filter(|(_, core)| core.cpus.len() < declared.value);
+    let short: IdSet = cores.map(|(number, _)| number).collect();
+    (!short.is_empty()).then(|| {
+        Fault::fail(CPU, "some cores have too few threads (SMT)")
+            .declared(declared.span, declared.value)
+            .observed(format!("fewer on {}", short.named("core")))
+            .help(
+                "see /sys/devices/system/cpu/offline; for cores of two kinds, leave `threads=` out",
+            )
+    })
 }
 
 /// Firmware and the kernel keep 1 to 3% for themselves; a lost module costs more on top of that.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Checks, Fault};
+use super::devices::megabytes;
+use super::finding::{Checks, Fault, Status};
 use crate::diagnostic::{Spanned, words};
 use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
 use crate::observe::{Device, Hardware, Unit};
@@ -34,7 +35,23 @@ pub struct Inventory<'a> {
     pub nics: Vec<Group<'a>>,
 }
 
+impl Inventory<'_> {
+    /// The high-speed NICs that no group stands for, once every declared one is found.
+    pub fn undeclared_nics(&self, hardware: &Hardware) -> Vec<String> {
+        let is_settled = !self.nics.is_empty() && self.nics.iter().all(Group::is_complete);
+        let found = self.nics.iter().flat_map(Group::found);
+        let cards: BTreeSet<_> = found.map(|(_, found)| found.device.pci.card()).collect();
+        let is_spare =
+            |nic: &&Device| is_settled && nic.high_speed && !cards.contains(&nic.pci.card());
+        hardware.nics.iter().filter(is_spare).map(Device::name).collect()
+    }
+}
+
 impl Found<'_> {
+    fn is(&self, other: &Found) -> bool {
+        std::ptr::eq(self.device, other.device) && self.part == other.part
+    }
+
     pub fn unit(&self) -> Unit {
         Unit { pci: self.device.pci, part: self.part }
     }
@@ -98,7 +115,12 @@ impl<'a> Group<'a> {
                 let own = &found.device.names;
                 name(*slot).is_some_and(|name| !own.is_empty() && !own.contains(&name))
             };
-            let (slot, found) = self.found().find(is_misnamed)?;
+            let Some((slot, found)) = self.found().find(is_misnamed) else {
+                let (slot, _) = self.found().find(|(_, found)| found.device.names.is_empty())?;
+                let fault = Fault::unknown(code, format!("{} shows no name", self.label(slot)))
+                    .declared(names.as_ref()?.span, name(slot)?);
+                return Some(fault.help("check that its driver is loaded"));
+            };
             let fault = Fault::fail(code, format!("{} has another name", self.label(slot)))
                 .declared(names.as_ref()?.span, name(slot)?)
                 .observed(words::list(&found.device.names));
@@ -146,15 +168,39 @@ impl<'a> Group<'a> {
         Fault::fail(code, message)
             .declared(self.count.span, words::count(declared, noun))
             .observed(if seen == 0 { "none".to_owned() } else { format!("{seen}: {addresses}") })
-            .help(if lost > 0 {
-                MISSING_HELP
-            } else {
-                "mend `count=`, or say which count with `pci=`"
-            })
+            .help(if lost > 0 { MISSING_HELP } else { SPARE_HELP })
+    }
+
+    /// The devices of `pool` that stand for no slot.
+    fn spares(&self, pool: &[Found]) -> Option<Fault> {
+        let is_spare = |other: &&Found| self.found().all(|(_, own)| !own.is(other));
+        let spares: Vec<_> = pool.iter().filter(is_spare).map(|found| found.device).collect();
+        // One of another model may only drive a display.
+        let is_alike =
+            |spare: &&Device| self.found().any(|(_, own)| own.device.product() == spare.product());
+        let status = if spares.iter().any(is_alike) { Status::Fail } else { Status::Warning };
+        let addresses = words::list(spares.iter().map(|spare| spare.pci));
+        (!spares.is_empty()).then(|| {
+            Fault::new(status, ACCELERATORS, format!("there are more {}s than declared", self.noun))
+                .declared(self.count.span, words::count(self.count.value, &self.noun))
+                .observed(format!("also {addresses}"))
+                .help("an extra one can shift the numbers of the others; if it belongs, declare it")
+        })
+    }
+
+    /// With a bare count, a device of another model may be standing in for a missing one.
+    fn mixture(&self) -> Option<Fault> {
+        let (_, first) = self.found().next().filter(|_| !self.is_identified())?;
+        let (slot, _) = self.found().find(|(_, f)| f.device.product() != first.device.product())?;
+        let message = format!("{} and {} are different models", self.label(0), self.label(slot));
+        let fault = Fault::warning(ACCELERATORS, message)
+            .declared(self.count.span, words::count(self.count.value, &self.noun));
+        Some(fault.help("one may be missing; if the mixture is meant, list them with `pci=`"))
     }
 }
 
 const MISSING_HELP: &str = "look for it in `lspci` and the kernel log, and drain the host";
+const SPARE_HELP: &str = "if the host is right, mend `count=`";
 
 pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks) -> Inventory<'a> {
     let no_pci = |code| {
@@ -213,24 +259,21 @@ fn accelerators<'a>(
     let fault = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
         Some(Fault::unknown(ACCELERATORS, "accelerators of this kind cannot be recognized"))
     } else if group.is_identified() {
-        let spare = pool.len().saturating_sub(count) as u32;
-        let extra = Fault::warning(ACCELERATORS, "there are more GPUs than declared")
-            .declared(declared.count.span, count)
-            .observed(pool.len());
-        group.identify(pool, ACCELERATORS).or((spare > 0).then_some(extra))
+        group.identify(pool.clone(), ACCELERATORS)
     } else if let Some(chosen) = exactly(count, &pool) {
         group.slots = chosen.into_iter().map(Some).collect();
         None
     } else {
         Some(group.miscounted(&pool, ACCELERATORS))
     };
-    fault.or_else(|| {
+    let other_make = || {
         let vendor = declared.locality.vendor?;
         let (slot, found) = group.found().find(|(_, f)| f.device.vendor() != Some(vendor.value))?;
         let fault = Fault::fail(ACCELERATORS, format!("{} is of another make", group.label(slot)));
         let seen = format!("PCI vendor {:04x}", found.device.vendor_id);
         Some(fault.declared(vendor.span, vendor.value.word()).observed(seen))
-    })
+    };
+    fault.or_else(other_make).or_else(|| group.spares(&pool)).or_else(|| group.mixture())
 }
 
 /// All of `pool` if it has `count` devices, else the one product that it has so many of.
@@ -243,8 +286,17 @@ fn exactly<'a>(count: usize, pool: &[Found<'a>]) -> Option<Vec<Found<'a>>> {
 }
 
 /// Management ports look like any NIC, so a bare count is matched only where one reading fits.
-fn guess_nics<'a>(group: &mut Group<'a>, declared: &Nics, free: Vec<Found<'a>>) -> Option<Fault> {
+fn guess_nics<'a>(
+    group: &mut Group<'a>,
+    declared: &Nics,
+    mut free: Vec<Found<'a>>,
+) -> Option<Fault> {
     let count = declared.count.value as usize;
+    // A plain port whose slot cannot carry a quarter of the rate is no stand-in for a lost card.
+    let least = declared.speed.map_or(0, |speed| megabytes(speed.value) / 4);
+    free.retain(|Found { device, .. }| {
+        device.high_speed || device.pcie_speed.is_none_or(|speed| u64::from(speed) >= least)
+    });
     let fast: Vec<_> = free.iter().copied().filter(|found| found.device.high_speed).collect();
     let pool = if fast.is_empty() { &free } else { &fast };
     let mut cards = pool.clone();

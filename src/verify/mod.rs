@@ -32,6 +32,7 @@ use self::selection::Listing;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Placement, System};
 use crate::observe::{Hardware, Host, Snapshot};
+use crate::units::Hostlist;
 use crate::{Design, check};
 
 const HOSTS: &str = "verify::hosts";
@@ -168,6 +169,7 @@ impl<'a> Judge<'a> {
             read.rev().max_by_key(|(_, hosts)| *hosts).map(|(k, _)| &self.snapshot.hardware[k]);
         // Comparing with a majority that fails would only repeat its findings, the other way round.
         let usual = usual.filter(|usual| !judge_hardware(system, usual).0.has_failed());
+        let mut undeclared: IndexMap<String, Vec<&Host>> = IndexMap::new();
         for (kind, hosts) in &fleet.kinds {
             let Some(hardware) = kind.map(|kind| &self.snapshot.hardware[kind]) else {
                 let fault =
@@ -183,6 +185,10 @@ impl<'a> Judge<'a> {
                 checks.record(peers::PEERS, peers::compare(hardware, usual));
             }
             self.ledger.add(hosts, checks);
+            // Only a note: many hosts have storage NICs that their declaration leaves out.
+            if let spares @ [_, ..] = &inventory.undeclared_nics(hardware)[..] {
+                undeclared.entry(words::list(spares)).or_default().extend(hosts);
+            }
             let Some(placement) = placement else { continue };
             let inventory = &inventory;
             let setting =
@@ -196,6 +202,11 @@ impl<'a> Judge<'a> {
             if is_misplaced {
                 self.advise(placement, system, Some(hardware).filter(|_| numbering.cores));
             }
+        }
+        for (nics, mut hosts) in undeclared {
+            finding::sort_by_name(&mut hosts);
+            let hosts = words::clip(&Hostlist::compress(hosts.iter().map(|host| &host.name)), 80);
+            self.verdict.notes.push(format!("{hosts}: undeclared NICs were not checked: {nics}"));
         }
         Ok(())
     }

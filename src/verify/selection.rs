@@ -26,6 +26,13 @@ fn unclear(message: String, help: String) -> Diagnostic {
     Diagnostic::error("usage::arguments", message).help(help)
 }
 
+/// The file's one placement. The root file's hide imported ones.
+fn only_placement(model: &Model) -> Option<&Placement> {
+    let nearest = model.placements.iter().map(|placement| placement.origin).min()?;
+    let mut candidates = model.placements.iter().filter(|placement| placement.origin == nearest);
+    candidates.next().filter(|_| candidates.next().is_none())
+}
+
 /// Finds each host by its name, else by its name without the domain.
 pub fn listings(model: &Model, hosts: &[Host]) -> Vec<Option<Listing>> {
     let short = |host: &'_ Host| host.name.split('.').next().unwrap_or_default().to_owned();
@@ -52,7 +59,10 @@ impl Selection {
             });
         }
         let named = model.placements.iter().find(|p| Some(&p.name) == self.placement.as_ref());
-        match (&model.subjects[..], named.map(|placement| &placement.systems[..])) {
+        // A cluster's hosts go by name, and a preset's placement says nothing about this site.
+        let own = only_placement(model).filter(|p| p.origin != Origin::Preset);
+        let placement = named.or(own.filter(|_| model.cluster.is_none()));
+        match (&model.subjects[..], placement.map(|placement| &placement.systems[..])) {
             ([only], _) | (_, Some([only])) => Ok(only),
             ([], _) => Err(unclear(
                 "the file declares no system".to_owned(),
@@ -67,8 +77,8 @@ impl Selection {
 
     /// What `bind` works on. The only placement settles which system is meant.
     pub fn to_bind<'a>(&self, model: &'a Model) -> Result<(&'a Placement, &'a System), Diagnostic> {
-        let system = match (self.system(model), &model.placements[..]) {
-            (Err(_), [only]) if self.system.is_none() && only.systems.len() == 1 => {
+        let system = match (self.system(model), only_placement(model)) {
+            (Err(_), Some(only)) if self.system.is_none() && only.systems.len() == 1 => {
                 &only.systems[0]
             }
             (system, _) => system?,

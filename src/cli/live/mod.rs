@@ -78,12 +78,8 @@ fn in_file(file: &Path, error: &Diagnostic) -> Failure {
     Failure::CannotRun(named.help(error.help.clone().unwrap_or_default()))
 }
 
-/// Every string is quoted, so that no reader takes a host named `no` or `1e3` for something else.
 fn print_yaml(value: &impl serde::Serialize, console: &Console) -> Outcome {
-    let options = serde_saphyr::ser_options! { quote_all: true, prefer_block_scalars: false };
-    let text = serde_saphyr::to_string_with_options(value, options);
-    let unwritable = |error| Failure::cannot_write("YAML", &std::io::Error::other(error));
-    console.print(&text.map_err(unwritable)?)
+    console.print(&crate::emit::yaml(value))
 }
 
 /// An error about the declaration has status 1, and one about the arguments status 2.

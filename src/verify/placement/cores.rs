@@ -1,6 +1,6 @@
 //! The cores and threads of each rank.
 
-use super::{Scene, blame, sharing};
+use super::{Scene, Setting, blame, sharing};
 use crate::diagnostic::words;
 use crate::model::{Level, Share, Threads};
 use crate::observe::Rank;
@@ -18,6 +18,8 @@ pub fn check(scene: &mut Scene, checks: &mut Checks) {
     if let Some(share) = scene.placement.cores {
         let fault = unbound(scene, share);
         checks.record(UNBOUND, fault);
+    } else if let Some(fault) = adrift(scene) {
+        checks.add(fault);
     }
     if scene.bound().next().is_none() {
         return;
@@ -70,6 +72,23 @@ fn unbound(scene: &mut Scene, share: Share) -> Option<Fault> {
     blame(complaints, || {
         Fault::fail(UNBOUND, "ranks are not bound, so their cores overlap or wander")
             .declared(share.span, words::count(share.count, "core") + " each")
+    })
+}
+
+/// Even with no share of cores, one of several ranks is near nothing if it may run anywhere.
+fn adrift(scene: &mut Scene) -> Option<Fault> {
+    let Setting { placement, hardware, .. } = *scene.setting;
+    let of_accelerators = placement.accelerators.and_then(|share| Some((share.span, share.level?)));
+    let of_nic = placement.nic.as_ref().map(|rule| (rule.span, rule.near));
+    let is_binding = |&(_, level): &_| scene.cores.len() > 1 && hardware.regions(level) > 1;
+    let (span, level) = of_accelerators.into_iter().chain(of_nic).find(is_binding)?;
+    let complaints = (0..).zip(&mut scene.cores).filter_map(|(position, cores)| {
+        let cores = cores.take_if(|cores| cores.len() as usize == hardware.cores.len())?;
+        Some((position, format!("free to run on {}", cores.named("core"))))
+    });
+    blame(complaints, || {
+        Fault::fail(UNBOUND, "ranks are not bound, so they wander from their devices")
+            .declared(span, format!("in the same {}", level.noun()))
     })
 }
 

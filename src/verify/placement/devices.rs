@@ -162,9 +162,20 @@ fn far(
     let complaints = holders.iter().filter_map(|holder| {
         let cores = scene.cores[holder.position as usize].as_ref()?;
         let own = scene.hardware.regions_of(cores, level);
-        // A rank that spans too much has its own finding, so here only its devices must be near.
-        if holder.slots.iter().all(|slot| own.contains(regions[slot as usize])) {
-            return None;
+        let theirs: IdSet = holder.slots.iter().map(|slot| regions[slot as usize]).collect();
+        if theirs.is_subset(&own) {
+            let is_far = |core: u32| {
+                scene.hardware.cores[core as usize]
+                    .region(level)
+                    .is_some_and(|r| !theirs.contains(r))
+            };
+            let (strays, has) = (cores.filter(is_far), holder.slots.named(noun));
+            // A rank that breaks `within=` has its own finding.
+            let within = scene.placement.cores.and_then(|share| share.level);
+            let spans = within.is_some_and(|l| scene.hardware.regions_of(cores, l).len() > 1);
+            return (!strays.is_empty() && !spans).then(|| {
+                (holder.position, format!("has {has}, far from its {}", strays.named("core")))
+            });
         }
         let near: IdSet =
             (0..).zip(&regions).filter(|(_, r)| own.contains(**r)).map(|s| s.0).collect();
@@ -218,6 +229,6 @@ fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Fault> {
     });
     failure.or(is_untold.then(|| {
         Fault::unknown(NIC, "each rank has a NIC nearby, but nothing tells which one it will use")
-            .help("`topoc bind` prints the variable that selects it")
+            .help("select it with UCX_NET_DEVICES or FI_CXI_DEVICE_NAME, or gather through Cray MPICH")
     }))
 }

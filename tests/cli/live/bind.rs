@@ -117,3 +117,16 @@ fn whatever_bind_proposes_passes_verify() {
     }
     assert!(accepted >= 20, "only {accepted} placements fitted");
 }
+
+#[test]
+fn a_gpu_gets_its_index_in_pci_order_and_the_nic_behind_its_switch() {
+    let declared = r#"accelerator a
+        system s { cpu numa=1 cores=2
+            accelerators a count=2 vendor=nvidia pci="90,10" pcie-switch="0,1"
+            nics count=2 names="ib[0-1]" pcie-switch="1,0"; }
+        placement p { accelerators-per-rank 1; nic near=numa; }"#;
+    let run = Sandbox::with(declared).topoc("bind --format json").ok().says("map_gpu:1,0");
+    let first = &run.json()["ranks"][0];
+    assert_eq!(first["environment"]["CUDA_VISIBLE_DEVICES"], "1");
+    assert_eq!(first["nic"], "ib1");
+}

@@ -142,7 +142,7 @@ fn equal_findings_merge_and_odd_hosts_stand_out() {
     let finding = &verify_job(FRONTIER, &job, "--format json").exits(1).json()["findings"][0];
     let fields = ["hosts", "declared", "observed", "file"].map(|key| finding[key].clone());
     assert_eq!(fields, ["n[9-11,400]", "2", "1", "std/hpe"]);
-    verify_job(FRONTIER, &job, "--format yaml").exits(1).says("hosts: 'n[9-11,400]'");
+    verify_job(FRONTIER, &job, "--format yaml").exits(1).says("hosts: n[9-11,400]");
 }
 
 #[test]
@@ -209,4 +209,76 @@ fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
     verify("rxa rxa rxa rxb rxb rxb ryc ryc ryc rzd rzd rzd")
         .fails_only(&["position"])
         .says("] n[10-12]:");
+}
+
+/// The NICs are those of the DGX H100 user guide: eight for the fabric and two cards for storage.
+#[test]
+fn a_dgx_h100_fits_its_preset_and_the_only_placement_chooses_it() {
+    let gpus = [0x1b, 0x43, 0x52, 0x61, 0x9d, 0xc3, 0xd1, 0xdf].into_iter().enumerate();
+    let gpus = gpus.map(|(n, bus)| Card::nvidia(n, bus, n as u32 / 4));
+    let nics = [0x18, 0x29, 0x40, 0x4f, 0x5e, 0x9a, 0xaa, 0xc0, 0xce, 0xdc].into_iter();
+    let nics = nics.zip([0, 1, 3, 4, 5, 6, 7, 9, 10, 11]);
+    let nics = nics.map(|(bus, n)| Card::infiniband(n, bus, u32::from(bus > 0x80)));
+    let machine = Machine { threads: 2, ..Machine::new(2, 112, gpus.chain(nics).collect()) };
+    let xml = machine.xml().replace("\"Package\"", "\"Misc\"").replace("\"Group\"", "\"Package\"");
+    let declared = "use \"std/nvidia\"\nuse \"std/hpe\"
+        placement p system=dgx-h100 { accelerators-per-rank 1 near=numa; }";
+    let sandbox = Sandbox::with(declared);
+    let run = sandbox.write("host.xml", xml).topoc("verify --hwloc-xml host.xml").ok();
+    run.finds("warning", &[])
+        .finds("unknown", &["scale-up"])
+        .says("undeclared NICs were not checked: mlx5_1, mlx5_7");
+    sandbox.topoc("bind").ok().says("p on dgx-h100");
+}
+
+#[test]
+fn an_added_gpu_is_named_and_one_of_another_model_stands_in_for_none() {
+    let display = Card { pci_type: "0300 [1002:6995]", ..Card::amd(8, 0xe1, 0) };
+    verify_machine(FRONTIER, &frontier_with(|machine| machine.cards.push(Card::amd(8, 0xe1, 0))))
+        .fails_only(&["accelerators"])
+        .says("also 0000:e1:00.0");
+    let bare = "accelerator a\nsystem s { accelerators a count=8; }";
+    for declared in [FRONTIER, bare] {
+        verify_machine(declared, &frontier_with(|machine| machine.cards.push(display.clone())))
+            .ok()
+            .finds("warning", &["accelerators"])
+            .says("also 0000:e1:00.0");
+    }
+    verify_machine(bare, &frontier_with(|machine| machine.cards[7] = display))
+        .finds("warning", &["accelerators"])
+        .says("are different models");
+}
+
+#[test]
+fn a_management_port_or_a_card_without_a_driver_does_not_pass_for_a_nic() {
+    let card = Card::infiniband(0, 1, 0);
+    let names = vec!["eno1".to_owned()];
+    let gigabit = Card { pci_type: "0200 [8086:1521]", gigabytes: 0.5, names, ..card.clone() };
+    let verify = |nics: &str, card: &Card| {
+        let machine = Machine::new(1, 2, vec![card.clone()]);
+        verify_machine(&format!("system s {{ nics count=1 {nics}; }}"), &machine)
+    };
+    verify("speed=\"200Gbps\"", &gigabit).fails_only(&["nics"]).says("1 NIC is missing");
+    verify("speed=\"1Gbps\"", &gigabit).ok().finds("unknown", &[]);
+    verify("pci=\"01\" names=\"mlx5_0\"", &Card { names: vec![], ..card })
+        .finds("unknown", &["nics"])
+        .says("driver");
+}
+
+#[test]
+fn offline_threads_do_not_pass() {
+    let declared = "system s { cpu cores=4 threads=2; }";
+    let smt = Machine { threads: 2, ..Machine::new(1, 4, vec![]) };
+    let sandbox = Sandbox::with(declared);
+    sandbox.write("host.xml", smt.xml().replace(r#"<object type="PU" os_index="6"/>"#, ""));
+    let verify = "verify --hwloc-xml host.xml --strict";
+    sandbox.topoc(verify).fails_only(&["cpu"]).says("fewer on core 2");
+    sandbox.write("cluster.kdl", sandbox.topoc("import hwloc host.xml").ok().stdout);
+    sandbox.topoc(verify).ok();
+
+    // With SMT turned off at run time, the kernel still lists the second threads as present.
+    let off = Machine::new(1, 4, vec![]).xml();
+    let off = off.replace("\"Machine\"", "\"Machine\" complete_cpuset=\"0xff\"");
+    sandbox.write("cluster.kdl", declared).write("host.xml", off);
+    sandbox.topoc(verify).exits(1).finds("warning", &["cpu"]).says("SMT is off");
 }

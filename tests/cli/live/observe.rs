@@ -28,7 +28,7 @@ fn the_keys_are_hpcats_and_each_thread_has_its_own_mask() {
     assert_eq!(totals.map(|key| found[key].clone()), [1, 1, 2, 4]);
 
     let flags = "-y --disable-accel --disable-nic --disable-fabric --disable-omp";
-    let yaml = show(&fixture_with(&[("/hosts/0/name", json!("no"))]), flags).says("name: 'no'");
+    let yaml = show(&fixture_with(&[("/hosts/0/name", json!("no"))]), flags).says("name: \"no\"");
     assert!(
         ["accelerators", "network", "fabric", "omp"].iter().all(|key| !yaml.stdout.contains(key))
     );

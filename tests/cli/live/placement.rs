@@ -150,3 +150,17 @@ fn several_placements_need_a_choice() {
     verify("--no-placement --strict").ok();
     verify_job("system s { cpu cores=4; }", &fixture_with(&[]), "").ok().says("has no placement");
 }
+
+#[test]
+fn a_rank_is_not_near_a_device_for_touching_its_region() {
+    let declared = |rules: &str| format!("{FRONTIER}placement p {{ {rules} }}");
+    let unbound = || GCDS.iter().map(|&(bus, _)| rank("0-127", &[bus])).collect();
+    for rule in ["accelerators-per-rank 1 near=l3", "nic near=numa"] {
+        on_frontier(&declared(rule), unbound()).fails_only(&["unbound"]);
+    }
+    // GCD 4 is beside cores 0-7.
+    let straddling = vec![rank("7,9-14", &[0xd1])];
+    on_frontier(&declared("cores-per-rank 7; accelerators-per-rank 1 near=l3"), straddling)
+        .fails_only(&["far-accelerator"])
+        .says("rank 0: has GPU 4, far from its cores 9-14");
+}

@@ -61,12 +61,11 @@ impl Bench {
         })
     }
 
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps the child")]
     fn once(&self, words: &str, status: i32) -> Cost {
         _ = fs::remove_dir_all(self.path("out"));
         fs::create_dir(self.path("out")).unwrap();
         let start = Instant::now();
-        let mut child =
+        let child =
             self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let usage = child.wait4().unwrap();
         let ms = start.elapsed().as_secs_f64() * 1000.0;

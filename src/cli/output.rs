@@ -1,7 +1,7 @@
 //! Writes files so that each is always the old one or the whole new one.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::{Failure, Outcome};
 use crate::emit::File;
 
-const BUFFER_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Writes `files` into `directory`. None replaces an old file until all are complete. On Linux an
 /// unfinished file has no name, so not even a kill leaves one behind.
@@ -47,7 +47,7 @@ pub fn write_file(path: &Path, text: String) -> Outcome {
 }
 
 fn stage<'d>(dir: &'d Dir, file: &File) -> io::Result<TempFile<'d>> {
-    let staged = TempFile::new(dir)?;
+    let mut staged = TempFile::new(dir)?;
     let style =
         ProgressStyle::with_template("{spinner} {msg}: {bytes}").map_err(io::Error::other)?;
     let progress = ProgressBar::no_length().with_style(style).with_message(file.name.clone());
@@ -55,9 +55,10 @@ fn stage<'d>(dir: &'d Dir, file: &File) -> io::Result<TempFile<'d>> {
     if !progress.is_hidden() {
         progress.enable_steady_tick(Duration::from_millis(250));
     }
-    // A second thread hands the text to the kernel while this one formats more.
-    let sink = progress.wrap_write(staged.as_file());
-    thread_io::write::writer(BUFFER_BYTES, 4, sink, |out| (file.write)(out))?;
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, progress.wrap_write(&mut staged));
+    (file.write)(&mut out)?;
+    out.flush()?;
+    drop(out);
     Ok(staged)
 }
 

@@ -201,6 +201,16 @@ pub trait Fabric: Send + Sync {
         1
     }
 
+    /// The pattern that starts at `endpoint`, as `Stream::pattern` defines it.
+    fn endpoints_in_step(&self, endpoint: &Endpoint, per_host: u32) -> Option<(u32, u32)> {
+        (endpoint.local == 0).then(|| (per_host, self.hosts_alike(endpoint)))
+    }
+
+    /// How many switches, from this one on, link to the same switches.
+    fn switches_in_step(&self, _switch: u32) -> u32 {
+        1
+    }
+
     fn port(&self, _switch: u32, lane: u32) -> Port {
         Port { number: lane, leg: None }
     }

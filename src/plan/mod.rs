@@ -21,7 +21,7 @@ pub use cables::{Cable, Names, Plug};
 pub use graph::{Advice, Axis, ClassId, Fabric, Link, LinkClass, Load, NodeId, Port, Switch, Tier};
 pub use hierarchy::group_by_distance;
 pub use members::{Endpoint, HostGroup, Members, Run};
-pub use network::{Network, Node, Stream, View, accelerator_name};
+pub use network::{Network, Node, View, accelerator_name};
 pub use nics::too_fast;
 
 use crate::diagnostic::{Diagnostic, Sink, Span};

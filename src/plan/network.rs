@@ -176,30 +176,73 @@ impl Stream<'_> {
         Some((node, &self.links, self.weight))
     }
 
-    #[inline(always)]
-    fn next_endpoint(&mut self) -> Option<Endpoint> {
-        let runs = &self.network.members.runs;
-        let current = self.next.or_else(|| {
-            let run = *self.runs.next()?;
+    /// If the nodes from the next one on repeat a pattern: the nodes of one unit, and the number of
+    /// units. From each unit to the next, every link keeps its kind and its ends gain a constant.
+    pub fn pattern(&mut self) -> Option<(u32, u32)> {
+        let Network { members, fabric, .. } = self.network;
+        let Some(endpoint) = self.peek() else {
+            let switch = self.switches.clone().next().filter(|_| self.faults.is_none())?;
+            return Some((1, fabric.switches_in_step(switch)));
+        };
+        let (run, system) = (&members.runs[endpoint.run], members.runs[endpoint.run].system());
+        let (nodes, repeats) = fabric.endpoints_in_step(&endpoint, system.endpoints())?;
+        let is_regular = system.scale_up.is_none()
+            || nodes == system.endpoints() && system.hosts_per_domain() == 1;
+        let left = run.endpoints() - endpoint.host * system.endpoints() - endpoint.local;
+        (is_regular && self.faults.is_none()).then(|| (nodes, repeats.min(left / nodes)))
+    }
 
-            Some(Endpoint { node: self.network.first_endpoint(&runs[run]), run, host: 0, local: 0 })
-        })?;
-        let run = &runs[current.run];
-        if self.samples && current.local == 0 {
-            let alike = if run.system().hosts_per_domain() == 1 {
-                self.network.fabric.hosts_alike(&current)
-            } else {
-                1
-            };
-            self.weight = alike.min(run.count() - current.host);
+    /// Passes over nodes of the current pattern.
+    pub fn skip(&mut self, nodes: u32) {
+        match self.next {
+            Some(endpoint) => self.advance(endpoint, nodes),
+            None => self.switches.start += nodes,
         }
-        let mut next =
-            Endpoint { node: NodeId(current.node.0 + 1), local: current.local + 1, ..current };
-        if next.local == run.system().endpoints() {
-            next.node.0 += (self.weight - 1) * next.local;
-            (next.host, next.local) = (next.host + self.weight, 0);
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Option<Endpoint> {
+        if self.next.is_none() {
+            let run = *self.runs.next()?;
+            let node = self.network.first_endpoint(&self.network.members.runs[run]);
+            self.next = Some(Endpoint { node, run, host: 0, local: 0 });
         }
-        self.next = Some(next).filter(|next| next.host < run.count());
+        self.next
+    }
+
+    #[inline]
+    fn advance(&mut self, from: Endpoint, nodes: u32) {
+        let run = &self.network.members.runs[from.run];
+        let (local, per_host) = (from.local + nodes, run.system().endpoints());
+        let (host, local) = if local < per_host {
+            (from.host, local)
+        } else {
+            (from.host + local / per_host, local % per_host)
+        };
+        self.next = (host < run.count()).then_some(Endpoint {
+            node: NodeId(from.node.0 + nodes),
+            host,
+            local,
+            ..from
+        });
+    }
+
+    #[inline]
+    fn next_endpoint(&mut self) -> Option<Endpoint> {
+        let current = self.peek()?;
+        let (run, mut nodes) = (&self.network.members.runs[current.run], 1);
+        if self.samples && run.system().hosts_per_domain() == 1 {
+            if current.local == 0 {
+                self.weight =
+                    self.network.fabric.hosts_alike(&current).min(run.count() - current.host);
+            }
+            if current.local + 1 == run.system().endpoints() {
+                nodes += (self.weight - 1) * run.system().endpoints();
+            }
+        } else {
+            self.weight = 1;
+        }
+        self.advance(current, nodes);
         Some(current)
     }
 }

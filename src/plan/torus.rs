@@ -134,6 +134,13 @@ impl Fabric for Torus {
         }
     }
 
+    fn endpoints_in_step(&self, endpoint: &Endpoint, _: u32) -> Option<(u32, u32)> {
+        // The inside of a row along the first axis.
+        let is_plain = self.strides.iter().all(|step| step.tile == 1);
+        (is_plain && endpoint.node.0 % self.axes[0].length == 1)
+            .then(|| (1, self.axes[0].length - 2))
+    }
+
     fn switch_links(&self, _: u32, _: &mut Vec<Link>) {}
 
     fn endpoints_forward(&self) -> bool {

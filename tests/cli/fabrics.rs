@@ -128,6 +128,29 @@ fn random_dragonflies_join_every_two_groups_evenly_within_their_ports() {
 }
 
 #[test]
+fn repeating_a_pattern_gives_the_lines_that_each_node_would() {
+    // A fault turns patterns off. This one slows nothing but the first link that it names.
+    let grid =
+        "system s; cluster c { hosts s count=42; fabric f torus shape=\"7x6\" speed=\"8Gbps\"; }";
+    let dragonfly =
+        example("dragonfly").replace("groups * 512", "1100").replace("groups 9", "groups 3");
+    let deep =
+        example("mixed").replace("count=8 links=3", "group=1 count=8 links=3; tier core count=2");
+    for (text, link) in [
+        (grid, "host0 host1"),
+        (&dragonfly, "host0-acc0 net-g0-0"),
+        (&deep, "gpu01-acc0 compute-leaf-p0-b0-s0-r0"),
+    ] {
+        let quick = ns3(&Sandbox::with(text)).links;
+        let slow =
+            ns3(&Sandbox::with(&format!("{text}\nfault {{ degrade {link} speed=\"1Gbps\"; }}")))
+                .links;
+        assert!(quick.keys().eq(slow.keys()));
+        assert_eq!(quick.values().zip(slow.values()).filter(|(a, b)| a != b).count(), 1);
+    }
+}
+
+#[test]
 fn an_explicit_graph_keeps_an_added_link_and_is_routable() {
     let sandbox = Sandbox::with(&example("graph"));
     assert_eq!(fabric(&sandbox)["links"], 8 + 4 + 1);

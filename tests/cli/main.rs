@@ -14,6 +14,7 @@ mod diagnostics;
 mod diff;
 mod fabrics;
 mod faults;
+mod frozen;
 mod import;
 mod language;
 mod live;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use super::latency;
+use super::lines::{Batch, for_each_batch};
 use super::link_list::{LinkList, Routers, spell_rate};
 use crate::diagnostic::{Diagnostic, words};
-use crate::plan::View;
 use crate::units::Rate;
 
 // Limits of the ns-3 code that SimAI and ASTRA-sim share.
@@ -36,37 +36,33 @@ impl Census {
             shares_nics: false,
             switches,
         };
-        let mut last_seen = vec![(Rate(0), false, 0); classes.len() + 1];
-        let shared_switches = list.first_switch..list.first_router;
-        let Ok(()) = list.for_each_line(
-            list.network.stream(View::Running).sampled(),
-            #[inline(always)]
-            |line, hosts| {
-                let is_marked = line.a.max(line.b) >= first_marking;
-                let last = &mut last_seen[line.class];
-                if (last.0, last.1) != (line.rate, is_marked) {
-                    census.marked_rates.extend(is_marked.then_some(line.rate));
-                    let picoseconds = classes.get(line.class).map_or(0, |class| latency(class).0);
-                    let in_flight =
-                        line.rate.0.saturating_mul(picoseconds.into()) / 8_000_000_000_000;
-                    *last =
-                        (line.rate, is_marked, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096);
-                }
-                census.links += u64::from(hosts);
-                census.merged_links += u64::from(if line.cables > 1 { hosts } else { 0 });
-                census.shares_nics |= line.shared;
-                for id in [line.a, line.b] {
-                    if id < endpoints {
-                        continue;
+        // For each kind of line: the bytes that its port reserves, and whether a switch marks it.
+        let mut kinds: Vec<(Rate, u64, bool)> = Vec::new();
+        let Ok(()) = for_each_batch(list, |Batch { lines, repeats, kinds: known }| {
+            while let Some(&(class, rate)) = known.get_index(kinds.len()) {
+                let picoseconds = classes.get(class).map_or(0, |class| latency(class).0);
+                let in_flight = rate.0.saturating_mul(picoseconds.into()) / 8_000_000_000_000;
+                kinds.push((rate, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096, false));
+            }
+            census.links += lines.len() as u64 * u64::from(repeats);
+            for line in lines {
+                let (_, bytes, is_marked) = &mut kinds[line.kind as usize];
+                *is_marked |= line.ids[0].max(line.ids[1]) >= first_marking;
+                census.merged_links += u64::from(if line.is_merged { repeats } else { 0 });
+                census.shares_nics |= line.is_shared;
+                for end in 0..2 {
+                    let Some(first) = line.ids[end].checked_sub(endpoints) else { continue };
+                    let (switches, each) =
+                        if line.steps[end] == 0 { (1, repeats) } else { (repeats, 1) };
+                    for nth in 0..switches {
+                        let load = &mut census.switches[(first + nth * line.steps[end]) as usize];
+                        *load = (load.0 + each, load.1 + u64::from(each) * *bytes);
                     }
-                    // A switch that belongs to one host is like those of the hosts that it stands for.
-                    let links = if shared_switches.contains(&id) { hosts } else { 1 };
-                    let (ports, bytes) = &mut census.switches[(id - endpoints) as usize];
-                    (*ports, *bytes) = (*ports + links, *bytes + u64::from(links) * last.2);
                 }
-                Ok::<(), Infallible>(())
-            },
-        );
+            }
+            Ok::<(), Infallible>(())
+        });
+        census.marked_rates = kinds.iter().filter(|kind| kind.2).map(|kind| kind.0).collect();
         census
     }
 

@@ -3,8 +3,10 @@
 
 use std::io::{self, Write};
 
-/// Small enough to stay in the processor's first cache until it has been copied.
-const CHUNK_BYTES: usize = 16 << 10;
+use super::lines::Line;
+
+/// Small enough to stay in the processor's cache until it has been copied.
+const CHUNK_BYTES: usize = 256 << 10;
 const BLOCK: usize = 32;
 /// The longest tail: three spellings of `limits::NAME_BYTES`, in whole blocks.
 const TAIL_BYTES: usize = 13 * BLOCK;
@@ -23,28 +25,18 @@ static DIGITS: [u32; 10_000] = {
 // An id has at most eight digits: there are four kinds of node, each within the count limit.
 const _: () = assert!(4 * crate::limits::COUNT < 100_000_000);
 
-/// An id in decimal.
-#[derive(Clone, Copy)]
-pub struct Id {
-    digits: [u8; 8],
-    len: u8,
-}
-
-impl Id {
-    #[inline(always)]
-    pub fn new(id: u32) -> Self {
-        let digits = u64::from(DIGITS[(id / 10_000) as usize])
-            | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
-        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-        Self {
-            digits: ((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes(),
-            len: 8 - zeros as u8,
-        }
-    }
+/// Writes an id and a space at the start of `text`, and gives their length.
+#[inline(always)]
+fn put_id(text: &mut [u8], id: u32) -> usize {
+    let digits =
+        u64::from(DIGITS[(id / 10_000) as usize]) | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8 % 8;
+    text[..8].copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
+    text[8 - zeros] = b' ';
+    9 - zeros
 }
 
 /// What follows the two ids of a line.
-#[derive(Clone)]
 pub struct Tail {
     bytes: [u8; TAIL_BYTES],
     len: usize,
@@ -71,31 +63,43 @@ impl<'a> LineWriter<'a> {
         Self { out, bytes, len: 0 }
     }
 
-    /// Writes the ids, then `tail` if there is one.
-    #[inline(always)]
-    pub fn write<const N: usize>(&mut self, ids: [Id; N], tail: Option<&Tail>) -> io::Result<()> {
-        if self.len >= CHUNK_BYTES {
-            self.flush()?;
+    /// Writes a line of ids, each followed by a space.
+    pub fn write_ids(&mut self, ids: std::ops::Range<u32>) -> io::Result<()> {
+        for id in ids {
+            self.len = self.make_room(self.len)?;
+            self.len += put_id(&mut self.bytes[self.len..], id);
         }
-        let line = &mut self.bytes[self.len % CHUNK_BYTES..][..LINE_BYTES];
-        let mut at = 0;
-        for Id { digits, len } in ids {
-            line[at..at + 8].copy_from_slice(&digits);
-            at += usize::from(len % 16) + 1;
-            line[at - 1] = b' ';
-        }
-        if let Some(tail) = tail {
-            line[at..at + BLOCK].copy_from_slice(&tail.bytes[..BLOCK]);
-            if tail.len > BLOCK {
-                line[at..at + tail.len].copy_from_slice(&tail.bytes[..tail.len]);
-            }
-            at += tail.len;
-        }
-        self.len += at;
+        self.bytes[self.len] = b'\n';
+        self.len += 1;
         Ok(())
     }
 
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.out.write_all(&self.bytes[..std::mem::take(&mut self.len)])
+    pub fn write_lines(&mut self, lines: &[Line], repeats: u32, tails: &[Tail]) -> io::Result<()> {
+        let mut len = self.len;
+        for repeat in 0..repeats {
+            for Line { ids, steps, kind, .. } in lines {
+                len = self.make_room(len)?;
+                let (text, tail) = (&mut self.bytes[len..][..LINE_BYTES], &tails[*kind as usize]);
+                let mut at = put_id(text, ids[0] + repeat * steps[0]);
+                at += put_id(&mut text[at..], ids[1] + repeat * steps[1]);
+                text[at..at + BLOCK].copy_from_slice(&tail.bytes[..BLOCK]);
+                if tail.len > BLOCK {
+                    text[at..at + tail.len].copy_from_slice(&tail.bytes[..tail.len]);
+                }
+                len += at + tail.len;
+            }
+        }
+        self.len = len;
+        Ok(())
+    }
+
+    /// Hands over the first `len` bytes if they fill a chunk, and gives the length that is left.
+    #[inline(always)]
+    fn make_room(&mut self, len: usize) -> io::Result<usize> {
+        if len < CHUNK_BYTES { Ok(len) } else { self.out.write_all(&self.bytes[..len]).map(|()| 0) }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.out.write_all(&self.bytes[..self.len])
     }
 }

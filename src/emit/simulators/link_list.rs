@@ -7,8 +7,9 @@
 use std::io::{self, Write};
 
 use super::latency;
-use super::line_writer::{Id, LineWriter, Tail};
-use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Stream, Tier, View};
+use super::line_writer::{LineWriter, Tail};
+use super::lines::for_each_batch;
+use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Tier, View};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -38,25 +39,6 @@ impl Routers {
         let has_direct_links =
             network.fabric.endpoints_forward() || scale_ups.any(|s| s.switches() == 0);
         if has_direct_links { Self::Direct } else { Self::None }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Line {
-    pub a: u32,
-    pub b: u32,
-    /// One past the network's classes for a link that only the file has.
-    pub class: usize,
-    pub cables: u32,
-    pub rate: Rate,
-    pub shared: bool,
-}
-
-impl Line {
-    #[inline]
-    fn new(a: u32, b: u32, link: &Link) -> Self {
-        let (class, cables, shared) = (link.class.0 as usize, link.cables, link.sharers > 1);
-        Self { a, b, class, cables, rate: link.own_rate(), shared }
     }
 }
 
@@ -100,70 +82,14 @@ impl<'a> LinkList<'a> {
         }
     }
 
-    /// Calls `visit` with each line of `stream`, and the number of hosts that it stands for.
     #[inline]
-    pub fn for_each_line<E>(
-        &self,
-        mut stream: Stream,
-        mut visit: impl FnMut(&Line, u32) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (endpoints, class) = (self.network.members.endpoints, self.network.classes.len());
-        let keeps_ids = self.routers == Routers::None
-            && self.ranks.is_none()
-            && matches!(self.scale_up, ScaleUpSwitches::Separate | ScaleUpSwitches::Merged(1));
-        let merges_switches = matches!(self.scale_up, ScaleUpSwitches::Merged(2..));
-        let mut lines: Vec<Line> = Vec::new();
-        while let Some((node, links, weight)) = stream.next_weighted() {
-            if node.0 < endpoints && self.injection.0 > 0 {
-                let a = self.rank(node.0);
-                let added =
-                    |b| Line { a, b, class, cables: 1, rate: self.injection, shared: false };
-                if self.scale_up == ScaleUpSwitches::Idle {
-                    visit(&added(endpoints + a), weight)?;
-                }
-                if self.routers != Routers::None {
-                    visit(&added(self.first_router + a), weight)?;
-                }
-            }
-            // Most nodes have nothing to merge, which rising ids prove.
-            if !merges_switches && links.is_sorted_by(|a, b| a.to < b.to) {
-                for link in links {
-                    visit(
-                        &if keeps_ids {
-                            Line::new(link.from.0, link.to.0, link)
-                        } else {
-                            self.line(link)
-                        },
-                        weight,
-                    )?;
-                }
-                continue;
-            }
-            lines.clear();
-            let mut highest = None;
-            for line in links.iter().map(|link| self.line(link)) {
-                let is_new = highest < Some(line.b);
-                highest = highest.max(Some(line.b));
-                match lines.iter_mut().rev().take_while(|_| !is_new).find(|l| l.b == line.b) {
-                    Some(same) => {
-                        (same.rate, same.cables) =
-                            (same.rate + line.rate, same.cables + line.cables)
-                    }
-                    None => lines.push(line),
-                }
-            }
-            lines.iter().try_for_each(|line| visit(line, weight))?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn rank(&self, endpoint: u32) -> u32 {
+    pub fn rank(&self, endpoint: u32) -> u32 {
         self.ranks.as_ref().map_or(endpoint, |ranks| ranks[endpoint as usize])
     }
 
+    /// The ids of a link's ends in the file.
     #[inline(always)]
-    fn line(&self, link: &Link) -> Line {
+    pub fn ids(&self, link: &Link) -> [u32; 2] {
         let members = &self.network.members;
         let id = |NodeId(node), routed: bool| match self.scale_up {
             _ if node >= members.first_switch() => {
@@ -181,7 +107,7 @@ impl<'a> LinkList<'a> {
             Routers::Direct => !(members.endpoints..members.first_switch()).contains(&link.to.0),
             Routers::All => true,
         };
-        Line::new(id(link.from, routed), id(link.to, routed), link)
+        [id(link.from, routed), id(link.to, routed)]
     }
 
     /// A name for the node that has `id` in the file.
@@ -201,34 +127,17 @@ impl<'a> LinkList<'a> {
         format!("{} {}ms {error_rate}", spell_rate(rate), decimal(nanoseconds / 1_000_000, 6))
     }
 
-    /// Writes the line of switch ids and the links. `tail` is asked once for each run of a rate.
+    /// Writes the line of switch ids and the links. `tail` is asked once for each kind of line.
     pub fn write_body(&self, out: &mut dyn Write, tail: Speller) -> io::Result<()> {
-        let mut writer = LineWriter::new(out);
-        (self.network.members.endpoints..self.nodes)
-            .try_for_each(|id| writer.write([Id::new(id)], None))?;
-        writer.write([], Some(&Tail::new("")))?;
-        let mut tails = vec![(Rate(0), Tail::new("")); self.network.classes.len() + 1];
-        let mut source = (0, Id::new(0));
-        self.for_each_line(
-            self.network.stream(View::Running),
-            #[inline(always)]
-            |line, _| {
-                let known = &mut tails[line.class];
-                if known.0 != line.rate {
-                    self.respell(known, line, tail);
-                }
-                if source.0 != line.a {
-                    source = (line.a, Id::new(line.a));
-                }
-                writer.write([source.1, Id::new(line.b)], Some(&known.1))
-            },
-        )?;
-        writer.flush()
-    }
-
-    #[cold]
-    fn respell(&self, known: &mut (Rate, Tail), line: &Line, tail: Speller) {
-        *known = (line.rate, Tail::new(&tail(self.network.classes.get(line.class), line.rate)));
+        let (mut writer, mut tails) = (LineWriter::new(out), Vec::new());
+        writer.write_ids(self.network.members.endpoints..self.nodes)?;
+        for_each_batch(self, |batch| {
+            while let Some(&(class, rate)) = batch.kinds.get_index(tails.len()) {
+                tails.push(Tail::new(&tail(self.network.classes.get(class), rate)));
+            }
+            writer.write_lines(batch.lines, batch.repeats, &tails)
+        })?;
+        writer.finish()
     }
 }
 

@@ -4,6 +4,7 @@ pub mod astra;
 mod census;
 mod dimensions;
 mod line_writer;
+mod lines;
 mod link_list;
 pub mod rate_maps;
 pub mod simai;

@@ -168,6 +168,17 @@ impl Fabric for Clos {
             .map_or(1, |ports| ports.div_ceil(run.per_leaf))
     }
 
+    fn switches_in_step(&self, switch: u32) -> u32 {
+        let Place { tier, block, index, .. } = self.place(switch);
+        let Some(upper) = self.levels.get(tier + 1).filter(|upper| upper.stripes == 1) else {
+            return 1;
+        };
+        let (level, block) = (&self.levels[tier], u64::from(block));
+        let width = if tier == 0 { self.rules.rails.value } else { level.width as u32 };
+        let blocks_left = (upper.group - block % upper.group).min(level.blocks - block);
+        blocks_left as u32 * width - index % width
+    }
+
     fn switch_links(&self, switch: u32, out: &mut Vec<Link>) {
         let Place { tier, plane, block, index } = self.place(switch);
         let Some(upper) = self.levels.get(tier + 1) else { return };

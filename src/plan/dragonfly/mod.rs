@@ -242,6 +242,17 @@ impl Fabric for Dragonfly {
         }
     }
 
+    fn endpoints_in_step(&self, endpoint: &Endpoint, per_host: u32) -> Option<(u32, u32)> {
+        // One round of the deal, up to the end of the group.
+        let (ports, stretch) = (self.nics[endpoint.run].total_ports(), self.stretch(endpoint));
+        let (group, first) = (
+            &self.groups[stretch.group as usize],
+            stretch.first_port + (endpoint.host - stretch.first_host) * ports,
+        );
+        let left = (group.switches - first % group.switches).min(group.ports - first);
+        (endpoint.local == 0).then_some((per_host, left / ports))
+    }
+
     fn switch_links(&self, switch: u32, out: &mut Vec<Link>) {
         let (here, node) = (self.group_of(switch), NodeId(self.first_id + switch));
         let (group, cables, rate) = (&self.groups[here], self.rules.local_links, self.speed.value);

@@ -135,7 +135,9 @@ impl Design {
     /// come back either way; a failure or an unreadable snapshot makes it an error.
     pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
         let verdict = observe::Snapshot::parse(snapshot)
-            .and_then(|snapshot| verify::verify(self, &snapshot, &verify::Request::default()))
+            .and_then(|snapshot| {
+                verify::verify(self.subject(), &snapshot, &verify::Request::default())
+            })
             .map_err(|error| self.report(vec![error]))?;
         let report = self.report(verdict.diagnostics());
         if verdict.is_ok() { Ok(report) } else { Err(report) }

@@ -23,6 +23,12 @@ pub const FABRICS: usize = 64;
 pub const HOST_LINES: usize = 4096;
 /// Slice shapes of all systems together.
 pub const SLICES: usize = 100_000;
+/// Nodes inside one `slices`.
+pub const SLICE_RULES: usize = 64;
+/// Linked pairs of all direct scale-up networks together.
+pub const DIRECT_PAIRS: usize = 1 << 20;
+/// NIC ports of one host, summed over the `hosts` and `slots` nodes of a Clos fabric.
+pub const DISTINCT_PORTS: u32 = 1 << 18;
 pub const AXES: usize = 16;
 /// Diagnostics kept in one run; further ones are only counted.
 pub const DIAGNOSTICS: usize = 200;

@@ -136,6 +136,16 @@ impl Sink {
         }
     }
 
+    /// Reports an error at `span`, and skips the search for a suggestion once nobody would see it.
+    pub fn report_lazily(&self, span: Span, error: impl FnOnce() -> Diagnostic) {
+        if self.has_errors() && self.kept.borrow().len() >= limits::DIAGNOSTICS {
+            self.spoil(span);
+            self.omitted.update(|omitted| omitted + 1);
+        } else {
+            self.report(error().at(span));
+        }
+    }
+
     /// Reports the error of `result`, if it has one.
     pub fn accept<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|error| self.report(error)).ok()

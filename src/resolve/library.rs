@@ -72,7 +72,11 @@ impl<T> Shelf<T> {
         match self.items.get(&name.value) {
             Some(Some(item)) => Some(item.clone()),
             None if reader.scope.is_complete() => {
-                reader.fail(undefined(self.keyword, &name, self.items.keys()))
+                reader
+                    .scope
+                    .sink()
+                    .report_lazily(name.span, || undefined(self.keyword, &name, self.items.keys()));
+                None
             }
             _ => reader.spoil(),
         }

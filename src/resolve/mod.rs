@@ -79,6 +79,8 @@ struct Parts {
     switches: Shelf<SwitchModel>,
     /// How many more slice shapes the systems may have.
     slice_room: Cell<usize>,
+    /// And how many more directly linked pairs.
+    pair_room: Cell<usize>,
 }
 
 pub fn resolve(
@@ -129,6 +131,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         accelerators: Shelf::read("accelerator", &accelerators, parts::accelerator),
         switches: Shelf::read("switch", &switches, parts::switch),
         slice_room: crate::limits::SLICES.into(),
+        pair_room: crate::limits::DIRECT_PAIRS.into(),
     };
     let systems =
         Shelf::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));

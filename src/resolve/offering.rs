@@ -141,6 +141,13 @@ fn slices(
     chips: Option<Spanned<u32>>,
     room: &std::cell::Cell<usize>,
 ) -> Option<Slices> {
+    if let Some(excess) = reader.children().nth(limits::SLICE_RULES) {
+        let error = Diagnostic::error(
+            "limit::count",
+            format!("`slices` holds at most {} nodes", limits::SLICE_RULES),
+        );
+        return reader.fail(error.at(excess.span()).help("one `shapes` node can list many shapes"));
+    }
     let mut slices = Vec::new();
     for line in reader.children() {
         let listed = list(line, chips, room.get());

@@ -65,6 +65,19 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
         return reader
             .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
     }
+    let pairs = if kind == "switched" { 0 } else { (size * (size - 1) / 2) as usize };
+    let Some(room) = parts.pair_room.get().checked_sub(pairs) else {
+        let message = format!(
+            "the direct scale-up networks have more than {} pairs in all",
+            limits::DIRECT_PAIRS
+        );
+        return reader.fail(
+            Diagnostic::error("limit::count", message)
+                .at(reader.span())
+                .help("declare fewer systems"),
+        );
+    };
+    parts.pair_room.set(room);
     let quality = parts::link_quality(reader, LinkQuality::default());
     let speed = reader.get::<Rate>("speed")?;
     let regular = |pairs: Vec<(u32, u32)>| {

@@ -131,7 +131,7 @@ impl<'a> Scope<'a> {
             match self.bindings.get(name) {
                 Some(binding) if binding.value.is_some() => settings.extend(&binding.settings),
                 Some(_) => self.sink().spoil(span),
-                None => self.sink().report(self.unknown_name(name).at(span)),
+                None => self.sink().report_lazily(span, || self.unknown_name(name)),
             }
         }
         settings.sort();

@@ -106,7 +106,11 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
     let shown = words::clip(value, 60);
     let (code, message, fix) = match value {
         "" | "#true" | "#false" => return None,
-        _ if is_number(value) => return None,
+        _ if is_number(value) => {
+            return Some(value)
+                .filter(|value| expression::is_numeral(value.trim_start_matches(['+', '-'])))
+                .and_then(|value| quantity::number(value).err());
+        }
         "true" | "false" => {
             ("syntax::keyword", format!("KDL writes `{value}` with a `#`"), format!("#{value}"))
         }

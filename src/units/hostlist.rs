@@ -1,6 +1,7 @@
 //! Slurm hostlists. A list is kept as it was written, so its size costs no memory.
 
-use indexmap::IndexSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use pest::Parser;
 use pest::iterators::Pair;
 
@@ -103,18 +104,19 @@ impl Hostlist {
         {
             return None;
         }
-        let mut seen = IndexSet::new();
-        let mut ends = Vec::new();
-        for (second, list) in lists.iter().enumerate() {
-            for name in list.iter() {
-                if let (at, false) = seen.insert_full(name.into_boxed_str()) {
-                    let first = ends.partition_point(|&end| end <= at);
-                    return Some((seen[at].to_string(), first, second));
-                }
-            }
-            ends.push(seen.len());
-        }
-        None
+        // Hashes take a tenth of the memory that the names would.
+        let hash = |name: &String| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
+        let names = || {
+            lists.iter().enumerate().flat_map(|(at, list)| list.iter().map(move |name| (name, at)))
+        };
+        let mut hashes: Vec<u64> = names().map(|(name, _)| hash(&name)).collect();
+        hashes.sort_unstable();
+        let repeated = hashes.windows(2).filter(|pair| pair[0] == pair[1]);
+        repeated.map(|pair| pair[0]).find_map(|wanted| {
+            let mut alike = names().filter(|(name, _)| hash(name) == wanted);
+            let (name, first) = alike.next()?;
+            alike.find(|other| other.0 == name).map(|(name, second)| (name, first, second))
+        })
     }
 
     /// Writes `names` as a hostlist, keeping their order. Only a trailing number is folded,

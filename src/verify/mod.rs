@@ -29,11 +29,12 @@ use self::binding::Binding;
 use self::finding::{Checks, Fault, Ledger, Status};
 use self::placement::Setting;
 use self::selection::Listing;
+use crate::analyze::Subject;
+use crate::check;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Placement, System};
 use crate::observe::{Hardware, Host, Snapshot};
 use crate::units::Hostlist;
-use crate::{Design, check};
 
 const HOSTS: &str = "verify::hosts";
 const MISSING_RANKS: &str = "verify::missing-ranks";
@@ -64,11 +65,11 @@ struct Judge<'a> {
 
 /// An error means that no verdict could be reached, as when it is unclear which system is meant.
 pub fn verify(
-    design: &Design,
+    subject: Subject,
     snapshot: &Snapshot,
     request: &Request,
 ) -> Result<Verdict, Diagnostic> {
-    let model = &design.model;
+    let model = subject.model;
     let (ledger, verdict) = (Ledger::default(), Verdict::new(snapshot, request.strict));
     let mut judge = Judge { model, snapshot, request, ledger, verdict };
     let is_complete = judge.attendance();
@@ -78,7 +79,7 @@ pub fn verify(
     }
     let Judge { mut ledger, mut verdict, .. } = judge;
     // The first fabric is the one that schedulers get.
-    if let Some((plan, cluster)) = design.plan.as_ref().zip(model.cluster.as_ref())
+    if let Some((plan, cluster)) = subject.plan.zip(model.cluster.as_ref())
         && let Some(network) = plan.fabrics().next()
     {
         let name = |at: &Listing| Some(cluster.hosts[at.line].names.as_ref()?.value.get(at.index));

@@ -69,3 +69,31 @@ fn four_million_accelerators_are_within_the_limits() {
         Sandbox::new().topoc("simai --kdl --ro --dt --dp -g 4194304 -npa 128 -app 99999").ok();
     Sandbox::with(&run.stdout).topoc("show").ok().says("4194304 accelerators");
 }
+
+#[test]
+fn short_texts_that_would_fill_the_memory_are_refused() {
+    let repeat =
+        |times: u32, line: &dyn Fn(u32) -> String| (0..times).map(line).collect::<String>();
+    let meshes = repeat(100, &|n| {
+        format!("system s{n} {{ accelerators a count=256; scale-up mesh speed=\"1G\"; }}\n")
+    });
+    refused(&format!("accelerator a\n{meshes}"), "pairs in all");
+    let hosts = "hosts s count=1\n".repeat(100);
+    refused(
+        &format!(
+            "system s {{ nics count=64 ports=64 speed=\"1G\"; }}\ncluster c {{\n{hosts} fabric f clos {{ tier a down=8; }}; }}"
+        ),
+        "too many `hosts` nodes",
+    );
+    let slices = |rules: &str| {
+        format!("accelerator a\nsystem s {{ accelerators a count=1; slices {{ {rules} }}; }}")
+    };
+    refused(&slices("cubes \"1x1x1x1x1x1x1x1\" max=4096 order=any"), "more than 100000 slices");
+    refused(&slices(&"sub-slicing; ".repeat(100)), "at most 64 nodes");
+    refused(
+        "system s\ncluster c { hosts s names=\"a[0-9999]b[0-9999]\"; }",
+        "more than 16777216 names",
+    );
+    refused(&format!("param n {}", "9".repeat(50)), "value::overflow");
+    refused(&repeat(3000, &|n| format!("let known{n} unknown{n}\n")), "and 2975 more");
+}

@@ -37,7 +37,7 @@ impl Cabling {
         let dumps: Vec<Dump> = self.dumps.iter().map(read).collect::<Outcome<_>>()?;
         let request =
             Request { fabric: self.fabric.as_deref(), ignore: self.ignore.as_deref(), strict };
-        let verdict = verify(&design, &dumps, &request).map_err(Failure::CannotRun)?;
+        let verdict = verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun)?;
 
         let sources = &design.warnings().sources;
         let colour =

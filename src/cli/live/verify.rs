@@ -69,7 +69,7 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
         strict: arguments.strict,
         wrapper: super::wrapper(&arguments.input),
     };
-    let verdict = verify::verify(&design, snapshot, &request);
+    let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;
     let sources = &design.warnings().sources;
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;

@@ -25,15 +25,21 @@ static DIGITS: [u32; 10_000] = {
 // An id has at most eight digits: there are four kinds of node, each within the count limit.
 const _: () = assert!(4 * crate::limits::COUNT < 100_000_000);
 
-/// Writes an id and a space at the start of `text`, and gives their length.
+/// The digits of an id, and their number.
 #[inline(always)]
-fn put_id(text: &mut [u8], id: u32) -> usize {
+fn digits(id: u32) -> ([u8; 8], usize) {
     let digits =
         u64::from(DIGITS[(id / 10_000) as usize]) | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
     let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8 % 8;
-    text[..8].copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
-    text[8 - zeros] = b' ';
-    9 - zeros
+    (((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes(), 8 - zeros)
+}
+
+/// Writes digits and a space at the start of `text`, and gives their length.
+#[inline(always)]
+fn put(text: &mut [u8], (digits, len): ([u8; 8], usize)) -> usize {
+    text[..8].copy_from_slice(&digits);
+    text[len] = b' ';
+    len + 1
 }
 
 /// What follows the two ids of a line.
@@ -67,7 +73,7 @@ impl<'a> LineWriter<'a> {
     pub fn write_ids(&mut self, ids: std::ops::Range<u32>) -> io::Result<()> {
         for id in ids {
             self.len = self.make_room(self.len)?;
-            self.len += put_id(&mut self.bytes[self.len..], id);
+            self.len += put(&mut self.bytes[self.len..], digits(id));
         }
         self.bytes[self.len] = b'\n';
         self.len += 1;
@@ -75,13 +81,34 @@ impl<'a> LineWriter<'a> {
     }
 
     pub fn write_lines(&mut self, lines: &[Line], repeats: u32, tails: &[Tail]) -> io::Result<()> {
-        let mut len = self.len;
+        // In a long pattern, most lines differ from one repeat to the next only in their first id.
+        let fixed = |line: &Line| {
+            let (tail, mut text) = (&tails[line.kind as usize], [0; 2 * BLOCK]);
+            let at = put(&mut text, digits(line.ids[1]));
+            text[at..at + BLOCK].copy_from_slice(&tail.bytes[..BLOCK]);
+            (line.steps[1] == 0 && at + tail.len <= BLOCK)
+                .then(|| (std::array::from_fn(|n| text[n]), at + tail.len))
+        };
+        let fixed: Vec<Option<([u8; BLOCK], usize)>> =
+            if repeats < 8 { Vec::new() } else { lines.iter().map(fixed).collect() };
+
+        let (mut len, mut source) = (self.len, (0, digits(0)));
         for repeat in 0..repeats {
-            for Line { ids, steps, kind, .. } in lines {
+            for (index, Line { ids, steps, kind, .. }) in lines.iter().enumerate() {
                 len = self.make_room(len)?;
-                let (text, tail) = (&mut self.bytes[len..][..LINE_BYTES], &tails[*kind as usize]);
-                let mut at = put_id(text, ids[0] + repeat * steps[0]);
-                at += put_id(&mut text[at..], ids[1] + repeat * steps[1]);
+                let (text, first) =
+                    (&mut self.bytes[len..][..LINE_BYTES], ids[0] + repeat * steps[0]);
+                if first != source.0 {
+                    source = (first, digits(first));
+                }
+                let mut at = put(text, source.1);
+                if let Some(Some((rest, length))) = fixed.get(index) {
+                    text[at..at + BLOCK].copy_from_slice(rest);
+                    len += at + length;
+                    continue;
+                }
+                let tail = &tails[*kind as usize];
+                at += put(&mut text[at..], digits(ids[1] + repeat * steps[1]));
                 text[at..at + BLOCK].copy_from_slice(&tail.bytes[..BLOCK]);
                 if tail.len > BLOCK {
                     text[at..at + tail.len].copy_from_slice(&tail.bytes[..tail.len]);

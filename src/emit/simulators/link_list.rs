@@ -4,12 +4,13 @@
 //! endpoint. So parallel links are merged, a shared NIC's rate is split, and where endpoints must
 //! forward, each gets a switch of its own: its router.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::latency;
 use super::line_writer::{LineWriter, Tail};
 use super::lines::for_each_batch;
-use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Tier, View};
+use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Tier};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -149,24 +150,28 @@ fn injection(network: &Network) -> Rate {
             .times(axis.length.min(3) - 1)
     };
     let on_grid: Rate = grid.iter().zip(network.fabric.tiers()).map(on_axis).sum();
-    let mut totals = vec![
-        Rate(0);
-        if on_grid.0 > 0 && network.members.scale_up_links == 0 {
-            0
-        } else {
-            endpoints as usize
-        }
-    ];
-    let mut stream = network.stream(View::Intact).sampled();
-    while let Some((_, links)) = stream.next_node().filter(|(node, _)| node.index() < totals.len())
-    {
-        for link in links.iter().filter(|link| grid.is_empty() || network.is_scale_up(link)) {
-            for end in [link.from, link.to].into_iter().filter(|end| end.0 < endpoints) {
-                totals[end.index()] = totals[end.index()] + link.own_rate();
+    // Hosts of one run have the same NICs and scale-up links, unless the fabric lists its own.
+    let members = &network.members;
+    let is_listed = network.fabric.is_irregular();
+    let (mut totals, mut links) = (HashMap::<NodeId, Rate>::new(), Vec::new());
+    for run in members.active_runs() {
+        let domain =
+            run.system().endpoints() * (run.domain_phase + run.system().hosts_per_domain());
+        let sample = if is_listed { run.endpoints() } else { run.endpoints().min(2 * domain) };
+        for endpoint in (0..sample).map(|nth| members.endpoint(NodeId(run.first_endpoint + nth))) {
+            members.scale_up_links_of(&endpoint, &mut links);
+            if grid.is_empty() {
+                network.fabric.endpoint_links(&endpoint, &mut links);
+            }
+            for link in links.drain(..) {
+                for end in [link.from, link.to].into_iter().filter(|end| end.0 < endpoints) {
+                    let total = totals.entry(end).or_default();
+                    *total = *total + link.own_rate();
+                }
             }
         }
     }
-    Some(on_grid + totals.into_iter().max().unwrap_or_default())
+    Some(on_grid + totals.into_values().max().unwrap_or_default())
         .filter(|rate| rate.0 > 0)
         .unwrap_or(Rate::GBPS.times(400u32))
 }

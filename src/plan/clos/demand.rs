@@ -3,6 +3,7 @@
 use num_integer::Integer;
 
 use crate::diagnostic::{Diagnostic, Sink, Spanned};
+use crate::limits;
 use crate::model::{Clos, PlanesBy, Role};
 use crate::plan::nics::HostNics;
 use crate::plan::{Members, Run, graph, indivisible};
@@ -43,11 +44,21 @@ impl Demand {
     pub fn new(rules: &Clos, members: &Members, sink: &Sink) -> Option<Self> {
         // The next free place on each side, for active and for standby hosts.
         let mut filled: [Vec<u32>; 2] = Default::default();
-        let mut total = 0;
+        let (mut total, mut distinct) = (0, 0);
         let mut seat = |run: &Run| {
             let nics = HostNics::of(run, rules.tiers[0].speed)?;
             total += u128::from(run.count()) * u128::from(nics.total_ports());
             graph::check_size(0, total, run.line.count.span)?;
+            distinct += nics.total_ports();
+            if distinct > limits::DISTINCT_PORTS {
+                let error = Diagnostic::error(
+                    "limit::count",
+                    "there are too many `hosts` nodes with this many ports",
+                );
+                return Err(error
+                    .at(rules.tiers[0].span)
+                    .help("merge neighbouring `hosts` nodes of one system"));
+            }
             seat_run(rules, run, nics, &mut filled[usize::from(run.is(Role::Standby))])
         };
         let runs: Vec<_> = members.runs.iter().map(|run| sink.accept(seat(run))).collect();
@@ -58,7 +69,7 @@ impl Demand {
             sides: filled[0].len().max(filled[1].len()) as u32,
             ports: fullest(&filled[0]),
             standby_ports: fullest(&filled[1]),
-            host_step: steps.fold(1, |step, next| step.lcm(&next).min(crate::limits::COUNT.into())),
+            host_step: steps.fold(1, |step, next| step.lcm(&next).min(limits::COUNT.into())),
             speed: runs.iter().map(|run| run.nics.speed).max_by_key(|speed| speed.value)?,
             runs,
         })

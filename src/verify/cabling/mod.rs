@@ -21,7 +21,7 @@ use self::compare::Differences;
 use self::identify::Identities;
 use self::planned::Planned;
 use self::survey::{Survey, What};
-use crate::Design;
+use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::cabling::Dump;
 use crate::plan::Network;
@@ -49,8 +49,8 @@ struct Case<'a> {
 }
 
 /// An error means that no verdict could be reached.
-pub fn verify(design: &Design, dumps: &[Dump], request: &Request) -> Result<Verdict, Diagnostic> {
-    let planned = &Planned::new(&networks(design, request.fabric)?, &design.model.namings);
+pub fn verify(subject: Subject, dumps: &[Dump], request: &Request) -> Result<Verdict, Diagnostic> {
+    let planned = &Planned::new(&networks(subject, request.fabric)?, &subject.model.namings);
     let survey = &Survey::new(planned, dumps, &ignored(request.ignore, planned)?);
     let identities = &identify::identify(planned, survey);
     require_a_foothold(planned, survey, identities)?;
@@ -70,8 +70,11 @@ fn usage(message: String, help: impl Into<String>) -> Diagnostic {
     Diagnostic::error("usage::arguments", message).help(help)
 }
 
-fn networks<'a>(design: &'a Design, fabric: Option<&str>) -> Result<Vec<&'a Network>, Diagnostic> {
-    let all = || design.plan.iter().flat_map(|plan| plan.fabrics());
+fn networks<'a>(
+    subject: Subject<'a>,
+    fabric: Option<&str>,
+) -> Result<Vec<&'a Network>, Diagnostic> {
+    let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
     let chosen: Vec<_> = all().filter(|n| fabric.is_none_or(|name| n.name == name)).collect();
     let cables: u64 = chosen.iter().map(|network| network.links()).sum();
     let mut runs = chosen.iter().flat_map(|network| &network.members.runs);

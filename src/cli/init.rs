@@ -28,8 +28,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         ));
     }
     output::write_file(&arguments.file, text.to_owned())?;
+    let has_cluster = text.contains("\ncluster ");
+    let look = if has_cluster { "show" } else { "systems" };
     let result = serde_json::json!({"schema": 1, "files": [path.to_string()]});
     console.result(&result, |_| {
-        format!("wrote {path}; try `topoc show {path}` and `topoc build {path}`\n")
+        format!("wrote {path}; try `topoc {look} {path}` and `topoc build {path}`\n")
     })
 }

@@ -3,18 +3,20 @@
 use serde_json::Value;
 
 use super::document::Block;
-use crate::analyze::diff::{Change, Diff, Recabling};
+use crate::analyze::diff::{Change, Diff, MOST_CABLES, Recabling};
 use crate::diagnostic::words::{count, list};
 
 const MOST_ROWS: usize = 12;
 
 pub fn blocks(diff: &Diff) -> Vec<Block> {
+    let unseen = |name| {
+        Block::Line(format!("The cables of {name} are not compared: it has over {MOST_CABLES}."))
+    };
+    let mut blocks: Vec<Block> = diff.cables_not_compared.iter().map(unseen).collect();
     if !diff.changed {
-        return vec![Block::Line(
-            "No figure, cable or row of the system table changes.".to_owned(),
-        )];
+        let compared = if blocks.is_empty() { "figure, cable" } else { "figure" };
+        blocks.push(Block::Line(format!("No {compared} or row of the system table changes.")));
     }
-    let mut blocks = Vec::new();
     if !diff.aliases.is_empty() {
         blocks.push(Block::Heading(format!(
             "Take care: {} would mean another shape",

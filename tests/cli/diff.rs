@@ -91,3 +91,25 @@ fn a_directory_is_checked_whole_with_annotations() {
     );
     assert_eq!(run.stderr.lines().count(), 1);
 }
+
+#[test]
+fn changes_that_leave_every_count_alone_are_still_shown() {
+    let faulty = example("mixed")
+        + "fault { remove links=0.1 tier=spine seed=1; degrade compute-spine-p0-b0-0 speed=\"1Gbps\"; }";
+    for (old, from, to, figure) in [
+        (&faulty, "seed=1", "seed=2", "faults"),
+        (&faulty, "\"1Gbps", "\"2Gbps", "faults"),
+        (&faulty, "simai=H100", "simai=A100", "SimAI GPU type"),
+        (&faulty, "5,4,4,5", "4,5,5,4", "scale-up links"),
+        (&example("graph"), "link 3 7", "link 1 7", "scale-up links"),
+    ] {
+        Sandbox::with(old)
+            .write("new.kdl", old.replace(from, to))
+            .topoc("diff cluster.kdl new.kdl --exit-code")
+            .exits(1)
+            .says(figure);
+    }
+    let huge = "system n { nics count=1 speed=\"1G\"; }
+        cluster c { hosts n count=2; fabric f clos { tier l down=1; tier u count=1 links=8000000; }; }";
+    Sandbox::with(huge).topoc("diff cluster.kdl cluster.kdl").ok().says("not compared");
+}

@@ -30,10 +30,10 @@ fn named_faults_change_their_links_and_keep_every_id() {
     assert_eq!((list.nodes, list.neighbours(599).len()), (intact.nodes, 0));
     assert_eq!(
         [list.links[&(576, 592)].0, list.links[&(1, 577)].0],
-        [900_000_000_000, 200_000_000_000]
+        [600_000_000_000, 200_000_000_000]
     );
-    assert_eq!(gigabits(&intact) - gigabits(&list), 64 * 400 + 400 + 300 + 200);
-    let run = sandbox.topoc("build --emit astra-ns3 -o -").ok().says("remove 65 cables and slow 2");
+    assert_eq!(gigabits(&intact) - gigabits(&list), 64 * 400 + 400 + 2 * 300 + 200);
+    let run = sandbox.topoc("build --emit astra-ns3 -o -").ok().says("remove 65 cables and slow 3");
     assert_eq!(LinkList::ns3(&run.stdout).links, list.links);
     sandbox.topoc("show").ok().says("65 cables removed");
 }

@@ -207,3 +207,18 @@ fn slingshot_dragonflies_and_a_slice() {
     );
     assert_eq!(totals(&show("tpu-slice", "system=v5e shape=8x16")), [128, 0, 240]);
 }
+
+#[test]
+fn presets_build_away_from_their_defaults() {
+    for settings in [
+        "domain=8",
+        "gpus=3072",
+        "gpus=256 full=true",
+        "gpus=2048 full=true",
+        "gpus=4096 full=true",
+        "domain=8 full=true",
+    ] {
+        show("rail-only", settings);
+    }
+    assert_eq!(show("tpu-slice", "system=v6e")["accelerators"], 128);
+}

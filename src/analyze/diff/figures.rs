@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::analyze::parts::Parts;
 use crate::analyze::summary::Gbps;
-use crate::diagnostic::words::list;
-use crate::model::{LinkQuality, Model, Role, System};
+use crate::diagnostic::words::{count, list};
+use crate::model::{Fault, LinkQuality, Model, Role, System, Target, Wiring};
 use crate::plan::{Network, Plan};
 
 pub type Figures = IndexMap<String, Value>;
@@ -23,6 +23,14 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
     let systems: IndexMap<_, _> =
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     add("systems".to_owned(), json!(list(systems.keys())));
+    let lines = plan.hosts.iter().filter(|group| group.is(Role::Active) && systems.len() > 1);
+    let lines: Vec<_> =
+        lines.map(|group| format!("{} {}", group.count(), group.system().name)).collect();
+    add("hosts in order".to_owned(), json!(lines.first().map(|_| lines.join(", "))));
+    add("first fabric".to_owned(), json!(plan.fabrics().next().map(|network| &network.name)));
+    let faults: Vec<_> =
+        model.cluster.iter().flat_map(|cluster| &cluster.faults).map(fault).collect();
+    add("faults".to_owned(), json!(faults.first().map(|_| faults.join("; "))));
     systems.values().for_each(|system| {
         of_system(system, &mut |name, value| add(format!("{} {name}", system.name), value))
     });
@@ -30,9 +38,28 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
         of_network(network, &mut |name, value| add(format!("{} {name}", network.name), value))
     });
     let parts = Parts::new(model, plan);
-    add("cost".to_owned(), json!(parts.cost));
-    add("power, W".to_owned(), json!(parts.power_watts));
+    add("cost".to_owned(), json!(parts.cost.map(|cost| cost.to_string())));
+    add("power, W".to_owned(), json!(parts.power_watts.map(|watts| watts.to_string())));
     figures
+}
+
+fn fault(fault: &Fault) -> String {
+    let target = match &fault.target {
+        Target::Node(name) => name.value.clone(),
+        Target::Link([a, b], cables) => {
+            let some = cables.map_or(String::new(), |cables| format!("{} of ", cables.value));
+            format!("{some}{} to {}", a.value, b.value)
+        }
+        Target::Random { part, share, seed, tier } => format!(
+            "{share} of {} {part:?} by seed {seed}",
+            tier.as_ref().map_or("all", |tier| &tier.value)
+        )
+        .to_lowercase(),
+    };
+    let fabric = fault.fabric.as_ref().map_or(String::new(), |name| format!(" in {}", name.value));
+    fault.speed.map_or(format!("no {target}{fabric}"), |speed| {
+        format!("{target}{fabric} at {}", speed.value)
+    })
 }
 
 fn quality(quality: LinkQuality) -> String {
@@ -51,8 +78,19 @@ fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
             system.accelerators.as_ref().map(|a| format!("{} x {}", a.count.value, a.model.name))
         ),
     );
-    let nics =
-        system.nics.iter().map(|nics| format!("{} x {} ports", nics.count.value, nics.ports.value));
+    let nics = system
+        .nics
+        .iter()
+        .map(|nics| format!("{} x {}", nics.count.value, count(nics.ports.value, "port")));
+    let model = system.accelerators.as_ref().map(|accelerators| &accelerators.model);
+    add(
+        "SimAI GPU type",
+        json!(model.and_then(|model| model.simai.as_ref()).map(|name| &name.value)),
+    );
+    add(
+        "memory bandwidth",
+        json!(model.and_then(|model| model.memory_bandwidth).map(|rate| rate.to_string())),
+    );
     add("NICs", json!(list(nics)));
     if let Some(scale_up) = &system.scale_up {
         let cables = list(
@@ -61,8 +99,17 @@ fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
                 .iter()
                 .map(|(rate, count)| format!("{count} x {rate}")),
         );
-        let (hosts, switches) = (scale_up.hosts.value, scale_up.switches());
-        add("scale-up domain", json!(format!("{hosts} hosts, {switches} switches, {cables}")));
+        let (hosts, switches) =
+            (count(scale_up.hosts.value, "host"), count(scale_up.switches(), "switch"));
+        let wiring: Vec<String> = match &scale_up.wiring {
+            Wiring::Switched { links, .. } => links.iter().map(u32::to_string).collect(),
+            Wiring::Direct(edges) => edges
+                .iter()
+                .map(|e| format!("{}-{} {}", e.from, e.to, e.speed.times(e.count)))
+                .collect(),
+        };
+        add("scale-up links", json!(wiring.join(", ")));
+        add("scale-up domain", json!(format!("{hosts}, {switches}, {cables}")));
         add("scale-up latency", json!(quality(scale_up.quality)));
     }
 }
@@ -73,7 +120,9 @@ fn of_network(network: &Network, add: &mut dyn FnMut(&str, Value)) {
     add("kind", json!(fabric.kind()));
     add(
         "shape",
-        json!(fabric.axes().first().map(|_| list(fabric.axes().iter().map(|axis| axis.length)))),
+        json!(fabric.axes().first().map(|_| {
+            fabric.axes().iter().map(|axis| axis.length.to_string()).collect::<Vec<_>>().join("x")
+        })),
     );
     add("rails", json!(rails));
     add("planes", json!(planes));

@@ -13,6 +13,9 @@ use super::Subject;
 use super::records::Record;
 use crate::plan::Network;
 
+/// Both plans' cables are held in memory, at 64 bytes each.
+pub const MOST_CABLES: u64 = 1 << 22;
+
 #[derive(Serialize)]
 pub struct Diff {
     pub schema: u32,
@@ -21,6 +24,8 @@ pub struct Diff {
     pub aliases: Vec<Change>,
     pub figures: Vec<Change>,
     pub cables: Vec<Recabling>,
+    /// Fabrics with too many cables to compare one by one.
+    pub cables_not_compared: Vec<String>,
     pub rows_added: Vec<String>,
     pub rows_removed: Vec<String>,
     /// Named `ROW FIELD`.
@@ -45,6 +50,14 @@ impl Diff {
             .flat_map(|plan| plan.fabrics())
             .map(|n| &n.name)
             .collect();
+        let is_small = |name: &&String| {
+            [old, new]
+                .into_iter()
+                .filter_map(|side| fabric(side, name))
+                .all(|n| n.links() <= MOST_CABLES)
+        };
+        let (fabrics, large): (Vec<&String>, Vec<&String>) =
+            fabrics.into_iter().partition(is_small);
         let compare =
             |name: &&String| cables::compare(fabric(old, name), fabric(new, name), most_moves);
         let mut diff = Self {
@@ -53,6 +66,7 @@ impl Diff {
             aliases: Vec::new(),
             figures: changes("", &before, &after),
             cables: fabrics.iter().flat_map(compare).collect(),
+            cables_not_compared: large.into_iter().cloned().collect(),
             rows_added: Vec::new(),
             rows_removed: Vec::new(),
             rows_changed: Vec::new(),

@@ -196,8 +196,13 @@ impl Search {
                 let mut hit = |number: usize, cable: u32| {
                     let (fault, (found, changed)) = (&faults[number], &mut hits[number]);
                     let rate = fault.speed.map_or(Rate(0), |speed| speed.value);
+                    // `cables=N` takes cables that no earlier fault has.
+                    let most = if let Target::Link(_, most) = fault.target { most } else { None };
+                    if most.is_some() && overlay.is_damaged(link, cable) {
+                        return;
+                    }
                     *found += 1;
-                    if !matches!(fault.target, Target::Link(_, Some(most)) if *found > most.value) {
+                    if most.is_none_or(|most| *found <= most.value) {
                         *changed += u32::from(rate < link.rate);
                         overlay.lower(link, cable, rate);
                     }
@@ -245,7 +250,7 @@ fn too_many(fault: &Fault) -> Diagnostic {
 fn ineffective(fault: &Fault, (found, changed): (u32, u32)) -> Option<Diagnostic> {
     let (message, help) = match &fault.target {
         Target::Link(_, Some(most)) if found > 0 && found < most.value => {
-            (format!("this link has {}", words::count(found, "cable")), "lower `cables=`")
+            (format!("this link has {} left", words::count(found, "cable")), "lower `cables=`")
         }
         _ if found == 0 => (
             "no cable is there".to_owned(),

@@ -48,6 +48,12 @@ impl Overlay {
         }
     }
 
+    fn is_damaged(&self, link: &Link, cable: u32) -> bool {
+        self.damage
+            .get(&key(link))
+            .is_some_and(|damage| damage.binary_search_by_key(&cable, |known| known.0).is_ok())
+    }
+
     /// Lowers one cable of `link` to `rate`, unless it is as slow already.
     fn lower(&mut self, link: &Link, cable: u32, rate: Rate) {
         if rate >= link.rate {

@@ -254,8 +254,19 @@ impl Case<'_> {
                 ));
             }
         }
+        verdict.cables.wrong += slow.values().map(|cables| cables.len() as u64).sum::<u64>();
+        // A cable in the wrong place is counted there, and may be slow as well.
+        for &((seen, _), cable) in
+            self.differences.swapped.iter().flatten().chain(&self.differences.misplaced)
+        {
+            let planned = self.planned.cables[cable].rate;
+            if let Some(rate) = self.survey.cables[seen].rate.filter(|&rate| rate < planned) {
+                slow.entry((self.span_of(cable), planned, rate))
+                    .or_default()
+                    .push(self.seen_cable(seen));
+            }
+        }
         for ((span, planned, rate), cables) in slow {
-            verdict.cables.wrong += cables.len() as u64;
             let state = format!("at {rate}, not {planned}");
             let finding = Finding::about(Status::Fail, "cabling::slow", "cable", &state).at(span);
             verdict.add_list(

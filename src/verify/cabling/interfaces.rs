@@ -66,6 +66,10 @@ fn infer(seen: &[Interface], open: &[(usize, &HostPort)]) -> Option<Vec<usize>> 
     }
     let ports = fabrics().next().filter(|ports| ports.len() > seen.len())?;
     let nics = ports.last()?.1.nic + 1;
+    // With only some NICs in sight, their names do not tell which they are: a DGX has mlx5_0, 3, 4.
+    if seen.len() < nics as usize {
+        return None;
+    }
     let port_of = |nic, port| ports.iter().find(|p| (p.1.nic, p.1.port + 1) == (nic, port));
     let stem = split_number(seen.first()?.0).0;
     let numbers: Option<Vec<u32>> = seen

@@ -186,6 +186,11 @@ impl Verdict {
             [(wrong, "wrong"), (unknown, "unknown")].into_iter().filter(|other| other.0 > 0);
         let others: String = others.map(|(count, word)| format!(", {count} {word}")).collect();
         let outcome = if self.is_ok() { "ok" } else { "FAILED" };
+        let others = if others.is_empty() && !self.is_ok() {
+            ", but more are there".to_owned()
+        } else {
+            others
+        };
         lines.push(format!(
             "{outcome}: {right} of {} as planned{others}",
             words::count(planned, "cable")

@@ -121,8 +121,9 @@ pub fn tally(cables: &mut Vec<(Rate, u64)>, rate: Rate, count: u64) {
 fn indivisible(divisor: (Span, u64, &str), total: (Span, u64, &str)) -> Diagnostic {
     let ((divisor_span, divisor, parts), (total_span, total, things)) = (divisor, total);
     let left = total % divisor;
+    let verb = if total == 1 { "does" } else { "do" };
     let message = format!(
-        "{total} {things} do not divide into {divisor} {parts}: {total} % {divisor} = {left}"
+        "{total} {things} {verb} not divide into {divisor} {parts}: {total} % {divisor} = {left}"
     );
     let fitting = crate::diagnostic::words::list(crate::units::divisors(total));
     Diagnostic::error("capacity::divisibility", message)

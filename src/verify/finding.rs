@@ -1,9 +1,10 @@
 //! What the checks find, and how equal findings on many hosts become one.
 
+use clap::builder::styling::{AnsiColor, Style};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::diagnostic::{Span, words};
+use crate::diagnostic::{Severity, Span, words};
 use crate::observe::Host;
 use crate::units::{Hostlist, IdSet};
 
@@ -17,6 +18,32 @@ pub enum Status {
     /// What the check needs could not be seen.
     Unknown,
     Pass,
+}
+
+impl Status {
+    pub fn is_fatal(self, strict: bool) -> bool {
+        self == Self::Fail || (strict && self == Self::Unknown)
+    }
+
+    /// A failure is an error, and an unknown a note unless the run is strict.
+    pub fn severity(self, strict: bool) -> Severity {
+        match self {
+            _ if self.is_fatal(strict) => Severity::Error,
+            Self::Warning => Severity::Warning,
+            _ => Severity::Note,
+        }
+    }
+
+    /// The start of a finding's text, such as `fail[cabling::slow]`.
+    pub fn tag(self, code: &str, colour: bool) -> String {
+        let (word, hue) = match self {
+            Self::Fail => ("fail", AnsiColor::Red),
+            Self::Warning => ("warning", AnsiColor::Yellow),
+            Self::Unknown | Self::Pass => ("unknown", AnsiColor::Cyan),
+        };
+        let style = if colour { hue.on_default().bold() } else { Style::new() };
+        format!("{style}{word}[{code}]{style:#}")
+    }
 }
 
 /// A finding without its host. It names ranks by their position, so that hosts can share it.

@@ -1,11 +1,10 @@
 //! The outcome of verifying: as text for one screen, as data, and as diagnostics.
 
-use clap::builder::styling::{AnsiColor, Style};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::finding::{Finding, Status};
-use crate::diagnostic::{Diagnostic, Severity, Sources, Span, words};
+use crate::diagnostic::{Diagnostic, Sources, Span, words};
 use crate::observe::Snapshot;
 
 /// The text form shows so many findings with one code, and so many lines about ranks in each.
@@ -34,12 +33,7 @@ impl Verdict {
     }
 
     pub fn is_ok(&self) -> bool {
-        !self.findings.iter().any(|finding| self.is_fatal(finding))
-    }
-
-    fn is_fatal(&self, finding: &Finding) -> bool {
-        let status = finding.fault.status;
-        status == Status::Fail || (self.strict && status == Status::Unknown)
+        !self.findings.iter().any(|finding| finding.fault.status.is_fatal(self.strict))
     }
 
     fn tally(&self, status: Status) -> usize {
@@ -126,15 +120,10 @@ impl Verdict {
         })
     }
 
-    /// A failure becomes an error, and an unknown a note unless the run is strict.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let convert = |finding: &Finding| {
             let fault = &finding.fault;
-            let severity = match fault.status {
-                _ if self.is_fatal(finding) => Severity::Error,
-                Status::Warning => Severity::Warning,
-                _ => Severity::Note,
-            };
+            let severity = finding.fault.status.severity(self.strict);
             let observed = fault.observed.iter().map(|value| format!("observed {value}"));
             let parts = [headline(finding, usize::MAX)]
                 .into_iter()
@@ -164,12 +153,6 @@ fn headline(finding: &Finding, width: usize) -> String {
 
 fn paragraph(finding: &Finding, sources: &Sources, colour: bool, in_full: bool) -> Vec<String> {
     let fault = &finding.fault;
-    let (word, hue) = match fault.status {
-        Status::Fail => ("fail", AnsiColor::Red),
-        Status::Warning => ("warning", AnsiColor::Yellow),
-        Status::Unknown | Status::Pass => ("unknown", AnsiColor::Cyan),
-    };
-    let style = if colour { hue.on_default().bold() } else { Style::new() };
     let (width, most) = if in_full { (usize::MAX, usize::MAX) } else { (80, SHOWN_DETAILS) };
     let declared = |(span, value): &(Span, String)| {
         let place = sources.position(*span);
@@ -184,6 +167,6 @@ fn paragraph(finding: &Finding, sources: &Sources, colour: bool, in_full: bool) 
         .chain(finding.details.iter().take(most).cloned())
         .chain((more > 0).then(|| format!("... and {more} more")))
         .chain(fault.help.iter().map(|help| format!("help: {help}")));
-    let head = format!("{style}{word}[{}]{style:#} {}", fault.code, headline(finding, width));
+    let head = format!("{} {}", fault.status.tag(fault.code, colour), headline(finding, width));
     [head].into_iter().chain(body.map(|line| format!("  {}", words::clip(&line, 600)))).collect()
 }

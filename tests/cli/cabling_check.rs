@@ -219,3 +219,26 @@ fn a_dragonfly_is_recognized_and_a_fabric_without_nics_is_refused() {
     sandbox.write("cluster.kdl", example("graph"));
     sandbox.topoc("verify --cabling 0.dump").exits(2).says("dumps show only NICs");
 }
+
+#[test]
+fn a_swapped_cable_that_is_also_slow_is_reported_as_both_and_counted_once() {
+    let (sandbox, mut wiring) = pod();
+    wiring.swap(("gpu03 mlx5_1", 1), ("gpu05 mlx5_2", 1));
+    wiring.at("gpu03 mlx5_1", 1).speed = "4xEDR";
+    let verdict = check(&sandbox, &wiring, "");
+    assert_eq!(findings(&verdict), ["fail swapped", "fail slow"]);
+    assert_eq!(verdict["cables"]["wrong"], 2);
+}
+
+#[test]
+fn one_plane_of_unnamed_nics_is_not_matched_by_a_guess() {
+    let sandbox = Sandbox::with(
+        r#"system node { nics count=8 speed="200Gbps"; }
+        cluster pod { hosts node count=8; fabric ib clos { planes 8 by=nic; tier leaf down=8; }; }"#,
+    );
+    let mut wiring = planned_wiring(&sandbox, "");
+    wiring.0.retain(|wire| wire.plane == 1);
+    // The second compute NIC of a DGX H100.
+    sandbox.write("dump", wiring.topology_file().replace("mlx5_1", "mlx5_3"));
+    sandbox.topoc("verify --cabling dump").exits(2).says("`mlx5_3`").says("naming interfaces=");
+}

@@ -83,8 +83,9 @@ fn seat_run(
     filled: &mut Vec<u32>,
 ) -> Result<RunDemand, Diagnostic> {
     let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
+    let of_nic = if ports == 1 { "port of a NIC" } else { "ports of a NIC" };
     let (split, things, in_plane, sides) = match rules.planes_by {
-        PlanesBy::Port => (nics.ports, "port(s) of a NIC", nics.count.value, ports / planes),
+        PlanesBy::Port => (nics.ports, of_nic, nics.count.value, ports / planes),
         PlanesBy::Nic => (nics.count, "NICs of a host", nics.count.value / planes, ports),
     };
     if !split.value.is_multiple_of(planes) {

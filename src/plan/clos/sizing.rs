@@ -3,7 +3,7 @@
 //! Where no size has the ports, the nearest is taken, and the port check explains why it fails.
 
 use super::demand::Demand;
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{Clos, Tier};
 use crate::plan::{graph, indivisible};
@@ -172,16 +172,18 @@ impl Sizer<'_> {
 fn check_stripes(tier: &Tier, below: &Tier, lower: &Level) -> Result<(), Diagnostic> {
     let Some(stated) = tier.stripes else { return Ok(()) };
     let stripes = (stated.span, stated.value.into(), "stripes");
-    match tier.count {
+    let error = match tier.count {
         Some(count) if !count.value.is_multiple_of(stated.value) => {
-            Err(indivisible(stripes, (count.span, count.value.into(), "switches")))
+            indivisible(stripes, (count.span, count.value.into(), "switches"))
         }
         _ if !lower.width.is_multiple_of(stated.value.into()) => {
             let things = format!("{} switches of a block", below.name);
-            Err(indivisible(stripes, (below.span, lower.width, &things)))
+            indivisible(stripes, (below.span, lower.width, &things))
         }
-        _ => Ok(()),
-    }
+        _ => return Ok(()),
+    };
+    let both = num_integer::gcd(lower.width, number(tier.count).unwrap_or(0));
+    Err(error.help(format!("the stripes that would fit: {}", words::list(divisors(both)))))
 }
 
 /// A stated `uplinks=` must agree with what a stated `count=` above it takes.

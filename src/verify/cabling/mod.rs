@@ -139,7 +139,7 @@ fn require_a_foothold(
     let (message, help) = if unplanned().next().is_some() {
         let seen = examples(&mut unplanned().map(|end| end.interface().0));
         (
-            format!("the dumps name the hosts' interfaces {seen}, and the plan has none of them"),
+            format!("cannot tell which declared NICs the dumps mean by {seen}"),
             "list the fabric's, NIC by NIC, as in `naming interfaces=\"mlx5_[0,3-6,9-11]\"`"
                 .to_owned(),
         )

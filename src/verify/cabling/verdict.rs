@@ -1,11 +1,10 @@
 //! The outcome of a cabling check: as a list for an installer, as data, and as diagnostics.
 
-use clap::builder::styling::{AnsiColor, Style};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::diagnostic::{Diagnostic, Severity, Sources, Span, words};
+use crate::diagnostic::{Diagnostic, Sources, Span, words};
 use crate::verify::finding::Status;
 
 pub const UNSEEN: &str = "cabling::unseen";
@@ -81,12 +80,6 @@ impl Finding {
     }
 
     fn paragraph(&self, colour: bool, in_full: bool) -> Vec<String> {
-        let (word, hue) = match self.status {
-            Status::Fail => ("fail", AnsiColor::Red),
-            Status::Warning => ("warning", AnsiColor::Yellow),
-            Status::Unknown | Status::Pass => ("unknown", AnsiColor::Cyan),
-        };
-        let style = if colour { hue.on_default().bold() } else { Style::new() };
         let (width, most) =
             if in_full { (usize::MAX, usize::MAX) } else { (SHOWN_WIDTH, SHOWN_DETAILS) };
         let more = self.details.len().saturating_sub(most);
@@ -94,7 +87,7 @@ impl Finding {
             .chain((more > 0).then(|| format!("... and {more} more (--all shows them)")))
             .chain(self.advice().map(|advice| format!("help: {advice}")));
         let head =
-            format!("{style}{word}[{}]{style:#} {}", self.code, words::clip(&self.message, width));
+            format!("{} {}", self.status.tag(self.code, colour), words::clip(&self.message, width));
         [head]
             .into_iter()
             .chain(body.map(|line| format!("  {}", words::clip(&line, width))))
@@ -154,11 +147,7 @@ impl Verdict {
     }
 
     pub fn is_ok(&self) -> bool {
-        !self.findings.iter().any(|finding| self.is_fatal(finding))
-    }
-
-    fn is_fatal(&self, finding: &Finding) -> bool {
-        finding.status == Status::Fail || (self.strict && finding.status == Status::Unknown)
+        !self.findings.iter().any(|finding| finding.status.is_fatal(self.strict))
     }
 
     /// With `in_full`, nothing is left out for brevity.
@@ -186,13 +175,10 @@ impl Verdict {
             [(wrong, "wrong"), (unknown, "unknown")].into_iter().filter(|other| other.0 > 0);
         let others: String = others.map(|(count, word)| format!(", {count} {word}")).collect();
         let outcome = if self.is_ok() { "ok" } else { "FAILED" };
-        let others = if others.is_empty() && !self.is_ok() {
-            ", but more are there".to_owned()
-        } else {
-            others
-        };
+        // Such as an extra cable, a misnamed switch, or unknown speeds in a strict run.
+        let but = if others.is_empty() && !self.is_ok() { ", but see above" } else { "" };
         lines.push(format!(
-            "{outcome}: {right} of {} as planned{others}",
+            "{outcome}: {right} of {} as planned{others}{but}",
             words::count(planned, "cable")
         ));
         lines.join("\n") + "\n"
@@ -222,14 +208,9 @@ impl Verdict {
         })
     }
 
-    /// A failure becomes an error, and an unknown a note unless the run is strict.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let convert = |finding: &Finding| {
-            let severity = match finding.status {
-                _ if self.is_fatal(finding) => Severity::Error,
-                Status::Warning => Severity::Warning,
-                _ => Severity::Note,
-            };
+            let severity = finding.status.severity(self.strict);
             let details = finding.details.iter().take(SHOWN_DETAILS).cloned();
             let parts: Vec<_> = [finding.message.clone()].into_iter().chain(details).collect();
             let advice = finding.advice().reduce(|first, second| format!("{first}; {second}"));

@@ -43,10 +43,12 @@ pub fn run(bench: &Bench) {
             (wiring.0.len(), bench.path("dump").metadata().unwrap().len() as f64 / 1e6);
         let check = format!("topoc verify --set gpus={gpus} --strict --cabling dump");
         let [ours, hash] = bench.compare([&check, "sha256sum dump"]);
-        let (ratio, each) = (ours.ms / hash.ms, ours.ms * 1e6 / cables as f64);
+        let (ratio, each) = (ours / hash, ours * 1e6 / cables as f64);
         println!(
             "{gpus:>8} {cables:>8} {megabytes:>6.1} {:>9.1} {:>10.1} {ratio:>7.2} {each:>9.0} {:>6.1}",
-            ours.ms, hash.ms, ours.mib
+            ours,
+            hash,
+            bench.peak_mib(&check, 0)
         );
     }
 }

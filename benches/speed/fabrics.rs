@@ -9,22 +9,30 @@ pub fn run(bench: &Bench) {
     std::fs::write(bench.path("torus.kdl"), torus).unwrap();
     std::fs::write(bench.path("dragonfly.kdl"), include_str!("../../examples/dragonfly.kdl"))
         .unwrap();
+    // Start-up outweighs a small fabric, so each is also set against a Clos
+    // fabric of about as many lines.
     let designs = [
-        "clos.kdl --set gpus=15360",
-        "torus.kdl",
-        "clos.kdl --set gpus=1048576",
-        "dragonfly.kdl --set groups=511",
-        "torus.kdl --set shape=64x80x112 --set hosts=143360",
+        ("torus.kdl", 11_264),
+        ("dragonfly.kdl --set groups=511", 227_328),
+        ("torus.kdl --set shape=64x80x112 --set hosts=143360", 716_800),
     ];
-    let commands = designs.map(|design| format!("topoc build {design} --emit simai -o out"));
-    for (design, cost) in designs.iter().zip(bench.compare(commands.each_ref().map(String::as_str)))
-    {
-        bench.save("file", &format!("topoc build {design} --emit simai -o -"));
-        let links = std::fs::read_to_string(bench.path("file")).unwrap().lines().count() - 2;
+    println!("{:<52}    lines      ms  M lines/s  of a like Clos  of 1,048,576 GPUs", "design");
+    for (design, gpus) in designs {
+        let clos = |gpus: u32| format!("clos.kdl --set gpus={gpus}");
+        let builds = [design.to_owned(), clos(gpus), clos(1 << 20)]
+            .map(|design| format!("topoc build {design} --emit simai -o"));
+        let lines = builds.each_ref().map(|build| {
+            bench.save("file", &format!("{build} -"));
+            std::fs::read_to_string(bench.path("file")).unwrap().lines().count() - 2
+        });
+        let ms = bench.compare(builds.map(|build| build + " out").each_ref().map(String::as_str));
+        let [ours, like, large] = [0, 1, 2].map(|n| lines[n] as f64 / ms[n] / 1000.0);
         println!(
-            "{design:<52} {links:>8} links {:>7.1} ms {:>5.1} M links/s",
-            cost.ms,
-            links as f64 / cost.ms / 1000.0
+            "{design:<52} {:>8} {:>7.1} {ours:>10.1} {:>15.2} {:>18.2}",
+            lines[0],
+            ms[0],
+            ours / like,
+            ours / large
         );
     }
 }
@@ -32,12 +40,12 @@ pub fn run(bench: &Bench) {
 pub fn catalog(bench: &Bench) {
     let build = |version| format!("topoc build std/xpk-{version} --emit xpk-json -o out");
     let [start, early, late] = bench.compare(["topoc --version", &build("0.14"), &build("1.16")]);
-    let budget = 10.0 * start.ms + 100.0;
+    let budget = 10.0 * start + 100.0;
     println!(
         "--version {:.1} ms; xpk-0.14 {:.1} ms; xpk-1.16 {:.1} ms, {:.2} of 10 x --version + 100 ms",
-        start.ms,
-        early.ms,
-        late.ms,
-        late.ms / budget
+        start,
+        early,
+        late,
+        late / budget
     );
 }

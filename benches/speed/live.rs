@@ -40,12 +40,10 @@ fn write_job(bench: &Bench, kinds: &[Value], hosts: usize) {
             own["nics"] = json!([format!("cxi{}", local / 2)]);
             own["accelerators"]["setting"] = json!(format!("ROCR_VISIBLE_DEVICES={local}"));
         }
-        entries.push(entry.to_string());
+        entries.push(entry);
     }
-    // As text, since a child's peak memory starts from this process's.
-    (job["size"], job["hosts"]) = (json!(8 * hosts), json!("HOSTS"));
-    let text = job.to_string().replace("\"HOSTS\"", &format!("[{}]", entries.join(",")));
-    fs::write(bench.path("job.json"), text).unwrap();
+    (job["size"], job["hosts"]) = (json!(8 * hosts), Value::Array(entries));
+    fs::write(bench.path("job.json"), job.to_string()).unwrap();
 }
 
 pub fn replay(bench: &Bench) {
@@ -54,7 +52,7 @@ pub fn replay(bench: &Bench) {
     no_smt.threads = 1;
     let kinds = [Machine::frontier(), no_gpu, no_smt].map(|machine| hardware(bench, &machine));
     println!(" hosts   ranks     MB  verify ms  sha256sum ms  ratio  us/rank    MiB  lines");
-    for hosts in [1176, 4704, 9408, 18_816] {
+    for hosts in [1176, 9408, 94_080] {
         write_job(bench, &kinds, hosts);
         let verify = "topoc verify std/hpe --snapshot job.json";
         let text = String::from_utf8(bench.command(verify).output().unwrap().stdout).unwrap();
@@ -64,10 +62,12 @@ pub fn replay(bench: &Bench) {
         let [ours, hash] = bench.compare_exiting([(verify, 1), ("sha256sum job.json", 0)]);
         let megabytes = bench.path("job.json").metadata().unwrap().len() as f64 / 1e6;
         let (ranks, lines) = (8 * hosts, text.lines().count());
-        let (ratio, each) = (ours.ms / hash.ms, ours.ms * 1000.0 / ranks as f64);
+        let (ratio, each) = (ours / hash, ours * 1000.0 / ranks as f64);
         println!(
             "{hosts:>6} {ranks:>7} {megabytes:>6.1} {:>10.0} {:>13.0} {ratio:>6.1} {each:>8.1} {:>6.1} {lines:>6}",
-            ours.ms, hash.ms, ours.mib
+            ours,
+            hash,
+            bench.peak_mib(verify, 1)
         );
     }
     record(bench);
@@ -116,6 +116,6 @@ pub fn under_srun(bench: &Bench) {
         let srun = format!("srun -N2 -n4 --ntasks-per-core=1 --cpu-bind=cores --mpi={wire}");
         let verify = format!("{srun} topoc verify --strict --gather mpi");
         let [ours, bare] = bench.compare([&verify, &format!("{srun} ./bare")]);
-        println!("{wire:>16} {:>10.0} {:>12.0} {:>6.2}", ours.ms, bare.ms, ours.ms / bare.ms);
+        println!("{wire:>16} {:>10.0} {:>12.0} {:>6.2}", ours, bare, ours / bare);
     }
 }

@@ -5,16 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use wait4::Wait4;
-
 pub const TOPOC: &str = env!("CARGO_BIN_EXE_topoc");
-const ROUNDS: usize = 11;
-
-#[derive(Clone, Copy)]
-pub struct Cost {
-    pub ms: f64,
-    pub mib: f64,
-}
+const ROUNDS: usize = 21;
 
 /// A scratch directory. Its folder `out` is emptied before each timed command.
 pub struct Bench(tempfile::TempDir);
@@ -44,32 +36,36 @@ impl Bench {
         assert!(status.success(), "{words}");
     }
 
-    /// Times commands that must succeed.
-    pub fn compare<const N: usize>(&self, commands: [&str; N]) -> [Cost; N] {
+    /// The median milliseconds of commands that must succeed.
+    pub fn compare<const N: usize>(&self, commands: [&str; N]) -> [f64; N] {
         self.compare_exiting(commands.map(|words| (words, 0)))
     }
 
     /// Times commands, each with the exit status to expect. They alternate, so that a busy
     /// moment hits them alike.
-    pub fn compare_exiting<const N: usize>(&self, commands: [(&str, i32); N]) -> [Cost; N] {
+    pub fn compare_exiting<const N: usize>(&self, commands: [(&str, i32); N]) -> [f64; N] {
         let rounds: Vec<_> =
             (0..ROUNDS).map(|_| commands.map(|(words, status)| self.once(words, status))).collect();
         std::array::from_fn(|index| {
-            let mut costs: Vec<Cost> = rounds.iter().map(|round| round[index]).collect();
-            costs.sort_by(|a, b| a.ms.total_cmp(&b.ms));
-            Cost { mib: costs.iter().map(|cost| cost.mib).fold(0.0, f64::max), ..costs[ROUNDS / 2] }
+            let mut times: Vec<f64> = rounds.iter().map(|round| round[index]).collect();
+            times.sort_by(f64::total_cmp);
+            times[ROUNDS / 2]
         })
     }
 
-    fn once(&self, words: &str, status: i32) -> Cost {
+    /// GNU time measures it, since the peak of our own child would start from our peak.
+    pub fn peak_mib(&self, words: &str, status: i32) -> f64 {
+        self.once(&format!("time --quiet --format %M --output peak {words}"), status);
+        fs::read_to_string(self.path("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+    }
+
+    fn once(&self, words: &str, status: i32) -> f64 {
         _ = fs::remove_dir_all(self.path("out"));
         fs::create_dir(self.path("out")).unwrap();
         let start = Instant::now();
-        let child =
-            self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let usage = child.wait4().unwrap();
+        let exit = self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).status();
         let ms = start.elapsed().as_secs_f64() * 1000.0;
-        assert_eq!(usage.status.code(), Some(status), "{words}");
-        Cost { ms, mib: usage.rusage.maxrss as f64 / f64::from(1 << 20) }
+        assert_eq!(exit.expect(words).code(), Some(status), "{words}");
+        ms
     }
 }

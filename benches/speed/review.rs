@@ -12,7 +12,7 @@ pub fn run(bench: &Bench) {
     ];
     let costs = bench.compare(commands);
     for (command, cost) in commands.iter().zip(costs) {
-        println!("{command:<66} {:>7.1} ms {:>5.2} x", cost.ms, cost.ms / costs[0].ms);
+        println!("{command:<66} {:>7.1} ms {:>5.2} x", cost, cost / costs[0]);
     }
     println!("report.html: {} kB", bench.path("out/report.html").metadata().unwrap().len() / 1000);
 }

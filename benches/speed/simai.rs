@@ -18,10 +18,12 @@ pub fn run(bench: &Bench) {
         bench.save("file", &format!("{build} -"));
         let megabytes = bench.path("file").metadata().unwrap().len() as f64 / 1e6;
         let [ours, copy] = bench.compare([&format!("{build} out"), "dd if=file of=out/file bs=1M"]);
-        let (ratio, each) = (ours.ms / copy.ms, ours.ms * 1e6 / f64::from(gpus));
+        let (ratio, each) = (ours / copy, ours * 1e6 / f64::from(gpus));
         println!(
             "{gpus:>10} {megabytes:>8.1} {:>9.1} {:>8.1} {ratio:>7.2} {each:>8.0} {:>6.1}",
-            ours.ms, copy.ms, ours.mib
+            ours,
+            copy,
+            bench.peak_mib(&format!("{build} out"), 0)
         );
     }
 }

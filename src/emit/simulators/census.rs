@@ -54,9 +54,10 @@ impl Census {
                     let Some(first) = line.ids[end].checked_sub(endpoints) else { continue };
                     let (switches, each) =
                         if line.steps[end] == 0 { (1, repeats) } else { (repeats, 1) };
-                    for nth in 0..switches {
-                        let load = &mut census.switches[(first + nth * line.steps[end]) as usize];
-                        *load = (load.0 + each, load.1 + u64::from(each) * *bytes);
+                    let (step, bytes) = (line.steps[end].max(1), u64::from(each) * *bytes);
+                    let loads = census.switches[first as usize..].iter_mut();
+                    for load in loads.step_by(step as usize).take(switches as usize) {
+                        *load = (load.0 + each, load.1 + bytes);
                     }
                 }
             }

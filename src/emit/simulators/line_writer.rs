@@ -89,8 +89,9 @@ impl<'a> LineWriter<'a> {
             (line.steps[1] == 0 && at + tail.len <= BLOCK)
                 .then(|| (std::array::from_fn(|n| text[n]), at + tail.len))
         };
+        let pays = repeats >= 8 && lines.iter().any(|line| line.steps[1] == 0);
         let fixed: Vec<Option<([u8; BLOCK], usize)>> =
-            if repeats < 8 { Vec::new() } else { lines.iter().map(fixed).collect() };
+            if pays { lines.iter().map(fixed).collect() } else { Vec::new() };
 
         let (mut len, mut source) = (self.len, (0, digits(0)));
         for repeat in 0..repeats {

@@ -28,33 +28,87 @@ pub struct Batch<'a> {
     pub kinds: &'a IndexSet<Kind>,
 }
 
+/// The most lines kept from one pass to the next: 4 MiB with their batches.
+const KEPT_LINES: usize = 1 << 17;
+
+/// Every batch of a list that has few enough.
+#[derive(Default)]
+pub struct Recording {
+    lines: Vec<Line>,
+    /// Each batch's number of lines, and its repeats.
+    batches: Vec<(u32, u32)>,
+    kinds: IndexSet<Kind>,
+}
+
 pub fn for_each_batch<E>(
     list: &LinkList,
     mut visit: impl FnMut(Batch) -> Result<(), E>,
 ) -> Result<(), E> {
+    if let Some(Recording { lines, batches, kinds }) = list.recording.get() {
+        let mut rest = &lines[..];
+        return batches.iter().try_for_each(|&(length, repeats)| {
+            let lines = rest.split_off(..length as usize).expect("the lengths add up");
+            visit(Batch { lines, repeats, kinds })
+        });
+    }
+    let mut recording = Some(Recording::default());
+    let kinds = expand(list, |batch| {
+        recording.take_if(|kept| kept.lines.len() + batch.lines.len() > KEPT_LINES);
+        if let Some(kept) = recording.as_mut().filter(|_| !batch.lines.is_empty()) {
+            kept.lines.extend(batch.lines);
+            kept.batches.push((batch.lines.len() as u32, batch.repeats));
+        }
+        visit(batch)
+    })?;
+    if let Some(recording) = recording {
+        list.recording.get_or_init(|| Recording { kinds, ..recording });
+    }
+    Ok(())
+}
+
+fn expand<E>(
+    list: &LinkList,
+    mut visit: impl FnMut(Batch) -> Result<(), E>,
+) -> Result<IndexSet<Kind>, E> {
     let last_kinds = vec![(Rate(0), 0); list.network.classes.len() + 1];
     let mut batcher = Batcher { list, lines: Vec::new(), kinds: IndexSet::new(), last_kinds };
     let mut stream = list.network.stream(View::Running);
     loop {
-        // Two units of a pattern show how it advances.
-        let (nodes, repeats) =
-            stream.pattern().filter(|&(_, repeats)| repeats > 2).unwrap_or((1, 1));
         batcher.lines.clear();
-        for _ in 0..nodes * repeats.min(2) {
-            let Some((node, links)) = stream.next_node() else { return Ok(()) };
-            batcher.add(node, links);
-        }
-        if repeats > 1 {
-            let unit = batcher.lines.len() / 2;
-            let (first, second) = batcher.lines.split_at_mut(unit);
-            for (line, next) in first.iter_mut().zip(second) {
-                line.steps = [next.ids[0] - line.ids[0], next.ids[1] - line.ids[1]];
+        if let Some((nodes, repeats)) = stream.pattern().filter(|&(_, repeats)| repeats > 2) {
+            // Two units of a pattern show how it advances.
+            for _ in 0..2 * nodes {
+                let (node, links) = stream.next_node().expect("a pattern lies within the stream");
+                batcher.add(node, links);
             }
-            batcher.lines.truncate(unit);
             stream.skip(nodes * (repeats - 2));
+            visit(batcher.fold(repeats))?;
+            continue;
         }
-        visit(Batch { lines: &batcher.lines, repeats, kinds: &batcher.kinds })?;
+        let Some((node, mut links)) = stream.next_node() else { return Ok(batcher.kinds) };
+        if node.0 < list.network.members.first_switch() || !links.is_sorted_by(|a, b| a.to < b.to) {
+            batcher.add(node, links);
+            visit(batcher.batch(1))?;
+            continue;
+        }
+        // No two of this switch's links merge, so each even run of them is a pattern of one line.
+        while let Some(run) = links.split_off(..even_run(links)).filter(|run| !run.is_empty()) {
+            batcher.lines.clear();
+            batcher.add(node, &run[..run.len().min(2)]);
+            visit(if run.len() > 1 { batcher.fold(run.len() as u32) } else { batcher.batch(1) })?;
+        }
     }
+}
+
+/// How many links, from the first on, are alike and lead to evenly spaced nodes.
+fn even_run(links: &[Link]) -> usize {
+    let [first, second, ..] = links else { return links.len() };
+    let step = |a: &Link, b: &Link| b.to.0 - a.to.0;
+    let kind = |link: &Link| (link.class, link.rate, link.cables);
+    let goes_on = |pair: &&[Link]| {
+        step(&pair[0], &pair[1]) == step(first, second) && kind(&pair[1]) == kind(first)
+    };
+    1 + links.windows(2).take_while(goes_on).count()
 }
 
 struct Batcher<'a> {
@@ -66,6 +120,21 @@ struct Batcher<'a> {
 }
 
 impl Batcher<'_> {
+    fn batch(&self, repeats: u32) -> Batch<'_> {
+        Batch { lines: &self.lines, repeats, kinds: &self.kinds }
+    }
+
+    /// The pattern whose first two units are the lines.
+    fn fold(&mut self, repeats: u32) -> Batch<'_> {
+        let unit = self.lines.len() / 2;
+        let (first, second) = self.lines.split_at_mut(unit);
+        for (line, next) in first.iter_mut().zip(second) {
+            line.steps = [next.ids[0] - line.ids[0], next.ids[1] - line.ids[1]];
+        }
+        self.lines.truncate(unit);
+        self.batch(repeats)
+    }
+
     fn add(&mut self, node: NodeId, links: &[Link]) {
         let (list, endpoints) = (self.list, self.list.network.members.endpoints);
         if node.0 < endpoints {

@@ -6,10 +6,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use super::latency;
 use super::line_writer::{LineWriter, Tail};
-use super::lines::for_each_batch;
+use super::lines::{Recording, for_each_batch};
 use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Tier};
 use crate::units::{Number, Rate, decimal};
 
@@ -57,6 +58,8 @@ pub struct LinkList<'a> {
     pub injection: Rate,
     /// Each endpoint's id in the file, where a grid orders them.
     pub ranks: Option<Vec<u32>>,
+    /// The header needs one pass and the body another; this saves the second its work.
+    pub recording: OnceLock<Recording>,
 }
 
 impl<'a> LinkList<'a> {
@@ -80,6 +83,7 @@ impl<'a> LinkList<'a> {
             nodes,
             injection,
             ranks: network.fabric.grid_order(),
+            recording: OnceLock::new(),
         }
     }
 

@@ -3,14 +3,15 @@
 //! Host ports and global links are both dealt round a group's switches, so the NICs of a host and
 //! the parallel links of a pair of groups land on different switches.
 
+mod global;
 mod groups;
 
+use self::global::GlobalLinks;
 use self::groups::{Group, Stretch};
 use super::hierarchy::{Grouping, Hierarchy};
 use super::nics::HostNics;
 use super::{
-    Advice, ClassId, Endpoint, Fabric, Link, Load, Members, NodeId, Port, Site, Switch, Tier,
-    graph, tally,
+    Advice, ClassId, Endpoint, Fabric, Link, Load, Members, NodeId, Port, Site, Switch, Tier, tally,
 };
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{self, Role};
@@ -28,9 +29,7 @@ pub struct Dragonfly {
     groups: Vec<Group>,
     nics: Vec<HostNics>,
     stretches: Vec<Vec<Stretch>>,
-    /// Global links between every two groups, and each group's further ones.
-    per_pair: u32,
-    extra: u32,
+    global: GlobalLinks,
     host_speed: Spanned<Rate>,
     speed: Spanned<Rate>,
     tiers: Vec<Tier>,
@@ -58,7 +57,7 @@ pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagn
                 .help("mend a count, or keep the places with `slots`"),
         );
     }
-    let (per_pair, extra) = global_links(rules, &groups, &site)?;
+    let global = GlobalLinks::plan(rules, &groups, &site)?;
     let host_speed = nics
         .iter()
         .map(|nics| nics.speed)
@@ -75,61 +74,18 @@ pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagn
         groups,
         nics,
         stretches,
-        per_pair,
-        extra,
+        global,
         host_speed,
     };
     dragonfly.describe(members);
     Ok(dragonfly)
 }
 
-/// The links between every two groups, and how many more each group has.
-fn global_links(
-    rules: &model::Dragonfly,
-    groups: &[Group],
-    site: &Site,
-) -> Result<(u32, u32), Diagnostic> {
-    let (peers, stated) =
-        (groups.len() as u64 - 1, rules.global_links.map(|links| u64::from(links.value)));
-    let smallest = groups.iter().map(|group| u64::from(group.switches)).min().unwrap_or(0);
-    let mut per_group = peers * stated.unwrap_or(1);
-    if let Some(ports) = rules.global_ports.filter(|_| peers > 0) {
-        let (available, links) = (smallest * u64::from(ports.value), stated.unwrap_or(1));
-        if per_group > available {
-            let message = format!(
-                "each group needs {peers} x {links} = {per_group} global links, but its switches have {smallest} x {} = {available}",
-                ports.value
-            );
-            return Err(Diagnostic::error("capacity::global-links", message)
-                .label(
-                    rules.global_links.map_or(site.span, |links| links.span),
-                    format!("{links} to each of {peers} groups"),
-                )
-                .label(ports.span, format!("{} on each switch", ports.value))
-                .number("needed", per_group)
-                .number("available", available)
-                .help(format!("at most {} fit", words::count(available / links + 1, "group"))));
-        }
-        if stated.is_none() {
-            // An odd number of groups cannot pair up an odd number of ports each.
-            per_group = available - available * (peers + 1) % 2;
-        }
-    }
-    let mesh = |group: &Group| u128::from(group.switches) * u128::from(group.switches - 1) / 2;
-    let local = groups.iter().map(mesh).sum::<u128>() * u128::from(rules.local_links);
-    graph::check_size(0, local + u128::from(per_group) * u128::from(peers + 1) / 2, site.span)?;
-    Ok(((per_group / peers.max(1)) as u32, (per_group % peers.max(1)) as u32))
-}
-
 impl Dragonfly {
-    fn global_per_group(&self) -> u32 {
-        (self.groups.len() as u32 - 1) * self.per_pair + self.extra
-    }
-
     /// What the fullest switch of a group carries, by tier.
     fn loads(&self, group: &Group) -> [Load; 3] {
         let local = u64::from(group.switches - 1) * u64::from(self.rules.local_links);
-        let global = self.global_per_group().div_ceil(group.switches).into();
+        let global = self.global.per_group().div_ceil(group.switches).into();
         [
             Load { role: "down", links: self.rules.down.value.into(), speed: self.host_speed },
             Load { role: "local", links: local, speed: self.speed },
@@ -154,7 +110,7 @@ impl Dragonfly {
         host.blocks = Some(self.groups.len() as u64);
         let widest = self.groups.iter().map(|group| group.switches).max().unwrap_or(0);
         let injection = self.host_speed.value.times(self.rules.down.value).times(widest);
-        let global = self.speed.value.times(self.global_per_group());
+        let global = self.speed.value.times(self.global.per_group());
         host.oversubscription =
             (global.0 > 0).then(|| Oversubscription(injection.number() / global.number()));
         for (run, nics) in
@@ -171,7 +127,7 @@ impl Dragonfly {
             .iter()
             .map(|group| u64::from(group.switches) * self.loads(group)[LOCAL].links / 2)
             .sum();
-        let global = u64::from(self.global_per_group()) * self.groups.len() as u64 / 2;
+        let global = u64::from(self.global.per_group()) * self.groups.len() as u64 / 2;
         self.tiers[EDGE] = host;
         tally(&mut self.tiers[LOCAL].cables, self.speed.value, local);
         tally(&mut self.tiers[GLOBAL].cables, self.speed.value, global);
@@ -192,22 +148,6 @@ impl Dragonfly {
             NodeId(self.first_id + group.first_switch + nth % group.switches),
             lane(tier, nth / group.switches),
         )
-    }
-
-    /// How many groups ahead a group's `nth` global link ends, and its number there.
-    fn far_end(&self, nth: u32) -> (u32, u32) {
-        let groups = self.groups.len() as u32;
-        let regular = (groups - 1) * self.per_pair;
-        match nth.checked_sub(regular) {
-            None => {
-                let ahead = nth / self.per_pair + 1;
-                (ahead, (groups - ahead - 1) * self.per_pair + nth % self.per_pair)
-            }
-            // Further links go to the nearest groups on each side, and an odd one straight across.
-            Some(extra) if extra ^ 1 >= self.extra => (groups / 2, nth),
-            Some(extra) if extra % 2 == 0 => (extra / 2 + 1, nth + 1),
-            Some(extra) => (groups - extra / 2 - 1, nth - 1),
-        }
     }
 }
 
@@ -267,12 +207,15 @@ impl Fabric for Dragonfly {
                 rate,
             )
         }));
-        for nth in (index..self.global_per_group()).step_by(group.switches as usize) {
-            let (ahead, theirs) = self.far_end(nth);
-            // The lower group lists the link.
-            if let Some(peer) = self.groups.get(here + ahead as usize) {
-                let (from, to) = (self.deal(group, GLOBAL, nth), self.deal(peer, GLOBAL, theirs));
-                out.push(Link::new(from, to, 1, self.classes[GLOBAL], rate));
+        let (class, ahead) = (self.classes[GLOBAL], &self.groups[here..]);
+        let dealt = (index..self.global.per_group()).step_by(group.switches as usize);
+        // The lower group lists the link.
+        let skipped = self.global.past(ahead.len() as u32);
+        for (round, nth) in (0..).zip(dealt).filter(|(_, nth)| !skipped.contains(nth)) {
+            let (distance, theirs) = self.global.far_end(nth);
+            if let Some(peer) = ahead.get(distance as usize) {
+                let (from, to) = ((node, lane(GLOBAL, round)), self.deal(peer, GLOBAL, theirs));
+                out.push(Link::new(from, to, 1, class, rate));
             }
         }
     }
@@ -298,7 +241,7 @@ impl Fabric for Dragonfly {
         let halves = |n: u64| n / 2 * n.div_ceil(2);
         let across = match groups {
             1 => halves(first) * u64::from(self.rules.local_links),
-            _ => halves(groups) * u64::from(self.per_pair),
+            _ => halves(groups) * u64::from(self.global.per_pair),
         };
         let injection = Rate(self.tiers[EDGE].total_rate().0 / 2);
         Some(if across == 0 { injection } else { self.speed.value.times(across).min(injection) })
@@ -307,7 +250,8 @@ impl Fabric for Dragonfly {
     fn diameter(&self) -> Option<u32> {
         let local = u32::from(self.groups.iter().any(|group| group.switches > 1));
         // Where every switch has a link to every other group, a route needs no first local link.
-        let first_local = u32::from(self.groups.iter().any(|group| group.switches > self.per_pair));
+        let first_local =
+            u32::from(self.groups.iter().any(|group| group.switches > self.global.per_pair));
         Some(2 + local + if self.groups.len() > 1 { 1 + first_local } else { 0 })
     }
 
@@ -329,7 +273,7 @@ impl Fabric for Dragonfly {
             ports,
             tier.ports_of(&tier.loads[EDGE]) + tier.ports_of(&tier.loads[LOCAL]),
         );
-        let (peers, links) = (self.groups.len() - 1, self.per_pair);
+        let (peers, links) = (self.groups.len() - 1, self.global.per_pair);
         let labels = self
             .rules
             .global_links

@@ -2,7 +2,7 @@
 //!
 //! Every cable is listed at both of its ends, so a file that is cut anywhere is noticed.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Cable, Device, End, Kind, Malformed, PortId};
 use crate::diagnostic::words;

@@ -6,7 +6,10 @@
 //! switches that are not twins tie, as in the pods of a fat tree, one is fixed and the rest follow.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt};
+use indexmap::IndexSet;
 
 use super::planned::{Planned, Terminal, slot};
 use super::survey::{End, Survey, What};
@@ -30,8 +33,10 @@ struct Search<'a> {
     trunks: Vec<Vec<[End<'a>; 2]>>,
     /// By planned switch.
     class_of: Vec<usize>,
-    /// By planned switch: the classes of its neighbours, with the cables to each member.
-    adjacent: Vec<Vec<(usize, u32)>>,
+    /// The distinct lists of a planned switch's neighbouring classes, with the cables to each member.
+    adjacent: IndexSet<Vec<(usize, u32)>>,
+    /// By planned switch: an index into `adjacent`.
+    adjacent_of: Vec<usize>,
     /// By class: the members that no observed switch has taken.
     free: Vec<BTreeSet<usize>>,
 }
@@ -109,19 +114,21 @@ impl<'a> Search<'a> {
             free[class].insert(switch);
             class_of.push(class);
         }
-        let adjacent = neighbours.iter().map(|list| {
+        let mut adjacent = IndexSet::new();
+        let adjacent_of = neighbours.iter().map(|list| {
             let classes = list.iter().filter_map(|&(far, cables)| match far {
                 Terminal::Switch(far) => Some((class_of[far], cables)),
                 Terminal::Nic { .. } => None,
             });
-            Vec::from_iter(classes.collect::<BTreeSet<_>>())
+            adjacent.insert_full(Vec::from_iter(classes.collect::<BTreeSet<_>>())).0
         });
+        let adjacent_of = adjacent_of.collect();
         let found = Identities {
             planned_as: vec![None; survey.switches.len()],
             seen_as: vec![None; planned.switches.len()],
             by_name: vec![false; survey.switches.len()],
         };
-        Self { planned, found, trunks, adjacent: adjacent.collect(), class_of, free }
+        Self { planned, found, trunks, adjacent, adjacent_of, class_of, free }
     }
 
     fn is_open(&self, seen: usize) -> bool {
@@ -220,10 +227,13 @@ impl<'a> Search<'a> {
     fn best_class(&self, seen: usize) -> Option<(u32, usize, bool)> {
         let known = self.neighbours(seen).filter_map(|far| self.found.planned_as[far]);
         let mut scores: HashMap<usize, (u32, u32)> = HashMap::new();
-        for (neighbour, cables) in tallied(known.collect()) {
-            for &(class, planned) in &self.adjacent[neighbour] {
+        // The leaves of a pod all vote alike, so they are counted together.
+        let voters = tallied(known.collect()).into_iter();
+        let voters = voters.map(|(neighbour, cables)| (self.adjacent_of[neighbour], cables));
+        for ((list, cables), alike) in tallied(voters.collect()) {
+            for &(class, planned) in &self.adjacent[list] {
                 if !self.free[class].is_empty() {
-                    scores.entry(class).or_default().0 += cables.min(planned);
+                    scores.entry(class).or_default().0 += alike * cables.min(planned);
                 }
             }
         }

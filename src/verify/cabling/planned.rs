@@ -1,6 +1,6 @@
 //! The planned cables of some fabrics as one graph, in which a host appears once.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::model::{Naming, Role};
 use crate::plan::{self, Names, Network, Plug, Port, Switch};
@@ -107,7 +107,7 @@ impl<'a> Planned<'a> {
         let runs: Vec<_> =
             (0..network.members.runs.len()).map(|n| self.add_run(names, n)).collect();
         let mut chip_links = 0;
-        let mut ports_in_use = std::collections::HashSet::new();
+        let mut ports_in_use = foldhash::HashSet::default();
         for plan::Cable { plugs, rate, tier } in network.cables() {
             let [Some(lower), Some(upper)] = plugs.map(|plug| match plug {
                 Plug::Nic { endpoint, port } => {

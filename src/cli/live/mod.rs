@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::input::{Input, read_text};
 use super::{Console, Failure, Outcome};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, words};
 use crate::observe::hwloc::{self, Topology, XML_BYTES};
 use crate::observe::{SNAPSHOT_BYTES, Snapshot};
 use crate::verify::Selection;
@@ -88,4 +88,15 @@ fn refuse(error: Diagnostic, design: &crate::Design, console: &Console) -> Failu
         true => Failure::CannotRun(error),
         false => console.reject(&design.report(vec![error])),
     }
+}
+
+/// Missing ranks are the likelier cause where there are any, and are reported as such.
+fn require_hardware(snapshot: &Snapshot) -> Outcome {
+    if !snapshot.hardware.is_empty() || !snapshot.missing_ranks().is_empty() {
+        return Ok(());
+    }
+    let message = format!("no host's hardware was read: {}", words::list(&snapshot.notes));
+    let help = "install hwloc 2 on the hosts (Debian's libhwloc15, Red Hat's hwloc-libs), \
+                or add its folder to LD_LIBRARY_PATH";
+    Err(Failure::CannotRun(Diagnostic::error("observe::probe", message).help(help)))
 }

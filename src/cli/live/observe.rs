@@ -105,6 +105,7 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         true => super::print_yaml(&affinity, console),
         false => console.result(&affinity, |affinity| table::render(affinity, snapshot, &look)),
     };
+    super::require_hardware(snapshot)?;
     let notes = snapshot.notes.iter().take(8).map(|note| Diagnostic::note("observe::note", note));
     notes.map(Report::of).try_for_each(|note| console.report(&note))?;
     if affinity.missing_ranks.is_empty() {

@@ -7,7 +7,6 @@ use super::job::Gathering;
 use super::{Choice, Console, Failure, Outcome};
 use crate::cli::Format;
 use crate::cli::input::Input;
-use crate::diagnostic::{Diagnostic, words};
 use crate::observe::Snapshot;
 use crate::verify::{self, Request};
 
@@ -59,11 +58,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 
 fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
     let design = arguments.input.compile(console)?;
-    if snapshot.hardware.is_empty() && snapshot.missing_ranks().is_empty() {
-        let message = format!("no host's hardware was read: {}", words::list(&snapshot.notes));
-        let help = "install hwloc 2 on the hosts, or add its folder to LD_LIBRARY_PATH";
-        return Err(Failure::CannotRun(Diagnostic::error("observe::probe", message).help(help)));
-    }
+    super::require_hardware(snapshot)?;
     let request = Request {
         selection: arguments.choice.selection(arguments.no_placement),
         strict: arguments.strict,

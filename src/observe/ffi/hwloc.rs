@@ -12,7 +12,8 @@ const INCLUDE_DISALLOWED: c_ulong = 1;
 const KEEP_IMPORTANT_IO: c_int = 3;
 
 pub fn export() -> Result<String, &'static str> {
-    let library = Library::open("libhwloc.so.15").ok_or("libhwloc.so.15 cannot be opened")?;
+    let library = Library::open("libhwloc.so.15")
+        .ok_or("libhwloc.so.15 is not installed, or not on the library path")?;
     let mut topology: Topology = null_mut();
     // SAFETY: the signatures are those of hwloc.h. The topology is destroyed after its last use.
     unsafe {

@@ -93,6 +93,7 @@ fn alone_a_process_checks_its_host_and_is_not_taken_for_the_job() {
     sandbox.topoc("verify --strict").exits(1);
     sandbox.topoc("verify --strict --no-placement").ok();
     sandbox.shell("HWLOC_XMLFILE=absent topoc verify").exits(2).says("no host's hardware was read");
+    sandbox.shell("HWLOC_XMLFILE=absent topoc observe").exits(2).says("install hwloc 2");
 
     let sandbox = this_machine("placement p { ranks-per-host 1; cores-per-rank 1; }");
     sandbox.topoc("verify").exits(1).says("verify::unbound");

@@ -29,7 +29,6 @@ mod spelling;
 mod system;
 mod torus;
 
-use std::cell::Cell;
 use std::path::PathBuf;
 
 pub use convert::FromValue;
@@ -43,6 +42,7 @@ use self::reader::Reader;
 use self::schema::Spec;
 use self::scope::Shared;
 use crate::diagnostic::{Diagnostic, Sink, Sources};
+use crate::limits::{self, Room};
 use crate::model::{Accelerator, Model, SwitchModel};
 
 const FILE: Spec = Spec {
@@ -78,9 +78,11 @@ struct Parts {
     accelerators: Shelf<Accelerator>,
     switches: Shelf<SwitchModel>,
     /// How many more slice shapes the systems may have.
-    slice_room: Cell<usize>,
+    slice_room: Room,
     /// And how many more directly linked pairs.
-    pair_room: Cell<usize>,
+    pair_room: Room,
+    /// And how many more bytes they may inherit.
+    inherited_room: Room,
 }
 
 pub fn resolve(
@@ -130,8 +132,9 @@ fn read(modules: &[Module]) -> Option<Model> {
     let parts = Parts {
         accelerators: Shelf::read("accelerator", &accelerators, parts::accelerator),
         switches: Shelf::read("switch", &switches, parts::switch),
-        slice_room: crate::limits::SLICES.into(),
-        pair_room: crate::limits::DIRECT_PAIRS.into(),
+        slice_room: Room::new(limits::SLICES),
+        pair_room: Room::new(limits::DIRECT_PAIRS),
+        inherited_room: Room::new(limits::INHERITED_BYTES),
     };
     let systems =
         Shelf::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));

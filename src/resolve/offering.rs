@@ -1,6 +1,8 @@
 //! `gke` and `slices`: a system's names in the cloud, and its slice shapes.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 
 use super::reader::Reader;
 use super::schema::{Field, Spec, text, value, word};
@@ -8,7 +10,7 @@ use super::shapes::{self, Order};
 use super::system::Body;
 use super::{parts, torus};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
-use crate::limits;
+use crate::limits::{self, Room};
 use crate::model::{Gke, LinkQuality, Offering, Slice, Slices, Tie, Wrap};
 use crate::units::Shape;
 
@@ -113,7 +115,7 @@ const CONTAINERS: Spec = picker(
 const LONGEST_SIDE: u32 = 256;
 
 /// `chips` is the system's accelerator count, if it has any.
-pub fn read(body: &Body, chips: Option<Spanned<u32>>, room: &std::cell::Cell<usize>) -> Offering {
+pub fn read(body: &Body, chips: Option<Spanned<u32>>, room: &Room) -> Offering {
     let slices = body.child("slices").and_then(|reader| slices(reader, chips, room));
     Offering { gke: body.child("gke").and_then(gke), slices }
 }
@@ -136,11 +138,7 @@ fn gke(reader: Reader) -> Option<Gke> {
 }
 
 /// `room` is how many more slices this run may make.
-fn slices(
-    reader: Reader,
-    chips: Option<Spanned<u32>>,
-    room: &std::cell::Cell<usize>,
-) -> Option<Slices> {
+fn slices(reader: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Option<Slices> {
     if let Some(excess) = reader.children().nth(limits::SLICE_RULES) {
         let error = Diagnostic::error(
             "limit::count",
@@ -148,19 +146,7 @@ fn slices(
         );
         return reader.fail(error.at(excess.span()).help("one `shapes` node can list many shapes"));
     }
-    let mut slices = Vec::new();
-    for line in reader.children() {
-        let listed = list(line, chips, room.get());
-        let Some(left) = room.get().checked_sub(listed.len()) else {
-            let error = Diagnostic::error(
-                "limit::count",
-                format!("there are more than {} slices", limits::SLICES),
-            );
-            return reader.fail(error.at(line.span()).help("lower `max=`"));
-        };
-        room.set(left);
-        slices.extend(listed);
-    }
+    let mut slices: Vec<_> = reader.children().flat_map(|line| list(line, chips, room)).collect();
     if reader.choice("sort", &[("listed", false), ("text", true)]) == Some(true) {
         slices.sort_by_cached_key(|slice| {
             (slice.chips_per_host, slice.shape.as_ref().map(Shape::to_string))
@@ -175,8 +161,9 @@ fn slices(
 }
 
 /// The slices that one `shapes`, `cubes` or `hosts` node adds.
-fn list(line: Reader, chips: Option<Spanned<u32>>, room: usize) -> Vec<Slice> {
+fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Vec<Slice> {
     let machine_type = line.name("machine-type");
+    let is_ordered = line.node.entry("order").is_some();
     let slice = |span, shape, hosts, chips_per_host| Slice {
         span,
         shape,
@@ -184,13 +171,18 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: usize) -> Vec<Slice> {
         chips_per_host,
         machine_type: machine_type.clone(),
         preferred: None,
-        is_ordered: line.node.entry("order").is_some(),
+        is_ordered,
         sub_slicing: false,
         super_slicing: false,
         workload_policy: false,
         parallel_containers: 1,
     };
     let shapes: Vec<Spanned<Shape>> = match line.node.name.as_str() {
+        "hosts" | "shapes"
+            if room.take(line.entries("shape").chain(line.entries("count")).count()).is_none() =>
+        {
+            return line.fail(too_many(line)).unwrap_or_default();
+        }
         "hosts" => {
             let counts = line.entries("count").filter_map(|entry| line.scope.read::<Shape>(entry));
             return counts
@@ -226,14 +218,19 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: usize) -> Vec<Slice> {
     checked.collect()
 }
 
-fn cubes(line: Reader, room: usize) -> Option<Vec<Shape>> {
+fn cubes(line: Reader, room: &Room) -> Option<Vec<Shape>> {
     let orders =
         [("ascending", Order::Ascending), ("any", Order::Any), ("squarest", Order::Squarest)];
     let order = line.choice("order", &orders).unwrap_or(Order::Ascending);
     let longest = line.count("longest").map_or(LONGEST_SIDE, |longest| longest.value);
     let cube: Shape = line.value("cube")?;
     let most = line.count_up_to("max", (limits::COUNT / cube.volume()).min(limits::PER_HOST))?;
-    Some(shapes::of_cubes(&cube, most.value, longest, order, room))
+    shapes::of_cubes(&cube, most.value, longest, order, room).or_else(|| line.fail(too_many(line)))
+}
+
+fn too_many(line: Reader) -> Diagnostic {
+    let message = format!("there are more than {} slices", limits::SLICES);
+    Diagnostic::error("limit::count", message).at(line.span()).help("lower `max=`")
 }
 
 fn hosts_of(
@@ -280,7 +277,7 @@ fn mark(line: Reader, slices: &mut [Slice]) {
         _ => return,
     };
     let listed = line.entries("shape").filter_map(|entry| line.scope.read::<Shape>(entry));
-    let mut picked: HashMap<Shape, Span> = listed.map(|shape| (shape.value, shape.span)).collect();
+    let mut picked: IndexMap<Shape, Span> = listed.map(|shape| (shape.value, shape.span)).collect();
     let [min_chips, min_hosts, squarest] =
         ["min-chips", "min-hosts", "squarest-up-to"].map(|key| line.count(key).map(|n| n.value));
     if line.is("prefer") && line.node.entry("shape").or(line.node.entry("squarest-up-to")).is_none()
@@ -290,9 +287,9 @@ fn mark(line: Reader, slices: &mut [Slice]) {
     }
     let by_size = !line.is("prefer") && (picked.is_empty() || min_chips.or(min_hosts).is_some());
     let shapes = || slices.iter().filter_map(|slice| slice.shape.clone());
-    let known: std::collections::HashSet<Shape> = shapes().collect();
+    let known: HashSet<Shape> = shapes().collect();
     for (shape, &span) in picked.iter().filter(|(shape, _)| !known.contains(shape)) {
-        line.report(unknown_shape(shape, slices).at(span));
+        line.scope.sink().report_lazily(span, || unknown_shape(shape, slices));
     }
     let squarest = shapes::squarest(shapes().filter(|shape| Some(shape.volume()) <= squarest));
     picked.extend(squarest.into_iter().map(|shape| (shape, line.span())));
@@ -308,7 +305,7 @@ fn mark(line: Reader, slices: &mut [Slice]) {
 
 pub fn unknown_shape(shape: &Shape, slices: &[Slice]) -> Diagnostic {
     let mut known: Vec<&Shape> = slices.iter().filter_map(|slice| slice.shape.as_ref()).collect();
-    known.sort_by_key(|known| known.volume().abs_diff(shape.volume()));
+    known.sort_by_cached_key(|known| known.volume().abs_diff(shape.volume()));
     let help = match known.len() {
         0 => "list the system's shapes in `slices { shapes ... }`".to_owned(),
         _ => format!("the nearest in size are {}", words::list(known.iter().take(4))),

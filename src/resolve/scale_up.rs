@@ -66,7 +66,7 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
             .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
     }
     let pairs = if kind == "switched" { 0 } else { (size * (size - 1) / 2) as usize };
-    let Some(room) = parts.pair_room.get().checked_sub(pairs) else {
+    if parts.pair_room.take(pairs).is_none() {
         let message = format!(
             "the direct scale-up networks have more than {} pairs in all",
             limits::DIRECT_PAIRS
@@ -76,8 +76,7 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
                 .at(reader.span())
                 .help("declare fewer systems"),
         );
-    };
-    parts.pair_room.set(room);
+    }
     let quality = parts::link_quality(reader, LinkQuality::default());
     let speed = reader.get::<Rate>("speed")?;
     let regular = |pairs: Vec<(u32, u32)>| {

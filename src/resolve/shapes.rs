@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::limits::Room;
 use crate::units::Shape;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,22 +15,27 @@ pub enum Order {
 }
 
 /// The shapes of at most `most` cubes with no side above `longest`, sorted by their sides.
-/// Stops once it has more than `limit`.
-pub fn of_cubes(cube: &Shape, most: u32, longest: u32, order: Order, limit: usize) -> Vec<Shape> {
-    let mut partial = vec![(Vec::new(), most)];
+/// Every shape tried takes `room`, kept or not; `None` if that runs out.
+pub fn of_cubes(
+    cube: &Shape,
+    most: u32,
+    longest: u32,
+    order: Order,
+    room: &Room,
+) -> Option<Vec<Shape>> {
+    let (mut partial, mut tried) = (vec![(Vec::new(), most)], 0);
     for &unit in cube.axes() {
         let extend = |(sides, left): (Vec<u32>, u32)| {
             let shortest = sides.last().copied().filter(|_| order != Order::Any).unwrap_or(1);
             (shortest.div_ceil(unit)..=left.min(longest / unit))
                 .map(move |n| ([&sides[..], &[n * unit]].concat(), left / n))
         };
-        partial = partial.into_iter().flat_map(extend).take(limit + 1).collect();
-        if partial.len() > limit {
-            return vec![cube.clone(); limit + 1];
-        }
+        partial = partial.into_iter().flat_map(extend).take(tried + room.left() + 1).collect();
+        room.take(partial.len().saturating_sub(tried))?;
+        tried = tried.max(partial.len());
     }
     let shapes = partial.into_iter().filter_map(|(sides, _)| Shape::new(sides));
-    if order == Order::Squarest { squarest(shapes) } else { shapes.collect() }
+    Some(if order == Order::Squarest { squarest(shapes) } else { shapes.collect() })
 }
 
 /// For each size, the shape whose sides have the least sum.

@@ -22,7 +22,9 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
     let found = slices.iter().find(|slice| slice.shape.as_ref() == Some(&shape.value));
     let (Some(offered), Some(slice), Some(accelerators)) = (offered, found, &system.accelerators)
     else {
-        return reader.fail(offering::unknown_shape(&shape.value, slices).at(shape.span));
+        let error = || offering::unknown_shape(&shape.value, slices);
+        reader.scope.sink().report_lazily(shape.span, error);
+        return None;
     };
     let Some(speed) = offered.speed else {
         let error =

@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
-use crate::limits;
+use crate::limits::{self, Room};
 use crate::model::{Accelerators, Nics, Price, System};
 
 pub const SYSTEM: Spec = Spec {
@@ -65,7 +65,7 @@ pub fn read<'a>(
     systems: &IndexMap<String, Definition<'a>>,
     parts: &Parts,
 ) -> Option<System> {
-    let lineage = lineage(name, reader, systems)?;
+    let lineage = lineage(name, reader, systems, &parts.inherited_room)?;
     let body = inherit(&lineage);
     let accelerators = body.child("accelerators").and_then(|child| accelerators(child, parts));
     let nics: Vec<Nics> = body.all("nics").filter_map(nics).collect();
@@ -94,6 +94,7 @@ fn lineage<'a>(
     name: &str,
     reader: Reader<'a>,
     systems: &IndexMap<String, Definition<'a>>,
+    room: &Room,
 ) -> Option<Vec<Reader<'a>>> {
     let (mut lineage, mut current, mut name) = (vec![reader], reader, name.to_owned());
     while current.node.entry("extends").is_some() {
@@ -109,6 +110,12 @@ fn lineage<'a>(
             let message = format!("`extends` goes in a circle, or past {} deep", limits::NESTING);
             let error = Diagnostic::error("name::cycle", message).at(base.span);
             return reader.fail(error.help("end the chain at a system that extends nothing"));
+        }
+        if room.take(current.node.span.end - current.node.span.start).is_none() {
+            let mebibytes = limits::INHERITED_BYTES >> 20;
+            let message = format!("`extends` repeats more than {mebibytes} MiB of text in all");
+            let error = Diagnostic::error("limit::source", message).at(base.span);
+            return reader.fail(error.help("declare fewer systems, or extend a shorter one"));
         }
         lineage.push(current);
         name = base.value;

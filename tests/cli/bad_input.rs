@@ -89,6 +89,11 @@ fn short_texts_that_would_fill_the_memory_are_refused() {
         format!("accelerator a\nsystem s {{ accelerators a count=1; slices {{ {rules} }}; }}")
     };
     refused(&slices("cubes \"1x1x1x1x1x1x1x1\" max=4096 order=any"), "more than 100000 slices");
+    // Each keeps at most 4,096 shapes, but tries many more.
+    refused(&slices(&"cubes \"1x1x1\" max=4096 order=squarest; ".repeat(10)), "100000 slices");
+    let long = slices(&format!("shapes \"1x1\"; prefer {}", "\"1x1\" ".repeat(5000)));
+    let heirs = repeat(1000, &|n| format!("\nsystem heir{n} extends=s"));
+    refused(&(long + &heirs), "`extends` repeats more than 4 MiB");
     refused(&slices(&"sub-slicing; ".repeat(100)), "at most 64 nodes");
     refused(
         "system s\ncluster c { hosts s names=\"a[0-9999]b[0-9999]\"; }",

@@ -40,6 +40,13 @@ pub fn survey(network: &Network, view: View) -> Result<Reach, (NodeId, NodeId)> 
         }
     });
 
+    // Without a fabric every endpoint would be a piece, and there may be millions.
+    if network.links() == 0
+        && let Some(apart) = (1..endpoints).find(|&node| !domains.equiv(0, node))
+    {
+        return Err((NodeId(0), NodeId(apart)));
+    }
+
     // For each endpoint: its domain, and the set of pieces that it touches.
     let mut sets = IndexSet::<Vec<u32>>::new();
     let mut touches = Vec::with_capacity(endpoints as usize);
@@ -114,8 +121,10 @@ impl Witnesses {
 fn unreachable(network: &Network, (a, b): (NodeId, NodeId)) -> Diagnostic {
     let mut joined = UnionFind::<u32>::new(network.nodes() as usize);
     network.for_each_link(View::Running, |link| _ = joined.union(link.from.0, link.to.0));
-    let roots = (0..network.members.endpoints).map(|node| joined.find_mut(node));
-    let components = roots.collect::<IndexSet<_>>().len();
+    let mut roots: Vec<_> = (0..network.members.endpoints).map(|n| joined.find_mut(n)).collect();
+    roots.sort_unstable();
+    roots.dedup();
+    let components = roots.len();
     let cause = match components {
         1 => "every route between them needs more than one accelerator to forward".to_owned(),
         n => format!("the network falls into {n} components"),

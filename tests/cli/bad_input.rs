@@ -99,6 +99,7 @@ fn short_texts_that_would_fill_the_memory_are_refused() {
         "system s\ncluster c { hosts s names=\"a[0-9999]b[0-9999]\"; }",
         "more than 16777216 names",
     );
+    refused("system s\ncluster c { hosts s count=4194304; }", "falls into 4194304 components");
     refused(&format!("param n {}", "9".repeat(50)), "value::overflow");
     refused(&repeat(3000, &|n| format!("let known{n} unknown{n}\n")), "and 2975 more");
 }

@@ -65,7 +65,7 @@ impl Directory {
             if !name.starts_with(&format!("{word}.rank.")) || self.read.contains(&name) {
                 continue;
             }
-            // A rank that has finished through MPI takes its file back.
+            // A rank that has given up takes its file back.
             let Ok(json) = fs::read(self.path.join(&name)) else { continue };
             let record: Record = serde_json::from_slice(&json)?;
             if let Some(print) =
@@ -123,7 +123,7 @@ impl Directory {
         self.word.as_ref().is_none_or(|(_, answered)| answered.elapsed() > timeout + GRACE)
     }
 
-    /// MPI has finished after all, so any rank may remove everything.
+    /// MPI has finished after all, so whichever rank is last removes everything.
     pub fn withdraw(&mut self) {
         self.is_withdrawn = true;
     }
@@ -145,11 +145,12 @@ impl Drop for Directory {
         let own = self.word.as_ref().map(|(word, _)| self.path.join(self.record_name(word)));
         // Where this rank's record still lies there, rank 0 has died and cannot clean up.
         let is_orphaned = own.as_ref().is_some_and(|record| record.exists());
-        if self.rank == 0 || self.is_withdrawn {
+        // While the invitation stands, rank 0 may be reading, and will clean up itself.
+        if self.rank == 0 || (self.is_withdrawn && !self.path.join(INVITATION).exists()) {
             // The invitation goes first, so that the next run of this step cannot answer it.
             drop(fs::remove_file(self.path.join(INVITATION)));
             drop(fs::remove_dir_all(&self.path));
-        } else if is_orphaned || own.is_none() {
+        } else if !self.is_withdrawn && (is_orphaned || own.is_none()) {
             drop(own.map(fs::remove_file));
             drop(fs::remove_dir(&self.path));
         }
@@ -187,4 +188,36 @@ fn hydra_control_port(launch: &Launch) -> Option<String> {
         let command = fs::read_to_string(format!("/proc/{process}/cmdline")).ok()?;
         command.split('\0').skip_while(|word| *word != "--control-port").nth(1).map(str::to_owned)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rank_that_finishes_through_mpi_leaves_the_folder_to_rank_0() {
+        let parent = tempfile::tempdir().unwrap();
+        let path = parent.path().join("meeting");
+        let withdrawn = |rank| Directory {
+            path: path.clone(),
+            rank,
+            size: 2,
+            word: None,
+            read: HashSet::new(),
+            harvest: Harvest::default(),
+            is_withdrawn: true,
+        };
+        make_private(&path).unwrap();
+        let first = withdrawn(0);
+        first.write(INVITATION, b"00").unwrap();
+        drop(withdrawn(1));
+        assert!(path.join(INVITATION).exists());
+        drop(first);
+        assert!(!path.exists());
+
+        // A rank can answer just as rank 0 cleans up.
+        make_private(&path).unwrap();
+        withdrawn(1).write("00.rank.1", b"{}").unwrap();
+        assert!(!path.exists());
+    }
 }

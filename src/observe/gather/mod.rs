@@ -128,14 +128,17 @@ pub fn gather(
             Some(directory) => Ok(directory),
             none => Directory::open(&options.directory, &launch).map(|new| none.insert(new)),
         };
-        let directory = match opened {
-            Ok(directory) => directory,
-            // MPI may yet finish.
+        let polled = opened.and_then(|directory| match launch.rank {
+            0 => Ok((directory.collect(&probed)?, directory)),
+            _ => Ok((directory.deliver(&probed)?, directory)),
+        });
+        let (is_complete, directory) = match polled {
+            Ok(polled) => polled,
+            // MPI may yet finish, or has on a rank that then removed the folder.
             Err(_) if mpi.is_some() && !is_late => continue,
             Err(error) => return Err(error),
         };
         if launch.rank == 0 {
-            let is_complete = directory.collect(&probed)?;
             // Where all have come, MPI gets the rest of the time, so that it can end in order.
             if is_late || (is_complete && mpi.is_none()) {
                 if is_complete && mpi.is_some() {
@@ -143,7 +146,7 @@ pub fn gather(
                 }
                 return Ok(directory.harvest().into_outcome(snapshot));
             }
-        } else if directory.deliver(&probed)? {
+        } else if is_complete {
             return Ok(Outcome::Delivered);
         } else if is_late && directory.is_overdue(options.timeout) {
             break;

@@ -177,12 +177,16 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Vec<Slice> {
         workload_policy: false,
         parallel_containers: 1,
     };
+    let listed = match line.node.name.as_str() {
+        "hosts" => line.entries("count").count(),
+        "shapes" => line.entries("shape").count(),
+        _ => 0,
+    };
+    if room.take(listed).is_none() {
+        line.report(too_many(line));
+        return Vec::new();
+    }
     let shapes: Vec<Spanned<Shape>> = match line.node.name.as_str() {
-        "hosts" | "shapes"
-            if room.take(line.entries("shape").chain(line.entries("count")).count()).is_none() =>
-        {
-            return line.fail(too_many(line)).unwrap_or_default();
-        }
         "hosts" => {
             let counts = line.entries("count").filter_map(|entry| line.scope.read::<Shape>(entry));
             return counts

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::convert::FromValue;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
-use crate::limits;
+use crate::limits::{self, Room};
 use crate::syntax::expression::{self, Expr};
 use crate::syntax::{Entry, Literal, Value, evaluate};
 
@@ -17,7 +17,7 @@ pub struct Shared<'a> {
     pub influences: RefCell<Vec<(Span, Vec<Span>)>>,
     /// Set when a file or node could not be read, so that a missing name proves nothing.
     pub incomplete: Cell<bool>,
-    text_bytes: Cell<usize>,
+    text_room: Room,
 }
 
 impl<'a> Shared<'a> {
@@ -26,7 +26,7 @@ impl<'a> Shared<'a> {
             sink,
             influences: RefCell::default(),
             incomplete: false.into(),
-            text_bytes: 0.into(),
+            text_room: Room::new(limits::TOTAL_TEXT_BYTES),
         }
     }
 }
@@ -157,13 +157,12 @@ impl<'a> Scope<'a> {
 
     /// Counts computed text against the run's allowance: a short file could copy much of it.
     fn charge(&self, expr: &Expr, value: Value) -> Result<Value, Diagnostic> {
-        if let (Value::Text(text), false) = (&value, matches!(expr, Expr::Literal(_))) {
-            self.shared.text_bytes.update(|bytes| bytes + text.len());
-            if self.shared.text_bytes.get() > limits::TOTAL_TEXT_BYTES {
-                let limit = limits::TOTAL_TEXT_BYTES;
-                let message = format!("expressions produce more than {limit} bytes of text in all");
-                return Err(Diagnostic::error("limit::text", message).help("use shorter texts"));
-            }
+        if let (Value::Text(text), false) = (&value, matches!(expr, Expr::Literal(_)))
+            && self.shared.text_room.take(text.len()).is_none()
+        {
+            let limit = limits::TOTAL_TEXT_BYTES;
+            let message = format!("expressions produce more than {limit} bytes of text in all");
+            return Err(Diagnostic::error("limit::text", message).help("use shorter texts"));
         }
         Ok(value)
     }

@@ -20,6 +20,7 @@ mod language;
 mod live;
 mod manual;
 mod presets;
+mod release_1;
 mod schedulers;
 mod simai;
 mod tree;

@@ -1,0 +1,94 @@
+//! What release 1 wrote for the presets and examples, which later releases must still write.
+//! A result that was wrong is listed in `corrections.tsv`, and in `docs/upgrading.md`.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::support::{Run, Sandbox, TOPOC, repository};
+
+const FILES: &str = include_str!("../fixtures/release-1/files.tsv");
+const RESULTS: &str = include_str!("../fixtures/release-1/results.jsonl");
+const CORRECTIONS: &str = include_str!("../fixtures/release-1/corrections.tsv");
+
+fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+    table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect())
+}
+
+fn in_repository(arguments: &str, more: &[&str]) -> Run {
+    let mut command = Sandbox::new().command(TOPOC);
+    Run::of(command.current_dir(repository("")).args(arguments.split_whitespace()).args(more))
+}
+
+fn hash(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[test]
+fn every_file_keeps_its_bytes() {
+    let mut by_design = BTreeMap::<&str, Vec<Vec<&str>>>::new();
+    rows(FILES).for_each(|row| by_design.entry(row[0]).or_default().push(row));
+    let mut changed = Vec::new();
+    for (design, files) in by_design {
+        let sandbox = Sandbox::new();
+        let outputs: Vec<_> = files.iter().map(|row| row[1]).filter(|o| *o != "tree").collect();
+        let build = format!("build {design} --emit {} -o", outputs.join(","));
+        in_repository(&build, &[sandbox.path("").to_str().unwrap()]).ok();
+        for row in files {
+            let bytes = match row[1] {
+                "tree" => {
+                    in_repository(&format!("tree {design} --format json"), &[]).ok().stdout.into()
+                }
+                _ => fs::read(sandbox.path(row[2])).unwrap(),
+            };
+            if hash(&bytes) != row[3] {
+                changed.push(row);
+            }
+        }
+    }
+    assert!(changed.is_empty(), "{changed:?}");
+}
+
+/// Lists each place at which `now` lacks or changes something of `released`. It may add fields.
+fn differences(released: &Value, now: &Value, path: &str, found: &mut Vec<String>) {
+    match (released, now) {
+        (Value::Object(fields), Value::Object(present)) => {
+            for (name, value) in fields {
+                match present.get(name) {
+                    Some(now) => differences(value, now, &format!("{path}/{name}"), found),
+                    None => found.push(format!("{path}/{name} is gone")),
+                }
+            }
+        }
+        (Value::Array(items), Value::Array(present)) if items.len() == present.len() => {
+            for (index, (item, now)) in items.iter().zip(present).enumerate() {
+                differences(item, now, &format!("{path}/{index}"), found);
+            }
+        }
+        _ if released == now => {}
+        _ => found.push(format!("{path}\t{now}\twas {released}")),
+    }
+}
+
+#[test]
+fn every_json_field_keeps_its_value_unless_it_was_wrong() {
+    let mut found = Vec::new();
+    for line in RESULTS.lines() {
+        let mut released: Value = serde_json::from_str(line).unwrap();
+        let command = released["command"].as_str().unwrap().to_owned();
+        for row in rows(CORRECTIONS).filter(|row| row[0] == command) {
+            *released["result"].pointer_mut(row[1]).unwrap() = row[2].parse().unwrap();
+        }
+        let status = released["status"].as_i64().unwrap() as i32;
+        let mut now = in_repository(&command, &["--format", "json"]).exits(status).json();
+        // Later releases have more presets.
+        if let Some(presets) = now.get_mut("presets").and_then(Value::as_array_mut) {
+            let known = released["result"]["presets"].as_array().unwrap();
+            presets.retain(|preset| known.iter().any(|old| old["name"] == preset["name"]));
+        }
+        differences(&released["result"], &now, &format!("{command}\t"), &mut found);
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}

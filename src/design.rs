@@ -1,16 +1,15 @@
-//! The way through: text to model, model to plan, plan to checked plan.
+//! A declaration that has passed every check, and all that it gives.
 
-use std::fmt;
-use std::sync::Arc;
+use std::io::Write;
 
 use crate::analyze::Subject;
-use crate::check::{self, CheckedPlan};
-use crate::diagnostic::{Diagnostic, Rendering, Severity, Sink, Sources};
-use crate::emit;
-use crate::model::Model;
-use crate::plan::Plan;
+use crate::check::CheckedPlan;
+use crate::diagnostic::Diagnostic;
+use crate::emit::{File, Selection};
+use crate::model::{Model, Parameter};
+use crate::observe::Snapshot;
 use crate::plan::catalog::Catalog;
-use crate::resolve::{self, Environment, Unit};
+use crate::{Report, Summary, Topology, verify};
 
 /// A declaration that has passed every check.
 pub struct Design {
@@ -21,29 +20,83 @@ pub struct Design {
     pub(crate) warnings: Report,
 }
 
-/// Errors, warnings and notes. `Display` gives them as the command line does.
-#[derive(Clone)]
-pub struct Report {
-    pub(crate) diagnostics: Vec<Diagnostic>,
-    pub(crate) omitted: usize,
-    pub(crate) sources: Arc<Sources>,
+/// The files of some outputs. Nothing is generated until one is written.
+pub struct Build<'a> {
+    files: Vec<File<'a>>,
+    notes: Report,
 }
 
-pub(crate) fn compile(root: &Unit, environment: &Environment) -> Result<Design, Report> {
-    let (mut sources, sink) = (Sources::default(), Sink::default());
-    let model = resolve::resolve(root, environment, &mut sources, &sink);
-    let catalog = Catalog::new(&model.systems, &sink);
-    let plan = model.cluster.as_ref().and_then(|cluster| Plan::new(cluster, &sink));
-    let plan = check::check(&model, plan, &sink);
-    emit::check_spelling(&model.emits, &sink);
+impl<'a> Build<'a> {
+    /// Each output's main file comes ahead of its others.
+    pub fn files(&self) -> &[File<'a>] {
+        &self.files
+    }
 
-    let failed = sink.has_errors();
-    let (diagnostics, omitted) = sink.finish();
-    let report = Report { diagnostics, omitted, sources: Arc::new(sources) };
-    if failed { Err(report) } else { Ok(Design { model, catalog, plan, warnings: report }) }
+    /// What the files merge, assume or leave out, and which default outputs were skipped.
+    pub fn notes(&self) -> &Report {
+        &self.notes
+    }
 }
 
 impl Design {
+    /// What the checks found doubtful.
+    pub fn warnings(&self) -> &Report {
+        &self.warnings
+    }
+
+    /// Those of the root file, in their order there.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.model.parameters
+    }
+
+    /// The figures of `topoc show`, which each call works out anew. `None` without a cluster.
+    pub fn summary(&self) -> Option<Summary> {
+        Some(Summary::new(&self.model, self.plan.as_ref()?))
+    }
+
+    /// One for each fabric, in the order of declaration.
+    pub fn topologies(&self) -> impl Iterator<Item = &Topology> {
+        self.plan.iter().flat_map(|plan| plan.fabrics())
+    }
+
+    /// That of the fabric with this name.
+    pub fn topology(&self, fabric: &str) -> Option<&Topology> {
+        self.topologies().find(|topology| topology.name() == fabric)
+    }
+
+    /// Every file of the named outputs, as `topoc build --emit` would write them. With no names,
+    /// those of a plain `topoc build`. Each option goes to the outputs that take it.
+    pub fn build(&self, outputs: &[&str], options: &[(&str, &str)]) -> Result<Build<'_>, Report> {
+        let selection = Selection::new(&self.model, outputs, options);
+        let prepared = selection.map_err(|error| self.report(vec![error]))?.prepare(self.subject());
+        let notes = self.report(prepared.diagnostics);
+        if notes.has_errors() { Err(notes) } else { Ok(Build { files: prepared.files, notes }) }
+    }
+
+    /// Writes the main file of the named output, and returns what that file merges or leaves out.
+    pub fn emit(
+        &self,
+        output: &str,
+        options: &[(&str, &str)],
+        out: &mut dyn Write,
+    ) -> Result<Report, Report> {
+        let build = self.build(&[output], options)?;
+        let failed = |error| self.report(vec![Diagnostic::error("io::write", format!("{error}"))]);
+        build.files[0].write(out).map_err(failed)?;
+        Ok(build.notes)
+    }
+
+    /// Checks a snapshot, as `topoc observe --save` writes it. Warnings and what could not be seen
+    /// come back either way; a failure or an unreadable snapshot makes it an error.
+    pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
+        let judge =
+            |snapshot| verify::verify(self.subject(), &snapshot, &verify::Request::default());
+        let verdict =
+            Snapshot::parse(snapshot).and_then(judge).map_err(|error| self.report(vec![error]))?;
+        let report = self.report(verdict.findings.diagnostics());
+        if verdict.findings.is_ok() { Ok(report) } else { Err(report) }
+    }
+
     /// A report of `diagnostics` that point into this design's files.
     pub(crate) fn report(&self, diagnostics: Vec<Diagnostic>) -> Report {
         Report { diagnostics, omitted: 0, sources: self.warnings.sources.clone() }
@@ -53,42 +106,3 @@ impl Design {
         Subject { model: &self.model, catalog: &self.catalog, plan: self.plan.as_ref() }
     }
 }
-
-impl Report {
-    /// The stable code of each diagnostic, such as `capacity::ports`.
-    pub fn codes(&self) -> impl Iterator<Item = &str> {
-        self.diagnostics.iter().map(|diagnostic| diagnostic.code)
-    }
-
-    /// The diagnostics as a JSON array, in the form that `--format json` prints.
-    pub fn to_json(&self) -> String {
-        serde_json::Value::from(self.rendering().json()).to_string()
-    }
-
-    /// A report of a diagnostic that points at no source.
-    pub(crate) fn of(diagnostic: Diagnostic) -> Self {
-        Self { diagnostics: vec![diagnostic], omitted: 0, sources: Arc::default() }
-    }
-
-    pub(crate) fn rendering(&self) -> Rendering<'_> {
-        Rendering { diagnostics: &self.diagnostics, omitted: self.omitted, sources: &self.sources }
-    }
-
-    pub(crate) fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rendering().text(false))
-    }
-}
-
-impl fmt::Debug for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Report {}

@@ -12,9 +12,8 @@ const MOST_LINKS: u64 = 3000;
 pub fn prescan(text: &str) {
     let (mut sources, sink) = (Sources::default(), Sink::default());
     let file = sources.add("fuzz", text);
-    syntax::parse(file, sources.text(file), &sink);
-    let (diagnostics, omitted) = sink.finish();
-    _ = crate::Report { diagnostics, omitted, sources: sources.into() }.to_string();
+    syntax::ParsedTexts::default().parse(file, sources.text(file), &sink);
+    _ = crate::Report::new(sink, sources).to_string();
 }
 
 pub fn declaration(text: &str) {
@@ -25,10 +24,10 @@ pub fn declaration(text: &str) {
 }
 
 fn emit_all(design: &Design) {
-    let size = |network: &crate::plan::Network| {
-        network.links() + network.members.scale_up_links + u64::from(network.nodes())
+    let size = |topology: &crate::Topology| {
+        topology.links() + topology.members.scale_up_links + u64::from(topology.active_devices())
     };
-    if design.plan.iter().flat_map(|plan| &plan.networks).map(size).sum::<u64>() <= MOST_LINKS {
+    if design.plan.iter().flat_map(|plan| &plan.topologies).map(size).sum::<u64>() <= MOST_LINKS {
         emit::EMITTERS
             .iter()
             .for_each(|emitter| _ = design.emit(emitter.name, &[], &mut io::sink()));

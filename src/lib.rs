@@ -1,10 +1,12 @@
 //! A compiler for AI and HPC cluster topologies.
 //!
-//! [`Compiler`] turns a declaration into a checked [`Design`], which writes any of the outputs of
-//! `topoc build`. The library takes text and writers, and opens no file of its own.
+//! [`Compiler`] turns a declaration into a checked [`Design`], which gives its [`Summary`], the
+//! [`Topology`] of each fabric, and the files of any output of `topoc build`. The library takes text
+//! and writers: it opens no file and starts no thread. With `default-features = false` it builds
+//! without the command line, for WebAssembly too.
 //!
 //! ```
-//! let declaration = r#"
+//! let text = r#"
 //!     param nodes 4
 //!     accelerator h100 simai=H100
 //!     system hgx {
@@ -17,17 +19,34 @@
 //!         fabric backend clos latency="500ns" { rails 8; tier leaf down=64; tier spine count=1; }
 //!     }
 //! "#;
-//! let design = topoc::Compiler::new().set("nodes", "1").compile("pod.kdl", declaration)?;
-//! let mut file = Vec::new();
-//! let notes = design.emit("simai", &[], &mut file)?;
-//! assert!(file.starts_with(b"18 8 1 9 24 H100\n"));
-//! assert_eq!(notes.codes().count(), 0);
+//! let design = topoc::Compiler::new().set("nodes", "1").compile("pod.kdl", text)?;
+//! let build = design.build(&["simai"], &[])?;
+//! assert_eq!(build.files()[0].name(), "simai-topology.txt");
+//! assert!(build.files()[0].to_bytes().starts_with(b"18 8 1 9 24 H100\n"));
+//!
+//! let backend = design.topology("backend").unwrap();
+//! let cable = backend.cables().next().unwrap();
+//! let names = cable.ends.map(|end| backend.device_name(end.device));
+//! assert_eq!(names, ["host0-acc0", "backend-leaf-p0-b0-s0-r0"]);
+//!
+//! // For a sweep, parse once and compile many times, from any thread.
+//! let declaration = topoc::Declaration::parse("pod.kdl", text)?;
+//! for (nodes, switches) in [("64", 8 + 1), ("65", 16 + 1)] {
+//!     let summary = declaration.compile(&[("nodes", nodes)])?.summary().unwrap();
+//!     assert_eq!(summary.fabrics[0].switches, switches);
+//! }
 //! # Ok::<(), topoc::Report>(())
 //! ```
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+// Diffs, imports and the cabling check are pure, and only the command line reaches them.
+#![cfg_attr(not(feature = "probes"), allow(dead_code, unused_imports))]
+
 mod analyze;
 mod check;
+#[cfg(feature = "cli")]
 mod cli;
+mod compiler;
 mod design;
 mod diagnostic;
 mod emit;
@@ -36,110 +55,33 @@ mod emit;
 pub mod fuzzing;
 mod import;
 mod limits;
+mod measure;
 mod model;
 mod observe;
 mod plan;
+#[cfg(feature = "probes")]
+mod probe;
+mod report;
 mod resolve;
 mod syntax;
+mod topology;
 mod units;
 mod verify;
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
+pub use analyze::parts::{Part, Parts};
+pub use analyze::summary::{
+    AfterFaults, FabricSummary, Outage, Paths, Summary, TierAfterFaults, TierSummary,
+};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use design::{Design, Report};
+pub use compiler::{Compiler, Declaration};
+pub use design::{Build, Design};
+pub use emit::File;
+pub use model::Parameter;
+pub use report::Report;
 pub use resolve::Files;
-
-/// Compiles declarations, with the settings that `--set` and `-I` give on the command line.
-pub struct Compiler {
-    settings: Vec<(String, String)>,
-    search_path: Vec<PathBuf>,
-    files: Box<dyn Files>,
-}
-
-impl Compiler {
-    /// A compiler whose `use` finds only the `std/` presets.
-    pub fn new() -> Self {
-        Self { settings: Vec::new(), search_path: Vec::new(), files: Box::new(NoFiles) }
-    }
-
-    /// Sets a parameter of the root file.
-    pub fn set(mut self, name: &str, value: &str) -> Self {
-        self.settings.push((name.to_owned(), value.to_owned()));
-        self
-    }
-
-    /// Lets `use` read from `files`, and look for library names in `search_path`.
-    pub fn files(self, files: impl Files + 'static, search_path: Vec<PathBuf>) -> Self {
-        Self { files: Box::new(files), search_path, ..self }
-    }
-
-    /// Compiles `text`. `path` names it in diagnostics, and anchors a relative `use`.
-    pub fn compile(&self, path: &str, text: &str) -> Result<Design, Report> {
-        self.compile_unit(&resolve::Unit {
-            name: path.to_owned(),
-            text: text.to_owned(),
-            is_preset: false,
-        })
-    }
-
-    fn compile_unit(&self, root: &resolve::Unit) -> Result<Design, Report> {
-        let Self { settings, search_path, files } = self;
-        design::compile(
-            root,
-            &resolve::Environment { settings, search_path, files: files.as_ref() },
-        )
-    }
-}
-
-impl Default for Compiler {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-struct NoFiles;
-
-impl Files for NoFiles {
-    fn read(&self, _: &Path) -> io::Result<String> {
-        Err(io::ErrorKind::NotFound.into())
-    }
-}
-
-impl Design {
-    /// What the checks found doubtful.
-    pub fn warnings(&self) -> &Report {
-        &self.warnings
-    }
-
-    /// Writes the main file of the named output, and returns what that file merges or leaves out.
-    pub fn emit(
-        &self,
-        output: &str,
-        options: &[(&str, &str)],
-        out: &mut dyn Write,
-    ) -> Result<Report, Report> {
-        let fail = |error| self.report(vec![error]);
-        let mut request = emit::Request::named(output, &self.model).map_err(fail)?;
-        options.iter().try_for_each(|(name, value)| request.set(name, value)).map_err(fail)?;
-        let prepared = request.prepare(self.subject()).map_err(fail)?;
-        let failed =
-            |error: io::Error| fail(diagnostic::Diagnostic::error("io::write", error.to_string()));
-        (prepared.files[0].write)(out).map_err(failed)?;
-        Ok(self.report(prepared.notes))
-    }
-
-    /// Checks a snapshot, as `topoc observe --save` writes it. Warnings and what could not be seen
-    /// come back either way; a failure or an unreadable snapshot makes it an error.
-    pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
-        let verdict = observe::Snapshot::parse(snapshot)
-            .and_then(|snapshot| {
-                verify::verify(self.subject(), &snapshot, &verify::Request::default())
-            })
-            .map_err(|error| self.report(vec![error]))?;
-        let report = self.report(verdict.diagnostics());
-        if verdict.is_ok() { Ok(report) } else { Err(report) }
-    }
-}
+pub use topology::{
+    Axis, Cable, CableId, DeviceId, DeviceRole, Port, PortId, ScaleUpLink, Topology,
+};
+pub use units::Rate;

@@ -1,46 +1,97 @@
-//! Bounds on input. Each is far above real use, and `docs/language.md` lists them.
+//! Every bound on input and on work. Each is far above real use, and `docs/limits.md` lists them.
+//! What another program can read, such as SimAI or Slurm, is stated beside its emitter instead.
 
 use std::cell::Cell;
+
+// A declaration's text.
 
 /// The KDL parser needs about two seconds and 115 MB for a megabyte.
 pub const SOURCE_BYTES: usize = 1 << 20;
 pub const TOTAL_SOURCE_BYTES: usize = 2 << 20;
 pub const FILES: usize = 256;
-pub const IMPORT_DEPTH: usize = 32;
+/// Of blocks, parentheses, `extends` and `use`.
 pub const NESTING: usize = 32;
 pub const EXPRESSION_BYTES: usize = 4096;
 pub const EXPRESSION_OPERATORS: usize = 256;
+pub const NAME_BYTES: usize = 128;
 pub const TEXT_BYTES: usize = 64 << 10;
 /// All the text that `${...}` produces in one run.
 pub const TOTAL_TEXT_BYTES: usize = 16 << 20;
 /// A system is read again for each one that extends it.
 pub const INHERITED_BYTES: usize = 4 << 20;
-pub const NAME_BYTES: usize = 128;
-/// Any one count, and the endpoints or switches of a fabric. Small enough that node ids fit
+/// Diagnostics kept in one run; further ones are only counted.
+pub const DIAGNOSTICS: usize = 200;
+
+// What it declares.
+
+/// Any one count, and the endpoints or switches of a fabric. Small enough that device ids fit
 /// 32 bits and a product of five counts fits 128.
 pub const COUNT: u32 = 1 << 24;
-/// Accelerators, NIC ports or scale-up switches in one host or scale-up domain.
-pub const PER_HOST: u32 = 4096;
 pub const LINKS: u64 = 1 << 28;
+/// One petabit per second, which keeps a link's rate inside 64 bits and every sum far inside 128.
+pub const LINK_BITS_PER_SECOND: i128 = 1_000_000_000_000_000;
+/// Of a fraction. It keeps products with counts and rates inside 128 bits.
+pub const TERM: i128 = 1_000_000_000_000;
+/// Accelerators, NIC ports, scale-up switches or ranks in one host or scale-up domain.
+pub const PER_HOST: u32 = 4096;
+/// Between two devices of a scale-up network, an explicit graph or a dragonfly's group.
+pub const PARALLEL_LINKS: u32 = 1024;
+/// A direct scale-up network keeps a list of its pairs, so it has fewer accelerators than others.
+pub const DIRECT_DOMAIN: u32 = 256;
+/// What is held as a list: the endpoints, switches or links of an explicit graph, the nodes of an
+/// imported one, and the linked pairs of all direct scale-up networks.
+pub const LISTED: u32 = 1 << 20;
 pub const TIERS: usize = 32;
+pub const AXES: usize = 16;
 pub const FABRICS: usize = 64;
 pub const HOST_LINES: usize = 4096;
+/// NIC ports of one host, summed over the `hosts` and `slots` nodes of a Clos fabric.
+pub const DISTINCT_PORTS: u32 = 1 << 18;
 /// Slice shapes of all systems together, those that a rule tries and drops included.
 pub const SLICES: usize = 100_000;
 /// Nodes inside one `slices`.
 pub const SLICE_RULES: usize = 64;
-/// Linked pairs of all direct scale-up networks together.
-pub const DIRECT_PAIRS: usize = 1 << 20;
-/// NIC ports of one host, summed over the `hosts` and `slots` nodes of a Clos fabric.
-pub const DISTINCT_PORTS: u32 = 1 << 18;
-pub const AXES: usize = 16;
-/// Diagnostics kept in one run; further ones are only counted.
-pub const DIAGNOSTICS: usize = 200;
+/// Each looks at every link.
+pub const RANDOM_FAULTS: usize = 64;
+pub const DAMAGED_CABLES: u64 = 1 << 21;
+
+// What a command holds in memory, which these keep under 2 GiB.
+
+/// The vertices or edges of a `Graph`, at about 20 bytes each. Past it, a figure is a bound.
+pub const GRAPH_SIZE: u64 = 1 << 25;
+/// Those of the merged graph in which a bisection is sought, at about 150 bytes each.
+pub const CUT_GRAPH_SIZE: u64 = 1 << 22;
+/// The hosts and switches of a tree view.
+pub const TREE_DEVICES: u32 = 1 << 22;
+/// The cables of a cabling check, or of the JSON of a tree view.
+pub const HELD_CABLES: u64 = 1 << 23;
+/// The moves that a diff names. It counts them all.
+pub const LISTED_MOVES: usize = 1 << 22;
+/// About a second of one search. Past it, a figure is a bound.
+pub const SEARCH_STEPS: u64 = 200_000_000;
+
+// Other tools' files.
+
+/// A link list or an hwloc dump.
+pub const IMPORT_BYTES: usize = 32 << 20;
+pub const XML_TAGS: usize = 256 << 10;
+pub const XML_ATTRIBUTES: usize = 1 << 20;
+pub const XML_DEPTH: usize = 128;
+/// Every list of devices or NUMA nodes that a host is seen to have.
+pub const HOST_DEVICES: usize = 1024;
+/// Linux supports 8,192 CPUs.
+pub const CPU_ID: u32 = 16_384;
+pub const SNAPSHOT_BYTES: usize = 256 << 20;
+pub const SNAPSHOT_VALUES: usize = 6_000_000;
+/// About 400,000 InfiniBand cables, eight times what one subnet can address.
+pub const DUMP_BYTES: usize = 128 << 20;
+/// A switch with a thousand neighbours, in the longest form, takes about a megabyte.
+pub const LLDP_BYTES: usize = 16 << 20;
 
 /// What is left of a limit that a whole run shares.
-pub struct Room(Cell<usize>);
+pub struct Budget(Cell<usize>);
 
-impl Room {
+impl Budget {
     pub fn new(limit: usize) -> Self {
         Self(Cell::new(limit))
     }

@@ -8,6 +8,8 @@ mod fabrics;
 #[allow(dead_code)]
 #[path = "../../tests/support/hosts.rs"]
 mod hosts;
+mod limits;
+mod lists;
 mod live;
 mod measure;
 mod review;
@@ -22,6 +24,9 @@ const PARTS: &[Part] = &[
     ("simai", simai::run),
     ("fabrics", fabrics::run),
     ("catalog", fabrics::catalog),
+    ("lists", lists::run),
+    ("faults", lists::one_fault),
+    ("limits", limits::run),
     ("review", review::run),
     ("verify", live::replay),
     ("srun", live::under_srun),

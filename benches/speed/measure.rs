@@ -59,11 +59,14 @@ impl Bench {
         fs::read_to_string(self.path("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// `words` may end with `> FILE`.
     fn once(&self, words: &str, status: i32) -> f64 {
         _ = fs::remove_dir_all(self.path("out"));
         fs::create_dir(self.path("out")).unwrap();
+        let (words, file) = words.split_once(" > ").unwrap_or((words, "/dev/null"));
         let start = Instant::now();
-        let exit = self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        let stdout = fs::File::create(self.path(file)).unwrap();
+        let exit = self.command(words).stdout(stdout).stderr(Stdio::null()).status();
         let ms = start.elapsed().as_secs_f64() * 1000.0;
         assert_eq!(exit.expect(words).code(), Some(status), "{words}");
         ms

@@ -1,7 +1,6 @@
 //! What follows from a checked plan. Everything here is plain data, for emitters and commands.
 
 pub mod diff;
-mod outage;
 pub mod parts;
 pub mod records;
 pub mod summary;

@@ -4,98 +4,101 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::model::{Model, Price, Role};
-use crate::plan::{Network, Plan, View, tally};
-use crate::units::{Rate, to_f64};
+use crate::plan::Plan;
+use crate::topology::{CablesByRate, Topology, View};
+use crate::units::to_f64;
 
-#[derive(Serialize)]
+/// The hosts, switches and cables of a cluster, without scale-up switches and links.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Parts {
-    pub items: Vec<Item>,
-    /// Over the items that have a figure; `None` if none has.
+    /// Hosts, then switches, then cables.
+    pub items: Vec<Part>,
+    /// Over the items that have a cost; `None` if none has.
     pub cost: Option<f64>,
+    /// Over the items that have a power; `None` if none has.
     pub power_watts: Option<f64>,
 }
 
-#[derive(Serialize)]
-pub struct Item {
+/// All the parts of one kind and name.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Part {
     /// `host`, `switch` or `cable`.
     pub kind: &'static str,
+    /// The system, the switch model, or the cable's rate.
     pub name: String,
+    /// How many there are.
     pub count: u64,
     /// Of all these switches: those of the model, or without one, those used.
     pub ports: Option<u64>,
+    /// Of them all.
     pub cost: Option<f64>,
+    /// Of them all.
     pub power_watts: Option<f64>,
 }
 
+struct Stock {
+    count: u64,
+    ports: Option<u64>,
+    price: Price,
+}
+
 impl Parts {
-    pub fn new(model: &Model, plan: &Plan) -> Self {
-        let mut counts = IndexMap::<(&str, String), (u64, u64, Price)>::new();
-        let mut add = |kind, name: String, count: u64, ports: u64, price| {
-            let entry = counts.entry((kind, name)).or_insert((0, 0, price));
-            (entry.0, entry.1) = (entry.0 + count, entry.1 + count * ports);
+    pub(crate) fn new(model: &Model, plan: &Plan) -> Self {
+        let mut stocks = IndexMap::<(&'static str, String), Stock>::new();
+        let mut add = |kind, name: String, more: Stock| {
+            let stock =
+                stocks.entry((kind, name)).or_insert(Stock { count: 0, ports: None, ..more });
+            stock.count += more.count;
+            stock.ports = more.ports.map(|ports| ports + stock.ports.unwrap_or(0));
         };
         for group in plan.hosts.iter().filter(|group| !group.is(Role::Empty)) {
-            add("host", group.system().name.clone(), group.count().into(), 0, group.system().price);
+            let (count, system) = (group.count().into(), group.system());
+            add("host", system.name.clone(), Stock { count, ports: None, price: system.price });
         }
-        for network in plan.fabrics() {
-            for tier in network.fabric.tiers().iter().filter(|tier| tier.switches > 0) {
-                let unnamed = (
-                    format!("{} {}", network.name, tier.name),
-                    tier.ports_used(),
-                    Price::default(),
-                );
-                let (name, ports, price) = tier
-                    .model
-                    .as_ref()
-                    .map_or(unnamed, |m| (m.name.clone(), m.ports.value.into(), m.price));
-                add("switch", name, tier.switches, ports, price);
+        for topology in plan.fabrics() {
+            for tier in topology.tiers().iter().filter(|tier| tier.switches > 0) {
+                let model = tier.model.as_ref();
+                let name =
+                    model.map_or(format!("{} {}", topology.name, tier.name), |m| m.name.clone());
+                let each = model.map_or(tier.ports_used(), |model| model.ports.value.into());
+                let price = model.map(|model| model.price).unwrap_or_default();
+                let count = tier.switches;
+                add("switch", name, Stock { count, ports: Some(count * each), price });
             }
         }
-        for (rate, count) in plan.fabrics().flat_map(cables) {
-            add(
-                "cable",
-                rate.to_string(),
-                count,
-                0,
-                model.cable_prices.get(&rate).copied().unwrap_or_default(),
-            );
+        for cables in plan.fabrics().map(cables) {
+            for (rate, count) in cables.iter() {
+                let price = model.cable_prices.get(&rate).copied().unwrap_or_default();
+                add("cable", rate.to_string(), Stock { count, ports: None, price });
+            }
         }
 
-        let item =
-            |((kind, name), (count, ports, price)): ((&'static str, String), (u64, u64, Price))| {
-                let times = |each| to_f64(each * i128::from(count));
-                let (cost, power_watts) =
-                    (price.cost.map(times), price.power.map(|power| times(power.0)));
-                Item {
-                    kind,
-                    name,
-                    count,
-                    ports: (kind == "switch").then_some(ports),
-                    cost,
-                    power_watts,
-                }
-            };
-        let items: Vec<Item> = counts.into_iter().map(item).collect();
+        let part = |((kind, name), Stock { count, ports, price })| {
+            let of_all = |each| to_f64(each * i128::from(count));
+            let power_watts = price.power.map(|power| of_all(power.0));
+            Part { kind, name, count, ports, cost: price.cost.map(of_all), power_watts }
+        };
+        let items: Vec<Part> = stocks.into_iter().map(part).collect();
         let total =
-            |figure: fn(&Item) -> Option<f64>| items.iter().filter_map(figure).reduce(|a, b| a + b);
-        Self { cost: total(|item| item.cost), power_watts: total(|item| item.power_watts), items }
+            |figure: fn(&Part) -> Option<f64>| items.iter().filter_map(figure).reduce(|a, b| a + b);
+        Self { cost: total(|part| part.cost), power_watts: total(|part| part.power_watts), items }
     }
 }
 
-fn cables(network: &Network) -> Vec<(Rate, u64)> {
-    let mut cables = Vec::new();
-    if network.members.standby.is_empty() {
-        network
-            .fabric
-            .tiers()
-            .iter()
-            .flat_map(|tier| &tier.cables)
-            .for_each(|&(rate, n)| tally(&mut cables, rate, n));
+fn cables(topology: &Topology) -> CablesByRate {
+    let mut cables = CablesByRate::default();
+    if topology.members.standby.is_empty() {
+        let of_tiers = topology.tiers().iter().flat_map(|tier| tier.cables.iter());
+        of_tiers.for_each(|(rate, count)| cables.add(rate, count));
     } else {
-        let is_cable = |link: &crate::plan::Link| !link.repeat && !network.is_scale_up(link);
-        network.for_each_link(View::Installed, |link| {
-            tally(&mut cables, link.rate, if is_cable(link) { link.cables.into() } else { 0 })
-        });
+        let mut stream = topology.stream(View::Installed).folded();
+        while let Some(step) = stream.next_device() {
+            for link in step.links {
+                cables.add(link.rate, u64::from(link.cables) * u64::from(step.copies));
+            }
+        }
     }
     cables
 }

@@ -4,12 +4,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::plan::catalog::{Catalog, Kind, Row};
+use crate::plan::catalog::{Catalog, Row, SystemKind};
 
 /// The Kubernetes resource, accelerator label and machine label of each kind of system on GKE.
-pub const GKE_LABELS: [(Kind, [&str; 3]); 3] = [
+pub const GKE_LABELS: [(SystemKind, [&str; 3]); 3] = [
     (
-        Kind::Tpu,
+        SystemKind::Tpu,
         [
             "google.com/tpu",
             "cloud.google.com/gke-tpu-accelerator",
@@ -17,10 +17,10 @@ pub const GKE_LABELS: [(Kind, [&str; 3]); 3] = [
         ],
     ),
     (
-        Kind::Gpu,
+        SystemKind::Gpu,
         ["nvidia.com/gpu", "cloud.google.com/gke-accelerator", "cloud.google.com/gce-machine-type"],
     ),
-    (Kind::Cpu, ["cpu", "", "cloud.google.com/gke-nodepool"]),
+    (SystemKind::Cpu, ["cpu", "", "cloud.google.com/gke-nodepool"]),
 ];
 
 /// One name of the catalog, with what it stands for.
@@ -29,7 +29,7 @@ pub struct Record {
     pub name: String,
     pub alias_of: Option<String>,
     pub system: String,
-    pub kind: Kind,
+    pub kind: SystemKind,
     pub accelerator: Option<String>,
     pub topology: Option<String>,
     pub chips: u64,

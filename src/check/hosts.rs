@@ -2,17 +2,18 @@
 
 use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::model::Role;
-use crate::plan::{HostGroup, Network, Plan, Run};
+use crate::plan::Plan;
+use crate::topology::{HostGroup, Run, Topology};
 use crate::units::Hostlist;
 
 pub fn check(plan: &Plan, sink: &Sink) {
     let stranded =
         plan.hosts.iter().filter(|_| plan.complete).filter_map(|group| stranded(plan, group));
     let shared = plan
-        .networks
+        .topologies
         .iter()
         .enumerate()
-        .filter_map(|(n, later)| cabled_twice(&plan.networks[..n], later));
+        .filter_map(|(n, later)| cabled_twice(&plan.topologies[..n], later));
     repeated_name(plan)
         .into_iter()
         .chain(stranded)
@@ -34,7 +35,7 @@ fn repeated_name(plan: &Plan) -> Option<Diagnostic> {
 }
 
 fn stranded(plan: &Plan, group: &HostGroup) -> Option<Diagnostic> {
-    let mut runs = plan.networks.iter().flat_map(|network| &network.members.runs);
+    let mut runs = plan.topologies.iter().flat_map(|topology| &topology.members.runs);
     if group.is(Role::Empty) || runs.any(|run| run.line.span == group.line.span) {
         return None;
     }
@@ -46,9 +47,9 @@ fn stranded(plan: &Plan, group: &HostGroup) -> Option<Diagnostic> {
     )
 }
 
-fn cabled_twice(earlier: &[Network], later: &Network) -> Option<Diagnostic> {
-    let groups = |network: &Network| {
-        let spans = network.members.runs.iter().filter_map(Run::nics).map(|nics| nics.span);
+fn cabled_twice(earlier: &[Topology], later: &Topology) -> Option<Diagnostic> {
+    let groups = |topology: &Topology| {
+        let spans = topology.members.runs.iter().filter_map(Run::nics).map(|nics| nics.span);
         spans.collect::<std::collections::BTreeSet<_>>()
     };
     let own = groups(later);

@@ -1,6 +1,7 @@
 //! Checks a plan. Only a `CheckedPlan` reaches an emitter, and only this module makes one.
 
 mod capacity;
+mod headroom;
 mod hosts;
 mod naming;
 pub mod placement;
@@ -9,15 +10,16 @@ mod reach;
 mod recount;
 mod require;
 
-pub use reach::Reach;
+pub use headroom::Resizer;
 
 use crate::diagnostic::Sink;
+use crate::measure::Reach;
 use crate::model::Model;
 use crate::plan::Plan;
 
 pub struct CheckedPlan {
     plan: Plan,
-    /// By network.
+    /// By topology, after faults.
     pub reach: Vec<Reach>,
 }
 
@@ -31,16 +33,13 @@ impl std::ops::Deref for CheckedPlan {
 
 /// Checks as much as was planned. `None` if there is no cluster, or an error at any stage.
 pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPlan> {
-    let is_partial = sink.has_errors();
-    for requirement in &model.requirements {
-        require::check(requirement, plan.as_ref(), is_partial, sink);
-    }
+    require::check(&model.requirements, plan.as_ref(), sink);
     placement::check_all(model, sink);
     let plan = plan?;
     hosts::check(&plan, sink);
     naming::check(&model.namings, &plan, sink);
-    plan.networks.iter().for_each(|network| capacity::check(network, sink));
-    let reach =
-        plan.networks.iter().filter_map(|network| sink.accept(reach::check(network))).collect();
+    let resizers = || plan.topologies.iter().map(|topology| Resizer::new(model, topology));
+    resizers().for_each(|resizer| capacity::check(resizer, sink));
+    let reach = resizers().filter_map(|resizer| sink.accept(reach::check(resizer))).collect();
     (!sink.has_errors()).then_some(CheckedPlan { plan, reach })
 }

@@ -1,11 +1,15 @@
 //! Each `naming` node selects something, and no two things get one name.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits;
 use crate::model::Naming;
-use crate::plan::{Names, Network, Plan, Port};
+use crate::plan::Plan;
+use crate::topology::{Port, Topology};
 use crate::units::Hostlist;
 
 pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
@@ -13,11 +17,10 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
         return;
     }
     namings.iter().for_each(|naming| _ = sink.accept(selectors(naming, plan)));
-    let all: Vec<_> = plan.fabrics().map(|network| Names::new(network, namings)).collect();
-    sink.accept(switches(&all, plan));
-    for names in &all {
-        (0..names.tiers.len()).for_each(|tier| _ = sink.accept(ports(names, tier)));
-        (0..names.interfaces.len()).for_each(|run| _ = sink.accept(interfaces(names, run)));
+    sink.accept(switches(plan));
+    for topology in plan.fabrics() {
+        (0..topology.tiers().len()).for_each(|tier| _ = sink.accept(ports(topology, tier)));
+        (0..topology.members.runs.len()).for_each(|run| _ = sink.accept(interfaces(topology, run)));
     }
 }
 
@@ -30,12 +33,12 @@ fn selectors(naming: &Naming, plan: &Plan) -> Result<(), Diagnostic> {
         let help = words::suggest(&name.value, indexmap::IndexSet::<_>::from_iter(names));
         Err(Diagnostic::error("naming::selector", message).at(name.span).help(help))
     };
-    known(&naming.fabric, "fabric", plan.fabrics().map(|network| &network.name).collect())?;
-    let is_selected = |n: &&Network| naming.fabric.as_ref().is_none_or(|f| f.value == n.name);
+    known(&naming.fabric, "fabric", plan.fabrics().map(|topology| &topology.name).collect())?;
+    let is_selected = |n: &&Topology| naming.fabric.as_ref().is_none_or(|f| f.value == n.name);
     let selected = || plan.fabrics().filter(is_selected);
-    let tiers = selected().flat_map(|network| network.fabric.tiers());
+    let tiers = selected().flat_map(|topology| topology.tiers());
     known(&naming.tier, "tier", tiers.map(|tier| &tier.name).collect())?;
-    let runs = selected().flat_map(|network| &network.members.runs);
+    let runs = selected().flat_map(|topology| &topology.members.runs);
     known(&naming.system, "cabled system", runs.map(|run| &run.system().name).collect())
 }
 
@@ -44,53 +47,65 @@ fn clash(span: Span, message: String, help: &str) -> Diagnostic {
 }
 
 /// Names are compared without case, as DNS compares them.
-fn switches(all: &[Names], plan: &Plan) -> Result<(), Diagnostic> {
-    let help = "add placeholders that tell them apart, such as `{tier}` and `{number}`";
-    let mut taken: HashMap<String, (&Names, u32)> = HashMap::new();
-    let pattern_of = |names: &Names, index| {
-        names.tiers[names.network.fabric.switch(index).tier].switches.map(|pattern| pattern.span)
-    };
-    if all.iter().flat_map(|names| &names.tiers).all(|tier| tier.switches.is_none()) {
+fn switches(plan: &Plan) -> Result<(), Diagnostic> {
+    #[derive(Clone, Copy)]
+    struct Switch<'a>(&'a Topology, u32);
+    if !plan.fabrics().any(|topology| topology.site_names.renames_switches()) {
         return Ok(());
     }
-    for names in all {
-        for index in 0..names.network.switches() {
-            let name = names.switch(index).name;
-            if let Some((other, earlier)) = taken.insert(name.to_lowercase(), (names, index)) {
-                let span = pattern_of(names, index).or(pattern_of(other, earlier));
-                let (first, second) =
-                    (other.network.fabric.switch(earlier), names.network.fabric.switch(index));
-                let (first, second, name) = (first.name, second.name, words::quote(&name));
-                let message = format!("{first} and {second} would both be named {name}");
-                return Err(clash(span.unwrap_or(names.network.span), message, help));
-            }
+    let all =
+        || plan.fabrics().flat_map(|t| (0..t.switches()).map(move |number| Switch(t, number)));
+    let name = |Switch(topology, number)| topology.switch_name(number);
+    let pattern = |Switch(topology, number)| {
+        let pattern = &topology.site_names.tiers[topology.place(number).tier].switches;
+        pattern.as_ref().map(|pattern| pattern.span)
+    };
+    let is_named = |switch, wanted: &str| name(switch).to_lowercase() == wanted.to_lowercase();
+    // Hashes take a tenth of the memory that the names would, and a match is then confirmed.
+    let hash = |name: &str| FixedState::default().hash_one(name.to_lowercase());
+    let mut taken = foldhash::HashSet::default();
+    for (nth, switch) in all().enumerate() {
+        let own = name(switch);
+        if !taken.insert(hash(&own))
+            && let Some(earlier) = all().take(nth).find(|&other| is_named(other, &own))
+        {
+            let [first, second] =
+                [earlier, switch].map(|Switch(t, n)| t.default_name(t.switch_id(n)));
+            let message =
+                format!("{first} and {second} would both be named {}", words::quote(&own));
+            let span = pattern(switch).or(pattern(earlier)).unwrap_or(switch.0.span);
+            let help = "add placeholders that tell them apart, such as `{tier}` and `{number}`";
+            return Err(clash(span, message, help));
         }
     }
     for host in plan.hosts.iter().flat_map(|group| &group.names).flat_map(|names| names.iter()) {
-        if let Some(&(names, index)) = taken.get(&host.to_lowercase()) {
+        if taken.contains(&hash(&host))
+            && let Some(switch) = all().find(|&switch| is_named(switch, &host))
+        {
             let message =
                 format!("a switch and a host would both be named {}", words::quote(&host));
-            let span = pattern_of(names, index).unwrap_or(names.network.span);
+            let span = pattern(switch).unwrap_or(switch.0.span);
             return Err(clash(span, message, "give the switches another prefix"));
         }
     }
     Ok(())
 }
 
-fn ports(names: &Names, index: usize) -> Result<(), Diagnostic> {
-    let (tier, patterns) = (&names.network.fabric.tiers()[index], &names.tiers[index]);
+fn ports(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
+    let (tier, names) = (&topology.tiers()[index], &topology.site_names);
+    let (whole, breakouts) =
+        (names.tiers[index].ports.as_ref(), names.tiers[index].breakouts.as_ref());
     let count = tier.model.as_ref().map_or(tier.ports_used(), |model| model.ports.value.into());
-    let legs = tier.loads.iter().filter_map(|load| {
-        Some(tier.model.as_ref()?.links_per_port(load.speed.value)).filter(|&legs| legs > 1)
-    });
-    let legs = legs.max().unwrap_or(0).min(64);
+    let rates = tier.loads.iter().flat_map(|load| load.links.rates());
+    let legs = rates.filter_map(|rate| Some(tier.model.as_ref()?.links_per_port(rate)));
+    let legs = legs.filter(|&legs| legs > 1).max().unwrap_or(0).min(64);
     // A port is either whole or broken out, so it may share its name with a leg of its own.
     let mut taken = HashMap::new();
     for number in 0..count.min(limits::PER_HOST.into()) as u32 {
         for leg in (0..legs).map(Some).chain([None]) {
             let name = names.port(index, Port { number, leg });
             let earlier = taken.insert(name.clone(), number);
-            let pattern = leg.and(patterns.breakouts).or(patterns.ports).or(patterns.breakouts);
+            let pattern = leg.and(breakouts).or(whole).or(breakouts);
             if let Some(pattern) = pattern
                 && earlier.is_some_and(|earlier| earlier != number || leg.is_some())
             {
@@ -104,9 +119,11 @@ fn ports(names: &Names, index: usize) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn interfaces(names: &Names, run: usize) -> Result<(), Diagnostic> {
-    let Some(Spanned { value: list, span }) = names.interfaces[run] else { return Ok(()) };
-    let (run, fabric) = (&names.network.members.runs[run], &names.network.name);
+fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
+    let Some(Spanned { value: list, span }) = &topology.site_names.interfaces[run] else {
+        return Ok(());
+    };
+    let (run, fabric) = (&topology.members.runs[run], &topology.name);
     if run.nics().is_some() && list.len() != run.nic_ports() {
         let (system, ports) =
             (words::quote(&run.system().name), words::count(run.nic_ports(), "port"));

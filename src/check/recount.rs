@@ -1,15 +1,18 @@
 //! Expands seeded random Clos fabrics into petgraph, and recounts what their plans claim.
 
+#![allow(clippy::disallowed_macros)]
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use oorandom::Rand32;
 use petgraph::graph::{NodeIndex, UnGraph};
 use petgraph::visit::EdgeRef;
 
-use super::reach;
 use crate::diagnostic::{Sink, Sources};
-use crate::plan::{Link, Network, Node, NodeId, Plan, View};
+use crate::measure::{self, Separated};
+use crate::plan::Plan;
 use crate::resolve::{self, Environment, Unit};
+use crate::topology::{Device, DeviceId, Link, Topology, View};
 
 #[path = "../../tests/support/link_list.rs"]
 #[allow(dead_code)]
@@ -67,66 +70,78 @@ fn random_declaration(random: &mut Rand32) -> String {
 /// The plan, whether or not it would pass the checks.
 fn plan(text: &str) -> Option<Plan> {
     let unit = Unit { name: "random".to_owned(), text: text.to_owned(), is_preset: false };
-    let (environment, sink) =
-        (Environment { settings: &[], search_path: &[], files: &crate::NoFiles }, Sink::default());
+    let (environment, sink) = (
+        Environment {
+            settings: &[],
+            search_path: &[],
+            files: &crate::compiler::NoFiles,
+            parsed: &Default::default(),
+        },
+        Sink::default(),
+    );
     let model = resolve::resolve(&unit, &environment, &mut Sources::default(), &sink);
     assert!(!sink.has_errors(), "{text}\n{:?}", sink.finish());
-    Plan::new(&model.cluster?, &sink).filter(|plan| plan.complete)
+    Plan::new(&model.cluster?, &[], &sink).filter(|plan| plan.complete)
 }
 
-fn expand(network: &Network) -> Graph {
+fn expand(topology: &Topology) -> Graph {
     let mut graph = Graph::default();
-    (0..network.nodes()).for_each(|_| _ = graph.add_node(()));
-    network.for_each_link(View::Intact, |link| {
-        _ = graph.add_edge(link.from.0.into(), link.to.0.into(), *link)
-    });
+    (0..topology.active_devices()).for_each(|_| _ = graph.add_node(()));
+    topology
+        .stream(View::Intact)
+        .for_each_sharer()
+        .for_each_link(|link| _ = graph.add_edge(link.from.0.into(), link.to.0.into(), *link));
     graph
 }
 
-fn recount_tiers(network: &Network, graph: &Graph) {
-    let (fabric, first) = (&network.fabric, network.members.first_switch());
+fn recount_tiers(topology: &Topology, graph: &Graph) {
+    let first = topology.members.first_switch().0;
     let cables = |links: &mut dyn Iterator<Item = &Link>| {
-        links.filter(|l| !l.repeat).map(|l| u64::from(l.cables)).sum::<u64>()
+        links.filter(|l| !l.is_repeat).map(|l| u64::from(l.cables)).sum::<u64>()
     };
-    let scale_up = cables(&mut graph.edge_weights().filter(|link| network.is_scale_up(link)));
-    assert_eq!(scale_up, network.members.scale_up_links);
+    let scale_up = cables(&mut graph.edge_weights().filter(|link| topology.is_scale_up(link)));
+    assert_eq!(scale_up, topology.members.scale_up_links);
     let names: BTreeSet<_> =
-        (0..network.nodes()).map(|node| network.name_of(NodeId(node))).collect();
+        (0..topology.active_devices()).map(|node| topology.default_name(DeviceId(node))).collect();
     assert_eq!(names.len(), graph.node_count());
 
-    for (index, tier) in fabric.tiers().iter().enumerate() {
-        let switches: Vec<u32> =
-            (first..network.nodes()).filter(|id| fabric.switch(id - first).tier == index).collect();
+    for (index, tier) in topology.tiers().iter().enumerate() {
+        let switches: Vec<u32> = (first..topology.active_devices())
+            .filter(|id| topology.place(id - first).tier == index)
+            .collect();
         assert_eq!(switches.len() as u64, tier.switches);
         let at = |id: u32| graph.edges(id.into()).map(|edge| edge.weight());
         let down: Vec<u64> =
             switches.iter().map(|&id| cables(&mut at(id).filter(|l| l.to.0 == id))).collect();
         assert_eq!(down.iter().sum::<u64>(), tier.links());
-        let fullest = down.into_iter().max().unwrap();
-        assert!(fullest == tier.loads[0].links || index == 0 && fullest < tier.loads[0].links);
+        let (fullest, planned) = (down.into_iter().max().unwrap(), tier.loads[0].links.count());
+        // With several rates, the leaf with most ports in use need not have the most links.
+        let is_mixed = tier.cables.rates().count() > 1;
+        assert!(fullest == planned || index == 0 && (fullest < planned || is_mixed));
         for id in switches {
             let up = at(id).filter(|link| link.from.0 == id);
-            assert_eq!(cables(&mut up.clone()), tier.loads.get(1).map_or(0, |load| load.links));
-            let plane = |id: u32| fabric.switch(id - first).plane;
+            assert_eq!(
+                cables(&mut up.clone()),
+                tier.loads.get(1).map_or(0, |load| load.links.count())
+            );
+            let plane = |id: u32| topology.place(id - first).plane;
             assert!(up.clone().all(|link| plane(link.to.0) == plane(id)), "planes share no switch");
         }
     }
 }
 
 /// No leg of a port takes two cables, and no port carries more than its rate.
-fn recount_ports(network: &Network) {
+fn recount_ports(topology: &Topology) {
     let (mut legs, mut rates) = (BTreeSet::new(), BTreeMap::new());
     let mut leaves_of_nic = BTreeSet::new();
-    network.for_each_link(View::Installed, |link| {
+    topology.stream(View::Installed).for_each_sharer().for_each_link(|link| {
         for (node, lane) in [(link.from, link.from_lane), (link.to, link.to_lane)] {
-            match network.node(node) {
-                Node::Switch(switch) if !link.repeat => {
-                    let model = network.fabric.tiers()[network.fabric.switch(switch).tier]
-                        .model
-                        .clone()
-                        .unwrap();
-                    for port in
-                        (lane..lane + link.cables).map(|lane| network.fabric.port(switch, lane))
+            match topology.device(node) {
+                Device::Switch(switch) if !link.is_repeat => {
+                    let model =
+                        topology.tiers()[topology.place(switch).tier].model.clone().unwrap();
+                    for port in (lane..lane + link.cables)
+                        .map(|lane| topology.fabric.switches().unwrap().port(switch, lane))
                     {
                         let rate = rates.entry((switch, port.number)).or_insert(0);
                         *rate += link.rate.0;
@@ -134,8 +149,8 @@ fn recount_ports(network: &Network) {
                         assert!(port.number < model.ports.value);
                     }
                 }
-                Node::Endpoint(endpoint) if !network.is_scale_up(link) => {
-                    let nic = lane / network.run(&endpoint).nics().unwrap().ports.value;
+                Device::Endpoint(endpoint) if !topology.is_scale_up(link) => {
+                    let nic = lane / topology.run(&endpoint).nics().unwrap().ports.value;
                     assert!(leaves_of_nic.insert((node, nic, link.to)), "sides share no leaf");
                 }
                 _ => {}
@@ -145,13 +160,13 @@ fn recount_ports(network: &Network) {
 }
 
 /// The endpoints that `source` reaches, by the definition.
-fn reached(network: &Network, graph: &Graph, source: usize) -> BTreeSet<usize> {
-    let endpoints = network.members.endpoints as usize;
+fn reached(topology: &Topology, graph: &Graph, source: usize) -> BTreeSet<usize> {
+    let endpoints = topology.members.endpoints as usize;
     let spread = |mut found: BTreeSet<usize>, scale_up: bool| {
         let mut open = Vec::from_iter(found.clone());
         while let Some(node) = open.pop() {
             let links = graph.edges(NodeIndex::new(node));
-            let links = links.filter(|edge| network.is_scale_up(edge.weight()) == scale_up);
+            let links = links.filter(|edge| topology.is_scale_up(edge.weight()) == scale_up);
             let fresh = links.map(|edge| edge.target().index()).filter(|&next| found.insert(next));
             open.extend(fresh.filter(|&next| scale_up || next >= endpoints));
         }
@@ -168,23 +183,24 @@ fn plans_agree_with_their_expanded_graphs() {
     for _ in 0..900 {
         let text = random_declaration(&mut random);
         let Some(plan) = plan(&text) else { continue };
-        let network = &plan.networks[0];
-        if network.links() > 1500 {
+        let topology = &plan.topologies[0];
+        if topology.links() > 1500 {
             continue;
         }
         println!("{text}");
-        let (graph, endpoints) = (expand(network), network.members.endpoints as usize);
-        recount_tiers(network, &graph);
-        if network.fabric.tiers().iter().all(|tier| tier.has_ports()) {
-            recount_ports(network);
+        let (graph, endpoints) = (expand(topology), topology.members.endpoints as usize);
+        recount_tiers(topology, &graph);
+        if topology.tiers().iter().all(|tier| tier.has_ports()) {
+            recount_ports(topology);
         }
-        let surveyed = reach::survey(network, View::Intact);
-        assert_eq!(reach::check(network).ok(), surveyed.ok());
+        let surveyed = measure::reach(topology, View::Intact);
         match surveyed {
             Ok(_) => {
-                assert!((0..endpoints).all(|a| reached(network, &graph, a).len() == endpoints))
+                assert!((0..endpoints).all(|a| reached(topology, &graph, a).len() == endpoints))
             }
-            Err((a, b)) => assert!(!reached(network, &graph, a.index()).contains(&b.index())),
+            Err(Separated(a, b)) => {
+                assert!(!reached(topology, &graph, a.index()).contains(&b.index()))
+            }
         }
         cut_off += u32::from(surveyed.is_err());
 

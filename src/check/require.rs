@@ -1,63 +1,96 @@
 //! `require`, evaluated against the plan's results.
 
-use indexmap::IndexMap;
+use std::cell::{Cell, LazyCell};
+
+use indexmap::{IndexMap, IndexSet};
 
 use crate::diagnostic::{Diagnostic, Sink, words};
+use crate::measure;
 use crate::model::{Requirement, Role};
 use crate::plan::Plan;
 use crate::resolve::FromValue;
 use crate::syntax::{Dimension, Value, evaluate};
+use crate::topology::View;
+use crate::units::Figure;
 
-/// Where `is_partial`, errors have left results out, and a condition that needs one is skipped.
-pub fn check(requirement: &Requirement, plan: Option<&Plan>, is_partial: bool, sink: &Sink) {
-    let (condition, span) = (&requirement.condition.value, requirement.condition.span);
-    let results = plan.map(results).unwrap_or_default();
-    let lookup = |name: &str| {
-        let found =
-            requirement.bindings.get(name).cloned().map(Some).or(results.get(name).cloned());
-        let error = |message| Diagnostic::error("name::unknown", message);
-        match found {
-            Some(Some(value)) => Ok(value),
-            Some(None) => Err(error(format!("`{name}` is not defined for this fabric"))
-                .help("a top tier has no oversubscription, and an explicit graph no bisection")),
-            None => Err(error(format!("the plan has no result {}", words::quote(name)))
-                .help(words::suggest(name, results.keys()))),
-        }
-    };
-    let mut names = condition.names();
-    // A name on a side that is not evaluated may be a tier that `when=` dropped; any other
-    // slip there is still a slip.
-    let misspelled = names.iter().find(|name| lookup(name).is_err() && !may_be_dropped(name));
-    let verdict = misspelled.map_or_else(|| evaluate(condition, &lookup), |name| lookup(name));
-    match verdict.and_then(|value| bool::from_value(&value)) {
-        Ok(true) => {}
-        Err(error) if is_partial && error.code == "name::unknown" => {}
-        Err(error) => sink.report(error.at(span)),
-        Ok(false) => {
-            let mut seen = std::collections::HashSet::new();
-            names.retain(|name| seen.insert(*name));
-            let operands = names
-                .iter()
-                .filter_map(|name| Some(format!("{name} is {}", shown(lookup(name).ok()?))));
-            let message = requirement.message.clone();
-            let message = message
-                .unwrap_or_else(|| format!("{} does not hold", words::quote(&requirement.text)));
-            let error =
-                Diagnostic::error("require::failed", message).label(span, words::list(operands));
-            sink.report(
-                error.help("change the design, or the requirement if it no longer applies"),
-            );
+/// `None` for one that the fabric does not define. Some take a search, so each is found on demand.
+type Lazy<'a> = LazyCell<Option<Figure<Value>>, Box<dyn FnOnce() -> Option<Figure<Value>> + 'a>>;
+
+/// Every result by name.
+#[derive(Default)]
+struct Results<'a>(IndexMap<String, Lazy<'a>>);
+
+pub fn check(requirements: &[Requirement], plan: Option<&Plan>, sink: &Sink) {
+    // Errors have then left results out, and a condition that needs one is skipped.
+    let is_partial = sink.has_errors();
+    let results = LazyCell::new(|| plan.map(Results::new).unwrap_or_default());
+    for requirement in requirements {
+        let lacks_result = Cell::new(false);
+        let look_up = |name: &str| match requirement.bindings.get(name) {
+            Some(value) => Ok(Figure::exact(value.clone())),
+            None => results.get(name).inspect_err(|_| lacks_result.set(true)),
+        };
+        match judge(requirement, &look_up) {
+            Err(_) if is_partial && lacks_result.get() => {}
+            Err(error) => sink.report(error.at(requirement.condition.span)),
+            Ok(finding) => finding.into_iter().for_each(|finding| sink.report(finding)),
         }
     }
 }
 
-fn shown(value: Value) -> String {
-    match value {
+type LookUp<'a> = &'a dyn Fn(&str) -> Result<Figure<Value>, Diagnostic>;
+
+/// The failure of a condition that does not hold, or the warning for one that rests on a bound.
+fn judge(requirement: &Requirement, look_up: LookUp) -> Result<Option<Diagnostic>, Diagnostic> {
+    let (condition, span) = (&requirement.condition.value, requirement.condition.span);
+    let names = IndexSet::<_>::from_iter(condition.names());
+    // A name on a side that is not evaluated may be a tier that `when=` dropped; any other slip
+    // there is still a slip.
+    names
+        .iter()
+        .filter(|name| !may_be_dropped(name))
+        .try_for_each(|name| look_up(name).map(drop))?;
+    let rests_on_bound = Cell::new(false);
+    let holds_with = |adjust: &dyn Fn(Value) -> Value| {
+        let value = |name: &str| {
+            let Figure { value, is_exact } = look_up(name)?;
+            rests_on_bound.set(rests_on_bound.get() || !is_exact);
+            Ok(if is_exact { value } else { adjust(value) })
+        };
+        bool::from_value(&evaluate(condition, &value)?)
+    };
+    let operands = || {
+        let operand = |name: &&str| Some(format!("{name} is {}", shown(look_up(name).ok()?)));
+        words::list(names.iter().filter_map(operand))
+    };
+    let text = words::quote(&requirement.text);
+    if !holds_with(&|bound| bound)? {
+        let message = requirement.message.clone().unwrap_or(format!("{text} does not hold"));
+        let error = Diagnostic::error("require::failed", message).label(span, operands());
+        return Ok(Some(
+            error.help("change the design, or the requirement if it no longer applies"),
+        ));
+    }
+    let nothing = |bound| match bound {
+        Value::Quantity(_, unit) => Value::Quantity(0.into(), unit),
+        other => other,
+    };
+    if !rests_on_bound.get() || holds_with(&nothing).unwrap_or(false) {
+        return Ok(None);
+    }
+    let message = format!("{text} holds for an upper bound, and may not for the true figure");
+    let warning = Diagnostic::warning("require::unproven", message).label(span, operands());
+    Ok(Some(warning.help("where that matters, require something exact, such as a tier's links")))
+}
+
+fn shown(figure: Figure<Value>) -> String {
+    let value = match figure.value {
         Value::Quantity(n, unit) if unit.is_number() && !n.is_integer() => {
             format!("{} ({n})", crate::units::decimal(n, 4))
         }
         value => words::clip(&value.to_string(), 40),
-    }
+    };
+    if figure.is_exact { value } else { format!("at most {value}") }
 }
 
 fn may_be_dropped(name: &str) -> bool {
@@ -66,30 +99,54 @@ fn may_be_dropped(name: &str) -> bool {
         && !name.starts_with("cluster.")
 }
 
-/// Every result by name; `None` for one that the fabric does not define.
-fn results(plan: &Plan) -> IndexMap<String, Option<Value>> {
-    let count = |n: u64| Some(Value::number(i128::from(n)));
-    let mut results = IndexMap::from([
-        ("cluster.hosts".to_owned(), count(plan.count_hosts(Role::Active).into())),
-        ("cluster.accelerators".to_owned(), count(plan.accelerators().into())),
-    ]);
-    for network in plan.fabrics() {
-        let mut add =
-            |field: &str, value| results.insert(format!("{}.{field}", network.name), value);
-        add("switches", count(network.switches().into()));
-        add("links", count(network.links()));
-        add(
-            "bisection",
-            network.fabric.bisection().map(|r| Value::Quantity(r.number(), Dimension::Rate)),
-        );
-        add("diameter", network.fabric.diameter().and_then(|links| count(links.into())));
-        for tier in network.fabric.tiers() {
-            let ratio =
-                tier.oversubscription.map(|ratio| Value::Quantity(ratio.0, Dimension::Ratio));
-            add(&format!("{}.switches", tier.name), count(tier.switches));
-            add(&format!("{}.links", tier.name), count(tier.links()));
-            add(&format!("{}.oversubscription", tier.name), ratio);
+impl<'a> Results<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let mut results = Self::default();
+        results.add_count("cluster.hosts".to_owned(), plan.count_hosts(Role::Active).into());
+        results.add_count("cluster.accelerators".to_owned(), plan.accelerators().into());
+        for topology in plan.fabrics() {
+            let name = |field: &str| format!("{}.{field}", topology.name);
+            results.add_count(name("switches"), topology.switches().into());
+            results.add_count(name("links"), topology.links());
+            results.add(name("bisection"), || {
+                let rate = measure::bisection(topology, View::Intact)?;
+                Some(rate.map(|rate| Value::Quantity(rate.number(), Dimension::Rate)))
+            });
+            results.add(name("diameter"), || {
+                let links = measure::diameter(topology, View::Intact)?;
+                Some(links.map(|links| Value::number(i128::from(links))))
+            });
+            for tier in topology.tiers() {
+                let name = |field: &str| name(&format!("{}.{field}", tier.name));
+                results.add_count(name("switches"), tier.switches);
+                results.add_count(name("links"), tier.links());
+                results.add(name("oversubscription"), || {
+                    Some(Figure::exact(Value::Quantity(tier.oversubscription?.0, Dimension::Ratio)))
+                });
+            }
         }
+        results
     }
-    results
+
+    fn add(&mut self, name: String, find: impl FnOnce() -> Option<Figure<Value>> + 'a) {
+        self.0.insert(name, LazyCell::new(Box::new(find)));
+    }
+
+    fn add_count(&mut self, name: String, count: u64) {
+        self.add(name, move || Some(Figure::exact(Value::number(i128::from(count)))));
+    }
+
+    fn get(&self, name: &str) -> Result<Figure<Value>, Diagnostic> {
+        let error = |message| Diagnostic::error("name::unknown", message);
+        let result = self.0.get(name).ok_or_else(|| {
+            let help = words::suggest(name, self.0.keys());
+            error(format!("the plan has no result {}", words::quote(name))).help(help)
+        })?;
+        (**result).clone().ok_or_else(|| {
+            error(format!("`{name}` is not defined for this fabric")).help(
+                "a top tier has no oversubscription, and a fabric that needs scale-up links to \
+                 join its endpoints no diameter",
+            )
+        })
+    }
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::input::{Input, name_and_value};
 use super::{Console, Failure, Outcome, output};
 use crate::Design;
-use crate::diagnostic::Diagnostic;
-use crate::emit::{EMITTERS, File, Output, Request};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::emit::{EMITTERS, File, Leftover, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,97 +36,72 @@ fn list_emitters() -> String {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
-    let (requests, by_name) = requests(arguments, &design).map_err(Failure::CannotRun)?;
-    let to_stdout = arguments.output == Path::new("-");
-    if to_stdout && (requests.len() != 1 || arguments.check) {
+    let selection = Selection::new(&design.model, &arguments.emit, &arguments.options)
+        .map_err(Failure::CannotRun)?;
+    let directory = arguments.output.as_path();
+    let to_stdout = directory == Path::new("-");
+    if to_stdout && (!selection.is_single() || arguments.check) {
         let help = "choose it with `--emit NAME`, and leave out `--check`";
         return Err(Failure::usage("`-o -` streams exactly one output", help));
     }
-    let outputs = prepare(&design, &requests, by_name, console)?;
-    let files: Vec<&File> = outputs.iter().flat_map(|output| &output.files).collect();
+    let files = prepare(&design, &selection, console)?;
     if to_stdout {
-        return console.stream(|out| (files[0].write)(out));
+        return console.stream(|out| files[0].write(out));
     }
 
-    let path = |file: &&File| arguments.output.join(&file.name).display().to_string();
-    let verb = if arguments.check {
-        let stale =
-            files.iter().filter(|file| !output::is_current(&arguments.output, file)).map(|file| {
-                let error = Diagnostic::error(
-                    "emit::stale",
-                    format!("{} is missing or out of date", path(file)),
-                );
-                error.help("run the same command without `--check`")
-            });
-        console.report(&design.report(stale.collect()))?;
-        "up to date:"
+    let path = |name: &str| directory.join(name).display().to_string();
+    let mut diagnostics = Vec::new();
+    if arguments.check {
+        console.progress.begin(format!("comparing {}", directory.display()));
+        for file in files.iter().filter(|file| !output::is_current(directory, file)) {
+            let message = format!("{} is missing or out of date", path(file.name()));
+            let help = "run the same command without `--check`";
+            diagnostics.push(Diagnostic::error("emit::stale", message).help(help));
+        }
     } else {
-        output::write_files(&arguments.output, &files)?;
-        "wrote"
-    };
-    let paths: Vec<String> = files.iter().map(path).collect();
+        output::write_files(directory, &files, console)?;
+    }
+    for leftover in selection.leftovers(&design.model, &files) {
+        let own = directory.join(&leftover.file);
+        if own.is_file() && console.inputs.same_as(&own).is_none() {
+            diagnostics.extend(judge(&leftover, &design, arguments));
+        }
+    }
+    console.report(&design.report(diagnostics))?;
+
+    let verb = if arguments.check { "up to date:" } else { "wrote" };
+    let paths: Vec<String> = files.iter().map(|file| path(file.name())).collect();
     let text = |_: &_| paths.iter().map(|path| format!("{verb} {path}\n")).collect();
     console.result(&json!({"schema": 1, "files": paths}), text)
 }
 
-/// The outputs to try, and whether someone asked for them by name.
-fn requests(arguments: &Arguments, design: &Design) -> Result<(Vec<Request>, bool), Diagnostic> {
-    let names: indexmap::IndexSet<_> = arguments.emit.iter().collect();
-    let mut requests = match names.is_empty() {
-        true => declared(design),
-        false => names
-            .iter()
-            .map(|name| Request::named(name, &design.model))
-            .collect::<Result<_, _>>()?,
+/// What to say of a file in the directory that this build does not write.
+fn judge(leftover: &Leftover, design: &Design, arguments: &Arguments) -> Option<Diagnostic> {
+    let (output, path) = (leftover.request.emitter.name, arguments.output.join(&leftover.file));
+    let prepared = (!leftover.is_retired).then(|| leftover.request.prepare(design.subject()).ok());
+    let Some(prepared) = prepared.flatten() else {
+        let severity = if arguments.check { Severity::Error } else { Severity::Warning };
+        let message = format!("{} is outdated: this design no longer gives it", path.display());
+        let help = format!("delete it; it is from an earlier build of the output `{output}`");
+        return Some(Diagnostic::new(severity, "emit::outdated", message).help(help));
     };
-    let by_name = !requests.is_empty();
-    if !by_name {
-        requests.extend(EMITTERS.iter().filter(|emitter| emitter.by_default).map(Request::plain));
-    }
-    for (name, value) in &arguments.options {
-        let has_taker = requests.iter().any(|request| request.takes(name));
-        let mut takers = requests.iter_mut().filter(|request| request.takes(name) || !has_taker);
-        takers.try_for_each(|request| request.set(name, value))?;
-    }
-    Ok((requests, by_name))
+    // It may have been built with options, so a difference proves nothing.
+    let file = prepared.files.iter().find(|file| file.name() == leftover.file)?;
+    (arguments.check && !output::is_current(&arguments.output, file)).then(|| {
+        let message = format!("{} is not what `--emit {output}` would write now", path.display());
+        let help =
+            "if it was built without options, it is outdated; an `emit` node keeps it current";
+        Diagnostic::warning("emit::outdated", message).help(help)
+    })
 }
 
-/// The file's `emit` nodes, whose spelling the compiler has checked.
-pub fn declared(design: &Design) -> Vec<Request> {
-    design.model.emits.iter().filter(|emit| emit.enabled).flat_map(Request::of).collect()
-}
-
-/// Prepares each output and prints its notes. One that nobody named is skipped if it does not apply.
+/// Prepares the outputs, and prints their notes.
 pub fn prepare<'a>(
     design: &'a Design,
-    requests: &[Request],
-    by_name: bool,
+    selection: &Selection,
     console: &Console,
-) -> Outcome<Vec<Output<'a>>> {
-    let (mut outputs, mut diagnostics) = (Vec::<Output>::new(), Vec::new());
-    for request in requests {
-        match request.prepare(design.subject()) {
-            Ok(mut output) => {
-                diagnostics.append(&mut output.notes);
-                outputs.push(output);
-            }
-            Err(error) if by_name || error.code == "emit::option" => diagnostics.push(error),
-            Err(error) => diagnostics
-                .push(Diagnostic::note("emit::skipped", format!("skipped: {}", error.message))),
-        }
-    }
-    let mut names = std::collections::HashSet::new();
-    if let Some(file) =
-        outputs.iter().flat_map(|output| &output.files).find(|file| !names.insert(&file.name))
-    {
-        let error =
-            Diagnostic::error("emit::option", format!("two outputs would write {}", file.name));
-        diagnostics.push(error.help("give one of them `file=` with another name"));
-    }
-    if outputs.is_empty() && !by_name {
-        let error = Diagnostic::error("emit::nothing", "the declaration has nothing to build");
-        diagnostics =
-            vec![error.help("declare a `cluster` or a `system`; `topoc init` writes an example")];
-    }
-    console.report(&design.report(diagnostics)).map(|()| outputs)
+) -> Outcome<Vec<File<'a>>> {
+    console.progress.begin("preparing the outputs");
+    let prepared = selection.prepare(design.subject());
+    console.report(&design.report(prepared.diagnostics)).map(|()| prepared.files)
 }

@@ -8,6 +8,7 @@ use super::input::{DEFAULT_FILE, Settings};
 use super::{Console, Failure, Outcome, build};
 use crate::Report;
 use crate::diagnostic::words;
+use crate::emit::Selection;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +26,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let (mut failed, mut unreadable) = (0u32, None);
     for file in &files {
         let outcome = arguments.settings.compile(file, console).and_then(|design| {
-            build::prepare(&design, &build::declared(&design), true, console).map(drop)
+            build::prepare(&design, &Selection::declared(&design.model), console).map(drop)
         });
         failed += u32::from(outcome.is_err());
         if let Err(Failure::CannotRun(error)) = outcome

@@ -1,10 +1,12 @@
 //! Results to stdout, diagnostics to stderr, and the exit status.
 
 use std::cell::RefCell;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde_json::{Value, json};
 
+use super::input::Inputs;
+use super::progress::Progress;
 use crate::Report;
 use crate::diagnostic::Diagnostic;
 
@@ -38,7 +40,7 @@ impl Failure {
 
     pub fn cannot_write(what: impl std::fmt::Display, error: &io::Error) -> Self {
         let help = match error.kind() {
-            io::ErrorKind::BrokenPipe => return Self::ClosedPipe,
+            io::ErrorKind::BrokenPipe => "its reader left early; keep it open until the end",
             io::ErrorKind::StorageFull
             | io::ErrorKind::QuotaExceeded
             | io::ErrorKind::FileTooLarge => {
@@ -54,13 +56,21 @@ impl Failure {
 
 pub struct Console {
     pub format: Format,
+    pub progress: Progress,
+    /// The files that have been read, which no output may overwrite.
+    pub inputs: Inputs,
     /// With `--format json`, diagnostics wait here to be printed as one document.
     held: RefCell<Vec<Value>>,
 }
 
 impl Console {
     pub fn new(format: Format) -> Self {
-        Self { format, held: RefCell::default() }
+        Self {
+            format,
+            progress: Progress::default(),
+            inputs: Inputs::default(),
+            held: RefCell::default(),
+        }
     }
 
     /// Refuses a `--format` that the command has no result in.
@@ -78,6 +88,10 @@ impl Console {
 
     /// Prints diagnostics, and fails if one is an error.
     pub fn report(&self, report: &Report) -> Outcome {
+        if report.codes().next().is_none() {
+            return Ok(());
+        }
+        self.progress.end();
         let rendering = report.rendering();
         match self.format {
             Format::Json => self.held.borrow_mut().extend(rendering.json()),
@@ -103,9 +117,18 @@ impl Console {
 
     /// Writes a result to stdout.
     pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
-        let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        let counted = self.progress.writing("to standard output", io::stdout().lock());
+        // On a terminal, the result itself is the progress.
+        if io::stdout().is_terminal() {
+            self.progress.end();
+        }
+        let mut out = BufWriter::with_capacity(64 << 10, counted);
         let written = write(&mut out).and_then(|()| out.flush());
-        written.map_err(|error| Failure::cannot_write("to standard output", &error))
+        self.progress.end();
+        written.map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Failure::cannot_write("to standard output", &error),
+        })
     }
 
     pub fn print(&self, text: &str) -> Outcome {
@@ -126,6 +149,7 @@ impl Console {
 
     /// Prints what is still held, and gives the exit status.
     pub fn finish(&self, outcome: Outcome) -> u8 {
+        self.progress.end();
         let status = match outcome {
             Ok(()) | Err(Failure::ClosedPipe) => 0,
             Err(Failure::Rejected) => 1,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::input::{Settings, name_and_value};
 use super::{Console, Failure, Format, Outcome, table};
-use crate::analyze::diff::Diff;
+use crate::analyze::diff::{Diff, Moves};
 use crate::emit::{document, review};
 
 #[derive(clap::Args)]
@@ -42,13 +42,16 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     };
     let old = compile(&arguments.old, &arguments.old_set)?;
     let new = compile(arguments.new.as_ref().unwrap_or(&arguments.old), &arguments.new_set)?;
-    let diff = Diff::new(
-        old.subject(),
-        new.subject(),
-        if console.format == Format::Json { usize::MAX } else { 1 },
-    );
+    let moves = if console.format == Format::Json { Moves::All } else { Moves::OneForEachTier };
+    console.progress.begin("comparing the designs");
+    let diff = Diff::new(old.subject(), new.subject(), moves);
     let lay_out =
         if console.format == Format::Markdown { document::markdown } else { table::lay_out };
-    console.result(&diff, |diff| lay_out(&review::blocks(diff)))?;
-    if arguments.exit_code && diff.changed { Err(Failure::Rejected) } else { Ok(()) }
+    match console.result(&diff, |diff| lay_out(&review::blocks(diff))) {
+        // A gate must fail even if nobody reads its output.
+        Ok(()) | Err(Failure::ClosedPipe) if arguments.exit_code && diff.changed => {
+            Err(Failure::Rejected)
+        }
+        printed => printed,
+    }
 }

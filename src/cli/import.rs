@@ -9,7 +9,7 @@ use super::{Console, Failure, Outcome, live};
 use crate::import::link_list;
 
 #[derive(clap::Subcommand)]
-pub enum Kind {
+pub enum Source {
     /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
     #[command(alias = "astra-ns3")]
     Simai { file: PathBuf },
@@ -20,16 +20,17 @@ pub enum Kind {
     },
 }
 
-pub fn run(kind: &Kind, console: &Console) -> Outcome {
+pub fn run(kind: &Source, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let draft = match kind {
-        Kind::Simai { file } => {
-            let text = read_text(file, link_list::MOST_BYTES)?;
+        Source::Simai { file } => {
+            let text = read_text(file, crate::limits::IMPORT_BYTES, console)?;
+            console.progress.begin("finding a declaration");
             let (draft, report) = link_list::import(&file.display().to_string(), &text);
             console.report(&report)?;
             draft.ok_or(Failure::Rejected)?
         }
-        Kind::Hwloc { file } => live::draft_system(file.as_deref())?,
+        Source::Hwloc { file } => live::draft_system(file.as_deref(), console)?,
     };
     console.result(&json!({"schema": 1, "text": draft}), |_| draft.clone())
 }

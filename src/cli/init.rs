@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             "name another file: `topoc init NAME.kdl`",
         ));
     }
-    output::write_file(&arguments.file, text.to_owned())?;
+    output::write_file(&arguments.file, text.to_owned(), console)?;
     let has_cluster = text.contains("\ncluster ");
     let look = if has_cluster { "show" } else { "systems" };
     let result = serde_json::json!({"schema": 1, "files": [path.to_string()]});

@@ -1,8 +1,10 @@
 //! Reads files, and compiles the declaration that a command names.
 
+use std::cell::RefCell;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::{Console, Failure, Outcome};
 use crate::diagnostic::Diagnostic;
@@ -45,14 +47,15 @@ impl Input {
 impl Settings {
     /// Compiles a file or preset, and prints its diagnostics.
     pub fn compile(&self, file: &Path, console: &Console) -> Outcome<Design> {
-        self.compile_unit(&read_unit(file)?, console)
+        self.compile_unit(&read_unit(file, console)?, console)
     }
 
     pub fn compile_unit(&self, root: &Unit, console: &Console) -> Outcome<Design> {
+        console.progress.begin(format!("compiling {}", root.name));
         let from_environment = std::env::var_os("TOPOC_PATH").unwrap_or_default();
         let listed = std::env::split_paths(&from_environment).filter(|dir| dir != Path::new(""));
-        let compiler =
-            Compiler::new().files(Disk, self.include.iter().cloned().chain(listed).collect());
+        let compiler = Compiler::new()
+            .files(console.inputs.clone(), self.include.iter().cloned().chain(listed).collect());
         let compiler = self.values.iter().fold(compiler, |c, (name, value)| c.set(name, value));
         let design = compiler.compile_unit(root).map_err(|errors| console.reject(&errors))?;
         console.report(design.warnings())?;
@@ -60,12 +63,12 @@ impl Settings {
     }
 }
 
-pub fn read_unit(file: &Path) -> Outcome<Unit> {
+fn read_unit(file: &Path, console: &Console) -> Outcome<Unit> {
     let name = file.display().to_string();
     if let Some((name, text)) = presets::find(&name) {
         return Ok(Unit { name, text: text.to_owned(), is_preset: true });
     }
-    let text = Disk.read(file).map_err(|error| match error.kind() {
+    let text = console.inputs.read(file).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound if name == DEFAULT_FILE => {
             unreadable(file, &error).help("name a file or a preset, or start one with `topoc init`")
         }
@@ -78,9 +81,11 @@ pub fn read_unit(file: &Path) -> Outcome<Unit> {
 }
 
 /// Reads a data file of at most `limit` bytes, without its byte order mark.
-pub fn read_text(path: &Path, limit: usize) -> Outcome<String> {
-    let mut text =
-        read_up_to(path, limit).map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
+pub fn read_text(path: &Path, limit: usize, console: &Console) -> Outcome<String> {
+    let mut text = console
+        .inputs
+        .read_up_to(path, limit)
+        .map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
     if text.len() > limit {
         let message = format!("{} is larger than {} MiB", path.display(), limit >> 20);
         let error =
@@ -93,13 +98,6 @@ pub fn read_text(path: &Path, limit: usize) -> Outcome<String> {
     Ok(text)
 }
 
-/// Stops one byte past `limit`, so that an endless file ends.
-fn read_up_to(path: &Path, limit: usize) -> io::Result<String> {
-    let mut text = String::new();
-    fs::File::open(path)?.take(limit as u64 + 1).read_to_string(&mut text)?;
-    Ok(text)
-}
-
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     let help = match error.kind() {
         io::ErrorKind::InvalidData => "save it as UTF-8 text",
@@ -108,11 +106,32 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error("io::read", format!("cannot read {}: {error}", path.display())).help(help)
 }
 
-struct Disk;
+/// Reads files from the disk, and remembers which.
+#[derive(Clone, Default)]
+pub struct Inputs(Rc<RefCell<Vec<PathBuf>>>);
 
-impl Files for Disk {
+impl Inputs {
+    /// Stops one byte past `limit`, so that an endless file ends.
+    fn read_up_to(&self, path: &Path, limit: usize) -> io::Result<String> {
+        let (file, mut text) = (fs::File::open(path)?, String::new());
+        self.0.borrow_mut().push(path.to_owned());
+        file.take(limit as u64 + 1).read_to_string(&mut text)?;
+        Ok(text)
+    }
+
+    /// The input that is the regular file at `path`, under whatever name.
+    pub fn same_as(&self, path: &Path) -> Option<PathBuf> {
+        // Opening a FIFO to compare it would wait for a writer.
+        let is_same = |input: &&PathBuf| {
+            input.is_file() && same_file::is_same_file(input, path).unwrap_or(false)
+        };
+        self.0.borrow().iter().find(is_same).cloned()
+    }
+}
+
+impl Files for Inputs {
     fn read(&self, path: &Path) -> io::Result<String> {
-        read_up_to(path, limits::SOURCE_BYTES)
+        self.read_up_to(path, limits::SOURCE_BYTES)
     }
 
     fn identify(&self, path: &Path) -> PathBuf {

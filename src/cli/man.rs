@@ -19,8 +19,8 @@ pub fn run(arguments: &Arguments, topoc: clap::Command, console: &Console) -> Ou
     topoc.build();
     let pages = pages(&topoc);
     match &arguments.output {
-        Some(directory) => output::write_files(directory, &pages.iter().collect::<Vec<_>>()),
-        None => console.stream(|out| (pages[0].write)(out)),
+        Some(directory) => output::write_files(directory, &pages, console),
+        None => console.stream(|out| pages[0].write(out)),
     }
 }
 

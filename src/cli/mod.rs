@@ -1,5 +1,7 @@
 //! The command line. It alone touches files, the terminal and exit codes.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
+
 mod build;
 mod check;
 mod console;
@@ -12,6 +14,7 @@ mod live;
 mod man;
 mod output;
 mod presets;
+mod progress;
 mod show;
 mod simai;
 mod systems;
@@ -56,7 +59,7 @@ enum Command {
     Live(live::Command),
     /// Print a declaration drafted from another tool's file
     #[command(subcommand)]
-    Import(import::Kind),
+    Import(import::Source),
     /// Say what a change does to a cluster and its system table
     Diff(diff::Arguments),
     /// List the built-in presets, or print one

@@ -1,72 +1,189 @@
-//! Writes files so that each is always the old one or the whole new one.
+//! Writes files so that none is lost.
+//!
+//! A regular file is always the old one or the whole new one, and keeps its mode. A symbolic link
+//! is followed, a FIFO or device is written into, and a file that the command has read is refused.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use cap_tempfile::cap_std::fs::Dir;
 use cap_tempfile::{TempFile, ambient_authority};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use same_file::Handle;
 
-use super::{Failure, Outcome};
+use super::{Console, Failure, Outcome};
+use crate::diagnostic::Diagnostic;
 use crate::emit::File;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// As many as Linux follows.
+const MOST_SYMBOLIC_LINKS: usize = 40;
+
+/// Where one file goes.
+struct Destination<'a> {
+    file: &'a File<'a>,
+    /// As the user would name it.
+    path: PathBuf,
+    way: Way,
+}
+
+enum Way {
+    /// A new file takes this name in this folder, which links have been followed to.
+    Replace { folder: Dir, target: PathBuf, old: Option<Box<fs::Metadata>> },
+    /// It is a FIFO or a device.
+    Into,
+    /// It is where stdout leads, as `/dev/stdout` is.
+    Stdout,
+}
 
 /// Writes `files` into `directory`. None replaces an old file until all are complete. On Linux an
 /// unfinished file has no name, so not even a kill leaves one behind.
-pub fn write_files(directory: &Path, files: &[&File]) -> Outcome {
-    let in_directory =
-        |error| Failure::cannot_write(format_args!("into {}", directory.display()), &error);
-    let failed =
-        |file: &File, error| Failure::cannot_write(directory.join(&file.name).display(), &error);
-    fs::create_dir_all(directory).map_err(in_directory)?;
-    let dir = Dir::open_ambient_dir(directory, ambient_authority()).map_err(in_directory)?;
-    let staged = files.iter().map(|file| stage(&dir, file).map_err(|error| failed(file, error)));
-    let staged: Vec<TempFile> = staged.collect::<Outcome<_>>()?;
+pub fn write_files(directory: &Path, files: &[File], console: &Console) -> Outcome {
+    fs::create_dir_all(directory).map_err(|error| {
+        Failure::cannot_write(format_args!("into {}", directory.display()), &error)
+    })?;
+    let find = |file| Destination::find(directory, file, console);
+    let destinations: Vec<_> = files.iter().map(find).collect::<Outcome<_>>()?;
+    check_distinct(&destinations)?;
 
+    let mut staged = Vec::new();
+    for destination in &destinations {
+        if let Way::Replace { folder, target, old } = &destination.way {
+            let file = destination
+                .stage(folder, old.as_deref(), console)
+                .map_err(destination.failure())?;
+            staged.push((destination, target, file));
+        }
+    }
+    for destination in &destinations {
+        match destination.way {
+            Way::Replace { .. } => {}
+            Way::Stdout => console.stream(|out| destination.file.write(out))?,
+            Way::Into => {
+                console.progress.begin(format!("opening {}", destination.path.display()));
+                let opened = fs::OpenOptions::new().write(true).open(&destination.path);
+                opened
+                    .and_then(|out| destination.fill(out, console))
+                    .map_err(destination.failure())?;
+            }
+        }
+    }
     // Two builds into one directory take turns, so that their files do not mix. Some cluster
     // file systems have no locks; each file is whole even so.
     let _turn = fs::File::open(directory).and_then(|handle| handle.lock().map(|()| handle));
-    let mut pairs = files.iter().zip(staged);
-    pairs.try_for_each(|(file, staged)| {
-        staged.replace(&file.name).map_err(|error| failed(file, error))
+    staged.into_iter().try_for_each(|(destination, target, file)| {
+        file.replace(target.file_name().unwrap_or_default()).map_err(destination.failure())
     })
 }
 
 /// Writes one file, at a path that the user gave.
-pub fn write_file(path: &Path, text: String) -> Outcome {
+pub fn write_file(path: &Path, text: String, console: &Console) -> Outcome {
     let name = path.file_name().and_then(|name| name.to_str());
     let name = name.ok_or_else(|| {
         Failure::usage(format!("{} is no file name", path.display()), "name a file")
     })?;
-    let directory =
-        path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    write_files(directory, &[&File::text(name, text)])
+    write_files(folder_of(path), &[File::text(name, text)], console)
 }
 
-fn stage<'d>(dir: &'d Dir, file: &File) -> io::Result<TempFile<'d>> {
-    let mut staged = TempFile::new(dir)?;
-    let style =
-        ProgressStyle::with_template("{spinner} {msg}: {bytes}").map_err(io::Error::other)?;
-    let progress = ProgressBar::no_length().with_style(style).with_message(file.name.clone());
-    let progress = progress.with_finish(ProgressFinish::AndClear);
-    if !progress.is_hidden() {
-        progress.enable_steady_tick(Duration::from_millis(250));
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// The path of the file itself, which need not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_SYMBOLIC_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path = folder_of(&path).join(target);
     }
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, progress.wrap_write(&mut staged));
-    (file.write)(&mut out)?;
-    out.flush()?;
-    drop(out);
-    Ok(staged)
+    Ok(folder_of(&path).canonicalize()?.join(path.file_name().unwrap_or_default()))
 }
 
-/// Whether `directory` holds exactly what `file` would write.
+fn refusal(message: String) -> Failure {
+    let help = "write into another directory, or give the output another name";
+    Failure::CannotRun(Diagnostic::error("io::overwrite", message).help(help))
+}
+
+fn check_distinct(destinations: &[Destination]) -> Outcome {
+    let mut taken = std::collections::HashMap::new();
+    for Destination { path, way, .. } in destinations {
+        if let Way::Replace { target, .. } = way
+            && let Some(other) = taken.insert(target, path)
+        {
+            return Err(refusal(format!(
+                "{} and {} are one file",
+                other.display(),
+                path.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Destination<'a> {
+    fn find(directory: &Path, file: &'a File<'a>, console: &Console) -> Outcome<Self> {
+        let path = directory.join(file.name());
+        let failed = |error| Failure::cannot_write(path.display(), &error);
+        let old = match fs::metadata(&path) {
+            Ok(old) if old.is_dir() => return Err(failed(io::ErrorKind::IsADirectory.into())),
+            Ok(old) if !old.is_file() => return Ok(Self { file, path, way: Way::Into }),
+            Ok(old) => Some(Box::new(old)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(failed(error)),
+        };
+        if let Some(input) = console.inputs.same_as(&path) {
+            let (path, input) = (path.display(), input.display());
+            return Err(refusal(format!("writing {path} would overwrite the input {input}")));
+        }
+        if Handle::from_path(&path).is_ok_and(|own| Handle::stdout().is_ok_and(|out| own == out)) {
+            return Ok(Self { file, path, way: Way::Stdout });
+        }
+        let target = follow_links(&path).map_err(failed)?;
+        let folder =
+            Dir::open_ambient_dir(folder_of(&target), ambient_authority()).map_err(failed)?;
+        Ok(Self { file, path, way: Way::Replace { folder, target, old } })
+    }
+
+    fn failure(&self) -> impl Fn(io::Error) -> Failure {
+        |error| Failure::cannot_write(self.path.display(), &error)
+    }
+
+    fn stage<'d>(
+        &self,
+        folder: &'d Dir,
+        old: Option<&fs::Metadata>,
+        console: &Console,
+    ) -> io::Result<TempFile<'d>> {
+        let mut staged = TempFile::new(folder)?;
+        if let Some(old) = old {
+            let handle = staged.as_file().try_clone()?.into_std();
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, and only a member may give it a group.
+                _ = fchown(&handle, None, Some(old.gid()));
+                _ = fchown(&handle, Some(old.uid()), None);
+            }
+            handle.set_permissions(old.permissions())?;
+        }
+        self.fill(&mut staged, console)?;
+        Ok(staged)
+    }
+
+    fn fill(&self, out: impl Write, console: &Console) -> io::Result<()> {
+        let counted = console.progress.writing(self.file.name(), out);
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, counted);
+        self.file.write(&mut out)?;
+        out.flush()
+    }
+}
+
+/// Whether `directory` holds exactly what `file` would write. A FIFO or device holds nothing.
 pub fn is_current(directory: &Path, file: &File) -> bool {
-    let Ok(old) = fs::File::open(directory.join(&file.name)) else { return false };
+    let path = directory.join(file.name());
+    let Some(Ok(old)) = path.is_file().then(|| fs::File::open(path)) else { return false };
     let mut comparison = Comparison(BufReader::with_capacity(BUFFER_BYTES, old));
-    (file.write)(&mut comparison).is_ok() && comparison.0.fill_buf().is_ok_and(<[u8]>::is_empty)
+    file.write(&mut comparison).is_ok() && comparison.0.fill_buf().is_ok_and(<[u8]>::is_empty)
 }
 
 /// A writer that fails at the first byte that differs from the file.

@@ -18,7 +18,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
-    console.result(&Summary::new(&design.model, cluster(&design, console)?), text)
+    let plan = cluster(&design, console)?;
+    console.progress.begin("measuring the fabrics");
+    console.result(&Summary::new(&design.model, plan), text)
 }
 
 /// The design's plan, for a command that needs one.

@@ -8,7 +8,7 @@ use super::input::{DEFAULT_FILE, Settings};
 use super::{Console, Outcome, table};
 use crate::analyze::records::Record;
 use crate::diagnostic::{Diagnostic, words};
-use crate::plan::catalog::Kind;
+use crate::plan::catalog::SystemKind;
 
 const DEFAULT_CATALOG: &str = "std/xpk-1.16";
 
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             stated.map(|(field, value)| format!("{field:<25} {value}\n")).collect()
         });
     }
-    let is_kind = |kind: Kind| {
+    let is_kind = |kind: SystemKind| {
         arguments
             .kind
             .as_ref()

@@ -101,6 +101,11 @@ impl Diagnostic {
         self
     }
 
+    /// Whether the input is sound as far as is known, and only too large.
+    pub fn is_about_a_limit(&self) -> bool {
+        self.code.starts_with("limit::")
+    }
+
     /// The error for a second `what` where only one may stand.
     pub fn repeated(code: &'static str, what: &str, first: Span, second: Span) -> Self {
         Self::error(code, format!("{what} is given twice"))
@@ -160,6 +165,10 @@ impl Sink {
     pub fn is_sound(&self, span: Span) -> bool {
         let inside = (span.file, span.start)..(span.file, span.end.max(span.start));
         self.spoiled.borrow().range(inside).next().is_none()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kept.borrow().is_empty()
     }
 
     pub fn has_errors(&self) -> bool {

@@ -1,10 +1,9 @@
 //! The printed forms of diagnostics: text, JSON and GitHub annotations.
 
-use anstream::adapter::strip_str;
-use clap::builder::styling::{AnsiColor, Style};
+use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
 
-use super::{Diagnostic, Label, Severity, Sources, excerpt};
+use super::{Diagnostic, Label, Severity, Sources, excerpt, words};
 
 /// More than a few screens of errors helps nobody; the JSON form has the rest.
 const MOST_PRINTED: usize = 25;
@@ -27,12 +26,12 @@ impl Rendering<'_> {
                 Severity::Note => ("note", AnsiColor::Cyan),
             };
             let style = if colour { hue.on_default().bold() } else { Style::new() };
-            let message = strip_str(&diagnostic.message);
+            let message = words::printable(&diagnostic.message);
             out += &format!("{style}{word}[{}]{style:#}: {message}\n", diagnostic.code);
             let drawing = excerpt::draw(&self.labels(diagnostic), self.sources, colour);
             out += &drawing;
             if let Some(help) = &diagnostic.help {
-                out += &format!("  help: {}\n", strip_str(help));
+                out += &format!("  help: {}\n", words::printable(help));
             }
             if !drawing.is_empty() {
                 out.push('\n');

@@ -36,6 +36,11 @@ pub fn clip(text: &str, width: usize) -> String {
     clipped
 }
 
+/// `text` without the characters that could steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n').collect()
+}
+
 /// The candidate within a few edits of `typed`, ignoring case.
 pub fn nearest<S: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let typed = typed.to_lowercase();

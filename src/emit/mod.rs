@@ -11,14 +11,17 @@ mod report;
 mod request;
 pub mod review;
 mod schedulers;
+mod selection;
 pub mod simulators;
 mod summary;
 mod tables;
 mod text;
+pub mod tree;
 
 use std::io::{self, Write};
 
 pub use request::{Job, Request, check_spelling};
+pub use selection::{Leftover, Selection};
 pub use text::{csv, markdown_table, write_json, yaml};
 
 use crate::diagnostic::Diagnostic;
@@ -46,6 +49,8 @@ pub const EMITTERS: &[Emitter] = &[
 pub struct Emitter {
     pub name: &'static str,
     pub options: &'static [&'static str],
+    /// Every file that it may write, the main one first.
+    files: &'static [&'static str],
     /// Whether a plain `topoc build` tries it.
     pub by_default: bool,
     prepare: for<'a> fn(&Job<'a>) -> Result<Output<'a>, Diagnostic>,
@@ -57,23 +62,41 @@ pub struct Output<'a> {
     pub notes: Vec<Diagnostic>,
 }
 
-pub type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
+/// One file of an output. Its contents are generated as they are written.
 pub struct File<'a> {
-    pub name: String,
-    pub write: Writer<'a>,
+    pub(crate) name: String,
+    write: Writer<'a>,
 }
 
 impl<'a> File<'a> {
-    pub fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
+    /// Without a directory.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Writes the whole file.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        (self.write)(out)
+    }
+
+    /// The whole file, in memory.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).expect("memory takes any write");
+        bytes
+    }
+
+    pub(crate) fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
         Self { name: name.to_owned(), write: Box::new(write) }
     }
 
-    pub fn text(name: &str, text: String) -> Self {
+    pub(crate) fn text(name: &str, text: String) -> Self {
         Self::new(name, move |out| out.write_all(text.as_bytes()))
     }
 
-    pub fn json(name: &str, value: impl serde::Serialize + 'a) -> Self {
+    pub(crate) fn json(name: &str, value: impl serde::Serialize + 'a) -> Self {
         Self::new(name, move |out| write_json(out, &value))
     }
 }

@@ -1,8 +1,8 @@
 //! A summary in words and tables, for `topoc show` and the `report` output.
 
 use super::document::{Block, optional};
-use crate::analyze::parts::{Item, Parts};
-use crate::analyze::summary::{FabricSummary, Summary, TierSummary};
+use crate::analyze::parts::{Part, Parts};
+use crate::analyze::summary::{AfterFaults, FabricSummary, Outage, Paths, Summary, TierSummary};
 use crate::diagnostic::words::{count, list};
 
 pub fn headline(summary: &Summary) -> String {
@@ -38,22 +38,63 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
         "free",
         "oversub",
     ];
+    let state = if fabric.after_faults.is_some() { ", as designed" } else { "" };
     let mut blocks = vec![
-        Block::Heading(format!("fabric {} ({}): {switches}, {links}", fabric.name, list(traits))),
+        Block::Heading(format!(
+            "fabric {} ({}){state}: {switches}, {links}",
+            fabric.name,
+            list(traits)
+        )),
         Block::Table { header, rows: fabric.tiers.iter().map(tier).collect() },
         Block::Facts(facts(fabric)),
     ];
-    let outage = |tier: &TierSummary| {
-        let outage = tier.outage.as_ref()?;
-        let lost = format!("{} ({}%)", outage.lost_gbps.0, rounded(100.0 * outage.lost_share));
+    blocks.extend(outages(fabric, fabric.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
+    blocks.extend(fabric.after_faults.iter().flat_map(|after| after_faults(fabric, after)));
+    blocks
+}
+
+fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
+    let (removed, slowed) = (count(fabric.cables_removed, "cable"), fabric.cables_slowed);
+    let row = |tier: &crate::analyze::summary::TierAfterFaults| {
+        let oversubscription = optional(tier.cabled_oversubscription.map(ratio));
+        vec![tier.name.clone(), tier.links.to_string(), oversubscription]
+    };
+    let header = &["tier", "cables left", "oversub as cabled"];
+    let mut blocks = vec![
+        Block::Heading(format!(
+            "fabric {} after faults: {removed} removed, {slowed} slowed",
+            fabric.name
+        )),
+        Block::Table { header, rows: after.tiers.iter().map(row).collect() },
+        Block::Facts(paths(&after.paths, fabric.pieces)),
+    ];
+    blocks.extend(outages(fabric, after.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
+    blocks
+}
+
+fn outages<'a>(
+    fabric: &FabricSummary,
+    tiers: impl Iterator<Item = (&'a String, &'a Option<Outage>)>,
+) -> Option<Block> {
+    let row = |(tier, outage): (&String, &Option<Outage>)| {
+        let outage = outage.as_ref()?;
+        let mut cut_off = outage.endpoints_cut_off.to_string();
+        if !outage.exact {
+            cut_off.insert_str(0, "at least ");
+        }
+        if outage.most_accelerators_cut_off > outage.accelerators_cut_off {
+            let most = count(outage.most_accelerators_cut_off, "accelerator");
+            cut_off += &format!(" (or {most} with another)");
+        }
+        let lost = format!("{} ({}%)", outage.lost, rounded(100.0 * outage.lost_share));
         Some(vec![
-            tier.name.clone(),
-            outage.endpoints_cut_off.to_string(),
+            tier.clone(),
+            cut_off,
             lost,
-            outage.switch.clone(),
+            outage.site_name.as_ref().unwrap_or(&outage.switch).clone(),
         ])
     };
-    let rows: Vec<_> = fabric.tiers.iter().filter_map(outage).collect();
+    let rows: Vec<_> = tiers.filter_map(row).collect();
     let header: &[&str] = match fabric.accelerators == fabric.endpoints {
         true => &[
             "losing one switch of",
@@ -65,50 +106,69 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
             &["losing one switch of", "endpoints cut off", "bandwidth lost in the tier", "at worst"]
         }
     };
-    blocks.extend((!rows.is_empty()).then_some(Block::Table { header, rows }));
-    blocks
+    match rows.is_empty() {
+        false => Some(Block::Table { header, rows }),
+        true if fabric.switches == 0 => None,
+        true => Some(Block::Facts(vec![(
+            "unchecked",
+            "losing a switch: the fabric is too large to search".to_owned(),
+        )])),
+    }
 }
 
-fn facts(fabric: &FabricSummary) -> Vec<(&'static str, String)> {
-    let axes = fabric
-        .axes
-        .iter()
-        .map(|axis| format!("{} {}", axis.length, if axis.wraps { "wrapped" } else { "open" }));
-    let scale_up = format!(
-        "{}, {}",
-        count(fabric.scale_up_switches, "switch"),
-        count(fabric.scale_up_links, "link")
-    );
-    let headroom = |most: u64| {
-        format!("{} (at most {most})", count(most.saturating_sub(fabric.hosts.into()), "more host"))
-    };
-    let (removed, slowed) = (fabric.cables_removed, fabric.cables_slowed);
-    let faults = format!(
-        "{} removed and {slowed} slowed; the other figures are without them",
-        count(removed, "cable")
-    );
-    let unchecked = list(
-        fabric
-            .tiers
-            .iter()
-            .filter(|tier| tier.switches > 0 && !tier.ports_checked)
-            .map(|tier| &tier.name),
-    );
-    let bound = if fabric.kind == "dragonfly" { "at most " } else { "" };
-    let facts = [
-        ("axes", Some(list(axes)).filter(|axes| !axes.is_empty())),
-        ("bisection", fabric.bisection_gbps.map(|rate| format!("{} one way", rate.0))),
-        ("diameter", fabric.diameter.map(|links| format!("{bound}{}", count(links, "link")))),
-        ("pieces", Some(format!("{} without scale-up links", fabric.pieces))),
-        ("scale-up", Some(scale_up).filter(|_| fabric.scale_up_links > 0)),
-        ("headroom", fabric.max_hosts.map(headroom)),
-        ("faults", Some(faults).filter(|_| removed + slowed > 0)),
-        (
-            "unchecked",
-            (!unchecked.is_empty()).then(|| format!("ports of {unchecked}: no `switch=` is given")),
-        ),
-    ];
+type Facts = Vec<(&'static str, String)>;
+
+fn paths(paths: &Paths, pieces: u32) -> Facts {
+    let bound = |is_exact| if is_exact { "" } else { "at most " };
+    let bisection =
+        paths.bisection.map(|rate| format!("{}{rate} one way", bound(paths.bisection_exact)));
+    let diameter =
+        paths.diameter.map(|links| bound(paths.diameter_exact).to_owned() + &count(links, "link"));
+    let pieces = Some(format!("{pieces} without scale-up links"));
+    stated([("bisection", bisection), ("diameter", diameter), ("pieces", pieces)])
+}
+
+fn stated<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
     facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn facts(fabric: &FabricSummary) -> Facts {
+    let nonempty = |text: String| Some(text).filter(|text| !text.is_empty());
+    let axis = |axis: &crate::topology::Axis| {
+        format!("{} {}", axis.length, if axis.wraps { "wrapped" } else { "open" })
+    };
+    let scale_up = (fabric.scale_up_links > 0).then(|| {
+        list([count(fabric.scale_up_switches, "switch"), count(fabric.scale_up_links, "link")])
+    });
+    let part_filled = fabric.tiers.iter().filter_map(|tier| {
+        let cabled =
+            tier.cabled_oversubscription.filter(|&own| Some(own) != tier.oversubscription)?;
+        Some(format!("{} is at {} until more hosts fill it", tier.name, ratio(cabled)))
+    });
+    let unchecked = fabric.tiers.iter().filter(|tier| tier.switches > 0 && !tier.ports_checked);
+    let unchecked = nonempty(list(unchecked.map(|tier| &tier.name)));
+    let before = stated([("axes", nonempty(list(fabric.axes.iter().map(axis))))]);
+    let after = stated([
+        ("scale-up", scale_up),
+        ("as cabled", nonempty(list(part_filled))),
+        ("headroom", headroom(fabric)),
+        ("unchecked", unchecked.map(|tiers| format!("ports of {tiers}: no `switch=` is given"))),
+    ]);
+    [before, paths(&fabric.paths, fabric.pieces_as_designed), after].concat()
+}
+
+fn headroom(fabric: &FabricSummary) -> Option<String> {
+    let more = |most: u64| most - u64::from(fabric.hosts);
+    let unmoved = count(more(fabric.max_hosts_without_moving_a_cable?), "more host");
+    let resized = match fabric.max_hosts {
+        Some(most) => format!("{} if resized ({most} in all)", more(most)),
+        None => "no declared limit if resized".to_owned(),
+    };
+    Some(format!("{unmoved} without moving a cable; {resized}"))
+}
+
+fn ratio(down_over_up: f64) -> String {
+    format!("{}:1", rounded(down_over_up))
 }
 
 fn rounded(number: f64) -> f64 {
@@ -121,12 +181,12 @@ fn tier(tier: &TierSummary) -> Vec<String> {
         tier.switches.to_string(),
         optional(tier.blocks),
         tier.links.to_string(),
-        list(tier.speeds_gbps.iter().map(|rate| rate.0)),
+        list(&tier.speeds),
         optional(tier.switch.as_ref()),
         list(tier.links_per_switch.iter().map(|(role, links)| format!("{links} {role}"))),
         optional(Some(tier.ports_used).filter(|_| tier.ports_checked)),
         optional(tier.ports_free),
-        optional(tier.oversubscription.map(|ratio| format!("{}:1", rounded(ratio)))),
+        optional(tier.oversubscription.map(ratio)),
     ]
 }
 
@@ -135,7 +195,7 @@ pub fn parts(parts: &Parts) -> Vec<Block> {
     let money = |cost: Option<f64>, watts: Option<f64>| {
         [optional(cost.map(rounded)), optional(watts.map(|w| rounded(w / 1000.0)))]
     };
-    let row = |item: &Item| {
+    let row = |item: &Part| {
         let cells =
             [item.kind.to_owned(), item.name.clone(), item.count.to_string(), optional(item.ports)];
         [&cells[..], &money(item.cost, item.power_watts)].concat()

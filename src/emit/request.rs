@@ -4,14 +4,16 @@ use indexmap::IndexMap;
 
 use super::{EMITTERS, Emitter, Output};
 use crate::analyze::Subject;
-use crate::check::{CheckedPlan, Reach};
+use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
+use crate::measure::Reach;
 use crate::model::{Emit, Model};
-use crate::plan::Network;
 use crate::plan::catalog::Catalog;
+use crate::topology::Topology;
 
 /// Every emitter takes this option, which renames its files.
 const FILE_OPTION: &str = "file";
+pub const BAD_OPTION: &str = "emit::option";
 
 #[derive(Clone)]
 pub struct Request {
@@ -33,6 +35,11 @@ fn find(name: &str) -> Result<&'static Emitter, Diagnostic> {
         Diagnostic::error("emit::unknown", format!("there is no output {}", words::quote(name)))
             .help(help)
     })
+}
+
+/// The name of an output's `index`-th file, where `file=` gives that of the main one.
+fn renamed(main: &str, index: usize, usual: &str) -> String {
+    if index == 0 { main.to_owned() } else { format!("{main}.{usual}") }
 }
 
 impl Request {
@@ -65,10 +72,19 @@ impl Request {
         if !self.takes(name) {
             let message = format!("{} has no option {}", self.emitter.name, words::quote(name));
             let help = words::suggest(name, self.emitter.options.iter().chain([&FILE_OPTION]));
-            return Err(Diagnostic::error("emit::option", message).help(help));
+            return Err(Diagnostic::error(BAD_OPTION, message).help(help));
         }
         self.options.insert(name.to_owned(), (value.to_owned(), None));
         Ok(())
+    }
+
+    /// Those of every file that it may write.
+    pub fn file_names(&self) -> impl Iterator<Item = String> {
+        let main = self.options.get(FILE_OPTION).map(|(name, _)| name);
+        let usual = self.emitter.files.iter().enumerate();
+        usual.map(move |(index, &usual)| {
+            main.map_or(usual.into(), |main| renamed(main, index, usual))
+        })
     }
 
     pub fn job<'a>(&self, subject: Subject<'a>) -> Job<'a> {
@@ -83,6 +99,7 @@ impl Request {
     pub fn prepare<'a>(&self, subject: Subject<'a>) -> Result<Output<'a>, Diagnostic> {
         let job = self.job(subject);
         let mut output = (self.emitter.prepare)(&job)?;
+        debug_assert!(output.files.iter().all(|file| self.emitter.files.contains(&file.name())));
         if let Some(name) = job.option(FILE_OPTION) {
             if ["", ".", ".."].contains(&name)
                 || name.contains(['/', '\\'])
@@ -94,8 +111,7 @@ impl Request {
                 ));
             }
             for (index, file) in output.files.iter_mut().enumerate() {
-                file.name =
-                    if index == 0 { name.to_owned() } else { format!("{name}.{}", file.name) };
+                file.name = renamed(name, index, &file.name);
             }
         }
         Ok(output)
@@ -131,7 +147,7 @@ impl<'a> Job<'a> {
     pub fn bad_option(&self, name: &str, help: &str) -> Diagnostic {
         let (value, span) = self.request.options.get(name).cloned().unwrap_or_default();
         let message = format!("{} cannot use {name}={}", self.name(), words::quote(&value));
-        Diagnostic::error("emit::option", message)
+        Diagnostic::error(BAD_OPTION, message)
             .labels(span.map(|span| (span, String::new())))
             .help(help)
     }
@@ -146,15 +162,21 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The network that `fabric=` names, else the first.
-    pub fn network(&self) -> Result<(&'a Network, Reach), Diagnostic> {
+    /// The fabric that `fabric=` names, else the first.
+    pub fn topology(&self) -> Result<&'a Topology, Diagnostic> {
+        Ok(&self.plan()?.topologies[self.fabric_index()?])
+    }
+
+    /// That of the same fabric.
+    pub fn reach(&self) -> Result<Reach, Diagnostic> {
+        Ok(self.plan()?.reach[self.fabric_index()?])
+    }
+
+    fn fabric_index(&self) -> Result<usize, Diagnostic> {
         let plan = self.plan()?;
-        let Some(name) = self.option("fabric") else {
-            return Ok((&plan.networks[0], plan.reach[0]));
-        };
-        let index = plan.networks.iter().position(|network| network.name == name);
-        let unknown =
-            || self.bad_option("fabric", &words::suggest(name, plan.fabrics().map(|n| &n.name)));
-        index.map(|index| (&plan.networks[index], plan.reach[index])).ok_or_else(unknown)
+        let Some(name) = self.option("fabric") else { return Ok(0) };
+        plan.topologies.iter().position(|topology| topology.name == name).ok_or_else(|| {
+            self.bad_option("fabric", &words::suggest(name, plan.fabrics().map(|own| &own.name)))
+        })
     }
 }

@@ -3,30 +3,39 @@
 use serde_json::Value;
 
 use super::document::Block;
-use crate::analyze::diff::{Change, Diff, MOST_CABLES, Recabling};
-use crate::diagnostic::words::{count, list};
+use crate::analyze::diff::{Change, Diff, Move, Recabling};
+use crate::diagnostic::words::{clip, count, list};
 
 const MOST_ROWS: usize = 12;
+const MOST_OTHERS: usize = 50;
 
 pub fn blocks(diff: &Diff) -> Vec<Block> {
-    let unseen = |name| {
-        Block::Line(format!("The cables of {name} are not compared: it has over {MOST_CABLES}."))
-    };
-    let mut blocks: Vec<Block> = diff.cables_not_compared.iter().map(unseen).collect();
+    let mut blocks = Vec::new();
     if !diff.changed {
-        let compared = if blocks.is_empty() { "figure, cable" } else { "figure" };
-        blocks.push(Block::Line(format!("No {compared} or row of the system table changes.")));
+        let all = "figure, cable, declaration or row of the system table";
+        blocks.push(Block::Line(format!("No {all} changes.")));
     }
     if !diff.aliases.is_empty() {
         blocks.push(Block::Heading(format!(
             "Take care: {} would mean another shape",
             count(diff.aliases.len() as u64, "name")
         )));
-        changes(&["name", "was", "is"], &diff.aliases, 50, &mut blocks);
+        changes(&["name", "was", "is"], &diff.aliases, MOST_OTHERS, &mut blocks);
     }
     if !diff.figures.is_empty() {
         blocks.push(Block::Heading("Figures".to_owned()));
-        changes(&["figure", "old", "new"], &diff.figures, usize::MAX, &mut blocks);
+        let figures: Vec<_> = diff.figures.iter().map(|change| with_bounds(diff, change)).collect();
+        changes(&["figure", "old", "new"], &figures, usize::MAX, &mut blocks);
+    }
+    if let Some(Change { name, old: Value::String(old), new: Value::String(new) }) =
+        &diff.hosts_renamed
+    {
+        blocks.push(Block::Heading(format!("Renamed: {name}")));
+        blocks.push(Block::Facts(vec![("from", clip(old, 200)), ("to", clip(new, 200))]));
+    }
+    if !diff.declarations.is_empty() {
+        blocks.push(Block::Heading("Declarations".to_owned()));
+        changes(&["declared", "old", "new"], &diff.declarations, MOST_OTHERS, &mut blocks);
     }
     if diff.cables.iter().any(Recabling::is_change) {
         cables(&diff.cables, &mut blocks);
@@ -40,6 +49,15 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
         changes(&["row and field", "old", "new"], &diff.rows_changed, MOST_ROWS, &mut blocks);
     }
     blocks
+}
+
+fn with_bounds(diff: &Diff, change: &Change) -> Change {
+    let marked = |value: &Value, bounds: &[String]| match bounds.contains(&change.name) {
+        true => Value::String(format!("at most {value}")),
+        false => value.clone(),
+    };
+    let (old, new) = (marked(&change.old, &diff.old_bounds), marked(&change.new, &diff.new_bounds));
+    Change { name: change.name.clone(), old, new }
 }
 
 fn changes(header: &'static [&str], changes: &[Change], most: usize, blocks: &mut Vec<Block>) {
@@ -62,7 +80,7 @@ fn changes(header: &'static [&str], changes: &[Change], most: usize, blocks: &mu
 }
 
 fn cables(tiers: &[Recabling], blocks: &mut Vec<Block>) {
-    let moved: u64 = tiers.iter().map(|tier| tier.moved_port + tier.moved_switch).sum();
+    let moved: u64 = tiers.iter().map(Recabling::moved).sum();
     let row = |tier: &Recabling| {
         let counts = [
             tier.kept,
@@ -86,8 +104,13 @@ fn cables(tiers: &[Recabling], blocks: &mut Vec<Block>) {
         count(moved, "existing cable")
     )));
     blocks.push(Block::Table { header, rows: tiers.iter().map(row).collect() });
-    let examples = tiers.iter().filter_map(|tier| tier.moves.first());
-    blocks.push(Block::Facts(
-        examples.map(|m| ("such as", format!("{}: from {} to {}", m.end, m.from, m.to))).collect(),
-    ));
+    let moves = tiers.iter().filter_map(|tier| tier.moves.first());
+    let moves = moves.map(|m| ("such as", format!("{}: from {} to {}", m.end, m.from, m.to)));
+    let qualities = tiers.iter().filter_map(|tier| {
+        let Move { end, from, to } = tier.quality_example.as_ref()?;
+        let cables =
+            format!("{} into {} {}", count(tier.quality_changed, "cable"), tier.fabric, tier.tier);
+        Some(("latency", format!("changes on {cables}, such as {end}: from {from} to {to}")))
+    });
+    blocks.push(Block::Facts(moves.chain(qualities).collect()));
 }

@@ -5,6 +5,7 @@ use crate::analyze::summary::Summary;
 
 pub const EMITTER: Emitter = Emitter {
     name: "summary",
+    files: &["summary.json"],
     options: &[],
     by_default: true,
     prepare: |job| Ok(File::json("summary.json", Summary::new(job.model, job.plan()?)).into()),

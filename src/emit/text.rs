@@ -5,6 +5,53 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+/// Gathers short pieces of text, and hands them over in chunks that stay in the processor's cache.
+pub struct Chunks<'a> {
+    out: &'a mut dyn Write,
+    text: Vec<u8>,
+}
+
+impl<'a> Chunks<'a> {
+    const BYTES: usize = 256 << 10;
+
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self { out, text: Vec::with_capacity(2 * Self::BYTES) }
+    }
+
+    /// For `write!` and serde.
+    pub fn text(&mut self) -> &mut Vec<u8> {
+        &mut self.text
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline(always)]
+    pub fn push_all<const N: usize>(&mut self, pieces: [&str; N]) {
+        pieces.into_iter().for_each(|piece| self.push(piece));
+    }
+
+    pub fn push_number(&mut self, number: u32) {
+        self.push(itoa::Buffer::new().format(number));
+    }
+
+    /// Call it after each line or so.
+    #[inline]
+    pub fn end_item(&mut self) -> io::Result<()> {
+        if self.text.len() >= Self::BYTES {
+            self.out.write_all(&self.text)?;
+            self.text.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.out.write_all(&self.text)
+    }
+}
+
 pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)
@@ -34,6 +81,18 @@ pub fn csv<R: IntoIterator<Item: AsRef<str>>>(
         writer.write_record(None::<&[u8]>).map_err(into_io)?;
     }
     writer.flush()
+}
+
+/// One cell, as `csv` writes it.
+pub fn csv_cell(cell: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    if cell.chars().all(is_plain) && !cell.starts_with('-') {
+        return cell.to_owned();
+    }
+    let mut row = Vec::new();
+    csv(&mut row, [[cell]]).expect("memory takes any write");
+    row.pop();
+    String::from_utf8(row).expect("quoting keeps text valid")
 }
 
 /// Keeps the kind of an I/O error, by which a closed pipe is known.

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::diagnostic::words;
 use crate::model::Level;
-use crate::observe::hwloc::Topology;
+use crate::observe::hwloc::HostScan;
 use crate::observe::{Device, Hardware, Peer};
 use crate::units::{Hostlist, IdSet, Pci};
 use crate::verify::binding::joined;
@@ -14,7 +14,7 @@ use crate::verify::gigabytes;
 
 const LINE_WIDTH: usize = 100;
 
-pub fn draft(topology: &Topology) -> String {
+pub fn draft(topology: &HostScan) -> String {
     let hardware = &topology.hardware;
     let about = [&topology.host, &topology.product, &hardware.cpu_model].into_iter().flatten();
     let about = about.map(|text| format!(", {}", comment(text))).collect::<String>();

@@ -2,3 +2,4 @@
 
 pub mod hwloc;
 pub mod link_list;
+pub mod simai_script;

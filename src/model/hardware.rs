@@ -38,7 +38,8 @@ pub struct SwitchModel {
 impl SwitchModel {
     /// How many links of `rate` one port carries. At least 1: too fast a link is its own error.
     pub fn links_per_port(&self, rate: Rate) -> u32 {
-        (self.speed.value.0 / rate.0).clamp(1, self.breakout.into()) as u32
+        // The language keeps the rate of one link far below 2^64.
+        (self.speed.value.0 as u64 / rate.0 as u64).clamp(1, self.breakout.into()) as u32
     }
 
     pub fn ports_for(&self, links: u64, rate: Rate) -> u64 {
@@ -67,6 +68,20 @@ pub struct System {
 }
 
 impl System {
+    /// One that declares nothing.
+    pub fn bare(name: &str, span: Span) -> Self {
+        Self {
+            name: name.to_owned(),
+            span,
+            accelerators: None,
+            scale_up: None,
+            nics: Vec::new(),
+            layout: Layout::default(),
+            offering: Offering::default(),
+            price: Price::default(),
+        }
+    }
+
     pub fn accelerator_count(&self) -> u32 {
         self.accelerators.as_ref().map_or(0, |accelerators| accelerators.count.value)
     }
@@ -107,11 +122,11 @@ pub struct ScaleUp {
     pub hosts: Spanned<u32>,
     pub speed: Spanned<Rate>,
     pub quality: LinkQuality,
-    pub wiring: Wiring,
+    pub wiring: ScaleUpWiring,
 }
 
 #[derive(Debug)]
-pub enum Wiring {
+pub enum ScaleUpWiring {
     /// Each accelerator has `links[k]` links to switch k.
     Switched { links: Vec<u32>, switch: Option<Arc<SwitchModel>> },
     /// Sorted, with one edge for a pair.
@@ -132,11 +147,11 @@ impl ScaleUp {
     pub fn cables(&self, per_host: u32) -> BTreeMap<Rate, u64> {
         let mut cables = BTreeMap::new();
         match &self.wiring {
-            Wiring::Switched { links, .. } => {
+            ScaleUpWiring::Switched { links, .. } => {
                 let each = u64::from(links.iter().sum::<u32>());
                 cables.insert(self.speed.value, u64::from(per_host * self.hosts.value) * each);
             }
-            Wiring::Direct(edges) => edges
+            ScaleUpWiring::Direct(edges) => edges
                 .iter()
                 .for_each(|edge| *cables.entry(edge.speed).or_default() += u64::from(edge.count)),
         }
@@ -145,8 +160,8 @@ impl ScaleUp {
 
     pub fn switches(&self) -> u32 {
         match &self.wiring {
-            Wiring::Switched { links, .. } => links.len() as u32,
-            Wiring::Direct(_) => 0,
+            ScaleUpWiring::Switched { links, .. } => links.len() as u32,
+            ScaleUpWiring::Direct(_) => 0,
         }
     }
 }
@@ -155,4 +170,18 @@ impl ScaleUp {
 pub struct LinkQuality {
     pub latency: Option<Time>,
     pub error_rate: Probability,
+}
+
+impl std::fmt::Display for LinkQuality {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.latency {
+            Some(latency) => write!(f, "{latency}")?,
+            None => f.write_str("none stated")?,
+        }
+        if self.error_rate.0 == 0.into() {
+            Ok(())
+        } else {
+            write!(f, ", error rate {}", self.error_rate)
+        }
+    }
 }

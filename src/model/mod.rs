@@ -44,12 +44,35 @@ pub struct Model {
     pub emits: Vec<Emit>,
 }
 
+/// A `param` of the root file.
 #[derive(Clone, Debug)]
 pub struct Parameter {
-    pub name: String,
-    pub default: Value,
-    pub value: Value,
-    pub doc: Option<String>,
+    pub(crate) name: String,
+    pub(crate) default: Value,
+    pub(crate) value: Value,
+    pub(crate) doc: Option<String>,
+}
+
+impl Parameter {
+    /// What `--set` calls it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// In a spelling that can be set again.
+    pub fn default_value(&self) -> String {
+        self.default.to_string()
+    }
+
+    /// The one in force, in such a spelling.
+    pub fn value(&self) -> String {
+        self.value.to_string()
+    }
+
+    /// Its `doc=`.
+    pub fn doc(&self) -> Option<&str> {
+        self.doc.as_deref()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,8 +1,9 @@
 //! A site's own names for switches, ports and host interfaces.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
+use std::sync::Arc;
 
-use crate::diagnostic::{Span, Spanned};
+use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::units::Hostlist;
 
 /// A `naming` node. A selector that is left out selects everything.
@@ -12,12 +13,12 @@ pub struct Naming {
     pub fabric: Option<Spanned<String>>,
     pub tier: Option<Spanned<String>>,
     pub system: Option<Spanned<String>>,
-    pub switches: Option<Spanned<Pattern>>,
-    pub ports: Option<Spanned<Pattern>>,
+    pub switches: Option<Spanned<Arc<Pattern>>>,
+    pub ports: Option<Spanned<Arc<Pattern>>>,
     /// For the legs of a port that is broken out.
-    pub breakouts: Option<Spanned<Pattern>>,
+    pub breakouts: Option<Spanned<Arc<Pattern>>>,
     /// One for each port that a host has on the fabric, NIC by NIC.
-    pub interfaces: Option<Spanned<Hostlist>>,
+    pub interfaces: Option<Spanned<Arc<Hostlist>>>,
 }
 
 /// Text with placeholders, such as `leaf{number+1:02}`.
@@ -70,4 +71,37 @@ impl Pattern {
         }
         name
     }
+}
+
+/// In one spelling of the language, whichever was written.
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|piece| match piece {
+            Piece::Text(text) => f.write_str(text),
+            Piece::Fabric => f.write_str("{fabric}"),
+            Piece::Tier => f.write_str("{tier}"),
+            Piece::Sum { constant, terms, width } => {
+                let term = |&(of, factor): &(Coordinate, u32)| match factor {
+                    1 => format!("{of:?}").to_lowercase(),
+                    _ => format!("{of:?}*{factor}").to_lowercase(),
+                };
+                let constant = (*constant > 0 || terms.is_empty()).then(|| constant.to_string());
+                let sum: Vec<_> = terms.iter().map(term).chain(constant).collect();
+                let padding = if *width > 1 { format!(":0{width}") } else { String::new() };
+                write!(f, "{{{}{padding}}}", sum.join("+"))
+            }
+        })
+    }
+}
+
+/// The warning for a `name` that is one switch's default name and the site's name for another.
+/// `taken` is the site's name for the first, and `other` the default name of the second.
+pub fn ambiguous_name(name: &str, span: Span, taken: &str, other: &str) -> Diagnostic {
+    let message = format!("{} is the name of two switches", words::quote(name));
+    Diagnostic::warning("naming::ambiguous", message)
+        .label(span, format!("taken as a default name: the site calls this switch {taken}"))
+        .help(format!(
+            "the one that the site calls {name} has the default name {other}; \
+             give the site's names another pattern, so that the two cannot be confused"
+        ))
 }

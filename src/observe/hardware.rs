@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::HOST_DEVICES;
 use crate::model::Level;
 use crate::units::{IdSet, Pci, Vendor};
-
-/// Bounds every list of devices or NUMA nodes.
-pub const MOST_DEVICES: usize = 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -172,10 +170,10 @@ impl Hardware {
         }
         let partitions: usize = self.accelerators.iter().map(|gpu| gpu.partitions as usize).sum();
         let counts = [self.accelerators.len(), partitions, self.nics.len(), self.numa.len()];
-        if counts.into_iter().chain([self.links.surveyed.len()]).any(|n| n > MOST_DEVICES)
-            || self.links.edges.len() > 16 * MOST_DEVICES
+        if counts.into_iter().chain([self.links.surveyed.len()]).any(|n| n > HOST_DEVICES)
+            || self.links.edges.len() > 16 * HOST_DEVICES
         {
-            return Err(format!("it has over {MOST_DEVICES} GPUs, NICs or NUMA domains"));
+            return Err(format!("it has over {HOST_DEVICES} GPUs, NICs or NUMA domains"));
         }
         let domains = self.numa.len();
         let is_square = |rows: &Vec<Vec<u32>>| {
@@ -185,7 +183,7 @@ impl Hardware {
         let of_devices = self.accelerators.iter().chain(&self.nics).flat_map(|d| d.numa.iter());
         let mut regions = self.cores.iter().flat_map(|core| [core.l3, core.package]).flatten();
         if of_cores.chain(of_devices).any(|domain| domain as usize >= domains)
-            || regions.any(|region| region >= IdSet::LIMIT)
+            || regions.any(|region| region >= crate::limits::CPU_ID)
             || !self.numa_distances.iter().all(is_square)
         {
             return Err("it refers to a NUMA domain or region that it does not list".to_owned());

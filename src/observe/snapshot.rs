@@ -4,17 +4,15 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::hardware::{Hardware, MOST_DEVICES};
+use super::hardware::Hardware;
 use super::has_over;
-use super::hwloc::Topology;
+use super::hwloc::HostScan;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
+use crate::limits::HOST_DEVICES;
 use crate::units::{IdSet, Pci};
 
-pub const SNAPSHOT_BYTES: usize = 256 << 20;
-const VALUES: usize = 6_000_000;
 const VERSION: u32 = 1;
-const RANKS_PER_HOST: usize = 4096;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -108,7 +106,7 @@ impl Snapshot {
     }
 
     /// One host with no ranks. `name` serves where the dump does not name its host.
-    pub fn of_dump(topology: Topology, name: &str) -> Self {
+    pub fn of_dump(topology: HostScan, name: &str) -> Self {
         let name = topology.host.unwrap_or_else(|| name.to_owned());
         let host = Host { name, hardware: Some(0), ..Host::default() };
         Self { hardware: vec![topology.hardware], hosts: vec![host], ..Self::new(0) }
@@ -127,11 +125,13 @@ impl Snapshot {
         struct Header {
             topoc_snapshot: u32,
         }
-        if text.len() > SNAPSHOT_BYTES {
-            return Err(format!("it is larger than {} MiB", SNAPSHOT_BYTES >> 20));
+        if text.len() > limits::SNAPSHOT_BYTES {
+            return Err(format!("it is larger than {} MiB", limits::SNAPSHOT_BYTES >> 20));
         }
-        if has_over(text, ',', VALUES) || has_over(text, '[', VALUES) {
-            return Err(format!("it holds more than {VALUES} values"));
+        if has_over(text, ',', limits::SNAPSHOT_VALUES)
+            || has_over(text, '[', limits::SNAPSHOT_VALUES)
+        {
+            return Err(format!("it holds more than {} values", limits::SNAPSHOT_VALUES));
         }
         let Header { topoc_snapshot: version } =
             serde_json::from_str(text).map_err(|error| error.to_string())?;
@@ -154,8 +154,8 @@ impl Snapshot {
         for host in &self.hosts {
             let is_oversized = |rank: &Rank| {
                 let devices = rank.accelerators.as_ref().map_or(0, |seen| seen.devices.len());
-                devices.max(rank.nics.len()) > MOST_DEVICES
-                    || rank.thread_count() > IdSet::LIMIT.into()
+                devices.max(rank.nics.len()) > HOST_DEVICES
+                    || rank.thread_count() > crate::limits::CPU_ID.into()
             };
             let fault = if !names.insert(&host.name) {
                 "is listed twice"
@@ -163,7 +163,9 @@ impl Snapshot {
                 "refers to hardware that is not listed"
             } else if host.ranks.iter().any(|r| r.rank >= self.size || !ranks.insert(r.rank)) {
                 "has a rank that is listed twice, or is not below `size`"
-            } else if host.ranks.len() > RANKS_PER_HOST || host.ranks.iter().any(is_oversized) {
+            } else if host.ranks.len() > limits::PER_HOST as usize
+                || host.ranks.iter().any(is_oversized)
+            {
                 "has too many ranks, or a rank with too many devices or threads"
             } else {
                 continue;

@@ -11,7 +11,7 @@ use crate::model::{AcceleratorKind, Gke, Slice, System, Tie};
 /// In the order of xpk's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Kind {
+pub enum SystemKind {
     Gpu,
     Tpu,
     Cpu,
@@ -20,7 +20,7 @@ pub enum Kind {
 
 pub struct Row {
     pub system: Arc<System>,
-    pub kind: Kind,
+    pub kind: SystemKind,
     /// The row's own name. Other keys that lead to it are aliases.
     pub name: String,
     pub device_type: String,
@@ -51,7 +51,7 @@ impl Row {
 
     /// xpk gives every GPU row one.
     pub fn needs_workload_policy(&self) -> bool {
-        self.kind == Kind::Gpu || self.has(|slice| slice.workload_policy)
+        self.kind == SystemKind::Gpu || self.has(|slice| slice.workload_policy)
     }
 
     fn span(&self) -> Span {
@@ -113,12 +113,12 @@ impl Catalog {
     }
 }
 
-fn kind(system: &System) -> Kind {
+fn kind(system: &System) -> SystemKind {
     match system.accelerators.as_ref().map(|accelerators| accelerators.model.kind) {
-        None => Kind::Cpu,
-        Some(AcceleratorKind::Gpu) => Kind::Gpu,
-        Some(AcceleratorKind::Tpu) => Kind::Tpu,
-        Some(AcceleratorKind::Other) => Kind::Other,
+        None => SystemKind::Cpu,
+        Some(AcceleratorKind::Gpu) => SystemKind::Gpu,
+        Some(AcceleratorKind::Tpu) => SystemKind::Tpu,
+        Some(AcceleratorKind::Other) => SystemKind::Other,
     }
 }
 
@@ -138,7 +138,7 @@ fn row(system: &Arc<System>, slice: Option<&Slice>) -> Row {
     let cpu = system.layout.cpu.as_ref();
     let threads = || Some(cpu?.cores?.value * cpu?.threads.map_or(1, |threads| threads.value));
     let chips_per_host = match kind(system) {
-        Kind::Cpu => gke.and_then(|gke| gke.vcpus).or_else(threads).unwrap_or(0),
+        SystemKind::Cpu => gke.and_then(|gke| gke.vcpus).or_else(threads).unwrap_or(0),
         _ => slice.map_or(system.accelerator_count(), |slice| slice.chips_per_host),
     };
     Row {

@@ -1,38 +1,30 @@
-//! From a cluster's rules to its graph.
+//! From a cluster's rules to its topologies. Each kind of fabric gives its wiring and structure.
 //!
-//! A plan is arithmetic: counts, ids and port use take time in proportion to the rules, and links
-//! are generated as they are read.
+//! A plan is arithmetic: counts, ids and port use take time in proportion to the rules.
 
-mod cables;
 pub mod catalog;
 mod clos;
 mod dragonfly;
 mod explicit;
-mod faults;
-mod graph;
-mod hierarchy;
-mod members;
-mod network;
 mod nics;
+mod ports;
 mod torus;
 mod unwired;
 
-pub use cables::{Cable, Names, Plug};
-pub use graph::{Advice, Axis, ClassId, Fabric, Link, LinkClass, Load, NodeId, Port, Switch, Tier};
-pub use hierarchy::group_by_distance;
-pub use members::{Endpoint, HostGroup, Members, Run};
-pub use network::{Network, Node, View, accelerator_name};
+pub use explicit::{ListedLink, listed};
 pub use nics::too_fast;
 
-use crate::diagnostic::{Diagnostic, Sink, Span};
-use crate::model::{self, Cluster, Role, Rules};
-use crate::units::Rate;
+use crate::diagnostic::{Diagnostic, Sink, Span, words};
+use crate::model::{self, Cluster, Naming, Role, Rules};
+use crate::topology::{
+    self, ClassId, Fabric, HostGroup, LinkClass, Members, SiteNames, Topology, check_size,
+};
 
 pub struct Plan {
     pub name: String,
     pub hosts: Vec<HostGroup>,
     /// One for each fabric that could be planned, or one with no fabric if none is declared.
-    pub networks: Vec<Network>,
+    pub topologies: Vec<Topology>,
     /// False where a fabric was left out for its errors.
     pub complete: bool,
 }
@@ -42,6 +34,7 @@ struct Site<'a> {
     name: &'a str,
     span: Span,
     members: &'a Members,
+    namings: &'a [Naming],
     classes: &'a mut Vec<LinkClass>,
     sink: &'a Sink,
 }
@@ -54,18 +47,18 @@ impl Site<'_> {
 }
 
 impl Plan {
-    pub fn new(cluster: &Cluster, sink: &Sink) -> Option<Self> {
+    pub fn new(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Self> {
         let hosts = sink.accept(HostGroup::number(&cluster.hosts))?;
-        let mut networks: Vec<_> =
-            cluster.fabrics.iter().filter_map(|f| network(f, &hosts, sink)).collect();
-        let complete = cluster.complete && networks.len() == cluster.fabrics.len();
-        if complete && networks.is_empty() {
-            networks.push(sink.accept(unwired::network(cluster.span, &hosts))?);
+        let planned = cluster.fabrics.iter().map(|fabric| topology(fabric, &hosts, namings, sink));
+        let mut topologies: Vec<_> = planned.flatten().collect();
+        let complete = cluster.complete && topologies.len() == cluster.fabrics.len();
+        if complete && topologies.is_empty() {
+            topologies.push(sink.accept(unwired::topology(cluster.span, &hosts))?);
         }
         if complete {
-            faults::apply(&cluster.faults, &mut networks, sink);
+            topology::apply_faults(&cluster.faults, &mut topologies, sink);
         }
-        Some(Self { name: cluster.name.clone(), hosts, networks, complete })
+        Some(Self { name: cluster.name.clone(), hosts, topologies, complete })
     }
 
     pub fn count_hosts(&self, role: Role) -> u32 {
@@ -77,59 +70,64 @@ impl Plan {
         active.map(|group| group.count() * group.system().accelerator_count()).sum()
     }
 
-    /// The networks that a `fabric` node declares.
-    pub fn fabrics(&self) -> impl Iterator<Item = &Network> {
-        self.networks.iter().filter(|network| !network.name.is_empty())
+    /// The topologies that a `fabric` node declares.
+    pub fn fabrics(&self) -> impl Iterator<Item = &Topology> + Clone {
+        self.topologies.iter().filter(|topology| !topology.name.is_empty())
     }
 }
 
-fn network(declared: &model::Fabric, hosts: &[HostGroup], sink: &Sink) -> Option<Network> {
+/// Plans one fabric, without faults.
+pub fn topology(
+    declared: &model::Fabric,
+    hosts: &[HostGroup],
+    namings: &[Naming],
+    sink: &Sink,
+) -> Option<Topology> {
     let mut classes = Vec::new();
-    let groups = sink.accept(nics::select(declared, hosts))?;
-    let members = sink.accept(Members::new(groups, &mut classes))?;
+    let members =
+        sink.accept(Members::new(sink.accept(nics::select(declared, hosts))?, &mut classes))?;
     let (name, span) = (declared.name.as_str(), declared.span);
-    let site = Site { name, span, members: &members, classes: &mut classes, sink };
+    let site = Site { name, span, members: &members, namings, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {
         Rules::Clos(rules) => Box::new(clos::plan(rules, site)?),
         Rules::Torus(rules) => Box::new(sink.accept(torus::plan(rules, site))?),
         Rules::Dragonfly(rules) => Box::new(sink.accept(dragonfly::plan(rules, site))?),
         Rules::Graph(rules) => Box::new(explicit::plan(rules, site)?),
     };
-    let network = Network {
-        name: name.to_owned(),
-        span,
-        members,
-        classes,
-        fabric,
-        faults: faults::Overlay::default(),
-    };
-    let links = network.links() + network.members.scale_up_links;
-    sink.accept(graph::check_size(network.switches().into(), links.into(), span))?;
-    Some(network)
+    let mut topology = Topology::new(name, span, members, classes, fabric);
+    topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
+    let links = topology.links() + topology.members.scale_up_links;
+    sink.accept(check_size(topology.switches().into(), links.into(), span))?;
+    Some(topology)
 }
 
-/// Adds to a list of cable counts that is sorted by rate.
-pub fn tally(cables: &mut Vec<(Rate, u64)>, rate: Rate, count: u64) {
-    match cables.binary_search_by_key(&rate, |known| known.0) {
-        Ok(at) => cables[at].1 += count,
-        Err(at) if count > 0 => cables.insert(at, (rate, count)),
-        Err(_) => {}
+/// So many things, and where that is stated.
+struct Amount<'a> {
+    count: u64,
+    noun: &'a str,
+    span: Span,
+}
+
+impl<'a> Amount<'a> {
+    fn stated(count: crate::diagnostic::Spanned<u32>, noun: &'a str) -> Self {
+        Self { count: count.value.into(), noun, span: count.span }
     }
 }
 
-/// The error for a `divisor` that does not divide `total`.
-fn indivisible(divisor: (Span, u64, &str), total: (Span, u64, &str)) -> Diagnostic {
-    let ((divisor_span, divisor, parts), (total_span, total, things)) = (divisor, total);
-    let left = total % divisor;
+/// The error for a number of `parts` that does not divide `things`.
+fn indivisible(parts: Amount, things: Amount) -> Diagnostic {
+    let (total, divisor) = (things.count, parts.count);
+    let [parts_text, things_text] = [&parts, &things].map(|n| format!("{} {}", n.count, n.noun));
     let verb = if total == 1 { "does" } else { "do" };
     let message = format!(
-        "{total} {things} {verb} not divide into {divisor} {parts}: {total} % {divisor} = {left}"
+        "{things_text} {verb} not divide into {parts_text}: {total} % {divisor} = {}",
+        total % divisor
     );
-    let fitting = crate::diagnostic::words::list(crate::units::divisors(total));
+    let fitting = words::list(crate::units::divisors(total));
     Diagnostic::error("capacity::divisibility", message)
-        .label(divisor_span, format!("{divisor} {parts}"))
-        .label(total_span, format!("{total} {things}"))
+        .label(parts.span, parts_text)
+        .label(things.span, things_text)
         .number("total", total)
         .number("divisor", divisor)
-        .help(format!("the {parts} that would fit: {fitting}"))
+        .help(format!("the {} that would fit: {fitting}", parts.noun))
 }

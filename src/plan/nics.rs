@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use super::{HostGroup, Link, Run};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{Fabric, Rules, System};
+use crate::topology::{HostGroup, Link, Member, Run};
 use crate::units::{Rate, divisors};
 
-/// The hosts on the fabric, each with the index of the NIC group that it cables.
-pub fn select(
-    fabric: &Fabric,
-    hosts: &[HostGroup],
-) -> Result<Vec<(HostGroup, Option<usize>)>, Diagnostic> {
+/// The hosts on the fabric.
+pub fn select(fabric: &Fabric, hosts: &[HostGroup]) -> Result<Vec<Member>, Diagnostic> {
     let mut selected = Vec::new();
     for group in hosts {
         // A torus links chips to each other, and a graph may.
@@ -20,9 +17,11 @@ pub fn select(
             (Rules::Graph(_), system) => (group_of(fabric, system)?, fabric.nics.is_none()),
             (_, system) => (group_of(fabric, system)?, false),
         };
-        selected.extend((is_member || nics.is_some()).then(|| (group.clone(), nics)));
+        selected.extend(
+            (is_member || nics.is_some()).then(|| Member { group: group.clone(), nic_group: nics }),
+        );
     }
-    if selected.iter().any(|(group, _)| group.is(crate::model::Role::Active)) {
+    if selected.iter().any(|member| member.group.is(crate::model::Role::Active)) {
         return Ok(selected);
     }
     let groups =
@@ -118,8 +117,8 @@ impl HostNics {
     /// Marks `link` as the `local`-th endpoint's view of a cable that it may share.
     #[inline]
     pub fn share(&self, link: Link, local: u32) -> Link {
-        let repeat = self.sharers > 1 && !local.is_multiple_of(self.sharers);
-        Link { sharers: self.sharers, repeat, ..link }
+        let is_repeat = self.sharers > 1 && !local.is_multiple_of(self.sharers);
+        Link { sharers: self.sharers, is_repeat, ..link }
     }
 }
 

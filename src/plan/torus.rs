@@ -1,224 +1,192 @@
 //! Tori, meshes and rings: endpoints on a grid, each linked to its neighbours along every axis.
 
-use super::hierarchy::{Grouping, Hierarchy};
-use super::{Axis, ClassId, Endpoint, Fabric, Link, NodeId, Site, Switch, Tier, tally};
+use super::Site;
 use crate::diagnostic::{Diagnostic, words};
-use crate::model;
-use crate::units::Rate;
+use crate::model::{self, Role};
+use crate::topology::{
+    Advice, Arrangement, Axis, ClassId, Endpoint, Fabric, Grid, Grouping, Hierarchy, Link, Members,
+    Problem, Repetition, Strides, Structure, Tier, Wiring,
+};
+use crate::units::{Figure, Rate};
 
 pub struct Torus {
-    kind: &'static str,
-    axes: Vec<Axis>,
-    strides: Vec<Strides>,
+    structure: Structure,
+    grid: Grid,
     tiers: Vec<Tier>,
     classes: Vec<ClassId>,
     rate: Rate,
-    links: u32,
-    endpoints: u32,
-}
-
-/// How ids advance along one axis. A host's chips form a box, and have consecutive ids.
-#[derive(Clone, Copy)]
-struct Strides {
-    /// The box's length, and the step between chips in it.
-    tile: u32,
-    chip: u32,
-    /// The number of boxes, and the step between them.
-    tiles: u32,
-    host: u32,
-}
-
-impl Strides {
-    fn coordinate(self, id: u32) -> u32 {
-        let tile = id / self.host % self.tiles;
-        if self.tile == 1 { tile } else { tile * self.tile + id / self.chip % self.tile }
-    }
+    /// Between two neighbours.
+    cables: u32,
 }
 
 pub fn plan(rules: &model::Torus, mut site: Site) -> Result<Torus, Diagnostic> {
+    check_places(rules, &site)?;
     let endpoints = site.members.endpoints;
-    let lengths = rules.shape.as_ref().map_or(vec![endpoints], |shape| shape.value.axes().to_vec());
+    let grid = lay_out(rules, endpoints);
+    let (mut tiers, mut classes) = (Vec::new(), Vec::new());
+    for (index, axis) in grid.axes.iter().enumerate() {
+        let name = ["x", "y", "z"].get(index).map_or(format!("axis{index}"), |&name| name.into());
+        let mut tier = Tier::new(&name, site.span);
+        tier.cables.add(rules.speed, u64::from(axis.pairs(endpoints)) * u64::from(rules.links));
+        tiers.push(tier);
+        classes.push(site.add_class(index, rules.quality));
+    }
+    let farthest = |axis: &Axis| if axis.wraps { axis.length / 2 } else { axis.length - 1 };
+    let pairs_cut = least_bisection(&grid, site.members);
+    let structure = Structure {
+        endpoints_forward: true,
+        pieces: Some(1),
+        bisection: pairs_cut.map(|pairs| rules.speed.times(pairs).times(rules.links)),
+        diameter: Some(Figure::exact(grid.axes.iter().map(farthest).sum())),
+        ..Structure::new(rules.kind, Arrangement::Grid(grid.clone()))
+    };
+    Ok(Torus { structure, grid, tiers, classes, rate: rules.speed, cables: rules.links })
+}
+
+fn check_places(rules: &model::Torus, site: &Site) -> Result<(), Diagnostic> {
+    let endpoints = site.members.endpoints;
     if let Some(shape) = rules.shape.as_ref().filter(|shape| shape.value.volume() != endpoints) {
         let (places, has) = (shape.value.volume(), words::count(endpoints, "endpoint"));
         let message = format!(
             "a {} of {} has {places} places, but the hosts have {has}",
             rules.kind, shape.value
         );
+        let help =
+            format!("the axes must multiply to {endpoints}: each accelerator takes one place");
         return Err(Diagnostic::error("capacity::shape", message)
             .label(shape.span, format!("{places} places"))
             .labels(site.members.size_labels())
             .number("places", places)
             .number("endpoints", endpoints)
-            .help(format!(
-                "the axes must multiply to {endpoints}: each accelerator takes one place"
-            )));
+            .help(help));
     }
-    if let Some(idle) = site.members.runs.iter().find(|run| !run.is(model::Role::Active)) {
-        let error = Diagnostic::error(
-            "capacity::standby",
-            format!("a {} has no place for standby hosts or empty slots", rules.kind),
-        );
-        return Err(error.at(idle.line.span).at(site.span).help("remove them"));
-    }
-
-    let tile =
-        rules.host_shape.as_ref().map_or(vec![1; lengths.len()], |tile| tile.axes().to_vec());
-    let (mut chip, mut host) = (1, tile.iter().product());
-    let (mut axes, mut strides, mut tiers) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, (&length, tile)) in lengths.iter().zip(tile).enumerate() {
-        // On an axis of two, the link around would only repeat the link across.
-        let wraps = length > 2 && rules.wrap.applies(&lengths, index);
-        let name =
-            ["x", "y", "z"].get(index).map_or(format!("axis{index}"), |name| name.to_string());
-        let mut tier = Tier::new(&name, site.span);
-        let cables = Axis { length, wraps }.pairs(endpoints);
-        tally(&mut tier.cables, rules.speed, u64::from(cables) * u64::from(rules.links));
-        tiers.push(tier);
-        axes.push(Axis { length, wraps });
-        strides.push(Strides { tile, chip, tiles: length / tile, host });
-        (chip, host) = (chip * tile, host * (length / tile));
-    }
-    let classes = (0..axes.len()).map(|axis| site.add_class(axis, rules.quality)).collect();
-    Ok(Torus {
-        kind: rules.kind,
-        axes,
-        strides,
-        tiers,
-        classes,
-        rate: rules.speed,
-        links: rules.links,
-        endpoints,
-    })
+    let Some(idle) = site.members.runs.iter().find(|run| !run.is(Role::Active)) else {
+        return Ok(());
+    };
+    let message = format!("a {} has no place for standby hosts or empty slots", rules.kind);
+    let error = Diagnostic::error("capacity::standby", message);
+    Err(error.at(idle.line.span).at(site.span).help("remove them"))
 }
 
-impl Fabric for Torus {
-    fn kind(&self) -> &'static str {
-        self.kind
+fn lay_out(rules: &model::Torus, endpoints: u32) -> Grid {
+    let lengths = rules.shape.as_ref().map_or(vec![endpoints], |shape| shape.value.axes().to_vec());
+    let host_box = rules.host_shape.as_ref().map_or(vec![1; lengths.len()], |b| b.axes().to_vec());
+    let mut grid = Grid { axes: Vec::new(), strides: Vec::new() };
+    let (mut chip_step, mut box_step) = (1, host_box.iter().product());
+    for (index, (&length, chips_in_box)) in lengths.iter().zip(host_box).enumerate() {
+        // On an axis of two, the link around would only repeat the link across.
+        grid.axes.push(Axis { length, wraps: length > 2 && rules.wrap.applies(&lengths, index) });
+        let boxes = length / chips_in_box;
+        grid.strides.push(Strides { chips_in_box, chip_step, boxes, box_step });
+        chip_step *= chips_in_box;
+        box_step *= boxes;
     }
+    grid
+}
 
+/// The linked pairs in a least bisection, where that is a plane across one axis.
+///
+/// Routing all-to-all traffic axis by axis shows that no split of the chips into halves cuts fewer
+/// pairs than the narrowest such plane. So that plane is the answer if it halves the hosts too.
+fn least_bisection(grid: &Grid, members: &Members) -> Option<u32> {
+    let long_axes = || grid.axes.iter().zip(&grid.strides).filter(|(axis, _)| axis.length > 1);
+    let across = |axis: &Axis| members.endpoints / axis.length * (1 + u32::from(axis.wraps));
+    let narrowest = long_axes().map(|(axis, _)| across(axis)).min()?;
+    let mut sizes = members.active_runs().map(|run| run.system().endpoints());
+    // The halves of a lone host are halves of its chips.
+    let chips = if members.hosts == 1 { 1 } else { sizes.next()? };
+    let are_hosts_equal = members.hosts == 1 || sizes.all(|other| other == chips);
+    let halves_hosts = |(axis, strides): (&Axis, &Strides)| {
+        let ids_before_plane = axis.length / 2 / strides.chips_in_box * strides.box_step;
+        let misses_hosts = (axis.length / 2).is_multiple_of(strides.chips_in_box)
+            && ids_before_plane.is_multiple_of(chips);
+        let is_even = axis.length.is_multiple_of(2) && (misses_hosts || members.hosts == 1);
+        across(axis) == narrowest && is_even && are_hosts_equal
+    };
+    (long_axes().count() == 1 || long_axes().any(halves_hosts)).then_some(narrowest)
+}
+
+impl Wiring for Torus {
     fn tiers(&self) -> &[Tier] {
         &self.tiers
     }
 
-    fn switch(&self, _: u32) -> Switch {
-        unreachable!("a torus has no switch to ask about")
-    }
-
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
-        let id = endpoint.node.0;
-        for (index, (axis, step)) in self.axes.iter().zip(&self.strides).enumerate() {
-            let across_tile = (step.tile - 1) * step.chip;
-            let (place, forward) = (step.coordinate(id), 2 * index as u32 * self.links);
-            let mut link = |to, (from_lane, to_lane)| {
-                out.push(Link::new(
-                    (endpoint.node, from_lane),
-                    (NodeId(to), to_lane),
-                    self.links,
-                    self.classes[index],
-                    self.rate,
-                ));
-            };
+        let id = endpoint.id;
+        for (index, (axis, step)) in self.grid.axes.iter().zip(&self.grid.strides).enumerate() {
+            let forward_lane = 2 * index as u32 * self.cables;
+            let backward_lane = forward_lane + self.cables;
+            let link = |from, to| Link::new(from, to, self.cables, self.classes[index], self.rate);
+            let across_box = (step.chips_in_box - 1) * step.chip_step;
+            let place = step.coordinate(id);
             if place + 1 < axis.length {
-                let is_inside = step.tile > 1 && !(place + 1).is_multiple_of(step.tile);
-                link(
-                    if is_inside { id + step.chip } else { id - across_tile + step.host },
-                    (forward, forward + self.links),
-                );
+                let stays_in_box =
+                    step.chips_in_box > 1 && !(place + 1).is_multiple_of(step.chips_in_box);
+                let next =
+                    id.plus(if stays_in_box { step.chip_step } else { step.box_step - across_box });
+                out.push(link(id.lane(forward_lane), next.lane(backward_lane)));
             }
             if place == 0 && axis.wraps {
-                link(
-                    id + across_tile + (step.tiles - 1) * step.host,
-                    (forward + self.links, forward),
-                );
+                let last = id.plus(across_box + (step.boxes - 1) * step.box_step);
+                out.push(link(id.lane(backward_lane), last.lane(forward_lane)));
             }
         }
     }
 
-    fn endpoints_in_step(&self, endpoint: &Endpoint, _: u32) -> Option<(u32, u32)> {
-        // The inside of a row along the first axis.
-        let is_plain = self.strides.iter().all(|step| step.tile == 1);
-        (is_plain && endpoint.node.0 % self.axes[0].length == 1)
-            .then(|| (1, self.axes[0].length - 2))
+    /// The inside of a row along the first axis.
+    fn repetition(&self, endpoint: &Endpoint, _: u32) -> Option<Repetition> {
+        let length = self.grid.axes[0].length;
+        (self.grid.is_in_id_order() && endpoint.id.0 % length == 1)
+            .then(|| Repetition { devices: 1, repeats: length - 2 })
+    }
+}
+
+impl Fabric for Torus {
+    fn structure(&self) -> &Structure {
+        &self.structure
     }
 
-    fn switch_links(&self, _: u32, _: &mut Vec<Link>) {}
-
-    fn endpoints_forward(&self) -> bool {
-        true
-    }
-
-    fn proven_pieces(&self) -> Option<u32> {
-        Some(1)
-    }
-
-    fn axes(&self) -> &[Axis] {
-        &self.axes
-    }
-
-    fn grid_order(&self) -> Option<Vec<u32>> {
-        let position = |id| {
-            let outermost_first = self.axes.iter().zip(&self.strides).rev();
-            outermost_first
-                .fold(0, |position, (axis, step)| position * axis.length + step.coordinate(id))
-        };
-        self.strides
-            .iter()
-            .any(|step| step.tile > 1)
-            .then(|| (0..self.endpoints).map(position).collect())
-    }
-
-    fn bisection(&self) -> Option<Rate> {
-        let cut = |axis: &Axis| self.endpoints / axis.length * (1 + u32::from(axis.wraps));
-        let narrowest = self.axes.iter().filter(|axis| axis.length > 1).map(cut).min()?;
-        Some(self.rate.times(narrowest).times(self.links))
-    }
-
-    fn diameter(&self) -> Option<u32> {
-        Some(
-            self.axes
-                .iter()
-                .map(|axis| if axis.wraps { axis.length / 2 } else { axis.length - 1 })
-                .sum(),
-        )
-    }
-
-    /// Halves the longest axis again and again, until each part is one host.
-    fn hierarchy(&self, hosts: &[Endpoint]) -> Hierarchy {
-        let whole: Vec<_> = self.strides.iter().map(|step| (0, step.tiles)).collect();
-        let mut largest: Vec<u32> = whole.iter().map(|range| range.1).collect();
-        let (mut boxes, mut labels) = (vec![whole; hosts.len()], vec![0u32; hosts.len()]);
-        let mut hierarchy = Hierarchy::default();
-        loop {
-            let splittable = (0..largest.len()).filter(|&axis| largest[axis] > 1);
-            let Some(axis) = splittable.max_by_key(|&axis| largest[axis] * self.strides[axis].tile)
-            else {
-                break;
-            };
-            largest[axis] = largest[axis].div_ceil(2);
-            let mut halves = indexmap::IndexSet::new();
-            for ((host, ranges), label) in hosts.iter().zip(&mut boxes).zip(&mut labels) {
-                let (step, (low, high)) = (self.strides[axis], ranges[axis]);
-                let middle = (low + high).div_ceil(2);
-                let is_upper = step.coordinate(host.node.0) / step.tile >= middle;
-                ranges[axis] = if is_upper { (middle, high) } else { (low, middle) };
-                *label = halves.insert_full((*label, is_upper)).0 as u32;
-            }
-            if halves.len() == hosts.len() {
-                break;
-            }
-            let sides = largest
-                .iter()
-                .zip(&self.strides)
-                .map(|(tiles, step)| (tiles * step.tile).to_string());
-            let name = format!("box-{}", sides.collect::<Vec<_>>().join("x"));
-            hierarchy.levels.push(Grouping {
-                name,
-                of_host: labels.clone(),
-                of_switch: Vec::new(),
+    /// Halves the longest axis again and again, down to single boxes.
+    fn hierarchy(&self) -> Option<Hierarchy<'_>> {
+        let strides = &self.grid.strides;
+        let mut boxes: Vec<u32> = strides.iter().map(|step| step.boxes).collect();
+        let mut halvings = vec![0; boxes.len()];
+        let mut levels = Vec::new();
+        let chips = |boxes: &[u32], axis: usize| boxes[axis] * strides[axis].chips_in_box;
+        while let Some(axis) =
+            (0..boxes.len()).filter(|&axis| boxes[axis] > 1).max_by_key(|&axis| chips(&boxes, axis))
+        {
+            boxes[axis] = boxes[axis].div_ceil(2);
+            halvings[axis] += 1;
+            let sides: Vec<_> = (0..boxes.len()).map(|n| chips(&boxes, n).to_string()).collect();
+            let (step, halvings) = (strides[axis], halvings[axis]);
+            let nth_box = move |host: &Endpoint| step.coordinate(host.id) / step.chips_in_box;
+            levels.push(Grouping {
+                name: format!("box-{}", sides.join("x")),
+                of_host: Box::new(move |host| start_of_part(step.boxes, halvings, nth_box(host))),
+                of_switch: Box::new(|_| None),
             });
         }
-        let note = "neighbours on either side of a cut are one link apart, however far apart the tree puts them";
-        hierarchy.omissions.push(note.to_owned());
-        hierarchy
+        let omission = "neighbours on either side of a cut are one link apart, however far apart the tree puts them";
+        Some(Hierarchy {
+            levels,
+            routes: Vec::new(),
+            ends_at_hosts: true,
+            omissions: vec![omission.to_owned()],
+        })
     }
+
+    fn advise(&self, _: Problem, _: &Members) -> Advice {
+        Advice::new("add links that join them")
+    }
+}
+
+/// Where the part that holds `place` starts, once a row of `length` has been halved so often.
+fn start_of_part(length: u32, halvings: u32, place: u32) -> u32 {
+    let mut part = 0..length;
+    for _ in 0..halvings {
+        let middle = (part.start + part.end).div_ceil(2);
+        part = if place >= middle { middle..part.end } else { part.start..middle };
+    }
+    part.start
 }

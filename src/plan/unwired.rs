@@ -1,46 +1,45 @@
-//! The network of a cluster that declares no fabric: scale-up links only.
+//! The topology of a cluster that declares no fabric: scale-up links only.
 
-use super::{Advice, Endpoint, Fabric, HostGroup, Link, Members, Network, Switch, Tier};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::topology::{
+    Advice, Arrangement, Endpoint, Fabric, Hierarchy, HostGroup, Link, Member, Members, Problem,
+    SiteNames, Structure, Tier, Topology, Wiring,
+};
 
-struct Unwired;
+struct Unwired(Structure);
 
-pub fn network(span: Span, hosts: &[HostGroup]) -> Result<Network, Diagnostic> {
+pub fn topology(span: Span, hosts: &[HostGroup]) -> Result<Topology, Diagnostic> {
     let mut classes = Vec::new();
-    let members =
-        Members::new(hosts.iter().map(|group| (group.clone(), None)).collect(), &mut classes)?;
-    Ok(Network {
-        name: String::new(),
-        span,
-        members,
-        classes,
-        fabric: Box::new(Unwired),
-        faults: Default::default(),
-    })
+    let list = hosts.iter().map(|group| Member { group: group.clone(), nic_group: None });
+    let members = Members::new(list.collect(), &mut classes)?;
+    let fabric = Box::new(Unwired(Structure::new("none", Arrangement::Irregular)));
+    let mut topology = Topology::new("", span, members, classes, fabric);
+    topology.site_names = SiteNames::new("", &[], &topology.members, &[]);
+    Ok(topology)
 }
 
-impl Fabric for Unwired {
-    fn kind(&self) -> &'static str {
-        "none"
-    }
-
+impl Wiring for Unwired {
     fn tiers(&self) -> &[Tier] {
         &[]
     }
 
-    fn switch(&self, _: u32) -> Switch {
-        unreachable!("there is no switch to ask about")
+    fn endpoint_links(&self, _: &Endpoint, _: &mut Vec<Link>) {}
+}
+
+impl Fabric for Unwired {
+    fn structure(&self) -> &Structure {
+        &self.0
     }
 
-    fn endpoint_links(&self, _: &Endpoint, _: &mut Vec<Link>) {}
+    fn hierarchy(&self) -> Option<Hierarchy<'_>> {
+        Some(Hierarchy::default())
+    }
 
-    fn switch_links(&self, _: u32, _: &mut Vec<Link>) {}
-
-    fn advise_on_reach(&self, members: &Members) -> Advice {
+    fn advise(&self, _: Problem, members: &Members) -> Advice {
         let help = match members.hosts {
             1 => "give the system a `scale-up` network, or add a `fabric`",
             _ => "add a `fabric` that joins the hosts",
         };
-        Advice { labels: members.size_labels(), help: help.to_owned() }
+        Advice { labels: members.size_labels(), ..Advice::new(help) }
     }
 }

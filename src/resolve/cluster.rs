@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::library::Shelf;
+use super::library::Library;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
 use super::{Parts, clos, dragonfly, fault, graph, layout, outputs, slice, torus};
@@ -46,7 +46,7 @@ const SLICE_FABRIC: &str = "ici";
 pub fn read<'a>(
     reader: Reader<'a>,
     faults: impl Iterator<Item = Reader<'a>>,
-    systems: &Shelf<System>,
+    systems: &Library<System>,
     parts: &Parts,
 ) -> Option<Cluster> {
     let name = reader.name("name");
@@ -117,7 +117,7 @@ fn fabric(
 
 fn host_lines(
     cluster: Reader,
-    systems: &Shelf<System>,
+    systems: &Library<System>,
     slice: &mut Option<Torus>,
 ) -> Option<Vec<HostLine>> {
     let nodes = || cluster.children().filter(|child| child.is("hosts") || child.is("slots"));
@@ -150,7 +150,7 @@ fn host_lines(
 }
 
 /// A line with `slice=` leaves that slice's torus in `torus`.
-fn hosts(reader: Reader, systems: &Shelf<System>, torus: &mut Option<Torus>) -> Option<HostLine> {
+fn hosts(reader: Reader, systems: &Library<System>, torus: &mut Option<Torus>) -> Option<HostLine> {
     let (mut system, names) = (systems.follow(reader, "system"), reader.hostlist("names"));
     let role = if reader.flag("standby") { Role::Standby } else { Role::Active };
     let mut count = reader.get::<u32>("count");

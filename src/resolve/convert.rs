@@ -7,11 +7,6 @@ use crate::limits;
 use crate::syntax::{Dimension, Value};
 use crate::units::{Number, Oversubscription, Power, Probability, Rate, Shape, Size, Time};
 
-/// One petabit per second, which keeps every sum of rates far inside 128 bits.
-const FASTEST_LINK: i128 = 1_000_000_000_000_000;
-/// Keeps products with counts and rates inside 128 bits.
-const LARGEST_TERM: i128 = 1_000_000_000_000;
-
 pub trait FromValue: Sized {
     fn from_value(value: &Value) -> Result<Self, Diagnostic>;
 }
@@ -48,7 +43,7 @@ fn whole(amount: Number, least: i128, most: i128) -> Option<i128> {
 }
 
 fn is_modest(number: Number) -> bool {
-    !number.is_negative() && *number.numer() <= LARGEST_TERM && *number.denom() <= LARGEST_TERM
+    !number.is_negative() && *number.numer() <= limits::TERM && *number.denom() <= limits::TERM
 }
 
 /// A count, which may be 0.
@@ -94,7 +89,8 @@ impl FromValue for Shape {
 
 impl FromValue for Rate {
     fn from_value(value: &Value) -> Result<Self, Diagnostic> {
-        let rate = whole(amount(value, Dimension::Rate, "\"400Gbps\"")?, 1, FASTEST_LINK);
+        let rate =
+            whole(amount(value, Dimension::Rate, "\"400Gbps\"")?, 1, limits::LINK_BITS_PER_SECOND);
         let range = "a whole number of bits per second, above 0 and up to 1Pbps";
         rate.map(|rate| Rate(rate as u128)).ok_or_else(|| out_of_range(value, range))
     }
@@ -102,7 +98,7 @@ impl FromValue for Rate {
 
 impl FromValue for Time {
     fn from_value(value: &Value) -> Result<Self, Diagnostic> {
-        let time = whole(amount(value, Dimension::Time, "\"500ns\"")?, 0, 1000 * LARGEST_TERM);
+        let time = whole(amount(value, Dimension::Time, "\"500ns\"")?, 0, 1000 * limits::TERM);
         let range = "a whole number of picoseconds, from 0 to 1000s";
         time.map(|time| Time(time as u64)).ok_or_else(|| out_of_range(value, range))
     }

@@ -42,7 +42,7 @@ pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
     let (switch, speed) = (parts.switches.follow(reader, "switch"), reader.get("speed"));
     let [stated, switches, down, global_links, global_ports] =
         ["groups", "switches", "down", "global-links", "global-ports"].map(|key| reader.count(key));
-    let local_links = reader.count_or_one("local-links", 1024).value;
+    let local_links = reader.count_or_one("local-links", crate::limits::PARALLEL_LINKS).value;
     let usual_group = DragonflyGroup { count: 1, hosts: None, switches: switches? };
     let group = |line: Reader| DragonflyGroup {
         count: line.count_or_one("count", limits::COUNT).value,

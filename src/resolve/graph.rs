@@ -63,8 +63,10 @@ fn switches(reader: Reader, parts: &Parts) -> Option<GraphSwitches> {
 
 fn link(reader: Reader, speed: Option<Spanned<Rate>>, quality: LinkQuality) -> Option<GraphLink> {
     let (from, to) = (ends(reader, "from"), ends(reader, "to"));
-    let (count, quality) =
-        (reader.count_or_one("count", 1024).value, parts::link_quality(reader, quality));
+    let (count, quality) = (
+        reader.count_or_one("count", crate::limits::PARALLEL_LINKS).value,
+        parts::link_quality(reader, quality),
+    );
     let speed = reader.get("speed").or(speed);
     reader.sound()?;
     let Some(speed) = speed else {

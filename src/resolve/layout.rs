@@ -10,7 +10,7 @@ use super::system::Body;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::PER_HOST;
 use crate::model::{Cpu, Layout, Level, Locality, System};
-use crate::units::{IdSet, PciPattern, Vendor};
+use crate::units::{PciPattern, Vendor};
 
 pub const LOCALITY: &[Field] = &[
     text("numa"),
@@ -55,7 +55,7 @@ pub fn read(body: &Body) -> Layout {
         packages: cpu.count_up_to("packages", PER_HOST),
         numa: cpu.count_up_to("numa", PER_HOST),
         l3: cpu.count_up_to("l3", PER_HOST),
-        cores: cpu.count_up_to("cores", IdSet::LIMIT),
+        cores: cpu.count_up_to("cores", crate::limits::CPU_ID),
         threads: cpu.count_up_to("threads", 64),
         reserved: cpu.numbers("reserved"),
         os_ids: cpu.numbers("os-ids"),
@@ -145,7 +145,7 @@ pub fn check(system: &System, sink: &Sink) {
 fn check_cpu(cpu: &Cpu, sink: &Sink) {
     require_below(&cpu.reserved, cpu.cores, "core", sink);
     if let Some(ids) = &cpu.os_ids {
-        require_below(&cpu.os_ids, Some(ids.span.holding(IdSet::LIMIT)), "CPU", sink);
+        require_below(&cpu.os_ids, Some(ids.span.holding(crate::limits::CPU_ID)), "CPU", sink);
         require_distinct(ids.span, ids.value.iter(), sink);
     }
     let Some(cores) = cpu.cores else { return };

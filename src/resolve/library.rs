@@ -49,12 +49,12 @@ pub fn definitions<'a>(
 }
 
 /// The definitions of one kind, read. One that has errors is `None`.
-pub struct Shelf<T> {
+pub struct Library<T> {
     keyword: &'static str,
     items: IndexMap<String, Option<Arc<T>>>,
 }
 
-impl<T> Shelf<T> {
+impl<T> Library<T> {
     pub fn read<'a>(
         keyword: &'static str,
         definitions: &IndexMap<String, Definition<'a>>,

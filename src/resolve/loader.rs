@@ -7,12 +7,12 @@ use super::parameters::{self, Setting, Source};
 use super::reader::Reader;
 use super::schema::{Spec, text, value};
 use super::scope::{Scope, Shared};
-use super::spelling::Speller;
+use super::spelling::SpellChecker;
 use super::{FILE, presets};
 use crate::diagnostic::{Diagnostic, Sources, Span, Spanned, words};
 use crate::limits;
 use crate::model::Parameter;
-use crate::syntax::{self, Literal, Node};
+use crate::syntax::{Literal, Node, ParsedTexts};
 
 pub const LANGUAGE_VERSION: i128 = 1;
 
@@ -68,6 +68,7 @@ pub struct Loader<'a, 's> {
     pub shared: &'a Shared<'a>,
     pub sources: &'s mut Sources,
     pub files: &'s dyn Files,
+    pub parsed: &'s ParsedTexts,
     pub search_path: &'s [PathBuf],
     /// Each file after those that it uses, so the root is last.
     pub modules: Vec<Module<'a>>,
@@ -84,9 +85,9 @@ impl<'a> Loader<'a, '_> {
         if nodes.iter().any(|node| FILE.children.iter().all(|spec| spec.name != node.name)) {
             scope.mark_incomplete();
         }
-        let mut speller = Speller::new(&scope);
-        let nodes = speller.file(nodes, &FILE);
-        let Speller { dropped, dormant_references, .. } = speller;
+        let mut checker = SpellChecker::new(&scope);
+        let nodes = checker.file(nodes, &FILE);
+        let SpellChecker { dropped, dormant_references, .. } = checker;
         let (is_preset, identity) = (unit.is_preset, self.identify(unit));
 
         self.open.push((identity.clone(), site));
@@ -129,7 +130,7 @@ impl<'a> Loader<'a, '_> {
             return sink.accept(Err(Diagnostic::error("limit::source", message).help(help)));
         }
         let file = self.sources.add(&unit.name, &unit.text);
-        let nodes = syntax::parse(file, self.sources.text(file), sink)?;
+        let nodes = self.parsed.parse(file, self.sources.text(file), sink)?;
         sink.accept(check_version(&nodes))?;
         Some(nodes)
     }
@@ -138,7 +139,7 @@ impl<'a> Loader<'a, '_> {
         let path = reader.text("library path")?;
         let site = reader.span();
         let excess = match (self.open.len(), self.modules.len()) {
-            (depth, _) if depth > limits::IMPORT_DEPTH => Some(("deep", limits::IMPORT_DEPTH)),
+            (depth, _) if depth > limits::NESTING => Some(("deep", limits::NESTING)),
             (open, done) if open + done >= limits::FILES => Some(("files", limits::FILES)),
             _ => None,
         };

@@ -35,15 +35,16 @@ pub use convert::FromValue;
 pub use loader::{Files, Unit};
 pub use parameters::constant;
 
-use self::library::{Shelf, definitions};
+use self::library::{Library, definitions};
 use self::loader::{Loader, Module};
 use self::parameters::{Setting, Source};
 use self::reader::Reader;
 use self::schema::Spec;
 use self::scope::Shared;
 use crate::diagnostic::{Diagnostic, Sink, Sources};
-use crate::limits::{self, Room};
+use crate::limits::{self, Budget};
 use crate::model::{Accelerator, Model, SwitchModel};
+use crate::syntax::ParsedTexts;
 
 const FILE: Spec = Spec {
     children: &[
@@ -71,18 +72,19 @@ pub struct Environment<'a> {
     pub settings: &'a [(String, String)],
     pub search_path: &'a [PathBuf],
     pub files: &'a dyn Files,
+    pub parsed: &'a ParsedTexts,
 }
 
 /// The definitions that systems and fabrics are built from.
 struct Parts {
-    accelerators: Shelf<Accelerator>,
-    switches: Shelf<SwitchModel>,
+    accelerators: Library<Accelerator>,
+    switches: Library<SwitchModel>,
     /// How many more slice shapes the systems may have.
-    slice_room: Room,
+    slice_budget: Budget,
     /// And how many more directly linked pairs.
-    pair_room: Room,
+    pair_budget: Budget,
     /// And how many more bytes they may inherit.
-    inherited_room: Room,
+    inherited_budget: Budget,
 }
 
 pub fn resolve(
@@ -93,10 +95,18 @@ pub fn resolve(
 ) -> Model {
     let shared = Shared::new(sink);
     let settings = command_line(environment.settings, sources, sink);
-    let Environment { search_path, files, .. } = *environment;
+    let Environment { search_path, files, parsed, .. } = *environment;
     let (modules, open) = (Vec::new(), Vec::new());
-    let mut loader =
-        Loader { shared: &shared, sources, files, search_path, modules, open, bytes_read: 0 };
+    let mut loader = Loader {
+        shared: &shared,
+        sources,
+        files,
+        parsed,
+        search_path,
+        modules,
+        open,
+        bytes_read: 0,
+    };
     loader.load(root, &settings, None);
     let model = read(&loader.modules).unwrap_or_default();
     for (span, settings) in shared.influences.take() {
@@ -130,14 +140,14 @@ fn read(modules: &[Module]) -> Option<Model> {
     let switches = definitions(modules, "switch");
     let systems = definitions(modules, "system");
     let parts = Parts {
-        accelerators: Shelf::read("accelerator", &accelerators, parts::accelerator),
-        switches: Shelf::read("switch", &switches, parts::switch),
-        slice_room: Room::new(limits::SLICES),
-        pair_room: Room::new(limits::DIRECT_PAIRS),
-        inherited_room: Room::new(limits::INHERITED_BYTES),
+        accelerators: Library::read("accelerator", &accelerators, parts::accelerator),
+        switches: Library::read("switch", &switches, parts::switch),
+        slice_budget: Budget::new(limits::SLICES),
+        pair_budget: Budget::new(limits::LISTED as usize),
+        inherited_budget: Budget::new(limits::INHERITED_BYTES),
     };
     let systems =
-        Shelf::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));
+        Library::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));
     library::check_dormant_references(modules);
 
     let chosen = choose_cluster(modules);

@@ -1,5 +1,7 @@
 //! `naming`, and the patterns that it holds.
 
+use std::sync::Arc;
+
 use super::reader::Reader;
 use super::schema::{Spec, text};
 use crate::diagnostic::{Diagnostic, Spanned, words};
@@ -38,7 +40,7 @@ pub fn read(reader: Reader) -> Option<Naming> {
         switches: pattern(reader, "switches", OF_SWITCHES),
         ports: pattern(reader, "ports", OF_PORTS),
         breakouts: pattern(reader, "breakouts", OF_BREAKOUTS),
-        interfaces: reader.hostlist("interfaces"),
+        interfaces: reader.hostlist("interfaces").map(|list| list.map(Arc::new)),
     };
     reader.sound()?;
     let names_switches =
@@ -59,10 +61,10 @@ pub fn read(reader: Reader) -> Option<Naming> {
     reader.fail(error.at(idle_selector).help(help))
 }
 
-fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanned<Pattern>> {
+fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanned<Arc<Pattern>>> {
     let text = reader.text(key)?;
     match parse(&text.value, coordinates) {
-        Ok(pattern) => Some(text.span.holding(pattern)),
+        Ok(pattern) => Some(text.span.holding(Arc::new(pattern))),
         Err(help) => {
             let message = format!("{} is not a pattern for {key}", words::quote(&text.value));
             reader.fail(Diagnostic::error("naming::pattern", message).at(text.span).help(help))

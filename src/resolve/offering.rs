@@ -10,7 +10,7 @@ use super::shapes::{self, Order};
 use super::system::Body;
 use super::{parts, torus};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
-use crate::limits::{self, Room};
+use crate::limits::{self, Budget};
 use crate::model::{Gke, LinkQuality, Offering, Slice, Slices, Tie, Wrap};
 use crate::units::Shape;
 
@@ -115,7 +115,7 @@ const CONTAINERS: Spec = picker(
 const LONGEST_SIDE: u32 = 256;
 
 /// `chips` is the system's accelerator count, if it has any.
-pub fn read(body: &Body, chips: Option<Spanned<u32>>, room: &Room) -> Offering {
+pub fn read(body: &Body, chips: Option<Spanned<u32>>, room: &Budget) -> Offering {
     let slices = body.child("slices").and_then(|reader| slices(reader, chips, room));
     Offering { gke: body.child("gke").and_then(gke), slices }
 }
@@ -138,7 +138,7 @@ fn gke(reader: Reader) -> Option<Gke> {
 }
 
 /// `room` is how many more slices this run may make.
-fn slices(reader: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Option<Slices> {
+fn slices(reader: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Option<Slices> {
     if let Some(excess) = reader.children().nth(limits::SLICE_RULES) {
         let error = Diagnostic::error(
             "limit::count",
@@ -161,7 +161,7 @@ fn slices(reader: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Option<Sl
 }
 
 /// The slices that one `shapes`, `cubes` or `hosts` node adds.
-fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Vec<Slice> {
+fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Vec<Slice> {
     let machine_type = line.name("machine-type");
     let is_ordered = line.node.entry("order").is_some();
     let slice = |span, shape, hosts, chips_per_host| Slice {
@@ -222,7 +222,7 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Room) -> Vec<Slice> {
     checked.collect()
 }
 
-fn cubes(line: Reader, room: &Room) -> Option<Vec<Shape>> {
+fn cubes(line: Reader, room: &Budget) -> Option<Vec<Shape>> {
     let orders =
         [("ascending", Order::Ascending), ("any", Order::Any), ("squarest", Order::Squarest)];
     let order = line.choice("order", &orders).unwrap_or(Order::Ascending);

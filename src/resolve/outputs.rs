@@ -2,11 +2,11 @@
 
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, Kind, NAME, Spec, text};
+use super::schema::{Field, FieldKind, NAME, Spec, text};
 use crate::model::{Emit, Requirement};
 
 pub const REQUIRE: Spec = Spec {
-    arguments: &[Field::new("condition", Kind::Condition).required()],
+    arguments: &[Field::new("condition", FieldKind::Condition).required()],
     properties: &[&[text("message")]],
     repeats: true,
     ..Spec::new("require", "require \"cluster.hosts == 128\" message=\"the hall holds 128\"")

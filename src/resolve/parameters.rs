@@ -5,7 +5,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::reader::check_identifier;
-use super::schema::{Field, Kind, NAME, Spec, text};
+use super::schema::{Field, FieldKind, NAME, Spec, text};
 use super::scope::{Binding, Scope};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::model::Parameter;
@@ -13,14 +13,14 @@ use crate::syntax::expression::{self, Expr};
 use crate::syntax::{Dimension, Entry, Literal, Node, Value, evaluate};
 
 pub const PARAM: Spec = Spec {
-    arguments: &[NAME, Field::new("default", Kind::Any).required()],
+    arguments: &[NAME, Field::new("default", FieldKind::Any).required()],
     properties: &[&[text("doc")]],
     repeats: true,
     ..Spec::new("param", "param gpus 1024 doc=\"GPUs in the pod\"")
 };
 
 pub const LET: Spec = Spec {
-    arguments: &[NAME, Field::new("expression", Kind::Any).required()],
+    arguments: &[NAME, Field::new("expression", FieldKind::Any).required()],
     repeats: true,
     ..Spec::new("let", "let hosts \"gpus / 8\"")
 };

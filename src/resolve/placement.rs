@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::library::{Shelf, definitions};
+use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
 use super::schema::{Field, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Cluster, Level, NicRule, Origin, Placement, Share, System, Threads};
-use crate::units::IdSet;
 
 const LEVELS: &[&str] = &["l3", "numa", "package"];
 const COUNT: &[Field] = &[value("count").required()];
@@ -51,7 +50,7 @@ const THREADS: Spec = Spec {
 pub fn subjects(
     module: &Module,
     cluster: Option<&Cluster>,
-    systems: &Shelf<System>,
+    systems: &Library<System>,
 ) -> Vec<Arc<System>> {
     let in_cluster = |system: &Arc<System>| {
         cluster.is_some_and(|c| c.hosts.iter().any(|line| Arc::ptr_eq(&line.system, system)))
@@ -68,7 +67,7 @@ pub fn subjects(
 pub fn read_all(
     modules: &[Module],
     cluster: Option<&Cluster>,
-    systems: &Shelf<System>,
+    systems: &Library<System>,
 ) -> Vec<Placement> {
     let read_one = |(name, reader): (String, Reader)| {
         let holds = |module: &Module| module.all("placement").any(|r| r.span() == reader.span());
@@ -99,7 +98,7 @@ fn read(
     origin: Origin,
     mut systems: Vec<Arc<System>>,
 ) -> Option<Placement> {
-    let count = |child: Reader| child.count_up_to("count", IdSet::LIMIT);
+    let count = |child: Reader| child.count_up_to("count", crate::limits::CPU_ID);
     let level = |child: Reader, key| {
         child.choice(key, &[("l3", Level::L3), ("numa", Level::Numa), ("package", Level::Package)])
     };

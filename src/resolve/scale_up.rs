@@ -7,7 +7,7 @@ use super::schema::{Field, Spec, reference, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::model::{self, Edge, LinkQuality, ScaleUp, Wiring};
+use crate::model::{self, Edge, LinkQuality, ScaleUp, ScaleUpWiring};
 use crate::units::Rate;
 
 const COMMON: &[Field] = &[value("speed").required(), value("hosts")];
@@ -18,7 +18,7 @@ pub const SWITCHED: Spec = Spec {
         COMMON,
         &[
             value("switches"),
-            Field::new("links", super::schema::Kind::Any),
+            Field::new("links", super::schema::FieldKind::Any),
             reference("switch", "switch"),
         ],
         parts::LINK_QUALITY,
@@ -46,17 +46,13 @@ const LINK: Spec = Spec {
     ..Spec::new("link", "link 0 1 count=4")
 };
 
-const MOST_LINKS: u32 = 1024;
-/// A mesh keeps a list of its pairs, so it is held to fewer accelerators than other domains.
-const LARGEST_DIRECT_DOMAIN: u32 = 256;
-
 pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
     if per_host == 0 {
         let error = Diagnostic::error("schema::missing", "`scale-up` has no accelerators to join");
         return reader.fail(error.at(reader.span()).help("add `accelerators NAME count=N`"));
     }
     let kind = reader.string("kind")?;
-    let largest = if kind == "switched" { limits::PER_HOST } else { LARGEST_DIRECT_DOMAIN };
+    let largest = if kind == "switched" { limits::PER_HOST } else { limits::DIRECT_DOMAIN };
     let hosts = reader.count_or_one("hosts", limits::PER_HOST);
     let size = per_host * hosts.value;
     if size > largest {
@@ -66,11 +62,9 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
             .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
     }
     let pairs = if kind == "switched" { 0 } else { (size * (size - 1) / 2) as usize };
-    if parts.pair_room.take(pairs).is_none() {
-        let message = format!(
-            "the direct scale-up networks have more than {} pairs in all",
-            limits::DIRECT_PAIRS
-        );
+    if parts.pair_budget.take(pairs).is_none() {
+        let message =
+            format!("the direct scale-up networks have more than {} pairs in all", limits::LISTED);
         return reader.fail(
             Diagnostic::error("limit::count", message)
                 .at(reader.span())
@@ -80,9 +74,9 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
     let quality = parts::link_quality(reader, LinkQuality::default());
     let speed = reader.get::<Rate>("speed")?;
     let regular = |pairs: Vec<(u32, u32)>| {
-        let count = reader.count_or_one("links", MOST_LINKS).value;
+        let count = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
         let edge = |(from, to)| Edge { from, to, count, speed: speed.value };
-        Wiring::Direct(pairs.into_iter().map(edge).collect())
+        ScaleUpWiring::Direct(pairs.into_iter().map(edge).collect())
     };
     let pairs = (0..size).flat_map(|from| (from + 1..size).map(move |to| (from, to)));
     let wiring = match kind.as_str() {
@@ -91,36 +85,39 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
         "ring" => {
             regular(pairs.filter(|(from, to)| [1, size - 1].contains(&(to - from))).collect())
         }
-        _ => Wiring::Direct(edges(reader, size, speed.value)),
+        _ => ScaleUpWiring::Direct(edges(reader, size, speed.value)),
     };
     Some(ScaleUp { span: reader.span(), hosts, speed, quality, wiring })
 }
 
-fn switched(reader: Reader, parts: &Parts) -> Option<Wiring> {
+fn switched(reader: Reader, parts: &Parts) -> Option<ScaleUpWiring> {
     let switch = parts.switches.follow(reader, "switch");
-    let switches = reader.count_up_to("switches", MOST_LINKS);
+    let switches = reader.count_up_to("switches", limits::PARALLEL_LINKS);
     if !reader.string("links").is_some_and(|typed| typed.contains(',') && !typed.contains('(')) {
-        let each = reader.count_or_one("links", MOST_LINKS).value;
+        let each = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
         let links = vec![each; switches.map_or(1, |switches| switches.value as usize)];
-        return Some(Wiring::Switched { links, switch });
+        return Some(ScaleUpWiring::Switched { links, switch });
     }
     let links = reader.numbers("links")?;
     let length = links.value.len() as u32;
     if let Some(switches) = switches.filter(|switches| switches.value != length) {
         return reader.fail(layout::wrong_length(links.span, length, switches));
     }
-    if length > MOST_LINKS || links.value.iter().any(|n| !(1..=MOST_LINKS).contains(n)) {
+    if length > limits::PARALLEL_LINKS
+        || links.value.iter().any(|n| !(1..=limits::PARALLEL_LINKS).contains(n))
+    {
         let error = Diagnostic::error("value::range", "these link counts are out of range");
-        let help = format!("give 1 to {MOST_LINKS} links for each of up to {MOST_LINKS} switches");
+        let help =
+            format!("give 1 to {0} links for each of up to {0} switches", limits::PARALLEL_LINKS);
         return reader.fail(error.at(links.span).help(help));
     }
-    Some(Wiring::Switched { links: links.value, switch })
+    Some(ScaleUpWiring::Switched { links: links.value, switch })
 }
 
 fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
     let mut edges = BTreeMap::new();
     for link in reader.all("link") {
-        let count = link.count_or_one("count", MOST_LINKS).value;
+        let count = link.count_or_one("count", limits::PARALLEL_LINKS).value;
         let speed = link.value("speed").unwrap_or(default_speed);
         let end = |key| {
             let ends = link.numbers(key)?;

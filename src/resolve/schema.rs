@@ -2,7 +2,7 @@
 
 /// How an entry is read.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum FieldKind {
     /// A number, quantity or boolean: a string is an expression.
     Value,
     /// Like `Value`, but it may also name results of the plan.
@@ -18,12 +18,12 @@ pub enum Kind {
 #[derive(Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub required: bool,
 }
 
 impl Field {
-    pub const fn new(name: &'static str, kind: Kind) -> Self {
+    pub const fn new(name: &'static str, kind: FieldKind) -> Self {
         Self { name, kind, required: false }
     }
 
@@ -33,19 +33,19 @@ impl Field {
 }
 
 pub const fn value(name: &'static str) -> Field {
-    Field::new(name, Kind::Value)
+    Field::new(name, FieldKind::Value)
 }
 
 pub const fn text(name: &'static str) -> Field {
-    Field::new(name, Kind::Text)
+    Field::new(name, FieldKind::Text)
 }
 
 pub const fn word(name: &'static str, choices: &'static [&'static str]) -> Field {
-    Field::new(name, Kind::Word(choices))
+    Field::new(name, FieldKind::Word(choices))
 }
 
 pub const fn reference(name: &'static str, definition: &'static str) -> Field {
-    Field::new(name, Kind::Reference(definition))
+    Field::new(name, FieldKind::Reference(definition))
 }
 
 pub const NAME: Field = text("name").required();
@@ -85,7 +85,7 @@ impl Spec {
     /// The position of the `kind` argument, and the words that select this spec.
     pub fn selector(&self) -> Option<(usize, &'static [&'static str])> {
         self.arguments.iter().enumerate().find_map(|(position, field)| match field.kind {
-            Kind::Word(choices) if field.name == "kind" => Some((position, choices)),
+            FieldKind::Word(choices) if field.name == "kind" => Some((position, choices)),
             _ => None,
         })
     }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::convert::FromValue;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
-use crate::limits::{self, Room};
+use crate::limits::{self, Budget};
 use crate::syntax::expression::{self, Expr};
 use crate::syntax::{Entry, Literal, Value, evaluate};
 
@@ -17,7 +17,7 @@ pub struct Shared<'a> {
     pub influences: RefCell<Vec<(Span, Vec<Span>)>>,
     /// Set when a file or node could not be read, so that a missing name proves nothing.
     pub incomplete: Cell<bool>,
-    text_room: Room,
+    text_budget: Budget,
 }
 
 impl<'a> Shared<'a> {
@@ -26,7 +26,7 @@ impl<'a> Shared<'a> {
             sink,
             influences: RefCell::default(),
             incomplete: false.into(),
-            text_room: Room::new(limits::TOTAL_TEXT_BYTES),
+            text_budget: Budget::new(limits::TOTAL_TEXT_BYTES),
         }
     }
 }
@@ -158,7 +158,7 @@ impl<'a> Scope<'a> {
     /// Counts computed text against the run's allowance: a short file could copy much of it.
     fn charge(&self, expr: &Expr, value: Value) -> Result<Value, Diagnostic> {
         if let (Value::Text(text), false) = (&value, matches!(expr, Expr::Literal(_)))
-            && self.shared.text_room.take(text.len()).is_none()
+            && self.shared.text_budget.take(text.len()).is_none()
         {
             let limit = limits::TOTAL_TEXT_BYTES;
             let message = format!("expressions produce more than {limit} bytes of text in all");

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::limits::Room;
+use crate::limits::Budget;
 use crate::units::Shape;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub fn of_cubes(
     most: u32,
     longest: u32,
     order: Order,
-    room: &Room,
+    room: &Budget,
 ) -> Option<Vec<Shape>> {
     let (mut partial, mut tried) = (vec![(Vec::new(), most)], 0);
     for &unit in cube.axes() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::reader::Reader;
 use super::{offering, shapes};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::model::{Accelerators, Layout, Locality, System, Torus};
+use crate::model::{Accelerators, Locality, Nics, System, Torus};
 use crate::units::Shape;
 
 pub struct SliceOfHosts {
@@ -35,15 +35,17 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
     };
     let smaller = || {
         let (model, count) = (accelerators.model.clone(), slice.span.holding(slice.chips_per_host));
+        // The layout is the larger machine's, so of where its NICs sit only their names carry over.
+        let nics = system.nics.iter().map(|nics| Nics {
+            group: nics.group.clone(),
+            locality: Locality { names: nics.locality.names.clone(), ..Locality::default() },
+            ..*nics
+        });
         Arc::new(System {
-            name: system.name.clone(),
-            span: system.span,
             accelerators: Some(Accelerators { model, count, locality: Locality::default() }),
-            scale_up: None,
-            nics: Vec::new(),
-            layout: Layout::default(),
+            nics: nics.collect(),
             offering: system.offering.clone(),
-            price: Default::default(),
+            ..System::bare(&system.name, system.span)
         })
     };
     Some(SliceOfHosts {

@@ -5,12 +5,12 @@
 
 use std::collections::HashMap;
 
-use super::schema::{Field, Kind, Spec};
+use super::schema::{Field, FieldKind, Spec};
 use super::scope::Scope;
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::syntax::{Entry, Literal, Node};
 
-pub struct Speller<'a> {
+pub struct SpellChecker<'a> {
     scope: &'a Scope<'a>,
     /// Top-level nodes that `when=` removed.
     pub dropped: Vec<Node>,
@@ -18,7 +18,7 @@ pub struct Speller<'a> {
     pub dormant_references: Vec<(&'static str, Spanned<String>)>,
 }
 
-impl<'a> Speller<'a> {
+impl<'a> SpellChecker<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
         Self { scope, dropped: Vec::new(), dormant_references: Vec::new() }
     }
@@ -65,7 +65,7 @@ impl<'a> Speller<'a> {
 
     fn remember_references(&mut self, node: &Node, spec: &Spec) {
         for field in spec.arguments.iter().copied().chain(spec.all_properties()) {
-            if let Kind::Reference(definition) = field.kind
+            if let FieldKind::Reference(definition) = field.kind
                 && let Some(entry) = node.entry(field.name)
                 && let Some(name) = entry.string().filter(|name| !name.contains("${"))
             {
@@ -117,10 +117,10 @@ impl<'a> Speller<'a> {
 
     fn check_spelling(&self, entry: &Entry, field: Field) {
         match (field.kind, entry.string()) {
-            (Kind::Any, _) | (Kind::Value, Some("auto")) => {}
-            (Kind::Value, _) => self.scope.check_spelling(entry, false),
-            (Kind::Condition, _) => self.scope.check_spelling(entry, true),
-            (Kind::Word(choices), Some(typed)) if !typed.contains("${") => {
+            (FieldKind::Any, _) | (FieldKind::Value, Some("auto")) => {}
+            (FieldKind::Value, _) => self.scope.check_spelling(entry, false),
+            (FieldKind::Condition, _) => self.scope.check_spelling(entry, true),
+            (FieldKind::Word(choices), Some(typed)) if !typed.contains("${") => {
                 if !choices.contains(&typed) {
                     self.report(unknown_word(field.name, typed, choices).at(entry.span));
                 }
@@ -189,9 +189,9 @@ fn property_field(key: &str, span: Span, spec: &Spec) -> Result<Field, Diagnosti
         None if key == "when" && ["param", "let"].contains(&spec.name) => {
             "parameters and lets always exist; choose a value with `if(c, a, b)`".to_owned()
         }
-        None if key == "when" => return Ok(Field::new("when", Kind::Value)),
+        None if key == "when" => return Ok(Field::new("when", FieldKind::Value)),
         None if is_argument => format!("leave out `{key}=`; {}", like(spec)),
-        None if spec.open => return Ok(Field::new("", Kind::Any)),
+        None if spec.open => return Ok(Field::new("", FieldKind::Any)),
         None if spec.children.iter().any(|child| child.name == key) => {
             format!("`{key}` is a node: write it on its own line inside the braces")
         }

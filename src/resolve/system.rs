@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{self, Room};
+use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Nics, Price, System};
 
 pub const SYSTEM: Spec = Spec {
@@ -65,7 +65,7 @@ pub fn read<'a>(
     systems: &IndexMap<String, Definition<'a>>,
     parts: &Parts,
 ) -> Option<System> {
-    let lineage = lineage(name, reader, systems, &parts.inherited_room)?;
+    let lineage = lineage(name, reader, systems, &parts.inherited_budget)?;
     let body = inherit(&lineage);
     let accelerators = body.child("accelerators").and_then(|child| accelerators(child, parts));
     let nics: Vec<Nics> = body.all("nics").filter_map(nics).collect();
@@ -79,8 +79,11 @@ pub fn read<'a>(
         Price { cost: prices().find_map(|p| p.cost), power: prices().find_map(|p| p.power) };
     let chips = accelerators.as_ref().map(|accelerators| accelerators.count);
     let is_known = chips.is_some() || body.child("accelerators").is_none();
-    let offering =
-        if is_known { offering::read(&body, chips, &parts.slice_room) } else { Default::default() };
+    let offering = if is_known {
+        offering::read(&body, chips, &parts.slice_budget)
+    } else {
+        Default::default()
+    };
     let layout = layout::read(&body);
     let (name, span) = (name.to_owned(), reader.span());
     let system = System { name, span, accelerators, scale_up, nics, layout, offering, price };
@@ -94,7 +97,7 @@ fn lineage<'a>(
     name: &str,
     reader: Reader<'a>,
     systems: &IndexMap<String, Definition<'a>>,
-    room: &Room,
+    room: &Budget,
 ) -> Option<Vec<Reader<'a>>> {
     let (mut lineage, mut current, mut name) = (vec![reader], reader, name.to_owned());
     while current.node.entry("extends").is_some() {

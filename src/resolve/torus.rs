@@ -22,7 +22,7 @@ pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -
     let kind = reader.choice("kind", &[("torus", "torus"), ("mesh", "mesh"), ("ring", "ring")])?;
     let (stated, speed) = (reader.get::<Shape>("shape"), reader.value("speed"));
     let (links, quality) = (
-        reader.count_or_one("links", 1024).value,
+        reader.count_or_one("links", crate::limits::PARALLEL_LINKS).value,
         parts::link_quality(reader, LinkQuality::default()),
     );
     reader.sound()?;

@@ -9,5 +9,5 @@ mod tree;
 mod value;
 
 pub use evaluate::evaluate;
-pub use tree::{Entry, Literal, Node, parse, quoted, word};
+pub use tree::{Entry, Literal, Node, ParsedTexts, quoted, word};
 pub use value::{Dimension, Value};

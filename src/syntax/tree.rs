@@ -1,13 +1,13 @@
 //! KDL nodes with spans, as the later stages read them.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use kdl::{KdlDocument, KdlEntry, KdlError, KdlNode, KdlValue};
 
 use super::{prescan::prescan, quantity, slips};
 use crate::diagnostic::{Diagnostic, FileId, Sink, Span};
 use crate::units::Number;
-
-/// The parser takes about 32 KB of stack for each level of nesting in a debug build.
-const PARSER_STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -49,6 +49,18 @@ impl Node {
         self.entries.iter().find(|entry| entry.key.as_deref() == Some(key))
     }
 
+    /// A copy for another run, in which the same text has the id `file`.
+    fn in_file(&self, file: FileId) -> Self {
+        let entry = |entry: &Entry| Entry { span: Span { file, ..entry.span }, ..entry.clone() };
+        Self {
+            name: self.name.clone(),
+            name_span: Span { file, ..self.name_span },
+            span: Span { file, ..self.span },
+            entries: self.entries.iter().map(entry).collect(),
+            children: self.children.iter().map(|child| child.in_file(file)).collect(),
+        }
+    }
+
     /// The name and the entries, without the children.
     pub fn head(&self) -> Span {
         let ends = self.entries.iter().map(|entry| entry.span.end);
@@ -82,24 +94,32 @@ pub fn word(text: &str) -> String {
 }
 
 /// The top-level nodes of `text`, or `None` if it cannot be parsed.
-pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<Vec<Node>> {
+fn parse(file: FileId, text: &str, sink: &Sink) -> Option<Vec<Node>> {
     let safe = prescan(file, text, sink)?;
-    let parsed = std::thread::scope(|scope| {
-        let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-        let thread = parser.spawn_scoped(scope, || KdlDocument::parse_v2(&safe)).ok()?;
-        thread.join().ok()
-    });
     let converter = Converter { file, sink };
-    match parsed {
-        Some(Ok(document)) => return Some(converter.nodes(&document)),
-        Some(Err(error)) => sink.report(converter.refusal(&error)),
-        None => sink.report(
-            Diagnostic::error("syntax::structure", "the KDL parser could not run")
-                .at(Span::new(file, 0..0))
-                .help("check that this process may start a thread"),
-        ),
+    // The pre-scan has bounded the parser's recursion, which then fits any usual stack.
+    let document = KdlDocument::parse_v2(&safe).map_err(|error| converter.refusal(&error));
+    Some(converter.nodes(&sink.accept(document)?))
+}
+
+/// The nodes of the texts that have been parsed, so that compiling one again parses nothing.
+#[derive(Default)]
+pub struct ParsedTexts(Mutex<HashMap<String, Arc<[Node]>>>);
+
+impl ParsedTexts {
+    /// As `parse`. A text with errors is parsed each time, so that they are reported each time.
+    pub fn parse(&self, file: FileId, text: &str, sink: &Sink) -> Option<Vec<Node>> {
+        let texts = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = texts().get(text).cloned();
+        if let Some(nodes) = known {
+            return Some(nodes.iter().map(|node| node.in_file(file)).collect());
+        }
+        let nodes = parse(file, text, sink)?;
+        if sink.is_empty() {
+            texts().insert(text.to_owned(), nodes.clone().into());
+        }
+        Some(nodes)
     }
-    None
 }
 
 struct Converter<'a> {

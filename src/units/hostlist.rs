@@ -85,11 +85,21 @@ impl Hostlist {
                     let nth = u64::from(index - before) / stride % len;
                     let range = &ranges[ranges.partition_point(|r| r.numbers_before <= nth) - 1];
                     let number = range.first + nth - range.numbers_before;
-                    name += &format!("{number:0width$}", width = range.width);
+                    let mut digits = itoa::Buffer::new();
+                    let digits = digits.format(number);
+                    name.extend(std::iter::repeat_n('0', range.width.saturating_sub(digits.len())));
+                    name.push_str(digits);
                 }
             }
         }
         name
+    }
+
+    /// The index of `name`, found without expanding the list.
+    pub fn position(&self, name: &str) -> Option<u32> {
+        self.patterns
+            .iter()
+            .find_map(|(before, parts)| Some(before + position(parts, name)? as u32))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = String> + '_ {
@@ -163,6 +173,27 @@ impl Hostlist {
     }
 }
 
+/// The index of `name` among those that `parts` spell.
+fn position(parts: &[Part], name: &str) -> Option<u64> {
+    let Some((part, later)) = parts.split_first() else { return name.is_empty().then_some(0) };
+    let (ranges, len) = match part {
+        Part::Stem(stem) => return position(later, name.strip_prefix(stem)?),
+        Part::Numbers { ranges, len } => (ranges, *len),
+    };
+    let most_digits = name.bytes().take_while(u8::is_ascii_digit).count();
+    (1..=most_digits).find_map(|digits| {
+        let number: u64 = name[..digits].parse().ok()?;
+        let ends = ranges.iter().skip(1).map(|range| range.numbers_before).chain([len]);
+        let nth = ranges.iter().zip(ends).find_map(|(range, end)| {
+            let nth = number.checked_sub(range.first)?.checked_add(range.numbers_before)?;
+            let spelled = range.width.max(itoa::Buffer::new().format(number).len());
+            (nth < end && digits == spelled).then_some(nth)
+        })?;
+        let stride: u64 = later.iter().map(Part::len).product();
+        Some(nth * stride + position(later, &name[digits..])?)
+    })
+}
+
 impl Part {
     fn read(pair: Pair<Rule>) -> Result<Self, String> {
         if pair.as_rule() == Rule::stem {
@@ -219,6 +250,15 @@ mod tests {
     fn the_lower_bound_sets_the_padding() {
         assert_eq!(expand("n[08-10,3],m7"), ["n08", "n09", "n10", "n3", "m7"]);
         assert_eq!(expand("r[0-1]n[1-2]"), ["r0n1", "r0n2", "r1n1", "r1n2"]);
+    }
+
+    #[test]
+    fn a_name_is_found_where_it_stands_and_no_other_is() {
+        let list = Hostlist::parse("n[08-10,3],r[1-12][05-06]x,login").unwrap();
+        assert!((0..).zip(list.iter()).all(|(index, name)| list.position(&name) == Some(index)));
+        for name in ["n8", "n03", "n11", "n", "r105", "r1305x", "logins", ""] {
+            assert_eq!(list.position(name), None, "{name}");
+        }
     }
 
     #[test]

@@ -13,9 +13,6 @@ use crate::diagnostic::words;
 pub struct IdSet(Vec<(u32, u32)>);
 
 impl IdSet {
-    /// Bounds the numbers that are read from text. Linux supports 8,192 CPUs.
-    pub const LIMIT: u32 = 16_384;
-
     pub fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
         ranges.sort_unstable();
         ranges.dedup_by(|next, kept| {
@@ -97,12 +94,12 @@ impl FromStr for IdSet {
         let range = |item: &str| {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             let (first, last): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
-            (first <= last && last < Self::LIMIT).then_some((first, last))
+            (first <= last && last < crate::limits::CPU_ID).then_some((first, last))
         };
         let ranges: Option<_> = text.trim().split_terminator(',').map(range).collect();
         ranges.map(Self::from_ranges).ok_or_else(|| {
             let text = words::quote(text);
-            format!("{text} is not a list like `0-3,8` of numbers below {}", Self::LIMIT)
+            format!("{text} is not a list like `0-3,8` of numbers below {}", crate::limits::CPU_ID)
         })
     }
 }

@@ -10,13 +10,13 @@ use std::fmt;
 
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
-pub use number::{Number, decimal, divisors, parse_decimal, to_f64};
+pub use number::{Number, decimal, divisors, largest, parse_decimal, to_f64};
 pub use pci::{Pci, PciPattern, Vendor};
 pub use shape::Shape;
 
 /// A one-way rate in bits per second. Wide enough for the sum over any cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Rate(pub u128);
+pub struct Rate(pub(crate) u128);
 
 /// A duration in picoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,18 +38,56 @@ pub struct Oversubscription(pub Number);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Probability(pub Number);
 
-impl Rate {
-    pub const GBPS: Rate = Rate(1_000_000_000);
+/// A measured value, which is exact or else an upper bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Figure<T> {
+    pub value: T,
+    pub is_exact: bool,
+}
 
-    pub fn times(self, links: impl Into<u64>) -> Rate {
+impl<T> Figure<T> {
+    pub fn exact(value: T) -> Self {
+        Self { value, is_exact: true }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Figure<U> {
+        Figure { value: convert(self.value), is_exact: self.is_exact }
+    }
+
+    pub fn at_most(value: T) -> Self {
+        Self { value, is_exact: false }
+    }
+}
+
+impl Oversubscription {
+    /// `None` where nothing leads up.
+    pub fn of(down: Rate, up: Rate) -> Option<Self> {
+        (up.0 > 0).then(|| Self(down.number() / up.number()))
+    }
+}
+
+impl Rate {
+    /// Its exact value.
+    pub fn bits_per_second(self) -> u128 {
+        self.0
+    }
+
+    /// The nearest float to its value in Gb/s.
+    pub fn gigabits_per_second(self) -> f64 {
+        to_f64(self.gbps())
+    }
+
+    pub(crate) const GBPS: Rate = Rate(1_000_000_000);
+
+    pub(crate) fn times(self, links: impl Into<u64>) -> Rate {
         Rate(self.0 * u128::from(links.into()))
     }
 
-    pub fn number(self) -> Number {
+    pub(crate) fn number(self) -> Number {
         Number::from_integer(self.0 as i128)
     }
 
-    pub fn gbps(self) -> Number {
+    pub(crate) fn gbps(self) -> Number {
         self.number() / Rate::GBPS.number()
     }
 }
@@ -59,6 +97,22 @@ impl std::ops::Add for Rate {
 
     fn add(self, other: Rate) -> Rate {
         Rate(self.0 + other.0)
+    }
+}
+
+impl std::ops::AddAssign for Rate {
+    fn add_assign(&mut self, other: Rate) {
+        self.0 += other.0;
+    }
+}
+
+/// As a number of Gb/s.
+impl serde::Serialize for Rate {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.is_multiple_of(Rate::GBPS.0) {
+            true => serializer.serialize_u64((self.0 / Rate::GBPS.0) as u64),
+            false => serializer.serialize_f64(self.gigabits_per_second()),
+        }
     }
 }
 

@@ -44,6 +44,17 @@ pub fn divisors(n: u64) -> Vec<u64> {
     all
 }
 
+/// The largest `n` up to `most` that `fits`, or 0. If something below a fitting `n` does not fit,
+/// the result still fits and the next number does not.
+pub fn largest(most: u64, mut fits: impl FnMut(u64) -> bool) -> u64 {
+    let (mut low, mut high) = (0, most);
+    while low < high {
+        let middle = (low + high).div_ceil(2);
+        if fits(middle) { low = middle } else { high = middle - 1 }
+    }
+    low
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

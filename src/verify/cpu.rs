@@ -1,14 +1,12 @@
 //! Packages, NUMA domains, cores and memory.
 
-use super::finding::{Checks, Fault};
+use super::finding::{Code, Finding};
+use super::ledger::Checks;
 use crate::diagnostic::{Spanned, words};
 use crate::model::{Cpu, Layout, Level};
 use crate::observe::Hardware;
 use crate::units::{IdSet, Size};
 
-const CPU: &str = "verify::cpu";
-const MEMORY: &str = "verify::memory";
-const DISTANCES: &str = "verify::numa-distances";
 const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
 
 /// Which of the declaration's numberings hold on this host. Checks that need a broken one
@@ -34,47 +32,53 @@ pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbe
     let all = Numbering { cores: true, numa: true, l3: true };
     let numbering = layout.cpu.as_ref().map_or(all, |cpu| counts(cpu, hardware, checks));
     if let Some(declared) = layout.memory.filter(|_| numbering.cores) {
-        checks.record(MEMORY, memory(declared, hardware));
+        checks.record(Code::Memory, memory(declared, hardware));
     }
     if let Some(declared) = layout.cpuless_numa {
         let differs = declared.value != hardware.cpuless_numa;
-        let fault = Fault::fail(MEMORY, "the number of NUMA nodes without CPUs differs")
+        let finding = Finding::fail(Code::Memory, "the number of NUMA nodes without CPUs differs")
             .declared(declared.span, declared.value)
             .observed(hardware.cpuless_numa)
             .help("GPU memory appears as such nodes only while its driver is loaded");
         checks.record(
-            MEMORY,
-            if hardware.hidden_numa { Some(partial(MEMORY)) } else { differs.then_some(fault) },
+            Code::Memory,
+            if hardware.hidden_numa {
+                Some(partial(Code::Memory))
+            } else {
+                differs.then_some(finding)
+            },
         );
     }
     if let Some(declared) = layout.numa_distances.as_ref().filter(|_| numbering.numa) {
-        checks.record(DISTANCES, distances(declared, hardware));
+        checks.record(Code::NumaDistances, distances(declared, hardware));
     }
     numbering
 }
 
-fn partial(code: &'static str) -> Fault {
-    Fault::unknown(code, "the dump leaves out whole NUMA domains").help(WHOLE_DUMP)
+fn partial(code: Code) -> Finding {
+    Finding::unknown(code, "the dump leaves out whole NUMA domains").help(WHOLE_DUMP)
 }
 
 fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let hidden = hardware.hidden_cpus;
     let mut compare = |declared: Option<Spanned<u32>>, seen: u32, what: &str, help: &str| {
         let Some(Spanned { value, span }) = declared else { return true };
-        let fault = if seen == 0 {
-            Some(Fault::unknown(CPU, format!("the host does not report its {what}")))
+        let finding = if seen == 0 {
+            Some(Finding::unknown(Code::Cpu, format!("the host does not report its {what}")))
         } else if (seen..=seen.saturating_add(hidden)).contains(&value) {
             None
         } else {
             Some(
-                Fault::fail(CPU, format!("the number of {what} differs")).observed(seen).help(help),
+                Finding::fail(Code::Cpu, format!("the number of {what} differs"))
+                    .observed(seen)
+                    .help(help),
             )
         };
-        checks.record(CPU, fault.map(|fault| fault.declared(span, value))) || seen == 0
+        checks.record(Code::Cpu, finding.map(|finding| finding.declared(span, value))) || seen == 0
     };
     let regions = |level| hardware.regions(level);
     let firmware = "check the firmware's NPS or sub-NUMA clustering setting";
-    let offline = "look for offline or disabled cores, or another CPU model";
+    let offline = "look for offline or disabled cores, or another Code::Cpu model";
     let smt = "SMT is set another way: see the firmware and /sys/devices/system/cpu/smt/control";
     // A missing package explains missing cores, and those explain missing L3 regions.
     let packages = compare(cpu.packages, regions(Level::Package), "packages", offline);
@@ -86,36 +90,38 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let is_counted =
         [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
     if hidden > 0 && is_counted {
-        let left_out = words::count(hidden, "CPU");
+        let left_out = words::count(hidden, "Code::Cpu");
         let message = format!(
             "the dump leaves out {left_out} (offline, or outside its cpuset), so its counts are \
              lower bounds"
         );
-        checks.add(Fault::unknown(CPU, message).help(WHOLE_DUMP));
+        checks.add(Finding::unknown(Code::Cpu, message).help(WHOLE_DUMP));
         let seen = hardware.threads_per_core();
         if let Some(declared) = cpu.threads.filter(|declared| threads && seen < declared.value) {
-            let fault = Fault::warning(CPU, "no core shows all its threads, as when SMT is off");
-            checks.add(fault.declared(declared.span, declared.value).observed(seen).help(smt));
+            let finding =
+                Finding::warning(Code::Cpu, "no core shows all its threads, as when SMT is off");
+            checks.add(finding.declared(declared.span, declared.value).observed(seen).help(smt));
         }
-    } else if let Some(fault) = cpu.threads.filter(|_| threads).and_then(|t| uneven(t, hardware)) {
-        checks.add(fault);
+    } else if let Some(finding) = cpu.threads.filter(|_| threads).and_then(|t| uneven(t, hardware))
+    {
+        checks.add(finding);
     } else if let Some(ids) = cpu.os_ids.as_ref().filter(|_| cores && threads) {
         let seen = hardware.os_ids();
-        let fault = Fault::fail(CPU, "the kernel numbers the CPUs in another order")
+        let finding = Finding::fail(Code::Cpu, "the kernel numbers the CPUs in another order")
             .declared(ids.span, words::list(&ids.value))
             .observed(words::list(&seen))
             .help("copy `os-ids` from `topoc import hwloc`");
-        checks.record(CPU, (seen != ids.value).then_some(fault));
+        checks.record(Code::Cpu, (seen != ids.value).then_some(finding));
     }
     Numbering { cores, numa, l3 }
 }
 
 /// Some cores have the declared threads, and others do not.
-fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Fault> {
+fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Finding> {
     let cores = (0..).zip(&hardware.cores).filter(|(_, core)| core.cpus.len() < declared.value);
     let short: IdSet = cores.map(|(number, _)| number).collect();
     (!short.is_empty()).then(|| {
-        Fault::fail(CPU, "some cores have too few threads (SMT)")
+        Finding::fail(Code::Cpu, "some cores have too few threads (SMT)")
             .declared(declared.span, declared.value)
             .observed(format!("fewer on {}", short.named("core")))
             .help(
@@ -125,35 +131,40 @@ fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Fault> {
 }
 
 /// Firmware and the kernel keep 1 to 3% for themselves; a lost module costs more on top of that.
-fn memory(declared: Spanned<Size>, hardware: &Hardware) -> Option<Fault> {
+fn memory(declared: Spanned<Size>, hardware: &Hardware) -> Option<Finding> {
     let (expected, seen) = (declared.value.0 >> 20, hardware.memory_mib());
-    let fault = if hardware.hidden_numa {
-        return Some(partial(MEMORY));
+    let finding = if hardware.hidden_numa {
+        return Some(partial(Code::Memory));
     } else if seen == 0 {
-        Fault::unknown(MEMORY, "the host does not report its memory")
+        Finding::unknown(Code::Memory, "the host does not report its memory")
     } else if seen + 512 < expected - expected * 7 / 200 {
-        Fault::fail(MEMORY, "memory is missing").help("look for a failed module in the host's log")
+        Finding::fail(Code::Memory, "memory is missing")
+            .help("look for a failed module in the host's log")
     } else if seen > expected + expected / 10 + 512 {
-        Fault::warning(MEMORY, "there is more memory than declared")
+        Finding::warning(Code::Memory, "there is more memory than declared")
     } else {
         return None;
     };
-    Some(fault.declared(declared.span, declared.value).observed(Size(seen << 20)))
+    Some(finding.declared(declared.span, declared.value).observed(Size(seen << 20)))
 }
 
-fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<Fault> {
+fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<Finding> {
     if hardware.hidden_numa {
-        return Some(partial(DISTANCES));
+        return Some(partial(Code::NumaDistances));
     }
     let Some(seen) = &hardware.numa_distances else {
-        let fault = Fault::unknown(DISTANCES, "the host does not report NUMA distances");
-        return (declared.value.len().max(hardware.numa.len()) > 1).then_some(fault);
+        let finding =
+            Finding::unknown(Code::NumaDistances, "the host does not report NUMA distances");
+        return (declared.value.len().max(hardware.numa.len()) > 1).then_some(finding);
     };
     let row = |matrix: &[Vec<u32>], n: usize| matrix.get(n).map_or("none".to_owned(), words::list);
     let domain = (0..seen.len().max(declared.value.len()))
         .find(|&n| seen.get(n) != declared.value.get(n))?;
-    let fault = Fault::fail(DISTANCES, format!("the distances from NUMA domain {domain} differ"))
-        .declared(declared.span, row(&declared.value, domain))
-        .observed(row(seen, domain));
-    Some(fault.help("compare the firmware's NUMA settings with those of a good host"))
+    let finding = Finding::fail(
+        Code::NumaDistances,
+        format!("the distances from NUMA domain {domain} differ"),
+    )
+    .declared(declared.span, row(&declared.value, domain))
+    .observed(row(seen, domain));
+    Some(finding.help("compare the firmware's NUMA settings with those of a good host"))
 }

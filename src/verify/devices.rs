@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::cpu::Numbering;
-use super::finding::{Checks, Fault, Status};
+use super::finding::{Code, Finding, Status};
 use super::inventory::{Group, Inventory};
+use super::ledger::Checks;
 use crate::diagnostic::words;
 use crate::observe::Hardware;
 use crate::units::Rate;
-
-const LOCALITY: &str = "verify::locality";
-const PAIRING: &str = "verify::pcie-switch";
-const LINK: &str = "verify::pcie-link";
 
 pub fn check(
     inventory: &Inventory,
@@ -25,15 +22,15 @@ pub fn check(
     let mut in_place = true;
     for &(group, may_idle) in &groups {
         if group.locality.numa.is_some() && numbering.numa {
-            in_place &= checks.record(LOCALITY, domains(group, hardware));
+            in_place &= checks.record(Code::Locality, domains(group, hardware));
         }
         if group.locality.pcie_width.is_some() || group.locality.pcie_speed.is_some() {
-            checks.record(LINK, link(group, may_idle));
+            checks.record(Code::PcieLink, link(group, may_idle));
         }
     }
     // A device in another domain has left its switch too.
     if in_place && groups.iter().any(|(group, _)| group.locality.pcie_switch.is_some()) {
-        checks.record(PAIRING, pairing(groups.iter().map(|(group, _)| *group)));
+        checks.record(Code::PcieSwitch, pairing(groups.iter().map(|(group, _)| *group)));
     }
 }
 
@@ -50,7 +47,7 @@ pub fn gigabytes(megabytes: impl Into<u64>) -> String {
     }
 }
 
-fn domains(group: &Group, hardware: &Hardware) -> Vec<Fault> {
+fn domains(group: &Group, hardware: &Hardware) -> Vec<Finding> {
     let Some(declared) = &group.locality.numa else { return Vec::new() };
     let (mut moved, mut doubtful) = (Vec::new(), Vec::new());
     for (slot, found) in group.found() {
@@ -63,19 +60,22 @@ fn domains(group: &Group, hardware: &Hardware) -> Vec<Fault> {
     }
     let verb =
         if moved.len() == 1 { "is in another NUMA domain" } else { "are in other NUMA domains" };
-    let failure =
-        Fault::fail(LOCALITY, format!("{} {verb}", words::list(moved.iter().map(|m| &m.0))))
-            .declared(declared.span, format!("NUMA {}", words::list(moved.iter().map(|m| m.1))))
-            .observed(format!("NUMA {}", words::list(moved.iter().map(|m| m.2))))
-            .help("check the slot that it is in; if the host is right, mend `numa=`");
+    let failure = Finding::fail(
+        Code::Locality,
+        format!("{} {verb}", words::list(moved.iter().map(|m| &m.0))),
+    )
+    .declared(declared.span, format!("NUMA {}", words::list(moved.iter().map(|m| m.1))))
+    .observed(format!("NUMA {}", words::list(moved.iter().map(|m| m.2))))
+    .help("check the slot that it is in; if the host is right, mend `numa=`");
     let doubt = format!("the host gives no single NUMA domain for {}", words::list(&doubtful));
-    let doubt = Fault::unknown(LOCALITY, doubt).declared(declared.span, "`numa=`");
-    let faults = [(!moved.is_empty()).then_some(failure), (!doubtful.is_empty()).then_some(doubt)];
-    faults.into_iter().flatten().collect()
+    let doubt = Finding::unknown(Code::Locality, doubt).declared(declared.span, "`numa=`");
+    let findings =
+        [(!moved.is_empty()).then_some(failure), (!doubtful.is_empty()).then_some(doubt)];
+    findings.into_iter().flatten().collect()
 }
 
 /// An idle GPU slows its link down, so for a GPU only lost lanes are a failure.
-fn link(group: &Group, may_idle: bool) -> Option<Fault> {
+fn link(group: &Group, may_idle: bool) -> Option<Finding> {
     let (width, speed) = (group.locality.pcie_width, group.locality.pcie_speed);
     let (mut narrow, mut slow, mut unseen) = (Vec::new(), Vec::new(), None);
     for (slot, found) in group.found() {
@@ -96,9 +96,9 @@ fn link(group: &Group, may_idle: bool) -> Option<Fault> {
             _ => {}
         }
     }
-    let fault = |status, what: &str, found: &[(u32, String)]| {
+    let finding = |status, what: &str, found: &[(u32, String)]| {
         let labels = words::list(found.iter().map(|(slot, _)| group.label(*slot)));
-        Fault::new(status, LINK, format!("the PCIe link of {labels} is {what}"))
+        Finding::new(status, Code::PcieLink, format!("the PCIe link of {labels} is {what}"))
             .observed(words::list(found.iter().map(|(_, seen)| seen)))
             .help(match status {
                 Status::Fail => "reseat the card, and check the slot and riser",
@@ -107,43 +107,45 @@ fn link(group: &Group, may_idle: bool) -> Option<Fault> {
     };
     if let Some(width) = width.filter(|_| !narrow.is_empty()) {
         return Some(
-            fault(Status::Fail, "narrow", &narrow)
+            finding(Status::Fail, "narrow", &narrow)
                 .declared(width.span, format!("x{}", width.value)),
         );
     }
     if let Some(speed) = speed.filter(|_| !slow.is_empty()) {
         let status = if may_idle { Status::Warning } else { Status::Fail };
         return Some(
-            fault(status, "slow", &slow).declared(speed.span, gigabytes(megabytes(speed.value))),
+            finding(status, "slow", &slow).declared(speed.span, gigabytes(megabytes(speed.value))),
         );
     }
     let (span, what) = unseen?;
     let message = format!("the PCIe link {what} of the {}s was not seen", group.noun);
-    Some(Fault::unknown(LINK, message).declared(span, format!("`pcie-{what}=`")))
+    Some(Finding::unknown(Code::PcieLink, message).declared(span, format!("`pcie-{what}=`")))
 }
 
-fn pairing<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Vec<Fault> {
+fn pairing<'a>(groups: impl Iterator<Item = &'a Group<'a>>) -> Vec<Finding> {
     let mut first_behind = BTreeMap::new();
-    let mut faults = Vec::new();
+    let mut findings = Vec::new();
     for group in groups {
         let Some(declared) = &group.locality.pcie_switch else { continue };
         for (slot, found) in group.found() {
             let (switch, own) = (declared.value[slot as usize], found.device);
             let (label, first) = first_behind.entry(switch).or_insert((group.label(slot), own));
-            let fault = match (first.root_port, own.root_port) {
+            let finding = match (first.root_port, own.root_port) {
                 _ if first.pci == own.pci => continue,
                 (Some(theirs), Some(ours)) if theirs == ours => continue,
-                (None, None) => Fault::unknown(PAIRING, "the host shows no PCIe bridges"),
-                _ => Fault::fail(
-                    PAIRING,
+                (None, None) => {
+                    Finding::unknown(Code::PcieSwitch, "the host shows no PCIe bridges")
+                }
+                _ => Finding::fail(
+                    Code::PcieSwitch,
                     format!("{} and {label} share no PCIe switch", group.label(slot)),
                 )
                 .declared(declared.span, format!("both behind switch {switch}"))
                 .observed("different root ports")
                 .help("their traffic crosses the CPU: check the slots that they are in"),
             };
-            faults.push(fault);
+            findings.push(finding);
         }
     }
-    faults
+    findings
 }

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::devices::megabytes;
-use super::finding::{Checks, Fault, Status};
+use super::finding::{Code, Finding, Status};
+use super::ledger::Checks;
 use crate::diagnostic::{Spanned, words};
 use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
 use crate::observe::{Device, Hardware, Unit};
 use crate::units::IdSet;
-
-const ACCELERATORS: &str = "verify::accelerators";
-const NICS: &str = "verify::nics";
 
 #[derive(Clone, Copy)]
 pub struct Found<'a> {
@@ -88,12 +86,12 @@ impl<'a> Group<'a> {
     }
 
     /// Fills the slots by address, else by name, and reports those that stay empty.
-    fn identify(&mut self, mut pool: Vec<Found<'a>>, code: &'static str) -> Option<Fault> {
+    fn identify(&mut self, mut pool: Vec<Found<'a>>, code: Code) -> Option<Finding> {
         let (pci, names) = (&self.locality.pci, &self.locality.names);
         let has_names = pool.iter().any(|found| !found.device.names.is_empty());
         if pci.is_none() && !has_names && !pool.is_empty() {
             let message = format!("the host gives its {}s no names to match", self.noun);
-            return Some(Fault::unknown(code, message).help("identify them with `pci=`"));
+            return Some(Finding::unknown(code, message).help("identify them with `pci=`"));
         }
         let name = |slot: u32| names.as_ref().map(|names| names.value.get(slot));
         for slot in 0..self.count.value {
@@ -117,14 +115,14 @@ impl<'a> Group<'a> {
             };
             let Some((slot, found)) = self.found().find(is_misnamed) else {
                 let (slot, _) = self.found().find(|(_, found)| found.device.names.is_empty())?;
-                let fault = Fault::unknown(code, format!("{} shows no name", self.label(slot)))
+                let finding = Finding::unknown(code, format!("{} shows no name", self.label(slot)))
                     .declared(names.as_ref()?.span, name(slot)?);
-                return Some(fault.help("check that its driver is loaded"));
+                return Some(finding.help("check that its driver is loaded"));
             };
-            let fault = Fault::fail(code, format!("{} has another name", self.label(slot)))
+            let finding = Finding::fail(code, format!("{} has another name", self.label(slot)))
                 .declared(names.as_ref()?.span, name(slot)?)
                 .observed(words::list(&found.device.names));
-            return Some(fault.help("scripts that select it by name will get another device"));
+            return Some(finding.help("scripts that select it by name will get another device"));
         }
         self.is_broken = true;
         let verb = if missing.len() == 1 { "is" } else { "are" };
@@ -137,14 +135,14 @@ impl<'a> Group<'a> {
         } else {
             format!("; others: {}", words::list(others))
         };
-        let fault = Fault::fail(code, format!("{labels} {verb} missing"))
+        let finding = Finding::fail(code, format!("{labels} {verb} missing"))
             .declared(span, words::count(self.count.value, &self.noun))
             .observed(format!("{} of them{others}", self.found().count()));
-        Some(fault.help(MISSING_HELP))
+        Some(finding.help(MISSING_HELP))
     }
 
     /// Too few or too many, with no address to tell which. The declared domains may narrow it down.
-    fn miscounted(&mut self, pool: &[Found], code: &'static str) -> Fault {
+    fn miscounted(&mut self, pool: &[Found], code: Code) -> Finding {
         self.is_broken = true;
         let (declared, seen) = (self.count.value, pool.len() as u32);
         let domains = self.locality.numa.iter().flat_map(|numa| &numa.value);
@@ -165,14 +163,14 @@ impl<'a> Group<'a> {
             _ => format!("{} {verb} missing", words::count(lost, noun)),
         };
         let addresses = words::list(pool.iter().map(|found| found.device.pci));
-        Fault::fail(code, message)
+        Finding::fail(code, message)
             .declared(self.count.span, words::count(declared, noun))
             .observed(if seen == 0 { "none".to_owned() } else { format!("{seen}: {addresses}") })
             .help(if lost > 0 { MISSING_HELP } else { SPARE_HELP })
     }
 
     /// The devices of `pool` that stand for no slot.
-    fn spares(&self, pool: &[Found]) -> Option<Fault> {
+    fn spares(&self, pool: &[Found]) -> Option<Finding> {
         let is_spare = |other: &&Found| self.found().all(|(_, own)| !own.is(other));
         let spares: Vec<_> = pool.iter().filter(is_spare).map(|found| found.device).collect();
         // One of another model may only drive a display.
@@ -181,21 +179,25 @@ impl<'a> Group<'a> {
         let status = if spares.iter().any(is_alike) { Status::Fail } else { Status::Warning };
         let addresses = words::list(spares.iter().map(|spare| spare.pci));
         (!spares.is_empty()).then(|| {
-            Fault::new(status, ACCELERATORS, format!("there are more {}s than declared", self.noun))
-                .declared(self.count.span, words::count(self.count.value, &self.noun))
-                .observed(format!("also {addresses}"))
-                .help("an extra one can shift the numbers of the others; if it belongs, declare it")
+            Finding::new(
+                status,
+                Code::Accelerators,
+                format!("there are more {}s than declared", self.noun),
+            )
+            .declared(self.count.span, words::count(self.count.value, &self.noun))
+            .observed(format!("also {addresses}"))
+            .help("an extra one can shift the numbers of the others; if it belongs, declare it")
         })
     }
 
     /// With a bare count, a device of another model may be standing in for a missing one.
-    fn mixture(&self) -> Option<Fault> {
+    fn mixture(&self) -> Option<Finding> {
         let (_, first) = self.found().next().filter(|_| !self.is_identified())?;
         let (slot, _) = self.found().find(|(_, f)| f.device.product() != first.device.product())?;
         let message = format!("{} and {} are different models", self.label(0), self.label(slot));
-        let fault = Fault::warning(ACCELERATORS, message)
+        let finding = Finding::warning(Code::Accelerators, message)
             .declared(self.count.span, words::count(self.count.value, &self.noun));
-        Some(fault.help("one may be missing; if the mixture is meant, list them with `pci=`"))
+        Some(finding.help("one may be missing; if the mixture is meant, list them with `pci=`"))
     }
 }
 
@@ -204,17 +206,17 @@ const SPARE_HELP: &str = "if the host is right, mend `count=`";
 
 pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks) -> Inventory<'a> {
     let no_pci = |code| {
-        Fault::unknown(code, "there is no PCI data, so devices were not seen")
+        Finding::unknown(code, "there is no PCI data, so devices were not seen")
             .help("use an hwloc with I/O discovery, and do not dump with `--no-io`")
     };
     let accelerators = system.accelerators.as_ref().map(|declared| {
         let noun = if declared.model.kind == AcceleratorKind::Gpu { "GPU" } else { "accelerator" };
         let mut group = Group::new(noun.to_owned(), &declared.locality, declared.count);
-        let fault = match hardware.sees_pci {
+        let finding = match hardware.sees_pci {
             true => accelerators(&mut group, declared, hardware),
-            false => Some(no_pci(ACCELERATORS)),
+            false => Some(no_pci(Code::Accelerators)),
         };
-        checks.record(ACCELERATORS, fault);
+        checks.record(Code::Accelerators, finding);
         group
     });
     let new_group = |declared: &'a Nics| {
@@ -229,16 +231,16 @@ pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks)
     for index in order {
         let group = &mut nics[index];
         let whole = |device| Found { device, part: None };
-        let fault = if !hardware.sees_pci {
-            Some(no_pci(NICS))
+        let finding = if !hardware.sees_pci {
+            Some(no_pci(Code::Nics))
         } else if group.is_identified() {
-            group.identify(hardware.nics.iter().map(whole).collect(), NICS)
+            group.identify(hardware.nics.iter().map(whole).collect(), Code::Nics)
         } else {
             let free = hardware.nics.iter().filter(|nic| !taken.contains(&nic.pci.card()));
             guess_nics(group, &system.nics[index], free.map(whole).collect())
         };
         taken.extend(group.found().map(|(_, found)| found.device.pci.card()));
-        checks.record(NICS, fault);
+        checks.record(Code::Nics, finding);
     }
     Inventory { accelerators, nics }
 }
@@ -247,7 +249,7 @@ fn accelerators<'a>(
     group: &mut Group<'a>,
     declared: &Accelerators,
     hardware: &'a Hardware,
-) -> Option<Fault> {
+) -> Option<Finding> {
     let count = declared.count.value as usize;
     let gpus = || hardware.accelerators.iter();
     let by_partition = count > gpus().len() && count <= gpus().map(|g| g.partitions as usize).sum();
@@ -256,24 +258,25 @@ fn accelerators<'a>(
         (0..parts).map(move |part| Found { device, part: (parts > 1).then_some(part) })
     };
     let pool: Vec<Found> = gpus().flat_map(units).collect();
-    let fault = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
-        Some(Fault::unknown(ACCELERATORS, "accelerators of this kind cannot be recognized"))
+    let finding = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
+        Some(Finding::unknown(Code::Accelerators, "accelerators of this kind cannot be recognized"))
     } else if group.is_identified() {
-        group.identify(pool.clone(), ACCELERATORS)
+        group.identify(pool.clone(), Code::Accelerators)
     } else if let Some(chosen) = exactly(count, &pool) {
         group.slots = chosen.into_iter().map(Some).collect();
         None
     } else {
-        Some(group.miscounted(&pool, ACCELERATORS))
+        Some(group.miscounted(&pool, Code::Accelerators))
     };
     let other_make = || {
         let vendor = declared.locality.vendor?;
         let (slot, found) = group.found().find(|(_, f)| f.device.vendor() != Some(vendor.value))?;
-        let fault = Fault::fail(ACCELERATORS, format!("{} is of another make", group.label(slot)));
+        let finding =
+            Finding::fail(Code::Accelerators, format!("{} is of another make", group.label(slot)));
         let seen = format!("PCI vendor {:04x}", found.device.vendor_id);
-        Some(fault.declared(vendor.span, vendor.value.word()).observed(seen))
+        Some(finding.declared(vendor.span, vendor.value.word()).observed(seen))
     };
-    fault.or_else(other_make).or_else(|| group.spares(&pool)).or_else(|| group.mixture())
+    finding.or_else(other_make).or_else(|| group.spares(&pool)).or_else(|| group.mixture())
 }
 
 /// All of `pool` if it has `count` devices, else the one product that it has so many of.
@@ -290,7 +293,7 @@ fn guess_nics<'a>(
     group: &mut Group<'a>,
     declared: &Nics,
     mut free: Vec<Found<'a>>,
-) -> Option<Fault> {
+) -> Option<Finding> {
     let count = declared.count.value as usize;
     // A plain port whose slot cannot carry a quarter of the rate is no stand-in for a lost card.
     let least = declared.speed.map_or(0, |speed| megabytes(speed.value) / 4);
@@ -305,12 +308,13 @@ fn guess_nics<'a>(
     let Some(mut chosen) = exactly(count, &cards).or_else(by_function) else {
         let is_first = declared.group.is_none() || free.len() < count;
         if pool.len() < count && is_first {
-            return Some(group.miscounted(pool, NICS));
+            return Some(group.miscounted(pool, Code::Nics));
         }
-        let fault = Fault::unknown(NICS, format!("cannot tell which are the {}s", group.noun))
-            .declared(declared.count.span, words::count(declared.count.value, &group.noun))
-            .observed(words::list(free.iter().map(|found| found.device.name())));
-        return Some(fault.help("name them with `names=` or `pci=`"));
+        let finding =
+            Finding::unknown(Code::Nics, format!("cannot tell which are the {}s", group.noun))
+                .declared(declared.count.span, words::count(declared.count.value, &group.noun))
+                .observed(words::list(free.iter().map(|found| found.device.name())));
+        return Some(finding.help("name them with `names=` or `pci=`"));
     };
     // Nothing fixes their order, so each slot first takes one from its own domain.
     for (slot, &domain) in group.locality.numa.iter().flat_map(|n| &n.value).enumerate() {

@@ -10,6 +10,7 @@ mod cpu;
 mod devices;
 mod finding;
 mod inventory;
+mod ledger;
 mod peers;
 mod placement;
 mod position;
@@ -22,11 +23,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 pub use devices::gigabytes;
+pub use finding::{Code, TextOptions};
 pub use selection::Selection;
-pub use verdict::Verdict;
+pub use verdict::{HostVerdict, Verdict};
 
 use self::binding::Binding;
-use self::finding::{Checks, Fault, Ledger, Status};
+use self::finding::{Finding, Findings, Status};
+use self::ledger::{Checks, Ledger};
 use self::placement::Setting;
 use self::selection::Listing;
 use crate::analyze::Subject;
@@ -35,10 +38,6 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Placement, System};
 use crate::observe::{Hardware, Host, Snapshot};
 use crate::units::Hostlist;
-
-const HOSTS: &str = "verify::hosts";
-const MISSING_RANKS: &str = "verify::missing-ranks";
-const UNSEEN: &str = "verify::unseen";
 
 #[derive(Default)]
 pub struct Request {
@@ -60,7 +59,7 @@ struct Judge<'a> {
     snapshot: &'a Snapshot,
     request: &'a Request,
     ledger: Ledger<'a>,
-    verdict: Verdict,
+    verdict: HostVerdict,
 }
 
 /// An error means that no verdict could be reached, as when it is unclear which system is meant.
@@ -68,9 +67,9 @@ pub fn verify(
     subject: Subject,
     snapshot: &Snapshot,
     request: &Request,
-) -> Result<Verdict, Diagnostic> {
+) -> Result<HostVerdict, Diagnostic> {
     let model = subject.model;
-    let (ledger, verdict) = (Ledger::default(), Verdict::new(snapshot, request.strict));
+    let (ledger, verdict) = (Ledger::default(), HostVerdict::new(snapshot));
     let mut judge = Judge { model, snapshot, request, ledger, verdict };
     let is_complete = judge.attendance();
     let listings = selection::listings(model, &snapshot.hosts);
@@ -80,20 +79,21 @@ pub fn verify(
     let Judge { mut ledger, mut verdict, .. } = judge;
     // The first fabric is the one that schedulers get.
     if let Some((plan, cluster)) = subject.plan.zip(model.cluster.as_ref())
-        && let Some(network) = plan.fabrics().next()
+        && let Some(topology) = plan.fabrics().next()
     {
         let name = |at: &Listing| Some(cluster.hosts[at.line].names.as_ref()?.value.get(at.index));
         let named = listings
             .iter()
             .zip(&snapshot.hosts)
             .filter_map(|(at, host)| Some((name(at.as_ref()?)?, host)));
-        position::check(network, &named.collect(), &mut ledger);
+        position::check(topology, &named.collect(), &mut ledger)?;
     }
-    if ledger.checks.keys().all(|code| [MISSING_RANKS, peers::PEERS].contains(code)) {
-        let fault = Fault::unknown(UNSEEN, "the system declares nothing that could be compared");
-        ledger.add_fault(&[], fault.help("draft its layout with `topoc import hwloc`"));
+    if ledger.checks.keys().all(|code| [Code::MissingRanks, Code::Peers].contains(code)) {
+        let finding =
+            Finding::unknown(Code::Unseen, "the system declares nothing that could be compared");
+        ledger.add_finding(&[], finding.help("draft its layout with `topoc import hwloc`"));
     }
-    verdict.findings = ledger.findings();
+    verdict.findings = Findings { list: ledger.findings(), strict: request.strict };
     verdict.checks = ledger.checks;
     Ok(verdict)
 }
@@ -107,16 +107,18 @@ impl<'a> Judge<'a> {
     fn attendance(&mut self) -> bool {
         let missing = self.snapshot.missing_ranks();
         if self.snapshot.size > 1 {
-            let fault =
-                Fault::fail(MISSING_RANKS, format!("{} never reported", missing.named("rank")))
-                    .observed(format!(
-                        "{} of {} ranks",
-                        self.snapshot.size - missing.len(),
-                        self.snapshot.size
-                    ))
-                    .help(MISSING_RANK_HELP);
+            let finding = Finding::fail(
+                Code::MissingRanks,
+                format!("{} never reported", missing.named("rank")),
+            )
+            .observed(format!(
+                "{} of {} ranks",
+                self.snapshot.size - missing.len(),
+                self.snapshot.size
+            ))
+            .help(MISSING_RANK_HELP);
             let mut checks = Checks::default();
-            checks.record(MISSING_RANKS, (!missing.is_empty()).then_some(fault));
+            checks.record(Code::MissingRanks, (!missing.is_empty()).then_some(finding));
             self.ledger.add(&[], checks);
         }
         missing.is_empty()
@@ -143,20 +145,22 @@ impl<'a> Judge<'a> {
         }
         let names = lines.iter().find_map(|line| line.names.as_ref());
         if let Some(names) = names.filter(|_| !is_forced && !strangers.is_empty()) {
-            let fault = match fallback {
-                Ok(system) => Fault::warning(
-                    HOSTS,
+            let finding = match fallback {
+                Ok(system) => Finding::warning(
+                    Code::Hosts,
                     format!(
                         "not among the declared names; checked as {}",
                         words::quote(&system.name)
                     ),
                 ),
-                Err(_) => Fault::unknown(HOSTS, "not among the declared names, so not checked"),
+                Err(_) => {
+                    Finding::unknown(Code::Hosts, "not among the declared names, so not checked")
+                }
             };
-            let fault = fault
+            let finding = finding
                 .declared(names.span, "`names=`")
                 .help("mend `names=`, or choose with `--system`");
-            self.ledger.add_fault(&strangers, fault);
+            self.ledger.add_finding(&strangers, finding);
         }
         Ok(fleets.into_values().collect())
     }
@@ -173,17 +177,19 @@ impl<'a> Judge<'a> {
         let mut undeclared: IndexMap<String, Vec<&Host>> = IndexMap::new();
         for (kind, hosts) in &fleet.kinds {
             let Some(hardware) = kind.map(|kind| &self.snapshot.hardware[kind]) else {
-                let fault =
-                    Fault::unknown(UNSEEN, "the hardware was not seen, so nothing was checked");
+                let finding = Finding::unknown(
+                    Code::Unseen,
+                    "the hardware was not seen, so nothing was checked",
+                );
                 let help = "the host's first rank must report, and must find libhwloc.so.15";
-                self.ledger.add_fault(hosts, fault.help(help));
+                self.ledger.add_finding(hosts, finding.help(help));
                 continue;
             };
             let (mut checks, numbering, inventory) = judge_hardware(system, hardware);
             if let Some(usual) =
                 usual.filter(|_| self.snapshot.hosts.len() > 1 && !checks.has_failed())
             {
-                checks.record(peers::PEERS, peers::compare(hardware, usual));
+                checks.record(Code::Peers, peers::compare(hardware, usual));
             }
             self.ledger.add(hosts, checks);
             // Only a note: many hosts have storage NICs that their declaration leaves out.
@@ -197,7 +203,8 @@ impl<'a> Judge<'a> {
             let mut is_misplaced = false;
             for host in hosts {
                 let checks = placement::check(&setting, host);
-                is_misplaced |= checks.faults.iter().any(|fault| fault.status < Status::Unknown);
+                is_misplaced |=
+                    checks.findings.iter().any(|finding| finding.status < Status::Unknown);
                 self.ledger.add(&[host], checks);
             }
             if is_misplaced {
@@ -205,7 +212,7 @@ impl<'a> Judge<'a> {
             }
         }
         for (nics, mut hosts) in undeclared {
-            finding::sort_by_name(&mut hosts);
+            ledger::sort_by_name(&mut hosts);
             let hosts = words::clip(&Hostlist::compress(hosts.iter().map(|host| &host.name)), 80);
             self.verdict.notes.push(format!("{hosts}: undeclared NICs were not checked: {nics}"));
         }
@@ -230,13 +237,13 @@ impl<'a> Judge<'a> {
         };
         let is_for_one = placement.ranks.is_some_and(|ranks| ranks.value == 1);
         if !is_job && (self.snapshot.size == 0 || !(is_named || is_for_one)) {
-            let fault = Fault::unknown(
-                UNSEEN,
+            let finding = Finding::unknown(
+                Code::Unseen,
                 "no launcher started a job, so ranks were not checked",
             )
             .declared(placement.span, format!("placement {}", words::quote(&placement.name)))
             .help("run it under srun or mpirun, or check only the hardware with `--no-placement`");
-            self.ledger.add_fault(&[], fault);
+            self.ledger.add_finding(&[], finding);
             return Ok(None);
         }
         check::placement::check(placement, system)?;

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::devices::gigabytes;
-use super::finding::Fault;
+use super::finding::{Code, Finding};
 use crate::diagnostic::words;
 use crate::observe::{Device, Hardware};
 use crate::units::Size;
 
-pub const PEERS: &str = "verify::peers";
-
 /// A warning, since a site may mix models on purpose.
-pub fn compare(own: &Hardware, usual: &Hardware) -> Option<Fault> {
+pub fn compare(own: &Hardware, usual: &Hardware) -> Option<Finding> {
     let (mut ours, theirs) = (traits(own), traits(usual));
     let (memory, usual_memory) = (own.memory_mib(), usual.memory_mib());
     if memory.abs_diff(usual_memory) > usual_memory / 100 + 512 {
@@ -22,10 +20,10 @@ pub fn compare(own: &Hardware, usual: &Hardware) -> Option<Fault> {
     };
     let sides: Vec<_> =
         side("has", &ours, &theirs).into_iter().chain(side("lacks", &theirs, &ours)).collect();
-    let fault = Fault::warning(PEERS, "differs from most hosts of its system")
+    let finding = Finding::warning(Code::Peers, "differs from most hosts of its system")
         .observed(sides.join("; "))
         .help("if that is meant, give these hosts a system of their own");
-    (!sides.is_empty()).then_some(fault)
+    (!sides.is_empty()).then_some(finding)
 }
 
 /// A GPU's link speed is left out, because it changes with load.

@@ -2,14 +2,13 @@
 //! simulator the rate that is reached in practice.
 
 use super::devices::{gigabytes, megabytes};
-use super::finding::{Checks, Fault};
+use super::finding::{Code, Finding};
 use super::inventory::Group;
+use super::ledger::Checks;
 use crate::diagnostic::words;
-use crate::model::{ScaleUp, Wiring};
+use crate::model::{ScaleUp, ScaleUpWiring};
 use crate::observe::{Hardware, Link, Peer};
 use crate::units::Pci;
-
-const SCALE_UP: &str = "verify::scale-up";
 
 /// What joins two ends.
 enum Seen {
@@ -24,8 +23,9 @@ pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mu
     if group.is_broken {
         return;
     }
-    let unknown =
-        |message: &str| Fault::unknown(SCALE_UP, message).declared(declared.span, "`scale-up`");
+    let unknown = |message: &str| {
+        Finding::unknown(Code::ScaleUp, message).declared(declared.span, "`scale-up`")
+    };
     let links = &hardware.links;
     let surveyed = |slot: u32| {
         let found = group.slots.get(slot as usize).copied().flatten();
@@ -42,7 +42,7 @@ pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mu
     // Each is what was looked at, its declared rate, and what was seen of it.
     let mut spans: Vec<(String, u64, Option<Seen>)> = Vec::new();
     match &declared.wiring {
-        Wiring::Direct(edges) => spans.extend(edges.iter().filter_map(|edge| {
+        ScaleUpWiring::Direct(edges) => spans.extend(edges.iter().filter_map(|edge| {
             let ends = surveyed(edge.from).zip(surveyed(edge.to));
             if ends.is_some_and(|(from, to)| from == to) {
                 return None;
@@ -51,7 +51,7 @@ pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mu
             let name = format!("{0} {1} to {0} {2}", group.noun, edge.from, edge.to);
             Some((name, megabytes(edge.speed.times(edge.count)), seen))
         })),
-        Wiring::Switched { links: counts, .. } => {
+        ScaleUpWiring::Switched { links: counts, .. } => {
             let rate = megabytes(declared.speed.value.times(counts.iter().sum::<u32>()));
             // Without a switch in sight, the declared one stands for all of a GPU's links.
             let has_switches = links.edges.iter().any(|link| matches!(link.to, Peer::Switch(_)));
@@ -71,22 +71,24 @@ pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mu
         _ => None,
     };
     let short: Vec<_> = spans.iter().filter_map(shortfall).collect();
-    let fault = if !short.is_empty() {
+    let finding = if !short.is_empty() {
         let names = words::list(short.iter().map(|s| &s.0));
-        let fault = Fault::fail(SCALE_UP, format!("scale-up links are down or slow: {names}"))
-            .declared(declared.span, words::list(short.iter().map(|s| gigabytes(s.1))))
-            .observed(words::list(short.iter().map(|s| &s.2)));
+        let finding =
+            Finding::fail(Code::ScaleUp, format!("scale-up links are down or slow: {names}"))
+                .declared(declared.span, words::list(short.iter().map(|s| gigabytes(s.1))))
+                .observed(words::list(short.iter().map(|s| &s.2)));
         Some(
-            fault.help("see `nvidia-smi nvlink -s` or `rocm-smi --shownodesbw`; rates are one-way"),
+            finding
+                .help("see `nvidia-smi nvlink -s` or `rocm-smi --shownodesbw`; rates are one-way"),
         )
     } else if spans.iter().any(|span| span.2.is_none()) {
-        let fault = unknown("some or all scale-up links were not seen");
-        Some(fault.help("verify live, with the vendor's library and access to every GPU"))
+        let finding = unknown("some or all scale-up links were not seen");
+        Some(finding.help("verify live, with the vendor's library and access to every GPU"))
     } else if spans.iter().any(|span| matches!(span.2, Some(Seen::UnknownRate))) {
-        let fault = unknown("the accelerators are linked, but the rates were not seen");
-        Some(fault.help("verify live, where the vendor's library gives them"))
+        let finding = unknown("the accelerators are linked, but the rates were not seen");
+        Some(finding.help("verify live, where the vendor's library gives them"))
     } else {
         None
     };
-    checks.record(SCALE_UP, fault);
+    checks.record(Code::ScaleUp, finding);
 }

@@ -109,7 +109,4 @@ fn changes_that_leave_every_count_alone_are_still_shown() {
             .exits(1)
             .says(figure);
     }
-    let huge = "system n { nics count=1 speed=\"1G\"; }
-        cluster c { hosts n count=2; fabric f clos { tier l down=1; tier u count=1 links=8000000; }; }";
-    Sandbox::with(huge).topoc("diff cluster.kdl cluster.kdl").ok().says("not compared");
 }

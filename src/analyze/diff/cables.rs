@@ -1,11 +1,16 @@
 //! Which installed cables stay, move, go or are new. A cable is known by the port at its lower end.
+//!
+//! Each old switch and host is set beside the new one that it matches, and their cables are walked
+//! in the order of their ports. No list of all cables is held, so this works at any size.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::plan::{Network, Node, NodeId, Port, View};
-use crate::units::Rate;
+use super::matching::{Hosts, Matching};
+use crate::model::Role;
+use crate::topology::{Cable, Device, DeviceId, Link, Port, PortId, Topology, View};
 
 #[derive(Serialize, Default, Clone, PartialEq)]
 pub struct Recabling {
@@ -19,9 +24,13 @@ pub struct Recabling {
     pub fewest_moves: u64,
     pub removed: u64,
     pub added: u64,
-    /// Of those that stay or move, the ones that change speed.
+    /// Of those that stay or move, the ones that change speed, and latency or error rate.
     pub speed_changed: u64,
+    pub quality_changed: u64,
+    /// Perhaps only the first of them.
     pub moves: Vec<Move>,
+    /// One of those whose latency or error rate changes.
+    pub quality_example: Option<Move>,
 }
 
 #[derive(Serialize, Clone, PartialEq)]
@@ -31,129 +40,213 @@ pub struct Move {
     pub to: String,
 }
 
-/// A device, by an id that both plans share, and its port.
-type End = (u32, Port);
-
-struct Cable {
-    lower: End,
-    upper: End,
-    rate: Rate,
-    tier: usize,
-    /// In the cable's own plan.
-    nodes: [NodeId; 2],
-}
-
-/// Gives equal ids to the switches, and to the hosts, that have equal names.
-#[derive(Default)]
-struct Registry {
-    ids: HashMap<(bool, String), u32>,
-}
-
-impl Registry {
-    fn id(&mut self, is_switch: bool, name: String) -> u32 {
-        let next = self.ids.len() as u32;
-        *self.ids.entry((is_switch, name)).or_insert(next)
+impl Recabling {
+    pub fn moved(&self) -> u64 {
+        self.moved_port + self.moved_switch
     }
 
-    fn cables(&mut self, network: &Network) -> Vec<Cable> {
-        let switches: Vec<u32> =
-            (0..network.switches()).map(|n| self.id(true, network.fabric.switch(n).name)).collect();
-        let ids = |run: &crate::plan::Run| {
-            (0..run.count()).map(|host| self.id(false, run.host_name(host))).collect()
-        };
-        let hosts: Vec<Vec<u32>> = network.members.runs.iter().map(ids).collect();
-        let end = |node, lane| match network.node(node) {
-            Node::Switch(index) => (switches[index as usize], network.fabric.port(index, lane)),
-            // A NIC's lanes count through the host, and those of a chip on a grid only the chip.
-            Node::Endpoint(at) => {
-                let chip = network.fabric.axes().first().map(|_| at.local);
-                (hosts[at.run][at.host as usize], Port { number: lane, leg: chip })
+    pub fn is_change(&self) -> bool {
+        self.moved() + self.removed + self.added + self.speed_changed + self.quality_changed > 0
+    }
+}
+
+/// A switch by its number, or a host by its place in the cluster.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Unit {
+    Switch(u32),
+    Host(u32),
+}
+
+/// A port of a unit. A NIC's ports count through the host, and those of a grid only the chip.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Socket {
+    chip: u32,
+    port: Port,
+}
+
+/// One of the two designs' fabrics.
+struct Side<'a> {
+    topology: &'a Topology,
+    /// By run: the place of its first host.
+    first_places: Vec<u32>,
+    /// By tier: its row of the result.
+    rows: Vec<usize>,
+}
+
+impl Side<'_> {
+    fn locate(&self, id: PortId) -> (Unit, Socket) {
+        match self.topology.device(id.device) {
+            Device::Endpoint(at) => {
+                let chip = if self.topology.structure().grid().is_some() { at.local } else { 0 };
+                (Unit::Host(self.first_places[at.run] + at.host), Socket { chip, port: id.port })
             }
-            Node::ScaleUpSwitch { .. } => unreachable!("scale-up links are no cables"),
-        };
-        let mut cables = Vec::with_capacity(network.links() as usize);
-        network.for_each_link(View::Installed, |link| {
-            if let Some(tier) = network.class(link.class).tier.filter(|_| !link.repeat) {
-                cables.extend((0..link.cables).map(|nth| Cable {
-                    lower: end(link.from, link.from_lane + nth),
-                    upper: end(link.to, link.to_lane + nth),
-                    rate: link.rate,
-                    tier,
-                    nodes: [link.from, link.to],
-                }));
+            Device::Switch(number) => (Unit::Switch(number), Socket { chip: 0, port: id.port }),
+            Device::ScaleUpSwitch { .. } => unreachable!("scale-up links are no cables"),
+        }
+    }
+
+    fn units(&self) -> impl Iterator<Item = Unit> {
+        let runs = self.topology.members.runs.iter().zip(&self.first_places);
+        let hosts = runs.filter(|(run, _)| !run.is(Role::Empty));
+        let hosts = hosts.flat_map(|(run, &first)| first..first + run.count());
+        (0..self.topology.switches()).map(Unit::Switch).chain(hosts.map(Unit::Host))
+    }
+
+    /// `None` for a host that is not on this fabric.
+    fn device(&self, unit: Unit) -> Option<DeviceId> {
+        match unit {
+            Unit::Switch(number) => Some(self.topology.switch_id(number)),
+            Unit::Host(place) => {
+                let run =
+                    self.first_places.partition_point(|&first| first <= place).checked_sub(1)?;
+                let (own, host) =
+                    (&self.topology.members.runs[run], place - self.first_places[run]);
+                (host < own.count() && !own.is(Role::Empty))
+                    .then(|| self.topology.host(run, host).id)
             }
-        });
-        cables.sort_by_key(|cable| cable.lower);
-        cables
+        }
+    }
+
+    /// The cables of `links`, which start at one unit, in the order of their sockets there.
+    fn cables<'s>(&'s self, links: &'s [Link]) -> Box<dyn Iterator<Item = (Socket, Cable)> + 's> {
+        let cables =
+            links.iter().flat_map(|link| (0..link.cables).map(|n| self.topology.cable(link, n)));
+        let cables = cables.map(|cable| (self.locate(cable.ends[0]).1, cable));
+        // Only links of several rates can take their ports out of order.
+        if links.iter().all(|link| link.rate == links[0].rate) {
+            return Box::new(cables);
+        }
+        let mut sorted: Vec<_> = cables.collect();
+        sorted.sort_by_key(|&(socket, _)| socket);
+        Box::new(sorted.into_iter())
+    }
+
+    /// Ports count from 1 here, as on a front panel.
+    fn describe(&self, PortId { device, port }: PortId) -> String {
+        let leg = port.leg.map_or(String::new(), |leg| format!(" leg {leg}"));
+        format!("{} port {}{leg}", self.topology.device_name(device), port.number + 1)
     }
 }
 
 /// Compares one fabric before and after, by tier, naming up to `most_moves` moves in each.
-pub fn compare(old: Option<&Network>, new: Option<&Network>, most_moves: usize) -> Vec<Recabling> {
-    let mut registry = Registry::default();
-    let [before, after] =
-        [old, new].map(|network| network.map_or(Vec::new(), |network| registry.cables(network)));
-    let mut rows = indexmap::IndexMap::new();
-    let [old_rows, new_rows] = [old, new].map(|network| {
-        let tiers = network
-            .into_iter()
-            .flat_map(|network| network.fabric.tiers().iter().map(move |tier| (network, tier)));
-        let row = |(network, tier): (&Network, &crate::plan::Tier)| {
-            let empty = Recabling {
-                fabric: network.name.clone(),
-                tier: tier.name.clone(),
-                ..Recabling::default()
-            };
-            rows.insert_full(tier.name.clone(), empty).0
+pub fn compare(
+    fabrics: [Option<&Topology>; 2],
+    hosts: &Hosts,
+    switches: Option<&Matching>,
+    most_moves: usize,
+) -> Vec<Recabling> {
+    let mut rows = IndexMap::new();
+    let mut side = |topology: Option<_>, places: &super::matching::Places| {
+        let topology: &Topology = topology?;
+        let row = |tier: &crate::topology::Tier| {
+            let (fabric, tier) = (topology.name.clone(), tier.name.clone());
+            let entry = rows.entry(tier.clone());
+            let index = entry.index();
+            entry.or_insert(Recabling { fabric, tier, ..Recabling::default() });
+            index
         };
-        tiers.map(row).collect::<Vec<_>>()
-    });
-
-    // For each tier and pair of devices, the cables that leave it less those that come.
-    let mut balances = HashMap::<(usize, u32, u32), i64>::new();
-    let mut after = after.iter().peekable();
-    for was in &before {
-        while let Some(fresh) = after.next_if(|is| is.lower < was.lower) {
-            rows[new_rows[fresh.tier]].added += 1;
-        }
-        let row = &mut rows[old_rows[was.tier]];
-        let Some(is) = after.next_if(|is| is.lower == was.lower) else {
-            row.removed += 1;
-            continue;
-        };
-        if is.upper.0 != was.upper.0 {
-            for (device, change) in [(was.upper.0, 1), (is.upper.0, -1)] {
-                *balances.entry((old_rows[was.tier], was.lower.0, device)).or_default() += change;
-            }
-        }
-        row.speed_changed += u64::from(is.rate != was.rate);
-        *match (is.upper == was.upper, is.upper.0 == was.upper.0) {
-            (true, _) => &mut row.kept,
-            (false, true) => &mut row.moved_port,
-            (false, false) => &mut row.moved_switch,
-        } += 1;
-        if let Some((old, new)) =
-            old.zip(new).filter(|_| is.upper != was.upper && row.moves.len() < most_moves)
-        {
-            let (end, from) =
-                (describe(old, was.nodes[0], was.lower), describe(old, was.nodes[1], was.upper));
-            row.moves.push(Move { end, from, to: describe(new, is.nodes[1], is.upper) });
-        }
+        let groups = places.groups_of_runs(topology).into_iter();
+        let first_places = groups.map(|group| places.place(group, 0)).collect();
+        Some(Side { topology, first_places, rows: topology.tiers().iter().map(row).collect() })
+    };
+    let (old, new) = (side(fabrics[0], &hosts.old), side(fabrics[1], &hosts.new));
+    let mut rows: Vec<Recabling> = rows.into_values().collect();
+    // Every cable goes or is new, until the comparison finds that it stays or moves.
+    old.iter().for_each(|old| count_cables(old, |row, cables| rows[row].removed += cables));
+    new.iter().for_each(|new| count_cables(new, |row, cables| rows[row].added += cables));
+    if let (Some(old), Some(new), Some(switches)) = (&old, &new, switches) {
+        Comparison { old, new, hosts, switches, most_moves, rows: &mut rows }.run();
     }
-    after.for_each(|fresh| rows[new_rows[fresh.tier]].added += 1);
-    balances
-        .into_iter()
-        .for_each(|((row, ..), balance)| rows[row].fewest_moves += balance.max(0) as u64);
-    rows.into_values().collect()
+    rows
 }
 
-/// Ports count from 1 here, as on a front panel.
-fn describe(network: &Network, node: NodeId, (_, port): End) -> String {
-    let leg = port.leg.filter(|_| matches!(network.node(node), Node::Switch(_)));
-    format!(
-        "{} port {}{}",
-        network.name_of(node),
-        port.number + 1,
-        leg.map_or(String::new(), |leg| format!(" leg {leg}"))
-    )
+fn count_cables(side: &Side, mut add: impl FnMut(usize, u64)) {
+    let mut stream = side.topology.stream(View::Installed).folded();
+    while let Some(step) = stream.next_device() {
+        for link in step.links {
+            let row = side.topology.tier_of(link).map_or(0, |tier| side.rows[tier]);
+            add(row, u64::from(link.cables) * u64::from(step.copies));
+        }
+    }
+}
+
+struct Comparison<'a> {
+    old: &'a Side<'a>,
+    new: &'a Side<'a>,
+    hosts: &'a Hosts<'a>,
+    switches: &'a Matching,
+    most_moves: usize,
+    rows: &'a mut [Recabling],
+}
+
+/// For each row and upper unit: the cables of one lower unit that leave it, less those that come.
+/// `None` stands for the old units that are gone.
+type Balances = BTreeMap<(usize, Option<Unit>), i64>;
+
+impl Comparison<'_> {
+    fn counterpart(&self, old: Unit) -> Option<Unit> {
+        match old {
+            Unit::Switch(number) => self.switches.get(number).map(Unit::Switch),
+            Unit::Host(place) => self.hosts.matching.get(place).map(Unit::Host),
+        }
+    }
+
+    fn run(mut self) {
+        let (old, new) = (self.old, self.new);
+        let (mut old_links, mut new_links) = (Vec::new(), Vec::new());
+        for unit in old.units() {
+            let counterpart = self.counterpart(unit).and_then(|unit| new.device(unit));
+            let Some((was, is)) = old.device(unit).zip(counterpart) else { continue };
+            old_links.clear();
+            new_links.clear();
+            old.topology.installed_links(was, &mut old_links);
+            new.topology.installed_links(is, &mut new_links);
+            let mut balances = Balances::new();
+            let mut after = new.cables(&new_links).peekable();
+            for (socket, was) in old.cables(&old_links) {
+                while after.next_if(|(other, _)| *other < socket).is_some() {}
+                if let Some((_, is)) = after.next_if(|(other, _)| *other == socket) {
+                    self.record(&was, &is, &mut balances);
+                }
+            }
+            for ((row, _), balance) in balances {
+                self.rows[row].fewest_moves += balance.max(0) as u64;
+            }
+        }
+    }
+
+    /// Two cables that start at the same port.
+    fn record(&mut self, was: &Cable, is: &Cable, balances: &mut Balances) {
+        let (old, new) = (self.old, self.new);
+        let ((old_unit, old_socket), (unit, socket)) =
+            (old.locate(was.ends[1]), new.locate(is.ends[1]));
+        let old_unit = self.counterpart(old_unit);
+        self.rows[new.rows[is.tier]].added -= 1;
+        let row = &mut self.rows[old.rows[was.tier]];
+        row.removed -= 1;
+        row.speed_changed += u64::from(was.rate != is.rate);
+        let before = old.topology.class(was.id.class).quality;
+        let after = new.topology.class(is.id.class).quality;
+        if before != after {
+            row.quality_changed += 1;
+            row.quality_example.get_or_insert_with(|| Move {
+                end: old.describe(was.ends[0]),
+                from: before.to_string(),
+                to: after.to_string(),
+            });
+        }
+        if old_unit != Some(unit) {
+            row.moved_switch += 1;
+            *balances.entry((old.rows[was.tier], old_unit)).or_default() += 1;
+            *balances.entry((old.rows[was.tier], Some(unit))).or_default() -= 1;
+        } else if old_socket != socket {
+            row.moved_port += 1;
+        } else {
+            return row.kept += 1;
+        }
+        if row.moves.len() < self.most_moves {
+            let [end, from] = was.ends.map(|end| old.describe(end));
+            row.moves.push(Move { end, from, to: new.describe(is.ends[1]) });
+        }
+    }
 }

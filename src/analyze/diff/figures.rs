@@ -3,16 +3,27 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::Values;
 use crate::analyze::parts::Parts;
-use crate::analyze::summary::Gbps;
+use crate::analyze::summary::Paths;
+use crate::check::Resizer;
 use crate::diagnostic::words::{count, list};
-use crate::model::{Fault, LinkQuality, Model, Role, System, Target, Wiring};
-use crate::plan::{Network, Plan};
+use crate::model::{Edge, Fault, Model, Role, ScaleUp, ScaleUpWiring, System, Target};
+use crate::plan::Plan;
+use crate::topology::{Topology, View};
 
-pub type Figures = IndexMap<String, Value>;
+const BISECTION: &str = "bisection, Gb/s";
+const DIAMETER: &str = "diameter";
+
+#[derive(Default)]
+pub struct Figures {
+    pub values: Values,
+    /// The names of those that are upper bounds.
+    pub bounds: Vec<String>,
+}
 
 pub fn of(model: &Model, plan: &Plan) -> Figures {
-    let mut figures = Figures::new();
+    let (mut figures, mut bounds) = (Values::new(), Vec::new());
     let mut add =
         |name: String, value: Value| figures.extend((!value.is_null()).then_some((name, value)));
     add("cluster".to_owned(), json!(plan.name));
@@ -27,20 +38,26 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
     let lines: Vec<_> =
         lines.map(|group| format!("{} {}", group.count(), group.system().name)).collect();
     add("hosts in order".to_owned(), json!(lines.first().map(|_| lines.join(", "))));
-    add("first fabric".to_owned(), json!(plan.fabrics().next().map(|network| &network.name)));
+    add("first fabric".to_owned(), json!(plan.fabrics().next().map(|topology| &topology.name)));
     let faults: Vec<_> =
         model.cluster.iter().flat_map(|cluster| &cluster.faults).map(fault).collect();
     add("faults".to_owned(), json!(faults.first().map(|_| faults.join("; "))));
     systems.values().for_each(|system| {
         of_system(system, &mut |name, value| add(format!("{} {name}", system.name), value))
     });
-    plan.fabrics().for_each(|network| {
-        of_network(network, &mut |name, value| add(format!("{} {name}", network.name), value))
-    });
+    for topology in plan.fabrics() {
+        let named = |name: &str| format!("{} {name}", topology.name);
+        let paths = Paths::new(topology, View::Intact);
+        bounds.extend(
+            (paths.bisection.is_some() && !paths.bisection_exact).then(|| named(BISECTION)),
+        );
+        bounds.extend((paths.diameter.is_some() && !paths.diameter_exact).then(|| named(DIAMETER)));
+        of_fabric(model, topology, paths, &mut |name, value| add(named(name), value));
+    }
     let parts = Parts::new(model, plan);
     add("cost".to_owned(), json!(parts.cost.map(|cost| cost.to_string())));
     add("power, W".to_owned(), json!(parts.power_watts.map(|watts| watts.to_string())));
-    figures
+    Figures { values: figures, bounds }
 }
 
 fn fault(fault: &Fault) -> String {
@@ -62,13 +79,13 @@ fn fault(fault: &Fault) -> String {
     })
 }
 
-fn quality(quality: LinkQuality) -> String {
-    let latency = quality.latency.map_or("none stated".to_owned(), |latency| latency.to_string());
-    if quality.error_rate.0 == 0.into() {
-        latency
-    } else {
-        format!("{latency}, error rate {}", quality.error_rate)
-    }
+pub fn scale_up_links(scale_up: &ScaleUp) -> String {
+    let edge = |e: &Edge| format!("{}-{} {}", e.from, e.to, e.speed.times(e.count));
+    let links: Vec<String> = match &scale_up.wiring {
+        ScaleUpWiring::Switched { links, .. } => links.iter().map(u32::to_string).collect(),
+        ScaleUpWiring::Direct(edges) => edges.iter().map(edge).collect(),
+    };
+    links.join(", ")
 }
 
 fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
@@ -101,57 +118,36 @@ fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
         );
         let (hosts, switches) =
             (count(scale_up.hosts.value, "host"), count(scale_up.switches(), "switch"));
-        let wiring: Vec<String> = match &scale_up.wiring {
-            Wiring::Switched { links, .. } => links.iter().map(u32::to_string).collect(),
-            Wiring::Direct(edges) => edges
-                .iter()
-                .map(|e| format!("{}-{} {}", e.from, e.to, e.speed.times(e.count)))
-                .collect(),
-        };
-        add("scale-up links", json!(wiring.join(", ")));
+        add("scale-up links", json!(scale_up_links(scale_up)));
         add("scale-up domain", json!(format!("{hosts}, {switches}, {cables}")));
-        add("scale-up latency", json!(quality(scale_up.quality)));
+        add("scale-up latency", json!(scale_up.quality.to_string()));
     }
 }
 
-fn of_network(network: &Network, add: &mut dyn FnMut(&str, Value)) {
-    let fabric = &network.fabric;
-    let (rails, planes) = fabric.rails_and_planes();
-    add("kind", json!(fabric.kind()));
-    add(
-        "shape",
-        json!(fabric.axes().first().map(|_| {
-            fabric.axes().iter().map(|axis| axis.length.to_string()).collect::<Vec<_>>().join("x")
-        })),
-    );
-    add("rails", json!(rails));
-    add("planes", json!(planes));
-    for (index, tier) in fabric.tiers().iter().enumerate() {
+fn of_fabric(model: &Model, topology: &Topology, paths: Paths, add: &mut dyn FnMut(&str, Value)) {
+    let structure = topology.structure();
+    let lengths = |grid: &crate::topology::Grid| {
+        grid.axes.iter().map(|axis| axis.length.to_string()).collect::<Vec<_>>().join("x")
+    };
+    add("kind", json!(structure.kind));
+    add("shape", json!(structure.grid().map(lengths)));
+    add("rails", json!(structure.rails));
+    add("planes", json!(structure.planes));
+    for (index, tier) in topology.tiers().iter().enumerate() {
         let mut add = |name: &str, value| add(&format!("{} {name}", tier.name), value);
+        let classes = topology.classes.iter().filter(|class| class.tier == Some(index));
         add("switches", json!(tier.switches));
         add("cables", json!(tier.links()));
-        add("speed", json!(list(tier.cables.iter().map(|cables| cables.0))));
-        let classes = network.classes.iter().filter(|class| class.tier == Some(index));
-        add("latency", json!(list(classes.map(|class| quality(class.quality)))));
+        add("speed", json!(list(tier.cables.rates())));
+        add("latency", json!(list(classes.map(|class| class.quality))));
         add("model", json!(tier.model.as_ref().map(|model| &model.name)));
-        add(
-            "free ports",
-            json!(
-                tier.model.as_ref().map(|model| u64::from(model.ports.value) - tier.ports_used())
-            ),
-        );
+        add("free ports", json!(tier.ports_free()));
         add("oversubscription", json!(tier.oversubscription.map(|ratio| ratio.to_string())));
     }
-    add("bisection, Gb/s", json!(fabric.bisection().map(Gbps)));
-    add("diameter", json!(fabric.diameter()));
-    add(
-        "headroom, hosts",
-        json!(
-            fabric
-                .capacity(&network.members)
-                .map(|most| most.saturating_sub(network.members.hosts.into()))
-        ),
-    );
-    add("cables removed by faults", json!(network.faults.removed_cables));
-    add("cables slowed by faults", json!(network.faults.slowed_cables));
+    add(BISECTION, json!(paths.bisection));
+    add(DIAMETER, json!(paths.diameter));
+    let most_hosts = Resizer::new(model, topology).headroom().if_resized;
+    add("headroom, hosts", json!(most_hosts.map(|most| most - u64::from(topology.members.hosts))));
+    add("cables removed by faults", json!(topology.faults.removed_cables));
+    add("cables slowed by faults", json!(topology.faults.slowed_cables));
 }

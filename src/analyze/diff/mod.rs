@@ -1,31 +1,51 @@
-//! What a change does to a design: its figures, its cables and its system table.
+//! What a change does to a design: its figures, its cables, its other declarations and its system
+//! table. Together they cover everything that an output or a check reads.
 
 mod cables;
+mod declarations;
 mod figures;
+mod matching;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use cables::Recabling;
+pub use cables::{Move, Recabling};
 
+use self::matching::{Hosts, Matching};
 use super::Subject;
 use super::records::Record;
-use crate::plan::Network;
+use crate::limits;
+use crate::topology::Topology;
+use crate::units::Hostlist;
 
-/// Both plans' cables are held in memory, at 64 bytes each.
-pub const MOST_CABLES: u64 = 1 << 22;
+type Values = IndexMap<String, Value>;
 
-#[derive(Serialize)]
+/// How many of the cables that move a diff names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moves {
+    OneForEachTier,
+    /// Up to `limits::LISTED_MOVES` in all.
+    All,
+}
+
+#[derive(Default, Serialize)]
 pub struct Diff {
     pub schema: u32,
     pub changed: bool,
     /// Names that now mean another shape. A job that asks for one gets another machine.
     pub aliases: Vec<Change>,
     pub figures: Vec<Change>,
+    /// On each side, the names of the figures that are upper bounds.
+    pub old_bounds: Vec<String>,
+    pub new_bounds: Vec<String>,
     pub cables: Vec<Recabling>,
-    /// Fabrics with too many cables to compare one by one.
-    pub cables_not_compared: Vec<String>,
+    /// Always empty: cables are compared at any size. Schema 1 keeps the field.
+    cables_not_compared: [String; 0],
+    /// Hostlists of the hosts that keep their places under other names.
+    pub hosts_renamed: Option<Change>,
+    /// Whatever else an output or a check reads, such as `require`, `naming` and host layouts.
+    pub declarations: Vec<Change>,
     pub rows_added: Vec<String>,
     pub rows_removed: Vec<String>,
     /// Named `ROW FIELD`.
@@ -41,47 +61,84 @@ pub struct Change {
 }
 
 impl Diff {
-    pub fn new(old: Subject, new: Subject, most_moves: usize) -> Self {
+    pub fn new(old: Subject, new: Subject, moves: Moves) -> Self {
         let [before, after] = [old, new]
             .map(|side| side.plan.map(|plan| figures::of(side.model, plan)).unwrap_or_default());
-        let fabrics: IndexSet<&String> = [new, old]
-            .iter()
-            .flat_map(|side| side.plan)
-            .flat_map(|plan| plan.fabrics())
-            .map(|n| &n.name)
-            .collect();
-        let is_small = |name: &&String| {
-            [old, new]
-                .into_iter()
-                .filter_map(|side| fabric(side, name))
-                .all(|n| n.links() <= MOST_CABLES)
+        let declared = |side: Subject, other: Subject| {
+            declarations::of(side.model, side.plan.map(|plan| &**plan), other.model)
         };
-        let (fabrics, large): (Vec<&String>, Vec<&String>) =
-            fabrics.into_iter().partition(is_small);
-        let compare =
-            |name: &&String| cables::compare(fabric(old, name), fabric(new, name), most_moves);
         let mut diff = Self {
             schema: 1,
-            changed: false,
-            aliases: Vec::new(),
-            figures: changes("", &before, &after),
-            cables: fabrics.iter().flat_map(compare).collect(),
-            cables_not_compared: large.into_iter().cloned().collect(),
-            rows_added: Vec::new(),
-            rows_removed: Vec::new(),
-            rows_changed: Vec::new(),
+            figures: changes("", &before.values, &after.values),
+            old_bounds: before.bounds,
+            new_bounds: after.bounds,
+            declarations: changes("", &declared(old, new), &declared(new, old)),
+            ..Self::default()
         };
+        let [old_hosts, new_hosts] = [old, new].map(|side| side.plan.map_or(&[][..], |p| &p.hosts));
+        let hosts = Hosts::new(old_hosts, new_hosts);
+        diff.compare_hosts(&hosts);
+        diff.compare_fabrics(old, new, &hosts, moves);
         diff.compare_catalogs(old, new);
+        let lists = [&diff.aliases, &diff.figures, &diff.declarations, &diff.rows_changed];
         diff.changed = diff.cables.iter().any(Recabling::is_change)
-            || [&diff.aliases, &diff.figures, &diff.rows_changed]
-                .iter()
-                .any(|changes| !changes.is_empty())
+            || diff.hosts_renamed.is_some()
+            || lists.iter().any(|changes| !changes.is_empty())
             || diff.rows_added.len() + diff.rows_removed.len() > 0;
         diff
     }
 
+    fn compare_hosts(&mut self, hosts: &Hosts) {
+        let names = |places: &matching::Places| {
+            json!(Hostlist::compress(hosts.renamed.iter().filter_map(|&at| places.name(at))))
+        };
+        self.hosts_renamed = hosts.renamed.first().map(|_| Change {
+            name: crate::diagnostic::words::count(hosts.renamed.len() as u64, "host"),
+            old: names(&hosts.old),
+            new: names(&hosts.new),
+        });
+        // With as many places as before, no figure shows that hosts have changed places.
+        if let Some(at) =
+            hosts.matching.first_change().filter(|_| hosts.old.len() == hosts.new.len())
+        {
+            let [old, new] = [&hosts.old, &hosts.new].map(|places| json!(places.name(at)));
+            self.declarations.push(Change {
+                name: format!("order of hosts, from place {at}"),
+                old,
+                new,
+            });
+        }
+    }
+
+    fn compare_fabrics(&mut self, old: Subject, new: Subject, hosts: &Hosts, moves: Moves) {
+        let all =
+            || [new, old].into_iter().flat_map(|side| side.plan).flat_map(|plan| plan.fabrics());
+        let tiers: usize = old.plan.iter().flat_map(|p| p.fabrics()).map(|t| t.tiers().len()).sum();
+        let most_moves = if moves == Moves::All { limits::LISTED_MOVES / tiers.max(1) } else { 1 };
+        for name in all().map(|topology| &topology.name).collect::<IndexSet<_>>() {
+            let sides = [old, new].map(|side| fabric(side, name));
+            let both = sides[0].zip(sides[1]);
+            let switches = both.map(|(old, new)| Matching::of_switches(old, new));
+            if let Some((old, new)) = both.filter(|(old, new)| old.switches() == new.switches())
+                && let Some(at) = switches.as_ref().and_then(Matching::first_change)
+            {
+                let [old, new] =
+                    [old, new].map(|side| json!(side.default_name(side.switch_id(at))));
+                let name = format!("{name} order of switches, from place {at}");
+                self.declarations.push(Change { name, old, new });
+            }
+            self.cables.extend(cables::compare(sides, hosts, switches.as_ref(), most_moves));
+        }
+    }
+
     fn compare_catalogs(&mut self, old: Subject, new: Subject) {
         let (old, new) = (&old.catalog.rows, &new.catalog.rows);
+        let [before, after] = [(old, new), (new, old)]
+            .map(|(rows, other)| rows.keys().filter(|name| other.contains_key(*name)));
+        if let Some((was, is)) = before.zip(after).find(|(was, is)| was != is) {
+            let name = "order of the system table, from".to_owned();
+            self.declarations.push(Change { name, old: json!(was), new: json!(is) });
+        }
         self.rows_added = new.keys().filter(|name| !old.contains_key(*name)).cloned().collect();
         self.rows_removed = old.keys().filter(|name| !new.contains_key(*name)).cloned().collect();
         for (name, is) in new {
@@ -100,17 +157,11 @@ impl Diff {
     }
 }
 
-impl Recabling {
-    pub fn is_change(&self) -> bool {
-        self.moved_port + self.moved_switch + self.removed + self.added + self.speed_changed > 0
-    }
+fn fabric<'a>(side: Subject<'a>, name: &str) -> Option<&'a Topology> {
+    side.plan?.fabrics().find(|topology| topology.name == name)
 }
 
-fn fabric<'a>(side: Subject<'a>, name: &str) -> Option<&'a Network> {
-    side.plan?.fabrics().find(|network| network.name == name)
-}
-
-fn changes(prefix: &str, old: &figures::Figures, new: &figures::Figures) -> Vec<Change> {
+fn changes(prefix: &str, old: &Values, new: &Values) -> Vec<Change> {
     let names = new.keys().chain(old.keys().filter(|name| !new.contains_key(*name)));
     let change = |name: &String| {
         let [old, new] = [old, new].map(|side| side.get(name).cloned().unwrap_or_default());

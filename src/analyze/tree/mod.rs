@@ -3,23 +3,25 @@
 //! Levels run from the cluster through the fabric's groups, scale-up domains and hosts to NUMA
 //! domains. Each level is cut by the one above, so they always nest.
 
+mod distance;
+pub mod edges;
 mod inside;
-pub mod links;
+pub mod ranks;
 
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
+use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::model::Role;
-use crate::plan::{Endpoint, Network, NodeId};
+use crate::topology::{Endpoint, Grouping, Topology};
 
 pub struct Tree {
     /// Active hosts in the order of their ids, then any standby hosts.
     pub hosts: Vec<Host>,
     /// Widest first. The first is the cluster.
     pub levels: Vec<Level>,
-    /// For the cluster and each level of the fabric, the tiers on a route between two children.
-    pub routes: Vec<Vec<usize>>,
     /// What the graph has and the tree does not show.
     pub omissions: Vec<String>,
 }
@@ -31,8 +33,15 @@ pub struct Host {
     pub first_rank: usize,
 }
 
+/// Which hosts a tree holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hosts {
+    Active,
+    WithStandby,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LevelKind {
     Cluster,
     Fabric,
     /// Scale-up domains of several hosts.
@@ -44,136 +53,171 @@ pub enum Kind {
 
 pub struct Level {
     pub name: String,
-    pub kind: Kind,
+    pub kind: LevelKind,
     pub groups: Vec<Group>,
     pub of_rank: Vec<u32>,
     /// The group that each of the fabric's switches serves alone; may be empty.
     of_switch: Vec<Option<u32>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Group {
-    pub name: String,
     /// A group of the level above.
     pub parent: u32,
+    /// Tells it from its siblings. For a host, its position among the tree's.
+    label: u32,
+}
+
+impl Level {
+    /// The name of a group above the hosts.
+    pub fn numbered_name(&self, group: usize) -> String {
+        match self.kind {
+            LevelKind::Cluster => self.name.clone(),
+            _ => format!("{}-{group}", self.name),
+        }
+    }
 }
 
 impl Tree {
-    pub fn new(network: &Network, with_standby: bool) -> Self {
-        let (hosts, ranks) = hosts(network, with_standby);
-        let hierarchy =
-            network.fabric.hierarchy(&hosts.iter().map(|host| host.endpoint).collect::<Vec<_>>());
-        let groups = vec![Group { name: "cluster".to_owned(), parent: 0 }];
-        let top = Level {
+    pub fn new(topology: &Topology, which: Hosts) -> Result<Self, Diagnostic> {
+        check_size(topology)?;
+        let hosts = hosts(topology, which);
+        let ranks = hosts.last().map_or(0, |last| last.first_rank + ranks_of(topology, last));
+        let cluster = Level {
             name: "cluster".to_owned(),
-            kind: Kind::Cluster,
-            groups,
+            kind: LevelKind::Cluster,
+            groups: vec![Group { parent: 0, label: 0 }],
             of_rank: vec![0; ranks],
             of_switch: Vec::new(),
         };
-        let mut tree = Self {
-            hosts,
-            levels: vec![top],
-            routes: hierarchy.routes,
-            omissions: hierarchy.omissions,
-        };
-
-        for grouping in hierarchy.levels {
-            let labels = tree
-                .add_level(network, &grouping.name, Kind::Fabric, |host, _| grouping.of_host[host]);
-            let groups: HashMap<u32, u32> = labels.into_iter().zip(0..).collect();
-            let of_switch = grouping.of_switch.iter().map(|label| groups.get(&(*label)?).copied());
-            tree.levels.last_mut().expect("just added").of_switch = of_switch.collect();
+        let hierarchy = topology.fabric.hierarchy().unwrap_or_else(|| distance::by_links(topology));
+        let mut tree = Self { hosts, levels: vec![cluster], omissions: hierarchy.omissions };
+        for grouping in &hierarchy.levels {
+            let level = tree.fabric_level(topology, grouping);
+            if hierarchy.ends_at_hosts && level.groups.len() == tree.hosts.len() {
+                break;
+            }
+            tree.levels.push(level);
         }
-        tree.add_domains(network);
-        tree.add_level(network, "host", Kind::Host, |host, _| host as u32);
-        tree.add_inner_levels(network);
-        tree
+        tree.add_domains(topology);
+        tree.levels.push(tree.next_level(topology, "host", LevelKind::Host, |host, _| host as u32));
+        tree.add_inner_levels(topology);
+        Ok(tree)
     }
 
-    fn add_domains(&mut self, network: &Network) {
-        if network.members.domains == network.members.hosts {
-            return;
-        }
-        let domain = |(index, host): (u32, &Host)| match network.run(&host.endpoint) {
-            run if run.is(Role::Active) => run.domain_of(host.endpoint.host),
-            _ => network.members.domains + index,
-        };
-        let domains: Vec<u32> = (0..).zip(&self.hosts).map(domain).collect();
-        let labels = self.add_level(network, "domain", Kind::Domain, |host, _| domains[host]);
-        if labels.iter().collect::<IndexSet<_>>().len() < labels.len() {
-            self.omissions.push(
-                "a scale-up domain that spans several groups is cut at their borders".to_owned(),
-            );
-        }
-    }
-
-    fn add_inner_levels(&mut self, network: &Network) {
-        let of_run: Vec<_> =
-            network.members.runs.iter().map(|run| inside::levels(run.system())).collect();
-        let Some(deepest) = of_run.iter().max_by_key(|levels| levels.len()) else { return };
-        let runs: Vec<usize> = self.hosts.iter().map(|host| host.endpoint.run).collect();
-        for (depth, (name, _)) in deepest.iter().enumerate() {
-            // Systems with fewer levels have their innermost ones here, and stay whole above.
-            let label = |host: usize, local: usize| {
-                let levels = &of_run[runs[host]];
-                (depth + levels.len())
-                    .checked_sub(deepest.len())
-                    .map_or(0, |own| levels[own].1[local])
-            };
-            self.add_level(network, name, Kind::Inner, label);
-        }
-    }
-
-    /// Adds a level from a label for each host and local rank. Gives each new group's label.
-    fn add_level(
-        &mut self,
-        network: &Network,
-        name: &str,
-        kind: Kind,
-        label: impl Fn(usize, usize) -> u32,
-    ) -> Vec<u32> {
-        let above = &self.levels[self.levels.len() - 1];
-        let (mut keys, mut of_rank) = (IndexSet::new(), Vec::with_capacity(above.of_rank.len()));
-        for (index, host) in self.hosts.iter().enumerate() {
-            for local in 0..network.run(&host.endpoint).system().endpoints() as usize {
-                let key = (above.of_rank[host.first_rank + local], label(index, local));
-                let is_same = keys.last() == Some(&key);
-                of_rank.push(if is_same { keys.len() - 1 } else { keys.insert_full(key).0 } as u32);
+    pub fn group_name(&self, depth: usize, group: usize) -> String {
+        let Level { name, kind, groups, .. } = &self.levels[depth];
+        let Group { parent, label } = groups[group];
+        match kind {
+            LevelKind::Cluster | LevelKind::Fabric | LevelKind::Domain => {
+                self.levels[depth].numbered_name(group)
+            }
+            LevelKind::Host => self.hosts[label as usize].name.clone(),
+            LevelKind::Inner => {
+                format!("{}-{name}-{label}", self.group_name(depth - 1, parent as usize))
             }
         }
-        let group = |(index, &(parent, label)): (usize, &(u32, u32))| {
-            let name = match kind {
-                Kind::Host => self.hosts[label as usize].name.clone(),
-                Kind::Inner => format!("{}-{name}-{label}", above.groups[parent as usize].name),
-                _ => format!("{name}-{index}"),
-            };
-            Group { name, parent }
+    }
+
+    fn fabric_level(&self, topology: &Topology, grouping: &Grouping) -> Level {
+        let labels: Vec<_> =
+            self.hosts.iter().map(|host| (grouping.of_host)(&host.endpoint)).collect();
+        let level =
+            self.next_level(topology, &grouping.name, LevelKind::Fabric, |host, _| labels[host]);
+        let with_label: HashMap<u32, u32> = level.groups.iter().map(|g| g.label).zip(0..).collect();
+        let of_switch = |switch| with_label.get(&(grouping.of_switch)(switch)?).copied();
+        Level { of_switch: (0..topology.switches()).map(of_switch).collect(), ..level }
+    }
+
+    fn add_domains(&mut self, topology: &Topology) {
+        let members = &topology.members;
+        if members.domains == members.hosts {
+            return;
+        }
+        let domain = |host: usize, _| {
+            let endpoint = &self.hosts[host].endpoint;
+            match topology.run(endpoint) {
+                run if run.is(Role::Active) => run.domain_of(endpoint.host),
+                _ => members.domains + host as u32,
+            }
         };
-        let groups = keys.iter().enumerate().map(group).collect();
-        self.levels.push(Level {
-            name: name.to_owned(),
-            kind,
-            groups,
-            of_rank,
-            of_switch: Vec::new(),
-        });
-        keys.into_iter().map(|(_, label)| label).collect()
+        let level = self.next_level(topology, "domain", LevelKind::Domain, domain);
+        if level.groups.iter().map(|g| g.label).collect::<IndexSet<_>>().len() < level.groups.len()
+        {
+            let omission = "a scale-up domain that spans several groups is cut at their borders";
+            self.omissions.push(omission.to_owned());
+        }
+        self.levels.push(level);
+    }
+
+    fn add_inner_levels(&mut self, topology: &Topology) {
+        let of_run: Vec<_> =
+            topology.members.runs.iter().map(|run| inside::levels(run.system())).collect();
+        let Some(deepest) = of_run.iter().max_by_key(|levels| levels.len()) else { return };
+        for (depth, level) in deepest.iter().enumerate() {
+            // Systems with fewer levels have their innermost ones here, and stay whole above.
+            let label = |host: usize, local: usize| {
+                let levels = &of_run[self.hosts[host].endpoint.run];
+                let own = (depth + levels.len()).checked_sub(deepest.len());
+                own.map_or(0, |own| levels[own].of_accelerator[local])
+            };
+            self.levels.push(self.next_level(topology, &level.name, LevelKind::Inner, label));
+        }
+    }
+
+    /// A level below the last, from a label for each host and local rank.
+    fn next_level(
+        &self,
+        topology: &Topology,
+        name: &str,
+        kind: LevelKind,
+        label: impl Fn(usize, usize) -> u32,
+    ) -> Level {
+        let above = &self.levels[self.levels.len() - 1];
+        let mut groups = IndexSet::<Group, foldhash::fast::RandomState>::default();
+        let mut of_rank = Vec::with_capacity(above.of_rank.len());
+        for (index, host) in self.hosts.iter().enumerate() {
+            for local in 0..ranks_of(topology, host) {
+                let parent = above.of_rank[host.first_rank + local];
+                let group = Group { parent, label: label(index, local) };
+                let is_same = groups.last() == Some(&group);
+                of_rank.push(
+                    if is_same { groups.len() - 1 } else { groups.insert_full(group).0 } as u32
+                );
+            }
+        }
+        let groups = Vec::from_iter(groups);
+        Level { name: name.to_owned(), kind, groups, of_rank, of_switch: Vec::new() }
     }
 }
 
-/// The hosts, and how many ranks they have.
-fn hosts(network: &Network, with_standby: bool) -> (Vec<Host>, usize) {
-    let members = &network.members;
-    let (mut hosts, mut ranks) = (Vec::new(), 0);
-    for &index in members.active.iter().chain(members.standby.iter().filter(|_| with_standby)) {
+fn check_size(topology: &Topology) -> Result<(), Diagnostic> {
+    let hosts =
+        topology.members.runs.iter().filter(|run| !run.is(Role::Empty)).map(|run| run.count());
+    let devices = hosts.sum::<u32>() + topology.switches();
+    if devices <= limits::TREE_DEVICES {
+        return Ok(());
+    }
+    let message = format!("{devices} hosts and switches are too many for the tree view");
+    let help = format!("the limit is {}: lower the counts", limits::TREE_DEVICES);
+    Err(Diagnostic::error("limit::size", message).at(topology.span).help(help))
+}
+
+fn ranks_of(topology: &Topology, host: &Host) -> usize {
+    topology.run(&host.endpoint).system().endpoints() as usize
+}
+
+fn hosts(topology: &Topology, which: Hosts) -> Vec<Host> {
+    let members = &topology.members;
+    let standby = members.standby.iter().filter(|_| which == Hosts::WithStandby);
+    let (mut hosts, mut first_rank) = (Vec::new(), 0);
+    for &index in members.active.iter().chain(standby) {
         let run = &members.runs[index];
-        let (first, per_host) = (network.first_endpoint(run).0, run.system().endpoints());
         for host in 0..run.count() {
-            let endpoint =
-                Endpoint { node: NodeId(first + host * per_host), run: index, host, local: 0 };
-            hosts.push(Host { name: run.host_name(host), endpoint, first_rank: ranks });
-            ranks += per_host as usize;
+            let endpoint = topology.host(index, host);
+            hosts.push(Host { name: run.host_name(host), endpoint, first_rank });
+            first_rank += run.system().endpoints() as usize;
         }
     }
-    (hosts, ranks)
+    hosts
 }

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Console, Failure, Outcome};
-use crate::cli::Format;
 use crate::cli::input::{Input, read_text};
-use crate::observe::cabling::{self, DUMP_BYTES, Dump};
+use crate::observe::cabling::{self, Dump};
 use crate::verify::cabling::{Request, verify};
 
 #[derive(clap::Args)]
@@ -30,25 +29,15 @@ impl Cabling {
             return Err(Failure::usage(message, "name it ahead of `--cabling`"));
         }
         let design = input.compile(console)?;
+        console.progress.begin("checking the cables");
         let read = |file: &PathBuf| {
-            let text = read_text(file, DUMP_BYTES)?;
+            let text = read_text(file, crate::limits::DUMP_BYTES, console)?;
             cabling::parse(&file.display().to_string(), &text).map_err(Failure::CannotRun)
         };
         let dumps: Vec<Dump> = self.dumps.iter().map(read).collect::<Outcome<_>>()?;
         let request =
             Request { fabric: self.fabric.as_deref(), ignore: self.ignore.as_deref(), strict };
         let verdict = verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun)?;
-
-        let sources = &design.warnings().sources;
-        let colour =
-            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-        let printed = match console.format {
-            Format::Yaml => super::print_yaml(&verdict.data(sources), console),
-            Format::Json => console.result(&verdict.data(sources), |_| String::new()),
-            Format::Github => console.report(&design.report(verdict.diagnostics())),
-            _ => console.print(&verdict.text(colour, in_full)),
-        };
-        // A gate must fail even if nobody reads its output.
-        if verdict.is_ok() { printed } else { Err(Failure::Rejected) }
+        super::print_verdict(&verdict, &design, in_full, console)
     }
 }

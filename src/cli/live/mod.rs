@@ -5,16 +5,19 @@ mod cabling;
 mod job;
 mod observe;
 mod table;
+#[cfg_attr(not(feature = "probes"), path = "no_probes.rs")]
+mod this_host;
 mod verify;
 
 use std::path::Path;
 
 use super::input::{Input, read_text};
-use super::{Console, Failure, Outcome};
+use super::{Console, Failure, Format, Outcome};
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::hwloc::{self, Topology, XML_BYTES};
-use crate::observe::{SNAPSHOT_BYTES, Snapshot};
-use crate::verify::Selection;
+use crate::limits;
+use crate::observe::Snapshot;
+use crate::observe::hwloc::{self, HostScan};
+use crate::verify::{Selection, TextOptions, Verdict};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,9 +38,12 @@ pub fn run(command: Command, console: &Console) -> Outcome {
 }
 
 /// `topoc import hwloc`: a declaration of the host in `file`, or of this one.
-pub fn draft_system(file: Option<&Path>) -> Outcome<String> {
-    let this_host = || crate::observe::this_host().map_err(Failure::CannotRun);
-    Ok(crate::import::hwloc::draft(&file.map_or_else(this_host, read_dump)?))
+pub fn draft_system(file: Option<&Path>, console: &Console) -> Outcome<String> {
+    let host = match file {
+        Some(file) => read_dump(file, console)?,
+        None => this_host::scan().map_err(Failure::CannotRun)?,
+    };
+    Ok(crate::import::hwloc::draft(&host))
 }
 
 #[derive(clap::Args)]
@@ -65,12 +71,15 @@ fn wrapper(input: &Input) -> Vec<String> {
     head.into_iter().chain(values).chain(folders).collect()
 }
 
-fn read_dump(file: &Path) -> Outcome<Topology> {
-    hwloc::parse(&read_text(file, XML_BYTES)?).map_err(|error| in_file(file, &error))
+fn read_dump(file: &Path, console: &Console) -> Outcome<HostScan> {
+    hwloc::parse(&read_text(file, limits::IMPORT_BYTES, console)?)
+        .map_err(|error| in_file(file, &error))
 }
 
-fn read_snapshot(file: &Path) -> Outcome<Snapshot> {
-    Snapshot::parse(&read_text(file, SNAPSHOT_BYTES)?).map_err(|error| in_file(file, &error))
+fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
+    console.progress.begin(format!("reading {}", file.display()));
+    Snapshot::parse(&read_text(file, limits::SNAPSHOT_BYTES, console)?)
+        .map_err(|error| in_file(file, &error))
 }
 
 fn in_file(file: &Path, error: &Diagnostic) -> Failure {
@@ -80,6 +89,25 @@ fn in_file(file: &Path, error: &Diagnostic) -> Failure {
 
 fn print_yaml(value: &impl serde::Serialize, console: &Console) -> Outcome {
     console.print(&crate::emit::yaml(value))
+}
+
+/// With `in_full`, the text leaves nothing out for brevity.
+fn print_verdict(
+    verdict: &dyn Verdict,
+    design: &crate::Design,
+    in_full: bool,
+    console: &Console,
+) -> Outcome {
+    let sources = &design.warnings().sources;
+    let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    let printed = match console.format {
+        Format::Yaml => print_yaml(&verdict.data(sources), console),
+        Format::Json => console.result(&verdict.data(sources), |_| String::new()),
+        Format::Github => console.report(&design.report(verdict.findings().diagnostics())),
+        _ => console.print(&verdict.text(sources, TextOptions { colour, in_full })),
+    };
+    // A gate must fail even if nobody reads its output.
+    if verdict.findings().is_ok() { printed } else { Err(Failure::Rejected) }
 }
 
 /// An error about the declaration has status 1, and one about the arguments status 2.

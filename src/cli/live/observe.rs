@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::job::Gathering;
+use super::job::{Gathering, Probes};
 use super::table::{self, Look, Palette};
 use super::{Console, Failure, Outcome};
 use crate::Report;
 use crate::cli::Format;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::observe::affinity::{Affinity, Parts};
-use crate::observe::{Rank, Snapshot, variable};
-
-/// Each is a row, and a snapshot can hold thousands in a few bytes.
-const MOST_THREADS: u64 = 1_000_000;
+use crate::observe::{Rank, Snapshot};
+use crate::verify::Code;
 
 #[derive(clap::Args)]
 #[command(version)]
@@ -66,17 +65,20 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[Format::Yaml])?;
     let gathering = &arguments.gathering;
+    let save_and_show = |snapshot: &Snapshot| {
+        gathering.save(snapshot, console)?;
+        show(snapshot, arguments, console)
+    };
     if let Some(file) = &arguments.snapshot {
-        let snapshot = super::read_snapshot(file)?;
-        gathering.save(&snapshot)?;
-        return show(&snapshot, arguments, console);
+        return save_and_show(&super::read_snapshot(file, console)?);
     }
     // Threads are probed even where they are not shown, so that a snapshot can be verified.
-    let probes = (!arguments.disable_omp, !arguments.disable_accel);
-    gathering.run(probes, console, |snapshot| show(snapshot, arguments, console))
+    let probes = Probes { threads: !arguments.disable_omp, accelerators: !arguments.disable_accel };
+    super::this_host::observe_job(gathering, probes, console, save_and_show)
 }
 
 fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
+    let variable = |name| std::env::var(name).ok();
     let outermost = |list: String| list.split(',').next()?.trim().parse::<u32>().ok();
     let is_threaded = variable("OMP_NUM_THREADS").and_then(outermost).is_some_and(|n| n > 1);
     let parts = Parts {
@@ -86,8 +88,11 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         fabric: !arguments.disable_fabric,
         hints: !arguments.disable_hints,
     };
-    if parts.threads && snapshot.ranks().map(Rank::thread_count).sum::<u64>() > MOST_THREADS {
-        let message = format!("the job has more than {MOST_THREADS} threads to list");
+    if parts.threads
+        && snapshot.ranks().map(Rank::thread_count).sum::<u64>() > u64::from(limits::LISTED)
+    {
+        let message =
+            format!("the job has more than {} threads to list", u64::from(limits::LISTED));
         let error = Diagnostic::error("limit::count", message);
         return Err(Failure::CannotRun(error.help("leave them out with `--disable-omp`")));
     }
@@ -97,7 +102,7 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         (_, true) => Palette::LIGHT,
         _ => Palette::PLAIN,
     };
-    let terminal = || rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col);
+    let terminal = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0);
     let widths = [arguments.width, terminal(), variable("COLUMNS").and_then(|n| n.parse().ok())];
     let width = widths.into_iter().flatten().find(|&width| width > 0).unwrap_or(120);
     let look = Look { width, palette, banner: !arguments.no_banner, verbose: arguments.verbose };
@@ -112,7 +117,7 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         return printed;
     }
     let message = format!("{} never reported", affinity.missing_ranks.named("rank"));
-    let error = Diagnostic::error("verify::missing-ranks", message);
+    let error = Diagnostic::error(Code::MissingRanks.name(), message);
     console.reject(&Report::of(error.help(crate::verify::MISSING_RANK_HELP)));
     Err(Failure::Rejected)
 }

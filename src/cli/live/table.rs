@@ -1,6 +1,6 @@
 //! The affinity table: a row for each host, then its ranks, then their threads.
 
-use clap::builder::styling::{AnsiColor, Style};
+use anstyle::{AnsiColor, Style};
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 
 use crate::diagnostic::words;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::cabling::Cabling;
-use super::job::Gathering;
-use super::{Choice, Console, Failure, Outcome};
+use super::job::{Gathering, Probes};
+use super::{Choice, Console, Outcome, this_host};
 use crate::cli::Format;
 use crate::cli::input::Input;
 use crate::observe::Snapshot;
@@ -44,20 +44,26 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let judge = |snapshot: &Snapshot| judge(snapshot, arguments, console);
     let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml) {
-        (Some(file), _) => super::read_snapshot(file)?,
+        (Some(file), _) => super::read_snapshot(file, console)?,
         (_, Some(file)) => {
             let name = file.file_stem().unwrap_or_default().to_string_lossy();
-            Snapshot::of_dump(super::read_dump(file)?, &name)
+            Snapshot::of_dump(super::read_dump(file, console)?, &name)
         }
         // Only rank 0 reads the declaration, and only once the others need not wait for it.
-        _ => return arguments.gathering.run((!arguments.no_placement, true), console, judge),
+        _ => {
+            let probes = Probes { threads: !arguments.no_placement, accelerators: true };
+            return this_host::observe_job(&arguments.gathering, probes, console, judge);
+        }
     };
-    arguments.gathering.save(&snapshot)?;
     judge(&snapshot)
 }
 
 fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
-    let design = arguments.input.compile(console)?;
+    // Compiling tells which files are inputs, and the snapshot is worth saving even if it fails.
+    let design = arguments.input.compile(console);
+    arguments.gathering.save(snapshot, console)?;
+    let design = design?;
+    console.progress.begin("verifying");
     super::require_hardware(snapshot)?;
     let request = Request {
         selection: arguments.choice.selection(arguments.no_placement),
@@ -66,14 +72,5 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
     };
     let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;
-    let sources = &design.warnings().sources;
-    let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-    let printed = match console.format {
-        Format::Yaml => super::print_yaml(&verdict.data(sources), console),
-        Format::Json => console.result(&verdict.data(sources), |_| String::new()),
-        Format::Github => console.report(&design.report(verdict.diagnostics())),
-        _ => console.print(&verdict.text(sources, colour, arguments.all)),
-    };
-    // A gate must fail even if nobody reads its output.
-    if verdict.is_ok() { printed } else { Err(Failure::Rejected) }
+    super::print_verdict(&verdict, &design, arguments.all, console)
 }

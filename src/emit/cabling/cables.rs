@@ -2,43 +2,58 @@
 
 use std::io::{self, Write};
 
+use super::names::EndNames;
 use crate::diagnostic::Diagnostic;
-use crate::emit::{self, Emitter, File, Job, Output};
-use crate::plan::{Cable, Names};
+use crate::emit::text::{Chunks, csv_cell};
+use crate::emit::{Emitter, File, Job, Output};
+use crate::topology::Topology;
+use crate::units::Rate;
 
 pub const EMITTER: Emitter =
-    Emitter { name: "cables", options: &["fabric"], by_default: false, prepare };
+    Emitter { name: "cables", options: &["fabric"], files: &[FILE], by_default: false, prepare };
 
-const COLUMNS: [&str; 11] = [
-    "fabric", "tier", "a_device", "a_port", "a_leg", "b_device", "b_port", "b_leg", "speed",
-    "plane", "rail",
-];
+const FILE: &str = "cables.csv";
+const HEADER: &str = "fabric,tier,a_device,a_port,a_leg,b_device,b_port,b_leg,speed,plane,rail\n";
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let fabrics = super::fabrics(job)?;
     let notes = super::notes(job, &fabrics);
-    Ok(Output { files: vec![File::new("cables.csv", move |out| write(&fabrics, out))], notes })
+    Ok(Output { files: vec![File::new(FILE, move |out| write(&fabrics, out))], notes })
 }
 
-fn write(fabrics: &[Names], out: &mut dyn Write) -> io::Result<()> {
-    let rows = fabrics.iter().flat_map(|names| names.network.cables().map(|c| row(names, &c)));
-    emit::csv(out, [COLUMNS.map(str::to_owned)].into_iter().chain(rows))
+fn write(fabrics: &[&Topology], out: &mut dyn Write) -> io::Result<()> {
+    let mut out = Chunks::new(out);
+    out.push(HEADER);
+    for topology in fabrics {
+        let start = |tier: &crate::topology::Tier| {
+            format!("{},{},", csv_cell(&topology.name), csv_cell(&tier.name))
+        };
+        let starts: Vec<String> = topology.tiers().iter().map(start).collect();
+        let mut names = EndNames::new(topology, csv_cell);
+        let (mut rate, mut spelled_rate) = (Rate(0), String::new());
+        for cable in topology.cables() {
+            out.push(&starts[cable.tier]);
+            let (mut plane, mut rail) = (None, None);
+            for end in cable.ends {
+                let named = names.of(end);
+                out.push_all([named.device, ",", named.port, ","]);
+                push_optional(&mut out, end.port.leg, ",");
+                plane = plane.or(named.place.map(|place| place.plane));
+                rail = rail.or(named.place.and_then(|place| place.rail));
+            }
+            if cable.rate != rate {
+                (rate, spelled_rate) = (cable.rate, cable.rate.to_string());
+            }
+            out.push_all([&spelled_rate, ","]);
+            push_optional(&mut out, plane, ",");
+            push_optional(&mut out, rail, "\n");
+            out.end_item()?;
+        }
+    }
+    out.finish()
 }
 
-fn row(names: &Names, cable: &Cable) -> [String; COLUMNS.len()] {
-    let cell = |number: Option<u32>| number.map_or(String::new(), |number| number.to_string());
-    let [a, b] = cable.plugs.each_ref().map(|plug| names.socket(plug));
-    [
-        names.network.name.clone(),
-        names.network.fabric.tiers()[cable.tier].name.clone(),
-        a.device,
-        a.port,
-        cell(a.leg),
-        b.device,
-        b.port,
-        cell(b.leg),
-        cable.rate.to_string(),
-        cell(a.plane.or(b.plane)),
-        cell(a.rail.or(b.rail)),
-    ]
+fn push_optional(out: &mut Chunks, number: Option<u32>, end: &str) {
+    number.into_iter().for_each(|number| out.push_number(number));
+    out.push(end);
 }

@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
+use super::names::EndNames;
 use crate::diagnostic::{Diagnostic, words};
+use crate::emit::text::Chunks;
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::plan::{HostGroup, Names, Port};
+use crate::topology::{HostGroup, Port, Topology};
 
 pub const EMITTER: Emitter = Emitter {
     name: "dot",
+    files: &["topology.dot"],
     options: &["fabric", "switch-os", "host-os", "match"],
     by_default: false,
     prepare,
@@ -16,7 +19,7 @@ pub const EMITTER: Emitter = Emitter {
 struct Graph<'a> {
     name: &'a str,
     hosts: Vec<&'a HostGroup>,
-    fabrics: Vec<Names<'a>>,
+    fabrics: Vec<&'a Topology>,
     /// Attributes, each with a leading space.
     switch_os: String,
     host_os: String,
@@ -25,7 +28,7 @@ struct Graph<'a> {
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (plan, fabrics) = (job.plan()?, super::fabrics(job)?);
-    let runs = fabrics.iter().flat_map(|names| &names.network.members.runs);
+    let runs = fabrics.iter().flat_map(|topology| &topology.members.runs);
     let cabled: std::collections::HashSet<_> = runs.map(|run| run.line.span).collect();
     let os = |option| match job.option(option) {
         Some(image) if !is_writable(image) => Err(job.bad_option(option, ADVICE)),
@@ -67,15 +70,14 @@ impl Graph<'_> {
 
     /// Every name that the file will hold; of a switch's ports, one of each form.
     fn names(&self) -> impl Iterator<Item = String> {
-        let of_fabrics = self.fabrics.iter().flat_map(|names| {
-            let switches = (0..names.network.switches()).map(|index| names.switch(index).name);
-            let ports = (0..names.tiers.len()).flat_map(move |tier| {
-                [None, Some(0)].map(|leg| names.port(tier, Port { number: 0, leg }))
+        let of_fabrics = self.fabrics.iter().flat_map(|&topology| {
+            let switches = (0..topology.switches()).map(|switch| topology.switch_name(switch));
+            let ports = (0..topology.tiers().len()).flat_map(move |tier| {
+                [None, Some(0)].map(|leg| topology.site_names.port(tier, Port { number: 0, leg }))
             });
-            let interfaces =
-                names.network.members.runs.iter().enumerate().flat_map(move |(n, run)| {
-                    (0..run.nic_ports()).map(move |port| names.interface(n, port))
-                });
+            let interfaces = topology.members.runs.iter().enumerate().flat_map(move |(n, run)| {
+                (0..run.nic_ports()).map(move |port| topology.interface(n, port))
+            });
             switches.chain(ports).chain(interfaces)
         });
         [self.name.to_owned()].into_iter().chain(self.host_names()).chain(of_fabrics)
@@ -83,28 +85,35 @@ impl Graph<'_> {
 
     /// Not `strict`, which would fold parallel cables into one.
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "graph {} {{", quoted(self.name))?;
+        let mut out = Chunks::new(out);
+        out.push_all(["graph ", &quoted(self.name), " {\n"]);
         if self.by_description {
-            writeln!(out, "  LLDP=\"match_type=portdescr\"")?;
+            out.push("  LLDP=\"match_type=portdescr\"\n");
         }
-        for host in self.host_names() {
-            writeln!(out, "  {} [function=\"server\"{}]", quoted(&host), self.host_os)?;
-        }
-        for names in &self.fabrics {
-            for switch in (0..names.network.switches()).map(|index| names.switch(index)) {
-                let (name, role) = (quoted(&switch.name), ["leaf", "spine"][switch.tier.min(1)]);
-                writeln!(out, "  {name} [function=\"{role}\"{}]", self.switch_os)?;
+        let mut node = |name: &str, function: &str, os: &str| {
+            out.push_all(["  ", &quoted(name), " [function=\"", function, "\"", os, "]\n"]);
+            out.end_item()
+        };
+        self.host_names().try_for_each(|host| node(&host, "server", &self.host_os))?;
+        for topology in &self.fabrics {
+            for switch in 0..topology.switches() {
+                let function = if topology.place(switch).tier == 0 { "leaf" } else { "spine" };
+                node(&topology.switch_name(switch), function, &self.switch_os)?;
             }
         }
-        for names in &self.fabrics {
-            for cable in names.network.cables() {
-                let [lower, upper] = cable.plugs.each_ref().map(|plug| {
-                    let socket = names.socket(plug);
-                    format!("{}:{}", quoted(&socket.device), quoted(&socket.port))
-                });
-                writeln!(out, "  {upper} -- {lower}")?;
+        for topology in &self.fabrics {
+            let mut names = EndNames::new(topology, quoted);
+            for cable in topology.cables() {
+                let [lower, upper] = cable.ends;
+                for (before, end) in [("  ", upper), (" -- ", lower)] {
+                    let end = names.of(end);
+                    out.push_all([before, end.device, ":", end.port]);
+                }
+                out.push("\n");
+                out.end_item()?;
             }
         }
-        writeln!(out, "}}")
+        out.push("}\n");
+        out.finish()
     }
 }

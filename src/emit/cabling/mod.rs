@@ -2,26 +2,27 @@
 
 pub mod cables;
 pub mod dot;
+mod names;
 
 use super::{Job, cannot_hold};
 use crate::diagnostic::Diagnostic;
-use crate::plan::Names;
+use crate::topology::Topology;
 
-fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<Names<'a>>, Diagnostic> {
-    let networks: Vec<_> = match job.option("fabric") {
-        Some(_) => vec![job.network()?.0],
+fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic> {
+    let topologies: Vec<_> = match job.option("fabric") {
+        Some(_) => vec![job.topology()?],
         None => job.plan()?.fabrics().collect(),
     };
-    if networks.is_empty() {
+    if topologies.is_empty() {
         let error = cannot_hold(job.name(), "it has no fabric, and so no cables");
-        return Err(error.at(job.network()?.0.span).help("add a `fabric` to the cluster"));
+        return Err(error.at(job.topology()?.span).help("add a `fabric` to the cluster"));
     }
-    Ok(networks.into_iter().map(|network| Names::new(network, &job.model.namings)).collect())
+    Ok(topologies)
 }
 
 /// Says that scale-up links are left out, where some run between hosts and so are cables too.
-fn notes(job: &Job, fabrics: &[Names]) -> Vec<Diagnostic> {
-    let runs = fabrics.iter().flat_map(|names| &names.network.members.runs);
+fn notes(job: &Job, fabrics: &[&Topology]) -> Vec<Diagnostic> {
+    let runs = fabrics.iter().flat_map(|topology| &topology.members.runs);
     let mut spanning = runs.flat_map(|run| &run.system().scale_up).filter(|s| s.hosts.value > 1);
     let note = spanning.next().map(|scale_up| {
         let message = format!("{} leaves out the scale-up links between hosts", job.name());

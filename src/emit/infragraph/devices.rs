@@ -3,15 +3,17 @@
 
 use serde_json::{Value, json};
 
-use crate::plan::{Network, Run};
+use crate::topology::{Run, Topology};
+
+pub const HOST: &str = "host";
 
 /// The instance, and device, of the `index`-th run of hosts.
 pub fn host_name(index: usize) -> String {
-    format!("host{index}")
+    format!("{HOST}{index}")
 }
 
-pub fn tier_name(network: &Network, tier: usize) -> String {
-    format!("{}-{}", network.name, network.fabric.tiers()[tier].name)
+pub fn tier_name(topology: &Topology, tier: usize) -> String {
+    format!("{}-{}", topology.name, topology.tiers()[tier].name)
 }
 
 pub const SCALE_UP: &str = "scale-up-switch";

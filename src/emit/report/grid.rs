@@ -1,14 +1,14 @@
 //! Draws a torus or mesh: two axes as a grid, and a third as layers side by side.
 
 use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
-use crate::plan::{Axis, Network};
+use crate::topology::{Axis, Topology};
 
 const MOST_PLACES: u32 = 6;
 const MOST_LAYERS: u32 = 3;
 const STEP: f64 = 42.0;
 
-pub fn draw(network: &Network) -> String {
-    let (axes, tiers) = (network.fabric.axes(), network.fabric.tiers());
+pub fn draw(topology: &Topology, axes: &[Axis]) -> String {
+    let tiers = topology.tiers();
     let axis = |index: usize| axes.get(index).copied().unwrap_or(Axis { length: 1, wraps: false });
     let most =
         if axis(2).length == 1 { [16, 8, 1] } else { [MOST_PLACES, MOST_PLACES, MOST_LAYERS] };
@@ -89,5 +89,5 @@ pub fn draw(network: &Network) -> String {
             "Every chip has links along z and any further axis; one corner's are drawn.",
         );
     }
-    svg.finish(bottom + 96.0, &format!("The grid of fabric {}", network.name))
+    svg.finish(bottom + 96.0, &format!("The grid of fabric {}", topology.name))
 }

@@ -4,16 +4,16 @@ use std::f64::consts::TAU;
 
 use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::count;
-use crate::plan::Network;
+use crate::topology::Topology;
 
 const MOST: u32 = 12;
 const RADIUS: f64 = 140.0;
 
-pub fn draw(network: &Network) -> String {
-    let tiers = network.fabric.tiers();
+pub fn draw(topology: &Topology) -> String {
+    let tiers = topology.tiers();
     let groups = tiers[0].blocks.unwrap_or(1) as u32;
-    let switches = (0..network.switches())
-        .take_while(|&index| network.fabric.switch(index).block == 0)
+    let switches = (0..topology.switches())
+        .take_while(|&index| topology.place(index).block == 0)
         .count() as u32;
     let mut svg = Svg::default();
     let caption = format!(
@@ -25,7 +25,7 @@ pub fn draw(network: &Network) -> String {
     let caption = format!(
         "group 0: {}, every two joined, with {} each",
         count(switches, "switch"),
-        count(tiers[0].loads[0].links, "host port")
+        count(tiers[0].loads[0].links.count(), "host port")
     );
     mesh(&mut svg, WIDTH * 0.74, switches, "", (MUTED, colour(0)), &caption);
     let keys = [(colour(1), "global links"), (colour(0), "local links")];
@@ -33,7 +33,7 @@ pub fn draw(network: &Network) -> String {
         (30.0, 400.0),
         keys.into_iter().map(|(paint, name)| ((paint, paint), name.to_owned())),
     );
-    svg.finish(420.0, &format!("The groups of fabric {}", network.name))
+    svg.finish(420.0, &format!("The groups of fabric {}", topology.name))
 }
 
 fn mesh(

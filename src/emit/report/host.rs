@@ -2,7 +2,7 @@
 
 use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count, list};
-use crate::model::{Locality, ScaleUp, System, Wiring};
+use crate::model::{Locality, ScaleUp, ScaleUpWiring, System};
 
 const LEFT: f64 = 190.0;
 const MOST: u32 = 16;
@@ -98,7 +98,7 @@ fn scale_up_links(svg: &mut Svg, scale_up: &ScaleUp, accelerators: &[(u32, Point
     svg.text((12.0, 22.0), "start", INK, &format!("scale-up{spans}"));
     svg.text((12.0, 38.0), "start", MUTED, &format!("{} a link", scale_up.speed.value));
     match &scale_up.wiring {
-        Wiring::Switched { links, .. } => {
+        ScaleUpWiring::Switched { links, .. } => {
             let switches = shown(links.len() as u32, 6);
             for (nth, &switch) in switches.iter().enumerate() {
                 let at = (
@@ -117,7 +117,7 @@ fn scale_up_links(svg: &mut Svg, scale_up: &ScaleUp, accelerators: &[(u32, Point
                 accelerators.iter().for_each(|(_, chip)| svg.line(*chip, at, 0.0, INK, 0.35));
             }
         }
-        Wiring::Direct(edges) => {
+        ScaleUpWiring::Direct(edges) => {
             let place = |chip| {
                 accelerators
                     .iter()

@@ -3,11 +3,13 @@
 //! Equal blocks, planes and switches are folded to the first few and the last, and every line is a
 //! real link between two things that are drawn. So the picture has a bounded size at any scale.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count};
-use crate::plan::{Endpoint, Network, Node, NodeId, Switch, View};
+use crate::topology::{DeviceId, Endpoint, Place, Step, Structure, Topology, View};
 
 const LEFT: f64 = 130.0;
 const ROW: f64 = 120.0;
@@ -29,24 +31,28 @@ fn fold<T>(count: u32, most: u32, item: impl Fn(u32) -> Vec<Option<T>>) -> Vec<O
     places.iter().enumerate().flat_map(with_gap).collect()
 }
 
-pub fn draw(network: &Network) -> String {
-    let (tiers, (rails, planes)) = (network.fabric.tiers(), network.fabric.rails_and_planes());
-    // For each tier, the switches of each block and plane.
+fn drawn_blocks(blocks: u32) -> Vec<u32> {
+    shown(blocks, if blocks > MOST_BLOCKS { 2 } else { MOST_BLOCKS })
+}
+
+pub fn draw(topology: &Topology) -> String {
+    let (tiers, &Structure { rails, planes, .. }) = (topology.tiers(), topology.structure());
+    let blocks_of = |tier: usize| tiers[tier].blocks.unwrap_or(1) as u32;
+    // For each tier, the switches of each plane of the blocks that are drawn.
     let mut layers: Vec<BTreeMap<u32, BTreeMap<u32, Vec<u32>>>> =
         vec![BTreeMap::new(); tiers.len()];
-    for index in 0..network.switches() {
-        let Switch { tier, block, plane, .. } = network.fabric.switch(index);
-        layers[tier].entry(block).or_default().entry(plane).or_default().push(index);
+    for index in 0..topology.switches() {
+        let Place { tier, block, plane, .. } = topology.place(index);
+        if drawn_blocks(blocks_of(tier)).contains(&block) {
+            layers[tier].entry(block).or_default().entry(plane).or_default().push(index);
+        }
     }
     layers.retain(|blocks| !blocks.is_empty());
 
-    let (mut svg, mut places) = (Svg::default(), HashMap::<NodeId, Point>::new());
+    let (mut svg, mut places) = (Svg::default(), HashMap::<DeviceId, Point>::default());
     for (tier, blocks) in layers.iter().enumerate() {
         let y = 50.0 + ROW * (layers.len() - 1 - tier) as f64;
-        let picked = shown(
-            blocks.len() as u32,
-            if blocks.len() as u32 > MOST_BLOCKS { 2 } else { MOST_BLOCKS },
-        );
+        let picked = drawn_blocks(blocks_of(tier));
         let room = if picked.len() == 1 { 2 * MOST_PER_BLOCK } else { MOST_PER_BLOCK };
         let panel = |&block: &u32| {
             let switches = |plane| {
@@ -63,26 +69,25 @@ pub fn draw(network: &Network) -> String {
         svg.text((12.0, y - 8.0), "start", INK, &clip(&tiers[tier].name, 14));
         svg.text((12.0, y + 8.0), "start", MUTED, &count(tiers[tier].switches, "switch"));
         let panels: Vec<_> = picked.iter().map(panel).collect();
-        lay_out(&mut svg, y, &panels, blocks.len() as u32, |svg, &index, at, width| {
-            let switch = network.fabric.switch(index);
+        lay_out(&mut svg, y, &panels, blocks_of(tier), |svg, &index, at, width| {
+            let switch = topology.place(index);
             let outline = if planes > 1 { colour(switch.plane) } else { INK };
             let fill = switch
                 .rail
                 .filter(|_| rails > 1)
                 .map_or(if planes > 1 { outline } else { MUTED }, colour);
-            svg.node(at, ((width - 6.0).clamp(4.0, 30.0), 18.0), (fill, outline), &switch.name);
-            places.insert(NodeId(network.members.first_switch() + index), at);
+            svg.node(
+                at,
+                ((width - 6.0).clamp(4.0, 30.0), 18.0),
+                (fill, outline),
+                &topology.switch_name(index),
+            );
+            places.insert(topology.switch_id(index), at);
         });
     }
     let y = 50.0 + ROW * layers.len() as f64;
-    hosts(
-        &mut svg,
-        network,
-        y,
-        layers.first().map_or(1, |blocks| blocks.len() as u32),
-        &mut places,
-    );
-    links(&mut svg, network, &places);
+    hosts(&mut svg, topology, y, layers.first().map_or(1, |_| blocks_of(0)), &mut places);
+    links(&mut svg, topology, &places);
 
     let plane_keys = (0..planes.min(8))
         .filter(|_| planes > 1)
@@ -91,7 +96,7 @@ pub fn draw(network: &Network) -> String {
         .filter(|_| rails > 1)
         .map(|n| ((colour(n), colour(n)), format!("rail {n}")));
     svg.legend((LEFT, y + 60.0), plane_keys.chain(rail_keys).take(12));
-    svg.finish(y + 80.0, &format!("The tiers of fabric {}", network.name))
+    svg.finish(y + 80.0, &format!("The tiers of fabric {}", topology.name))
 }
 
 /// Spreads a row's panels over the width, and calls `draw` with each item's centre and room.
@@ -133,29 +138,20 @@ fn lay_out<T>(
 
 fn hosts(
     svg: &mut Svg,
-    network: &Network,
+    topology: &Topology,
     y: f64,
     blocks: u32,
-    places: &mut HashMap<NodeId, Point>,
+    places: &mut HashMap<DeviceId, Point>,
 ) {
-    let picked = shown(blocks, if blocks > MOST_BLOCKS { 2 } else { MOST_BLOCKS });
+    let picked = drawn_blocks(blocks);
     let mut in_block: BTreeMap<u32, Vec<Endpoint>> =
         picked.iter().map(|&block| (block, Vec::new())).collect();
-    let mut stream = network.stream(View::Intact).sampled();
-    while let Some((node, links, alike)) =
-        stream.next_weighted().filter(|next| next.0.0 < network.members.endpoints)
-    {
-        let first = network.members.endpoint(node);
-        let leaf =
-            links.iter().find_map(|link| link.to.0.checked_sub(network.members.first_switch()));
-        let block = leaf.filter(|_| blocks > 1).map_or(0, |leaf| network.fabric.switch(leaf).block);
+    let mut stream = topology.stream(View::Intact).folded();
+    while let Some(Step { endpoint: Some(first), links, copies, .. }) = stream.next_device() {
+        let leaf = links.iter().find_map(|link| topology.switch_number(link.to));
+        let block = leaf.filter(|_| blocks > 1).map_or(0, |leaf| topology.place(leaf).block);
         if let Some(hosts) = in_block.get_mut(&block).filter(|_| first.local == 0) {
-            let each = network.run(&first).system().endpoints();
-            hosts.extend((0..alike).map(|n| Endpoint {
-                node: NodeId(node.0 + n * each),
-                host: first.host + n,
-                ..first
-            }));
+            hosts.extend((0..copies).map(|nth| topology.host(first.run, first.host + nth)));
         }
     }
     let most = if picked.len() == 1 { 4 } else { 2 };
@@ -164,10 +160,10 @@ fn hosts(
         items: fold(hosts.len() as u32, most, |n| vec![Some(hosts[n as usize])]),
     };
     svg.text((12.0, y - 8.0), "start", INK, "hosts");
-    svg.text((12.0, y + 8.0), "start", MUTED, &count(network.members.hosts, "host"));
+    svg.text((12.0, y + 8.0), "start", MUTED, &count(topology.members.hosts, "host"));
     let panels: Vec<_> = in_block.iter().map(panel).collect();
     lay_out(svg, y, &panels, blocks, |svg, host, (x, y), room| {
-        let run = network.run(host);
+        let run = topology.run(host);
         let locals = fold(run.system().endpoints(), 8, |local| vec![Some(local)]);
         let step = ((room - 12.0) / locals.len() as f64).min(18.0);
         svg.node(
@@ -183,33 +179,26 @@ fn hosts(
                 svg.text(at, "middle", INK, "⋯");
                 continue;
             };
-            let node = NodeId(host.node.0 + local);
-            svg.node(at, ((step - 5.0).max(2.0), 12.0), (INK, INK), &network.name_of(node));
+            let node = host.id.plus(*local);
+            svg.node(at, ((step - 5.0).max(2.0), 12.0), (INK, INK), &topology.device_name(node));
             places.insert(node, at);
         }
     });
 }
 
-fn links(svg: &mut Svg, network: &Network, places: &HashMap<NodeId, Point>) {
-    let (rails, planes) = network.fabric.rails_and_planes();
-    let mut stream = network.stream(View::Intact);
-    while let Some((node, links)) = stream.next_node() {
-        let Some(&from) = places.get(&node) else { continue };
-        for (link, &to) in links
-            .iter()
-            .filter(|link| !network.is_scale_up(link))
-            .filter_map(|link| Some((link, places.get(&link.to)?)))
-        {
-            let switch = if let Node::Switch(index) = network.node(link.to) {
-                Some(network.fabric.switch(index))
-            } else {
-                None
-            };
+fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) {
+    let &Structure { rails, planes, .. } = topology.structure();
+    let mut stream = topology.stream(View::Intact).without_scale_up().for_each_sharer();
+    while let Some(step) = stream.next_device() {
+        let Some(&from) = places.get(&step.device) else { continue };
+        for link in step.links {
+            let Some(&to) = places.get(&link.to) else { continue };
+            let switch = topology.switch_number(link.to).map(|switch| topology.place(switch));
             let by_rail = switch.as_ref().and_then(|switch| switch.rail).filter(|_| rails > 1);
             let by_plane = switch.map(|switch| switch.plane).filter(|_| planes > 1);
             let (bend, opacity) = if from.1 == to.1 {
                 (24.0, 0.8)
-            } else if node.0 < network.members.endpoints {
+            } else if step.endpoint.is_some() {
                 (0.0, 0.6)
             } else {
                 (0.0, 0.3)

@@ -13,9 +13,15 @@ use super::document::Block;
 use super::{Emitter, File, Job, Output, overview};
 use crate::analyze::summary::Summary;
 use crate::diagnostic::Diagnostic;
-use crate::plan::Network;
+use crate::topology::{Arrangement, Topology};
 
-pub const EMITTER: Emitter = Emitter { name: "report", options: &[], by_default: false, prepare };
+pub const EMITTER: Emitter = Emitter {
+    name: "report",
+    files: &["report.html", "fabric.svg"],
+    options: &[],
+    by_default: false,
+    prepare,
+};
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let plan = job.plan()?;
@@ -50,11 +56,11 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     })
 }
 
-fn drawing(network: &Network) -> String {
-    match network.fabric.kind() {
-        "dragonfly" => groups::draw(network),
-        _ if !network.fabric.axes().is_empty() => grid::draw(network),
-        _ => layers::draw(network),
+fn drawing(topology: &Topology) -> String {
+    match &topology.structure().arrangement {
+        Arrangement::Groups => groups::draw(topology),
+        Arrangement::Grid(grid) => grid::draw(topology, &grid.axes),
+        Arrangement::Tiers | Arrangement::Irregular => layers::draw(topology),
     }
 }
 

@@ -9,13 +9,14 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::{groups_of_hosts, losses, word};
-use crate::analyze::tree::{Kind, Level, Tree};
+use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
-use crate::plan::Network;
+use crate::topology::Topology;
 
 pub const EMITTER: Emitter = Emitter {
     name: "kueue",
+    files: &["kueue.yaml", "kueue-nodes.yaml"],
     options: &["fabric", "topology", "levels", "system-label", "api"],
     by_default: false,
     prepare,
@@ -28,7 +29,7 @@ const KEY_SYNTAX: &str = "a key is up to 63 letters, digits and inner `-_.`, aft
                           lower-case domain and `/`";
 
 struct Labels<'a> {
-    network: &'a Network,
+    topology: &'a Topology,
     tree: Tree,
     /// Indices into the tree's levels, widest first, each with its label's key.
     levels: Vec<(usize, String)>,
@@ -38,12 +39,12 @@ struct Labels<'a> {
 }
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
-    let network = job.network()?.0;
-    let tree = Tree::new(network, true);
-    let mut notes = losses(job, network, &tree)?;
-    check_node_names(network, &tree)?;
+    let topology = job.topology()?;
+    let tree = Tree::new(topology, Hosts::WithStandby)?;
+    let mut notes = losses(job, topology, &tree)?;
+    check_node_names(topology, &tree)?;
 
-    let is_label = |level: &Level| matches!(level.kind, Kind::Fabric | Kind::Domain);
+    let is_label = |level: &Level| matches!(level.kind, LevelKind::Fabric | LevelKind::Domain);
     let mut levels: Vec<_> =
         (0..tree.levels.len()).filter(|&n| is_label(&tree.levels[n])).collect();
     if let excess @ 1.. = (levels.len() + 1).saturating_sub(MOST_LEVELS) {
@@ -60,9 +61,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         let option = if job.option("system-label").is_some() { "system-label" } else { "levels" };
         return Err(job.bad_option(option, "the system's label needs a key that no level has"));
     }
-    let flavors = flavors(network, &tree)?;
+    let flavors = flavors(topology, &tree)?;
     let labels = Labels {
-        network,
+        topology,
         tree,
         levels: levels.into_iter().zip(keys).collect(),
         system_key,
@@ -108,13 +109,14 @@ impl Labels<'_> {
     fn nodes(&self) -> impl Iterator<Item = Value> {
         let column = |(index, key): &(usize, String)| {
             let level = &self.tree.levels[*index];
-            let values: Vec<_> =
-                level.groups.iter().map(|g| word(&g.name, &['-', '_', '.'])).collect();
+            let values: Vec<_> = (0..level.groups.len())
+                .map(|group| word(&self.tree.group_name(*index, group), &['-', '_', '.']))
+                .collect();
             (key.clone(), values, groups_of_hosts(&self.tree, level).collect::<Vec<_>>())
         };
         let columns: Vec<_> = self.levels.iter().map(column).collect();
         self.tree.hosts.iter().enumerate().map(move |(index, host)| {
-            let flavor = &self.flavors[self.network.run(&host.endpoint).system().name.as_str()];
+            let flavor = &self.flavors[self.topology.run(&host.endpoint).system().name.as_str()];
             let levels = columns.iter().map(|(key, values, groups)| (key, &values[groups[index]]));
             let labels: IndexMap<_, _> = levels.chain([(&self.system_key, flavor)]).collect();
             let metadata = json!({"name": host.name.to_ascii_lowercase(), "labels": labels});
@@ -126,9 +128,9 @@ impl Labels<'_> {
 /// By default the keys of NVIDIA's topograph, whose tiers count from the leaves.
 fn level_keys(job: &Job, levels: &[&Level]) -> Result<Vec<String>, Diagnostic> {
     let Some(list) = job.option("levels") else {
-        let tiers = levels.iter().filter(|level| level.kind == Kind::Fabric).count();
+        let tiers = levels.iter().filter(|level| level.kind == LevelKind::Fabric).count();
         let key = |(nth, level): (usize, &&Level)| match level.kind {
-            Kind::Fabric => format!("fabric.topograph.run/tier-{}", tiers - 1 - nth),
+            LevelKind::Fabric => format!("fabric.topograph.run/tier-{}", tiers - 1 - nth),
             _ => "accelerator.topograph.run/domain".to_owned(),
         };
         return Ok(levels.iter().enumerate().map(key).collect());
@@ -150,9 +152,12 @@ fn level_keys(job: &Job, levels: &[&Level]) -> Result<Vec<String>, Diagnostic> {
     Err(job.bad_option("levels", &help))
 }
 
-fn flavors<'a>(network: &'a Network, tree: &Tree) -> Result<IndexMap<&'a str, String>, Diagnostic> {
+fn flavors<'a>(
+    topology: &'a Topology,
+    tree: &Tree,
+) -> Result<IndexMap<&'a str, String>, Diagnostic> {
     let mut flavors: IndexMap<&str, String> = IndexMap::new();
-    for system in tree.hosts.iter().map(|host| network.run(&host.endpoint).system()) {
+    for system in tree.hosts.iter().map(|host| topology.run(&host.endpoint).system()) {
         if flavors.contains_key(system.name.as_str()) {
             continue;
         }
@@ -167,12 +172,12 @@ fn flavors<'a>(network: &'a Network, tree: &Tree) -> Result<IndexMap<&'a str, St
 }
 
 /// The kubelet registers a host under its name in lower case, which is also a label's value.
-fn check_node_names(network: &Network, tree: &Tree) -> Result<(), Diagnostic> {
+fn check_node_names(topology: &Topology, tree: &Tree) -> Result<(), Diagnostic> {
     let mut taken = std::collections::HashSet::new();
     for host in &tree.hosts {
         let name = host.name.to_ascii_lowercase();
         if !is_subdomain(&name) || name.len() > 63 || !taken.insert(name) {
-            let line = &network.run(&host.endpoint).line;
+            let line = &topology.run(&host.endpoint).line;
             let reason =
                 format!("Kubernetes cannot have a node named {}", words::quote(&host.name));
             return Err(cannot_hold("kueue", &reason)

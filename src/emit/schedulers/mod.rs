@@ -6,7 +6,7 @@ pub mod slurm;
 use super::Job;
 use crate::analyze::tree::{Level, Tree};
 use crate::diagnostic::{Diagnostic, words};
-use crate::plan::Network;
+use crate::topology::Topology;
 use crate::units::Hostlist;
 
 /// The index, at `level`, of each host's group.
@@ -15,20 +15,20 @@ fn groups_of_hosts<'a>(tree: &'a Tree, level: &'a Level) -> impl Iterator<Item =
 }
 
 /// What a hierarchy over `network` does not show.
-fn losses(job: &Job, network: &Network, tree: &Tree) -> Result<Vec<Diagnostic>, Diagnostic> {
+fn losses(job: &Job, topology: &Topology, tree: &Tree) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut notes = Vec::new();
     if !tree.omissions.is_empty() {
         let message = format!("{} holds a tree: {}", job.name(), tree.omissions.join("; "));
         notes.push(Diagnostic::note("emit::merged", message));
     }
     let plan = job.plan()?;
-    let others: Vec<_> = plan.fabrics().filter(|other| other.name != network.name).collect();
+    let others: Vec<_> = plan.fabrics().filter(|other| other.name != topology.name).collect();
     if !others.is_empty() {
-        let (name, others) = (&network.name, words::list(others.iter().map(|other| &other.name)));
+        let (name, others) = (&topology.name, words::list(others.iter().map(|other| &other.name)));
         let message = format!("{} follows fabric {name}, and leaves out: {others}", job.name());
         notes.push(Diagnostic::note("emit::dropped", message).help("choose one with `fabric=`"));
     }
-    let members = &network.members.runs;
+    let members = &topology.members.runs;
     let outside =
         plan.hosts.iter().filter(|g| members.iter().all(|run| run.line.span != g.line.span));
     let outside = outside.flat_map(|group| &group.names).flat_map(|names| names.iter());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use super::latency;
-use super::lines::{Batch, for_each_batch};
+use super::lines::{Batch, LineKind, for_each_batch};
 use super::link_list::{LinkList, Routers, spell_rate};
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Rate;
@@ -27,7 +27,7 @@ pub struct Census {
 impl Census {
     /// Switches from `first_marking` up need their rates in the ECN maps.
     pub fn take(list: &LinkList, first_marking: u32) -> Self {
-        let (endpoints, classes) = (list.network.members.endpoints, &list.network.classes);
+        let (endpoints, classes) = (list.topology.members.endpoints, &list.topology.classes);
         let switches = vec![(0, 0); (list.nodes - endpoints) as usize];
         let mut census = Self {
             links: 0,
@@ -39,7 +39,7 @@ impl Census {
         // For each kind of line: the bytes that its port reserves, and whether a switch marks it.
         let mut kinds: Vec<(Rate, u64, bool)> = Vec::new();
         let Ok(()) = for_each_batch(list, |Batch { lines, repeats, kinds: known }| {
-            while let Some(&(class, rate)) = known.get_index(kinds.len()) {
+            while let Some(&LineKind { class, rate }) = known.get_index(kinds.len()) {
                 let picoseconds = classes.get(class).map_or(0, |class| latency(class).0);
                 let in_flight = rate.0.saturating_mul(picoseconds.into()) / 8_000_000_000_000;
                 kinds.push((rate, 3 * in_flight.min(u32::MAX.into()) as u64 + 4096, false));
@@ -69,7 +69,7 @@ impl Census {
 
     /// The links at the switches whose ids are below `end`.
     pub fn links_below(&self, list: &LinkList, end: u32) -> u32 {
-        self.switches[..(end - list.network.members.endpoints) as usize]
+        self.switches[..(end - list.topology.members.endpoints) as usize]
             .iter()
             .map(|switch| switch.0)
             .sum()
@@ -92,7 +92,7 @@ impl Census {
                 "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines",
             );
         }
-        let switches = || (list.network.members.endpoints..).zip(self.switches.iter().copied());
+        let switches = || (list.topology.members.endpoints..).zip(self.switches.iter().copied());
         if let Some((id, (ports, _))) = switches().find(|(_, load)| load.0 > MOST_PORTS) {
             let message = format!(
                 "{} has {ports} ports, and the simulator holds {MOST_PORTS}",
@@ -117,7 +117,7 @@ impl Census {
     }
 
     fn changes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
-        let network = list.network;
+        let topology = list.topology;
         let mut notes = Vec::new();
         let mut note = |code, message: String| {
             notes.push(Diagnostic::note(code, format!("{output}: {message}")))
@@ -145,7 +145,7 @@ impl Census {
         if list.ranks.is_some() {
             note("emit::approximated", super::GRID_ORDER.to_owned());
         }
-        if network.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
+        if topology.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
             note("emit::approximated", "latencies are rounded to whole nanoseconds".to_owned());
         }
         notes

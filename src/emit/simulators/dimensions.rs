@@ -4,9 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::latency;
-use crate::analyze::tree::{Kind, Tree};
-use crate::model::{System, Wiring};
-use crate::plan::{Network, View};
+use crate::model::{ScaleUpWiring, System};
+use crate::topology::{Grid, Grouping, Step, Topology, View};
 use crate::units::{Number, Rate};
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -32,10 +31,10 @@ pub struct Dimensions {
 }
 
 /// The dimensions, or why there are none.
-pub fn derive(network: &Network) -> Result<Dimensions, &'static str> {
+pub fn derive(topology: &Topology) -> Result<Dimensions, &'static str> {
     let mut dimensions = Dimensions { list: Vec::new(), losses: Vec::new() };
-    let rates = TierRates::of(network);
-    let mut systems = network.members.active_runs().map(|run| run.system());
+    let rates = TierRates::of(topology);
+    let mut systems = topology.members.active_runs().map(|run| run.system());
     let system = systems.next().ok_or("it has no hosts")?;
     if systems.any(|other| {
         !std::ptr::eq(other, system) && (system.scale_up.is_some() || other.scale_up.is_some())
@@ -43,11 +42,13 @@ pub fn derive(network: &Network) -> Result<Dimensions, &'static str> {
         return Err("its hosts are of different systems, and a dimension has one size and rate");
     }
     let domain = scale_up(system, &rates, &mut dimensions);
-    match network.fabric.axes() {
-        [] if domain == network.members.endpoints => {}
-        [] => levels(network, domain, &rates, &mut dimensions)?,
-        _ if domain > 1 => return Err("its chips are on a grid and a scale-up network at once"),
-        _ => axes(network, &rates, &mut dimensions),
+    match topology.structure().grid() {
+        None if domain == topology.members.endpoints => {}
+        None => levels(topology, domain, &rates, &mut dimensions)?,
+        Some(_) if domain > 1 => {
+            return Err("its chips are on a grid and a scale-up network at once");
+        }
+        Some(grid) => axes(topology, grid, &rates, &mut dimensions),
     }
     if rates.running != rates.intact {
         dimensions.losses.push(
@@ -66,20 +67,22 @@ struct TierRates {
 }
 
 impl TierRates {
-    fn of(network: &Network) -> Self {
+    fn of(topology: &Topology) -> Self {
         let totals = |view| {
-            let mut by_class = vec![Rate(0); network.classes.len()];
-            network.for_each_link(view, |link| {
-                let total = &mut by_class[link.class.0 as usize];
-                *total = *total + link.rate.times(if link.repeat { 0 } else { link.cables });
-            });
+            let mut by_class = vec![Rate(0); topology.classes.len()];
+            topology
+                .stream(view)
+                .for_each_link(|link| by_class[link.class.index()] += link.total_rate());
             let mut totals = BTreeMap::<_, Rate>::new();
-            for (class, rate) in network.classes.iter().zip(by_class) {
-                totals.entry(class.tier).and_modify(|total| *total = *total + rate).or_insert(rate);
+            for (class, rate) in topology.classes.iter().zip(by_class) {
+                *totals.entry(class.tier).or_default() += rate;
             }
             totals
         };
-        Self { intact: totals(View::Intact), running: totals(View::Running) }
+        let intact = totals(View::Intact);
+        let running =
+            if topology.faults.is_empty() { intact.clone() } else { totals(View::Running) };
+        Self { intact, running }
     }
 
     /// `rate`, less the share of its tier that faults take.
@@ -89,8 +92,8 @@ impl TierRates {
     }
 }
 
-fn tier_latency(network: &Network, tier: usize) -> Number {
-    let class = network.classes.iter().find(|class| class.tier == Some(tier));
+fn tier_latency(topology: &Topology, tier: usize) -> Number {
+    let class = topology.classes.iter().find(|class| class.tier == Some(tier));
     class.map_or(Number::ZERO, |class| latency(class).nanoseconds())
 }
 
@@ -99,12 +102,13 @@ fn scale_up(system: &System, rates: &TierRates, dimensions: &mut Dimensions) -> 
     let Some(scale_up) = &system.scale_up else { return 1 };
     let size = system.accelerator_count() * scale_up.hosts.value;
     let mut latency =
-        latency(&crate::plan::LinkClass { tier: None, quality: scale_up.quality }).nanoseconds();
+        latency(&crate::topology::LinkClass { tier: None, quality: scale_up.quality })
+            .nanoseconds();
     let (block, rate) = match &scale_up.wiring {
-        Wiring::Switched { links, .. } => {
+        ScaleUpWiring::Switched { links, .. } => {
             (Block::Switch, scale_up.speed.value.times(links.iter().sum::<u32>()))
         }
-        Wiring::Direct(edges) => {
+        ScaleUpWiring::Direct(edges) => {
             let link_rates = || edges.iter().map(|edge| edge.speed.times(edge.count));
             let (slowest, count) = (link_rates().min().unwrap_or_default(), edges.len() as u32);
             let is_even = link_rates().all(|rate| rate == slowest);
@@ -132,21 +136,19 @@ fn scale_up(system: &System, rates: &TierRates, dimensions: &mut Dimensions) -> 
     size
 }
 
-fn axes(network: &Network, rates: &TierRates, dimensions: &mut Dimensions) {
-    if network.fabric.grid_order().is_some() {
+fn axes(topology: &Topology, grid: &Grid, rates: &TierRates, dimensions: &mut Dimensions) {
+    if !grid.is_in_id_order() {
         dimensions.losses.push(super::GRID_ORDER.to_owned());
     }
-    for (index, (axis, tier)) in
-        network.fabric.axes().iter().zip(network.fabric.tiers()).enumerate()
-    {
-        let pairs = axis.pairs(network.members.endpoints);
-        let rate =
-            rates.surviving(Some(index), Rate(tier.total_rate().0 / u128::from(pairs.max(1))));
+    for (index, (axis, tier)) in grid.axes.iter().zip(topology.tiers()).enumerate() {
+        let pairs = axis.pairs(topology.members.endpoints);
+        let rate = rates
+            .surviving(Some(index), Rate(tier.cables.total_rate().0 / u128::from(pairs.max(1))));
         dimensions.list.push(Dimension {
             block: Block::Ring,
             size: axis.length,
             rate,
-            latency: tier_latency(network, index),
+            latency: tier_latency(topology, index),
         });
         if !axis.wraps && axis.length > 2 {
             dimensions.losses.push(format!(
@@ -157,31 +159,46 @@ fn axes(network: &Network, rates: &TierRates, dimensions: &mut Dimensions) {
     }
 }
 
+/// The endpoints of each group, if the groups are of one size and follow each other in the ids.
+fn even_size(topology: &Topology, grouping: &Grouping) -> Option<u32> {
+    let (mut seen, mut size) = (foldhash::HashSet::default(), None);
+    let (mut current, mut members) = (None, 0);
+    let mut stream = topology.stream(View::Intact).folded();
+    while let Some(Step { endpoint: Some(endpoint), copies, .. }) = stream.next_device() {
+        let label = (endpoint.local == 0).then(|| (grouping.of_host)(&endpoint));
+        if let Some(label) = label.filter(|&label| current != Some(label)) {
+            if !seen.insert(label) || current.is_some() && *size.get_or_insert(members) != members {
+                return None;
+            }
+            (current, members) = (Some(label), 0);
+        }
+        members += copies;
+    }
+    size.is_none_or(|size| size == members).then_some(members)
+}
+
 /// Adds a Switch for each level of the tree whose groups are all of one size.
 fn levels(
-    network: &Network,
+    topology: &Topology,
     domain: u32,
     rates: &TierRates,
     dimensions: &mut Dimensions,
 ) -> Result<(), &'static str> {
-    let tree = Tree::new(network, false);
-    if tree.routes.is_empty() {
-        return Err("an explicit graph has no dimensions");
-    }
-    let (endpoints, tiers) = (network.members.endpoints, network.fabric.tiers());
+    let hierarchy = topology.fabric.hierarchy().filter(|hierarchy| !hierarchy.routes.is_empty());
+    let hierarchy = hierarchy.ok_or("an explicit graph has no dimensions")?;
+    let (endpoints, tiers) = (topology.members.endpoints, topology.tiers());
     let mut inner = domain;
-    let levels =
-        tree.levels.iter().filter(|level| matches!(level.kind, Kind::Cluster | Kind::Fabric));
-    for (level, route) in levels.zip(&tree.routes).collect::<Vec<_>>().into_iter().rev() {
-        let size = endpoints / level.groups.len() as u32;
-        let is_even = (0..).zip(&level.of_rank).all(|(rank, &group)| rank / size == group);
-        if !is_even || !size.is_multiple_of(inner) {
-            dimensions.losses.push(format!(
-                "the {} groups are uneven, so they are folded into the dimension above",
-                level.name
-            ));
+    let whole_cluster_last = hierarchy.levels.iter().map(Some).rev().chain([None]);
+    for (grouping, route) in whole_cluster_last.zip(hierarchy.routes.iter().rev()) {
+        let size = grouping.map_or(Some(endpoints), |grouping| even_size(topology, grouping));
+        let Some(size) = size.filter(|size| size.is_multiple_of(inner)) else {
+            let name = grouping.map_or("cluster", |grouping| &grouping.name);
+            let loss = format!(
+                "the {name} groups are uneven, so they are folded into the dimension above"
+            );
+            dimensions.losses.push(loss);
             continue;
-        }
+        };
         // A link between two switches of one tier serves the endpoints at both its ends.
         let share = |&tier: &usize| {
             rates.running[&Some(tier)].times(if tiers[tier].switches == 0 { 2u32 } else { 1 })
@@ -190,11 +207,11 @@ fn levels(
         let rate =
             used.clone().map(share).min().unwrap_or_default().number() / i128::from(endpoints);
         // ASTRA-sim charges a Switch two links.
-        let latency = used.map(|&tier| tier_latency(network, tier)).sum::<Number>() / 2;
+        let latency = used.map(|&tier| tier_latency(topology, tier)).sum::<Number>() / 2;
         dimensions.list.push(Dimension { block: Block::Switch, size: size / inner, rate, latency });
         inner = size;
     }
-    let host = |run: &crate::plan::Run| {
+    let host = |run: &crate::topology::Run| {
         let nics = run.nics()?;
         Some((
             run.system().endpoints(),
@@ -203,7 +220,7 @@ fn levels(
             nics.speed.map(|speed| speed.value),
         ))
     };
-    let mut hosts = network.members.active_runs().filter_map(host);
+    let mut hosts = topology.members.active_runs().filter_map(host);
     if let Some(first) = hosts.next()
         && (first.0 > first.1 || hosts.any(|other| other != first))
     {
@@ -211,7 +228,7 @@ fn levels(
             "NICs are shared or hosts differ, so every endpoint gets the average rate".to_owned(),
         );
     }
-    if network.switches() > 1 {
+    if topology.switches() > 1 {
         let loss = "each level's switches become one, without rails, planes or contention, at an endpoint's share of the narrowest tier";
         dimensions.losses.push(loss.to_owned());
     }

@@ -72,7 +72,7 @@ impl<'a> LineWriter<'a> {
     /// Writes a line of ids, each followed by a space.
     pub fn write_ids(&mut self, ids: std::ops::Range<u32>) -> io::Result<()> {
         for id in ids {
-            self.len = self.make_room(self.len)?;
+            self.len = self.make_budget(self.len)?;
             self.len += put(&mut self.bytes[self.len..], digits(id));
         }
         self.bytes[self.len] = b'\n';
@@ -96,7 +96,7 @@ impl<'a> LineWriter<'a> {
         let (mut len, mut source) = (self.len, (0, digits(0)));
         for repeat in 0..repeats {
             for (index, Line { ids, steps, kind, .. }) in lines.iter().enumerate() {
-                len = self.make_room(len)?;
+                len = self.make_budget(len)?;
                 let (text, first) =
                     (&mut self.bytes[len..][..LINE_BYTES], ids[0] + repeat * steps[0]);
                 if first != source.0 {
@@ -123,7 +123,7 @@ impl<'a> LineWriter<'a> {
 
     /// Hands over the first `len` bytes if they fill a chunk, and gives the length that is left.
     #[inline(always)]
-    fn make_room(&mut self, len: usize) -> io::Result<usize> {
+    fn make_budget(&mut self, len: usize) -> io::Result<usize> {
         if len < CHUNK_BYTES { Ok(len) } else { self.out.write_all(&self.bytes[..len]).map(|()| 0) }
     }
 

@@ -4,7 +4,7 @@
 use indexmap::IndexSet;
 
 use super::link_list::{LinkList, Routers, ScaleUpSwitches};
-use crate::plan::{Link, NodeId, View};
+use crate::topology::{DeviceId, Link, Repetition, Step, View};
 use crate::units::Rate;
 
 #[derive(Clone, Copy)]
@@ -18,14 +18,19 @@ pub struct Line {
     pub is_shared: bool,
 }
 
-/// A class of links and a rate. The class is one past the network's for a link that only the file has.
-pub type Kind = (usize, Rate);
+/// What follows the ids of a line.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LineKind {
+    /// One past the topology's classes for a link that only the file has.
+    pub class: usize,
+    pub rate: Rate,
+}
 
 pub struct Batch<'a> {
     pub lines: &'a [Line],
     pub repeats: u32,
     /// All that have come so far.
-    pub kinds: &'a IndexSet<Kind>,
+    pub kinds: &'a IndexSet<LineKind>,
 }
 
 /// The most lines kept from one pass to the next: 4 MiB with their batches.
@@ -37,7 +42,7 @@ pub struct Recording {
     lines: Vec<Line>,
     /// Each batch's number of lines, and its repeats.
     batches: Vec<(u32, u32)>,
-    kinds: IndexSet<Kind>,
+    kinds: IndexSet<LineKind>,
 }
 
 pub fn for_each_batch<E>(
@@ -69,24 +74,26 @@ pub fn for_each_batch<E>(
 fn expand<E>(
     list: &LinkList,
     mut visit: impl FnMut(Batch) -> Result<(), E>,
-) -> Result<IndexSet<Kind>, E> {
-    let last_kinds = vec![(Rate(0), 0); list.network.classes.len() + 1];
+) -> Result<IndexSet<LineKind>, E> {
+    let last_kinds = vec![(Rate(0), 0); list.topology.classes.len() + 1];
     let mut batcher = Batcher { list, lines: Vec::new(), kinds: IndexSet::new(), last_kinds };
-    let mut stream = list.network.stream(View::Running);
+    let mut stream = list.topology.stream(View::Running).for_each_sharer();
     loop {
         batcher.lines.clear();
-        if let Some((nodes, repeats)) = stream.pattern().filter(|&(_, repeats)| repeats > 2) {
+        if let Some(Repetition { devices, repeats: repeats @ 3.. }) = stream.repetition() {
             // Two units of a pattern show how it advances.
-            for _ in 0..2 * nodes {
-                let (node, links) = stream.next_node().expect("a pattern lies within the stream");
-                batcher.add(node, links);
+            for _ in 0..2 * devices {
+                let step = stream.next_device().expect("a repetition lies within the stream");
+                batcher.add(step.device, step.links);
             }
-            stream.skip(nodes * (repeats - 2));
+            stream.skip(devices * (repeats - 2));
             visit(batcher.fold(repeats))?;
             continue;
         }
-        let Some((node, mut links)) = stream.next_node() else { return Ok(batcher.kinds) };
-        if node.0 < list.network.members.first_switch() || !links.is_sorted_by(|a, b| a.to < b.to) {
+        let Some(Step { device: node, mut links, .. }) = stream.next_device() else {
+            return Ok(batcher.kinds);
+        };
+        if node < list.topology.members.first_switch() || !links.is_sorted_by(|a, b| a.to < b.to) {
             batcher.add(node, links);
             visit(batcher.batch(1))?;
             continue;
@@ -114,7 +121,7 @@ fn even_run(links: &[Link]) -> usize {
 struct Batcher<'a> {
     list: &'a LinkList<'a>,
     lines: Vec<Line>,
-    kinds: IndexSet<Kind>,
+    kinds: IndexSet<LineKind>,
     /// By class, which saves a search for nearly every line.
     last_kinds: Vec<(Rate, u32)>,
 }
@@ -135,15 +142,16 @@ impl Batcher<'_> {
         self.batch(repeats)
     }
 
-    fn add(&mut self, node: NodeId, links: &[Link]) {
-        let (list, endpoints) = (self.list, self.list.network.members.endpoints);
+    fn add(&mut self, node: DeviceId, links: &[Link]) {
+        let (list, endpoints) = (self.list, self.list.topology.members.endpoints);
         if node.0 < endpoints {
-            let (id, added) = (list.rank(node.0), (list.network.classes.len(), list.injection));
+            let id = list.rank(node.0);
+            let added = LineKind { class: list.topology.classes.len(), rate: list.injection };
             if list.scale_up == ScaleUpSwitches::Idle {
-                self.push([id, endpoints + id], added, false, false);
+                self.push([id, endpoints + id], added);
             }
             if list.routers != Routers::None {
-                self.push([id, list.first_router + id], added, false, false);
+                self.push([id, list.first_router + id], added);
             }
         }
         let (start, mut highest) = (self.lines.len(), None);
@@ -154,31 +162,34 @@ impl Batcher<'_> {
             highest = highest.max(Some(ids[1]));
             match (candidates..self.lines.len()).rfind(|&at| self.lines[at].ids[1] == ids[1]) {
                 Some(at) => {
-                    let (class, earlier) = self.kinds[self.lines[at].kind as usize];
+                    let LineKind { class, rate: earlier } =
+                        self.kinds[self.lines[at].kind as usize];
                     self.lines[at] = Line {
-                        kind: self.kind((class, earlier + rate)),
+                        kind: self.kind(LineKind { class, rate: earlier + rate }),
                         is_merged: true,
                         ..self.lines[at]
                     };
                 }
                 None => {
-                    self.push(ids, (link.class.0 as usize, rate), link.cables > 1, link.sharers > 1)
+                    let line = self.push(ids, LineKind { class: link.class.index(), rate });
+                    line.is_merged = link.cables > 1;
+                    line.is_shared = link.sharers > 1;
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn push(&mut self, ids: [u32; 2], kind: Kind, is_merged: bool, is_shared: bool) {
+    fn push(&mut self, ids: [u32; 2], kind: LineKind) -> &mut Line {
         let kind = self.kind(kind);
-        self.lines.push(Line { ids, steps: [0; 2], kind, is_merged, is_shared });
+        self.lines.push_mut(Line { ids, steps: [0; 2], kind, is_merged: false, is_shared: false })
     }
 
     #[inline(always)]
-    fn kind(&mut self, (class, rate): Kind) -> u32 {
+    fn kind(&mut self, kind @ LineKind { class, rate }: LineKind) -> u32 {
         let last = &mut self.last_kinds[class];
         if last.0 != rate {
-            *last = (rate, self.kinds.insert_full((class, rate)).0 as u32);
+            *last = (rate, self.kinds.insert_full(kind).0 as u32);
         }
         last.1
     }

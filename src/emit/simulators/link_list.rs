@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 
 use super::latency;
 use super::line_writer::{LineWriter, Tail};
-use super::lines::{Recording, for_each_batch};
-use crate::plan::{Axis, Link, LinkClass, Network, NodeId, Tier};
+use super::lines::{LineKind, Recording, for_each_batch};
+use crate::topology::{Arrangement, Axis, DeviceId, Link, LinkClass, Tier, Topology};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -35,20 +35,21 @@ pub enum Routers {
 
 impl Routers {
     /// Routers where endpoints are linked to each other.
-    pub fn for_direct_links(network: &Network) -> Self {
+    pub fn for_direct_links(topology: &Topology) -> Self {
         let mut scale_ups =
-            network.members.active_runs().filter_map(|run| run.system().scale_up.as_ref());
+            topology.members.active_runs().filter_map(|run| run.system().scale_up.as_ref());
         let has_direct_links =
-            network.fabric.endpoints_forward() || scale_ups.any(|s| s.switches() == 0);
+            topology.structure().endpoints_forward || scale_ups.any(|s| s.switches() == 0);
         if has_direct_links { Self::Direct } else { Self::None }
     }
 }
 
-type Speller<'a> = &'a dyn Fn(Option<&LinkClass>, Rate) -> String;
+/// Spells what follows the ids of a line. Links that only the file has are of no class.
+type TailWriter<'a> = &'a dyn Fn(Option<&LinkClass>, Rate) -> String;
 
 /// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
 pub struct LinkList<'a> {
-    pub network: &'a Network,
+    pub topology: &'a Topology,
     pub scale_up: ScaleUpSwitches,
     pub routers: Routers,
     pub first_switch: u32,
@@ -63,26 +64,28 @@ pub struct LinkList<'a> {
 }
 
 impl<'a> LinkList<'a> {
-    pub fn new(network: &'a Network, scale_up: ScaleUpSwitches, routers: Routers) -> Self {
-        let (endpoints, declared) = (network.members.endpoints, network.members.scale_up_switches);
+    pub fn new(topology: &'a Topology, scale_up: ScaleUpSwitches, routers: Routers) -> Self {
+        let (endpoints, declared) =
+            (topology.members.endpoints, topology.members.scale_up_switches);
         let first_switch = match scale_up {
             ScaleUpSwitches::Separate => endpoints + declared,
             ScaleUpSwitches::Merged(each) => endpoints + declared / each,
             ScaleUpSwitches::Idle => 2 * endpoints,
         };
-        let first_router = first_switch + network.switches();
+        let first_router = first_switch + topology.switches();
         let nodes = first_router + if routers == Routers::None { 0 } else { endpoints };
         let adds_links = routers != Routers::None || scale_up == ScaleUpSwitches::Idle;
-        let injection = if adds_links { injection(network) } else { Rate(0) };
+        let injection = if adds_links { injection(topology) } else { Rate(0) };
+        let grid = topology.structure().grid().filter(|grid| !grid.is_in_id_order());
         Self {
-            network,
+            topology,
             scale_up,
             routers,
             first_switch,
             first_router,
             nodes,
             injection,
-            ranks: network.fabric.grid_order(),
+            ranks: grid.map(|grid| (0..endpoints).map(|id| grid.position(DeviceId(id))).collect()),
             recording: OnceLock::new(),
         }
     }
@@ -95,10 +98,10 @@ impl<'a> LinkList<'a> {
     /// The ids of a link's ends in the file.
     #[inline(always)]
     pub fn ids(&self, link: &Link) -> [u32; 2] {
-        let members = &self.network.members;
-        let id = |NodeId(node), routed: bool| match self.scale_up {
-            _ if node >= members.first_switch() => {
-                node - members.first_switch() + self.first_switch
+        let members = &self.topology.members;
+        let id = |DeviceId(node), routed: bool| match self.scale_up {
+            _ if node >= members.first_switch().0 => {
+                node - members.first_switch().0 + self.first_switch
             }
             _ if node < members.endpoints && routed => self.first_router + self.rank(node),
             _ if node < members.endpoints => self.rank(node),
@@ -109,7 +112,7 @@ impl<'a> LinkList<'a> {
         };
         let routed = match self.routers {
             Routers::None => false,
-            Routers::Direct => !(members.endpoints..members.first_switch()).contains(&link.to.0),
+            Routers::Direct => !(members.endpoints..members.first_switch().0).contains(&link.to.0),
             Routers::All => true,
         };
         [id(link.from, routed), id(link.to, routed)]
@@ -117,10 +120,9 @@ impl<'a> LinkList<'a> {
 
     /// A name for the node that has `id` in the file.
     pub fn name_of(&self, id: u32) -> String {
-        let members = &self.network.members;
         match id.checked_sub(self.first_switch) {
             _ if id >= self.first_router => "a forwarding switch".to_owned(),
-            Some(switch) => self.network.name_of(NodeId(members.first_switch() + switch)),
+            Some(switch) => self.topology.device_name(self.topology.switch_id(switch)),
             None => "a scale-up switch".to_owned(),
         }
     }
@@ -133,12 +135,12 @@ impl<'a> LinkList<'a> {
     }
 
     /// Writes the line of switch ids and the links. `tail` is asked once for each kind of line.
-    pub fn write_body(&self, out: &mut dyn Write, tail: Speller) -> io::Result<()> {
+    pub fn write_body(&self, out: &mut dyn Write, tail: TailWriter) -> io::Result<()> {
         let (mut writer, mut tails) = (LineWriter::new(out), Vec::new());
-        writer.write_ids(self.network.members.endpoints..self.nodes)?;
+        writer.write_ids(self.topology.members.endpoints..self.nodes)?;
         for_each_batch(self, |batch| {
-            while let Some(&(class, rate)) = batch.kinds.get_index(tails.len()) {
-                tails.push(Tail::new(&tail(self.network.classes.get(class), rate)));
+            while let Some(&LineKind { class, rate }) = batch.kinds.get_index(tails.len()) {
+                tails.push(Tail::new(&tail(self.topology.classes.get(class), rate)));
             }
             writer.write_lines(batch.lines, batch.repeats, &tails)
         })?;
@@ -146,31 +148,33 @@ impl<'a> LinkList<'a> {
     }
 }
 
-fn injection(network: &Network) -> Rate {
-    let (endpoints, grid) = (network.members.endpoints, network.fabric.axes());
+fn injection(topology: &Topology) -> Rate {
+    let endpoints = topology.members.endpoints;
+    let grid = topology.structure().grid().map_or(&[][..], |grid| &grid.axes);
     // A chip in the middle of a grid has every link that any has.
     let on_axis = |(axis, tier): (&Axis, &Tier)| {
-        Rate(tier.total_rate().0 / u128::from(axis.pairs(endpoints).max(1)))
+        Rate(tier.cables.total_rate().0 / u128::from(axis.pairs(endpoints).max(1)))
             .times(axis.length.min(3) - 1)
     };
-    let on_grid: Rate = grid.iter().zip(network.fabric.tiers()).map(on_axis).sum();
+    let on_grid: Rate = grid.iter().zip(topology.tiers()).map(on_axis).sum();
     // Hosts of one run have the same NICs and scale-up links, unless the fabric lists its own.
-    let members = &network.members;
-    let is_listed = network.fabric.is_irregular();
-    let (mut totals, mut links) = (HashMap::<NodeId, Rate>::new(), Vec::new());
+    let members = &topology.members;
+    let is_listed =
+        matches!(topology.structure().arrangement, Arrangement::Irregular) && topology.links() > 0;
+    let (mut totals, mut links) = (HashMap::<DeviceId, Rate>::new(), Vec::new());
     for run in members.active_runs() {
         let domain =
             run.system().endpoints() * (run.domain_phase + run.system().hosts_per_domain());
         let sample = if is_listed { run.endpoints() } else { run.endpoints().min(2 * domain) };
-        for endpoint in (0..sample).map(|nth| members.endpoint(NodeId(run.first_endpoint + nth))) {
+        for endpoint in (0..sample).map(|nth| members.endpoint(DeviceId(run.first_endpoint + nth)))
+        {
             members.scale_up_links_of(&endpoint, &mut links);
             if grid.is_empty() {
-                network.fabric.endpoint_links(&endpoint, &mut links);
+                topology.fabric.endpoint_links(&endpoint, &mut links);
             }
             for link in links.drain(..) {
                 for end in [link.from, link.to].into_iter().filter(|end| end.0 < endpoints) {
-                    let total = totals.entry(end).or_default();
-                    *total = *total + link.own_rate();
+                    *totals.entry(end).or_default() += link.own_rate();
                 }
             }
         }

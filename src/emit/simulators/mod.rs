@@ -12,7 +12,7 @@ pub mod simai;
 use super::Job;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::Role;
-use crate::plan::{LinkClass, Network};
+use crate::topology::{LinkClass, Topology};
 use crate::units::Time;
 
 const GRID_ORDER: &str = "ids follow the grid, first axis fastest, and not the hosts; `topoc tree --format json` maps them";
@@ -23,12 +23,12 @@ pub fn latency(class: &LinkClass) -> Time {
 }
 
 /// What any simulator file of `network` assumes or leaves out.
-pub fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Diagnostic> {
+pub fn common_notes(job: &Job, topology: &Topology) -> Result<Vec<Diagnostic>, Diagnostic> {
     let (name, plan, mut notes) = (job.name(), job.plan()?, Vec::new());
     for (is_scale_up, links) in [(true, "scale-up links"), (false, "links of the fabric")] {
         let is_unstated =
             |c: &&LinkClass| c.tier.is_none() == is_scale_up && c.quality.latency.is_none();
-        if let Some(class) = network.classes.iter().find(is_unstated) {
+        if let Some(class) = topology.classes.iter().find(is_unstated) {
             let message =
                 format!("{name}: some {links} have no latency, so {} is written", latency(class));
             notes.push(
@@ -36,20 +36,20 @@ pub fn common_notes(job: &Job, network: &Network) -> Result<Vec<Diagnostic>, Dia
             );
         }
     }
-    if !network.faults.is_empty() {
+    if !topology.faults.is_empty() {
         let (removed, slowed) =
-            (words::count(network.faults.removed_cables, "cable"), network.faults.slowed_cables);
+            (words::count(topology.faults.removed_cables, "cable"), topology.faults.slowed_cables);
         notes.push(Diagnostic::note(
             "emit::faults",
             format!("{name}: faults remove {removed} and slow {slowed}"),
         ));
     }
-    if plan.networks.len() > 1 {
-        let absent = plan.count_hosts(Role::Active) - network.members.hosts;
+    if plan.topologies.len() > 1 {
+        let absent = plan.count_hosts(Role::Active) - topology.members.hosts;
         let hosts = format!(", and the {} not on it", words::count(absent, "host"));
         let hosts = if absent > 0 { hosts.as_str() } else { "" };
         let message =
-            format!("{name}: holds fabric `{}` and leaves out the others{hosts}", network.name);
+            format!("{name}: holds fabric `{}` and leaves out the others{hosts}", topology.name);
         notes.push(Diagnostic::note("emit::dropped", message));
     }
     Ok(notes)

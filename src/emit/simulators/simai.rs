@@ -8,11 +8,12 @@ use super::link_list::{LinkList, Routers, ScaleUpSwitches, spell_rate};
 use super::{common_notes, rate_maps};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::{System, Wiring};
-use crate::plan::{LinkClass, Network};
+use crate::model::{ScaleUpWiring, System};
+use crate::topology::{LinkClass, Topology};
 
 pub const EMITTER: Emitter = Emitter {
     name: "simai",
+    files: &["simai-topology.txt", "simai-rates.conf"],
     options: &["fabric", "nvswitches"],
     by_default: true,
     prepare: |job| prepare(job, "simai-rates.conf", None),
@@ -31,14 +32,14 @@ pub fn prepare<'a>(
     rates_file: &str,
     spelling: Option<Spelling>,
 ) -> Result<Output<'a>, Diagnostic> {
-    let (network, reach) = job.network()?;
-    let mut notes = common_notes(job, network)?;
+    let (topology, reach) = (job.topology()?, job.reach()?);
+    let mut notes = common_notes(job, topology)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
-    let (server_size, scale_up) = servers(network, merge, &mut notes)?;
-    let list = LinkList::new(network, scale_up, Routers::for_direct_links(network));
+    let (server_size, scale_up) = servers(topology, merge, &mut notes)?;
+    let list = LinkList::new(topology, scale_up, Routers::for_direct_links(topology));
     let census = Census::take(&list, list.first_switch);
-    if !network.faults.is_empty()
-        && census.links_below(&list, list.first_switch) < network.members.endpoints
+    if !topology.faults.is_empty()
+        && census.links_below(&list, list.first_switch) < topology.members.endpoints
     {
         let error = cannot_hold("simai", "a fault leaves a GPU without its NVSwitch");
         return Err(error.help("`degrade` the link instead, or use `astra-ns3`"));
@@ -53,10 +54,10 @@ pub fn prepare<'a>(
     notes.extend(reader_limits(&list, reach.needs_relay && list.routers == Routers::None));
 
     let (nvswitches, switches) =
-        (list.first_switch - network.members.endpoints, list.nodes - list.first_switch);
-    let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(network, &mut notes));
+        (list.first_switch - topology.members.endpoints, list.nodes - list.first_switch);
+    let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(topology, &mut notes));
     let header = format!("{nodes} {server_size} {nvswitches} {switches} {links} {gpu_type}");
-    let topology = File::new("simai-topology.txt", move |out| {
+    let list_file = File::new("simai-topology.txt", move |out| {
         writeln!(out, "{header}")?;
         list.write_body(out, &|class, rate| match class.zip(spelling.as_ref()) {
             Some((class, spell)) => spell(class),
@@ -64,16 +65,16 @@ pub fn prepare<'a>(
         })
     });
     let rates = File::text("simai-rates.conf", rate_maps::lines(&census.marked_rates));
-    Ok(Output { files: vec![topology, rates], notes })
+    Ok(Output { files: vec![list_file, rates], notes })
 }
 
-fn systems(network: &Network) -> impl Iterator<Item = &System> + Clone {
-    network.members.active_runs().map(|run| run.system())
+fn systems(topology: &Topology) -> impl Iterator<Item = &System> + Clone {
+    topology.members.active_runs().map(|run| run.system())
 }
 
 /// The GPUs of a server, and what becomes of its scale-up switches.
 fn servers(
-    network: &Network,
+    topology: &Topology,
     merge: bool,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<(u32, ScaleUpSwitches), Diagnostic> {
@@ -85,9 +86,9 @@ fn servers(
         0 => (1, 0),
         switches => (system.accelerator_count() * system.hosts_per_domain(), switches),
     };
-    let first = systems(network).next().expect("a network has hosts");
+    let first = systems(topology).next().expect("a network has hosts");
     let (size, switches) = server(first);
-    if let Some(other) = systems(network).find(|other| server(other) != (size, switches)) {
+    if let Some(other) = systems(topology).find(|other| server(other) != (size, switches)) {
         let describe = |system| {
             let (size, switches) = server(system);
             format!(
@@ -106,14 +107,14 @@ fn servers(
         .as_ref()
         .map(|scale_up| (&scale_up.wiring, scale_up.speed.value))
     {
-        Some((Wiring::Switched { .. }, _)) if !merge && switches > 1 => {
+        Some((ScaleUpWiring::Switched { .. }, _)) if !merge && switches > 1 => {
             let message =
                 format!("simai: each server keeps {switches} NVSwitches, each at the full rate");
             let help = "SimAI aborts on such a file under NVLS; one NVSwitch with the summed rate works everywhere";
             notes.push(Diagnostic::warning("emit::reader-limit", message).help(help));
             ScaleUpSwitches::Separate
         }
-        Some((Wiring::Switched { links, .. }, speed)) => {
+        Some((ScaleUpWiring::Switched { links, .. }, speed)) => {
             if switches > 1 {
                 let rate = spell_rate(speed.times(links.iter().sum::<u32>()));
                 let message = format!(
@@ -135,19 +136,19 @@ fn servers(
     Ok((size, scale_up))
 }
 
-fn gpu_type(network: &Network, notes: &mut Vec<Diagnostic>) -> String {
+fn gpu_type(topology: &Topology, notes: &mut Vec<Diagnostic>) -> String {
     let type_of = |system: &System| {
         let model = &system.accelerators.as_ref()?.model;
         let name = || model.name.split_whitespace().collect::<Vec<_>>().join("_");
         Some(model.simai.as_ref().map_or_else(name, |simai| simai.value.clone()))
             .filter(|name| !name.is_empty())
     };
-    let written = systems(network).find_map(type_of).unwrap_or("NONE".to_owned());
-    if systems(network).any(|system| type_of(system).is_some_and(|other| other != written)) {
+    let written = systems(topology).find_map(type_of).unwrap_or("NONE".to_owned());
+    if systems(topology).any(|system| type_of(system).is_some_and(|other| other != written)) {
         let message = format!("simai: a file has one GPU type, so all are written as {written}");
         notes.push(Diagnostic::warning("emit::approximated", message));
     }
-    if network.members.accelerators < network.members.endpoints {
+    if topology.members.accelerators < topology.members.endpoints {
         let message = "simai: each host without accelerators is written as one GPU";
         notes.push(Diagnostic::warning("emit::approximated", message));
     } else if !KNOWN_TYPES.contains(&written.as_str()) {
@@ -163,7 +164,7 @@ fn gpu_type(network: &Network, notes: &mut Vec<Diagnostic>) -> String {
 }
 
 fn reader_limits(list: &LinkList, needs_relay: bool) -> impl Iterator<Item = Diagnostic> {
-    let switches = list.nodes - list.network.members.endpoints;
+    let switches = list.nodes - list.topology.members.endpoints;
     let memory = u64::from(switches) * SWITCH_BYTES;
     let limits = [
         (

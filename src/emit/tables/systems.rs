@@ -6,6 +6,7 @@ use crate::emit::{Emitter, File, csv, markdown_table, yaml};
 
 pub const YAML: Emitter = Emitter {
     name: "systems-yaml",
+    files: &["systems.yaml"],
     options: &[],
     by_default: false,
     prepare: |job| {
@@ -16,6 +17,7 @@ pub const YAML: Emitter = Emitter {
 
 pub const MARKDOWN: Emitter = Emitter {
     name: "systems-markdown",
+    files: &["systems.md"],
     options: &[],
     by_default: true,
     prepare: |job| {
@@ -26,6 +28,7 @@ pub const MARKDOWN: Emitter = Emitter {
 
 pub const CSV: Emitter = Emitter {
     name: "systems-csv",
+    files: &["systems.csv"],
     options: &[],
     by_default: false,
     prepare: |job| {

@@ -7,10 +7,11 @@ use crate::analyze::records::GKE_LABELS;
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
 use crate::model::Gke;
-use crate::plan::catalog::{Kind, Row};
+use crate::plan::catalog::{Row, SystemKind};
 
 pub const JSON: Emitter = Emitter {
     name: "xpk-json",
+    files: &["xpk-systems.json"],
     options: &["version"],
     by_default: false,
     prepare: |job| {
@@ -32,6 +33,7 @@ pub const JSON: Emitter = Emitter {
 
 pub const PYTHON: Emitter = Emitter {
     name: "xpk-python",
+    files: &["xpk_overlay.py"],
     options: &["version"],
     by_default: false,
     prepare: |job| {
@@ -62,13 +64,13 @@ fn rows(job: &Job) -> Result<(Map<String, Value>, Vec<Diagnostic>), Diagnostic> 
     )?;
     let (mut rows, mut left_out) = (Map::new(), indexmap::IndexSet::new());
     for (name, row) in &catalog(job)?.rows {
-        let Some(gke) = row.gke().filter(|_| row.kind != Kind::Other) else {
+        let Some(gke) = row.gke().filter(|_| row.kind != SystemKind::Other) else {
             left_out.insert(&row.system.name);
             continue;
         };
         let lacking = match row.kind {
-            Kind::Cpu if row.chips_per_host == 0 => Some("vcpus"),
-            Kind::Gpu | Kind::Tpu if gke.accelerator.is_none() => Some("accelerator"),
+            SystemKind::Cpu if row.chips_per_host == 0 => Some("vcpus"),
+            SystemKind::Gpu | SystemKind::Tpu if gke.accelerator.is_none() => Some("accelerator"),
             _ => None,
         };
         if let Some(key) = lacking {
@@ -114,7 +116,7 @@ fn fields(row: &Row, gke: &Gke) -> Value {
         "supports_accelerator_network_profile": gke.network_profile,
         "docker_platform": if gke.is_arm { "ARM" } else { "AMD" },
         "requires_workload_policy": row.needs_workload_policy(),
-        "gpu_config": (row.kind == Kind::Gpu).then_some(gpu_config),
+        "gpu_config": (row.kind == SystemKind::Gpu).then_some(gpu_config),
         "parallel_containers": row.slice.as_ref().map_or(1, |slice| slice.parallel_containers),
         "pathways_tpu_version": gke.pathways,
     })

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::parse::{Kind, LinkList};
+use super::parse::{LinkKind, LinkList};
+use crate::plan::ListedLink;
 use crate::syntax;
 use crate::units::{Hostlist, Number, divisors};
 
@@ -13,27 +14,32 @@ pub struct Draft<'a> {
     list: &'a LinkList,
     per_host: u32,
     /// The scale-up switches of a host, and their links' kind.
-    pub scale_up: Option<(u32, Kind)>,
+    pub scale_up: Option<(u32, LinkKind)>,
     first_switch: u32,
 }
 
-fn quality(kind: &Kind) -> String {
-    let errors = if kind.error_rate.0 == Number::ZERO {
+fn quality(kind: &LinkKind) -> String {
+    let errors = if kind.quality.error_rate.0 == Number::ZERO {
         String::new()
     } else {
-        format!(" error-rate={}", kind.error_rate)
+        format!(" error-rate={}", kind.quality.error_rate)
     };
-    format!("speed=\"{}\" latency=\"{}\"{errors}", kind.rate, kind.delay)
+    format!(
+        "speed=\"{}\" latency=\"{}\"{errors}",
+        kind.rate,
+        kind.quality.latency.unwrap_or_default()
+    )
 }
 
 impl<'a> Draft<'a> {
     pub fn new(list: &'a LinkList) -> Self {
         let endpoints = list.endpoints;
-        let on_first_switch = list.links.iter().filter(|link| link.1 == endpoints).count() as u32;
-        let size = list.servers.as_ref().map_or(on_first_switch, |servers| servers.0).max(1);
+        let on_first_switch = list.links.iter().filter(|link| link.to == endpoints).count() as u32;
+        let size =
+            list.servers.as_ref().map_or(on_first_switch, |servers| servers.gpus_each).max(1);
         // An ns-3 header does not count scale-up switches, so take as many as look like them.
         let counts = match &list.servers {
-            Some((_, nvswitches, _)) => vec![nvswitches / (endpoints / size)],
+            Some(servers) => vec![servers.nvswitches / (endpoints / size)],
             None if size < endpoints => (1..=18).rev().collect(),
             None => Vec::new(),
         };
@@ -44,19 +50,18 @@ impl<'a> Draft<'a> {
         Self { list, per_host, scale_up, first_switch }
     }
 
-    fn fabric_links(&self) -> impl Iterator<Item = &(u32, u32, usize)> + Clone {
+    fn fabric_links(&self) -> impl Iterator<Item = &ListedLink> + Clone {
         self.list
             .links
             .iter()
-            .filter(|link| !(self.list.endpoints..self.first_switch).contains(&link.1))
+            .filter(|link| !(self.list.endpoints..self.first_switch).contains(&link.to))
     }
 
     fn declaration(&self, nics: &str, fabric: &str) -> String {
-        let gpu_type = self
-            .list
-            .servers
-            .as_ref()
-            .map_or(String::new(), |servers| format!(" simai={}", syntax::word(&servers.2)));
+        let gpu_type =
+            self.list.servers.as_ref().map_or(String::new(), |servers| {
+                format!(" simai={}", syntax::word(&servers.gpu_type))
+            });
         let scale_up = self.scale_up.map(|(each, kind)| {
             format!("    scale-up switched switches={each} {}\n", quality(&kind))
         });
@@ -124,34 +129,37 @@ impl<'a> Draft<'a> {
         let (mut layers, mut lower, mut first) =
             (Vec::new(), 0..self.list.endpoints, self.first_switch);
         while first < self.list.nodes && layers.len() < crate::limits::TIERS {
-            let links = self.fabric_links().filter(|link| lower.contains(&link.0));
+            let links = self.fabric_links().filter(|link| lower.contains(&link.from));
             let mut down = BTreeMap::<u32, u64>::new();
-            links.clone().for_each(|link| *down.entry(link.1).or_default() += 1);
-            let (&last, kind) =
-                (down.keys().next_back().filter(|&&last| last >= first)?, links.clone().next()?.2);
+            links.clone().for_each(|link| *down.entry(link.to).or_default() += 1);
+            let (&last, kind) = (
+                down.keys().next_back().filter(|&&last| last >= first)?,
+                LinkKind::of(links.clone().next()?),
+            );
             let (switches, most_down) = ((last + 1 - first).into(), *down.values().max()?);
-            layers.push(Layer {
-                switches,
-                most_down,
-                links: links.count() as u64,
-                kind: self.list.kinds[kind],
-            });
+            layers.push(Layer { switches, most_down, links: links.count() as u64, kind });
             (lower, first) = (first..last + 1, last + 1);
         }
         Some(layers)
     }
 
     pub fn explicit_graph(&self) -> String {
+        let kind_number =
+            |link| self.list.kinds.get_index_of(&LinkKind::of(link)).unwrap_or_default();
         let idle_switches =
             (self.first_switch < self.list.nodes && !self.list.kinds.is_empty()).then_some(0);
-        let Some(usual) = self.fabric_links().next().map(|link| link.2).or(idle_switches) else {
+        let Some(usual) = self.fabric_links().next().map(kind_number).or(idle_switches) else {
             return self.declaration("", "");
         };
         let (first, last) = (self.first_switch, self.list.nodes - 1);
         // For each kind and list of targets, the nodes that have just those.
         let mut targets = BTreeMap::<(u32, usize, bool), Vec<u32>>::new();
-        self.fabric_links()
-            .for_each(|&(a, b, kind)| targets.entry((a, kind, b >= first)).or_default().push(b));
+        self.fabric_links().for_each(|link| {
+            targets
+                .entry((link.from, kind_number(link), link.to >= first))
+                .or_default()
+                .push(link.to)
+        });
         let mut sources = indexmap::IndexMap::<_, Vec<u32>>::new();
         targets.into_iter().for_each(|((a, kind, _), ends)| {
             sources.entry((kind, ends, a >= first)).or_default().push(a)
@@ -171,8 +179,8 @@ impl<'a> Draft<'a> {
         }
         for ((kind, to, _), from) in &sources {
             let own = &self.list.kinds[*kind];
-            let resets = own.error_rate.0 == Number::ZERO
-                && self.list.kinds[usual].error_rate.0 != Number::ZERO;
+            let resets = own.quality.error_rate.0 == Number::ZERO
+                && self.list.kinds[usual].quality.error_rate.0 != Number::ZERO;
             let own = if *kind == usual {
                 String::new()
             } else {
@@ -185,18 +193,19 @@ impl<'a> Draft<'a> {
 }
 
 /// The kind of the scale-up links, if each server of `size` has `each` switches to itself, in order.
-fn scale_up_kind(list: &LinkList, size: u32, each: u32) -> Option<Kind> {
+fn scale_up_kind(list: &LinkList, size: u32, each: u32) -> Option<LinkKind> {
     let endpoints = list.endpoints;
     let range = endpoints..endpoints + endpoints / size * each;
     let mut links =
-        list.links.iter().filter(|link| range.contains(&link.0) || range.contains(&link.1));
-    let (count, kind) = (links.clone().count() as u64, links.clone().next()?.2);
-    let is_regular = links.all(|&(gpu, switch, own)| {
-        gpu < endpoints && (switch - endpoints) / each == gpu / size && own == kind
+        list.links.iter().filter(|link| range.contains(&link.from) || range.contains(&link.to));
+    let (count, kind) = (links.clone().count() as u64, LinkKind::of(links.clone().next()?));
+    let is_regular = links.all(|link| {
+        let (gpu, switch) = (link.from, link.to);
+        gpu < endpoints && (switch - endpoints) / each == gpu / size && LinkKind::of(link) == kind
     });
     let is_whole =
         endpoints.is_multiple_of(size) && count == u64::from(endpoints) * u64::from(each);
-    (is_regular && is_whole && size <= crate::limits::PER_HOST).then(|| list.kinds[kind])
+    (is_regular && is_whole && size <= crate::limits::PER_HOST).then_some(kind)
 }
 
 struct Layer {
@@ -204,7 +213,7 @@ struct Layer {
     most_down: u64,
     /// To the layer below.
     links: u64,
-    kind: Kind,
+    kind: LinkKind,
 }
 
 /// Extends `rules` by each way to build the layers from `index` up, above `blocks` of `width`.

@@ -5,18 +5,14 @@ mod draft;
 mod parse;
 pub mod spelling;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use petgraph::unionfind::UnionFind;
-
 use self::draft::Draft;
 use self::parse::{LinkList, parse};
 use crate::diagnostic::{Diagnostic, Sink, Sources};
 use crate::emit::simulators::rate_maps;
+use crate::measure::{self, Separated};
+use crate::plan::{self, ListedLink};
+use crate::topology::{Topology, View};
 use crate::{Compiler, Report};
-
-pub const MOST_BYTES: usize = 32 << 20;
 
 /// The declaration, unless the report has errors.
 pub fn import(name: &str, text: &str) -> (Option<String>, Report) {
@@ -24,14 +20,15 @@ pub fn import(name: &str, text: &str) -> (Option<String>, Report) {
     let file = sources.add(name, text);
     let declaration =
         parse(file, sources.text(file), &sink).and_then(|list| sink.accept(declare(&list, &sink)));
-    let (diagnostics, omitted) = sink.finish();
-    (declaration, Report { diagnostics, omitted, sources: Arc::new(sources) })
+    (declaration, Report::new(sink, sources))
 }
 
 fn declare(list: &LinkList, sink: &Sink) -> Result<String, Diagnostic> {
     let draft = Draft::new(list);
-    check_connected(list)?;
-    review(list, &draft).into_iter().for_each(|warning| sink.report(warning));
+    let topology =
+        plan::listed(list.header, list.endpoints, list.nodes - list.endpoints, &list.links);
+    check_connected(&topology)?;
+    review(list, &topology, &draft).into_iter().for_each(|warning| sink.report(warning));
     if let Some(clos) =
         draft.clos_guesses().into_iter().flatten().find(|guess| reproduces(guess, list))
     {
@@ -43,7 +40,7 @@ fn declare(list: &LinkList, sink: &Sink) -> Result<String, Diagnostic> {
     }
     let report = Compiler::new().compile("the imported declaration", &graph).err();
     Err(match report.as_ref().map(|report| &report.diagnostics[0]) {
-        Some(first) if !first.code.starts_with("limit") => {
+        Some(first) if !first.is_about_a_limit() => {
             Diagnostic::error(first.code, &first.message).at(list.header).help(first.help.clone().unwrap_or_default())
         }
         _ => Diagnostic::error("import::link-list", "the list is sound, but no declaration within the limits builds it")
@@ -53,40 +50,33 @@ fn declare(list: &LinkList, sink: &Sink) -> Result<String, Diagnostic> {
 
 fn reproduces(declaration: &str, list: &LinkList) -> bool {
     let Ok(design) = Compiler::new().compile("guess", declaration) else { return false };
-    let Some(network) = design.plan.as_ref().map(|plan| &plan.networks[0]) else { return false };
+    let Some(topology) = design.plan.as_ref().map(|plan| &plan.topologies[0]) else { return false };
     let mut links = Vec::new();
-    network.for_each_link(crate::plan::View::Intact, |link| {
-        let quality = network.class(link.class).quality;
-        let kind = parse::Kind {
-            rate: link.rate,
-            delay: quality.latency.unwrap_or_default(),
-            error_rate: quality.error_rate,
-        };
-        links.push((link.from.0, link.to.0, list.kinds.get_index_of(&kind).unwrap_or(usize::MAX)));
+    topology.stream(View::Intact).for_each_sharer().for_each_link(|link| {
+        let quality = topology.class(link.class).quality;
+        links.push(ListedLink { from: link.from.0, to: link.to.0, rate: link.rate, quality });
     });
-    links.sort_unstable();
-    network.nodes() == list.nodes && links == list.links
+    links.sort_unstable_by_key(|link| (link.from, link.to));
+    topology.active_devices() == list.nodes && links == list.links
 }
 
-fn check_connected(list: &LinkList) -> Result<(), Diagnostic> {
-    let mut joined = UnionFind::<u32>::new(list.nodes as usize);
-    list.links.iter().for_each(|link| _ = joined.union(link.0, link.1));
-    let Some(stranger) = (1..list.endpoints).find(|&node| !joined.equiv(0, node)) else {
-        return Ok(());
-    };
-    let components =
-        (0..list.endpoints).map(|node| joined.find_mut(node)).collect::<BTreeSet<_>>().len();
-    let message =
-        format!("0 has no path to {stranger}: the network falls into {components} components");
-    Err(Diagnostic::error("capacity::reach", message).at(list.header).help("add the missing links"))
+fn check_connected(topology: &Topology) -> Result<(), Diagnostic> {
+    let components = measure::components(topology, View::Intact);
+    let Some(Separated(a, b)) = components.example else { return Ok(()) };
+    let (a, b, count) = (a.0, b.0, components.count);
+    let message = format!("{a} has no path to {b}: the network falls into {count} components");
+    Err(Diagnostic::error("capacity::reach", message)
+        .at(topology.span)
+        .help("add the missing links"))
 }
 
 /// What the simulator would trip over in a list that is still a sound graph.
-fn review(list: &LinkList, draft: &Draft) -> Vec<Diagnostic> {
+fn review(list: &LinkList, topology: &Topology, draft: &Draft) -> Vec<Diagnostic> {
     let warn =
         |message: String, help: &str| Diagnostic::warning("import::link-list", message).help(help);
     let mut warnings = Vec::new();
-    if let Some((a, b)) = unroutable(list) {
+    if let Some(Separated(a, b)) = measure::pair_without_path(topology) {
+        let (a, b) = (a.0, b.0);
         let message =
             format!("the simulator cannot route from {a} to {b}, because endpoints never forward");
         let help = "SimAI crosses rails with AS_PXN_ENABLE=1; elsewhere `topoc build` adds forwarding switches";
@@ -104,12 +94,8 @@ fn review(list: &LinkList, draft: &Draft) -> Vec<Diagnostic> {
         let message = "switches that serve only a run of endpoints are taken for the scale-up switches of hosts";
         warnings.push(Diagnostic::note("import::link-list", message));
     }
-    let first_marking = list.endpoints + list.servers.as_ref().map_or(0, |servers| servers.1);
-    let rates = list
-        .links
-        .iter()
-        .filter(|link| link.1 >= first_marking)
-        .map(|link| list.kinds[link.2].rate);
+    let first_marking = list.endpoints + list.nvswitches();
+    let rates = list.links.iter().filter(|link| link.to >= first_marking).map(|link| link.rate);
     let shipped = if list.servers.is_some() { rate_maps::SIMAI_KEYS } else { rate_maps::NS3_KEYS };
     warnings.extend(rate_maps::warning(
         "import",
@@ -118,26 +104,4 @@ fn review(list: &LinkList, draft: &Draft) -> Vec<Diagnostic> {
         "the rates file of `topoc build`",
     ));
     warnings
-}
-
-/// A pair with no path through switches alone. The search starts from the first few endpoints;
-/// the compiler's own check then finds any pair that has no path at all.
-fn unroutable(list: &LinkList) -> Option<(u32, u32)> {
-    const SOURCES: u32 = 64;
-    let mut pieces = UnionFind::<u32>::new(list.nodes as usize);
-    list.links
-        .iter()
-        .filter(|link| link.0 >= list.endpoints)
-        .for_each(|link| _ = pieces.union(link.0, link.1));
-    let mut touched = vec![BTreeSet::new(); list.endpoints as usize];
-    for &(endpoint, other, _) in list.links.iter().filter(|link| link.0 < list.endpoints) {
-        touched[endpoint as usize].insert(pieces.find_mut(other));
-    }
-    let has_path = |a: u32, b: u32| {
-        let (ours, theirs) = (&touched[a as usize], &touched[b as usize]);
-        ours.contains(&b) || ours.intersection(theirs).any(|&piece| piece >= list.endpoints)
-    };
-    let mut pairs =
-        (0..list.endpoints.min(SOURCES)).flat_map(|a| (a + 1..list.endpoints).map(move |b| (a, b)));
-    pairs.find(|&(a, b)| !has_path(a, b))
 }

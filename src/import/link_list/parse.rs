@@ -6,27 +6,46 @@ use indexmap::IndexSet;
 
 use super::spelling;
 use crate::diagnostic::{Diagnostic, FileId, Sink, Span, words};
-use crate::units::{Probability, Rate, Time};
-
-/// The simulators read 65,024 links, so this leaves room.
-const MOST_NODES: u32 = 1 << 20;
+use crate::limits;
+use crate::model::LinkQuality;
+use crate::plan::ListedLink;
+use crate::units::Rate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kind {
+pub struct LinkKind {
     pub rate: Rate,
-    pub delay: Time,
-    pub error_rate: Probability,
+    pub quality: LinkQuality,
+}
+
+/// From a SimAI header.
+pub struct Servers {
+    pub gpus_each: u32,
+    /// Of all the servers.
+    pub nvswitches: u32,
+    pub gpu_type: String,
 }
 
 pub struct LinkList {
     pub header: Span,
     pub nodes: u32,
     pub endpoints: u32,
-    /// From a SimAI header: GPUs in a server, NVSwitches and the GPU type.
-    pub servers: Option<(u32, u32, String)>,
-    pub kinds: IndexSet<Kind>,
-    /// The lower id, the higher id and the kind, sorted.
-    pub links: Vec<(u32, u32, usize)>,
+    pub servers: Option<Servers>,
+    /// In the order of the file.
+    pub kinds: IndexSet<LinkKind>,
+    /// Sorted by their ends.
+    pub links: Vec<ListedLink>,
+}
+
+impl LinkList {
+    pub fn nvswitches(&self) -> u32 {
+        self.servers.as_ref().map_or(0, |servers| servers.nvswitches)
+    }
+}
+
+impl LinkKind {
+    pub fn of(link: &ListedLink) -> Self {
+        Self { rate: link.rate, quality: link.quality }
+    }
 }
 
 type Line<'a> = (Span, Vec<&'a str>);
@@ -40,7 +59,7 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
     let lines = text.split_inclusive(['\n', '\r']).map(|line| {
         start += line.len();
         let span = Span::new(file, start - line.len()..start - line.len() + line.trim_end().len());
-        (span, line.split_whitespace().take(MOST_NODES as usize + 1).collect::<Vec<_>>())
+        (span, line.split_whitespace().take(limits::LISTED as usize + 1).collect::<Vec<_>>())
     });
     let mut lines = lines.filter(|(_, words)| !words.is_empty());
     let first = lines.next().unwrap_or((Span::new(file, 0..0), Vec::new()));
@@ -52,10 +71,10 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
     for line in lines {
         found += 1;
         let link = link(&line, &mut list, &mut spellings).and_then(|link| {
-            match sites.insert((link.0, link.1), line.0) {
+            match sites.insert((link.from, link.to), line.0) {
                 None => Ok(link),
                 Some(first) => {
-                    let what = format!("the link between {} and {}", link.0, link.1);
+                    let what = format!("the link between {} and {}", link.from, link.to);
                     let help =
                         "only the last would carry traffic; list it once, with the summed rate";
                     Err(Diagnostic::repeated("graph::duplicate", &what, first, line.0).help(help))
@@ -64,7 +83,7 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
         });
         errors += usize::from(link.is_err());
         list.links.extend(sink.accept(link));
-        if errors > crate::limits::DIAGNOSTICS {
+        if errors > limits::DIAGNOSTICS {
             return None;
         }
     }
@@ -77,7 +96,7 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
             malformed(list.header, message, format!("the simulator {effect}; write {found}"));
         return sink.accept(Err(error.number("declared", declared).number("found", found)));
     }
-    list.links.sort_unstable();
+    list.links.sort_unstable_by_key(|link| (link.from, link.to));
     (errors == 0).then_some(list)
 }
 
@@ -90,7 +109,7 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
             nodes,
             switches.saturating_add(nvswitches),
             links,
-            Some((size, nvswitches, gpu.to_string())),
+            Some(Servers { gpus_each: size, nvswitches, gpu_type: gpu.to_string() }),
         ),
         _ => {
             let help = "SimAI's is `nodes gpus-per-server nvswitches switches links gpu-type`, and \
@@ -98,8 +117,9 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
             return Err(malformed(*span, "this is not the header of a link list", help));
         }
     };
-    if nodes > MOST_NODES || switches >= nodes {
-        let help = format!("give up to {MOST_NODES} nodes, of which at least one is no switch");
+    if nodes > limits::LISTED || switches >= nodes {
+        let help =
+            format!("give up to {} nodes, of which at least one is no switch", limits::LISTED);
         return Err(malformed(
             *span,
             format!("the header has {nodes} nodes and {switches} switches"),
@@ -107,8 +127,8 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
         ));
     }
     let endpoints = nodes - switches;
-    if let Some((size, ..)) =
-        servers.as_ref().filter(|servers| !endpoints.is_multiple_of(servers.0))
+    if let Some(Servers { gpus_each: size, .. }) =
+        servers.as_ref().filter(|servers| !endpoints.is_multiple_of(servers.gpus_each))
     {
         let message = format!("{endpoints} GPUs do not fill servers of {size}");
         return Err(malformed(
@@ -138,7 +158,7 @@ fn switch_ids<'a>(
     let help = format!(
         "after the header, list the ids {first} to {last}: endpoints come first, then NVSwitches"
     );
-    let nvswitches = list.servers.as_ref().map_or(0, |servers| servers.1);
+    let nvswitches = list.nvswitches();
     let mut seen = std::collections::HashSet::new();
     while seen.len() < (list.nodes - first) as usize {
         let (span, words) = lines
@@ -164,7 +184,7 @@ fn link<'a>(
     (span, words): &Line<'a>,
     list: &mut LinkList,
     spellings: &mut HashMap<[&'a str; 3], usize>,
-) -> Result<(u32, u32, usize), Diagnostic> {
+) -> Result<ListedLink, Diagnostic> {
     let &[a, b, rate, delay, errors] = &words[..] else {
         let help =
             "write `a b rate delay error-rate`, as in `0 8 400Gbps 500ns 0`, with no comment";
@@ -192,16 +212,14 @@ fn link<'a>(
                     spelling::check_rate("the rate", rate)?,
                     spelling::check_time("the delay", delay)?,
                 );
-                Ok(Kind {
-                    rate,
-                    delay,
-                    error_rate: spelling::check_probability("the error rate", errors)?,
-                })
+                let error_rate = spelling::check_probability("the error rate", errors)?;
+                Ok(LinkKind { rate, quality: LinkQuality { latency: Some(delay), error_rate } })
             };
             let kind =
                 list.kinds.insert_full(read().map_err(|error: Diagnostic| error.at(*span))?).0;
             *spellings.entry([rate, delay, errors]).or_insert(kind)
         }
     };
-    Ok((a.min(b), a.max(b), kind))
+    let LinkKind { rate, quality } = list.kinds[kind];
+    Ok(ListedLink { from: a.min(b), to: a.max(b), rate, quality })
 }

@@ -4,7 +4,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Cable, Device, End, Kind, Malformed, PortId};
+use super::{Cable, Device, DeviceKind, End, Malformed, PortId};
 use crate::diagnostic::words;
 use crate::units::Rate;
 
@@ -122,8 +122,8 @@ fn record(line: &str) -> Option<(&str, Device)> {
     let (ports, rest) = rest.split_once('"')?;
     let ports = ports.trim().parse().ok()?;
     let kind = match keyword {
-        "Switch" => Kind::Switch { ports },
-        "Ca" | "Hca" | "Rt" => Kind::Adapter,
+        "Switch" => DeviceKind::Switch { ports },
+        "Ca" | "Hca" | "Rt" => DeviceKind::Adapter,
         _ => return None,
     };
     let (id, comment) = rest.split_once('"')?;

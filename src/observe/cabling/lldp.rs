@@ -5,8 +5,9 @@
 
 use serde_json::Value;
 
-use super::{Cable, Device, End, Kind, LLDP_BYTES, Malformed, PortId};
+use super::{Cable, Device, DeviceKind, End, Malformed, PortId};
 use crate::diagnostic::words;
+use crate::limits::LLDP_BYTES;
 
 pub fn parse(writer: &str, text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malformed> {
     // The tree keeps no positions, so a fault of shape is placed by a word near it.
@@ -33,7 +34,7 @@ pub fn parse(writer: &str, text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malf
     let chassis = |id: &str, name: &str| Device {
         id: id.to_owned(),
         name: name.to_owned(),
-        kind: Kind::Chassis,
+        kind: DeviceKind::Chassis,
     };
     let (mut devices, mut cables) = (vec![chassis("", writer)], Vec::new());
     let elements = root.get("interface").map_or(&[][..], each);

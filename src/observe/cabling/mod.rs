@@ -7,11 +7,6 @@ mod lldp;
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Rate;
 
-/// About 400,000 InfiniBand cables, eight times what one subnet can address.
-pub const DUMP_BYTES: usize = 128 << 20;
-/// A switch with a thousand neighbours, in the longest form, takes about a megabyte.
-const LLDP_BYTES: usize = 16 << 20;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Ibnetdiscover,
@@ -32,11 +27,11 @@ pub struct Device {
     /// A GUID or chassis id. Empty for the writer of an LLDP file.
     pub id: String,
     pub name: String,
-    pub kind: Kind,
+    pub kind: DeviceKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum DeviceKind {
     Switch {
         ports: u32,
     },

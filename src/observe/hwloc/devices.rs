@@ -4,8 +4,9 @@ use roxmltree::Node;
 
 use super::{bitmap, info, kind, malformed, number, objects};
 use crate::diagnostic::words;
+use crate::limits::HOST_DEVICES;
 use crate::model::Level;
-use crate::observe::hardware::{Device, Hardware, MOST_DEVICES};
+use crate::observe::hardware::{Device, Hardware};
 use crate::units::{Pci, Vendor};
 
 const NIC_CLASSES: [u16; 5] = [0x0200, 0x0207, 0x0208, 0x0280, 0x0c06];
@@ -23,8 +24,8 @@ pub fn read(machine: Node, hardware: &mut Hardware) -> Result<(), String> {
         } else if NIC_CLASSES.contains(&class) {
             nics.push(nic(node, class, device(node, product, hardware)?));
         }
-        if accelerators.len().max(nics.len()) > MOST_DEVICES {
-            return Err(format!("it has more than {MOST_DEVICES} GPUs or NICs"));
+        if accelerators.len().max(nics.len()) > HOST_DEVICES {
+            return Err(format!("it has more than {HOST_DEVICES} GPUs or NICs"));
         }
     }
     let all_numbered = accelerators.iter().all(|(number, _)| number.is_some());

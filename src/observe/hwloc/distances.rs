@@ -6,7 +6,8 @@ use roxmltree::Node;
 
 use super::devices::address;
 use super::{is_object, kind, malformed, number, objects};
-use crate::observe::hardware::{Device, Link, Links, MOST_DEVICES, Numa, Peer};
+use crate::limits::HOST_DEVICES;
+use crate::observe::hardware::{Device, Link, Links, Numa, Peer};
 
 /// hwloc writes this rate for every pair in an xGMI hive, whatever joins them.
 const XGMI_PLACEHOLDER: u64 = 100_000;
@@ -31,7 +32,7 @@ impl Matrix {
                 .collect()
         };
         let matrix = numbers("indexes").zip(numbers("u64values"));
-        let matrix = matrix.filter(|(i, v)| i.len() <= MOST_DEVICES && v.len() == i.len().pow(2));
+        let matrix = matrix.filter(|(i, v)| i.len() <= HOST_DEVICES && v.len() == i.len().pow(2));
         let (indexes, values) = matrix.ok_or_else(|| malformed(node, "u64values"))?;
         Ok(Some(Self { indexes, values }))
     }

@@ -7,19 +7,17 @@ mod distances;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::hardware::{Core, Hardware, MOST_DEVICES, Numa};
+use super::hardware::{Core, Hardware, Numa};
 use super::has_over;
 use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+use crate::limits::HOST_DEVICES;
 use crate::units::IdSet;
 
-pub const XML_BYTES: usize = 32 << 20;
-const XML_TAGS: usize = 256 << 10;
-const XML_ATTRIBUTES: usize = 1 << 20;
-const XML_DEPTH: usize = 128;
 const MEMORY_STEP_MIB: u64 = 256;
 
 #[derive(Clone, Debug)]
-pub struct Topology {
+pub struct HostScan {
     pub host: Option<String>,
     pub product: Option<String>,
     /// The CPUs that the dumping process could have used.
@@ -27,23 +25,27 @@ pub struct Topology {
     pub hardware: Hardware,
 }
 
-pub fn parse(text: &str) -> Result<Topology, Diagnostic> {
+pub fn parse(text: &str) -> Result<HostScan, Diagnostic> {
     read(text).map_err(|cause| {
         Diagnostic::error("observe::hwloc", format!("this is no usable hwloc XML: {cause}"))
             .help("write one on the host with `lstopo --whole-system host.xml`")
     })
 }
 
-fn read(text: &str) -> Result<Topology, String> {
-    if text.len() > XML_BYTES {
-        return Err(format!("it is larger than {} MiB", XML_BYTES >> 20));
+fn read(text: &str) -> Result<HostScan, String> {
+    if text.len() > limits::IMPORT_BYTES {
+        return Err(format!("it is larger than {} MiB", limits::IMPORT_BYTES >> 20));
     }
     if text.contains("<!ENTITY") {
         return Err("it defines entities, which hwloc never writes".to_owned());
     }
     // The parser reserves memory for each of these characters before it reads the first.
-    if has_over(text, '<', XML_TAGS) || has_over(text, '=', XML_ATTRIBUTES) {
-        return Err(format!("it has more than {XML_TAGS} tags or {XML_ATTRIBUTES} attributes"));
+    if has_over(text, '<', limits::XML_TAGS) || has_over(text, '=', limits::XML_ATTRIBUTES) {
+        return Err(format!(
+            "it has more than {} tags or {} attributes",
+            limits::XML_TAGS,
+            limits::XML_ATTRIBUTES
+        ));
     }
     let options = ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = Document::parse_with_options(text.trim_start_matches(is_padding), options)
@@ -53,8 +55,8 @@ fn read(text: &str) -> Result<Topology, String> {
     if !["1", "2", "3"].contains(&version.split('.').next().unwrap_or_default()) {
         return Err(format!("its version is {}; 1 to 3 are read", words::quote(version)));
     }
-    if root.descendants().any(|node| node.ancestors().nth(XML_DEPTH).is_some()) {
-        return Err(format!("it is nested more than {XML_DEPTH} deep"));
+    if root.descendants().any(|node| node.ancestors().nth(limits::XML_DEPTH).is_some()) {
+        return Err(format!("it is nested more than {} deep", limits::XML_DEPTH));
     }
     let machine = root.children().find(|node| root.has_tag_name("topology") && is_object(*node));
     let machine = machine.ok_or("it has no <topology> with an <object> inside")?;
@@ -81,7 +83,7 @@ fn read(text: &str) -> Result<Topology, String> {
     // Version 3 moved these from the machine to the topology.
     let about = |name| info(machine, name).or_else(|| info(root, name));
     let (host, product) = (about("HostName"), about("DMIProductName"));
-    Ok(Topology { host, product, allowed: allowed.unwrap_or(present), hardware })
+    Ok(HostScan { host, product, allowed: allowed.unwrap_or(present), hardware })
 }
 
 fn is_padding(c: char) -> bool {
@@ -132,7 +134,7 @@ fn bitmap(node: Node, attribute: &str) -> Result<IdSet, String> {
     for (position, word) in (0..).zip(text.trim_start_matches("0xf...f").rsplit(',')) {
         let digits = word.trim().trim_start_matches("0x");
         let bits = if digits.is_empty() { Ok(0) } else { u32::from_str_radix(digits, 16) };
-        let bits = bits.ok().filter(|_| position < IdSet::LIMIT / 32);
+        let bits = bits.ok().filter(|_| position < crate::limits::CPU_ID / 32);
         let bits = bits.ok_or_else(|| malformed(node, attribute))?;
         ids.extend((0..32).filter(|bit| bits >> bit & 1 == 1).map(|bit| position * 32 + bit));
     }
@@ -144,7 +146,8 @@ fn cores(machine: Node) -> Result<Vec<Core>, String> {
     let mut cores: Vec<Core> = Vec::new();
     let mut seen = [const { Vec::new() }; 3];
     for (count, thread) in (0..).zip(objects(machine, "PU")) {
-        let cpu = number::<u32>(thread, "os_index")?.filter(|&cpu| cpu.max(count) < IdSet::LIMIT);
+        let cpu = number::<u32>(thread, "os_index")?
+            .filter(|&cpu| cpu.max(count) < crate::limits::CPU_ID);
         let cpus: IdSet = [cpu.ok_or_else(|| malformed(thread, "os_index"))?].into_iter().collect();
         let above = |wanted| thread.ancestors().find(|node| kind(*node) == wanted);
         let owners = [above("Core").or(Some(thread)), above("L3Cache"), above("Package")];
@@ -168,9 +171,9 @@ fn cores(machine: Node) -> Result<Vec<Core>, String> {
 /// hwloc gives HBM, CXL and GPU memory the CPUs of the place where they are attached. So a core
 /// belongs to the narrowest node that covers it, and among equals to the lowest, as in the kernel.
 fn numa_domains(machine: Node, cores: &mut [Core]) -> Result<(Vec<Numa>, u32), String> {
-    let mut listed: Vec<_> = objects(machine, "NUMANode").take(MOST_DEVICES + 1).collect();
-    if listed.len() > MOST_DEVICES {
-        return Err(format!("it has more than {MOST_DEVICES} NUMA nodes"));
+    let mut listed: Vec<_> = objects(machine, "NUMANode").take(HOST_DEVICES + 1).collect();
+    if listed.len() > HOST_DEVICES {
+        return Err(format!("it has more than {HOST_DEVICES} NUMA nodes"));
     }
     if listed.is_empty() {
         // Version 1 keeps the memory of a host with one domain on the machine.

@@ -6,7 +6,9 @@ use crate::diagnostic::{Diagnostic, Sink, Spanned};
 use crate::limits;
 use crate::model::{Clos, PlanesBy, Role};
 use crate::plan::nics::HostNics;
-use crate::plan::{Members, Run, graph, indivisible};
+use crate::plan::ports::{Lanes, append_lanes};
+use crate::plan::{Amount, indivisible};
+use crate::topology::{Members, Run, check_size};
 use crate::units::Rate;
 
 /// Where one NIC port of a run's hosts lands.
@@ -25,94 +27,178 @@ pub struct RunDemand {
     pub per_leaf: u32,
     /// By host port.
     pub seats: Vec<Seat>,
-    pub standby: bool,
+    pub role: Role,
+    hosts: u32,
+    hosts_per_domain: u32,
+    /// How many hosts of its first domain belong to earlier runs.
+    domain_phase: u32,
+    /// The first host's first place on each side that it has.
+    starts: Vec<u32>,
+}
+
+/// The places of one side, which are the same in every plane and on every rail.
+#[derive(Clone, Default)]
+pub struct Side {
+    /// Of active hosts and empty slots.
+    pub hosts: Vec<Lanes>,
+    pub standby: Vec<Lanes>,
 }
 
 pub struct Demand {
     pub runs: Vec<RunDemand>,
-    pub sides: u32,
-    /// Ports in one plane and rail on the fullest side, empty slots included.
-    pub ports: u64,
-    pub standby_ports: u64,
+    pub sides: Vec<Side>,
     /// A leaf with a multiple of this many down links splits no host.
     pub host_step: u64,
-    /// The fastest host link.
-    pub speed: Spanned<Rate>,
+    /// Of the hosts' links.
+    pub fastest: Spanned<Rate>,
+    /// Of those of active hosts and empty slots.
+    pub slowest: Rate,
+}
+
+/// A host, or a scale-up domain, whose links go to two blocks of leaves.
+pub struct Straddle {
+    pub run: usize,
+    /// Within the run.
+    pub host: u32,
+    pub splits_host: bool,
+    /// The places that the host or domain takes.
+    pub unit: u64,
+}
+
+fn places(list: &[Lanes]) -> u32 {
+    list.last().map_or(0, |last| last.first + last.count)
 }
 
 impl Demand {
     pub fn new(rules: &Clos, members: &Members, sink: &Sink) -> Option<Self> {
-        // The next free place on each side, for active and for standby hosts.
-        let mut filled: [Vec<u32>; 2] = Default::default();
-        let (mut total, mut distinct) = (0, 0);
+        let mut sides = Vec::new();
+        let (mut all_ports, mut distinct_ports) = (0, 0);
         let mut seat = |run: &Run| {
             let nics = HostNics::of(run, rules.tiers[0].speed)?;
-            total += u128::from(run.count()) * u128::from(nics.total_ports());
-            graph::check_size(0, total, run.line.count.span)?;
-            distinct += nics.total_ports();
-            if distinct > limits::DISTINCT_PORTS {
-                let error = Diagnostic::error(
-                    "limit::count",
-                    "there are too many `hosts` nodes with this many ports",
-                );
-                return Err(error
+            all_ports += u128::from(run.count()) * u128::from(nics.total_ports());
+            check_size(0, all_ports, run.line.count.span)?;
+            distinct_ports += nics.total_ports();
+            if distinct_ports > limits::DISTINCT_PORTS {
+                let message = "there are too many `hosts` nodes with this many ports";
+                return Err(Diagnostic::error("limit::count", message)
                     .at(rules.tiers[0].span)
                     .help("merge neighbouring `hosts` nodes of one system"));
             }
-            seat_run(rules, run, nics, &mut filled[usize::from(run.is(Role::Standby))])
+            check_splits(rules, &nics)?;
+            Ok(seat_run(rules, run, nics, &mut sides))
         };
         let runs: Vec<_> = members.runs.iter().map(|run| sink.accept(seat(run))).collect();
         let runs: Vec<RunDemand> = runs.into_iter().collect::<Option<_>>()?;
-        let fullest = |sides: &[u32]| sides.first().copied().unwrap_or(0).into();
-        let steps = runs.iter().filter(|run| !run.standby).map(|run| u64::from(run.per_leaf));
+        let seated = || runs.iter().filter(|run| run.role != Role::Standby);
+        let steps = seated().map(|run| u64::from(run.per_leaf));
         Some(Self {
-            sides: filled[0].len().max(filled[1].len()) as u32,
-            ports: fullest(&filled[0]),
-            standby_ports: fullest(&filled[1]),
+            sides,
             host_step: steps.fold(1, |step, next| step.lcm(&next).min(limits::COUNT.into())),
-            speed: runs.iter().map(|run| run.nics.speed).max_by_key(|speed| speed.value)?,
+            fastest: runs.iter().map(|run| run.nics.speed).max_by_key(|speed| speed.value)?,
+            slowest: seated().map(|run| run.nics.speed.value).min()?,
             runs,
+        })
+    }
+
+    /// In one plane and rail on the fullest side, empty slots included.
+    pub fn places(&self) -> u64 {
+        places(&self.sides[0].hosts).into()
+    }
+
+    pub fn standby_places(&self) -> u64 {
+        places(&self.sides[0].standby).into()
+    }
+
+    pub fn is_mixed(&self) -> bool {
+        self.slowest != self.fastest.value
+    }
+
+    /// The first that leaves of `down` host links would cause.
+    pub fn straddle(&self, down: u64) -> Option<Straddle> {
+        let mut active = self.runs.iter().enumerate().filter(|(_, run)| run.role == Role::Active);
+        active.find_map(|(index, run)| {
+            let per_host = u64::from(run.per_leaf);
+            let per_domain = per_host * u64::from(run.hosts_per_domain);
+            // Counted from the run's start. If two in a row fall between domains, all do.
+            let boundaries = run.starts.iter().flat_map(|&start| {
+                let next = u64::from(start).next_multiple_of(down) - u64::from(start);
+                [next, next + down]
+            });
+            let phase = u64::from(run.domain_phase) * per_host;
+            let mut inside = boundaries.filter(|&at| at < per_host * u64::from(run.hosts));
+            let at = inside.find(|at| !(at + phase).is_multiple_of(per_domain))?;
+            let splits_host = !at.is_multiple_of(per_host);
+            let unit = if splits_host { per_host } else { per_domain };
+            Some(Straddle { run: index, host: (at / per_host) as u32, splits_host, unit })
         })
     }
 }
 
-fn seat_run(
-    rules: &Clos,
-    run: &Run,
-    nics: HostNics,
-    filled: &mut Vec<u32>,
-) -> Result<RunDemand, Diagnostic> {
-    let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
-    let of_nic = if ports == 1 { "port of a NIC" } else { "ports of a NIC" };
-    let (split, things, in_plane, sides) = match rules.planes_by {
-        PlanesBy::Port => (nics.ports, of_nic, nics.count.value, ports / planes),
-        PlanesBy::Nic => (nics.count, "NICs of a host", nics.count.value / planes, ports),
+/// Planes must divide a NIC's ports or a host's NICs, and rails the NICs of a plane.
+fn check_splits(rules: &Clos, nics: &HostNics) -> Result<(), Diagnostic> {
+    let planes = rules.planes.value;
+    let split = match rules.planes_by {
+        PlanesBy::Port if nics.ports.value == 1 => Amount::stated(nics.ports, "port of a NIC"),
+        PlanesBy::Port => Amount::stated(nics.ports, "ports of a NIC"),
+        PlanesBy::Nic => Amount::stated(nics.count, "NICs of a host"),
     };
-    if !split.value.is_multiple_of(planes) {
-        let planes_label = (rules.planes.span, planes.into(), "planes");
-        let error = indivisible(planes_label, (split.span, split.value.into(), things));
+    if !split.count.is_multiple_of(planes.into()) {
+        let error = indivisible(Amount::stated(rules.planes, "planes"), split);
         let by_nic_fits =
             rules.planes_by == PlanesBy::Port && nics.count.value.is_multiple_of(planes);
         let help = format!("give each NIC ports={planes}, or split whole NICs with `by=nic`");
         return Err(if by_nic_fits { error.help(help) } else { error });
     }
-    if !in_plane.is_multiple_of(rails) {
-        let things =
+    let in_plane = nics_in_plane(rules, nics);
+    if !in_plane.is_multiple_of(rules.rails.value) {
+        let noun =
             if in_plane < nics.count.value { "NICs in each plane" } else { "NICs of a host" };
-        let rails_label = (rules.rails.span, rails.into(), "rails");
-        return Err(indivisible(rails_label, (nics.count.span, in_plane.into(), things)));
+        let in_plane = Amount { count: in_plane.into(), noun, span: nics.count.span };
+        return Err(indivisible(Amount::stated(rules.rails, "rails"), in_plane));
     }
+    Ok(())
+}
 
-    filled.resize(filled.len().max(sides as usize), 0);
+fn nics_in_plane(rules: &Clos, nics: &HostNics) -> u32 {
+    match rules.planes_by {
+        PlanesBy::Port => nics.count.value,
+        PlanesBy::Nic => nics.count.value / rules.planes.value,
+    }
+}
+
+/// Gives a run the next places on each side that it has.
+fn seat_run(rules: &Clos, run: &Run, nics: HostNics, sides: &mut Vec<Side>) -> RunDemand {
+    let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
+    let own_sides = if rules.planes_by == PlanesBy::Port { ports / planes } else { ports } as usize;
+    let per_leaf = nics_in_plane(rules, &nics) / rails;
+    sides.resize(sides.len().max(own_sides), Side::default());
+    let mut starts = Vec::new();
+    for side in &mut sides[..own_sides] {
+        let list = if run.is(Role::Standby) { &mut side.standby } else { &mut side.hosts };
+        starts.push(places(list));
+        append_lanes(list, per_leaf * run.count(), nics.speed.value);
+    }
     let seat = |host_port: u32| {
         let (nic, port) = (host_port / ports, host_port % ports);
-        let (plane, side, nth) = match rules.planes_by {
-            PlanesBy::Port => (port % planes, port / planes, nic),
-            PlanesBy::Nic => (nic % planes, port, nic / planes),
+        let seat = |plane, side: u32, nic_in_plane: u32| Seat {
+            plane,
+            side,
+            rail: nic_in_plane % rails,
+            first: starts[side as usize] + nic_in_plane / rails,
         };
-        Seat { plane, side, rail: nth % rails, first: filled[side as usize] + nth / rails }
+        match rules.planes_by {
+            PlanesBy::Port => seat(port % planes, port / planes, nic),
+            PlanesBy::Nic => seat(nic % planes, port, nic / planes),
+        }
     };
-    let (seats, per_leaf) = ((0..nics.total_ports()).map(seat).collect(), in_plane / rails);
-    filled[..sides as usize].iter_mut().for_each(|ports| *ports += per_leaf * run.count());
-    Ok(RunDemand { nics, per_leaf, seats, standby: run.is(Role::Standby) })
+    RunDemand {
+        seats: (0..nics.total_ports()).map(seat).collect(),
+        nics,
+        per_leaf,
+        role: run.line.role,
+        hosts: run.count(),
+        hosts_per_domain: run.system().hosts_per_domain(),
+        domain_phase: run.domain_phase,
+        starts,
+    }
 }

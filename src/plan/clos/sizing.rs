@@ -3,11 +3,16 @@
 //! Where no size has the ports, the nearest is taken, and the port check explains why it fails.
 
 use super::demand::Demand;
+use super::leaves::{self, LeafLoad, LeafSize};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{Clos, Tier};
-use crate::plan::{graph, indivisible};
-use crate::units::{Number, Rate, divisors};
+use crate::plan::{Amount, indivisible};
+use crate::topology::{self, Load, check_size};
+use crate::units::{Number, Oversubscription, Rate, divisors, largest};
+
+/// Far more than the lanes of any real switch.
+const MOST_DOWNS_TRIED: usize = 4096;
 
 /// One tier, sized. All its blocks are built like the fullest.
 #[derive(Clone, Copy, Debug)]
@@ -36,55 +41,114 @@ fn number(stated: Option<Spanned<u32>>) -> Option<u64> {
     stated.map(|stated| stated.value.into())
 }
 
-/// The largest `n` up to `most` that `fits`, or 0. Whatever is below a fitting `n` must fit.
-pub fn largest(most: u64, mut fits: impl FnMut(u64) -> bool) -> u64 {
-    let (mut low, mut high) = (0, most);
-    while low < high {
-        let middle = (low + high).div_ceil(2);
-        if fits(middle) { low = middle } else { high = middle - 1 }
-    }
-    low
-}
-
 impl Sizer<'_> {
     /// The rate of a tier's links to the level below; past the top, that of reserved uplinks.
     pub fn speed(&self, tier: usize) -> Spanned<Rate> {
         let stated = self.rules.tiers.iter().take(tier + 1).rev().find_map(|tier| tier.speed);
-        stated.unwrap_or(self.demand.speed)
+        stated.unwrap_or(self.demand.fastest)
+    }
+
+    pub fn leaf_size(&self, down: u64) -> LeafSize {
+        LeafSize { down: down as u32, spare: self.spare(0) as u32 }
+    }
+
+    pub fn leaf(&self, down: u64) -> LeafLoad {
+        leaves::fullest(self.demand, self.leaf_size(down), self.rules.tiers[0].switch.as_deref())
+    }
+
+    fn spare(&self, tier: usize) -> u64 {
+        number(self.rules.tiers[tier].spare).unwrap_or(0)
+    }
+
+    /// What the fullest switch of a tier carries from below, spares included.
+    fn down_load(&self, tier: usize, down: u64) -> Load {
+        match tier {
+            0 => self.leaf(down).links,
+            _ => Load::uniform("down", down + self.spare(tier), self.speed(tier)),
+        }
+    }
+
+    /// The highest rate that a switch of a tier takes from below, spares excluded.
+    fn down_rate(&self, tier: usize, down: u64) -> Rate {
+        if tier == 0 { self.leaf(down).rate } else { self.speed(tier).value.times(down) }
+    }
+
+    /// Whether a leaf with so many down links has the ports, and meets its bound.
+    pub fn leaf_fits(&self, down: u64) -> bool {
+        let up = self.uplinks(0, down);
+        let is_unbounded = self.rules.tiers[0].oversubscription.is_none() || up == 0;
+        self.has_ports(0, down) && (is_unbounded || up >= self.fewest_uplinks(0, down))
+    }
+
+    /// The most down links, up to `most` and above half of it, that fit and split no host or
+    /// scale-up domain. Fewer would waste more of the switch than a split costs.
+    pub fn down_without_straddle(&self, most: u64) -> Option<u64> {
+        let mut candidates = (most / 2 + 1..=most).rev().take(MOST_DOWNS_TRIED);
+        candidates.find(|&down| self.demand.straddle(down).is_none() && self.leaf_fits(down))
     }
 
     /// The down links of a leaf.
-    pub fn down(&self) -> u64 {
-        let (leaf, step) = (&self.rules.tiers[0], self.demand.host_step);
-        let fits = |hosts: u64| {
-            let (down, up) = (hosts * step, self.uplinks(0, hosts * step));
-            let within_bound =
-                leaf.oversubscription.is_none() || up == 0 || up >= self.fewest_uplinks(0, down);
-            self.has_ports(0, down) && within_bound
-        };
-        number(leaf.down)
-            .unwrap_or_else(|| largest(u64::from(limits::COUNT) / step, fits).max(1) * step)
+    fn down(&self) -> u64 {
+        number(self.rules.tiers[0].down).unwrap_or_else(|| {
+            let step = self.demand.host_step;
+            let hosts = largest(u64::from(limits::COUNT) / step, |n| self.leaf_fits(n * step));
+            let most = hosts.max(1) * step;
+            self.down_without_straddle(most).unwrap_or(most)
+        })
     }
 
-    /// Sizes every tier above `blocks` blocks of leaves.
-    pub fn levels(&self, blocks: u64) -> Result<Vec<Level>, Diagnostic> {
-        let (tiers, planes) = (&self.rules.tiers, u128::from(self.rules.planes.value));
-        let (down, width) = (self.down(), u64::from(self.demand.sides * self.rules.rails.value));
-        let (spare, up) = (number(tiers[0].spare).unwrap_or(0), self.uplinks(0, down));
-        let mut level =
-            Level { blocks, width, group: 1, fullest: 1, stripes: 1, links: 1, down, spare, up };
+    /// Sizes every tier.
+    pub fn levels(&self) -> Result<Vec<Level>, Diagnostic> {
+        let tiers = &self.rules.tiers;
+        let down = self.down();
+        let mut level = Level {
+            blocks: self.demand.places().div_ceil(down),
+            width: self.demand.sides.len() as u64 * u64::from(self.rules.rails.value),
+            group: 1,
+            fullest: 1,
+            stripes: 1,
+            links: 1,
+            down,
+            spare: self.spare(0),
+            up: self.uplinks(0, down),
+        };
         let mut levels = Vec::new();
         loop {
-            let switches = planes * u128::from(level.blocks) * u128::from(level.width);
+            let per_plane = u128::from(level.blocks) * u128::from(level.width);
+            let switches = u128::from(self.rules.planes.value) * per_plane;
             let is_top = levels.len() + 1 == tiers.len();
             let uplinks = if is_top { 0 } else { switches * u128::from(level.up) };
-            graph::check_size(switches, uplinks, tiers[levels.len()].span)?;
+            check_size(switches, uplinks, tiers[levels.len()].span)?;
             levels.push(level);
             if is_top {
                 return Ok(levels);
             }
             level = self.above(levels.len(), &level)?;
         }
+    }
+
+    /// The tiers in figures, all but the hosts' cables.
+    pub fn describe(&self, levels: &[Level]) -> Vec<topology::Tier> {
+        let mut tiers: Vec<topology::Tier> = Vec::new();
+        for (index, (declared, level)) in self.rules.tiers.iter().zip(levels).enumerate() {
+            let up = Load::uniform("up", level.up, self.speed(index + 1));
+            let down_rate = self.down_rate(index, level.down);
+            let mut tier = topology::Tier {
+                switches: u64::from(self.rules.planes.value) * level.blocks * level.width,
+                blocks: Some(level.blocks),
+                model: declared.switch.clone(),
+                loads: vec![self.down_load(index, level.down)],
+                oversubscription: Oversubscription::of(down_rate, up.links.total_rate()),
+                bound: declared.oversubscription,
+                ..topology::Tier::new(&declared.name, declared.span)
+            };
+            tier.loads.extend((level.up > 0).then_some(up));
+            if let Some(lower) = tiers.last() {
+                tier.cables.add(self.speed(index).value, lower.switches * levels[index - 1].up);
+            }
+            tiers.push(tier);
+        }
+        tiers
     }
 
     fn above(&self, index: usize, lower: &Level) -> Result<Level, Diagnostic> {
@@ -95,7 +159,7 @@ impl Sizer<'_> {
         let build = |stripes: u64, per_stripe: u64| {
             let links = lower.up / per_stripe;
             let down = fullest * (lower.width / stripes) * links;
-            let (spare, up) = (number(tier.spare).unwrap_or(0), self.uplinks(index, down));
+
             Level {
                 blocks,
                 width: stripes * per_stripe,
@@ -104,8 +168,8 @@ impl Sizer<'_> {
                 stripes,
                 links,
                 down,
-                spare,
-                up,
+                spare: self.spare(index),
+                up: self.uplinks(index, down),
             }
         };
         let stripes = number(tier.stripes);
@@ -116,9 +180,9 @@ impl Sizer<'_> {
 
         let per_stripe = match tier.links {
             Some(links) if !lower.up.is_multiple_of(links.value.into()) => {
-                let stated = below.uplinks.map_or(below.span, |uplinks| uplinks.span);
-                let bundle = (links.span, links.value.into(), "parallel links");
-                return Err(indivisible(bundle, (stated, lower.up, "uplinks")));
+                let span = below.uplinks.map_or(below.span, |uplinks| uplinks.span);
+                let uplinks = Amount { count: lower.up, noun: "uplinks", span };
+                return Err(indivisible(Amount::stated(links, "parallel links"), uplinks));
             }
             Some(links) => vec![lower.up / u64::from(links.value)],
             None => divisors(lower.up),
@@ -150,10 +214,10 @@ impl Sizer<'_> {
     }
 
     /// The fewest uplinks that meet the tier's oversubscription.
-    pub fn fewest_uplinks(&self, tier: usize, down: u64) -> u64 {
+    fn fewest_uplinks(&self, tier: usize, down: u64) -> u64 {
         let ratio =
             self.rules.tiers[tier].oversubscription.map_or(Number::ONE, |ratio| ratio.value.0);
-        let needed = self.speed(tier).value.times(down).0 * ratio.denom().unsigned_abs();
+        let needed = self.down_rate(tier, down).0 * ratio.denom().unsigned_abs();
         let each = self.speed(tier + 1).value.0 * ratio.numer().unsigned_abs();
         needed.div_ceil(each).clamp(1, (limits::LINKS + 1).into()) as u64
     }
@@ -161,8 +225,7 @@ impl Sizer<'_> {
     fn has_ports(&self, index: usize, down: u64) -> bool {
         let tier = &self.rules.tiers[index];
         tier.switch.as_ref().is_none_or(|switch| {
-            let below =
-                switch.ports_for(down + number(tier.spare).unwrap_or(0), self.speed(index).value);
+            let below = self.down_load(index, down).ports(Some(switch));
             let above = switch.ports_for(self.uplinks(index, down), self.speed(index + 1).value);
             below + above <= switch.ports.value.into()
         })
@@ -171,14 +234,14 @@ impl Sizer<'_> {
 
 fn check_stripes(tier: &Tier, below: &Tier, lower: &Level) -> Result<(), Diagnostic> {
     let Some(stated) = tier.stripes else { return Ok(()) };
-    let stripes = (stated.span, stated.value.into(), "stripes");
+    let stripes = Amount::stated(stated, "stripes");
     let error = match tier.count {
         Some(count) if !count.value.is_multiple_of(stated.value) => {
-            indivisible(stripes, (count.span, count.value.into(), "switches"))
+            indivisible(stripes, Amount::stated(count, "switches"))
         }
         _ if !lower.width.is_multiple_of(stated.value.into()) => {
             let things = format!("{} switches of a block", below.name);
-            indivisible(stripes, (below.span, lower.width, &things))
+            indivisible(stripes, Amount { count: lower.width, noun: &things, span: below.span })
         }
         _ => return Ok(()),
     };

@@ -1,50 +1,40 @@
 //! What is doubtful in a Clos fabric that can still be built, and the room for standby hosts.
 
 use super::Clos;
+use super::demand::Straddle;
+use super::sizing::Sizer;
 use crate::diagnostic::{Diagnostic, Sink, words};
-use crate::model::Role;
-use crate::plan::{Members, Run};
+use crate::topology::Members;
 
 pub fn review(clos: &Clos, members: &Members, sink: &Sink) {
-    let straddler = (0..members.runs.len()).find_map(|run| straddle(clos, run, &members.runs[run]));
     let oversized = (1..clos.levels.len()).filter_map(|tier| oversized(clos, tier));
-    straddler.into_iter().chain(oversized).for_each(|warning| sink.report(warning));
+    straddling(clos, members).into_iter().chain(oversized).for_each(|warning| sink.report(warning));
 }
 
-/// The first host or scale-up domain of a run that lies in two blocks.
-fn straddle(clos: &Clos, index: usize, run: &Run) -> Option<Diagnostic> {
-    let (wants, down) = (&clos.demand.runs[index], clos.levels[0].down);
-    let (per_host, per_domain) =
-        (u64::from(wants.per_leaf), u64::from(run.system().hosts_per_domain()));
-    let first = u64::from(wants.seats[0].first);
-    // If two boundaries in a row fall between domains, all do.
-    let boundaries = (first.div_ceil(down)..).map(|block| block * down - first).take(2);
-    let mut inside =
-        boundaries.filter(|&at| run.is(Role::Active) && at < per_host * u64::from(run.count()));
-    let at = inside.find(|at| {
-        !(at + u64::from(run.domain_phase) * per_host).is_multiple_of(per_host * per_domain)
-    })?;
-
-    let host = run.host_name((at / per_host) as u32);
-    let (what, unit) = match at.is_multiple_of(per_host) {
-        true => (format!("the scale-up domain of {host}"), per_host * per_domain),
-        false => (host, per_host),
+fn straddling(clos: &Clos, members: &Members) -> Option<Diagnostic> {
+    let (leaf, down) = (&clos.rules.tiers[0], clos.levels[0].down);
+    let Straddle { run, host, splits_host, unit } = clos.demand.straddle(down)?;
+    let run = &members.runs[run];
+    let what = match run.host_name(host) {
+        host if splits_host => host,
+        host => format!("the scale-up domain of {host}"),
     };
-    let leaf = &clos.rules.tiers[0];
-    let help = match down / unit * unit {
-        fitting if fitting == down => "align the hosts to the blocks with `slots`".to_owned(),
-        0 => format!("down={unit} would keep it in one"),
-        fitting => format!("down={fitting}, a multiple of {unit}, would keep each in one"),
+    let sizer = Sizer { rules: &clos.rules, demand: &clos.demand };
+    let keeps_whole = |down| clos.demand.straddle(down).is_none() && sizer.leaf_fits(down);
+    let help = match sizer.down_without_straddle(down) {
+        Some(fewer) if fewer.is_multiple_of(unit) => {
+            format!("down={fewer}, a multiple of {unit}, would keep each in one")
+        }
+        Some(fewer) => format!("down={fewer} would keep each in one"),
+        None if unit > down && keeps_whole(unit) => format!("down={unit} would keep it in one"),
+        None if unit > down => format!("a leaf needs room for {unit} links to keep it in one"),
+        None => "align the hosts to the blocks with `slots`".to_owned(),
     };
-    Some(
-        Diagnostic::warning("design::straddle", format!("{what} straddles two blocks of leaves"))
-            .label(
-                leaf.down.map_or(leaf.span, |down| down.span),
-                format!("a leaf takes {down} links"),
-            )
-            .label(run.line.span, format!("each brings {unit}"))
-            .help(help),
-    )
+    let message = format!("{what} straddles two blocks of leaves");
+    let warning = Diagnostic::warning("design::straddle", message)
+        .label(leaf.down.map_or(leaf.span, |down| down.span), format!("a leaf takes {down} links"))
+        .label(run.line.span, format!("each brings {unit}"));
+    Some(warning.help(help))
 }
 
 fn oversized(clos: &Clos, index: usize) -> Option<Diagnostic> {
@@ -65,7 +55,8 @@ fn oversized(clos: &Clos, index: usize) -> Option<Diagnostic> {
 }
 
 pub fn check_standby(clos: &Clos, members: &Members) -> Result<(), Diagnostic> {
-    let (level, leaf, needed) = (&clos.levels[0], &clos.rules.tiers[0], clos.demand.standby_ports);
+    let (level, leaf) = (&clos.levels[0], &clos.rules.tiers[0]);
+    let needed = clos.demand.standby_places();
     let available = level.blocks * level.spare;
     let Some(&last) = members.standby.last().filter(|_| needed > available) else { return Ok(()) };
     let message = format!(
@@ -73,8 +64,14 @@ pub fn check_standby(clos: &Clos, members: &Members) -> Result<(), Diagnostic> {
         words::count(level.blocks, "block"),
         level.spare
     );
-    let hosts =
-        words::count(available / u64::from(clos.demand.runs[last].per_leaf), "standby host");
+    let (mut free, mut fitting) = (available, 0);
+    for &run in &members.standby {
+        let each = u64::from(clos.demand.runs[run].per_leaf);
+        let hosts = u64::from(members.runs[run].count());
+        fitting += hosts.min(free / each);
+        free = free.saturating_sub(hosts * each);
+    }
+    let hosts = words::count(fitting, "standby host");
     Err(Diagnostic::error("capacity::standby", message)
         .label(members.runs[last].line.count.span, "standby hosts")
         .label(

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::groups::Group;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model;
-use crate::plan::{Site, graph};
+use crate::plan::Site;
+use crate::topology::check_size;
 
 pub struct GlobalLinks {
     groups: u32,
@@ -13,6 +14,13 @@ pub struct GlobalLinks {
     pub per_pair: u32,
     /// Each group's further ones.
     extra: u32,
+}
+
+/// The other end of a global link.
+pub struct FarEnd {
+    pub groups_ahead: u32,
+    /// Its number in that group.
+    pub nth: u32,
 }
 
 impl GlobalLinks {
@@ -52,7 +60,7 @@ impl GlobalLinks {
         }
         let mesh = |group: &Group| u128::from(group.switches) * u128::from(group.switches - 1) / 2;
         let local = groups.iter().map(mesh).sum::<u128>() * u128::from(rules.local_links);
-        graph::check_size(0, local + u128::from(per_group) * u128::from(peers + 1) / 2, site.span)?;
+        check_size(0, local + u128::from(per_group) * u128::from(peers + 1) / 2, site.span)?;
         Ok(Self {
             groups: groups.len() as u32,
             per_pair: (per_group / peers.max(1)) as u32,
@@ -73,19 +81,19 @@ impl GlobalLinks {
         (distance - 1) * self.per_pair..self.regular()
     }
 
-    /// How many groups ahead the `nth` link ends, and its number there.
     #[inline]
-    pub fn far_end(&self, nth: u32) -> (u32, u32) {
+    pub fn far_end(&self, nth: u32) -> FarEnd {
         let Self { groups, per_pair, .. } = *self;
+        let far = |groups_ahead, nth| FarEnd { groups_ahead, nth };
         match nth.checked_sub(self.regular()) {
             None => {
                 let ahead = nth / per_pair + 1;
-                (ahead, (groups - ahead - 1) * per_pair + nth % per_pair)
+                far(ahead, (groups - ahead - 1) * per_pair + nth % per_pair)
             }
             // Further links go to the nearest groups on each side, and an odd one straight across.
-            Some(extra) if extra ^ 1 >= self.extra => (groups / 2, nth),
-            Some(extra) if extra % 2 == 0 => (extra / 2 + 1, nth + 1),
-            Some(extra) => (groups - extra / 2 - 1, nth - 1),
+            Some(extra) if extra ^ 1 >= self.extra => far(groups / 2, nth),
+            Some(extra) if extra % 2 == 0 => far(extra / 2 + 1, nth + 1),
+            Some(extra) => far(groups - extra / 2 - 1, nth - 1),
         }
     }
 }

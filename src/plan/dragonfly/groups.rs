@@ -1,16 +1,37 @@
 //! Fills a dragonfly's groups with hosts, in order.
 
 use crate::diagnostic::{Diagnostic, words};
-use crate::model;
+use crate::limits;
+use crate::model::{self, DragonflyGroup, Role};
 use crate::plan::nics::HostNics;
-use crate::plan::{Members, graph};
+use crate::plan::ports::{Lanes, append_lanes};
+use crate::topology::{Members, check_size};
 
-#[derive(Clone, Copy)]
 pub struct Group {
     pub first_switch: u32,
     pub switches: u32,
-    /// NIC ports cabled or kept for empty slots.
-    pub ports: u32,
+    /// NIC ports cabled or kept for empty slots, in the order in which they are dealt.
+    pub places: Vec<Lanes>,
+    hosts: u32,
+    rules: DragonflyGroup,
+}
+
+impl Group {
+    pub fn ports(&self) -> u32 {
+        self.places.last().map_or(0, |last| last.first + last.count)
+    }
+
+    /// How many more hosts with these NICs it takes.
+    fn room(&self, rules: &model::Dragonfly, nics: &HostNics) -> Result<u32, Diagnostic> {
+        let all = u64::from(self.switches) * u64::from(rules.down.value);
+        let fitting = (all - u64::from(self.ports())) / u64::from(nics.total_ports());
+        let fitting = fitting.min(limits::COUNT.into()) as u32;
+        let at_least_one = fitting.max(u32::from(self.hosts == 0));
+        match self.rules.hosts.map_or(at_least_one, |stated| stated.value - self.hosts) {
+            wanted if wanted > fitting => Err(overfull(rules, self, nics, wanted, fitting)),
+            wanted => Ok(wanted),
+        }
+    }
 }
 
 /// Consecutive hosts of one run that lie in one group.
@@ -21,110 +42,109 @@ pub struct Stretch {
     pub first_port: u32,
 }
 
-/// The groups, and for each run the stretches that its hosts form.
+pub struct Filling {
+    pub groups: Vec<Group>,
+    /// By run.
+    pub stretches: Vec<Vec<Stretch>>,
+}
+
 pub fn fill(
     rules: &model::Dragonfly,
     members: &Members,
     nics: &[HostNics],
-) -> Result<(Vec<Group>, Vec<Vec<Stretch>>), Diagnostic> {
+) -> Result<Filling, Diagnostic> {
     let listed =
         rules.groups.iter().flat_map(|line| std::iter::repeat_n(line, line.count as usize));
-    let mut listed =
-        listed.chain(std::iter::repeat(&rules.usual_group).take_while(|_| rules.groups.is_empty()));
+    let usual = std::iter::repeat(&rules.usual_group).take_while(|_| rules.groups.is_empty());
+    let mut unopened =
+        listed.chain(usual).take(rules.count.map_or(usize::MAX, |n| n.value as usize));
     let (mut groups, mut stretches) = (Vec::<Group>::new(), vec![Vec::new(); nics.len()]);
-    let mut open = |groups: &mut Vec<Group>| {
-        let Some(line) = listed.next() else { return Ok(None) };
-        let first_switch = groups.last().map_or(0, |last| last.first_switch + last.switches);
-        groups.push(Group { first_switch, switches: line.switches.value, ports: 0 });
-        let (switches, count) = (first_switch + line.switches.value, groups.len() as u128);
-        graph::check_size(switches.into(), count * (count - 1) / 2, line.switches.span)
-            .map(|()| Some(line))
-    };
-
-    // The open group's line, and the hosts in it.
-    let (mut current, mut held): (Option<&model::DragonflyGroup>, u32) = (None, 0);
-    for (run, nics) in nics.iter().enumerate() {
-        let (mut placed, hosts) = (0, members.runs[run].count());
-        while placed < hosts {
-            let room = |line: &model::DragonflyGroup, group: &Group| {
-                let free = u64::from(group.switches) * u64::from(rules.down.value)
-                    - u64::from(group.ports);
-                let fitting =
-                    (free / u64::from(nics.total_ports())).min(crate::limits::COUNT.into()) as u32;
-                let wanted =
-                    line.hosts.map_or(fitting.max(u32::from(held == 0)), |n| n.value - held);
-                if wanted > fitting {
-                    Err(overfull(rules, line, nics, held + wanted, held + fitting))
-                } else {
-                    Ok(wanted.min(hosts - placed))
-                }
-            };
-            let taken =
-                current.zip(groups.last()).map_or(Ok(0), |(line, group)| room(line, group))?;
-            if taken == 0 {
-                let is_last = rules.count.is_some_and(|count| groups.len() as u32 == count.value);
-                let placed_before: u32 = members.runs[..run].iter().map(|run| run.count()).sum();
-                let next = if is_last { None } else { open(&mut groups)? };
-                current = Some(next.ok_or_else(|| {
-                    too_many_hosts(rules, members, groups.len(), placed_before + placed)
-                })?);
-                held = 0;
+    for (index, (run, nics)) in members.runs.iter().zip(nics).enumerate() {
+        let mut placed = 0;
+        while placed < run.count() {
+            let room = groups.last().map_or(Ok(0), |group| group.room(rules, nics))?;
+            let (taken, number) = (room.min(run.count() - placed), groups.len() as u32);
+            let Some(group) = groups.last_mut().filter(|_| taken > 0) else {
+                let line =
+                    unopened.next().ok_or_else(|| too_many_hosts(rules, members, &groups))?;
+                open(line, &mut groups)?;
                 continue;
-            }
-            let group = groups.len() - 1;
-            stretches[run].push(Stretch {
-                first_host: placed,
-                group: group as u32,
-                first_port: groups[group].ports,
-            });
-            let ports = u128::from(groups[group].ports)
-                + u128::from(taken) * u128::from(nics.total_ports());
-            graph::check_size(0, ports, members.runs[run].line.count.span)?;
-            (groups[group].ports, placed, held) = (ports as u32, placed + taken, held + taken);
+            };
+            let first_port = group.ports();
+            let ports = u128::from(taken) * u128::from(nics.total_ports());
+            check_size(0, u128::from(first_port) + ports, run.line.count.span)?;
+            stretches[index].push(Stretch { first_host: placed, group: number - 1, first_port });
+            append_lanes(&mut group.places, ports as u32, nics.speed.value);
+            group.hosts += taken;
+            placed += taken;
         }
     }
     // Groups that are declared are built, even if no host is left for them.
-    let declared = rules.count.map_or(0, |count| count.value as usize);
-    while groups.len() < declared && open(&mut groups)?.is_some() {}
-    Ok((groups, stretches))
+    if rules.count.is_some() {
+        unopened.try_for_each(|line| open(line, &mut groups))?;
+    }
+    Ok(Filling { groups, stretches })
 }
 
+fn open(rules: &DragonflyGroup, groups: &mut Vec<Group>) -> Result<(), Diagnostic> {
+    let first_switch = groups.last().map_or(0, |last| last.first_switch + last.switches);
+    let switches = rules.switches.value;
+    groups.push(Group { first_switch, switches, places: Vec::new(), hosts: 0, rules: *rules });
+    let count = groups.len() as u128;
+    check_size((first_switch + switches).into(), count * (count - 1) / 2, rules.switches.span)
+}
+
+/// For a group that must take `wanted` more hosts with these NICs, and has room for `fitting`.
 fn overfull(
     rules: &model::Dragonfly,
-    line: &model::DragonflyGroup,
+    group: &Group,
     nics: &HostNics,
-    hosts: u32,
+    wanted: u32,
     fitting: u32,
 ) -> Diagnostic {
-    let (switches, down, each) = (line.switches.value, rules.down.value, nics.total_ports());
-    let (needed, available) =
-        (u64::from(hosts) * u64::from(each), u64::from(switches) * u64::from(down));
+    let (switches, down, each) = (group.switches, rules.down.value, nics.total_ports());
+    let needed = u64::from(group.ports()) + u64::from(wanted) * u64::from(each);
+    let available = u64::from(switches) * u64::from(down);
+    let sum = match group.hosts + wanted {
+        hosts if u64::from(hosts) * u64::from(each) == needed => format!("{hosts} x {each}"),
+        _ => format!("{} + {wanted} x {each}", group.ports()),
+    };
     let message = format!(
-        "a group needs {hosts} x {each} = {needed} host ports, but its switches have {switches} x {down} = {available}"
+        "a group needs {sum} = {needed} host ports, but its switches have {switches} x {down} = {available}"
     );
+    let stated = group.rules.hosts.map_or(nics.count.span, |hosts| hosts.span);
     Diagnostic::error("capacity::ports", message)
-        .label(line.hosts.map_or(nics.count.span, |hosts| hosts.span), format!("needs {needed}"))
+        .label(stated, format!("needs {needed}"))
         .label(rules.down.span, format!("{down} on each switch"))
         .number("needed", needed)
         .number("available", available)
-        .help(format!("such a group holds {}", words::count(fitting, "host")))
+        .help(format!("such a group holds {}", words::count(group.hosts + fitting, "host")))
 }
 
-fn too_many_hosts(
-    rules: &model::Dragonfly,
-    members: &Members,
-    groups: usize,
-    held: u32,
-) -> Diagnostic {
-    let hosts: u32 = members.runs.iter().map(|run| run.count()).sum();
-    let message = format!(
-        "there are {hosts} hosts, but {} hold {held}",
-        words::count(groups as u64, "group")
-    );
-    Diagnostic::error("capacity::ports", message)
-        .labels(rules.count.map(|count| (count.span, format!("room for {held} hosts"))))
-        .labels(members.size_labels())
-        .number("needed", hosts)
-        .number("available", held)
-        .help(format!("this fabric holds at most {held} hosts; add groups"))
+fn too_many_hosts(rules: &model::Dragonfly, members: &Members, groups: &[Group]) -> Diagnostic {
+    let wanted: u32 = members.runs.iter().map(|run| run.count()).sum();
+    let held: u32 = groups.iter().map(|group| group.hosts).sum();
+    let (mut left, mut in_open_domain) = (held, 0);
+    for run in &members.runs {
+        let taken = left.min(run.count());
+        left -= taken;
+        if run.is(Role::Active) && taken > 0 {
+            in_open_domain = (run.domain_phase + taken) % run.system().hosts_per_domain();
+        }
+    }
+    let hosts = if members.runs.iter().any(|run| run.is(Role::Empty)) {
+        "hosts and slots"
+    } else {
+        "hosts"
+    };
+    let groups = words::count(groups.len() as u64, "group");
+    Diagnostic::error(
+        "capacity::ports",
+        format!("there are {wanted} {hosts}, but {groups} hold {held}"),
+    )
+    .labels(rules.count.map(|count| (count.span, format!("room for {held} {hosts}"))))
+    .labels(members.size_labels())
+    .number("needed", wanted)
+    .number("available", held)
+    .help(format!("this fabric holds at most {} {hosts}; add groups", held - in_open_domain))
 }

@@ -1,235 +1,189 @@
 //! Explicit graphs: any wiring of endpoints and named switches.
 
-mod wiring;
+mod ends;
+mod lanes;
 
-use std::collections::VecDeque;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use super::hierarchy::{Grouping, Hierarchy, group_by_distance};
-use super::{
-    Endpoint, Fabric, Link, Load, Members, NodeId, Port, Site, Switch, Tier, graph, tally, too_fast,
-};
+use indexmap::IndexSet;
+
+use super::Site;
+use super::ports::{PackedPorts, plain_port};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model;
-
-/// The diameter takes a search from every endpoint, so it is found only up to this much work.
-const DIAMETER_STEPS: usize = 200_000_000;
+use crate::limits;
+use crate::model::{self, HostLine, LinkQuality, Role, System};
+use crate::topology::{
+    Advice, Arrangement, ClassId, DeviceId, Endpoint, Fabric, Hierarchy, HostGroup, Link,
+    LinkClass, Member, Members, Place, Port, Problem, Structure, Switches, Tier, Topology, Wiring,
+    check_size,
+};
+use crate::units::{Hostlist, Rate};
 
 pub struct Explicit {
-    switches: Vec<Switch>,
+    /// By tier.
+    names: Vec<Hostlist>,
+    /// The number of each tier's first switch.
+    starts: Vec<u32>,
+    /// In the order of the ids that they start at.
     links: Vec<Link>,
     tiers: Vec<Tier>,
-    neighbours: Vec<Vec<u32>>,
-    endpoints: u32,
-    first_id: u32,
-    forwards: bool,
-    diameter: OnceLock<Option<u32>>,
+    structure: Structure,
+    first_switch: DeviceId,
+    /// By tier and switch; empty for a tier with the plain layout of ports.
+    packed: Vec<Vec<PackedPorts>>,
 }
 
 pub fn plan(rules: &model::Graph, mut site: Site) -> Option<Explicit> {
-    let switches = site.sink.accept(wiring::switches(rules, &site))?;
-    let mut links = wiring::links(rules, &switches, &mut site)?;
-    let (members, first_id) = (site.members, site.members.first_switch());
-    site.sink.accept(graph::check_size(
-        0,
-        links.iter().map(|link| u128::from(link.cables)).sum(),
-        site.span,
-    ))?;
-
-    let mut tiers: Vec<Tier> = rules
-        .switches
-        .iter()
-        .map(|line| Tier {
-            switches: line.names.len().into(),
-            model: line.model.clone(),
-            ..Tier::new(&line.tier, line.span)
-        })
-        .collect();
-    let forwards = links.iter().any(|link| link.to.0 < first_id);
-    tiers.extend(forwards.then(|| Tier::new("direct", site.span)));
-
-    // Lanes count a switch's ports, or the ports of a whole host.
-    let mut neighbours = vec![Vec::new(); first_id as usize + switches.len()];
-    let (mut lanes, mut fastest) =
-        (vec![0; neighbours.len()], vec![crate::units::Rate(1); neighbours.len()]);
-    for link in &mut links {
-        for (end, lane, other) in
-            [(link.from, &mut link.from_lane, link.to), (link.to, &mut link.to_lane, link.from)]
-        {
-            let device = end.index()
-                - if end.0 < first_id { members.endpoint(end).local as usize } else { 0 };
-            (*lane, fastest[device]) = (lanes[device], link.rate.max(fastest[device]));
-            lanes[device] += link.cables;
-            neighbours[end.index()].push(other.0);
-        }
-        tally(
-            &mut tiers[site.classes[link.class.0 as usize].tier?].cables,
-            link.rate,
-            link.cables.into(),
-        );
+    let sink = site.sink;
+    sink.accept(check_listed(site.members.endpoints.into(), "endpoints", site.span))?;
+    let mut graph = Explicit::new(site.members);
+    for line in &rules.switches {
+        let switches = u64::from(graph.switch_count()) + u64::from(line.names.len());
+        sink.accept(check_listed(switches, "switches", line.span))?;
+        let tier = Tier { model: line.model.clone(), ..Tier::new(&line.tier, line.span) };
+        graph.add_tier(tier, line.names.clone());
     }
-    let line_with =
-        |rate| rules.links.iter().find(|line| line.speed.value == rate).map(|line| line.speed);
-    for (id, switch) in (first_id as usize..).zip(&switches) {
-        let tier = &mut tiers[switch.tier];
-        let (most, speed) =
-            tier.loads.first().map_or((0, None), |load| (load.links, Some(load.speed)));
-        let speed =
-            speed.filter(|speed| speed.value >= fastest[id]).or_else(|| line_with(fastest[id]));
-        tier.loads = Vec::from_iter(speed.map(|speed| Load {
-            role: "links",
-            links: most.max(lanes[id].into()),
-            speed,
-        }));
+    graph.links = ends::links(rules, &graph, &mut site)?;
+    let cables = graph.links.iter().map(|link| u128::from(link.cables)).sum();
+    sink.accept(check_size(0, cables, site.span))?;
+    graph.structure.endpoints_forward = graph.links.iter().any(|link| link.to < graph.first_switch);
+    if graph.structure.endpoints_forward {
+        graph.tiers.push(Tier::new("direct", site.span));
     }
-    site.sink.accept(check_nics(members, &lanes, &|node| line_with(fastest[node]), site.span))?;
-    let endpoints = members.endpoints;
-    Some(Explicit {
-        switches,
-        links,
-        tiers,
-        neighbours,
-        endpoints,
-        first_id,
-        forwards,
-        diameter: OnceLock::new(),
-    })
+    sink.accept(lanes::assign(&mut graph, rules, &site))?;
+    Some(graph)
 }
 
-type FastestLink<'a> = &'a dyn Fn(usize) -> Option<crate::diagnostic::Spanned<crate::units::Rate>>;
-
-/// Where a system declares NICs, its links must fit them.
-fn check_nics(
-    members: &Members,
-    lanes: &[u32],
-    fastest: FastestLink,
-    fabric: Span,
-) -> Result<(), Diagnostic> {
-    for (run, nics) in members.active_runs().filter_map(|run| Some((run, run.nics()?))) {
-        for host in 0..run.count() {
-            let first = (run.first_endpoint + host * run.system().endpoints()) as usize;
-            let (needed, available) = (lanes[first], nics.count.value * nics.ports.value);
-            if let Some((link, port)) =
-                fastest(first).zip(nics.speed).filter(|(link, port)| link.value > port.value)
-            {
-                return Err(too_fast(link, port, "the NIC"));
-            }
-            if needed > available {
-                let message = format!(
-                    "{} has {needed} links, but its NICs have {available} ports",
-                    run.host_name(host)
-                );
-                return Err(Diagnostic::error("capacity::ports", message)
-                    .at(fabric)
-                    .label(nics.span, format!("{} x {} ports", nics.count.value, nics.ports.value))
-                    .number("needed", needed)
-                    .number("available", available)
-                    .help("remove links, or add NICs"));
-            }
-        }
+/// An explicit graph is held in memory.
+fn check_listed(count: u64, what: &str, span: Span) -> Result<(), Diagnostic> {
+    if count <= limits::LISTED.into() {
+        return Ok(());
     }
-    Ok(())
+    let message = format!("an explicit graph holds at most {} {what}", limits::LISTED);
+    let help = "declare a larger fabric by its rules";
+    Err(Diagnostic::error("limit::size", message).at(span).help(help))
+}
+
+/// A link between two numbered devices, of which `from` is the lower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ListedLink {
+    pub from: u32,
+    pub to: u32,
+    pub rate: Rate,
+    pub quality: LinkQuality,
+}
+
+/// The topology of another tool's list of links, sorted by their ends. Its endpoints come first,
+/// each a host of its own, and never forward.
+pub fn listed(span: Span, endpoints: u32, switches: u32, links: &[ListedLink]) -> Topology {
+    let system = Arc::new(System::bare("endpoint", span));
+    let count = span.holding(endpoints);
+    let line = HostLine { span, system, count, role: Role::Active, names: None };
+    let member = Member { group: HostGroup { line, names: None }, nic_group: None };
+    let members = Members::new(vec![member], &mut Vec::new()).expect("it has no scale-up domain");
+    let mut graph = Explicit::new(&members);
+    let names = Hostlist::parse(&format!("s[{endpoints}-{}]", endpoints + switches.max(1) - 1));
+    graph.add_tier(Tier::new("switch", span), names.expect("the range runs forwards"));
+    graph.tiers[0].switches = switches.into();
+    let mut classes = IndexSet::new();
+    for &ListedLink { from, to, rate, quality } in links {
+        let class = ClassId(classes.insert_full(LinkClass { tier: Some(0), quality }).0 as u32);
+        graph.links.push(Link::new(DeviceId(from).lane(0), DeviceId(to).lane(0), 1, class, rate));
+        graph.tiers[0].cables.add(rate, 1);
+    }
+    Topology::new("", span, members, Vec::from_iter(classes), Box::new(graph))
 }
 
 impl Explicit {
-    fn links_from(&self, node: NodeId, out: &mut Vec<Link>) {
-        let rest = &self.links[self.links.partition_point(|link| link.from < node)..];
-        out.extend(rest.iter().take_while(|link| link.from == node));
+    fn new(members: &Members) -> Self {
+        Self {
+            names: Vec::new(),
+            starts: Vec::new(),
+            links: Vec::new(),
+            tiers: Vec::new(),
+            structure: Structure::new("graph", Arrangement::Irregular),
+            first_switch: members.first_switch(),
+            packed: Vec::new(),
+        }
     }
 
-    /// For each node, its distance from the nearest source and that source's label.
-    fn search(&self, sources: impl Iterator<Item = (u32, u32)>) -> Vec<Option<(u32, u32)>> {
-        let mut found = vec![None; self.neighbours.len()];
-        let mut open: VecDeque<_> = sources.map(|(node, label)| (node, 0, label)).collect();
-        open.iter().for_each(|&(node, _, label)| found[node as usize] = Some((0, label)));
-        while let Some((node, distance, label)) = open.pop_front() {
-            for &next in &self.neighbours[node as usize] {
-                if found[next as usize].is_none() {
-                    found[next as usize] = Some((distance + 1, label));
-                    open.extend((self.forwards || next >= self.endpoints).then_some((
-                        next,
-                        distance + 1,
-                        label,
-                    )));
-                }
-            }
-        }
-        found
+    fn add_tier(&mut self, tier: Tier, names: Hostlist) {
+        self.starts.push(self.switch_count());
+        self.tiers.push(Tier { switches: names.len().into(), ..tier });
+        self.names.push(names);
+        self.packed.push(Vec::new());
+    }
+
+    fn switch_count(&self) -> u32 {
+        self.starts.last().zip(self.names.last()).map_or(0, |(start, names)| start + names.len())
+    }
+
+    fn switch_number(&self, device: DeviceId) -> Option<u32> {
+        device.0.checked_sub(self.first_switch.0).filter(|&number| number < self.switch_count())
+    }
+
+    fn first_standby(&self) -> DeviceId {
+        self.first_switch.plus(self.switch_count())
+    }
+
+    fn links_from(&self, device: DeviceId, out: &mut Vec<Link>) {
+        let rest = &self.links[self.links.partition_point(|link| link.from < device)..];
+        out.extend(rest.iter().take_while(|link| link.from == device));
     }
 }
 
-impl Fabric for Explicit {
-    fn kind(&self) -> &'static str {
-        "graph"
-    }
-
+impl Wiring for Explicit {
     fn tiers(&self) -> &[Tier] {
         &self.tiers
     }
 
-    fn switch(&self, index: u32) -> Switch {
-        self.switches[index as usize].clone()
-    }
-
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
-        self.links_from(endpoint.node, out);
+        self.links_from(endpoint.id, out);
     }
 
-    fn switch_links(&self, index: u32, out: &mut Vec<Link>) {
-        self.links_from(NodeId(self.first_id + index), out);
+    fn switches(&self) -> Option<&dyn Switches> {
+        Some(self)
+    }
+}
+
+impl Switches for Explicit {
+    fn place(&self, switch: u32) -> Place {
+        let tier = self.starts.partition_point(|&start| start <= switch) - 1;
+        Place { tier, index: switch - self.starts[tier], ..Place::default() }
+    }
+
+    fn default_name(&self, switch: u32) -> String {
+        let place = self.place(switch);
+        self.names[place.tier].get(place.index)
+    }
+
+    fn links(&self, switch: u32, out: &mut Vec<Link>) {
+        self.links_from(self.first_switch.plus(switch), out);
     }
 
     fn port(&self, switch: u32, lane: u32) -> Port {
-        let tier = &self.tiers[self.switches[switch as usize].tier];
-        Port::of_lane(tier.model.as_deref(), tier.loads[0].speed.value, 0, lane)
-    }
-
-    fn endpoints_forward(&self) -> bool {
-        self.forwards
-    }
-
-    fn is_irregular(&self) -> bool {
-        true
-    }
-
-    fn diameter(&self) -> Option<u32> {
-        let endpoints = self.endpoints as usize;
-        let farthest = |source| {
-            let found = self.search(std::iter::once((source, 0)));
-            found[..endpoints].iter().try_fold(0, |most, found| Some(found.as_ref()?.0.max(most)))
-        };
-        let is_small = endpoints * (self.neighbours.len() + 2 * self.links.len()) <= DIAMETER_STEPS;
-        let diameter =
-            || (0..self.endpoints).try_fold(0, |most, source| Some(farthest(source)?.max(most)));
-        *self.diameter.get_or_init(|| is_small.then(diameter).flatten())
-    }
-
-    /// Groups hosts by the links between them. One search from all the hosts at once finds each
-    /// host's nearest neighbours, which is all that the grouping needs.
-    fn hierarchy(&self, hosts: &[Endpoint]) -> Hierarchy {
-        let host_of = |node| hosts.partition_point(|host| host.node.0 <= node) as u32 - 1;
-        let nearest = self.search((0..self.endpoints).map(|node| (node, host_of(node))));
-        let pairs = self.links.iter().filter_map(|link| {
-            let ((near, a), (far, b)) = (nearest[link.from.index()]?, nearest[link.to.index()]?);
-            Some((near + 1 + far, a, b))
-        });
-        let level = |(links, of_host): (u32, Vec<u32>)| {
-            let inside = |found: &Option<(u32, u32)>| {
-                found.filter(|f| 2 * f.0 <= links).map(|f| of_host[f.1 as usize])
-            };
-            let of_switch = nearest[self.first_id as usize..].iter().map(inside).collect();
-            Grouping { name: format!("within-{links}"), of_host, of_switch }
-        };
-        Hierarchy {
-            levels: group_by_distance(hosts.len(), pairs.collect())
-                .into_iter()
-                .map(level)
-                .collect(),
-            routes: Vec::new(),
-            omissions: vec![
-                "a host joins a group if it is near any member, so others may be farther"
-                    .to_owned(),
-            ],
+        let place = self.place(switch);
+        let Tier { model, loads, .. } = &self.tiers[place.tier];
+        match self.packed[place.tier].get(place.index as usize) {
+            Some(packed) => packed.port(lane),
+            None => plain_port(model.as_deref(), loads[0].fastest.value, 0, lane),
         }
+    }
+}
+
+impl Fabric for Explicit {
+    fn structure(&self) -> &Structure {
+        &self.structure
+    }
+
+    fn hierarchy(&self) -> Option<Hierarchy<'_>> {
+        None
+    }
+
+    fn advise(&self, problem: Problem, _: &Members) -> Advice {
+        Advice::new(match problem {
+            Problem::Ports { .. } => "use a larger switch, or fewer links",
+            Problem::Reach => "add links that join them",
+        })
     }
 }

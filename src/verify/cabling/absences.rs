@@ -5,14 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::Case;
 use super::planned::Terminal;
-use super::survey::What;
-use super::verdict::{Finding, UNSEEN, Verdict};
+use super::survey::SeenAs;
+use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
 use crate::observe::cabling::Tool;
 use crate::units::Hostlist;
-use crate::verify::finding::Status;
-
-const MISSING: &str = "cabling::missing";
+use crate::verify::finding::{Code, Finding};
 
 struct Coverage {
     heard_hosts: HashSet<usize>,
@@ -21,7 +19,7 @@ struct Coverage {
 }
 
 impl Case<'_> {
-    pub fn report_absences(&self, verdict: &mut Verdict) {
+    pub fn report_absences(&self, verdict: &mut CablingVerdict) {
         let coverage = self.coverage();
         let unseen = || self.differences.unseen.iter().copied();
         let (missing, mut unknown): (Vec<_>, Vec<_>) =
@@ -31,7 +29,7 @@ impl Case<'_> {
         let mut by_switch: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         let (mut by_host, mut single) = (BTreeMap::<usize, Vec<usize>>::new(), Vec::new());
         for cable in missing {
-            match (self.absent_switches(cable).next(), self.planned.cables[cable].ends[0].0) {
+            match (self.absent_switches(cable).next(), self.planned.cable(cable).ends[0].0) {
                 (Some(switch), _) if self.is_wholly_absent(switch, cable) => {
                     by_switch.entry(switch).or_default().push(cable);
                 }
@@ -49,7 +47,7 @@ impl Case<'_> {
             let (name, count) = (self.planned_switch(switch), cables.len() as u64);
             let message =
                 format!("switch {name} is absent, with its {}", words::count(count, "cable"));
-            let finding = Finding::fail(MISSING, message).at(self.span_of(cables[0]));
+            let finding = Finding::fail(Code::MissingCable, message).at(self.span_of(cables[0]));
             let details = cables.iter().map(|&cable| self.planned_cable(cable)).collect();
             verdict.add(Finding { cables: count, details, ..finding.help("check its power") });
         }
@@ -57,21 +55,22 @@ impl Case<'_> {
         for cable in single {
             let message = format!("no cable is up for {}", self.planned_cable(cable));
             let help = "plug it in; if it is there, check that both ports are enabled";
-            verdict.add(Finding::fail(MISSING, message).at(self.span_of(cable)).help(help));
+            let finding = Finding::fail(Code::MissingCable, message).at(self.span_of(cable));
+            verdict.add(Finding { cables: 1, ..finding.help(help) });
         }
         self.report_uncovered(&unknown, verdict);
     }
 
     fn coverage(&self) -> Coverage {
         let ends = self.survey.cables.iter().flat_map(|cable| &cable.ends);
-        let heard = ends.filter_map(|end| match end.what {
-            What::Nic { host, .. } | What::OtherNic { host } => Some(host),
+        let heard = ends.filter_map(|end| match end.seen_as {
+            SeenAs::Nic { host, .. } | SeenAs::OtherNic { host } => Some(host),
             _ => None,
         });
         let by_lldp = self.differences.matched.iter().filter(|pair| self.is_from_lldp(pair.0));
         Coverage {
             heard_hosts: heard.collect(),
-            lldp_fabrics: by_lldp.map(|pair| self.planned.cables[pair.1].fabric).collect(),
+            lldp_fabrics: by_lldp.map(|pair| self.planned.cable(pair.1).fabric).collect(),
         }
     }
 
@@ -80,7 +79,7 @@ impl Case<'_> {
     }
 
     fn is_covered(&self, cable: usize, coverage: &Coverage) -> bool {
-        let cable = &self.planned.cables[cable];
+        let cable = self.planned.cable(cable);
         // A host that no switch hears may simply not run an LLDP agent.
         let may_be_mute = |terminal| matches!(terminal, Terminal::Nic { host, .. } if !coverage.heard_hosts.contains(&host));
         cable.terminals().into_iter().any(|terminal| match terminal {
@@ -95,7 +94,7 @@ impl Case<'_> {
     }
 
     fn absent_switches(&self, cable: usize) -> impl Iterator<Item = usize> {
-        self.planned.cables[cable].terminals().into_iter().filter_map(|terminal| match terminal {
+        self.planned.cable(cable).terminals().into_iter().filter_map(|terminal| match terminal {
             Terminal::Switch(switch) if self.identities.seen_as[switch].is_none() => Some(switch),
             _ => None,
         })
@@ -104,26 +103,30 @@ impl Case<'_> {
     /// Discovery would have reached the switch by any of its cables. A few LLDP files show only
     /// that the cables which they cover are down.
     fn is_wholly_absent(&self, switch: usize, cable: usize) -> bool {
-        match self.planned.cables[cable].far_from(Terminal::Switch(switch)).0 {
+        match self.planned.cable(cable).far_from(Terminal::Switch(switch)).0 {
             Terminal::Switch(witness) => self.listed_by(witness).is_some(),
             Terminal::Nic { .. } => self.survey.listed_hosts.len() == self.planned.hosts.len(),
         }
     }
 
-    fn report_absent_hosts(&self, by_host: &BTreeMap<usize, Vec<usize>>, verdict: &mut Verdict) {
+    fn report_absent_hosts(
+        &self,
+        by_host: &BTreeMap<usize, Vec<usize>>,
+        verdict: &mut CablingVerdict,
+    ) {
         let cables: Vec<usize> = by_host.values().flatten().copied().collect();
         let Some(&first) = cables.first() else { return };
         let hosts = Hostlist::compress(by_host.keys().map(|&host| &self.planned.hosts[host].name));
-        let finding = Finding::fail(MISSING, format!("no cable of {hosts} is up"))
+        let finding = Finding::fail(Code::MissingCable, format!("no cable of {hosts} is up"))
             .at(self.span_of(first))
             .help("check that each is powered on, and that its drivers are loaded");
         let details = cables.iter().map(|&cable| self.planned_cable(cable)).collect();
         verdict.add(Finding { cables: cables.len() as u64, details, ..finding });
     }
 
-    fn report_uncovered(&self, cables: &[usize], verdict: &mut Verdict) {
+    fn report_uncovered(&self, cables: &[usize], verdict: &mut CablingVerdict) {
         let mut groups: BTreeMap<_, (u64, BTreeSet<usize>)> = BTreeMap::new();
-        for cable in cables.iter().map(|&cable| &self.planned.cables[cable]) {
+        for cable in cables.iter().map(|&cable| self.planned.cable(cable)) {
             let plane = match cable.ends[1].0 {
                 Terminal::Switch(switch) => self.planned.switches[switch].place.plane,
                 Terminal::Nic { .. } => 0,
@@ -136,27 +139,29 @@ impl Case<'_> {
         }
         let mut details = Vec::new();
         for ((fabric, plane, tier), (count, hosts)) in groups {
-            let network = self.planned.fabrics[fabric].network;
-            let (count, tier) = (words::count(count, "cable"), &network.fabric.tiers()[tier].name);
+            let topology = self.planned.fabrics[fabric].topology;
+            let (count, tier) = (words::count(count, "cable"), &topology.tiers()[tier].name);
             let hosts =
                 Hostlist::compress(hosts.iter().map(|&host| &self.planned.hosts[host].name));
             let from = if hosts.is_empty() { hosts } else { format!(" from {hosts}") };
-            details.push(format!("{}, plane {plane}: {count} to tier {tier}{from}", network.name));
+            details.push(format!("{}, plane {plane}: {count} to tier {tier}{from}", topology.name));
         }
-        let chip_links = self.planned.fabrics.iter().zip(&self.planned.chip_links);
-        for (names, &links) in chip_links.filter(|(_, links)| **links > 0) {
-            let links = words::count(links, "link");
-            details.push(format!("{}: {links} of accelerators themselves", names.network.name));
+        for fabric in self.planned.fabrics.iter().filter(|fabric| fabric.table.chip_links > 0) {
+            let links = words::count(fabric.table.chip_links, "link");
+            details.push(format!("{}: {links} of accelerators themselves", fabric.topology.name));
         }
-        let count = cables.len() as u64 + self.planned.chip_links.iter().sum::<u64>();
+        let count = cables.len() as u64 + self.planned.chip_links();
         if count > 0 {
             let help = "add a dump from each plane, or the LLDP files of more devices";
-            let finding =
-                Finding::unknown(format!("no dump covers {}", words::count(count, "cable")));
+            let finding = Finding::unknown(
+                Code::UnseenCable,
+                format!("no dump covers {}", words::count(count, "cable")),
+            );
             verdict.add(Finding { cables: count, details, ..finding.help(help) });
         }
         verdict.add_list(
-            Finding::about(Status::Unknown, UNSEEN, "file", "from a device that is not known")
+            "file",
+            Finding::unknown(Code::UnseenCable, "from a device that is not known")
                 .help("name each LLDP file after the host or switch that wrote it: gpu001.json"),
             self.survey.unplaced.iter().map(|&file| file.to_owned()).collect(),
         );

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::identify::Identities;
 use super::planned::{Planned, Slot, Terminal, slot};
-use super::survey::{End, Survey, What};
+use super::survey::{End, SeenAs, Survey};
 
 /// The most cables that are tried at one switch as half of a swap, which keeps the search linear.
 const SWAP_CANDIDATES: usize = 64;
@@ -41,17 +41,17 @@ struct Comparison<'a> {
 }
 
 pub fn compare(planned: &Planned, survey: &Survey, identities: &Identities) -> Differences {
-    let locate = |end: &End| match end.what {
-        What::Nic { host, port } => Some((Terminal::Nic { host, port }, Some((0, 0)))),
-        What::Switch(seen) => identities.planned_as[seen]
+    let locate = |end: &End| match end.seen_as {
+        SeenAs::Nic { host, port } => Some((Terminal::Nic { host, port }, Some((0, 0)))),
+        SeenAs::Switch(seen) => identities.planned_as[seen]
             .map(|switch| (Terminal::Switch(switch), end.slot_on(planned, switch))),
-        What::OtherNic { .. } | What::Stranger => None,
+        SeenAs::OtherNic { .. } | SeenAs::Stranger => None,
     };
     let located = survey.cables.iter().map(|cable| cable.ends.each_ref().map(locate)).collect();
     let mut comparison = Comparison {
         planned,
         found: Differences { located, ..Differences::default() },
-        explained: vec![false; planned.cables.len()],
+        explained: vec![false; planned.cable_count()],
         placed: vec![false; survey.cables.len()],
     };
     comparison.match_by_ports(2);
@@ -97,7 +97,7 @@ impl Comparison<'_> {
         for seen in self.unplaced() {
             let Some(terminals) = self.terminals(seen) else { continue };
             let fits = |&cable: &usize| {
-                let planned = &self.planned.cables[cable];
+                let planned = self.planned.cable(cable);
                 let is_there = |end: &&(Terminal, _)| {
                     self.found.located[seen].contains(&Some((end.0, Some(slot(end.1)))))
                 };
@@ -115,7 +115,7 @@ impl Comparison<'_> {
     fn match_by_devices(&mut self) {
         let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
         for cable in self.unexplained().into_iter().rev() {
-            waiting.entry(pair(self.planned.cables[cable].terminals())).or_default().push(cable);
+            waiting.entry(pair(self.planned.cable(cable).terminals())).or_default().push(cable);
         }
         for seen in self.unplaced() {
             let cable = self.terminals(seen).and_then(|ends| waiting.get_mut(&pair(ends))?.pop());
@@ -129,7 +129,7 @@ impl Comparison<'_> {
     fn unexplained_by_terminal(&self) -> HashMap<Terminal, Vec<usize>> {
         let mut wanted: HashMap<_, Vec<usize>> = HashMap::new();
         for cable in self.unexplained() {
-            for terminal in self.planned.cables[cable].terminals() {
+            for terminal in self.planned.cable(cable).terminals() {
                 wanted.entry(terminal).or_default().push(cable);
             }
         }
@@ -171,8 +171,8 @@ impl Comparison<'_> {
             let (at_a, at_y) = (candidates(near), candidates(far));
             let trials = at_a.iter().flat_map(|&a_x| at_y.iter().map(move |&b_y| (a_x, b_y)));
             let swap = trials.take(SWAP_TRIALS).find_map(|(a_x, b_y)| {
-                let x = self.planned.cables[a_x].far_from(terminals[near]).0;
-                let b = self.planned.cables[b_y].far_from(terminals[far]).0;
+                let x = self.planned.cable(a_x).far_from(terminals[near]).0;
+                let b = self.planned.cable(b_y).far_from(terminals[far]).0;
                 let mut open = strays.get(&pair([b, x]))?.iter().take(SWAP_CANDIDATES);
                 let &second = open.find(|&&second| second != first && !self.placed[second])?;
                 let side = usize::from(self.terminals(second)?[1] == x);
@@ -209,7 +209,7 @@ impl Comparison<'_> {
             let Some(terminals) = self.terminals(seen) else { continue };
             let Some(waiting) = wanted.get_mut(&terminals[side]) else { continue };
             let starts_here = |&cable: &usize| {
-                !self.explained[cable] && self.planned.cables[cable].ends[0].0 == terminals[side]
+                !self.explained[cable] && self.planned.cable(cable).ends[0].0 == terminals[side]
             };
             if let Some(cable) = std::iter::from_fn(|| waiting.pop()).find(starts_here) {
                 self.settle(seen, cable);

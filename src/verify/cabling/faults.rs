@@ -5,18 +5,16 @@ use std::collections::{BTreeMap, HashSet};
 use super::Case;
 use super::compare::Plug;
 use super::planned::Terminal;
-use super::survey::What;
-use super::verdict::{Finding, Move, UNSEEN, Verdict};
+use super::survey::SeenAs;
+use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
-use crate::verify::finding::Status;
-
-const JOINS_PLANES: &str = "cabling::joins-planes";
+use crate::verify::finding::{Code, Finding, Move};
 
 /// Pairs of a NIC, as host, fabric and number, and an observed switch with several of its ports.
 type Crowded = HashSet<((usize, usize, u32), usize)>;
 
 impl Case<'_> {
-    pub fn report_faults(&self, verdict: &mut Verdict) {
+    pub fn report_faults(&self, verdict: &mut CablingVerdict) {
         let crowded = self.crowded_nics();
         self.report_misnamed(verdict);
         for &swap in &self.differences.swapped {
@@ -41,13 +39,9 @@ impl Case<'_> {
             }
         }
         verdict.add_list(
-            Finding::about(
-                Status::Unknown,
-                UNSEEN,
-                "cable",
-                "to a NIC that its name does not identify",
-            )
-            .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does"),
+            "cable",
+            Finding::unknown(Code::UnseenCable, "to a NIC that its name does not identify")
+                .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does"),
             nameless,
         );
         if elsewhere > 0 {
@@ -73,8 +67,8 @@ impl Case<'_> {
     }
 
     fn nic_on(&self, seen: usize) -> Option<((usize, usize, u32), usize)> {
-        let [a, b] = self.survey.cables[seen].ends.map(|end| end.what);
-        let (What::Nic { host, port }, What::Switch(switch)) = (a.min(b), a.max(b)) else {
+        let [a, b] = self.survey.cables[seen].ends.map(|end| end.seen_as);
+        let (SeenAs::Nic { host, port }, SeenAs::Switch(switch)) = (a.min(b), a.max(b)) else {
             return None;
         };
         let port = self.planned.host_port(host, port);
@@ -92,7 +86,7 @@ impl Case<'_> {
     fn separate_planes(&self, a: usize, b: usize) -> Option<[String; 2]> {
         let [a, b] = [a, b].map(|switch| &self.planned.switches[switch]);
         if a.fabric != b.fabric {
-            let name = |fabric: usize| &self.planned.fabrics[fabric].network.name;
+            let name = |fabric: usize| &self.planned.fabrics[fabric].topology.name;
             return Some([a, b].map(|switch| format!("fabric {}", name(switch.fabric))));
         }
         (a.place.plane != b.place.plane).then(|| [a, b].map(|s| format!("plane {}", s.place.plane)))
@@ -106,42 +100,39 @@ impl Case<'_> {
     }
 
     /// Where `plug` must go to complete `cable`.
-    fn target(&self, (seen, side): Plug, cable: usize) -> (Terminal, crate::plan::Port) {
+    fn target(&self, (seen, side): Plug, cable: usize) -> (Terminal, crate::topology::Port) {
         let staying = self.differences.located[seen][1 - side].expect("one end is in the plan");
-        self.planned.cables[cable].far_from(staying.0)
+        self.planned.cable(cable).far_from(staying.0)
     }
 
     /// The code for a plug in the wrong place, and the harm that it does.
-    fn harm(&self, plug: Plug, cable: usize, crowded: &Crowded) -> (&'static str, String) {
+    fn harm(&self, plug: Plug, cable: usize, crowded: &Crowded) -> (Code, String) {
         let staying = self.seen_end((plug.0, 1 - plug.1));
         let target = self.target(plug, cable);
         if let Some(planes) = self.joined_planes(plug.0) {
-            return (JOINS_PLANES, format!("{} joins {planes}", self.seen_cable(plug.0)));
+            return (Code::JoinsPlanes, format!("{} joins {planes}", self.seen_cable(plug.0)));
         }
         if let (Some(pair), Terminal::Switch(wanted)) = (self.nic_on(plug.0), target.0) {
             if crowded.contains(&pair) {
                 let switch = self.seen_switch(pair.1);
                 let harm = format!("{staying} is on {switch}, as another port of that NIC is");
-                return ("cabling::same-tor", harm);
+                return (Code::SameTor, harm);
             }
             if let Some(found) = self.switch_at(plug) {
                 if let Some([found, wanted]) = self.separate_planes(found, wanted) {
-                    return (
-                        "cabling::wrong-plane",
-                        format!("{staying} is in {found}, not {wanted}"),
-                    );
+                    return (Code::WrongPlane, format!("{staying} is in {found}, not {wanted}"));
                 }
                 let rails = [found, wanted].map(|switch| self.planned.switches[switch].place.rail);
                 if let [Some(found), Some(wanted)] = rails
                     && found != wanted
                 {
                     let harm = format!("{staying} is on rail {found}, not rail {wanted}");
-                    return ("cabling::wrong-rail", harm);
+                    return (Code::WrongRail, harm);
                 }
             }
         }
         let (found, wanted) = (self.seen_end(plug), self.planned_end(target));
-        ("cabling::wrong-device", format!("{staying} leads to {found}, not to {wanted}"))
+        (Code::WrongDevice, format!("{staying} leads to {found}, not to {wanted}"))
     }
 
     fn movement(&self, plug: Plug, to: String) -> Move {
@@ -158,27 +149,27 @@ impl Case<'_> {
             details: swap.map(|(plug, cable)| self.harm(plug, cable, crowded).1).into(),
             moves: moves.into(),
             cables: 2,
-            ..Finding::fail("cabling::swapped", message).at(self.span_of(swap[0].1))
+            ..Finding::fail(Code::SwappedCables, message).at(self.span_of(swap[0].1))
         }
     }
 
     fn misplaced(&self, plug: Plug, cable: usize, crowded: &Crowded) -> Finding {
         let (code, message) = self.harm(plug, cable, crowded);
         let moves = vec![self.movement(plug, self.planned_end(self.target(plug, cable)))];
-        Finding { moves, ..Finding::fail(code, message).at(self.span_of(cable)) }
+        Finding { moves, cables: 1, ..Finding::fail(code, message).at(self.span_of(cable)) }
     }
 
     /// Whether an adapter still has the description that its firmware gave it.
     fn is_nameless(&self, plug: Plug) -> bool {
         let (end, name) = (self.end(plug), &self.end(plug).device.name);
         let is_factory = name.ends_with("Technologies") || name.starts_with("localhost");
-        end.what == What::Stranger && (is_factory || name.is_empty() || *name == end.device.id)
+        end.seen_as == SeenAs::Stranger && (is_factory || name.is_empty() || *name == end.device.id)
     }
 
     /// Whether the NIC at `plug` may be the planned one under another name.
     fn could_be_right(&self, plug: Plug, cable: usize) -> bool {
-        match (self.end(plug).what, self.target(plug, cable).0) {
-            (What::OtherNic { host }, Terminal::Nic { host: wanted, .. }) => host == wanted,
+        match (self.end(plug).seen_as, self.target(plug, cable).0) {
+            (SeenAs::OtherNic { host }, Terminal::Nic { host: wanted, .. }) => host == wanted,
             (_, Terminal::Nic { .. }) => self.is_nameless(plug),
             _ => false,
         }
@@ -187,42 +178,41 @@ impl Case<'_> {
     fn extra(&self, seen: usize) -> Finding {
         let cable = self.seen_cable(seen);
         let (code, message) = match self.joined_planes(seen) {
-            Some(planes) => (JOINS_PLANES, format!("{cable} joins {planes}")),
-            None => ("cabling::extra", format!("{cable} is not in the plan")),
+            Some(planes) => (Code::JoinsPlanes, format!("{cable} joins {planes}")),
+            None => (Code::ExtraCable, format!("{cable} is not in the plan")),
         };
         let help = match self.differences.located[seen].contains(&None) {
             true => "unplug it, declare the device, or leave it out with `--ignore NAME`",
             false => "unplug it",
         };
-        Finding { cables: 0, ..Finding::fail(code, message).help(help) }
+        Finding::fail(code, message).help(help)
     }
 
     /// Switches that bear one planned name and have the cables of another.
-    fn report_misnamed(&self, verdict: &mut Verdict) {
+    fn report_misnamed(&self, verdict: &mut CablingVerdict) {
         let mut lines = Vec::new();
         for (seen, switch) in self.survey.switches.iter().enumerate() {
             if let Some(named) = self.planned.switch_named(&switch.device.name)
                 && let Some(wired) = self.identities.planned_as[seen].filter(|&own| own != named)
             {
-                let wired = &self.planned.switches[wired].place.name;
+                let wired = &self.planned.switches[wired].name;
                 lines.push(format!("{} has the cables of {wired}", self.seen_switch(seen)));
             }
         }
-        let finding =
-            Finding::about(Status::Fail, "cabling::switch-name", "switch", "under another's name")
-                .help("rename the switches, or move all their cables");
-        verdict.add_list(finding, lines);
+        let finding = Finding::fail(Code::SwitchName, "under another's name")
+            .help("rename the switches, or move all their cables");
+        verdict.add_list("switch", finding, lines);
     }
 
     /// Cables that join the right devices may still be slow, or on other ports.
-    fn report_matched(&self, verdict: &mut Verdict) {
+    fn report_matched(&self, verdict: &mut CablingVerdict) {
         let mut support = vec![0u32; self.planned.switches.len()];
         for &(seen, ..) in &self.differences.matched {
             (0..2).filter_map(|side| self.switch_at((seen, side))).for_each(|s| support[s] += 1);
         }
         // One cable fits any switch, so it proves nothing about a switch known by it alone.
-        let is_guess = |plug: Plug| match (self.end(plug).what, self.switch_at(plug)) {
-            (What::Switch(seen), Some(switch)) => {
+        let is_guess = |plug: Plug| match (self.end(plug).seen_as, self.switch_at(plug)) {
+            (SeenAs::Switch(seen), Some(switch)) => {
                 let is_listed = self.survey.switches[seen].listed_by.is_some();
                 support[switch] == 1 && !is_listed && !self.identities.by_name[seen]
             }
@@ -231,7 +221,7 @@ impl Case<'_> {
         let (mut slow, mut moved, mut guessed) = (BTreeMap::<_, Vec<_>>::new(), vec![], vec![]);
         let mut unrated = [0u64; 2];
         for &(seen, cable, is_exact) in &self.differences.matched {
-            let planned = &self.planned.cables[cable];
+            let planned = self.planned.cable(cable);
             if (0..2).any(|side| is_guess((seen, side))) {
                 guessed.push(self.seen_cable(seen));
                 continue;
@@ -259,7 +249,7 @@ impl Case<'_> {
         for &((seen, _), cable) in
             self.differences.swapped.iter().flatten().chain(&self.differences.misplaced)
         {
-            let planned = self.planned.cables[cable].rate;
+            let planned = self.planned.cable(cable).rate;
             if let Some(rate) = self.survey.cables[seen].rate.filter(|&rate| rate < planned) {
                 slow.entry((self.span_of(cable), planned, rate))
                     .or_default()
@@ -268,23 +258,25 @@ impl Case<'_> {
         }
         for ((span, planned, rate), cables) in slow {
             let state = format!("at {rate}, not {planned}");
-            let finding = Finding::about(Status::Fail, "cabling::slow", "cable", &state).at(span);
+            let finding = Finding::fail(Code::SlowCable, state).at(span);
             verdict.add_list(
+                "cable",
                 finding.help("reseat or replace each, and check the ports' settings"),
                 cables,
             );
         }
         let state = "between the right devices, on other ports than planned";
-        let finding = Finding::about(Status::Warning, "cabling::other-port", "cable", state);
-        verdict.add_list(finding.help("this is harmless: every path is as planned"), moved);
-        verdict.cables.unknown += guessed.len() as u64;
-        let finding = Finding::about(
-            Status::Unknown,
-            UNSEEN,
-            "cable",
-            "to a switch that nothing else identifies",
-        );
+        let finding = Finding::warning(Code::OtherPort, state);
         verdict.add_list(
+            "cable",
+            finding.help("this is harmless: every path is as planned"),
+            moved,
+        );
+        verdict.cables.unknown += guessed.len() as u64;
+        let finding =
+            Finding::unknown(Code::UnseenCable, "to a switch that nothing else identifies");
+        verdict.add_list(
+            "cable",
             finding.help("add more hosts' files, or name the switches with `naming`"),
             guessed,
         );
@@ -292,7 +284,7 @@ impl Case<'_> {
         for (count, reason) in unrated.into_iter().zip(reasons).filter(|unrated| unrated.0 > 0) {
             let message =
                 format!("the speed of {} is unknown: {reason}", words::count(count, "cable"));
-            verdict.findings.push(Finding::unknown(message));
+            verdict.add(Finding::unknown(Code::UnseenCable, message));
         }
     }
 }

@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 
 use super::planned::{Planned, Terminal, slot};
-use super::survey::{End, Survey, What};
+use super::survey::{End, SeenAs, Survey};
 
 pub struct Identities {
     /// By observed switch.
@@ -70,10 +70,10 @@ pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identit
 fn host_votes(planned: &Planned, survey: &Survey) -> Votes {
     let mut votes = Votes::new();
     for [near, far] in survey.cables.iter().flat_map(|c| [c.ends, [c.ends[1], c.ends[0]]]) {
-        if let (What::Nic { host, port }, What::Switch(seen)) = (near.what, far.what)
+        if let (SeenAs::Nic { host, port }, SeenAs::Switch(seen)) = (near.seen_as, far.seen_as)
             && let nic = (Terminal::Nic { host, port })
             && let Some(cable) = planned.cable_at(nic, (0, 0))
-            && let (Terminal::Switch(switch), port) = planned.cables[cable].far_from(nic)
+            && let (Terminal::Switch(switch), port) = planned.cable(cable).far_from(nic)
         {
             let vote = votes.entry((seen, switch)).or_default();
             vote.0 += 1;
@@ -93,13 +93,13 @@ impl<'a> Search<'a> {
     fn new(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Self {
         let mut trunks = vec![Vec::new(); survey.switches.len()];
         for [a, b] in survey.cables.iter().map(|cable| cable.ends) {
-            if let (What::Switch(first), What::Switch(second)) = (a.what, b.what) {
+            if let (SeenAs::Switch(first), SeenAs::Switch(second)) = (a.seen_as, b.seen_as) {
                 trunks[first].push([a, b]);
                 trunks[second].push([b, a]);
             }
         }
         let mut neighbours = vec![Vec::new(); planned.switches.len()];
-        for [a, b] in planned.cables.iter().map(|cable| cable.terminals()) {
+        for [a, b] in planned.cables().map(|cable| cable.terminals()) {
             for (near, far) in [(a, b), (b, a)] {
                 if let Terminal::Switch(switch) = near {
                     neighbours[switch].push(far);
@@ -204,8 +204,8 @@ impl<'a> Search<'a> {
     }
 
     fn neighbours(&self, seen: usize) -> impl Iterator<Item = usize> {
-        self.trunks[seen].iter().filter_map(|[_, far]| match far.what {
-            What::Switch(far) => Some(far),
+        self.trunks[seen].iter().filter_map(|[_, far]| match far.seen_as {
+            SeenAs::Switch(far) => Some(far),
             _ => None,
         })
     }
@@ -213,10 +213,10 @@ impl<'a> Search<'a> {
     /// The planned switches that the ports at the far ends of a switch's cables should lead to.
     fn expected_by_ports(&self, seen: usize) -> impl Iterator<Item = usize> {
         self.trunks[seen].iter().filter_map(|[_, far]| {
-            let What::Switch(neighbour) = far.what else { return None };
+            let SeenAs::Switch(neighbour) = far.seen_as else { return None };
             let neighbour = self.found.planned_as[neighbour]?;
             let (at, slot) = (Terminal::Switch(neighbour), far.slot_on(self.planned, neighbour)?);
-            match self.planned.cables[self.planned.cable_at(at, slot)?].far_from(at).0 {
+            match self.planned.cable(self.planned.cable_at(at, slot)?).far_from(at).0 {
                 Terminal::Switch(switch) => Some(switch),
                 Terminal::Nic { .. } => None,
             }

@@ -3,11 +3,11 @@
 use super::Case;
 use super::compare::Plug;
 use super::planned::Terminal;
-use super::survey::{End, What, numbered_legs};
-use super::verdict::Verdict;
+use super::survey::{End, SeenAs, numbered_legs};
+use super::verdict::CablingVerdict;
 use crate::diagnostic::{Span, words};
-use crate::observe::cabling::{Kind, PortId, Tool};
-use crate::plan::Port;
+use crate::observe::cabling::{DeviceKind, PortId, Tool};
+use crate::topology::Port;
 
 impl Case<'_> {
     pub fn end(&self, (seen, side): Plug) -> &End<'_> {
@@ -16,11 +16,11 @@ impl Case<'_> {
 
     pub fn seen_end(&self, plug: Plug) -> String {
         let end = self.end(plug);
-        match (end.what, end.port) {
-            (What::Switch(seen), PortId::Number(n)) => {
+        match (end.seen_as, end.port) {
+            (SeenAs::Switch(seen), PortId::Number(n)) => {
                 format!("{} port {n}", self.seen_switch(seen))
             }
-            (What::Switch(seen), PortId::Name(name)) => {
+            (SeenAs::Switch(seen), PortId::Name(name)) => {
                 format!("{} {name}", self.seen_switch(seen))
             }
             (_, PortId::Number(1)) => end.device.name.clone(),
@@ -46,7 +46,7 @@ impl Case<'_> {
 
     /// Under the site's name, if the switch was seen.
     pub fn planned_switch(&self, switch: usize) -> String {
-        let planned = || self.planned.switches[switch].place.name.clone();
+        let planned = || self.planned.switches[switch].name.clone();
         self.identities.seen_as[switch].map_or_else(planned, |seen| self.seen_switch(seen))
     }
 
@@ -56,13 +56,13 @@ impl Case<'_> {
             Terminal::Switch(switch) => {
                 let (planned, name) = (&self.planned.switches[switch], self.planned_switch(switch));
                 let seen = self.identities.seen_as[switch].map(|s| self.survey.switches[s].device);
-                match seen.filter(|device| device.kind != Kind::Chassis) {
+                match seen.filter(|device| device.kind != DeviceKind::Chassis) {
                     Some(device) => {
                         let legs = numbered_legs(device, self.planned, switch);
                         format!("{name} port {}", port.number * legs + port.leg.unwrap_or(0) + 1)
                     }
                     None => {
-                        let names = &self.planned.fabrics[planned.fabric];
+                        let names = &self.planned.fabrics[planned.fabric].topology.site_names;
                         format!("{name} {}", names.port(planned.place.tier, port))
                     }
                 }
@@ -81,13 +81,13 @@ impl Case<'_> {
     }
 
     pub fn planned_cable(&self, cable: usize) -> String {
-        self.planned.cables[cable].ends.map(|end| self.planned_end(end)).join(" - ")
+        self.planned.cable(cable).ends.map(|end| self.planned_end(end)).join(" - ")
     }
 
     /// The declaration of the tier that a cable belongs to.
     pub fn span_of(&self, cable: usize) -> Span {
-        let cable = &self.planned.cables[cable];
-        self.planned.fabrics[cable.fabric].network.fabric.tiers()[cable.tier].span
+        let cable = self.planned.cable(cable);
+        self.planned.fabrics[cable.fabric].topology.tiers()[cable.tier].span
     }
 
     pub fn is_from_lldp(&self, seen: usize) -> bool {
@@ -95,10 +95,10 @@ impl Case<'_> {
     }
 
     /// Says how the site's names were mapped onto the plan's.
-    pub fn report_identities(&self, verdict: &mut Verdict) {
+    pub fn report_identities(&self, verdict: &mut CablingVerdict) {
         for (switch, seen) in self.identities.seen_as.iter().enumerate() {
             if let Some(seen) = seen.filter(|&seen| !self.identities.by_name[seen]) {
-                let planned = self.planned.switches[switch].place.name.clone();
+                let planned = self.planned.switches[switch].name.clone();
                 verdict.switches.insert(planned, self.seen_switch(seen));
             }
         }

@@ -15,21 +15,18 @@ mod verdict;
 
 use std::collections::HashSet;
 
-pub use verdict::Verdict;
+pub use verdict::CablingVerdict;
 
 use self::compare::Differences;
 use self::identify::Identities;
 use self::planned::Planned;
-use self::survey::{Survey, What};
+use self::survey::{SeenAs, Survey};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
 use crate::observe::cabling::Dump;
-use crate::plan::Network;
+use crate::topology::Topology;
 use crate::units::Hostlist;
-
-/// The plan is held in memory, at about 300 bytes for a cable.
-const MOST_CABLES: u64 = 1 << 23;
-const MOST_IGNORED: u32 = 1 << 16;
 
 pub struct Request<'a> {
     /// By default, every fabric.
@@ -49,20 +46,24 @@ struct Case<'a> {
 }
 
 /// An error means that no verdict could be reached.
-pub fn verify(subject: Subject, dumps: &[Dump], request: &Request) -> Result<Verdict, Diagnostic> {
-    let planned = &Planned::new(&networks(subject, request.fabric)?, &subject.model.namings);
+pub fn verify(
+    subject: Subject,
+    dumps: &[Dump],
+    request: &Request,
+) -> Result<CablingVerdict, Diagnostic> {
+    let planned = &Planned::new(&topologies(subject, request.fabric)?);
     let survey = &Survey::new(planned, dumps, &ignored(request.ignore, planned)?);
     let identities = &identify::identify(planned, survey);
     require_a_foothold(planned, survey, identities)?;
     let differences = &compare::compare(planned, survey, identities);
     let case = Case { planned, survey, identities, differences };
 
-    let cables = planned.cables.len() as u64 + planned.chip_links.iter().sum::<u64>();
-    let mut verdict = Verdict::new(cables, request.strict);
+    let cables = planned.cable_count() as u64 + planned.chip_links();
+    let mut verdict = CablingVerdict::new(cables, request.strict);
     case.report_faults(&mut verdict);
     case.report_absences(&mut verdict);
     case.report_identities(&mut verdict);
-    verdict.findings.sort_by_key(|finding| finding.status);
+    verdict.findings.list.sort_by_key(|finding| finding.status);
     Ok(verdict)
 }
 
@@ -70,19 +71,19 @@ fn usage(message: String, help: impl Into<String>) -> Diagnostic {
     Diagnostic::error("usage::arguments", message).help(help)
 }
 
-fn networks<'a>(
+fn topologies<'a>(
     subject: Subject<'a>,
     fabric: Option<&str>,
-) -> Result<Vec<&'a Network>, Diagnostic> {
+) -> Result<Vec<&'a Topology>, Diagnostic> {
     let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
     let chosen: Vec<_> = all().filter(|n| fabric.is_none_or(|name| n.name == name)).collect();
-    let cables: u64 = chosen.iter().map(|network| network.links()).sum();
-    let mut runs = chosen.iter().flat_map(|network| &network.members.runs);
+    let cables: u64 = chosen.iter().map(|topology| topology.links()).sum();
+    let mut runs = chosen.iter().flat_map(|topology| &topology.members.runs);
     let has_nics = runs.any(|run| run.nics().is_some());
     match fabric {
         Some(name) if chosen.is_empty() => Err(usage(
             format!("there is no fabric {}", words::quote(name)),
-            words::suggest(name, all().map(|network| &network.name)),
+            words::suggest(name, all().map(|topology| &topology.name)),
         )),
         None if chosen.is_empty() => Err(usage(
             "the declaration has no fabric, and so no cables to check".to_owned(),
@@ -92,9 +93,9 @@ fn networks<'a>(
             "the fabric links accelerators themselves, and dumps show only NICs".to_owned(),
             "declare the system's `nics`, or choose another fabric with `--fabric`",
         )),
-        _ if cables > MOST_CABLES => {
+        _ if cables > limits::HELD_CABLES => {
             Err(Diagnostic::error("limit::size", format!("{cables} cables are too many to check"))
-                .help(format!("the limit is {MOST_CABLES}: choose one with `--fabric`")))
+                .help(format!("the limit is {}: choose one with `--fabric`", limits::HELD_CABLES)))
         }
         _ => Ok(chosen),
     }
@@ -102,9 +103,9 @@ fn networks<'a>(
 
 fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Diagnostic> {
     let Some(list) = list.map(Hostlist::parse).transpose()? else { return Ok(HashSet::new()) };
-    if list.len() > MOST_IGNORED {
+    if list.len() > limits::LISTED {
         let message = format!("`--ignore` names {} devices", list.len());
-        return Err(usage(message, format!("the limit is {MOST_IGNORED}")));
+        return Err(usage(message, format!("the limit is {}", limits::LISTED)));
     }
     match list.iter().find(|name| planned.host_named(name).or(planned.switch_named(name)).is_some())
     {
@@ -123,10 +124,10 @@ fn require_a_foothold(
     identities: &Identities,
 ) -> Result<(), Diagnostic> {
     let ends = || survey.cables.iter().flat_map(|cable| &cable.ends);
-    let unplanned = || ends().filter(|end| matches!(end.what, What::OtherNic { .. }));
-    let has_strangers = ends().any(|end| end.what == What::Stranger);
+    let unplanned = || ends().filter(|end| matches!(end.seen_as, SeenAs::OtherNic { .. }));
+    let has_strangers = ends().any(|end| end.seen_as == SeenAs::Stranger);
     let has_named_switch = identities.by_name.contains(&true);
-    if ends().any(|end| matches!(end.what, What::Nic { .. }))
+    if ends().any(|end| matches!(end.seen_as, SeenAs::Nic { .. }))
         || (survey.cables.is_empty() && !survey.listed_hosts.is_empty())
         || (has_named_switch && !has_strangers && unplanned().next().is_none())
     {
@@ -144,7 +145,7 @@ fn require_a_foothold(
                 .to_owned(),
         )
     } else {
-        let candidates = ends().filter(|end| end.what == What::Stranger || !has_strangers);
+        let candidates = ends().filter(|end| end.seen_as == SeenAs::Stranger || !has_strangers);
         let names = candidates.map(|end| survey::host_and_adapter(end.device).0);
         let seen = examples(&mut names.chain(survey.unplaced.iter().copied()));
         let own = planned.hosts.first().map_or(String::new(), |host| words::quote(&host.name));

@@ -1,9 +1,10 @@
-//! The planned cables of some fabrics as one graph, in which a host appears once.
+//! The topologies of some fabrics in the terms of a dump: a host appears once, whatever fabrics it
+//! is on, and switches and cables are numbered through all the fabrics.
 
 use foldhash::HashMap;
 
-use crate::model::{Naming, Role};
-use crate::plan::{self, Names, Network, Plug, Port, Switch};
+use crate::model::Role;
+use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Topology};
 use crate::units::Rate;
 
 /// What matters about the end of a cable: which port of a host, but only which switch.
@@ -39,17 +40,37 @@ pub struct HostPort {
     pub name: String,
     pub is_declared: bool,
     pub fabric: usize,
+    /// Among the host's ports on that fabric.
+    number: u32,
     pub nic: u32,
     pub port: u32,
 }
 
 pub struct PlannedSwitch {
     pub fabric: usize,
-    pub place: Switch,
-    /// The model's ports, and the most legs that one has.
-    pub size: Option<(u32, u32)>,
+    pub name: String,
+    pub place: Place,
 }
 
+pub struct PlannedFabric<'a> {
+    pub topology: &'a Topology,
+    pub table: CableTable,
+    first_cable: usize,
+    first_switch: usize,
+    /// By run.
+    runs: Vec<PlannedRun>,
+    /// The first endpoint of each host that is on it.
+    device_of_host: HashMap<usize, DeviceId>,
+}
+
+#[derive(Default)]
+struct PlannedRun {
+    hosts: Vec<usize>,
+    /// Where this fabric's ports start in their layout.
+    first_port: usize,
+}
+
+/// A cable of some fabric's table, in these terms.
 pub struct Cable {
     /// The end nearer the hosts comes first.
     pub ends: [(Terminal, Port); 2],
@@ -70,78 +91,64 @@ impl Cable {
 
 #[derive(Default)]
 pub struct Planned<'a> {
-    pub fabrics: Vec<Names<'a>>,
+    pub fabrics: Vec<PlannedFabric<'a>>,
     pub hosts: Vec<Host>,
     pub layouts: Vec<Layout>,
     pub switches: Vec<PlannedSwitch>,
-    pub cables: Vec<Cable>,
-    /// By fabric: links between accelerators, which no discovery tool sees.
-    pub chip_links: Vec<u64>,
     host_named: HashMap<String, usize>,
     switch_named: HashMap<String, usize>,
-    cable_at: HashMap<(Terminal, Slot), usize>,
     /// By fabric and tier.
     slot_named: HashMap<(usize, usize), HashMap<String, Slot>>,
 }
 
 impl<'a> Planned<'a> {
-    pub fn new(networks: &[&'a Network], namings: &'a [Naming]) -> Self {
+    pub fn new(topologies: &[&'a Topology]) -> Self {
         let mut planned = Self::default();
-        for network in networks {
-            let names = Names::new(network, namings);
-            planned.add(&names);
-            planned.fabrics.push(names);
-        }
+        topologies.iter().for_each(|topology| planned.add(topology));
         planned
     }
 
-    fn add(&mut self, names: &Names) {
-        let (network, fabric, first_switch) =
-            (names.network, self.fabrics.len(), self.switches.len());
-        for place in (0..network.switches()).map(|index| names.switch(index)) {
-            let model = network.fabric.tiers()[place.tier].model.as_ref();
-            let size = model.map(|model| (model.ports.value, model.breakout));
-            self.switch_named.insert(place.name.to_lowercase(), self.switches.len());
-            self.switches.push(PlannedSwitch { fabric, place, size });
+    fn add(&mut self, topology: &'a Topology) {
+        let (fabric, first_switch) = (self.fabrics.len(), self.switches.len());
+        for switch in 0..topology.switches() {
+            let (name, place) = (topology.switch_name(switch), topology.place(switch));
+            self.switch_named.insert(name.to_lowercase(), self.switches.len());
+            self.switches.push(PlannedSwitch { fabric, name, place });
         }
         let runs: Vec<_> =
-            (0..network.members.runs.len()).map(|n| self.add_run(names, n)).collect();
-        let mut chip_links = 0;
-        let mut ports_in_use = foldhash::HashSet::default();
-        for plan::Cable { plugs, rate, tier } in network.cables() {
-            let [Some(lower), Some(upper)] = plugs.map(|plug| match plug {
-                Plug::Nic { endpoint, port } => {
-                    let (hosts, first_port) = &runs[endpoint.run];
-                    let (host, port) = (hosts[endpoint.host as usize], first_port + port as usize);
-                    Some((Terminal::Nic { host, port }, Port { number: 0, leg: None }))
-                }
-                Plug::Switch { index, port } => {
-                    let switch = first_switch + index as usize;
-                    ports_in_use.insert((self.switches[switch].place.tier, port));
-                    Some((Terminal::Switch(switch), port))
-                }
-                Plug::Chip { .. } => None,
-            }) else {
-                chip_links += 1;
-                continue;
-            };
-            for (terminal, port) in [lower, upper] {
-                self.cable_at.insert((terminal, slot(port)), self.cables.len());
-            }
-            self.cables.push(Cable { ends: [lower, upper], rate, fabric, tier });
+            (0..topology.members.runs.len()).map(|n| self.add_run(topology, n)).collect();
+        let mut device_of_host = HashMap::default();
+        for (index, run) in runs.iter().enumerate() {
+            device_of_host
+                .extend((0..).zip(&run.hosts).map(|(n, &host)| (host, topology.host(index, n).id)));
         }
-        self.chip_links.push(chip_links);
+        let table = CableTable::new(topology);
+        let ends = table.cables.iter().flat_map(|cable| cable.ends);
+        let ports_in_use: foldhash::HashSet<(usize, Port)> = ends
+            .filter_map(|end| {
+                let switch = first_switch + topology.switch_number(end.device)? as usize;
+                Some((self.switches[switch].place.tier, end.port))
+            })
+            .collect();
         for (tier, port) in ports_in_use {
             let named = self.slot_named.entry((fabric, tier)).or_default();
-            named.insert(names.port(tier, port), slot(port));
+            named.insert(topology.site_names.port(tier, port), slot(port));
         }
+        let first_cable = self.cable_count();
+        self.fabrics.push(PlannedFabric {
+            topology,
+            table,
+            first_cable,
+            first_switch,
+            runs,
+            device_of_host,
+        });
     }
 
-    /// The run's hosts, and where this fabric's ports start in their layout.
-    fn add_run(&mut self, names: &Names, index: usize) -> (Vec<usize>, usize) {
-        let (run, fabric) = (&names.network.members.runs[index], self.fabrics.len());
+    fn add_run(&mut self, topology: &Topology, index: usize) -> PlannedRun {
+        let (run, fabric) = (&topology.members.runs[index], self.fabrics.len());
         let Some(nics) = run.nics().filter(|_| !run.is(Role::Empty)) else {
-            return (Vec::new(), 0);
+            return PlannedRun::default();
         };
         let system = &run.system().name;
         let layout = self.layouts.iter().position(|known| known.system == *system);
@@ -153,9 +160,10 @@ impl<'a> Planned<'a> {
         let first_port = ports.partition_point(|port| port.fabric < fabric);
         if first_port == ports.len() {
             ports.extend((0..run.nic_ports()).map(|port| HostPort {
-                name: names.interface(index, port),
-                is_declared: names.declared_interface(index, port).is_some(),
+                name: topology.interface(index, port),
+                is_declared: topology.declared_interface(index, port).is_some(),
                 fabric,
+                number: port,
                 nic: port / nics.ports.value,
                 port: port % nics.ports.value,
             }));
@@ -172,7 +180,40 @@ impl<'a> Planned<'a> {
             let short = short_name(&self.hosts[host].name).to_lowercase();
             self.host_named.entry(short).or_insert(host);
         }
-        (hosts, first_port)
+        PlannedRun { hosts, first_port }
+    }
+
+    /// Without those that end at an accelerator itself, which no discovery tool sees.
+    pub fn cable_count(&self) -> usize {
+        self.fabrics.last().map_or(0, |last| last.first_cable + last.table.cables.len())
+    }
+
+    pub fn chip_links(&self) -> u64 {
+        self.fabrics.iter().map(|fabric| fabric.table.chip_links).sum()
+    }
+
+    pub fn cables(&self) -> impl Iterator<Item = Cable> {
+        (0..self.cable_count()).map(|index| self.cable(index))
+    }
+
+    pub fn cable(&self, index: usize) -> Cable {
+        let fabric = self.fabrics.partition_point(|fabric| fabric.first_cable <= index) - 1;
+        let own = &self.fabrics[fabric];
+        let end = |id: PortId| match own.topology.plug(id) {
+            Plug::Switch(switch) => (Terminal::Switch(own.first_switch + switch as usize), id.port),
+            Plug::Nic(endpoint) | Plug::Chip(endpoint) => {
+                let run = &own.runs[endpoint.run];
+                let port = run.first_port + id.port.number as usize;
+                (Terminal::Nic { host: run.hosts[endpoint.host as usize], port }, Port::whole(0))
+            }
+        };
+        let cable = &own.table.cables[index - own.first_cable];
+        Cable { ends: cable.ends.map(end), rate: cable.rate, fabric, tier: cable.tier }
+    }
+
+    pub fn model_of(&self, switch: usize) -> Option<&crate::model::SwitchModel> {
+        let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
+        self.fabrics[*fabric].topology.tiers()[place.tier].model.as_deref()
     }
 
     pub fn host_named(&self, name: &str) -> Option<usize> {
@@ -183,8 +224,20 @@ impl<'a> Planned<'a> {
         look_up(&self.switch_named, name)
     }
 
-    pub fn cable_at(&self, terminal: Terminal, slot: Slot) -> Option<usize> {
-        self.cable_at.get(&(terminal, slot)).copied()
+    pub fn cable_at(&self, terminal: Terminal, (number, leg): Slot) -> Option<usize> {
+        let (fabric, device, port) = match terminal {
+            Terminal::Nic { host, port } => {
+                let port = self.host_port(host, port);
+                let fabric = &self.fabrics[port.fabric];
+                (fabric, *fabric.device_of_host.get(&host)?, Port::whole(port.number))
+            }
+            Terminal::Switch(switch) => {
+                let fabric = &self.fabrics[self.switches[switch].fabric];
+                let device = fabric.topology.switch_id((switch - fabric.first_switch) as u32);
+                (fabric, device, Port { number, leg: Some(leg) })
+            }
+        };
+        Some(fabric.first_cable + fabric.table.row_at(device, port)?)
     }
 
     pub fn slot_named(&self, switch: usize, name: &str) -> Option<Slot> {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::interfaces::{self, Interface, Matching};
 use super::planned::{Planned, Slot, short_name};
-use crate::observe::cabling::{Device, Dump, Kind, PortId, Tool};
+use crate::observe::cabling::{Device, DeviceKind, Dump, PortId, Tool};
 use crate::units::Rate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum What {
+pub enum SeenAs {
     Nic {
         host: usize,
         port: usize,
@@ -25,7 +25,7 @@ pub enum What {
 
 #[derive(Clone, Copy)]
 pub struct End<'a> {
-    pub what: What,
+    pub seen_as: SeenAs,
     pub device: &'a Device,
     pub port: &'a PortId,
 }
@@ -77,21 +77,25 @@ impl<'a> End<'a> {
 
 /// An InfiniBand switch that is set up for split ports numbers every possible leg.
 pub fn numbered_legs(device: &Device, planned: &Planned, switch: usize) -> u32 {
-    match (device.kind, planned.switches[switch].size) {
-        (Kind::Switch { ports }, Some((whole, legs))) if ports / legs >= whole => legs,
+    match (device.kind, planned.model_of(switch)) {
+        (DeviceKind::Switch { ports }, Some(model))
+            if ports / model.breakout >= model.ports.value =>
+        {
+            model.breakout
+        }
         _ => 1,
     }
 }
 
 pub fn host_and_adapter(device: &Device) -> (&str, &str) {
     let split =
-        device.name.split_once(char::is_whitespace).filter(|_| device.kind == Kind::Adapter);
+        device.name.split_once(char::is_whitespace).filter(|_| device.kind == DeviceKind::Adapter);
     split.map_or((&device.name, ""), |(host, adapter)| (host, adapter.trim()))
 }
 
 /// The out-of-band port of a switch.
 fn is_management(end: &End) -> bool {
-    let (What::Switch(_), PortId::Name(name)) = (end.what, end.port) else { return false };
+    let (SeenAs::Switch(_), PortId::Name(name)) = (end.seen_as, end.port) else { return false };
     let name = name.to_lowercase();
     name == "eth0" || name.starts_with("mgmt") || name.starts_with("management")
 }
@@ -122,17 +126,19 @@ impl<'a> Survey<'a> {
             let mut recognize = |device: &'a Device| {
                 let host = planned.host_named(host_and_adapter(device).0);
                 let key = match (device.kind, host) {
-                    (Kind::Adapter | Kind::Chassis, Some(host)) => return What::OtherNic { host },
-                    (Kind::Adapter, None) => return What::Stranger,
-                    (Kind::Switch { .. }, _) => (device.id.as_str(), device.name.clone()),
+                    (DeviceKind::Adapter | DeviceKind::Chassis, Some(host)) => {
+                        return SeenAs::OtherNic { host };
+                    }
+                    (DeviceKind::Adapter, None) => return SeenAs::Stranger,
+                    (DeviceKind::Switch { .. }, _) => (device.id.as_str(), device.name.clone()),
                     // The id matters only where switches still have their factory name.
-                    (Kind::Chassis, None) => {
+                    (DeviceKind::Chassis, None) => {
                         let name = short_key(device);
                         let is_shared = chassis_ids.get(&name).is_some_and(|ids| ids.len() > 1);
                         (if is_shared { device.id.as_str() } else { "" }, name)
                     }
                 };
-                What::Switch(*switch_with.entry(key).or_insert_with(|| {
+                SeenAs::Switch(*switch_with.entry(key).or_insert_with(|| {
                     survey.switches.push(SeenSwitch {
                         device,
                         listed_by: None,
@@ -141,16 +147,17 @@ impl<'a> Survey<'a> {
                     survey.switches.len() - 1
                 }))
             };
-            let devices: Vec<What> = dump.devices.iter().map(&mut recognize).collect();
+            let devices: Vec<SeenAs> = dump.devices.iter().map(&mut recognize).collect();
             survey.mark_listed(dump, &devices);
             for cable in &dump.cables {
                 let ends = cable.ends.each_ref().map(|end| End {
-                    what: devices[end.device],
+                    seen_as: devices[end.device],
                     device: &dump.devices[end.device],
                     port: &end.port,
                 });
                 // Two devices may call one port by different names, so only one is heard.
-                let pair = (ends[0].what.min(ends[1].what), ends[0].what.max(ends[1].what));
+                let pair =
+                    (ends[0].seen_as.min(ends[1].seen_as), ends[0].seen_as.max(ends[1].seen_as));
                 let is_echo =
                     dump.tool == Tool::Lldp && *reporters.entry(pair).or_insert(nth) != nth;
                 let is_ignored = |end: &End| {
@@ -168,13 +175,13 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    fn mark_listed(&mut self, dump: &Dump, devices: &[What]) {
+    fn mark_listed(&mut self, dump: &Dump, devices: &[SeenAs]) {
         let listed = if dump.tool == Tool::Lldp { &devices[..1] } else { devices };
         for what in listed {
             match *what {
-                What::Switch(switch) => self.switches[switch].listed_by = Some(dump.tool),
+                SeenAs::Switch(switch) => self.switches[switch].listed_by = Some(dump.tool),
                 // Discovery lists only those ports of an adapter through which it arrived.
-                What::OtherNic { host } if dump.tool == Tool::Lldp => {
+                SeenAs::OtherNic { host } if dump.tool == Tool::Lldp => {
                     self.listed_hosts.insert(host);
                 }
                 _ => {}
@@ -186,7 +193,7 @@ impl<'a> Survey<'a> {
     fn drop_repeats(&mut self) {
         let mut known = HashSet::with_capacity(self.cables.len());
         self.cables.retain(|cable| {
-            let [a, b] = cable.ends.map(|end| (end.what, end.device.id.as_str(), end.port));
+            let [a, b] = cable.ends.map(|end| (end.seen_as, end.device.id.as_str(), end.port));
             known.insert((a.min(b), a.max(b)))
         });
     }
@@ -194,7 +201,7 @@ impl<'a> Survey<'a> {
     fn recognize_nics(&mut self, planned: &Planned) {
         let mut seen = vec![HashMap::new(); planned.layouts.len()];
         for end in self.cables.iter().flat_map(|cable| &cable.ends) {
-            if let What::OtherNic { host } = end.what {
+            if let SeenAs::OtherNic { host } = end.seen_as {
                 *seen[planned.hosts[host].layout].entry(end.interface()).or_default() += 1;
             }
         }
@@ -203,11 +210,11 @@ impl<'a> Survey<'a> {
             layouts.map(|(layout, seen)| interfaces::match_up(layout, seen)).collect();
         for cable in &mut self.cables {
             for end in &mut cable.ends {
-                if let What::OtherNic { host } = end.what
+                if let SeenAs::OtherNic { host } = end.seen_as
                     && let Some(&port) =
                         self.interfaces[planned.hosts[host].layout].ports.get(&end.interface())
                 {
-                    end.what = What::Nic { host, port };
+                    end.seen_as = SeenAs::Nic { host, port };
                 }
             }
         }

@@ -5,38 +5,35 @@ use crate::diagnostic::words;
 use crate::model::{Level, Share, Threads};
 use crate::observe::Rank;
 use crate::units::IdSet;
-use crate::verify::finding::{Checks, Fault};
-
-const UNBOUND: &str = "verify::unbound";
-const COUNT: &str = "verify::core-count";
-const SHARED: &str = "verify::shared-cores";
-const RESERVED: &str = "verify::reserved-cores";
-const SPANNING: &str = "verify::spanning";
-const THREADS: &str = "verify::threads";
+use crate::verify::finding::{Code, Finding};
+use crate::verify::ledger::Checks;
 
 pub fn check(scene: &mut Scene, checks: &mut Checks) {
     if let Some(share) = scene.placement.cores {
-        let fault = unbound(scene, share);
-        checks.record(UNBOUND, fault);
-    } else if let Some(fault) = adrift(scene) {
-        checks.add(fault);
+        let finding = unbound(scene, share);
+        checks.record(Code::Unbound, finding);
+    } else if let Some(finding) = adrift(scene) {
+        checks.add(finding);
     }
     if scene.bound().next().is_none() {
         return;
     }
     if let Some(share) = scene.placement.cores {
         let wrong = scene.bound().filter(|(_, cores)| cores.len() != share.count);
-        let fault = blame(wrong.map(|(rank, cores)| (rank, cores.named("core"))), || {
-            Fault::fail(COUNT, "ranks have the wrong number of cores")
+        let finding = blame(wrong.map(|(rank, cores)| (rank, cores.named("core"))), || {
+            Finding::fail(Code::CoreCount, "ranks have the wrong number of cores")
                 .declared(share.span, words::count(share.count, "core") + " each")
         });
-        checks.record(COUNT, fault);
+        checks.record(Code::CoreCount, finding);
         if share.exclusive != Some(false) {
             let held = scene.bound().flat_map(|(rank, cores)| cores.iter().map(move |c| (c, rank)));
-            checks.record(SHARED, sharing(SHARED, share, "core", held.collect()));
+            checks.record(
+                Code::SharedCores,
+                sharing(Code::SharedCores, share, "core", held.collect()),
+            );
         }
         if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level)) {
-            checks.record(SPANNING, spanning(scene, share, level));
+            checks.record(Code::Spanning, spanning(scene, share, level));
         }
     }
     let reserved = scene.system.layout.cpu.as_ref().and_then(|cpu| cpu.reserved.as_ref());
@@ -44,18 +41,19 @@ pub fn check(scene: &mut Scene, checks: &mut Checks) {
         let set: IdSet = reserved.value.iter().copied().collect();
         let intruders = scene.bound().filter(|(_, cores)| cores.intersects(&set));
         let taken = |cores: &IdSet| cores.filter(|core| set.contains(core)).named("core");
-        let fault = blame(intruders.map(|(rank, cores)| (rank, taken(cores))), || {
-            Fault::fail(RESERVED, "ranks may run on reserved cores").declared(reserved.span, &set)
+        let finding = blame(intruders.map(|(rank, cores)| (rank, taken(cores))), || {
+            Finding::fail(Code::ReservedCores, "ranks may run on reserved cores")
+                .declared(reserved.span, &set)
         });
-        checks.record(RESERVED, fault);
+        checks.record(Code::ReservedCores, finding);
     }
     if let Some(declared) = scene.placement.threads {
-        checks.record(THREADS, threads(scene, declared));
+        checks.record(Code::Threads, threads(scene, declared));
     }
 }
 
 /// A rank that may run on all that the job has, where that is more than its share.
-fn unbound(scene: &mut Scene, share: Share) -> Option<Fault> {
+fn unbound(scene: &mut Scene, share: Share) -> Option<Finding> {
     let host = scene.host;
     let mut complaints = Vec::new();
     for ((position, rank), cores) in (0..).zip(&host.ranks).zip(&mut scene.cores) {
@@ -70,13 +68,13 @@ fn unbound(scene: &mut Scene, share: Share) -> Option<Fault> {
         }
     }
     blame(complaints, || {
-        Fault::fail(UNBOUND, "ranks are not bound, so their cores overlap or wander")
+        Finding::fail(Code::Unbound, "ranks are not bound, so their cores overlap or wander")
             .declared(share.span, words::count(share.count, "core") + " each")
     })
 }
 
 /// Even with no share of cores, one of several ranks is near nothing if it may run anywhere.
-fn adrift(scene: &mut Scene) -> Option<Fault> {
+fn adrift(scene: &mut Scene) -> Option<Finding> {
     let Setting { placement, hardware, .. } = *scene.setting;
     let of_accelerators = placement.accelerators.and_then(|share| Some((share.span, share.level?)));
     let of_nic = placement.nic.as_ref().map(|rule| (rule.span, rule.near));
@@ -87,15 +85,18 @@ fn adrift(scene: &mut Scene) -> Option<Fault> {
         Some((position, format!("free to run on {}", cores.named("core"))))
     });
     blame(complaints, || {
-        Fault::fail(UNBOUND, "ranks are not bound, so they wander from their devices")
+        Finding::fail(Code::Unbound, "ranks are not bound, so they wander from their devices")
             .declared(span, format!("in the same {}", level.noun()))
     })
 }
 
-fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Fault> {
+fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Finding> {
     let noun = level.noun();
     if scene.hardware.cores.iter().any(|core| core.region(level).is_none()) {
-        return Some(Fault::unknown(SPANNING, format!("the host does not report its {noun}s")));
+        return Some(Finding::unknown(
+            Code::Spanning,
+            format!("the host does not report its {noun}s"),
+        ));
     }
     let complaints = scene.bound().filter_map(|(rank, cores)| {
         let regions = scene.hardware.regions_of(cores, level);
@@ -103,12 +104,12 @@ fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Fault> {
             .then(|| (rank, format!("{} in {}", cores.named("core"), regions.named(noun))))
     });
     blame(complaints, || {
-        Fault::fail(SPANNING, format!("ranks span several {noun}s"))
+        Finding::fail(Code::Spanning, format!("ranks span several {noun}s"))
             .declared(share.span, format!("within one {noun}"))
     })
 }
 
-fn threads(scene: &Scene, declared: Threads) -> Option<Fault> {
+fn threads(scene: &Scene, declared: Threads) -> Option<Finding> {
     let rank_at = |position: u32| &scene.host.ranks[position as usize];
     let bound = if declared.bound { ", bound" } else { "" };
     let describe = || words::count(declared.count, "thread") + bound;
@@ -117,12 +118,12 @@ fn threads(scene: &Scene, declared: Threads) -> Option<Fault> {
         Some((position, thread_complaint(scene, rank_at(position), cores, declared)?))
     });
     let failure = blame(complaints, || {
-        Fault::fail(THREADS, "OpenMP threads are not as declared")
+        Finding::fail(Code::Threads, "OpenMP threads are not as declared")
             .declared(declared.span, describe())
     });
     let is_unseen = scene.host.ranks.iter().any(|rank| rank.threads.is_empty());
     failure.or(is_unseen.then(|| {
-        Fault::unknown(THREADS, "OpenMP threads were not seen")
+        Finding::unknown(Code::Threads, "OpenMP threads were not seen")
             .declared(declared.span, describe())
             .help("name the program's runtime with `--openmp-library`")
     }))

@@ -1,18 +1,13 @@
-//! The accelerators and NIC of each rank.
+//! The accelerators and Code::FarNic of each rank.
 
 use super::{Scene, blame, sharing};
 use crate::diagnostic::words;
 use crate::model::{Level, NicRule, Share};
 use crate::observe::{Device, Unit, Visible};
 use crate::units::IdSet;
-use crate::verify::finding::{Checks, Fault};
+use crate::verify::finding::{Code, Finding};
 use crate::verify::inventory::Group;
-
-const COUNT: &str = "verify::visible-accelerators";
-const FAR: &str = "verify::far-accelerator";
-const SHARED: &str = "verify::shared-accelerators";
-const IDLE: &str = "verify::idle-accelerators";
-const NIC: &str = "verify::far-nic";
+use crate::verify::ledger::Checks;
 
 /// A rank that sees as many accelerators as it should.
 struct Holder<'a> {
@@ -33,7 +28,7 @@ pub fn check(scene: &Scene, checks: &mut Checks) {
         && !group.is_broken
         && scene.bound().next().is_some()
     {
-        checks.record(NIC, nic(scene, rule, group));
+        checks.record(Code::FarNic, nic(scene, rule, group));
     }
 }
 
@@ -43,13 +38,16 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
     let seen: Option<Vec<&Visible>> =
         scene.host.ranks.iter().map(|r| r.accelerators.as_ref()).collect();
     let Some(seen) = seen.filter(|_| group.is_complete()) else {
-        let fault = Fault::unknown(COUNT, format!("cannot tell which {noun}s the ranks see"))
-            .declared(share.span, declared())
-            .help(
-                "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
+        let finding = Finding::unknown(
+            Code::VisibleAccelerators,
+            format!("cannot tell which {noun}s the ranks see"),
+        )
+        .declared(share.span, declared())
+        .help(
+            "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
                    set CUDA_DEVICE_ORDER=PCI_BUS_ID",
-            );
-        return checks.add(fault);
+        );
+        return checks.add(finding);
     };
     let (mut holders, mut complaints) = (Vec::new(), Vec::new());
     for (position, visible) in (0..).zip(&seen) {
@@ -70,14 +68,15 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
         complaints.push((position, format!("{} visible ({cause})", slots.named(noun))));
     }
     let miscounted = blame(complaints, || {
-        Fault::fail(COUNT, format!("ranks see the wrong number of {noun}s"))
+        Finding::fail(Code::VisibleAccelerators, format!("ranks see the wrong number of {noun}s"))
             .declared(share.span, declared())
     });
-    let all_hold = checks.record(COUNT, miscounted);
+    let all_hold = checks.record(Code::VisibleAccelerators, miscounted);
     if seen.iter().any(|visible| visible.inferred) {
         let message = format!("the {noun}s of each rank are inferred from PCI data, not confirmed");
         checks.add(
-            Fault::unknown(COUNT, message).help("put the vendor's library on LD_LIBRARY_PATH"),
+            Finding::unknown(Code::VisibleAccelerators, message)
+                .help("put the vendor's library on LD_LIBRARY_PATH"),
         );
     }
     if holders.is_empty() {
@@ -86,21 +85,24 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
     if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level))
         && scene.bound().next().is_some()
     {
-        checks.record(FAR, far(scene, share, level, group, &holders));
+        checks.record(Code::FarAccelerator, far(scene, share, level, group, &holders));
     }
     if share.exclusive != Some(false) {
-        checks.record(SHARED, sharing(SHARED, share, noun, contested(group, &holders)));
+        checks.record(
+            Code::SharedAccelerators,
+            sharing(Code::SharedAccelerators, share, noun, contested(group, &holders)),
+        );
     }
     if all_hold && scene.is_full && holders.len() as u32 * share.count >= group.count.value {
         let used = IdSet::union(holders.iter().map(|holder| &holder.slots));
         let idle: IdSet = (0..group.count.value).filter(|&slot| !used.contains(slot)).collect();
-        let fault = (!idle.is_empty()).then(|| {
+        let finding = (!idle.is_empty()).then(|| {
             let verb = if idle.len() == 1 { "is" } else { "are" };
-            Fault::fail(IDLE, format!("{} {verb} idle", idle.named(noun)))
+            Finding::fail(Code::IdleAccelerators, format!("{} {verb} idle", idle.named(noun)))
                 .declared(share.span, declared())
                 .observed(format!("the ranks see only {}", used.named(noun)))
         });
-        checks.record(IDLE, fault);
+        checks.record(Code::IdleAccelerators, finding);
     }
 }
 
@@ -154,10 +156,13 @@ fn far(
     level: Level,
     group: &Group,
     holders: &[Holder],
-) -> Option<Fault> {
+) -> Option<Finding> {
     let (noun, place) = (&group.noun, level.noun());
     let Some(regions) = regions(scene, group, level) else {
-        return Some(Fault::unknown(FAR, format!("the {place} of each {noun} is not known")));
+        return Some(Finding::unknown(
+            Code::FarAccelerator,
+            format!("the {place} of each {noun} is not known"),
+        ));
     };
     let complaints = holders.iter().filter_map(|holder| {
         let cores = scene.cores[holder.position as usize].as_ref()?;
@@ -184,16 +189,16 @@ fn far(
         Some((holder.position, format!("has {has}, but {near} {verb} next to its {cores}")))
     });
     blame(complaints, || {
-        Fault::fail(FAR, format!("ranks use a {noun} far from their cores"))
+        Finding::fail(Code::FarAccelerator, format!("ranks use a {noun} far from their cores"))
             .declared(share.span, format!("in the same {place}"))
     })
 }
 
-fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Fault> {
+fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Finding> {
     let place = rule.near.noun();
     let Some(regions) = regions(scene, group, rule.near).filter(|_| group.is_complete()) else {
-        return Some(Fault::unknown(
-            NIC,
+        return Some(Finding::unknown(
+            Code::FarNic,
             format!("the {place} of each {} is not known", group.noun),
         ));
     };
@@ -202,7 +207,7 @@ fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Fault> {
         let own = scene.hardware.regions_of(cores, rule.near);
         let near = || group.found().filter(|(slot, _)| own.contains(regions[*slot as usize]));
         if near().next().is_none() {
-            return Some((position, format!("no NIC is in {}", own.named(place))));
+            return Some((position, format!("no Code::FarNic is in {}", own.named(place))));
         }
         let selected = &scene.host.ranks[position as usize].nics;
         let is_near =
@@ -224,11 +229,14 @@ fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Fault> {
         })
     });
     let failure = blame(complaints, || {
-        Fault::fail(NIC, "ranks use a NIC far from their cores")
+        Finding::fail(Code::FarNic, "ranks use a Code::FarNic far from their cores")
             .declared(rule.span, format!("in the same {place}"))
     });
     failure.or(is_untold.then(|| {
-        Fault::unknown(NIC, "each rank has a NIC nearby, but nothing tells which one it will use")
-            .help("select it with UCX_NET_DEVICES or FI_CXI_DEVICE_NAME, or gather through Cray MPICH")
+        Finding::unknown(
+            Code::FarNic,
+            "each rank has a Code::FarNic nearby, but nothing tells which one it will use",
+        )
+        .help("select it with UCX_NET_DEVICES or FI_CXI_DEVICE_NAME, or gather through Cray MPICH")
     }))
 }

@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::cpu::Numbering;
-use super::finding::{Checks, Fault, Status};
+use super::finding::{Code, Finding, RankNote, Status};
 use super::inventory::Inventory;
+use super::ledger::Checks;
 use crate::diagnostic::words;
 use crate::model::{Placement, Share, System};
 use crate::observe::{Hardware, Host};
 use crate::units::IdSet;
-
-const RANK_COUNT: &str = "verify::rank-count";
 
 /// What is the same for all hosts of one kind.
 pub struct Setting<'a> {
@@ -52,12 +51,12 @@ pub fn check(setting: &Setting, host: &Host) -> Checks {
     if let Some(declared) = setting.placement.ranks
         && (setting.is_complete || running > declared.value)
     {
-        let fault = (running != declared.value).then(|| {
-            Fault::fail(RANK_COUNT, "the number of ranks on the host differs")
+        let finding = (running != declared.value).then(|| {
+            Finding::fail(Code::RankCount, "the number of ranks on the host differs")
                 .declared(declared.span, declared.value)
                 .observed(running)
         });
-        is_full &= checks.record(RANK_COUNT, fault);
+        is_full &= checks.record(Code::RankCount, finding);
     }
     let cores = host.ranks.iter().map(|rank| Some(setting.hardware.cores_of(&rank.cpus))).collect();
     let mut scene = Scene { setting, host, cores, is_full };
@@ -73,27 +72,22 @@ impl Scene<'_> {
     }
 }
 
-/// The fault that `make` gives, if there are `complaints`. Ranks with the same one share a line.
+/// The finding that `make` gives, if there are `complaints`. Ranks with the same one share a line.
 fn blame(
     complaints: impl IntoIterator<Item = (u32, String)>,
-    make: impl FnOnce() -> Fault,
-) -> Option<Fault> {
+    make: impl FnOnce() -> Finding,
+) -> Option<Finding> {
     let mut by_text: IndexMap<String, Vec<u32>> = IndexMap::new();
     for (position, text) in complaints {
         by_text.entry(text).or_default().push(position);
     }
-    let ranks: Vec<_> =
-        by_text.into_iter().map(|(text, at)| (IdSet::from_iter(at), text)).collect();
-    (!ranks.is_empty()).then(|| Fault { ranks, ..make() })
+    let note = |(text, positions)| RankNote { positions: IdSet::from_iter(positions), text };
+    let rank_notes: Vec<_> = by_text.into_iter().map(note).collect();
+    (!rank_notes.is_empty()).then(|| Finding { rank_notes, ..make() })
 }
 
 /// Judges `(thing, position)` pairs in which some things have several holders.
-fn sharing(
-    code: &'static str,
-    share: Share,
-    noun: &str,
-    mut shared: Vec<(u32, u32)>,
-) -> Option<Fault> {
+fn sharing(code: Code, share: Share, noun: &str, mut shared: Vec<(u32, u32)>) -> Option<Finding> {
     shared.sort_unstable();
     shared.dedup();
     let mut by_holders: BTreeMap<Vec<u32>, Vec<u32>> = BTreeMap::new();
@@ -103,7 +97,8 @@ fn sharing(
     let most = by_holders.keys().map(Vec::len).max()?;
     let all: IdSet = by_holders.values().flatten().copied().collect();
     let line = |(holders, things): (Vec<u32>, Vec<u32>)| {
-        (IdSet::from_iter(holders), format!("share {}", IdSet::from_iter(things).named(noun)))
+        let text = format!("share {}", IdSet::from_iter(things).named(noun));
+        RankNote { positions: IdSet::from_iter(holders), text }
     };
     let each = if by_holders.keys().all(|holders| holders.len() == most) { "" } else { "up to " };
     let (status, declared) = match share.exclusive {
@@ -113,6 +108,6 @@ fn sharing(
     let (verb, tail) = if all.len() == 1 { ("is", "") } else { ("are", " each") };
     let ranks = words::count(most as u64, "rank");
     let message = format!("{} {verb} shared by {each}{ranks}{tail}", all.named(noun));
-    let fault = Fault::new(status, code, message).declared(share.span, declared);
-    Some(Fault { ranks: by_holders.into_iter().map(line).collect(), ..fault })
+    let finding = Finding::new(status, code, message).declared(share.span, declared);
+    Some(Finding { rank_notes: by_holders.into_iter().map(line).collect(), ..finding })
 }

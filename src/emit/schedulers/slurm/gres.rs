@@ -3,11 +3,16 @@
 use super::{HEADER, gpus, host_lines, note_once, socket_level, sockets};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::{Accelerators, Level, System, Wiring};
+use crate::model::{Accelerators, Level, ScaleUpWiring, System};
 use crate::units::{Hostlist, Vendor};
 
-pub const EMITTER: Emitter =
-    Emitter { name: "slurm-gres", options: &["sockets", "devices"], by_default: false, prepare };
+pub const EMITTER: Emitter = Emitter {
+    name: "slurm-gres",
+    files: &["gres.conf"],
+    options: &["sockets", "devices"],
+    by_default: false,
+    prepare,
+};
 
 /// Linux numbers render nodes from here.
 const FIRST_RENDER_NODE: u32 = 128;
@@ -70,7 +75,7 @@ fn cores(system: &System, gpus: &Accelerators, gpu: u32, level: Level) -> Option
 /// The links to each GPU of the host, where they run directly and so can differ.
 fn links(system: &System, gpu: u32) -> Option<String> {
     let scale_up = system.scale_up.as_ref().filter(|scale_up| scale_up.hosts.value == 1)?;
-    let Wiring::Direct(edges) = &scale_up.wiring else { return None };
+    let ScaleUpWiring::Direct(edges) = &scale_up.wiring else { return None };
     let mut row = vec!["0".to_owned(); system.accelerator_count() as usize];
     for edge in edges.iter().filter(|edge| edge.from == gpu || edge.to == gpu) {
         row[(edge.from + edge.to - gpu) as usize] = edge.count.min(MOST_LINKS).to_string();

@@ -7,7 +7,7 @@ pub mod topology;
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::emit::{Job, cannot_hold};
 use crate::model::{AcceleratorKind, Accelerators, Level, System};
-use crate::plan::HostGroup;
+use crate::topology::HostGroup;
 use crate::units::Hostlist;
 
 const HEADER: &str = "# Written by topoc. Edit the declaration, not this file.\n";

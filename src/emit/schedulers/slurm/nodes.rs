@@ -8,6 +8,7 @@ use crate::units::IdSet;
 
 pub const EMITTER: Emitter = Emitter {
     name: "slurm-nodes",
+    files: &["nodes.conf"],
     options: &["sockets", "memory-percent"],
     by_default: false,
     prepare,

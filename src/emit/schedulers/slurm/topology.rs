@@ -4,16 +4,17 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{HEADER, JOINERS, host_lines};
-use crate::analyze::tree::{Kind, Level, Tree};
+use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
 use crate::emit::schedulers::{groups_of_hosts, left_out, losses, word};
 use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
 use crate::model::Role;
-use crate::plan::Network;
+use crate::topology::Topology;
 use crate::units::Hostlist;
 
 pub const EMITTER: Emitter = Emitter {
     name: "slurm-topology",
+    files: &["topology.conf", "topology.yaml"],
     options: &["fabric", "plugin", "format"],
     by_default: false,
     prepare,
@@ -63,17 +64,17 @@ struct Block {
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let is_block = job.choice("plugin", &[("tree", false), ("block", true)])?;
     let is_yaml = job.choice("format", &[("conf", false), ("yaml", true)])?;
+    let topology = job.topology()?;
+    let tree = Tree::new(topology, Hosts::WithStandby)?;
     host_lines(job)?;
-    let network = job.network()?.0;
-    let tree = Tree::new(network, true);
     let (mut entries, mut notes) = (Vec::new(), Vec::new());
     if is_yaml || !is_block {
-        notes.extend(losses(job, network, &tree)?);
-        let name = if network.name.is_empty() { "cluster" } else { &network.name };
+        notes.extend(losses(job, topology, &tree)?);
+        let name = if topology.name.is_empty() { "cluster" } else { &topology.name };
         let (topology, tree) = (word(name, JOINERS), Some(switches(&tree)));
         entries.push(Entry { topology, cluster_default: !is_block, tree, block: None });
     }
-    match blocks(job, network, &tree) {
+    match blocks(job, topology, &tree) {
         Some((blocks, remarks)) if is_yaml || is_block => {
             let topology = "scale-up".to_owned();
             entries.push(Entry {
@@ -92,7 +93,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         None if is_block => {
             let reason = "blocks are scale-up domains of several hosts, and there are none";
             let help = "declare them with `scale-up ... hosts=18`, or use `plugin=tree`";
-            return Err(cannot_hold(job.name(), reason).at(network.span).help(help));
+            return Err(cannot_hold(job.name(), reason).at(topology.span).help(help));
         }
         None => {}
     }
@@ -120,7 +121,8 @@ fn conf(entry: &Entry) -> String {
 
 /// A switch for each group of the fabric, from the leaves up.
 fn switches(tree: &Tree) -> Switches {
-    let above_hosts = tree.levels.iter().filter(|l| matches!(l.kind, Kind::Cluster | Kind::Fabric));
+    let above_hosts =
+        tree.levels.iter().filter(|l| matches!(l.kind, LevelKind::Cluster | LevelKind::Fabric));
     let mut levels: Vec<&Level> = above_hosts.rev().collect();
     // A level that joins nothing would only slow the scheduler.
     levels.dedup_by_key(|level| level.groups.len());
@@ -146,10 +148,10 @@ fn switches(tree: &Tree) -> Switches {
 }
 
 /// A block for each scale-up domain of several hosts, with what that leaves out.
-fn blocks(job: &Job, network: &Network, tree: &Tree) -> Option<(Blocks, Vec<Diagnostic>)> {
+fn blocks(job: &Job, topology: &Topology, tree: &Tree) -> Option<(Blocks, Vec<Diagnostic>)> {
     let (mut domains, mut outside) = (IndexMap::<u32, Vec<&str>>::new(), Vec::new());
     for host in &tree.hosts {
-        let run = network.run(&host.endpoint);
+        let run = topology.run(&host.endpoint);
         match run.is(Role::Active) && run.system().hosts_per_domain() > 1 {
             true => domains.entry(run.domain_of(host.endpoint.host)).or_default().push(&host.name),
             false => outside.push(host.name.clone()),

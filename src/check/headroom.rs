@@ -1,0 +1,153 @@
+//! How many hosts a fabric holds, found by planning it again with more hosts like the last, or with
+//! fewer. Planning is arithmetic, so each trial is quick, and what passes one does compile.
+
+use crate::diagnostic::{Sink, words};
+use crate::limits;
+use crate::measure;
+use crate::model::{self, Model, Role};
+use crate::plan;
+use crate::topology::{Advice, Growth, HostGroup, Problem, Run, Topology, View};
+use crate::units::largest;
+
+/// Up to so many endpoints, a top tier in several blocks is searched for paths. A larger one has none.
+const SEARCHED_ENDPOINTS: u32 = 1 << 13;
+
+/// The most active hosts. `None` where only topoc's own limits bound them.
+#[derive(Clone, Copy, Default)]
+pub struct Headroom {
+    /// With every size that is not stated chosen anew.
+    pub if_resized: Option<u64>,
+    /// With every present cable staying on its ports.
+    pub without_moving_a_cable: Option<u64>,
+}
+
+/// A topology with the rules that it was planned from.
+#[derive(Clone, Copy)]
+pub struct Resizer<'a> {
+    pub topology: &'a Topology,
+    rules: Option<&'a model::Fabric>,
+}
+
+enum Trial {
+    Fits(Box<Topology>),
+    Refused,
+    PastLimits,
+}
+
+impl<'a> Resizer<'a> {
+    pub fn new(model: &'a Model, topology: &'a Topology) -> Self {
+        let mut fabrics = model.cluster.iter().flat_map(|cluster| &cluster.fabrics);
+        let rules = fabrics.find(|fabric| fabric.name == topology.name);
+        Self { topology, rules: rules.filter(|_| topology.structure().can_grow()) }
+    }
+
+    /// For a topology that has passed its checks.
+    pub fn headroom(self) -> Headroom {
+        let keeps_cables = |grown: &Topology| match self.topology.fabric.cables_in(&*grown.fabric) {
+            Growth::KeepsCables => true,
+            Growth::ReseatsHosts => hosts_keep_their_ports(self.topology, grown),
+            Growth::MovesCables => false,
+        };
+        Headroom {
+            if_resized: self.most_hosts(|_| true),
+            without_moving_a_cable: self.most_hosts(keeps_cables),
+        }
+    }
+
+    /// Doubles the added scale-up domains until they do not fit, and then bisects.
+    fn most_hosts(self, is_wanted: impl Fn(&Topology) -> bool) -> Option<u64> {
+        self.rules?;
+        let members = &self.topology.members;
+        let step = u64::from(members.active_runs().next_back()?.system().hosts_per_domain());
+        let hosts = |added: u64| u64::from(members.hosts) + added * step;
+        let fits =
+            |added| matches!(self.with(hosts(added)), Trial::Fits(grown) if is_wanted(&grown));
+        let too_many = (0..).map(|power| 1 << power).find(|&added| !fits(added))?;
+        let enough = too_many / 2;
+        let added = enough + largest(too_many - enough - 1, |more| fits(enough + more));
+        (!matches!(self.with(hosts(added + 1)), Trial::PastLimits)).then(|| hosts(added))
+    }
+
+    /// The fabric's advice, with the number of hosts that would fit where that helps.
+    pub fn advise(self, problem: Problem) -> Advice {
+        let mut advice = self.topology.fabric.advise(problem, &self.topology.members);
+        if let Some(wording) = advice.with_capacity.take()
+            && let Some(holds) = self.holds_at_most()
+        {
+            advice.help = wording(&holds);
+        }
+        advice
+    }
+
+    fn holds_at_most(self) -> Option<String> {
+        let fewer = u64::from(self.topology.members.hosts) - 1;
+        let hosts = largest(fewer, |hosts| matches!(self.with(hosts), Trial::Fits(_)));
+        let Trial::Fits(smaller) = self.with(hosts) else { return None };
+        let hosts = words::count(smaller.members.hosts, "host");
+        Some(match smaller.members.accelerators {
+            0 => format!("This fabric holds at most {hosts}"),
+            n => format!("This fabric holds at most {hosts} ({n} accelerators)"),
+        })
+    }
+
+    /// The fabric with the first so many active hosts, less a part-filled scale-up domain. The last
+    /// `hosts` line is made as long as that needs.
+    fn with(self, active_hosts: u64) -> Trial {
+        let runs = &self.topology.members.runs;
+        let last = runs.iter().rposition(|run| run.is(Role::Active));
+        let (mut groups, mut left, mut endpoints) = (Vec::<HostGroup>::new(), active_hosts, 0);
+        for (index, run) in runs.iter().enumerate() {
+            let mut count = u64::from(run.count());
+            if run.is(Role::Active) {
+                let is_end = Some(index) == last || left <= count;
+                count = if is_end { in_whole_domains(run, left) } else { count };
+                left = if is_end { 0 } else { left - count };
+            }
+            endpoints += count * u64::from(run.system().endpoints());
+            if endpoints > limits::COUNT.into() {
+                return Trial::PastLimits;
+            }
+            let mut line = run.line.clone();
+            line.count.value = count as u32;
+            groups.extend((count > 0).then_some(HostGroup { line, names: None }));
+        }
+        let sink = Sink::default();
+        match self.rules.and_then(|rules| plan::topology(rules, &groups, &[], &sink)) {
+            Some(topology) if passes(&topology) => Trial::Fits(Box::new(topology)),
+            None if sink.finish().0.iter().any(|error| error.is_about_a_limit()) => {
+                Trial::PastLimits
+            }
+            _ => Trial::Refused,
+        }
+    }
+}
+
+fn hosts_keep_their_ports(old: &Topology, grown: &Topology) -> bool {
+    let far_ends = |topology: &Topology, run, host| {
+        let mut links = Vec::new();
+        topology.installed_links(topology.host(run, host).id, &mut links);
+        let ends = links.iter().map(|link| topology.cable(link, 0).ends[1]);
+        let place = |switch| topology.switch_number(switch).map(|number| topology.place(number));
+        ends.map(|end| (place(end.device), end.port)).collect::<Vec<_>>()
+    };
+    let mut runs = old.members.runs.iter().enumerate().filter(|(_, run)| !run.is(Role::Empty));
+    runs.all(|(index, run)| {
+        (0..run.count()).all(|host| far_ends(old, index, host) == far_ends(grown, index, host))
+    })
+}
+
+fn in_whole_domains(run: &Run, hosts: u64) -> u64 {
+    let left_over =
+        (u64::from(run.domain_phase) + hosts) % u64::from(run.system().hosts_per_domain());
+    hosts.saturating_sub(left_over)
+}
+
+fn passes(topology: &Topology) -> bool {
+    let tiers = topology.tiers();
+    let is_top_joined = tiers.last().and_then(|top| top.blocks).is_none_or(|blocks| blocks == 1);
+    let has_paths = || match topology.members.endpoints {
+        ..=SEARCHED_ENDPOINTS if !is_top_joined => measure::reach(topology, View::Intact).is_ok(),
+        _ => is_top_joined,
+    };
+    tiers.iter().all(|tier| tier.has_ports() && tier.meets_bound()) && has_paths()
+}

@@ -1,0 +1,32 @@
+//! Takes the place of `this_host` in a build without the `probes` feature.
+
+use std::ffi::OsString;
+
+use super::job::{Gathering, Probes};
+use super::{Console, Failure, Outcome};
+use crate::diagnostic::Diagnostic;
+use crate::observe::Snapshot;
+use crate::observe::hwloc::HostScan;
+use crate::verify::binding::Binding;
+
+fn refusal() -> Diagnostic {
+    Diagnostic::error("observe::probe", "this topoc was built without the `probes` feature")
+        .help("give it a saved snapshot or an hwloc dump, or install the default features on Linux")
+}
+
+pub fn scan() -> Result<HostScan, Diagnostic> {
+    Err(refusal())
+}
+
+pub fn observe_job(
+    _: &Gathering,
+    _: Probes,
+    _: &Console,
+    _: impl FnOnce(&Snapshot) -> Outcome,
+) -> Outcome {
+    Err(Failure::CannotRun(refusal()))
+}
+
+pub fn start_rank(_: &Binding, _: &OsString, _: &[OsString]) -> Diagnostic {
+    refusal()
+}

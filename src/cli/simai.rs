@@ -1,0 +1,167 @@
+//! `topoc simai`: the flags, file name and bytes of SimAI's `gen_Topo_Template.py`. The flags
+//! become a declaration, which goes through the compiler like any other.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::input::Settings;
+use super::{Console, Outcome, output};
+use crate::Report;
+use crate::emit::{Request, simulators::simai};
+use crate::import::simai_script::{Flags, Pod, Shape};
+use crate::resolve::Unit;
+
+/// The script's flags of one dash and several letters, which clap cannot parse.
+const SHORT_FLAGS: [(&str, &str); 13] = [
+    ("-topo", "--topology"),
+    ("-er", "--error_rate"),
+    ("-gps", "--gpu_per_server"),
+    ("-gt", "--gpu_type"),
+    ("-nsps", "--nv_switch_per_server"),
+    ("-nvbw", "--nvlink_bw"),
+    ("-nl", "--nv_latency"),
+    ("-bw", "--bandwidth"),
+    ("-asn", "--asw_switch_num"),
+    ("-npa", "--nics_per_aswitch"),
+    ("-psn", "--psw_switch_num"),
+    ("-apbw", "--ap_bandwidth"),
+    ("-app", "--asw_per_psw"),
+];
+
+#[derive(clap::Args)]
+#[command(
+    rename_all = "verbatim",
+    args_override_self = true,
+    infer_long_args = true,
+    allow_negative_numbers = true
+)]
+pub struct Arguments {
+    /// (-topo) A template: Spectrum-X, AlibabaHPN or DCN+
+    #[arg(long, value_name = "TEMPLATE")]
+    topology: Option<String>,
+    /// Rail-optimized
+    #[arg(long)]
+    ro: bool,
+    /// Dual ToR
+    #[arg(long)]
+    dt: bool,
+    /// Dual plane
+    #[arg(long)]
+    dp: bool,
+    /// GPUs [default: 32, or the template's]
+    #[arg(short = 'g', long, value_name = "N")]
+    gpu: Option<i64>,
+    /// (-er) Packet error rate of every link
+    #[arg(long, value_name = "P", default_value = "0")]
+    error_rate: String,
+    /// (-gps) GPUs in a server
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    gpu_per_server: i64,
+    /// (-gt) GPU type
+    #[arg(long, value_name = "TYPE", default_value = "H100")]
+    gpu_type: String,
+    /// (-nsps) NVSwitches in a server
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    nv_switch_per_server: i64,
+    /// (-nvbw) NVLink rate
+    #[arg(long, value_name = "RATE", default_value = "2880Gbps")]
+    nvlink_bw: String,
+    /// (-nl) NVLink latency
+    #[arg(long, value_name = "TIME", default_value = "0.000025ms")]
+    nv_latency: String,
+    /// Latency of the other links
+    #[arg(short = 'l', long, value_name = "TIME", default_value = "0.0005ms")]
+    latency: String,
+    /// (-bw) Rate from a NIC to a leaf [default: 400Gbps, or the template's]
+    #[arg(long, value_name = "RATE")]
+    bandwidth: Option<String>,
+    /// (-asn) Leaves; always recomputed, as the script does
+    #[arg(long, value_name = "N")]
+    asw_switch_num: Option<i64>,
+    /// (-npa) NICs on a leaf [default: 64, or the template's]
+    #[arg(long, value_name = "N")]
+    nics_per_aswitch: Option<i64>,
+    /// (-psn) Spines of both planes together; 0 for none [default: 64, or the template's]
+    #[arg(long, value_name = "N")]
+    psw_switch_num: Option<i64>,
+    /// (-apbw) Rate from a leaf to a spine
+    #[arg(long, value_name = "RATE", default_value = "400Gbps")]
+    ap_bandwidth: String,
+    /// (-app) Leaves that a spine can take [default: 64, or the template's]
+    #[arg(long, value_name = "N")]
+    asw_per_psw: Option<i64>,
+    /// Print the equivalent declaration instead
+    #[arg(long)]
+    kdl: bool,
+    /// Where to write; `-` for stdout
+    #[arg(short = 'o', long, value_name = "DIR", default_value = ".")]
+    output: PathBuf,
+}
+
+impl Arguments {
+    fn flags(&self) -> Flags {
+        Flags {
+            topology: self.topology.clone(),
+            stated_shape: Shape { rail_optimized: self.ro, dual_tor: self.dt, dual_plane: self.dp },
+            gpu: self.gpu,
+            error_rate: self.error_rate.clone(),
+            gpu_per_server: self.gpu_per_server,
+            gpu_type: self.gpu_type.clone(),
+            nv_switch_per_server: self.nv_switch_per_server,
+            nvlink_bw: self.nvlink_bw.clone(),
+            nv_latency: self.nv_latency.clone(),
+            latency: self.latency.clone(),
+            bandwidth: self.bandwidth.clone(),
+            asw_switch_num: self.asw_switch_num,
+            nics_per_aswitch: self.nics_per_aswitch,
+            psw_switch_num: self.psw_switch_num,
+            ap_bandwidth: self.ap_bandwidth.clone(),
+            asw_per_psw: self.asw_per_psw,
+        }
+    }
+}
+
+/// The process's arguments, with the script's short flags spelled out after `simai`.
+pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut in_simai = false;
+    let spell_out = |argument: OsString| {
+        in_simai |= argument == "simai";
+        let text = argument.to_str().filter(|_| in_simai).unwrap_or_default();
+        let (flag, value) = text.split_at(text.find('=').unwrap_or(text.len()));
+        let long = SHORT_FLAGS.iter().find(|known| known.0 == flag);
+        long.map(|known| format!("{}{value}", known.1).into()).unwrap_or(argument)
+    };
+    arguments.map(spell_out).collect()
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    console.allow_formats(&[])?;
+    let flags = arguments.flags();
+    let (pod, diagnostics) = Pod::read(&flags);
+    let verdicts =
+        diagnostics.into_iter().map(|diagnostic| console.report(&Report::of(diagnostic)));
+    verdicts.fold(Ok(()), Outcome::and)?;
+
+    let unit =
+        Unit { name: "topoc simai --kdl".to_owned(), text: pod.declaration(), is_preset: false };
+    let design = Settings::default().compile_unit(&unit, console)?;
+    if arguments.kdl {
+        return console.print(&unit.text);
+    }
+    let reject = |error| console.reject(&design.report(vec![error]));
+    console.progress.begin("preparing the file");
+    let job = Request::named("simai", &design.model).map_err(reject)?.job(design.subject());
+    let rates = "simai-rates.conf, which `topoc build` writes from the output of `--kdl`";
+    let mut prepared = simai::prepare(&job, rates, Some(pod.spelling())).map_err(reject)?;
+    console.report(&design.report(prepared.notes))?;
+
+    let topology = &mut prepared.files[0];
+    if arguments.output == Path::new("-") {
+        return console.stream(|out| topology.write(out));
+    }
+    topology.name = pod.file_name();
+    output::write_files(&arguments.output, std::slice::from_ref(topology), console)?;
+    console.result(&serde_json::json!({"schema": 1, "files": [topology.name]}), |_| {
+        format!("{}\n", topology.name)
+    })
+}

@@ -1,0 +1,135 @@
+//! The way through: text to model, model to plan, plan to checked plan.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Sink, Sources};
+use crate::plan::Plan;
+use crate::plan::catalog::Catalog;
+use crate::resolve::{self, Environment, Files, Unit, presets};
+use crate::syntax::ParsedTexts;
+use crate::{Design, Report, check, emit, limits};
+
+/// Compiles declarations, with the settings that `--set` and `-I` give on the command line.
+pub struct Compiler {
+    settings: Vec<(String, String)>,
+    search_path: Vec<PathBuf>,
+    files: Box<dyn Files>,
+}
+
+impl Compiler {
+    /// A compiler whose `use` finds only the `std/` presets.
+    pub fn new() -> Self {
+        Self { settings: Vec::new(), search_path: Vec::new(), files: Box::new(NoFiles) }
+    }
+
+    /// Sets a parameter of the root file.
+    pub fn set(mut self, name: &str, value: &str) -> Self {
+        self.settings.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Lets `use` read from `files`, and look for library names in `search_path`.
+    pub fn files(self, files: impl Files + 'static, search_path: Vec<PathBuf>) -> Self {
+        Self { files: Box::new(files), search_path, ..self }
+    }
+
+    /// Compiles `text`. `path` names it in diagnostics, and anchors a relative `use`.
+    pub fn compile(&self, path: &str, text: &str) -> Result<Design, Report> {
+        self.compile_unit(&Unit { name: path.to_owned(), text: text.to_owned(), is_preset: false })
+    }
+
+    pub(crate) fn compile_unit(&self, root: &Unit) -> Result<Design, Report> {
+        let Self { settings, search_path, files } = self;
+        let (files, parsed) = (files.as_ref(), &ParsedTexts::default());
+        compile(root, &Environment { settings, search_path, files, parsed })
+    }
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A declaration that is parsed once, and can then be compiled with any parameters, from any
+/// number of threads at once. A file that it uses is read for each compilation, and parsed again
+/// only if its text has changed.
+pub struct Declaration {
+    root: Unit,
+    search_path: Vec<PathBuf>,
+    files: Box<dyn Files + Send + Sync>,
+    parsed: ParsedTexts,
+}
+
+impl Declaration {
+    /// Parses `text`, and reports only errors of syntax. `path` names it in diagnostics, and
+    /// anchors a relative `use`.
+    pub fn parse(path: &str, text: &str) -> Result<Self, Report> {
+        let declaration =
+            Self::of(Unit { name: path.to_owned(), text: text.to_owned(), is_preset: false });
+        let (mut sources, sink) = (Sources::default(), Sink::default());
+        // Compiling refuses a larger text, with the reason.
+        if text.len() <= limits::SOURCE_BYTES {
+            let file = sources.add(path, text);
+            declaration.parsed.parse(file, sources.text(file), &sink);
+        }
+        if sink.has_errors() { Err(Report::new(sink, sources)) } else { Ok(declaration) }
+    }
+
+    /// The preset with this name, such as `std/clusters/superpod-h100`.
+    pub fn preset(name: &str) -> Option<Self> {
+        let (name, text) = presets::find(name)?;
+        Some(Self::of(Unit { name, text: text.to_owned(), is_preset: true }))
+    }
+
+    fn of(root: Unit) -> Self {
+        Self {
+            root,
+            search_path: Vec::new(),
+            files: Box::new(NoFiles),
+            parsed: ParsedTexts::default(),
+        }
+    }
+
+    /// Lets `use` read from `files`, and look for library names in `search_path`.
+    pub fn files(
+        self,
+        files: impl Files + Send + Sync + 'static,
+        search_path: Vec<PathBuf>,
+    ) -> Self {
+        Self { files: Box::new(files), search_path, ..self }
+    }
+
+    /// Compiles it with these parameters of the root file, each as `--set` would spell it.
+    pub fn compile(&self, parameters: &[(&str, &str)]) -> Result<Design, Report> {
+        let settings: Vec<_> =
+            parameters.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let Self { root, search_path, files, parsed } = self;
+        compile(
+            root,
+            &Environment { settings: &settings, search_path, files: files.as_ref(), parsed },
+        )
+    }
+}
+
+pub(crate) struct NoFiles;
+
+impl Files for NoFiles {
+    fn read(&self, _: &Path) -> io::Result<String> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+}
+
+fn compile(root: &Unit, environment: &Environment) -> Result<Design, Report> {
+    let (mut sources, sink) = (Sources::default(), Sink::default());
+    let model = resolve::resolve(root, environment, &mut sources, &sink);
+    let catalog = Catalog::new(&model.systems, &sink);
+    let plan = model.cluster.as_ref().and_then(|cluster| Plan::new(cluster, &model.namings, &sink));
+    let plan = check::check(&model, plan, &sink);
+    emit::check_spelling(&model.emits, &sink);
+
+    let failed = sink.has_errors();
+    let report = Report::new(sink, sources);
+    if failed { Err(report) } else { Ok(Design { model, catalog, plan, warnings: report }) }
+}

@@ -1,0 +1,94 @@
+//! Gathering through MPI. A library that does not fit the launcher either aborts or makes every
+//! rank a world of one, so it is chosen before `MPI_Init` and its size is checked after.
+
+use std::collections::HashSet;
+
+use super::{Harvest, cray};
+use crate::diagnostic::words;
+use crate::probe::ffi::mpi::{Mpi, World};
+use crate::probe::launcher::{Launch, Wire};
+use crate::probe::rank::{Probed, Record};
+
+const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi_abi.so.1", "libmpi.so.12"];
+const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1"];
+const CRAY: &[&str] = &["libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12"];
+
+/// Rank 0 gets the harvest. An error says why MPI cannot serve.
+pub fn exchange(
+    launch: &Launch,
+    library: Option<&str>,
+    mut probed: Probed,
+) -> Result<Option<Harvest>, String> {
+    if launch.wire == Wire::None && library.is_none() {
+        return Err(format!("{} offers MPI no way to connect", launch.launcher));
+    }
+    if launch.wire == Wire::Cray {
+        cray::capture_stderr();
+    }
+    let started = start(launch, library);
+    if let Some(nic) = cray::release_stderr() {
+        probed.record.host.ranks.iter_mut().for_each(|rank| rank.nics = vec![nic.clone()]);
+    }
+    let (version, world) = started?;
+    let result = match world.rank_and_size() {
+        Some(found) if found == (launch.rank, launch.size) => {
+            collect(&*world, launch, &probed).ok_or(format!("a collective of {version} failed"))
+        }
+        found => Err(format!(
+            "{version} sees {}, but {} started {}",
+            words::count(found.map_or(0, |(_, size)| size), "rank"),
+            launch.launcher,
+            launch.size
+        )),
+    };
+    world.finalize();
+    let harvest = Harvest { mpi: Some(version), ..result? };
+    Ok((launch.rank == 0).then_some(harvest))
+}
+
+fn start(launch: &Launch, library: Option<&str>) -> Result<(String, Box<dyn World>), String> {
+    let fits = |needs_pmix: bool| !needs_pmix || launch.wire == Wire::Pmix;
+    #[cfg(feature = "mpi")]
+    if library.is_none() {
+        // A second MPI library cannot be opened beside the linked one.
+        let version = first_line(&super::linked::version());
+        let world = fits(version.contains("Open MPI")).then(super::linked::init).flatten();
+        let unfit = format!("the linked {version} cannot start under this {}", launch.launcher);
+        return world.map(|world| (format!("{version} (linked)"), world)).ok_or(unfit);
+    }
+    let usual = match launch.wire {
+        Wire::Pmix => OPEN_MPI,
+        Wire::Cray => CRAY,
+        Wire::Pmi | Wire::None => MPICH,
+    };
+    let names = library.map_or(usual.to_vec(), |name| vec![name]);
+    let mpi = names.iter().find_map(|name| Mpi::open(name));
+    let mpi = mpi.ok_or_else(|| format!("no MPI library opens (tried {})", words::list(&names)))?;
+    let version = first_line(&mpi.version);
+    let unfit = format!("{version} cannot start under this {}", launch.launcher);
+    let world = fits(mpi.needs_pmix).then(|| mpi.init()).flatten();
+    Ok((version, world.ok_or(unfit)?))
+}
+
+fn first_line(version: &str) -> String {
+    let line = version.split(['\n', ',', '\0']).next().unwrap_or_default();
+    words::clip(&line.split_whitespace().collect::<Vec<_>>().join(" "), 80)
+}
+
+/// First the records, then the hardware from one rank of each distinct kind of host.
+fn collect(world: &dyn World, launch: &Launch, probed: &Probed) -> Option<Harvest> {
+    let messages = world.gather(&serde_json::to_vec(&probed.record).ok()?)?;
+    let (mut harvest, mut kinds) = (Harvest::default(), HashSet::new());
+    let mut is_asked = vec![0; launch.size as usize];
+    for (rank, message) in messages.iter().enumerate() {
+        let Ok(record) = serde_json::from_slice::<Record>(message) else { continue };
+        is_asked[rank] = record.fingerprint.is_some_and(|print| kinds.insert(print)).into();
+        harvest.records.push(record);
+    }
+    world.broadcast(&mut is_asked)?;
+    let own = probed.hardware.as_deref().filter(|_| is_asked[launch.rank as usize] == 1);
+    for json in world.gather(own.unwrap_or(b"null"))? {
+        harvest.add_hardware(&json);
+    }
+    Some(harvest)
+}

@@ -1,0 +1,175 @@
+//! What a kind of fabric gives: its wiring, and its structure.
+//!
+//! Switches are numbered from 0 here, tier by tier.
+
+use std::any::Any;
+
+use super::{Endpoint, Grid, Hierarchy, Link, Members, Port, Tier};
+use crate::diagnostic::Span;
+use crate::units::{Figure, Rate};
+
+/// The switches and links of a fabric, generated on request.
+pub trait Wiring {
+    fn tiers(&self) -> &[Tier];
+
+    /// Appends the links that start at `endpoint`, a shared NIC's for each of its accelerators.
+    fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>);
+
+    /// `None` for a fabric without switches.
+    fn switches(&self) -> Option<&dyn Switches> {
+        None
+    }
+
+    /// How many hosts of a run, from that of `endpoint` on, link to the same switches.
+    fn hosts_alike(&self, _endpoint: &Endpoint) -> u32 {
+        1
+    }
+
+    /// The repetition that starts at `endpoint`, whose host has `per_host` endpoints.
+    fn repetition(&self, endpoint: &Endpoint, per_host: u32) -> Option<Repetition> {
+        let repeats = (endpoint.local == 0).then(|| self.hosts_alike(endpoint))?;
+        Some(Repetition { devices: per_host, repeats })
+    }
+}
+
+/// The part of a wiring that only a fabric with switches has.
+pub trait Switches {
+    fn place(&self, switch: u32) -> Place;
+
+    /// A name that stays the same as the cluster grows.
+    fn default_name(&self, switch: u32) -> String;
+
+    /// Appends the links from a switch to those with higher numbers.
+    fn links(&self, switch: u32, out: &mut Vec<Link>);
+
+    fn port(&self, switch: u32, lane: u32) -> Port;
+
+    /// How many switches, from this one on, link to the same switches.
+    fn alike(&self, _switch: u32) -> u32 {
+        1
+    }
+}
+
+/// One kind of fabric, planned.
+pub trait Fabric: Wiring + Any + Send + Sync {
+    fn structure(&self) -> &Structure;
+
+    /// The nested groups that its rules give. `None` where only the links can tell.
+    fn hierarchy(&self) -> Option<Hierarchy<'_>>;
+
+    /// What to change, where a check has failed.
+    fn advise(&self, problem: Problem, members: &Members) -> Advice;
+
+    /// What becomes of its cables in `grown`, which is this fabric with more hosts at the end.
+    fn cables_in(&self, _grown: &dyn Fabric) -> Growth {
+        Growth::MovesCables
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Growth {
+    KeepsCables,
+    /// Those between switches stay. The hosts are seated anew, so only their links can tell.
+    ReseatsHosts,
+    MovesCables,
+}
+
+/// Consecutive devices that repeat a unit. From each unit to the next, every link keeps its class
+/// and rate, and its ends gain a constant.
+#[derive(Clone, Copy)]
+pub struct Repetition {
+    /// In one unit.
+    pub devices: u32,
+    pub repeats: u32,
+}
+
+/// A switch's place in its fabric.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub tier: usize,
+    pub plane: u32,
+    pub block: u32,
+    /// Within its block and plane.
+    pub index: u32,
+    /// On the first tier of a Clos fabric.
+    pub rail: Option<u32>,
+}
+
+/// What the rules of a fabric tell without a look at its links. Faults may make any of it untrue.
+pub struct Structure {
+    /// For display only; `arrangement` is what code asks.
+    pub kind: &'static str,
+    pub arrangement: Arrangement,
+    pub rails: u32,
+    pub planes: u32,
+    /// Whether endpoints are wired to each other, and so pass traffic on.
+    pub endpoints_forward: bool,
+    /// The number of pieces, where the rules prove that any two endpoints share one.
+    pub pieces: Option<u32>,
+    /// Where a theorem gives it exactly.
+    pub bisection: Option<Rate>,
+    pub diameter: Option<Figure<u32>>,
+}
+
+pub enum Arrangement {
+    /// Each tier links only to the one below it.
+    Tiers,
+    /// The blocks of one tier are joined to each other.
+    Groups,
+    Grid(Grid),
+    /// Any devices may be linked, or none.
+    Irregular,
+}
+
+impl Structure {
+    /// One of which nothing more is known.
+    pub fn new(kind: &'static str, arrangement: Arrangement) -> Self {
+        Self {
+            kind,
+            arrangement,
+            rails: 1,
+            planes: 1,
+            endpoints_forward: false,
+            pieces: None,
+            bisection: None,
+            diameter: None,
+        }
+    }
+
+    pub fn grid(&self) -> Option<&Grid> {
+        match &self.arrangement {
+            Arrangement::Grid(grid) => Some(grid),
+            _ => None,
+        }
+    }
+
+    /// Whether further hosts would find their places by rule.
+    pub fn can_grow(&self) -> bool {
+        matches!(self.arrangement, Arrangement::Tiers | Arrangement::Groups)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Problem {
+    /// The switches of this tier have too few.
+    Ports { tier: usize },
+    /// Some endpoints have no path to each other.
+    Reach,
+}
+
+/// A fabric's own account of why a check failed.
+#[derive(Default)]
+pub struct Advice {
+    pub labels: Vec<(Span, String)>,
+    pub help: String,
+    /// Where fewer hosts may mend it too: better help, from a sentence on how many would fit.
+    pub with_capacity: Option<Wording>,
+}
+
+pub type Wording = Box<dyn Fn(&str) -> String>;
+
+impl Advice {
+    pub fn new(help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..Self::default() }
+    }
+}

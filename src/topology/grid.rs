@@ -1,0 +1,61 @@
+//! Where the endpoints of a torus or mesh lie. A host's chips form a box, and have consecutive ids.
+
+use super::DeviceId;
+
+/// One axis of a torus or mesh.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Axis {
+    /// Its number of places.
+    pub length: u32,
+    /// Whether its last place is linked to its first.
+    pub wraps: bool,
+}
+
+impl Axis {
+    /// The linked pairs along this axis, in a grid of `endpoints`.
+    pub(crate) fn pairs(self, endpoints: u32) -> u32 {
+        endpoints / self.length * (self.length - u32::from(!self.wraps))
+    }
+}
+
+/// How ids advance along one axis.
+#[derive(Clone, Copy)]
+pub struct Strides {
+    pub chips_in_box: u32,
+    pub chip_step: u32,
+    pub boxes: u32,
+    pub box_step: u32,
+}
+
+impl Strides {
+    pub fn coordinate(self, endpoint: DeviceId) -> u32 {
+        let nth_box = endpoint.0 / self.box_step % self.boxes;
+        match self.chips_in_box {
+            1 => nth_box,
+            chips => nth_box * chips + endpoint.0 / self.chip_step % chips,
+        }
+    }
+}
+
+/// Each axis has the tier of its index.
+#[derive(Clone)]
+pub struct Grid {
+    pub axes: Vec<Axis>,
+    pub strides: Vec<Strides>,
+}
+
+impl Grid {
+    /// Whether each endpoint's id is its `position`.
+    pub fn is_in_id_order(&self) -> bool {
+        self.strides.iter().all(|strides| strides.chips_in_box == 1)
+    }
+
+    /// An endpoint's place where the first axis varies fastest.
+    pub fn position(&self, endpoint: DeviceId) -> u32 {
+        let outermost_first = self.axes.iter().zip(&self.strides).rev();
+        outermost_first.fold(0, |position, (axis, strides)| {
+            position * axis.length + strides.coordinate(endpoint)
+        })
+    }
+}

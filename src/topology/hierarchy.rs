@@ -1,0 +1,25 @@
+//! The nested groups of hosts that a fabric suggests, from which the tree view is made.
+
+use super::Endpoint;
+
+#[derive(Default)]
+pub struct Hierarchy<'a> {
+    /// Widest first, without the whole cluster.
+    pub levels: Vec<Grouping<'a>>,
+    /// For the cluster and then each level, the tiers of the links on a route between two of its
+    /// children. Empty where routes differ.
+    pub routes: Vec<Vec<usize>>,
+    /// Whether the levels go on past single hosts, and so must stop once each group is one.
+    pub ends_at_hosts: bool,
+    /// What the graph has and these groups do not show.
+    pub omissions: Vec<String>,
+}
+
+/// Within a group of the level above, equal labels mean one group.
+pub struct Grouping<'a> {
+    pub name: String,
+    /// Takes a host's first endpoint.
+    pub of_host: Box<dyn Fn(&Endpoint) -> u32 + 'a>,
+    /// Takes a switch's number. `None` for one that serves several groups.
+    pub of_switch: Box<dyn Fn(u32) -> Option<u32> + 'a>,
+}

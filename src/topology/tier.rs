@@ -1,0 +1,122 @@
+//! A fabric's tiers in figures, which follow from its rules without a look at any link.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::diagnostic::{Span, Spanned};
+use crate::model::SwitchModel;
+use crate::units::{Oversubscription, Rate};
+
+/// How many cables there are of each rate.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CablesByRate(BTreeMap<Rate, u64>);
+
+impl CablesByRate {
+    pub fn add(&mut self, rate: Rate, cables: u64) {
+        if cables > 0 {
+            *self.0.entry(rate).or_default() += cables;
+        }
+    }
+
+    /// The slowest first.
+    pub fn iter(&self) -> impl Iterator<Item = (Rate, u64)> {
+        self.0.iter().map(|(&rate, &cables)| (rate, cables))
+    }
+
+    pub fn rates(&self) -> impl Iterator<Item = Rate> {
+        self.0.keys().copied()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub fn total_rate(&self) -> Rate {
+        self.iter().map(|(rate, cables)| rate.times(cables)).sum()
+    }
+}
+
+/// A layer of switches with the cables into it, or a layer of cables alone.
+#[derive(Clone, Debug)]
+pub struct Tier {
+    pub name: String,
+    pub span: Span,
+    pub switches: u64,
+    /// Without those of standby hosts.
+    pub cables: CablesByRate,
+    pub blocks: Option<u64>,
+    pub model: Option<Arc<SwitchModel>>,
+    /// What the switch that needs the most ports carries. Two loads never share a port.
+    pub loads: Vec<Load>,
+    /// That of the worst switch.
+    pub oversubscription: Option<Oversubscription>,
+    pub bound: Option<Spanned<Oversubscription>>,
+}
+
+/// The links of one switch that have one role, such as `down`.
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub role: &'static str,
+    /// The fastest such link on any switch of the tier.
+    pub fastest: Spanned<Rate>,
+    /// By the rate that each is given room for.
+    pub links: CablesByRate,
+}
+
+impl Load {
+    /// Links that each take the room of one at `speed`.
+    pub fn uniform(role: &'static str, count: u64, speed: Spanned<Rate>) -> Self {
+        let mut links = CablesByRate::default();
+        links.add(speed.value, count);
+        Self { role, fastest: speed, links }
+    }
+
+    /// The legs of one port run at one rate. Without a model, each link counts as a port.
+    pub fn ports(&self, model: Option<&SwitchModel>) -> u64 {
+        let ports = |(rate, links)| model.map_or(links, |model| model.ports_for(links, rate));
+        self.links.iter().map(ports).sum()
+    }
+}
+
+impl Tier {
+    /// A tier with nothing in it yet.
+    pub fn new(name: &str, span: Span) -> Self {
+        Self {
+            name: name.to_owned(),
+            span,
+            switches: 0,
+            cables: CablesByRate::default(),
+            blocks: None,
+            model: None,
+            loads: Vec::new(),
+            oversubscription: None,
+            bound: None,
+        }
+    }
+
+    pub fn links(&self) -> u64 {
+        self.cables.count()
+    }
+
+    /// On the fullest switch.
+    pub fn ports_used(&self) -> u64 {
+        self.loads.iter().map(|load| self.ports_of(load)).sum()
+    }
+
+    /// On the fullest switch, where the tier has a model and fits it.
+    pub fn ports_free(&self) -> Option<u64> {
+        u64::from(self.model.as_ref()?.ports.value).checked_sub(self.ports_used())
+    }
+
+    pub fn ports_of(&self, load: &Load) -> u64 {
+        load.ports(self.model.as_deref())
+    }
+
+    pub fn has_ports(&self) -> bool {
+        self.model.is_none() || self.ports_free().is_some()
+    }
+
+    pub fn meets_bound(&self) -> bool {
+        self.bound.zip(self.oversubscription).is_none_or(|(bound, ratio)| ratio <= bound.value)
+    }
+}

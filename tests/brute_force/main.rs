@@ -1,0 +1,77 @@
+//! Draws small clusters of every kind, with mixed hosts and speeds, slots, standby hosts and faults,
+//! and works each figure out again from the list of cables alone, by brute force.
+
+mod draft;
+mod figures;
+mod growth;
+mod help;
+mod network;
+
+use oorandom::Rand32;
+
+use self::draft::{Draft, Kind};
+
+/// Set `TOPOC_DRAWS` to draw more.
+fn drafts(kind: Kind, usual: u64) -> impl Iterator<Item = Draft> {
+    let count = std::env::var("TOPOC_DRAWS").map_or(usual, |count| count.parse().unwrap());
+    (0..count).map(move |seed| Draft::random(kind, &mut Rand32::new(seed)))
+}
+
+/// How often each thing was met, so that a test cannot pass by drawing nothing of interest.
+#[derive(Debug, Default)]
+struct Seen(std::collections::BTreeMap<&'static str, u32>);
+
+impl Seen {
+    fn note(&mut self, what: &'static str, is_met: bool) {
+        *self.0.entry(what).or_default() += u32::from(is_met);
+    }
+
+    fn assert_several(&self, things: &[&str]) {
+        println!("{self:?}");
+        things.iter().for_each(|thing| assert!(self.0.get(thing) >= Some(&3), "{thing}: {self:?}"));
+    }
+}
+
+fn check_all(kind: Kind, draws: u64, must_see: &[&str]) {
+    let mut seen = Seen::default();
+    for draft in drafts(kind, draws) {
+        println!("{draft}");
+        match draft.compile() {
+            Ok(design) => {
+                figures::check(&draft, &design, &mut seen);
+                growth::check(&draft, &design, &mut seen);
+            }
+            Err(report) => help::check(&draft, &report, &mut seen),
+        }
+    }
+    seen.assert_several(&["faults", "odd hosts", "exact bisection"]);
+    seen.assert_several(must_see);
+}
+
+#[test]
+fn clos_fabrics() {
+    let figures = ["mixed rates", "packed ports", "standby", "slots", "cut off", "no diameter"];
+    let growth = ["headroom", "resizing moves cables"];
+    let help = ["down=", "holds at most", "uplinks", "spare=", "would fit"];
+    check_all(Kind::Clos, 900, &[&figures[..], &growth, &help].concat());
+}
+
+#[test]
+fn dragonflies() {
+    let things = ["mixed rates", "packed ports", "slots", "cut off", "headroom", "holds at most"];
+    check_all(Kind::Dragonfly, 300, &things);
+}
+
+#[test]
+fn tori_meshes_and_rings() {
+    check_all(Kind::Grid, 150, &[]);
+}
+
+#[test]
+fn explicit_graphs() {
+    check_all(
+        Kind::Graph,
+        400,
+        &["packed ports", "standby", "cut off", "forwarding", "link by name"],
+    );
+}

@@ -63,6 +63,8 @@ pub const GRAPH_SIZE: u64 = 1 << 25;
 pub const CUT_GRAPH_SIZE: u64 = 1 << 22;
 /// The hosts and switches of a tree view.
 pub const TREE_DEVICES: u32 = 1 << 22;
+/// Its ranks times its levels, at 4 to 12 bytes each.
+pub const TREE_CELLS: u64 = 6 << 24;
 /// The cables of a cabling check, or of the JSON of a tree view.
 pub const HELD_CABLES: u64 = 1 << 23;
 /// The moves that a diff names. It counts them all.

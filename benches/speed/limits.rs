@@ -80,9 +80,10 @@ pub fn run(bench: &Bench) {
             let mib = peak.trim().parse::<u64>().unwrap() / 1024;
             let stderr = String::from_utf8_lossy(&run.stderr);
             let refusal =
-                stderr.lines().find_map(|line| line.strip_prefix("error[")?.split(']').next());
+                ["limit::size", "emit::unsupported"].into_iter().find(|code| stderr.contains(code));
             let outcome = match run.status.code() {
-                Some(0..=2) => refusal.unwrap_or("finished"),
+                Some(0) => "finished",
+                Some(1 | 2) => refusal.unwrap_or("finished, with findings or an error"),
                 _ => "ABORTED",
             };
             failures += u32::from(outcome == "ABORTED");

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::digits;
+
 /// Gathers short pieces of text, and hands them over in chunks that stay in the processor's cache.
 pub struct Chunks<'a> {
     out: &'a mut dyn Write,
@@ -30,11 +32,22 @@ impl<'a> Chunks<'a> {
 
     #[inline(always)]
     pub fn push_all<const N: usize>(&mut self, pieces: [&str; N]) {
-        pieces.into_iter().for_each(|piece| self.push(piece));
+        for piece in pieces {
+            self.push(piece);
+        }
     }
 
-    pub fn push_number(&mut self, number: u32) {
-        self.push(itoa::Buffer::new().format(number));
+    #[inline(always)]
+    pub fn push_number(&mut self, number: impl Into<u64>) {
+        let number = number.into();
+        if number >= digits::END.into() {
+            return self.push(itoa::Buffer::new().format(number));
+        }
+        // Copying a fixed size needs no call.
+        let (digits, count) = digits::digits(number as u32);
+        let end = self.text.len() + count;
+        self.text.extend_from_slice(&digits);
+        self.text.truncate(end);
     }
 
     /// Call it after each line or so.

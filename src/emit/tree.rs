@@ -8,7 +8,7 @@ use serde_json::json;
 use super::document::Block;
 use super::{File, text::Chunks};
 use crate::analyze::tree::edges::{self, Edge};
-use crate::analyze::tree::ranks::{self, MOST_ON_A_SWITCH};
+use crate::analyze::tree::ranks::{self, MOST_ON_A_SWITCH, Rank};
 use crate::analyze::tree::{Hosts, Tree};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
@@ -123,7 +123,8 @@ impl<'a> TreeView<'a> {
             let mut separator = "";
             out.push("],\"ranks\":[");
             ranks::try_for_each(&view.tree, topology, &graph, |rank| {
-                write_item(&mut out, &mut separator, rank)
+                out.push(std::mem::replace(&mut separator, ","));
+                write_rank(&mut out, rank)
             })?;
             out.push("]}\n");
             out.finish()
@@ -155,7 +156,9 @@ impl<'a> TreeView<'a> {
                 let edges = rest.split_off(..count).unwrap_or_default();
                 let name = self.tree.group_name(depth, index);
                 let parent = (depth > 0).then_some(group.parent);
-                write_item(out, &mut separator, &Group { name, parent, edges })?;
+                out.push_all([std::mem::replace(&mut separator, ","), "\n"]);
+                serde_json::to_writer(out.text(), &Group { name, parent, edges })?;
+                out.end_item()?;
             }
             out.push("]}");
         }
@@ -163,10 +166,27 @@ impl<'a> TreeView<'a> {
     }
 }
 
-/// One group or rank to a line, because there may be millions.
-fn write_item(out: &mut Chunks, separator: &mut &str, item: &impl Serialize) -> io::Result<()> {
-    out.push(std::mem::replace(separator, ","));
-    out.push("\n");
-    serde_json::to_writer(out.text(), item)?;
+/// One to a line. Nearly all of the output is these lists of numbers.
+fn write_rank(out: &mut Chunks, rank: &Rank) -> io::Result<()> {
+    fn list<N: Copy + Into<u64>>(out: &mut Chunks, start: &str, numbers: &[N]) {
+        out.push(start);
+        for &number in numbers {
+            out.push_number(number);
+            out.push(",");
+        }
+        out.text().pop_if(|last| *last == b',');
+        out.push("]");
+    }
+    out.push("\n{\"rank\":");
+    out.push_number(rank.rank);
+    out.push(",\"simulator_id\":");
+    out.push_number(rank.simulator_id);
+    out.push(",\"name\":");
+    serde_json::to_writer(out.text(), &rank.name)?;
+    list(out, ",\"colours\":[", &rank.colours);
+    list(out, ",\"keys\":[", &rank.keys);
+    list(out, ",\"neighbours\":[", &rank.neighbours);
+    list(out, ",\"weights\":[", &rank.weights);
+    out.push("}");
     out.end_item()
 }

@@ -38,6 +38,9 @@ pub struct SwitchModel {
 impl SwitchModel {
     /// How many links of `rate` one port carries. At least 1: too fast a link is its own error.
     pub fn links_per_port(&self, rate: Rate) -> u32 {
+        if self.breakout == 1 {
+            return 1;
+        }
         // The language keeps the rate of one link far below 2^64.
         (self.speed.value.0 as u64 / rate.0 as u64).clamp(1, self.breakout.into()) as u32
     }

@@ -12,6 +12,7 @@ use crate::topology::{CablesByRate, Port};
 use crate::units::Rate;
 
 /// The port of the `lane`-th link of `rate` in the plain layout, among ports that start at `first`.
+#[inline]
 pub fn plain_port(model: Option<&SwitchModel>, rate: Rate, first: u32, lane: u32) -> Port {
     match model.map_or(1, |model| model.links_per_port(rate)) {
         1 => Port::whole(first + lane),

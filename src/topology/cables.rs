@@ -84,6 +84,7 @@ impl Topology {
     }
 
     /// The `nth` cable of a link of the fabric.
+    #[inline]
     pub(crate) fn cable(&self, link: &Link, nth: u32) -> Cable {
         let port_id = |device: DeviceId, lane: u32| {
             let port = match self.switch_number(device) {

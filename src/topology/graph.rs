@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use petgraph::graph::{NodeIndex, UnGraph};
 use petgraph::visit::EdgeRef;
 
-use super::{Arrangement, DeviceId, Topology, View};
+use super::{Arrangement, DeviceId, Step, Topology, View};
 use crate::limits;
 use crate::units::Rate;
 
@@ -37,13 +37,27 @@ pub struct Graph {
 impl Topology {
     /// `None` where it would have more than `limits::GRAPH_SIZE` vertices or edges.
     pub(crate) fn graph(&self, view: View, scope: Scope) -> Option<Graph> {
-        let stream = self.stream(view).for_each_sharer();
-        let (mut stream, first_switch) = match scope {
-            Scope::Endpoints => (stream, DeviceId(self.members.endpoints)),
-            Scope::Fabric => (stream.folded(), self.members.first_switch()),
+        let stream = || match scope {
+            Scope::Endpoints => self.stream(view).for_each_sharer(),
+            Scope::Fabric => self.stream(view).for_each_sharer().folded(),
+        };
+        let is_in_scope = |step: &Step| step.endpoint.is_some() || scope == Scope::Fabric;
+        let first_switch = match scope {
+            Scope::Endpoints => DeviceId(self.members.endpoints),
+            Scope::Fabric => self.members.first_switch(),
         };
         let switches = self.active_devices() - first_switch.0;
-        let mut adjacency = UnGraph::default();
+        // Counting first takes no memory, and then no list grows to twice its size.
+        let (mut vertices, mut edges, mut counted) = (switches as usize, 0, stream());
+        while let Some(step) = counted.next_device().filter(is_in_scope) {
+            vertices += usize::from(step.endpoint.is_some());
+            edges += step.links.len();
+            if vertices.max(edges) as u64 > limits::GRAPH_SIZE {
+                return None;
+            }
+        }
+
+        let mut adjacency = UnGraph::with_capacity(vertices, edges);
         for nth in 0..switches {
             adjacency.add_node(Vertex { device: first_switch.plus(nth), copies: 1 });
         }
@@ -59,18 +73,14 @@ impl Topology {
         };
 
         let mut rates = IndexSet::default();
-        while let Some(step) = stream.next_device() {
+        let mut stream = stream();
+        while let Some(step) = stream.next_device().filter(is_in_scope) {
             let from = match step.endpoint {
-                None if scope == Scope::Endpoints => break,
                 Some(_) if !is_whole => {
                     adjacency.add_node(Vertex { device: step.device, copies: step.copies })
                 }
                 _ => vertex_of(step.device),
             };
-            let size = adjacency.node_count().max(adjacency.edge_count() + step.links.len());
-            if size as u64 > limits::GRAPH_SIZE {
-                return None;
-            }
             for link in step.links {
                 let rate = rates.insert_full(link.own_rate()).0 as u32;
                 adjacency.add_edge(from, vertex_of(link.to), rate);

@@ -110,3 +110,92 @@ fn changes_that_leave_every_count_alone_are_still_shown() {
             .says(figure);
     }
 }
+
+#[test]
+fn everything_that_an_output_or_a_check_reads_is_compared() {
+    let clos = include_str!("../fixtures/language-v1-clos.kdl");
+    let graph =
+        &example("graph").replace("link spine0 spine1", "link spine0 spine1 latency=\"1us\"");
+    for (old, from, to, shown) in [
+        (clos, "switches == 32", "switches >= 32", "require compute.leaf.switches==32"),
+        (clos, "{number+1:02}", "{number+2:02}", "{tier}{number+2:02}"),
+        (clos, "emit cables", "", "emit cables"),
+        (clos, "file=\"topology.txt\"", "file=\"t.txt\"", "file=t.txt"),
+        (clos, "reserved=\"0,8\"", "reserved=\"1,8\"", "server cpu reserved"),
+        (clos, "\"64GiB\"", "\"64.01GiB\"", "server memory"),
+        (clos, "pci=\"10,20", "pci=\"11,20", "server accelerators pci"),
+        (clos, "mlx5_[0-3]", "mlx5_[1-4]", "server nics compute names"),
+        (clos, "bound=#true", "bound=#false", "placement per-gpu threads-per-rank bound"),
+        (clos, "nic compute near=numa", "nic compute near=package", "placement per-gpu nic near"),
+        (clos, "oversubscription=\"1:1\"", "oversubscription=\"2:1\"", "oversubscription bound"),
+        (clos, "cost=10 power=\"5W\"", "cost=11 power=\"5W\"", "cable 200Gbps cost"),
+        (clos, "\"spare[1-2]\"", "\"spare[2,1]\"", "order of hosts"),
+        // The tier keeps the same two latencies.
+        (
+            graph,
+            "\"0,4,8,12\" leaf0",
+            "\"0,4,8\" leaf0; link 12 leaf0 error-rate=0.5",
+            "host1-acc4 port 2",
+        ),
+        (
+            graph,
+            "\"leaf[0-1]\" \"spine[0-1]\" speed=\"200Gbps\"",
+            "leaf0 \"spine[0-1]\" speed=\"200Gbps\"; link leaf1 \"spine[0-1]\" speed=\"200Gbps\" latency=\"1us\"",
+            "changes on 2 cables into net spine",
+        ),
+        (
+            graph,
+            "switches spine count=2",
+            "switches spine names=\"spine[1,0]\"",
+            "order of switches",
+        ),
+    ] {
+        assert!(old.contains(from), "{from}");
+        let sandbox = Sandbox::with(old);
+        sandbox.write("new.kdl", old.replace(from, to));
+        sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).says(shown);
+    }
+    let sandbox = Sandbox::with(clos);
+    let respelled = clos
+        .replace(" == ", "==")
+        .replace("\"0.5us\"", "\"500ns\"")
+        .replace("mlx5_[0-3]", "mlx5_[0,1-3]");
+    sandbox.write("new.kdl", respelled).topoc("diff cluster.kdl new.kdl --exit-code").ok();
+}
+
+#[test]
+fn renamed_hosts_keep_their_cables() {
+    let sandbox = Sandbox::with(&example("starter"));
+    sandbox.write("new.kdl", example("starter").replace("gpu[001-", "node[001-"));
+    let diff =
+        sandbox.topoc("diff cluster.kdl new.kdl --new-set nodes=63 --format json").ok().json();
+    assert_eq!(
+        diff["hosts_renamed"],
+        json!({"name": "63 hosts", "old": "gpu[001-063]", "new": "node[001-063]"})
+    );
+    let leaf = &diff["cables"][0];
+    assert_eq!([&leaf["kept"], &leaf["removed"], &leaf["added"]], [63 * 8, 8, 0]);
+    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).says("Renamed: 64 hosts");
+}
+
+#[test]
+fn the_exit_code_holds_through_a_closed_pipe_and_at_any_size() {
+    let growth = "std/clusters/superpod-h100 --old-set nodes=1024 --new-set nodes=2048";
+    Sandbox::new()
+        .shell(&format!("topoc diff {growth} --format json --exit-code | head -1"))
+        .exits(1);
+    // Over four million cables, of which only those of two hosts change places.
+    let huge = |names: &str| {
+        format!(
+            "system n {{ nics count=1 speed=\"1G\"; }}; cluster c {{ hosts n names=\"{names}\"
+            fabric f clos {{ tier l down=1; tier u count=1 links=2100000; }}; }}"
+        )
+    };
+    let sandbox = Sandbox::with(&huge("a,b"));
+    let diff = sandbox
+        .write("new.kdl", huge("b,a"))
+        .topoc("diff cluster.kdl new.kdl --exit-code --format json")
+        .exits(1)
+        .json();
+    assert_eq!([&diff["cables"][0]["moved_switch"], &diff["cables"][1]["kept"]], [2, 4_200_000]);
+}

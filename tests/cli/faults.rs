@@ -35,7 +35,7 @@ fn named_faults_change_their_links_and_keep_every_id() {
     assert_eq!(gigabits(&intact) - gigabits(&list), 64 * 400 + 400 + 2 * 300 + 200);
     let run = sandbox.topoc("build --emit astra-ns3 -o -").ok().says("remove 65 cables and slow 3");
     assert_eq!(LinkList::ns3(&run.stdout).links, list.links);
-    sandbox.topoc("show").ok().says("65 cables removed");
+    sandbox.topoc("show").ok().says("65 cables removed, 3 slowed");
 }
 
 #[test]

@@ -14,6 +14,8 @@ mod diagnostics;
 mod diff;
 mod fabrics;
 mod faults;
+mod figures;
+mod files;
 mod frozen;
 mod import;
 mod language;

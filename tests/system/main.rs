@@ -11,6 +11,7 @@ mod report;
 mod schedulers;
 mod simai;
 mod tables;
+mod terminal;
 
 use std::path::PathBuf;
 

@@ -80,7 +80,14 @@ impl Level {
 
 impl Tree {
     pub fn new(topology: &Topology, which: Hosts) -> Result<Self, Diagnostic> {
-        check_size(topology)?;
+        let hierarchy = topology.fabric.hierarchy().unwrap_or_else(|| distance::by_links(topology));
+        let inner: Vec<_> =
+            topology.members.runs.iter().map(|run| inside::levels(run.system())).collect();
+        // With the levels of the cluster and the hosts.
+        check_size(
+            topology,
+            2 + hierarchy.levels.len() + inner.iter().map(Vec::len).max().unwrap_or(0),
+        )?;
         let hosts = hosts(topology, which);
         let ranks = hosts.last().map_or(0, |last| last.first_rank + ranks_of(topology, last));
         let cluster = Level {
@@ -90,7 +97,6 @@ impl Tree {
             of_rank: vec![0; ranks],
             of_switch: Vec::new(),
         };
-        let hierarchy = topology.fabric.hierarchy().unwrap_or_else(|| distance::by_links(topology));
         let mut tree = Self { hosts, levels: vec![cluster], omissions: hierarchy.omissions };
         for grouping in &hierarchy.levels {
             let level = tree.fabric_level(topology, grouping);
@@ -101,7 +107,7 @@ impl Tree {
         }
         tree.add_domains(topology);
         tree.levels.push(tree.next_level(topology, "host", LevelKind::Host, |host, _| host as u32));
-        tree.add_inner_levels(topology);
+        tree.add_inner_levels(topology, &inner);
         Ok(tree)
     }
 
@@ -150,9 +156,7 @@ impl Tree {
         self.levels.push(level);
     }
 
-    fn add_inner_levels(&mut self, topology: &Topology) {
-        let of_run: Vec<_> =
-            topology.members.runs.iter().map(|run| inside::levels(run.system())).collect();
+    fn add_inner_levels(&mut self, topology: &Topology, of_run: &[Vec<inside::InnerLevel>]) {
         let Some(deepest) = of_run.iter().max_by_key(|levels| levels.len()) else { return };
         for (depth, level) in deepest.iter().enumerate() {
             // Systems with fewer levels have their innermost ones here, and stay whole above.
@@ -191,16 +195,20 @@ impl Tree {
     }
 }
 
-fn check_size(topology: &Topology) -> Result<(), Diagnostic> {
-    let hosts =
-        topology.members.runs.iter().filter(|run| !run.is(Role::Empty)).map(|run| run.count());
+fn check_size(topology: &Topology, levels: usize) -> Result<(), Diagnostic> {
+    let members = &topology.members;
+    let hosts = members.runs.iter().filter(|run| !run.is(Role::Empty)).map(|run| run.count());
     let devices = hosts.sum::<u32>() + topology.switches();
-    if devices <= limits::TREE_DEVICES {
+    let ranks = members.endpoints + members.standby_endpoints;
+    let (what, limit) = if devices > limits::TREE_DEVICES {
+        (format!("{devices} hosts and switches"), limits::TREE_DEVICES.into())
+    } else if u64::from(ranks) * levels as u64 > limits::TREE_CELLS {
+        (format!("{ranks} ranks x {levels} levels"), limits::TREE_CELLS)
+    } else {
         return Ok(());
-    }
-    let message = format!("{devices} hosts and switches are too many for the tree view");
-    let help = format!("the limit is {}: lower the counts", limits::TREE_DEVICES);
-    Err(Diagnostic::error("limit::size", message).at(topology.span).help(help))
+    };
+    let error = Diagnostic::error("limit::size", format!("{what} are too many for the tree view"));
+    Err(error.at(topology.span).help(format!("the limit is {limit}: lower the counts")))
 }
 
 fn ranks_of(topology: &Topology, host: &Host) -> usize {

@@ -3,9 +3,8 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
-use serde::Serialize;
 
 use super::Tree;
 use crate::limits;
@@ -17,20 +16,20 @@ pub const MOST_ON_A_SWITCH: usize = limits::PER_HOST as usize;
 /// Consecutive ranks share their switches, so the lists of the last few thousand are kept.
 const KEPT_PEERS: usize = 1 << 18;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Rank {
-    rank: u32,
-    simulator_id: u32,
-    name: String,
+    pub rank: u32,
+    pub simulator_id: u32,
+    pub name: String,
     /// One of each for each level.
-    colours: Vec<u32>,
-    keys: Vec<u32>,
+    pub colours: Vec<u32>,
+    pub keys: Vec<u32>,
     /// The ranks a direct link or one switch away, and the summed Gb/s of the paths to each.
-    neighbours: Vec<u32>,
-    weights: Vec<u64>,
+    pub neighbours: Vec<u32>,
+    pub weights: Vec<u64>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Peer {
     vertex: NodeIndex,
     rate: Rate,
@@ -38,39 +37,62 @@ struct Peer {
 
 /// Sorted, with the rates of parallel links summed.
 fn peers_of(graph: &Graph, at: NodeIndex) -> Vec<Peer> {
-    let mut peers: Vec<_> = graph.links(at).map(|(vertex, rate)| Peer { vertex, rate }).collect();
-    sum_by_vertex(&mut peers);
-    peers
+    summed(graph.links(at).map(|(vertex, rate)| Peer { vertex, rate }).collect())
 }
 
-fn sum_by_vertex(peers: &mut Vec<Peer>) {
-    // This sort merges sorted stretches, which is all that there is.
+fn summed(mut peers: Vec<Peer>) -> Vec<Peer> {
     peers.sort_by_key(|peer| peer.vertex);
     peers.dedup_by(|next, kept| {
         (next.vertex == kept.vertex).then(|| kept.rate += next.rate).is_some()
     });
+    peers
 }
 
-/// The ranks on each switch that has been asked about lately.
+/// Calls `visit` with the peers of two sorted lists in order, with the rates of equal ones summed.
+#[inline(always)]
+fn merge(few: &[Peer], mut many: &[Peer], mut visit: impl FnMut(Peer)) {
+    for &next in few {
+        let (before, rest) = many.split_at(many.partition_point(|peer| peer.vertex < next.vertex));
+        before.iter().for_each(|&peer| visit(peer));
+        let equal = rest.first().filter(|peer| peer.vertex == next.vertex);
+        visit(Peer { rate: next.rate + equal.map_or(Rate(0), |peer| peer.rate), ..next });
+        many = &rest[usize::from(equal.is_some())..];
+    }
+    many.iter().for_each(|&peer| visit(peer));
+}
+
+/// The ranks beyond each set of links to switches that has been asked about lately.
 #[derive(Default)]
-struct Switches {
-    ranks_on: HashMap<NodeIndex, Rc<[Peer]>>,
+struct Beyond {
+    known: HashMap<Vec<Peer>, Rc<[Peer]>>,
     kept: usize,
+    crowded_switches: HashSet<NodeIndex>,
 }
 
-impl Switches {
-    fn ranks_on(&mut self, graph: &Graph, switch: NodeIndex) -> Rc<[Peer]> {
+impl Beyond {
+    fn of(&mut self, graph: &Graph, links: &[Peer]) -> Rc<[Peer]> {
+        if let Some(known) = self.known.get(links) {
+            return known.clone();
+        }
+        let mut paths = Vec::new();
+        for near in links {
+            let is_crowded = self.crowded_switches.contains(&near.vertex);
+            match if is_crowded { Vec::new() } else { peers_of(graph, near.vertex) } {
+                ranks if ranks.len() > MOST_ON_A_SWITCH => {
+                    _ = self.crowded_switches.insert(near.vertex)
+                }
+                ranks => paths
+                    .extend(ranks.iter().map(|far| Peer { rate: far.rate.min(near.rate), ..*far })),
+            }
+        }
+        let ranks: Rc<[Peer]> = summed(paths).into();
+        self.kept += links.len() + ranks.len();
         if self.kept > KEPT_PEERS {
-            // A switch that is too large has an empty list, which took long to find.
-            self.ranks_on.retain(|_, ranks| ranks.is_empty());
+            self.known.clear();
             self.kept = 0;
         }
-        let find = || {
-            let ranks =
-                Some(peers_of(graph, switch)).filter(|ranks| ranks.len() <= MOST_ON_A_SWITCH);
-            ranks.inspect(|ranks| self.kept += ranks.len()).unwrap_or_default().into()
-        };
-        self.ranks_on.entry(switch).or_insert_with(find).clone()
+        self.known.insert(links.to_vec(), ranks.clone());
+        ranks
     }
 }
 
@@ -84,9 +106,9 @@ pub fn try_for_each<E>(
     let grid = topology.structure().grid();
     let mut members_so_far: Vec<Vec<u32>> =
         tree.levels.iter().map(|level| vec![0; level.groups.len()]).collect();
-    let (mut rank, mut switches, mut paths) = (Rank::default(), Switches::default(), Vec::new());
+    let (mut rank, mut beyond, mut nearby) = (Rank::default(), Beyond::default(), Vec::new());
     let first_rank = graph.switches().count();
-    let mut last_weight = (Rate(0), 0);
+    let (mut last_rate, mut last_weight) = (Rate(0), 0);
     for own in graph.endpoints() {
         let device = graph.vertex(own).device;
         rank.rank = device.0;
@@ -101,27 +123,23 @@ pub fn try_for_each<E>(
             members[colour as usize] += 1;
         }
 
-        paths.clear();
-        for near in peers_of(graph, own) {
-            if graph.is_endpoint(near.vertex) {
-                paths.push(near);
-            } else {
-                let beyond = switches.ranks_on(graph, near.vertex);
-                paths.extend(
-                    beyond.iter().map(|far| Peer { rate: far.rate.min(near.rate), ..*far }),
-                );
-            }
-        }
-        sum_by_vertex(&mut paths);
+        // In the order of the vertices: scale-up switches, the fabric's switches, ranks.
+        let links = peers_of(graph, own);
+        let [to_fabric, to_ranks] = [topology.members.scale_up_switches as usize, first_rank]
+            .map(|first| links.partition_point(|peer| peer.vertex.index() < first));
+        nearby.clear();
+        merge(&links[to_ranks..], &beyond.of(graph, &links[..to_fabric]), |peer| nearby.push(peer));
         rank.neighbours.clear();
         rank.weights.clear();
-        for peer in paths.iter().filter(|peer| peer.vertex != own) {
-            if last_weight.0 != peer.rate {
-                last_weight = (peer.rate, peer.rate.0.div_ceil(Rate::GBPS.0) as u64);
+        merge(&nearby, &beyond.of(graph, &links[to_fabric..to_ranks]), |peer| {
+            if peer.rate != last_rate {
+                (last_rate, last_weight) = (peer.rate, peer.rate.0.div_ceil(Rate::GBPS.0) as u64);
             }
-            rank.neighbours.push((peer.vertex.index() - first_rank) as u32);
-            rank.weights.push(last_weight.1);
-        }
+            if peer.vertex != own {
+                rank.neighbours.push((peer.vertex.index() - first_rank) as u32);
+                rank.weights.push(last_weight);
+            }
+        });
         visit(&rank)?;
     }
     Ok(())

@@ -3,39 +3,46 @@
 //! Neighbouring cables share their devices and repeat their port numbers, so recent names are kept,
 //! and a row costs little more than copying them.
 
-use crate::topology::{DeviceId, Place, Plug, Port, PortId, Topology};
+use std::rc::Rc;
+
+use crate::topology::{Device, DeviceId, Place, Port, PortId, Topology};
 
 /// More than the switches that one switch links to, or the ports that it has.
 const KEPT: usize = 4096;
 
-/// Keeps one value for each slot, and drops it for the next key that has that slot.
-struct Recent<K>(Vec<Option<(K, String)>>);
+/// Keeps one value in each slot, and drops it for the next key that has that slot.
+struct Recent<K, V>(Vec<Option<(K, V)>>);
 
-impl<K: Copy + PartialEq> Recent<K> {
+impl<K: Copy + PartialEq, V: Clone> Recent<K, V> {
     fn new() -> Self {
         Self(vec![None; KEPT])
     }
 
-    fn get(&mut self, slot: usize, key: K, make: impl FnOnce() -> String) -> &str {
+    #[inline(always)]
+    fn get(&mut self, slot: usize, key: K, make: impl FnOnce() -> V) -> &V {
         let kept = &mut self.0[slot % KEPT];
         kept.take_if(|(known, _)| *known != key);
         &kept.get_or_insert_with(|| (key, make())).1
     }
 }
 
-/// All that a port's name depends on, besides its number.
-#[derive(Clone, Copy, PartialEq)]
-enum Owner {
-    Tier(usize),
-    Run(usize),
-    Chip(u32),
+#[derive(Clone)]
+struct NamedDevice {
+    /// Of the switch, or of the endpoint's host.
+    name: Rc<str>,
+    place: Option<Place>,
+    /// Equal for devices whose ports have the same names: a tier's switches, or the endpoints at one
+    /// position in the hosts of a run.
+    ports_like: u32,
 }
 
 pub struct EndNames<'a> {
     topology: &'a Topology,
     escape: fn(&str) -> String,
-    devices: Recent<DeviceId>,
-    ports: Recent<(Owner, Port)>,
+    devices: Recent<DeviceId, NamedDevice>,
+    /// By their first endpoints.
+    hosts: Recent<DeviceId, Rc<str>>,
+    ports: Recent<(u32, Port), String>,
 }
 
 pub struct NamedEnd<'a> {
@@ -43,39 +50,47 @@ pub struct NamedEnd<'a> {
     pub device: &'a str,
     pub port: &'a str,
     /// Of a switch.
-    pub place: Option<Place>,
+    pub place: Option<&'a Place>,
 }
 
 impl<'a> EndNames<'a> {
     pub fn new(topology: &'a Topology, escape: fn(&str) -> String) -> Self {
-        Self { topology, escape, devices: Recent::new(), ports: Recent::new() }
+        Self {
+            topology,
+            escape,
+            devices: Recent::new(),
+            hosts: Recent::new(),
+            ports: Recent::new(),
+        }
     }
 
-    pub fn of(&mut self, end: PortId) -> NamedEnd<'_> {
+    #[inline(always)]
+    pub fn of(&mut self, PortId { device: id, port }: PortId) -> NamedEnd<'_> {
         let Self { topology, escape, .. } = *self;
-        let (device, owner, place) = match topology.plug(end) {
-            Plug::Nic(endpoint) => (endpoint.first_of_host().id, Owner::Run(endpoint.run), None),
-            Plug::Chip(endpoint) => {
-                (endpoint.first_of_host().id, Owner::Chip(endpoint.local), None)
+        let device = self.devices.get(id.index(), id, || match topology.device(id) {
+            Device::Endpoint(endpoint) => {
+                let (run, first) = (topology.run(&endpoint), endpoint.first_of_host().id);
+                let name = || escape(&run.host_name(endpoint.host)).into();
+                NamedDevice {
+                    name: self.hosts.get(first.index(), first, name).clone(),
+                    place: None,
+                    ports_like: topology.tiers().len() as u32
+                        + topology.host(endpoint.run, 0).id.0
+                        + endpoint.local,
+                }
             }
-            Plug::Switch(switch) => {
-                let place = topology.place(switch);
-                (end.device, Owner::Tier(place.tier), Some(place))
+            _ => {
+                let place = topology.switch_number(id).map(|switch| topology.place(switch));
+                let ports_like = place.map_or(0, |place| place.tier as u32);
+                NamedDevice { name: escape(&topology.device_name(id)).into(), place, ports_like }
             }
-        };
-        let name = || topology.host_name(device).unwrap_or_else(|| topology.device_name(device));
+        });
         // Any spread will do: a collision only costs a name being written again.
-        let owner_slot = match owner {
-            Owner::Tier(tier) => 1 + tier,
-            Owner::Run(_) => 0,
-            Owner::Chip(local) => local as usize,
-        };
-        let port_slot =
-            end.port.number as usize + 389 * end.port.leg.unwrap_or(0) as usize + 1021 * owner_slot;
-        NamedEnd {
-            device: self.devices.get(device.index(), device, || escape(&name())),
-            port: self.ports.get(port_slot, (owner, end.port), || escape(&topology.port_name(end))),
-            place,
-        }
+        let slot = port.number as usize
+            + 389 * port.leg.unwrap_or(0) as usize
+            + 1021 * device.ports_like as usize;
+        let name = || escape(&topology.port_name(PortId { device: id, port }));
+        let port = self.ports.get(slot, (device.ports_like, port), name);
+        NamedEnd { device: &device.name, port, place: device.place.as_ref() }
     }
 }

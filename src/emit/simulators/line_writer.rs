@@ -4,6 +4,7 @@
 use std::io::{self, Write};
 
 use super::lines::Line;
+use crate::emit::digits::digits;
 
 /// Small enough to stay in the processor's cache until it has been copied.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -12,27 +13,8 @@ const BLOCK: usize = 32;
 const TAIL_BYTES: usize = 13 * BLOCK;
 const LINE_BYTES: usize = 512;
 
-/// The four digits of each number below 10,000, the first in the lowest byte.
-static DIGITS: [u32; 10_000] = {
-    let (mut table, mut n) = ([0; 10_000], 0);
-    while n < 10_000 {
-        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
-        n += 1;
-    }
-    table
-};
-
 // An id has at most eight digits: there are four kinds of node, each within the count limit.
-const _: () = assert!(4 * crate::limits::COUNT < 100_000_000);
-
-/// The digits of an id, and their number.
-#[inline(always)]
-fn digits(id: u32) -> ([u8; 8], usize) {
-    let digits =
-        u64::from(DIGITS[(id / 10_000) as usize]) | u64::from(DIGITS[(id % 10_000) as usize]) << 32;
-    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8 % 8;
-    (((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes(), 8 - zeros)
-}
+const _: () = assert!(4 * crate::limits::COUNT < crate::emit::digits::END);
 
 /// Writes digits and a space at the start of `text`, and gives their length.
 #[inline(always)]

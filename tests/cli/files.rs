@@ -1,0 +1,120 @@
+//! No file is lost to an output, and none is called current that is not.
+
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+
+use crate::support::{Sandbox, example};
+
+const SNAPSHOT: &str = include_str!("../fixtures/snapshot-v1.json");
+
+#[test]
+fn no_input_is_overwritten_under_any_name() {
+    let sandbox = Sandbox::with("use \"./site.kdl\"");
+    sandbox
+        .write("site.kdl", example("starter"))
+        .write("job.json", SNAPSHOT)
+        .write("host.kdl", "system s");
+    fs::create_dir(sandbox.path("linked")).unwrap();
+    symlink("../site.kdl", sandbox.path("linked/summary.json")).unwrap();
+    for command in [
+        "build -o . --emit summary --option file=cluster.kdl",
+        "build -o linked/.. --emit summary --option file=site.kdl",
+        "build -o linked",
+        "verify host.kdl --snapshot job.json --save host.kdl",
+        "verify cluster.kdl --snapshot job.json --save site.kdl",
+        "observe --snapshot job.json --save ./job.json",
+    ] {
+        sandbox.topoc(command).exits(2).says("would overwrite the input");
+    }
+    let kept = ["cluster.kdl", "site.kdl", "job.json", "host.kdl"].map(|name| sandbox.read(name));
+    assert_eq!(kept, ["use \"./site.kdl\"", &example("starter"), SNAPSHOT, "system s"]);
+    assert_eq!(sandbox.list("linked"), ["summary.json"], "nothing else is written either");
+}
+
+#[test]
+fn a_symbolic_link_is_followed_and_the_mode_is_kept() {
+    let sandbox = Sandbox::with(&example("starter"));
+    sandbox.write("etc/real.json", "old").write("build/other", "");
+    fs::set_permissions(sandbox.path("etc/real.json"), fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("../etc/real.json", sandbox.path("build/summary.json")).unwrap();
+    symlink("../etc/new.csv", sandbox.path("build/cables.csv")).unwrap();
+    sandbox.topoc("build --emit summary,cables").ok();
+    assert!(
+        sandbox.path("build/summary.json").is_symlink()
+            && sandbox.path("build/cables.csv").is_symlink()
+    );
+    assert!(
+        sandbox.read("etc/real.json").starts_with('{')
+            && sandbox.read("etc/new.csv").starts_with("fabric,")
+    );
+    assert_eq!(
+        sandbox.path("etc/real.json").metadata().unwrap().permissions().mode() & 0o777,
+        0o640
+    );
+    sandbox.topoc("build --emit summary,cables --check").ok();
+
+    symlink("cables.csv", sandbox.path("build/topology.dot")).unwrap();
+    sandbox.topoc("build --emit cables,dot").exits(2).says("are one file");
+    symlink("systems.md", sandbox.path("build/systems.md")).unwrap();
+    sandbox.topoc("build --emit systems-markdown").exits(2).says("cannot write build/systems.md");
+}
+
+#[test]
+fn a_fifo_or_device_is_written_into() {
+    let sandbox = Sandbox::with(&example("starter"));
+    sandbox.write("job.json", SNAPSHOT);
+    let script = "mkdir build; mkfifo build/summary.json saved; ln -s /dev/null build/cables.csv
+        cat build/summary.json > summary & cat saved > snapshot &
+        topoc build --emit summary,cables
+        topoc observe --snapshot job.json --save saved
+        wait
+        topoc observe --snapshot job.json --save /dev/stdout > both";
+    sandbox.shell(script).ok();
+    for fifo in ["build/summary.json", "saved"] {
+        assert!(sandbox.path(fifo).metadata().unwrap().file_type().is_fifo());
+    }
+    assert!(sandbox.path("build/cables.csv").metadata().unwrap().file_type().is_char_device());
+    assert!(
+        sandbox.read("summary").contains("\"cluster\"")
+            && sandbox.read("snapshot").contains("topoc_snapshot")
+    );
+    assert!(
+        sandbox.read("both").starts_with(&sandbox.read("snapshot"))
+            && sandbox.read("both").contains("Total:")
+    );
+    sandbox.topoc("build --emit summary --check").exits(1).says("out of date");
+}
+
+#[test]
+fn a_file_of_an_output_that_no_longer_applies_is_named() {
+    let mixed =
+        "use \"std/nvidia\"; param mixed #false; system cpu { nics count=8 speed=\"400G\"; }
+        cluster c { hosts dgx-h100 count=4; hosts cpu count=2 when=mixed
+            fabric f clos { tier leaf down=16; tier spine count=2; }; }";
+    let switched_off = example("starter")
+        + "param mixed #false; emit summary; emit dot file=\"a.dot\" when=\"!mixed\"";
+    for (declaration, file) in [(mixed, "build/simai-topology.txt"), (&switched_off, "build/a.dot")]
+    {
+        let sandbox = Sandbox::with(declaration);
+        sandbox.topoc("build").ok();
+        let named = format!("{file} is outdated");
+        sandbox.topoc("build --set mixed=true").ok().says(&named);
+        sandbox.topoc("build --set mixed=true --check").exits(1).says(&named);
+        sandbox.topoc("build --set mixed=true --check --emit summary").ok();
+        sandbox.shell("rm -f build/simai-* build/astra-* build/a.dot").ok();
+        sandbox.topoc("build --set mixed=true --check").ok();
+    }
+}
+
+#[test]
+fn a_file_from_another_build_fails_no_check() {
+    let sandbox = Sandbox::with(&example("starter"));
+    sandbox.topoc("build --emit cables").ok();
+    sandbox.topoc("build").ok();
+    assert!(!sandbox.topoc("build --check").ok().stderr.contains("cables.csv"));
+    sandbox.topoc("build --set nodes=32").ok();
+    sandbox
+        .topoc("build --set nodes=32 --check")
+        .ok()
+        .says("cables.csv is not what `--emit cables`");
+}

@@ -4,6 +4,7 @@
 //! anything written, so a refusal never leaves a file behind.
 
 mod cabling;
+mod chunks;
 mod digits;
 pub mod document;
 mod infragraph;

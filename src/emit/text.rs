@@ -5,66 +5,6 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::digits;
-
-/// Gathers short pieces of text, and hands them over in chunks that stay in the processor's cache.
-pub struct Chunks<'a> {
-    out: &'a mut dyn Write,
-    text: Vec<u8>,
-}
-
-impl<'a> Chunks<'a> {
-    const BYTES: usize = 256 << 10;
-
-    pub fn new(out: &'a mut dyn Write) -> Self {
-        Self { out, text: Vec::with_capacity(2 * Self::BYTES) }
-    }
-
-    /// For `write!` and serde.
-    pub fn text(&mut self) -> &mut Vec<u8> {
-        &mut self.text
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, text: &str) {
-        self.text.extend_from_slice(text.as_bytes());
-    }
-
-    #[inline(always)]
-    pub fn push_all<const N: usize>(&mut self, pieces: [&str; N]) {
-        for piece in pieces {
-            self.push(piece);
-        }
-    }
-
-    #[inline(always)]
-    pub fn push_number(&mut self, number: impl Into<u64>) {
-        let number = number.into();
-        if number >= digits::END.into() {
-            return self.push(itoa::Buffer::new().format(number));
-        }
-        // Copying a fixed size needs no call.
-        let (digits, count) = digits::digits(number as u32);
-        let end = self.text.len() + count;
-        self.text.extend_from_slice(&digits);
-        self.text.truncate(end);
-    }
-
-    /// Call it after each line or so.
-    #[inline]
-    pub fn end_item(&mut self) -> io::Result<()> {
-        if self.text.len() >= Self::BYTES {
-            self.out.write_all(&self.text)?;
-            self.text.clear();
-        }
-        Ok(())
-    }
-
-    pub fn finish(self) -> io::Result<()> {
-        self.out.write_all(&self.text)
-    }
-}
-
 pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)

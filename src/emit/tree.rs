@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::document::Block;
-use super::{File, text::Chunks};
+use super::{File, chunks::Chunks};
 use crate::analyze::tree::edges::{self, Edge};
 use crate::analyze::tree::ranks::{self, MOST_ON_A_SWITCH, Rank};
 use crate::analyze::tree::{Hosts, Tree};
@@ -168,12 +168,9 @@ impl<'a> TreeView<'a> {
 
 /// One to a line. Nearly all of the output is these lists of numbers.
 fn write_rank(out: &mut Chunks, rank: &Rank) -> io::Result<()> {
-    fn list<N: Copy + Into<u64>>(out: &mut Chunks, start: &str, numbers: &[N]) {
+    fn list(out: &mut Chunks, start: &str, push_items: impl FnOnce(&mut Chunks)) {
         out.push(start);
-        for &number in numbers {
-            out.push_number(number);
-            out.push(",");
-        }
+        push_items(out);
         out.text().pop_if(|last| *last == b',');
         out.push("]");
     }
@@ -183,10 +180,12 @@ fn write_rank(out: &mut Chunks, rank: &Rank) -> io::Result<()> {
     out.push_number(rank.simulator_id);
     out.push(",\"name\":");
     serde_json::to_writer(out.text(), &rank.name)?;
-    list(out, ",\"colours\":[", &rank.colours);
-    list(out, ",\"keys\":[", &rank.keys);
-    list(out, ",\"neighbours\":[", &rank.neighbours);
-    list(out, ",\"weights\":[", &rank.weights);
+    list(out, ",\"colours\":[", |out| out.push_ids(&rank.colours));
+    list(out, ",\"keys\":[", |out| out.push_ids(&rank.keys));
+    list(out, ",\"neighbours\":[", |out| out.push_ids(&rank.neighbours));
+    list(out, ",\"weights\":[", |out| {
+        rank.weights.iter().for_each(|run| out.push_repeated(run.gbps, run.neighbours))
+    });
     out.push("}");
     out.end_item()
 }

@@ -89,6 +89,6 @@ pub struct Requirement {
 pub struct Emit {
     pub name: Spanned<String>,
     pub options: IndexMap<String, Spanned<String>>,
-    /// False where `when=` dropped it.
+    /// False where `when=` dropped it. An option that needs computing is then empty.
     pub enabled: bool,
 }

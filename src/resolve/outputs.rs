@@ -42,8 +42,8 @@ pub fn emits(root: &Module) -> Vec<Emit> {
 fn emit(reader: Reader, enabled: bool) -> Option<Emit> {
     let options = reader.node.entries.iter().filter_map(|entry| {
         let key = entry.key.clone().filter(|key| key != "name" && key != "when")?;
-        reader.scope.check_text_spelling(entry);
-        let unread = || Some(entry.span.holding(String::new()));
+        let plain = reader.scope.check_text_spelling(entry);
+        let unread = || Some(entry.span.holding(plain.unwrap_or_default()));
         Some((key, if enabled { reader.scope.read_text(entry) } else { unread() }?))
     });
     let (options, name) = (options.collect(), reader.text("name")?);

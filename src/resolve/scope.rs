@@ -149,9 +149,13 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn check_text_spelling(&self, entry: &Entry) {
-        if let Some(expr) = self.template(entry) {
-            self.trace(&expr, entry.span, false);
+    /// Computes nothing. Gives the text if it has no expression in it.
+    pub fn check_text_spelling(&self, entry: &Entry) -> Option<String> {
+        let expr = self.template(entry)?;
+        self.trace(&expr, entry.span, false);
+        match expr {
+            Expr::Literal(value) => Some(value.to_string()),
+            _ => None,
         }
     }
 

@@ -125,7 +125,7 @@ impl<'a> SpellChecker<'a> {
                     self.report(unknown_word(field.name, typed, choices).at(entry.span));
                 }
             }
-            _ => self.scope.check_text_spelling(entry),
+            _ => _ = self.scope.check_text_spelling(entry),
         }
     }
 

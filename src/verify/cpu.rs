@@ -78,7 +78,7 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     };
     let regions = |level| hardware.regions(level);
     let firmware = "check the firmware's NPS or sub-NUMA clustering setting";
-    let offline = "look for offline or disabled cores, or another Code::Cpu model";
+    let offline = "look for offline or disabled cores, or another CPU model";
     let smt = "SMT is set another way: see the firmware and /sys/devices/system/cpu/smt/control";
     // A missing package explains missing cores, and those explain missing L3 regions.
     let packages = compare(cpu.packages, regions(Level::Package), "packages", offline);
@@ -90,7 +90,7 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let is_counted =
         [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
     if hidden > 0 && is_counted {
-        let left_out = words::count(hidden, "Code::Cpu");
+        let left_out = words::count(hidden, "CPU");
         let message = format!(
             "the dump leaves out {left_out} (offline, or outside its cpuset), so its counts are \
              lower bounds"

@@ -26,7 +26,31 @@ pub struct Rank {
     pub keys: Vec<u32>,
     /// The ranks a direct link or one switch away, and the summed Gb/s of the paths to each.
     pub neighbours: Vec<u32>,
-    pub weights: Vec<u64>,
+    pub weights: Vec<Weight>,
+}
+
+/// The weight of consecutive neighbours.
+pub struct Weight {
+    pub gbps: u64,
+    pub neighbours: usize,
+}
+
+impl Rank {
+    /// To those of the sorted `peers` that are other ranks.
+    fn set_neighbours(&mut self, peers: &[Peer], first_rank: usize) {
+        self.neighbours.clear();
+        self.weights.clear();
+        let rank_of = |peer: &Peer| (peer.vertex.index() - first_rank) as u32;
+        let (below, rest) = peers.split_at(peers.partition_point(|peer| rank_of(peer) < self.rank));
+        let is_listed = rest.first().is_some_and(|peer| rank_of(peer) == self.rank);
+        for others in [below, &rest[usize::from(is_listed)..]] {
+            self.neighbours.extend(others.iter().map(rank_of));
+            self.weights.extend(others.chunk_by(|a, b| a.rate == b.rate).map(|alike| Weight {
+                gbps: alike[0].rate.0.div_ceil(Rate::GBPS.0) as u64,
+                neighbours: alike.len(),
+            }));
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,17 +72,17 @@ fn summed(mut peers: Vec<Peer>) -> Vec<Peer> {
     peers
 }
 
-/// Calls `visit` with the peers of two sorted lists in order, with the rates of equal ones summed.
-#[inline(always)]
-fn merge(few: &[Peer], mut many: &[Peer], mut visit: impl FnMut(Peer)) {
+/// Replaces `merged` with the peers of two sorted lists in order, the rates of equal ones summed.
+fn merge(few: &[Peer], mut many: &[Peer], merged: &mut Vec<Peer>) {
+    merged.clear();
     for &next in few {
         let (before, rest) = many.split_at(many.partition_point(|peer| peer.vertex < next.vertex));
-        before.iter().for_each(|&peer| visit(peer));
+        merged.extend_from_slice(before);
         let equal = rest.first().filter(|peer| peer.vertex == next.vertex);
-        visit(Peer { rate: next.rate + equal.map_or(Rate(0), |peer| peer.rate), ..next });
+        merged.push(Peer { rate: next.rate + equal.map_or(Rate(0), |peer| peer.rate), ..next });
         many = &rest[usize::from(equal.is_some())..];
     }
-    many.iter().for_each(|&peer| visit(peer));
+    merged.extend_from_slice(many);
 }
 
 /// The ranks beyond each set of links to switches that has been asked about lately.
@@ -106,9 +130,9 @@ pub fn try_for_each<E>(
     let grid = topology.structure().grid();
     let mut members_so_far: Vec<Vec<u32>> =
         tree.levels.iter().map(|level| vec![0; level.groups.len()]).collect();
-    let (mut rank, mut beyond, mut nearby) = (Rank::default(), Beyond::default(), Vec::new());
+    let (mut rank, mut beyond) = (Rank::default(), Beyond::default());
+    let (mut nearby, mut all) = (Vec::new(), Vec::new());
     let first_rank = graph.switches().count();
-    let (mut last_rate, mut last_weight) = (Rate(0), 0);
     for own in graph.endpoints() {
         let device = graph.vertex(own).device;
         rank.rank = device.0;
@@ -127,19 +151,9 @@ pub fn try_for_each<E>(
         let links = peers_of(graph, own);
         let [to_fabric, to_ranks] = [topology.members.scale_up_switches as usize, first_rank]
             .map(|first| links.partition_point(|peer| peer.vertex.index() < first));
-        nearby.clear();
-        merge(&links[to_ranks..], &beyond.of(graph, &links[..to_fabric]), |peer| nearby.push(peer));
-        rank.neighbours.clear();
-        rank.weights.clear();
-        merge(&nearby, &beyond.of(graph, &links[to_fabric..to_ranks]), |peer| {
-            if peer.rate != last_rate {
-                (last_rate, last_weight) = (peer.rate, peer.rate.0.div_ceil(Rate::GBPS.0) as u64);
-            }
-            if peer.vertex != own {
-                rank.neighbours.push((peer.vertex.index() - first_rank) as u32);
-                rank.weights.push(last_weight);
-            }
-        });
+        merge(&links[to_ranks..], &beyond.of(graph, &links[..to_fabric]), &mut nearby);
+        merge(&nearby, &beyond.of(graph, &links[to_fabric..to_ranks]), &mut all);
+        rank.set_neighbours(&all, first_rank);
         visit(&rank)?;
     }
     Ok(())

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::names::EndNames;
+use super::names::{EndNames, Spelling};
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::text::Chunks;
+use crate::emit::chunks::Chunks;
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
 use crate::topology::{HostGroup, Port, Topology};
 
@@ -63,6 +63,9 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\\\""))
 }
 
+const SPELLING: Spelling =
+    Spelling { device: |name| quoted(name) + ":", port: |name, _| quoted(name) };
+
 impl Graph<'_> {
     fn host_names(&self) -> impl Iterator<Item = String> {
         self.hosts.iter().flat_map(|group| &group.names).flat_map(|names| names.iter())
@@ -102,13 +105,13 @@ impl Graph<'_> {
             }
         }
         for topology in &self.fabrics {
-            let mut names = EndNames::new(topology, quoted);
+            let mut names = EndNames::new(topology, SPELLING);
             for cable in topology.cables() {
                 let [lower, upper] = cable.ends;
-                for (before, end) in [("  ", upper), (" -- ", lower)] {
-                    let end = names.of(end);
-                    out.push_all([before, end.device, ":", end.port]);
-                }
+                out.push("  ");
+                names.of(upper).push_to(&mut out);
+                out.push(" -- ");
+                names.of(lower).push_to(&mut out);
                 out.push("\n");
                 out.end_item()?;
             }

@@ -1,10 +1,9 @@
-//! The names on the ends of cables, escaped for one format.
+//! The names on the ends of cables, spelled for one format.
 //!
 //! Neighbouring cables share their devices and repeat their port numbers, so recent names are kept,
 //! and a row costs little more than copying them.
 
-use std::rc::Rc;
-
+use crate::emit::chunks::{Chunks, Piece};
 use crate::topology::{Device, DeviceId, Place, Port, PortId, Topology};
 
 /// More than the switches that one switch links to, or the ports that it has.
@@ -29,35 +28,50 @@ impl<K: Copy + PartialEq, V: Clone> Recent<K, V> {
 #[derive(Clone)]
 struct NamedDevice {
     /// Of the switch, or of the endpoint's host.
-    name: Rc<str>,
+    name: Piece,
     place: Option<Place>,
     /// Equal for devices whose ports have the same names: a tier's switches, or the endpoints at one
     /// position in the hosts of a run.
     ports_like: u32,
 }
 
+/// How a format writes the two names of an end, with whatever follows each.
+#[derive(Clone, Copy)]
+pub struct Spelling {
+    pub device: fn(&str) -> String,
+    pub port: fn(&str, Port) -> String,
+}
+
 pub struct EndNames<'a> {
     topology: &'a Topology,
-    escape: fn(&str) -> String,
+    spelling: Spelling,
     devices: Recent<DeviceId, NamedDevice>,
     /// By their first endpoints.
-    hosts: Recent<DeviceId, Rc<str>>,
-    ports: Recent<(u32, Port), String>,
+    hosts: Recent<DeviceId, Piece>,
+    ports: Recent<(u32, Port), Piece>,
 }
 
 pub struct NamedEnd<'a> {
     /// The switch or host.
-    pub device: &'a str,
-    pub port: &'a str,
+    device: &'a Piece,
+    port: &'a Piece,
     /// Of a switch.
     pub place: Option<&'a Place>,
 }
 
+impl NamedEnd<'_> {
+    #[inline(always)]
+    pub fn push_to(&self, out: &mut Chunks) {
+        out.push_piece(self.device);
+        out.push_piece(self.port);
+    }
+}
+
 impl<'a> EndNames<'a> {
-    pub fn new(topology: &'a Topology, escape: fn(&str) -> String) -> Self {
+    pub fn new(topology: &'a Topology, spelling: Spelling) -> Self {
         Self {
             topology,
-            escape,
+            spelling,
             devices: Recent::new(),
             hosts: Recent::new(),
             ports: Recent::new(),
@@ -66,11 +80,12 @@ impl<'a> EndNames<'a> {
 
     #[inline(always)]
     pub fn of(&mut self, PortId { device: id, port }: PortId) -> NamedEnd<'_> {
-        let Self { topology, escape, .. } = *self;
+        let Self { topology, spelling, .. } = *self;
+        let spell = |name: String| Piece::new(&(spelling.device)(&name));
         let device = self.devices.get(id.index(), id, || match topology.device(id) {
             Device::Endpoint(endpoint) => {
                 let (run, first) = (topology.run(&endpoint), endpoint.first_of_host().id);
-                let name = || escape(&run.host_name(endpoint.host)).into();
+                let name = || spell(run.host_name(endpoint.host));
                 NamedDevice {
                     name: self.hosts.get(first.index(), first, name).clone(),
                     place: None,
@@ -82,14 +97,15 @@ impl<'a> EndNames<'a> {
             _ => {
                 let place = topology.switch_number(id).map(|switch| topology.place(switch));
                 let ports_like = place.map_or(0, |place| place.tier as u32);
-                NamedDevice { name: escape(&topology.device_name(id)).into(), place, ports_like }
+                NamedDevice { name: spell(topology.device_name(id)), place, ports_like }
             }
         });
         // Any spread will do: a collision only costs a name being written again.
         let slot = port.number as usize
             + 389 * port.leg.unwrap_or(0) as usize
             + 1021 * device.ports_like as usize;
-        let name = || escape(&topology.port_name(PortId { device: id, port }));
+        let name =
+            || Piece::new(&(spelling.port)(&topology.port_name(PortId { device: id, port }), port));
         let port = self.ports.get(slot, (device.ports_like, port), name);
         NamedEnd { device: &device.name, port, place: device.place.as_ref() }
     }

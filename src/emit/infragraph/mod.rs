@@ -11,8 +11,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::devices::{SCALE_UP, has_own_switches, host_name, processor, tier_name};
+use super::chunks::Chunks;
 use super::simulators::common_notes;
-use super::text::Chunks;
 use super::{Emitter, File, Job, Output, cannot_hold, yaml};
 use crate::diagnostic::Diagnostic;
 use crate::topology::{ClassId, Device, DeviceId, End, Endpoint, Link, Run, Step, Topology, View};

@@ -1,4 +1,4 @@
-//! The accelerators and Code::FarNic of each rank.
+//! The accelerators and NIC of each rank.
 
 use super::{Scene, blame, sharing};
 use crate::diagnostic::words;
@@ -207,7 +207,7 @@ fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Finding> {
         let own = scene.hardware.regions_of(cores, rule.near);
         let near = || group.found().filter(|(slot, _)| own.contains(regions[*slot as usize]));
         if near().next().is_none() {
-            return Some((position, format!("no Code::FarNic is in {}", own.named(place))));
+            return Some((position, format!("no NIC is in {}", own.named(place))));
         }
         let selected = &scene.host.ranks[position as usize].nics;
         let is_near =
@@ -229,13 +229,13 @@ fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Finding> {
         })
     });
     let failure = blame(complaints, || {
-        Finding::fail(Code::FarNic, "ranks use a Code::FarNic far from their cores")
+        Finding::fail(Code::FarNic, "ranks use a NIC far from their cores")
             .declared(rule.span, format!("in the same {place}"))
     });
     failure.or(is_untold.then(|| {
         Finding::unknown(
             Code::FarNic,
-            "each rank has a Code::FarNic nearby, but nothing tells which one it will use",
+            "each rank has a NIC nearby, but nothing tells which one it will use",
         )
         .help("select it with UCX_NET_DEVICES or FI_CXI_DEVICE_NAME, or gather through Cray MPICH")
     }))

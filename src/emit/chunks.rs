@@ -1,0 +1,124 @@
+//! Fast writing of long lists.
+//!
+//! A copy of a size that is known when compiling needs no call. So short texts and numbers are
+//! copied with their padding, which the next text then overwrites.
+
+use std::io::{self, Write};
+use std::rc::Rc;
+
+use super::digits;
+
+/// A text that is written many times.
+#[derive(Clone)]
+pub struct Piece {
+    /// At least `PADDED_BYTES` long.
+    padded: Rc<[u8]>,
+    bytes: usize,
+}
+
+impl Piece {
+    const PADDED_BYTES: usize = 32;
+
+    pub fn new(text: &str) -> Self {
+        let padding = std::iter::repeat_n(0, Self::PADDED_BYTES.saturating_sub(text.len()));
+        Self { padded: text.bytes().chain(padding).collect(), bytes: text.len() }
+    }
+}
+
+/// Gathers short texts, and hands them over in chunks that stay in the processor's cache.
+pub struct Chunks<'a> {
+    out: &'a mut dyn Write,
+    text: Vec<u8>,
+}
+
+impl<'a> Chunks<'a> {
+    const BYTES: usize = 256 << 10;
+
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self { out, text: Vec::with_capacity(2 * Self::BYTES) }
+    }
+
+    /// For `write!` and serde.
+    pub fn text(&mut self) -> &mut Vec<u8> {
+        &mut self.text
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline(always)]
+    pub fn push_all<const N: usize>(&mut self, texts: [&str; N]) {
+        for text in texts {
+            self.push(text);
+        }
+    }
+
+    #[inline(always)]
+    pub fn push_piece(&mut self, piece: &Piece) {
+        match <&[u8; Piece::PADDED_BYTES]>::try_from(&*piece.padded) {
+            Ok(padded) => self.push_padded(padded, piece.bytes),
+            Err(_) => self.text.extend_from_slice(&piece.padded),
+        }
+    }
+
+    #[inline(always)]
+    fn push_padded<const N: usize>(&mut self, padded: &[u8; N], bytes: usize) {
+        let end = self.text.len() + bytes;
+        self.text.extend_from_slice(padded);
+        self.text.truncate(end);
+    }
+
+    #[inline(always)]
+    pub fn push_number(&mut self, number: impl Into<u64>) {
+        let number = number.into();
+        if number >= digits::END.into() {
+            return self.push(itoa::Buffer::new().format(number));
+        }
+        let (digits, count) = digits::digits(number as u32);
+        self.push_padded(&digits, count);
+    }
+
+    /// Each with a comma after it. They are below `digits::END`, as every id is.
+    pub fn push_ids(&mut self, ids: &[u32]) {
+        const ROOM: usize = 9;
+        let mut end = self.text.len();
+        self.text.resize(end + ROOM * ids.len(), 0);
+        let text = &mut self.text[..];
+        for &id in ids {
+            let (digits, count) = digits::digits(id);
+            let room = &mut text[end..][..ROOM];
+            room[..digits.len()].copy_from_slice(&digits);
+            room[count] = b',';
+            end += count + 1;
+        }
+        self.text.truncate(end);
+    }
+
+    /// `number` and a comma, `times` times, which is at least 1.
+    pub fn push_repeated(&mut self, number: u64, times: usize) {
+        let start = self.text.len();
+        self.push_number(number);
+        self.push(",");
+        let end = start + times * (self.text.len() - start);
+        while self.text.len() < end {
+            let doubling = (self.text.len() - start).min(end - self.text.len());
+            self.text.extend_from_within(start..start + doubling);
+        }
+    }
+
+    /// Call it after each line or so.
+    #[inline]
+    pub fn end_item(&mut self) -> io::Result<()> {
+        if self.text.len() >= Self::BYTES {
+            self.out.write_all(&self.text)?;
+            self.text.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.out.write_all(&self.text)
+    }
+}

@@ -25,6 +25,24 @@ impl Piece {
     }
 }
 
+/// The digits of each number below a count, then a comma, then zero bytes.
+pub struct SpelledIds(Vec<[u8; Self::BYTES]>);
+
+impl SpelledIds {
+    const BYTES: usize = 8;
+    /// A larger number leaves no room for its comma.
+    pub const MOST: u64 = 10_000_000;
+
+    pub fn below(count: u32) -> Self {
+        let spell = |id| {
+            let (mut padded, digits) = digits::digits(id);
+            padded[digits] = b',';
+            padded
+        };
+        Self((0..count).map(spell).collect())
+    }
+}
+
 /// Gathers short texts, and hands them over in chunks that stay in the processor's cache.
 pub struct Chunks<'a> {
     out: &'a mut dyn Write,
@@ -80,18 +98,15 @@ impl<'a> Chunks<'a> {
         self.push_padded(&digits, count);
     }
 
-    /// Each with a comma after it. They are below `digits::END`, as every id is.
-    pub fn push_ids(&mut self, ids: &[u32]) {
-        const ROOM: usize = 9;
+    /// Each with a comma after it.
+    pub fn push_ids(&mut self, spelled: &SpelledIds, ids: &[u32]) {
         let mut end = self.text.len();
-        self.text.resize(end + ROOM * ids.len(), 0);
+        self.text.resize(end + SpelledIds::BYTES * ids.len(), 0);
         let text = &mut self.text[..];
         for &id in ids {
-            let (digits, count) = digits::digits(id);
-            let room = &mut text[end..][..ROOM];
-            room[..digits.len()].copy_from_slice(&digits);
-            room[count] = b',';
-            end += count + 1;
+            let padded = spelled.0[id as usize];
+            text[end..][..SpelledIds::BYTES].copy_from_slice(&padded);
+            end += SpelledIds::BYTES - u64::from_le_bytes(padded).leading_zeros() as usize / 8;
         }
         self.text.truncate(end);
     }

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::json;
 
+use super::File;
+use super::chunks::{Chunks, SpelledIds};
 use super::document::Block;
-use super::{File, chunks::Chunks};
 use crate::analyze::tree::edges::{self, Edge};
 use crate::analyze::tree::ranks::{self, MOST_ON_A_SWITCH, Rank};
 use crate::analyze::tree::{Hosts, Tree};
@@ -120,11 +121,13 @@ impl<'a> TreeView<'a> {
         Ok(File::new("tree.json", move |out| {
             let mut out = Chunks::new(out);
             view.write_levels(&mut out)?;
-            let mut separator = "";
+            const { assert!(limits::HELD_CABLES <= SpelledIds::MOST) };
+            // No colour, key or neighbour is larger than the last rank.
+            let (ids, mut separator) = (SpelledIds::below(members.endpoints), "");
             out.push("],\"ranks\":[");
             ranks::try_for_each(&view.tree, topology, &graph, |rank| {
                 out.push(std::mem::replace(&mut separator, ","));
-                write_rank(&mut out, rank)
+                write_rank(&mut out, &ids, rank)
             })?;
             out.push("]}\n");
             out.finish()
@@ -167,7 +170,7 @@ impl<'a> TreeView<'a> {
 }
 
 /// One to a line. Nearly all of the output is these lists of numbers.
-fn write_rank(out: &mut Chunks, rank: &Rank) -> io::Result<()> {
+fn write_rank(out: &mut Chunks, ids: &SpelledIds, rank: &Rank) -> io::Result<()> {
     fn list(out: &mut Chunks, start: &str, push_items: impl FnOnce(&mut Chunks)) {
         out.push(start);
         push_items(out);
@@ -180,9 +183,9 @@ fn write_rank(out: &mut Chunks, rank: &Rank) -> io::Result<()> {
     out.push_number(rank.simulator_id);
     out.push(",\"name\":");
     serde_json::to_writer(out.text(), &rank.name)?;
-    list(out, ",\"colours\":[", |out| out.push_ids(&rank.colours));
-    list(out, ",\"keys\":[", |out| out.push_ids(&rank.keys));
-    list(out, ",\"neighbours\":[", |out| out.push_ids(&rank.neighbours));
+    list(out, ",\"colours\":[", |out| out.push_ids(ids, &rank.colours));
+    list(out, ",\"keys\":[", |out| out.push_ids(ids, &rank.keys));
+    list(out, ",\"neighbours\":[", |out| out.push_ids(ids, &rank.neighbours));
     list(out, ",\"weights\":[", |out| {
         rank.weights.iter().for_each(|run| out.push_repeated(run.gbps, run.neighbours))
     });

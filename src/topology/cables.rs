@@ -50,18 +50,21 @@ impl Topology {
     pub fn cables(&self) -> impl Iterator<Item = Cable> {
         let mut stream = self.stream(View::Installed).without_scale_up();
         let (mut nth_link, mut nth_cable) = (0, 0);
-        std::iter::from_fn(move || {
-            loop {
-                match stream.links().get(nth_link) {
-                    Some(link) if nth_cable < link.cables => {
-                        nth_cable += 1;
-                        return Some(self.cable(link, nth_cable - 1));
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                loop {
+                    match stream.links().get(nth_link) {
+                        Some(link) if nth_cable < link.cables => {
+                            nth_cable += 1;
+                            return Some(self.cable(link, nth_cable - 1));
+                        }
+                        Some(_) => (nth_link, nth_cable) = (nth_link + 1, 0),
+                        None => nth_link = stream.next_device().map(|_| 0)?,
                     }
-                    Some(_) => (nth_link, nth_cable) = (nth_link + 1, 0),
-                    None => nth_link = stream.next_device().map(|_| 0)?,
                 }
-            }
-        })
+            },
+        )
     }
 
     /// The scale-up links of the active hosts, as designed. They are generated as they are read.
@@ -84,7 +87,7 @@ impl Topology {
     }
 
     /// The `nth` cable of a link of the fabric.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cable(&self, link: &Link, nth: u32) -> Cable {
         let port_id = |device: DeviceId, lane: u32| {
             let port = match self.switch_number(device) {

@@ -20,8 +20,15 @@ impl<K: Copy + PartialEq, V: Clone> Recent<K, V> {
     #[inline(always)]
     fn get(&mut self, slot: usize, key: K, make: impl FnOnce() -> V) -> &V {
         let kept = &mut self.0[slot % KEPT];
-        kept.take_if(|(known, _)| *known != key);
-        &kept.get_or_insert_with(|| (key, make())).1
+        if kept.as_ref().is_none_or(|(known, _)| *known != key) {
+            Self::replace(kept, key, make);
+        }
+        &kept.as_ref().expect("it has just been filled").1
+    }
+
+    #[cold]
+    fn replace(kept: &mut Option<(K, V)>, key: K, make: impl FnOnce() -> V) {
+        *kept = Some((key, make()));
     }
 }
 

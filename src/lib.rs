@@ -42,6 +42,9 @@
 // Diffs, imports and the cabling check are pure, and only the command line reaches them.
 #![cfg_attr(not(feature = "probes"), allow(dead_code, unused_imports))]
 
+// For the parsers that pest derives.
+extern crate alloc;
+
 mod analyze;
 mod check;
 #[cfg(feature = "cli")]

@@ -99,6 +99,8 @@ pub struct Paths {
     pub diameter: Option<u32>,
     /// If not, the diameter is at most that.
     pub diameter_exact: bool,
+    #[serde(skip)]
+    pub(crate) why_no_diameter: Option<measure::NoDiameter>,
 }
 
 /// A layer of switches with the cables into it from below, or a layer of cables alone.
@@ -212,8 +214,9 @@ impl Paths {
         Self {
             bisection: bisection.map(|figure| figure.value),
             bisection_exact: bisection.is_some_and(|figure| figure.is_exact),
-            diameter: diameter.map(|figure| figure.value),
-            diameter_exact: diameter.is_some_and(|figure| figure.is_exact),
+            diameter: diameter.ok().map(|figure| figure.value),
+            diameter_exact: diameter.is_ok_and(|figure| figure.is_exact),
+            why_no_diameter: diameter.err(),
         }
     }
 }

@@ -40,6 +40,7 @@ pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPl
     naming::check(&model.namings, &plan, sink);
     let resizers = || plan.topologies.iter().map(|topology| Resizer::new(model, topology));
     resizers().for_each(|resizer| capacity::check(resizer, sink));
-    let reach = resizers().filter_map(|resizer| sink.accept(reach::check(resizer))).collect();
+    let reach =
+        resizers().filter_map(|resizer| sink.accept(reach::check(model, resizer))).collect();
     (!sink.has_errors()).then_some(CheckedPlan { plan, reach })
 }

@@ -3,9 +3,12 @@
 use super::Resizer;
 use crate::diagnostic::Diagnostic;
 use crate::measure::{self, Reach, Separated};
-use crate::topology::{Advice, Problem, View};
+use crate::model::{Fault, Model, Target};
+use crate::topology::{Advice, Problem, Topology, View};
 
-pub fn check(resizer: Resizer) -> Result<Reach, Diagnostic> {
+const LABELLED_FAULTS: usize = 3;
+
+pub fn check(model: &Model, resizer: Resizer) -> Result<Reach, Diagnostic> {
     let topology = resizer.topology;
     measure::reach(topology, View::Running).map_err(|Separated(a, b)| {
         let components = measure::components(topology, View::Running).count;
@@ -15,7 +18,7 @@ pub fn check(resizer: Resizer) -> Result<Reach, Diagnostic> {
         };
         let [a, b] = [a, b].map(|endpoint| topology.device_name(endpoint));
         let advice = match measure::reach(topology, View::Intact) {
-            Ok(_) => Advice::new("the faults cut them off: remove less, or try another `seed=`"),
+            Ok(_) => blame_faults(model, topology),
             Err(_) => resizer.advise(Problem::Reach),
         };
         Diagnostic::error("capacity::reach", format!("{a} has no path to {b}: {cause}"))
@@ -24,4 +27,19 @@ pub fn check(resizer: Resizer) -> Result<Reach, Diagnostic> {
             .number("components", components as u64)
             .help(advice.help)
     })
+}
+
+fn blame_faults(model: &Model, topology: &Topology) -> Advice {
+    let removes_here = |fault: &&Fault| {
+        let is_elsewhere = fault.fabric.as_ref().is_some_and(|name| name.value != topology.name);
+        fault.speed.is_none() && !is_elsewhere
+    };
+    let faults = model.cluster.iter().flat_map(|cluster| &cluster.faults).filter(removes_here);
+    let is_random = faults.clone().any(|fault| matches!(fault.target, Target::Random { .. }));
+    let other_draw = if is_random { ", or try another `seed=`" } else { "" };
+    let labels = faults.take(LABELLED_FAULTS).map(|fault| (fault.span, "removed".to_owned()));
+    Advice {
+        labels: labels.collect(),
+        ..Advice::new(format!("the faults cut them off: remove less{other_draw}"))
+    }
 }

@@ -113,7 +113,7 @@ impl<'a> Results<'a> {
                 Some(rate.map(|rate| Value::Quantity(rate.number(), Dimension::Rate)))
             });
             results.add(name("diameter"), || {
-                let links = measure::diameter(topology, View::Intact)?;
+                let links = measure::diameter(topology, View::Intact).ok()?;
                 Some(links.map(|links| Value::number(i128::from(links))))
             });
             for tier in topology.tiers() {
@@ -144,7 +144,7 @@ impl<'a> Results<'a> {
         })?;
         (**result).clone().ok_or_else(|| {
             error(format!("`{name}` is not defined for this fabric")).help(
-                "a top tier has no oversubscription, and a fabric that needs scale-up links to \
+                "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
                  join its endpoints no diameter",
             )
         })

@@ -54,9 +54,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if arguments.check {
         console.progress.begin(format!("comparing {}", directory.display()));
         for file in files.iter().filter(|file| !output::is_current(directory, file)) {
-            let message = format!("{} is missing or out of date", path(file.name()));
-            let help = "run the same command without `--check`";
-            diagnostics.push(Diagnostic::error("emit::stale", message).help(help));
+            diagnostics.push(stale(&directory.join(file.name()), console));
         }
     } else {
         output::write_files(directory, &files, console)?;
@@ -73,6 +71,17 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let paths: Vec<String> = files.iter().map(|file| path(file.name())).collect();
     let text = |_: &_| paths.iter().map(|path| format!("{verb} {path}\n")).collect();
     console.result(&json!({"schema": 1, "files": paths}), text)
+}
+
+fn stale(path: &Path, console: &Console) -> Diagnostic {
+    let (state, help) = if path.exists() && !path.is_file() {
+        ("not a regular file, so it cannot be compared", "remove it, and build again")
+    } else if console.inputs.same_as(path).is_some() {
+        ("an input, not the output", "write into another directory, or rename the output")
+    } else {
+        ("missing or out of date", "run the same command without `--check`")
+    };
+    Diagnostic::error("emit::stale", format!("{} is {state}", path.display())).help(help)
 }
 
 /// What to say of a file in the directory that this build does not write.

@@ -4,6 +4,7 @@ use super::document::{Block, optional};
 use crate::analyze::parts::{Part, Parts};
 use crate::analyze::summary::{AfterFaults, FabricSummary, Outage, Paths, Summary, TierSummary};
 use crate::diagnostic::words::{count, list};
+use crate::measure::NoDiameter;
 
 pub fn headline(summary: &Summary) -> String {
     let systems = list(summary.systems.iter().map(|(name, hosts)| match summary.systems.len() {
@@ -122,10 +123,13 @@ fn paths(paths: &Paths, pieces: u32) -> Facts {
     let bound = |is_exact| if is_exact { "" } else { "at most " };
     let bisection =
         paths.bisection.map(|rate| format!("{}{rate} one way", bound(paths.bisection_exact)));
-    let diameter =
-        paths.diameter.map(|links| bound(paths.diameter_exact).to_owned() + &count(links, "link"));
+    let diameter = match (paths.diameter, paths.why_no_diameter) {
+        (Some(links), _) => bound(paths.diameter_exact).to_owned() + &count(links, "link"),
+        (_, Some(NoDiameter::TooLarge)) => "unknown: the fabric is too large to search".to_owned(),
+        _ => "none: some pairs need a scale-up link".to_owned(),
+    };
     let pieces = Some(format!("{pieces} without scale-up links"));
-    stated([("bisection", bisection), ("diameter", diameter), ("pieces", pieces)])
+    stated([("bisection", bisection), ("diameter", Some(diameter)), ("pieces", pieces)])
 }
 
 fn stated<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {

@@ -14,18 +14,27 @@ use crate::units::Figure;
 
 const SOURCES_AT_ONCE: usize = u64::BITS as usize;
 
-/// `None` where some pair has no path without a scale-up link, or where no bound was found.
-pub fn diameter(topology: &Topology, view: View) -> Option<Figure<u32>> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoDiameter {
+    /// Some pair has no path without a scale-up link.
+    NoPath,
+    /// The search ended before it had a bound.
+    TooLarge,
+}
+
+pub fn diameter(topology: &Topology, view: View) -> Result<Figure<u32>, NoDiameter> {
     let proven = topology.structure().diameter.filter(|_| super::is_as_designed(topology, view));
-    if proven.is_some_and(|proven| proven.is_exact) {
-        return proven;
+    if let Some(proven) = proven.filter(|proven| proven.is_exact) {
+        return Ok(proven);
     }
-    let Some(graph) = topology.graph(view, Scope::Fabric) else { return proven };
+    let Some(graph) = topology.graph(view, Scope::Fabric) else {
+        return proven.ok_or(NoDiameter::TooLarge);
+    };
     let mut search = Search { graph: &graph, steps: 0 };
-    let first = graph.endpoints().next()?;
+    let first = graph.endpoints().next().ok_or(NoDiameter::NoPath)?;
     // Two endpoints that one vertex stands for meet at a switch.
     let has_twins = graph.endpoints().any(|at| graph.vertex(at).copies > 1);
-    let from_first = search.run(&[first]).farthest(0)?;
+    let from_first = search.run(&[first]).farthest(0).ok_or(NoDiameter::NoPath)?;
     let mut at_least = from_first.max(if has_twins { 2 } else { 0 });
 
     let mut at_most = proven.map(|proven| proven.value);
@@ -40,17 +49,17 @@ pub fn diameter(topology: &Topology, view: View) -> Option<Figure<u32>> {
     let mut sources = graph.endpoints().skip(1);
     while at_most != Some(at_least) && sources.len() > 0 {
         if search.steps > limits::SEARCH_STEPS {
-            return at_most.map(Figure::at_most);
+            return at_most.map(Figure::at_most).ok_or(NoDiameter::TooLarge);
         }
         // A search that takes too long for one source would take up to 64 times that for all.
         let at_once = (limits::SEARCH_STEPS / graph.size()).clamp(1, SOURCES_AT_ONCE as u64);
         let batch: Vec<_> = sources.by_ref().take(at_once as usize).collect();
         let found = search.run(&batch);
         for source in 0..batch.len() {
-            at_least = at_least.max(found.farthest(source)?);
+            at_least = at_least.max(found.farthest(source).ok_or(NoDiameter::NoPath)?);
         }
     }
-    Some(Figure::exact(at_least))
+    Ok(Figure::exact(at_least))
 }
 
 /// One of the first 64 endpoints, and another that no path through forwarding devices joins it to.

@@ -12,7 +12,7 @@ mod pieces;
 mod reach;
 
 pub use bisection::bisection;
-pub use diameter::{diameter, pair_without_path};
+pub use diameter::{NoDiameter, diameter, pair_without_path};
 pub use outage::{Loss, worst_losses};
 pub use oversubscription::cabled_oversubscription;
 pub use pieces::{Separated, components};

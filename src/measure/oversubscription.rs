@@ -1,43 +1,71 @@
 //! Oversubscription from the cables that are there, without the places that are kept free.
 
-use crate::topology::{Arrangement, Topology, View};
+use crate::topology::{Arrangement, DeviceId, Topology, View};
 use crate::units::{Oversubscription, Rate};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Rates {
+    down: Rate,
+    up: Rate,
+}
 
 /// By tier, that of the worst switch; on a dragonfly, of the worst group. A switch with no cable
 /// from below or none that leads up has no ratio.
 pub fn cabled_oversubscription(topology: &Topology, view: View) -> Vec<Option<Oversubscription>> {
-    let tiers = topology.tiers();
-    let mut worst = vec![None; tiers.len()];
-    let by_group = match topology.structure().arrangement {
-        Arrangement::Tiers => false,
-        Arrangement::Groups => true,
-        Arrangement::Grid(_) | Arrangement::Irregular => return worst,
-    };
-    let unit_of = |device| {
-        let switch = topology.switch_number(device)?;
-        Some(if by_group { topology.place(switch).block } else { switch } as usize)
-    };
-    let units = tiers[0].blocks.filter(|_| by_group).unwrap_or(topology.switches().into());
-    let (mut down, mut up) = (vec![Rate(0); units as usize], vec![Rate(0); units as usize]);
-    let mut stream = topology.stream(view).folded();
-    while let Some(step) = stream.next_device() {
-        let from = unit_of(step.device);
-        for link in step.links {
-            let rate = link.total_rate().times(step.copies);
-            let Some(to) = unit_of(link.to).filter(|&to| Some(to) != from) else { continue };
-            if let Some(from) = from {
-                up[from] += rate;
+    let mut by_tier = vec![None; topology.tiers().len()];
+    match topology.structure().arrangement {
+        Arrangement::Grid(_) => {}
+        Arrangement::Groups => by_tier[0] = worst(&of_groups(topology, view)),
+        Arrangement::Tiers | Arrangement::Irregular => {
+            let rates = of_switches(topology, view);
+            for (own, switches) in by_tier.iter_mut().zip(topology.switches_by_tier()) {
+                *own = worst(&rates[switches.start as usize..switches.end as usize]);
             }
-            // A link between two groups leads up from both.
-            *if by_group && from.is_some() { &mut up[to] } else { &mut down[to] } += rate;
         }
     }
-    for (worst, switches) in worst.iter_mut().zip(topology.switches_by_tier()) {
-        let own =
-            switches.take(units as usize).map(|unit| (down[unit as usize], up[unit as usize]));
-        let mut last = None;
-        let distinct = own.filter(|&rates| last.replace(rates) != Some(rates) && rates.0 > Rate(0));
-        *worst = distinct.filter_map(|(down, up)| Oversubscription::of(down, up)).max();
+    by_tier
+}
+
+fn worst(all: &[Rates]) -> Option<Oversubscription> {
+    let distinct = all.chunk_by(|a, b| a == b).map(|alike| alike[0]);
+    let fed = distinct.filter(|rates| rates.down > Rate(0));
+    fed.filter_map(|Rates { down, up }| Oversubscription::of(down, up)).max()
+}
+
+/// A link within a tier leads neither down nor up.
+fn of_switches(topology: &Topology, view: View) -> Vec<Rates> {
+    let mut rates = vec![Rates::default(); topology.switches() as usize];
+    let tier_ends: Vec<_> = topology.switches_by_tier().map(|switches| switches.end).collect();
+    let tier_of = |switch| tier_ends.partition_point(|&end| end <= switch);
+    for_each_link(topology, view, |from, to, rate| {
+        let Some(upper) = topology.switch_number(to) else { return };
+        match topology.switch_number(from) {
+            Some(lower) if tier_of(lower) == tier_of(upper) => return,
+            Some(lower) => rates[lower as usize].up += rate,
+            None => {}
+        }
+        rates[upper as usize].down += rate;
+    });
+    rates
+}
+
+/// A link between two groups leads up from both.
+fn of_groups(topology: &Topology, view: View) -> Vec<Rates> {
+    let mut rates = vec![Rates::default(); topology.tiers()[0].blocks.unwrap_or(0) as usize];
+    let group_of = |device| Some(topology.place(topology.switch_number(device)?).block as usize);
+    for_each_link(topology, view, |from, to, rate| match [from, to].map(group_of) {
+        [None, Some(group)] => rates[group].down += rate,
+        [Some(a), Some(b)] if a != b => [a, b].iter().for_each(|&own| rates[own].up += rate),
+        _ => {}
+    });
+    rates
+}
+
+fn for_each_link(topology: &Topology, view: View, mut visit: impl FnMut(DeviceId, DeviceId, Rate)) {
+    let mut stream = topology.stream(view).folded();
+    while let Some(step) = stream.next_device() {
+        for link in step.links {
+            visit(step.device, link.to, link.total_rate().times(step.copies));
+        }
     }
-    worst
 }

@@ -2,7 +2,8 @@
 //! separate pieces, and so are rails without a spine. An endpoint that does not forward is in no
 //! piece, and may touch several.
 
-use std::ops::{AddAssign, Sub};
+use std::iter::Sum;
+use std::ops::{AddAssign, SubAssign};
 
 use petgraph::unionfind::UnionFind;
 
@@ -29,14 +30,18 @@ impl AddAssign for Headcount {
     }
 }
 
-impl Sub for Headcount {
-    type Output = Self;
+impl SubAssign for Headcount {
+    fn sub_assign(&mut self, other: Self) {
+        self.endpoints -= other.endpoints;
+        self.accelerators -= other.accelerators;
+    }
+}
 
-    fn sub(self, other: Self) -> Self {
-        Self {
-            endpoints: self.endpoints - other.endpoints,
-            accelerators: self.accelerators - other.accelerators,
-        }
+impl Sum for Headcount {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        let mut total = Self::default();
+        counts.for_each(|count| total += count);
+        total
     }
 }
 
@@ -93,10 +98,6 @@ impl Pieces {
         out.extend(endpoint.links.iter().map(|link| self.of(link.to)));
         out.sort_unstable();
         out.dedup();
-    }
-
-    pub fn size(&self, piece: Piece) -> Headcount {
-        self.sizes[piece.0 as usize]
     }
 
     /// How many some endpoint touches.

@@ -96,19 +96,29 @@ pub fn text_too_long() -> Diagnostic {
     Diagnostic::error("limit::text", message).help("shorten it")
 }
 
-fn check_size(text: &str) -> Result<(), Diagnostic> {
-    let depths = text.bytes().scan(0usize, |depth, byte| {
-        *depth = match byte {
-            b'(' => *depth + 1,
-            b')' => depth.saturating_sub(1),
-            _ => *depth,
+/// How deep the parentheses go, outside quotes and outside the plain text between holes.
+fn depth_of(text: &str) -> usize {
+    let (mut depth, mut deepest) = (0usize, 0);
+    let mut rest = text;
+    while let Some(at) = rest.find(['(', ')', '\'', '}']) {
+        let (sign, after) = rest[at..].split_at(1);
+        let past = |end: &str| after.split_once(end).map_or("", |(_, rest)| rest);
+        (depth, rest) = match sign {
+            "(" => (depth + 1, after),
+            ")" => (depth.saturating_sub(1), after),
+            "'" => (depth, past("'")),
+            _ => (0, past("${")),
         };
-        Some(*depth)
-    });
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+fn check_size(text: &str) -> Result<(), Diagnostic> {
     let operators = || text.bytes().filter(|byte| b"+-*/%!<>=&|".contains(byte)).count();
     let excess = if text.len() > limits::EXPRESSION_BYTES {
         format!("is longer than {} bytes", limits::EXPRESSION_BYTES)
-    } else if depths.max().is_some_and(|depth| depth > limits::NESTING) {
+    } else if depth_of(text) > limits::NESTING {
         format!("nests more than {} deep", limits::NESTING)
     } else if operators() > limits::EXPRESSION_OPERATORS {
         format!("has more than {} operator signs", limits::EXPRESSION_OPERATORS)

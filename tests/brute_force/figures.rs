@@ -103,7 +103,7 @@ fn check_outage(
     seen.note("cut off", reported.0 > 0);
 }
 
-/// Of the worst switch of a Clos tier, or the worst group of a dragonfly.
+/// Of the worst switch of a tier, or the worst group of a dragonfly.
 fn oversubscription(
     draft: &Draft,
     network: &Network,
@@ -111,16 +111,22 @@ fn oversubscription(
     tier: usize,
 ) -> Option<f64> {
     let mut rates = BTreeMap::<String, [u64; 2]>::new();
-    let switches = network.switches.iter().filter(|&&id| topology.tier(id) == Some(tier));
-    for switch in switches.filter(|_| matches!(draft.kind, Kind::Clos | Kind::Dragonfly)) {
+    let switches: Vec<_> =
+        network.switches.iter().filter(|&&id| topology.tier(id) == Some(tier)).collect();
+    for &switch in switches.iter().filter(|_| draft.kind != Kind::Grid) {
         let name = topology.default_name(*switch);
-        let is_clos = draft.kind == Kind::Clos;
-        let unit = if is_clos { &name } else { name.rsplit_once('-').unwrap().0 };
-        let up_tier = if is_clos { tier + 1 } else { 2 };
+        let is_dragonfly = draft.kind == Kind::Dragonfly;
+        let unit = if is_dragonfly { name.rsplit_once('-').unwrap().0 } else { &name };
         let [down, up] = rates.entry(unit.to_owned()).or_default();
         for wire in network.wires.iter().filter(|wire| wire.ends.contains(&switch.index())) {
-            *down += if wire.tier == tier { wire.gbps } else { 0 };
-            *up += if wire.tier == up_tier { wire.gbps } else { 0 };
+            let is_level = wire.ends.iter().all(|&end| switches.iter().any(|id| id.index() == end));
+            let leads_up = if is_dragonfly {
+                wire.tier == 2
+            } else {
+                wire.tier > tier && wire.ends[1] != switch.index()
+            };
+            *down += if wire.tier == tier && !is_level { wire.gbps } else { 0 };
+            *up += if leads_up { wire.gbps } else { 0 };
         }
     }
     let ratios = rates.values().filter(|[down, up]| down * up > 0);

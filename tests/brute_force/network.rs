@@ -131,23 +131,20 @@ impl Network {
         let count = |set: &BTreeSet<usize>| {
             (set.len() as u64, set.iter().filter(|&&id| id < self.accelerators).count() as u64)
         };
-        let own_piece = self.distances(lost, None);
+        let own_piece = touching(&self.distances(lost, None));
         let forwarding = self.endpoints().filter(|_| self.forwards);
-        let (mut parts, mut other_pieces) = (vec![BTreeSet::new()], Vec::new());
-        for start in
-            self.switches.iter().map(|id| id.index()).chain(forwarding).filter(|&at| at != lost)
-        {
-            let list = if own_piece[start].is_some() { &mut parts } else { &mut other_pieces };
-            list.push(touching(&self.distances(start, Some(lost))));
-        }
-        let largest = parts.iter().map(count).max().unwrap();
-        other_pieces.retain(|piece| piece.len() as u64 >= largest.0);
+        let starts = self.switches.iter().map(|id| id.index()).chain(forwarding);
+        let regions = starts.filter(|&at| at != lost);
+        let regions = regions.map(|at| &touching(&self.distances(at, Some(lost))) & &own_piece);
+        let regions: BTreeSet<_> = regions.chain([BTreeSet::new()]).collect();
+        let has_path = |a, b| regions.iter().any(|own| own.contains(&a) && own.contains(&b));
         let stranded = |main: &BTreeSet<usize>| {
-            let mut endpoints = &touching(&own_piece) - main;
-            endpoints.retain(|endpoint| other_pieces.iter().all(|piece| !piece.contains(endpoint)));
+            let mut endpoints = own_piece.clone();
+            endpoints.retain(|&a| !has_path(a, a) || main.iter().any(|&b| !has_path(a, b)));
             count(&endpoints)
         };
-        parts.iter().filter(|part| count(part) == largest).map(stranded).collect()
+        let largest = regions.iter().map(count).max().unwrap();
+        regions.iter().filter(|region| count(region) == largest).map(stranded).collect()
     }
 }
 

@@ -103,3 +103,13 @@ fn short_texts_that_would_fill_the_memory_are_refused() {
     refused(&format!("param n {}", "9".repeat(50)), "value::overflow");
     refused(&repeat(3000, &|n| format!("let known{n} unknown{n}\n")), "and 2975 more");
 }
+
+#[test]
+fn quoted_parentheses_neither_hide_nesting_nor_count_as_it() {
+    let hidden = format!("{}1{}", "min(')',".repeat(440), ")".repeat(440));
+    for value in [hidden.clone(), format!("it's ${{1}} isn't ${{{hidden}}}")] {
+        let run = Sandbox::with(&format!("let x \"{value}\"")).topoc("check").exits(1);
+        run.says("nests more than 32 deep");
+    }
+    Sandbox::with(&format!("let x \"'{}'\"", "(".repeat(40))).topoc("check").ok();
+}

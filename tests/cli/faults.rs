@@ -100,3 +100,35 @@ fn the_parts_list_adds_up_what_has_a_price() {
     );
     assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
 }
+
+#[test]
+fn a_fault_that_finds_nothing_is_told_why() {
+    let link = "backend-leaf-p0-b0-s0-r0 backend-spine-p0-b0-0";
+    let twice = with(&format!("remove {link} cables=4; remove {link} cables=1"));
+    twice.topoc("check").exits(1).says("earlier faults have taken every cable of this link");
+    let design = |fault: &str| {
+        Sandbox::with(&format!(
+            r#"system s {{ nics count=1 speed="100G"; }}
+            cluster c {{ hosts s count=8; hosts s count=1 standby=#true
+                fabric f clos {{ tier leaf down=4 spare=1; tier spine count=1; }}
+                fault {{ {fault}; }}; }}"#
+        ))
+    };
+    design("remove standby0").topoc("check").exits(1).says("`standby0` is on standby");
+    let run = design("remove f-spine-p0-b0-0").topoc("check").exits(1).says("remove less");
+    assert!(!run.stderr.contains("seed=") && run.stderr.contains("removed"), "{}", run.stderr);
+}
+
+#[test]
+fn a_diff_gives_the_figures_after_faults() {
+    let sandbox = with("");
+    sandbox.write("damaged.kdl", with("remove backend-spine-p0-b0-7").read("cluster.kdl"));
+    let diff = sandbox.topoc("diff cluster.kdl damaged.kdl --format json").ok().json();
+    let new = |name: &str| {
+        let mut figures = diff["figures"].as_array().unwrap().iter();
+        figures.find(|figure| figure["name"] == name).unwrap()["new"].clone()
+    };
+    // Eight leaves on a side, each with 28 of its 32 uplinks of 400G.
+    assert_eq!(new("backend bisection, Gb/s, after faults"), 8 * 28 * 400);
+    assert_eq!(new("backend leaf oversubscription, after faults"), "1.143:1");
+}

@@ -236,3 +236,56 @@ fn a_slice_on_a_smaller_machine_keeps_its_nics() {
     );
     sandbox.topoc("build --emit cables -o -").ok().says("dcn,tor,host0,ens4,");
 }
+
+#[test]
+fn a_second_plane_saves_only_those_whom_it_joins() {
+    let outages = |faults: &str| {
+        let cluster = format!(
+            "hosts dual count=64
+            fabric f clos {{ planes 2; tier leaf down=8; tier spine count=1; }}
+            fault {{ {faults}; }}"
+        );
+        let tiers = fabric(&cluster)["after_faults"]["tiers"].take();
+        [0, 1].map(|tier| tiers[tier]["outage"]["endpoints_cut_off"].as_u64().unwrap())
+    };
+    // Plane 0 is eight lone leaves. Without plane 1's spine, eight hosts stay together.
+    assert_eq!(outages("remove f-spine-p0-b0-0"), [8, 56]);
+    // Plane 1 holds all but the last host, which alone suffers from a loss in plane 0.
+    assert_eq!(outages("remove host63-acc0 f-leaf-p1-b7-s0-r0"), [1, 1]);
+}
+
+fn graph_of_tiers(tiers: &str) -> String {
+    format!(
+        "hosts slow count=8; fabric f graph speed=\"100G\" {{ {tiers}
+            link \"0-5\" leaf0; link \"6-7\" leaf1; link leaf0 leaf1 count=4
+            link \"leaf[0-1]\" core0 count=2; }}"
+    )
+}
+
+#[test]
+fn a_graph_has_the_oversubscription_of_its_worst_switch() {
+    // leaf0 has six hosts and two uplinks. The links between the leaves lead neither way.
+    let tiers =
+        fabric(&graph_of_tiers("switches leaf count=2; switches core count=1"))["tiers"].take();
+    assert_eq!(
+        [&tiers[0]["oversubscription"], &tiers[1]["oversubscription"]],
+        [&json!(3.0), &json!(null)]
+    );
+}
+
+#[test]
+fn tiers_that_are_listed_from_the_top_get_a_warning() {
+    let upside_down = graph_of_tiers("switches core count=1; switches leaf count=2");
+    let run = sandbox(&upside_down).topoc("check").ok();
+    run.says("graph::order").says("tier `core`").says("from the hosts upward");
+}
+
+#[test]
+fn a_missing_diameter_is_explained() {
+    let run = Sandbox::with(
+        r#"use "std/nvidia"
+        cluster c { hosts dgx-h100 count=2; fabric f clos { rails 8; tier leaf down=2; }; }"#,
+    );
+    let run = run.topoc("show").ok();
+    run.says("none: some pairs need a scale-up link");
+}

@@ -82,7 +82,7 @@ fn a_fifo_or_device_is_written_into() {
         sandbox.read("both").starts_with(&sandbox.read("snapshot"))
             && sandbox.read("both").contains("Total:")
     );
-    sandbox.topoc("build --emit summary --check").exits(1).says("out of date");
+    sandbox.topoc("build --emit summary --check").exits(1).says("is not a regular file");
 }
 
 #[test]

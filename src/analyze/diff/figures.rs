@@ -8,12 +8,14 @@ use crate::analyze::parts::Parts;
 use crate::analyze::summary::Paths;
 use crate::check::Resizer;
 use crate::diagnostic::words::{count, list};
+use crate::measure;
 use crate::model::{Edge, Fault, Model, Role, ScaleUp, ScaleUpWiring, System, Target};
 use crate::plan::Plan;
 use crate::topology::{Topology, View};
 
 const BISECTION: &str = "bisection, Gb/s";
 const DIAMETER: &str = "diameter";
+const AFTER_FAULTS: &str = ", after faults";
 
 #[derive(Default)]
 pub struct Figures {
@@ -47,12 +49,29 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
     });
     for topology in plan.fabrics() {
         let named = |name: &str| format!("{} {name}", topology.name);
-        let paths = Paths::new(topology, View::Intact);
-        bounds.extend(
-            (paths.bisection.is_some() && !paths.bisection_exact).then(|| named(BISECTION)),
-        );
-        bounds.extend((paths.diameter.is_some() && !paths.diameter_exact).then(|| named(DIAMETER)));
+        let mut paths_in = |view, suffix: &str| {
+            let paths = Paths::new(topology, view);
+            let is_bound = [
+                (BISECTION, paths.bisection.is_some() && !paths.bisection_exact),
+                (DIAMETER, paths.diameter.is_some() && !paths.diameter_exact),
+            ];
+            let own = is_bound.into_iter().filter(|(_, is_bound)| *is_bound);
+            bounds.extend(own.map(|(name, _)| named(name) + suffix));
+            paths
+        };
+        let paths = paths_in(View::Intact, "");
         of_fabric(model, topology, paths, &mut |name, value| add(named(name), value));
+        if !topology.faults.is_empty() {
+            let paths = paths_in(View::Running, AFTER_FAULTS);
+            let mut add = |name: &str, value| add(named(name) + AFTER_FAULTS, value);
+            add(BISECTION, json!(paths.bisection));
+            add(DIAMETER, json!(paths.diameter));
+            let ratios = measure::cabled_oversubscription(topology, View::Running);
+            for (tier, ratio) in topology.tiers().iter().zip(ratios) {
+                let name = format!("{} oversubscription", tier.name);
+                add(&name, json!(ratio.map(|ratio| ratio.to_string())));
+            }
+        }
     }
     let parts = Parts::new(model, plan);
     add("cost".to_owned(), json!(parts.cost.map(|cost| cost.to_string())));

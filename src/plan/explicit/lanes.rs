@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Explicit;
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{self, Role};
 use crate::plan::ports::{Lanes, PackedPorts, append_lanes, by_rate};
 use crate::plan::{Site, too_fast};
@@ -109,10 +109,14 @@ fn check_host(
         return Ok(());
     }
     let name = run.host_name(host);
-    let message = format!("{name} has {needed} links, but its NICs have {available} ports");
+    let ports = words::count(available, "port");
+    let message = format!("{name} has {needed} links, but its NICs have {ports}");
     Err(Diagnostic::error("capacity::ports", message)
         .at(site.span)
-        .label(nics.span, format!("{} x {} ports", nics.count.value, nics.ports.value))
+        .label(
+            nics.span,
+            format!("{} x {}", nics.count.value, words::count(nics.ports.value, "port")),
+        )
         .number("needed", needed)
         .number("available", available)
         .help("remove links, or add NICs"))

@@ -2,6 +2,7 @@
 
 mod ends;
 mod lanes;
+mod levels;
 
 use std::sync::Arc;
 
@@ -51,6 +52,7 @@ pub fn plan(rules: &model::Graph, mut site: Site) -> Option<Explicit> {
         graph.tiers.push(Tier::new("direct", site.span));
     }
     sink.accept(lanes::assign(&mut graph, rules, &site))?;
+    levels::measure(&mut graph, sink);
     Some(graph)
 }
 
@@ -122,6 +124,10 @@ impl Explicit {
         device.0.checked_sub(self.first_switch.0).filter(|&number| number < self.switch_count())
     }
 
+    fn tier_of(&self, switch: u32) -> usize {
+        self.starts.partition_point(|&start| start <= switch) - 1
+    }
+
     fn first_standby(&self) -> DeviceId {
         self.first_switch.plus(self.switch_count())
     }
@@ -148,7 +154,7 @@ impl Wiring for Explicit {
 
 impl Switches for Explicit {
     fn place(&self, switch: u32) -> Place {
-        let tier = self.starts.partition_point(|&start| start <= switch) - 1;
+        let tier = self.tier_of(switch);
         Place { tier, index: switch - self.starts[tier], ..Place::default() }
     }
 

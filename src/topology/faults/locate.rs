@@ -49,6 +49,8 @@ struct RandomCables {
 struct Tally<'a> {
     fault: &'a Fault,
     found: u32,
+    /// Those that it left to earlier faults.
+    passed_over: u32,
     changed: u32,
 }
 
@@ -57,6 +59,7 @@ impl Tally<'_> {
         let most = if let Target::Link(_, most) = self.fault.target { most } else { None };
         // `cables=N` takes cables that no earlier fault has.
         if most.is_some() && mask.rate_of(link.cable(nth)).is_some() {
+            self.passed_over += 1;
             return Ok(());
         }
         self.found += 1;
@@ -79,6 +82,10 @@ impl Tally<'_> {
                 let left = words::count(self.found, "cable");
                 error(&format!("this link has {left} left"), "lower `cables=`")
             }
+            _ if self.found == 0 && self.passed_over > 0 => error(
+                "earlier faults have taken every cable of this link",
+                "remove this fault, or lower `cables=` on an earlier one",
+            ),
             _ if self.found == 0 => error(
                 "no cable is there",
                 "the `cables` output lists every cable with its two ends",
@@ -92,7 +99,7 @@ impl Tally<'_> {
 }
 
 /// What to look for. A fault is known by its position in `tallies`.
-pub struct Search<'a> {
+pub struct FaultSearch<'a> {
     topology: &'a Topology,
     tallies: Vec<Tally<'a>>,
     by_device: HashMap<DeviceId, Vec<usize>>,
@@ -100,7 +107,7 @@ pub struct Search<'a> {
     random: Vec<RandomCables>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> FaultSearch<'a> {
     pub fn new(topology: &'a Topology) -> Self {
         let (by_device, by_pair) = Default::default();
         Self { topology, tallies: Vec::new(), by_device, by_pair, random: Vec::new() }
@@ -122,7 +129,7 @@ impl<'a> Search<'a> {
             (_, &[a, b]) => self.by_pair.entry([a.min(b), a.max(b)]).or_default().push(number),
             _ => self.by_device.entry(ends[0]).or_default().push(number),
         }
-        self.tallies.push(Tally { fault, found: 0, changed: 0 });
+        self.tallies.push(Tally { fault, found: 0, passed_over: 0, changed: 0 });
         Ok(())
     }
 

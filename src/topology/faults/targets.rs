@@ -1,8 +1,8 @@
 //! Gives each declared fault to the fabrics that it means.
 
-use super::locate::Search;
+use super::locate::FaultSearch;
 use crate::diagnostic::{Diagnostic, Sink, Spanned, words};
-use crate::model::{Fault, Target};
+use crate::model::{Fault, Role, Target};
 use crate::topology::names::Meanings;
 use crate::topology::{DeviceId, Topology};
 
@@ -19,7 +19,7 @@ pub fn apply(faults: &[Fault], topologies: &mut [Topology], sink: &Sink) {
     let mut is_placed = vec![false; faults.len()];
     for (index, topology) in topologies.iter_mut().enumerate() {
         let known = topology.look_up(faults.iter().flat_map(names).map(|name| name.value.as_str()));
-        let mut search = Search::new(topology);
+        let mut search = FaultSearch::new(topology);
         for (fault, is_placed) in faults.iter().zip(&mut is_placed) {
             let is_meant = match &fault.fabric {
                 Some(fabric) => fabric.value == topology.name,
@@ -69,6 +69,11 @@ fn not_found(fault: &Fault, topologies: &[Topology]) -> Diagnostic {
     let is_unknown =
         |name: &&Spanned<String>| topologies.iter().all(|t| t.device_named(&name.value).is_none());
     let name = names(fault).iter().find(is_unknown).unwrap_or(&names(fault)[0]);
+    if topologies.iter().any(|topology| is_on_standby(topology, &name.value)) {
+        let message = format!("{} is on standby", words::quote(&name.value));
+        let help = "remove this fault: a standby host is in no figure or simulator file";
+        return Diagnostic::error("fault::target", message).at(name.span).help(help);
+    }
     // Switches come last, and are what faults usually name.
     let known = topologies.iter().flat_map(|topology| {
         let devices = (0..topology.active_devices()).rev().map(DeviceId);
@@ -85,4 +90,11 @@ fn not_found(fault: &Fault, topologies: &[Topology]) -> Diagnostic {
         }
     };
     missing("such switch or endpoint here:", name).help(help)
+}
+
+/// Whether `name` is that of a standby host, or of one of its accelerators.
+fn is_on_standby(topology: &Topology, name: &str) -> bool {
+    let host = name.rsplit_once("-acc").map_or(name, |(host, _)| host);
+    let mut standby = topology.members.runs.iter().filter(|run| run.is(Role::Standby));
+    standby.any(|run| (0..run.count()).any(|nth| [name, host].contains(&&*run.host_name(nth))))
 }

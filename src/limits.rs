@@ -67,6 +67,9 @@ pub const TREE_DEVICES: u32 = 1 << 22;
 pub const TREE_CELLS: u64 = 6 << 24;
 /// The cables of a cabling check, or of the JSON of a tree view.
 pub const HELD_CABLES: u64 = 1 << 23;
+/// The hosts and switches of a cabling check, and the switches of a Slurm tree, at about 500 bytes
+/// each.
+pub const NAMED_DEVICES: u64 = 1 << 20;
 /// The moves that a diff names. It counts them all.
 pub const LISTED_MOVES: usize = 1 << 22;
 /// About a second of one search. Past it, a figure is a bound.

@@ -12,11 +12,12 @@ const PARTS: &str = r#"
     accelerator g simai=H100
     system gpu { accelerators g count=8; scale-up switched speed="1Tbps"; nics count=8 ports=2 speed="200G"; }
     system cpu { nics count=1 speed="200G"; }
+    system quad { nics count=4 speed="200G"; }
     system tpu { accelerators g count=4; }
 "#;
 
-/// The first five are at the limits of the language, and the others at those of what is held.
-const DESIGNS: [(&str, &str); 8] = [
+/// Those up to `graph` are at the limits of the language, and the others at those of what is held.
+const DESIGNS: [(&str, &str); 10] = [
     (
         "gpus",
         "hosts gpu count=2097152; fabric f clos { rails 8; planes 2; tier a down=128; tier b count=64; }",
@@ -30,6 +31,8 @@ const DESIGNS: [(&str, &str); 8] = [
     ),
     ("tree-devices", "hosts cpu count=4000000; fabric f clos { tier a down=32; tier b count=32; }"),
     ("tree-torus", "hosts cpu count=4194304; fabric f torus shape=\"2048x2048\" speed=\"200G\""),
+    ("held", "hosts quad count=980000; fabric f clos { tier a down=64; tier b count=64; }"),
+    ("named-torus", "hosts cpu count=1048576; fabric f torus shape=\"1024x1024\" speed=\"200G\""),
     (
         "faults",
         "hosts gpu count=2097152; fabric f clos { rails 8; planes 2; tier a down=128; tier b count=64; }; fault { degrade links=0.04 speed=\"100G\"; }",

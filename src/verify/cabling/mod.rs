@@ -78,6 +78,11 @@ fn topologies<'a>(
     let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
     let chosen: Vec<_> = all().filter(|n| fabric.is_none_or(|name| n.name == name)).collect();
     let cables: u64 = chosen.iter().map(|topology| topology.links()).sum();
+    let devices = chosen.iter().map(|own| u64::from(own.members.hosts + own.switches())).sum();
+    let sizes = [
+        (cables, "cables", limits::HELD_CABLES),
+        (devices, "hosts and switches", limits::NAMED_DEVICES),
+    ];
     let mut runs = chosen.iter().flat_map(|topology| &topology.members.runs);
     let has_nics = runs.any(|run| run.nics().is_some());
     match fabric {
@@ -93,11 +98,14 @@ fn topologies<'a>(
             "the fabric links accelerators themselves, and dumps show only NICs".to_owned(),
             "declare the system's `nics`, or choose another fabric with `--fabric`",
         )),
-        _ if cables > limits::HELD_CABLES => {
-            Err(Diagnostic::error("limit::size", format!("{cables} cables are too many to check"))
-                .help(format!("the limit is {}: choose one with `--fabric`", limits::HELD_CABLES)))
-        }
-        _ => Ok(chosen),
+        _ => match sizes.into_iter().find(|(count, _, most)| count > most) {
+            Some((count, what, most)) => Err(Diagnostic::error(
+                "limit::size",
+                format!("{count} {what} are too many to check"),
+            )
+            .help(format!("the limit is {most}: choose one fabric with `--fabric`"))),
+            None => Ok(chosen),
+        },
     }
 }
 

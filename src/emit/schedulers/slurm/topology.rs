@@ -8,6 +8,7 @@ use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
 use crate::emit::schedulers::{groups_of_hosts, left_out, losses, word};
 use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
+use crate::limits;
 use crate::model::Role;
 use crate::topology::Topology;
 use crate::units::Hostlist;
@@ -71,7 +72,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     if is_yaml || !is_block {
         notes.extend(losses(job, topology, &tree)?);
         let name = if topology.name.is_empty() { "cluster" } else { &topology.name };
-        let (topology, tree) = (word(name, JOINERS), Some(switches(&tree)));
+        let (topology, tree) = (word(name, JOINERS), Some(switches(&tree)?));
         entries.push(Entry { topology, cluster_default: !is_block, tree, block: None });
     }
     match blocks(job, topology, &tree) {
@@ -120,12 +121,17 @@ fn conf(entry: &Entry) -> String {
 }
 
 /// A switch for each group of the fabric, from the leaves up.
-fn switches(tree: &Tree) -> Switches {
+fn switches(tree: &Tree) -> Result<Switches, Diagnostic> {
     let above_hosts =
         tree.levels.iter().filter(|l| matches!(l.kind, LevelKind::Cluster | LevelKind::Fabric));
     let mut levels: Vec<&Level> = above_hosts.rev().collect();
     // A level that joins nothing would only slow the scheduler.
     levels.dedup_by_key(|level| level.groups.len());
+    let count: u64 = levels.iter().map(|level| level.groups.len() as u64).sum();
+    if count > limits::NAMED_DEVICES {
+        let error = Diagnostic::error("limit::size", format!("Slurm would get {count} switches"));
+        return Err(error.help(format!("the limit is {}", limits::NAMED_DEVICES)));
+    }
 
     let (mut switches, mut stems) = (Vec::new(), Vec::<String>::new());
     // What the next level joins: each name, with one of its hosts.
@@ -144,7 +150,7 @@ fn switches(tree: &Tree) -> Switches {
             switches.push(Switch { switch, nodes, children });
         }
     }
-    Switches { switches }
+    Ok(Switches { switches })
 }
 
 /// A block for each scale-up domain of several hosts, with what that leaves out.

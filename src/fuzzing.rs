@@ -47,9 +47,17 @@ pub fn hostlist(text: &str) {
 }
 
 pub fn hwloc(text: &str) {
-    if let Ok(topology) = observe::hwloc::parse(text) {
-        import::hwloc::draft(&topology);
-    }
+    let scan = observe::hwloc::parse(text, observe::hwloc::Source::Dump);
+    compiles(scan.and_then(|scan| import::host::hwloc::draft(&[(String::new(), scan)])).ok());
+}
+
+pub fn host_drafts(text: &str) {
+    compiles(import::host::nccl::draft(text).ok());
+    compiles(import::host::nvidia_smi::draft(text).ok());
+}
+
+fn compiles(draft: Option<String>) {
+    draft.iter().for_each(|text| declaration(text));
 }
 
 pub fn snapshot(text: &str) {

@@ -16,7 +16,7 @@ const BARE_MPI: &str =
     "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }\n";
 
 fn hardware(bench: &Bench, machine: &Machine) -> Value {
-    fs::write(bench.path("any.kdl"), "system any").unwrap();
+    fs::write(bench.path("any.kdl"), "system any { memory cpuless-numa=0; }").unwrap();
     fs::write(bench.path("host.xml"), machine.xml()).unwrap();
     bench.save("log", "topoc verify any.kdl --hwloc-xml host.xml --save host.json");
     let text = fs::read_to_string(bench.path("host.json")).unwrap();

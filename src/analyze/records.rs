@@ -83,7 +83,7 @@ impl Record {
             hosts: row.hosts,
             chips_per_host,
             vcpus_per_host: Some(row.chips_per_host).filter(|&vcpus| model.is_none() && vcpus > 0),
-            accelerator_memory_bytes: model.and_then(|model| model.memory).map(|size| size.0),
+            accelerator_memory_bytes: model.and_then(|model| model.memory).map(|size| size.value.0),
             device_type: row.device_type.clone(),
             gke_accelerator: row.gke().and_then(|gke| gke.accelerator.clone()),
             machine_type: row.machine_type().map(str::to_owned),

@@ -1,8 +1,8 @@
-//! Each host has its own name and is on some fabric, and no NIC is cabled twice.
+//! Each host has its own name and is on some fabric, and no NIC is cabled twice or crosswise.
 
 use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::model::Role;
-use crate::plan::Plan;
+use crate::plan::{Plan, nics};
 use crate::topology::{HostGroup, Run, Topology};
 use crate::units::Hostlist;
 
@@ -14,10 +14,16 @@ pub fn check(plan: &Plan, sink: &Sink) {
         .iter()
         .enumerate()
         .filter_map(|(n, later)| cabled_twice(&plan.topologies[..n], later));
+    let mut systems = std::collections::HashSet::new();
+    let runs = plan.topologies.iter().flat_map(|topology| &topology.members.runs);
+    let crossed =
+        runs.filter(|run| systems.insert(run.nics().map(|nics| (nics.span, &run.system().name))));
+    let crossed = crossed.filter_map(nics::crossed_pairing);
     repeated_name(plan)
         .into_iter()
         .chain(stranded)
         .chain(shared)
+        .chain(crossed)
         .for_each(|error| sink.report(error));
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Rank i takes the i-th share of the accelerators, then the first free cores next to them.
 
+use std::collections::HashMap;
+
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::model::{Cpu, Level, Locality, Model, NicRule, Origin, Placement, Share, System};
 use crate::units::IdSet;
@@ -12,7 +14,18 @@ pub struct Seat {
     pub cores: IdSet,
     pub accelerators: Vec<u32>,
     /// Within the group that the placement names.
-    pub nic: Option<u32>,
+    pub nics: Vec<u32>,
+}
+
+/// What a job has of a host. The default is all of it.
+#[derive(Default)]
+pub struct Portion {
+    /// In place of the placement's number.
+    pub ranks: Option<u32>,
+    pub cores: Option<IdSet>,
+    pub accelerators: Option<Vec<u32>>,
+    /// Of the group that the placement names.
+    pub dead_nics: IdSet,
 }
 
 /// The code for a fact that seats need and the system leaves open. `verify` observes it instead.
@@ -28,25 +41,30 @@ pub fn check_all(model: &Model, sink: &Sink) {
 }
 
 pub fn check(placement: &Placement, system: &System) -> Result<(), Diagnostic> {
-    match seats(placement, system) {
+    match seats(placement, system, &Portion::default()) {
         Err(error) if error.code != UNDECLARED => Err(error),
         _ => Ok(()),
     }
 }
 
-pub fn seats(placement: &Placement, system: &System) -> Result<Vec<Seat>, Diagnostic> {
+pub fn seats(
+    placement: &Placement,
+    system: &System,
+    portion: &Portion,
+) -> Result<Vec<Seat>, Diagnostic> {
     require_devices(placement, system)?;
     let by_accelerators =
         placement.accelerators.map(|share| system.accelerator_count() / share.count);
-    let ranks = placement.ranks.map(|ranks| ranks.value).or(by_accelerators).ok_or_else(|| {
+    let stated = portion.ranks.or(placement.ranks.map(|ranks| ranks.value));
+    let ranks = stated.or(by_accelerators).ok_or_else(|| {
         Diagnostic::error(UNDECLARED, "this placement does not say how many ranks a host runs")
             .at(placement.span)
             .help("add `ranks-per-host N`")
     })?;
-    let shares = accelerator_shares(placement, system, ranks)?;
+    let shares = accelerator_shares(placement, system, ranks, portion)?;
     let cpu = system.layout.cpu.as_ref().filter(|cpu| cpu.cores.is_some());
     let cpu = cpu.ok_or_else(|| undeclared(system, placement.span, "`cores=` to `cpu`"))?;
-    let mut seating = Seating::new(placement, system, cpu, ranks)?;
+    let mut seating = Seating::new(placement, system, cpu, ranks, portion)?;
     (0..).zip(shares).map(|(rank, accelerators)| seating.seat(rank, accelerators)).collect()
 }
 
@@ -107,18 +125,29 @@ fn accelerator_shares(
     placement: &Placement,
     system: &System,
     ranks: u32,
+    portion: &Portion,
 ) -> Result<Vec<Vec<u32>>, Diagnostic> {
     let (Some(share), Some(group)) = (placement.accelerators, &system.accelerators) else {
         return Ok(vec![Vec::new(); ranks as usize]);
     };
-    let (needed, there) = (ranks * share.count, group.count.value);
-    if needed > there && share.exclusive != Some(false) {
-        let message = format!("{ranks} ranks need {needed} accelerators, but a host has {there}");
+    let mut slots = portion.accelerators.clone().unwrap_or((0..group.count.value).collect());
+    let (needed, there) = (ranks * share.count, slots.len() as u32);
+    if needed > there && share.exclusive != Some(false) || there < share.count {
+        let owner = if portion.accelerators.is_some() { "the job" } else { "a host" };
+        let message = format!("{ranks} ranks need {needed} accelerators, but {owner} has {there}");
         let error = too_few(message, share.span, group.count.span, needed, there);
         return Err(error.help("run fewer ranks, or let them share with `exclusive=#false`"));
     }
-    let first = |rank| rank * (there / share.count) / ranks * share.count;
-    Ok((0..ranks).map(|rank| (first(rank)..first(rank) + share.count).collect()).collect())
+    if placement.by_local_rank {
+        let indexes = group.vendor_indexes();
+        slots.sort_by_key(|&slot| indexes[slot as usize]);
+    }
+    let shares: Vec<&[u32]> = slots.chunks_exact(share.count as usize).collect();
+    let nth = |rank: usize| match placement.by_local_rank {
+        true => rank % shares.len(),
+        false => rank * shares.len() / ranks as usize,
+    };
+    Ok((0..ranks as usize).map(|rank| shares[nth(rank)].to_vec()).collect())
 }
 
 struct Seating<'a> {
@@ -130,6 +159,7 @@ struct Seating<'a> {
     /// How many ranks hold each core; `None` where it is reserved.
     core_load: Vec<Option<u32>>,
     nic_load: Vec<u32>,
+    dead_nics: &'a IdSet,
 }
 
 impl<'a> Seating<'a> {
@@ -138,6 +168,7 @@ impl<'a> Seating<'a> {
         system: &'a System,
         cpu: &'a Cpu,
         ranks: u32,
+        portion: &'a Portion,
     ) -> Result<Self, Diagnostic> {
         let by_threads = placement.threads.map_or((placement.span, 1), |t| (t.span, t.count));
         let (span, count) = by_threads;
@@ -146,6 +177,8 @@ impl<'a> Seating<'a> {
         for &core in cpu.reserved.iter().flat_map(|reserved| &reserved.value) {
             core_load[core as usize] = None;
         }
+        let is_foreign = |core| portion.cores.as_ref().is_some_and(|held| !held.contains(core));
+        (0..).zip(&mut core_load).filter(|(core, _)| is_foreign(*core)).for_each(|c| *c.1 = None);
         if let (Some(threads), Some(per_core)) = (placement.threads, cpu.threads)
             && let there = share.count * per_core.value
             && threads.count > there
@@ -157,7 +190,8 @@ impl<'a> Seating<'a> {
         }
         let group = placement.nic.as_ref().and_then(|rule| rule.group_in(system));
         let nic_load = vec![0; group.map_or(0, |group| system.nics[group].count.value as usize)];
-        Ok(Self { placement, system, cpu, ranks, share, core_load, nic_load })
+        let dead_nics = &portion.dead_nics;
+        Ok(Self { placement, system, cpu, ranks, share, core_load, nic_load, dead_nics })
     }
 
     fn seat(&mut self, rank: u32, accelerators: Vec<u32>) -> Result<Seat, Diagnostic> {
@@ -194,9 +228,8 @@ impl<'a> Seating<'a> {
             self.core_load[core as usize] = self.core_load[core as usize].map(|load| load + 1);
         }
         let rule = self.placement.nic.as_ref();
-        let nic =
-            rule.map(|rule| self.nic(rule, rank, cores, &accelerators)).transpose()?.flatten();
-        Ok(Seat { cores: cores.clone(), accelerators, nic })
+        let nics = rule.map(|rule| self.nics(rule, rank, cores, &accelerators)).transpose()?;
+        Ok(Seat { cores: cores.clone(), accelerators, nics: nics.unwrap_or_default() })
     }
 
     /// How many cores a region at `level` has.
@@ -242,39 +275,59 @@ impl<'a> Seating<'a> {
         Ok(choices)
     }
 
-    /// The least used NIC next to `cores`, behind the switch of one of `accelerators` if there is
-    /// such. `None` where the system does not say where NICs are.
-    fn nic(
+    /// A rank's even share of the NICs: the least used ones next to `cores`, and behind the switches
+    /// of `accelerators` if there are such. None where the system does not say where NICs are.
+    fn nics(
         &mut self,
         rule: &NicRule,
         rank: u32,
         cores: &IdSet,
         accelerators: &[u32],
-    ) -> Result<Option<u32>, Diagnostic> {
+    ) -> Result<Vec<u32>, Diagnostic> {
         let Some(group) = rule.group_in(self.system).map(|group| &self.system.nics[group]) else {
-            return Ok(None);
+            return Ok(Vec::new());
         };
         let region = |nic| self.cpu.region_of(&group.locality, nic, rule.near);
         let (Ok(size), Some(_)) = (self.region_size(rule.near, rule.span), region(0)) else {
-            return Ok(None);
+            return Ok(Vec::new());
         };
         let own: IdSet = cores.iter().map(|core| core / size).collect();
         let near = (0..group.count.value).filter(|&n| region(n).is_some_and(|r| own.contains(r)));
+        let mut near: Vec<u32> = near.filter(|&nic| !self.dead_nics.contains(nic)).collect();
+        if near.is_empty() {
+            let place = own.named(rule.near.noun());
+            let working = if self.dead_nics.is_empty() { "" } else { " that works" };
+            let message = format!("rank {rank} runs in {place}, which has no NIC{working}");
+            let error = too_few(message, rule.span, group.span, 1, 0);
+            return Err(error.help("widen `near=`, or leave `nic` out"));
+        }
         let switch = |locality: &Locality, device: u32| {
             locality.pcie_switch.as_ref()?.value.get(device as usize).copied()
         };
         let of_accelerator = |&a: &u32| switch(&self.system.accelerators.as_ref()?.locality, a);
         let switches: Vec<u32> = accelerators.iter().filter_map(of_accelerator).collect();
-        let is_paired = |nic| switch(&group.locality, nic).is_some_and(|s| switches.contains(&s));
-        let Some(nic) = near.min_by_key(|&nic| (!is_paired(nic), self.nic_load[nic as usize]))
-        else {
-            let place = own.named(rule.near.noun());
-            let message = format!("rank {rank} runs in {place}, which has no NIC");
-            let error = too_few(message, rule.span, group.span, 1, 0);
-            return Err(error.help("widen `near=`, or leave `nic` out"));
+        let is_paired =
+            |nic: &u32| switch(&group.locality, *nic).is_some_and(|s| switches.contains(&s));
+        if near.iter().any(is_paired) {
+            near.retain(is_paired);
+        }
+        let wanted = match accelerators.len() as u32 {
+            0 => group.count.value / self.ranks,
+            held => group.count.value * held / self.system.accelerator_count(),
         };
-        self.nic_load[nic as usize] += 1;
-        Ok(Some(nic))
+        // By load, then taking from each switch in turn.
+        near.sort_by_key(|&nic| self.nic_load[nic as usize]);
+        let mut taken = HashMap::new();
+        let turn = |nic: u32| {
+            let before = taken.entry(switch(&group.locality, nic)).or_insert(0);
+            *before += 1;
+            (self.nic_load[nic as usize], *before, nic)
+        };
+        let mut ranked: Vec<(u32, u32, u32)> = near.into_iter().map(turn).collect();
+        ranked.sort_unstable();
+        let chosen: IdSet = ranked.iter().take(wanted.max(1) as usize).map(|own| own.2).collect();
+        chosen.iter().for_each(|nic| self.nic_load[nic as usize] += 1);
+        Ok(chosen.iter().collect())
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::input::read_text;
 use super::{Console, Failure, Outcome, live};
-use crate::import::link_list;
+use crate::import::{host, link_list};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
@@ -15,22 +15,34 @@ pub enum Source {
     Simai { file: PathBuf },
     /// A `system`, from `lstopo --whole-system FILE.xml`
     Hwloc {
-        /// Without it, this host is read
-        file: Option<PathBuf>,
+        /// Of several, what they share is drafted. Without any, this host is read
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
+    /// A `system`, from NCCL's topology XML
+    Nccl { file: PathBuf },
+    /// A `system`, from the output of `nvidia-smi topo -m`
+    NvidiaSmi { file: PathBuf },
 }
 
 pub fn run(kind: &Source, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
+    let read = |file| read_text(file, crate::limits::IMPORT_BYTES, console);
     let draft = match kind {
         Source::Simai { file } => {
-            let text = read_text(file, crate::limits::IMPORT_BYTES, console)?;
+            let text = read(file)?;
             console.progress.begin("finding a declaration");
             let (draft, report) = link_list::import(&file.display().to_string(), &text);
             console.report(&report)?;
             draft.ok_or(Failure::Rejected)?
         }
-        Source::Hwloc { file } => live::draft_system(file.as_deref(), console)?,
+        Source::Hwloc { files } => live::draft_system(files, console)?,
+        Source::Nccl { file } => {
+            host::nccl::draft(&read(file)?).map_err(|e| live::in_file(file, &e))?
+        }
+        Source::NvidiaSmi { file } => {
+            host::nvidia_smi::draft(&read(file)?).map_err(|error| live::in_file(file, &error))?
+        }
     };
     console.result(&json!({"schema": 1, "text": draft}), |_| draft.clone())
 }

@@ -76,6 +76,8 @@ enum Command {
 
 /// Runs the `topoc` command.
 pub fn main() -> ExitCode {
+    #[cfg(feature = "probes")]
+    crate::probe::serve_if_mpi_helper();
     let arguments = Arguments::parse_from(simai::with_long_flags(std::env::args_os()));
     let console = Console::new(arguments.format);
     let outcome = run(arguments.command, &console);

@@ -8,6 +8,7 @@ mod chunks;
 mod digits;
 pub mod document;
 mod infragraph;
+mod nccl;
 pub mod overview;
 mod report;
 mod request;
@@ -44,6 +45,7 @@ pub const EMITTERS: &[Emitter] = &[
     schedulers::slurm::nodes::EMITTER,
     schedulers::slurm::gres::EMITTER,
     schedulers::kueue::EMITTER,
+    nccl::EMITTER,
     cabling::cables::EMITTER,
     cabling::dot::EMITTER,
 ];

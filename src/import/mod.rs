@@ -1,5 +1,5 @@
 //! Drafts of declarations, from what other tools write.
 
-pub mod hwloc;
+pub mod host;
 pub mod link_list;
 pub mod simai_script;

@@ -5,17 +5,21 @@ use std::sync::Arc;
 
 use super::{Layout, Locality, Offering};
 use crate::diagnostic::{Span, Spanned};
-use crate::units::{Number, Power, Probability, Rate, Size, Time};
+use crate::units::{LinkLayer, Number, PciId, Power, Probability, Rate, Size, Time, Vendor};
 
 #[derive(Debug)]
 pub struct Accelerator {
     pub name: String,
+    pub span: Span,
     pub kind: AcceleratorKind,
     /// The GPU type in a SimAI header.
     pub simai: Option<Spanned<String>>,
     /// Tensor cores in one chip, which some TPU names count.
     pub cores: u32,
-    pub memory: Option<Size>,
+    /// Names of which the driver's must hold one.
+    pub models: Option<Spanned<Vec<String>>>,
+    pub pci_ids: Option<Spanned<Vec<PciId>>>,
+    pub memory: Option<Spanned<Size>>,
     pub memory_bandwidth: Option<Rate>,
 }
 
@@ -103,7 +107,27 @@ impl System {
 pub struct Accelerators {
     pub model: Arc<Accelerator>,
     pub count: Spanned<u32>,
+    /// The MIG instances or partitions of each device.
+    pub partitions: Option<Spanned<u32>>,
     pub locality: Locality,
+}
+
+impl Accelerators {
+    pub fn vendor(&self) -> Option<Vendor> {
+        self.locality.vendor.map(|vendor| vendor.value)
+    }
+
+    /// What the vendor's tools call each one. NVIDIA's count in PCI order, however they are
+    /// declared; other vendors' orders are their own, so the declaration must follow them.
+    pub fn vendor_indexes(&self) -> Vec<u32> {
+        let mut slots: Vec<u32> = (0..self.count.value).collect();
+        if let (Some(Vendor::Nvidia), Some(pci)) = (self.vendor(), &self.locality.pci) {
+            slots.sort_by_key(|&slot| pci.value[slot as usize].completed());
+        }
+        let mut indexes = slots.clone();
+        (0..).zip(slots).for_each(|(index, slot)| indexes[slot as usize] = index);
+        indexes
+    }
 }
 
 /// A group of equal NICs.
@@ -115,6 +139,8 @@ pub struct Nics {
     pub ports: Spanned<u32>,
     /// Of each port. Only a fabric needs it.
     pub speed: Option<Spanned<Rate>>,
+    pub link_layer: Option<Spanned<LinkLayer>>,
+    pub pci_ids: Option<Spanned<Vec<PciId>>>,
     pub locality: Locality,
 }
 

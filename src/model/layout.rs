@@ -109,8 +109,15 @@ pub struct Locality {
     pub pci: Option<Spanned<Vec<PciPattern>>>,
     /// Devices with the same number, in any group, are behind one PCIe switch.
     pub pcie_switch: Option<Spanned<Vec<u32>>>,
+    /// For each device, the switches above it, from the top down.
+    pub pcie_bridges: Option<Spanned<Vec<Vec<PciPattern>>>>,
     pub pcie_width: Option<Spanned<u32>>,
     pub pcie_speed: Option<Spanned<Rate>>,
+    /// Of the links from a device's switch to the CPU, where they differ from its own.
+    pub pcie_uplink_width: Option<Spanned<u32>>,
+    pub pcie_uplink_speed: Option<Spanned<Rate>>,
+    /// Whether switch ports send peer traffic through the CPU.
+    pub pcie_acs: Option<Spanned<bool>>,
     /// Of accelerators. It decides which variable selects one.
     pub vendor: Option<Spanned<Vendor>>,
 }

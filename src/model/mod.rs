@@ -2,6 +2,7 @@
 //! Values keep their spans, so that later stages can point at them.
 
 mod catalog;
+mod check;
 mod cluster;
 mod fabric;
 mod fault;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 pub use catalog::*;
+pub use check::*;
 pub use cluster::*;
 pub use fabric::*;
 pub use fault::*;
@@ -42,6 +44,7 @@ pub struct Model {
     /// Imports first.
     pub namings: Vec<Naming>,
     pub emits: Vec<Emit>,
+    pub acceptances: Vec<Acceptance>,
 }
 
 /// A `param` of the root file.

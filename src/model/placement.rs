@@ -15,6 +15,8 @@ pub struct Placement {
     pub ranks: Option<Spanned<u32>>,
     pub cores: Option<Share>,
     pub accelerators: Option<Share>,
+    /// Whether each rank sees all accelerators, and takes those of its local rank.
+    pub by_local_rank: bool,
     pub nic: Option<NicRule>,
     pub threads: Option<Threads>,
 }

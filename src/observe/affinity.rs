@@ -222,11 +222,10 @@ fn network(rank: &Rank, domains: &IdSet, gpus: &[&Device], hardware: &Hardware) 
     let remoteness = |nic: &&Device| {
         let to = nic.numa.only();
         let nearest = to.and_then(|to| domains.iter().map(|from| distance(from, to)).min());
-        let is_paired =
-            gpus.iter().any(|gpu| gpu.root_port.is_some() && gpu.root_port == nic.root_port);
+        let is_paired = gpus.iter().any(|gpu| gpu.shares_switch_with(nic));
         let is_beside = gpus.iter().any(|gpu| gpu.numa == nic.numa);
         (nearest.unwrap_or(u32::MAX), !is_paired, !is_beside)
     };
-    let nearest = hardware.fabric_nics().min_by_key(remoteness);
+    let nearest = hardware.fabric_nics().min_by_key(|nic| (nic.is_dead(), remoteness(nic)));
     nearest.map(|nic| entry(nic.name(), Some(nic), true)).into_iter().collect()
 }

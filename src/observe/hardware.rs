@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::device::Device;
 use crate::limits::HOST_DEVICES;
 use crate::model::Level;
-use crate::units::{IdSet, Pci, Vendor};
+use crate::units::{IdSet, Pci};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hardware {
     pub cpu_model: Option<String>,
-    /// In hwloc's logical order, which is also Slurm's.
+    /// In hwloc's logical order, which is also Slurm's. Empty for a dump that was stripped of them.
     pub cores: Vec<Core>,
     /// The NUMA domains that have cores, in the order of those cores.
     pub numa: Vec<Numa>,
@@ -26,6 +27,9 @@ pub struct Hardware {
     pub accelerators: Vec<Device>,
     pub nics: Vec<Device>,
     pub links: Links,
+    /// What the driver said of a GPU that it could not name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver_fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,29 +50,6 @@ pub struct Numa {
     pub memory_mib: u32,
 }
 
-/// One PCI function.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Device {
-    pub pci: Pci,
-    pub vendor_id: u16,
-    pub device_id: u16,
-    pub model: Option<String>,
-    /// What the OS calls it, the most useful name first.
-    pub names: Vec<String>,
-    /// The domains that it may be in. Only a single one is a sure answer.
-    pub numa: IdSet,
-    /// Devices below one root port reach each other through PCIe switches alone.
-    pub root_port: Option<Pci>,
-    /// The link's present rate in MB/s.
-    pub pcie_speed: Option<u32>,
-    pub pcie_width: Option<u32>,
-    /// How many GPUs the driver makes of it.
-    pub partitions: u32,
-    /// Whether a NIC is made for RDMA, as management Ethernet is not.
-    pub high_speed: bool,
-}
-
 /// The NVLink or xGMI graph.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,8 +65,11 @@ pub struct Links {
 pub struct Link {
     pub from: Pci,
     pub to: Peer,
-    /// In MB/s, where the source tells.
+    /// Of all its links together, in MB/s, where the source tells.
     pub speed: Option<u32>,
+    /// How many links are up, where the source tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,24 +90,21 @@ impl Core {
     }
 }
 
-impl Device {
-    pub fn vendor(&self) -> Option<Vendor> {
-        Vendor::from_pci_id(self.vendor_id)
-    }
-
-    pub fn name(&self) -> String {
-        self.names.first().cloned().unwrap_or_else(|| self.pci.to_string())
-    }
-
-    pub fn product(&self) -> (u16, u16) {
-        (self.vendor_id, self.device_id)
-    }
-}
-
 impl Hardware {
     /// How many regions at `level` hold cores; 0 where the host does not tell.
     pub fn regions(&self, level: Level) -> u32 {
+        if self.cores.is_empty() && level == Level::Numa {
+            return self.numa.len() as u32;
+        }
         self.cores.iter().filter_map(|core| core.region(level)).collect::<IdSet>().len()
+    }
+
+    /// Where the regions at `level` are not equal runs of cores: the first core that shows it, and
+    /// the region that it would be in.
+    pub fn first_core_out_of_step(&self, level: Level) -> Option<(u32, u32)> {
+        let size = (self.cores.len() as u32).checked_div(self.regions(level))?.max(1);
+        let mut cores = (0..).zip(&self.cores);
+        cores.find(|(n, core)| core.region(level) != Some(n / size)).map(|(n, _)| (n, n / size))
     }
 
     pub fn threads_per_core(&self) -> u32 {
@@ -162,7 +143,8 @@ impl Hardware {
     /// Holds data from outside to the limits that the checks rely on.
     pub fn validate(&self) -> Result<(), String> {
         let threads: u64 = self.cores.iter().map(|core| u64::from(core.cpus.len())).sum();
-        if self.cores.is_empty() || self.cores.iter().any(|core| core.cpus.is_empty()) {
+        let is_blank = self.cores.is_empty() && self.numa.is_empty();
+        if is_blank || self.cores.iter().any(|core| core.cpus.is_empty()) {
             return Err("it lists no core, or a core without a CPU".to_owned());
         }
         if threads != u64::from(IdSet::union(self.cores.iter().map(|core| &core.cpus)).len()) {
@@ -174,6 +156,10 @@ impl Hardware {
             || self.links.edges.len() > 16 * HOST_DEVICES
         {
             return Err(format!("it has over {HOST_DEVICES} GPUs, NICs or NUMA domains"));
+        }
+        let is_oversized = |device: &Device| device.ports.len().max(device.path.len()) > 256;
+        if self.accelerators.iter().chain(&self.nics).any(is_oversized) {
+            return Err("it has a device with over 256 ports or bridges".to_owned());
         }
         let domains = self.numa.len();
         let is_square = |rows: &Vec<Vec<u32>>| {

@@ -3,10 +3,13 @@
 
 pub mod affinity;
 pub mod cabling;
+mod device;
 mod hardware;
 pub mod hwloc;
 mod snapshot;
+pub mod xml;
 
+pub use device::*;
 pub use hardware::*;
 pub use snapshot::*;
 

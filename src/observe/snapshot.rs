@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::hardware::Hardware;
+use super::hardware::{Hardware, Links};
 use super::has_over;
 use super::hwloc::HostScan;
 use crate::diagnostic::{Diagnostic, words};
@@ -12,7 +12,8 @@ use crate::limits;
 use crate::limits::HOST_DEVICES;
 use crate::units::{IdSet, Pci};
 
-const VERSION: u32 = 1;
+/// Version 2 only adds facts, so a file of version 1 opens with those unknown.
+const VERSION: u32 = 2;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,6 +45,9 @@ pub struct Host {
     pub switches: Vec<String>,
     /// The Slingshot group.
     pub fabric_group: Option<u32>,
+    /// The NVLink domains of its GPUs, each as `CLUSTER-UUID.CLIQUE`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scale_up_domains: Vec<String>,
     pub ranks: Vec<Rank>,
 }
 
@@ -58,6 +62,9 @@ pub struct Rank {
     /// The NICs that MPI or the environment selects. Empty where nothing tells.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub nics: Vec<String>,
+    /// What each variable selects. The first of them has given `nics`, unless MPI has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nic_choices: Vec<NicChoice>,
     /// The OpenMP threads in order: a CPU mask, and how many in a row have it. Empty where they
     /// were not probed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +82,21 @@ pub struct Visible {
     /// Whether indexes were matched to PCI data, for want of the vendor's library.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inferred: bool,
+    /// The GPUs that the rank may open, where a cgroup or container keeps others from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confined_to: Option<Vec<Pci>>,
+}
+
+/// The NICs that one library will choose from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NicChoice {
+    /// As `NAME=VALUE`. Empty where a snapshot does not tell.
+    pub setting: String,
+    pub nics: Vec<String>,
+    /// The entries that name no NIC of the host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<String>,
 }
 
 /// A GPU, or one MIG instance, partition or tile of it.
@@ -84,6 +106,32 @@ pub struct Unit {
     pub pci: Pci,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<u32>,
+}
+
+/// What a rank finds when it binds itself. A part that could not be seen is `None`.
+#[derive(Default)]
+pub struct Surroundings {
+    pub hardware: Option<Hardware>,
+    /// The CPUs that the launcher has left it.
+    pub cpus: Option<IdSet>,
+    /// The GPUs that it could open, in the order of their indexes.
+    pub listed: Option<Vec<Unit>>,
+    /// Those that the launcher's variables leave.
+    pub visible: Option<Vec<Unit>>,
+}
+
+impl Host {
+    /// Whether the job's cgroup keeps some of the host's GPUs, or a quarter of its cores, from it.
+    /// Sites keep a few cores from every job.
+    pub fn holds_a_part_of(&self, hardware: &Hardware) -> bool {
+        let held = self.allowed.as_ref().map(|cpus| hardware.cores_of(cpus).len() as usize);
+        let lacks_cores = held.is_some_and(|held| 4 * held <= 3 * hardware.cores.len());
+        let confined =
+            self.ranks.iter().map(|rank| rank.accelerators.as_ref()?.confined_to.as_ref());
+        let gpus = confined.collect::<Option<Vec<_>>>().filter(|lists| !lists.is_empty());
+        let gpus = gpus.map(|lists| lists.into_iter().flatten().collect::<HashSet<_>>().len());
+        lacks_cores || gpus.is_some_and(|gpus| gpus < hardware.accelerators.len())
+    }
 }
 
 impl Rank {
@@ -105,11 +153,16 @@ impl Snapshot {
         Self { topoc_snapshot: VERSION, launcher, mpi, openmp, size, notes, hardware, hosts }
     }
 
-    /// One host with no ranks. `name` serves where the dump does not name its host.
-    pub fn of_dump(topology: HostScan, name: &str) -> Self {
-        let name = topology.host.unwrap_or_else(|| name.to_owned());
-        let host = Host { name, hardware: Some(0), ..Host::default() };
-        Self { hardware: vec![topology.hardware], hosts: vec![host], ..Self::new(0) }
+    /// Hosts with no ranks. Each dump comes with the name that its host goes by.
+    pub fn of_dumps(dumps: impl IntoIterator<Item = (String, HostScan)>) -> Self {
+        let mut kinds = indexmap::IndexSet::new();
+        let host = |(name, scan): (String, HostScan)| Host {
+            name,
+            hardware: Some(kinds.insert_full(scan.hardware).0),
+            ..Host::default()
+        };
+        let hosts = dumps.into_iter().map(host).collect();
+        Self { hardware: Vec::from_iter(kinds), hosts, ..Self::new(0) }
     }
 
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
@@ -135,10 +188,14 @@ impl Snapshot {
         }
         let Header { topoc_snapshot: version } =
             serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if version != VERSION {
-            return Err(format!("its version is {version}, and this topoc reads {VERSION}"));
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!("its version is {version}, and this topoc reads 1 to {VERSION}"));
         }
-        let snapshot: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let mut snapshot: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        if version == 1 {
+            snapshot.hardware.iter_mut().for_each(|hardware| count_nvlinks(&mut hardware.links));
+            snapshot.topoc_snapshot = VERSION;
+        }
         snapshot.validate()?;
         Ok(snapshot)
     }
@@ -154,7 +211,8 @@ impl Snapshot {
         for host in &self.hosts {
             let is_oversized = |rank: &Rank| {
                 let devices = rank.accelerators.as_ref().map_or(0, |seen| seen.devices.len());
-                devices.max(rank.nics.len()) > HOST_DEVICES
+                let named = rank.nic_choices.iter().map(|choice| 1 + choice.nics.len());
+                devices.max(rank.nics.len()).max(named.sum()) > HOST_DEVICES
                     || rank.thread_count() > crate::limits::CPU_ID.into()
             };
             let fault = if !names.insert(&host.name) {
@@ -189,5 +247,14 @@ impl Snapshot {
         let starts = std::iter::once(0).chain(present.iter().map(|rank| rank + 1));
         let gaps = starts.zip(present.iter().copied().chain([self.size]));
         IdSet::from_ranges(gaps.filter(|(from, to)| from < to).map(|(a, b)| (a, b - 1)).collect())
+    }
+}
+
+/// Version 1 had an edge for each link where NVML was asked, and one for each pair elsewhere.
+fn count_nvlinks(links: &mut Links) {
+    let mut pairs = HashSet::new();
+    let mut between_devices = links.edges.iter().filter(|link| link.to != super::Peer::Cpu);
+    if between_devices.any(|link| !pairs.insert((link.from, link.to))) {
+        links.edges.iter_mut().for_each(|link| link.count = Some(1));
     }
 }

@@ -6,7 +6,7 @@ pub mod catalog;
 mod clos;
 mod dragonfly;
 mod explicit;
-mod nics;
+pub mod nics;
 mod ports;
 mod torus;
 mod unwired;

@@ -122,6 +122,29 @@ impl HostNics {
     }
 }
 
+/// A warning if an accelerator's NICs, which follow from their order, are behind another one's switch.
+pub fn crossed_pairing(run: &Run) -> Option<Diagnostic> {
+    let of_gpus = run.system().accelerators.as_ref()?.locality.pcie_switch.as_ref()?;
+    let of_nics = run.nics()?.locality.pcie_switch.as_ref()?;
+    let (gpus, nics) = (&of_gpus.value, &of_nics.value);
+    let is_crossed =
+        |&(nic, gpu): &(usize, usize)| nics[nic] != gpus[gpu] && gpus.contains(&nics[nic]);
+    // Where accelerators share a NIC, it need be beside only one of them.
+    let pairs = (0..nics.len()).map(|nic| (nic, nic * gpus.len() / nics.len()));
+    let mut served = pairs.filter(|&(nic, gpu)| {
+        !gpus[gpu..].iter().take(gpus.len() / nics.len()).any(|own| *own == nics[nic])
+    });
+    let (nic, gpu) = served.find(is_crossed)?;
+    let message =
+        format!("NIC {nic} is paired with accelerator {gpu}, but is behind another's PCIe switch");
+    let warning = Diagnostic::warning("fabric::pairing", message).at(of_nics.span).at(of_gpus.span);
+    Some(
+        warning.help(
+            "fabrics pair them in order, so list the NICs in the order of their accelerators",
+        ),
+    )
+}
+
 pub fn too_fast(link: Spanned<Rate>, port: Spanned<Rate>, device: &str) -> Diagnostic {
     let (wanted, offered) = (link.value, port.value);
     let message = format!("a link of {wanted} is faster than the {offered} ports of {device}");

@@ -1,13 +1,16 @@
 //! Who started this process, and which rank it is.
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch {
-    pub launcher: &'static str,
+    pub launcher: String,
     pub rank: u32,
-    pub size: u32,
+    /// `None` where only MPI can tell.
+    pub size: Option<u32>,
     pub local_rank: Option<u32>,
     pub wire: Wire,
     /// The same for all ranks of one run, and different for runs at the same time.
@@ -15,7 +18,7 @@ pub struct Launch {
 }
 
 /// How the launcher lets an MPI library find the other ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wire {
     Pmix,
     Pmi,
@@ -24,14 +27,16 @@ pub enum Wire {
 }
 
 pub const SRUN: &str = "srun";
+const PALS: &str = "pals";
 
 /// Name, then the variables for rank, size and local rank, in order of precedence: under mpirun
 /// inside an allocation, Slurm's variables describe the launcher's daemon.
-const LAUNCHERS: [(&str, [&str; 3]); 5] = [
+const LAUNCHERS: [(&str, [&str; 3]); 6] = [
     ("mpirun", ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"]),
     ("mpiexec", ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"]),
     ("flux", ["FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID"]),
     (SRUN, ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"]),
+    (PALS, ["PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_RANKID"]),
     ("PMI", ["PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK"]),
 ];
 
@@ -52,11 +57,10 @@ pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch
     let is_set = |name: &str| variable(name).is_some();
     // `srun --mpi=pmi2` sets Hydra's rank and size too, but not its local rank.
     let started = |(name, [rank, size, local]): &&(&str, [&str; 3])| {
-        is_set(rank) && is_set(size) && (*name != "mpiexec" || is_set(local))
+        is_set(rank) && (is_set(size) || *name == PALS) && (*name != "mpiexec" || is_set(local))
     };
     let Some(&(launcher, [rank, size, local])) = LAUNCHERS.iter().find(started) else {
-        let stray =
-            ["PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID"].into_iter().find(|n| is_set(n));
+        let stray = ["PMIX_RANK", "PMI_RANK", "PMI_ID"].into_iter().find(|n| is_set(n));
         return stray.map_or(Ok(None), |name| {
             Err(unusable(format!("{name} is set, but no variable gives the number of ranks")))
         });
@@ -66,20 +70,22 @@ pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch
         let number = text.trim().parse().ok().filter(|&n: &u32| n <= limits::COUNT);
         number.ok_or_else(|| unusable(format!("{name} is {}", words::quote(&text))))
     };
-    if number(rank)? >= number(size)? {
+    let ranks = is_set(size).then(|| number(size)).transpose()?;
+    if number(rank)? >= ranks.unwrap_or(u32::MAX) {
         return Err(unusable(format!("{rank} is not below {size}")));
     }
     let wire = match launcher {
         "mpirun" => Wire::Pmix,
         "mpiexec" => Wire::Pmi,
+        PALS => Wire::Cray,
         _ if is_set("PMI_CONTROL_PORT") || is_set("PALS_APID") => Wire::Cray,
         _ if is_set("PMIX_RANK") => Wire::Pmix,
         _ if is_set("PMI_FD") => Wire::Pmi,
         _ => Wire::None,
     };
-    let (rank, size, local_rank) = (number(rank)?, number(size)?, number(local).ok());
-    let identity = format!("{size} {:?}", IDENTITY.map(variable));
-    Ok(Some(Launch { launcher, rank, size, local_rank, wire, identity }))
+    let (rank, size, local_rank) = (number(rank)?, ranks, number(local).ok());
+    let identity = format!("{size:?} {:?}", IDENTITY.map(variable));
+    Ok(Some(Launch { launcher: launcher.to_owned(), rank, size, local_rank, wire, identity }))
 }
 
 fn unusable(cause: String) -> Diagnostic {
@@ -107,13 +113,21 @@ mod tests {
     fn mpirun_inside_an_allocation_outranks_slurm() {
         let found = launch(&format!("{STEP} OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8"));
         let found = found.unwrap().unwrap();
-        assert_eq!((found.launcher, found.rank, found.size), ("mpirun", 5, 8));
+        assert_eq!((&*found.launcher, found.rank, found.size), ("mpirun", 5, Some(8)));
     }
 
     #[test]
     fn srun_with_pmi2_is_still_srun() {
         let found = launch(&format!("{STEP} PMI_RANK=1 PMI_SIZE=2 PMI_FD=9")).unwrap().unwrap();
-        assert_eq!((found.launcher, found.local_rank, found.wire), (SRUN, Some(0), Wire::Pmi));
+        assert_eq!((&*found.launcher, found.local_rank, found.wire), (SRUN, Some(0), Wire::Pmi));
+    }
+
+    #[test]
+    fn pals_gives_no_size_and_slurm_may_set_its_variables_too() {
+        let pals = "PALS_RANKID=5 PALS_LOCAL_RANKID=1 PMIX_RANK=5";
+        let found = launch(pals).unwrap().unwrap();
+        assert_eq!((found.rank, found.local_rank, found.size), (5, Some(1), None));
+        assert_eq!(launch(&format!("{STEP} {pals}")).unwrap().unwrap().launcher, SRUN);
     }
 
     #[test]

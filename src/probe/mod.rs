@@ -7,20 +7,27 @@
 
 mod ffi;
 mod gather;
+mod gpus;
 pub mod launcher;
+mod nic_variables;
 mod nvidia;
 mod rank;
+mod silence;
+mod survey;
+mod sysfs;
 mod visible;
 
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
-pub use gather::{Meeting, Outcome};
-pub use rank::this_host;
+pub use gather::{Meeting, Outcome, serve_if_mpi_helper};
 
+use self::silence::Silence;
+use self::visible::Variables;
 use crate::diagnostic::Diagnostic;
-use crate::observe::hwloc;
+use crate::observe::hwloc::{self, HostScan};
+use crate::observe::{Hardware, Surroundings, Unit};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -44,26 +51,50 @@ pub enum Transport {
     Directory,
 }
 
-/// Observes the job that this process is a rank of. Every rank must call it, before it starts any
-/// thread, and rank 0 must keep `meeting` until it has printed. `on_start` may start threads.
-pub fn observe(
-    options: &Options,
-    meeting: &mut Meeting,
-    on_start: impl FnOnce(),
-) -> Result<Outcome, Diagnostic> {
+/// Observes the job that this process is a rank of. Every rank must call it, and rank 0 must keep
+/// `meeting` until it has printed.
+pub fn observe(options: &Options, meeting: &mut Meeting) -> Result<Outcome, Diagnostic> {
     let launch = launcher::detect(&variable)?;
-    gather::prepare(launch.as_ref());
-    on_start();
     // A driver can hang on a broken GPU, and a runtime may bind the thread that loads it.
     let (own_launch, own_options) = (launch.clone(), options.clone());
+    let silence = Silence::begin();
     let probing = in_background(move || rank::this_rank(own_launch.as_ref(), &own_options));
-    let probed = probing.recv_timeout(options.timeout.max(SLOWEST_PROBE)).map_err(|_| {
+    let probed = probing.recv_timeout(options.timeout.max(SLOWEST_PROBE));
+    drop(silence);
+    let probed = probed.map_err(|_| {
         meeting.abandon_thread();
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         Diagnostic::error("observe::probe", format!("hwloc or a GPU library hangs on {host}"))
             .help("check that host's GPU driver, or raise `--timeout`")
     })??;
     gather::gather(launch, probed, options, meeting)
+}
+
+/// This host, with all that its GPUs' driver tells.
+pub fn this_host() -> Result<HostScan, Diagnostic> {
+    let _silence = Silence::begin();
+    let mut host = rank::scan()?;
+    let gpus = gpus::look(&Variables::new(), true);
+    survey::complete(&mut host.hardware, &Vec::from_iter(&gpus.surveys));
+    Ok(host)
+}
+
+/// What a rank needs to know to bind itself.
+pub fn surroundings(assumed: Option<Hardware>, with_gpus: bool) -> Surroundings {
+    let _silence = Silence::begin();
+    let (cpus, hardware) =
+        (rank::own_cpus(), assumed.or_else(|| Some(rank::scan().ok()?.hardware)));
+    let mut found = Surroundings { cpus, hardware, ..Surroundings::default() };
+    if with_gpus {
+        let variables = variables(&visible::VARIABLES);
+        let gpus = gpus::look(&variables, false);
+        let listed = gpus.surveys.iter().map(|survey| &survey.listed).find(|own| !own.is_empty());
+        found.listed = listed.map(|own| own.iter().map(|gpu| gpu.unit).collect::<Vec<Unit>>());
+        let hardware = found.hardware.as_ref().filter(|_| !gpus.is_confined);
+        let inferred = || visible::infer(hardware?, &variables);
+        found.visible = gpus.visible.unwrap_or_else(inferred).map(|visible| visible.devices);
+    }
+    found
 }
 
 /// A short timeout is meant for absent ranks, not for a driver that takes seconds to wake.
@@ -81,6 +112,11 @@ fn in_background<T: Send + 'static>(
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// Those of `names` that are set.
+fn variables(names: &[&str]) -> Variables {
+    names.iter().filter_map(|&name| Some((name.to_owned(), variable(name)?))).collect()
 }
 
 /// Equal on every host that runs this binary.

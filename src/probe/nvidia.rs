@@ -1,61 +1,133 @@
 //! NVIDIA's GPUs as NVML lists them in this process.
 
-use nvml_wrapper::{Device, Nvml};
+use indexmap::IndexMap;
 
+use super::ffi::nvml::{Error, Fabric, Gpu, Nvml};
+use super::survey::{Facts, Scope, Survey};
 use super::visible::Candidate;
 use crate::limits::HOST_DEVICES;
-use crate::observe::Unit;
-use crate::observe::{Hardware, Link, Links, Peer};
-use crate::units::Pci;
+use crate::observe::{FabricState, Link, Mig, Peer, Unit, rounded_mib};
+use crate::units::{Pci, Vendor};
 
 const MOST_NVLINKS: u32 = 36;
+/// Fields of `nvmlDeviceGetFieldValues`. Speeds are in MB/s.
+const COMMON_SPEED: u32 = 90;
+const LINK_SPEED: u32 = 164;
+const LINK_STATE: u32 = 165;
+const INACTIVE: u32 = 0;
+const REMOTE_IS_CPU: u32 = 1;
+const HOPPER: u32 = 9;
+const BLACKWELL: u32 = 10;
+/// A virtual machine does not see the switches, and gets no address for them.
+const UNSEEN_SWITCH: Pci = Pci { domain: u32::MAX, bus: 0xff, device: 0xff, function: 0 };
 
-/// The GPUs in PCI order, and their NVLinks if the host's hardware is given.
-pub fn survey(hardware: Option<&Hardware>) -> Option<(Vec<Candidate>, Links)> {
-    let nvml = Nvml::init().ok()?;
-    let (mut listed, mut links) = (Vec::new(), Links::default());
-    for index in 0..nvml.device_count().ok()?.min(HOST_DEVICES as u32) {
-        // A GPU that the cgroup denies, or that fell off the bus, is not CUDA's either.
-        let Ok(device) = nvml.device_by_index(index) else { continue };
-        let pci: Pci = device.pci_info().ok()?.bus_id.parse().ok()?;
-        let instances = (0..device.mig_device_count().unwrap_or(0).min(64))
-            .map(|slot| device.mig_device_by_index(slot).and_then(|instance| instance.uuid()));
-        listed.push(Candidate {
-            unit: Unit { pci, part: None },
-            uuid: device.uuid().ok(),
-            model: device.name().ok(),
-            instances: instances.map(Result::unwrap_or_default).collect(),
-        });
-        if let Some(edges) = hardware.and_then(|hardware| nvlinks(&device, pci, hardware)) {
-            links.surveyed.push(pci);
-            links.edges.extend(edges);
-        }
+/// `None` where NVML is not installed.
+pub fn survey(scope: Scope) -> Option<Survey> {
+    let mut survey = Survey::new(Vendor::Nvidia, scope);
+    match Nvml::start()?.and_then(|nvml| list(&nvml, scope, &mut survey)) {
+        Ok(()) => {}
+        Err(Error::NO_PERMISSION) => return None,
+        Err(error) => survey.start_failure = Some(error.to_string()),
     }
-    listed.sort_by_key(|gpu| gpu.unit);
-    Some((listed, links))
+    Some(survey)
 }
 
-/// The links that are up. `None` where NVML answers for none.
-fn nvlinks(device: &Device, from: Pci, hardware: &Hardware) -> Option<Vec<Link>> {
-    let links = (0..MOST_NVLINKS).map(|number| device.link_wrapper_for(number));
-    let states: Vec<_> = links.filter_map(|link| Some((link.is_active().ok()?, link))).collect();
-    let edges = states.iter().filter(|(is_up, _)| *is_up).map(|(_, link)| {
-        // A virtual machine does not see the switches, and gets no address for them.
-        let remote = link.remote_pci_info().ok().and_then(|info| info.bus_id.parse().ok());
-        let remote =
-            remote.unwrap_or(Pci { domain: u32::MAX, bus: 0xff, device: 0xff, function: 0 });
-        let is_gpu = hardware.accelerators.iter().any(|gpu| gpu.pci == remote);
-        // MB/s by NVML's numbering of versions, in which 7 is NVLink 5.
-        let speed = link.version().ok().map(|version| match version {
-            ..=1 => 20_000,
-            2..=6 => 25_000,
-            _ => 50_000,
-        });
-        Link {
-            from,
-            to: if is_gpu { Peer::Accelerator(remote) } else { Peer::Switch(remote) },
-            speed,
+fn list(nvml: &Nvml, scope: Scope, survey: &mut Survey) -> Result<(), Error> {
+    let mut gpus = Vec::new();
+    for index in 0..nvml.count()?.min(HOST_DEVICES as u32) {
+        match nvml.gpu(index).and_then(|gpu| Ok((gpu.address()?, gpu))) {
+            Ok(gpu) => gpus.push(gpu),
+            Err(Error::NO_PERMISSION) => survey.is_confined = true,
+            Err(error) => survey.fault = Some(error.to_string()),
         }
-    });
-    (!states.is_empty()).then(|| edges.collect())
+    }
+    gpus.sort_by_key(|(pci, _)| *pci);
+    for (pci, gpu) in gpus {
+        let instances = gpu.mig_instances();
+        let uuids = instances.iter().map(|own| own.and_then(Gpu::uuid).unwrap_or_default());
+        let (unit, model) = (Unit { pci, part: None }, gpu.name());
+        if scope.wants_facts || survey.is_confined {
+            let count = instances.iter().flatten().count() as u32;
+            survey.gpus.push(Facts { model: model.clone(), ..facts(gpu, pci, count) });
+        }
+        survey.listed.push(Candidate { unit, uuid: gpu.uuid(), model, instances: uuids.collect() });
+    }
+    Ok(())
+}
+
+fn facts(gpu: Gpu, pci: Pci, instances: u32) -> Facts {
+    let memory = gpu.memory_bytes();
+    let mig = match gpu.is_in_mig_mode() {
+        Ok(true) => Some(Mig::Instances(instances)),
+        Ok(false) | Err(Error::NOT_SUPPORTED) => Some(Mig::Off),
+        Err(_) => None,
+    };
+    let fabric = gpu.fabric();
+    Facts {
+        // A GPU that is lost after NVML has started keeps its handle.
+        failure: memory.err().filter(|&error| error == Error::GPU_IS_LOST).map(|e| e.to_string()),
+        memory_mib: memory.ok().and_then(rounded_mib),
+        mig,
+        fabric: fabric.as_ref().and_then(fabric_state),
+        domain: fabric.as_ref().and_then(domain),
+        links: nvlinks(gpu, pci),
+        ..Facts::new(pci)
+    }
+}
+
+fn fabric_state(Fabric { registration, health, .. }: &Fabric) -> Option<FabricState> {
+    // Two bits for each condition, of which 1 means that it holds.
+    let holds = |shift: u32| health >> shift & 3 == 1;
+    let cause = match registration.state {
+        1 => "its registration has not started".to_owned(),
+        2 => "its registration is still in progress".to_owned(),
+        3 if registration.status != 0 => Error(registration.status).to_string(),
+        3 if holds(0) => "degraded bandwidth".to_owned(),
+        3 if holds(4) => "an unhealthy route".to_owned(),
+        3 => return Some(FabricState::Ready),
+        _ => return None,
+    };
+    Some(FabricState::Failed(cause))
+}
+
+/// A host that is a domain of its own has a cluster UUID of zeros.
+fn domain(Fabric { registration, .. }: &Fabric) -> Option<String> {
+    let digits = format!("{:032x}", u128::from_be_bytes(registration.cluster));
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]);
+    let is_known = registration.state == 3 && registration.cluster != [0; 16];
+    is_known.then(|| format!("{}.{}", groups.join("-"), registration.clique))
+}
+
+/// The links that are up or asleep. `None` where NVML answers for none.
+fn nvlinks(gpu: Gpu, from: Pci) -> Option<Vec<Link>> {
+    let state = |link| Some((link, gpu.field(LINK_STATE, link).or_else(|| gpu.link_state(link))?));
+    let states: Vec<_> = (0..MOST_NVLINKS).filter_map(state).collect();
+    let mut bundles: IndexMap<Peer, Vec<Option<u32>>> = IndexMap::new();
+    for &(link, _) in states.iter().filter(|(_, state)| *state != INACTIVE) {
+        // Those that are GPUs are told from switches once the host's GPUs are known.
+        let to = match gpu.remote_kind(link) {
+            Some(REMOTE_IS_CPU) => Peer::Cpu,
+            _ => Peer::Switch(gpu.remote_address(link).unwrap_or(UNSEEN_SWITCH)),
+        };
+        bundles.entry(to).or_default().push(speed(gpu, link));
+    }
+    let edge = |(to, speeds): (Peer, Vec<Option<u32>>)| Link {
+        from,
+        to,
+        speed: speeds.iter().try_fold(0u32, |sum, speed| sum.checked_add((*speed)?)),
+        count: Some(speeds.len() as u32),
+    };
+    (!states.is_empty()).then(|| bundles.into_iter().map(edge).collect())
+}
+
+/// In MB/s. A link's version is no guide, because drivers number the versions in three ways.
+fn speed(gpu: Gpu, link: u32) -> Option<u32> {
+    let field = |field, scope| gpu.field(field, scope).filter(|&speed| speed > 0);
+    // Early drivers give no speed for these, whose links run at one rate or not at all.
+    let by_architecture = || match gpu.architecture() {
+        Ok(HOPPER) => Some(25_000),
+        Ok(BLACKWELL) => Some(50_000),
+        _ => None,
+    };
+    field(LINK_SPEED, link).or_else(|| field(COMMON_SPEED, 0)).or_else(by_architecture)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::diagnostic::words;
 use crate::observe::Hardware;
 use crate::observe::{Unit, Visible};
-use crate::units::Vendor;
+use crate::units::{IdSet, Vendor};
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -49,25 +49,36 @@ pub fn resolve(vendor: Vendor, listed: &[Candidate], variables: &Variables) -> O
             if is_mixed && by_index && get(CUDA_ORDER) != Some("PCI_BUS_ID") {
                 return None;
             }
-            (select(listed, get(CUDA))?, vec![CUDA])
+            (select(listed, get(CUDA), Repeat::Ends)?, vec![CUDA])
         }
         Vendor::Amd => {
-            let hip = if get(HIP).is_none_or(str::is_empty) { CUDA } else { HIP };
-            let survivors = select(listed, get(ROCR))?;
-            (select(&survivors, get(hip).filter(|list| !list.is_empty()))?, vec![ROCR, hip])
+            let hip = if get(HIP).is_some() { HIP } else { CUDA };
+            let survivors = select(listed, get(ROCR), Repeat::Ends)?;
+            (select(&survivors, get(hip), Repeat::IsSkipped)?, vec![ROCR, hip])
         }
         Vendor::Intel => (affinity_mask(listed, get(ZE), get(ZE_HIERARCHY)), vec![ZE]),
     };
     Some(Visible {
         devices: devices.iter().map(|gpu| gpu.unit).collect(),
         setting: setting(&used, variables),
-        inferred: false,
+        ..Visible::default()
     })
 }
 
-/// The answer of a library that has applied `ZE_AFFINITY_MASK` itself.
-pub fn filtered_by_level_zero(devices: Vec<Unit>, variables: &Variables) -> Visible {
-    Visible { devices, setting: setting(&[ZE], variables), inferred: false }
+/// The answer of a library that has applied `ZE_AFFINITY_MASK` itself, with each PCI device id.
+pub fn filtered_by_level_zero(seen: &[(Unit, u32)], variables: &Variables) -> Visible {
+    let is_flat = variables.get(ZE_HIERARCHY).is_none_or(|hierarchy| hierarchy != "COMPOSITE");
+    let entries = variables.get(ZE).into_iter().flat_map(|mask| mask.split(','));
+    let ordinals: IdSet =
+        entries.filter_map(|entry| entry.trim().parse::<u16>().ok()).map(u32::from).collect();
+    // A flat tile does not tell which it is, but they come in the order of their ordinals.
+    let ordinals = ordinals.iter().chain((0..).take_while(|_| ordinals.is_empty()));
+    let unit = |(&(unit, model), ordinal): (&(Unit, u32), u32)| {
+        let is_tile = is_flat && TWO_TILE_DEVICES.iter().any(|&own| u32::from(own) == model);
+        Unit { part: unit.part.or(is_tile.then_some(ordinal % 2)), ..unit }
+    };
+    let devices = seen.iter().zip(ordinals).map(unit).collect();
+    Visible { devices, setting: setting(&[ZE], variables), ..Visible::default() }
 }
 
 /// Without a vendor's library, takes the host's GPUs as the list that indexes refer to.
@@ -94,8 +105,15 @@ fn setting(names: &[&str], variables: &Variables) -> String {
     names.iter().filter_map(word).collect::<Vec<_>>().join(" ")
 }
 
-/// An ordered list of indexes and UUIDs, which ends at the first entry that names no new device.
-fn select(listed: &[Candidate], list: Option<&str>) -> Option<Vec<Candidate>> {
+/// What an entry does that names a device again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Repeat {
+    Ends,
+    IsSkipped,
+}
+
+/// An ordered list of indexes and UUIDs, which ends at the first entry that names no device.
+fn select(listed: &[Candidate], list: Option<&str>, repeat: Repeat) -> Option<Vec<Candidate>> {
     let Some(list) = list else { return Some(listed.to_vec()) };
     let mut chosen: Vec<Candidate> = Vec::new();
     for entry in list.split(',').map(str::trim) {
@@ -107,9 +125,12 @@ fn select(listed: &[Candidate], list: Option<&str>) -> Option<Vec<Candidate>> {
         } else {
             entry.parse().ok().and_then(|index: usize| listed.get(index)).map(|gpu| gpu.unit)
         };
-        let Some(unit) = found.filter(|unit| chosen.iter().all(|gpu| gpu.unit != *unit)) else {
-            break;
-        };
+        let Some(unit) = found else { break };
+        match (chosen.iter().any(|gpu| gpu.unit == unit), repeat) {
+            (true, Repeat::Ends) => break,
+            (true, Repeat::IsSkipped) => continue,
+            (false, _) => {}
+        }
         let whole = listed.iter().find(|gpu| gpu.unit.overlaps(unit))?;
         chosen.push(Candidate { unit, ..whole.clone() });
     }
@@ -136,7 +157,8 @@ fn by_uuid(listed: &[Candidate], entry: &str) -> Option<Unit> {
     matches.next().filter(|_| matches.next().is_none())
 }
 
-/// Level Zero filters and does not reorder. An ordinal is a tile unless cards are composite.
+/// Level Zero filters and does not reorder. An ordinal is a tile, and `CARD.TILE` means nothing,
+/// unless cards are composite. Those with tiles are not by default.
 fn affinity_mask(
     tiles: &[Candidate],
     mask: Option<&str>,
@@ -144,7 +166,7 @@ fn affinity_mask(
 ) -> Vec<Candidate> {
     let Some(mask) = mask.filter(|mask| !mask.is_empty()) else { return tiles.to_vec() };
     let entries: Vec<&str> = mask.split(',').map(str::trim).collect();
-    let by_card = hierarchy == Some("COMPOSITE") || mask.contains('.');
+    let by_card = hierarchy == Some("COMPOSITE");
     let mut cards: Vec<_> = tiles.iter().map(|tile| tile.unit.pci).collect();
     cards.dedup();
     let is_chosen = |(ordinal, tile): &(usize, &Candidate)| {
@@ -225,6 +247,9 @@ mod tests {
         assert_eq!(amd(&[(ROCR, "4,5"), (HIP, "1")]), "5");
         assert_eq!(amd(&[(ROCR, "1"), (CUDA, "1")]), "");
         assert_eq!(amd(&[(HIP, "2"), (CUDA, "1")]), "2");
+        assert_eq!(amd(&[(HIP, ""), (CUDA, "1")]), "");
+        assert_eq!(amd(&[(HIP, "1,1,2")]), "1 2");
+        assert_eq!(amd(&[(ROCR, "1,1,2")]), "1");
     }
 
     #[test]
@@ -234,7 +259,8 @@ mod tests {
         let tiles: Vec<_> = gpus(2).into_iter().flat_map(tile).collect();
         let intel = |settings| seen(Vendor::Intel, &tiles, settings).unwrap();
         assert_eq!(intel(&[(ZE, "3,0")]), "0.0 1.1");
-        assert_eq!(intel(&[(ZE, "0.1")]), "0.1");
+        assert_eq!(intel(&[(ZE, "0.1")]), "");
+        assert_eq!(intel(&[(ZE, "0.1"), (ZE_HIERARCHY, "COMPOSITE")]), "0.1");
         assert_eq!(intel(&[(ZE, "1"), (ZE_HIERARCHY, "COMPOSITE")]), "1.0 1.1");
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::library::Library;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
-use super::{Parts, clos, dragonfly, fault, graph, layout, outputs, slice, torus};
+use super::{Parts, accept, clos, dragonfly, fault, graph, layout, outputs, slice, torus};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
@@ -21,6 +21,7 @@ pub const CLUSTER: Spec = Spec {
         &graph::FABRIC,
         &fault::FAULT,
         &outputs::REQUIRE,
+        &accept::ACCEPT,
     ],
     ..Spec::new("cluster", "cluster pod { hosts hgx count=32; }")
 };

@@ -5,46 +5,55 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use super::reader::Reader;
-use super::schema::{Field, Spec, text, value, word};
+use super::schema::{Field, Spec, text, value};
 use super::system::Body;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::PER_HOST;
-use crate::model::{Cpu, Layout, Level, Locality, System};
+use crate::model::{Code, Cpu, Layout, Level, Locality, System};
 use crate::units::{PciPattern, Vendor};
 
 pub const LOCALITY: &[Field] = &[
-    text("numa"),
-    text("l3"),
-    text("names"),
-    text("pci"),
-    text("pcie-switch"),
-    value("pcie-width"),
-    value("pcie-speed"),
+    text("numa").checked_by(Code::Locality),
+    text("l3").unobservable("firmware does not say which L3 region a device is next to"),
+    text("pcie-switch").checked_by(Code::PcieSwitch),
+    text("pcie-bridges").checked_by(Code::PcieSwitch),
+    value("pcie-width").checked_by(Code::PcieLink),
+    value("pcie-speed").checked_by(Code::PcieLink),
+    value("pcie-uplink-width").checked_by(Code::PcieLink),
+    value("pcie-uplink-speed").checked_by(Code::PcieLink),
+    value("pcie-acs").checked_by(Code::PcieAcs),
 ];
 
-pub const VENDOR: &[Field] = &[word("vendor", &["nvidia", "amd", "intel"])];
+/// The fields by which `check` finds a group's devices.
+pub const fn identity(check: Code) -> [Field; 3] {
+    [
+        value("count").required().checked_by(check),
+        text("names").checked_by(check),
+        text("pci").checked_by(check),
+    ]
+}
 
 pub const CPU: Spec = Spec {
     properties: &[&[
-        value("packages"),
-        value("numa"),
-        value("l3"),
-        value("cores"),
-        value("threads"),
-        text("reserved"),
-        text("os-ids"),
+        value("packages").checked_by(Code::Cpu),
+        value("numa").checked_by(Code::Cpu),
+        value("l3").checked_by(Code::Cpu),
+        value("cores").checked_by(Code::Cpu),
+        value("threads").checked_by(Code::Cpu),
+        text("reserved").checked_by(Code::ReservedCores),
+        text("os-ids").checked_by(Code::Cpu),
     ]],
     ..Spec::new("cpu", "cpu packages=2 numa=2 cores=112 threads=2")
 };
 
 pub const MEMORY: Spec = Spec {
-    arguments: &[value("size")],
-    properties: &[&[value("cpuless-numa")]],
+    arguments: &[value("size").checked_by(Code::Memory)],
+    properties: &[&[value("cpuless-numa").checked_by(Code::Memory)]],
     ..Spec::new("memory", "memory \"512GiB\"")
 };
 
 pub const NUMA_DISTANCES: Spec = Spec {
-    arguments: &[text("row").required()],
+    arguments: &[text("row").required().checked_by(Code::NumaDistances)],
     variadic: true,
     ..Spec::new("numa-distances", "numa-distances \"10,21\" \"21,10\"")
 };
@@ -73,6 +82,9 @@ pub fn read(body: &Body) -> Layout {
     }
 }
 
+const BRIDGES_HELP: &str =
+    "give each device's switches from the top down, such as \"08/0d,0000:26:00.0/0000:2b:00.0\"";
+
 pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
     let check_length = |span, length: usize| {
         if length != count.value as usize {
@@ -81,7 +93,10 @@ pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
     };
     let numbers = |key| reader.numbers(key).inspect(|n| check_length(n.span, n.value.len()));
     let vendors = [Vendor::Nvidia, Vendor::Amd, Vendor::Intel].map(|v| (v.word(), v));
-    let vendor = reader.node.entry("vendor").zip(reader.choice("vendor", &vendors));
+    let bridges = reader.list("pcie-bridges", BRIDGES_HELP, |path| {
+        let bridges = path.split_terminator('/').map(|bridge| PciPattern::parse(bridge.trim()));
+        bridges.collect::<Option<Vec<_>>>().filter(|path| path.len() <= crate::limits::NESTING)
+    });
     Locality {
         numa: numbers("numa"),
         l3: numbers("l3"),
@@ -90,7 +105,11 @@ pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
         pcie_switch: numbers("pcie-switch"),
         pcie_width: reader.count_up_to("pcie-width", 32),
         pcie_speed: reader.get("pcie-speed"),
-        vendor: vendor.map(|(entry, vendor)| entry.span.holding(vendor)),
+        pcie_bridges: bridges.inspect(|list| check_length(list.span, list.value.len())),
+        pcie_uplink_width: reader.count_up_to("pcie-uplink-width", 32),
+        pcie_uplink_speed: reader.get("pcie-uplink-speed"),
+        pcie_acs: reader.get("pcie-acs"),
+        vendor: reader.spanned_choice("vendor", &vendors),
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each kind of node has a `Spec` beside the function that reads it. A definition with an error is
 //! left out of the model, and whatever refers to it is left out in silence.
 
+mod accept;
 mod clos;
 mod cluster;
 mod convert;
@@ -21,7 +22,7 @@ mod placement;
 pub mod presets;
 mod reader;
 mod scale_up;
-mod schema;
+pub mod schema;
 mod scope;
 mod shapes;
 mod slice;
@@ -62,9 +63,15 @@ const FILE: Spec = Spec {
         &naming::NAMING,
         &outputs::REQUIRE,
         &outputs::EMIT,
+        &accept::ACCEPT,
     ],
     ..Spec::new("", "")
 };
+
+/// The nodes whose every fact `verify` answers for.
+#[cfg(test)]
+pub const VERIFIED_NODES: [&Spec; 3] =
+    [&parts::ACCELERATOR, &system::SYSTEM, &placement::PLACEMENT];
 
 /// What surrounds the root file.
 pub struct Environment<'a> {
@@ -160,6 +167,8 @@ fn read(modules: &[Module]) -> Option<Model> {
     }
     let of_files = modules.iter().flat_map(|module| module.all("require"));
     let requirements = of_files.chain(chosen.iter().flat_map(|cluster| cluster.all("require")));
+    let acceptances = modules.iter().flat_map(|module| module.all("accept"));
+    let acceptances = acceptances.chain(chosen.iter().flat_map(|cluster| cluster.all("accept")));
     let cluster =
         chosen.and_then(|reader| cluster::read(reader, root.all("fault"), &systems, &parts));
     Some(Model {
@@ -172,6 +181,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         cable_prices: parts::cable_prices(modules),
         namings: modules.iter().flat_map(|m| m.all("naming")).filter_map(naming::read).collect(),
         emits: outputs::emits(root),
+        acceptances: acceptances.filter_map(accept::read).collect(),
     })
 }
 

@@ -31,6 +31,7 @@ pub const GKE: Spec = Spec {
         word("gpu-direct", &["fastrak", "rdma", "tcpx", "tcpxo"]),
         text("nccl-installer"),
     ]],
+    unobservable: Some("it says how a cloud sells the host"),
     ..Spec::new("gke", "gke accelerator=tpu-v5p-slice machine-type=ct5p-hightpu-4t")
 };
 
@@ -54,6 +55,7 @@ pub const SLICES: Spec = Spec {
         &WORKLOAD_POLICY,
         &CONTAINERS,
     ],
+    unobservable: Some("it says how a cloud sells the host"),
     ..Spec::new("slices", "slices wrap=whole-cubes speed=\"90GB/s\" { shapes \"2x2x1\"; }")
 };
 

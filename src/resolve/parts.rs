@@ -2,21 +2,28 @@
 
 use super::reader::Reader;
 use super::schema::{Field, NAME, Spec, text, value, word};
-use crate::diagnostic::Diagnostic;
-use crate::model::{Accelerator, AcceleratorKind, LinkQuality, Price, SwitchModel};
-use crate::units::Rate;
+use crate::diagnostic::{Diagnostic, Spanned};
+use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Price, SwitchModel};
+use crate::units::{PciId, Rate};
 
-pub const PRICE: &[Field] = &[value("cost"), value("power")];
-pub const LINK_QUALITY: &[Field] = &[value("latency"), value("error-rate")];
+pub const PRICE: &[Field] =
+    &[value("cost").unobservable("it is a price"), value("power").unobservable("it is a rating")];
+pub const LINK_QUALITY: &[Field] = &[
+    value("latency").unobservable(NEEDS_TRAFFIC),
+    value("error-rate").unobservable(NEEDS_TRAFFIC),
+];
+const NEEDS_TRAFFIC: &str = "only a benchmark shows it";
 
 pub const ACCELERATOR: Spec = Spec {
     arguments: &[NAME],
     properties: &[&[
-        word("kind", &["gpu", "tpu", "other"]),
-        text("simai"),
-        value("cores"),
-        value("memory"),
-        value("memory-bandwidth"),
+        word("kind", &["gpu", "tpu", "other"]).checked_by(Code::AcceleratorModel),
+        text("model").checked_by(Code::AcceleratorModel),
+        text("pci-id").checked_by(Code::AcceleratorModel),
+        text("simai").label(),
+        value("cores").unobservable("it is for the names of TPU slices"),
+        value("memory").checked_by(Code::AcceleratorModel),
+        value("memory-bandwidth").unobservable(NEEDS_TRAFFIC),
     ]],
     repeats: true,
     ..Spec::new("accelerator", "accelerator h100 kind=gpu simai=H100")
@@ -59,13 +66,26 @@ pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
     }
     let accelerator = Accelerator {
         name: name.to_owned(),
+        span: reader.span(),
         kind: kind.unwrap_or(Gpu),
         simai,
         cores: reader.count_or_one("cores", crate::limits::PER_HOST).value,
-        memory: reader.value("memory"),
+        models: reader.list("model", MODEL_HELP, |name| {
+            name.contains(|c: char| c.is_ascii_alphanumeric()).then(|| name.to_owned())
+        }),
+        pci_ids: pci_ids(reader),
+        memory: reader.get("memory"),
         memory_bandwidth: reader.value("memory-bandwidth"),
     };
     reader.sound().map(|()| accelerator)
+}
+
+const MODEL_HELP: &str =
+    "give words of the driver's name for it, such as \"H100\" or \"B200,GB200\"";
+
+pub fn pci_ids(reader: Reader) -> Option<Spanned<Vec<PciId>>> {
+    let help = "write a vendor and a device as `lspci -nn` does, such as \"10de:2330,10de:2331\"";
+    reader.list("pci-id", help, PciId::parse)
 }
 
 pub fn switch(name: &str, reader: Reader) -> Option<SwitchModel> {

@@ -7,42 +7,52 @@ use super::loader::Module;
 use super::reader::Reader;
 use super::schema::{Field, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Cluster, Level, NicRule, Origin, Placement, Share, System, Threads};
+use crate::model::{Cluster, Code, Level, NicRule, Origin, Placement, Share, System, Threads};
 
 const LEVELS: &[&str] = &["l3", "numa", "package"];
-const COUNT: &[Field] = &[value("count").required()];
+const COUNT: Field = value("count").required();
 
 pub const PLACEMENT: Spec = Spec {
     arguments: &[NAME],
-    properties: &[&[reference("system", "system")]],
+    properties: &[&[reference("system", "system").label()]],
     children: &[&RANKS, &CORES, &ACCELERATORS, &NIC, &THREADS],
     repeats: true,
     ..Spec::new("placement", "placement one-per-gpu { ranks-per-host 8; }")
 };
 
-const RANKS: Spec = Spec { arguments: COUNT, ..Spec::new("ranks-per-host", "ranks-per-host 8") };
+const RANKS: Spec = Spec {
+    arguments: &[COUNT.checked_by(Code::RankCount)],
+    ..Spec::new("ranks-per-host", "ranks-per-host 8")
+};
 
 const CORES: Spec = Spec {
-    arguments: COUNT,
-    properties: &[&[word("within", LEVELS), value("exclusive")]],
+    arguments: &[COUNT.checked_by(Code::CoreCount)],
+    properties: &[&[
+        word("within", LEVELS).checked_by(Code::Spanning),
+        value("exclusive").checked_by(Code::SharedCores),
+    ]],
     ..Spec::new("cores-per-rank", "cores-per-rank 7 within=l3 exclusive=#true")
 };
 
 const ACCELERATORS: Spec = Spec {
-    arguments: COUNT,
-    properties: &[&[word("near", LEVELS), value("exclusive")]],
+    arguments: &[COUNT.checked_by(Code::VisibleAccelerators)],
+    properties: &[&[
+        word("near", LEVELS).checked_by(Code::FarAccelerator),
+        value("exclusive").checked_by(Code::SharedAccelerators),
+        word("by", &["variable", "local-rank"]).checked_by(Code::VisibleAccelerators),
+    ]],
     ..Spec::new("accelerators-per-rank", "accelerators-per-rank 1 near=numa exclusive=#true")
 };
 
 const NIC: Spec = Spec {
-    arguments: &[text("group")],
-    properties: &[&[word("near", LEVELS).required()]],
+    arguments: &[text("group").label()],
+    properties: &[&[word("near", LEVELS).required().checked_by(Code::FarNic)]],
     ..Spec::new("nic", "nic near=numa")
 };
 
 const THREADS: Spec = Spec {
-    arguments: COUNT,
-    properties: &[&[value("bound")]],
+    arguments: &[COUNT.checked_by(Code::Threads)],
+    properties: &[&[value("bound").checked_by(Code::Threads)]],
     ..Spec::new("threads-per-rank", "threads-per-rank 7 bound=#true")
 };
 
@@ -110,6 +120,10 @@ fn read(
     let ranks = reader.child("ranks-per-host").and_then(count);
     let cores = share("cores-per-rank", "within");
     let accelerators = share("accelerators-per-rank", "near");
+    let ways = [("variable", false), ("local-rank", true)];
+    let by_local_rank =
+        reader.child("accelerators-per-rank").and_then(|own| own.choice("by", &ways));
+    let by_local_rank = by_local_rank.unwrap_or(false);
     let nic = reader.child("nic").and_then(|nic| {
         Some(NicRule { span: nic.span(), group: nic.name("group"), near: level(nic, "near")? })
     });
@@ -127,5 +141,16 @@ fn read(
         systems.retain(|system| system.accelerators.is_some());
     }
     let span = reader.span();
-    Some(Placement { name, span, origin, systems, ranks, cores, accelerators, nic, threads })
+    Some(Placement {
+        name,
+        span,
+        origin,
+        systems,
+        ranks,
+        cores,
+        accelerators,
+        by_local_rank,
+        nic,
+        threads,
+    })
 }

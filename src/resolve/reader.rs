@@ -149,6 +149,28 @@ impl<'a> Reader<'a> {
         Some(text.span.holding(self.scope.sink().accept(list)?))
     }
 
+    /// Items with commas between them.
+    pub fn list<T>(
+        &self,
+        key: &str,
+        help: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Option<Spanned<Vec<T>>> {
+        let text = self.text(key)?;
+        let item = |item: &str| {
+            parse(item.trim()).or_else(|| {
+                let message = format!("`{key}` cannot hold {}", words::quote(item));
+                self.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
+            })
+        };
+        Some(text.span.holding(text.value.split(',').map(item).collect::<Option<_>>()?))
+    }
+
+    /// The entry's word among `choices`, with its place.
+    pub fn spanned_choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Option<Spanned<T>> {
+        Some(self.node.entry(key)?.span.holding(self.choice(key, choices)?))
+    }
+
     /// Numbers and ranges, such as `"0,8,16-19"`.
     pub fn numbers(&self, key: &str) -> Option<Spanned<Vec<u32>>> {
         self.numbers_in(self.node.entry(key)?)

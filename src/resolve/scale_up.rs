@@ -7,19 +7,22 @@ use super::schema::{Field, Spec, reference, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::model::{self, Edge, LinkQuality, ScaleUp, ScaleUpWiring};
+use crate::model::{self, Code, Edge, LinkQuality, ScaleUp, ScaleUpWiring};
 use crate::units::Rate;
 
-const COMMON: &[Field] = &[value("speed").required(), value("hosts")];
+const COMMON: &[Field] = &[
+    value("speed").required().checked_by(Code::ScaleUp),
+    value("hosts").checked_by(Code::ScaleUpDomain),
+];
 
 pub const SWITCHED: Spec = Spec {
-    arguments: &[word("kind", &["switched"])],
+    arguments: &[word("kind", &["switched"]).checked_by(Code::ScaleUp)],
     properties: &[
         COMMON,
         &[
-            value("switches"),
-            Field::new("links", super::schema::FieldKind::Any),
-            reference("switch", "switch"),
+            value("switches").checked_by(Code::ScaleUp),
+            Field::new("links", super::schema::FieldKind::Any).checked_by(Code::ScaleUp),
+            reference("switch", "switch").unobservable("a GPU does not tell its switch's model"),
         ],
         parts::LINK_QUALITY,
     ],
@@ -27,21 +30,27 @@ pub const SWITCHED: Spec = Spec {
 };
 
 pub const REGULAR: Spec = Spec {
-    arguments: &[word("kind", &["mesh", "ring"])],
-    properties: &[COMMON, &[value("links")], parts::LINK_QUALITY],
+    arguments: &[word("kind", &["mesh", "ring"]).checked_by(Code::ScaleUp)],
+    properties: &[COMMON, &[value("links").checked_by(Code::ScaleUp)], parts::LINK_QUALITY],
     ..Spec::new("scale-up", "scale-up mesh speed=\"64GB/s\"")
 };
 
 pub const GRAPH: Spec = Spec {
-    arguments: &[word("kind", &["graph"])],
+    arguments: &[word("kind", &["graph"]).checked_by(Code::ScaleUp)],
     properties: &[COMMON, parts::LINK_QUALITY],
     children: &[&LINK],
     ..Spec::new("scale-up", "scale-up graph speed=\"50GB/s\" { link 0 1 count=4; }")
 };
 
 const LINK: Spec = Spec {
-    arguments: &[text("from").required(), text("to").required()],
-    properties: &[&[value("count"), value("speed")]],
+    arguments: &[
+        text("from").required().checked_by(Code::ScaleUp),
+        text("to").required().checked_by(Code::ScaleUp),
+    ],
+    properties: &[&[
+        value("count").checked_by(Code::ScaleUp),
+        value("speed").checked_by(Code::ScaleUp),
+    ]],
     repeats: true,
     ..Spec::new("link", "link 0 1 count=4")
 };

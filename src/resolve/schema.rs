@@ -1,5 +1,7 @@
 //! The vocabulary in which each node's reader states what the node may hold.
 
+use crate::model::Code;
+
 /// How an entry is read.
 #[derive(Clone, Copy)]
 pub enum FieldKind {
@@ -15,20 +17,47 @@ pub enum FieldKind {
     Any,
 }
 
+/// What `verify` does about a fact. Each that a system, an accelerator or a placement can state has
+/// one, and `verify::promise` holds it to that.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(test), expect(dead_code, reason = "the test of the promise reads them"))]
+pub enum Verified {
+    /// This check compares it, or says what would show it.
+    By(Code),
+    /// No probe can see it, for this reason.
+    Never(&'static str),
+    /// It only names or selects other things.
+    IsLabel,
+}
+
 #[derive(Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
     pub kind: FieldKind,
     pub required: bool,
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub verified: Option<Verified>,
 }
 
 impl Field {
     pub const fn new(name: &'static str, kind: FieldKind) -> Self {
-        Self { name, kind, required: false }
+        Self { name, kind, required: false, verified: None }
     }
 
     pub const fn required(self) -> Self {
         Self { required: true, ..self }
+    }
+
+    pub const fn checked_by(self, check: Code) -> Self {
+        Self { verified: Some(Verified::By(check)), ..self }
+    }
+
+    pub const fn unobservable(self, reason: &'static str) -> Self {
+        Self { verified: Some(Verified::Never(reason)), ..self }
+    }
+
+    pub const fn label(self) -> Self {
+        Self { verified: Some(Verified::IsLabel), ..self }
     }
 }
 
@@ -48,7 +77,7 @@ pub const fn reference(name: &'static str, definition: &'static str) -> Field {
     Field::new(name, FieldKind::Reference(definition))
 }
 
-pub const NAME: Field = text("name").required();
+pub const NAME: Field = text("name").required().label();
 
 /// One node. Several specs may share a name, and are then told apart by their `kind` argument.
 pub struct Spec {
@@ -65,13 +94,26 @@ pub struct Spec {
     pub variadic: bool,
     /// Whether it takes any property, for someone else to check.
     pub open: bool,
+    /// Why no probe can see anything that it holds.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the test of the promise reads it"))]
+    pub unobservable: Option<&'static str>,
 }
 
 impl Spec {
     pub const fn new(name: &'static str, example: &'static str) -> Self {
         let (arguments, properties, children) = (&[], &[], &[]);
         let (repeats, variadic, open) = (false, false, false);
-        Self { name, example, arguments, properties, children, repeats, variadic, open }
+        Self {
+            name,
+            example,
+            arguments,
+            properties,
+            children,
+            repeats,
+            variadic,
+            open,
+            unobservable: None,
+        }
     }
 
     pub fn property(&self, name: &str) -> Option<Field> {

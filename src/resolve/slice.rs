@@ -38,11 +38,17 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
         // The layout is the larger machine's, so of where its NICs sit only their names carry over.
         let nics = system.nics.iter().map(|nics| Nics {
             group: nics.group.clone(),
+            pci_ids: nics.pci_ids.clone(),
             locality: Locality { names: nics.locality.names.clone(), ..Locality::default() },
             ..*nics
         });
         Arc::new(System {
-            accelerators: Some(Accelerators { model, count, locality: Locality::default() }),
+            accelerators: Some(Accelerators {
+                model,
+                count,
+                partitions: None,
+                locality: Locality::default(),
+            }),
             nics: nics.collect(),
             offering: system.offering.clone(),
             ..System::bare(&system.name, system.span)

@@ -4,15 +4,16 @@ use indexmap::IndexMap;
 
 use super::library::{Definition, undefined};
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value};
+use super::schema::{NAME, Spec, reference, text, value, word};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{self, Budget};
-use crate::model::{Accelerators, Nics, Price, System};
+use crate::model::{Accelerators, Code, Nics, Price, System};
+use crate::units::LinkLayer;
 
 pub const SYSTEM: Spec = Spec {
     arguments: &[NAME],
-    properties: &[&[reference("extends", "system")], parts::PRICE],
+    properties: &[&[reference("extends", "system").label()], parts::PRICE],
     children: &[
         &ACCELERATORS,
         &NICS,
@@ -30,14 +31,30 @@ pub const SYSTEM: Spec = Spec {
 };
 
 const ACCELERATORS: Spec = Spec {
-    arguments: &[reference("accelerator", "accelerator").required()],
-    properties: &[&[value("count").required()], layout::LOCALITY, layout::VENDOR],
+    arguments: &[reference("accelerator", "accelerator").required().label()],
+    properties: &[
+        &layout::identity(Code::Accelerators),
+        &[
+            word("vendor", &["nvidia", "amd", "intel"]).checked_by(Code::Accelerators),
+            value("partitions").checked_by(Code::Partitions),
+        ],
+        layout::LOCALITY,
+    ],
     ..Spec::new("accelerators", "accelerators h100 count=8")
 };
 
 const NICS: Spec = Spec {
-    arguments: &[text("group")],
-    properties: &[&[value("count").required(), value("ports"), value("speed")], layout::LOCALITY],
+    arguments: &[text("group").label()],
+    properties: &[
+        &layout::identity(Code::Nics),
+        &[
+            value("ports").checked_by(Code::NicPorts),
+            value("speed").checked_by(Code::NicPorts),
+            word("link-layer", &["infiniband", "ethernet"]).checked_by(Code::NicPorts),
+            text("pci-id").checked_by(Code::NicModel),
+        ],
+        layout::LOCALITY,
+    ],
     repeats: true,
     ..Spec::new("nics", "nics count=8 speed=\"400Gbps\"")
 };
@@ -145,7 +162,9 @@ fn inherit<'a>(lineage: &[Reader<'a>]) -> Body<'a> {
 fn accelerators(reader: Reader, parts: &Parts) -> Option<Accelerators> {
     let model = parts.accelerators.follow(reader, "accelerator");
     let count = reader.count_up_to("count", limits::PER_HOST)?;
-    Some(Accelerators { locality: layout::locality(reader, count), model: model?, count })
+    let (partitions, locality) =
+        (reader.count_up_to("partitions", 64), layout::locality(reader, count));
+    Some(Accelerators { model: model?, count, partitions, locality })
 }
 
 fn nics(reader: Reader) -> Option<Nics> {
@@ -153,5 +172,8 @@ fn nics(reader: Reader) -> Option<Nics> {
     let count = reader.count_up_to("count", limits::PER_HOST)?;
     let ports = reader.count_or_one("ports", limits::PER_HOST / count.value);
     let locality = layout::locality(reader, count);
-    Some(Nics { group, span: reader.span(), count, ports, speed, locality })
+    let layers = [LinkLayer::Infiniband, LinkLayer::Ethernet].map(|layer| (layer.word(), layer));
+    let (link_layer, pci_ids) =
+        (reader.spanned_choice("link-layer", &layers), parts::pci_ids(reader));
+    Some(Nics { group, span: reader.span(), count, ports, speed, link_layer, pci_ids, locality })
 }

@@ -11,7 +11,7 @@ use std::fmt;
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
 pub use number::{Number, decimal, divisors, largest, parse_decimal, to_f64};
-pub use pci::{Pci, PciPattern, Vendor};
+pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;
 
 /// A one-way rate in bits per second. Wide enough for the sum over any cluster.
@@ -162,5 +162,19 @@ impl fmt::Display for Oversubscription {
 impl fmt::Display for Probability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&decimal(self.0, 30))
+    }
+}
+
+/// In MB/s.
+pub fn megabytes(rate: Rate) -> u64 {
+    (rate.0 / 8_000_000) as u64
+}
+
+/// Spells a rate that is given in MB/s.
+pub fn gigabytes(megabytes: impl Into<u64>) -> String {
+    let tenths = (megabytes.into() + 50) / 100;
+    match tenths % 10 {
+        0 => format!("{}GB/s", tenths / 10),
+        tenth => format!("{}.{tenth}GB/s", tenths / 10),
     }
 }

@@ -1,4 +1,4 @@
-//! PCI addresses, which identify devices, and the vendors of accelerators.
+//! PCI addresses, which identify devices, and what tells one kind of device from another.
 
 use std::fmt;
 use std::str::FromStr;
@@ -32,6 +32,48 @@ pub enum Vendor {
     Intel,
 }
 
+/// A product, by its vendor and device: `10de:2330`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PciId {
+    pub vendor: u16,
+    pub device: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkLayer {
+    Infiniband,
+    Ethernet,
+}
+
+impl LinkLayer {
+    /// As the language spells it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Infiniband => "infiniband",
+            Self::Ethernet => "ethernet",
+        }
+    }
+}
+
+/// Each generation of PCIe: its rate in GT/s as Linux spells it, and the MB/s of one lane.
+pub const PCIE_GENERATIONS: [(&str, u32); 6] =
+    [("2.5", 250), ("5.0", 500), ("8.0", 985), ("16.0", 1969), ("32.0", 3938), ("64.0", 7563)];
+
+impl PciId {
+    pub fn parse(text: &str) -> Option<Self> {
+        let hex = |digits: &str| u16::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 4);
+        let (vendor, device) = text.split_once(':')?;
+        Some(Self { vendor: hex(vendor)?, device: hex(device)? })
+    }
+}
+
+impl fmt::Display for PciId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04x}:{:04x}", self.vendor, self.device)
+    }
+}
+
 impl Pci {
     /// The address of function 0, which the ports of one card have in common.
     pub fn card(self) -> Self {
@@ -57,6 +99,16 @@ impl PciPattern {
         Some(Self { domain, bus, device_and_function })
     }
 
+    /// With zeros for what it leaves open.
+    pub fn completed(self) -> Pci {
+        let (device, function) = self.device_and_function.unwrap_or_default();
+        Pci { domain: self.domain.unwrap_or(0), bus: self.bus, device, function }
+    }
+
+    pub fn is_complete(self) -> bool {
+        self.domain.is_some() && self.device_and_function.is_some()
+    }
+
     pub fn matches(self, address: Pci) -> bool {
         self.bus == address.bus
             && self.domain.is_none_or(|domain| domain == address.domain)
@@ -68,10 +120,7 @@ impl FromStr for Pci {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let whole = |PciPattern { domain, bus, device_and_function }| {
-            let (device, function) = device_and_function?;
-            Some(Self { domain: domain.unwrap_or(0), bus, device, function })
-        };
+        let whole = |pattern: PciPattern| pattern.device_and_function.map(|_| pattern.completed());
         let address = PciPattern::parse(text.trim()).and_then(whole);
         address.ok_or_else(|| format!("{} is not a PCI address", words::quote(text)))
     }

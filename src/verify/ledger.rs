@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::acceptance::{Acceptor, with_reason};
 use super::finding::{Code, Finding, Hosts, RankNote, Status};
 use crate::diagnostic::words;
 use crate::observe::Host;
@@ -12,6 +13,8 @@ use crate::units::{Hostlist, IdSet};
 pub struct Checks {
     pub made: Vec<Code>,
     pub findings: Vec<Finding>,
+    /// Whether some fact of the declaration was found to hold, or not to.
+    has_compared: bool,
 }
 
 impl Checks {
@@ -20,7 +23,11 @@ impl Checks {
         let before = self.findings.len();
         self.made.push(code);
         self.findings.extend(findings);
-        self.findings.len() == before
+        let found = &self.findings[before..];
+        let is_declared = ![Code::MissingRanks, Code::Peers].contains(&code);
+        let is_settled = found.is_empty() || found.iter().any(|f| f.status < Status::Unknown);
+        self.has_compared |= is_declared && is_settled;
+        found.is_empty()
     }
 
     pub fn add(&mut self, finding: Finding) {
@@ -28,38 +35,63 @@ impl Checks {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.findings.iter().any(|finding| finding.status == Status::Fail)
+        self.findings.iter().any(Finding::has_failed)
     }
 }
 
 /// The results of all hosts.
 #[derive(Default)]
 pub struct Ledger<'a> {
-    pub checks: IndexMap<Code, Status>,
+    /// In the order in which they were first made.
+    checks: IndexMap<Code, Status>,
     findings: IndexMap<Finding, Vec<&'a Host>>,
+    pub has_compared: bool,
 }
 
 impl<'a> Ledger<'a> {
     pub fn add(&mut self, hosts: &[&'a Host], checks: Checks) {
+        self.has_compared |= checks.has_compared;
         for code in checks.made {
             self.checks.entry(code).or_insert(Status::Pass);
         }
-        for finding in checks.findings {
-            let worst = self.checks.entry(finding.code).or_insert(finding.status);
-            *worst = finding.status.min(*worst);
-            self.findings.entry(finding).or_default().extend(hosts);
-        }
+        checks.findings.into_iter().for_each(|finding| self.add_finding(hosts, finding));
     }
 
     pub fn add_finding(&mut self, hosts: &[&'a Host], finding: Finding) {
-        self.add(hosts, Checks { made: Vec::new(), findings: vec![finding] });
+        debug_assert!(
+            finding.status != Status::Unknown || finding.help.is_some(),
+            "an unknown must say what would show it: {finding:?}"
+        );
+        self.checks.entry(finding.code).or_insert(Status::Pass);
+        self.findings.entry(finding).or_default().extend(hosts);
     }
 
-    /// The worst first.
-    pub fn findings(&mut self) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.findings.drain(..).map(merge).collect();
+    /// Takes the hosts that an `accept` covers out of each finding, into one of their own.
+    pub fn accept(&mut self, acceptor: &mut Acceptor) {
+        for (finding, hosts) in std::mem::take(&mut self.findings) {
+            let mut by_reason = IndexMap::<_, Vec<&Host>>::new();
+            if hosts.is_empty() {
+                by_reason.entry(acceptor.reason::<&str>(&finding, &[])).or_default();
+            }
+            for host in hosts {
+                by_reason.entry(acceptor.reason(&finding, &[&host.name])).or_default().push(host);
+            }
+            for (reason, hosts) in by_reason {
+                self.add_finding(&hosts, with_reason(finding.clone(), reason));
+            }
+        }
+    }
+
+    pub fn has_made(&self, check: Code) -> bool {
+        self.checks.contains_key(&check)
+    }
+
+    /// The findings, the worst first, and the worst status of each check.
+    pub fn close(mut self) -> (Vec<Finding>, IndexMap<Code, Status>) {
+        let mut findings: Vec<_> = self.findings.into_iter().map(merge).collect();
         findings.sort_by_key(|finding| finding.status);
-        findings
+        findings.iter().rev().for_each(|finding| self.checks[&finding.code] = finding.status);
+        (findings, self.checks)
     }
 }
 
@@ -80,7 +112,8 @@ fn merge((finding, mut hosts): (Finding, Vec<&Host>)) -> Finding {
     };
     let positions = IdSet::union(finding.rank_notes.iter().map(|note| &note.positions));
     let ranks: Vec<IdSet> = hosts.iter().map(|host| numbers(host, &positions)).collect();
-    let details = finding.rank_notes.iter().map(detail).collect();
+    let details = finding.details.iter().cloned().chain(finding.rank_notes.iter().map(detail));
+    let details = details.collect();
     let names = Hostlist::compress(hosts.iter().map(|host| &host.name));
     let hosts = Hosts { names, count: hosts.len() as u32, ranks: IdSet::union(&ranks) };
     Finding { details, hosts, rank_notes: Vec::new(), ..finding }

@@ -4,17 +4,18 @@
 //! Hardware is judged once for each kind of host. A check whose cause has already been reported
 //! keeps quiet, and equal findings merge into one with a hostlist.
 
+mod acceptance;
 pub mod binding;
 pub mod cabling;
-mod cpu;
-mod devices;
+mod domains;
 mod finding;
-mod inventory;
+mod grouping;
+mod hardware;
 mod ledger;
-mod peers;
 mod placement;
 mod position;
-mod scale_up;
+#[cfg(test)]
+mod promise;
 mod selection;
 mod verdict;
 
@@ -22,13 +23,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use devices::gigabytes;
 pub use finding::{Code, TextOptions};
 pub use selection::Selection;
 pub use verdict::{HostVerdict, Verdict};
 
-use self::binding::Binding;
+use self::acceptance::Acceptor;
+use self::binding::{Binding, Site};
 use self::finding::{Finding, Findings, Status};
+use self::hardware::{Judged, peers};
 use self::ledger::{Checks, Ledger};
 use self::placement::Setting;
 use self::selection::Listing;
@@ -36,7 +38,7 @@ use crate::analyze::Subject;
 use crate::check;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Placement, System};
-use crate::observe::{Hardware, Host, Snapshot};
+use crate::observe::{Host, Snapshot};
 use crate::units::Hostlist;
 
 #[derive(Default)]
@@ -60,6 +62,8 @@ struct Judge<'a> {
     request: &'a Request,
     ledger: Ledger<'a>,
     verdict: HostVerdict,
+    /// The hosts whose scale-up domain has several, unless their own fault explains its absence.
+    domain_members: Vec<domains::Member<'a>>,
 }
 
 /// An error means that no verdict could be reached, as when it is unclear which system is meant.
@@ -70,13 +74,13 @@ pub fn verify(
 ) -> Result<HostVerdict, Diagnostic> {
     let model = subject.model;
     let (ledger, verdict) = (Ledger::default(), HostVerdict::new(snapshot));
-    let mut judge = Judge { model, snapshot, request, ledger, verdict };
+    let mut judge = Judge { model, snapshot, request, ledger, verdict, domain_members: Vec::new() };
     let is_complete = judge.attendance();
     let listings = selection::listings(model, &snapshot.hosts);
     for fleet in judge.fleets(&listings)? {
         judge.fleet(&fleet, is_complete)?;
     }
-    let Judge { mut ledger, mut verdict, .. } = judge;
+    let Judge { mut ledger, mut verdict, domain_members, .. } = judge;
     // The first fabric is the one that schedulers get.
     if let Some((plan, cluster)) = subject.plan.zip(model.cluster.as_ref())
         && let Some(topology) = plan.fabrics().next()
@@ -88,13 +92,23 @@ pub fn verify(
             .filter_map(|(at, host)| Some((name(at.as_ref()?)?, host)));
         position::check(topology, &named.collect(), &mut ledger)?;
     }
-    if ledger.checks.keys().all(|code| [Code::MissingRanks, Code::Peers].contains(code)) {
-        let finding =
-            Finding::unknown(Code::Unseen, "the system declares nothing that could be compared");
-        ledger.add_finding(&[], finding.help("draft its layout with `topoc import hwloc`"));
+    domains::check(subject.plan.map(|plan| &**plan), &domain_members, &mut ledger);
+
+    let mut acceptor = Acceptor::new(&model.acceptances, false);
+    ledger.accept(&mut acceptor);
+    // A health check sees one host, and makes no check of a placement.
+    let unused = acceptor.unused(|node| {
+        let is_relevant = ledger.has_made(node.code) || !verdict.placements.is_empty();
+        (is_relevant || !placement::CHECKS.contains(&node.code))
+            && snapshot.hosts.iter().any(|host| acceptance::is_on(node, &host.name))
+    });
+    unused.into_iter().for_each(|finding| ledger.add_finding(&[], finding));
+    if !ledger.has_compared {
+        let help = "mend what is unknown above, or draft a layout with `topoc import hwloc`";
+        ledger.add_finding(&[], Finding::fail(Code::Unseen, "nothing was compared").help(help));
     }
-    verdict.findings = Findings { list: ledger.findings(), strict: request.strict };
-    verdict.checks = ledger.checks;
+    let (list, checks) = ledger.close();
+    (verdict.findings, verdict.checks) = (Findings { list, strict: request.strict }, checks);
     Ok(verdict)
 }
 
@@ -166,14 +180,14 @@ impl<'a> Judge<'a> {
     }
 
     fn fleet(&mut self, fleet: &Fleet<'a>, is_complete: bool) -> Result<(), Diagnostic> {
-        let system: &System = fleet.system;
+        let system: &'a System = fleet.system;
         let placement = self.placement(fleet.system)?;
         self.verdict.systems.push(system.name.clone());
         let read = fleet.kinds.iter().filter_map(|(kind, hosts)| Some(((*kind)?, hosts.len())));
         let usual =
             read.rev().max_by_key(|(_, hosts)| *hosts).map(|(k, _)| &self.snapshot.hardware[k]);
         // Comparing with a majority that fails would only repeat its findings, the other way round.
-        let usual = usual.filter(|usual| !judge_hardware(system, usual).0.has_failed());
+        let usual = usual.filter(|usual| !hardware::judge(system, usual).checks.has_failed());
         let mut undeclared: IndexMap<String, Vec<&Host>> = IndexMap::new();
         for (kind, hosts) in &fleet.kinds {
             let Some(hardware) = kind.map(|kind| &self.snapshot.hardware[kind]) else {
@@ -185,7 +199,15 @@ impl<'a> Judge<'a> {
                 self.ledger.add_finding(hosts, finding.help(help));
                 continue;
             };
-            let (mut checks, numbering, inventory) = judge_hardware(system, hardware);
+            let Judged { mut checks, numbering, inventory } = hardware::judge(system, hardware);
+            let causes = [Code::Accelerators, Code::AcceleratorHealth, Code::FabricState];
+            let is_explained =
+                checks.findings.iter().any(|f| f.has_failed() && causes.contains(&f.code));
+            if let Some(declared) = system.scale_up.as_ref().filter(|own| own.hosts.value > 1) {
+                let members = hosts.iter().filter(|_| !is_explained);
+                self.domain_members
+                    .extend(members.map(|&host| domains::Member { host, size: declared.hosts }));
+            }
             if let Some(usual) =
                 usual.filter(|_| self.snapshot.hosts.len() > 1 && !checks.has_failed())
             {
@@ -200,15 +222,25 @@ impl<'a> Judge<'a> {
             let inventory = &inventory;
             let setting =
                 Setting { placement, system, hardware, inventory, numbering, is_complete };
-            let mut is_misplaced = false;
+            let mut misplaced = None;
             for host in hosts {
                 let checks = placement::check(&setting, host);
-                is_misplaced |=
-                    checks.findings.iter().any(|finding| finding.status < Status::Unknown);
+                if checks.findings.iter().any(|finding| finding.status < Status::Unknown) {
+                    misplaced = misplaced.or(Some(host));
+                }
                 self.ledger.add(&[host], checks);
             }
-            if is_misplaced {
-                self.advise(placement, system, Some(hardware).filter(|_| numbering.cores));
+            if let Some(host) = misplaced {
+                let ranks = host.ranks.len() as u32;
+                let is_part = host.holds_a_part_of(hardware)
+                    && binding::fits_a_part(placement, system, ranks);
+                let part = is_part.then_some(ranks);
+                let hardware = Some(hardware).filter(|_| numbering.cores);
+                self.advise(
+                    placement,
+                    system,
+                    &Site { hardware, ranks_on_part: part, ..Site::default() },
+                );
             }
         }
         for (nics, mut hosts) in undeclared {
@@ -253,8 +285,8 @@ impl<'a> Judge<'a> {
         Ok(Some(placement))
     }
 
-    fn advise(&mut self, placement: &Placement, system: &System, hardware: Option<&Hardware>) {
-        let advice = match Binding::new(placement, system, &self.request.wrapper, hardware) {
+    fn advise(&mut self, placement: &Placement, system: &System, site: &Site) {
+        let advice = match Binding::new(placement, system, &self.request.wrapper, site) {
             Ok(binding) => binding.command(self.snapshot.launcher.as_deref()) + " PROGRAM",
             Err(error) => {
                 format!("no flags can be given: {}", error.help.clone().unwrap_or_default())
@@ -264,18 +296,4 @@ impl<'a> Judge<'a> {
             self.verdict.fixes.push(advice);
         }
     }
-}
-
-fn judge_hardware<'a>(
-    system: &'a System,
-    hardware: &'a Hardware,
-) -> (Checks, cpu::Numbering, inventory::Inventory<'a>) {
-    let mut checks = Checks::default();
-    let numbering = cpu::check(&system.layout, hardware, &mut checks);
-    let inventory = inventory::take(system, hardware, &mut checks);
-    devices::check(&inventory, hardware, numbering, &mut checks);
-    if let (Some(declared), Some(group)) = (&system.scale_up, &inventory.accelerators) {
-        scale_up::check(declared, group, hardware, &mut checks);
-    }
-    (checks, numbering, inventory)
 }

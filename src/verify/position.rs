@@ -2,12 +2,10 @@
 //!
 //! Sites name their switches as they like, so what is compared is which hosts are together.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
-
 use super::finding::{Code, Finding};
+use super::grouping::{self, Stray};
 use super::ledger::{Checks, Ledger};
 use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
@@ -66,46 +64,33 @@ pub fn check<'a>(
             found = strays(topology, level, height, &placed);
         }
     }
-    ledger.add(&[], Checks { made: vec![Code::Position], findings: Vec::new() });
+    let mut checks = Checks::default();
+    checks.record(Code::Position, []);
+    ledger.add(&[], checks);
     for (finding, hosts) in found {
         ledger.add_finding(&hosts, finding);
     }
     Ok(())
 }
 
-/// Pairs each group with the switch that has most of its hosts, and blames the hosts left over.
 fn strays<'a>(
     topology: &Topology,
     level: &Level,
     height: usize,
     placed: &[Placed<'a>],
 ) -> Vec<(Finding, Vec<&'a Host>)> {
-    let mut together: IndexMap<(u32, &str), Vec<&Host>> = IndexMap::new();
-    for &(host, rank) in placed {
-        let switch = &host.switches[host.switches.len() - 1 - height];
-        together.entry((level.of_rank[rank], switch)).or_default().push(host);
-    }
-    together.sort_by_cached_key(|_, hosts| Reverse(hosts.len()));
-    let (mut switch_of, mut group_of, mut found) = (HashMap::new(), HashMap::new(), Vec::new());
+    let switch_of = |host: &'a Host| host.switches[host.switches.len() - 1 - height].as_str();
     let name = |group: u32| level.numbered_name(group as usize);
-    for ((group, switch), hosts) in together {
-        let (usual, other) = (switch_of.get(&group).copied(), group_of.get(switch).copied());
-        if usual.is_none() && other.is_none() {
-            switch_of.insert(group, switch);
-            group_of.insert(switch, group);
-            continue;
-        }
-        let usual =
-            usual.map_or(String::new(), |usual| format!(", whose other hosts are under {usual}"));
-        let other = other.map_or(String::new(), |other| format!(", with hosts of {}", name(other)));
-        let finding = Finding::fail(
-            Code::Position,
-            "Slurm puts it with other hosts than the declaration does",
-        )
-        .declared(topology.span, format!("in {}{usual}", name(group)))
-        .observed(format!("under {switch}{other}"))
-        .help("mend topology.conf or the order of `names=`; `--cabling` shows the real wiring");
-        found.push((finding, hosts));
-    }
-    found
+    let blame = |Stray { hosts, declared, observed, usual, other }| {
+        let usual = usual.map(|usual| format!(", whose other hosts are under {usual}"));
+        let other = other.map(|other| format!(", with hosts of {}", name(other)));
+        let message = "Slurm puts it with other hosts than the declaration does";
+        let finding = Finding::fail(Code::Position, message)
+            .declared(topology.span, format!("in {}{}", name(declared), usual.unwrap_or_default()))
+            .observed(format!("under {observed}{}", other.unwrap_or_default()))
+            .help("mend topology.conf or the order of `names=`; `--cabling` shows the real wiring");
+        (finding, hosts)
+    };
+    let hosts = placed.iter().map(|&(host, rank)| (host, level.of_rank[rank], switch_of(host)));
+    grouping::strays(hosts).into_iter().map(blame).collect()
 }

@@ -56,8 +56,12 @@ impl HostVerdict {
             subject += &format!(", {}", words::count(self.ranks, "rank"));
         }
         let against = words::list(self.systems.iter().chain(&self.placements));
-        let statuses =
-            [(Status::Fail, "failed"), (Status::Warning, "warned"), (Status::Unknown, "unknown")];
+        let statuses = [
+            (Status::Fail, "failed"),
+            (Status::Warning, "warned"),
+            (Status::Unknown, "unknown"),
+            (Status::Accepted, "accepted"),
+        ];
         let others = statuses.iter().filter(|(status, _)| self.tally(*status) > 0);
         let others: String =
             others.map(|(status, word)| format!(", {} {word}", self.tally(*status))).collect();

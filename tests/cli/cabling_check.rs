@@ -186,8 +186,7 @@ fn lldp_files_cover_only_the_cables_of_their_writers() {
     let (sandbox, mut wiring) = pod();
     let is_host = |device: &str| device.starts_with("gpu");
     wiring.rename_switches(1);
-    let tally =
-        |right, unknown| json!({"planned": 512, "right": right, "wrong": 0, "unknown": unknown});
+    let tally = |right, unknown| json!({"planned": 512, "right": right, "wrong": 0, "unknown": unknown, "accepted": 0});
     let everything = check_lldp(&sandbox, &wiring, |_| true);
     assert_eq!(everything["cables"], tally(512, 0), "{everything:#}");
     assert_eq!(

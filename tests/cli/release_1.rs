@@ -13,6 +13,11 @@ const FILES: &str = include_str!("../fixtures/release-1/files.tsv");
 const RESULTS: &str = include_str!("../fixtures/release-1/results.jsonl");
 const CORRECTIONS: &str = include_str!("../fixtures/release-1/corrections.tsv");
 
+/// Release 1 lacked this host's CPU layout.
+const CORRECTED_FILES: [(&str, &str); 3] =
+    [(GB200, "slurm-nodes"), (GB200, "slurm-gres"), (GB200, "tree")];
+const GB200: &str = "std/clusters/gb200-nvl72";
+
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect())
 }
@@ -41,9 +46,14 @@ fn every_file_keeps_its_bytes() {
                 "tree" => {
                     in_repository(&format!("tree {design} --format json"), &[]).ok().stdout.into()
                 }
+                // Release 1 wrote no flags.
+                "slurm-gres" => {
+                    let text = sandbox.read(row[2]).replace(" Flags=nvidia_gpu_env", "");
+                    text.replace(" Flags=amd_gpu_env", "").into()
+                }
                 _ => fs::read(sandbox.path(row[2])).unwrap(),
             };
-            if hash(&bytes) != row[3] {
+            if (hash(&bytes) != row[3]) != CORRECTED_FILES.contains(&(row[0], row[1])) {
                 changed.push(row);
             }
         }

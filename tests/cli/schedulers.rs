@@ -146,3 +146,22 @@ fn kueue_levels_follow_the_rules_that_its_schema_lacks() {
         emit(RACKS, &format!("kueue --option {option}")).exits(1).says(error);
     }
 }
+
+#[test]
+fn gres_has_the_vendors_flag_and_files_and_says_what_it_assumes() {
+    let emit = |name: &str, gpus: &str, options: &str| {
+        let declared = format!(
+            "accelerator {name}\nsystem s {{ cpu packages=2 numa=2 cores=4; accelerators {name} count=2 numa=\"0,1\" {gpus}
+             nics count=1 speed=\"1Gbps\"; }}
+             cluster c {{ hosts s names=\"n1\"; fabric f clos {{ tier leaf down=1; }}; }}"
+        );
+        Sandbox::with(&declared).topoc(&format!("build --emit slurm-gres -o - {options}")).ok()
+    };
+    emit("h100", "vendor=nvidia pci=\"90,10\"", "")
+        .says("File=/dev/nvidia0 Cores=2-3 Flags=nvidia_gpu_env\nNodeName=n1 Name=gpu Type=h100 File=/dev/nvidia1 Cores=0-1 ")
+        .says("assumes that the GPUs of `s` are /dev/nvidia0 to /dev/nvidia1");
+    emit("mi300x", "vendor=amd", "").says("File=/dev/dri/renderD136 Cores=2-3 Flags=amd_gpu_env");
+    emit("mi250", "vendor=amd", "").says("File=/dev/dri/renderD129 ");
+    emit("mi250", "vendor=amd", "--option devices=auto").says("NodeName=n1 AutoDetect=rsmi\n");
+    emit("a", "", "").says("no `Flags=`");
+}

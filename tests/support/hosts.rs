@@ -15,15 +15,19 @@ pub struct Card {
     pub names: Vec<String>,
     pub root_port: u8,
     pub gigabytes: f64,
+    /// The `info` elements of each of its names.
+    pub facts: Vec<(&'static str, &'static str)>,
 }
 
 impl Card {
     fn new(bus: u8, numa: u32, pci_type: &'static str, name: String) -> Self {
-        Self { bus, numa: Some(numa), pci_type, names: vec![name], root_port: bus, gigabytes: 31.5 }
+        let (numa, names, facts) = (Some(numa), vec![name], Vec::new());
+        Self { bus, numa, pci_type, names, root_port: bus, gigabytes: 31.5, facts }
     }
 
     pub fn amd(number: usize, bus: u8, numa: u32) -> Self {
-        Self::new(bus, numa, "0380 [1002:7408]", format!("rsmi{number}"))
+        let facts = vec![("RSMIVRAMSize", "67092480")];
+        Self { facts, ..Self::new(bus, numa, "0380 [1002:7408]", format!("rsmi{number}")) }
     }
 
     pub fn nvidia(number: usize, bus: u8, numa: u32) -> Self {
@@ -31,12 +35,18 @@ impl Card {
     }
 
     pub fn infiniband(number: usize, bus: u8, numa: u32) -> Self {
-        Self::new(bus, numa, "0207 [15b3:1021]", format!("mlx5_{number}"))
+        let card = Self::new(bus, numa, "0207 [15b3:1021]", format!("mlx5_{number}"));
+        Self { gigabytes: 63.0, facts: vec![("Port1State", "4")], ..card }
     }
 
     fn xml(&self) -> String {
         let Self { bus, pci_type, root_port, gigabytes, .. } = self;
-        let name = |name| format!(r#"<object type="OSDev" name="{name}" osdev_type="1"/>"#);
+        let fact = |(name, value): &(_, _)| format!(r#"<info name="{name}" value="{value}"/>"#);
+        let facts: String = self.facts.iter().map(fact).collect();
+        let name = |name: &String| {
+            let kind = if name.starts_with("mlx") { 3 } else { 1 };
+            format!(r#"<object type="OSDev" name="{name}" osdev_type="{kind}">{facts}</object>"#)
+        };
         let names: String = self.names.iter().map(name).collect();
         format!(
             r#"<object type="Bridge"><object type="Bridge" pci_busid="0000:{root_port:02x}:1f.0">
@@ -156,5 +166,5 @@ pub fn snapshot(hardware: &[Value], hosts: impl IntoIterator<Item = (usize, Vec<
         json!({"name": format!("n{number}"), "hardware": kind, "switches": [], "ranks": ranks})
     };
     let hosts: Vec<Value> = (1..).zip(hosts).map(host).collect();
-    json!({"topoc_snapshot": 1, "launcher": "srun", "size": size, "notes": [], "hardware": hardware, "hosts": hosts})
+    json!({"topoc_snapshot": 2, "launcher": "srun", "size": size, "notes": [], "hardware": hardware, "hosts": hosts})
 }

@@ -6,6 +6,7 @@
 pub mod hosts;
 pub mod link_list;
 pub mod manual;
+pub mod nccl;
 pub mod planted;
 pub mod wiring;
 

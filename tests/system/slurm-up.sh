@@ -12,6 +12,7 @@
 #
 # Optional environment:
 #   TOPOLOGY_CONF  topology.conf to load (default: two leaves under one spine)
+#   EXTRA_CONF     a line to add to slurm.conf
 #   FAKE_NODES     host list, e.g. 'gpu[000-511]', of extra nodes with no
 #                  slurmd, in partition `fake`, for `sbatch --test-only`
 set -euo pipefail
@@ -90,6 +91,7 @@ GresTypes=gpu
 NodeName=n[1-4] Port=[17001-17004] $HW Gres=gpu:4
 PartitionName=live Nodes=n[1-4] Default=YES State=UP
 CONF
+echo "${EXTRA_CONF:-}" >> "$SLURM_CONF"
 if [ -n "${FAKE_NODES:-}" ]; then
     cat >> "$SLURM_CONF" <<CONF
 PrivateData=cloud

@@ -10,8 +10,8 @@ use serde_json::json;
 use super::Values;
 use crate::diagnostic::Spanned;
 use crate::model::{
-    Accelerator, Accelerators, Cpu, Emit, Layout, Locality, Model, Naming, NicRule, Nics,
-    Placement, Price, Requirement, Role, ScaleUp, ScaleUpWiring, Share, SwitchModel, System,
+    Accelerator, Accelerators, Acceptance, Cpu, Emit, Layout, Locality, Model, Naming, NicRule,
+    Nics, Placement, Price, Requirement, Role, ScaleUp, ScaleUpWiring, Share, SwitchModel, System,
     Threads,
 };
 use crate::plan::Plan;
@@ -63,6 +63,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         requirements,
         namings,
         emits,
+        acceptances,
     } = model;
     let mut values = Values::new();
     let mut all = Section { values: &mut values, prefix: String::new() };
@@ -70,6 +71,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     requirements.iter().for_each(|own| requirement(own, model, &mut all));
     naming(namings, &mut all);
     emit(emits, &mut all);
+    acceptances.iter().for_each(|own| acceptance(own, &mut all));
     let known: std::collections::HashSet<_> = other.systems.iter().map(|s| &s.name).collect();
     for own in systems.iter().filter(|own| known.contains(&own.name)) {
         system(own, &mut all.within(&own.name));
@@ -139,6 +141,13 @@ fn emit(emits: &[Emit], all: &mut Section) {
     }
 }
 
+fn acceptance(acceptance: &Acceptance, all: &mut Section) {
+    let Acceptance { span: _, code, on, only_unknown, reason } = acceptance;
+    let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
+    let only = if *only_unknown { "unknown " } else { "" };
+    all.within("accept").add(format!("{only}{} on {on}", code.name()), Some(reason));
+}
+
 fn price(Price { cost, power }: &Price, section: &mut Section) {
     section.add("cost", cost.map(|cost| decimal(cost, 12)));
     section.add("power, W", power.map(|power| decimal(power.0, 12)));
@@ -148,11 +157,23 @@ fn system(system: &System, section: &mut Section) {
     let System { name: _, span: _, accelerators, scale_up, nics, layout, offering, price: own } =
         system;
     price(own, section);
-    if let Some(Accelerators { model, count, locality: place }) = accelerators {
-        let Accelerator { name: _, kind: _, simai, cores: _, memory: _, memory_bandwidth } =
-            &**model;
+    if let Some(Accelerators { model, count, partitions, locality: place }) = accelerators {
+        let Accelerator {
+            name: _,
+            span: _,
+            kind: _,
+            simai,
+            cores: _,
+            models,
+            pci_ids,
+            memory: _,
+            memory_bandwidth,
+        } = &**model;
         let mut section = section.within("accelerators");
         section.add("count", Some(count.value));
+        section.stated("partitions", partitions);
+        section.list("model", models);
+        section.list("pci-id", pci_ids);
         section.stated("simai", simai);
         section.add("memory-bandwidth", *memory_bandwidth);
         locality(place, &mut section);
@@ -169,11 +190,13 @@ fn system(system: &System, section: &mut Section) {
     }
     let groups = nics.iter().map(|nics| nics.group.as_deref().unwrap_or("(unnamed)"));
     section.add("order of nics", (nics.len() > 1).then(|| joined(groups, ", ")));
-    for Nics { group, span: _, count, ports, speed, locality: place } in nics {
+    for Nics { group, span: _, count, ports, speed, link_layer, pci_ids, locality: place } in nics {
         let mut section = section.within(joined(["nics"].into_iter().chain(group.as_deref()), " "));
         section.add("count", Some(count.value));
         section.add("ports", Some(ports.value));
         section.stated("speed", speed);
+        section.add("link-layer", link_layer.map(|layer| layer.value.word()));
+        section.list("pci-id", pci_ids);
         locality(place, &mut section);
     }
     host_layout(layout, section);
@@ -210,8 +233,20 @@ fn host_layout(
 }
 
 fn locality(locality: &Locality, section: &mut Section) {
-    let Locality { numa, l3, names: own, pci, pcie_switch, pcie_width, pcie_speed, vendor } =
-        locality;
+    let Locality {
+        numa,
+        l3,
+        names: own,
+        pci,
+        pcie_switch,
+        pcie_bridges,
+        pcie_width,
+        pcie_speed,
+        pcie_uplink_width,
+        pcie_uplink_speed,
+        pcie_acs,
+        vendor,
+    } = locality;
     section.list("numa", numa);
     section.list("l3", l3);
     section.add("names", own.as_ref().map(|list| names(&list.value)));
@@ -219,6 +254,11 @@ fn locality(locality: &Locality, section: &mut Section) {
     section.list("pcie-switch", pcie_switch);
     section.stated("pcie-width", pcie_width);
     section.stated("pcie-speed", pcie_speed);
+    section.stated("pcie-uplink-width", pcie_uplink_width);
+    section.stated("pcie-uplink-speed", pcie_uplink_speed);
+    section.stated("pcie-acs", pcie_acs);
+    let paths = pcie_bridges.as_ref().map(|paths| paths.value.iter().map(|path| joined(path, "/")));
+    section.add("pcie-bridges", paths.map(|paths| joined(paths, ",")));
     section.add("vendor", vendor.map(|vendor| format!("{:?}", vendor.value).to_lowercase()));
 }
 
@@ -231,6 +271,7 @@ fn placement(placement: &Placement, section: &mut Section) {
         ranks,
         cores,
         accelerators,
+        by_local_rank,
         nic,
         threads,
     } = placement;
@@ -244,6 +285,7 @@ fn placement(placement: &Placement, section: &mut Section) {
         section.within(name).add(level_key, level.map(|level| level.noun()));
         section.within(name).add("exclusive", *exclusive);
     }
+    section.add("accelerators-per-rank by", by_local_rank.then_some("local-rank"));
     if let Some(NicRule { span: _, group, near }) = nic {
         section.stated("nic", group);
         section.add("nic near", Some(near.noun()));

@@ -9,14 +9,15 @@ mod table;
 mod this_host;
 mod verify;
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::input::{Input, read_text};
 use super::{Console, Failure, Format, Outcome};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::observe::Snapshot;
-use crate::observe::hwloc::{self, HostScan};
+use crate::observe::hwloc::{self, HostScan, Source};
 use crate::verify::{Selection, TextOptions, Verdict};
 
 #[derive(clap::Subcommand)]
@@ -32,18 +33,18 @@ pub enum Command {
 pub fn run(command: Command, console: &Console) -> Outcome {
     match command {
         Command::Observe(arguments) => observe::run(&arguments, console),
-        Command::Verify(arguments) => verify::run(&arguments, console),
+        Command::Verify(arguments) => verify::run(*arguments, console),
         Command::Bind(arguments) => bind::run(&arguments, console),
     }
 }
 
-/// `topoc import hwloc`: a declaration of the host in `file`, or of this one.
-pub fn draft_system(file: Option<&Path>, console: &Console) -> Outcome<String> {
-    let host = match file {
-        Some(file) => read_dump(file, console)?,
-        None => this_host::scan().map_err(Failure::CannotRun)?,
+/// `topoc import hwloc`: a declaration of what the hosts in `files` share, or of this host.
+pub fn draft_system(files: &[PathBuf], console: &Console) -> Outcome<String> {
+    let hosts = match files {
+        [] => vec![(String::new(), this_host::scan().map_err(Failure::CannotRun)?)],
+        _ => read_dumps(files, console)?,
     };
-    Ok(crate::import::hwloc::draft(&host))
+    crate::import::host::hwloc::draft(&hosts).map_err(Failure::CannotRun)
 }
 
 #[derive(clap::Args)]
@@ -72,8 +73,25 @@ fn wrapper(input: &Input) -> Vec<String> {
 }
 
 fn read_dump(file: &Path, console: &Console) -> Outcome<HostScan> {
-    hwloc::parse(&read_text(file, limits::IMPORT_BYTES, console)?)
+    hwloc::parse(&read_text(file, limits::IMPORT_BYTES, console)?, Source::Dump)
         .map_err(|error| in_file(file, &error))
+}
+
+/// Each with the name of its host, or of its file where that does not tell them apart.
+fn read_dumps(files: &[PathBuf], console: &Console) -> Outcome<Vec<(String, HostScan)>> {
+    console.progress.begin("reading the dumps");
+    let files: indexmap::IndexSet<&PathBuf> = files.iter().collect();
+    let scans: Vec<_> =
+        files.iter().map(|file| read_dump(file, console)).collect::<Outcome<_>>()?;
+    let stem = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let by_host =
+        scans.iter().zip(&files).map(|(own, file)| own.host.clone().unwrap_or(stem(file)));
+    let by_path = files.iter().map(|file| file.display().to_string());
+    let namings = [by_host.collect(), files.iter().map(|file| stem(file)).collect()];
+    let is_distinct =
+        |names: &Vec<String>| HashSet::<&String>::from_iter(names).len() == names.len();
+    let names = namings.into_iter().find(is_distinct).unwrap_or(by_path.collect());
+    Ok(names.into_iter().zip(scans).collect())
 }
 
 fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
@@ -82,7 +100,7 @@ fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
         .map_err(|error| in_file(file, &error))
 }
 
-fn in_file(file: &Path, error: &Diagnostic) -> Failure {
+pub fn in_file(file: &Path, error: &Diagnostic) -> Failure {
     let named = Diagnostic::error(error.code, format!("{}: {}", file.display(), error.message));
     Failure::CannotRun(named.help(error.help.clone().unwrap_or_default()))
 }

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use super::job::{Gathering, Probes};
 use super::{Console, Failure, Outcome};
 use crate::diagnostic::Diagnostic;
-use crate::observe::Snapshot;
 use crate::observe::hwloc::HostScan;
+use crate::observe::{Hardware, Snapshot, Surroundings};
 use crate::verify::binding::Binding;
 
 fn refusal() -> Diagnostic {
@@ -16,6 +16,10 @@ fn refusal() -> Diagnostic {
 
 pub fn scan() -> Result<HostScan, Diagnostic> {
     Err(refusal())
+}
+
+pub fn surroundings(_: Option<Hardware>, _: bool) -> Surroundings {
+    Surroundings::default()
 }
 
 pub fn observe_job(

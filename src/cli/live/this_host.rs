@@ -13,7 +13,7 @@ use crate::units::IdSet;
 use crate::verify::binding::Binding;
 use crate::verify::{Code, MISSING_RANK_HELP};
 
-pub use crate::probe::this_host as scan;
+pub use crate::probe::{surroundings, this_host as scan};
 
 /// So many ranks say that rank 0 is absent, in case it is not the only one.
 const RANKS_THAT_REPORT_ABSENCE: u32 = 3;
@@ -41,8 +41,8 @@ pub fn observe_job(
         topology: gathering.assume_hwloc_xml.as_deref().map(read_dump).transpose()?,
     };
     let mut meeting = Meeting::default();
-    let on_start = || console.progress.begin("observing the job");
-    let outcome = match probe::observe(&options, &mut meeting, on_start) {
+    console.progress.begin("observing the job");
+    let outcome = match probe::observe(&options, &mut meeting) {
         Ok(probe::Outcome::Collected(snapshot)) => judge(&snapshot),
         Ok(probe::Outcome::Delivered) => Ok(()),
         Ok(probe::Outcome::Uncollected { rank }) if rank <= RANKS_THAT_REPORT_ABSENCE => {
@@ -53,7 +53,7 @@ pub fn observe_job(
         Ok(probe::Outcome::Uncollected { .. }) => Err(Failure::Rejected),
         Err(error) => Err(Failure::CannotRun(error)),
     };
-    if meeting.has_stuck_thread() {
+    if meeting.is_fragile() {
         meeting.abort(console.finish(outcome));
     }
     outcome
@@ -78,7 +78,7 @@ pub fn start_rank(binding: &Binding, program: &OsString, arguments: &[OsString])
     if confine(&rank.cpus).is_none() {
         let message =
             format!("local rank {} may not use {}", rank.local_rank, rank.cpus.named("CPU"));
-        return error(message, "give the job whole hosts, and compare them with `topoc verify`");
+        return error(message, "give the job whole hosts, or pass `--ranks` for a part of one");
     }
     let mut command = std::process::Command::new(program);
     if rank.environment.contains_key("ROCR_VISIBLE_DEVICES") {

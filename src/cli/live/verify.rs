@@ -1,12 +1,14 @@
 //! `topoc verify`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
-use super::{Choice, Console, Outcome, this_host};
+use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::Format;
-use crate::cli::input::Input;
+use crate::cli::input::{DEFAULT_FILE, Input};
 use crate::observe::Snapshot;
 use crate::verify::{self, Request};
 
@@ -17,9 +19,10 @@ pub struct Arguments {
     /// Check a saved snapshot, not this job
     #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
     snapshot: Option<PathBuf>,
-    /// Check one host's hardware, from its hwloc dump
+    /// Check the hardware of hosts, from their hwloc dumps
     #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
-    hwloc_xml: Option<PathBuf>,
+    #[arg(num_args = 1..)]
+    hwloc_xml: Vec<PathBuf>,
     #[command(flatten)]
     choice: Choice,
     /// Check only the hardware, as a health check does
@@ -31,24 +34,44 @@ pub struct Arguments {
     /// List every finding, host and rank, however long that gets
     #[arg(long)]
     all: bool,
+    /// Print only why it fails, in one line for draining a node
+    #[arg(long, conflicts_with_all = ["all", "dumps"])]
+    reason: bool,
     #[command(flatten)]
     cabling: Cabling,
     #[command(flatten)]
     gathering: Gathering,
 }
 
-pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+impl Arguments {
+    /// The declaration may follow the dumps, and is then told from them by its name.
+    fn take_declaration_from_dumps(&mut self) {
+        let is_declaration = |last: &PathBuf| {
+            let is_odd =
+                self.hwloc_xml.len() == 2 && self.hwloc_xml[0].extension() != last.extension();
+            is_odd || last.extension().is_some_and(|own| own == "kdl") || last.starts_with("std")
+        };
+        if let [_, .., last] = &self.hwloc_xml[..]
+            && self.input.file == Path::new(DEFAULT_FILE)
+            && is_declaration(last)
+        {
+            self.input.file = last.clone();
+            self.hwloc_xml.pop();
+        }
+    }
+}
+
+pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
+    arguments.take_declaration_from_dumps();
+    let arguments = &arguments;
     console.allow_formats(&[Format::Yaml])?;
     if !arguments.cabling.dumps.is_empty() {
         return arguments.cabling.run(&arguments.input, arguments.strict, arguments.all, console);
     }
     let judge = |snapshot: &Snapshot| judge(snapshot, arguments, console);
-    let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml) {
+    let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml[..]) {
         (Some(file), _) => super::read_snapshot(file, console)?,
-        (_, Some(file)) => {
-            let name = file.file_stem().unwrap_or_default().to_string_lossy();
-            Snapshot::of_dump(super::read_dump(file, console)?, &name)
-        }
+        (_, files @ [_, ..]) => Snapshot::of_dumps(super::read_dumps(files, console)?),
         // Only rank 0 reads the declaration, and only once the others need not wait for it.
         _ => {
             let probes = Probes { threads: !arguments.no_placement, accelerators: true };
@@ -72,5 +95,11 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
     };
     let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;
+    if arguments.reason {
+        let reason = verdict.findings.reason();
+        let line = |_: &_| reason.as_ref().map_or(String::new(), |reason| format!("{reason}\n"));
+        let printed = console.result(&json!({"schema": 1, "reason": reason}), line);
+        return if reason.is_none() { printed } else { Err(Failure::Rejected) };
+    }
     super::print_verdict(&verdict, &design, arguments.all, console)
 }

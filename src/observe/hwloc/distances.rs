@@ -7,7 +7,7 @@ use roxmltree::Node;
 use super::devices::address;
 use super::{is_object, kind, malformed, number, objects};
 use crate::limits::HOST_DEVICES;
-use crate::observe::hardware::{Device, Link, Links, Numa, Peer};
+use crate::observe::{Device, Link, Links, Numa, Peer};
 
 /// hwloc writes this rate for every pair in an xGMI hive, whatever joins them.
 const XGMI_PLACEHOLDER: u64 = 100_000;
@@ -111,7 +111,7 @@ pub fn links(root: Node, accelerators: &[Device]) -> Result<Links, String> {
                 && rate > 0
                 && is_direct
             {
-                links.edges.push(Link { from, to, speed: rate.try_into().ok() });
+                links.edges.push(Link { from, to, speed: rate.try_into().ok(), count: None });
             }
         }
     }

@@ -5,16 +5,16 @@
 mod devices;
 mod distances;
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::hardware::{Core, Hardware, Numa};
-use super::has_over;
+use super::{rounded_mib, xml};
 use crate::diagnostic::{Diagnostic, words};
-use crate::limits;
 use crate::limits::HOST_DEVICES;
 use crate::units::IdSet;
 
-const MEMORY_STEP_MIB: u64 = 256;
+/// Words in the path of a cgroup that may hide GPUs.
+const JOB_CGROUPS: [&str; 7] = ["job_", "kubepods", "docker", "libpod", "lsf", "pbs", "flux"];
 
 #[derive(Clone, Debug)]
 pub struct HostScan {
@@ -25,43 +25,37 @@ pub struct HostScan {
     pub hardware: Hardware,
 }
 
-pub fn parse(text: &str) -> Result<HostScan, Diagnostic> {
-    read(text).map_err(|cause| {
+/// Where the XML comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// A file, whose own hints must tell how the GPUs are.
+    Dump,
+    /// This process, which will ask the GPUs' driver itself.
+    Live,
+}
+
+pub fn parse(text: &str, source: Source) -> Result<HostScan, Diagnostic> {
+    read(text, source).map_err(|cause| {
         Diagnostic::error("observe::hwloc", format!("this is no usable hwloc XML: {cause}"))
             .help("write one on the host with `lstopo --whole-system host.xml`")
     })
 }
 
-fn read(text: &str) -> Result<HostScan, String> {
-    if text.len() > limits::IMPORT_BYTES {
-        return Err(format!("it is larger than {} MiB", limits::IMPORT_BYTES >> 20));
-    }
-    if text.contains("<!ENTITY") {
-        return Err("it defines entities, which hwloc never writes".to_owned());
-    }
-    // The parser reserves memory for each of these characters before it reads the first.
-    if has_over(text, '<', limits::XML_TAGS) || has_over(text, '=', limits::XML_ATTRIBUTES) {
-        return Err(format!(
-            "it has more than {} tags or {} attributes",
-            limits::XML_TAGS,
-            limits::XML_ATTRIBUTES
-        ));
-    }
-    let options = ParsingOptions { allow_dtd: true, ..Default::default() };
-    let document = Document::parse_with_options(text.trim_start_matches(is_padding), options)
-        .map_err(|error| words::clip(&error.to_string(), 120))?;
+fn read(text: &str, source: Source) -> Result<HostScan, String> {
+    let document = xml::parse(text)?;
     let root = document.root_element();
     let version = root.attribute("version").unwrap_or("1.0");
     if !["1", "2", "3"].contains(&version.split('.').next().unwrap_or_default()) {
         return Err(format!("its version is {}; 1 to 3 are read", words::quote(version)));
     }
-    if root.descendants().any(|node| node.ancestors().nth(limits::XML_DEPTH).is_some()) {
-        return Err(format!("it is nested more than {} deep", limits::XML_DEPTH));
-    }
     let machine = root.children().find(|node| root.has_tag_name("topology") && is_object(*node));
     let machine = machine.ok_or("it has no <topology> with an <object> inside")?;
 
     let mut cores = cores(machine)?;
+    let has_cores = !cores.is_empty();
+    if !has_cores {
+        cores = cpus_of_domains(machine)?;
+    }
     let (numa, cpuless_numa) = numa_domains(machine, &mut cores)?;
     let present = IdSet::union(cores.iter().map(|core| &core.cpus));
     let hidden_cpus = bitmap(machine, "complete_cpuset")?.filter(|c| !present.contains(c)).len();
@@ -78,16 +72,24 @@ fn read(text: &str) -> Result<HostScan, String> {
     };
     devices::read(machine, &mut hardware)?;
     hardware.links = distances::links(root, &hardware.accelerators)?;
+    if !has_cores {
+        (hardware.cores, hardware.hidden_cpus) = (Vec::new(), 0);
+    }
     hardware.validate()?;
     let allowed = Some(bitmap(machine, "allowed_cpuset")?).filter(|cpus| !cpus.is_empty());
     // Version 3 moved these from the machine to the topology.
     let about = |name| info(machine, name).or_else(|| info(root, name));
+    let has_all_cpus = allowed.as_ref().is_none_or(|allowed| present.is_subset(allowed));
+    let is_in_job =
+        about("LinuxCgroup").is_some_and(|path| JOB_CGROUPS.iter().any(|w| path.contains(w)));
+    // A job may be kept from some GPUs, but hardly from a few of them on a host that it fills.
+    let gpus = &mut hardware.accelerators;
+    let has_most_gpus = 2 * gpus.iter().filter(|gpu| gpu.driver.is_some()).count() > gpus.len();
+    if source == Source::Dump && has_all_cpus && (has_most_gpus || !is_in_job) {
+        devices::blame_unlisted(gpus);
+    }
     let (host, product) = (about("HostName"), about("DMIProductName"));
     Ok(HostScan { host, product, allowed: allowed.unwrap_or(present), hardware })
-}
-
-fn is_padding(c: char) -> bool {
-    c.is_whitespace() || c == '\u{feff}'
 }
 
 fn is_object(node: Node) -> bool {
@@ -166,6 +168,15 @@ fn cores(machine: Node) -> Result<Vec<Core>, String> {
     Ok(cores)
 }
 
+/// Stands in for the cores of a dump that was stripped of them, so that devices find their domains.
+fn cpus_of_domains(machine: Node) -> Result<Vec<Core>, String> {
+    let domains = objects(machine, "NUMANode").take(HOST_DEVICES);
+    let sets: Vec<IdSet> = domains.map(|node| bitmap(node, "cpuset")).collect::<Result<_, _>>()?;
+    let firsts: IdSet = sets.iter().filter_map(IdSet::first).collect();
+    let core = |cpu| Core { cpus: IdSet::from_iter([cpu]), package: None, numa: None, l3: None };
+    Ok(firsts.iter().map(core).collect())
+}
+
 /// Gives each core its domain, and counts the nodes that are left without cores.
 ///
 /// hwloc gives HBM, CXL and GPU memory the CPUs of the place where they are attached. So a core
@@ -182,8 +193,7 @@ fn numa_domains(machine: Node, cores: &mut [Core]) -> Result<(Vec<Numa>, u32), S
     let mut nodes = Vec::new();
     for node in listed {
         let bytes: u64 = number(node, "local_memory")?.unwrap_or(0);
-        let mib = ((bytes >> 20) + MEMORY_STEP_MIB / 2) / MEMORY_STEP_MIB * MEMORY_STEP_MIB;
-        let memory_mib = mib.try_into().map_err(|_| malformed(node, "local_memory"))?;
+        let memory_mib = rounded_mib(bytes).ok_or_else(|| malformed(node, "local_memory"))?;
         let os_index = number(node, "os_index")?.unwrap_or(0);
         nodes.push((bitmap(node, "cpuset")?, Numa { os_index, memory_mib }));
     }

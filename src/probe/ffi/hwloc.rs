@@ -9,6 +9,7 @@ type Topology = *mut c_void;
 
 /// Without it, CPUs outside the job's cgroup vanish and the others are renumbered.
 const INCLUDE_DISALLOWED: c_ulong = 1;
+const BLACKLIST: c_ulong = 1;
 const KEEP_IMPORTANT_IO: c_int = 3;
 
 pub fn export() -> Result<String, &'static str> {
@@ -39,6 +40,9 @@ unsafe fn load(library: &Library, topology: Topology) -> Option<String> {
             INCLUDE_DISALLOWED => c_ulong)?;
         call!(library, "hwloc_topology_set_io_types_filter", topology => Topology,
             KEEP_IMPORTANT_IO => c_int)?;
+        // This plug-in looks for X displays, and can hang. The call fails where it is absent.
+        call!(library, "hwloc_topology_set_components", topology => Topology,
+            BLACKLIST => c_ulong, c"gl".as_ptr() => *const c_char);
         call!(library, "hwloc_topology_load", topology => Topology)?;
         call!(library, "hwloc_topology_export_xmlbuffer", topology => Topology,
             &mut buffer => *mut *mut c_char, &mut length => *mut c_int, 0 => c_ulong)?;

@@ -30,8 +30,9 @@ impl Properties {
     }
 }
 
-/// The discrete GPUs and tiles that this process sees.
-pub fn visible() -> Option<Vec<Unit>> {
+/// The discrete GPUs and tiles that this process sees, each with its PCI device id. In the flat
+/// hierarchy a tile does not say that it is one.
+pub fn visible() -> Option<Vec<(Unit, u32)>> {
     let library = Library::open("libze_loader.so.1")?;
     let mut units = Vec::new();
     // SAFETY: the signatures are those of ze_api.h. Each array is as long as the count passed with
@@ -51,12 +52,15 @@ pub fn visible() -> Option<Vec<Unit>> {
                     &mut about => *mut Properties)?;
                 call!(library, "zeDevicePciGetPropertiesExt", device => Handle,
                     &mut place => *mut Properties)?;
-                let [_kind, _vendor, _model, flags, tile, ..] = about.words;
+                let [_kind, _vendor, model, flags, tile, ..] = about.words;
                 let [domain, bus, device, function, ..] = place.words;
                 let pci =
                     Pci { domain, bus: bus as u8, device: device as u8, function: function as u8 };
                 if flags & INTEGRATED == 0 {
-                    units.push(Unit { pci, part: (flags & SUBDEVICE != 0).then_some(tile) });
+                    units.push((
+                        Unit { pci, part: (flags & SUBDEVICE != 0).then_some(tile) },
+                        model,
+                    ));
                 }
             }
         }

@@ -8,6 +8,7 @@
 pub mod hwloc;
 pub mod level_zero;
 pub mod mpi;
+pub mod nvml;
 pub mod openmp;
 pub mod rocm;
 
@@ -41,15 +42,32 @@ impl Library {
     }
 }
 
-/// Calls a C function that returns `int`. `None` if the library lacks it or it does not return 0.
-macro_rules! call {
-    ($library:expr, $name:literal $(, $argument:expr => $type:ty)*) => {
+/// Calls a C function that returns `int`. `None` if the library lacks it.
+macro_rules! status {
+    ($library:expr, $name:expr $(, $argument:expr => $type:ty)*) => {
         $library
             .symbol::<unsafe extern "C" fn($($type),*) -> std::ffi::c_int>($name)
-            .and_then(|function| (function($($argument),*) == 0).then_some(()))
+            .map(|function| function($($argument),*))
+    };
+}
+use status;
+
+/// Like `status`, but `None` unless the function returns 0.
+macro_rules! call {
+    ($($arguments:tt)*) => {
+        $crate::probe::ffi::status!($($arguments)*).filter(|&status| status == 0).map(drop)
     };
 }
 use call;
+
+/// Writes out what C libraries have printed into their buffers.
+pub fn flush_c_streams() {
+    unsafe extern "C" {
+        fn fflush(stream: *mut std::ffi::c_void) -> std::ffi::c_int;
+    }
+    // SAFETY: a null stream stands for all of them.
+    unsafe { fflush(std::ptr::null_mut()) };
+}
 
 /// Ends the process without exit handlers, which could wait for a thread stuck in a library.
 pub fn exit_at_once(status: u8) -> ! {
@@ -57,12 +75,4 @@ pub fn exit_at_once(status: u8) -> ! {
         safe fn _exit(status: std::ffi::c_int) -> !;
     }
     _exit(status.into())
-}
-
-/// Sets variables for libraries that are yet to be opened. No other thread may be running.
-pub fn set_variables(settings: &[(&str, &str)]) {
-    for (name, value) in settings {
-        // SAFETY: the caller has started no thread that could read the environment.
-        unsafe { std::env::set_var(name, value) };
-    }
 }

@@ -1,11 +1,14 @@
 //! AMD's ROCm SMI library, which ignores the visible-device variables.
 
-use super::{Library, call};
+use super::{Library, call, status};
 use crate::limits::HOST_DEVICES;
-use crate::observe::Unit;
-use crate::observe::{Link, Links, Peer};
+use crate::observe::{Link, Peer, Unit, rounded_mib};
+use crate::probe::survey::{Facts, Scope, Survey};
 use crate::probe::visible::Candidate;
-use crate::units::Pci;
+use crate::units::{Pci, Vendor};
+
+const NO_PERMISSION: std::ffi::c_int = 4;
+const VRAM: u32 = 0;
 
 const NAMES: [&str; 6] = [
     "librocm_smi64.so",
@@ -16,19 +19,30 @@ const NAMES: [&str; 6] = [
     "/opt/rocm/lib/librocm_smi64.so",
 ];
 
-/// The GPUs in the order that the runtime numbers them, and their xGMI links if `with_links`.
-pub fn survey(with_links: bool) -> Option<(Vec<Candidate>, Links)> {
+/// `None` where the library is not installed, or this user may not ask it.
+pub fn survey(scope: Scope) -> Option<Survey> {
     let library = NAMES.into_iter().find_map(Library::open)?;
+    let mut survey = Survey::new(Vendor::Amd, scope);
     // SAFETY: the signatures are those of rocm_smi.h, and every pointer is to a live local.
     unsafe {
-        call!(library, "rsmi_init", 0 => u64)?;
-        let found = devices(&library).map(|devices| {
-            let links = if with_links { links(&library, &devices) } else { Links::default() };
-            (devices.into_iter().map(|(_, gpu)| gpu).collect(), links)
-        });
+        match status!(library, "rsmi_init", 0 => u64)? {
+            0 => {}
+            NO_PERMISSION => return None,
+            code => {
+                let start_failure = Some(format!("ROCm SMI error {code}"));
+                return Some(Survey { start_failure, ..survey });
+            }
+        }
+        let devices = devices(&library);
+        if let Some(devices) = devices.as_ref().filter(|_| scope.wants_facts || scope.is_confined) {
+            survey.gpus = facts(&library, devices);
+            // Links are asked for by pairs, so those to a hidden GPU would seem down.
+            survey.gpus.iter_mut().filter(|_| scope.is_confined).for_each(|gpu| gpu.links = None);
+        }
         call!(library, "rsmi_shut_down");
-        found
+        survey.listed = devices?.into_iter().map(|(_, gpu)| gpu).collect();
     }
+    Some(survey)
 }
 
 /// Each GPU with its index in this library.
@@ -39,7 +53,10 @@ unsafe fn devices(library: &Library) -> Option<Vec<(u32, Candidate)>> {
         let (mut id, mut serial, mut node) = (0, 0, index);
         // SAFETY: as in `survey`.
         let uuid = unsafe {
-            call!(library, "rsmi_dev_pci_id_get", index => u32, &mut id => *mut u64)?;
+            // One that does not answer is left out, and so counts as lost.
+            if call!(library, "rsmi_dev_pci_id_get", index => u32, &mut id => *mut u64).is_none() {
+                continue;
+            }
             call!(library, "rsmi_dev_node_id_get", index => u32, &mut node => *mut u32);
             call!(library, "rsmi_dev_unique_id_get", index => u32, &mut serial => *mut u64)
         };
@@ -58,26 +75,49 @@ unsafe fn devices(library: &Library) -> Option<Vec<(u32, Candidate)>> {
     Some(found.into_iter().map(|(_, index, gpu)| (index, gpu)).collect())
 }
 
-unsafe fn links(library: &Library, devices: &[(u32, Candidate)]) -> Links {
+unsafe fn facts(library: &Library, devices: &[(u32, Candidate)]) -> Vec<Facts> {
     let whole = || {
         let firsts = devices.iter().filter(|(_, gpu)| gpu.unit.part.unwrap_or(0) == 0);
         firsts.map(|(index, gpu)| (*index, gpu.unit.pci))
     };
-    let mut edges = Vec::new();
-    for (source, from) in whole() {
-        for (target, to) in whole().filter(|(target, _)| *target != source) {
-            let (mut least, mut most) = (0, 0);
-            // SAFETY: as in `survey`. The call fails for a pair with no direct link.
-            unsafe {
-                call!(library, "rsmi_minmax_bandwidth_get", source => u32, target => u32,
-                    &mut least => *mut u64, &mut most => *mut u64)
-            };
-            if most > 0 {
-                edges.push(Link { from, to: Peer::Accelerator(to), speed: most.try_into().ok() });
-            }
+    let link = |source: u32, from: Pci, (target, to): (u32, Pci)| {
+        let (mut one, mut all) = (0, 0);
+        // SAFETY: as in `survey`. The call fails for a pair with no direct link.
+        unsafe {
+            call!(library, "rsmi_minmax_bandwidth_get", source => u32, target => u32,
+                &mut one => *mut u64, &mut all => *mut u64)
+        }?;
+        let count = all.checked_div(one).and_then(|count| count.try_into().ok());
+        (all > 0).then(|| Link {
+            from,
+            to: Peer::Accelerator(to),
+            speed: all.try_into().ok(),
+            count,
+        })
+    };
+    let describe = |(index, pci): (u32, Pci)| {
+        let (mut name, mut bytes) = ([0u8; 128], 0);
+        // SAFETY: as in `survey`. The name's last byte stays 0.
+        unsafe {
+            call!(library, "rsmi_dev_market_name_get", index => u32, name.as_mut_ptr() => *mut u8,
+                127 => u32);
+            call!(library, "rsmi_dev_memory_total_get", index => u32, VRAM => u32,
+                &mut bytes => *mut u64);
         }
-    }
+        let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
+        let others = whole().filter(|(other, _)| *other != index);
+        Facts {
+            model: Some(name.to_string_lossy().into_owned()).filter(|name| !name.is_empty()),
+            memory_mib: rounded_mib(bytes).filter(|&mib| mib > 0),
+            partitions: devices.iter().filter(|(_, gpu)| gpu.unit.pci == pci).count() as u32,
+            links: Some(others.filter_map(|other| link(index, pci, other)).collect()),
+            ..Facts::new(pci)
+        }
+    };
+    let mut gpus: Vec<Facts> = whole().map(describe).collect();
     // An older library answers for no pair, which must not read as all links down.
-    let surveyed = whole().map(|(_, pci)| pci).filter(|_| !edges.is_empty()).collect();
-    Links { surveyed, edges }
+    if gpus.iter().flat_map(|gpu| &gpu.links).all(Vec::is_empty) {
+        gpus.iter_mut().for_each(|gpu| gpu.links = None);
+    }
+    gpus
 }

@@ -10,9 +10,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::Harvest;
+use super::leftovers::{self, FOLDER_PREFIX};
 use crate::diagnostic::Diagnostic;
 use crate::probe::fingerprint;
 use crate::probe::launcher::Launch;
@@ -31,21 +33,36 @@ pub struct Directory {
     read: HashSet<String>,
     harvest: Harvest,
     is_withdrawn: bool,
+    /// Held while files are made, so that none appears after a signal has had them removed.
+    writing: Arc<Mutex<()>>,
 }
 
 impl Directory {
-    pub fn open(parent: &Path, launch: &Launch) -> Result<Self, Diagnostic> {
+    pub fn open(parent: &Path, launch: &Launch, size: u32) -> Result<Self, Diagnostic> {
         let user = rustix::process::geteuid().as_raw();
         let run = format!("{user} {} {:?}", launch.identity, hydra_control_port(launch));
-        let path = parent.join(format!(".topoc-gather-{:016x}", fingerprint(run.as_bytes())));
+        let path = parent.join(format!("{FOLDER_PREFIX}{:016x}", fingerprint(run.as_bytes())));
+        let (rank, writing) = (launch.rank, Arc::new(Mutex::new(())));
+        if rank == 0 {
+            leftovers::sweep(parent);
+        }
+        let (doomed, lock) = (path.clone(), Arc::clone(&writing));
+        let held = writing.lock();
         make_private(&path).map_err(|error| unusable(&path, &error))?;
-        let (rank, size, read, harvest) =
-            (launch.rank, launch.size, HashSet::new(), Harvest::default());
-        Ok(Self { path, rank, size, word: None, read, harvest, is_withdrawn: false })
+        // A launcher signals all ranks, and any may be the last. The first few are enough.
+        leftovers::on_termination(move || {
+            std::mem::forget(lock.lock());
+            drop(if rank < 4 { fs::remove_dir_all(doomed) } else { fs::remove_dir(doomed) });
+        });
+        drop(held);
+        let (read, harvest) = (HashSet::new(), Harvest { size, ..Harvest::default() });
+        Ok(Self { path, rank, size, word: None, read, harvest, is_withdrawn: false, writing })
     }
 
     /// Rank 0 reads what has come since the last call. True once every rank has reported.
     pub fn collect(&mut self, own: &Probed) -> Result<bool, Diagnostic> {
+        let writing = Arc::clone(&self.writing);
+        let _held = writing.lock();
         self.try_collect(own).map_err(|error| unusable(&self.path, &error))?;
         Ok(self.harvest.records.len() == self.size as usize)
     }
@@ -56,10 +73,11 @@ impl Directory {
             make_private(&self.path)?;
             self.write(INVITATION, word.as_bytes())?;
             self.harvest.records.push(own.record.clone());
-            own.hardware.iter().for_each(|json| self.harvest.add_hardware(json));
+            own.hardware.iter().for_each(|json| self.harvest.add_hardware(json.as_bytes()));
             self.word = Some((word, Instant::now()));
             return Ok(());
         };
+        drop(File::open(&self.path).and_then(|folder| folder.set_modified(SystemTime::now())));
         for entry in fs::read_dir(&self.path)? {
             let name = entry?.file_name().to_string_lossy().into_owned();
             if !name.starts_with(&format!("{word}.rank.")) || self.read.contains(&name) {
@@ -109,11 +127,12 @@ impl Directory {
     }
 
     fn answer(&self, word: &str, own: &Probed) -> io::Result<()> {
+        let _held = self.writing.lock();
         make_private(&self.path)?;
         if let (Some(print), Some(json)) = (own.record.fingerprint, &own.hardware)
             && !self.path.join(hardware_name(word, print)).exists()
         {
-            self.write(&hardware_name(word, print), json)?;
+            self.write(&hardware_name(word, print), json.as_bytes())?;
         }
         self.write(&self.record_name(word), &serde_json::to_vec(&own.record)?)
     }
@@ -152,7 +171,10 @@ impl Drop for Directory {
             drop(fs::remove_dir_all(&self.path));
         } else if !self.is_withdrawn && (is_orphaned || own.is_none()) {
             drop(own.map(fs::remove_file));
-            drop(fs::remove_dir(&self.path));
+            let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+            let is_last = !entries.any(|e| e.file_name().to_string_lossy().contains(".rank."));
+            let remove = if is_orphaned && is_last { fs::remove_dir_all } else { fs::remove_dir };
+            drop(remove(&self.path));
         }
     }
 }
@@ -161,11 +183,14 @@ fn hardware_name(word: &str, fingerprint: u64) -> String {
     format!("{word}.hardware.{fingerprint:016x}")
 }
 
+pub fn is_private(found: &fs::Metadata) -> bool {
+    let is_own = found.uid() == rustix::process::geteuid().as_raw();
+    found.is_dir() && is_own && found.mode() & 0o077 == 0
+}
+
 fn make_private(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    let found = fs::symlink_metadata(path)?;
-    let is_own = found.uid() == rustix::process::geteuid().as_raw();
-    if found.is_dir() && is_own && found.mode() & 0o077 == 0 {
+    if is_private(&fs::symlink_metadata(path)?) {
         return Ok(());
     }
     Err(io::Error::other("it is not a folder that only this user can open"))
@@ -206,6 +231,7 @@ mod tests {
             read: HashSet::new(),
             harvest: Harvest::default(),
             is_withdrawn: true,
+            writing: Arc::default(),
         };
         make_private(&path).unwrap();
         let first = withdrawn(0);

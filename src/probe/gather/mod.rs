@@ -1,28 +1,31 @@
 //! Bringing every rank's record to rank 0.
 //!
-//! MPI goes first, in a thread of its own, because `MPI_Init` waits for ever for a dead rank. If it
-//! is not done after half the timeout, or no library fits the launcher, the ranks also meet in a
-//! shared directory, where the absent ones can be named.
+//! There are two ways: MPI, and files in a shared directory, where absent ranks can be named. One
+//! goes first. The other joins if the first fails, or is not done after half the timeout.
 
 mod cray;
 mod directory;
+mod harvest;
+mod helper;
+mod leftovers;
 #[cfg(feature = "mpi")]
 mod linked;
 mod through_mpi;
 
-use std::collections::HashMap;
-use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use indexmap::{IndexMap, IndexSet};
+pub use helper::serve_if_mpi_helper;
 
 use self::directory::Directory;
+use self::harvest::Harvest;
+use self::helper::{Answer, Helper, Task};
 use super::launcher::{Launch, Wire};
-use super::rank::{Probed, Record};
-use super::{Options, Transport, ffi, in_background, visible};
+use super::rank::Probed;
+use super::{Options, Transport, ffi};
 use crate::diagnostic::Diagnostic;
-use crate::observe::{Hardware, Host, Snapshot};
-use crate::units::Hostlist;
+use crate::observe::Snapshot;
+
+const SHELLS: [&str; 8] = ["sh", "ash", "bash", "csh", "dash", "ksh", "tcsh", "zsh"];
 
 pub enum Outcome {
     /// This is rank 0.
@@ -34,20 +37,12 @@ pub enum Outcome {
     },
 }
 
-/// What rank 0 has received.
-#[derive(Default)]
-struct Harvest {
-    records: Vec<Record>,
-    /// By fingerprint.
-    hardware: HashMap<u64, Hardware>,
-    mpi: Option<String>,
-}
-
 /// Keeps the other ranks waiting until rank 0 has printed: a launcher may end the whole job as soon
-/// as one rank exits from an unfinished `MPI_Init`.
+/// as one process leaves an unfinished `MPI_Init`.
 #[derive(Default)]
 pub struct Meeting {
     directory: Option<Directory>,
+    helper: Option<Helper>,
     has_stuck_thread: bool,
 }
 
@@ -56,21 +51,15 @@ impl Meeting {
         self.has_stuck_thread = true;
     }
 
-    /// If so, the process must end through `abort`.
-    pub fn has_stuck_thread(&self) -> bool {
-        self.has_stuck_thread
+    /// Whether ranks may be ended once it is over, so that errors must be printed before.
+    pub fn is_fragile(&self) -> bool {
+        self.has_stuck_thread || self.helper.is_some()
     }
 
+    /// Ends the process, without waiting for a thread that is stuck.
     pub fn abort(self, status: u8) -> ! {
-        drop(self.directory);
+        drop(self);
         ffi::exit_at_once(status)
-    }
-}
-
-/// What must be done before any thread starts.
-pub fn prepare(launch: Option<&Launch>) {
-    if launch.is_some_and(|launch| launch.wire == Wire::Cray) {
-        cray::prepare();
     }
 }
 
@@ -80,121 +69,162 @@ pub fn gather(
     options: &Options,
     meeting: &mut Meeting,
 ) -> Result<Outcome, Diagnostic> {
-    let mut snapshot = Snapshot::new(launch.as_ref().map_or(1, |launch| launch.size));
-    snapshot.launcher = launch.as_ref().map(|launch| launch.launcher.to_owned());
-    let Some(launch) = launch.filter(|launch| launch.size > 1) else {
-        let mut harvest = Harvest { records: vec![probed.record], ..Harvest::default() };
-        probed.hardware.iter().for_each(|json| harvest.add_hardware(json));
-        return Ok(harvest.into_outcome(snapshot));
+    let launcher = launch.as_ref().map(|launch| launch.launcher.clone());
+    let mut notes = Vec::new();
+    let harvest = match launch.filter(|launch| launch.size != Some(1)) {
+        None => {
+            let mut harvest =
+                Harvest { size: 1, records: vec![probed.record], ..Harvest::default() };
+            probed.hardware.iter().for_each(|json| harvest.add_hardware(json.as_bytes()));
+            harvest
+        }
+        Some(launch) => {
+            let mut gathering = Gathering { launch, probed, options, meeting, notes: &mut notes };
+            match gathering.run()? {
+                Progress::Collected(harvest) => harvest,
+                Progress::Delivered => return Ok(Outcome::Delivered),
+                Progress::Waiting => {
+                    return Ok(Outcome::Uncollected { rank: gathering.launch.rank });
+                }
+            }
+        }
     };
-
-    let start = Instant::now();
-    let mut mpi = (options.transport != Transport::Directory).then(|| {
-        let (launch, probed) = (launch.clone(), probed.clone());
-        let library = options.mpi_library.clone();
-        in_background(move || through_mpi::exchange(&launch, library.as_deref(), probed))
-    });
-    let mut pause = options.timeout / 2;
-    for round in 0u64.. {
-        match mpi.as_ref().map(|mpi| mpi.recv_timeout(pause)) {
-            Some(Ok(Ok(harvest))) => {
-                meeting.has_stuck_thread = false;
-                meeting.directory.iter_mut().for_each(Directory::withdraw);
-                return Ok(harvest.map_or(Outcome::Delivered, |h| h.into_outcome(snapshot)));
-            }
-            Some(Err(RecvTimeoutError::Timeout)) => {
-                meeting.has_stuck_thread = true;
-                cray::release_stderr();
-            }
-            Some(ended) => {
-                let cause = ended.ok().and_then(Result::err).unwrap_or("MPI failed".to_owned());
-                if options.transport == Transport::Mpi {
-                    let error = Diagnostic::error("observe::gather", cause);
-                    return Err(
-                        error.help("name a library with `--mpi-library`, or use `--gather auto`")
-                    );
-                }
-                if launch.wire != Wire::None || options.mpi_library.is_some() {
-                    snapshot.notes.push(format!("gathered through a directory: {cause}"));
-                }
-                (mpi, meeting.has_stuck_thread) = (None, false);
-            }
-            None if round > 0 => std::thread::sleep(pause),
-            None => {}
-        }
-        // Large jobs poll slowly, to spare the file server.
-        pause = Duration::from_millis((1 + round).min(20 + u64::from(launch.size) / 8).min(2000));
-        let is_late = start.elapsed() >= options.timeout;
-        let opened = match &mut meeting.directory {
-            Some(directory) => Ok(directory),
-            none => Directory::open(&options.directory, &launch).map(|new| none.insert(new)),
-        };
-        let polled = opened.and_then(|directory| match launch.rank {
-            0 => Ok((directory.collect(&probed)?, directory)),
-            _ => Ok((directory.deliver(&probed)?, directory)),
-        });
-        let (is_complete, directory) = match polled {
-            Ok(polled) => polled,
-            // MPI may yet finish, or has on a rank that then removed the folder.
-            Err(_) if mpi.is_some() && !is_late => continue,
-            Err(error) => return Err(error),
-        };
-        if launch.rank == 0 {
-            // Where all have come, MPI gets the rest of the time, so that it can end in order.
-            if is_late || (is_complete && mpi.is_none()) {
-                if is_complete && mpi.is_some() {
-                    snapshot.notes.push("gathered through a directory: MPI hangs".to_owned());
-                }
-                return Ok(directory.harvest().into_outcome(snapshot));
-            }
-        } else if is_complete {
-            return Ok(Outcome::Delivered);
-        } else if is_late && directory.is_overdue(options.timeout) {
-            break;
-        }
-    }
-    Ok(Outcome::Uncollected { rank: launch.rank })
+    let mut snapshot = Snapshot { launcher, ..harvest.into_snapshot() };
+    snapshot.notes.splice(..0, notes);
+    Ok(Outcome::Collected(Box::new(snapshot)))
 }
 
-impl Harvest {
-    fn add_hardware(&mut self, json: &[u8]) {
-        let hardware = serde_json::from_slice::<Hardware>(json).ok();
-        let sound = hardware.filter(|hardware| hardware.validate().is_ok());
-        self.hardware.extend(sound.map(|hardware| (super::fingerprint(json), hardware)));
+enum Progress {
+    Collected(Harvest),
+    Delivered,
+    Waiting,
+}
+
+struct Gathering<'a> {
+    launch: Launch,
+    probed: Probed,
+    options: &'a Options,
+    meeting: &'a mut Meeting,
+    notes: &'a mut Vec<String>,
+}
+
+impl Gathering<'_> {
+    fn run(&mut self) -> Result<Progress, Diagnostic> {
+        let (start, timeout) = (Instant::now(), self.options.timeout);
+        let Some(size) = self.launch.size else { return self.through_mpi_alone() };
+        let has_wire = self.launch.wire != Wire::None || self.options.mpi_library.is_some();
+        // A rank can start MPI only once, and a shell may have a program to run after this one.
+        let mut mpi_start = match self.options.transport {
+            Transport::Directory => None,
+            Transport::Auto if !has_wire => None,
+            Transport::Auto if is_run_by_shell() => Some(timeout / 2),
+            Transport::Auto | Transport::Mpi => Some(Duration::ZERO),
+        };
+        for round in 0u64.. {
+            // Large jobs poll slowly, to spare the file server.
+            let mut pause = Duration::from_millis(round.min(20 + u64::from(size) / 8).min(2000));
+            let mut answer = None;
+            if let Some(delay) = mpi_start.take_if(|delay| start.elapsed() >= *delay) {
+                answer = self.start_mpi().err().map(Err);
+                pause = if delay.is_zero() { timeout / 2 } else { pause };
+            }
+            match &self.meeting.helper {
+                Some(helper) => answer = helper.wait(pause),
+                None => std::thread::sleep(if answer.is_none() { pause } else { Duration::ZERO }),
+            }
+            if let Some(progress) = answer.map(|answer| self.end_mpi(answer)).transpose()?.flatten()
+            {
+                return Ok(progress);
+            }
+            let is_late = start.elapsed() >= timeout;
+            let is_overdue = |directory: &Directory| is_late && directory.is_overdue(timeout);
+            match self.poll_directory(size, is_late) {
+                // MPI may yet finish, or has on a rank that then removed the folder.
+                Err(_) if self.meeting.helper.is_some() && !is_late => {}
+                Err(_) if mpi_start.is_some() => mpi_start = Some(Duration::ZERO),
+                Ok(Progress::Waiting) if !self.meeting.directory.iter().any(is_overdue) => {}
+                ended => return ended,
+            }
+        }
+        Ok(Progress::Waiting)
     }
 
-    fn into_outcome(mut self, mut snapshot: Snapshot) -> Outcome {
-        self.records.sort_by_key(|record| record.host.ranks.first().map(|rank| rank.rank));
-        let mut by_host: IndexMap<String, Vec<Record>> = IndexMap::new();
-        for record in self.records {
-            by_host.entry(record.host.name.clone()).or_default().push(record);
-        }
-        let mut kinds = IndexSet::new();
-        let mut notes: IndexMap<String, IndexSet<String>> = IndexMap::new();
-        for (name, records) in by_host {
-            let first = records.iter().find(|r| r.fingerprint.is_some()).unwrap_or(&records[0]);
-            let known = first.fingerprint.and_then(|print| self.hardware.get_key_value(&print));
-            let hardware = known.map(|(print, _)| kinds.insert_full(*print).0);
-            let mut host = Host { hardware, ranks: Vec::new(), ..first.host.clone() };
-            for record in records {
-                let inferred = known.zip(record.unresolved.as_ref());
-                let inferred = inferred.and_then(|((_, kind), set)| visible::infer(kind, set));
-                for mut rank in record.host.ranks {
-                    rank.accelerators = rank.accelerators.or(inferred.clone());
-                    host.ranks.push(rank);
-                }
-                snapshot.openmp = snapshot.openmp.or(record.openmp);
-                for note in record.notes {
-                    notes.entry(note).or_default().insert(name.clone());
-                }
-            }
-            snapshot.hosts.push(host);
-        }
-        let located =
-            notes.iter().map(|(note, hosts)| format!("{}: {note}", Hostlist::compress(hosts)));
-        snapshot.notes.extend(located);
-        snapshot.hardware = kinds.iter().filter_map(|print| self.hardware.remove(print)).collect();
-        snapshot.mpi = self.mpi;
-        Outcome::Collected(Box::new(snapshot))
+    /// Without the number of ranks, a directory cannot tell when all have come.
+    fn through_mpi_alone(&mut self) -> Result<Progress, Diagnostic> {
+        let answer = match self.options.transport {
+            Transport::Directory => Err("a directory needs the number of ranks".to_owned()),
+            Transport::Auto | Transport::Mpi => self.start_mpi().and_then(|()| {
+                let answer =
+                    self.meeting.helper.as_ref().and_then(|h| h.wait(self.options.timeout));
+                answer.unwrap_or(Err("MPI hangs, as when a rank has died".to_owned()))
+            }),
+        };
+        let harvest = answer.map_err(|cause| {
+            Diagnostic::error("observe::gather", cause).help(
+                "set PMI_SIZE to the number of ranks, and pass `--gather directory`; or name a \
+                 library with `--mpi-library`",
+            )
+        })?;
+        Ok(harvest.map_or(Progress::Delivered, Progress::Collected))
     }
+
+    fn start_mpi(&mut self) -> Result<(), String> {
+        let (launch, library) = (self.launch.clone(), self.options.mpi_library.clone());
+        if launch.wire == Wire::None && library.is_none() {
+            return Err(format!("{} offers MPI no way to connect", launch.launcher));
+        }
+        let helper = Helper::start(Task { launch, library, probed: self.probed.clone() });
+        self.meeting.helper = Some(helper.map_err(|error| format!("MPI cannot start: {error}"))?);
+        Ok(())
+    }
+
+    /// `None` if the directory must take over.
+    fn end_mpi(&mut self, answer: Answer) -> Result<Option<Progress>, Diagnostic> {
+        self.meeting.helper = None;
+        match answer {
+            Ok(harvest) => {
+                if let Some(directory) = &mut self.meeting.directory {
+                    directory.withdraw();
+                    let advice = "pass `--gather mpi`, or a shared folder as `--gather-dir`";
+                    let note = format!("gathered through MPI, after waiting in vain: {advice}");
+                    self.notes.extend(is_run_by_shell().then_some(note));
+                }
+                Ok(Some(harvest.map_or(Progress::Delivered, Progress::Collected)))
+            }
+            Err(cause) if self.options.transport == Transport::Mpi => {
+                let help = "name a library with `--mpi-library`, or pass `--gather directory`";
+                Err(Diagnostic::error("observe::gather", cause).help(help))
+            }
+            Err(cause) => {
+                self.notes.push(format!("gathered through a directory: {cause}"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn poll_directory(&mut self, size: u32, is_late: bool) -> Result<Progress, Diagnostic> {
+        let directory = match &mut self.meeting.directory {
+            Some(directory) => directory,
+            none => none.insert(Directory::open(&self.options.directory, &self.launch, size)?),
+        };
+        if self.launch.rank != 0 {
+            let has_arrived = directory.deliver(&self.probed)?;
+            return Ok(if has_arrived { Progress::Delivered } else { Progress::Waiting });
+        }
+        let (is_complete, is_in_mpi) =
+            (directory.collect(&self.probed)?, self.meeting.helper.is_some());
+        // Where all have come, MPI gets the rest of the time, so that it can end in order.
+        if !is_late && (!is_complete || is_in_mpi) {
+            return Ok(Progress::Waiting);
+        }
+        let note = "gathered through a directory: MPI hangs";
+        self.notes.extend((is_complete && is_in_mpi).then(|| note.to_owned()));
+        Ok(Progress::Collected(directory.harvest()))
+    }
+}
+
+/// A shell that has nothing more to do is replaced by its last command, or can be with `exec`.
+fn is_run_by_shell() -> bool {
+    let program = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
+    program.is_ok_and(|program| SHELLS.iter().any(|shell| program.ends_with(shell)))
 }

@@ -3,42 +3,35 @@
 
 use std::collections::HashSet;
 
-use super::{Harvest, cray};
+use super::Harvest;
+use super::helper::{Answer, Task};
 use crate::diagnostic::words;
 use crate::probe::ffi::mpi::{Mpi, World};
 use crate::probe::launcher::{Launch, Wire};
 use crate::probe::rank::{Probed, Record};
+use crate::probe::variable;
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi_abi.so.1", "libmpi.so.12"];
 const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1"];
 const CRAY: &[&str] = &["libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12"];
 
-/// Rank 0 gets the harvest. An error says why MPI cannot serve.
-pub fn exchange(
-    launch: &Launch,
-    library: Option<&str>,
-    mut probed: Probed,
-) -> Result<Option<Harvest>, String> {
-    if launch.wire == Wire::None && library.is_none() {
-        return Err(format!("{} offers MPI no way to connect", launch.launcher));
-    }
-    if launch.wire == Wire::Cray {
-        cray::capture_stderr();
-    }
-    let started = start(launch, library);
-    if let Some(nic) = cray::release_stderr() {
-        probed.record.host.ranks.iter_mut().for_each(|rank| rank.nics = vec![nic.clone()]);
-    }
-    let (version, world) = started?;
+/// `chosen_nic` tells what the library has said of its NIC as it started.
+pub fn exchange(task: Task, chosen_nic: impl FnOnce() -> Option<String>) -> Answer {
+    let Task { launch, library, mut probed } = task;
+    let (version, world) = start(&launch, library.as_deref())?;
+    probed.record.host.ranks[0].nics.extend(chosen_nic());
+    let on_host = variable("PALS_LOCAL_SIZE").and_then(|ranks| ranks.parse().ok()).unwrap_or(1);
+    let fits = |size: u32| launch.size.map_or(size >= on_host, |started| started == size);
     let result = match world.rank_and_size() {
-        Some(found) if found == (launch.rank, launch.size) => {
-            collect(&*world, launch, &probed).ok_or(format!("a collective of {version} failed"))
+        Some((rank, size)) if rank == launch.rank && fits(size) => {
+            let harvest = collect(&*world, rank, size, &probed);
+            harvest.ok_or(format!("a collective of {version} failed"))
         }
         found => Err(format!(
             "{version} sees {}, but {} started {}",
             words::count(found.map_or(0, |(_, size)| size), "rank"),
             launch.launcher,
-            launch.size
+            launch.size.map_or("more".to_owned(), |size| size.to_string())
         )),
     };
     world.finalize();
@@ -47,7 +40,8 @@ pub fn exchange(
 }
 
 fn start(launch: &Launch, library: Option<&str>) -> Result<(String, Box<dyn World>), String> {
-    let fits = |needs_pmix: bool| !needs_pmix || launch.wire == Wire::Pmix;
+    let has_pmix = launch.wire == Wire::Pmix || variable("PMIX_RANK").is_some();
+    let fits = |needs_pmix: bool| !needs_pmix || has_pmix;
     #[cfg(feature = "mpi")]
     if library.is_none() {
         // A second MPI library cannot be opened beside the linked one.
@@ -76,18 +70,18 @@ fn first_line(version: &str) -> String {
 }
 
 /// First the records, then the hardware from one rank of each distinct kind of host.
-fn collect(world: &dyn World, launch: &Launch, probed: &Probed) -> Option<Harvest> {
+fn collect(world: &dyn World, rank: u32, size: u32, probed: &Probed) -> Option<Harvest> {
     let messages = world.gather(&serde_json::to_vec(&probed.record).ok()?)?;
-    let (mut harvest, mut kinds) = (Harvest::default(), HashSet::new());
-    let mut is_asked = vec![0; launch.size as usize];
+    let (mut harvest, mut kinds) = (Harvest { size, ..Harvest::default() }, HashSet::new());
+    let mut is_asked = vec![0; size as usize];
     for (rank, message) in messages.iter().enumerate() {
         let Ok(record) = serde_json::from_slice::<Record>(message) else { continue };
         is_asked[rank] = record.fingerprint.is_some_and(|print| kinds.insert(print)).into();
         harvest.records.push(record);
     }
     world.broadcast(&mut is_asked)?;
-    let own = probed.hardware.as_deref().filter(|_| is_asked[launch.rank as usize] == 1);
-    for json in world.gather(own.unwrap_or(b"null"))? {
+    let own = probed.hardware.as_deref().filter(|_| is_asked[rank as usize] == 1);
+    for json in world.gather(own.unwrap_or("null").as_bytes())? {
         harvest.add_hardware(&json);
     }
     Some(harvest)

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::Case;
 use super::planned::Terminal;
 use super::survey::SeenAs;
-use super::verdict::CablingVerdict;
+use super::verdict::{CablingVerdict, Item};
 use crate::diagnostic::words;
 use crate::observe::cabling::Tool;
 use crate::units::Hostlist;
@@ -49,14 +49,17 @@ impl Case<'_> {
                 format!("switch {name} is absent, with its {}", words::count(count, "cable"));
             let finding = Finding::fail(Code::MissingCable, message).at(self.span_of(cables[0]));
             let details = cables.iter().map(|&cable| self.planned_cable(cable)).collect();
-            verdict.add(Finding { cables: count, details, ..finding.help("check its power") });
+            verdict.add(
+                Finding { cables: count, details, ..finding.help("check its power") },
+                &self.names_of(Terminal::Switch(switch)),
+            );
         }
         self.report_absent_hosts(&by_host, verdict);
         for cable in single {
             let message = format!("no cable is up for {}", self.planned_cable(cable));
             let help = "plug it in; if it is there, check that both ports are enabled";
             let finding = Finding::fail(Code::MissingCable, message).at(self.span_of(cable));
-            verdict.add(Finding { cables: 1, ..finding.help(help) });
+            verdict.add(Finding { cables: 1, ..finding.help(help) }, &self.planned_devices(cable));
         }
         self.report_uncovered(&unknown, verdict);
     }
@@ -114,14 +117,20 @@ impl Case<'_> {
         by_host: &BTreeMap<usize, Vec<usize>>,
         verdict: &mut CablingVerdict,
     ) {
-        let cables: Vec<usize> = by_host.values().flatten().copied().collect();
-        let Some(&first) = cables.first() else { return };
-        let hosts = Hostlist::compress(by_host.keys().map(|&host| &self.planned.hosts[host].name));
-        let finding = Finding::fail(Code::MissingCable, format!("no cable of {hosts} is up"))
-            .at(self.span_of(first))
+        let finding = Finding::fail(Code::MissingCable, "")
             .help("check that each is powered on, and that its drivers are loaded");
-        let details = cables.iter().map(|&cable| self.planned_cable(cable)).collect();
-        verdict.add(Finding { cables: cables.len() as u64, details, ..finding });
+        let name = |host: usize| self.planned.hosts[host].name.clone();
+        for (finding, hosts) in verdict.divide(&finding, by_host, |(host, _)| vec![name(**host)]) {
+            let cables: Vec<usize> =
+                hosts.iter().flat_map(|(_, cables)| *cables).copied().collect();
+            let hosts = Hostlist::compress(hosts.iter().map(|(host, _)| name(**host)));
+            verdict.push(Finding {
+                message: format!("no cable of {hosts} is up"),
+                details: cables.iter().map(|&cable| self.planned_cable(cable)).collect(),
+                cables: cables.len() as u64,
+                ..finding.at(self.span_of(cables[0]))
+            });
+        }
     }
 
     fn report_uncovered(&self, cables: &[usize], verdict: &mut CablingVerdict) {
@@ -157,13 +166,17 @@ impl Case<'_> {
                 Code::UnseenCable,
                 format!("no dump covers {}", words::count(count, "cable")),
             );
-            verdict.add(Finding { cables: count, details, ..finding.help(help) });
+            verdict.add(Finding { cables: count, details, ..finding.help(help) }, &[]);
         }
         verdict.add_list(
             "file",
             Finding::unknown(Code::UnseenCable, "from a device that is not known")
                 .help("name each LLDP file after the host or switch that wrote it: gpu001.json"),
-            self.survey.unplaced.iter().map(|&file| file.to_owned()).collect(),
+            self.survey
+                .unplaced
+                .iter()
+                .map(|&file| Item { text: file.to_owned(), devices: Vec::new() })
+                .collect(),
         );
     }
 }

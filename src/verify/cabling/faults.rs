@@ -6,7 +6,7 @@ use super::Case;
 use super::compare::Plug;
 use super::planned::Terminal;
 use super::survey::SeenAs;
-use super::verdict::CablingVerdict;
+use super::verdict::{CablingVerdict, Item};
 use crate::diagnostic::words;
 use crate::verify::finding::{Code, Finding, Move};
 
@@ -18,13 +18,16 @@ impl Case<'_> {
         let crowded = self.crowded_nics();
         self.report_misnamed(verdict);
         for &swap in &self.differences.swapped {
-            verdict.add(self.swapped(swap, &crowded));
+            let devices = swap.map(|((seen, _), _)| self.seen_devices(seen)).concat();
+            verdict.add(self.swapped(swap, &crowded), &devices);
         }
         let mut nameless = Vec::new();
         for &(plug, cable) in &self.differences.misplaced {
             match self.could_be_right(plug, cable) {
-                true => nameless.push(self.seen_cable(plug.0)),
-                false => verdict.add(self.misplaced(plug, cable, &crowded)),
+                true => nameless.push(self.item(plug.0)),
+                false => {
+                    verdict.add(self.misplaced(plug, cable, &crowded), &self.seen_devices(plug.0))
+                }
             }
         }
         verdict.cables.unknown += nameless.len() as u64;
@@ -33,9 +36,9 @@ impl Case<'_> {
             match self.differences.located[seen] {
                 [None, None] => elsewhere += 1,
                 _ if (0..2).any(|side| self.is_nameless((seen, side))) => {
-                    nameless.push(self.seen_cable(seen));
+                    nameless.push(self.item(seen));
                 }
-                _ => verdict.add(self.extra(seen)),
+                _ => verdict.add(self.extra(seen), &self.seen_devices(seen)),
             }
         }
         verdict.add_list(
@@ -195,8 +198,10 @@ impl Case<'_> {
             if let Some(named) = self.planned.switch_named(&switch.device.name)
                 && let Some(wired) = self.identities.planned_as[seen].filter(|&own| own != named)
             {
-                let wired = &self.planned.switches[wired].name;
-                lines.push(format!("{} has the cables of {wired}", self.seen_switch(seen)));
+                let (name, devices) =
+                    (&self.planned.switches[wired].name, self.names_of(Terminal::Switch(wired)));
+                let text = format!("{} has the cables of {name}", self.seen_switch(seen));
+                lines.push(Item { text, devices });
             }
         }
         let finding = Finding::fail(Code::SwitchName, "under another's name")
@@ -223,13 +228,13 @@ impl Case<'_> {
         for &(seen, cable, is_exact) in &self.differences.matched {
             let planned = self.planned.cable(cable);
             if (0..2).any(|side| is_guess((seen, side))) {
-                guessed.push(self.seen_cable(seen));
+                guessed.push(self.item(seen));
                 continue;
             }
             match self.survey.cables[seen].rate {
                 Some(rate) if rate < planned.rate => {
                     let kind = (self.span_of(cable), planned.rate, rate);
-                    slow.entry(kind).or_default().push(self.seen_cable(seen));
+                    slow.entry(kind).or_default().push((seen, true));
                     continue;
                 }
                 Some(_) => {}
@@ -237,33 +242,35 @@ impl Case<'_> {
             }
             verdict.cables.right += 1;
             if !is_exact {
-                moved.push(format!(
-                    "{}; planned: {}",
-                    self.seen_cable(seen),
-                    self.planned_cable(cable)
-                ));
+                let text =
+                    format!("{}; planned: {}", self.seen_cable(seen), self.planned_cable(cable));
+                moved.push(Item { text, devices: self.seen_devices(seen) });
             }
         }
-        verdict.cables.wrong += slow.values().map(|cables| cables.len() as u64).sum::<u64>();
         // A cable in the wrong place is counted there, and may be slow as well.
         for &((seen, _), cable) in
             self.differences.swapped.iter().flatten().chain(&self.differences.misplaced)
         {
             let planned = self.planned.cable(cable).rate;
             if let Some(rate) = self.survey.cables[seen].rate.filter(|&rate| rate < planned) {
-                slow.entry((self.span_of(cable), planned, rate))
-                    .or_default()
-                    .push(self.seen_cable(seen));
+                slow.entry((self.span_of(cable), planned, rate)).or_default().push((seen, false));
             }
         }
         for ((span, planned, rate), cables) in slow {
-            let state = format!("at {rate}, not {planned}");
-            let finding = Finding::fail(Code::SlowCable, state).at(span);
-            verdict.add_list(
-                "cable",
-                finding.help("reseat or replace each, and check the ports' settings"),
-                cables,
-            );
+            let finding = Finding::fail(Code::SlowCable, "")
+                .at(span)
+                .help("reseat or replace each, and check the ports' settings");
+            for (finding, own) in verdict.divide(&finding, cables, |own| self.seen_devices(own.0)) {
+                verdict.push(Finding {
+                    message: format!(
+                        "{} at {rate}, not {planned}",
+                        words::count(own.len() as u64, "cable")
+                    ),
+                    details: own.iter().map(|&(seen, _)| self.seen_cable(seen)).collect(),
+                    cables: own.iter().filter(|(_, is_in_place)| *is_in_place).count() as u64,
+                    ..finding
+                });
+            }
         }
         let state = "between the right devices, on other ports than planned";
         let finding = Finding::warning(Code::OtherPort, state);
@@ -284,7 +291,7 @@ impl Case<'_> {
         for (count, reason) in unrated.into_iter().zip(reasons).filter(|unrated| unrated.0 > 0) {
             let message =
                 format!("the speed of {} is unknown: {reason}", words::count(count, "cable"));
-            verdict.add(Finding::unknown(Code::UnseenCable, message));
+            verdict.add(Finding::unknown(Code::UnseenCable, message), &[]);
         }
     }
 }

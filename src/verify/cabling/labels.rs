@@ -3,8 +3,8 @@
 use super::Case;
 use super::compare::Plug;
 use super::planned::Terminal;
-use super::survey::{End, SeenAs, numbered_legs};
-use super::verdict::CablingVerdict;
+use super::survey::{End, SeenAs, host_and_adapter, numbered_legs};
+use super::verdict::{CablingVerdict, Item};
 use crate::diagnostic::{Span, words};
 use crate::observe::cabling::{DeviceKind, PortId, Tool};
 use crate::topology::Port;
@@ -82,6 +82,38 @@ impl Case<'_> {
 
     pub fn planned_cable(&self, cable: usize) -> String {
         self.planned.cable(cable).ends.map(|end| self.planned_end(end)).join(" - ")
+    }
+
+    /// A planned switch goes by the plan's name and by the site's.
+    pub fn names_of(&self, terminal: Terminal) -> Vec<String> {
+        match terminal {
+            Terminal::Nic { host, .. } => vec![self.planned.hosts[host].name.clone()],
+            Terminal::Switch(switch) => {
+                let seen =
+                    self.identities.seen_as[switch].map(|seen| self.survey.switches[seen].device);
+                let seen = seen.into_iter().flat_map(|device| [&device.name, &device.id]);
+                seen.chain([&self.planned.switches[switch].name]).cloned().collect()
+            }
+        }
+    }
+
+    pub fn planned_devices(&self, cable: usize) -> Vec<String> {
+        self.planned.cable(cable).terminals().map(|end| self.names_of(end)).concat()
+    }
+
+    pub fn seen_devices(&self, seen: usize) -> Vec<String> {
+        let names = |side: usize| match self.differences.located[seen][side] {
+            Some((terminal, _)) => self.names_of(terminal),
+            None => {
+                let device = self.end((seen, side)).device;
+                vec![host_and_adapter(device).0.to_owned(), device.name.clone(), device.id.clone()]
+            }
+        };
+        [names(0), names(1)].concat()
+    }
+
+    pub fn item(&self, seen: usize) -> Item {
+        Item { text: self.seen_cable(seen), devices: self.seen_devices(seen) }
     }
 
     /// The declaration of the tier that a cable belongs to.

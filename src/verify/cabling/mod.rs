@@ -46,11 +46,11 @@ struct Case<'a> {
 }
 
 /// An error means that no verdict could be reached.
-pub fn verify(
-    subject: Subject,
+pub fn verify<'a>(
+    subject: Subject<'a>,
     dumps: &[Dump],
     request: &Request,
-) -> Result<CablingVerdict, Diagnostic> {
+) -> Result<CablingVerdict<'a>, Diagnostic> {
     let planned = &Planned::new(&topologies(subject, request.fabric)?);
     let survey = &Survey::new(planned, dumps, &ignored(request.ignore, planned)?);
     let identities = &identify::identify(planned, survey);
@@ -59,11 +59,11 @@ pub fn verify(
     let case = Case { planned, survey, identities, differences };
 
     let cables = planned.cable_count() as u64 + planned.chip_links();
-    let mut verdict = CablingVerdict::new(cables, request.strict);
+    let mut verdict = CablingVerdict::new(cables, request.strict, &subject.model.acceptances);
     case.report_faults(&mut verdict);
     case.report_absences(&mut verdict);
     case.report_identities(&mut verdict);
-    verdict.findings.list.sort_by_key(|finding| finding.status);
+    verdict.close();
     Ok(verdict)
 }
 

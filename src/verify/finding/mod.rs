@@ -1,11 +1,10 @@
 //! What a check of hosts, placements or cables finds. `render` alone prints it.
 
-mod code;
 mod render;
 
 use serde::Serialize;
 
-pub use code::Code;
+pub use crate::model::Code;
 pub use render::{Findings, TextOptions};
 
 use crate::diagnostic::Span;
@@ -20,6 +19,8 @@ pub enum Status {
     Warning,
     /// What the check needs could not be seen.
     Unknown,
+    /// An `accept` node covers it.
+    Accepted,
     Pass,
 }
 
@@ -34,6 +35,8 @@ pub struct Finding {
     pub observed: Option<String>,
     pub details: Vec<String>,
     pub help: Option<String>,
+    /// That of the `accept` node.
+    pub reason: Option<String>,
     /// Empty until the ledger has merged the equal findings of all hosts, and for one about a whole
     /// job or about cables.
     pub hosts: Hosts,
@@ -79,6 +82,7 @@ impl Finding {
             observed: None,
             details: Vec::new(),
             help: None,
+            reason: None,
             hosts: Hosts::default(),
             rank_notes: Vec::new(),
             moves: Vec::new(),
@@ -112,6 +116,10 @@ impl Finding {
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status == Status::Fail
     }
 
     /// In a strict run, what could not be seen fails too.

@@ -9,6 +9,7 @@ use crate::diagnostic::{Diagnostic, Severity, Sources, words};
 
 const HOSTS_WIDTH: usize = 80;
 const LINE_WIDTH: usize = 600;
+const REASON_WIDTH: usize = 120;
 
 #[derive(Clone, Copy)]
 pub struct TextOptions {
@@ -77,12 +78,23 @@ impl Findings {
         lines
     }
 
+    /// Why to drain a node, in one line. `None` if all is well.
+    pub fn reason(&self) -> Option<String> {
+        let mut fatal = self.list.iter().filter(|finding| finding.is_fatal(self.strict));
+        let first = fatal.next()?;
+        let seen = first.observed.as_ref().map_or(String::new(), |seen| format!(": {seen}"));
+        let more = Some(fatal.count()).filter(|&more| more > 0);
+        let more = more.map_or(String::new(), |more| format!(" (and {more} more)"));
+        let cause = words::clip(&first.message, REASON_WIDTH) + &words::clip(&seen, REASON_WIDTH);
+        Some(format!("topoc: [{}] {cause}{more}", first.code.name()))
+    }
+
     pub fn json(&self, sources: &Sources) -> Vec<Value> {
         let entry = |finding: &Finding| {
             let Finding { status, code, message, details, help, hosts, .. } = finding;
             let place = finding.place.map(|span| sources.position(span));
             let (file, line) = place.map(|place| (place.file, place.line)).unzip();
-            match code.is_about_cables() {
+            let mut entry = match code.is_about_cables() {
                 true => json!({
                     "status": status, "code": code, "message": message, "file": file, "line": line,
                     "details": details, "moves": finding.moves, "help": help,
@@ -93,7 +105,9 @@ impl Findings {
                     "declared": finding.declared, "file": file, "line": line,
                     "observed": finding.observed, "details": details, "help": help,
                 }),
-            }
+            };
+            finding.reason.iter().for_each(|reason| entry["reason"] = json!(reason));
+            entry
         };
         self.list.iter().map(entry).collect()
     }
@@ -109,6 +123,7 @@ impl Findings {
             let mut parts = vec![headline(finding, usize::MAX)];
             parts.extend(finding.observed.iter().map(|value| format!("observed {value}")));
             parts.extend(details(finding, Brevity::of(finding.code).details));
+            parts.extend(finding.reason.iter().map(|reason| format!("accepted: {reason}")));
             let declared = finding.declared.as_ref().map(|value| format!("declared {value}"));
             let label = finding.place.map(|span| (span, declared.unwrap_or_default()));
             let mut diagnostic =
@@ -141,7 +156,8 @@ fn details(finding: &Finding, most: usize) -> impl Iterator<Item = String> {
 fn advice(finding: &Finding) -> impl Iterator<Item = String> {
     let spell =
         |Move { cable, from, to }: &Move| format!("move the cable of {cable} from {from} to {to}");
-    finding.moves.iter().map(spell).chain(finding.help.clone())
+    let advice = finding.moves.iter().map(spell).chain(finding.help.clone());
+    advice.filter(|_| finding.reason.is_none())
 }
 
 fn paragraph(
@@ -153,6 +169,7 @@ fn paragraph(
     let (word, hue) = match finding.status {
         Status::Fail => ("fail", AnsiColor::Red),
         Status::Warning => ("warning", AnsiColor::Yellow),
+        Status::Accepted => ("accepted", AnsiColor::Green),
         Status::Unknown | Status::Pass => ("unknown", AnsiColor::Cyan),
     };
     let style = if options.colour { hue.on_default().bold() } else { Style::new() };
@@ -170,6 +187,7 @@ fn paragraph(
         declared.into_iter().chain(observed).reduce(|first, second| format!("{first}; {second}"));
     let advice = advice(finding).map(|advice| format!("help: {advice}"));
     let body = values.into_iter().chain(details(finding, most_details)).chain(advice);
+    let body = body.chain(finding.reason.iter().map(|reason| format!("reason: {reason}")));
     std::iter::once(head)
         .chain(body.map(|line| format!("  {}", words::clip(&line, width))))
         .collect()

@@ -93,10 +93,10 @@ fn adrift(scene: &mut Scene) -> Option<Finding> {
 fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Finding> {
     let noun = level.noun();
     if scene.hardware.cores.iter().any(|core| core.region(level).is_none()) {
-        return Some(Finding::unknown(
-            Code::Spanning,
-            format!("the host does not report its {noun}s"),
-        ));
+        return Some(
+            Finding::unknown(Code::Spanning, format!("the host does not report its {noun}s"))
+                .help("use a level that `lstopo` shows on this host"),
+        );
     }
     let complaints = scene.bound().filter_map(|(rank, cores)| {
         let regions = scene.hardware.regions_of(cores, level);

@@ -1,20 +1,44 @@
 //! One host's ranks against a placement.
 
+mod accelerators;
 mod cores;
-mod devices;
+mod nics;
+mod regions;
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::cpu::Numbering;
 use super::finding::{Code, Finding, RankNote, Status};
-use super::inventory::Inventory;
+use super::hardware::Numbering;
+use super::hardware::inventory::Inventory;
 use super::ledger::Checks;
 use crate::diagnostic::words;
 use crate::model::{Placement, Share, System};
 use crate::observe::{Hardware, Host};
 use crate::units::IdSet;
+
+/// The checks that need a job.
+pub const CHECKS: [Code; 18] = [
+    Code::CoreCount,
+    Code::FarAccelerator,
+    Code::FarNic,
+    Code::HiddenPeers,
+    Code::IdleAccelerators,
+    Code::MissingRanks,
+    Code::NicSwitch,
+    Code::Position,
+    Code::RankCount,
+    Code::ReservedCores,
+    Code::SelectedNics,
+    Code::SharedAccelerators,
+    Code::SharedCores,
+    Code::SharedNics,
+    Code::Spanning,
+    Code::Threads,
+    Code::Unbound,
+    Code::VisibleAccelerators,
+];
 
 /// What is the same for all hosts of one kind.
 pub struct Setting<'a> {
@@ -46,6 +70,12 @@ impl<'a> std::ops::Deref for Scene<'a> {
 
 pub fn check(setting: &Setting, host: &Host) -> Checks {
     let mut checks = Checks::default();
+    if setting.hardware.cores.is_empty() {
+        let finding =
+            Finding::unknown(Code::Unseen, "the dump has no cores, so ranks were not checked");
+        checks.add(finding.help("use a whole dump, or none"));
+        return checks;
+    }
     let running = host.ranks.len() as u32;
     let mut is_full = setting.is_complete;
     if let Some(declared) = setting.placement.ranks
@@ -61,7 +91,8 @@ pub fn check(setting: &Setting, host: &Host) -> Checks {
     let cores = host.ranks.iter().map(|rank| Some(setting.hardware.cores_of(&rank.cpus))).collect();
     let mut scene = Scene { setting, host, cores, is_full };
     cores::check(&mut scene, &mut checks);
-    devices::check(&scene, &mut checks);
+    let holders = accelerators::check(&scene, &mut checks);
+    nics::check(&scene, &holders, &mut checks);
     checks
 }
 

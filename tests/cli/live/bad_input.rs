@@ -29,7 +29,7 @@ fn a_broken_dump_is_refused_with_its_cause() {
 #[test]
 fn a_broken_snapshot_is_refused_with_its_cause() {
     for (pointer, value, cause) in [
-        ("/topoc_snapshot", json!(2), "its version is 2"),
+        ("/topoc_snapshot", json!(3), "its version is 3"),
         ("/size", json!(1), "not below `size`"),
         ("/hosts", json!([]), "no hosts"),
         ("/hosts/0/hardware", json!(1), "hardware that is not listed"),
@@ -67,6 +67,7 @@ fn no_change_of_one_value_makes_the_library_panic() {
     let design = topoc::Compiler::new().compile("twin.kdl", &example("placement")).unwrap();
     let mut all = Vec::new();
     pointers(&fixture_with(&[]), String::new(), &mut all);
+    all.retain(|pointer| !pointer.is_empty());
     let values = [
         json!(null),
         json!(0),

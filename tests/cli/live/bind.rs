@@ -125,8 +125,89 @@ fn a_gpu_gets_its_index_in_pci_order_and_the_nic_behind_its_switch() {
             accelerators a count=2 vendor=nvidia pci="90,10" pcie-switch="0,1"
             nics count=2 names="ib[0-1]" pcie-switch="1,0"; }
         placement p { accelerators-per-rank 1; nic near=numa; }"#;
-    let run = Sandbox::with(declared).topoc("bind --format json").ok().says("map_gpu:1,0");
+    let run = Sandbox::with(declared).topoc("bind --format json").ok();
     let first = &run.json()["ranks"][0];
     assert_eq!(first["environment"]["CUDA_VISIBLE_DEVICES"], "1");
     assert_eq!(first["nic"], "ib1");
+}
+
+fn environments(declaration: &str) -> Vec<String> {
+    let binding = Sandbox::with(declaration).topoc("bind --format json").ok().json();
+    let text = |rank: &serde_json::Value| {
+        let settings = rank["environment"].as_object().unwrap().iter();
+        let settings = settings.map(|(name, value)| format!("{name}={}", value.as_str().unwrap()));
+        settings.collect::<Vec<_>>().join(" ")
+    };
+    binding["ranks"].as_array().unwrap().iter().map(text).collect()
+}
+
+#[test]
+fn no_launcher_is_asked_to_hide_gpus() {
+    let run = Sandbox::new().topoc("bind std/hpe --launcher srun").ok().says("--gpus-per-node=8 ");
+    assert!(!run.stdout.contains("gpu-bind") && run.stdout.ends_with(" --\n"), "{}", run.stdout);
+}
+
+#[test]
+fn nics_of_any_name_are_selected_and_a_gpu_gets_all_of_its_own() {
+    let select = |nics: &str| {
+        environments(&format!(
+            "accelerator a\nsystem s {{ cpu numa=1 cores=2; accelerators a count=2 pcie-switch=\"0,1\"
+             nics count=4 pcie-switch=\"1,0,1,0\" {nics}; }}
+             placement p {{ accelerators-per-rank 1 by=local-rank; nic near=numa; }}"
+        ))
+    };
+    assert_eq!(
+        select("names=\"rail[1-4]\""),
+        ["UCX_NET_DEVICES=rail2:1,rail4:1", "UCX_NET_DEVICES=rail1:1,rail3:1"]
+    );
+    assert_eq!(select("names=\"eth[0-3]\"")[0], "UCX_NET_DEVICES=eth1,eth3");
+    assert_eq!(
+        select("names=\"rdmap[0-3]\" pci-id=\"1d0f:efa1\"")[0],
+        "FI_EFA_IFACE=rdmap1,rdmap3"
+    );
+
+    let nowhere = "system s { cpu numa=2 cores=2; nics count=2 names=\"rail[1-2]\"; }
+        placement p { ranks-per-host 2; nic near=numa; }";
+    Sandbox::with(nowhere)
+        .topoc("bind")
+        .ok()
+        .says("warning[placement::bind]")
+        .says("no NICs are selected");
+}
+
+#[test]
+fn a_program_that_picks_by_local_rank_gets_the_cores_beside_that_gpu() {
+    let declared = "accelerator a
+        system s { cpu numa=2 cores=4; accelerators a count=2 vendor=nvidia pci=\"90,10\" numa=\"0,1\"; }
+        placement p { accelerators-per-rank 1 near=numa by=local-rank; }";
+    assert_eq!(environments(declared), ["", ""]);
+    Sandbox::with(declared).topoc("bind --launcher srun").ok().says("map_cpu:2,0 ");
+}
+
+#[test]
+fn intel_indexes_come_with_the_hierarchy_that_they_count_in() {
+    for (pci, hierarchy) in [("29,3a", "COMPOSITE"), ("29,29", "FLAT")] {
+        let declared = format!(
+            "accelerator a\nsystem s {{ cpu cores=2; accelerators a count=2 vendor=intel pci=\"{pci}\"; }}
+             placement p {{ accelerators-per-rank 1; }}"
+        );
+        Sandbox::with(&declared)
+            .topoc("bind --launcher pals")
+            .ok()
+            .says("--ppn 2 --cpu-bind list:0:1 ")
+            .says(&format!("--env ZE_FLAT_DEVICE_HIERARCHY={hierarchy} "));
+    }
+}
+
+#[test]
+fn a_job_on_part_of_a_host_is_advised_flags_for_that_part() {
+    let declared =
+        format!("{FRONTIER}placement p {{ cores-per-rank 7; accelerators-per-rank 1 near=l3; }}");
+    let ranks = vec![rank("1-7", &[0xd6]), rank("9-15", &[0xd1])];
+    let mut job = snapshot(&[hardware_of(&Machine::frontier())], [(0, ranks)]);
+    job["hosts"][0]["allowed"] = "0-15,64-79".into();
+    verify_job(&declared, &job, "")
+        .fails_only(&["far-accelerator"])
+        .says("srun --ntasks-per-node=2 --cpus-per-task=14 --cpu-bind=none --gpus-per-node=2 ")
+        .says("--ranks=2 -- PROGRAM");
 }

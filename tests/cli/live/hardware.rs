@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{FRONTIER, VERSION_1, hardware_of, verify_fixture, verify_job, verify_machine};
+use super::{
+    FRONTIER, VERSION_1, VERSION_2, hardware_of, verify_fixture, verify_job, verify_machine,
+};
 use crate::support::hosts::{Card, Machine, frontier_ranks, snapshot};
 use crate::support::{Sandbox, example};
 
@@ -13,17 +15,27 @@ fn frontier_with(change: impl FnOnce(&mut Machine)) -> Machine {
 }
 
 #[test]
-fn a_version_1_snapshot_passes_every_check_through_the_library_too() {
+fn a_healthy_job_passes_every_check_through_the_library_too() {
     let sandbox = Sandbox::with(&example("placement"));
     let verdict =
-        sandbox.write("v1", VERSION_1).topoc("verify --snapshot v1 --strict --format json");
+        sandbox.write("v2", VERSION_2).topoc("verify --snapshot v2 --strict --format json");
     let checks = verdict.ok().json()["checks"].take();
-    assert_eq!(checks.as_object().unwrap().values().collect::<Vec<_>>(), [&json!("pass"); 21]);
+    assert_eq!(checks.as_object().unwrap().values().collect::<Vec<_>>(), [&json!("pass"); 26]);
 
     let design = topoc::Compiler::new().compile("twin.kdl", &example("placement")).unwrap();
-    assert_eq!(design.verify(VERSION_1).unwrap().codes().count(), 0);
-    let failure = design.verify(&VERSION_1.replace("32256", "16128")).unwrap_err();
+    assert_eq!(design.verify(VERSION_2).unwrap().codes().count(), 0);
+    let failure = design.verify(&VERSION_2.replace("32256", "16128")).unwrap_err();
     assert_eq!(failure.codes().collect::<Vec<_>>(), ["verify::memory"]);
+}
+
+#[test]
+fn a_version_1_snapshot_opens_with_the_newer_facts_unknown() {
+    let verify = |text: &str| verify_job(&example("placement"), &text.parse().unwrap(), "");
+    verify(VERSION_1).ok().says("22 checks passed").finds(
+        "unknown",
+        &["accelerator-health", "nic-ports", "pcie-link", "pcie-link", "scale-up"],
+    );
+    verify(&VERSION_1.replace("300000", "275000")).fails_only(&["scale-up"]);
 }
 
 #[test]
@@ -89,7 +101,9 @@ fn what_a_dump_does_not_hold_is_neither_missing_nor_passed() {
     verify_machine(FRONTIER, &frontier_with(|machine| machine.cards.clear()))
         .ok()
         .finds("unknown", &["accelerators", "nics", "scale-up"]);
-    verify_machine("system s", &Machine::frontier()).ok().finds("unknown", &["unseen"]);
+    verify_machine("system s", &Machine::frontier()).fails_only(&["unseen"]);
+    verify_machine("system s { nics count=1; }", &Machine::new(1, 2, vec![]))
+        .fails_only(&["unseen"]);
 }
 
 #[test]
@@ -97,7 +111,7 @@ fn a_bare_count_of_nics_is_matched_only_where_one_reading_fits() {
     let machine = Machine::new(1, 2, (0..3).map(|n| Card::infiniband(n, n as u8 + 1, 0)).collect());
     let verify = |count| verify_machine(&format!("system s {{ nics count={count}; }}"), &machine);
     verify(3).ok().finds("unknown", &[]);
-    verify(2).ok().finds("unknown", &["nics"]);
+    verify(2).fails_only(&["unseen"]).finds("unknown", &["nics"]);
     verify(4).fails_only(&["nics"]);
 }
 
@@ -177,12 +191,13 @@ fn a_draft_holds_the_published_layout_and_keeps_odd_text_out() {
         .says("cpu packages=1 numa=4 l3=8 cores=64 threads=2\n")
         .says("count=8 vendor=amd numa=\"3,3,1,1,0,0,2,2\"")
         .says("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
-    sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml --strict").ok();
+    sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml").ok();
 }
 
 #[test]
 fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
     let declared = "system s { nics count=1 speed=\"1Gbps\"; }
+        accept \"verify::nic-ports\" only=unknown reason=\"a dump has no rates\"
         cluster c {
             hosts s names=\"n[1-12]\"
             fabric net clos { tier leaf down=3; tier spine group=2 count=1; tier core count=1; }
@@ -226,7 +241,7 @@ fn a_dgx_h100_fits_its_preset_and_the_only_placement_chooses_it() {
     let sandbox = Sandbox::with(declared);
     let run = sandbox.write("host.xml", xml).topoc("verify --hwloc-xml host.xml").ok();
     run.finds("warning", &[])
-        .finds("unknown", &["scale-up"])
+        .finds("unknown", &["nic-ports", "scale-up"])
         .says("undeclared NICs were not checked: mlx5_1, mlx5_7");
     sandbox.topoc("bind").ok().says("p on dgx-h100");
 }
@@ -259,9 +274,9 @@ fn a_management_port_or_a_card_without_a_driver_does_not_pass_for_a_nic() {
         verify_machine(&format!("system s {{ nics count=1 {nics}; }}"), &machine)
     };
     verify("speed=\"200Gbps\"", &gigabit).fails_only(&["nics"]).says("1 NIC is missing");
-    verify("speed=\"1Gbps\"", &gigabit).ok().finds("unknown", &[]);
+    verify("speed=\"1Gbps\"", &gigabit).ok().finds("unknown", &["nic-ports"]);
     verify("pci=\"01\" names=\"mlx5_0\"", &Card { names: vec![], ..card })
-        .finds("unknown", &["nics"])
+        .finds("unknown", &["nics", "nic-ports"])
         .says("driver");
 }
 

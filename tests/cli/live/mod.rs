@@ -1,8 +1,12 @@
 //! `observe`, `verify`, `bind` and `import hwloc`, on made-up hosts and jobs.
 
+mod acceptance;
 mod bad_input;
 mod bind;
+mod drafts;
 mod hardware;
+mod health;
+mod nccl;
 mod observe;
 mod placement;
 
@@ -13,10 +17,11 @@ use crate::support::{Run, Sandbox, example};
 
 const FRONTIER: &str = "use \"std/hpe\"\n";
 const VERSION_1: &str = include_str!("../../fixtures/snapshot-v1.json");
+const VERSION_2: &str = include_str!("../../fixtures/snapshot-v2.json");
 
 /// A machine in the form that snapshots hold.
 fn hardware_of(machine: &Machine) -> Value {
-    let sandbox = Sandbox::with("system any");
+    let sandbox = Sandbox::with("system any { memory cpuless-numa=0; }");
     sandbox.write("host.xml", machine.xml()).topoc("verify --hwloc-xml host.xml --save saved").ok();
     serde_json::from_str::<Value>(&sandbox.read("saved")).unwrap()["hardware"][0].take()
 }
@@ -30,11 +35,15 @@ fn verify_job(declaration: &str, snapshot: &Value, flags: &str) -> Run {
     Sandbox::with(declaration).write("job.json", snapshot.to_string()).topoc(&command)
 }
 
-/// The job of the fixture, with the values at some JSON pointers replaced.
+/// The job of the fixture, with the values at some JSON pointers set.
 fn fixture_with(changes: &[(&str, Value)]) -> Value {
-    let mut snapshot: Value = serde_json::from_str(VERSION_1).unwrap();
+    let mut snapshot: Value = serde_json::from_str(VERSION_2).unwrap();
     for (pointer, value) in changes {
-        *snapshot.pointer_mut(pointer).unwrap() = value.clone();
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        match snapshot.pointer_mut(parent).unwrap() {
+            Value::Array(items) => items[key.parse::<usize>().unwrap()] = value.clone(),
+            object => object[key] = value.clone(),
+        }
     }
     snapshot
 }

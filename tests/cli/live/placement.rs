@@ -110,7 +110,7 @@ fn what_was_only_inferred_or_not_told_is_unknown() {
         .finds("unknown", &["visible-accelerators"]);
     verify_fixture(&[("/hosts/0/ranks/1/nics", json!([]))]).ok().finds("unknown", &["far-nic"]);
     verify_fixture(&[("/hosts/0/ranks/1/threads", json!([]))]).ok().finds("unknown", &["threads"]);
-    verify_fixture(&[("/hosts/0/hardware", json!(null))]).ok().finds("unknown", &["unseen"]);
+    verify_fixture(&[("/hosts/0/hardware", json!(null))]).fails_only(&["unseen"]);
     verify_fixture(&[("/launcher", json!(null))]).ok().finds("unknown", &["unseen"]);
 }
 
@@ -163,4 +163,60 @@ fn a_rank_is_not_near_a_device_for_touching_its_region() {
     on_frontier(&declared("cores-per-rank 7; accelerators-per-rank 1 near=l3"), straddling)
         .fails_only(&["far-accelerator"])
         .says("rank 0: has GPU 4, far from its cores 9-14");
+}
+
+#[test]
+fn a_program_that_sees_all_gpus_is_judged_by_the_one_of_its_local_rank() {
+    let declared =
+        format!("{FRONTIER}placement p {{ accelerators-per-rank 1 near=l3 by=local-rank; }}");
+    let seeing_all = |cores: &dyn Fn(usize) -> u32| {
+        (0..8).map(|n| rank(&(cores(n) + 1).to_string(), &GCDS.map(|(bus, _)| bus))).collect()
+    };
+    on_frontier(&declared, seeing_all(&|n| GCDS[n].1)).ok();
+    on_frontier(&declared, seeing_all(&|n| 8 * n as u32))
+        .fails_only(&["far-accelerator"])
+        .says("rank 0: has GPU 0, but GPU 4");
+    on_frontier(&declared.replace("by=local-rank", ""), seeing_all(&|n| GCDS[n].1))
+        .fails_only(&["visible-accelerators"])
+        .says("by=local-rank");
+}
+
+#[test]
+fn a_nic_that_is_shared_off_the_switch_absent_or_down_is_named() {
+    // Each GPU has two NICs on its switch, and `mlx5_4` is down.
+    let gpu = |n: u8| Card { root_port: n, ..Card::nvidia(n.into(), 0x10 + n, 0) };
+    let nic = |n: u8| Card { root_port: n / 2, ..Card::infiniband(n.into(), 0x20 + n, 0) };
+    let mut cards: Vec<_> = (0..2).map(gpu).chain((0..5).map(nic)).collect();
+    cards[6].facts = vec![("Port1State", "1")];
+    let hardware = [hardware_of(&Machine::new(1, 4, cards))];
+    let declared =
+        "accelerator a\nsystem s { accelerators a count=2; nics count=4 names=\"mlx5_[0-3]\"; }
+        placement p { ranks-per-host 4; accelerators-per-rank 1 exclusive=#false; nic near=numa; }";
+    let verify = |nics: [u8; 4]| {
+        let with_nic = |(n, nic): (u8, u8)| {
+            let mut rank = rank(&n.to_string(), &[0x10 + n / 2]);
+            rank["nics"] = json!([format!("mlx5_{nic}")]);
+            rank
+        };
+        verify_job(
+            declared,
+            &snapshot(&hardware, [(0, (0..).zip(nics).map(with_nic).collect())]),
+            "",
+        )
+    };
+    verify([0, 1, 2, 3]).ok().finds("warning", &[]).finds("unknown", &[]);
+    verify([0, 0, 2, 3])
+        .finds("warning", &["shared-nics"])
+        .says("share mlx5_0, while mlx5_1 is idle");
+    verify([2, 1, 0, 3]).finds("warning", &["nic-switch"]).says("rank 0: uses mlx5_2");
+    verify([0, 1, 2, 7]).fails_only(&["selected-nics"]).says("mlx5_7 is absent");
+    verify([0, 1, 2, 4]).fails_only(&["selected-nics"]).says("mlx5_4 is down");
+}
+
+#[test]
+fn ranks_that_cannot_open_each_others_gpus_are_warned() {
+    verify_fixture(&[("/hosts/0/ranks/0/accelerators/confined_to", json!(["0000:10:00.0"]))])
+        .ok()
+        .finds("warning", &["hidden-peers"])
+        .says("--gpu-bind");
 }

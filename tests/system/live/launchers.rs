@@ -238,6 +238,7 @@ fn the_switches_that_slurm_reports_are_compared_with_the_blocks() {
     let declared = |names: &str| {
         format!(
             "system s {{ nics count=1 speed=\"100Gbps\" names=\"mlx5_0\"; }}
+             accept \"verify::nic-ports\" only=unknown reason=\"a dump has no rates\"
              cluster c {{ hosts s names=\"{names}\"; fabric net clos {{ tier leaf down=2; tier spine count=1; }}; }}"
         )
     };

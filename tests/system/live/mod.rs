@@ -1,7 +1,10 @@
 //! `observe`, `verify` and `bind` against real Slurm, Open MPI, MPICH and hwloc.
 
+mod daily_use;
 mod dumps;
 mod launchers;
+mod nccl;
+mod planted;
 mod vendors;
 
 use crate::support::{Run, Sandbox, repository};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::build_stub;
+use super::{build_stub, run_all};
 use crate::shared;
 use crate::support::Sandbox;
 use crate::support::hosts::{Card, Machine};
@@ -39,7 +39,7 @@ fn a_visible_index_is_matched_to_its_pci_address_with_or_without_nvml() {
     expected.as_object_mut().unwrap().remove("inferred");
     assert_eq!(seen(&sandbox, shuffled), expected);
     assert_eq!(seen(&sandbox, "CUDA_VISIBLE_DEVICES=GPU-feed5")["visible"], "5");
-    assert_eq!(seen(&sandbox, "CUDA_VISIBLE_DEVICES=0 STUB_GPUS=6")["visible"], "6");
+    assert_eq!(seen(&sandbox, "CUDA_VISIBLE_DEVICES=0 STUB_ALLOWED=6")["visible"], "6");
     assert_eq!(seen(&sandbox, "CUDA_VISIBLE_DEVICES="), Value::Null);
 }
 
@@ -51,8 +51,83 @@ fn nvml_shows_a_link_that_is_down() {
     run(&sandbox, "STUB_DOWN=2", "verify")
         .exits(1)
         .says("GPU 2")
-        .says("declared 100GB/s; observed 75GB/s");
-    run(&sandbox, "STUB_GPUS=6", "verify").ok().says("unknown[verify::scale-up]");
+        .says("declared 4 links; observed 3 links");
+    run(&sandbox, "STUB_ALLOWED=6", "verify").ok().says("unknown[verify::scale-up]");
+}
+
+#[test]
+fn nvml_shows_what_is_lost_or_not_started_and_its_chatter_is_dropped() {
+    let sandbox = eight_nvidia_gpus();
+    build_stub(&sandbox, "cc", "nvml", "libnvidia-ml.so.1");
+    for (variables, finding) in [
+        (
+            "STUB_LOST=3",
+            "[verify::accelerator-health] GPU 3 (0000:13:00.0) is on the bus, but cannot be used: the GPU has fallen",
+        ),
+        (
+            "STUB_GPUS=0123457",
+            "GPU 6 (0000:16:00.0) is on the bus, but cannot be used: the driver does not list it",
+        ),
+        ("STUB_INIT=18", "the library and the driver are of different versions"),
+        (
+            "STUB_WAITING=01234567",
+            "[verify::fabric-state] the NVLink fabric is not ready for the GPUs",
+        ),
+    ] {
+        let run = run(&sandbox, variables, "verify --reason").exits(1).says(finding);
+        assert_eq!((run.stdout.lines().count(), run.stderr.as_str()), (1, ""));
+        assert!(!run.stdout.contains("more)"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn ranks_that_each_see_one_gpu_survey_the_host_together() {
+    let sandbox = Sandbox::with(
+        "accelerator a\nsystem s { accelerators a count=2; scale-up switched hosts=2 links=4 speed=\"25GB/s\"; }",
+    );
+    let cards = (0..2).map(|n| Card { names: vec![], ..Card::nvidia(0, 0x10 + n, 0) });
+    sandbox.write("host.xml", Machine::new(1, 2, cards.collect()).xml());
+    build_stub(&sandbox, "cc", "nvml", "libnvidia-ml.so.1");
+    let job = |hosts, fault| {
+        format!(
+            "srun -N{hosts} --ntasks-per-node=2 bash -c 'STUB_GPUS=01 STUB_ALLOWED=$SLURM_LOCALID {fault} \
+             LD_LIBRARY_PATH=lib exec topoc verify --strict --assume-hwloc-xml host.xml'"
+        )
+    };
+    let [sound, down, crowded] = run_all(&sandbox, [job(2, ""), job(2, "STUB_DOWN=1"), job(3, "")]);
+    sound.ok();
+    down.exits(1).says("n[1-2]: scale-up links are down or slow: GPU 1");
+    crowded.exits(1).says("3 in ab000000-0000-0000-0000-000000000000.1");
+}
+
+#[test]
+fn a_rank_that_binds_itself_counts_gpus_as_its_library_does_and_skips_a_dead_nic() {
+    let sandbox = Sandbox::with(
+        "accelerator a
+         system s { cpu packages=1 numa=2 cores=2; accelerators a count=4 vendor=nvidia numa=\"0,0,1,1\"
+             nics count=2 numa=\"1,1\"; }
+         placement p { ranks-per-host 2; accelerators-per-rank 1 near=numa; nic near=package; }",
+    );
+    let gpus = (0..4).map(|n| Card::nvidia(n, 0x10 + n as u8, n as u32 / 2));
+    let dead = Card { facts: vec![("Port1State", "1")], ..Card::infiniband(0, 0x20, 1) };
+    let cards = gpus.chain([dead, Card::infiniband(1, 0x21, 1)]).collect();
+    let xml = Machine::new(2, 2, cards).xml();
+    sandbox.write("host.xml", xml);
+    build_stub(&sandbox, "cc", "nvml", "libnvidia-ml.so.1");
+    let start = |variables: &str, flags: &str| {
+        sandbox.shell(&format!(
+            "LD_LIBRARY_PATH=lib STUB_GPUS=0123 {variables} topoc bind --assume-hwloc-xml host.xml {flags} -- \
+             sh -c 'echo $CUDA_VISIBLE_DEVICES $UCX_NET_DEVICES $(grep Cpus_allowed_list /proc/self/status)'"
+        ))
+    };
+    let pals = "PALS_RANKID=7 PALS_LOCAL_RANKID=0";
+    start(&format!("{pals} STUB_ALLOWED=3"), "--ranks 1")
+        .ok()
+        .says("0 mlx5_1:1 Cpus_allowed_list: 1");
+    start("PALS_RANKID=7 PALS_LOCAL_RANKID=1", "").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
+    start("STUB_LOST=0", "").exits(2).says("accelerator 0 cannot be used");
+    start("CUDA_VISIBLE_DEVICES=2", "--ranks 1").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
+    start("CUDA_VISIBLE_DEVICES=2", "--ranks 2").exits(1).says("the job has 1");
 }
 
 #[test]
@@ -64,7 +139,10 @@ fn rocm_gives_the_double_filter_and_the_rates_of_the_preset() {
     assert_eq!(seen(&sandbox, "ROCR_VISIBLE_DEVICES=4,5 HIP_VISIBLE_DEVICES=1"), gpu_5);
     assert_eq!(seen(&sandbox, "ROCR_VISIBLE_DEVICES=GPU-000000000000abc5"), gpu_5);
     assert_eq!(seen(&sandbox, "ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1"), Value::Null);
-    run(&sandbox, "", "verify std/hpe --no-placement --strict").ok();
+    let checks =
+        run(&sandbox, "", "verify std/hpe --no-placement --format json").ok().json()["checks"]
+            .take();
+    assert_eq!([&checks["verify::scale-up"], &checks["verify::accelerator-model"]], ["pass"; 2]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{HEADER, gpus, host_lines, note_once, socket_level, sockets};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::{Accelerators, Level, ScaleUpWiring, System};
+use crate::model::{Accelerator, Accelerators, Level, ScaleUpWiring, System};
 use crate::units::{Hostlist, Vendor};
 
 pub const EMITTER: Emitter = Emitter {
@@ -16,6 +16,9 @@ pub const EMITTER: Emitter = Emitter {
 
 /// Linux numbers render nodes from here.
 const FIRST_RENDER_NODE: u32 = 128;
+/// From the MI300 on, a GPU has a render node for each partition that it could have.
+const RENDER_NODES_OF_MI300: u32 = 8;
+const MI300_DEVICE_IDS: std::ops::RangeInclusive<u16> = 0x74a0..=0x75ff;
 const MOST_LINKS: u32 = 1023;
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
@@ -24,13 +27,25 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     for (group, hosts) in host_lines(job)? {
         let system = group.system();
         let Some((gpus, kind)) = gpus(system) else { continue };
-        for (gpu, file) in (0..).zip(device_files(job, gpus)?) {
-            text += &format!("NodeName={hosts} Name=gpu Type={kind} File={file}");
+        if job.option("devices") == Some("auto") {
+            text += &format!("NodeName={hosts} AutoDetect={}\n", detector(job, gpus)?);
+            continue;
+        }
+        // Slurm counts GPUs in the order of these lines, and the vendor's variable must agree.
+        let (indexes, mut order) = (gpus.vendor_indexes(), Vec::from_iter(0..gpus.count.value));
+        order.sort_by_key(|&gpu| indexes[gpu as usize]);
+        let files = device_files(job, gpus, &indexes)?;
+        for &gpu in &order {
+            text += &format!("NodeName={hosts} Name=gpu Type={kind} File={}", files[gpu as usize]);
             text.extend(cores(system, gpus, gpu, level).map(|cores| format!(" Cores={cores}")));
-            text.extend(links(system, gpu).map(|links| format!(" Links={links}")));
+            text.extend(links(system, gpu, &indexes).map(|links| format!(" Links={links}")));
+            text.extend(gpus.vendor().map(|vendor| format!(" Flags={}_gpu_env", vendor.word())));
             text += "\n";
         }
-        remark(system, gpus, level).into_iter().for_each(|note| note_once(&mut notes, note));
+        let assumed =
+            job.option("devices").is_none().then(|| assumed_files(system, &files, &order));
+        let remarks = [remark(system, gpus, level), assumed, missing_vendor(system, gpus)];
+        remarks.into_iter().flatten().for_each(|note| note_once(&mut notes, note));
     }
     if text == HEADER {
         let help = "leave this output out: Slurm needs no gres.conf";
@@ -39,16 +54,56 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     Ok(Output { files: vec![File::text("gres.conf", text)], notes })
 }
 
-fn device_files(job: &Job, gpus: &Accelerators) -> Result<Vec<String>, Diagnostic> {
+fn detector(job: &Job, gpus: &Accelerators) -> Result<&'static str, Diagnostic> {
+    match gpus.vendor() {
+        Some(Vendor::Nvidia) => Ok("nvml"),
+        Some(Vendor::Amd) => Ok("rsmi"),
+        Some(Vendor::Intel) => Ok("oneapi"),
+        None => Err(job.bad_option("devices", "give the accelerators a `vendor=`")),
+    }
+}
+
+fn assumed_files(system: &System, files: &[String], order: &[u32]) -> Diagnostic {
+    let [first, last] = [order[0], order[order.len() - 1]].map(|gpu| &files[gpu as usize]);
+    let name = words::quote(&system.name);
+    let message =
+        format!("slurm-gres assumes that the GPUs of {name} are {first} to {last}, in order");
+    let help = "Linux promises no order: list the files with `devices=`, or let Slurm find them \
+                with `devices=auto`";
+    Diagnostic::note("emit::approximated", message).help(help)
+}
+
+fn missing_vendor(system: &System, gpus: &Accelerators) -> Option<Diagnostic> {
+    let name = words::quote(&system.name);
+    let message =
+        format!("slurm-gres gives no `Flags=` for {name}, so Slurm sets every vendor's variable");
+    let note = Diagnostic::note("emit::dropped", message).help("give the accelerators a `vendor=`");
+    gpus.vendor().is_none().then_some(note)
+}
+
+fn is_mi300(model: &Accelerator) -> bool {
+    let mut ids = model.pci_ids.iter().flat_map(|ids| &ids.value);
+    let mut names = model.models.iter().flat_map(|models| &models.value).chain([&model.name]);
+    ids.any(|id| MI300_DEVICE_IDS.contains(&id.device))
+        || names.any(|name| name.to_lowercase().contains("mi3"))
+}
+
+/// In the declaration's order.
+fn device_files(
+    job: &Job,
+    gpus: &Accelerators,
+    indexes: &[u32],
+) -> Result<Vec<String>, Diagnostic> {
     let count = gpus.count.value;
     let Some(list) = job.option("devices") else {
-        let file = |gpu| match gpus.locality.vendor.map(|vendor| vendor.value) {
+        let step = if is_mi300(&gpus.model) { RENDER_NODES_OF_MI300 } else { 1 };
+        let file = |gpu: &u32| match gpus.vendor() {
             Some(Vendor::Amd | Vendor::Intel) => {
-                format!("/dev/dri/renderD{}", FIRST_RENDER_NODE + gpu)
+                format!("/dev/dri/renderD{}", FIRST_RENDER_NODE + step * gpu)
             }
             Some(Vendor::Nvidia) | None => format!("/dev/nvidia{gpu}"),
         };
-        return Ok((0..count).map(file).collect());
+        return Ok(indexes.iter().map(file).collect());
     };
     let is_path = |file: &String| {
         file.starts_with('/')
@@ -59,8 +114,9 @@ fn device_files(job: &Job, gpus: &Accelerators) -> Result<Vec<String>, Diagnosti
         list.map(|list| list.iter().take(count as usize).collect::<indexmap::IndexSet<_>>());
     let files = files.filter(|files| files.len() == count as usize && files.iter().all(is_path));
     files.map(Vec::from_iter).ok_or_else(|| {
-        let help =
-            format!("list {count} paths of letters, digits and `/-_.`, like /dev/nvidia[0-7]");
+        let help = format!(
+            "list {count} paths of letters, digits and `/-_.`, like /dev/nvidia[0-7], or `auto`"
+        );
         job.bad_option("devices", &help)
     })
 }
@@ -73,14 +129,15 @@ fn cores(system: &System, gpus: &Accelerators, gpu: u32, level: Level) -> Option
 }
 
 /// The links to each GPU of the host, where they run directly and so can differ.
-fn links(system: &System, gpu: u32) -> Option<String> {
+fn links(system: &System, gpu: u32, indexes: &[u32]) -> Option<String> {
     let scale_up = system.scale_up.as_ref().filter(|scale_up| scale_up.hosts.value == 1)?;
     let ScaleUpWiring::Direct(edges) = &scale_up.wiring else { return None };
     let mut row = vec!["0".to_owned(); system.accelerator_count() as usize];
     for edge in edges.iter().filter(|edge| edge.from == gpu || edge.to == gpu) {
-        row[(edge.from + edge.to - gpu) as usize] = edge.count.min(MOST_LINKS).to_string();
+        let other = indexes[(edge.from + edge.to - gpu) as usize];
+        row[other as usize] = edge.count.min(MOST_LINKS).to_string();
     }
-    row[gpu as usize] = "-1".to_owned();
+    row[indexes[gpu as usize] as usize] = "-1".to_owned();
     Some(row.join(","))
 }
 

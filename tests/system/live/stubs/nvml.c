@@ -1,11 +1,17 @@
 /* Stands in for libnvidia-ml.so.1. GPU n is on bus 0x10 + n and has four NVLinks to a switch.
- * STUB_GPUS lists the digits of the GPUs that a cgroup would leave; STUB_DOWN names one whose
- * last link is down. */
+ * Each variable lists the digits of some GPUs:
+ *   STUB_GPUS     those that the driver has; all eight by default
+ *   STUB_ALLOWED  those that a cgroup leaves; all by default
+ *   STUB_LOST     those that have fallen off the bus
+ *   STUB_DOWN     those whose last link is down
+ *   STUB_WAITING  those that the Fabric Manager has not registered
+ * STUB_INIT is the status of starting, and STUB_CLIQUE the clique of all. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUCCESS = 0, INVALID_ARGUMENT = 2 };
+enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, GPU_IS_LOST = 15 };
+enum { HOPPER = 9 };
 
 typedef struct {
     char legacy_id[16];
@@ -13,7 +19,15 @@ typedef struct {
     char bus_id[32];
 } pci_info;
 
-static const char *gpus(void) { return getenv("STUB_GPUS") ? getenv("STUB_GPUS") : "01234567"; }
+typedef struct {
+    unsigned char cluster[16];
+    unsigned status, clique;
+    unsigned char state;
+} fabric_info;
+
+static const char *setting(const char *name, const char *usual) { return getenv(name) ? getenv(name) : usual; }
+static const char *gpus(void) { return setting("STUB_GPUS", "01234567"); }
+static int lists(const char *name, const char *gpu) { return strchr(setting(name, ""), *gpu) != NULL; }
 
 static int locate(pci_info *info, unsigned bus) {
     memset(info, 0, sizeof *info);
@@ -22,13 +36,27 @@ static int locate(pci_info *info, unsigned bus) {
     return SUCCESS;
 }
 
-int nvmlInit_v2(void) { return SUCCESS; }
+int nvmlInit_v2(void) {
+    printf("chatter on standard output\n");
+    fprintf(stderr, "chatter on standard error\n");
+    return atoi(setting("STUB_INIT", "0"));
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const char **gpu) {
+    *gpu = gpus() + index;
+    if (!strchr(setting("STUB_ALLOWED", gpus()), **gpu)) return NO_PERMISSION;
+    return lists("STUB_LOST", *gpu) ? GPU_IS_LOST : SUCCESS;
+}
+
 int nvmlShutdown(void) { return SUCCESS; }
 int nvmlDeviceGetCount_v2(unsigned *count) { *count = strlen(gpus()); return SUCCESS; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, const char **gpu) { *gpu = gpus() + index; return SUCCESS; }
 int nvmlDeviceGetPciInfo_v3(const char *gpu, pci_info *info) { return locate(info, 0x10 + *gpu - '0'); }
 int nvmlDeviceGetNvLinkRemotePciInfo_v2(const char *gpu, unsigned link, pci_info *info) { return locate(info, 0xa0); }
-int nvmlDeviceGetNvLinkVersion(const char *gpu, unsigned link, unsigned *version) { *version = 6; return SUCCESS; }
+int nvmlDeviceGetArchitecture(const char *gpu, unsigned *architecture) { *architecture = HOPPER; return SUCCESS; }
+int nvmlDeviceGetMigMode(const char *gpu, unsigned *now, unsigned *next) { return NOT_SUPPORTED; }
+
+/* The kernel's number for NVLink 4, which nvml.h gives to NVLink 5 with twice the rate. */
+int nvmlDeviceGetNvLinkVersion(const char *gpu, unsigned link, unsigned *version) { *version = 7; return SUCCESS; }
 
 int nvmlDeviceGetUUID(const char *gpu, char *uuid, unsigned length) {
     snprintf(uuid, length, "GPU-feed%c000-0000-0000-0000-000000000000", *gpu);
@@ -36,7 +64,11 @@ int nvmlDeviceGetUUID(const char *gpu, char *uuid, unsigned length) {
 }
 
 int nvmlDeviceGetNvLinkState(const char *gpu, unsigned link, unsigned *is_up) {
-    const char *down = getenv("STUB_DOWN");
-    *is_up = !(down && *down == *gpu && link == 3);
+    *is_up = !(lists("STUB_DOWN", gpu) && link == 3);
     return link < 4 ? SUCCESS : INVALID_ARGUMENT;
+}
+
+int nvmlDeviceGetGpuFabricInfo(const char *gpu, fabric_info *info) {
+    *info = (fabric_info){{0xab}, SUCCESS, atoi(setting("STUB_CLIQUE", "1")), lists("STUB_WAITING", gpu) ? 2 : 3};
+    return SUCCESS;
 }

@@ -13,6 +13,8 @@ int rsmi_num_monitor_devices(uint32_t *count) { *count = 8; return 0; }
 int rsmi_dev_pci_id_get(uint32_t gpu, uint64_t *id) { *id = buses[gpu] << 8; return 0; }
 int rsmi_dev_unique_id_get(uint32_t gpu, uint64_t *id) { *id = 0xabc0 + gpu; return 0; }
 
+int rsmi_dev_memory_total_get(uint32_t gpu, int kind, uint64_t *bytes) { *bytes = 64ull << 30; return 0; }
+
 int rsmi_minmax_bandwidth_get(uint32_t from, uint32_t to, uint64_t *least, uint64_t *most) {
     if (links[from][to] == '0') return 2;
     *least = 50000;

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::devices::gigabytes;
-use super::finding::{Code, Finding};
 use crate::diagnostic::words;
 use crate::observe::{Device, Hardware};
-use crate::units::Size;
+use crate::units::{Size, gigabytes};
+use crate::verify::finding::{Code, Finding};
 
 /// A warning, since a site may mix models on purpose.
 pub fn compare(own: &Hardware, usual: &Hardware) -> Option<Finding> {
@@ -30,8 +29,7 @@ pub fn compare(own: &Hardware, usual: &Hardware) -> Option<Finding> {
 fn traits(hardware: &Hardware) -> BTreeSet<String> {
     let describe = |noun: &str, device: &Device| {
         let width = device.pcie_width.map_or(String::new(), |width| format!(" x{width}"));
-        let Device { pci, vendor_id, device_id, numa, .. } = device;
-        format!("{noun} {pci} [{vendor_id:04x}:{device_id:04x}] in NUMA {numa}{width}")
+        format!("{noun} {} [{}] in NUMA {}{width}", device.pci, device.product(), device.numa)
     };
     let speed =
         |nic: &Device| nic.pcie_speed.map_or(String::new(), |s| format!(" at {}", gigabytes(s)));

@@ -1,38 +1,31 @@
-//! The accelerators and NIC of each rank.
+//! The accelerators of each rank.
 
+use super::regions::{self, regions};
 use super::{Scene, blame, sharing};
 use crate::diagnostic::words;
-use crate::model::{Level, NicRule, Share};
-use crate::observe::{Device, Unit, Visible};
+use crate::model::{Level, Share};
+use crate::observe::{Unit, Visible};
 use crate::units::IdSet;
 use crate::verify::finding::{Code, Finding};
-use crate::verify::inventory::Group;
+use crate::verify::hardware::inventory::Group;
 use crate::verify::ledger::Checks;
 
-/// A rank that sees as many accelerators as it should.
-struct Holder<'a> {
-    position: u32,
+/// A rank that has as many accelerators as it should.
+pub struct Holder<'a> {
+    pub position: u32,
     units: &'a [Unit],
     /// Their numbers in the declaration.
-    slots: IdSet,
+    pub slots: IdSet,
 }
 
 /// A group with a missing device is passed over: that failure explains whatever its ranks see.
-pub fn check(scene: &Scene, checks: &mut Checks) {
+pub fn check<'a>(scene: &Scene<'a>, checks: &mut Checks) -> Vec<Holder<'a>> {
     let group = scene.inventory.accelerators.as_ref().filter(|group| !group.is_broken);
-    if let (Some(share), Some(group)) = (scene.placement.accelerators, group) {
-        accelerators(scene, share, group, checks);
+    let Some((share, group)) = scene.placement.accelerators.zip(group) else { return Vec::new() };
+    // Without all ranks, a rank's position on its host is not its local rank.
+    if scene.placement.by_local_rank && !scene.is_complete {
+        return Vec::new();
     }
-    if let Some(rule) = scene.placement.nic.as_ref().filter(|rule| scene.numbering.holds(rule.near))
-        && let Some(group) = rule.group_in(scene.system).map(|at| &scene.inventory.nics[at])
-        && !group.is_broken
-        && scene.bound().next().is_some()
-    {
-        checks.record(Code::FarNic, nic(scene, rule, group));
-    }
-}
-
-fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks) {
     let noun = &group.noun;
     let declared = || words::count(share.count, noun) + " each";
     let seen: Option<Vec<&Visible>> =
@@ -47,15 +40,20 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
             "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
                    set CUDA_DEVICE_ORDER=PCI_BUS_ID",
         );
-        return checks.add(finding);
+        checks.add(finding);
+        return Vec::new();
     };
     let (mut holders, mut complaints) = (Vec::new(), Vec::new());
     for (position, visible) in (0..).zip(&seen) {
-        let is_held = |own: Unit| visible.devices.iter().any(|unit| unit.overlaps(own));
+        let units = match scene.placement.by_local_rank {
+            true => taken(visible, position, share.count),
+            false => &visible.devices,
+        };
+        let is_held = |own: Unit| units.iter().any(|unit| unit.overlaps(own));
         let slots: IdSet =
             group.found().filter(|(_, f)| is_held(f.unit())).map(|(s, _)| s).collect();
         if slots.len() == share.count {
-            holders.push(Holder { position, units: &visible.devices, slots });
+            holders.push(Holder { position, units, slots });
             continue;
         }
         let cause = match visible.setting.as_str() {
@@ -68,8 +66,15 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
         complaints.push((position, format!("{} visible ({cause})", slots.named(noun))));
     }
     let miscounted = blame(complaints, || {
-        Finding::fail(Code::VisibleAccelerators, format!("ranks see the wrong number of {noun}s"))
-            .declared(share.span, declared())
+        let finding = Finding::fail(
+            Code::VisibleAccelerators,
+            format!("ranks see the wrong number of {noun}s"),
+        )
+        .declared(share.span, declared());
+        match seen.iter().all(|visible| visible.setting.is_empty() && !visible.devices.is_empty()) {
+            true => finding.help("if the program picks by its local rank, state `by=local-rank`"),
+            false => finding,
+        }
     });
     let all_hold = checks.record(Code::VisibleAccelerators, miscounted);
     if seen.iter().any(|visible| visible.inferred) {
@@ -80,8 +85,9 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
         );
     }
     if holders.is_empty() {
-        return;
+        return holders;
     }
+    hidden_peers(scene, &seen, &holders).into_iter().for_each(|finding| checks.add(finding));
     if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level))
         && scene.bound().next().is_some()
     {
@@ -104,6 +110,7 @@ fn accelerators(scene: &Scene, share: Share, group: &Group, checks: &mut Checks)
         });
         checks.record(Code::IdleAccelerators, finding);
     }
+    holders
 }
 
 /// The slots and positions of the ranks that hold the same part of a device as another rank.
@@ -124,32 +131,6 @@ fn contested(group: &Group, holders: &[Holder]) -> Vec<(u32, u32)> {
     pairs
 }
 
-/// The region of a device. Only the declaration knows its L3 region; the host tells the others.
-fn region(scene: &Scene, group: &Group, slot: u32, level: Level) -> Option<u32> {
-    match level {
-        Level::L3 => scene.system.layout.cpu.as_ref().map_or_else(
-            || Some(group.locality.l3.as_ref()?.value[slot as usize]),
-            |cpu| cpu.region_of(group.locality, slot, level),
-        ),
-        _ => observed_region(scene, group.slots[slot as usize]?.device, level),
-    }
-}
-
-fn observed_region(scene: &Scene, device: &Device, level: Level) -> Option<u32> {
-    if level == Level::Numa {
-        return device.numa.only();
-    }
-    let is_near = |numa: Option<u32>| numa.is_some_and(|numa| device.numa.contains(numa));
-    let near = scene.hardware.cores.iter().filter(|core| is_near(core.numa));
-    near.map(|core| core.region(level)).collect::<Option<IdSet>>()?.only()
-}
-
-/// `None` unless the region of every device and core is known.
-fn regions(scene: &Scene, group: &Group, level: Level) -> Option<Vec<u32>> {
-    scene.hardware.cores.iter().try_for_each(|core| core.region(level).map(drop))?;
-    (0..group.count.value).map(|slot| region(scene, group, slot, level)).collect()
-}
-
 fn far(
     scene: &Scene,
     share: Share,
@@ -159,10 +140,7 @@ fn far(
 ) -> Option<Finding> {
     let (noun, place) = (&group.noun, level.noun());
     let Some(regions) = regions(scene, group, level) else {
-        return Some(Finding::unknown(
-            Code::FarAccelerator,
-            format!("the {place} of each {noun} is not known"),
-        ));
+        return Some(regions::unknown(Code::FarAccelerator, group, level));
     };
     let complaints = holders.iter().filter_map(|holder| {
         let cores = scene.cores[holder.position as usize].as_ref()?;
@@ -194,49 +172,25 @@ fn far(
     })
 }
 
-fn nic(scene: &Scene, rule: &NicRule, group: &Group) -> Option<Finding> {
-    let place = rule.near.noun();
-    let Some(regions) = regions(scene, group, rule.near).filter(|_| group.is_complete()) else {
-        return Some(Finding::unknown(
-            Code::FarNic,
-            format!("the {place} of each {} is not known", group.noun),
-        ));
-    };
-    let mut is_untold = false;
-    let complaints = scene.bound().filter_map(|(position, cores)| {
-        let own = scene.hardware.regions_of(cores, rule.near);
-        let near = || group.found().filter(|(slot, _)| own.contains(regions[*slot as usize]));
-        if near().next().is_none() {
-            return Some((position, format!("no NIC is in {}", own.named(place))));
-        }
-        let selected = &scene.host.ranks[position as usize].nics;
-        let is_near =
-            |nic: &Device| near().any(|(_, found)| found.device.pci.card() == nic.pci.card());
-        let devices: Vec<_> = selected.iter().filter_map(|name| scene.hardware.nic(name)).collect();
-        let near_ones = devices.iter().filter(|nic| is_near(nic)).count();
-        // From a list with near and far NICs, the library makes its own choice.
-        is_untold |= devices.is_empty() || near_ones < devices.len();
-        (!devices.is_empty() && near_ones == 0).then(|| {
-            let names = words::list(near().map(|(_, found)| found.device.name()));
-            (
-                position,
-                format!(
-                    "uses {}, but {names} is next to its {}",
-                    words::list(selected),
-                    cores.named("core")
-                ),
-            )
-        })
+/// The accelerators that a program takes when it picks by local rank among all that it sees.
+fn taken(visible: &Visible, position: u32, count: u32) -> &[Unit] {
+    let shares = visible.devices.chunks_exact(count as usize);
+    let nth = (position as usize).checked_rem(shares.len());
+    nth.and_then(|nth| shares.clone().nth(nth)).unwrap_or(&visible.devices)
+}
+
+/// A device cgroup for each rank breaks CUDA IPC, and with it all direct traffic within the host.
+fn hidden_peers(scene: &Scene, seen: &[&Visible], holders: &[Holder]) -> Option<Finding> {
+    let scale_up = scene.system.scale_up.as_ref()?;
+    let complaints = (0..).zip(seen).filter_map(|(position, visible)| {
+        let reachable = visible.confined_to.as_ref()?;
+        let mut peers = holders.iter().flat_map(|holder| holder.units);
+        let hides = peers.any(|peer| !reachable.contains(&peer.pci));
+        hides.then(|| (position, "in a device cgroup without the others' GPUs".to_owned()))
     });
-    let failure = blame(complaints, || {
-        Finding::fail(Code::FarNic, "ranks use a NIC far from their cores")
-            .declared(rule.span, format!("in the same {place}"))
-    });
-    failure.or(is_untold.then(|| {
-        Finding::unknown(
-            Code::FarNic,
-            "each rank has a NIC nearby, but nothing tells which one it will use",
-        )
-        .help("select it with UCX_NET_DEVICES or FI_CXI_DEVICE_NAME, or gather through Cray MPICH")
-    }))
+    blame(complaints, || {
+        Finding::warning(Code::HiddenPeers, "ranks cannot open their peers' GPUs")
+            .declared(scale_up.span, "`scale-up`")
+            .help("leave out `--gpu-bind` and `--gpus-per-task`, or add `--gres-flags=allow-task-sharing`")
+    })
 }

@@ -1,11 +1,11 @@
 //! Packages, NUMA domains, cores and memory.
 
-use super::finding::{Code, Finding};
-use super::ledger::Checks;
 use crate::diagnostic::{Spanned, words};
 use crate::model::{Cpu, Layout, Level};
 use crate::observe::Hardware;
 use crate::units::{IdSet, Size};
+use crate::verify::finding::{Code, Finding};
+use crate::verify::ledger::Checks;
 
 const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
 
@@ -64,7 +64,10 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let mut compare = |declared: Option<Spanned<u32>>, seen: u32, what: &str, help: &str| {
         let Some(Spanned { value, span }) = declared else { return true };
         let finding = if seen == 0 {
-            Some(Finding::unknown(Code::Cpu, format!("the host does not report its {what}")))
+            Some(
+                Finding::unknown(Code::Cpu, format!("the host does not report its {what}"))
+                    .help(WHOLE_DUMP),
+            )
         } else if (seen..=seen.saturating_add(hidden)).contains(&value) {
             None
         } else {
@@ -87,9 +90,13 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let l3 = cores && numa && compare(cpu.l3, regions(Level::L3), "L3 regions", firmware);
     let threads = compare(cpu.threads, hardware.threads_per_core(), "threads per core (SMT)", smt);
 
-    let is_counted =
-        [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
-    if hidden > 0 && is_counted {
+    let is_counted = cpu.os_ids.is_some()
+        || [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
+    if hardware.cores.is_empty() {
+        let doubt =
+            Finding::unknown(Code::Cpu, "the host does not report its CPUs").help(WHOLE_DUMP);
+        cpu.os_ids.iter().for_each(|ids| checks.add(doubt.clone().at(ids.span)));
+    } else if hidden > 0 && is_counted {
         let left_out = words::count(hidden, "CPU");
         let message = format!(
             "the dump leaves out {left_out} (offline, or outside its cpuset), so its counts are \
@@ -112,8 +119,49 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
             .observed(words::list(&seen))
             .help("copy `os-ids` from `topoc import hwloc`");
         checks.record(Code::Cpu, (seen != ids.value).then_some(finding));
+    } else if cores && threads && numa {
+        unusual_numbering(cpu, hardware).into_iter().for_each(|finding| checks.add(finding));
+    }
+    if hidden == 0 && cores && numa && l3 {
+        unequal_regions(cpu, hardware).into_iter().for_each(|finding| checks.add(finding));
     }
     Numbering { cores, numa, l3 }
+}
+
+/// Without `os-ids=`, the flags of `bind` rest on the numbering of most x86 hosts.
+fn unusual_numbering(cpu: &Cpu, hardware: &Hardware) -> Option<Finding> {
+    let cores = cpu.cores?;
+    let (core, seen) = (0..).zip(&hardware.cores).find(|(core, seen)| {
+        let mut threads = (0..cpu.threads_per_core()).zip(seen.cpus.iter());
+        threads.any(|(thread, id)| id != cpu.os_id(*core, thread))
+    })?;
+    let assumed: IdSet =
+        (0..cpu.threads_per_core()).map(|thread| cpu.os_id(core, thread)).collect();
+    let message = "the kernel numbers the CPUs otherwise than `bind` assumes";
+    let finding = Finding::warning(Code::CpuNumbering, message)
+        .declared(cores.span, format!("no `os-ids=`, so core {core} has {}", assumed.named("CPU")))
+        .observed(seen.cpus.named("CPU"));
+    Some(finding.help("copy `threads=` and `os-ids=` from `topoc import hwloc`"))
+}
+
+/// `bind` takes the regions of a level to be equal runs of cores.
+fn unequal_regions(cpu: &Cpu, hardware: &Hardware) -> Option<Finding> {
+    let cores = cpu.cores?.value;
+    [Level::Package, Level::Numa, Level::L3].into_iter().find_map(|level| {
+        let regions = cpu.regions(level).filter(|count| cores.is_multiple_of(count.value))?;
+        let (core, assumed) = hardware.first_core_out_of_step(level)?;
+        let (noun, seen) = (level.noun(), hardware.cores[core as usize].region(level));
+        let message = format!("the {noun}s are not the equal runs of cores that `bind` assumes");
+        let finding = Finding::warning(Code::CpuNumbering, message)
+            .declared(regions.span, format!("core {core} in {noun} {assumed}"))
+            .observed(seen.map_or(format!("no {noun}"), |seen| format!("{noun} {seen}")));
+        Some(
+            finding.help(format!(
+                "look for missing memory modules, or leave out `{}=`",
+                level.property()
+            )),
+        )
+    })
 }
 
 /// Some cores have the declared threads, and others do not.
@@ -136,7 +184,7 @@ fn memory(declared: Spanned<Size>, hardware: &Hardware) -> Option<Finding> {
     let finding = if hardware.hidden_numa {
         return Some(partial(Code::Memory));
     } else if seen == 0 {
-        Finding::unknown(Code::Memory, "the host does not report its memory")
+        Finding::unknown(Code::Memory, "the host does not report its memory").help(WHOLE_DUMP)
     } else if seen + 512 < expected - expected * 7 / 200 {
         Finding::fail(Code::Memory, "memory is missing")
             .help("look for a failed module in the host's log")
@@ -154,7 +202,8 @@ fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<F
     }
     let Some(seen) = &hardware.numa_distances else {
         let finding =
-            Finding::unknown(Code::NumaDistances, "the host does not report NUMA distances");
+            Finding::unknown(Code::NumaDistances, "the host does not report NUMA distances")
+                .help(WHOLE_DUMP);
         return (declared.value.len().max(hardware.numa.len()) > 1).then_some(finding);
     };
     let row = |matrix: &[Vec<u32>], n: usize| matrix.get(n).map_or("none".to_owned(), words::list);

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::devices::megabytes;
-use super::finding::{Code, Finding, Status};
-use super::ledger::Checks;
 use crate::diagnostic::{Spanned, words};
 use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
-use crate::observe::{Device, Hardware, Unit};
-use crate::units::IdSet;
+use crate::observe::{Device, Driver, Hardware, Unit};
+use crate::units::{IdSet, megabytes};
+use crate::verify::finding::{Code, Finding, Status};
+use crate::verify::ledger::Checks;
 
 #[derive(Clone, Copy)]
 pub struct Found<'a> {
@@ -33,7 +32,12 @@ pub struct Inventory<'a> {
     pub nics: Vec<Group<'a>>,
 }
 
-impl Inventory<'_> {
+impl<'a> Inventory<'a> {
+    /// Those of which some device was found.
+    pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
+        self.accelerators.iter().chain(&self.nics).filter(|group| group.found().next().is_some())
+    }
+
     /// The high-speed NICs that no group stands for, once every declared one is found.
     pub fn undeclared_nics(&self, hardware: &Hardware) -> Vec<String> {
         let is_settled = !self.nics.is_empty() && self.nics.iter().all(Group::is_complete);
@@ -64,6 +68,23 @@ impl<'a> Group<'a> {
         (0..).zip(&self.slots).filter_map(|(slot, found)| Some((slot, (*found)?)))
     }
 
+    /// Each device once, at its first slot.
+    pub fn devices(&self) -> impl Iterator<Item = (u32, &'a Device)> + '_ {
+        let firsts = self.found().filter(|(_, found)| found.part.is_none_or(|part| part == 0));
+        firsts.map(|(slot, found)| (slot, found.device))
+    }
+
+    /// Those whose driver has not given up on them.
+    pub fn working(&self) -> impl Iterator<Item = (u32, &'a Device)> + '_ {
+        self.devices().filter(|(_, device)| !matches!(device.driver, Some(Driver::Failed(_))))
+    }
+
+    /// `the GPUs` in place of a list of `length` labels that leaves none out.
+    pub fn all_or(&self, labels: &str, length: usize) -> String {
+        let is_all = length > 1 && length == self.devices().count();
+        if is_all { format!("the {}s", self.noun) } else { labels.to_owned() }
+    }
+
     pub fn is_complete(&self) -> bool {
         self.slots.iter().all(Option::is_some)
     }
@@ -81,7 +102,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    fn is_identified(&self) -> bool {
+    pub fn is_identified(&self) -> bool {
         self.locality.pci.is_some() || self.locality.names.is_some()
     }
 
@@ -252,14 +273,18 @@ fn accelerators<'a>(
 ) -> Option<Finding> {
     let count = declared.count.value as usize;
     let gpus = || hardware.accelerators.iter();
-    let by_partition = count > gpus().len() && count <= gpus().map(|g| g.partitions as usize).sum();
+    let by_partition = count > gpus().len() && count <= gpus().map(|g| g.parts() as usize).sum();
     let units = |device: &'a Device| {
-        let parts = if by_partition { device.partitions } else { 1 };
+        let parts = if by_partition { device.parts() } else { 1 };
         (0..parts).map(move |part| Found { device, part: (parts > 1).then_some(part) })
     };
     let pool: Vec<Found> = gpus().flat_map(units).collect();
     let finding = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
-        Some(Finding::unknown(Code::Accelerators, "accelerators of this kind cannot be recognized"))
+        let finding =
+            Finding::unknown(Code::Accelerators, "accelerators of this kind cannot be recognized");
+        Some(finding.help(
+            "only GPUs, and devices of PCI class 1200, can be: check these with their own tools",
+        ))
     } else if group.is_identified() {
         group.identify(pool.clone(), Code::Accelerators)
     } else if let Some(chosen) = exactly(count, &pool) {

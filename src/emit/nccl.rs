@@ -1,0 +1,258 @@
+//! `nccl-topology`: the file for `NCCL_TOPO_FILE`, which tells NCCL where a host's devices are.
+//!
+//! NCCL's parser takes no XML declaration, no tab and no line break inside a tag. It fills in from
+//! the host whatever the file leaves out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
+use super::{Emitter, File, Job, Output, cannot_hold};
+use crate::diagnostic::{Diagnostic, Span, words};
+use crate::model::{Level, Locality, System};
+use crate::units::{LinkLayer, PCIE_GENERATIONS, Pci, PciPattern, Rate, megabytes};
+
+pub const EMITTER: Emitter = Emitter {
+    name: "nccl-topology",
+    files: &["nccl-topology.xml"],
+    options: &["system"],
+    by_default: false,
+    prepare,
+};
+
+/// NCCL holds 256 elements, and adds at least two of its own for each device.
+const MOST_ELEMENTS: usize = 256;
+const USUAL_WIDTH: u32 = 16;
+const ASSUMED_LINK: Link = Link { generation: 4, width: USUAL_WIDTH };
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Link {
+    /// A position in `PCIE_GENERATIONS`.
+    generation: usize,
+    width: u32,
+}
+
+impl Link {
+    fn new(speed: Option<Rate>, width: Option<u32>) -> Option<Self> {
+        let width = width.unwrap_or(USUAL_WIDTH);
+        let lane = megabytes(speed?) / u64::from(width);
+        let distance = |generation: &usize| lane.abs_diff(PCIE_GENERATIONS[*generation].1.into());
+        Some(Self { generation: (0..PCIE_GENERATIONS.len()).min_by_key(distance)?, width })
+    }
+}
+
+/// A device, or a bridge with what is behind it.
+#[derive(Default)]
+struct Element {
+    class: Option<&'static str>,
+    link: Option<Link>,
+    inside: IndexMap<Pci, Element>,
+}
+
+struct Device<'a> {
+    pattern: PciPattern,
+    class: Option<&'static str>,
+    numa: Option<u32>,
+    switch: Option<u32>,
+    /// As declared.
+    bridges: Option<&'a [PciPattern]>,
+    link: Option<Link>,
+    uplink: Option<Link>,
+    span: Span,
+}
+
+fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
+    let (system, mut notes) = (system(job)?, Vec::new());
+    let devices = devices(job, system, &mut notes)?;
+    let assume = |notes: &mut Vec<Diagnostic>, what: String, help: &str| {
+        let note = Diagnostic::note("emit::approximated", format!("nccl-topology assumes {what}"));
+        notes.extend(Some(note.help(help)).filter(|note| !notes.contains(note)));
+    };
+    if let Some(short) = devices.iter().map(|own| own.pattern).find(|own| !own.is_complete()) {
+        let what =
+            format!("zeros for the rest of an address, so that {short} is {}", short.completed());
+        assume(
+            &mut notes,
+            what,
+            "NCCL passes over a wrong address without a word; give it in full",
+        );
+    }
+    let switches: BTreeSet<u32> = devices.iter().filter_map(|device| device.switch).collect();
+    let mut domains = BTreeMap::<u32, Element>::new();
+    let mut seen = BTreeSet::new();
+    for device in &devices {
+        let address = device.pattern.completed();
+        // The partitions of a GPU have one address.
+        if !seen.insert(address) {
+            continue;
+        }
+        let mates =
+            || devices.iter().filter(|own| own.switch.is_some() && own.switch == device.switch);
+        let numa = device.numa.or_else(|| mates().find_map(|mate| mate.numa));
+        if mates().any(|mate| mate.numa.is_some() && mate.numa != numa) {
+            let error = cannot_hold(job.name(), "one PCIe switch is in two NUMA domains");
+            return Err(error.at(device.span).help("mend `numa=` or `pcie-switch=`"));
+        }
+        if numa.is_none() {
+            assume(&mut notes, "NUMA node 0 for some devices".to_owned(), "give them `numa=`");
+        }
+        let mut parent = domains.entry(numa.unwrap_or(0)).or_default();
+        let declared = device.bridges.or_else(|| mates().find_map(|mate| mate.bridges?.get(..1)));
+        let path: Vec<(Pci, Option<Link>)> = match (declared, device.switch) {
+            (Some(bridges), _) => bridges.iter().map(|own| (own.completed(), None)).collect(),
+            (None, Some(switch)) if mates().count() > 1 => {
+                let link = mates().filter_map(|mate| mate.uplink).max();
+                if link.is_none() {
+                    let what = "PCIe 5.0 x16 above each switch".to_owned();
+                    assume(&mut notes, what, "state `pcie-speed=` or `pcie-uplink-speed=`");
+                }
+                vec![(invented(switches.range(..switch).count()), link.or(Some(ASSUMED_LINK)))]
+            }
+            _ => Vec::new(),
+        };
+        for (bridge, link) in path {
+            let link = link.or(device.uplink.filter(|_| bridge.domain == invented(0).domain));
+            let new = || Element { class: Some("0x060400"), link, ..Element::default() };
+            parent = parent.inside.entry(bridge).or_insert_with(new);
+        }
+        parent.inside.insert(
+            address,
+            Element { class: device.class, link: device.link, ..Element::default() },
+        );
+    }
+
+    let mut text = "<!-- Written by topoc. Edit the declaration, not this file. -->\n".to_owned();
+    text += "<system version=\"1\">\n";
+    for (numa, domain) in &domains {
+        text += &format!("  <cpu numaid=\"{numa}\">\n");
+        write_inside(domain, 2, &mut text);
+        text += "  </cpu>\n";
+    }
+    text += "</system>\n";
+    if text.matches("<pci").count() + domains.len() + 2 * seen.len() >= MOST_ELEMENTS {
+        let reason = format!("with what NCCL adds, it would have over {MOST_ELEMENTS} elements");
+        return Err(
+            cannot_hold(job.name(), &reason).help("leave out the NICs that NCCL does not use")
+        );
+    }
+    Ok(Output { files: vec![File::text("nccl-topology.xml", text)], notes })
+}
+
+/// In a domain that no host has, as in vendors' files.
+fn invented(number: usize) -> Pci {
+    Pci {
+        domain: 0xffff,
+        bus: 0xff - (number / 31) as u8,
+        device: (number % 31) as u8 + 1,
+        function: 0,
+    }
+}
+
+fn system<'a>(job: &Job<'a>) -> Result<&'a System, Diagnostic> {
+    let model = job.model;
+    if let Some(name) = job.option("system") {
+        let help = || words::suggest(name, model.systems.iter().map(|system| &system.name));
+        let found = model.systems.iter().find(|system| system.name == name);
+        return found.map(|system| &**system).ok_or_else(|| job.bad_option("system", &help()));
+    }
+    let mut candidates: Vec<&System> = model.subjects.iter().map(|system| &**system).collect();
+    if candidates.iter().any(|system| system.accelerators.is_some()) {
+        candidates.retain(|system| system.accelerators.is_some());
+    }
+    match candidates[..] {
+        [only] => Ok(only),
+        [] => {
+            Err(cannot_hold(job.name(), "it has no system")
+                .help("draft one with `topoc import hwloc`"))
+        }
+        _ => {
+            let names = words::list(candidates.iter().map(|system| &system.name));
+            let error =
+                cannot_hold(job.name(), "it describes one host, and there are several systems");
+            Err(error.help(format!("choose with `--option system=NAME`: {names}")))
+        }
+    }
+}
+
+fn devices<'a>(
+    job: &Job,
+    system: &'a System,
+    notes: &mut Vec<Diagnostic>,
+) -> Result<Vec<Device<'a>>, Diagnostic> {
+    const HELP: &str = "give them `pci=`; `topoc import hwloc` reads it on the host";
+    let gpus =
+        system.accelerators.iter().map(|own| (&own.locality, own.count, Some("0x030200"), true));
+    let nics = system.nics.iter().map(|own| {
+        let is_described = own.speed.is_some() || own.locality.names.is_some();
+        let class = match own.link_layer.map(|layer| layer.value) {
+            Some(LinkLayer::Infiniband) => Some("0x020700"),
+            layer => (layer.is_some() || is_described).then_some("0x020000"),
+        };
+        (&own.locality, own.count, class, own.locality.pcie_switch.is_some())
+    });
+    let mut devices = Vec::new();
+    for (locality, count, class, is_needed) in gpus.chain(nics) {
+        let Some(pci) = &locality.pci else {
+            if is_needed {
+                let error = cannot_hold(job.name(), "NCCL finds devices by their PCI addresses");
+                return Err(error.label(count.span, "these have none").help(HELP));
+            }
+            let note = Diagnostic::note(
+                "emit::dropped",
+                "nccl-topology leaves out NICs without addresses",
+            );
+            notes.push(note.at(count.span).help(HELP));
+            continue;
+        };
+        let device = |(slot, &pattern): (usize, &PciPattern)| Device {
+            pattern,
+            class,
+            numa: numa(system, locality, slot as u32),
+            switch: locality.pcie_switch.as_ref().map(|list| list.value[slot]),
+            bridges: locality.pcie_bridges.as_ref().map(|list| &list.value[slot][..]),
+            link: Link::new(
+                locality.pcie_speed.map(|own| own.value),
+                locality.pcie_width.map(|own| own.value),
+            ),
+            uplink: Link::new(
+                locality.pcie_uplink_speed.or(locality.pcie_speed).map(|own| own.value),
+                locality.pcie_uplink_width.or(locality.pcie_width).map(|own| own.value),
+            ),
+            span: pci.span,
+        };
+        devices.extend(pci.value.iter().enumerate().map(device));
+    }
+    match devices.len() {
+        0 => Err(cannot_hold(job.name(), "no device has a PCI address").at(system.span).help(HELP)),
+        1..MOST_ELEMENTS => Ok(devices),
+        _ => {
+            Err(cannot_hold(job.name(), "it has more devices than NCCL holds")
+                .help("declare fewer"))
+        }
+    }
+}
+
+fn numa(system: &System, locality: &Locality, slot: u32) -> Option<u32> {
+    let stated = locality.numa.as_ref().map(|list| list.value[slot as usize]);
+    stated.or_else(|| system.layout.cpu.as_ref()?.region_of(locality, slot, Level::Numa))
+}
+
+fn write_inside(parent: &Element, depth: usize, text: &mut String) {
+    let indent = "  ".repeat(depth);
+    for (address, element) in &parent.inside {
+        *text += &format!("{indent}<pci busid=\"{address}\"");
+        text.extend(element.class.map(|class| format!(" class=\"{class}\"")));
+        if let Some(Link { generation, width }) = element.link {
+            // NCCL takes any other spelling for the third generation.
+            let (rate, _) = PCIE_GENERATIONS[generation];
+            *text += &format!(" link_speed=\"{rate} GT/s PCIe\" link_width=\"{width}\"");
+        }
+        if element.inside.is_empty() {
+            *text += "/>\n";
+        } else {
+            *text += ">\n";
+            write_inside(element, depth + 1, text);
+            *text += &format!("{indent}</pci>\n");
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Drafts of a `system`, from what other tools tell of a host.
+
+mod devices;
+mod draft;
+pub mod hwloc;
+mod links;
+pub mod nccl;
+pub mod nvidia_smi;

@@ -1,0 +1,103 @@
+//! The checks that `verify` makes, and the findings that a declaration accepts.
+
+use crate::diagnostic::Span;
+use crate::units::Hostlist;
+
+/// An `accept` node.
+#[derive(Debug)]
+pub struct Acceptance {
+    pub span: Span,
+    pub code: Code,
+    /// The hosts or switches that it is for. `None` for all.
+    pub on: Option<Hostlist>,
+    /// Whether a failure of this check still counts.
+    pub only_unknown: bool,
+    pub reason: String,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal,)*) => {
+        /// What a finding is about. `docs/diagnostics.md` explains each, and none may be renamed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $($variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Accelerators "verify::accelerators",
+    AcceleratorHealth "verify::accelerator-health",
+    AcceleratorModel "verify::accelerator-model",
+    CoreCount "verify::core-count",
+    Cpu "verify::cpu",
+    CpuNumbering "verify::cpu-numbering",
+    FabricState "verify::fabric-state",
+    FarAccelerator "verify::far-accelerator",
+    FarNic "verify::far-nic",
+    HiddenPeers "verify::hidden-peers",
+    Hosts "verify::hosts",
+    IdleAccelerators "verify::idle-accelerators",
+    Locality "verify::locality",
+    Memory "verify::memory",
+    MissingRanks "verify::missing-ranks",
+    NicModel "verify::nic-model",
+    NicPorts "verify::nic-ports",
+    NicSwitch "verify::nic-switch",
+    Nics "verify::nics",
+    NumaDistances "verify::numa-distances",
+    Partitions "verify::partitions",
+    PcieAcs "verify::pcie-acs",
+    PcieLink "verify::pcie-link",
+    PcieSwitch "verify::pcie-switch",
+    Peers "verify::peers",
+    Position "verify::position",
+    RankCount "verify::rank-count",
+    ReservedCores "verify::reserved-cores",
+    ScaleUp "verify::scale-up",
+    ScaleUpDomain "verify::scale-up-domain",
+    SelectedNics "verify::selected-nics",
+    SharedAccelerators "verify::shared-accelerators",
+    SharedCores "verify::shared-cores",
+    SharedNics "verify::shared-nics",
+    Spanning "verify::spanning",
+    Threads "verify::threads",
+    Unbound "verify::unbound",
+    Unseen "verify::unseen",
+    UnusedAccept "verify::unused-accept",
+    VisibleAccelerators "verify::visible-accelerators",
+    ExtraCable "cabling::extra",
+    JoinsPlanes "cabling::joins-planes",
+    MissingCable "cabling::missing",
+    OtherPort "cabling::other-port",
+    SameTor "cabling::same-tor",
+    SlowCable "cabling::slow",
+    SwappedCables "cabling::swapped",
+    SwitchName "cabling::switch-name",
+    UnseenCable "cabling::unseen",
+    WrongDevice "cabling::wrong-device",
+    WrongPlane "cabling::wrong-plane",
+    WrongRail "cabling::wrong-rail",
+}
+
+impl Code {
+    pub fn is_about_cables(self) -> bool {
+        self.name().starts_with("cabling::")
+    }
+}
+
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

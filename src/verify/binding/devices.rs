@@ -1,0 +1,154 @@
+//! The variables that select a rank's accelerators and NICs.
+
+use super::{Environment, Site, joined};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Accelerators, Nics, Placement, System};
+use crate::observe::{Device, Unit};
+use crate::units::{IdSet, Vendor};
+use crate::verify::hardware::inventory::{self, Found};
+use crate::verify::ledger::Checks;
+
+const AMAZON: u16 = 0x1d0f;
+
+/// The declared devices, with those of the host that stand for them.
+pub struct Devices<'a> {
+    placement: &'a Placement,
+    site: &'a Site<'a>,
+    accelerators: Option<&'a Accelerators>,
+    nics: Option<&'a Nics>,
+    /// By slot. Empty where the host was not seen.
+    found_accelerators: Vec<Option<Found<'a>>>,
+    found_nics: Vec<Option<Found<'a>>>,
+    vendor_indexes: Vec<u32>,
+}
+
+impl<'a> Devices<'a> {
+    pub fn find(placement: &'a Placement, system: &'a System, site: &'a Site<'a>) -> Self {
+        let group = placement.nic.as_ref().and_then(|rule| rule.group_in(system));
+        let seen = site.hardware.map(|own| inventory::take(system, own, &mut Checks::default()));
+        let (gpus, nics) = seen.map(|seen| (seen.accelerators, seen.nics)).unwrap_or_default();
+        let nics = group.and_then(|group| nics.into_iter().nth(group));
+        // Where none is found, this is not the declared host, or it hides its devices.
+        let slots = |group: Option<inventory::Group<'a>>| {
+            group
+                .filter(|own| own.found().next().is_some())
+                .map(|own| own.slots)
+                .unwrap_or_default()
+        };
+        let accelerators = system.accelerators.as_ref();
+        Self {
+            placement,
+            site,
+            accelerators,
+            nics: group.map(|group| &system.nics[group]),
+            found_accelerators: slots(gpus),
+            found_nics: slots(nics),
+            vendor_indexes: accelerators.map(Accelerators::vendor_indexes).unwrap_or_default(),
+        }
+    }
+
+    pub fn vendor(&self) -> Option<Vendor> {
+        let seen = || self.site.hardware?.accelerators.first()?.vendor();
+        self.accelerators?.vendor().or_else(seen)
+    }
+
+    /// Whether the declared accelerators are tiles, several to a card.
+    pub fn counts_tiles(&self) -> bool {
+        let pci = self.accelerators.and_then(|declared| declared.locality.pci.as_ref());
+        pci.is_some_and(|pci| pci.value.windows(2).any(|pair| pair[0] == pair[1]))
+            || self.found_accelerators.iter().flatten().any(|found| found.part.is_some())
+    }
+
+    fn unit(&self, slot: u32) -> Option<Unit> {
+        self.found_accelerators.get(slot as usize)?.as_ref().map(Found::unit)
+    }
+
+    /// Those that the launcher has given the job. `None` before it runs.
+    pub fn held_accelerators(&self) -> Result<Option<Vec<u32>>, Diagnostic> {
+        let (Some(share), Some(own)) = (self.placement.accelerators, self.site.surroundings) else {
+            return Ok(None);
+        };
+        let visible = own.visible.as_ref().filter(|_| !self.found_accelerators.is_empty());
+        let visible = visible.ok_or_else(|| {
+            Diagnostic::error("placement::bind", "cannot tell which accelerators the job holds")
+                .at(share.span)
+                .help("put the vendor's library on LD_LIBRARY_PATH, and run `topoc verify`")
+        })?;
+        let is_held = |own: Unit| visible.iter().any(|unit| unit.overlaps(own));
+        let slots = 0..self.found_accelerators.len() as u32;
+        Ok(Some(slots.filter(|&slot| self.unit(slot).is_some_and(is_held)).collect()))
+    }
+
+    /// A cgroup, a lost GPU or AMD's own order can each shift the indexes, so the list of the
+    /// vendor's library goes first.
+    fn index(&self, slot: u32) -> Result<u32, Diagnostic> {
+        let listed = self.site.surroundings.and_then(|own| own.listed.as_ref());
+        let Some(listed) = listed.filter(|_| !self.found_accelerators.is_empty()) else {
+            return Ok(self.vendor_indexes[slot as usize]);
+        };
+        let position = self.unit(slot).and_then(|own| listed.iter().position(|u| u.overlaps(own)));
+        position.map(|position| position as u32).ok_or_else(|| {
+            Diagnostic::error("placement::bind", format!("accelerator {slot} cannot be used here"))
+                .help("check the host with `topoc verify`; for a part of a host, pass `--ranks`")
+        })
+    }
+
+    pub fn select_accelerators(&self, slots: &[u32]) -> Result<Environment, Diagnostic> {
+        if slots.is_empty() || self.placement.by_local_rank {
+            return Ok(Environment::new());
+        }
+        let name = match self.vendor() {
+            Some(Vendor::Amd) => "ROCR_VISIBLE_DEVICES",
+            Some(Vendor::Intel) => "ZE_AFFINITY_MASK",
+            // AMD's HIP reads this one too.
+            Some(Vendor::Nvidia) | None => "CUDA_VISIBLE_DEVICES",
+        };
+        let indexes: Vec<u32> =
+            slots.iter().map(|&slot| self.index(slot)).collect::<Result<_, _>>()?;
+        Ok(Environment::from([(name, joined(indexes.into_iter(), ","))]))
+    }
+
+    fn nic(&self, slot: u32) -> Option<&'a Device> {
+        Some(self.found_nics.get(slot as usize)?.as_ref()?.device)
+    }
+
+    /// Those that are missing, or down.
+    pub fn dead_nics(&self) -> IdSet {
+        let slots = 0..self.found_nics.len() as u32;
+        slots.filter(|&slot| self.nic(slot).is_none_or(Device::is_dead)).collect()
+    }
+
+    pub fn nic_name(&self, slot: u32) -> Option<String> {
+        let seen = self.nic(slot).and_then(|nic| nic.names.first().cloned());
+        seen.or_else(|| Some(self.nics?.locality.names.as_ref()?.value.get(slot)))
+    }
+
+    /// NCCL's own variable is left alone: NCCL chooses by PCIe distance, and may need every NIC.
+    pub fn select_nics(&self, slots: &[u32]) -> Option<(&'static str, String)> {
+        let names: Vec<String> = slots.iter().map(|&n| self.nic_name(n)).collect::<Option<_>>()?;
+        let ids = self.nics?.pci_ids.iter().flat_map(|ids| &ids.value).copied();
+        let mut ids = ids.chain(self.nic(*slots.first()?).map(Device::product));
+        // Cray MPICH has a policy in place of a list.
+        if names[0].starts_with("cxi") {
+            return None;
+        }
+        if ids.any(|id| id.vendor == AMAZON) || names[0].starts_with("efa") {
+            return Some(("FI_EFA_IFACE", names.join(",")));
+        }
+        let with_port = |(&slot, name): (&u32, &String)| match self.nic(slot) {
+            Some(nic) if nic.rdma_name().is_some() => {
+                format!("{name}:{}", 1 + nic.ports.iter().position(|p| !p.is_dead()).unwrap_or(0))
+            }
+            _ if is_interface(name) => name.clone(),
+            _ => format!("{name}:1"),
+        };
+        let entries: Vec<_> = slots.iter().zip(&names).map(with_port).collect();
+        Some(("UCX_NET_DEVICES", entries.join(",")))
+    }
+}
+
+/// By the names that Linux gives network interfaces, which have no port numbers.
+fn is_interface(name: &str) -> bool {
+    let stem = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or(name);
+    ["bond", "eno", "enp", "enP", "ens", "eth", "hsn", "ib"].contains(&stem)
+}

@@ -1,0 +1,105 @@
+//! Scale-up domains of several hosts. Two GPUs share one if their cluster UUID and clique agree.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::finding::{Code, Finding};
+use super::grouping::{self, Stray};
+use super::ledger::{Checks, Ledger};
+use crate::diagnostic::{Spanned, words};
+use crate::model::Role;
+use crate::observe::Host;
+use crate::plan::Plan;
+
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub host: &'a Host,
+    /// The hosts that its system declares for a domain.
+    pub size: Spanned<u32>,
+}
+
+pub fn check<'a>(plan: Option<&Plan>, members: &[Member<'a>], ledger: &mut Ledger<'a>) {
+    let mut by_domain = IndexMap::<&str, Vec<Member>>::new();
+    for &member @ Member { host, size } in members {
+        let finding = match &host.scale_up_domains[..] {
+            [only] => {
+                by_domain.entry(only).or_default().push(member);
+                None
+            }
+            [] => Some(
+                Finding::unknown(
+                    Code::ScaleUpDomain,
+                    "nothing tells which scale-up domain it is in",
+                )
+                .help("verify live, with NVML: it gives each GPU's cluster UUID and clique"),
+            ),
+            several => Some(
+                Finding::fail(Code::ScaleUpDomain, "its GPUs are in different scale-up domains")
+                    .observed(words::list(several))
+                    .help(PARTITIONS),
+            ),
+        };
+        let mut checks = Checks::default();
+        let stated = || words::count(size.value, "host") + " in each";
+        checks.record(Code::ScaleUpDomain, finding.map(|own| own.declared(size.span, stated())));
+        ledger.add(&[host], checks);
+    }
+
+    let declared = plan.map(|plan| declared_domains(plan, members)).unwrap_or_default();
+    let seen = by_domain.iter().flat_map(|(id, own)| own.iter().map(move |own| (own.host, *id)));
+    let listed = seen.filter_map(|(host, id)| Some((host, *declared.get(short_name(host))?, id)));
+    let strays = grouping::strays(listed);
+    for stray in &strays {
+        let size = by_domain[stray.observed][0].size;
+        ledger.add_finding(&stray.hosts, blame(stray, size));
+    }
+    // Hosts without declared names can only be counted.
+    for (id, own) in by_domain.iter().filter(|_| strays.is_empty()) {
+        if own.len() as u32 > own[0].size.value {
+            let finding = Finding::fail(Code::ScaleUpDomain, "too many hosts are in one domain")
+                .declared(own[0].size.span, words::count(own[0].size.value, "host"))
+                .observed(format!("{} in {id}", own.len()));
+            let hosts: Vec<_> = own.iter().map(|member| member.host).collect();
+            ledger.add_finding(&hosts, finding.help("mend `hosts=`"));
+        }
+    }
+}
+
+const PARTITIONS: &str = "check the rack's NVLink partitions, and the order of `names=`";
+
+fn blame(stray: &Stray, size: Spanned<u32>) -> Finding {
+    let usual = stray.usual.map(|usual| format!(", whose other hosts are in {usual}"));
+    let other = stray.other.map(|other| format!(", with hosts of domain {other}"));
+    Finding::fail(Code::ScaleUpDomain, "it is in another scale-up domain than declared")
+        .declared(size.span, format!("in domain {}{}", stray.declared, usual.unwrap_or_default()))
+        .observed(format!("{}{}", stray.observed, other.unwrap_or_default()))
+        .help(PARTITIONS)
+}
+
+fn short_name(host: &Host) -> &str {
+    without_domain(&host.name)
+}
+
+fn without_domain(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
+}
+
+/// By short name. Domains are numbered through the fabrics, each host by the first that has it.
+fn declared_domains(plan: &Plan, members: &[Member]) -> HashMap<String, u32> {
+    let mut wanted: HashSet<&str> = members.iter().map(|member| short_name(member.host)).collect();
+    let (mut domains, mut before) = (HashMap::new(), 0);
+    for topology in plan.topologies.iter().filter(|_| !members.is_empty()) {
+        let runs = topology.members.runs.iter();
+        for run in runs.filter(|run| run.is(Role::Active) && run.line.names.is_some()) {
+            for host in 0..run.count() {
+                let name = without_domain(&run.host_name(host)).to_owned();
+                if wanted.remove(name.as_str()) {
+                    domains.insert(name, before + run.domain_of(host));
+                }
+            }
+        }
+        before += topology.members.hosts;
+    }
+    domains
+}

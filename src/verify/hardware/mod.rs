@@ -1,0 +1,79 @@
+//! One kind of host against its system. A check whose cause has been reported keeps quiet.
+
+mod accelerators;
+mod cpu;
+pub mod inventory;
+mod locality;
+mod nics;
+mod pcie;
+pub mod peers;
+mod scale_up;
+
+pub use cpu::Numbering;
+
+use self::inventory::{Group, Inventory};
+use super::finding::{Code, Finding};
+use super::ledger::Checks;
+use crate::diagnostic::words;
+use crate::model::System;
+use crate::observe::Hardware;
+
+pub struct Judged<'a> {
+    pub checks: Checks,
+    pub numbering: Numbering,
+    pub inventory: Inventory<'a>,
+}
+
+pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
+    let mut checks = Checks::default();
+    let numbering = cpu::check(&system.layout, hardware, &mut checks);
+    let mut inventory = inventory::take(system, hardware, &mut checks);
+    if let Some((declared, group)) =
+        system.accelerators.as_ref().zip(inventory.accelerators.as_mut())
+    {
+        accelerators::check(declared, group, hardware, &mut checks);
+    }
+    for (declared, group) in system.nics.iter().zip(&inventory.nics) {
+        nics::check(declared, group, &inventory, hardware, &mut checks);
+    }
+    let mut are_in_place = true;
+    for group in inventory.groups().filter(|group| group.locality.numa.is_some() && numbering.numa)
+    {
+        are_in_place &= checks.record(Code::Locality, locality::domains(group, hardware));
+    }
+    pcie::check_links(&inventory, &mut checks);
+    // A device in another domain has left its switch too.
+    if are_in_place {
+        pcie::check_switches(&inventory, &mut checks);
+    }
+    if let (Some(declared), Some(group)) = (&system.scale_up, &inventory.accelerators) {
+        scale_up::check(declared, group, hardware, &mut checks);
+    }
+    Judged { checks, numbering, inventory }
+}
+
+/// The devices of a group that fall short in one way, each with what was seen of it.
+#[derive(Default)]
+struct Culprits {
+    labels: Vec<String>,
+    seen: indexmap::IndexSet<String>,
+}
+
+impl Culprits {
+    fn add(&mut self, group: &Group, slot: u32, seen: impl ToString) {
+        self.labels.push(group.label(slot));
+        self.seen.extend(Some(seen.to_string()).filter(|seen| !seen.is_empty()));
+    }
+
+    /// The finding that `make` gives for the list of them, if there are any.
+    fn finding(&self, make: impl FnOnce(&str) -> Finding) -> Option<Finding> {
+        self.labels.first()?;
+        let observed = self.seen.first().map(|_| words::list(&self.seen));
+        Some(Finding { observed, ..make(&words::list(&self.labels)) })
+    }
+
+    /// `singular` for one of them, else `plural`.
+    fn verb(&self, singular: &'static str, plural: &'static str) -> &'static str {
+        if self.labels.len() == 1 { singular } else { plural }
+    }
+}

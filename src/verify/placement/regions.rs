@@ -1,0 +1,40 @@
+//! Which region of cores each device is next to.
+
+use super::Scene;
+use crate::model::Level;
+use crate::observe::Device;
+use crate::units::IdSet;
+use crate::verify::finding::{Code, Finding};
+use crate::verify::hardware::inventory::Group;
+
+/// The region of a device. Only the declaration knows its L3 region; the host tells the others.
+fn region(scene: &Scene, group: &Group, slot: u32, level: Level) -> Option<u32> {
+    match level {
+        Level::L3 => scene.system.layout.cpu.as_ref().map_or_else(
+            || Some(group.locality.l3.as_ref()?.value[slot as usize]),
+            |cpu| cpu.region_of(group.locality, slot, level),
+        ),
+        _ => observed_region(scene, group.slots[slot as usize]?.device, level),
+    }
+}
+
+fn observed_region(scene: &Scene, device: &Device, level: Level) -> Option<u32> {
+    if level == Level::Numa {
+        return device.numa.only();
+    }
+    let is_near = |numa: Option<u32>| numa.is_some_and(|numa| device.numa.contains(numa));
+    let near = scene.hardware.cores.iter().filter(|core| is_near(core.numa));
+    near.map(|core| core.region(level)).collect::<Option<IdSet>>()?.only()
+}
+
+/// `None` unless the region of every device and core is known.
+pub fn regions(scene: &Scene, group: &Group, level: Level) -> Option<Vec<u32>> {
+    scene.hardware.cores.iter().try_for_each(|core| core.region(level).map(drop))?;
+    (0..group.count.value).map(|slot| region(scene, group, slot, level)).collect()
+}
+
+pub fn unknown(check: Code, group: &Group, level: Level) -> Finding {
+    let message = format!("the {} of each {} is not known", level.noun(), group.noun);
+    Finding::unknown(check, message)
+        .help("identify the devices with `pci=`; if the firmware gives none, widen `near=`")
+}

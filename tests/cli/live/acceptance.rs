@@ -1,0 +1,44 @@
+//! `accept`, and the reason for draining a node.
+
+use serde_json::json;
+
+use super::{fixture_with, verify_job};
+use crate::support::{Run, Sandbox, example};
+
+fn with_dead_port(accept: &str, flags: &str) -> Run {
+    let job = fixture_with(&[("/hardware/0/nics/1/ports/0/state", json!("down"))]);
+    verify_job(&(example("placement") + accept), &job, flags)
+}
+
+#[test]
+fn an_accepted_finding_is_shown_and_counted_but_does_not_fail() {
+    let accept =
+        |more: &str| format!("accept \"verify::nic-ports\" {more} reason=\"cable ordered\"");
+    with_dead_port(&accept("on=\"gpu[01-02]\""), "--strict --no-placement")
+        .ok()
+        .finds("accepted", &["nic-ports"])
+        .says("reason: cable ordered")
+        .says("1 accepted");
+    with_dead_port(&accept("on=gpu02"), "").fails_only(&["nic-ports"]).finds("warning", &[]);
+    with_dead_port(&accept("only=unknown"), "").fails_only(&["nic-ports"]);
+}
+
+#[test]
+fn one_that_matches_nothing_warns_and_a_misspelt_one_is_refused() {
+    with_dead_port("accept \"verify::memory\" reason=old", "").finds("warning", &["unused-accept"]);
+    for (node, text) in [
+        ("accept \"verify::memroy\" reason=x", "did you mean `verify::memory`"),
+        ("accept \"nic-ports\" reason=x", "did you mean `verify::nic-ports`"),
+        ("accept \"verify::memory\"", "reason"),
+    ] {
+        Sandbox::with(&format!("system s\n{node}")).topoc("check").exits(1).says(text);
+    }
+}
+
+#[test]
+fn the_reason_is_one_line_and_there_is_none_for_a_sound_host() {
+    let reason =
+        "topoc: [verify::nic-ports] a port of NIC 1 (mlx5_1, 0000:91:00.0) is down: no link\n";
+    assert_eq!(with_dead_port("", "--reason --no-placement").exits(1).stdout, reason);
+    assert_eq!(verify_job(&example("placement"), &fixture_with(&[]), "--reason").ok().stdout, "");
+}

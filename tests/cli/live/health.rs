@@ -1,0 +1,123 @@
+//! Devices that are there, and do not work as declared.
+
+use serde_json::{Value, json};
+
+use super::{fixture_with, verify_fixture, verify_job, verify_machine};
+use crate::support::hosts::{Card, Machine, snapshot};
+use crate::support::{Sandbox, example};
+
+#[test]
+fn each_fault_of_a_device_is_one_finding() {
+    let (gpu, nic) = ("/hardware/0/accelerators/1", "/hardware/0/nics/1");
+    for (device, field, value, code, text) in [
+        (
+            gpu,
+            "driver",
+            json!({"failed": "lost"}),
+            "accelerator-health",
+            "GPU 1 (0000:90:00.0) is on the bus",
+        ),
+        (gpu, "model", json!("Tesla T4"), "accelerator-model", "observed Tesla T4"),
+        (gpu, "mig", json!({"instances": 7}), "partitions", "MIG with 7 instances"),
+        (gpu, "path/0/width", json!(8), "pcie-link", "x8 at bridge 0000:8e:01.0"),
+        (nic, "path/1/speed", json!(31508), "pcie-link", "31.5GB/s at bridge 0000:8f:00.0"),
+        (nic, "ports/0/state", json!("down"), "nic-ports", "NIC 1 (mlx5_1, 0000:91:00.0) is down"),
+        (nic, "ports/0/state", json!("unconfigured"), "nic-ports", "no subnet manager"),
+        (nic, "ports/0/rate", json!(200_000), "nic-ports", "observed 1 port of 200Gbps"),
+    ] {
+        verify_fixture(&[(&format!("{device}/{field}"), value)])
+            .fails_only(&[code])
+            .finds("warning", &[])
+            .says(text);
+    }
+}
+
+#[test]
+fn dead_links_are_found_though_the_driver_overstates_the_others() {
+    verify_fixture(&[("/hardware/0/links/edges/0/count", json!(6))])
+        .fails_only(&["scale-up"])
+        .says("declared 12 links; observed 6 links");
+}
+
+#[test]
+fn acs_warns_unless_the_declaration_says_how_it_should_be() {
+    let job = fixture_with(&[("/hardware/0/nics/0/path/2/acs", json!("on"))]);
+    let stating =
+        |acs| example("placement").replace("nics count=2", &format!("nics count=2 {acs}"));
+    verify_job(&stating(""), &job, "").ok().finds("warning", &["pcie-acs"]);
+    verify_job(&stating("pcie-acs=#false"), &job, "")
+        .fails_only(&["pcie-acs"])
+        .says("on at 0000:0f:02.0");
+}
+
+#[test]
+fn a_card_in_ethernet_mode_or_too_small_for_its_name_is_named() {
+    let declared =
+        "system s { nics count=2 speed=\"400Gbps\" names=\"mlx5_[0-1]\" link-layer=infiniband; }";
+    let with = |second: Card| Machine::new(1, 2, vec![Card::infiniband(0, 1, 0), second]);
+    let good = Card::infiniband(1, 2, 0);
+    verify_machine(declared, &with(Card { pci_type: "0200 [15b3:1021]", ..good.clone() }))
+        .fails_only(&["nic-ports"])
+        .says("(mlx5_1, 0000:02:00.0) has another link layer");
+    verify_machine(declared, &with(Card { gigabytes: 7.9, ..good }))
+        .fails_only(&["nic-model"])
+        .says("(mlx5_1, 0000:02:00.0) cannot be of this speed");
+}
+
+#[test]
+fn cpus_that_are_numbered_otherwise_than_bind_assumes_are_a_warning() {
+    let cores = (0..4).map(
+        |n| json!({"cpus": format!("{}-{}", 2 * n, 2 * n + 1), "package": n / 2, "numa": n / 2}),
+    );
+    let job = fixture_with(&[("/hardware/0/cores", cores.collect())]);
+    verify_job(&example("placement"), &job, "--no-placement")
+        .ok()
+        .finds("warning", &["cpu-numbering"]);
+}
+
+#[test]
+fn trays_are_held_to_their_nvlink_domains() {
+    let declared = "accelerator a
+        system tray { accelerators a count=2; scale-up switched hosts=2 links=12 speed=\"25GB/s\"
+            nics count=2 speed=\"400Gbps\"; }
+        cluster c { hosts tray names=\"n[1-4]\"; fabric f clos { tier leaf down=8; }; }";
+    let hardware = |changes: &[(&str, Value)]| fixture_with(changes)["hardware"][0].take();
+    let unstarted = [("/hardware/0/accelerators/0/fabric", json!({"failed": "not started"}))];
+    let kinds = [hardware(&[]), hardware(&unstarted)];
+    let verify = |domains: [&str; 4], last_kind| {
+        let mut job =
+            snapshot(&kinds, [0, 0, 0, last_kind].map(|kind| (kind, vec![json!({"cpus": "0"})])));
+        for (host, own) in domains.iter().enumerate() {
+            job["hosts"][host]["scale_up_domains"] = own.split_whitespace().collect();
+            job["hosts"][host]["switches"] = json!(["leaf"]);
+        }
+        verify_job(declared, &job, "--strict")
+    };
+    verify(["u.1", "u.1", "u.2", "u.2"], 0).ok();
+    verify(["u.1", "u.1", "u.2", "u.1"], 0)
+        .fails_only(&["scale-up-domain"])
+        .says("] n4: it is in another");
+    verify(["u.1", "u.1", "u.1", "u.1"], 0).fails_only(&["scale-up-domain"]).says("] n[3-4]:");
+    verify(["u.1", "u.1", "u.2", "u.2 u.3"], 0).fails_only(&["scale-up-domain"]);
+    verify(["u.1", "u.1", "u.2", ""], 0).exits(1).finds("unknown", &["scale-up-domain"]);
+    verify(["u.1", "u.1", "u.2", ""], 1).fails_only(&["fabric-state"]).finds("unknown", &[]);
+}
+
+#[test]
+fn many_dumps_are_verified_at_once_and_the_declaration_may_follow_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("site.kdl", "system s { cpu cores=4; }");
+    for (name, cores) in [("n1", 4), ("n2", 2), ("n3", 2)] {
+        sandbox.write(&format!("{name}.xml"), Machine::new(1, cores, vec![]).xml());
+    }
+    for arguments in
+        ["site.kdl --hwloc-xml n1.xml n2.xml n3.xml", "--hwloc-xml n1.xml n2.xml n3.xml site.kdl"]
+    {
+        sandbox
+            .topoc(&format!("verify {arguments}"))
+            .fails_only(&["cpu"])
+            .says("] n[2-3]:")
+            .says("3 hosts");
+    }
+    sandbox.topoc("verify --hwloc-xml n1.xml site.kdl").ok();
+}

@@ -12,8 +12,8 @@ node=${SLURMD_NODENAME:-$(hostname -s)}
 # Slurm ends a health check after 60 seconds.
 reason=$("$topoc" verify "$declaration" --no-placement --reason --timeout 40)
 
-# A mistake in the declaration gives no reason, and must not drain the whole cluster.
-[ -n "$reason" ] || exit 0
+# A declaration that does not compile, or states nothing, must not drain the whole cluster.
+case $reason in '' | *verify::unseen*) exit 0 ;; esac
 
 # Someone else's reason stays.
 case $(sinfo --noheader --nodes="$node" --format=%E) in

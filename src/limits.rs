@@ -41,6 +41,9 @@ pub const DIRECT_DOMAIN: u32 = 256;
 /// What is held as a list: the endpoints, switches or links of an explicit graph, the nodes of an
 /// imported one, and the linked pairs of all direct scale-up networks.
 pub const LISTED: u32 = 1 << 20;
+/// The collectives of a workload, with their repeats, and the buffer of one.
+pub const COLLECTIVES: u32 = 1 << 16;
+pub const COLLECTIVE_BYTES: u64 = 1 << 40;
 pub const TIERS: usize = 32;
 pub const AXES: usize = 16;
 pub const FABRICS: usize = 64;

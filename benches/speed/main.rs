@@ -22,6 +22,7 @@ type Part = (&'static str, fn(&Bench));
 const PARTS: &[Part] = &[
     ("cabling", cabling::run),
     ("simai", simai::run),
+    ("cases", simai::cases),
     ("fabrics", fabrics::run),
     ("catalog", fabrics::catalog),
     ("lists", lists::run),

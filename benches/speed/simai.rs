@@ -27,3 +27,28 @@ pub fn run(bench: &Bench) {
         );
     }
 }
+
+/// The complete cases of all three simulators, against the same files without a workload.
+pub fn cases(bench: &Bench) {
+    let cluster = r#"use "std/nvidia"
+        cluster c {
+            hosts simai-h100 count=2048
+            fabric f clos latency="500ns" { rails 8; tier leaf down=64; tier spine count=64; }
+        }
+    "#;
+    let workload = r#"workload step {
+            all-reduce size="64MiB" group=8 repeat=160
+            all-to-all size="16MiB" group=8 stride=8
+            all-reduce size="2GiB" stride=64
+        }"#;
+    std::fs::write(bench.path("plain.kdl"), cluster).unwrap();
+    std::fs::write(bench.path("case.kdl"), [cluster, workload].concat()).unwrap();
+    for outputs in ["simai", "astra-analytical", "astra-ns3", "simai,astra-analytical,astra-ns3"] {
+        let build = |file| format!("topoc build {file} --emit {outputs} -o out");
+        let [case, plain] = bench.compare([&build("case.kdl"), &build("plain.kdl")]);
+        let ratio = case / plain;
+        println!(
+            "16,384 GPUs, {outputs:<33} {case:>6.1} ms, {ratio:.2} times that without a workload"
+        );
+    }
+}

@@ -37,6 +37,13 @@ pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPl
     placement::check_all(model, sink);
     let plan = plan?;
     hosts::check(&plan, sink);
+    // An imported workload is checked only when it is used.
+    for workload in model.workloads.iter().filter(|workload| workload.is_own && plan.complete) {
+        let placed = plan.topologies.iter().map(|own| workload.place(own.members.endpoints));
+        placed
+            .reduce(|first, other| first.or_else(|error| other.or(Err(error))))
+            .map(|p| sink.accept(p));
+    }
     naming::check(&model.namings, &plan, sink);
     let resizers = || plan.topologies.iter().map(|topology| Resizer::new(model, topology));
     resizers().for_each(|resizer| capacity::check(resizer, sink));

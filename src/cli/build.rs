@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::input::{Input, name_and_value};
+use super::workload::WorkloadFlags;
 use super::{Console, Failure, Outcome, output};
 use crate::Design;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::emit::{EMITTERS, File, Leftover, Selection};
+use crate::diagnostic::{Diagnostic, Severity, words};
+use crate::emit::{EMITTERS, Leftover, Prepared, Selection, Simulation};
+use crate::verify::binding::shell_words;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +28,8 @@ pub struct Arguments {
     /// Write nothing, and fail if the directory is stale
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    workload: WorkloadFlags,
 }
 
 fn list_emitters() -> String {
@@ -36,15 +40,26 @@ fn list_emitters() -> String {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
-    let selection = Selection::new(&design.model, &arguments.emit, &arguments.options)
-        .map_err(Failure::CannotRun)?;
+    let named = arguments.workload.name.clone().map(|name| ("workload".to_owned(), name));
+    let options: Vec<_> = arguments.options.iter().cloned().chain(named).collect();
+    let mut selection =
+        Selection::new(&design.model, &arguments.emit, &options).map_err(Failure::CannotRun)?;
+    if let Some(workload) = arguments.workload.given() {
+        if options.iter().any(|(name, _)| name == "workload") {
+            return Err(Failure::usage(
+                "`--collective` takes the place of a workload",
+                "leave out one of the two",
+            ));
+        }
+        selection.simulate(&workload).map_err(Failure::CannotRun)?;
+    }
     let directory = arguments.output.as_path();
     let to_stdout = directory == Path::new("-");
     if to_stdout && (!selection.is_single() || arguments.check) {
         let help = "choose it with `--emit NAME`, and leave out `--check`";
         return Err(Failure::usage("`-o -` streams exactly one output", help));
     }
-    let files = prepare(&design, &selection, console)?;
+    let Prepared { files, simulations, .. } = prepare(&design, &selection, console)?;
     if to_stdout {
         return console.stream(|out| files[0].write(out));
     }
@@ -69,8 +84,21 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 
     let verb = if arguments.check { "up to date:" } else { "wrote" };
     let paths: Vec<String> = files.iter().map(|file| path(file.name())).collect();
-    let text = |_: &_| paths.iter().map(|path| format!("{verb} {path}\n")).collect();
-    console.result(&json!({"schema": 1, "files": paths}), text)
+    let written = paths.iter().map(|path| format!("{verb} {path}\n"));
+    let advice =
+        simulations.iter().filter(|_| !arguments.check).map(|own| how_to_run(own, directory));
+    let text: String = written.chain(advice).collect();
+    console
+        .result(&json!({"schema": 1, "files": paths, "simulations": simulations}), |_| text.clone())
+}
+
+fn how_to_run(simulation: &Simulation, directory: &Path) -> String {
+    let Simulation { output, ranks, noun, script, program } = simulation;
+    let command = script.as_ref().map(|script| {
+        let path = shell_words(&[directory.join(script).display().to_string()]);
+        format!("; run {path} PATH/TO/{program}")
+    });
+    format!("{output}: {}{}\n", words::count(*ranks, noun), command.unwrap_or_default())
 }
 
 fn stale(path: &Path, console: &Console) -> Diagnostic {
@@ -109,8 +137,8 @@ pub fn prepare<'a>(
     design: &'a Design,
     selection: &Selection,
     console: &Console,
-) -> Outcome<Vec<File<'a>>> {
+) -> Outcome<Prepared<'a>> {
     console.progress.begin("preparing the outputs");
-    let prepared = selection.prepare(design.subject());
-    console.report(&design.report(prepared.diagnostics)).map(|()| prepared.files)
+    let mut prepared = selection.prepare(design.subject());
+    console.report(&design.report(std::mem::take(&mut prepared.diagnostics))).map(|()| prepared)
 }

@@ -20,6 +20,7 @@ mod simai;
 mod systems;
 mod table;
 mod tree;
+mod workload;
 
 use std::process::ExitCode;
 

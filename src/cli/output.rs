@@ -166,6 +166,14 @@ impl<'a> Destination<'a> {
             }
             handle.set_permissions(old.permissions())?;
         }
+        #[cfg(unix)]
+        if self.file.is_executable() {
+            use std::os::unix::fs::PermissionsExt;
+            let handle = staged.as_file().try_clone()?.into_std();
+            // Whoever may read it may run it.
+            let mode = handle.metadata()?.permissions().mode();
+            handle.set_permissions(fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))?;
+        }
         self.fill(&mut staged, console)?;
         Ok(staged)
     }

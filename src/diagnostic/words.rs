@@ -6,9 +6,13 @@ use std::fmt::Display;
 pub fn count(n: impl Into<u64>, noun: &str) -> String {
     match n.into() {
         1 => format!("1 {noun}"),
-        n if noun.ends_with("ch") || noun.ends_with('s') => format!("{n} {noun}es"),
-        n => format!("{n} {noun}s"),
+        n => format!("{n} {}", plural(noun)),
     }
+}
+
+pub fn plural(noun: &str) -> String {
+    let ending = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
+    format!("{noun}{ending}")
 }
 
 /// `a, b, c`, cut short after a dozen.

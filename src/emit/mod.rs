@@ -24,7 +24,7 @@ pub mod tree;
 use std::io::{self, Write};
 
 pub use request::{Job, Request, check_spelling};
-pub use selection::{Leftover, Selection};
+pub use selection::{Leftover, Prepared, Selection};
 pub use text::{csv, markdown_table, write_json, yaml};
 
 use crate::diagnostic::Diagnostic;
@@ -53,7 +53,7 @@ pub const EMITTERS: &[Emitter] = &[
 pub struct Emitter {
     pub name: &'static str,
     pub options: &'static [&'static str],
-    /// Every file that it may write, the main one first.
+    /// Every file that it may write, the main one first. Those in a numbered series are left out.
     files: &'static [&'static str],
     /// Whether a plain `topoc build` tries it.
     pub by_default: bool,
@@ -64,6 +64,21 @@ pub struct Output<'a> {
     /// The first is the main file, which `-o -` streams.
     pub files: Vec<File<'a>>,
     pub notes: Vec<Diagnostic>,
+    pub simulation: Option<Simulation>,
+}
+
+/// What a user must know to run a simulator on an output.
+#[derive(serde::Serialize)]
+pub struct Simulation {
+    pub output: &'static str,
+    pub ranks: u32,
+    /// What the ranks are.
+    #[serde(skip)]
+    pub noun: &'static str,
+    /// The file name of the script, with a workload.
+    pub script: Option<String>,
+    /// The usual name of the simulator's binary.
+    pub program: &'static str,
 }
 
 type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
@@ -72,12 +87,18 @@ type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 pub struct File<'a> {
     pub(crate) name: String,
     write: Writer<'a>,
+    is_executable: bool,
 }
 
 impl<'a> File<'a> {
     /// Without a directory.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether it is a script, to be saved with the right to run it.
+    pub fn is_executable(&self) -> bool {
+        self.is_executable
     }
 
     /// Writes the whole file.
@@ -93,11 +114,19 @@ impl<'a> File<'a> {
     }
 
     pub(crate) fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
-        Self { name: name.to_owned(), write: Box::new(write) }
+        Self { name: name.to_owned(), write: Box::new(write), is_executable: false }
     }
 
     pub(crate) fn text(name: &str, text: String) -> Self {
-        Self::new(name, move |out| out.write_all(text.as_bytes()))
+        Self::bytes(name, text.into_bytes())
+    }
+
+    pub(crate) fn bytes(name: &str, bytes: Vec<u8>) -> Self {
+        Self::new(name, move |out| out.write_all(&bytes))
+    }
+
+    pub(crate) fn script(name: &str, text: String) -> Self {
+        Self { is_executable: true, ..Self::text(name, text) }
     }
 
     pub(crate) fn json(name: &str, value: impl serde::Serialize + 'a) -> Self {
@@ -105,9 +134,15 @@ impl<'a> File<'a> {
     }
 }
 
+impl<'a> Output<'a> {
+    fn new(files: Vec<File<'a>>, notes: Vec<Diagnostic>) -> Self {
+        Self { files, notes, simulation: None }
+    }
+}
+
 impl<'a> From<File<'a>> for Output<'a> {
     fn from(file: File<'a>) -> Self {
-        Self { files: vec![file], notes: Vec::new() }
+        Self::new(vec![file], Vec::new())
     }
 }
 

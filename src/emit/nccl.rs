@@ -64,62 +64,22 @@ struct Device<'a> {
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (system, mut notes) = (system(job)?, Vec::new());
     let devices = devices(job, system, &mut notes)?;
-    let assume = |notes: &mut Vec<Diagnostic>, what: String, help: &str| {
-        let note = Diagnostic::note("emit::approximated", format!("nccl-topology assumes {what}"));
-        notes.extend(Some(note.help(help)).filter(|note| !notes.contains(note)));
-    };
-    if let Some(short) = devices.iter().map(|own| own.pattern).find(|own| !own.is_complete()) {
-        let what =
-            format!("zeros for the rest of an address, so that {short} is {}", short.completed());
-        assume(
-            &mut notes,
-            what,
-            "NCCL passes over a wrong address without a word; give it in full",
-        );
-    }
-    let switches: BTreeSet<u32> = devices.iter().filter_map(|device| device.switch).collect();
     let mut domains = BTreeMap::<u32, Element>::new();
-    let mut seen = BTreeSet::new();
     for device in &devices {
-        let address = device.pattern.completed();
-        // The partitions of a GPU have one address.
-        if !seen.insert(address) {
-            continue;
-        }
-        let mates =
-            || devices.iter().filter(|own| own.switch.is_some() && own.switch == device.switch);
-        let numa = device.numa.or_else(|| mates().find_map(|mate| mate.numa));
-        if mates().any(|mate| mate.numa.is_some() && mate.numa != numa) {
+        let numa = device.numa(&devices).ok_or_else(|| {
             let error = cannot_hold(job.name(), "one PCIe switch is in two NUMA domains");
-            return Err(error.at(device.span).help("mend `numa=` or `pcie-switch=`"));
-        }
-        if numa.is_none() {
-            assume(&mut notes, "NUMA node 0 for some devices".to_owned(), "give them `numa=`");
-        }
-        let mut parent = domains.entry(numa.unwrap_or(0)).or_default();
-        let declared = device.bridges.or_else(|| mates().find_map(|mate| mate.bridges?.get(..1)));
-        let path: Vec<(Pci, Option<Link>)> = match (declared, device.switch) {
-            (Some(bridges), _) => bridges.iter().map(|own| (own.completed(), None)).collect(),
-            (None, Some(switch)) if mates().count() > 1 => {
-                let link = mates().filter_map(|mate| mate.uplink).max();
-                if link.is_none() {
-                    let what = "PCIe 5.0 x16 above each switch".to_owned();
-                    assume(&mut notes, what, "state `pcie-speed=` or `pcie-uplink-speed=`");
-                }
-                vec![(invented(switches.range(..switch).count()), link.or(Some(ASSUMED_LINK)))]
-            }
-            _ => Vec::new(),
-        };
-        for (bridge, link) in path {
-            let link = link.or(device.uplink.filter(|_| bridge.domain == invented(0).domain));
+            error.at(device.span).help("mend `numa=` or `pcie-switch=`")
+        })?;
+        let mut parent = domains.entry(numa).or_default();
+        for (bridge, link) in device.path(&devices) {
             let new = || Element { class: Some("0x060400"), link, ..Element::default() };
             parent = parent.inside.entry(bridge).or_insert_with(new);
         }
-        parent.inside.insert(
-            address,
-            Element { class: device.class, link: device.link, ..Element::default() },
-        );
+        // The partitions of a GPU have one address.
+        let own = Element { class: device.class, link: device.link, ..Element::default() };
+        parent.inside.insert(device.pattern.completed(), own);
     }
+    notes.extend(assumptions(&devices));
 
     let mut text = "<!-- Written by topoc. Edit the declaration, not this file. -->\n".to_owned();
     text += "<system version=\"1\">\n";
@@ -129,13 +89,79 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         text += "  </cpu>\n";
     }
     text += "</system>\n";
-    if text.matches("<pci").count() + domains.len() + 2 * seen.len() >= MOST_ELEMENTS {
+    if text.matches("<pci").count() + domains.len() + 2 * devices.len() >= MOST_ELEMENTS {
         let reason = format!("with what NCCL adds, it would have over {MOST_ELEMENTS} elements");
         return Err(
             cannot_hold(job.name(), &reason).help("leave out the NICs that NCCL does not use")
         );
     }
-    Ok(Output { files: vec![File::text("nccl-topology.xml", text)], notes })
+    Ok(Output::new(vec![File::text("nccl-topology.xml", text)], notes))
+}
+
+impl Device<'_> {
+    /// It and the devices on its switch.
+    fn mates<'d>(&'d self, all: &'d [Self]) -> impl Iterator<Item = &'d Self> {
+        all.iter().filter(|own| {
+            std::ptr::eq(*own, self) || own.switch.is_some() && own.switch == self.switch
+        })
+    }
+
+    /// `None` if the devices of its switch disagree.
+    fn numa(&self, all: &[Self]) -> Option<u32> {
+        let stated: BTreeSet<u32> = self.mates(all).filter_map(|mate| mate.numa).collect();
+        (stated.len() <= 1).then(|| stated.first().copied().unwrap_or(0))
+    }
+
+    /// Whether its switch has several devices and no address.
+    fn needs_invented_bridge(&self, all: &[Self]) -> bool {
+        self.mates(all).count() > 1 && self.mates(all).all(|mate| mate.bridges.is_none())
+    }
+
+    /// The bridges above it, from the top down. NCCL finds the link of a real one itself.
+    fn path(&self, all: &[Self]) -> Vec<(Pci, Option<Link>)> {
+        let link = self.mates(all).filter_map(|mate| mate.uplink).max().unwrap_or(ASSUMED_LINK);
+        if self.needs_invented_bridge(all) {
+            let lower =
+                all.iter().filter_map(|own| own.switch).filter(|&own| Some(own) < self.switch);
+            return vec![(invented(lower.collect::<BTreeSet<_>>().len()), Some(link))];
+        }
+        let declared =
+            self.bridges.or_else(|| self.mates(all).find_map(|mate| mate.bridges?.get(..1)));
+        let addresses = declared.unwrap_or_default().iter().map(|own| own.completed());
+        addresses.map(|own| (own, (own.domain == invented(0).domain).then_some(link))).collect()
+    }
+}
+
+fn assumptions(devices: &[Device]) -> Vec<Diagnostic> {
+    let short = devices.iter().map(|own| own.pattern).find(|own| !own.is_complete());
+    let short = short.map(|own| {
+        format!("zeros for the rest of an address, so that {own} is {}", own.completed())
+    });
+    let lacks_numa = devices.iter().any(|own| own.mates(devices).all(|mate| mate.numa.is_none()));
+    let lacks_link = |own: &Device| {
+        own.needs_invented_bridge(devices) && own.mates(devices).all(|m| m.uplink.is_none())
+    };
+    let is_flat = devices.iter().all(|own| own.path(devices).is_empty());
+    let stated = |applies: bool, what: &str| applies.then(|| what.to_owned());
+    let all = [
+        (short, "NCCL passes over a wrong address without a word; compare with `lspci -D`"),
+        (stated(lacks_numa, "NUMA node 0 for some devices"), "give them `numa=`"),
+        (
+            stated(devices.iter().any(lacks_link), "PCIe 5.0 x16 above each switch"),
+            "state `pcie-speed=` or `pcie-uplink-speed=`",
+        ),
+        (
+            stated(is_flat, "that no devices share a PCIe switch"),
+            "if some do, give them `pcie-switch=`",
+        ),
+    ];
+    let note = |(what, help): (Option<String>, &str)| {
+        Some(
+            Diagnostic::note("emit::approximated", format!("nccl-topology assumes {}", what?))
+                .help(help),
+        )
+    };
+    all.into_iter().filter_map(note).collect()
 }
 
 /// In a domain that no host has, as in vendors' files.

@@ -7,18 +7,21 @@ use crate::analyze::Subject;
 use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::measure::Reach;
-use crate::model::{Emit, Model};
+use crate::model::{Emit, Model, Workload};
 use crate::plan::catalog::Catalog;
 use crate::topology::Topology;
 
 /// Every emitter takes this option, which renames its files.
 const FILE_OPTION: &str = "file";
+pub const WORKLOAD_OPTION: &str = "workload";
 pub const BAD_OPTION: &str = "emit::option";
 
 #[derive(Clone)]
 pub struct Request {
     pub emitter: &'static Emitter,
     options: IndexMap<String, (String, Option<Span>)>,
+    /// In place of a declared one.
+    pub workload: Option<Workload>,
 }
 
 pub fn check_spelling(emits: &[Emit], sink: &Sink) {
@@ -44,7 +47,7 @@ fn renamed(main: &str, index: usize, usual: &str) -> String {
 
 impl Request {
     pub fn plain(emitter: &'static Emitter) -> Self {
-        Self { emitter, options: IndexMap::new() }
+        Self { emitter, options: IndexMap::new(), workload: None }
     }
 
     /// The output `name`, with the options of the file's `emit` node for it, if there is one.
@@ -99,7 +102,9 @@ impl Request {
     pub fn prepare<'a>(&self, subject: Subject<'a>) -> Result<Output<'a>, Diagnostic> {
         let job = self.job(subject);
         let mut output = (self.emitter.prepare)(&job)?;
-        debug_assert!(output.files.iter().all(|file| self.emitter.files.contains(&file.name())));
+        debug_assert!(output.files.iter().all(|file| {
+            self.emitter.files.contains(&file.name()) || file.name().contains(char::is_numeric)
+        }));
         if let Some(name) = job.option(FILE_OPTION) {
             if ["", ".", ".."].contains(&name)
                 || name.contains(['/', '\\'])
@@ -133,6 +138,60 @@ impl<'a> Job<'a> {
 
     pub fn option(&self, name: &str) -> Option<&str> {
         self.request.options.get(name).map(|(value, _)| value.as_str())
+    }
+
+    /// What becomes of the name of a file, where `file=` renames the main one.
+    pub fn file_name(&self, usual: &str) -> String {
+        let index = usize::from(usual != self.request.emitter.files[0]);
+        self.option(FILE_OPTION).map_or(usual.to_owned(), |main| renamed(main, index, usual))
+    }
+
+    /// The one that is given or named, else the only one. The root file's hide imported ones.
+    pub fn workload(&self) -> Result<Option<&Workload>, Diagnostic> {
+        if let Some(given) = &self.request.workload {
+            return Ok(Some(given));
+        }
+        let all = &self.model.workloads;
+        if let Some(name) = self.option(WORKLOAD_OPTION) {
+            let help = || match all.is_empty() {
+                true => {
+                    "declare it with `workload`, or pass `--collective` and `--size`".to_owned()
+                }
+                false => words::suggest(name, all.iter().map(|workload| &workload.name)),
+            };
+            let found = all.iter().find(|workload| workload.name == name);
+            return found.map(Some).ok_or_else(|| self.bad_option(WORKLOAD_OPTION, &help()));
+        }
+        let has_own = all.iter().any(|workload| workload.is_own);
+        match &all.iter().filter(|workload| workload.is_own == has_own).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            several => {
+                let names = words::list(several.iter().map(|workload| &workload.name));
+                let error = Diagnostic::error(BAD_OPTION, "there are several workloads");
+                Err(error.help(format!("choose with `--workload`: {names}")))
+            }
+        }
+    }
+
+    /// An option that is `true` or `false`, where it is given.
+    pub fn flag(&self, name: &str) -> Result<Option<bool>, Diagnostic> {
+        self.option(name)
+            .map(|_| self.choice(name, &[("true", true), ("false", false)]))
+            .transpose()
+    }
+
+    /// An option that is a whole number in `range`, where it is given.
+    pub fn number(
+        &self,
+        name: &str,
+        range: std::ops::RangeInclusive<u32>,
+    ) -> Result<Option<u32>, Diagnostic> {
+        let help = format!("give a whole number from {} to {}", range.start(), range.end());
+        let read = |text: &str| text.trim().parse().ok().filter(|number| range.contains(number));
+        self.option(name)
+            .map(|text| read(text).ok_or_else(|| self.bad_option(name, &help)))
+            .transpose()
     }
 
     /// What the option's word stands for. The first choice is the default.

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::request::BAD_OPTION;
-use super::{EMITTERS, File, Request};
+use super::request::{BAD_OPTION, WORKLOAD_OPTION};
+use super::simulators::CANNOT_RUN;
+use super::{EMITTERS, File, Request, Simulation};
 use crate::analyze::Subject;
-use crate::diagnostic::Diagnostic;
-use crate::model::Model;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::{Model, WORKLOAD_MISFIT, Workload};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ChosenBy {
@@ -29,6 +30,7 @@ pub struct Prepared<'a> {
     pub files: Vec<File<'a>>,
     /// With an error among them, nothing may be written.
     pub diagnostics: Vec<Diagnostic>,
+    pub simulations: Vec<Simulation>,
 }
 
 /// A file that another state of the declaration may have left behind.
@@ -73,6 +75,18 @@ impl Selection {
         Self { requests: requests.collect(), chosen_by: ChosenBy::Declaration }
     }
 
+    /// Gives the simulator outputs a workload, in place of a declared one.
+    pub fn simulate(&mut self, workload: &Workload) -> Result<(), Diagnostic> {
+        let mut takers =
+            self.requests.iter_mut().filter(|own| own.takes(WORKLOAD_OPTION)).peekable();
+        takers.peek().ok_or_else(|| {
+            Diagnostic::error(BAD_OPTION, "none of these outputs takes a workload")
+                .help("add `--emit simai`, `astra-analytical` or `astra-ns3`")
+        })?;
+        takers.for_each(|request| request.workload = Some(workload.clone()));
+        Ok(())
+    }
+
     pub fn is_single(&self) -> bool {
         self.requests.len() == 1
     }
@@ -80,17 +94,24 @@ impl Selection {
     /// An output that nobody named is skipped if it does not apply.
     pub fn prepare<'a>(&self, subject: Subject<'a>) -> Prepared<'a> {
         let (mut files, mut diagnostics) = (Vec::<File>::new(), Vec::new());
+        let mut simulations = Vec::new();
         let is_optional = self.chosen_by == ChosenBy::Default;
         for request in &self.requests {
             match request.prepare(subject) {
                 Ok(output) => {
                     files.extend(output.files);
                     diagnostics.extend(output.notes);
+                    simulations.extend(output.simulation);
                 }
-                Err(error) if is_optional && error.code != BAD_OPTION => {
-                    let message = format!("skipped: {}", error.message);
-                    diagnostics.push(Diagnostic::note("emit::skipped", message));
+                Err(error)
+                    if is_optional && ![BAD_OPTION, WORKLOAD_MISFIT].contains(&error.code) =>
+                {
+                    let note =
+                        Diagnostic::note("emit::skipped", format!("skipped: {}", error.message));
+                    let way_out = error.help.clone().filter(|_| error.code == CANNOT_RUN);
+                    diagnostics.push(way_out.into_iter().fold(note, Diagnostic::help));
                 }
+                Err(error) if diagnostics.contains(&error) => {}
                 Err(error) => diagnostics.push(error),
             }
         }
@@ -100,12 +121,17 @@ impl Selection {
                 Diagnostic::error(BAD_OPTION, format!("two outputs would write {}", file.name));
             diagnostics.push(error.help("give one of them `file=` with another name"));
         }
-        if files.is_empty() && is_optional {
+        let is_asked = self.requests.iter().any(|request| request.workload.is_some());
+        let has_failed = diagnostics.iter().any(|own| own.severity == Severity::Error);
+        if is_asked && !has_failed && simulations.is_empty() {
+            let error = Diagnostic::error(CANNOT_RUN, "no simulator can run this collective here");
+            diagnostics.push(error.help("the notes give the reasons"));
+        } else if files.is_empty() && is_optional {
             let error = Diagnostic::error("emit::nothing", "the declaration has nothing to build");
             let help = "declare a `cluster` or a `system`; `topoc init` writes an example";
             diagnostics = vec![error.help(help)];
         }
-        Prepared { files, diagnostics }
+        Prepared { files, diagnostics, simulations }
     }
 
     /// The files of all outputs that are not among `written`. A caller who names outputs asks about

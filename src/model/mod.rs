@@ -10,6 +10,7 @@ mod hardware;
 mod layout;
 mod naming;
 mod placement;
+mod workload;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use hardware::*;
 pub use layout::*;
 pub use naming::*;
 pub use placement::*;
+pub use workload::*;
 
 use crate::diagnostic::Spanned;
 use crate::syntax::Value;
@@ -45,6 +47,7 @@ pub struct Model {
     pub namings: Vec<Naming>,
     pub emits: Vec<Emit>,
     pub acceptances: Vec<Acceptance>,
+    pub workloads: Vec<Workload>,
 }
 
 /// A `param` of the root file.

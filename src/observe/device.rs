@@ -61,7 +61,7 @@ pub enum Acs {
     On,
 }
 
-/// What a GPU's driver makes of it.
+/// What a device's driver makes of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Driver {
@@ -146,9 +146,13 @@ impl Device {
         self.names.first().filter(|_| self.high_speed).map(String::as_str)
     }
 
-    /// Whether every port of a NIC was seen, and none is active.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.driver, Some(Driver::Failed(_)))
+    }
+
+    /// Whether a NIC has no driver, or every port was seen and none is active.
     pub fn is_dead(&self) -> bool {
-        !self.ports.is_empty() && self.ports.iter().all(Port::is_dead)
+        self.has_failed() || !self.ports.is_empty() && self.ports.iter().all(Port::is_dead)
     }
 
     /// The bridges whose links lead from a device's switch to the CPU. The last bridge is left out:

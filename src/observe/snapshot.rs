@@ -121,6 +121,9 @@ pub struct Surroundings {
 }
 
 impl Host {
+    /// In `scale_up_domains`, for a GPU that has registered with no cluster.
+    pub const NO_DOMAIN: &str = "none";
+
     /// Whether the job's cgroup keeps some of the host's GPUs, or a quarter of its cores, from it.
     /// Sites keep a few cores from every job.
     pub fn holds_a_part_of(&self, hardware: &Hardware) -> bool {

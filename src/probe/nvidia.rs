@@ -6,7 +6,7 @@ use super::ffi::nvml::{Error, Fabric, Gpu, Nvml};
 use super::survey::{Facts, Scope, Survey};
 use super::visible::Candidate;
 use crate::limits::HOST_DEVICES;
-use crate::observe::{FabricState, Link, Mig, Peer, Unit, rounded_mib};
+use crate::observe::{FabricState, Host, Link, Mig, Peer, Unit, rounded_mib};
 use crate::units::{Pci, Vendor};
 
 const MOST_NVLINKS: u32 = 36;
@@ -94,8 +94,10 @@ fn fabric_state(Fabric { registration, health, .. }: &Fabric) -> Option<FabricSt
 fn domain(Fabric { registration, .. }: &Fabric) -> Option<String> {
     let digits = format!("{:032x}", u128::from_be_bytes(registration.cluster));
     let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]);
-    let is_known = registration.state == 3 && registration.cluster != [0; 16];
-    is_known.then(|| format!("{}.{}", groups.join("-"), registration.clique))
+    (registration.state == 3).then(|| match registration.cluster == [0; 16] {
+        true => Host::NO_DOMAIN.to_owned(),
+        false => format!("{}.{}", groups.join("-"), registration.clique),
+    })
 }
 
 /// The links that are up or asleep. `None` where NVML answers for none.

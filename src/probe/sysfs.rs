@@ -1,6 +1,7 @@
 //! What Linux tells of a PCI device, and hwloc does not.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::observe::{Acs, Device, Driver, Hardware, Port, PortState};
@@ -50,6 +51,7 @@ fn complete_from(devices: &Path, hardware: &mut Hardware) {
         gpu.driver = driver(&folder(gpu.pci), gpu).or(gpu.driver.take());
     }
     for nic in &mut hardware.nics {
+        nic.driver = bound_driver(&folder(nic.pci)).and_then(Result::err).or(nic.driver.take());
         let ports = ports(&folder(nic.pci));
         if !ports.is_empty() {
             nic.ports = ports;
@@ -75,22 +77,27 @@ fn acs(config: &[u8]) -> Option<Acs> {
     None
 }
 
-/// `None` where only the vendor's library can tell.
-fn driver(folder: &Path, gpu: &Device) -> Option<Driver> {
+/// The name of a device's driver, or why it has none. `None` where Linux does not list the device.
+fn bound_driver(folder: &Path) -> Option<Result<String, Driver>> {
     let mut vendor_id = [0; 2];
-    std::io::Read::read_exact(&mut fs::File::open(folder.join("config")).ok()?, &mut vendor_id)
-        .ok()?;
+    fs::File::open(folder.join("config")).ok()?.read_exact(&mut vendor_id).ok()?;
     // A virtual function has no ids of its own, and reads the same way.
     if vendor_id == [0xff; 2] && !folder.join("physfn").exists() {
-        return Some(Driver::Failed("it has fallen off the bus".to_owned()));
+        return Some(Err(Driver::Failed("it has fallen off the bus".to_owned())));
     }
-    match fs::read_link(folder.join("driver")).as_deref().map(name) {
+    let bound = fs::read_link(folder.join("driver")).map(|target| name(&target).to_owned());
+    Some(bound.map_err(|_| Driver::Failed("no driver is bound to it".to_owned())))
+}
+
+/// `None` where only the vendor's library can tell.
+fn driver(folder: &Path, gpu: &Device) -> Option<Driver> {
+    match bound_driver(folder)? {
         // Level Zero lists only what a mask leaves, so nothing else vouches for these.
-        Ok(bound) if GPU_DRIVERS.contains(&bound) => {
+        Ok(bound) if GPU_DRIVERS.contains(&&*bound) => {
             (gpu.vendor() == Some(Vendor::Intel)).then_some(Driver::Ready)
         }
         Ok(other) => Some(Driver::Failed(format!("it is bound to {other}"))),
-        Err(_) => Some(Driver::Failed("no driver is bound to it".to_owned())),
+        Err(failure) => Some(failure),
     }
 }
 
@@ -143,8 +150,15 @@ pub fn is_confined() -> bool {
         let is_denied = |file: &PathBuf| {
             rustix::fs::access(file, rustix::fs::Access::READ_OK) == Err(rustix::io::Errno::PERM)
         };
-        (1..bound).contains(&files.len()) || files.iter().any(is_denied)
+        (1..bound).contains(&files.len()) && has_own_devices() || files.iter().any(is_denied)
     })
+}
+
+/// A container makes a /dev of its own. Where the kernel's lacks a GPU's file, that GPU has failed.
+fn has_own_devices() -> bool {
+    let mounts = read("/proc/self/mounts").unwrap_or_default();
+    let on_top = mounts.lines().rfind(|line| line.split(' ').nth(1) == Some("/dev"));
+    on_top.is_none_or(|line| line.split(' ').nth(2) != Some("devtmpfs"))
 }
 
 #[cfg(test)]

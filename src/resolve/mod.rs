@@ -29,6 +29,7 @@ mod slice;
 mod spelling;
 mod system;
 mod torus;
+mod workload;
 
 use std::path::PathBuf;
 
@@ -64,6 +65,7 @@ const FILE: Spec = Spec {
         &outputs::REQUIRE,
         &outputs::EMIT,
         &accept::ACCEPT,
+        &workload::WORKLOAD,
     ],
     ..Spec::new("", "")
 };
@@ -180,6 +182,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         requirements: requirements.filter_map(outputs::requirement).collect(),
         cable_prices: parts::cable_prices(modules),
         namings: modules.iter().flat_map(|m| m.all("naming")).filter_map(naming::read).collect(),
+        workloads: workload::read_all(modules),
         emits: outputs::emits(root),
         acceptances: acceptances.filter_map(accept::read).collect(),
     })

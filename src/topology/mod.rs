@@ -34,7 +34,7 @@ pub use ids::{CableId, ClassId, DeviceId, Port, PortId};
 pub use link::{End, Link, LinkClass};
 pub use members::{Endpoint, HostGroup, Member, Members, Run};
 pub use names::{SiteNames, accelerator_name};
-pub use stream::{Step, View};
+pub use stream::{Step, Stream, View};
 pub use tier::{CablesByRate, Load, Tier};
 
 use crate::diagnostic::{Diagnostic, Span};

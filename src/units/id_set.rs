@@ -71,7 +71,7 @@ impl IdSet {
         match self.len() {
             0 => format!("no {noun}"),
             1 => format!("{noun} {self}"),
-            _ => format!("{noun}s {}", words::clip(&self.to_string(), 60)),
+            _ => format!("{} {}", words::plural(noun), words::clip(&self.to_string(), 60)),
         }
     }
 

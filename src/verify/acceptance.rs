@@ -39,7 +39,8 @@ impl<'a> Acceptor<'a> {
                 .declared(node.span, node.code.name())
                 .help("if the fault is mended, remove it, so that it cannot hide the next one")
         };
-        idle.filter(|(node, _)| could_apply(node)).map(warning).collect()
+        // What is unknown depends on the run, so a node for that is idle in most.
+        idle.filter(|(node, _)| !node.only_unknown && could_apply(node)).map(warning).collect()
     }
 }
 

@@ -23,6 +23,11 @@ pub fn check<'a>(plan: Option<&Plan>, members: &[Member<'a>], ledger: &mut Ledge
     let mut by_domain = IndexMap::<&str, Vec<Member>>::new();
     for &member @ Member { host, size } in members {
         let finding = match &host.scale_up_domains[..] {
+            [only] if only == Host::NO_DOMAIN => Some(
+                Finding::fail(Code::ScaleUpDomain, "it is in no domain of several hosts")
+                    .observed("a cluster UUID of zeros")
+                    .help(PARTITIONS),
+            ),
             [only] => {
                 by_domain.entry(only).or_default().push(member);
                 None

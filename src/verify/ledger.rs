@@ -1,5 +1,7 @@
 //! Which checks were made on which hosts, and how equal findings on many hosts become one.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::acceptance::{Acceptor, with_reason};
@@ -13,6 +15,8 @@ use crate::units::{Hostlist, IdSet};
 pub struct Checks {
     pub made: Vec<Code>,
     pub findings: Vec<Finding>,
+    /// Those that kept quiet, wholly or in part, because a failure explains what they would find.
+    skipped: Vec<Code>,
     /// Whether some fact of the declaration was found to hold, or not to.
     has_compared: bool,
 }
@@ -34,6 +38,12 @@ impl Checks {
         self.record(finding.code, [finding]);
     }
 
+    /// Gives `is_explained` back, and remembers that `check` keeps quiet if so.
+    pub fn skip_if(&mut self, is_explained: bool, check: Code) -> bool {
+        self.skipped.extend(is_explained.then_some(check));
+        is_explained
+    }
+
     pub fn has_failed(&self) -> bool {
         self.findings.iter().any(Finding::has_failed)
     }
@@ -45,12 +55,16 @@ pub struct Ledger<'a> {
     /// In the order in which they were first made.
     checks: IndexMap<Code, Status>,
     findings: IndexMap<Finding, Vec<&'a Host>>,
+    skipped: IndexMap<Code, Vec<&'a Host>>,
     pub has_compared: bool,
 }
 
 impl<'a> Ledger<'a> {
     pub fn add(&mut self, hosts: &[&'a Host], checks: Checks) {
         self.has_compared |= checks.has_compared;
+        for code in checks.skipped {
+            self.skipped.entry(code).or_default().extend(hosts);
+        }
         for code in checks.made {
             self.checks.entry(code).or_insert(Status::Pass);
         }
@@ -66,8 +80,30 @@ impl<'a> Ledger<'a> {
         self.findings.entry(finding).or_default().extend(hosts);
     }
 
-    /// Takes the hosts that an `accept` covers out of each finding, into one of their own.
+    /// Once a host's failures are accepted, what they kept quiet is unknown.
     pub fn accept(&mut self, acceptor: &mut Acceptor) {
+        self.split_by_reason(acceptor);
+        let failures = self.findings.iter().filter(|(finding, _)| finding.has_failed());
+        let failing: HashSet<&str> =
+            failures.flat_map(|(_, hosts)| hosts).map(|host| &*host.name).collect();
+        let decided = std::mem::take(&mut self.findings);
+        for (check, mut hosts) in std::mem::take(&mut self.skipped) {
+            hosts.retain(|host| !failing.contains(&*host.name));
+            let finding =
+                Finding::unknown(check, "not checked in full, because of an accepted failure");
+            if !hosts.is_empty() {
+                self.add_finding(
+                    &hosts,
+                    finding.help("mend that fault, or declare the host as it is"),
+                );
+            }
+        }
+        self.split_by_reason(acceptor);
+        self.findings.extend(decided);
+    }
+
+    /// Takes the hosts that an `accept` covers out of each finding, into one of their own.
+    fn split_by_reason(&mut self, acceptor: &mut Acceptor) {
         for (finding, hosts) in std::mem::take(&mut self.findings) {
             let mut by_reason = IndexMap::<_, Vec<&Host>>::new();
             if hosts.is_empty() {

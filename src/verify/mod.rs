@@ -99,7 +99,9 @@ pub fn verify(
     // A health check sees one host, and makes no check of a placement.
     let unused = acceptor.unused(|node| {
         let is_relevant = ledger.has_made(node.code) || !verdict.placements.is_empty();
-        (is_relevant || !placement::CHECKS.contains(&node.code))
+        let is_failing_anyway = node.code == Code::Unseen && !ledger.has_compared;
+        !is_failing_anyway
+            && (is_relevant || !placement::CHECKS.contains(&node.code))
             && snapshot.hosts.iter().any(|host| acceptance::is_on(node, &host.name))
     });
     unused.into_iter().for_each(|finding| ledger.add_finding(&[], finding));
@@ -204,7 +206,8 @@ impl<'a> Judge<'a> {
             let is_explained =
                 checks.findings.iter().any(|f| f.has_failed() && causes.contains(&f.code));
             if let Some(declared) = system.scale_up.as_ref().filter(|own| own.hosts.value > 1) {
-                let members = hosts.iter().filter(|_| !is_explained);
+                let is_skipped = checks.skip_if(is_explained, Code::ScaleUpDomain);
+                let members = hosts.iter().filter(|_| !is_skipped);
                 self.domain_members
                     .extend(members.map(|&host| domains::Member { host, size: declared.hosts }));
             }

@@ -220,7 +220,7 @@ impl Draft {
         self.hosts.iter().map(|line| line.count).sum()
     }
 
-    fn endpoints(&self) -> u32 {
+    pub fn endpoints(&self) -> u32 {
         self.hosts.iter().map(|line| line.count * self.systems[line.system].endpoints()).sum()
     }
 

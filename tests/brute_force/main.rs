@@ -1,8 +1,11 @@
 //! Draws small clusters of every kind, with mixed hosts and speeds, slots, standby hosts and faults,
 //! and works each figure out again from the list of cables alone, by brute force.
 
+#[path = "../support/analytical.rs"]
+mod analytical;
 mod draft;
 mod figures;
+mod floors;
 mod growth;
 mod help;
 mod network;

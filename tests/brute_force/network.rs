@@ -149,7 +149,7 @@ impl Network {
 }
 
 /// From vertex 0 to vertex 1, by shortest augmenting paths.
-fn maximum_flow(mut left: Vec<Vec<u64>>) -> u64 {
+pub fn maximum_flow(mut left: Vec<Vec<u64>>) -> u64 {
     let mut flow = 0;
     loop {
         let mut before = vec![None; left.len()];

@@ -60,7 +60,7 @@ fn what_the_simulator_would_misread_is_named_with_its_line() {
         ("0 9 400Gbps", "0 9 400", "not a rate", 4),
         ("0 9 400Gbps", "0 9 1.6Tbps", "like 1600Gbps", 4),
         ("\n0 9 ", "\n0 18 ", "no node `18`", 4),
-        ("\n8 9 ", "\n9 8 ", "not the switch id", 2),
+        ("\n8 9 ", "\n8 8 ", "not the switch id", 2),
         ("18 8", "# 18 8", "not the header", 1),
     ] {
         let sandbox = Sandbox::new();
@@ -79,4 +79,33 @@ fn what_the_simulator_would_misread_is_named_with_its_line() {
         .topoc("import simai list")
         .ok()
         .says("cannot route from 0 to 2");
+}
+
+/// Two servers of two GPUs, on leaf 6. Leaf 7 and spine 8 lead nowhere.
+const TWO_SERVERS: &str = "9 2 2 3 10 H100\n4 5 6 7 8\n\
+    0 4 2400Gbps 0.000025ms 0\n1 4 2400Gbps 0.000025ms 0\n2 5 2400Gbps 0.000025ms 0\n3 5 2400Gbps 0.000025ms 0\n\
+    0 6 200Gbps 0.0005ms 0\n1 6 200Gbps 0.0005ms 0\n2 6 200Gbps 0.0005ms 0\n3 6 200Gbps 0.0005ms 0\n\
+    6 8 400Gbps 0.0005ms 0\n7 8 400Gbps 0.0005ms 0\n";
+
+#[test]
+fn servers_with_a_slow_nvlink_stay_servers() {
+    let list = TWO_SERVERS.replace("1 4 2400", "1 4 1200").replace("2 5 2400", "2 5 600");
+    let declaration = round_trip(&list, "simai", LinkList::simai);
+    assert!(declaration.contains("count=2\n    scale-up switched"), "{declaration}");
+    assert_eq!(declaration.matches("degrade ").count(), 2);
+}
+
+#[test]
+fn switches_that_lead_nowhere_are_named() {
+    let import = |list: &str| Sandbox::new().write("list", list).topoc("import simai list").ok();
+    import(TWO_SERVERS).says("leads through switches 7-8");
+    assert!(!import(&TWO_SERVERS.replace("3 6 ", "3 7 ")).stderr.contains("leads through"));
+}
+
+#[test]
+fn a_list_whose_switches_come_first_is_renumbered() {
+    let import = |list: &str| Sandbox::new().write("list", list).topoc("import simai list").ok();
+    let first = import("4 1 3\n0\n0 1 1Gbps 1ns 0\n2 0 2Gbps 1ns 0\n0 3 1Gbps 1ns 0\n");
+    let last = import("4 1 3\n3\n0 3 1Gbps 1ns 0\n1 3 2Gbps 1ns 0\n2 3 1Gbps 1ns 0\n");
+    assert_eq!(first.says("renumbers").stdout, last.stdout);
 }

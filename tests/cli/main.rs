@@ -26,3 +26,4 @@ mod release_1;
 mod schedulers;
 mod simai;
 mod tree;
+mod workloads;

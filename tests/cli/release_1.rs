@@ -16,6 +16,9 @@ const CORRECTIONS: &str = include_str!("../fixtures/release-1/corrections.tsv");
 /// Release 1 lacked this host's CPU layout.
 const CORRECTED_FILES: [(&str, &str); 3] =
     [(GB200, "slurm-nodes"), (GB200, "slurm-gres"), (GB200, "tree")];
+/// These gave wrong times, or none, in the simulators.
+const CORRECTED_EVERYWHERE: [&str; 4] =
+    ["astra-network.yml", "astra-system.json", "ns3-system.json", "ns3-rates.conf"];
 const GB200: &str = "std/clusters/gb200-nvl72";
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
@@ -41,7 +44,7 @@ fn every_file_keeps_its_bytes() {
         let outputs: Vec<_> = files.iter().map(|row| row[1]).filter(|o| *o != "tree").collect();
         let build = format!("build {design} --emit {} -o", outputs.join(","));
         in_repository(&build, &[sandbox.path("").to_str().unwrap()]).ok();
-        for row in files {
+        for row in files.into_iter().filter(|row| !CORRECTED_EVERYWHERE.contains(&row[2])) {
             let bytes = match row[1] {
                 "tree" => {
                     in_repository(&format!("tree {design} --format json"), &[]).ok().stdout.into()

@@ -3,6 +3,7 @@
 // Each of the two suites uses a part of this.
 #![allow(dead_code)]
 
+pub mod analytical;
 pub mod hosts;
 pub mod link_list;
 pub mod manual;

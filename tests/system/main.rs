@@ -4,6 +4,7 @@
 mod support;
 
 mod cabling;
+mod cases;
 mod infragraph;
 mod live;
 mod manual;

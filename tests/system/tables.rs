@@ -78,6 +78,6 @@ fn pyyaml_reads_awkward_names_back_unchanged() {
     assert_eq!(table, sandbox.topoc("systems --format json").ok().json());
     assert!(names.iter().zip(1..).all(|(name, row)| table["systems"][row]["name"] == *name));
     let network = load("astra-network.yml");
-    assert_eq!(network["npus_count"], serde_json::json!([8, 32, 2]));
+    assert_eq!(network["npus_count"], serde_json::json!([8, 64]));
     assert!((network["bandwidth"][1].as_f64().unwrap() - 46.566).abs() < 0.001);
 }

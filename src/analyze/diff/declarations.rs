@@ -12,7 +12,7 @@ use crate::diagnostic::Spanned;
 use crate::model::{
     Accelerator, Accelerators, Acceptance, Cpu, Emit, Layout, Locality, Model, Naming, NicRule,
     Nics, Placement, Price, Requirement, Role, ScaleUp, ScaleUpWiring, Share, SwitchModel, System,
-    Threads,
+    Threads, Workload, WorkloadStep,
 };
 use crate::plan::Plan;
 use crate::topology::Topology;
@@ -64,6 +64,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         namings,
         emits,
         acceptances,
+        workloads,
     } = model;
     let mut values = Values::new();
     let mut all = Section { values: &mut values, prefix: String::new() };
@@ -72,6 +73,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     naming(namings, &mut all);
     emit(emits, &mut all);
     acceptances.iter().for_each(|own| acceptance(own, &mut all));
+    workloads.iter().for_each(|own| workload(own, &mut all.within("workload").within(&own.name)));
     let known: std::collections::HashSet<_> = other.systems.iter().map(|s| &s.name).collect();
     for own in systems.iter().filter(|own| known.contains(&own.name)) {
         system(own, &mut all.within(&own.name));
@@ -89,6 +91,16 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         cluster(plan, &mut all);
     }
     values
+}
+
+fn workload(workload: &Workload, section: &mut Section) {
+    for (number, step) in (1..).zip(&workload.steps) {
+        let WorkloadStep { span: _, collective, size, group, stride, repeat } = step;
+        let group = group.map_or(String::new(), |group| format!(" group={group}"));
+        let text =
+            format!("{} size={size}{group} stride={stride} repeat={repeat}", collective.word());
+        section.add(format!("step {number}"), Some(text));
+    }
 }
 
 fn requirement(requirement: &Requirement, model: &Model, all: &mut Section) {

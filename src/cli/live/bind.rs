@@ -50,19 +50,29 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let assumed = dump.transpose()?.map(|dump| dump.hardware);
     let look = || this_host::surroundings(assumed.clone(), placement.accelerators.is_some());
     let found = (!arguments.command.is_empty()).then(look);
-    let site = Site {
+    let site = |ranks_on_part| Site {
         hardware: found.as_ref().and_then(|found| found.hardware.as_ref()).or(assumed.as_ref()),
-        ranks_on_part: arguments.ranks,
+        ranks_on_part,
         surroundings: found.as_ref(),
     };
     let mut wrapper = super::wrapper(&arguments.input);
     let flag = |file: &PathBuf| format!("--assume-hwloc-xml={}", file.display());
     wrapper.extend(arguments.assume_hwloc_xml.as_ref().map(flag));
-    let binding = Binding::new(placement, system, &wrapper, &site).map_err(refuse)?;
+    let bind = |ranks| Binding::new(placement, system, &wrapper, &site(ranks));
+    // The last host of a job may get fewer ranks, and so a smaller part.
+    let mut fewer = (1..arguments.ranks.filter(|_| found.is_some()).unwrap_or(0)).rev();
+    let binding =
+        bind(arguments.ranks).or_else(|error| fewer.find_map(|n| bind(Some(n)).ok()).ok_or(error));
+    let binding = binding.map_err(refuse)?;
     console.report(&design.report(binding.warnings.clone()))?;
     if let [program, rest @ ..] = &arguments.command[..] {
         console.progress.end();
-        return Err(Failure::CannotRun(this_host::start_rank(&binding, program, rest)));
+        return Err(Failure::CannotRun(this_host::start_rank(
+            &binding,
+            arguments.ranks.is_some(),
+            program,
+            rest,
+        )));
     }
     let flags = match arguments.launcher {
         None => return console.result(&binding, |own| describe(own, arguments.ranks.is_some())),

@@ -12,6 +12,8 @@ use crate::observe::Snapshot;
 pub struct Probes {
     pub threads: bool,
     pub accelerators: bool,
+    /// Whether a driver that hangs is a reason to drain the host, and not an error.
+    pub drains: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -128,6 +128,13 @@ fn print_verdict(
     if verdict.findings().is_ok() { printed } else { Err(Failure::Rejected) }
 }
 
+/// For `--reason`. Having one is a failure.
+fn print_reason(reason: Option<String>, console: &Console) -> Outcome {
+    let line = |_: &_| reason.as_ref().map_or(String::new(), |reason| format!("{reason}\n"));
+    let printed = console.result(&serde_json::json!({"schema": 1, "reason": reason}), line);
+    if reason.is_none() { printed } else { Err(Failure::Rejected) }
+}
+
 /// An error about the declaration has status 1, and one about the arguments status 2.
 fn refuse(error: Diagnostic, design: &crate::Design, console: &Console) -> Failure {
     match error.labels.is_empty() {

@@ -31,6 +31,6 @@ pub fn observe_job(
     Err(Failure::CannotRun(refusal()))
 }
 
-pub fn start_rank(_: &Binding, _: &OsString, _: &[OsString]) -> Diagnostic {
+pub fn start_rank(_: &Binding, _: bool, _: &OsString, _: &[OsString]) -> Diagnostic {
     refusal()
 }

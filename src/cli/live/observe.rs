@@ -73,7 +73,11 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         return save_and_show(&super::read_snapshot(file, console)?);
     }
     // Threads are probed even where they are not shown, so that a snapshot can be verified.
-    let probes = Probes { threads: !arguments.disable_omp, accelerators: !arguments.disable_accel };
+    let probes = Probes {
+        threads: !arguments.disable_omp,
+        accelerators: !arguments.disable_accel,
+        drains: false,
+    };
     super::this_host::observe_job(gathering, probes, console, save_and_show)
 }
 

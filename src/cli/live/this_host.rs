@@ -51,6 +51,9 @@ pub fn observe_job(
             Err(console.reject(&Report::of(error.help(MISSING_RANK_HELP))))
         }
         Ok(probe::Outcome::Uncollected { .. }) => Err(Failure::Rejected),
+        Err(error) if probes.drains && meeting.has_hung() => {
+            super::print_reason(Some(format!("topoc: [{}] {}", error.code, error.message)), console)
+        }
         Err(error) => Err(Failure::CannotRun(error)),
     };
     if meeting.is_fragile() {
@@ -60,7 +63,12 @@ pub fn observe_job(
 }
 
 /// Replaces this process, and so returns only with an error.
-pub fn start_rank(binding: &Binding, program: &OsString, arguments: &[OsString]) -> Diagnostic {
+pub fn start_rank(
+    binding: &Binding,
+    is_part: bool,
+    program: &OsString,
+    arguments: &[OsString],
+) -> Diagnostic {
     let error =
         |message: String, help: &str| Diagnostic::error("placement::bind", message).help(help);
     let local_rank = match launcher::detect(&probe::variable) {
@@ -75,6 +83,14 @@ pub fn start_rank(binding: &Binding, program: &OsString, arguments: &[OsString])
         let message = format!("this is local rank {own}, but the placement has {most} on a host");
         return error(message, "start it with the flags that `topoc bind` prints");
     };
+    let granted = probe::variable("SLURM_GPUS_ON_NODE").and_then(|count| count.parse::<u32>().ok());
+    let needed = binding.ranks.iter().flat_map(|own| &own.accelerators).max().map(|last| last + 1);
+    if let Some((granted, _)) =
+        granted.zip(needed).filter(|(granted, needed)| granted < needed && !is_part)
+    {
+        let message = format!("the job holds only {} of this host", words::count(granted, "GPU"));
+        return error(message, "ask for all of them, or pass `--ranks` for a part of a host");
+    }
     if confine(&rank.cpus).is_none() {
         let message =
             format!("local rank {} may not use {}", rank.local_rank, rank.cpus.named("CPU"));

@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
-use super::{Choice, Console, Failure, Outcome, this_host};
+use super::{Choice, Console, Outcome, this_host};
 use crate::cli::Format;
 use crate::cli::input::{DEFAULT_FILE, Input};
 use crate::observe::Snapshot;
@@ -74,7 +72,11 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
         (_, files @ [_, ..]) => Snapshot::of_dumps(super::read_dumps(files, console)?),
         // Only rank 0 reads the declaration, and only once the others need not wait for it.
         _ => {
-            let probes = Probes { threads: !arguments.no_placement, accelerators: true };
+            let probes = Probes {
+                threads: !arguments.no_placement,
+                accelerators: true,
+                drains: arguments.reason,
+            };
             return this_host::observe_job(&arguments.gathering, probes, console, judge);
         }
     };
@@ -96,10 +98,7 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
     let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;
     if arguments.reason {
-        let reason = verdict.findings.reason();
-        let line = |_: &_| reason.as_ref().map_or(String::new(), |reason| format!("{reason}\n"));
-        let printed = console.result(&json!({"schema": 1, "reason": reason}), line);
-        return if reason.is_none() { printed } else { Err(Failure::Rejected) };
+        return super::print_reason(verdict.findings.reason(), console);
     }
     super::print_verdict(&verdict, &design, arguments.all, console)
 }

@@ -19,7 +19,7 @@ const HEADER: &str = "fabric,tier,a_device,a_port,a_leg,b_device,b_port,b_leg,sp
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let fabrics = super::fabrics(job)?;
     let notes = super::notes(job, &fabrics);
-    Ok(Output { files: vec![File::new(FILE, move |out| write(&fabrics, out))], notes })
+    Ok(Output::new(vec![File::new(FILE, move |out| write(&fabrics, out))], notes))
 }
 
 const SPELLING: Spelling = Spelling {

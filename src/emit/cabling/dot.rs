@@ -47,7 +47,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         return Err(cannot_hold("dot", &reason).help(ADVICE));
     }
     let notes = super::notes(job, &graph.fabrics);
-    Ok(Output { files: vec![File::new("topology.dot", move |out| graph.write(out))], notes })
+    Ok(Output::new(vec![File::new("topology.dot", move |out| graph.write(out))], notes))
 }
 
 const ADVICE: &str = "leave out backslashes, control characters, `headport` and `tailport`";

@@ -80,7 +80,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let cluster = &job.plan()?.name;
     let annotations = File::json("infragraph-annotations.json", document.annotations());
     let main = File::new("infragraph.yaml", move |out| document.write(cluster, out));
-    Ok(Output { files: vec![main, annotations], notes })
+    Ok(Output::new(vec![main, annotations], notes))
 }
 
 fn has_pair_on_both_networks(topology: &Topology) -> bool {

@@ -50,10 +50,10 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         include_str!("style.css"),
     );
     let alone = drawings.into_iter().next().map(|drawing| File::text("fabric.svg", drawing));
-    Ok(Output {
-        files: std::iter::once(File::text("report.html", page)).chain(alone).collect(),
-        notes: Vec::new(),
-    })
+    Ok(Output::new(
+        std::iter::once(File::text("report.html", page)).chain(alone).collect(),
+        Vec::new(),
+    ))
 }
 
 fn drawing(topology: &Topology) -> String {

@@ -75,7 +75,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         File::new("kueue.yaml", move |out| write_documents(out, manifests.iter().cloned())),
         File::new("kueue-nodes.yaml", move |out| write_documents(out, labels.nodes())),
     ];
-    Ok(Output { files, notes })
+    Ok(Output::new(files, notes))
 }
 
 fn write_documents(out: &mut dyn Write, documents: impl Iterator<Item = Value>) -> io::Result<()> {

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
-use super::latency;
 use super::lines::{Batch, LineKind, for_each_batch};
 use super::link_list::{LinkList, Routers, spell_rate};
+use super::{case, latency};
 use crate::diagnostic::{Diagnostic, words};
+use crate::emit::Job;
 use crate::units::Rate;
 
 // Limits of the ns-3 code that SimAI and ASTRA-sim share.
-const MOST_LINKS: u64 = 65_024;
 const MOST_PORTS: u32 = 1024;
-const SHIPPED_BUFFER_BYTES: u64 = 32 << 20;
+const SHIPPED_BUFFER_MIB: u64 = 32;
 
 pub struct Census {
     pub links: u64,
@@ -75,45 +75,79 @@ impl Census {
             .sum()
     }
 
-    /// What the list changes in the design, and which limits of its reader it passes.
-    pub fn notes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
-        let mut notes = self.changes(output, list);
-        let mut warn = |message: String, help: &str| {
-            notes.push(
-                Diagnostic::warning("emit::reader-limit", format!("{output}: {message}"))
-                    .help(help),
-            );
-        };
-        if self.links > MOST_LINKS {
+    /// The position of the switch whose ports reserve the most, and those MiB.
+    fn most_reserved(&self) -> (usize, u64) {
+        let fullest = self.switches.iter().enumerate().max_by_key(|(_, load)| load.1);
+        fullest.map_or((0, 0), |(switch, load)| (switch, load.1.div_ceil(1 << 20)))
+    }
+
+    /// The shipped size, unless the ports reserve over half of that.
+    pub fn buffer_mib(&self) -> u64 {
+        SHIPPED_BUFFER_MIB.max(2 * self.most_reserved().1)
+    }
+
+    /// What the list changes in the design, and which limits of its reader it passes. With a
+    /// workload, such a limit is an error.
+    pub fn notes(
+        &self,
+        job: &Job,
+        list: &LinkList,
+        most_links: u64,
+        has_workload: bool,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let (output, endpoints) = (job.name(), list.topology.members.endpoints);
+        let mut limits = Vec::new();
+        if self.links > most_links {
             let message =
-                format!("the file has {} links, and the simulator reads {MOST_LINKS}", self.links);
-            warn(
+                format!("the file has {} links, and the simulator reads {most_links}", self.links);
+            limits.push((
                 message,
-                "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines",
-            );
+                "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines"
+                    .to_owned(),
+            ));
         }
-        let switches = || (list.topology.members.endpoints..).zip(self.switches.iter().copied());
-        if let Some((id, (ports, _))) = switches().find(|(_, load)| load.0 > MOST_PORTS) {
+        let mut switches = (endpoints..).zip(&self.switches);
+        if let Some((id, (ports, _))) = switches.find(|(_, load)| load.0 > MOST_PORTS) {
             let message = format!(
                 "{} has {ports} ports, and the simulator holds {MOST_PORTS}",
                 list.name_of(id)
             );
-            warn(
+            limits.push((
                 message,
-                "it then exits without finishing; judge a run by its `all passes finished` line",
-            );
+                "it then exits without finishing; use more and smaller switches".to_owned(),
+            ));
         }
-        let fullest = switches().max_by_key(|(_, load)| load.1);
-        if let Some((id, (_, bytes))) = fullest.filter(|(_, load)| load.1 > SHIPPED_BUFFER_BYTES) {
-            let (name, mib) = (list.name_of(id), bytes.div_ceil(1 << 20));
+        if let Some((cause, help)) = limits.first().filter(|_| has_workload) {
+            return Err(case::refusal(
+                job,
+                None,
+                cause,
+                &format!("{help}, or use `astra-analytical`"),
+            ));
+        }
+        let (fullest, mib) = self.most_reserved();
+        if mib > SHIPPED_BUFFER_MIB && !has_workload {
+            let name = list.name_of(endpoints + fullest as u32);
             let message =
                 format!("the ports of {name} reserve {mib} MiB, and the shipped BUFFER_SIZE is 32");
-            warn(
+            limits.push((
                 message,
-                &format!("pausing then goes wrong in silence; set BUFFER_SIZE above {mib}"),
-            );
+                format!("pausing then goes wrong in silence; set BUFFER_SIZE above {mib}"),
+            ));
         }
-        notes
+        let mut notes = self.changes(output, list);
+        notes.extend(limits.into_iter().map(|(message, help)| {
+            Diagnostic::warning("emit::reader-limit", format!("{output}: {message}")).help(help)
+        }));
+        if has_workload && self.buffer_mib() > SHIPPED_BUFFER_MIB {
+            let message = format!(
+                "{output}: each switch gets a buffer of {} MiB, since the ports of one reserve {mib}",
+                self.buffer_mib()
+            );
+            notes.push(Diagnostic::note("emit::approximated", message));
+        }
+        notes.extend(case::check_lossless(job, has_workload)?);
+        Ok(notes)
     }
 
     fn changes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {

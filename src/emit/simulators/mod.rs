@@ -1,13 +1,16 @@
 //! Inputs for SimAI and ASTRA-sim.
 
 pub mod astra;
+mod case;
 mod census;
-mod dimensions;
 mod line_writer;
 mod lines;
 mod link_list;
+mod packet_config;
 pub mod rate_maps;
 pub mod simai;
+
+pub use case::CANNOT_RUN;
 
 use super::Job;
 use crate::diagnostic::{Diagnostic, words};

@@ -27,7 +27,7 @@ pub const JSON: Emitter = Emitter {
             ),
             ("UserFacingNameToSystemCharacteristics".to_owned(), Value::Object(rows)),
         ]);
-        Ok(Output { files: vec![File::json("xpk-systems.json", tables)], notes })
+        Ok(Output::new(vec![File::json("xpk-systems.json", tables)], notes))
     },
 };
 
@@ -43,7 +43,7 @@ pub const PYTHON: Emitter = Emitter {
             .map(|(name, row)| format!("    {}: {},\n", json!(name), python(row)))
             .collect();
         let module = include_str!("overlay.py").replacen("= {}", &format!("= {{\n{lines}}}"), 1);
-        Ok(Output { files: vec![File::text("xpk_overlay.py", module)], notes })
+        Ok(Output::new(vec![File::text("xpk_overlay.py", module)], notes))
     },
 };
 

@@ -41,13 +41,14 @@ impl Place {
     }
 }
 
-/// Numbers the PCIe switches that a GPU shares with a NIC, and those of the other GPUs.
+/// Numbers the PCIe switches of the GPUs, if some GPU shares its own with a NIC or another GPU.
 #[derive(Default)]
 pub struct Switches(pub IndexSet<u64>);
 
 impl Switches {
     pub fn of<'a>(gpus: &[Place], mut nics: impl Iterator<Item = &'a Place>) -> Self {
-        let is_paired = nics.any(|nic| nic.is_beside_any(gpus));
+        let is_paired = nics.any(|nic| nic.is_beside_any(gpus))
+            || (1..gpus.len()).any(|n| gpus[n].is_beside_any(&gpus[..n]));
         Self(
             gpus.iter().filter(|_| is_paired).filter_map(|gpu| gpu.path.first().copied()).collect(),
         )
@@ -101,4 +102,4 @@ pub fn common<T: PartialEq>(mut values: impl Iterator<Item = Option<T>>) -> Opti
     values.all(|value| value.as_ref() == Some(&first)).then_some(first)
 }
 
-pub const NO_RATE: &str = "A NIC's rate is not told. Add `speed=` to use it in a fabric.";
+pub const NO_RATE: &str = "The source has no rates. Add `speed=` to use these NICs in a fabric.";

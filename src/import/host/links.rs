@@ -20,14 +20,9 @@ pub struct Bundle {
 /// Drivers give one link as 25,000 or as 26,562 MB/s, with and without its overhead.
 fn rate(megabytes: u32) -> String {
     let nominal = megabytes / 25_000 * 25_000;
-    match if u64::from(megabytes - nominal) * 100 <= u64::from(nominal) * 7 {
-        nominal
-    } else {
-        megabytes
-    } {
-        round if round % 100 == 0 => gigabytes(round),
-        other => format!("{other}MB/s"),
-    }
+    let is_overhead = u64::from(megabytes - nominal) * 100 <= u64::from(nominal) * 7;
+    let rate = if is_overhead { nominal } else { megabytes };
+    if rate % 100 == 0 { gigabytes(rate) } else { format!("{rate}MB/s") }
 }
 
 pub fn switched(each: Bundle) -> Node {
@@ -35,7 +30,7 @@ pub fn switched(each: Bundle) -> Node {
     node.set("links", Some(each.count).filter(|&count| count > 1));
     node.set_text("speed", Some(rate(each.speed)));
     if each.count == 1 {
-        node.comments.push("This is the rate of all of an accelerator's links.".to_owned());
+        node.comments.push("The links were not counted. Add `links=` and divide the speed, so that `verify` counts them.".to_owned());
     }
     node
 }

@@ -164,7 +164,7 @@ fn read(text: &str) -> Result<String, String> {
     let loose = words::list(loose.filter_map(|net| net.attribute("name")));
     body.extend(
         (!loose.is_empty())
-            .then(|| Node::remark(format!("Left out, being no PCI devices: {loose}."))),
+            .then(|| Node::remark(format!("These are no PCI devices, and are left out: {loose}."))),
     );
     Ok(draft::render("an NCCL topology file", "host", accelerator.as_ref(), &body))
 }

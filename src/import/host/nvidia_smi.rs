@@ -62,6 +62,11 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
         .push("The matrix does not tell the model. Add `model=` or `pci-id=`.".into());
     let mut body = vec![group("accelerators gpu".to_owned(), &gpus, &switches, &[])];
     body[0].set("vendor", Some("nvidia"));
+    if gpus.iter().any(|gpu| gpu.numa >= Some(8)) {
+        body[0].comments.push(
+            "`numa=` has the kernel's numbers. Renumber them from 0 if they have gaps.".into(),
+        );
+    }
     body.extend(scale_up(gpu_rows));
     let (paired, apart): (Vec<_>, Vec<_>) =
         nics.into_iter().partition(|nic| nic.is_beside_any(&gpus));
@@ -114,7 +119,7 @@ fn rows(text: &str) -> Result<Vec<Row>, String> {
         let rest: Vec<_> =
             std::iter::from_fn(|| words.next_if(|word| !is_next_row(word))).take(3).collect();
         // After the CPUs comes their domain, which on Grace is followed by those of GPU memory.
-        let numa = rest.get(1).and_then(|list| list.split([',', '-']).next()?.parse().ok());
+        let numa = rest.get(1).and_then(|list| list.split(',').next()?.parse().ok());
         let mut entries = legend.lines().filter_map(|line| line.split_once(':'));
         let device =
             entries.find(|(label, _)| label.trim() == name).map_or(name, |(_, own)| own.trim());
@@ -161,24 +166,28 @@ fn scale_up(gpus: &[Row]) -> Option<Node> {
     let matrix: Vec<Vec<u32>> = gpus.iter().map(links).collect();
     let most = matrix.iter().flatten().copied().max().filter(|&most| most > 0)?;
     let bundle = |count| Bundle { count, speed: USUAL_SPEED };
-    let is_switched =
-        most >= MOST_NVLINKS || matrix.iter().any(|row| row.iter().sum::<u32>() > MOST_NVLINKS);
-    let mut node = if is_switched {
-        let mut node = links::switched(bundle(most));
-        let short = gpus.iter().zip(&matrix).filter(|(_, row)| !row.contains(&most));
-        let short = words::list(short.map(|(gpu, _)| &gpu.name));
-        node.comments
-            .extend((!short.is_empty()).then(|| format!("Fewer links were seen of {short}.")));
-        node
+    let linked: Vec<_> = matrix.iter().filter(|row| row.iter().any(|&count| count > 0)).collect();
+    let joins_all =
+        linked.iter().all(|row| row.iter().filter(|&&count| count > 0).count() + 1 == linked.len());
+    let is_too_many =
+        most >= MOST_NVLINKS || linked.iter().any(|row| row.iter().sum::<u32>() > MOST_NVLINKS);
+    let mut node = if joins_all && is_too_many {
+        links::switched(bundle(most))
     } else {
         let pairs = (0..gpus.len()).flat_map(|to| (0..to).map(move |from| (from, to)));
-        let linked = pairs.filter(|&(from, to)| matrix[from][to] > 0);
+        let pairs = pairs.filter(|&(from, to)| matrix[from][to] > 0);
         links::direct(
-            &linked
+            &pairs
                 .map(|(from, to)| ((from, to), bundle(matrix[from][to])))
                 .collect::<BTreeMap<_, _>>(),
         )?
     };
+    let short = gpus.iter().zip(&matrix).filter(|(_, row)| !row.contains(&most));
+    let short = words::list(short.map(|(gpu, _)| &gpu.name));
+    node.comments.extend(
+        (!short.is_empty())
+            .then(|| format!("Fewer links were seen of {short}, which may be a fault.")),
+    );
     node.comments
         .push("The speed is assumed. It is 20GB/s on Pascal, and 50GB/s on Blackwell.".into());
     Some(node)

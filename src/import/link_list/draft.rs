@@ -74,7 +74,24 @@ impl<'a> Draft<'a> {
             scale_up.unwrap_or_default(),
             self.list.endpoints / self.per_host,
             if separate { "\nemit simai nvswitches=separate\n" } else { "" },
-        )
+        ) + &self.slow_nvlinks()
+    }
+
+    /// The system has the fastest rate, and a fault slows each link that has less.
+    fn slow_nvlinks(&self) -> String {
+        let Some((each, kind)) = self.scale_up else { return String::new() };
+        let switches = self.list.endpoints..self.first_switch;
+        let is_slow = |link: &&ListedLink| switches.contains(&link.to) && link.rate < kind.rate;
+        let degrade = |link: &ListedLink| {
+            let (host, local) = (link.from / self.per_host, link.from % self.per_host);
+            let switch = (link.to - switches.start) % each;
+            format!(
+                "    degrade host{host}-acc{local} scaleup-d{host}-{switch} speed=\"{}\"\n",
+                link.rate
+            )
+        };
+        let lines: String = self.list.links.iter().filter(is_slow).map(degrade).collect();
+        if lines.is_empty() { lines } else { format!("\nfault {{\n{lines}}}\n") }
     }
 
     /// Declarations by Clos rules that have the right numbers of switches. Any may be wrong.
@@ -174,7 +191,7 @@ impl<'a> Draft<'a> {
             format!("    fabric backend graph {} {{\n", quality(&self.list.kinds[usual]));
         if first <= last {
             fabric += &format!(
-                "        switches switch names=\"s[{first}-{last}]\" // Named for their ids in the file.\n"
+                "        switches switch names=\"s[{first}-{last}]\" // Named for their ids.\n"
             );
         }
         for ((kind, to, _), from) in &sources {
@@ -192,16 +209,21 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// The kind of the scale-up links, if each server of `size` has `each` switches to itself, in order.
+/// The fastest kind of the scale-up links, if each server of `size` has `each` switches to itself, in order.
 fn scale_up_kind(list: &LinkList, size: u32, each: u32) -> Option<LinkKind> {
     let endpoints = list.endpoints;
     let range = endpoints..endpoints + endpoints / size * each;
     let mut links =
         list.links.iter().filter(|link| range.contains(&link.from) || range.contains(&link.to));
-    let (count, kind) = (links.clone().count() as u64, LinkKind::of(links.clone().next()?));
+    let count = links.clone().count() as u64;
+    let kind = LinkKind::of(links.clone().max_by_key(|link| link.rate)?);
+    // Only a SimAI header says which switches are NVSwitches.
+    let is_alike = |link: &ListedLink| {
+        link.quality == kind.quality && (link.rate == kind.rate || list.servers.is_some())
+    };
     let is_regular = links.all(|link| {
         let (gpu, switch) = (link.from, link.to);
-        gpu < endpoints && (switch - endpoints) / each == gpu / size && LinkKind::of(link) == kind
+        gpu < endpoints && (switch - endpoints) / each == gpu / size && is_alike(link)
     });
     let is_whole =
         endpoints.is_multiple_of(size) && count == u64::from(endpoints) * u64::from(each);

@@ -1,6 +1,7 @@
 //! `topoc import simai`: checks a link list, and finds a declaration that builds the same graph.
 //! A guess is believed only once it has been compiled and its links compared with the file's.
 
+mod dead_ends;
 mod draft;
 mod parse;
 pub mod spelling;
@@ -12,6 +13,7 @@ use crate::emit::simulators::rate_maps;
 use crate::measure::{self, Separated};
 use crate::plan::{self, ListedLink};
 use crate::topology::{Topology, View};
+use crate::units::IdSet;
 use crate::{Compiler, Report};
 
 /// The declaration, unless the report has errors.
@@ -52,7 +54,7 @@ fn reproduces(declaration: &str, list: &LinkList) -> bool {
     let Ok(design) = Compiler::new().compile("guess", declaration) else { return false };
     let Some(topology) = design.plan.as_ref().map(|plan| &plan.topologies[0]) else { return false };
     let mut links = Vec::new();
-    topology.stream(View::Intact).for_each_sharer().for_each_link(|link| {
+    topology.stream(View::Running).for_each_sharer().for_each_link(|link| {
         let quality = topology.class(link.class).quality;
         links.push(ListedLink { from: link.from.0, to: link.to.0, rate: link.rate, quality });
     });
@@ -79,12 +81,11 @@ fn review(list: &LinkList, topology: &Topology, draft: &Draft) -> Vec<Diagnostic
         let (a, b) = (a.0, b.0);
         let message =
             format!("the simulator cannot route from {a} to {b}, because endpoints never forward");
-        let help = "SimAI crosses rails with AS_PXN_ENABLE=1; elsewhere `topoc build` adds forwarding switches";
+        let help = "SimAI avoids that only in an all-reduce, with PXN; for ASTRA-sim `topoc build` adds forwarding switches";
         warnings.push(warn(message, help));
     }
     if list.servers.is_some() && draft.scale_up.is_none_or(|(each, _)| each > 1) {
-        let message =
-            "the servers do not each have one NVSwitch of their own, with equal links, in order";
+        let message = "the servers do not each have one NVSwitch of their own, with links of one latency, in order";
         warnings.push(warn(
             message.to_owned(),
             "SimAI computes the id of a server's NVSwitch, and crashes without one",
@@ -94,14 +95,29 @@ fn review(list: &LinkList, topology: &Topology, draft: &Draft) -> Vec<Diagnostic
         let message = "switches that serve only a run of endpoints are taken for the scale-up switches of hosts";
         warnings.push(Diagnostic::note("import::link-list", message));
     }
+    if let idle @ [_, ..] = &dead_ends::find(list)[..] {
+        let ids = IdSet::from_iter(idle.iter().map(|&id| list.id_in_file(id)));
+        let message =
+            format!("no shortest path between endpoints leads through {}", ids.named("switch"));
+        warnings.push(warn(
+            message,
+            "check that the generator put the endpoints on the leaves that it meant",
+        ));
+    }
+    if list.ids_in_file.is_some() {
+        let message =
+            "the ids do not run endpoints, NVSwitches, switches, as the simulators assume";
+        warnings
+            .push(warn(message.to_owned(), "the draft renumbers them so, each kind in its order"));
+    }
     let first_marking = list.endpoints + list.nvswitches();
     let rates = list.links.iter().filter(|link| link.to >= first_marking).map(|link| link.rate);
-    let shipped = if list.servers.is_some() { rate_maps::SIMAI_KEYS } else { rate_maps::NS3_KEYS };
+    let shipped = if list.servers.is_some() { rate_maps::SIMAI } else { rate_maps::NS3 };
     warnings.extend(rate_maps::warning(
         "import",
         &rates.collect(),
         &shipped,
-        "the rates file of `topoc build`",
+        Some("the rates file of `topoc build`"),
     ));
     warnings
 }

@@ -34,9 +34,34 @@ pub struct LinkList {
     pub kinds: IndexSet<LinkKind>,
     /// Sorted by their ends.
     pub links: Vec<ListedLink>,
+    /// For each node, where the file does not number them endpoints first, then NVSwitches.
+    pub ids_in_file: Option<Vec<u32>>,
 }
 
 impl LinkList {
+    pub fn id_in_file(&self, id: u32) -> u32 {
+        self.ids_in_file.as_ref().map_or(id, |ids| ids[id as usize])
+    }
+
+    fn renumber(&mut self, switches: &IndexSet<u32>) {
+        let endpoints = (0..self.nodes).filter(|id| !switches.contains(id));
+        let mut ids: Vec<u32> = endpoints.chain(switches.iter().copied()).collect();
+        let (nvswitches, others) =
+            ids[self.endpoints as usize..].split_at_mut(self.nvswitches() as usize);
+        nvswitches.sort_unstable();
+        others.sort_unstable();
+        if ids.is_sorted() {
+            return;
+        }
+        let mut new_ids = vec![0; ids.len()];
+        (0..).zip(&ids).for_each(|(new, &old)| new_ids[old as usize] = new);
+        for link in &mut self.links {
+            let [a, b] = [link.from, link.to].map(|old| new_ids[old as usize]);
+            (link.from, link.to) = (a.min(b), a.max(b));
+        }
+        self.ids_in_file = Some(ids);
+    }
+
     pub fn nvswitches(&self) -> u32 {
         self.servers.as_ref().map_or(0, |servers| servers.nvswitches)
     }
@@ -64,7 +89,7 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
     let mut lines = lines.filter(|(_, words)| !words.is_empty());
     let first = lines.next().unwrap_or((Span::new(file, 0..0), Vec::new()));
     let (mut list, declared) = sink.accept(header(&first))?;
-    sink.accept(switch_ids(&list, &mut lines))?;
+    let switches = sink.accept(switch_ids(&list, &mut lines))?;
 
     let (mut sites, mut spellings, mut found, mut errors) =
         (HashMap::new(), HashMap::new(), 0u64, 0);
@@ -96,6 +121,7 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
             malformed(list.header, message, format!("the simulator {effect}; write {found}"));
         return sink.accept(Err(error.number("declared", declared).number("found", found)));
     }
+    list.renumber(&switches);
     list.links.sort_unstable_by_key(|link| (link.from, link.to));
     (errors == 0).then_some(list)
 }
@@ -145,39 +171,36 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
             servers,
             kinds: IndexSet::new(),
             links: Vec::new(),
+            ids_in_file: None,
         },
         links,
     ))
 }
 
+/// In the order of the file, which has the NVSwitches first.
 fn switch_ids<'a>(
     list: &LinkList,
     lines: &mut impl Iterator<Item = Line<'a>>,
-) -> Result<(), Diagnostic> {
-    let (first, last) = (list.endpoints, list.nodes - 1);
+) -> Result<IndexSet<u32>, Diagnostic> {
+    let (count, last) = ((list.nodes - list.endpoints) as usize, list.nodes - 1);
     let help = format!(
-        "after the header, list the ids {first} to {last}: endpoints come first, then NVSwitches"
+        "after the header, list {count} different ids up to {last}: the NVSwitches, then the other switches"
     );
-    let nvswitches = list.nvswitches();
-    let mut seen = std::collections::HashSet::new();
-    while seen.len() < (list.nodes - first) as usize {
+    let mut ids = IndexSet::new();
+    while ids.len() < count {
         let (span, words) = lines
             .next()
             .ok_or_else(|| malformed(list.header, "the switch ids are missing", &help))?;
         for word in words {
-            let is_nvswitch = (seen.len() as u32) < nvswitches;
-            let fits =
-                |id: &u32| (first..=last).contains(id) && is_nvswitch == (*id < first + nvswitches);
-            if !word.parse().ok().filter(fits).is_some_and(|id| seen.insert(id)) {
-                return Err(malformed(
-                    span,
-                    format!("{} is not the switch id that is due here", words::quote(word)),
-                    help,
-                ));
+            let id = word.parse().ok().filter(|&id| id <= last && ids.len() < count);
+            if !id.is_some_and(|id| ids.insert(id)) {
+                let message =
+                    format!("{} is not the switch id that is due here", words::quote(word));
+                return Err(malformed(span, message, help));
             }
         }
     }
-    Ok(())
+    Ok(ids)
 }
 
 fn link<'a>(

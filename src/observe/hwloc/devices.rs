@@ -142,6 +142,18 @@ pub fn blame_unlisted(gpus: &mut [Device]) {
     }
 }
 
+/// A card that has no name has no driver, if another card of its model is an RDMA device.
+pub fn blame_nameless(nics: &mut [Device]) {
+    let named = nics.iter().filter(|nic| nic.rdma_name().is_some());
+    let (models, cards): (Vec<_>, Vec<_>) =
+        named.map(|nic| (nic.product(), nic.pci.card())).unzip();
+    for nic in nics.iter_mut().filter(|nic| nic.names.is_empty()) {
+        if models.contains(&nic.product()) && !cards.contains(&nic.pci.card()) {
+            nic.driver = Some(Driver::Failed("its driver has not started it".to_owned()));
+        }
+    }
+}
+
 fn nic(node: Node, class: u16, mut device: Device) -> Device {
     let is_version_3 = node.document().root_element().attribute("version") >= Some("3");
     let is_rdma = |child: Node| {

@@ -88,6 +88,10 @@ fn read(text: &str, source: Source) -> Result<HostScan, String> {
     if source == Source::Dump && has_all_cpus && (has_most_gpus || !is_in_job) {
         devices::blame_unlisted(gpus);
     }
+    // A container may have only some of the host's network devices.
+    if has_all_cpus && (has_most_gpus || !is_in_job) {
+        devices::blame_nameless(&mut hardware.nics);
+    }
     let (host, product) = (about("HostName"), about("DMIProductName"));
     Ok(HostScan { host, product, allowed: allowed.unwrap_or(present), hardware })
 }

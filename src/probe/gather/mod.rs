@@ -51,6 +51,10 @@ impl Meeting {
         self.has_stuck_thread = true;
     }
 
+    pub fn has_hung(&self) -> bool {
+        self.has_stuck_thread
+    }
+
     /// Whether ranks may be ended once it is over, so that errors must be printed before.
     pub fn is_fragile(&self) -> bool {
         self.has_stuck_thread || self.helper.is_some()

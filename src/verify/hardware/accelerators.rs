@@ -29,17 +29,19 @@ pub fn check(declared: &Accelerators, group: &mut Group, hardware: &Hardware, ch
     }
     if group.devices().any(|(_, gpu)| gpu.vendor().is_some()) {
         let findings = health(group, hardware);
-        group.is_broken |= findings.iter().any(Finding::has_failed);
+        group.has_gaps |= findings.iter().any(Finding::has_failed);
         checks.record(Code::AcceleratorHealth, findings);
     }
     let is_the_model = model(&declared.model, group, checks);
     let mode = partitions(declared, group);
-    let is_misdivided = mode.iter().flatten().any(Finding::has_failed);
-    group.is_broken |= is_misdivided;
-    if let Some(finding) = mode {
-        checks.record(Code::Partitions, finding);
+    let is_misdivided = mode.as_ref().is_some_and(Finding::has_failed);
+    group.has_gaps |= is_misdivided;
+    if mode.is_some() || declared.partitions.is_some() {
+        checks.record(Code::Partitions, mode);
     }
-    if declared.model.memory.is_some() && is_the_model && !is_misdivided {
+    if declared.model.memory.is_some()
+        && !checks.skip_if(!is_the_model || is_misdivided, Code::AcceleratorModel)
+    {
         checks.record(Code::AcceleratorModel, memory(&declared.model, group));
     }
 }
@@ -65,7 +67,7 @@ fn health(group: &Group, hardware: &Hardware) -> Vec<Finding> {
     });
     let doubt = unseen.finding(|gpus| {
         let gpus = group.all_or(gpus, unseen.labels.len());
-        let message = format!("no driver was heard on {gpus}");
+        let message = format!("nothing shows whether {gpus} can be used");
         Finding::unknown(Code::AcceleratorHealth, message).help(ASK_THE_DRIVER)
     });
     Vec::from_iter(failure.or(nameless).or(doubt))
@@ -185,8 +187,7 @@ fn memory(declared: &Accelerator, group: &Group) -> Option<Finding> {
     Some(finding?.declared(size.span, size.value))
 }
 
-/// `None` where nothing is declared of them, and nothing is amiss.
-fn partitions(declared: &Accelerators, group: &Group) -> Option<Option<Finding>> {
+fn partitions(declared: &Accelerators, group: &Group) -> Option<Finding> {
     let (mut wrong, mut unseen) = (Culprits::default(), Culprits::default());
     for (slot, gpu) in group.working() {
         let counted = group.found().filter(|(_, own)| own.device.pci == gpu.pci).count() as u32;
@@ -223,6 +224,5 @@ fn partitions(declared: &Accelerators, group: &Group) -> Option<Option<Finding>>
         let message = format!("the partition mode of {gpus} was not seen");
         Finding::unknown(Code::Partitions, message).help(ASK_THE_DRIVER)
     });
-    let finding = failure.or(doubt).map(|finding| finding.declared(span, stated));
-    (finding.is_some() || declared.partitions.is_some()).then_some(finding)
+    Some(failure.or(doubt)?.declared(span, stated))
 }

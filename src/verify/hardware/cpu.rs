@@ -31,7 +31,9 @@ impl Numbering {
 pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let all = Numbering { cores: true, numa: true, l3: true };
     let numbering = layout.cpu.as_ref().map_or(all, |cpu| counts(cpu, hardware, checks));
-    if let Some(declared) = layout.memory.filter(|_| numbering.cores) {
+    if let Some(declared) =
+        layout.memory.filter(|_| !checks.skip_if(!numbering.cores, Code::Memory))
+    {
         checks.record(Code::Memory, memory(declared, hardware));
     }
     if let Some(declared) = layout.cpuless_numa {
@@ -49,7 +51,11 @@ pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbe
             },
         );
     }
-    if let Some(declared) = layout.numa_distances.as_ref().filter(|_| numbering.numa) {
+    if let Some(declared) = layout
+        .numa_distances
+        .as_ref()
+        .filter(|_| !checks.skip_if(!numbering.numa, Code::NumaDistances))
+    {
         checks.record(Code::NumaDistances, distances(declared, hardware));
     }
     numbering

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::{Spanned, words};
 use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
-use crate::observe::{Device, Driver, Hardware, Unit};
+use crate::observe::{Device, Hardware, Unit};
 use crate::units::{IdSet, megabytes};
 use crate::verify::finding::{Code, Finding, Status};
 use crate::verify::ledger::Checks;
@@ -23,8 +23,8 @@ pub struct Group<'a> {
     pub count: Spanned<u32>,
     /// In the declaration's order. All `None` where they could not be told apart.
     pub slots: Vec<Option<Found<'a>>>,
-    /// Whether a failure has been reported that explains empty slots.
-    pub is_broken: bool,
+    /// Whether a failure has been reported by which some slot has no usable device.
+    pub has_gaps: bool,
 }
 
 pub struct Inventory<'a> {
@@ -61,7 +61,7 @@ impl Found<'_> {
 
 impl<'a> Group<'a> {
     fn new(noun: String, locality: &'a Locality, count: Spanned<u32>) -> Self {
-        Self { noun, locality, count, slots: vec![None; count.value as usize], is_broken: false }
+        Self { noun, locality, count, slots: vec![None; count.value as usize], has_gaps: false }
     }
 
     pub fn found(&self) -> impl Iterator<Item = (u32, Found<'a>)> + '_ {
@@ -76,7 +76,7 @@ impl<'a> Group<'a> {
 
     /// Those whose driver has not given up on them.
     pub fn working(&self) -> impl Iterator<Item = (u32, &'a Device)> + '_ {
-        self.devices().filter(|(_, device)| !matches!(device.driver, Some(Driver::Failed(_))))
+        self.devices().filter(|(_, device)| !device.has_failed())
     }
 
     /// `the GPUs` in place of a list of `length` labels that leaves none out.
@@ -135,7 +135,8 @@ impl<'a> Group<'a> {
                 name(*slot).is_some_and(|name| !own.is_empty() && !own.contains(&name))
             };
             let Some((slot, found)) = self.found().find(is_misnamed) else {
-                let (slot, _) = self.found().find(|(_, found)| found.device.names.is_empty())?;
+                let is_nameless = |own: &Device| own.names.is_empty() && !own.has_failed();
+                let (slot, _) = self.found().find(|(_, found)| is_nameless(found.device))?;
                 let finding = Finding::unknown(code, format!("{} shows no name", self.label(slot)))
                     .declared(names.as_ref()?.span, name(slot)?);
                 return Some(finding.help("check that its driver is loaded"));
@@ -143,9 +144,9 @@ impl<'a> Group<'a> {
             let finding = Finding::fail(code, format!("{} has another name", self.label(slot)))
                 .declared(names.as_ref()?.span, name(slot)?)
                 .observed(words::list(&found.device.names));
-            return Some(finding.help("scripts that select it by name will get another device"));
+            return Some(finding.help("mend the host's naming rules or `names=`: scripts that select by name get another device"));
         }
-        self.is_broken = true;
+        self.has_gaps = true;
         let verb = if missing.len() == 1 { "is" } else { "are" };
         let labels = words::list(missing.iter().map(|&slot| self.label(slot)));
         let others = pool.iter().map(|found| {
@@ -164,7 +165,7 @@ impl<'a> Group<'a> {
 
     /// Too few or too many, with no address to tell which. The declared domains may narrow it down.
     fn miscounted(&mut self, pool: &[Found], code: Code) -> Finding {
-        self.is_broken = true;
+        self.has_gaps = true;
         let (declared, seen) = (self.count.value, pool.len() as u32);
         let domains = self.locality.numa.iter().flat_map(|numa| &numa.value);
         let is_short = |domain: u32| {
@@ -186,7 +187,11 @@ impl<'a> Group<'a> {
         let addresses = words::list(pool.iter().map(|found| found.device.pci));
         Finding::fail(code, message)
             .declared(self.count.span, words::count(declared, noun))
-            .observed(if seen == 0 { "none".to_owned() } else { format!("{seen}: {addresses}") })
+            .observed(if seen == 0 {
+                "none".to_owned()
+            } else {
+                format!("{seen} present, at {addresses}")
+            })
             .help(if lost > 0 { MISSING_HELP } else { SPARE_HELP })
     }
 
@@ -325,6 +330,11 @@ fn guess_nics<'a>(
     free.retain(|Found { device, .. }| {
         device.high_speed || device.pcie_speed.is_none_or(|speed| u64::from(speed) >= least)
     });
+    let carries =
+        |own: &Found| own.device.pcie_speed.is_none_or(|speed| u64::from(speed) >= 2 * least);
+    if free.iter().filter(|own| own.device.high_speed && carries(own)).count() >= count {
+        free.retain(carries);
+    }
     let fast: Vec<_> = free.iter().copied().filter(|found| found.device.high_speed).collect();
     let pool = if fast.is_empty() { &free } else { &fast };
     let mut cards = pool.clone();

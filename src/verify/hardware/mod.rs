@@ -7,6 +7,7 @@ mod locality;
 mod nics;
 mod pcie;
 pub mod peers;
+mod ports;
 mod scale_up;
 
 pub use cpu::Numbering;
@@ -36,18 +37,19 @@ pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
     for (declared, group) in system.nics.iter().zip(&inventory.nics) {
         nics::check(declared, group, &inventory, hardware, &mut checks);
     }
-    let mut are_in_place = true;
-    for group in inventory.groups().filter(|group| group.locality.numa.is_some() && numbering.numa)
-    {
-        are_in_place &= checks.record(Code::Locality, locality::domains(group, hardware));
+    let mut has_moved = false;
+    for group in inventory.groups().filter(|group| group.locality.numa.is_some()) {
+        if !checks.skip_if(!numbering.numa, Code::Locality) {
+            let findings = locality::domains(group, hardware);
+            has_moved |= findings.iter().any(Finding::has_failed);
+            checks.record(Code::Locality, findings);
+        }
     }
     pcie::check_links(&inventory, &mut checks);
     // A device in another domain has left its switch too.
-    if are_in_place {
-        pcie::check_switches(&inventory, &mut checks);
-    }
-    if let (Some(declared), Some(group)) = (&system.scale_up, &inventory.accelerators) {
-        scale_up::check(declared, group, hardware, &mut checks);
+    pcie::check_switches(&inventory, has_moved, &mut checks);
+    if let Some(group) = &inventory.accelerators {
+        scale_up::check(system.scale_up.as_ref(), group, hardware, &mut checks);
     }
     Judged { checks, numbering, inventory }
 }

@@ -170,15 +170,19 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Option<Finding>
         .or_else(doubt)
 }
 
-pub fn check_switches(inventory: &Inventory, checks: &mut Checks) {
-    let mut is_wired = true;
+pub fn check_switches(inventory: &Inventory, has_moved: bool, checks: &mut Checks) {
+    let mut findings = Vec::new();
     if inventory.groups().any(|group| group.locality.pcie_switch.is_some()) {
-        is_wired = checks.record(Code::PcieSwitch, pairing(inventory));
+        findings.push(pairing(inventory));
     }
-    for group in
-        inventory.groups().filter(|group| group.locality.pcie_bridges.is_some() && is_wired)
-    {
-        checks.record(Code::PcieSwitch, bridges(group));
+    let are_paired = findings.iter().all(Vec::is_empty);
+    for group in inventory.groups().filter(|group| group.locality.pcie_bridges.is_some()) {
+        findings.extend(are_paired.then(|| Vec::from_iter(bridges(group))));
+    }
+    for own in findings {
+        if !checks.skip_if(has_moved, Code::PcieSwitch) {
+            checks.record(Code::PcieSwitch, own);
+        }
     }
     let (stated, open): (Vec<_>, Vec<_>) =
         inventory.groups().partition(|group| group.locality.pcie_acs.is_some());

@@ -26,15 +26,19 @@ struct Seen {
     rate: Option<u64>,
 }
 
-pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mut Checks) {
-    // A missing accelerator explains its missing links, and so does a fabric that has not started.
-    if group.is_broken || !fabric_is_ready(declared, group, checks) {
-        return;
+pub fn check(declared: Option<&ScaleUp>, group: &Group, hardware: &Hardware, checks: &mut Checks) {
+    let is_ready = fabric_is_ready(group, checks);
+    let Some(declared) = declared else { return };
+    let mut bundles = bundles(declared, group, &hardware.links);
+    // A missing accelerator explains its own missing links, and a fabric that has not started all.
+    if checks.skip_if(group.has_gaps || !is_ready, Code::ScaleUp) {
+        let counts_peers = declared.switches() > 0 && !has_switches(&hardware.links);
+        bundles.retain(|_| is_ready && !counts_peers);
+        return shortfall(declared, &bundles).into_iter().for_each(|failure| checks.add(failure));
     }
     let unknown = |message: &str, help: &str| {
         Finding::unknown(Code::ScaleUp, message).declared(declared.span, "`scale-up`").help(help)
     };
-    let bundles = bundles(declared, group, &hardware.links);
     let seen = || bundles.iter().filter_map(|bundle| Some((bundle, bundle.seen.as_ref()?)));
     let live = "verify live, with the vendor's library and access to every GPU";
     let finding = if let Some(failure) = shortfall(declared, &bundles) {
@@ -51,9 +55,10 @@ pub fn check(declared: &ScaleUp, group: &Group, hardware: &Hardware, checks: &mu
     checks.record(Code::ScaleUp, finding);
 }
 
-fn fabric_is_ready(declared: &ScaleUp, group: &Group, checks: &mut Checks) -> bool {
-    let states = || group.devices().filter_map(|(slot, gpu)| Some((slot, gpu.fabric.as_ref()?)));
-    if declared.switches() == 0 || states().next().is_none() {
+/// No program can use a GPU whose fabric has failed, so this needs no declaration.
+fn fabric_is_ready(group: &Group, checks: &mut Checks) -> bool {
+    let states = || group.working().filter_map(|(slot, gpu)| Some((slot, gpu.fabric.as_ref()?)));
+    if states().next().is_none() {
         return true;
     }
     let mut failed = Culprits::default();
@@ -65,10 +70,13 @@ fn fabric_is_ready(declared: &ScaleUp, group: &Group, checks: &mut Checks) -> bo
     let finding = failed.finding(|gpus| {
         let gpus = group.all_or(gpus, failed.labels.len());
         Finding::fail(Code::FabricState, format!("the NVLink fabric is not ready for {gpus}"))
-            .declared(declared.span, "`scale-up switched`")
             .help("check the Fabric Manager, and `Fabric` in `nvidia-smi -q`")
     });
     checks.record(Code::FabricState, finding)
+}
+
+fn has_switches(links: &Links) -> bool {
+    links.edges.iter().any(|link| matches!(link.to, Peer::Switch(_)))
 }
 
 fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
@@ -76,7 +84,7 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
         let gpu = group.slots.get(slot as usize).copied().flatten()?.device;
         // MIG turns a GPU's links off.
         let is_whole = !matches!(gpu.mig, Some(Mig::Instances(_)));
-        Some(gpu.pci).filter(|pci| is_whole && links.surveyed.contains(pci))
+        Some(gpu.pci).filter(|pci| is_whole && !gpu.has_failed() && links.surveyed.contains(pci))
     };
     let total = |from: Pci, wanted: &dyn Fn(Peer) -> bool| {
         let own = || links.edges.iter().filter(|link| link.from == from && wanted(link.to));
@@ -100,7 +108,7 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
         ScaleUpWiring::Switched { links: counts, .. } => {
             let count = counts.iter().sum::<u32>();
             // Without a switch in sight, the declared one stands for all of a GPU's links.
-            let has_switches = links.edges.iter().any(|link| matches!(link.to, Peer::Switch(_)));
+            let has_switches = has_switches(links);
             let counts =
                 |peer| peer != Peer::Cpu && has_switches == matches!(peer, Peer::Switch(_));
             let bundle = |slot| Bundle {
@@ -109,7 +117,13 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
                 rate: megabytes(declared.speed.value.times(count)),
                 seen: surveyed(slot).map(|from| total(from, &counts)),
             };
-            (0..group.count.value).map(bundle).collect()
+            let mut bundles: Vec<Bundle> = (0..group.count.value).map(bundle).collect();
+            // A declaration may give only the total rate, which most of the links can reach.
+            let most = bundles.iter().filter_map(|own| own.seen.as_ref()?.links).max().unwrap_or(0);
+            for own in bundles.iter_mut().filter(|_| has_switches) {
+                own.links = own.links.max(most.try_into().unwrap_or(u32::MAX));
+            }
+            bundles
         }
     }
 }
@@ -120,9 +134,10 @@ fn shortfall(declared: &ScaleUp, bundles: &[Bundle]) -> Option<Finding> {
         let Some(seen) = &bundle.seen else { continue };
         let (wanted, found) = match (seen.links, seen.rate) {
             (Some(0), _) => (gigabytes(bundle.rate), "no link".to_owned()),
-            (Some(up), _) if up < bundle.links.into() => {
-                (words::count(bundle.links, "link"), words::count(up, "link"))
-            }
+            (Some(up), _) if up < bundle.links.into() => (
+                words::count(bundle.links, "link"),
+                format!("{up} of {}", words::count(bundle.links, "link")),
+            ),
             // One of 18 links is 5.6%.
             (_, Some(rate)) if rate * 100 < bundle.rate * 98 => {
                 (gigabytes(bundle.rate), gigabytes(rate))

@@ -20,8 +20,11 @@ pub struct Holder<'a> {
 
 /// A group with a missing device is passed over: that failure explains whatever its ranks see.
 pub fn check<'a>(scene: &Scene<'a>, checks: &mut Checks) -> Vec<Holder<'a>> {
-    let group = scene.inventory.accelerators.as_ref().filter(|group| !group.is_broken);
+    let group = scene.inventory.accelerators.as_ref();
     let Some((share, group)) = scene.placement.accelerators.zip(group) else { return Vec::new() };
+    if checks.skip_if(group.has_gaps, Code::VisibleAccelerators) {
+        return Vec::new();
+    }
     // Without all ranks, a rank's position on its host is not its local rank.
     if scene.placement.by_local_rank && !scene.is_complete {
         return Vec::new();
@@ -88,7 +91,9 @@ pub fn check<'a>(scene: &Scene<'a>, checks: &mut Checks) -> Vec<Holder<'a>> {
         return holders;
     }
     hidden_peers(scene, &seen, &holders).into_iter().for_each(|finding| checks.add(finding));
-    if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level))
+    if let Some(level) = share
+        .level
+        .filter(|&level| !checks.skip_if(!scene.numbering.holds(level), Code::FarAccelerator))
         && scene.bound().next().is_some()
     {
         checks.record(Code::FarAccelerator, far(scene, share, level, group, &holders));

@@ -36,14 +36,19 @@ impl Choice<'_> {
 
 pub fn check(scene: &Scene, holders: &[Holder], checks: &mut Checks) {
     // A missing NIC explains whatever its ranks select.
-    if scene.inventory.nics.iter().any(|group| group.is_broken) {
+    if scene.inventory.nics.iter().any(|group| group.has_gaps) {
+        checks.skip_if(scene.placement.nic.is_some(), Code::FarNic);
         return;
     }
     let ranks = (0..).zip(&scene.host.ranks);
     let choices: Vec<_> = ranks.flat_map(|(at, rank)| choices_of(scene, at, rank)).collect();
     let is_sound =
         choices.is_empty() || checks.record(Code::SelectedNics, unusable(scene, &choices));
-    let Some(rule) = scene.placement.nic.as_ref().filter(|rule| scene.numbering.holds(rule.near))
+    let Some(rule) = scene
+        .placement
+        .nic
+        .as_ref()
+        .filter(|rule| !checks.skip_if(!scene.numbering.holds(rule.near), Code::FarNic))
     else {
         return;
     };

@@ -42,3 +42,15 @@ fn the_reason_is_one_line_and_there_is_none_for_a_sound_host() {
     assert_eq!(with_dead_port("", "--reason --no-placement").exits(1).stdout, reason);
     assert_eq!(verify_job(&example("placement"), &fixture_with(&[]), "--reason").ok().stdout, "");
 }
+
+#[test]
+fn what_an_accepted_failure_keeps_quiet_is_unknown() {
+    let job = fixture_with(&[("/hardware/0/accelerators/1/driver", json!({"failed": "lost"}))]);
+    let declared = example("placement") + "accept \"verify::accelerator-health\" reason=\"away\"";
+    verify_job(&example("placement"), &job, "")
+        .fails_only(&["accelerator-health"])
+        .finds("unknown", &[]);
+    verify_job(&declared, &job, "--strict")
+        .exits(1)
+        .finds("unknown", &["scale-up", "visible-accelerators"]);
+}

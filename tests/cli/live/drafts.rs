@@ -38,7 +38,7 @@ fn a_dead_port_is_left_out_and_a_bond_counts_once() {
     machine.cards[4].facts = vec![("Port1State", "1")];
     draft(&[machine])
         .says("nics count=3 names=\"mlx5_[3,2,1]\"")
-        .says("// Left out, being down: mlx5_0.");
+        .says("// These are down, and are left out: mlx5_0.");
 
     let function = |bus, name: &str| Card {
         names: vec![name.into()],
@@ -63,8 +63,8 @@ fn of_several_hosts_only_what_they_share_is_stated() {
     sibling.cards[5].facts = vec![("Port1State", "1")];
     draft(&[crossed(), sibling])
         .says("cpu packages=1 numa=1 cores=8")
-        .says("// The hosts differ in `pci=`.\n    nics other1 count=1 names=\"mlx5_4\" numa=\"0\" link-layer")
-        .says("down or missing on n2: mlx5_1.");
+        .says("// `pci=` is left out: \"30\" on n1; \"81\" on n2.\n    nics other1 count=1 names=\"mlx5_4\" numa=\"0\" link-layer")
+        .says("down or missing on n2, and are left out: mlx5_1.");
 
     let sandbox = Sandbox::new();
     sandbox.write("a.xml", crossed().xml()).write("b.xml", Machine::frontier().xml());
@@ -131,6 +131,9 @@ fn few_links_are_direct_and_a_broken_matrix_is_refused() {
         .ok()
         .says("scale-up graph")
         .says("link 1 2 count=4");
+    let pairs = "GPU0 GPU1 GPU2 GPU3 CPU Affinity NUMA Affinity\nGPU0 X NV18 SYS SYS 0-7 0-1\n\
+        GPU1 NV18 X SYS SYS 0-7 0-1\nGPU2 SYS SYS X NV18 0-7 0-1\nGPU3 SYS SYS NV18 X 0-7 0-1";
+    from_matrix(pairs).ok().says("link 2 3 count=18").says("count=4 vendor=nvidia\n");
     from_matrix("No devices were found").exits(2).says("no column GPU0");
     from_matrix(&MATRIX.replace("NIC2\tPIX\tPXB", "NIC2\tPIX")).exits(2).says("the row of `NIC2`");
     from_matrix(&MATRIX[..MATRIX.find("NIC3\tNODE").unwrap()]).exits(2).says("`NIC3` is missing");

@@ -36,7 +36,7 @@ fn each_fault_of_a_device_is_one_finding() {
 fn dead_links_are_found_though_the_driver_overstates_the_others() {
     verify_fixture(&[("/hardware/0/links/edges/0/count", json!(6))])
         .fails_only(&["scale-up"])
-        .says("declared 12 links; observed 6 links");
+        .says("declared 12 links; observed 6 of 12 links");
 }
 
 #[test]
@@ -58,10 +58,10 @@ fn a_card_in_ethernet_mode_or_too_small_for_its_name_is_named() {
     let good = Card::infiniband(1, 2, 0);
     verify_machine(declared, &with(Card { pci_type: "0200 [15b3:1021]", ..good.clone() }))
         .fails_only(&["nic-ports"])
-        .says("(mlx5_1, 0000:02:00.0) has another link layer");
+        .says("(mlx5_1, 0000:02:00.0) is of another link layer");
     verify_machine(declared, &with(Card { gigabytes: 7.9, ..good }))
         .fails_only(&["nic-model"])
-        .says("(mlx5_1, 0000:02:00.0) cannot be of this speed");
+        .says("(mlx5_1, 0000:02:00.0) is too slow for the declared NIC");
 }
 
 #[test]
@@ -99,6 +99,7 @@ fn trays_are_held_to_their_nvlink_domains() {
         .says("] n4: it is in another");
     verify(["u.1", "u.1", "u.1", "u.1"], 0).fails_only(&["scale-up-domain"]).says("] n[3-4]:");
     verify(["u.1", "u.1", "u.2", "u.2 u.3"], 0).fails_only(&["scale-up-domain"]);
+    verify(["u.1", "u.1", "u.2", "none"], 0).fails_only(&["scale-up-domain"]);
     verify(["u.1", "u.1", "u.2", ""], 0).exits(1).finds("unknown", &["scale-up-domain"]);
     verify(["u.1", "u.1", "u.2", ""], 1).fails_only(&["fabric-state"]).finds("unknown", &[]);
 }
@@ -120,4 +121,31 @@ fn many_dumps_are_verified_at_once_and_the_declaration_may_follow_them() {
             .says("3 hosts");
     }
     sandbox.topoc("verify --hwloc-xml n1.xml site.kdl").ok();
+}
+
+#[test]
+fn a_card_without_a_driver_fails_where_its_twin_has_one() {
+    let dumb = Card { names: vec![], ..Card::infiniband(1, 2, 0) };
+    let machine = Machine::new(1, 2, vec![Card::infiniband(0, 1, 0), dumb]);
+    verify_machine("system s { nics count=2 names=\"mlx5_[0-1]\" pci=\"01,02\"; }", &machine)
+        .fails_only(&["nic-ports"])
+        .finds("unknown", &[])
+        .says("its driver has not started it");
+}
+
+#[test]
+fn a_gpu_with_fewer_links_than_its_siblings_fails_though_it_reaches_the_declared_rate() {
+    let to_switch = |from, count| json!({"from": from, "to": {"switch": "0000:a0:00.0"}, "speed": 26562 * count, "count": count});
+    let edges = json!([to_switch("0000:10:00.0", 18), to_switch("0000:90:00.0", 17)]);
+    let declared =
+        "accelerator a\nsystem s { accelerators a count=2; scale-up switched speed=\"450GB/s\"; }";
+    verify_job(declared, &fixture_with(&[("/hardware/0/links/edges", edges.clone())]), "")
+        .fails_only(&["scale-up"])
+        .says("GPU 1");
+
+    // The loss of another GPU does not hide it.
+    let lost = ("/hardware/0/accelerators/0/driver", json!({"failed": "lost"}));
+    let counted = declared.replace("speed=\"450GB/s\"", "links=18 speed=\"25GB/s\"");
+    verify_job(&counted, &fixture_with(&[("/hardware/0/links/edges", edges), lost]), "")
+        .fails_only(&["accelerator-health", "scale-up"]);
 }

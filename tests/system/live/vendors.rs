@@ -51,7 +51,7 @@ fn nvml_shows_a_link_that_is_down() {
     run(&sandbox, "STUB_DOWN=2", "verify")
         .exits(1)
         .says("GPU 2")
-        .says("declared 4 links; observed 3 links");
+        .says("declared 4 links; observed 3 of 4 links");
     run(&sandbox, "STUB_ALLOWED=6", "verify").ok().says("unknown[verify::scale-up]");
 }
 
@@ -68,6 +68,7 @@ fn nvml_shows_what_is_lost_or_not_started_and_its_chatter_is_dropped() {
             "STUB_GPUS=0123457",
             "GPU 6 (0000:16:00.0) is on the bus, but cannot be used: the driver does not list it",
         ),
+        ("STUB_HANGS=1 TOPOC_TIMEOUT=1", "[observe::probe] hwloc or a GPU library hangs"),
         ("STUB_INIT=18", "the library and the driver are of different versions"),
         (
             "STUB_WAITING=01234567",
@@ -127,7 +128,9 @@ fn a_rank_that_binds_itself_counts_gpus_as_its_library_does_and_skips_a_dead_nic
     start("PALS_RANKID=7 PALS_LOCAL_RANKID=1", "").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
     start("STUB_LOST=0", "").exits(2).says("accelerator 0 cannot be used");
     start("CUDA_VISIBLE_DEVICES=2", "--ranks 1").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
-    start("CUDA_VISIBLE_DEVICES=2", "--ranks 2").exits(1).says("the job has 1");
+    start("CUDA_VISIBLE_DEVICES=2", "--ranks 2").ok().says("2 mlx5_1:1");
+    start("CUDA_VISIBLE_DEVICES=", "--ranks 2").exits(1).says("the job has 0");
+    start("SLURM_GPUS_ON_NODE=2", "").exits(2).says("holds only 2 GPUs");
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         let help = "leave this output out: Slurm needs no gres.conf";
         return Err(cannot_hold(job.name(), "no host has GPUs").help(help));
     }
-    Ok(Output { files: vec![File::text("gres.conf", text)], notes })
+    Ok(Output::new(vec![File::text("gres.conf", text)], notes))
 }
 
 fn detector(job: &Job, gpus: &Accelerators) -> Result<&'static str, Diagnostic> {

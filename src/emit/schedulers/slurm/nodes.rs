@@ -47,7 +47,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         text += "\n";
         remarks(job, system, level).for_each(|note| note_once(&mut notes, note));
     }
-    Ok(Output { files: vec![File::text("nodes.conf", text)], notes })
+    Ok(Output::new(vec![File::text("nodes.conf", text)], notes))
 }
 
 fn processors(system: &System, level: Level) -> String {

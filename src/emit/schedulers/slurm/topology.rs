@@ -102,7 +102,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         true => File::text("topology.yaml", format!("{HEADER}{}", emit::yaml(&entries))),
         false => File::text("topology.conf", conf(&entries[0])),
     };
-    Ok(Output { files: vec![file], notes })
+    Ok(Output::new(vec![file], notes))
 }
 
 fn conf(entry: &Entry) -> String {

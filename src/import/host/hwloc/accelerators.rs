@@ -64,7 +64,7 @@ fn scale_up(hardware: &Hardware) -> Option<Node> {
     let edges = || hardware.links.edges.iter().filter(|link| link.to != Peer::Cpu);
     if edges().any(|link| link.speed.is_none()) {
         return Some(Node::remark(
-            "The accelerators are linked, at rates that are not told. Add `scale-up`.",
+            "The accelerators are linked, but the dump has no rates. Add `scale-up`.",
         ));
     }
     let number = |pci: Pci| hardware.accelerators.iter().position(|gpu| gpu.pci == pci);

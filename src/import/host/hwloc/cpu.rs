@@ -47,7 +47,7 @@ fn cpu(hardware: &Hardware) -> Node {
     if hardware.hidden_cpus > 0 {
         let hidden = words::count(hardware.hidden_cpus, "CPU");
         node.comments
-            .push(format!("The dump leaves out {hidden}, so these counts are lower bounds."));
+            .push(format!("The dump leaves out {hidden}, so these counts are lower bounds, which a whole host would fail."));
     }
     for level in [Level::Package, Level::Numa, Level::L3] {
         let (count, key) = (hardware.regions(level), level.property());

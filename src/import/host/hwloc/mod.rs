@@ -4,6 +4,10 @@ mod accelerators;
 mod cpu;
 mod nics;
 
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+
 use super::devices::{Place, Switches, bridge_number};
 use super::draft::{self, Node, slug};
 use crate::diagnostic::{Diagnostic, words};
@@ -14,19 +18,27 @@ use crate::units::Pci;
 /// One host, with what its nodes need to know of each other.
 struct Host<'a> {
     hardware: &'a Hardware,
+    /// Of all the hosts that are like it.
+    names: Vec<&'a str>,
     gpus: Vec<Place>,
     switches: Switches,
     addresses: Vec<Pci>,
 }
 
 impl<'a> Host<'a> {
-    fn new(hardware: &'a Hardware) -> Self {
+    fn new((hardware, names): (&'a Hardware, Vec<&'a str>)) -> Self {
         let place = |gpu| Place { name: None, ..place(gpu, hardware) };
         let gpus: Vec<_> = hardware.accelerators.iter().map(place).collect();
         let nics = hardware.fabric_nics().filter(|nic| !nic.is_dead());
         let switches = Switches::of(&gpus, nics.map(place).collect::<Vec<_>>().iter());
         let devices = hardware.accelerators.iter().chain(&hardware.nics);
-        Self { hardware, gpus, switches, addresses: devices.map(|device| device.pci).collect() }
+        Self {
+            hardware,
+            names,
+            gpus,
+            switches,
+            addresses: devices.map(|device| device.pci).collect(),
+        }
     }
 }
 
@@ -49,6 +61,13 @@ fn set_path(
 ) {
     let (own, above): (Vec<_>, Vec<_>) = links.unzip();
     let above: Vec<_> = above.into_iter().flatten().collect();
+    let spread: BTreeSet<u32> = own.iter().flatten().copied().collect();
+    if spread.len() > 1 {
+        let values = words::list(spread.into_iter().map(&spell));
+        node.comments.push(format!(
+            "These differ in `{own_key}=`: {values}. Raise it if the least is a fault."
+        ));
+    }
     let Some(own) = own.into_iter().min().flatten().filter(|_| !above.contains(&None)) else {
         return;
     };
@@ -74,9 +93,12 @@ pub fn draft(scans: &[(String, HostScan)]) -> Result<String, Diagnostic> {
         return Err(Diagnostic::error("observe::hwloc", message)
             .help("draft each kind of host apart, and leave out those that are broken"));
     }
-    let kinds: indexmap::IndexSet<_> = scans.iter().map(|(_, scan)| &scan.hardware).collect();
+    let mut kinds = IndexMap::<_, Vec<&str>>::new();
+    scans.iter().for_each(|(name, scan)| kinds.entry(&scan.hardware).or_default().push(name));
     let hosts: Vec<Host> = kinds.into_iter().map(Host::new).collect();
-    let of_each = |nodes: &dyn Fn(&Host) -> Vec<Node>| shared(hosts.iter().map(nodes).collect());
+    let of_each = |nodes: &dyn Fn(&Host) -> Vec<Node>| {
+        shared(&hosts, &hosts.iter().map(nodes).collect::<Vec<_>>())
+    };
 
     let model = accelerators::name(&hosts);
     let accelerator = of_each(&|host| Vec::from_iter(accelerators::model(&model, host)));
@@ -98,27 +120,59 @@ pub fn draft(scans: &[(String, HostScan)]) -> Result<String, Diagnostic> {
     Ok(draft::render(&origin, name.as_deref().unwrap_or("host"), accelerator.first(), &body))
 }
 
-/// The nodes of the first draft, without what another lacks.
-fn shared(drafts: Vec<Vec<Node>>) -> Vec<Node> {
+/// What all of the hosts' drafts have. A comment gives each difference, since it may be a fault.
+fn shared(hosts: &[Host], drafts: &[Vec<Node>]) -> Vec<Node> {
+    let mut nodes = IndexMap::new();
+    for node in drafts.iter().flatten() {
+        nodes.entry(node.head.first().or(node.comments.first())).or_insert(node);
+    }
     let share = |node: &Node| {
         let Some(name) = node.head.first() else { return node.clone() };
-        let is_twin = |other: &&Node| other.head == node.head && other.children == node.children;
-        let twins: Option<Vec<&Node>> = drafts.iter().map(|own| own.iter().find(is_twin)).collect();
-        let differs = |key: &&str| {
-            twins.iter().flatten().any(|twin| twin.properties.get(key) != node.properties.get(key))
+        let twins: Vec<_> =
+            drafts.iter().map(|own| own.iter().find(|n| n.head.first() == Some(name))).collect();
+        let is_whole =
+            |twin: &Node| !name.starts_with("scale-up") || twin.properties == node.properties;
+        let is_alike = |twin: &&Node| {
+            twin.head == node.head && twin.children == node.children && is_whole(twin)
         };
-        let mut odd: Vec<&str> = node.properties.keys().copied().filter(differs).collect();
-        if twins.is_none() || name.starts_with("scale-up") && !odd.is_empty() {
-            return Node::remark(format!("`{name}` differs among the hosts."));
+        let odd = hosts.iter().zip(&twins).filter(|(_, twin)| twin.filter(is_alike).is_none());
+        let odd = words::list(odd.flat_map(|(host, _)| &host.names));
+        if !odd.is_empty() {
+            return Node::remark(format!("`{name}` is left out, since it differs on {odd}."));
         }
-        if odd.contains(&"cores") || odd.contains(&"threads") {
-            odd.extend(node.properties.get_key_value("os-ids").map(|(key, _)| *key));
-        }
+        let keys: IndexSet<&str> =
+            twins.iter().flatten().flat_map(|own| own.properties.keys().copied()).collect();
         let mut node = node.clone();
-        odd.retain(|key| node.properties.shift_remove(key).is_some());
-        let keys = odd.iter().map(|key| format!("`{key}=`")).collect::<Vec<_>>().join(", ");
-        node.comments.extend((!odd.is_empty()).then(|| format!("The hosts differ in {keys}.")));
+        for key in keys {
+            let mut by_value = IndexMap::<_, Vec<&str>>::new();
+            for (host, twin) in hosts.iter().zip(twins.iter().flatten()) {
+                by_value.entry(twin.properties.get(key)).or_default().extend(&host.names);
+            }
+            if by_value.len() > 1 {
+                node.properties.shift_remove(key);
+                node.comments.push(difference(key, by_value));
+            }
+        }
+        if !["cores", "threads"].iter().all(|key| node.properties.contains_key(key)) {
+            node.properties.shift_remove("os-ids");
+        }
         node
     };
-    drafts[0].iter().map(share).collect()
+    nodes.into_values().map(share).collect()
+}
+
+/// The rarest value first.
+fn difference(key: &str, mut hosts: IndexMap<Option<&String>, Vec<&str>>) -> String {
+    hosts.sort_by_key(|_, names| names.len());
+    let value = |(value, names): (Option<&String>, Vec<&str>)| {
+        format!(
+            "{} on {}",
+            words::clip(value.map_or("none", String::as_str), 40),
+            words::list(names)
+        )
+    };
+    format!(
+        "`{key}=` is left out: {}.",
+        hosts.into_iter().map(value).collect::<Vec<_>>().join("; ")
+    )
 }

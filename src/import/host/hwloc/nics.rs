@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
             group.sort_by_cached_key(|nic| place(nic, hardware).order(gpus));
         }
         let remark = |(cause, names): (String, Vec<String>)| {
-            format!("Left out, being {cause}: {}.", names.join(", "))
+            format!("These are {cause}, and are left out: {}.", names.join(", "))
         };
         Self { groups, left_out: left_out.into_iter().map(remark).collect() }
     }

@@ -5,10 +5,11 @@
  *   STUB_LOST     those that have fallen off the bus
  *   STUB_DOWN     those whose last link is down
  *   STUB_WAITING  those that the Fabric Manager has not registered
- * STUB_INIT is the status of starting, and STUB_CLIQUE the clique of all. */
+ * STUB_INIT is the status of starting, STUB_HANGS makes that endless, and STUB_CLIQUE the clique of all. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, GPU_IS_LOST = 15 };
 enum { HOPPER = 9 };
@@ -39,6 +40,7 @@ static int locate(pci_info *info, unsigned bus) {
 int nvmlInit_v2(void) {
     printf("chatter on standard output\n");
     fprintf(stderr, "chatter on standard error\n");
+    if (getenv("STUB_HANGS")) pause();
     return atoi(setting("STUB_INIT", "0"));
 }
 

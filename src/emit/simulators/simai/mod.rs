@@ -1,24 +1,46 @@
-//! `simai`: SimAI's topology file, and the lines of `SimAI.conf` that its rates need.
+//! `simai`: SimAI's topology file and the lines of `SimAI.conf` that its rates need. With a workload,
+//! also that and the whole configuration.
 //!
 //! SimAI computes each server's NVSwitch id instead of reading it, so every server must have the
 //! same size and exactly one NVSwitch.
 
+mod flows;
+mod run;
+mod workload;
+
 use super::census::Census;
 use super::link_list::{LinkList, Routers, ScaleUpSwitches, spell_rate};
-use super::{common_notes, rate_maps};
+use super::packet_config::{CONGESTION_CONTROL, PAYLOAD};
+use super::{case, common_notes, rate_maps};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::{ScaleUpWiring, System};
+use crate::model::{AcceleratorKind, ScaleUpWiring, System};
 use crate::topology::{LinkClass, Topology};
 
 pub const EMITTER: Emitter = Emitter {
     name: "simai",
-    files: &["simai-topology.txt", "simai-rates.conf"],
-    options: &["fabric", "nvswitches"],
+    files: &[
+        "simai-topology.txt",
+        "simai-rates.conf",
+        "simai-workload.txt",
+        "simai.conf",
+        "run-simai.sh",
+    ],
+    options: &[
+        "fabric",
+        "nvswitches",
+        "workload",
+        "send-latency",
+        "pxn",
+        "nvls",
+        CONGESTION_CONTROL,
+        PAYLOAD,
+    ],
     by_default: true,
     prepare: |job| prepare(job, "simai-rates.conf", None),
 };
 
+const MOST_LINKS: u64 = 65_024;
 const KNOWN_TYPES: [&str; 4] = ["A100", "A800", "H100", "H800"];
 /// Each switch holds a 1025 x 1025 x 8 table of 4-byte counters.
 const SWITCH_BYTES: u64 = 1025 * 1025 * 8 * 4;
@@ -33,10 +55,15 @@ pub fn prepare<'a>(
     spelling: Option<Spelling>,
 ) -> Result<Output<'a>, Diagnostic> {
     let (topology, reach) = (job.topology()?, job.reach()?);
+    let steps = case::steps(job, &["send-latency", "pxn", "nvls", CONGESTION_CONTROL, PAYLOAD])?;
     let mut notes = common_notes(job, topology)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
     let (server_size, scale_up) = servers(topology, merge, &mut notes)?;
-    let list = LinkList::new(topology, scale_up, Routers::for_direct_links(topology));
+    let mut list = LinkList::new(topology, scale_up, Routers::for_direct_links(topology));
+    // SimAI makes its groups of ids, which a grid's order would shuffle.
+    if steps.iter().flatten().any(|step| step.groups.size < topology.members.endpoints) {
+        list.ranks = None;
+    }
     let census = Census::take(&list, list.first_switch);
     if !topology.faults.is_empty()
         && census.links_below(&list, list.first_switch) < topology.members.endpoints
@@ -44,19 +71,27 @@ pub fn prepare<'a>(
         let error = cannot_hold("simai", "a fault leaves a GPU without its NVSwitch");
         return Err(error.help("`degrade` the link instead, or use `astra-ns3`"));
     }
-    notes.extend(census.notes("simai", &list));
-    notes.extend(rate_maps::warning(
-        "simai",
-        &census.marked_rates,
-        &rate_maps::SIMAI_KEYS,
-        rates_file,
+    notes.extend(census.notes(job, &list, MOST_LINKS, steps.is_some())?);
+    let rates_file = Some(rates_file).filter(|_| steps.is_none());
+    notes.extend(rate_maps::warning("simai", &census.marked_rates, &rate_maps::SIMAI, rates_file));
+    notes.extend(reader_limits(
+        &list,
+        reach.needs_relay && list.routers == Routers::None && steps.is_none(),
     ));
-    notes.extend(reader_limits(&list, reach.needs_relay && list.routers == Routers::None));
 
     let (nvswitches, switches) =
         (list.first_switch - topology.members.endpoints, list.nodes - list.first_switch);
     let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(topology, &mut notes));
     let header = format!("{nodes} {server_size} {nvswitches} {switches} {links} {gpu_type}");
+    let maps = rate_maps::lines(&census.marked_rates, &rate_maps::SIMAI);
+    let cluster = run::Cluster {
+        list: &list,
+        census: &census,
+        server_size,
+        gpu_type: &gpu_type,
+        rate_maps: &maps,
+    };
+    let run = steps.map(|steps| run::Run::new(job, &cluster, &steps, &mut notes)).transpose()?;
     let list_file = File::new("simai-topology.txt", move |out| {
         writeln!(out, "{header}")?;
         list.write_body(out, &|class, rate| match class.zip(spelling.as_ref()) {
@@ -64,8 +99,9 @@ pub fn prepare<'a>(
             None => list.tail(class, rate),
         })
     });
-    let rates = File::text("simai-rates.conf", rate_maps::lines(&census.marked_rates));
-    Ok(Output { files: vec![list_file, rates], notes })
+    let mut files = vec![list_file, File::text("simai-rates.conf", maps)];
+    run.into_iter().for_each(|run| run.add_files(job, &mut files));
+    run::RUNNER.output(job, files, notes)
 }
 
 fn systems(topology: &Topology) -> impl Iterator<Item = &System> + Clone {
@@ -124,6 +160,8 @@ fn servers(
             }
             ScaleUpSwitches::Merged(switches)
         }
+        // A host of one endpoint is such a server anyway.
+        _ if systems(topology).all(|system| system.endpoints() == 1) => ScaleUpSwitches::Idle,
         _ => {
             let message = "simai: SimAI crashes without NVSwitches, so each endpoint is written as a server of one GPU with an idle NVSwitch";
             let warning = Diagnostic::warning("emit::approximated", message);
@@ -143,6 +181,9 @@ fn gpu_type(topology: &Topology, notes: &mut Vec<Diagnostic>) -> String {
         Some(model.simai.as_ref().map_or_else(name, |simai| simai.value.clone()))
             .filter(|name| !name.is_empty())
     };
+    let has_gpus = |system: &System| {
+        system.accelerators.as_ref().is_some_and(|own| own.model.kind == AcceleratorKind::Gpu)
+    };
     let written = systems(topology).find_map(type_of).unwrap_or("NONE".to_owned());
     if systems(topology).any(|system| type_of(system).is_some_and(|other| other != written)) {
         let message = format!("simai: a file has one GPU type, so all are written as {written}");
@@ -151,7 +192,7 @@ fn gpu_type(topology: &Topology, notes: &mut Vec<Diagnostic>) -> String {
     if topology.members.accelerators < topology.members.endpoints {
         let message = "simai: each host without accelerators is written as one GPU";
         notes.push(Diagnostic::warning("emit::approximated", message));
-    } else if !KNOWN_TYPES.contains(&written.as_str()) {
+    } else if !KNOWN_TYPES.contains(&written.as_str()) && systems(topology).any(has_gpus) {
         let message =
             format!("simai: SimAI does not know the GPU type {written}, and so turns NVLS off");
         let help = format!(
@@ -186,7 +227,8 @@ fn reader_limits(list: &LinkList, needs_relay: bool) -> impl Iterator<Item = Dia
         (
             needs_relay,
             "some pairs of GPUs have a path only through another GPU's NIC".to_owned(),
-            "run SimAI with AS_PXN_ENABLE=1, or it aborts on the first such flow",
+            "SimAI aborts on the first such flow. AS_PXN_ENABLE=1 avoids them only for all-reduce, \
+             and not round a dead link; with a workload, topoc checks its flows",
         ),
     ];
     let passed = limits.into_iter().filter(|limit| limit.0);

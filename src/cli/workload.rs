@@ -1,0 +1,52 @@
+//! The flags that choose a workload, or give one collective in its place.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::model::{Collective, Workload, WorkloadStep};
+use crate::resolve::{FromValue, constant};
+use crate::units::Size;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Workload")]
+pub struct WorkloadFlags {
+    /// Use this declared workload [default: the only one]
+    #[arg(long = "workload", value_name = "NAME", conflicts_with = "collective")]
+    pub name: Option<String>,
+    /// Run this collective, in place of a declared workload
+    #[arg(long, value_name = "NAME", requires = "size", value_parser = collectives())]
+    collective: Option<Collective>,
+    /// A rank's whole buffer, as nccl-tests prints it, such as 1GiB
+    #[arg(long, requires = "collective", value_parser = size)]
+    size: Option<Size>,
+    /// The ranks in each group [default: all that the stride leaves]
+    #[arg(long, value_name = "N", requires = "collective", value_parser = clap::value_parser!(u32).range(1..))]
+    group: Option<u32>,
+    /// How far apart the ranks of a group are [default: 1]
+    #[arg(long, value_name = "K", requires = "collective", value_parser = clap::value_parser!(u32).range(1..))]
+    stride: Option<u32>,
+}
+
+fn collectives() -> impl TypedValueParser<Value = Collective> {
+    let named =
+        |word: String| Collective::ALL.into_iter().find(|own| own.word() == word).ok_or("unknown");
+    PossibleValuesParser::new(Collective::ALL.map(Collective::word)).try_map(named)
+}
+
+fn size(text: &str) -> Result<Size, &'static str> {
+    let with_unit = || Size::from_value(&constant(text).ok()?).ok();
+    text.parse()
+        .ok()
+        .map(Size)
+        .or_else(with_unit)
+        .ok_or("give bytes, or a size such as 64MiB or 1GB")
+}
+
+impl WorkloadFlags {
+    /// That of `--collective`.
+    pub fn given(&self) -> Option<Workload> {
+        let (collective, size) = self.collective.zip(self.size)?;
+        let (group, stride) = (self.group, self.stride.unwrap_or(1));
+        let step = WorkloadStep { span: None, collective, size, group, stride, repeat: 1 };
+        Some(Workload { name: collective.word().to_owned(), is_own: true, steps: vec![step] })
+    }
+}

@@ -1,0 +1,206 @@
+//! `astra-analytical`.
+//!
+//! The simulator runs all dimensions at once, each at its full rate, and gives every peer of a
+//! `direct` step that rate too. So the files must see to it that no link is counted twice.
+
+use serde_json::json;
+
+use super::dimensions::{self, Dimension};
+use super::part::{self, Part};
+use super::rates::{Block, Rates, Wiring};
+use super::trace::{self, Partners};
+use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
+use crate::diagnostic::Diagnostic;
+use crate::emit::simulators::case::{self, Runner};
+use crate::emit::simulators::{GRID_ORDER, common_notes};
+use crate::emit::{Emitter, File, Job, Output, cannot_hold, yaml};
+use crate::topology::Topology;
+use crate::units::{Number, to_f64};
+
+pub const EMITTER: Emitter = Emitter {
+    name: "astra-analytical",
+    files: &[
+        "astra-network.yml",
+        "astra-system.json",
+        "astra-memory.json",
+        "astra-trace.et",
+        "run-astra.sh",
+    ],
+    options: &["fabric", "workload", "algorithm", "chunks"],
+    by_default: true,
+    prepare,
+};
+
+const RUNNER: Runner = Runner {
+    script: "run-astra.sh",
+    program: "AstraSim_Analytical_Congestion_Unaware",
+    body: &[TRACES_SCRIPT, include_str!("run-analytical.sh")],
+};
+
+const ONE_WAY: &str =
+    "a collective uses one direction of one axis at a time, and not all of a chip's links";
+const USE_NS3: &str = "`astra-ns3` holds any graph";
+
+fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
+    let topology = job.topology()?;
+    let workload = case::steps(job, &["algorithm", "chunks"])?;
+    let steps = workload.as_deref().unwrap_or_default();
+    let refuse = |reason| cannot_hold(job.name(), reason).at(topology.span).help(USE_NS3);
+    let digits = dimensions::digits(topology).map_err(refuse)?;
+    let mut parts = match workload {
+        Some(_) => part::split(job, topology, &digits, steps)?,
+        None => Vec::from_iter(Part::new(topology, &digits, Vec::new(), USUAL_CHUNKS)),
+    };
+    let is_unlinked = |part: &Part| {
+        part.dimensions.is_empty()
+            || part.rates.wirings.iter().any(|wiring| wiring.rate == Number::ZERO)
+    };
+    if parts.iter().any(is_unlinked) {
+        return Err(refuse("a dimension needs two endpoints, with links between them"));
+    }
+    // A user's own trace may have groups, which run as rings and so need a Switch.
+    let is_direct =
+        workload.is_some() && job.choice("algorithm", &[("direct", true), ("ring", false)])?;
+    let (mut files, mut notes) = (Vec::new(), common_notes(job, topology)?);
+    for (number, part) in (1..).zip(&mut parts) {
+        let own = [
+            faults(job, topology, &mut part.rates, workload.is_some())?,
+            losses(job, topology, part),
+        ];
+        for note in own.into_iter().flatten() {
+            notes.extend(notes.iter().all(|known| known.message != note.message).then_some(note));
+        }
+        for (wiring, dimension) in
+            part.rates.wirings.iter_mut().zip(&part.dimensions).filter(|_| is_direct)
+        {
+            split_among_peers(wiring, dimension.size);
+        }
+        files.extend(files_of(topology, part, number));
+    }
+    files.insert(2, File::json("astra-memory.json", no_remote_memory()));
+    notes.extend(free_reduction(job, topology, steps));
+    if workload.is_some() {
+        let variables =
+            [("ranks", topology.members.endpoints.into()), ("parts", parts.len() as u64)];
+        RUNNER.add_script(job, &mut files, &variables);
+    } else if let count @ 2.. = parts[0].dimensions.len() {
+        let mut message =
+            format!("{}: {count} dimensions need the congestion-unaware backend", job.name());
+        message.extend(
+            (count > 4).then_some(", and traces with `involved_dim`, or only four are used"),
+        );
+        notes.push(Diagnostic::note("emit::reader-limit", message));
+    }
+    RUNNER.output(job, files, notes)
+}
+
+/// The parts after the first have their numbers in the names.
+fn files_of<'a>(topology: &Topology, part: &Part, number: u32) -> Vec<File<'a>> {
+    let Part { steps, dimensions, rates, chunks } = part;
+    let own = if number == 1 { String::new() } else { format!("-{number}") };
+    let algorithms: Vec<_> = rates.wirings.iter().map(|wiring| algorithms(wiring.block)).collect();
+    let mut files = vec![
+        File::text(&format!("astra-network{own}.yml"), network(dimensions, &rates.wirings)),
+        File::json(&format!("astra-system{own}.json"), system(topology, &algorithms, *chunks, 1)),
+    ];
+    if !steps.is_empty() {
+        let partners = |step| Partners {
+            involved: dimensions.iter().map(|own| own.steps[step]).collect(),
+            group: None,
+        };
+        let trace = trace::encode(steps, *chunks, (0..steps.len()).map(partners));
+        files.push(File::bytes(&format!("astra-trace{own}.et"), trace));
+    }
+    files
+}
+
+/// A rank that sends to all its peers at once has an equal part of its rate for each. That moves
+/// the bytes of a ring in one step, and so pays the latency once.
+fn split_among_peers(wiring: &mut Wiring, size: u32) {
+    if wiring.block == Block::Switch {
+        (wiring.block, wiring.rate) = (Block::FullyConnected, wiring.rate / i128::from(size - 1));
+    }
+}
+
+fn algorithms(block: Block) -> Algorithms {
+    match block {
+        Block::FullyConnected => Algorithms { usual: "direct", all_to_all: "direct" },
+        Block::Ring => Algorithms { usual: "ring", all_to_all: "ring" },
+        // To one peer at a time.
+        Block::Switch => Algorithms { usual: "ring", all_to_all: "direct1" },
+    }
+}
+
+fn network(dimensions: &[Dimension], wirings: &[Wiring]) -> String {
+    // The field is labelled GB/s and read as GiB/s.
+    let gibibytes = |own: &Wiring| {
+        format!("{:.6e}", to_f64(own.rate) / 8.0 / f64::from(1 << 30)).parse::<f64>().ok()
+    };
+    // ASTRA-sim charges a Switch two links.
+    let latency =
+        |own: &Wiring| to_f64(own.latency / if own.block == Block::Switch { 2 } else { 1 });
+    let document = json!({
+        "topology": wirings.iter().map(|own| own.block).collect::<Vec<_>>(),
+        "npus_count": dimensions.iter().map(|own| own.size).collect::<Vec<_>>(),
+        "bandwidth": wirings.iter().map(gibibytes).collect::<Vec<_>>(),
+        "latency": wirings.iter().map(latency).collect::<Vec<_>>(),
+    });
+    format!("# Bandwidths are in GiB/s, and latencies in ns.\n{}", yaml(&document))
+}
+
+fn losses(job: &Job, topology: &Topology, Part { rates, steps, .. }: &Part) -> Vec<Diagnostic> {
+    let is_shuffled = topology.structure().grid().is_some_and(|grid| !grid.is_in_id_order());
+    let is_on_a_grid = topology.structure().grid().is_some() && !steps.is_empty();
+    let is_lossy = topology.classes.iter().any(|class| class.quality.error_rate.0 != Number::ZERO);
+    let others = [
+        (is_shuffled, GRID_ORDER),
+        (is_lossy, "error rates are left out"),
+        (is_on_a_grid, ONE_WAY),
+    ];
+    let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, loss)| loss);
+    let losses = rates.losses.iter().map(String::as_str).chain(others);
+    losses
+        .map(|loss| Diagnostic::note("emit::approximated", format!("{}: {loss}", job.name())))
+        .collect()
+}
+
+fn faults(
+    job: &Job,
+    topology: &Topology,
+    rates: &mut Rates,
+    has_workload: bool,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let (name, mut notes) = (job.name(), Vec::new());
+    if !topology.faults.is_empty() {
+        let message = format!(
+            "{name}: a fault has no place in this format, so every group runs at the pace of the worst one, and \
+             detours add no latency"
+        );
+        notes.push(
+            Diagnostic::note("emit::approximated", message)
+                .help("the packet simulators keep each fault in its place"),
+        );
+    }
+    for list in [&mut rates.relayed, &mut rates.cut_off] {
+        list.sort_unstable();
+        list.dedup();
+    }
+    if !rates.cut_off.is_empty() {
+        let cause = format!("faults cut off {}", case::names(topology, &rates.cut_off));
+        if has_workload {
+            return Err(case::refusal(job, None, &cause, "mend a fault, or take those hosts out"));
+        }
+        notes.push(Diagnostic::warning(
+            "emit::faults",
+            format!("{name}: {cause}, but the file still links them"),
+        ));
+    } else if !rates.relayed.is_empty() {
+        let message = format!(
+            "{name}: faults cut off {} from the usual path",
+            case::names(topology, &rates.relayed)
+        );
+        let help = "they are taken to send over the links that their domain has left, which lowers the rate of all";
+        notes.push(Diagnostic::warning("emit::faults", message).help(help));
+    }
+    Ok(notes)
+}

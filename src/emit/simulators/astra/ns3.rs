@@ -1,0 +1,265 @@
+//! `astra-ns3`.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
+
+use super::dimensions::{self, Dimension, Wires};
+use super::trace::{self, Partners};
+use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
+use crate::diagnostic::Diagnostic;
+use crate::emit::simulators::case::{self, Runner};
+use crate::emit::simulators::census::Census;
+use crate::emit::simulators::link_list::{LinkList, Routers, ScaleUpSwitches};
+use crate::emit::simulators::packet_config::{CONGESTION_CONTROL, PAYLOAD, PacketConfig};
+use crate::emit::simulators::{common_notes, rate_maps};
+use crate::emit::{Emitter, File, Job, Output};
+use crate::measure::{self, Separated};
+use crate::model::{Groups, PlacedStep, ScaleUpWiring};
+use crate::topology::{DeviceId, Topology, View};
+use crate::units::Size;
+
+pub const EMITTER: Emitter = Emitter {
+    name: "astra-ns3",
+    files: &[
+        "ns3-topology.txt",
+        "ns3-logical.json",
+        "ns3-rates.conf",
+        "ns3-system.json",
+        "ns3-memory.json",
+        "ns3.conf",
+        "ns3-none.txt",
+        "ns3-trace.et",
+        "ns3-groups.json",
+        "ns3-traces.txt",
+        "run-ns3.sh",
+    ],
+    options: &["fabric", "workload", CONGESTION_CONTROL, PAYLOAD],
+    by_default: true,
+    prepare,
+};
+
+const RUNNER: Runner = Runner {
+    script: "run-ns3.sh",
+    program: "AstraSimNetwork",
+    body: &[TRACES_SCRIPT, include_str!("run-ns3.sh")],
+};
+
+const MOST_LINKS: u64 = 64_770;
+/// A message has half a chunk at most, and its size is an `int`.
+const MOST_BYTES: u64 = 2 * USUAL_CHUNKS as u64 * i32::MAX as u64;
+/// A group's streams count from a million times its id, in an `int` too.
+const MOST_GROUPS: u32 = 2000;
+const MOST_TRACES: usize = 512;
+
+const SETTINGS: [(&str, &str); 6] = [
+    ("TOPOLOGY_FILE", "ns3-topology.txt"),
+    ("FLOW_FILE", "ns3-none.txt"),
+    ("TRACE_FILE", "ns3-none.txt"),
+    ("ENABLE_TRACE", "0"),
+    ("QLEN_MON_FILE", "qlen.txt"),
+    // The monitor of queues would take most of the run's time, so it starts in 30 years.
+    ("QLEN_MON_START", "1000000000000000000"),
+];
+
+/// The logical topology.
+struct Levels {
+    dimensions: Vec<Dimension>,
+    follow_the_network: bool,
+    /// If not, the groups go in a file.
+    hold_the_groups: bool,
+}
+
+impl Levels {
+    fn find(topology: &Topology, workload: Option<&[PlacedStep]>) -> Self {
+        let fit = |digits| {
+            dimensions::fit(digits, workload.unwrap_or_default()).ok().filter(|own| !own.is_empty())
+        };
+        let flat = vec![Dimension::new(Wires::Fabric, topology.members.endpoints, 1)];
+        if let Some(own) = dimensions::digits(topology).ok().and_then(fit) {
+            let dimensions =
+                if workload.is_none() { dimensions::by_level(topology, own) } else { own };
+            return Self { dimensions, follow_the_network: true, hold_the_groups: true };
+        }
+        let fitted = fit(flat.clone());
+        Self {
+            hold_the_groups: fitted.is_some(),
+            dimensions: fitted.unwrap_or(flat),
+            follow_the_network: false,
+        }
+    }
+}
+
+fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
+    let (topology, reach) = (job.topology()?, job.reach()?);
+    let workload = case::steps(job, &[CONGESTION_CONTROL, PAYLOAD])?;
+    let (steps, endpoints) = (workload.as_deref().unwrap_or_default(), topology.members.endpoints);
+    let mut notes = common_notes(job, topology)?;
+    let routers =
+        if reach.needs_relay { Routers::All } else { Routers::for_direct_links(topology) };
+    let mut list = LinkList::new(topology, ScaleUpSwitches::Separate, routers);
+
+    let Levels { dimensions, follow_the_network, hold_the_groups } =
+        Levels::find(topology, workload.as_deref());
+    if !follow_the_network && endpoints > 1 {
+        let message = "astra-ns3: the network or the groups have no regular levels, so collectives take the ranks in plain order";
+        notes.push(Diagnostic::note("emit::approximated", message));
+        if workload.is_some() {
+            list.ranks = None;
+        }
+    }
+
+    let census = Census::take(&list, endpoints);
+    notes.extend(census.notes(job, &list, MOST_LINKS, workload.is_some())?);
+    let rates_file = Some("ns3-rates.conf").filter(|_| workload.is_none());
+    notes.extend(rate_maps::warning(job.name(), &census.marked_rates, &rate_maps::NS3, rates_file));
+    notes.extend(hashing(topology));
+    notes.extend(free_reduction(job, topology, steps));
+
+    let header = format!("{} {} {}", list.nodes, list.nodes - endpoints, census.links);
+    let list_file = File::new("ns3-topology.txt", move |out| {
+        writeln!(out, "{header}")?;
+        list.write_body(out, &|class, rate| list.tail(class, rate))
+    });
+    let sizes: Vec<String> = dimensions.iter().map(|own| own.size.to_string()).collect();
+    let algorithms: Vec<_> = dimensions.iter().map(|own| algorithms(topology, own)).collect();
+    let maps = rate_maps::lines(&census.marked_rates, &rate_maps::NS3);
+    // Ranks may start their chunks in different orders, and then wait for each other unless all run.
+    let system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS);
+    let mut files = vec![
+        list_file,
+        File::json("ns3-logical.json", json!({"logical-dims": sizes})),
+        File::text("ns3-rates.conf", maps.clone()),
+        File::json("ns3-system.json", system),
+        File::json("ns3-memory.json", no_remote_memory()),
+    ];
+    if workload.is_some() {
+        check_runnable(job, topology, steps)?;
+        let packets = PacketConfig::new(job, "none", 1000)?;
+        files.push(File::text("ns3.conf", packets.text(&census, &SETTINGS, &maps)));
+        files.push(File::text("ns3-none.txt", "0\n".to_owned()));
+        if hold_the_groups {
+            let partners = |step| Partners {
+                involved: dimensions.iter().map(|own| own.steps[step]).collect(),
+                group: None,
+            };
+            files.push(File::bytes(
+                "ns3-trace.et",
+                trace::encode(steps, USUAL_CHUNKS, (0..steps.len()).map(partners)),
+            ));
+        } else {
+            files.extend(listed_groups(job, endpoints, steps)?);
+        }
+        let patience = stall_seconds(endpoints, steps, packets.payload);
+        RUNNER.add_script(
+            job,
+            &mut files,
+            &[("ranks", endpoints.into()), ("stall_seconds", patience)],
+        );
+    }
+    RUNNER.output(job, files, notes)
+}
+
+/// The packets of a `direct` step contend for the links, so here it cannot beat them.
+fn algorithms(topology: &Topology, dimension: &Dimension) -> Algorithms {
+    let system = topology.members.active_runs().map(|run| run.system()).next();
+    let is_mesh = system.and_then(|own| Some((own.accelerator_count(), own.scale_up.as_ref()?))).is_some_and(|(count, own)| {
+        let size = (count * own.hosts.value) as usize;
+        matches!(&own.wiring, ScaleUpWiring::Direct(edges) if edges.len() == size * (size - 1) / 2)
+    });
+    let usual = if is_mesh && dimension.wires == Wires::ScaleUp { "direct" } else { "ring" };
+    Algorithms { usual, all_to_all: "direct" }
+}
+
+fn hashing(topology: &Topology) -> Option<Diagnostic> {
+    let shares_a_leaf = |run: &crate::topology::Run| {
+        let (system, mut leaves, mut links) = (run.system(), IndexMap::new(), Vec::new());
+        let domain = (system.endpoints() * system.hosts_per_domain()).min(run.endpoints());
+        run.scale_up_switches_per_domain() > 0
+            && (run.first_endpoint..run.first_endpoint + domain).any(|id| {
+                topology
+                    .fabric
+                    .endpoint_links(&topology.members.endpoint(DeviceId(id)), &mut links);
+                links.drain(..).any(|link| *leaves.entry(link.to).or_insert(id) != id)
+            })
+    };
+    let message = "astra-ns3: scale-up switches are ordinary ones, so GPUs that also share a leaf are hashed over both paths";
+    let applies = topology.switches() > 0 && topology.members.active_runs().any(shares_a_leaf);
+    applies.then(|| Diagnostic::note("emit::approximated", message))
+}
+
+fn check_runnable(job: &Job, topology: &Topology, steps: &[PlacedStep]) -> Result<(), Diagnostic> {
+    if let Some(step) = steps.iter().find(|step| step.bytes > MOST_BYTES) {
+        let reason =
+            format!("its messages overflow from {}", Size(MOST_BYTES.next_multiple_of(1 << 30)));
+        return Err(case::refusal(
+            job,
+            Some(step),
+            &reason,
+            "lower the size, or use `astra-analytical`",
+        ));
+    }
+    let split =
+        (!topology.faults.is_empty()).then(|| measure::components(topology, View::Running).example);
+    split.flatten().map_or(Ok(()), |Separated(a, b)| {
+        let reason = format!("faults leave no path between {}", case::pair(topology, [a.0, b.0]));
+        Err(case::refusal(job, None, &reason, "mend a fault, or take those hosts out"))
+    })
+}
+
+/// Ranks that are in the same groups share a trace, and `ns3-traces.txt` names that of each.
+fn listed_groups<'a>(
+    job: &Job,
+    ranks: u32,
+    steps: &[PlacedStep],
+) -> Result<Vec<File<'a>>, Diagnostic> {
+    let too_many = || {
+        let reason = format!(
+            "its groups cut across each other, and need over {MOST_GROUPS} ids or {MOST_TRACES} traces"
+        );
+        case::refusal(job, None, &reason, "split the workload and add the times")
+    };
+    let (mut first_ids, mut next_id) = (IndexMap::<Groups, u32>::new(), 1);
+    for step in steps.iter().filter(|step| step.groups.size < ranks) {
+        if *first_ids.entry(step.groups).or_insert(next_id) == next_id {
+            next_id += ranks / step.groups.size;
+        }
+        if next_id > MOST_GROUPS {
+            return Err(too_many());
+        }
+    }
+    let (mut memberships, mut index) = (IndexSet::<Vec<u32>>::new(), String::new());
+    for rank in 0..ranks {
+        let ids = first_ids.iter().map(|(groups, first)| first + groups.number_of(rank));
+        index += &format!("ns3-trace-{}.et\n", memberships.insert_full(ids.collect()).0);
+    }
+    if memberships.len() > MOST_TRACES {
+        return Err(too_many());
+    }
+    let members = first_ids.iter().flat_map(|(&groups, &first)| {
+        (0..ranks / groups.size)
+            .map(move |n| ((first + n).to_string(), Vec::from_iter(groups.members(n))))
+    });
+    let mut files = vec![
+        File::json("ns3-groups.json", IndexMap::<_, _>::from_iter(members)),
+        File::text("ns3-traces.txt", index),
+    ];
+    for (number, ids) in memberships.into_iter().enumerate() {
+        let partners = |step: &PlacedStep| first_ids.get_index_of(&step.groups).map(|at| ids[at]);
+        let (groups, steps): (Vec<_>, _) = (steps.iter().map(partners).collect(), steps.to_vec());
+        files.push(File::new(&format!("ns3-trace-{number}.et"), move |out| {
+            out.write_all(&trace::encode(
+                &steps,
+                USUAL_CHUNKS,
+                groups.iter().map(|&group| Partners { involved: vec![true], group }),
+            ))
+        }));
+    }
+    Ok(files)
+}
+
+/// A generous bound on the wall time between two finished flows: all packets of one step at 5,000
+/// a second, after setting up routes between all pairs.
+fn stall_seconds(ranks: u32, steps: &[PlacedStep], payload: u32) -> u64 {
+    let (ranks, bytes) = (u64::from(ranks), steps.iter().map(|step| step.bytes).max().unwrap_or(0));
+    20 + ranks * ranks / 10_000 + ranks * (bytes / u64::from(payload)) / 5000
+}

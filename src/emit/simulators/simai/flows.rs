@@ -1,0 +1,111 @@
+//! Which GPUs SimAI lets talk in a collective, and whether the file has a path for each such flow.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use petgraph::unionfind::UnionFind;
+
+use super::workload::GroupKind;
+use crate::emit::simulators::link_list::LinkList;
+use crate::model::{Collective, PlacedStep};
+use crate::topology::View;
+
+/// How SimAI splits a group: into equal runs of members, which it takes for servers.
+#[derive(Clone, Copy)]
+pub struct Rings {
+    pub servers: u32,
+    /// The members in each, which is also the number of rings.
+    pub channels: u32,
+}
+
+impl Rings {
+    /// `None` if the runs are not equal, so that the rings would leave members out.
+    pub fn of(step: &PlacedStep, kind: GroupKind, number: u32, server_size: u32) -> Option<Self> {
+        let size = step.groups.size;
+        let servers = match kind {
+            GroupKind::Tensor => size.div_ceil(server_size),
+            _ => {
+                let mut servers: Vec<_> =
+                    step.groups.members(number).map(|id| id / server_size).collect();
+                servers.dedup();
+                servers.len() as u32
+            }
+        };
+        size.is_multiple_of(servers).then_some(Self { servers, channels: size / servers })
+    }
+
+    /// Ring j enters each server at member j, and leaves at the one before. With PXN it leaves where
+    /// it entered, and so stays on one rail.
+    fn hops(self, has_pxn: bool) -> impl Iterator<Item = (u32, u32)> {
+        let Self { servers, channels } = self;
+        let hops_of = move |member: u32| {
+            let (server, own) = (member / channels, member % channels);
+            let (inside, next) = ((own + 1) % channels, (server + 1) % servers);
+            let entry = if has_pxn { own } else { inside };
+            [(member, server * channels + inside), (member, next * channels + entry)]
+        };
+        (0..servers * channels).flat_map(hops_of).filter(|(from, to)| from != to)
+    }
+}
+
+/// GPUs never forward, so two have a path only if they touch one connected set of switches.
+pub struct Paths {
+    /// Each GPU's position in `touched`, by its id in the file.
+    kind_of: Vec<usize>,
+    touched: IndexSet<Vec<u32>>,
+}
+
+impl Paths {
+    pub fn new(list: &LinkList) -> Self {
+        let endpoints = list.topology.members.endpoints;
+        let (mut sets, mut attached) = (UnionFind::<u32>::new(list.nodes as usize), Vec::new());
+        list.topology.stream(View::Running).for_each_sharer().for_each_link(|link| {
+            match list.ids(link) {
+                [gpu, switch] if gpu < endpoints => attached.push((gpu, switch)),
+                [a, b] => _ = sets.union(a, b),
+            }
+        });
+        let routers = (list.first_router..list.nodes).map(|id| (id - list.first_router, id));
+        let mut by_gpu = vec![Vec::new(); endpoints as usize];
+        for (gpu, switch) in attached.into_iter().chain(routers) {
+            by_gpu[gpu as usize].push(sets.find_mut(switch));
+        }
+        let mut touched = IndexSet::new();
+        let kind = |mut own: Vec<u32>| {
+            own.sort_unstable();
+            own.dedup();
+            touched.insert_full(own).0
+        };
+        Self { kind_of: by_gpu.into_iter().map(kind).collect(), touched }
+    }
+
+    fn joins(&self, a: u32, b: u32) -> bool {
+        let [ours, theirs] = [a, b].map(|gpu| &self.touched[self.kind_of[gpu as usize]]);
+        ours.iter().any(|set| theirs.binary_search(set).is_ok())
+    }
+
+    /// Two members of a group that would exchange data, and have no path.
+    pub fn first_gap(
+        &self,
+        step: &PlacedStep,
+        number: u32,
+        rings: Rings,
+        has_pxn: bool,
+    ) -> Option<(u32, u32)> {
+        let members: Vec<u32> = step.groups.members(number).collect();
+        if step.collective != Collective::AllToAll {
+            let hops = rings.hops(has_pxn && step.collective == Collective::AllReduce);
+            let mut pairs = hops.map(|(from, to)| (members[from as usize], members[to as usize]));
+            return pairs.find(|&(a, b)| !self.joins(a, b));
+        }
+        // Members that all touch one set need not be compared.
+        let mut counts = HashMap::<u32, usize>::new();
+        let sets = members.iter().flat_map(|&gpu| &self.touched[self.kind_of[gpu as usize]]);
+        sets.for_each(|&set| *counts.entry(set).or_default() += 1);
+        if counts.values().any(|&count| count == members.len()) {
+            return None;
+        }
+        let mut pairs = members.iter().flat_map(|&a| members.iter().map(move |&b| (a, b)));
+        pairs.find(|&(a, b)| a != b && !self.joins(a, b))
+    }
+}

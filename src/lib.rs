@@ -73,7 +73,8 @@ mod verify;
 
 pub use analyze::parts::{Part, Parts};
 pub use analyze::summary::{
-    AfterFaults, FabricSummary, Outage, Paths, Summary, TierAfterFaults, TierSummary,
+    AfterFaults, FabricSummary, Outage, Paths, PodFabricSummary, Summary, TierAfterFaults,
+    TierSummary,
 };
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -82,6 +83,7 @@ pub use compiler::{Compiler, Declaration};
 pub use design::{Build, Design};
 pub use emit::File;
 pub use model::Parameter;
+pub use plan::PodSummary;
 pub use report::Report;
 pub use resolve::Files;
 pub use topology::{

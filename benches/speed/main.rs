@@ -23,6 +23,7 @@ const PARTS: &[Part] = &[
     ("cabling", cabling::run),
     ("simai", simai::run),
     ("cases", simai::cases),
+    ("pods", simai::pods),
     ("fabrics", fabrics::run),
     ("catalog", fabrics::catalog),
     ("lists", lists::run),

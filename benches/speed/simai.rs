@@ -52,3 +52,28 @@ pub fn cases(bench: &Bench) {
         );
     }
 }
+
+/// A million GPUs in 64 pods, against the same Clos fabric without them, and against copying its file.
+pub fn pods(bench: &Bench) {
+    let lower = "rails 8; tier leaf down=64; tier spine count=64";
+    let in_pods = format!(
+        "pod p count=64 {{ hosts simai-h100 count=2048; fabric f clos {{ {lower}; }}; }}; fabric f clos {{ tier core count=256; }}"
+    );
+    let plain = format!(
+        "hosts simai-h100 count=131072; fabric f clos {{ {lower} group=32; tier core count=256; }}"
+    );
+    for (name, body) in [("pods.kdl", in_pods), ("plain.kdl", plain)] {
+        std::fs::write(bench.path(name), format!("use \"std/nvidia\"; cluster c {{ {body}; }}"))
+            .unwrap();
+    }
+    let [pods, plain] = bench.compare(["topoc check pods.kdl", "topoc check plain.kdl"]);
+    println!("check: {pods:.1} ms in pods, {plain:.1} ms without, ratio {:.2}", pods / plain);
+    bench.save("file", "topoc build pods.kdl --emit simai -o -");
+    let megabytes = bench.path("file").metadata().unwrap().len() as f64 / 1e6;
+    let [build, copy] =
+        bench.compare(["topoc build pods.kdl --emit simai -o out", "dd if=file of=out/file bs=1M"]);
+    println!(
+        "simai: {megabytes:.1} MB in {build:.1} ms, dd {copy:.1} ms, ratio {:.2}",
+        build / copy
+    );
+}

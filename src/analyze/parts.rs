@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::{Model, Price, Role};
 use crate::plan::Plan;
-use crate::topology::{CablesByRate, Topology, View};
+use crate::topology::{CablesByRate, TierPart, Topology, View};
 use crate::units::to_f64;
 
 /// The hosts, switches and cables of a cluster, without scale-up switches and links.
@@ -58,13 +58,14 @@ impl Parts {
             add("host", system.name.clone(), Stock { count, ports: None, price: system.price });
         }
         for topology in plan.fabrics() {
-            for tier in topology.tiers().iter().filter(|tier| tier.switches > 0) {
+            let parts = (0..topology.tiers().len()).flat_map(|tier| topology.tier_parts(tier));
+            for TierPart { tier, copies } in parts.filter(|part| part.tier.switches > 0) {
                 let model = tier.model.as_ref();
                 let name =
                     model.map_or(format!("{} {}", topology.name, tier.name), |m| m.name.clone());
                 let each = model.map_or(tier.ports_used(), |model| model.ports.value.into());
                 let price = model.map(|model| model.price).unwrap_or_default();
-                let count = tier.switches;
+                let count = tier.switches * u64::from(copies);
                 add("switch", name, Stock { count, ports: Some(count * each), price });
             }
         }

@@ -1,14 +1,15 @@
 //! The figures of `topoc show` and of the `summary` output. JSON has the same fields, with each
 //! rate as a number of Gb/s.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::parts::Parts;
 use crate::check::{CheckedPlan, Resizer};
 use crate::measure::{self, Loss, Reach};
 use crate::model::{Model, Role};
-use crate::topology::{Axis, Tier, Topology, View};
+use crate::plan::PodSummary;
+use crate::topology::{Axis, PodFabric, Tier, Topology, View};
 use crate::units::{Oversubscription, Rate, to_f64};
 
 /// A cluster in figures.
@@ -32,6 +33,8 @@ pub struct Summary {
     /// Active hosts, by system.
     pub systems: IndexMap<String, u32>,
     /// In the order of declaration.
+    pub pods: Vec<PodSummary>,
+    /// In the order of declaration.
     pub fabrics: Vec<FabricSummary>,
     /// What it takes to build.
     pub parts: Parts,
@@ -43,7 +46,7 @@ pub struct Summary {
 pub struct FabricSummary {
     /// As declared.
     pub name: String,
-    /// `clos`, `torus`, `mesh`, `ring`, `dragonfly` or `graph`.
+    /// `clos`, `torus`, `mesh`, `ring`, `dragonfly`, `hyperx`, `slimfly` or `graph`.
     pub kind: &'static str,
     /// The active hosts that are on it.
     pub hosts: u32,
@@ -84,6 +87,35 @@ pub struct FabricSummary {
     pub tiers: Vec<TierSummary>,
     /// `None` where no fault touches it.
     pub after_faults: Option<AfterFaults>,
+    /// Empty unless it is made of the fabrics of pods. Its own tiers are then their totals, by name.
+    pub pods: Vec<PodFabricSummary>,
+}
+
+/// The part of a fabric that lies in one copy of a pod, as designed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PodFabricSummary {
+    /// The pod's.
+    pub name: String,
+    /// Of its copies.
+    pub count: u32,
+    /// The active hosts that are on it.
+    pub hosts: u32,
+    /// Those of its hosts.
+    pub accelerators: u32,
+    /// Without scale-up switches.
+    pub switches: u32,
+    /// Cables, without those that leave the pod.
+    pub links: u64,
+    /// 1 where it has none.
+    pub rails: u32,
+    /// Those of a torus or mesh.
+    pub axes: Vec<Axis>,
+    /// Within the pod.
+    #[serde(flatten)]
+    pub paths: Paths,
+    /// From the hosts upward, without outages.
+    pub tiers: Vec<TierSummary>,
 }
 
 /// How well a fabric joins its hosts, without scale-up links.
@@ -118,7 +150,7 @@ pub struct TierSummary {
     pub speeds: Vec<Rate>,
     /// Or a dragonfly's groups.
     pub blocks: Option<u64>,
-    /// The model of its switches.
+    /// The model of its switches, or those of its pods with commas between them.
     pub switch: Option<String>,
     /// Whether it has a model.
     pub ports_checked: bool,
@@ -201,6 +233,7 @@ impl Summary {
             empty_slots: plan.count_hosts(Role::Empty),
             parameters: parameters.collect(),
             systems,
+            pods: plan.pods(),
             parts: Parts::new(model, plan),
             fabrics: fabrics.map(|(topology, reach)| fabric(model, topology, reach)).collect(),
         }
@@ -224,7 +257,7 @@ impl Paths {
 fn fabric(model: &Model, topology: &Topology, reach: &Reach) -> FabricSummary {
     let (members, structure, faults) = (&topology.members, topology.structure(), &topology.faults);
     let headroom = Resizer::new(model, topology).headroom();
-    let tiers = topology.tiers().iter().zip(measured_tiers(topology, View::Intact));
+    let tiers = measured_tiers(topology, View::Intact).enumerate();
     let as_designed = (!faults.is_empty()).then(|| measure::reach(topology, View::Intact).ok());
     FabricSummary {
         name: topology.name.clone(),
@@ -246,8 +279,26 @@ fn fabric(model: &Model, topology: &Topology, reach: &Reach) -> FabricSummary {
         paths: Paths::new(topology, View::Intact),
         max_hosts: headroom.if_resized,
         max_hosts_without_moving_a_cable: headroom.without_moving_a_cable,
-        tiers: tiers.map(|(own, measured)| tier(own, measured)).collect(),
+        tiers: tiers.map(|(index, measured)| tier(topology, index, measured)).collect(),
         after_faults: (!faults.is_empty()).then(|| after_faults(topology)),
+        pods: topology.pods().iter().map(pod).collect(),
+    }
+}
+
+fn pod(PodFabric { pod, copies, topology, .. }: &PodFabric) -> PodFabricSummary {
+    let unmeasured =
+        |index| tier(topology, index, Measured { oversubscription: None, outage: None });
+    PodFabricSummary {
+        name: pod.name.clone(),
+        count: *copies,
+        hosts: topology.members.hosts,
+        accelerators: topology.members.accelerators,
+        switches: topology.switches(),
+        links: topology.links(),
+        rails: topology.structure().rails,
+        axes: topology.structure().grid().map_or(Vec::new(), |grid| grid.axes.clone()),
+        paths: Paths::new(topology, View::Intact),
+        tiers: (0..topology.tiers().len()).map(unmeasured).collect(),
     }
 }
 
@@ -282,17 +333,21 @@ fn outage(topology: &Topology, loss: &Loss) -> Outage {
     }
 }
 
-fn tier(tier: &Tier, measured: Measured) -> TierSummary {
+fn tier(topology: &Topology, index: usize, measured: Measured) -> TierSummary {
+    let (tier, models) =
+        (&topology.tiers()[index], topology.tier_parts(index).map(|part| part.tier.model.as_ref()));
+    let ports_checked = models.clone().all(|model| model.is_some());
+    let names: IndexSet<_> = models.clone().flatten().map(|model| model.name.as_str()).collect();
     TierSummary {
         name: tier.name.clone(),
         switches: tier.switches,
         links: tier.links(),
         speeds: tier.cables.rates().collect(),
         blocks: tier.blocks,
-        switch: tier.model.as_ref().map(|model| model.name.clone()),
-        ports_checked: tier.model.is_some(),
+        switch: names.first().map(|_| Vec::from_iter(names.clone()).join(", ")),
+        ports_checked,
         ports_used: tier.ports_used(),
-        ports_free: tier.ports_free(),
+        ports_free: tier.ports_free().filter(|_| ports_checked),
         links_per_switch: tier.loads.iter().map(|load| (load.role, load.links.count())).collect(),
         oversubscription: tier.oversubscription.map(ratio_as_float),
         cabled_oversubscription: measured.oversubscription,

@@ -4,9 +4,9 @@
 use crate::diagnostic::{Sink, words};
 use crate::limits;
 use crate::measure;
-use crate::model::{self, Model, Role};
+use crate::model::{self, Model, PodCopy, Role, Rules, Uplinks};
 use crate::plan;
-use crate::topology::{Advice, Growth, HostGroup, Problem, Run, Topology, View};
+use crate::topology::{Advice, Growth, HostGroup, PodFabric, Problem, Run, Topology, View};
 use crate::units::largest;
 
 /// Up to so many endpoints, a top tier in several blocks is searched for paths. A larger one has none.
@@ -41,6 +41,21 @@ impl<'a> Resizer<'a> {
         Self { topology, rules: rules.filter(|_| topology.structure().can_grow()) }
     }
 
+    /// One pod alone.
+    pub fn of_pod(pod: &'a PodFabric) -> Self {
+        Self {
+            topology: &pod.topology,
+            rules: Some(&*pod.rules).filter(|_| pod.topology.structure().can_grow()),
+        }
+    }
+
+    /// Whether a tier is the top one of a pod under a dragonfly.
+    pub fn has_global_links(self, tier: usize) -> bool {
+        let Some(Rules::Clos(clos)) = self.rules.map(|fabric| &fabric.rules) else { return false };
+        tier + 1 == clos.tiers.len()
+            && clos.above.is_some_and(|above| matches!(above.uplinks, Uplinks::Global { .. }))
+    }
+
     /// For a topology that has passed its checks.
     pub fn headroom(self) -> Headroom {
         let keeps_cables = |grown: &Topology| match self.topology.fabric.cables_in(&*grown.fabric) {
@@ -54,11 +69,14 @@ impl<'a> Resizer<'a> {
         }
     }
 
-    /// Doubles the added scale-up domains until they do not fit, and then bisects.
+    /// Doubles the added scale-up domains, or pods, until they do not fit, and then bisects.
     fn most_hosts(self, is_wanted: impl Fn(&Topology) -> bool) -> Option<u64> {
         self.rules?;
         let members = &self.topology.members;
-        let step = u64::from(members.active_runs().next_back()?.system().hosts_per_domain());
+        let step = u64::from(match self.topology.pods().last() {
+            Some(last) => last.topology.members.hosts,
+            None => members.active_runs().next_back()?.system().hosts_per_domain(),
+        });
         let hosts = |added: u64| u64::from(members.hosts) + added * step;
         let fits =
             |added| matches!(self.with(hosts(added)), Trial::Fits(grown) if is_wanted(&grown));
@@ -84,15 +102,67 @@ impl<'a> Resizer<'a> {
         let hosts = largest(fewer, |hosts| matches!(self.with(hosts), Trial::Fits(_)));
         let Trial::Fits(smaller) = self.with(hosts) else { return None };
         let hosts = words::count(smaller.members.hosts, "host");
+        let pods: u32 = smaller.pods().iter().map(|pod| pod.copies).sum();
         Some(match smaller.members.accelerators {
+            _ if pods > 0 => format!(
+                "As it is, this fabric holds at most {} ({hosts})",
+                words::count(pods, "pod")
+            ),
             0 => format!("This fabric holds at most {hosts}"),
             n => format!("This fabric holds at most {hosts} ({n} accelerators)"),
         })
     }
 
-    /// The fabric with the first so many active hosts, less a part-filled scale-up domain. The last
-    /// `hosts` line is made as long as that needs.
+    /// The fabric with the first so many active hosts, less a part-filled scale-up domain or pod.
     fn with(self, active_hosts: u64) -> Trial {
+        let groups = match self.topology.pods() {
+            [] => self.in_lines(active_hosts),
+            _ => self.in_pods(active_hosts),
+        };
+        let Some(groups) = groups else { return Trial::PastLimits };
+        let sink = Sink::default();
+        match self
+            .rules
+            .filter(|_| !groups.is_empty())
+            .and_then(|rules| plan::topology(rules, &groups, &[], &sink))
+        {
+            Some(topology) if passes(&topology) => Trial::Fits(Box::new(topology)),
+            None if sink.finish().0.iter().any(|error| error.is_about_a_limit()) => {
+                Trial::PastLimits
+            }
+            _ => Trial::Refused,
+        }
+    }
+
+    /// The last pod gets as many copies as that needs. `None` past the limits.
+    fn in_pods(self, mut left: u64) -> Option<Vec<HostGroup>> {
+        let (pods, mut groups, mut endpoints) = (self.topology.pods(), Vec::new(), 0);
+        for (index, own) in pods.iter().enumerate() {
+            let members = &own.topology.members;
+            let most = if index + 1 == pods.len() { u64::MAX } else { own.copies.into() };
+            let copies = most.min(left / u64::from(members.hosts));
+            left = if copies < most { 0 } else { left - copies * u64::from(members.hosts) };
+            endpoints +=
+                copies * members.runs.iter().map(|run| u64::from(run.endpoints())).sum::<u64>();
+            let lines = groups.len() as u64 + copies * members.runs.len() as u64;
+            (endpoints <= limits::COUNT.into() && lines <= limits::HOST_LINES as u64)
+                .then_some(())?;
+            for (copy, run) in
+                (0..copies as u32).flat_map(|copy| members.runs.iter().map(move |run| (copy, run)))
+            {
+                let pod =
+                    Some(PodCopy { pod: own.pod.clone(), copy, number: own.first_number + copy });
+                groups.push(HostGroup {
+                    line: model::HostLine { pod, ..run.line.clone() },
+                    names: None,
+                });
+            }
+        }
+        Some(groups)
+    }
+
+    /// The last `hosts` line is made as long as that needs. `None` past the limits.
+    fn in_lines(self, active_hosts: u64) -> Option<Vec<HostGroup>> {
         let runs = &self.topology.members.runs;
         let last = runs.iter().rposition(|run| run.is(Role::Active));
         let (mut groups, mut left, mut endpoints) = (Vec::<HostGroup>::new(), active_hosts, 0);
@@ -100,25 +170,25 @@ impl<'a> Resizer<'a> {
             let mut count = u64::from(run.count());
             if run.is(Role::Active) {
                 let is_end = Some(index) == last || left <= count;
-                count = if is_end { in_whole_domains(run, left) } else { count };
+                count = match is_end {
+                    // Slots may complete its last domain, so it gains or loses whole ones.
+                    true if Some(index) == last => in_whole_domains(run, left, run.count()),
+                    true => in_whole_domains(
+                        run,
+                        left,
+                        run.system().hosts_per_domain() - run.domain_phase,
+                    ),
+                    false => count,
+                };
                 left = if is_end { 0 } else { left - count };
             }
             endpoints += count * u64::from(run.system().endpoints());
-            if endpoints > limits::COUNT.into() {
-                return Trial::PastLimits;
-            }
+            (endpoints <= limits::COUNT.into()).then_some(())?;
             let mut line = run.line.clone();
             line.count.value = count as u32;
             groups.extend((count > 0).then_some(HostGroup { line, names: None }));
         }
-        let sink = Sink::default();
-        match self.rules.and_then(|rules| plan::topology(rules, &groups, &[], &sink)) {
-            Some(topology) if passes(&topology) => Trial::Fits(Box::new(topology)),
-            None if sink.finish().0.iter().any(|error| error.is_about_a_limit()) => {
-                Trial::PastLimits
-            }
-            _ => Trial::Refused,
-        }
+        Some(groups)
     }
 }
 
@@ -136,18 +206,24 @@ fn hosts_keep_their_ports(old: &Topology, grown: &Topology) -> bool {
     })
 }
 
-fn in_whole_domains(run: &Run, hosts: u64) -> u64 {
-    let left_over =
-        (u64::from(run.domain_phase) + hosts) % u64::from(run.system().hosts_per_domain());
-    hosts.saturating_sub(left_over)
+/// The most hosts, up to `most`, that differ from `like` by whole domains.
+fn in_whole_domains(run: &Run, most: u64, like: u32) -> u64 {
+    let size = run.system().hosts_per_domain();
+    most.saturating_sub((most + u64::from(size - like % size)) % u64::from(size))
 }
 
 fn passes(topology: &Topology) -> bool {
-    let tiers = topology.tiers();
-    let is_top_joined = tiers.last().and_then(|top| top.blocks).is_none_or(|blocks| blocks == 1);
+    let (tiers, structure) = (topology.tiers(), topology.structure());
+    let is_one_block =
+        tiers.iter().rev().find_map(|top| top.blocks).is_none_or(|blocks| blocks == 1);
+    // A deal above pods may leave them apart.
+    let is_top_joined = structure.pieces.is_some()
+        || is_one_block
+            && (topology.pods().is_empty() || topology.members.endpoints > SEARCHED_ENDPOINTS);
     let has_paths = || match topology.members.endpoints {
         ..=SEARCHED_ENDPOINTS if !is_top_joined => measure::reach(topology, View::Intact).is_ok(),
         _ => is_top_joined,
     };
-    tiers.iter().all(|tier| tier.has_ports() && tier.meets_bound()) && has_paths()
+    let mut parts = (0..tiers.len()).flat_map(|tier| topology.tier_parts(tier));
+    parts.all(|part| part.tier.has_ports() && part.tier.meets_bound()) && has_paths()
 }

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits;
 use crate::model::Naming;
 use crate::plan::Plan;
-use crate::topology::{Port, Topology};
+use crate::topology::{Port, Tier, Topology};
 use crate::units::Hostlist;
 
 pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
@@ -19,7 +19,11 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
     namings.iter().for_each(|naming| _ = sink.accept(selectors(naming, plan)));
     sink.accept(switches(plan));
     for topology in plan.fabrics() {
-        (0..topology.tiers().len()).for_each(|tier| _ = sink.accept(ports(topology, tier)));
+        for index in 0..topology.tiers().len() {
+            sink.accept(
+                topology.tier_parts(index).try_for_each(|part| ports(topology, index, part.tier)),
+            );
+        }
         (0..topology.members.runs.len()).for_each(|run| _ = sink.accept(interfaces(topology, run)));
     }
 }
@@ -91,8 +95,8 @@ fn switches(plan: &Plan) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn ports(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
-    let (tier, names) = (&topology.tiers()[index], &topology.site_names);
+fn ports(topology: &Topology, index: usize, tier: &Tier) -> Result<(), Diagnostic> {
+    let names = &topology.site_names;
     let (whole, breakouts) =
         (names.tiers[index].ports.as_ref(), names.tiers[index].breakouts.as_ref());
     let count = tier.model.as_ref().map_or(tier.ports_used(), |model| model.ports.value.into());
@@ -124,7 +128,7 @@ fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
         return Ok(());
     };
     let (run, fabric) = (&topology.members.runs[run], &topology.name);
-    if run.nics().is_some() && list.len() != run.nic_ports() {
+    if run.nic_ports() > 0 && list.len() != run.nic_ports() {
         let (system, ports) =
             (words::quote(&run.system().name), words::count(run.nic_ports(), "port"));
         let given = words::count(list.len(), "name");

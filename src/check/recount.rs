@@ -150,7 +150,7 @@ fn recount_ports(topology: &Topology) {
                     }
                 }
                 Device::Endpoint(endpoint) if !topology.is_scale_up(link) => {
-                    let nic = lane / topology.run(&endpoint).nics().unwrap().ports.value;
+                    let nic = topology.run(&endpoint).nic_port(lane).unwrap().nic_on_fabric;
                     assert!(leaves_of_nic.insert((node, nic, link.to)), "sides share no leaf");
                 }
                 _ => {}

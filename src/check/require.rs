@@ -10,7 +10,7 @@ use crate::model::{Requirement, Role};
 use crate::plan::Plan;
 use crate::resolve::FromValue;
 use crate::syntax::{Dimension, Value, evaluate};
-use crate::topology::View;
+use crate::topology::{Topology, View};
 use crate::units::Figure;
 
 /// `None` for one that the fabric does not define. Some take a search, so each is found on demand.
@@ -104,28 +104,46 @@ impl<'a> Results<'a> {
         let mut results = Self::default();
         results.add_count("cluster.hosts".to_owned(), plan.count_hosts(Role::Active).into());
         results.add_count("cluster.accelerators".to_owned(), plan.accelerators().into());
+        let pods = plan.pods();
+        results.add_count(
+            "cluster.pods".to_owned(),
+            pods.iter().map(|pod| u64::from(pod.count)).sum(),
+        );
+        for pod in pods {
+            results.add_count(format!("{}.hosts", pod.name), pod.hosts.into());
+            results.add_count(format!("{}.accelerators", pod.name), pod.accelerators.into());
+        }
         for topology in plan.fabrics() {
-            let name = |field: &str| format!("{}.{field}", topology.name);
-            results.add_count(name("switches"), topology.switches().into());
-            results.add_count(name("links"), topology.links());
-            results.add(name("bisection"), || {
-                let rate = measure::bisection(topology, View::Intact)?;
-                Some(rate.map(|rate| Value::Quantity(rate.number(), Dimension::Rate)))
-            });
-            results.add(name("diameter"), || {
-                let links = measure::diameter(topology, View::Intact).ok()?;
-                Some(links.map(|links| Value::number(i128::from(links))))
-            });
-            for tier in topology.tiers() {
-                let name = |field: &str| name(&format!("{}.{field}", tier.name));
-                results.add_count(name("switches"), tier.switches);
-                results.add_count(name("links"), tier.links());
-                results.add(name("oversubscription"), || {
-                    Some(Figure::exact(Value::Quantity(tier.oversubscription?.0, Dimension::Ratio)))
-                });
+            results.add_fabric(&topology.name, topology);
+            for own in topology.pods() {
+                results.add_fabric(&format!("{}.{}", own.pod.name, topology.name), &own.topology);
             }
         }
         results
+    }
+
+    fn add_fabric(&mut self, prefix: &str, topology: &'a Topology) {
+        let name = |field: &str| format!("{prefix}.{field}");
+        self.add_count(name("switches"), topology.switches().into());
+        self.add_count(name("links"), topology.links());
+        self.add_count(name("scale_up_switches"), topology.members.scale_up_switches.into());
+        self.add_count(name("scale_up_links"), topology.members.scale_up_links);
+        self.add(name("bisection"), || {
+            let rate = measure::bisection(topology, View::Intact)?;
+            Some(rate.map(|rate| Value::Quantity(rate.number(), Dimension::Rate)))
+        });
+        self.add(name("diameter"), || {
+            let links = measure::diameter(topology, View::Intact).ok()?;
+            Some(links.map(|links| Value::number(i128::from(links))))
+        });
+        for tier in topology.tiers() {
+            let name = |field: &str| name(&format!("{}.{field}", tier.name));
+            self.add_count(name("switches"), tier.switches);
+            self.add_count(name("links"), tier.links());
+            self.add(name("oversubscription"), || {
+                Some(Figure::exact(Value::Quantity(tier.oversubscription?.0, Dimension::Ratio)))
+            });
+        }
     }
 
     fn add(&mut self, name: String, find: impl FnOnce() -> Option<Figure<Value>> + 'a) {

@@ -2,9 +2,25 @@
 
 use super::document::{Block, optional};
 use crate::analyze::parts::{Part, Parts};
-use crate::analyze::summary::{AfterFaults, FabricSummary, Outage, Paths, Summary, TierSummary};
+use crate::analyze::summary::{
+    AfterFaults, FabricSummary, Outage, Paths, PodFabricSummary, Summary, TierSummary,
+};
 use crate::diagnostic::words::{count, list};
 use crate::measure::NoDiameter;
+use crate::topology::Axis;
+
+const TIER_HEADER: &[&str] = &[
+    "tier",
+    "switches",
+    "blocks",
+    "cables",
+    "speed",
+    "switch",
+    "links each",
+    "ports used",
+    "free",
+    "oversub",
+];
 
 pub fn headline(summary: &Summary) -> String {
     let systems = list(summary.systems.iter().map(|(name, hosts)| match summary.systems.len() {
@@ -13,6 +29,7 @@ pub fn headline(summary: &Summary) -> String {
     }));
     let mut totals = vec![format!("{} ({systems})", count(summary.hosts, "host"))];
     let others = [
+        (summary.pods.iter().map(|pod| pod.count).sum(), "pod"),
         (summary.accelerators, "accelerator"),
         (summary.standby_hosts, "standby host"),
         (summary.empty_slots, "empty slot"),
@@ -27,18 +44,6 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
     let splits = [(fabric.rails, "rail"), (fabric.planes, "plane")];
     traits.extend(splits.into_iter().filter(|(n, _)| *n > 1).map(|(n, noun)| count(n, noun)));
     let (switches, links) = (count(fabric.switches, "switch"), count(fabric.links, "cable"));
-    let header = &[
-        "tier",
-        "switches",
-        "blocks",
-        "cables",
-        "speed",
-        "switch",
-        "links each",
-        "ports used",
-        "free",
-        "oversub",
-    ];
     let state = if fabric.after_faults.is_some() { ", as designed" } else { "" };
     let mut blocks = vec![
         Block::Heading(format!(
@@ -46,12 +51,33 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
             fabric.name,
             list(traits)
         )),
-        Block::Table { header, rows: fabric.tiers.iter().map(tier).collect() },
+        Block::Table { header: TIER_HEADER, rows: fabric.tiers.iter().map(tier).collect() },
         Block::Facts(facts(fabric)),
     ];
     blocks.extend(outages(fabric, fabric.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
     blocks.extend(fabric.after_faults.iter().flat_map(|after| after_faults(fabric, after)));
+    blocks.extend(fabric.pods.iter().flat_map(|own| pod(fabric, own)));
     blocks
+}
+
+fn pod(fabric: &FabricSummary, pod: &PodFabricSummary) -> [Block; 3] {
+    let copies = if pod.count > 1 { format!(", each of {}", pod.count) } else { String::new() };
+    let sizes =
+        list([count(pod.hosts, "host"), count(pod.switches, "switch"), count(pod.links, "cable")]);
+    let own = stated([
+        ("rails", (pod.rails > 1).then(|| pod.rails.to_string())),
+        ("axes", axes(&pod.axes)),
+    ]);
+    [
+        Block::Heading(format!("fabric {} in pod {}{copies}: {sizes}", fabric.name, pod.name)),
+        Block::Table { header: TIER_HEADER, rows: pod.tiers.iter().map(tier).collect() },
+        Block::Facts([own, paths(&pod.paths, None)].concat()),
+    ]
+}
+
+fn axes(axes: &[Axis]) -> Option<String> {
+    axes.first()
+        .map(|_| list(axes.iter().map(|axis| format!("{} {}", axis.length, axis.ends_in_words()))))
 }
 
 fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
@@ -67,7 +93,7 @@ fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
             fabric.name
         )),
         Block::Table { header, rows: after.tiers.iter().map(row).collect() },
-        Block::Facts(paths(&after.paths, fabric.pieces)),
+        Block::Facts(paths(&after.paths, Some(fabric.pieces))),
     ];
     blocks.extend(outages(fabric, after.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
     blocks
@@ -119,16 +145,17 @@ fn outages<'a>(
 
 type Facts = Vec<(&'static str, String)>;
 
-fn paths(paths: &Paths, pieces: u32) -> Facts {
+fn paths(paths: &Paths, pieces: Option<u32>) -> Facts {
     let bound = |is_exact| if is_exact { "" } else { "at most " };
     let bisection =
         paths.bisection.map(|rate| format!("{}{rate} one way", bound(paths.bisection_exact)));
     let diameter = match (paths.diameter, paths.why_no_diameter) {
         (Some(links), _) => bound(paths.diameter_exact).to_owned() + &count(links, "link"),
         (_, Some(NoDiameter::TooLarge)) => "unknown: the fabric is too large to search".to_owned(),
+        (_, Some(NoDiameter::PodsApart)) => "none: nothing joins the pods".to_owned(),
         _ => "none: some pairs need a scale-up link".to_owned(),
     };
-    let pieces = Some(format!("{pieces} without scale-up links"));
+    let pieces = pieces.map(|pieces| format!("{pieces} without scale-up links"));
     stated([("bisection", bisection), ("diameter", Some(diameter)), ("pieces", pieces)])
 }
 
@@ -138,27 +165,29 @@ fn stated<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
 
 fn facts(fabric: &FabricSummary) -> Facts {
     let nonempty = |text: String| Some(text).filter(|text| !text.is_empty());
-    let axis = |axis: &crate::topology::Axis| {
-        format!("{} {}", axis.length, if axis.wraps { "wrapped" } else { "open" })
-    };
     let scale_up = (fabric.scale_up_links > 0).then(|| {
         list([count(fabric.scale_up_switches, "switch"), count(fabric.scale_up_links, "link")])
     });
     let part_filled = fabric.tiers.iter().filter_map(|tier| {
         let cabled =
             tier.cabled_oversubscription.filter(|&own| Some(own) != tier.oversubscription)?;
-        Some(format!("{} is at {} until more hosts fill it", tier.name, ratio(cabled)))
+        let cause = if Some(cabled) < tier.oversubscription {
+            "until more hosts fill it"
+        } else {
+            "where a switch has an uplink less"
+        };
+        Some(format!("{} is at {} {cause}", tier.name, ratio(cabled)))
     });
     let unchecked = fabric.tiers.iter().filter(|tier| tier.switches > 0 && !tier.ports_checked);
     let unchecked = nonempty(list(unchecked.map(|tier| &tier.name)));
-    let before = stated([("axes", nonempty(list(fabric.axes.iter().map(axis))))]);
+    let before = stated([("axes", axes(&fabric.axes))]);
     let after = stated([
         ("scale-up", scale_up),
         ("as cabled", nonempty(list(part_filled))),
         ("headroom", headroom(fabric)),
         ("unchecked", unchecked.map(|tiers| format!("ports of {tiers}: no `switch=` is given"))),
     ]);
-    [before, paths(&fabric.paths, fabric.pieces_as_designed), after].concat()
+    [before, paths(&fabric.paths, Some(fabric.pieces_as_designed)), after].concat()
 }
 
 fn headroom(fabric: &FabricSummary) -> Option<String> {
@@ -168,7 +197,9 @@ fn headroom(fabric: &FabricSummary) -> Option<String> {
         Some(most) => format!("{} if resized ({most} in all)", more(most)),
         None => "no declared limit if resized".to_owned(),
     };
-    Some(format!("{unmoved} without moving a cable; {resized}"))
+    let unit =
+        fabric.pods.last().map_or(String::new(), |last| format!(", in pods like {}", last.name));
+    Some(format!("{unmoved} without moving a cable; {resized}{unit}"))
 }
 
 fn ratio(down_over_up: f64) -> String {

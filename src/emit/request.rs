@@ -233,7 +233,15 @@ impl<'a> Job<'a> {
 
     fn fabric_index(&self) -> Result<usize, Diagnostic> {
         let plan = self.plan()?;
-        let Some(name) = self.option("fabric") else { return Ok(0) };
+        let Some(name) = self.option("fabric") else {
+            // A simulator needs paths between all its ranks.
+            let is_simulator = self.request.takes(WORKLOAD_OPTION);
+            return Ok(plan
+                .topologies
+                .iter()
+                .position(|own| !is_simulator || !own.is_split())
+                .unwrap_or(0));
+        };
         plan.topologies.iter().position(|topology| topology.name == name).ok_or_else(|| {
             self.bad_option("fabric", &words::suggest(name, plan.fabrics().map(|own| &own.name)))
         })

@@ -18,11 +18,15 @@ const SOURCES_AT_ONCE: usize = u64::BITS as usize;
 pub enum NoDiameter {
     /// Some pair has no path without a scale-up link.
     NoPath,
+    PodsApart,
     /// The search ended before it had a bound.
     TooLarge,
 }
 
 pub fn diameter(topology: &Topology, view: View) -> Result<Figure<u32>, NoDiameter> {
+    if topology.is_split() {
+        return Err(NoDiameter::PodsApart);
+    }
     let proven = topology.structure().diameter.filter(|_| super::is_as_designed(topology, view));
     if let Some(proven) = proven.filter(|proven| proven.is_exact) {
         return Ok(proven);

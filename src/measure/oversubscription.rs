@@ -14,8 +14,10 @@ struct Rates {
 pub fn cabled_oversubscription(topology: &Topology, view: View) -> Vec<Option<Oversubscription>> {
     let mut by_tier = vec![None; topology.tiers().len()];
     match topology.structure().arrangement {
-        Arrangement::Grid(_) => {}
-        Arrangement::Groups => by_tier[0] = worst(&of_groups(topology, view)),
+        Arrangement::Grid(_) | Arrangement::Grids => {}
+        Arrangement::Groups | Arrangement::Direct(_) => {
+            by_tier[0] = worst(&of_groups(topology, view))
+        }
         Arrangement::Tiers | Arrangement::Irregular => {
             let rates = of_switches(topology, view);
             for (own, switches) in by_tier.iter_mut().zip(topology.switches_by_tier()) {
@@ -32,14 +34,21 @@ fn worst(all: &[Rates]) -> Option<Oversubscription> {
     fed.filter_map(|Rates { down, up }| Oversubscription::of(down, up)).max()
 }
 
-/// A link within a tier leads neither down nor up.
+/// A link between two pods leads up from both, and any other within a tier neither down nor up.
 fn of_switches(topology: &Topology, view: View) -> Vec<Rates> {
     let mut rates = vec![Rates::default(); topology.switches() as usize];
     let tier_ends: Vec<_> = topology.switches_by_tier().map(|switches| switches.end).collect();
     let tier_of = |switch| tier_ends.partition_point(|&end| end <= switch);
     for_each_link(topology, view, |from, to, rate| {
         let Some(upper) = topology.switch_number(to) else { return };
+        let pod_of = |switch| topology.place(switch).pod;
         match topology.switch_number(from) {
+            Some(other)
+                if !topology.pods().is_empty()
+                    && pod_of(upper).is_some_and(|own| Some(own) != pod_of(other)) =>
+            {
+                return [other, upper].into_iter().for_each(|end| rates[end as usize].up += rate);
+            }
             Some(lower) if tier_of(lower) == tier_of(upper) => return,
             Some(lower) => rates[lower as usize].up += rate,
             None => {}

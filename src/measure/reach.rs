@@ -1,5 +1,5 @@
 //! Whether every two endpoints have a path: at most one scale-up domain, then the fabric, then at
-//! most one scale-up domain.
+//! most one scale-up domain. Where nothing joins the pods, only those of one pod need one.
 //!
 //! Usually one piece of the fabric touches every endpoint, and that settles it. Otherwise two
 //! endpoints have a path if their domains touch a common piece. Only the distinct sets of pieces
@@ -35,6 +35,8 @@ pub fn reach(topology: &Topology, view: View) -> Result<Reach, Separated> {
 /// An endpoint with the accelerators that scale-up links join it to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Witness {
+    /// Only where the pods stand apart.
+    pod: Option<u32>,
     domain: u32,
     endpoint: DeviceId,
 }
@@ -43,30 +45,44 @@ struct Witness {
 fn through_domains(topology: &Topology, view: View, pieces: &Pieces) -> Result<bool, Separated> {
     let mut domains = UnionFind::<u32>::new(topology.members.first_switch().index());
     let mut stream = topology.stream(view);
-    while let Some(step) = stream.next_device().filter(|step| step.endpoint.is_some()) {
+    while let Some(step) =
+        stream.next_device().filter(|step| step.device < topology.members.first_switch())
+    {
         for link in step.links.iter().filter(|link| topology.is_scale_up(link)) {
             domains.union(link.from.0, link.to.0);
         }
     }
     // Without a fabric every endpoint would have a set of its own, and there may be millions.
     if topology.links() == 0
+        && !topology.is_split()
         && let Some(apart) = (1..topology.members.endpoints).find(|&rank| !domains.equiv(0, rank))
     {
         return Err(Separated(DeviceId(0), DeviceId(apart)));
     }
 
-    let mut sets = IndexSet::<Vec<Piece>, foldhash::fast::RandomState>::default();
+    let mut sets = Sets::default();
     let mut endpoints = Vec::with_capacity(topology.members.endpoints as usize);
     let mut stream = topology.stream(view).without_scale_up().for_each_sharer();
-    let mut set = Vec::new();
+    let (mut set, is_split) = (Vec::new(), topology.is_split());
     while let Some(step) = stream.next_device().filter(|step| step.endpoint.is_some()) {
         pieces.touched_by(&step, &mut set);
         let index = sets.get_index_of(&set).unwrap_or_else(|| sets.insert_full(set.clone()).0);
-        let witness = Witness { domain: domains.find_mut(step.device.0), endpoint: step.device };
+        let run = step.endpoint.filter(|_| is_split).map(|endpoint| topology.run(&endpoint));
+        let pod = run.and_then(|run| Some(run.line.pod.as_ref()?.number));
+        let witness =
+            Witness { pod, domain: domains.find_mut(step.device.0), endpoint: step.device };
         endpoints.push((witness, index as u32));
     }
     endpoints.sort_unstable();
+    let mut pods = endpoints.chunk_by(|(a, _), (b, _)| a.pod == b.pod);
+    pods.try_fold(false, |needs_relay, own| Ok(compare(own, &sets)? || needs_relay))
+}
 
+type Sets = IndexSet<Vec<Piece>, foldhash::fast::RandomState>;
+
+/// The same for endpoints that are sorted by domain, each with its position in `sets`.
+fn compare(endpoints: &[(Witness, u32)], sets: &Sets) -> Result<bool, Separated> {
+    let mut set = Vec::new();
     let (mut alone, mut with_domain) = (Witnesses::default(), Witnesses::default());
     for domain in endpoints.chunk_by(|(a, _), (b, _)| a.domain == b.domain) {
         set.clear();

@@ -26,6 +26,40 @@ pub struct HostLine {
     pub count: Spanned<u32>,
     pub role: Role,
     pub names: Option<Spanned<Arc<Hostlist>>>,
+    pub pod: Option<PodCopy>,
+}
+
+/// A `pod` node.
+#[derive(Debug)]
+pub struct Pod {
+    pub name: String,
+    pub span: Span,
+    /// With a `count=`, its copies are numbered.
+    pub count: Option<Spanned<u32>>,
+}
+
+/// One of the pods that a `pod` node declares.
+#[derive(Clone, Debug)]
+pub struct PodCopy {
+    pub pod: Arc<Pod>,
+    pub copy: u32,
+    /// Among all the pods of the cluster.
+    pub number: u32,
+}
+
+impl PodCopy {
+    pub fn name(&self) -> String {
+        match self.pod.count {
+            Some(_) => format!("{}{}", self.pod.name, self.copy),
+            None => self.pod.name.clone(),
+        }
+    }
+}
+
+impl PartialEq for PodCopy {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,25 +2,104 @@
 
 use std::sync::Arc;
 
-use super::{LinkQuality, SwitchModel};
+use super::{LinkQuality, Pod, SwitchModel};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::units::{Hostlist, Oversubscription, Rate, Shape};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fabric {
     pub name: String,
     pub span: Span,
-    /// The group of NICs that it cables.
+    /// The groups of NICs that it cables, with commas between them.
     pub nics: Option<Spanned<String>>,
+    /// The `nics=` of the other fabrics.
+    pub claimed: Vec<String>,
     pub rules: Rules,
+    pub extra_links: Vec<ExtraLink>,
 }
 
-#[derive(Debug)]
+impl Fabric {
+    /// One that names no NICs and has no extra links.
+    pub fn new(name: &str, span: Span, rules: Rules) -> Self {
+        Self {
+            name: name.to_owned(),
+            span,
+            nics: None,
+            claimed: Vec::new(),
+            rules,
+            extra_links: Vec::new(),
+        }
+    }
+}
+
+/// A `link` in a Clos fabric.
+#[derive(Clone, Debug)]
+pub struct ExtraLink {
+    pub span: Span,
+    pub ends: [Spanned<Hostlist>; 2],
+    pub count: u32,
+    /// Without one, that of the slower switch's tier.
+    pub speed: Option<Spanned<Rate>>,
+    pub quality: LinkQuality,
+}
+
+#[derive(Clone, Debug)]
 pub enum Rules {
     Clos(Clos),
     Torus(Torus),
     Dragonfly(Box<Dragonfly>),
     Graph(Graph),
+    Direct(Direct),
+    Pods(Pods),
+}
+
+/// The fabrics of one name in the pods, and what the cluster continues them with.
+#[derive(Clone, Debug)]
+pub struct Pods {
+    pub fabrics: Vec<(Arc<Pod>, Arc<Fabric>)>,
+    pub joint: Option<Joint>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Joint {
+    /// From the pods upward; never empty.
+    Tiers(Vec<Tier>),
+    /// From every pod to every other.
+    Global { links: Spanned<u32>, speed: Option<Spanned<Rate>>, quality: LinkQuality },
+}
+
+/// What a fabric that continues a Clos fabric asks of its top tier.
+#[derive(Clone, Copy, Debug)]
+pub struct Above {
+    pub speed: Option<Spanned<Rate>>,
+    pub uplinks: Uplinks,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Uplinks {
+    /// As its oversubscription needs, in bundles of so many.
+    InBundles(u32),
+    /// So many `links` to each of the other pods, in each plane.
+    Global { links: Spanned<u32>, others: u32 },
+}
+
+/// Switches that each have hosts, and are linked to each other in a pattern.
+#[derive(Clone, Debug)]
+pub struct Direct {
+    pub pattern: DirectPattern,
+    pub switch: Option<Arc<SwitchModel>>,
+    pub down: Spanned<u32>,
+    /// Between two neighbours.
+    pub links: u32,
+    pub speed: Option<Spanned<Rate>>,
+    pub quality: LinkQuality,
+}
+
+#[derive(Clone, Debug)]
+pub enum DirectPattern {
+    HyperX(Spanned<Shape>),
+    /// With its q.
+    SlimFly(Spanned<u32>),
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +109,7 @@ pub struct Clos {
     pub planes_by: PlanesBy,
     /// From the hosts upward; never empty.
     pub tiers: Vec<Tier>,
+    pub above: Option<Above>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +131,10 @@ pub struct Tier {
     pub stripes: Option<Spanned<u32>>,
     pub links: Option<Spanned<u32>>,
     pub uplinks: Option<Spanned<u32>>,
+    /// Its port, counted from 1.
+    pub first_uplink: Option<Spanned<u32>>,
+    /// Between the two leaves of a dual-ToR pair.
+    pub peer_links: Option<Spanned<u32>>,
     pub oversubscription: Option<Spanned<Oversubscription>>,
     pub speed: Option<Spanned<Rate>>,
     pub quality: LinkQuality,
@@ -65,6 +149,8 @@ pub struct Torus {
     /// The box that one host's chips form. Without one, they follow each other along the axes.
     pub host_shape: Option<Shape>,
     pub wrap: Wrap,
+    /// Where `twist=#true` stands.
+    pub twist: Option<Span>,
     pub speed: Rate,
     pub links: u32,
     pub quality: LinkQuality,
@@ -123,13 +209,13 @@ pub struct DragonflyGroup {
     pub switches: Spanned<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     pub switches: Vec<GraphSwitches>,
     pub links: Vec<GraphLink>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GraphSwitches {
     pub tier: String,
     pub span: Span,
@@ -137,7 +223,7 @@ pub struct GraphSwitches {
     pub model: Option<Arc<SwitchModel>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GraphLink {
     pub span: Span,
     pub from: Spanned<Ends>,
@@ -147,7 +233,7 @@ pub struct GraphLink {
     pub quality: LinkQuality,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Ends {
     /// Of endpoints.
     Numbers(Hostlist),

@@ -141,7 +141,15 @@ pub struct Nics {
     pub speed: Option<Spanned<Rate>>,
     pub link_layer: Option<Spanned<LinkLayer>>,
     pub pci_ids: Option<Spanned<Vec<PciId>>>,
+    /// Whether they belong to the whole host, and not to accelerators.
+    pub serves_host: bool,
     pub locality: Locality,
+}
+
+impl Nics {
+    pub fn total_ports(&self) -> u32 {
+        self.count.value * self.ports.value
+    }
 }
 
 /// The links among the accelerators of one domain.
@@ -156,10 +164,22 @@ pub struct ScaleUp {
 
 #[derive(Debug)]
 pub enum ScaleUpWiring {
-    /// Each accelerator has `links[k]` links to switch k.
-    Switched { links: Vec<u32>, switch: Option<Arc<SwitchModel>> },
+    /// Each accelerator has `links[k]` links to switch k: the domain's, or with `upper` its host's.
+    Switched { links: Vec<u32>, switch: Option<Arc<SwitchModel>>, upper: Option<UpperSwitches> },
     /// Sorted, with one edge for a pair.
     Direct(Vec<Edge>),
+}
+
+/// The second level of a switched domain. Switch k of every host links to a set of its own.
+#[derive(Debug)]
+pub struct UpperSwitches {
+    pub span: Span,
+    /// In each set.
+    pub count: u32,
+    /// From a host's switch to each of its set.
+    pub links: u32,
+    pub speed: Spanned<Rate>,
+    pub switch: Option<Arc<SwitchModel>>,
 }
 
 /// Parallel links between two accelerators of a domain, with `from < to`.
@@ -176,9 +196,14 @@ impl ScaleUp {
     pub fn cables(&self, per_host: u32) -> BTreeMap<Rate, u64> {
         let mut cables = BTreeMap::new();
         match &self.wiring {
-            ScaleUpWiring::Switched { links, .. } => {
+            ScaleUpWiring::Switched { links, upper, .. } => {
                 let each = u64::from(links.iter().sum::<u32>());
                 cables.insert(self.speed.value, u64::from(per_host * self.hosts.value) * each);
+                if let Some(upper) = upper {
+                    let lower = u64::from(self.hosts.value) * links.len() as u64;
+                    *cables.entry(upper.speed.value).or_default() +=
+                        lower * u64::from(upper.count * upper.links);
+                }
             }
             ScaleUpWiring::Direct(edges) => edges
                 .iter()
@@ -187,9 +212,20 @@ impl ScaleUp {
         cables
     }
 
+    pub fn upper(&self) -> Option<&UpperSwitches> {
+        match &self.wiring {
+            ScaleUpWiring::Switched { upper, .. } => upper.as_ref(),
+            ScaleUpWiring::Direct(_) => None,
+        }
+    }
+
+    /// Of one domain: those of each host in turn, and then the upper ones.
     pub fn switches(&self) -> u32 {
         match &self.wiring {
-            ScaleUpWiring::Switched { links, .. } => links.len() as u32,
+            ScaleUpWiring::Switched { links, upper, .. } => {
+                links.len() as u32
+                    * upper.as_ref().map_or(1, |upper| self.hosts.value + upper.count)
+            }
             ScaleUpWiring::Direct(_) => 0,
         }
     }

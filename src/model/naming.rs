@@ -43,6 +43,8 @@ pub enum Piece {
 pub enum Coordinate {
     /// Among all the switches of the tier.
     Number,
+    /// Among all the pods of the cluster.
+    Pod,
     Plane,
     Block,
     /// Within the block and plane.

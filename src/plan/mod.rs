@@ -4,9 +4,14 @@
 
 pub mod catalog;
 mod clos;
+mod direct;
 mod dragonfly;
 mod explicit;
+mod extra;
+mod leaves;
 pub mod nics;
+pub mod pairing;
+mod pods;
 mod ports;
 mod torus;
 mod unwired;
@@ -27,6 +32,20 @@ pub struct Plan {
     pub topologies: Vec<Topology>,
     /// False where a fabric was left out for its errors.
     pub complete: bool,
+}
+
+/// One `pod` node.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct PodSummary {
+    /// As declared.
+    pub name: String,
+    /// Of its copies.
+    pub count: u32,
+    /// The active ones of one copy.
+    pub hosts: u32,
+    /// Those of these hosts.
+    pub accelerators: u32,
 }
 
 /// What a kind of fabric is planned from.
@@ -53,7 +72,7 @@ impl Plan {
         let mut topologies: Vec<_> = planned.flatten().collect();
         let complete = cluster.complete && topologies.len() == cluster.fabrics.len();
         if complete && topologies.is_empty() {
-            topologies.push(sink.accept(unwired::topology(cluster.span, &hosts))?);
+            topologies.push(sink.accept(unwired::topology(cluster.span, &hosts, sink))?);
         }
         if complete {
             topology::apply_faults(&cluster.faults, &mut topologies, sink);
@@ -70,6 +89,30 @@ impl Plan {
         active.map(|group| group.count() * group.system().accelerator_count()).sum()
     }
 
+    /// In the order of declaration.
+    pub fn pods(&self) -> Vec<PodSummary> {
+        let mut pods = Vec::<PodSummary>::new();
+        for (group, own) in
+            self.hosts.iter().filter_map(|group| Some((group, group.line.pod.as_ref()?)))
+        {
+            if pods.last().is_none_or(|last| last.name != own.pod.name) {
+                let count = own.pod.count.map_or(1, |count| count.value);
+                pods.push(PodSummary {
+                    name: own.pod.name.clone(),
+                    count,
+                    hosts: 0,
+                    accelerators: 0,
+                });
+            }
+            if let Some(last) = pods.last_mut().filter(|_| own.copy == 0 && group.is(Role::Active))
+            {
+                last.hosts += group.count();
+                last.accelerators += group.count() * group.system().accelerator_count();
+            }
+        }
+        pods
+    }
+
     /// The topologies that a `fabric` node declares.
     pub fn fabrics(&self) -> impl Iterator<Item = &Topology> + Clone {
         self.topologies.iter().filter(|topology| !topology.name.is_empty())
@@ -83,22 +126,37 @@ pub fn topology(
     namings: &[Naming],
     sink: &Sink,
 ) -> Option<Topology> {
+    let list = match &declared.rules {
+        Rules::Pods(rules) => pods::select(rules, hosts),
+        _ => nics::select(declared, hosts),
+    };
     let mut classes = Vec::new();
-    let members =
-        sink.accept(Members::new(sink.accept(nics::select(declared, hosts))?, &mut classes))?;
+    let members = sink.accept(Members::new(sink.accept(list)?, &mut classes, sink))?;
     let (name, span) = (declared.name.as_str(), declared.span);
     let site = Site { name, span, members: &members, namings, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {
         Rules::Clos(rules) => Box::new(clos::plan(rules, site)?),
         Rules::Torus(rules) => Box::new(sink.accept(torus::plan(rules, site))?),
         Rules::Dragonfly(rules) => Box::new(sink.accept(dragonfly::plan(rules, site))?),
+        Rules::Direct(rules) => Box::new(sink.accept(direct::plan(rules, site))?),
         Rules::Graph(rules) => Box::new(explicit::plan(rules, site)?),
+        Rules::Pods(rules) => Box::new(pods::plan(rules, site)?),
     };
     let mut topology = Topology::new(name, span, members, classes, fabric);
-    topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
     let links = topology.links() + topology.members.scale_up_links;
     sink.accept(check_size(topology.switches().into(), links.into(), span))?;
+    topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
+    if !declared.extra_links.is_empty() {
+        topology = sink.accept(extra::add(topology, &declared.extra_links, sink))?;
+        topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
+    }
     Some(topology)
+}
+
+/// A name for a tier that topoc adds, which none of the user's has.
+fn unused_name<'a>(stem: &str, taken: impl Iterator<Item = &'a String> + Clone) -> String {
+    let mut names = (0..).map(|more| format!("{stem}{}", "_links".repeat(more)));
+    names.find(|name| taken.clone().all(|own| own != name)).unwrap_or_default()
 }
 
 /// So many things, and where that is stated.

@@ -1,148 +1,209 @@
-//! Which NICs a fabric cables, and how they pair with accelerators.
+//! Which NICs a fabric cables.
 
-use std::ops::Range;
-
+use super::pairing::Pairing;
 use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::model::{Fabric, Rules, System};
-use crate::topology::{HostGroup, Link, Member, Run};
-use crate::units::{Rate, divisors};
+use crate::model::{Fabric, Nics, Role, Rules, System};
+use crate::topology::{ClassId, End, Endpoint, HostGroup, Link, Member, Run, check_size};
+use crate::units::Rate;
+
+/// What `nics=` calls a host's group that has no name.
+const UNNAMED: &str = "default";
 
 /// The hosts on the fabric.
 pub fn select(fabric: &Fabric, hosts: &[HostGroup]) -> Result<Vec<Member>, Diagnostic> {
     let mut selected = Vec::new();
     for group in hosts {
         // A torus links chips to each other, and a graph may.
-        let (nics, is_member) = match (&fabric.rules, group.system()) {
-            (Rules::Torus(_), _) => (None, true),
-            (Rules::Graph(_), system) => (group_of(fabric, system)?, fabric.nics.is_none()),
-            (_, system) => (group_of(fabric, system)?, false),
+        let (nic_groups, is_member) = match (&fabric.rules, group.system()) {
+            (Rules::Torus(_), _) => (Vec::new(), true),
+            (Rules::Graph(_), system) => (groups_of(fabric, system)?, fabric.nics.is_none()),
+            (_, system) => (groups_of(fabric, system)?, false),
         };
-        selected.extend(
-            (is_member || nics.is_some()).then(|| Member { group: group.clone(), nic_group: nics }),
-        );
+        if is_member || !nic_groups.is_empty() {
+            selected.push(Member { group: group.clone(), nic_groups });
+        }
     }
-    if selected.iter().any(|member| member.group.is(crate::model::Role::Active)) {
+    let active = || hosts.iter().filter(|group| group.is(Role::Active));
+    let is_had = |text: &str| active().any(|group| !named(text, group.system()).is_empty());
+    if let Some(Spanned { value: text, span }) = &fabric.nics
+        && !active().any(|group| position(text, group.system()).is_some())
+        && let Some(name) = text.split(',').map(str::trim).find(|name| !is_had(name))
+    {
+        let known = hosts.iter().flat_map(|group| &group.system().nics).map(name_of);
+        let error = Diagnostic::error(
+            "fabric::nics",
+            format!("no host has a NIC group {}", words::quote(name)),
+        );
+        return Err(error
+            .at(*span)
+            .help(words::suggest(name, indexmap::IndexSet::<_>::from_iter(known))));
+    }
+    if selected.iter().any(|member| member.group.is(Role::Active)) {
         return Ok(selected);
     }
-    let groups =
-        hosts.iter().flat_map(|group| &group.system().nics).filter_map(|n| n.group.as_ref());
-    Err(match &fabric.nics {
-        Some(name) => {
-            let message = format!("no host has a NIC group {}", words::quote(&name.value));
-            Diagnostic::error("fabric::nics", message)
-                .at(name.span)
-                .help(words::suggest(&name.value, groups))
-        }
-        None => Diagnostic::error(
-            "fabric::nics",
-            format!("fabric `{}` has no NICs to cable", fabric.name),
-        )
+    let (cause, help) = match active().any(|group| !group.system().nics.is_empty()) {
+        true => ("other fabrics name all its groups", "add a `nics` group for this fabric"),
+        false => ("has no `nics`", "add `nics count=8 speed=\"400Gbps\"` to the system"),
+    };
+    Err(Diagnostic::error("fabric::nics", format!("fabric `{}` has no NICs to cable", fabric.name))
         .at(fabric.span)
-        .labels(hosts.first().map(|group| (group.system().span, "has no `nics`".to_owned())))
-        .help("add `nics count=8 speed=\"400Gbps\"` to the system"),
-    })
+        .labels(hosts.first().map(|group| (group.system().span, cause.to_owned())))
+        .help(help))
 }
 
-fn group_of(fabric: &Fabric, system: &System) -> Result<Option<usize>, Diagnostic> {
-    let wanted = fabric.nics.as_ref().map(|name| &name.value);
-    match (system.nics.iter().position(|nics| nics.group.as_ref() == wanted), &system.nics[..]) {
-        (None, [_]) if wanted.is_none() => Ok(Some(0)),
-        (None, [_, _, ..]) if wanted.is_none() => {
-            let groups = words::list(system.nics.iter().filter_map(|nics| nics.group.as_ref()));
+fn name_of(nics: &Nics) -> &str {
+    nics.group.as_deref().unwrap_or(UNNAMED)
+}
+
+fn position(name: &str, system: &System) -> Option<usize> {
+    let exact = system.nics.iter().position(|nics| nics.group.as_deref() == Some(name));
+    exact.or_else(|| system.nics.iter().position(|nics| name_of(nics) == name))
+}
+
+/// The groups that a `nics=` names, in the system's order. A group's own name may hold a comma.
+fn named(text: &str, system: &System) -> Vec<usize> {
+    let listed = || text.split(',').filter_map(|name| position(name.trim(), system)).collect();
+    let groups: std::collections::BTreeSet<_> =
+        position(text, system).map_or_else(listed, |own| [own].into());
+    Vec::from_iter(groups)
+}
+
+fn groups_of(fabric: &Fabric, system: &System) -> Result<Vec<usize>, Diagnostic> {
+    if let Some(text) = &fabric.nics {
+        return Ok(named(&text.value, system));
+    }
+    let claimed: Vec<_> = fabric.claimed.iter().flat_map(|text| named(text, system)).collect();
+    let free: Vec<_> = (0..system.nics.len()).filter(|group| !claimed.contains(group)).collect();
+    match free.iter().find(|&&group| system.nics[group].group.is_none()) {
+        Some(&unnamed) => Ok(vec![unnamed]),
+        None if free.len() <= 1 => Ok(free),
+        None => {
+            let groups = words::list(free.iter().map(|&group| name_of(&system.nics[group])));
             let message = format!("fabric `{}` does not say which NICs it cables", fabric.name);
             Err(Diagnostic::error("fabric::nics", message)
                 .at(fabric.span)
                 .label(system.span, "has several groups")
                 .help(format!("add `nics=` with one of: {groups}")))
         }
-        (found, _) => Ok(found),
     }
 }
 
-/// One host's NICs on a fabric.
-#[derive(Clone, Copy)]
+/// One group of a host's NICs on a fabric.
+#[derive(Clone)]
 pub struct HostNics {
     pub count: Spanned<u32>,
     pub ports: Spanned<u32>,
     pub speed: Spanned<Rate>,
-    /// NICs of one endpoint, and endpoints of one NIC. One of the two is 1.
-    per_endpoint: u32,
-    sharers: u32,
+    /// The host's ports on this fabric that belong to earlier groups.
+    pub first_port: u32,
+    pub serves_host: bool,
+    pairing: Pairing,
 }
 
 impl HostNics {
-    /// `link_speed` is the rate of the cables, where it is not simply the NIC's.
-    pub fn of(run: &Run, link_speed: Option<Spanned<Rate>>) -> Result<Self, Diagnostic> {
-        let (system, nics) = (run.system(), run.nics().expect("a cabled run has NICs"));
-        let (count, endpoints) = (nics.count.value, system.endpoints());
-        if let Some(accelerators) = &system.accelerators
-            && !count.is_multiple_of(endpoints)
-            && !endpoints.is_multiple_of(count)
-        {
-            let message = format!("{count} NICs cannot be paired with {endpoints} accelerators");
-            let fitting = words::list(divisors(endpoints.into()));
-            return Err(Diagnostic::error("capacity::divisibility", message)
-                .label(nics.count.span, format!("{count} NICs"))
-                .label(accelerators.count.span, format!("{endpoints} accelerators"))
-                .number("nics", count)
-                .number("accelerators", endpoints)
-                .help(format!(
-                    "one count must divide the other: {fitting} or a multiple would fit"
-                )));
-        }
-        if let Some((link, port)) = link_speed.zip(nics.speed).filter(|(l, p)| l.value > p.value) {
-            return Err(too_fast(link, port, "the NIC"));
-        }
-        let speed = link_speed.or(nics.speed).ok_or_else(|| {
-            Diagnostic::error("schema::missing", "these NICs are cabled, but lack a `speed=`")
-                .at(nics.span)
-                .help("give the rate of each port, such as speed=\"400Gbps\"")
-        })?;
-        let (per_endpoint, sharers) = ((count / endpoints).max(1), (endpoints / count).max(1));
-        Ok(Self { count: nics.count, ports: nics.ports, speed, per_endpoint, sharers })
+    /// Each of a run's groups. `link_speed` is the rate of the cables, where it is not simply the NIC's.
+    pub fn of(run: &Run, link_speed: Option<Spanned<Rate>>) -> Result<Vec<Self>, Diagnostic> {
+        let mut next_port = 0;
+        let group = |nics: &Nics| {
+            if let Some((link, port)) =
+                link_speed.zip(nics.speed).filter(|(l, p)| l.value > p.value)
+            {
+                return Err(too_fast(link, port, "the NIC"));
+            }
+            let speed = link_speed.or(nics.speed).ok_or_else(|| {
+                Diagnostic::error("schema::missing", "these NICs are cabled, but lack a `speed=`")
+                    .at(nics.span)
+                    .help("give the rate of each port, such as speed=\"400Gbps\"")
+            })?;
+            let first_port = next_port;
+            next_port += nics.total_ports();
+            let pairing = Pairing::new(run.system(), nics);
+            // Each accelerator of a team is linked to each of its NICs.
+            if pairing.nics_of(0).count() > 1 {
+                let links = u128::from(run.count())
+                    * u128::from(nics.total_ports())
+                    * u128::from(pairing.sharers);
+                check_size(0, links, run.line.count.span)?;
+            }
+            Ok(Self {
+                count: nics.count,
+                ports: nics.ports,
+                speed,
+                first_port,
+                serves_host: nics.serves_host,
+                pairing,
+            })
+        };
+        run.nics().map(group).collect()
     }
 
     pub fn total_ports(&self) -> u32 {
         self.count.value * self.ports.value
     }
 
-    /// The host's ports that serve its `local`-th endpoint, NIC by NIC.
-    #[inline]
-    pub fn ports_of(&self, local: u32) -> Range<u32> {
-        let width = self.per_endpoint * self.ports.value;
-        let first = if self.sharers == 1 { local } else { local / self.sharers } * width;
-        first..first + width
-    }
-
-    /// Marks `link` as the `local`-th endpoint's view of a cable that it may share.
-    #[inline]
-    pub fn share(&self, link: Link, local: u32) -> Link {
-        let is_repeat = self.sharers > 1 && !local.is_multiple_of(self.sharers);
-        Link { sharers: self.sharers, is_repeat, ..link }
+    /// Appends a link for each port of this group that serves `endpoint`. `cable` makes it from the
+    /// port's number within the group.
+    #[inline(always)]
+    pub fn links(&self, endpoint: &Endpoint, out: &mut Vec<Link>, cable: impl Fn(u32) -> Link) {
+        let (sharers, ports) = (self.pairing.sharers, self.ports.value);
+        let is_repeat = sharers > 1 && !endpoint.local.is_multiple_of(sharers);
+        for nic in self.pairing.nics_of(endpoint.local) {
+            out.extend((nic * ports..(nic + 1) * ports).map(|port| Link {
+                from: endpoint.id,
+                from_lane: self.first_port + port,
+                sharers,
+                is_repeat,
+                ..cable(port)
+            }));
+        }
     }
 }
 
-/// A warning if an accelerator's NICs, which follow from their order, are behind another one's switch.
-pub fn crossed_pairing(run: &Run) -> Option<Diagnostic> {
-    let of_gpus = run.system().accelerators.as_ref()?.locality.pcie_switch.as_ref()?;
-    let of_nics = run.nics()?.locality.pcie_switch.as_ref()?;
-    let (gpus, nics) = (&of_gpus.value, &of_nics.value);
-    let is_crossed =
-        |&(nic, gpu): &(usize, usize)| nics[nic] != gpus[gpu] && gpus.contains(&nics[nic]);
-    // Where accelerators share a NIC, it need be beside only one of them.
-    let pairs = (0..nics.len()).map(|nic| (nic, nic * gpus.len() / nics.len()));
-    let mut served = pairs.filter(|&(nic, gpu)| {
-        !gpus[gpu..].iter().take(gpus.len() / nics.len()).any(|own| *own == nics[nic])
-    });
-    let (nic, gpu) = served.find(is_crossed)?;
-    let message =
-        format!("NIC {nic} is paired with accelerator {gpu}, but is behind another's PCIe switch");
-    let warning = Diagnostic::warning("fabric::pairing", message).at(of_nics.span).at(of_gpus.span);
-    Some(
-        warning.help(
-            "fabrics pair them in order, so list the NICs in the order of their accelerators",
-        ),
-    )
+/// All the groups of a host, for a fabric that gives it consecutive places at one rate.
+pub struct HostPorts {
+    pub count: Spanned<u32>,
+    pub speed: Spanned<Rate>,
+    groups: Vec<HostNics>,
+}
+
+impl HostPorts {
+    pub fn of(run: &Run) -> Result<Self, Diagnostic> {
+        let groups = HostNics::of(run, None)?;
+        let speed = groups[0].speed;
+        if let Some(other) = groups.iter().find(|other| other.speed.value != speed.value) {
+            return Err(Diagnostic::error(
+                "fabric::nics",
+                "this fabric takes the NICs of one host at one rate",
+            )
+            .at(other.speed.span)
+            .at(speed.span)
+            .help("give the groups one `speed=`, or use a `clos` fabric"));
+        }
+        Ok(Self { count: groups[0].count.span.holding(run.nic_ports()), speed, groups })
+    }
+
+    /// Appends the links of `endpoint`. `far_end` takes a port's number within the host.
+    #[inline(always)]
+    pub fn links(
+        &self,
+        endpoint: &Endpoint,
+        class: ClassId,
+        out: &mut Vec<Link>,
+        far_end: impl Fn(u32) -> End,
+    ) {
+        for nics in &self.groups {
+            let cable = |port| {
+                Link::new(
+                    endpoint.id.lane(0),
+                    far_end(nics.first_port + port),
+                    1,
+                    class,
+                    self.speed.value,
+                )
+            };
+            nics.links(endpoint, out, cable);
+        }
+    }
 }
 
 pub fn too_fast(link: Spanned<Rate>, port: Spanned<Rate>, device: &str) -> Diagnostic {

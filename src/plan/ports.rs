@@ -5,11 +5,36 @@
 //! port of its own rate while that has a free leg; adding a link then moves no earlier one. A tier
 //! is packed only where that saves its fullest switch a port.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::SwitchModel;
-use crate::topology::{CablesByRate, Port};
+use crate::topology::{CablesByRate, Port, Tier};
 use crate::units::Rate;
+
+/// In tiers, lanes from here up are uplinks, so that their numbers do not move as a block fills.
+pub const FIRST_UP_LANE: u32 = 1 << 30;
+/// And from here up they are the tier's side ports.
+pub const FIRST_SIDE_LANE: u32 = 1 << 31;
+
+/// The port of a lane of a switch in tiers. `down` gives that of a link from below, among such links.
+#[inline]
+pub fn port_in_tier(tier: &Tier, lane: u32, down: impl FnOnce() -> Option<Port>) -> Port {
+    let model = tier.model.as_deref();
+    match lane {
+        FIRST_SIDE_LANE.. => Port::whole(tier.side_port(lane - FIRST_SIDE_LANE)),
+        FIRST_UP_LANE.. => plain_port(
+            model,
+            tier.loads[1].fastest.value,
+            tier.uplink_ports.start,
+            lane - FIRST_UP_LANE,
+        ),
+        _ => {
+            let port =
+                down().unwrap_or_else(|| plain_port(model, tier.loads[0].fastest.value, 0, lane));
+            Port { number: tier.other_port(port.number), ..port }
+        }
+    }
+}
 
 /// The port of the `lane`-th link of `rate` in the plain layout, among ports that start at `first`.
 #[inline]
@@ -43,6 +68,23 @@ pub fn by_rate(list: &[Lanes]) -> CablesByRate {
     let mut links = CablesByRate::default();
     list.iter().for_each(|lanes| links.add(lanes.rate, lanes.count.into()));
     links
+}
+
+/// What each of `switches` gets if `places` are dealt round them in turn. A switch differs from the one
+/// before it only where the deal of some rate starts or ends, so only those are given, by their index.
+pub fn dealt(places: &[Lanes], switches: u32) -> impl Iterator<Item = (u32, Vec<Lanes>)> {
+    let ends = places.iter().map(|places| (places.first + places.count) % switches);
+    BTreeSet::from_iter(ends.chain([0])).into_iter().map(move |index| {
+        let dealt_before = |place: u32| place.saturating_sub(index).div_ceil(switches);
+        let mut lanes = Vec::new();
+        for places in places {
+            let count = dealt_before(places.first + places.count) - dealt_before(places.first);
+            if count > 0 {
+                append_lanes(&mut lanes, count, places.rate);
+            }
+        }
+        (index, lanes)
+    })
 }
 
 /// The packed layout of one switch.

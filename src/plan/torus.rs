@@ -4,8 +4,8 @@ use super::Site;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{self, Role};
 use crate::topology::{
-    Advice, Arrangement, Axis, ClassId, Endpoint, Fabric, Grid, Grouping, Hierarchy, Link, Members,
-    Problem, Repetition, Strides, Structure, Tier, Wiring,
+    Advice, Arrangement, Axis, ClassId, DeviceId, Endpoint, Fabric, Grid, Grouping, Hierarchy,
+    Link, Members, Problem, Repetition, Strides, Structure, Tier, Wiring,
 };
 use crate::units::{Figure, Rate};
 
@@ -23,24 +23,32 @@ pub fn plan(rules: &model::Torus, mut site: Site) -> Result<Torus, Diagnostic> {
     check_places(rules, &site)?;
     let endpoints = site.members.endpoints;
     let grid = lay_out(rules, endpoints);
+    check_twist(rules, &grid)?;
     let (mut tiers, mut classes) = (Vec::new(), Vec::new());
     for (index, axis) in grid.axes.iter().enumerate() {
-        let name = ["x", "y", "z"].get(index).map_or(format!("axis{index}"), |&name| name.into());
-        let mut tier = Tier::new(&name, site.span);
+        let mut tier = Tier::new(&axis_name(index), site.span);
         tier.cables.add(rules.speed, u64::from(axis.pairs(endpoints)) * u64::from(rules.links));
         tiers.push(tier);
         classes.push(site.add_class(index, rules.quality));
     }
     let farthest = |axis: &Axis| if axis.wraps { axis.length / 2 } else { axis.length - 1 };
-    let pairs_cut = least_bisection(&grid, site.members);
+    let diameter = match grid.axes.iter().find(|axis| axis.twisted) {
+        Some(short) => 3 * short.length / 2,
+        None => grid.axes.iter().map(farthest).sum(),
+    };
+    let pairs_cut = least_bisection(&grid, site.members).filter(|_| !grid.is_twisted());
     let structure = Structure {
         endpoints_forward: true,
         pieces: Some(1),
         bisection: pairs_cut.map(|pairs| rules.speed.times(pairs).times(rules.links)),
-        diameter: Some(Figure::exact(grid.axes.iter().map(farthest).sum())),
+        diameter: Some(Figure::exact(diameter)),
         ..Structure::new(rules.kind, Arrangement::Grid(grid.clone()))
     };
     Ok(Torus { structure, grid, tiers, classes, rate: rules.speed, cables: rules.links })
+}
+
+pub fn axis_name(index: usize) -> String {
+    ["x", "y", "z"].get(index).map_or(format!("axis{index}"), |&name| name.into())
 }
 
 fn check_places(rules: &model::Torus, site: &Site) -> Result<(), Diagnostic> {
@@ -68,6 +76,33 @@ fn check_places(rules: &model::Torus, site: &Site) -> Result<(), Diagnostic> {
     Err(error.at(idle.line.span).at(site.span).help("remove them"))
 }
 
+fn check_twist(rules: &model::Torus, grid: &Grid) -> Result<(), Diagnostic> {
+    let Some(span) = rules.twist else { return Ok(()) };
+    let mut lengths: Vec<u32> = grid.axes.iter().map(|axis| axis.length).collect();
+    lengths.sort_unstable();
+    let short = lengths[0];
+    let fits = short > 2
+        && [[short, short, 2 * short], [short, 2 * short, 2 * short]]
+            .iter()
+            .any(|own| *own == lengths[..]);
+    let (message, help) = if !fits {
+        let (a, b) = (short.max(4), 2 * short.max(4));
+        let help = format!(
+            "a twist needs A x A x 2A or A x 2A x 2A, with A at least 3, such as {a}x{a}x{b} or {a}x{b}x{b}"
+        );
+        ("this shape cannot be twisted", help)
+    } else if grid.axes.iter().any(|axis| !axis.wraps) {
+        (
+            "a twist moves the links that wrap round, and some axis has none",
+            "let every axis wrap".to_owned(),
+        )
+    } else {
+        return Ok(());
+    };
+    let shape = rules.shape.as_ref().map(|shape| (shape.span, shape.value.to_string()));
+    Err(Diagnostic::error("capacity::shape", message).at(span).labels(shape).help(help))
+}
+
 fn lay_out(rules: &model::Torus, endpoints: u32) -> Grid {
     let lengths = rules.shape.as_ref().map_or(vec![endpoints], |shape| shape.value.axes().to_vec());
     let host_box = rules.host_shape.as_ref().map_or(vec![1; lengths.len()], |b| b.axes().to_vec());
@@ -75,7 +110,9 @@ fn lay_out(rules: &model::Torus, endpoints: u32) -> Grid {
     let (mut chip_step, mut box_step) = (1, host_box.iter().product());
     for (index, (&length, chips_in_box)) in lengths.iter().zip(host_box).enumerate() {
         // On an axis of two, the link around would only repeat the link across.
-        grid.axes.push(Axis { length, wraps: length > 2 && rules.wrap.applies(&lengths, index) });
+        let wraps = length > 2 && rules.wrap.applies(&lengths, index);
+        let twisted = rules.twist.is_some() && lengths.iter().any(|&other| other > length);
+        grid.axes.push(Axis { length, wraps, twisted });
         let boxes = length / chips_in_box;
         grid.strides.push(Strides { chips_in_box, chip_step, boxes, box_step });
         chip_step *= chips_in_box;
@@ -106,6 +143,21 @@ fn least_bisection(grid: &Grid, members: &Members) -> Option<u32> {
     (long_axes().count() == 1 || long_axes().any(halves_hosts)).then_some(narrowest)
 }
 
+impl Torus {
+    /// The chip at `place` on an axis that a link round that axis leads to.
+    fn round_the_end(&self, from: DeviceId, index: usize, place: u32) -> DeviceId {
+        let Grid { axes, strides } = &self.grid;
+        let moved = |id: u32, step: &Strides, to: u32| {
+            id - step.offset(step.coordinate(from)) + step.offset(to)
+        };
+        let long_axes =
+            axes.iter().zip(strides).filter(|(long, _)| axes[index].twisted && !long.twisted);
+        DeviceId(long_axes.fold(moved(from.0, &strides[index], place), |id, (long, step)| {
+            moved(id, step, (step.coordinate(from) + long.length / 2) % long.length)
+        }))
+    }
+}
+
 impl Wiring for Torus {
     fn tiers(&self) -> &[Tier] {
         &self.tiers
@@ -126,9 +178,18 @@ impl Wiring for Torus {
                     id.plus(if stays_in_box { step.chip_step } else { step.box_step - across_box });
                 out.push(link(id.lane(forward_lane), next.lane(backward_lane)));
             }
-            if place == 0 && axis.wraps {
-                let last = id.plus(across_box + (step.boxes - 1) * step.box_step);
-                out.push(link(id.lane(backward_lane), last.lane(forward_lane)));
+            // The lower id lists a link, and with a twist that may be either end of the axis.
+            if axis.twisted && place + 1 == axis.length {
+                let first = self.round_the_end(id, index, 0);
+                out.extend(
+                    (first > id).then(|| link(id.lane(forward_lane), first.lane(backward_lane))),
+                );
+            }
+            if axis.wraps && place == 0 {
+                let last = self.round_the_end(id, index, axis.length - 1);
+                out.extend(
+                    (last > id).then(|| link(id.lane(backward_lane), last.lane(forward_lane))),
+                );
             }
         }
     }
@@ -136,7 +197,7 @@ impl Wiring for Torus {
     /// The inside of a row along the first axis.
     fn repetition(&self, endpoint: &Endpoint, _: u32) -> Option<Repetition> {
         let length = self.grid.axes[0].length;
-        (self.grid.is_in_id_order() && endpoint.id.0 % length == 1)
+        (self.grid.is_in_id_order() && !self.grid.is_twisted() && endpoint.id.0 % length == 1)
             .then(|| Repetition { devices: 1, repeats: length - 2 })
     }
 }
@@ -168,12 +229,7 @@ impl Fabric for Torus {
             });
         }
         let omission = "neighbours on either side of a cut are one link apart, however far apart the tree puts them";
-        Some(Hierarchy {
-            levels,
-            routes: Vec::new(),
-            ends_at_hosts: true,
-            omissions: vec![omission.to_owned()],
-        })
+        Some(Hierarchy { levels, ends_at_hosts: true, omissions: vec![omission.to_owned()] })
     }
 
     fn advise(&self, _: Problem, _: &Members) -> Advice {

@@ -1,6 +1,6 @@
 //! The topology of a cluster that declares no fabric: scale-up links only.
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Sink, Span};
 use crate::topology::{
     Advice, Arrangement, Endpoint, Fabric, Hierarchy, HostGroup, Link, Member, Members, Problem,
     SiteNames, Structure, Tier, Topology, Wiring,
@@ -8,10 +8,10 @@ use crate::topology::{
 
 struct Unwired(Structure);
 
-pub fn topology(span: Span, hosts: &[HostGroup]) -> Result<Topology, Diagnostic> {
+pub fn topology(span: Span, hosts: &[HostGroup], sink: &Sink) -> Result<Topology, Diagnostic> {
     let mut classes = Vec::new();
-    let list = hosts.iter().map(|group| Member { group: group.clone(), nic_group: None });
-    let members = Members::new(list.collect(), &mut classes)?;
+    let list = hosts.iter().map(|group| Member { group: group.clone(), nic_groups: Vec::new() });
+    let members = Members::new(list.collect(), &mut classes, sink)?;
     let fabric = Box::new(Unwired(Structure::new("none", Arrangement::Irregular)));
     let mut topology = Topology::new("", span, members, classes, fabric);
     topology.site_names = SiteNames::new("", &[], &topology.members, &[]);

@@ -2,15 +2,15 @@
 
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value, word};
-use super::{Parts, parts};
+use super::{Parts, graph, parts};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::model::{Clos, LinkQuality, PlanesBy, Tier};
+use crate::model::{Clos, ExtraLink, LinkQuality, PlanesBy, Tier};
 
 pub const FABRIC: Spec = Spec {
     arguments: &[NAME, word("kind", &["clos"])],
     properties: &[&[text("nics")], parts::LINK_QUALITY],
-    children: &[&RAILS, &PLANES, &TIER],
+    children: &[&RAILS, &PLANES, &TIER, &graph::LINK],
     repeats: true,
     ..Spec::new("fabric", "fabric backend clos { tier leaf down=32; }")
 };
@@ -36,6 +36,8 @@ const TIER: Spec = Spec {
             value("stripes"),
             value("links"),
             value("uplinks"),
+            value("first-uplink"),
+            value("peer-links"),
             value("oversubscription"),
             value("speed"),
         ],
@@ -46,7 +48,6 @@ const TIER: Spec = Spec {
 };
 
 pub fn read(reader: Reader, parts: &Parts) -> Option<Clos> {
-    let quality = parts::link_quality(reader, LinkQuality::default());
     let count = |name| {
         let stated = reader.child(name).and_then(|child| child.count("count"));
         stated.unwrap_or(reader.span().holding(1))
@@ -54,28 +55,48 @@ pub fn read(reader: Reader, parts: &Parts) -> Option<Clos> {
     let by = [("port", PlanesBy::Port), ("nic", PlanesBy::Nic)];
     let planes_by = reader.child("planes").and_then(|planes| planes.choice("by", &by));
     let (rails, planes) = (count("rails"), count("planes"));
+    let tiers = tiers(reader, true, parts)?;
+    Some(Clos { rails, planes, planes_by: planes_by.unwrap_or(PlanesBy::Port), tiers, above: None })
+}
+
+/// The first are leaves if they `start_at_hosts`, and else stand above pods.
+pub fn tiers(reader: Reader, start_at_hosts: bool, parts: &Parts) -> Option<Vec<Tier>> {
+    let quality = parts::link_quality(reader, LinkQuality::default());
     reader.require_distinct("tier", reader.all("tier").filter_map(|tier| tier.identifier("name")));
     let tiers = reader.all("tier").enumerate();
-    let tiers: Vec<_> =
-        tiers.filter_map(|(n, child)| tier(child, n == 0, quality, parts)).collect();
+    let tiers: Vec<_> = tiers
+        .filter_map(|(n, child)| tier(child, start_at_hosts && n == 0, quality, parts))
+        .collect();
     reader.sound()?;
     let error = match tiers.len() {
-        0 => Diagnostic::error("schema::missing", "a Clos fabric needs a tier")
-            .help(format!("add `{}`", TIER.example)),
+        0 => Diagnostic::error("schema::missing", "a Clos fabric needs a tier").help(format!(
+            "add `{}`",
+            if start_at_hosts { TIER.example } else { "tier core count=16" }
+        )),
         n if n > limits::TIERS => {
             Diagnostic::error("limit::count", format!("{n} tiers are too many"))
                 .help(format!("the limit is {}", limits::TIERS))
         }
-        _ => {
-            return Some(Clos {
-                rails,
-                planes,
-                planes_by: planes_by.unwrap_or(PlanesBy::Port),
-                tiers,
-            });
-        }
+        _ => return Some(tiers),
     };
     reader.fail(error.at(reader.span()))
+}
+
+pub fn extra_links(fabric: Reader) -> Vec<ExtraLink> {
+    let link = |reader: Reader| {
+        let (from, to) = (reader.hostlist("from"), reader.hostlist("to"));
+        Some(ExtraLink {
+            span: reader.span(),
+            count: reader.count_or_one("count", limits::PARALLEL_LINKS).value,
+            speed: reader.get("speed"),
+            quality: parts::link_quality(
+                reader,
+                parts::link_quality(fabric, LinkQuality::default()),
+            ),
+            ends: [from?, to?],
+        })
+    };
+    fabric.all("link").filter_map(link).collect()
 }
 
 fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> Option<Tier> {
@@ -83,7 +104,11 @@ fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> 
         let help = "the first tier takes `down=`; its switches follow from the hosts";
         ("down", &["group", "count", "stripes", "links"], help)
     } else {
-        ("count", &["down"], "a further tier takes `count=`, `group=`, `stripes=` and `links=`")
+        (
+            "count",
+            &["down", "peer-links"],
+            "a further tier takes `count=`, `group=`, `stripes=` and `links=`",
+        )
     };
     for (key, entry) in misplaced.iter().filter_map(|key| Some((key, reader.node.entry(key)?))) {
         let message = format!("`{key}=` does not apply to this tier");
@@ -100,6 +125,8 @@ fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> 
         stripes: reader.sizable("stripes"),
         links: reader.sizable("links"),
         uplinks: reader.sizable("uplinks"),
+        first_uplink: reader.count("first-uplink"),
+        peer_links: reader.count_up_to("peer-links", limits::PARALLEL_LINKS),
         oversubscription: reader.get("oversubscription"),
         speed: reader.get("speed"),
         quality: parts::link_quality(reader, quality),

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::library::Library;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
-use super::{Parts, accept, clos, dragonfly, fault, graph, layout, outputs, slice, torus};
+use super::{
+    Parts, accept, clos, direct, dragonfly, fault, graph, layout, outputs, pod, slice, torus,
+};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
@@ -19,6 +21,9 @@ pub const CLUSTER: Spec = Spec {
         &torus::FABRIC,
         &dragonfly::FABRIC,
         &graph::FABRIC,
+        &direct::HYPERX,
+        &direct::SLIMFLY,
+        &POD,
         &fault::FAULT,
         &outputs::REQUIRE,
         &accept::ACCEPT,
@@ -26,9 +31,32 @@ pub const CLUSTER: Spec = Spec {
     ..Spec::new("cluster", "cluster pod { hosts hgx count=32; }")
 };
 
+const POD: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[value("count")]],
+    children: &[
+        &HOSTS,
+        &SLOTS,
+        &clos::FABRIC,
+        &torus::FABRIC,
+        &dragonfly::FABRIC,
+        &graph::FABRIC,
+        &direct::HYPERX,
+        &direct::SLIMFLY,
+    ],
+    repeats: true,
+    ..Spec::new("pod", "pod hall count=2 { hosts hgx count=32; }")
+};
+
 const HOSTS: Spec = Spec {
     arguments: &[reference("system", "system").required()],
-    properties: &[&[value("count"), text("names"), value("standby"), value("slice")]],
+    properties: &[&[
+        value("count"),
+        text("names"),
+        value("standby"),
+        value("slice"),
+        value("twist"),
+    ]],
     repeats: true,
     ..Spec::new("hosts", "hosts hgx count=32 names=\"gpu[01-32]\"")
 };
@@ -58,44 +86,61 @@ pub fn read<'a>(
             return reader.fail(error.help("merge some of them"));
         }
     }
+    let Contents { hosts, mut fabrics } = match reader.child("pod") {
+        Some(_) => pod::read_all(reader, systems, parts)?,
+        None => contents(reader, 1, &[], systems, parts)?,
+    };
+    claim_nics(&mut fabrics, &[]);
+    let faults = reader.all("fault").chain(faults).flat_map(fault::read).collect();
+    let complete = reader.sound().is_some();
+    Some(Cluster { name: name?.value, span: reader.span(), hosts, fabrics, faults, complete })
+}
+
+/// What a cluster or a pod holds itself.
+pub struct Contents {
+    /// Of one copy, but with the names of all.
+    pub hosts: Vec<HostLine>,
+    pub fabrics: Vec<Fabric>,
+}
+
+/// Leaves out the fabrics whose names are `continued`.
+pub fn contents(
+    reader: Reader,
+    copies: u32,
+    continued: &[String],
+    systems: &Library<System>,
+    parts: &Parts,
+) -> Option<Contents> {
     let mut slice = None;
-    let hosts = host_lines(reader, systems, &mut slice);
+    let hosts = host_lines(reader, copies, systems, &mut slice);
     reader.require_distinct("fabric", reader.all("fabric").filter_map(|f| f.identifier("name")));
     let lines = hosts.as_deref().unwrap_or_default();
-    let fabrics =
-        reader.all("fabric").filter_map(|child| fabric(child, lines, slice.as_ref(), parts));
-    let mut fabrics: Vec<Fabric> = fabrics.collect();
+    let own = reader
+        .all("fabric")
+        .filter(|child| child.string("name").is_none_or(|name| !continued.contains(&name)));
+    let mut fabrics: Vec<Fabric> =
+        own.filter_map(|child| fabric(child, lines, slice.as_ref(), parts)).collect();
     let shape = |rules: &Torus| rules.shape.as_ref().map(|shape| shape.value.clone());
     let is_slice = |fabric: &Fabric| matches!(&fabric.rules, Rules::Torus(own) if slice.as_ref().map(shape) == Some(shape(own)));
     let is_restated = fabrics.iter().any(is_slice);
     if let Some(torus) = slice.filter(|_| reader.sound().is_some() && !is_restated) {
         if let Some(other) = fabrics.iter().find(|fabric| fabric.name == SLICE_FABRIC) {
-            let error = Diagnostic::error(
-                "capacity::shape",
-                format!("`{SLICE_FABRIC}` must be a torus or mesh of the slice's shape"),
-            );
-            return reader.fail(
-                error
-                    .at(other.span)
-                    .help("leave out its `shape=`, or give the fabric another name"),
-            );
+            let message = format!("`{SLICE_FABRIC}` must be a torus or mesh of the slice's shape");
+            let error = Diagnostic::error("capacity::shape", message).at(other.span);
+            return reader
+                .fail(error.help("leave out its `shape=`, or give the fabric another name"));
         }
         let span = torus.shape.as_ref().map_or(reader.span(), |shape| shape.span);
-        fabrics.insert(
-            0,
-            Fabric { name: SLICE_FABRIC.to_owned(), span, nics: None, rules: Rules::Torus(torus) },
-        );
+        fabrics.insert(0, Fabric::new(SLICE_FABRIC, span, Rules::Torus(torus)));
     }
-    let faults = reader.all("fault").chain(faults).flat_map(fault::read).collect();
-    let complete = reader.sound().is_some();
-    Some(Cluster {
-        name: name?.value,
-        span: reader.span(),
-        hosts: hosts?,
-        fabrics,
-        faults,
-        complete,
-    })
+    Some(Contents { hosts: hosts?, fabrics })
+}
+
+/// Tells each fabric which NICs the others name, those `beside` them included.
+pub fn claim_nics(fabrics: &mut [Fabric], beside: &[String]) {
+    let named = fabrics.iter().filter_map(|fabric| Some(fabric.nics.as_ref()?.value.clone()));
+    let claimed: Vec<String> = named.chain(beside.iter().cloned()).collect();
+    fabrics.iter_mut().for_each(|fabric| fabric.claimed.extend_from_slice(&claimed));
 }
 
 fn fabric(
@@ -106,32 +151,41 @@ fn fabric(
 ) -> Option<Fabric> {
     let (name, nics) = (reader.identifier("name"), reader.text("nics"));
     let slices = hosts.first().and_then(|line| line.system.offering.slices.as_ref());
-    let rules = match reader.string("kind")?.as_str() {
+    let kind = reader.string("kind")?;
+    let extra_links = if kind == "clos" { clos::extra_links(reader) } else { Vec::new() };
+    let rules = match kind.as_str() {
         "clos" => Rules::Clos(clos::read(reader, parts)?),
         "dragonfly" => Rules::Dragonfly(dragonfly::read(reader, parts)?.into()),
         "graph" => Rules::Graph(graph::read(reader, parts)?),
+        "hyperx" | "slimfly" => Rules::Direct(direct::read(reader, parts)?),
         _ => Rules::Torus(torus::read(reader, slice, slices.map(|slices| &slices.wrap))?),
     };
     reader.sound()?;
-    Some(Fabric { name: name?.value, span: reader.span(), nics, rules })
+    Some(Fabric { nics, extra_links, ..Fabric::new(&name?.value, reader.span(), rules) })
 }
 
 fn host_lines(
     cluster: Reader,
+    copies: u32,
     systems: &Library<System>,
     slice: &mut Option<Torus>,
 ) -> Option<Vec<HostLine>> {
     let nodes = || cluster.children().filter(|child| child.is("hosts") || child.is("slots"));
     let declared: Vec<_> =
-        cluster.all("hosts").filter_map(|line| hosts(line, systems, slice)).collect();
+        cluster.all("hosts").filter_map(|line| hosts(line, copies, systems, slice)).collect();
     let slots: Vec<_> = cluster.all("slots").filter_map(|line| line.get("count")).collect();
     nodes().try_for_each(|line| line.sound())?;
 
+    if cluster.child("pod").is_some() && nodes().next().is_none() {
+        return Some(Vec::new());
+    }
     let is_active = |line: &&HostLine| line.role == Role::Active && line.count.value > 0;
-    let Some(mut neighbour) = declared.iter().find(is_active) else {
+    let beside_pods = declared.first().filter(|_| cluster.child("pod").is_some());
+    let Some(mut neighbour) = declared.iter().find(is_active).or(beside_pods) else {
         cluster.sound()?;
         let place = cluster.child("hosts").unwrap_or(cluster).span();
-        let error = Diagnostic::error("schema::missing", "the cluster has no hosts").at(place);
+        let message = format!("the {} has no hosts", cluster.node.name);
+        let error = Diagnostic::error("schema::missing", message).at(place);
         let counts = declared.iter().take(1).map(|line| (line.count.span, String::new()));
         return cluster.fail(error.labels(counts).help(format!("add `{}`", HOSTS.example)));
     };
@@ -151,21 +205,52 @@ fn host_lines(
 }
 
 /// A line with `slice=` leaves that slice's torus in `torus`.
-fn hosts(reader: Reader, systems: &Library<System>, torus: &mut Option<Torus>) -> Option<HostLine> {
+fn hosts(
+    reader: Reader,
+    copies: u32,
+    systems: &Library<System>,
+    torus: &mut Option<Torus>,
+) -> Option<HostLine> {
     let (mut system, names) = (systems.follow(reader, "system"), reader.hostlist("names"));
     let role = if reader.flag("standby") { Role::Standby } else { Role::Active };
     let mut count = reader.get::<u32>("count");
     if let Some(slice) = system.as_ref().and_then(|system| slice::read(reader, system)) {
         if count.is_some_and(|count| count.value != slice.hosts.value) || torus.is_some() {
-            let message =
-                format!("this slice is {} hosts, and a cluster holds one slice", slice.hosts.value);
+            let message = format!(
+                "this slice is {} hosts, and each slice needs a cluster or a pod of its own",
+                slice.hosts.value
+            );
             let error = Diagnostic::error("schema::misplaced", message).at(reader.span());
             return reader.fail(error.help("give `slice=` on one `hosts` line, without `count=`"));
         }
         (system, count, *torus) = (Some(slice.system), Some(slice.hosts), Some(slice.torus));
     }
+    if let Some(twist) = reader.node.entry("twist").filter(|_| reader.node.entry("slice").is_none())
+    {
+        let error =
+            Diagnostic::error("schema::misplaced", "`twist=` needs a `slice=`").at(twist.span);
+        return reader
+            .fail(error.help("give the slice's shape, or put `twist=` on a `torus` fabric"));
+    }
     reader.sound()?;
-    let named = names.as_ref().map(|names| names.span.holding(names.value.len()));
+    if let Some(names) = names.as_ref().filter(|_| copies > 1) {
+        let (listed, each) =
+            (names.value.len(), count.map_or(names.value.len() / copies, |count| count.value));
+        if u64::from(each) * u64::from(copies) != u64::from(listed) {
+            let error = Diagnostic::error(
+                "value::length",
+                format!("this list has {listed} names, for {copies} pods"),
+            );
+            let wanted =
+                count.map_or(format!("a multiple of {copies}"), |_| format!("{copies} x {each}"));
+            return reader.fail(
+                error
+                    .at(names.span)
+                    .help(format!("list the hosts of all the pod's copies: {wanted}")),
+            );
+        }
+    }
+    let named = names.as_ref().map(|names| names.span.holding(names.value.len() / copies));
     let Some(count) = count.or(named) else {
         let error = Diagnostic::error("schema::missing", "`hosts` lacks its `count=`");
         return reader
@@ -175,5 +260,5 @@ fn hosts(reader: Reader, systems: &Library<System>, torus: &mut Option<Torus>) -
         return reader.fail(layout::wrong_length(named.span, named.value, count));
     }
     let names = names.map(|names| names.map(Arc::new));
-    Some(HostLine { span: reader.span(), system: system?, count, role, names })
+    Some(HostLine { span: reader.span(), system: system?, count, role, names, pod: None })
 }

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value, word};
-use super::{Parts, parts};
+use super::{Parts, graph, parts};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Dragonfly, DragonflyGroup, LinkQuality};
@@ -13,8 +13,8 @@ pub const FABRIC: Spec = Spec {
         &[
             reference("switch", "switch"),
             value("groups"),
-            value("switches").required(),
-            value("down").required(),
+            value("switches"),
+            value("down"),
             value("local-links"),
             value("global-links"),
             value("global-ports"),
@@ -24,7 +24,7 @@ pub const FABRIC: Spec = Spec {
         ],
         parts::LINK_QUALITY,
     ],
-    children: &[&GROUP],
+    children: &[&GROUP, &graph::LINK],
     repeats: true,
     ..Spec::new("fabric", "fabric net dragonfly groups=74 switches=32 down=16 global-links=4")
 };
@@ -35,10 +35,29 @@ const GROUP: Spec = Spec {
     ..Spec::new("group", "group count=23 hosts=124")
 };
 
-pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
+pub fn global_quality(reader: Reader) -> LinkQuality {
     let quality = parts::link_quality(reader, LinkQuality::default());
-    let global_quality =
-        LinkQuality { latency: reader.value("global-latency").or(quality.latency), ..quality };
+    LinkQuality { latency: reader.value("global-latency").or(quality.latency), ..quality }
+}
+
+pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
+    for key in ["switches", "down"].into_iter().filter(|key| reader.node.entry(key).is_none()) {
+        let error = Diagnostic::error("schema::missing", format!("`fabric` lacks its `{key}=`"));
+        let help = format!(
+            "write it like `{}`; to join pods, give it the name of their fabric",
+            FABRIC.example
+        );
+        reader.report(error.at(reader.span()).help(help));
+    }
+    if let Some(link) = reader.child("link") {
+        let error = Diagnostic::error(
+            "schema::misplaced",
+            "only a dragonfly that joins pods takes a `link`",
+        );
+        reader.report(error.at(link.span()).help("remove it, or declare the fabric as a `graph`"));
+    }
+    let (quality, global_quality) =
+        (parts::link_quality(reader, LinkQuality::default()), global_quality(reader));
     let (switch, speed) = (parts.switches.follow(reader, "switch"), reader.get("speed"));
     let [stated, switches, down, global_links, global_ports] =
         ["groups", "switches", "down", "global-links", "global-ports"].map(|key| reader.count(key));

@@ -22,7 +22,7 @@ const SWITCHES: Spec = Spec {
     ..Spec::new("switches", "switches leaf count=2")
 };
 
-const LINK: Spec = Spec {
+pub const LINK: Spec = Spec {
     arguments: &[text("from").required(), text("to").required()],
     properties: &[&[value("count"), value("speed")], parts::LINK_QUALITY],
     repeats: true,

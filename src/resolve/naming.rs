@@ -21,6 +21,7 @@ type Coordinates = &'static [(&'static str, Coordinate)];
 
 const OF_SWITCHES: Coordinates = &[
     ("number", Coordinate::Number),
+    ("pod", Coordinate::Pod),
     ("plane", Coordinate::Plane),
     ("block", Coordinate::Block),
     ("index", Coordinate::Index),

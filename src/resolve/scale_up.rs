@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::reader::Reader;
 use super::schema::{Field, Spec, reference, text, value, word};
 use super::{Parts, layout, parts};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
-use crate::model::{self, Code, Edge, LinkQuality, ScaleUp, ScaleUpWiring};
-use crate::units::Rate;
+use crate::model::{self, Code, Edge, LinkQuality, ScaleUp, ScaleUpWiring, UpperSwitches};
+use crate::units::{Rate, Shape};
 
 const COMMON: &[Field] = &[
     value("speed").required().checked_by(Code::ScaleUp),
@@ -26,19 +26,60 @@ pub const SWITCHED: Spec = Spec {
         ],
         parts::LINK_QUALITY,
     ],
+    children: &[&UPPER_SWITCHES],
     ..Spec::new("scale-up", "scale-up switched switches=1 speed=\"2880Gbps\" latency=\"25ns\"")
 };
 
 pub const REGULAR: Spec = Spec {
     arguments: &[word("kind", &["mesh", "ring"]).checked_by(Code::ScaleUp)],
     properties: &[COMMON, &[value("links").checked_by(Code::ScaleUp)], parts::LINK_QUALITY],
+    children: &[&BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up mesh speed=\"64GB/s\"")
+};
+
+pub const TORUS: Spec = Spec {
+    arguments: &[word("kind", &["torus"]).checked_by(Code::ScaleUp)],
+    properties: &[
+        COMMON,
+        &[
+            value("shape").required().checked_by(Code::ScaleUp),
+            value("links").checked_by(Code::ScaleUp),
+        ],
+        parts::LINK_QUALITY,
+    ],
+    children: &[&BETWEEN_HOSTS],
+    ..Spec::new("scale-up", "scale-up torus shape=\"4x4\" speed=\"128GB/s\"")
+};
+
+const OUTSIDE: &str = "a host does not tell what lies between it and another";
+const SECOND_LEVEL: &[Field] = &[
+    value("hosts").required().checked_by(Code::ScaleUpDomain),
+    value("speed").unobservable(OUTSIDE),
+    value("links").unobservable(OUTSIDE),
+];
+
+const BETWEEN_HOSTS: Spec = Spec {
+    arguments: &[word("kind", &["ring", "mesh"]).unobservable(OUTSIDE)],
+    properties: &[SECOND_LEVEL],
+    ..Spec::new("between-hosts", "between-hosts ring hosts=4 speed=\"64GB/s\"")
+};
+
+const UPPER_SWITCHES: Spec = Spec {
+    arguments: &[word("kind", &["switched"]).unobservable(OUTSIDE)],
+    properties: &[
+        SECOND_LEVEL,
+        &[
+            value("switches").unobservable(OUTSIDE),
+            reference("switch", "switch").unobservable(OUTSIDE),
+        ],
+    ],
+    ..Spec::new("between-hosts", "between-hosts switched hosts=48 switches=16 speed=\"28GB/s\"")
 };
 
 pub const GRAPH: Spec = Spec {
     arguments: &[word("kind", &["graph"]).checked_by(Code::ScaleUp)],
     properties: &[COMMON, parts::LINK_QUALITY],
-    children: &[&LINK],
+    children: &[&LINK, &BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up graph speed=\"50GB/s\" { link 0 1 count=4; }")
 };
 
@@ -62,7 +103,17 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
     }
     let kind = reader.string("kind")?;
     let largest = if kind == "switched" { limits::PER_HOST } else { limits::DIRECT_DOMAIN };
-    let hosts = reader.count_or_one("hosts", limits::PER_HOST);
+    let between = reader.child("between-hosts");
+    if let Some((stated, between)) = reader.node.entry("hosts").zip(between) {
+        let error = Diagnostic::error(
+            "schema::misplaced",
+            "with `between-hosts`, the first level lies inside one host",
+        );
+        return reader.fail(
+            error.at(stated.span).at(between.span()).help("give `hosts=` only on `between-hosts`"),
+        );
+    }
+    let hosts = between.unwrap_or(reader).count_or_one("hosts", limits::PER_HOST);
     let size = per_host * hosts.value;
     if size > largest {
         let message = format!("this scale-up domain has {size} accelerators");
@@ -82,30 +133,95 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
     }
     let quality = parts::link_quality(reader, LinkQuality::default());
     let speed = reader.get::<Rate>("speed")?;
-    let regular = |pairs: Vec<(u32, u32)>| {
-        let count = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
-        let edge = |(from, to)| Edge { from, to, count, speed: speed.value };
-        ScaleUpWiring::Direct(pairs.into_iter().map(edge).collect())
-    };
-    let pairs = (0..size).flat_map(|from| (from + 1..size).map(move |to| (from, to)));
-    let wiring = match kind.as_str() {
-        "switched" => switched(reader, parts)?,
-        "mesh" => regular(pairs.collect()),
-        "ring" => {
-            regular(pairs.filter(|(from, to)| [1, size - 1].contains(&(to - from))).collect())
+    let wiring = match (kind.as_str(), between) {
+        ("switched", _) => switched(reader, speed, hosts.value, parts)?,
+        (_, None) => ScaleUpWiring::Direct(direct(reader, size, speed.value)?),
+        (_, Some(between)) => {
+            let inside = direct(reader, per_host, speed.value)?;
+            let across =
+                direct(between, hosts.value, between.value("speed").unwrap_or(speed.value))?;
+            ScaleUpWiring::Direct(two_levels(&inside, per_host, &across, hosts.value))
         }
-        _ => ScaleUpWiring::Direct(edges(reader, size, speed.value)),
     };
     Some(ScaleUp { span: reader.span(), hosts, speed, quality, wiring })
 }
 
-fn switched(reader: Reader, parts: &Parts) -> Option<ScaleUpWiring> {
+/// The edges among `size` accelerators or hosts.
+fn direct(reader: Reader, size: u32, speed: Rate) -> Option<Vec<Edge>> {
+    let lengths = match reader.string("kind")?.as_str() {
+        "graph" => return Some(edges(reader, size, speed)),
+        "torus" => Some(torus_axes(reader, size)?),
+        "ring" => Some(vec![size]),
+        _ => None,
+    };
+    let count = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
+    let pairs =
+        (0..size).flat_map(|from| (from + 1..size).map(move |to| Edge { from, to, count, speed }));
+    Some(
+        pairs.filter(|edge| lengths.as_ref().is_none_or(|own| are_neighbours(edge, own))).collect(),
+    )
+}
+
+fn torus_axes(reader: Reader, size: u32) -> Option<Vec<u32>> {
+    let shape = reader.get::<Shape>("shape")?;
+    if shape.value.volume() == size {
+        return Some(shape.value.axes().to_vec());
+    }
+    let (places, has) = (shape.value.volume(), words::count(size, "accelerator"));
+    let message = format!("a torus of {} has {places} places, for {has}", shape.value);
+    let error = Diagnostic::error("capacity::shape", message).at(shape.span);
+    reader.fail(error.help(format!("the axes must multiply to {size}")))
+}
+
+/// On a torus whose first axis varies fastest.
+fn are_neighbours(&Edge { mut from, mut to, .. }: &Edge, lengths: &[u32]) -> bool {
+    let distance = |&length: &u32| {
+        let apart = (from % length).abs_diff(to % length);
+        (from, to) = (from / length, to / length);
+        apart.min(length - apart)
+    };
+    lengths.iter().map(distance).sum::<u32>() == 1
+}
+
+/// Each host has the edges `inside`, and like accelerators of the hosts those `across`.
+fn two_levels(inside: &[Edge], per_host: u32, across: &[Edge], hosts: u32) -> Vec<Edge> {
+    let moved = |edge: &Edge, by, scale| Edge {
+        from: edge.from * scale + by,
+        to: edge.to * scale + by,
+        ..*edge
+    };
+    let inside =
+        (0..hosts).flat_map(|host| inside.iter().map(move |edge| moved(edge, host * per_host, 1)));
+    let across =
+        (0..per_host).flat_map(|local| across.iter().map(move |edge| moved(edge, local, per_host)));
+    let mut edges: Vec<_> = inside.chain(across).collect();
+    edges.sort_unstable_by_key(|edge| (edge.from, edge.to));
+    edges
+}
+
+fn switched(
+    reader: Reader,
+    speed: Spanned<Rate>,
+    hosts: u32,
+    parts: &Parts,
+) -> Option<ScaleUpWiring> {
+    let upper = reader.child("between-hosts").map(|between| UpperSwitches {
+        span: between.span(),
+        count: between.count_or_one("switches", limits::PARALLEL_LINKS).value,
+        links: between.count_or_one("links", limits::PARALLEL_LINKS).value,
+        speed: between.get("speed").unwrap_or(speed),
+        switch: parts.switches.follow(between, "switch"),
+    });
+    if let Some(upper) = upper.as_ref().filter(|_| hosts == 1) {
+        let error = Diagnostic::error("value::range", "`between-hosts` needs two hosts or more");
+        return reader.fail(error.at(upper.span).help("raise `hosts=`, or remove the node"));
+    }
     let switch = parts.switches.follow(reader, "switch");
     let switches = reader.count_up_to("switches", limits::PARALLEL_LINKS);
     if !reader.string("links").is_some_and(|typed| typed.contains(',') && !typed.contains('(')) {
         let each = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
         let links = vec![each; switches.map_or(1, |switches| switches.value as usize)];
-        return Some(ScaleUpWiring::Switched { links, switch });
+        return Some(ScaleUpWiring::Switched { links, switch, upper });
     }
     let links = reader.numbers("links")?;
     let length = links.value.len() as u32;
@@ -120,7 +236,7 @@ fn switched(reader: Reader, parts: &Parts) -> Option<ScaleUpWiring> {
             format!("give 1 to {0} links for each of up to {0} switches", limits::PARALLEL_LINKS);
         return reader.fail(error.at(links.span).help(help));
     }
-    Some(ScaleUpWiring::Switched { links: links.value, switch })
+    Some(ScaleUpWiring::Switched { links: links.value, switch, upper })
 }
 
 fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {

@@ -66,6 +66,7 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
             host_shape: shapes::host_box(&shape.value, slice.chips_per_host),
             shape: Some(shape),
             wrap: offered.wrap.clone(),
+            twist: super::torus::twist(reader),
             speed,
             links: 1,
             quality: offered.quality,

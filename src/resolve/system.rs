@@ -19,6 +19,7 @@ pub const SYSTEM: Spec = Spec {
         &NICS,
         &scale_up::SWITCHED,
         &scale_up::REGULAR,
+        &scale_up::TORUS,
         &scale_up::GRAPH,
         &offering::GKE,
         &offering::SLICES,
@@ -52,6 +53,7 @@ const NICS: Spec = Spec {
             value("speed").checked_by(Code::NicPorts),
             word("link-layer", &["infiniband", "ethernet"]).checked_by(Code::NicPorts),
             text("pci-id").checked_by(Code::NicModel),
+            word("serves", &["accelerators", "host"]).unobservable("it is how the NICs are used"),
         ],
         layout::LOCALITY,
     ],
@@ -175,5 +177,8 @@ fn nics(reader: Reader) -> Option<Nics> {
     let layers = [LinkLayer::Infiniband, LinkLayer::Ethernet].map(|layer| (layer.word(), layer));
     let (link_layer, pci_ids) =
         (reader.spanned_choice("link-layer", &layers), parts::pci_ids(reader));
-    Some(Nics { group, span: reader.span(), count, ports, speed, link_layer, pci_ids, locality })
+    let serves_host =
+        reader.choice("serves", &[("accelerators", false), ("host", true)]) == Some(true);
+    let span = reader.span();
+    Some(Nics { group, span, count, ports, speed, link_layer, pci_ids, serves_host, locality })
 }

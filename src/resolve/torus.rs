@@ -3,14 +3,14 @@
 use super::parts;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, text, value, word};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::{Diagnostic, Span, words};
 use crate::model::{LinkQuality, Torus, Wrap};
 use crate::units::Shape;
 
 pub const FABRIC: Spec = Spec {
     arguments: &[NAME, word("kind", &["torus", "mesh", "ring"])],
     properties: &[
-        &[value("shape"), value("speed").required(), text("wrap"), value("links")],
+        &[value("shape"), value("speed").required(), text("wrap"), value("links"), value("twist")],
         parts::LINK_QUALITY,
     ],
     repeats: true,
@@ -51,7 +51,15 @@ pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -
     let is_slice =
         |slice: &&Torus| slice.shape.as_ref().map(|s| &s.value) == shape.as_ref().map(|s| &s.value);
     let host_shape = slice.filter(is_slice).and_then(|slice| slice.host_shape.clone());
-    Some(Torus { kind, shape, host_shape, wrap, speed: speed?, links, quality })
+    let twist = match reader.node.entry("twist") {
+        Some(_) => twist(reader),
+        None => slice.filter(is_slice).and_then(|slice| slice.twist),
+    };
+    Some(Torus { kind, shape, host_shape, wrap, twist, speed: speed?, links, quality })
+}
+
+pub fn twist(reader: Reader) -> Option<Span> {
+    reader.get::<bool>("twist").filter(|twist| twist.value).map(|twist| twist.span)
 }
 
 /// Reads `wrap=`: a rule, or where the number of `axes` is known, which of them wrap.

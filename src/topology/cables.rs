@@ -21,7 +21,7 @@ pub struct Cable {
     pub sharers: u32,
 }
 
-/// Parallel links of a scale-up network, between two accelerators or an accelerator and a switch.
+/// Parallel links of a scale-up network, between accelerators and its switches.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ScaleUpLink {
@@ -69,9 +69,12 @@ impl Topology {
 
     /// The scale-up links of the active hosts, as designed. They are generated as they are read.
     pub fn scale_up_links(&self) -> impl Iterator<Item = ScaleUpLink> {
-        (0..self.members.accelerators).flat_map(|id| {
+        (0..self.members.first_switch().0).map(DeviceId).flat_map(|id| {
             let mut links = Vec::new();
-            self.members.scale_up_links_of(&self.members.endpoint(DeviceId(id)), &mut links);
+            match self.is_endpoint(id) {
+                true => self.members.scale_up_links_of(&self.members.endpoint(id), &mut links),
+                false => self.members.upper_links_of(id, &mut links),
+            }
             let public = |link: Link| ScaleUpLink {
                 ends: [link.from, link.to],
                 count: link.cables,

@@ -4,7 +4,7 @@
 
 use std::any::Any;
 
-use super::{Endpoint, Grid, Hierarchy, Link, Members, Port, Tier};
+use super::{Endpoint, Grid, Hierarchy, Link, Members, PodFabric, Port, Tier};
 use crate::diagnostic::Span;
 use crate::units::{Figure, Rate};
 
@@ -57,6 +57,11 @@ pub trait Fabric: Wiring + Any + Send + Sync {
     /// The nested groups that its rules give. `None` where only the links can tell.
     fn hierarchy(&self) -> Option<Hierarchy<'_>>;
 
+    /// Empty unless it is made of the fabrics of pods.
+    fn pods(&self) -> &[PodFabric] {
+        &[]
+    }
+
     /// What to change, where a check has failed.
     fn advise(&self, problem: Problem, members: &Members) -> Advice;
 
@@ -66,7 +71,8 @@ pub trait Fabric: Wiring + Any + Send + Sync {
     }
 }
 
-#[derive(Clone, Copy)]
+/// From the least change to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Growth {
     KeepsCables,
     /// Those between switches stay. The hosts are seated anew, so only their links can tell.
@@ -87,15 +93,20 @@ pub struct Repetition {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
     pub tier: usize,
+    /// By its number in the cluster.
+    pub pod: Option<u32>,
     pub plane: u32,
+    /// Counted through the pods.
     pub block: u32,
     /// Within its block and plane.
     pub index: u32,
     /// On the first tier of a Clos fabric.
     pub rail: Option<u32>,
+    pub side: u32,
 }
 
 /// What the rules of a fabric tell without a look at its links. Faults may make any of it untrue.
+#[derive(Clone)]
 pub struct Structure {
     /// For display only; `arrangement` is what code asks.
     pub kind: &'static str,
@@ -104,19 +115,26 @@ pub struct Structure {
     pub planes: u32,
     /// Whether endpoints are wired to each other, and so pass traffic on.
     pub endpoints_forward: bool,
-    /// The number of pieces, where the rules prove that any two endpoints share one.
+    /// Whether it is made of pods that nothing joins, so that paths are wanted only within each.
+    pub pods_stand_apart: bool,
+    /// The number of pieces, where the rules prove that any two endpoints that need a path share one.
     pub pieces: Option<u32>,
     /// Where a theorem gives it exactly.
     pub bisection: Option<Rate>,
     pub diameter: Option<Figure<u32>>,
 }
 
+#[derive(Clone)]
 pub enum Arrangement {
     /// Each tier links only to the one below it.
     Tiers,
     /// The blocks of one tier are joined to each other.
     Groups,
+    /// Every switch has hosts, and is a block of its own. Their numbers have digits of these lengths.
+    Direct(Vec<u32>),
     Grid(Grid),
+    /// A grid in each pod.
+    Grids,
     /// Any devices may be linked, or none.
     Irregular,
 }
@@ -130,6 +148,7 @@ impl Structure {
             rails: 1,
             planes: 1,
             endpoints_forward: false,
+            pods_stand_apart: false,
             pieces: None,
             bisection: None,
             diameter: None,
@@ -145,7 +164,16 @@ impl Structure {
 
     /// Whether further hosts would find their places by rule.
     pub fn can_grow(&self) -> bool {
-        matches!(self.arrangement, Arrangement::Tiers | Arrangement::Groups)
+        let has_rules = matches!(
+            self.arrangement,
+            Arrangement::Tiers | Arrangement::Groups | Arrangement::Direct(_)
+        );
+        has_rules && !self.pods_stand_apart
+    }
+
+    /// Whether its links are the chips' own.
+    pub fn is_of_grids(&self) -> bool {
+        matches!(self.arrangement, Arrangement::Grid(_) | Arrangement::Grids)
     }
 }
 

@@ -10,9 +10,19 @@ pub struct Axis {
     pub length: u32,
     /// Whether its last place is linked to its first.
     pub wraps: bool,
+    /// Whether that link also moves half way along each longer axis.
+    pub twisted: bool,
 }
 
 impl Axis {
+    pub(crate) fn ends_in_words(self) -> &'static str {
+        match self {
+            Self { twisted: true, .. } => "twisted",
+            Self { wraps: true, .. } => "wrapped",
+            _ => "open",
+        }
+    }
+
     /// The linked pairs along this axis, in a grid of `endpoints`.
     pub(crate) fn pairs(self, endpoints: u32) -> u32 {
         endpoints / self.length * (self.length - u32::from(!self.wraps))
@@ -36,6 +46,12 @@ impl Strides {
             chips => nth_box * chips + endpoint.0 / self.chip_step % chips,
         }
     }
+
+    /// What a coordinate adds to an id.
+    pub fn offset(self, coordinate: u32) -> u32 {
+        coordinate / self.chips_in_box * self.box_step
+            + coordinate % self.chips_in_box * self.chip_step
+    }
 }
 
 /// Each axis has the tier of its index.
@@ -49,6 +65,10 @@ impl Grid {
     /// Whether each endpoint's id is its `position`.
     pub fn is_in_id_order(&self) -> bool {
         self.strides.iter().all(|strides| strides.chips_in_box == 1)
+    }
+
+    pub fn is_twisted(&self) -> bool {
+        self.axes.iter().any(|axis| axis.twisted)
     }
 
     /// An endpoint's place where the first axis varies fastest.

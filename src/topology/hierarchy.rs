@@ -6,9 +6,6 @@ use super::Endpoint;
 pub struct Hierarchy<'a> {
     /// Widest first, without the whole cluster.
     pub levels: Vec<Grouping<'a>>,
-    /// For the cluster and then each level, the tiers of the links on a route between two of its
-    /// children. Empty where routes differ.
-    pub routes: Vec<Vec<usize>>,
     /// Whether the levels go on past single hosts, and so must stop once each group is one.
     pub ends_at_hosts: bool,
     /// What the graph has and these groups do not show.

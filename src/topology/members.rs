@@ -1,10 +1,12 @@
 //! The hosts of a cluster, and the ids that they take in one topology.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{ClassId, Device, DeviceId, Link, LinkClass, check_size};
-use crate::diagnostic::{Diagnostic, Span, words};
-use crate::model::{HostLine, Nics, Role, ScaleUpWiring, System};
+use super::scale_up::ShortDomain;
+use super::{ClassId, Device, DeviceId, LinkClass, check_size, seats};
+use crate::diagnostic::{Diagnostic, Sink, Span, words};
+use crate::model::{HostLine, Nics, Role, System};
 use crate::units::Hostlist;
 
 /// The hosts of one `hosts` or `slots` line.
@@ -63,25 +65,36 @@ impl HostGroup {
 pub struct Member {
     pub group: HostGroup,
     /// Which of the system's NIC groups the fabric cables.
-    pub nic_group: Option<usize>,
+    pub nic_groups: Vec<usize>,
 }
 
 /// A member with its ids.
 #[derive(Clone)]
 pub struct Run {
     pub group: HostGroup,
-    pub nic_group: Option<usize>,
+    pub nic_groups: Vec<usize>,
     /// Among the active hosts, or among the standby ones.
     pub first_host: u32,
     /// Standby runs count from the first standby id.
     pub first_endpoint: u32,
     /// A host without a scale-up network is a domain of its own.
     pub first_domain: u32,
-    /// How many hosts of that domain belong to earlier runs.
+    /// The seat of its first host in that domain.
     pub domain_phase: u32,
     /// That domain's first switch, among all the scale-up switches.
     pub first_scale_up_switch: u32,
-    scale_up_class: ClassId,
+    pub(super) scale_up_class: ClassId,
+}
+
+/// One of a host's ports on a fabric.
+pub struct NicPort<'a> {
+    /// The position of `nics` in its system.
+    pub group: usize,
+    pub nics: &'a Nics,
+    /// Within the group, and among the host's NICs on this fabric.
+    pub nic: u32,
+    pub nic_on_fabric: u32,
+    pub port: u32,
 }
 
 impl std::ops::Deref for Run {
@@ -93,8 +106,23 @@ impl std::ops::Deref for Run {
 }
 
 impl Run {
-    pub fn nics(&self) -> Option<&Nics> {
-        self.nic_group.map(|group| &self.system().nics[group])
+    /// The groups that the fabric cables. A host's ports on it count through them.
+    pub fn nics(&self) -> impl Iterator<Item = &Nics> + Clone {
+        self.nic_groups.iter().map(|&group| &self.system().nics[group])
+    }
+
+    /// `None` past the last one.
+    pub fn nic_port(&self, mut number: u32) -> Option<NicPort<'_>> {
+        let mut nics_before = 0;
+        for (&group, nics) in self.nic_groups.iter().zip(self.nics()) {
+            if number < nics.total_ports() {
+                let (nic, port) = (number / nics.ports.value, number % nics.ports.value);
+                return Some(NicPort { group, nics, nic, port, nic_on_fabric: nics_before + nic });
+            }
+            number -= nics.total_ports();
+            nics_before += nics.count.value;
+        }
+        None
     }
 
     pub fn endpoints(&self) -> u32 {
@@ -103,7 +131,7 @@ impl Run {
 
     /// How many ports each host has on the fabric.
     pub fn nic_ports(&self) -> u32 {
-        self.nics().map_or(0, |nics| nics.count.value * nics.ports.value)
+        self.nics().map(Nics::total_ports).sum()
     }
 
     pub fn scale_up_switches_per_domain(&self) -> u32 {
@@ -146,66 +174,63 @@ pub struct Members {
     pub domains: u32,
     pub scale_up_switches: u32,
     pub scale_up_links: u64,
-}
-
-/// A scale-up domain that the hosts so far leave part-filled.
-#[derive(Clone, Copy)]
-struct OpenDomain {
-    last_run: usize,
-    hosts: u32,
+    /// By number.
+    pub short_domains: BTreeMap<u32, ShortDomain>,
 }
 
 impl Members {
     /// Numbers the hosts, and adds the classes of their scale-up links to `classes`.
-    pub fn new(list: Vec<Member>, classes: &mut Vec<LinkClass>) -> Result<Self, Diagnostic> {
+    pub fn new(
+        list: Vec<Member>,
+        classes: &mut Vec<LinkClass>,
+        sink: &Sink,
+    ) -> Result<Self, Diagnostic> {
+        let (seats, warning) =
+            seats::assign(&Vec::from_iter(list.iter().map(|member| &member.group)))?;
+        warning.into_iter().for_each(|warning| sink.report(warning));
         let mut members = Self::default();
-        let mut open: Option<OpenDomain> = None;
-        for Member { group, nic_group } in list {
-            let mut run = Run {
+        for (Member { group, nic_groups }, seats) in list.into_iter().zip(seats) {
+            let run = Run {
                 group,
-                nic_group,
+                nic_groups,
                 first_host: 0,
                 first_endpoint: 0,
                 first_domain: members.domains,
-                domain_phase: 0,
+                domain_phase: seats.first,
                 first_scale_up_switch: members.scale_up_switches,
                 scale_up_class: ClassId(classes.len() as u32),
             };
             if run.is(Role::Active) {
-                if let Some(OpenDomain { last_run, hosts }) = open {
-                    if !Arc::ptr_eq(&members.runs[last_run].line.system, &run.line.system) {
-                        return Err(partial_domain(&members.runs[last_run], hosts));
-                    }
-                    run.domain_phase = hosts;
-                }
-                let hosts = members.add_domains(&run, classes)?;
-                open = (hosts > 0).then_some(OpenDomain { last_run: members.runs.len(), hosts });
+                members.add_domains(&run, seats.ends_short, classes)?;
             }
             members.runs.push(run);
         }
-        if let Some(OpenDomain { last_run, hosts }) = open {
-            return Err(partial_domain(&members.runs[last_run], hosts));
-        }
+        members.find_short_domains()?;
         members.number_endpoints();
         Ok(members)
     }
 
-    /// Counts the domains that a run completes, and gives the hosts that are left over.
-    fn add_domains(&mut self, run: &Run, classes: &mut Vec<LinkClass>) -> Result<u32, Diagnostic> {
+    /// Counts the domains that a run completes, as if each were full.
+    fn add_domains(
+        &mut self,
+        run: &Run,
+        ends_short: bool,
+        classes: &mut Vec<LinkClass>,
+    ) -> Result<(), Diagnostic> {
         let system = run.system();
-        let hosts = run.domain_phase + run.count();
-        let domains = hosts / system.hosts_per_domain();
+        let domains =
+            (run.domain_phase + run.count()) / system.hosts_per_domain() + u32::from(ends_short);
         self.domains += domains;
         if let Some(scale_up) = &system.scale_up {
             classes.push(LinkClass { tier: None, quality: scale_up.quality });
             let switches = u128::from(self.scale_up_switches)
                 + u128::from(domains) * u128::from(scale_up.switches());
-            let cables = scale_up.cables(system.accelerator_count());
-            self.scale_up_links += cables.values().sum::<u64>() * u64::from(domains);
-            check_size(switches, self.scale_up_links.into(), run.line.count.span)?;
-            self.scale_up_switches = switches as u32;
+            let each: u64 = scale_up.cables(system.accelerator_count()).values().sum();
+            let links = u128::from(self.scale_up_links) + u128::from(each) * u128::from(domains);
+            check_size(switches, links, run.line.count.span)?;
+            (self.scale_up_switches, self.scale_up_links) = (switches as u32, links as u64);
         }
-        Ok(hosts % system.hosts_per_domain())
+        Ok(())
     }
 
     fn number_endpoints(&mut self) {
@@ -262,12 +287,7 @@ impl Members {
     }
 
     pub(super) fn scale_up_switch(&self, id: DeviceId) -> Device {
-        let nth = id.0 - self.endpoints;
-        // A later run that starts at the same switch has none, or continues that domain.
-        let before =
-            &self.runs[..self.runs.partition_point(|run| run.first_scale_up_switch <= nth)];
-        let owns = |run: &&Run| run.is(Role::Active) && run.scale_up_switches_per_domain() > 0;
-        let run = before.iter().rfind(owns).expect("some run owns each scale-up switch");
+        let (nth, run) = (id.0 - self.endpoints, self.run_of_scale_up_switch(id));
         let (within, each) = (nth - run.first_scale_up_switch, run.scale_up_switches_per_domain());
         Device::ScaleUpSwitch { domain: run.first_domain + within / each, index: within % each }
     }
@@ -286,58 +306,4 @@ impl Members {
         let label = |run: &Run| (run.line.count.span, words::count(run.count(), "host"));
         self.active_runs().take(3).map(label).collect()
     }
-
-    /// Appends the scale-up links that start at an active endpoint.
-    #[inline(always)]
-    pub fn scale_up_links_of(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
-        let run = &self.runs[endpoint.run];
-        let Some(scale_up) = &run.system().scale_up else { return };
-        let (host, hosts) = (run.domain_phase + endpoint.host, scale_up.hosts.value);
-        let (domain, seat) = if hosts == 1 { (host, 0) } else { (host / hosts, host % hosts) };
-        let place = seat * run.system().endpoints() + endpoint.local;
-        let class = run.scale_up_class;
-        match &scale_up.wiring {
-            ScaleUpWiring::Switched { links, .. } => {
-                let first = run.first_scale_up_switch + domain * links.len() as u32;
-                let mut lane = 0;
-                for (switch, &cables) in (self.endpoints + first..).zip(links) {
-                    let to = DeviceId(switch).lane(place * cables);
-                    out.push(Link::new(
-                        endpoint.id.lane(lane),
-                        to,
-                        cables,
-                        class,
-                        scale_up.speed.value,
-                    ));
-                    lane += cables;
-                }
-            }
-            ScaleUpWiring::Direct(edges) => {
-                let own = edges[edges.partition_point(|edge| edge.from < place)..].iter();
-                for edge in own.take_while(|edge| edge.from == place) {
-                    let to = DeviceId(endpoint.id.0 - place + edge.to).lane(0);
-                    out.push(Link::new(endpoint.id.lane(0), to, edge.count, class, edge.speed));
-                }
-            }
-        }
-    }
-}
-
-fn partial_domain(run: &Run, left_over: u32) -> Diagnostic {
-    let (count, hosts) = (run.count(), run.system().hosts_per_domain());
-    let message = format!(
-        "the hosts do not fill whole scale-up domains: the last has {left_over} of its {hosts}"
-    );
-    let more = count + hosts - left_over;
-    let fitting = match count.saturating_sub(left_over) {
-        0 => format!("{more}"),
-        fewer => format!("{fewer} or {more}"),
-    };
-    let domain = run.system().scale_up.as_ref().map(|scale_up| scale_up.hosts.span);
-    Diagnostic::error("capacity::divisibility", message)
-        .label(run.line.count.span, words::count(count, "host"))
-        .labels(domain.map(|span| (span, format!("a domain spans {hosts}"))))
-        .number("hosts", count)
-        .number("divisor", hosts)
-        .help(format!("{fitting} hosts would fit"))
 }

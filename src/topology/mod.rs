@@ -19,6 +19,9 @@ mod ids;
 mod link;
 mod members;
 mod names;
+mod pods;
+mod scale_up;
+mod seats;
 mod stream;
 mod tier;
 
@@ -34,6 +37,7 @@ pub use ids::{CableId, ClassId, DeviceId, Port, PortId};
 pub use link::{End, Link, LinkClass};
 pub use members::{Endpoint, HostGroup, Member, Members, Run};
 pub use names::{SiteNames, accelerator_name};
+pub use pods::{PodFabric, TierPart};
 pub use stream::{Step, Stream, View};
 pub use tier::{CablesByRate, Load, Tier};
 
@@ -189,7 +193,7 @@ impl Topology {
         self.switch_wiring().place(switch)
     }
 
-    fn switch_wiring(&self) -> &dyn Switches {
+    pub(crate) fn switch_wiring(&self) -> &dyn Switches {
         self.fabric.switches().expect("a switch's number comes from a fabric that has switches")
     }
 

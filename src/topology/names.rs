@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Device, DeviceId, Members, Place, Plug, Port, PortId, Tier, Topology};
 use crate::diagnostic::Spanned;
-use crate::model::{Coordinate, Naming, Pattern};
+use crate::model::{Coordinate, Naming, Nics, Pattern};
 use crate::units::Hostlist;
 
 const ACCELERATOR_INFIX: &str = "-acc";
@@ -66,14 +66,15 @@ impl SiteNames {
     }
 
     /// The site's name for a switch, if it has one.
-    pub fn switch(&self, number: u32, place: Place, rails: u32) -> Option<String> {
+    pub fn switch(&self, number: u32, place: Place) -> Option<String> {
         let tier = &self.tiers[place.tier];
         let value = |coordinate| match coordinate {
             Coordinate::Number => number - tier.first_switch,
+            Coordinate::Pod => place.pod.unwrap_or(0),
             Coordinate::Plane => place.plane,
             Coordinate::Block => place.block,
             Coordinate::Index => place.index,
-            Coordinate::Side => place.rail.map_or(0, |_| place.index / rails),
+            Coordinate::Side => place.side,
             Coordinate::Rail => place.rail.unwrap_or(0),
             Coordinate::Port | Coordinate::Leg => 0,
         };
@@ -160,7 +161,7 @@ impl Topology {
     }
 
     pub(crate) fn site_name(&self, switch: u32) -> Option<String> {
-        self.site_names.switch(switch, self.place(switch), self.structure().rails)
+        self.site_names.switch(switch, self.place(switch))
     }
 
     /// The name of a host's port, where the declaration gives one.
@@ -168,19 +169,21 @@ impl Topology {
         if let Some(list) = &self.site_names.interfaces[run] {
             return Some(list.value.get(port));
         }
-        let nics = self.members.runs[run].nics()?;
-        let ports = nics.ports.value;
-        let nic = nics.locality.names.as_ref()?.value.get(port / ports);
-        Some(if ports == 1 { nic } else { format!("{nic}/{}", port % ports + 1) })
+        let own = self.members.runs[run].nic_port(port)?;
+        let nic = own.nics.locality.names.as_ref()?.value.get(own.nic);
+        Some(if own.nics.ports.value == 1 { nic } else { format!("{nic}/{}", own.port + 1) })
     }
 
     /// By default `eth1`, `eth2`, ... through all of the host's NICs: `eth0` is for management.
     pub(crate) fn interface(&self, run: usize, port: u32) -> String {
         self.declared_interface(run, port).unwrap_or_else(|| {
             let run = &self.members.runs[run];
-            let earlier = &run.system().nics[..run.nic_group.unwrap_or(0)];
-            let before: u32 = earlier.iter().map(|nics| nics.count.value * nics.ports.value).sum();
-            format!("eth{}", before + port + 1)
+            let in_host = run.nic_port(port).map_or(port, |own| {
+                let before: u32 =
+                    run.system().nics[..own.group].iter().map(Nics::total_ports).sum();
+                before + own.nic * own.nics.ports.value + own.port
+            });
+            format!("eth{}", in_host + 1)
         })
     }
 

@@ -1,5 +1,5 @@
 //! The links of a topology, generated device by device: each endpoint's scale-up and fabric links,
-//! then the switches' links to each other.
+//! then the switches' links to each other, those of scale-up switches first.
 
 use std::ops::Range;
 
@@ -30,6 +30,8 @@ pub struct Stream<'a> {
     topology: &'a Topology,
     runs: std::iter::Chain<std::slice::Iter<'a, usize>, std::slice::Iter<'a, usize>>,
     next_endpoint: Option<Endpoint>,
+    /// Empty where no link starts at one.
+    scale_up_switches: Range<u32>,
     switches: Range<u32>,
     links: Vec<Link>,
     /// No device before this one has a link that the view changes. `None` once none is left.
@@ -49,6 +51,10 @@ impl Topology {
             topology: self,
             runs: self.members.active.iter().chain(standby),
             next_endpoint: None,
+            scale_up_switches: match self.members.has_upper_switches() {
+                true => self.members.endpoints..self.members.first_switch().0,
+                false => 0..0,
+            },
             switches: 0..self.switches(),
             links: Vec::new(),
             next_damaged: self.faults.next_damaged(DeviceId(0)).filter(|_| view == View::Running),
@@ -62,7 +68,7 @@ impl Topology {
 
 impl Stream<'_> {
     pub fn without_scale_up(self) -> Self {
-        Self { has_scale_up: false, ..self }
+        Self { has_scale_up: false, scale_up_switches: 0..0, ..self }
     }
 
     /// Lists the cable of a shared NIC at each of its accelerators.
@@ -101,7 +107,13 @@ impl Stream<'_> {
                 self.links.retain(|link| !link.is_repeat);
             }
             endpoint.id
+        } else if let Some(switch) = self.scale_up_switches.next().map(DeviceId) {
+            members.upper_links_of(switch, &mut self.links);
+            switch
         } else {
+            if self.next_damaged.is_some_and(|damaged| damaged < members.first_switch()) {
+                self.next_damaged = faults.next_damaged(members.first_switch());
+            }
             let switch = self.switches.next()?;
             self.copies = 1;
             self.topology.switch_wiring().links(switch, &mut self.links);
@@ -117,7 +129,8 @@ impl Stream<'_> {
     /// The repetition that starts at the next device, if one does.
     pub fn repetition(&mut self) -> Option<Repetition> {
         let Some(endpoint) = self.peek_endpoint() else {
-            let switch = self.switches.clone().next()?;
+            let switch =
+                self.switches.clone().next().filter(|_| self.scale_up_switches.is_empty())?;
             let alike = self.topology.switch_wiring().alike(switch);
             let intact = self.intact_from(self.topology.switch_id(switch));
             return Some(Repetition { devices: 1, repeats: alike.min(intact) });
@@ -143,7 +156,7 @@ impl Stream<'_> {
 
     /// How many devices, from this one on, have all their links.
     fn intact_from(&self, device: DeviceId) -> u32 {
-        self.next_damaged.map_or(u32::MAX, |damaged| damaged.0 - device.0)
+        self.next_damaged.map_or(u32::MAX, |damaged| damaged.0.saturating_sub(device.0))
     }
 
     #[inline]

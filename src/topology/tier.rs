@@ -1,6 +1,7 @@
 //! A fabric's tiers in figures, which follow from its rules without a look at any link.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::diagnostic::{Span, Spanned};
@@ -48,6 +49,8 @@ pub struct Tier {
     pub model: Option<Arc<SwitchModel>>,
     /// What the switch that needs the most ports carries. Two loads never share a port.
     pub loads: Vec<Load>,
+    /// The ports of the uplinks. Other links take those around them.
+    pub uplink_ports: Range<u32>,
     /// That of the worst switch.
     pub oversubscription: Option<Oversubscription>,
     pub bound: Option<Spanned<Oversubscription>>,
@@ -71,6 +74,17 @@ impl Load {
         Self { role, fastest: speed, links }
     }
 
+    /// Links that each take a whole port.
+    pub fn on_whole_ports(
+        role: &'static str,
+        count: u64,
+        speed: Spanned<Rate>,
+        model: Option<&SwitchModel>,
+    ) -> Self {
+        let room = model.map_or(speed, |model| model.speed);
+        Self { fastest: speed, ..Self::uniform(role, count, room) }
+    }
+
     /// The legs of one port run at one rate. Without a model, each link counts as a port.
     pub fn ports(&self, model: Option<&SwitchModel>) -> u64 {
         let ports = |(rate, links)| model.map_or(links, |model| model.ports_for(links, rate));
@@ -89,6 +103,7 @@ impl Tier {
             blocks: None,
             model: None,
             loads: Vec::new(),
+            uplink_ports: 0..0,
             oversubscription: None,
             bound: None,
         }
@@ -110,6 +125,32 @@ impl Tier {
 
     pub fn ports_of(&self, load: &Load) -> u64 {
         load.ports(self.model.as_deref())
+    }
+
+    pub fn load(&self, role: &str) -> Option<&Load> {
+        self.loads.iter().find(|load| load.role == role)
+    }
+
+    /// The `nth` port that is no uplink's.
+    #[inline]
+    pub fn other_port(&self, nth: u32) -> u32 {
+        nth + if nth < self.uplink_ports.start { 0 } else { self.uplink_ports.len() as u32 }
+    }
+
+    /// The `nth` port for a link that leads neither down nor up. They count from a model's last port,
+    /// clear of those that further blocks will take.
+    pub fn side_port(&self, nth: u32) -> u32 {
+        self.other_port(match &self.model {
+            Some(model) => {
+                model.ports.value.saturating_sub(self.uplink_ports.len() as u32 + 1 + nth)
+            }
+            None => self.uplink_ports.start.max(self.ports_of(&self.loads[0]) as u32) + nth,
+        })
+    }
+
+    /// Orders tiers by how few ports they have free, and those without a model by how many they use.
+    pub fn tightness(&self) -> impl Ord + use<> {
+        (self.model.is_some(), std::cmp::Reverse(self.ports_free()), self.ports_used())
     }
 
     pub fn has_ports(&self) -> bool {

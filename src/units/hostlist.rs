@@ -1,6 +1,7 @@
 //! Slurm hostlists. A list is kept as it was written, so its size costs no memory.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use pest::Parser;
 use pest::iterators::Pair;
@@ -18,7 +19,9 @@ const LONGEST_RANGE: u64 = 65_536;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hostlist {
     /// Each pattern, with the number of names before it.
-    patterns: Vec<(u32, Vec<Part>)>,
+    patterns: Arc<[(u32, Vec<Part>)]>,
+    /// The names of the patterns that come before this list, which may be a part of them.
+    skipped: u32,
     len: u32,
 }
 
@@ -64,15 +67,21 @@ impl Hostlist {
             }
             patterns.push((before, parts));
         }
-        Ok(Self { patterns, len: len as u32 })
+        Ok(Self { patterns: patterns.into(), skipped: 0, len: len as u32 })
     }
 
     pub fn len(&self) -> u32 {
         self.len
     }
 
+    /// So many names, from the one at `first` on.
+    pub fn part(&self, first: u32, len: u32) -> Self {
+        Self { patterns: self.patterns.clone(), skipped: self.skipped + first, len }
+    }
+
     /// The name at `index`. The last bracket varies fastest.
     pub fn get(&self, index: u32) -> String {
+        let index = self.skipped + index;
         let pattern = self.patterns.partition_point(|(before, _)| *before <= index) - 1;
         let (before, parts) = &self.patterns[pattern];
         let mut stride: u64 = parts.iter().map(Part::len).product();
@@ -97,9 +106,11 @@ impl Hostlist {
 
     /// The index of `name`, found without expanding the list.
     pub fn position(&self, name: &str) -> Option<u32> {
-        self.patterns
+        let all = self
+            .patterns
             .iter()
-            .find_map(|(before, parts)| Some(before + position(parts, name)? as u32))
+            .filter_map(|(before, parts)| Some(before + position(parts, name)? as u32));
+        all.filter_map(|index| index.checked_sub(self.skipped)).find(|&index| index < self.len)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = String> + '_ {

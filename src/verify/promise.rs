@@ -114,6 +114,7 @@ fn scale_up_trials() -> Vec<Trial> {
     let graph = r#"scale-up graph speed="25GB/s" hosts=1 { link 0 1 count=12; }"#;
     let mesh = r#"scale-up mesh speed="25GB/s" hosts=1 links=12"#;
     let switched = r#"scale-up switched speed="25GB/s" hosts=1 switches=2 links=6"#;
+    let torus = r#"scale-up torus speed="25GB/s" hosts=1 shape="2x1" links=12"#;
     let changed = |field: &str, right: &str, from: &str, to: &str| {
         trial(field, "/*scale-up*/", right, &right.replacen(from, to, 1))
     };
@@ -131,6 +132,17 @@ fn scale_up_trials() -> Vec<Trial> {
         changed("link.count", graph, "count=12", "count=13"),
         changed("link.speed", graph, "count=12", "count=12 speed=\"50GB/s\""),
         one_way(changed("switched.kind", mesh, mesh, switched)),
+        changed("torus.links", torus, "links=12", "links=13"),
+        changed("torus.speed", torus, "25GB/s", "50GB/s"),
+        changed("torus.hosts", torus, "hosts=1 shape=\"2x1", "hosts=2 shape=\"2x2"),
+        changed(
+            "between-hosts.hosts",
+            mesh,
+            "hosts=1 links=12",
+            "links=12 { between-hosts ring hosts=2; }",
+        ),
+        to_switch(changed("torus.kind", switched, switched, torus)),
+        to_switch(changed("torus.shape", switched, switched, torus)),
         to_switch(changed("mesh.kind", switched, switched, mesh)),
         to_switch(changed("graph.kind", switched, switched, graph)),
         to_switch(changed("link.from", switched, switched, graph)),
@@ -191,7 +203,8 @@ fn walk(spec: &Spec, checked: &mut BTreeMap<String, Code>) {
     if let Some(reason) = spec.unobservable {
         return assert!(!reason.is_empty());
     }
-    let node = spec.selector().map_or(spec.name, |(_, kinds)| kinds[0]);
+    let by_kind = spec.selector().filter(|_| spec.name == "scale-up");
+    let node = by_kind.map_or(spec.name, |(_, kinds)| kinds[0]);
     for field in spec.arguments.iter().copied().chain(spec.all_properties()) {
         let name = format!("{node}.{}", field.name);
         match field

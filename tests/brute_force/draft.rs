@@ -16,6 +16,8 @@ pub enum Kind {
     Dragonfly,
     Grid,
     Graph,
+    Direct,
+    Pods,
 }
 
 #[derive(Clone)]
@@ -33,6 +35,9 @@ pub struct Hosts {
     pub system: usize,
     pub count: u32,
     pub slots_before: u32,
+    /// Among pods, each line is one with so many copies and these tiers.
+    pub copies: u32,
+    pub tiers: Vec<Properties>,
 }
 
 pub type Properties = IndexMap<&'static str, String>;
@@ -86,7 +91,7 @@ impl Draft {
             let accelerators = dice.pick(accelerators);
             System {
                 accelerators,
-                nics: dice.pick(&[1, 2, 2]),
+                nics: dice.pick(&[1, 1, 2, 2, 2, 2, 3]),
                 ports: dice.pick(&[1, 1, 2]),
                 gbps: dice.pick(&[100, 100, 200, 400]),
                 hosts_per_domain: if accelerators > 0 { dice.pick(&[0, 1, 1, 2]) } else { 0 },
@@ -98,9 +103,15 @@ impl Draft {
             let system = dice.below(2) as usize;
             let step = systems[system].hosts_per_domain.max(1);
             let count = (1 + dice.below(5)).next_multiple_of(step).min(left / step * step);
-            let has_slots = matches!(kind, Kind::Clos | Kind::Dragonfly);
+            let has_slots = !matches!(kind, Kind::Grid | Kind::Graph);
             let slots_before = if has_slots { dice.pick(&[0, 0, 0, 0, 1, 2]) } else { 0 };
-            hosts.extend((count > 0).then_some(Hosts { system, count, slots_before }));
+            hosts.extend((count > 0).then_some(Hosts {
+                system,
+                count,
+                slots_before,
+                copies: 1,
+                tiers: Vec::new(),
+            }));
             left -= count;
         }
         let faults = [
@@ -130,6 +141,8 @@ impl Draft {
             Kind::Dragonfly => draft.draw_dragonfly(&mut dice),
             Kind::Grid => draft.draw_grid(&mut dice),
             Kind::Graph => draft.draw_graph(&mut dice),
+            Kind::Direct => draft.draw_direct(&mut dice),
+            Kind::Pods => draft.draw_pods(&mut dice),
         }
         draft
     }
@@ -153,6 +166,68 @@ impl Draft {
                 ("stripes", &["", "", "", "", "2"]),
                 ("links", &["", "", "1", "2"]),
                 ("speed", &["", "200G", "400G"]),
+            ]));
+        }
+        if above > 0 {
+            self.tiers[0].extend(dice.properties(&[("first-uplink", &["", "", "", "1", "3"])]));
+        }
+        if self.planes == 1 && self.hosts.iter().any(|line| self.systems[line.system].ports == 2) {
+            self.tiers[0].extend(dice.properties(&[("peer-links", &["", "", "1", "2"])]));
+        }
+        let link = "link f-t0-p0-b0-s0-r0 f-t0-p0-b1-s0-r0";
+        self.nodes.extend((dice.below(8) == 0).then(|| link.to_owned()));
+    }
+
+    fn draw_direct(&mut self, dice: &mut Dice) {
+        self.fabric = dice.properties(&[
+            ("switch", &["sw"]),
+            ("down", &["2", "3", "4", "6"]),
+            ("links", &["", "", "2"]),
+            ("speed", &["", "100G", "400G"]),
+        ]);
+        self.fabric.extend(match dice.pick(&["2", "3x2", "2x2x2", "3x3", "1x4", ""]) {
+            "" => [("q", "3".to_owned())],
+            shape => [("shape", shape.to_owned())],
+        });
+        self.standby = dice.pick(&[0, 0, 0, 1]);
+    }
+
+    /// `fabric` has the properties of a dragonfly that continues the pods' fabrics, and else `tiers` has its tiers.
+    fn draw_pods(&mut self, dice: &mut Dice) {
+        self.switch_ports = dice.pick(&[6, 8, 12, 16]);
+        self.planes = dice.pick(&[1, 1, 1, 2]);
+        let mut left = MOST_HOSTS;
+        for line in &mut self.hosts {
+            line.count = (1 + dice.below(3))
+                .next_multiple_of(self.systems[line.system].hosts_per_domain.max(1));
+            line.copies = dice.pick(&[1, 2, 2, 3]).min(left / line.count);
+            left -= line.count * line.copies;
+            line.tiers.push(dice.properties(&[("down", &["", "2", "2", "4"])]));
+            if dice.below(3) > 0 {
+                line.tiers.push(
+                    dice.properties(&[
+                        ("count", &["", "1", "2"]),
+                        ("speed", &["", "200G", "400G"]),
+                    ]),
+                );
+            }
+            let top = line.tiers.len() - 1;
+            line.tiers[top].extend(dice.properties(&[("uplinks", &["", "", "", "2", "3"])]));
+        }
+        self.hosts.retain(|line| line.copies > 0);
+        if dice.below(3) == 0 {
+            self.fabric =
+                dice.properties(&[("global-links", &["1", "2", "3"]), ("speed", &["", "100G"])]);
+            return;
+        }
+        let above = dice.pick(&[1, 1, 2]);
+        for tier in 0..above {
+            self.tiers.push(dice.properties(&[
+                ("count", &["", "", "1", "2", "3"]),
+                ("group", if tier + 1 < above { &["", "1", "2"] } else { &[""] }),
+                ("stripes", &["", "", "", "", "", "2"]),
+                ("links", &["", "", "", "2"]),
+                ("speed", &["", "", "100G", "400G"]),
             ]));
         }
     }
@@ -217,11 +292,14 @@ impl Draft {
     }
 
     pub fn active_hosts(&self) -> u32 {
-        self.hosts.iter().map(|line| line.count).sum()
+        self.hosts.iter().map(|line| line.count * line.copies).sum()
     }
 
     pub fn endpoints(&self) -> u32 {
-        self.hosts.iter().map(|line| line.count * self.systems[line.system].endpoints()).sum()
+        self.hosts
+            .iter()
+            .map(|line| line.count * line.copies * self.systems[line.system].endpoints())
+            .sum()
     }
 
     pub fn has_slots(&self) -> bool {
@@ -232,8 +310,13 @@ impl Draft {
     pub fn with_hosts(&self, mut left: u32) -> Self {
         let mut resized = Self { fault: String::new(), ..self.clone() };
         for (nth, line) in resized.hosts.iter_mut().enumerate() {
-            line.count = if nth + 1 == self.hosts.len() { left } else { left.min(line.count) };
-            left -= line.count;
+            let hosts =
+                if nth + 1 == self.hosts.len() { left } else { left.min(line.count * line.copies) };
+            match self.kind {
+                Kind::Pods => line.copies = hosts.div_ceil(line.count),
+                _ => line.count = hosts,
+            }
+            left -= hosts;
         }
         resized
     }
@@ -267,20 +350,40 @@ impl fmt::Display for Draft {
             writeln!(f, " }}")?;
         }
         writeln!(f, "cluster c {{")?;
-        for Hosts { system, count, slots_before } in &self.hosts {
-            writeln!(f, "  slots count={slots_before}; hosts s{system} count={count}")?;
+        let by = if self.systems.iter().all(|system| system.ports == 2) { "port" } else { "nic" };
+        let splits = format!("rails {}; planes {} by={by}", self.rails, self.planes);
+        let tiers = |tiers: &[Properties], first: usize| -> String {
+            (first..)
+                .zip(tiers)
+                .map(|(nth, tier)| format!("    tier t{nth} switch=sw{}\n", spelled(tier)))
+                .collect()
+        };
+        for (nth, line) in self.hosts.iter().enumerate() {
+            let hosts = format!(
+                "slots count={}; hosts s{} count={}",
+                line.slots_before, line.system, line.count
+            );
+            match (self.kind, line.copies) {
+                (Kind::Pods, 0) => {}
+                (Kind::Pods, copies) => writeln!(
+                    f,
+                    "  pod pod{nth}_ count={copies} {{ {hosts}; fabric f clos {{ {splits}\n{}  }}; }}",
+                    tiers(&line.tiers, 0)
+                )?,
+                _ => writeln!(f, "  {hosts}")?,
+            }
         }
         writeln!(f, "  hosts s0 count={} standby=#true", self.standby)?;
-        let kind = ["clos", "dragonfly", "torus", "graph"][self.kind as usize];
+        let kind = match self.kind {
+            Kind::Direct if self.fabric.contains_key("q") => "slimfly",
+            Kind::Pods if self.tiers.is_empty() => "dragonfly",
+            kind => ["clos", "dragonfly", "torus", "graph", "hyperx", "clos"][kind as usize],
+        };
         writeln!(f, "  fabric f {kind}{} {{", spelled(&self.fabric))?;
         if self.kind == Kind::Clos {
-            let by =
-                if self.systems.iter().all(|system| system.ports == 2) { "port" } else { "nic" };
-            writeln!(f, "    rails {}; planes {} by={by}", self.rails, self.planes)?;
+            writeln!(f, "    {splits}")?;
         }
-        for (nth, tier) in self.tiers.iter().enumerate() {
-            writeln!(f, "    tier t{nth} switch=sw{}", spelled(tier))?;
-        }
+        write!(f, "{}", tiers(&self.tiers, if self.kind == Kind::Pods { 2 } else { 0 }))?;
         self.nodes.iter().try_for_each(|node| writeln!(f, "    {node}"))?;
         writeln!(f, "  }}\n  fault {{ {} }}\n}}", self.fault)
     }

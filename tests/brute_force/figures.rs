@@ -18,6 +18,14 @@ pub fn check(draft: &Draft, design: &Design, seen: &mut Seen) {
     seen.note("mixed rates", fabric.tiers[0].speeds.len() > 1);
     seen.note("standby", draft.standby > 0);
     seen.note("slots", draft.has_slots());
+    seen.note("peer links", fabric.tiers.iter().any(|tier| tier.name == "peer"));
+    seen.note("extra links", fabric.tiers.iter().any(|tier| tier.name == "extra"));
+    seen.note("uneven", design.warnings().to_string().contains("design::uneven"));
+    seen.note(
+        "mixed rates above pods",
+        fabric.tiers.iter().any(|tier| tier.name == "t2" && tier.speeds.len() > 1),
+    );
+    seen.note(fabric.kind, true);
     check_ports(draft, topology, fabric, seen);
     if fabric.switches > MOST_SWITCHES {
         return;
@@ -35,11 +43,14 @@ pub fn check(draft: &Draft, design: &Design, seen: &mut Seen) {
         let cabled = oversubscription(draft, &designed, topology, index);
         assert_eq!(tier.cabled_oversubscription, cabled);
         // Empty slots, and a dragonfly's standby hosts, count as the hosts that will fill them.
-        let has_other_places =
-            draft.has_slots() || draft.kind == Kind::Dragonfly && draft.standby > 0;
+        let has_other_places = draft.has_slots() || draft.kind != Kind::Clos && draft.standby > 0;
         let exact =
             (!has_other_places).then(|| as_designed(draft, &designed, fabric, index)).flatten();
-        assert!(tier.oversubscription >= cabled);
+        // Among pods, a switch may lack the uplink of the last round.
+        assert!(
+            tier.oversubscription >= cabled
+                || draft.kind == Kind::Pods && tier.links_per_switch.contains_key("up")
+        );
         assert!(
             exact.is_none_or(|floor| tier.oversubscription == cabled.map(|own| own.max(floor)))
         );
@@ -115,18 +126,33 @@ fn oversubscription(
         network.switches.iter().filter(|&&id| topology.tier(id) == Some(tier)).collect();
     for &switch in switches.iter().filter(|_| draft.kind != Kind::Grid) {
         let name = topology.default_name(*switch);
-        let is_dragonfly = draft.kind == Kind::Dragonfly;
-        let unit = if is_dragonfly { name.rsplit_once('-').unwrap().0 } else { &name };
-        let [down, up] = rates.entry(unit.to_owned()).or_default();
-        for wire in network.wires.iter().filter(|wire| wire.ends.contains(&switch.index())) {
-            let is_level = wire.ends.iter().all(|&end| switches.iter().any(|id| id.index() == end));
-            let leads_up = if is_dragonfly {
-                wire.tier == 2
+        let unit_of = |name: &str| {
+            if draft.kind == Kind::Dragonfly {
+                name.rsplit_once('-').unwrap().0.to_owned()
             } else {
-                wire.tier > tier && wire.ends[1] != switch.index()
+                name.to_owned()
+            }
+        };
+        let pod_of =
+            |name: &str| name.split('-').find(|word| word.starts_with("pod")).map(str::to_owned);
+        let [down, up] = rates.entry(unit_of(&name)).or_default();
+        for wire in network.wires.iter().filter(|wire| wire.ends.contains(&switch.index())) {
+            let other =
+                network.switches.iter().find(|&id| id != switch && wire.ends.contains(&id.index()));
+            let Some(&other) = other else {
+                *down += wire.gbps;
+                continue;
             };
-            *down += if wire.tier == tier && !is_level { wire.gbps } else { 0 };
-            *up += if leads_up { wire.gbps } else { 0 };
+            let (other_name, order) =
+                (topology.default_name(other), topology.tier(other).cmp(&Some(tier)));
+            let leaves_its_unit = match draft.kind {
+                Kind::Dragonfly | Kind::Direct => unit_of(&other_name) != unit_of(&name),
+                _ => pod_of(&name)
+                    .zip(pod_of(&other_name))
+                    .is_some_and(|(ours, theirs)| ours != theirs),
+            };
+            *up += if leaves_its_unit || order.is_gt() { wire.gbps } else { 0 };
+            *down += if !leaves_its_unit && order.is_lt() { wire.gbps } else { 0 };
         }
     }
     let ratios = rates.values().filter(|[down, up]| down * up > 0);
@@ -145,7 +171,13 @@ fn as_designed(
     let of_tier =
         |tier| network.wires.iter().filter(move |wire| wire.tier == tier).map(|wire| wire.gbps);
     let (places, up) = match draft.kind {
+        Kind::Pods => return None,
         _ if tier > 0 => return Some(0.0),
+        Kind::Clos if draft.tiers.len() == 1 => return None,
+        Kind::Direct => {
+            let network: u64 = (1..fabric.tiers.len()).flat_map(of_tier).sum();
+            (number(draft.fabric.get("down"))?, 2 * network / fabric.switches as u64)
+        }
         Kind::Clos => (
             number(draft.tiers[0].get("down"))?,
             of_tier(1).sum::<u64>() / fabric.tiers[0].switches,
@@ -198,7 +230,8 @@ fn check_ports(draft: &Draft, topology: &Topology, fabric: &FabricSummary, seen:
                 && tier.speeds.len() > 1,
         );
         // Only the first tier of a fabric with rules keeps places free.
-        if draft.kind == Kind::Graph || index > 0 {
+        let has_reserve = draft.kind == Kind::Pods && draft.tiers.is_empty();
+        if draft.kind == Kind::Graph || index > 0 && !has_reserve {
             assert_eq!(fullest, tier.ports_used);
         }
         if draft.kind == Kind::Graph {
@@ -217,11 +250,17 @@ fn check_ports(draft: &Draft, topology: &Topology, fabric: &FabricSummary, seen:
             .and_then(|leaf| leaf.get("down"))
             && index == 0
             && !draft.has_slots()
+            && draft.kind == Kind::Clos
         {
             let up = tier
                 .links_per_switch
                 .get("up")
                 .map_or(0, |up| up.div_ceil(legs_at(gbps(fabric.tiers[1].speeds[0]))));
+            let up = up
+                + ["peer", "extra"]
+                    .iter()
+                    .filter_map(|role| tier.links_per_switch.get(role))
+                    .sum::<u64>();
             let full_leaf =
                 down.parse::<u64>().unwrap().div_ceil(legs_at(gbps(tier.speeds[0]))) + up;
             let plain_leaf = down

@@ -100,6 +100,7 @@ fn check(mut draft: Draft, random: &mut Rand32, seen: &mut Seen) {
         let is_regular = draft.kind == Kind::Grid
             || draft.kind == Kind::Clos
                 && draft.fault.is_empty()
+                && draft.nodes.is_empty()
                 && !design.warnings().to_string().contains("straddle");
         let promised = cuts
             .iter()
@@ -119,7 +120,9 @@ fn check(mut draft: Draft, random: &mut Rand32, seen: &mut Seen) {
 
 #[test]
 fn no_collective_beats_a_cut() {
-    for (kind, draws) in [(Kind::Clos, 400), (Kind::Dragonfly, 150), (Kind::Grid, 200)] {
+    for (kind, draws) in
+        [(Kind::Clos, 400), (Kind::Dragonfly, 150), (Kind::Grid, 200), (Kind::Pods, 200)]
+    {
         let (mut random, mut seen) = (Rand32::new(1), Seen::default());
         drafts(kind, draws).for_each(|draft| check(draft, &mut random, &mut seen));
         seen.assert_several(&["near the floor", "faults", "stride"]);

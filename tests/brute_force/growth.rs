@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use topoc::Design;
 
 use crate::Seen;
-use crate::draft::Draft;
+use crate::draft::{Draft, Kind};
 
 /// Larger ones take too long to list.
 const MOST_LISTED_HOSTS: u64 = 300;
@@ -18,13 +18,21 @@ fn cables(design: &Design) -> BTreeSet<[(String, String); 2]> {
 
 pub fn check(draft: &Draft, design: &Design, seen: &mut Seen) {
     let fabric = &design.summary().unwrap().fabrics[0];
-    let last = &draft.systems[draft.hosts[draft.hosts.len() - 1].system];
-    let step = last.hosts_per_domain.max(1);
+    let last = &draft.hosts[draft.hosts.len() - 1];
+    let step = if draft.kind == Kind::Pods {
+        last.count
+    } else {
+        draft.systems[last.system].hosts_per_domain.max(1)
+    };
     let with = |hosts: u64, more: u32| draft.with_hosts(hosts as u32 + more).compile().ok();
     if let Some(most) = fabric.max_hosts {
         assert!(most >= draft.active_hosts().into());
         assert!(with(most, 0).is_some(), "{most} do not compile");
-        assert!(with(most, 1).is_none() && with(most, step).is_none(), "more than {most} compile");
+        // Slots may complete a domain that is short.
+        assert!(
+            (draft.has_slots() || with(most, 1).is_none()) && with(most, step).is_none(),
+            "more than {most} compile"
+        );
         seen.note("headroom", most > draft.active_hosts().into());
     }
     if let Some(most) =

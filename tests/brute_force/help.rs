@@ -17,7 +17,7 @@ fn number_after(text: &str, lead: &str) -> Option<u32> {
 
 /// The tier that a message is about.
 fn tier_of(message: &str) -> Option<usize> {
-    (0..3).find(|nth| message.contains(&format!("t{nth} ")))
+    (0..4).find(|nth| message.contains(&format!("t{nth} ")))
 }
 
 /// Each draft that the help leads to, with a name for that kind of help.
@@ -33,6 +33,20 @@ fn remedies(draft: &Draft, message: &str, help: &str) -> Vec<(&'static str, Draf
     let set = |draft: &mut Draft, tier: usize, key, number: u32| {
         draft.tiers[tier].insert(key, number.to_string());
     };
+    if draft.kind == Kind::Pods {
+        try_out("count=", "count=", &|draft, count| {
+            set(draft, tier_of(message).unwrap() - 2, "count", count)
+        });
+        let hosts = number_after(help, "pods (")
+            .or(number_after(help, "pod ("))
+            .map(|hosts| draft.with_hosts(hosts));
+        return remedies.into_iter().chain(hosts.map(|fewer| ("fewer pods", fewer))).collect();
+    }
+    if draft.kind == Kind::Direct {
+        try_out("down=", "down=", &|draft, down| _ = draft.fabric.insert("down", down.to_string()));
+        return remedies;
+    }
+    try_out("first-uplink=", "first-uplink=", &|draft, port| set(draft, 0, "first-uplink", port));
     let tier = || tier_of(message).unwrap();
     try_out("down=", "down=", &|draft, down| set(draft, 0, "down", down));
     try_out("group=", "group=", &|draft, group| set(draft, tier(), "group", group));
@@ -98,8 +112,8 @@ pub fn check(draft: &Draft, report: &Report, seen: &mut Seen) {
                 };
                 other["code"] == error["code"]
                     && tier_of(&text(other, "message")) == tier_of(&message)
-                    && text(other, "message").starts_with("there are")
-                        == message.starts_with("there are")
+                    && text(other, "message").split(' ').take(2).eq(message.split(' ').take(2))
+                    && text(other, "message").contains("of pod") == message.contains("of pod")
                     && (code == "capacity::ports"
                         || first_words(&text(other, "help")) == first_words(&help))
             };

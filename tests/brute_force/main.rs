@@ -8,7 +8,12 @@ mod figures;
 mod floors;
 mod growth;
 mod help;
+// The command-line suite uses the rest of it.
+#[allow(dead_code)]
+#[path = "../support/link_list.rs"]
+mod link_list;
 mod network;
+mod outputs;
 
 use oorandom::Rand32;
 
@@ -37,12 +42,15 @@ impl Seen {
 
 fn check_all(kind: Kind, draws: u64, must_see: &[&str]) {
     let mut seen = Seen::default();
-    for draft in drafts(kind, draws) {
+    for (nth, draft) in drafts(kind, draws).enumerate() {
         println!("{draft}");
         match draft.compile() {
             Ok(design) => {
                 figures::check(&draft, &design, &mut seen);
                 growth::check(&draft, &design, &mut seen);
+                if nth % 3 == 0 {
+                    outputs::check(&design, &mut seen);
+                }
             }
             Err(report) => help::check(&draft, &report, &mut seen),
         }
@@ -56,7 +64,32 @@ fn clos_fabrics() {
     let figures = ["mixed rates", "packed ports", "standby", "slots", "cut off", "no diameter"];
     let growth = ["headroom", "resizing moves cables"];
     let help = ["down=", "holds at most", "uplinks", "spare=", "would fit"];
-    check_all(Kind::Clos, 900, &[&figures[..], &growth, &help].concat());
+    let more = ["peer links", "extra links", "link list"];
+    check_all(Kind::Clos, 900, &[&figures[..], &growth, &help, &more].concat());
+}
+
+#[test]
+fn pods() {
+    let things = [
+        "clos",
+        "dragonfly",
+        "uneven",
+        "mixed rates above pods",
+        "headroom",
+        "count=",
+        "fewer pods",
+        "link list",
+    ];
+    check_all(Kind::Pods, 400, &things);
+}
+
+#[test]
+fn hyperx_and_slim_fly() {
+    check_all(
+        Kind::Direct,
+        300,
+        &["hyperx", "slimfly", "packed ports", "headroom", "down=", "link list"],
+    );
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn every_preset_builds_without_a_design_warning_and_starts_a_file() {
         .iter()
         .map(|p| p["name"].as_str().unwrap())
         .collect();
-    assert_eq!(names.iter().filter(|name| name.starts_with("std/clusters/")).count(), 13);
+    assert_eq!(names.iter().filter(|name| name.starts_with("std/clusters/")).count(), 23);
     for name in names {
         let sandbox = Sandbox::new();
         sandbox.topoc(&format!("init --from {name}")).ok();
@@ -38,7 +38,12 @@ fn every_preset_builds_without_a_design_warning_and_starts_a_file() {
         );
         assert_eq!(sandbox.topoc("check").ok().stderr, "", "{name}");
         if name.starts_with("std/clusters/") {
-            sandbox.topoc("build").ok().says("ns3-topology.txt");
+            assert!(
+                sandbox.read("cluster.kdl").lines().count() < 40 || name.ends_with("rail-only"),
+                "{name}"
+            );
+            let smaller = if name.ends_with("astral") { "--set blocks=2" } else { "" };
+            sandbox.topoc(&format!("build {smaller}")).ok().says("ns3-topology.txt");
             assert!(
                 sandbox.read("cluster.kdl").contains("Source:")
                     && sandbox.read("cluster.kdl").contains("require")
@@ -221,4 +226,25 @@ fn presets_build_away_from_their_defaults() {
         show("rail-only", settings);
     }
     assert_eq!(show("tpu-slice", "system=v6e")["accelerators"], 128);
+}
+
+#[test]
+fn designs_of_pods_and_new_shapes_have_their_published_counts() {
+    let leonardo = show("leonardo", "");
+    assert_eq!(totals(&leonardo), [19 * 180 * 4, 684, 19 * (720 + 18 * 18) + 3078]);
+    assert_eq!(totals(&show("jupiter", ""))[..2], [24_000, 25 * (15 + 16)]);
+    let aurora = totals(&show("aurora", "nodes=128"));
+    assert_eq!(aurora, [128 * 6, 64, 128 * 8 + 2 * 496 + 2]);
+    for (units, leaves, spines) in [(2, 16, 8), (4, 32, 18), (8, 64, 36), (16, 128, 72)] {
+        assert_eq!(totals(&show("superpod-gb300", &format!("units={units}")))[1], leaves + spines);
+    }
+    assert_eq!(totals(&show("gaudi3", "")), [4096, 96 + 48, 2 * 3072]);
+    let scale_up = |preset| {
+        let fabric = &show(preset, "")["fabrics"][0];
+        [fabric["scale_up_switches"].clone(), fabric["scale_up_links"].clone()]
+    };
+    assert_eq!(scale_up("cloudmatrix384"), [336 + 112, 384 * 7 + 336 * 16]);
+    assert_eq!(scale_up("trn2-ultraserver"), [0, 64 * (4 + 2) / 2]);
+    assert_eq!(totals(&show("slimfly", "")), [200, 50, 200 + 175]);
+    assert_eq!(show("tpu-multislice", "twist=true")["fabrics"][0]["pods"][0]["diameter"], 6);
 }

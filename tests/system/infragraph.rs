@@ -42,6 +42,15 @@ fn load(declaration: &str) -> (Sandbox, String) {
     (sandbox, loaded)
 }
 
+/// `inside` counts the scale-up switches that are parts of hosts.
+fn assert_loads_as_its_link_list(declaration: &str, inside: u32) {
+    let (sandbox, loaded) = load(declaration);
+    let list = crate::support::link_list::LinkList::ns3(&sandbox.read("ns3-topology.txt"));
+    let links =
+        list.links.iter().map(|((a, b), (bits, _))| format!("{a} {b} {}\n", bits / 1_000_000_000));
+    assert_eq!(loaded, format!("{} {inside}\n{}", list.nodes, links.collect::<String>()));
+}
+
 #[test]
 fn the_loaded_nodes_and_edges_are_those_of_the_link_list() {
     let small = example("starter").replace("nodes 64", "nodes 4");
@@ -56,13 +65,29 @@ fn the_loaded_nodes_and_edges_are_those_of_the_link_list() {
         .replace("512", "8")
         .replace("switches=32 down=16", "switches=4 down=2");
     for (declaration, inside) in [(four_switches, 16), (domains, 0), (planes, 2), (dragonfly, 0)] {
-        let (sandbox, loaded) = load(&declaration);
-        let list = crate::support::link_list::LinkList::ns3(&sandbox.read("ns3-topology.txt"));
-        let links = list
-            .links
-            .iter()
-            .map(|((a, b), (bits, _))| format!("{a} {b} {}\n", bits / 1_000_000_000));
-        assert_eq!(loaded, format!("{} {inside}\n{}", list.nodes, links.collect::<String>()));
+        assert_loads_as_its_link_list(&declaration, inside);
+    }
+}
+
+#[test]
+fn pods_two_levels_and_a_crossed_pairing_load_as_their_link_lists() {
+    let with = |system: &str, cluster: &str| {
+        format!(
+            "accelerator g; system s {{ accelerators g count=2 numa=\"0,1\"; {system}; }}; cluster c {{ {cluster}; }}"
+        )
+    };
+    let nics = "nics count=2 speed=\"400G\" numa=\"1,0\"";
+    let pods = "pod p count=3 { hosts s count=2; fabric f clos { tier leaf down=2; tier spine count=2; }; }";
+    let two_levels = "scale-up switched switches=2 speed=\"800G\" { between-hosts switched hosts=2 switches=3; }";
+    for declaration in [
+        with(nics, &format!("{pods}; fabric f clos {{ tier core count=3; }}")),
+        with(nics, &format!("{pods}; fabric f dragonfly global-links=3")),
+        with(
+            &format!("{nics}; {two_levels}"),
+            "hosts s count=4; fabric f hyperx shape=\"2x2\" down=2",
+        ),
+    ] {
+        assert_loads_as_its_link_list(&declaration, 0);
     }
 }
 

@@ -52,7 +52,10 @@ fn reports_load_without_a_console_error_or_a_request() {
             .replace("dgx-1", host)
             .replace("count=4\n", "count=4 names=\"<b>&[1-4]\"\n"),
     );
-    for design in ["cluster.kdl", "graph.kdl", "std/clusters/tpu-slice", "std/clusters/frontier"] {
+    let presets =
+        ["tpu-slice", "frontier", "leonardo", "slimfly"].map(|name| format!("std/clusters/{name}"));
+    for design in ["cluster.kdl", "graph.kdl"].into_iter().chain(presets.iter().map(String::as_str))
+    {
         sandbox.topoc(&format!("build {design} --emit report")).ok();
         let (page, console, requests) = load(&sandbox, "build/report.html");
         assert_eq!((console, requests), (vec![], vec![]), "{design}");

@@ -60,6 +60,26 @@ fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
 }
 
 #[test]
+fn slurm_loads_pods_of_different_depths() {
+    let sandbox = Sandbox::with(
+        r#"system s { cpu packages=1 cores=2 threads=1; nics count=1 speed="1G"; }
+        cluster c {
+            pod deep count=2 { hosts s names="a[1-8]"; fabric f clos { tier leaf down=2; tier spine count=1; }; }
+            pod flat { hosts s names="b[1-3]"; fabric f clos { tier tor down=3; }; }
+            fabric f clos { tier core count=1; }
+        }"#,
+    );
+    sandbox.topoc("build -o . --emit slurm-topology,slurm-nodes").ok();
+    sandbox.write("gres.conf", "");
+    let load = repository("tests/system/slurm-load.sh");
+    sandbox.shell(&format!("{} 'scontrol show topology > shown'", load.display())).ok();
+    let shown = sandbox.read("shown");
+    let pods = shown.lines().filter(|line| line.contains("SwitchName=pod-"));
+    let nodes = pods.flat_map(|line| line.split(' ').find_map(|word| word.strip_prefix("Nodes=")));
+    assert_eq!(Vec::from_iter(nodes), ["a[1-4]", "a[5-8]", "b[1-3]"], "{shown}");
+}
+
+#[test]
 fn slurm_expands_hostlists_as_topoc_does_and_reads_back_what_it_compresses() {
     let sandbox = Sandbox::new();
     sandbox.write("slurm.conf", "ClusterName=test\nSlurmctldHost=localhost\n");

@@ -12,6 +12,8 @@ use super::matching::{Hosts, Matching};
 use crate::model::Role;
 use crate::topology::{Cable, Device, DeviceId, Link, Port, PortId, Topology, View};
 
+const MOST_SORTED: u64 = 1 << 14;
+
 #[derive(Serialize, Default, Clone, PartialEq)]
 pub struct Recabling {
     pub fabric: String,
@@ -77,7 +79,7 @@ impl Side<'_> {
     fn locate(&self, id: PortId) -> (Unit, Socket) {
         match self.topology.device(id.device) {
             Device::Endpoint(at) => {
-                let chip = if self.topology.structure().grid().is_some() { at.local } else { 0 };
+                let chip = if self.topology.structure().is_of_grids() { at.local } else { 0 };
                 (Unit::Host(self.first_places[at.run] + at.host), Socket { chip, port: id.port })
             }
             Device::Switch(number) => (Unit::Switch(number), Socket { chip: 0, port: id.port }),
@@ -112,8 +114,11 @@ impl Side<'_> {
         let cables =
             links.iter().flat_map(|link| (0..link.cables).map(|n| self.topology.cable(link, n)));
         let cables = cables.map(|cable| (self.locate(cable.ends[0]).1, cable));
-        // Only links of several rates can take their ports out of order.
-        if links.iter().all(|link| link.rate == links[0].rate) {
+        // Only a huge switch is not sorted: like links with lanes in order have their ports in order.
+        let is_huge = links.iter().map(|link| u64::from(link.cables)).sum::<u64>() > MOST_SORTED;
+        let are_alike =
+            links.iter().all(|link| (link.class, link.rate) == (links[0].class, links[0].rate));
+        if is_huge && are_alike && links.is_sorted_by_key(|link| link.from_lane) {
             return Box::new(cables);
         }
         let mut sorted: Vec<_> = cables.collect();

@@ -199,14 +199,29 @@ fn system(system: &System, section: &mut Section) {
         if let ScaleUpWiring::Switched { switch: Some(model), .. } = wiring {
             switch(model, &mut section.within("switch"));
         }
+        if let Some(model) = own.upper().and_then(|upper| upper.switch.as_ref()) {
+            switch(model, &mut section.within("upper switch"));
+        }
     }
     let groups = nics.iter().map(|nics| nics.group.as_deref().unwrap_or("(unnamed)"));
     section.add("order of nics", (nics.len() > 1).then(|| joined(groups, ", ")));
-    for Nics { group, span: _, count, ports, speed, link_layer, pci_ids, locality: place } in nics {
+    for Nics {
+        group,
+        span: _,
+        count,
+        ports,
+        speed,
+        link_layer,
+        pci_ids,
+        serves_host,
+        locality: place,
+    } in nics
+    {
         let mut section = section.within(joined(["nics"].into_iter().chain(group.as_deref()), " "));
         section.add("count", Some(count.value));
         section.add("ports", Some(ports.value));
         section.stated("speed", speed);
+        section.add("serves", serves_host.then_some("host"));
         section.add("link-layer", link_layer.map(|layer| layer.value.word()));
         section.list("pci-id", pci_ids);
         locality(place, &mut section);
@@ -331,9 +346,16 @@ fn cluster(plan: &Plan, all: &mut Section) {
 
 fn fabric(topology: &Topology, section: &mut Section) {
     let runs = topology.members.runs.iter();
-    let groups: indexmap::IndexSet<_> = runs.filter_map(|run| run.nics()?.group.as_ref()).collect();
+    let groups: indexmap::IndexSet<_> =
+        runs.flat_map(|run| run.nics()).filter_map(|nics| nics.group.as_ref()).collect();
     section.add("nics", groups.first().map(|_| joined(&groups, ", ")));
-    for tier in topology.tiers() {
+    topology
+        .pods()
+        .iter()
+        .for_each(|own| fabric(&own.topology, &mut section.within("in pod").within(&own.pod.name)));
+    for (_, tier) in
+        topology.tiers().iter().enumerate().filter(|(index, _)| !topology.is_total(*index))
+    {
         let mut section = section.within(&tier.name);
         section.stated("oversubscription bound", &tier.bound);
         for load in &tier.loads {

@@ -37,9 +37,14 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     add("systems".to_owned(), json!(list(systems.keys())));
     let lines = plan.hosts.iter().filter(|group| group.is(Role::Active) && systems.len() > 1);
+    let lines = lines.filter(|group| group.line.pod.as_ref().is_none_or(|own| own.copy == 0));
     let lines: Vec<_> =
         lines.map(|group| format!("{} {}", group.count(), group.system().name)).collect();
     add("hosts in order".to_owned(), json!(lines.first().map(|_| lines.join(", "))));
+    for pod in plan.pods() {
+        add(format!("pods {}", pod.name), json!(pod.count));
+        add(format!("hosts in pod {}", pod.name), json!(pod.hosts));
+    }
     add("first fabric".to_owned(), json!(plan.fabrics().next().map(|topology| &topology.name)));
     let faults: Vec<_> =
         model.cluster.iter().flat_map(|cluster| &cluster.faults).map(fault).collect();
@@ -61,6 +66,11 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
         };
         let paths = paths_in(View::Intact, "");
         of_fabric(model, topology, paths, &mut |name, value| add(named(name), value));
+        for pod in topology.pods() {
+            of_wiring(&pod.topology, &mut |name, value| {
+                add(format!("{} {}", pod.pod.name, named(name)), value)
+            });
+        }
         if !topology.faults.is_empty() {
             let paths = paths_in(View::Running, AFTER_FAULTS);
             let mut add = |name: &str, value| add(named(name) + AFTER_FAULTS, value);
@@ -104,7 +114,10 @@ pub fn scale_up_links(scale_up: &ScaleUp) -> String {
         ScaleUpWiring::Switched { links, .. } => links.iter().map(u32::to_string).collect(),
         ScaleUpWiring::Direct(edges) => edges.iter().map(edge).collect(),
     };
-    links.join(", ")
+    let upper = scale_up
+        .upper()
+        .map(|own| format!("then {} x {} x {}", own.count, own.links, own.speed.value));
+    [links, Vec::from_iter(upper)].concat().join(", ")
 }
 
 fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
@@ -143,13 +156,14 @@ fn of_system(system: &System, add: &mut dyn FnMut(&str, Value)) {
     }
 }
 
-fn of_fabric(model: &Model, topology: &Topology, paths: Paths, add: &mut dyn FnMut(&str, Value)) {
+fn of_wiring(topology: &Topology, add: &mut dyn FnMut(&str, Value)) {
     let structure = topology.structure();
     let lengths = |grid: &crate::topology::Grid| {
         grid.axes.iter().map(|axis| axis.length.to_string()).collect::<Vec<_>>().join("x")
     };
     add("kind", json!(structure.kind));
     add("shape", json!(structure.grid().map(lengths)));
+    add("twisted", json!(structure.grid().is_some_and(|grid| grid.is_twisted()).then_some("yes")));
     add("rails", json!(structure.rails));
     add("planes", json!(structure.planes));
     for (index, tier) in topology.tiers().iter().enumerate() {
@@ -163,6 +177,10 @@ fn of_fabric(model: &Model, topology: &Topology, paths: Paths, add: &mut dyn FnM
         add("free ports", json!(tier.ports_free()));
         add("oversubscription", json!(tier.oversubscription.map(|ratio| ratio.to_string())));
     }
+}
+
+fn of_fabric(model: &Model, topology: &Topology, paths: Paths, add: &mut dyn FnMut(&str, Value)) {
+    of_wiring(topology, add);
     add(BISECTION, json!(paths.bisection));
     add(DIAMETER, json!(paths.diameter));
     let most_hosts = Resizer::new(model, topology).headroom().if_resized;

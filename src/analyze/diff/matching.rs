@@ -88,8 +88,16 @@ impl<'a> Places<'a> {
     pub fn groups_of_runs(&self, topology: &Topology) -> Vec<usize> {
         let mut groups = self.groups.iter().enumerate();
         let runs = topology.members.runs.iter();
-        runs.filter_map(|run| Some(groups.find(|(_, own)| own.line.span == run.line.span)?.0))
-            .collect()
+        runs.filter_map(|run| {
+            Some(
+                groups
+                    .find(|(_, own)| {
+                        (own.line.span, &own.line.pod) == (run.line.span, &run.line.pod)
+                    })?
+                    .0,
+            )
+        })
+        .collect()
     }
 
     pub fn group(&self, place: u32) -> &HostGroup {

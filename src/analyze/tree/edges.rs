@@ -33,17 +33,23 @@ pub fn for_each(tree: &Tree, topology: &Topology, mut visit: impl FnMut(usize, E
     let members = &topology.members;
     let depth_of = |kind| tree.levels.iter().position(|level| level.kind == kind).unwrap_or(0);
     let (of_hosts, of_domains) = (depth_of(LevelKind::Host), depth_of(LevelKind::Domain));
-    let mut homes = vec![None; members.scale_up_switches as usize];
+    let mut homes = vec![None::<Home>; members.scale_up_switches as usize];
     topology.stream(View::Running).for_each_link(|link: &Link| {
         let scale_up_switch = |device: DeviceId| (device.0 - members.endpoints) as usize;
-        if topology.is_scale_up(link) && !topology.is_endpoint(link.to) {
-            homes[scale_up_switch(link.to)].get_or_insert_with(|| {
-                let hosts = topology.run(&members.endpoint(link.from)).system().hosts_per_domain();
-                Home {
-                    rank: link.from.0,
-                    depth: if hosts > 1 { of_domains } else { of_hosts } as u32,
-                }
-            });
+        if topology.is_scale_up(link)
+            && !topology.is_endpoint(link.to)
+            && homes[scale_up_switch(link.to)].is_none()
+        {
+            let system = members.run_of_scale_up_switch(link.to).system();
+            let is_in_host = system.hosts_per_domain() == 1
+                || system.scale_up.as_ref().is_some_and(|own| own.upper().is_some());
+            let home = match topology.is_endpoint(link.from) {
+                true if is_in_host => Some(Home { rank: link.from.0, depth: of_hosts as u32 }),
+                true => Some(Home { rank: link.from.0, depth: of_domains as u32 }),
+                false => homes[scale_up_switch(link.from)]
+                    .map(|below: Home| Home { depth: of_domains as u32, ..below }),
+            };
+            homes[scale_up_switch(link.to)] = home;
         }
         let group = |device: DeviceId, depth: usize| match tree.levels.get(depth) {
             _ if depth == 0 => Some(0),

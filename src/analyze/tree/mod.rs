@@ -6,6 +6,7 @@
 mod distance;
 pub mod edges;
 mod inside;
+mod pods;
 pub mod ranks;
 
 use std::collections::HashMap;
@@ -80,7 +81,8 @@ impl Level {
 
 impl Tree {
     pub fn new(topology: &Topology, which: Hosts) -> Result<Self, Diagnostic> {
-        let hierarchy = topology.fabric.hierarchy().unwrap_or_else(|| distance::by_links(topology));
+        let mut hierarchy =
+            topology.fabric.hierarchy().unwrap_or_else(|| distance::by_links(topology));
         let inner: Vec<_> =
             topology.members.runs.iter().map(|run| inside::levels(run.system())).collect();
         // With the levels of the cluster and the hosts.
@@ -89,6 +91,7 @@ impl Tree {
             2 + hierarchy.levels.len() + inner.iter().map(Vec::len).max().unwrap_or(0),
         )?;
         let hosts = hosts(topology, which);
+        pods::add_level(topology, &hosts, &mut hierarchy);
         let ranks = hosts.last().map_or(0, |last| last.first_rank + ranks_of(topology, last));
         let cluster = Level {
             name: "cluster".to_owned(),

@@ -100,7 +100,9 @@ impl Graph<'_> {
         self.host_names().try_for_each(|host| node(&host, "server", &self.host_os))?;
         for topology in &self.fabrics {
             for switch in 0..topology.switches() {
-                let function = if topology.place(switch).tier == 0 { "leaf" } else { "spine" };
+                let place = topology.place(switch);
+                let function =
+                    if place.tier == 0 || place.rail.is_some() { "leaf" } else { "spine" };
                 node(&topology.switch_name(switch), function, &self.switch_os)?;
             }
         }

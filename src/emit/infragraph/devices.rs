@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::plan::pairing::Pairing;
 use crate::topology::{Run, Topology};
 
 pub const HOST: &str = "host";
@@ -40,17 +41,24 @@ pub fn host(name: &str, run: &Run) -> Value {
     let (system, processor) = (run.system(), processor(run));
     let (mut components, mut edges) =
         (vec![component(processor, processor, system.endpoints())], Vec::new());
-    if let Some(nics) = run.nics() {
-        let (nics, endpoints) = (nics.count.value, system.endpoints());
-        components.push(component("nic", "nic", nics));
-        let groups = nics.min(endpoints);
-        let part = |name: &str, all: u32, nth: u32| {
-            format!("{name}[{}:{}]", nth * all / groups, (nth + 1) * all / groups)
-        };
-        edges.extend((0..groups).map(|nth| {
-            edge(&part(processor, endpoints, nth), &part("nic", nics, nth), "many2many", "pcie")
-        }));
+    let mut first_nic = 0;
+    for nics in run.nics() {
+        let pairing = Pairing::new(system, nics);
+        for first in (0..system.endpoints()).step_by(pairing.sharers as usize) {
+            let team = format!("{processor}[{first}:{}]", first + pairing.sharers);
+            let own: Vec<u32> = pairing.nics_of(first).map(|nic| first_nic + nic).collect();
+            edges.extend(own.chunk_by(|a, b| a + 1 == *b).map(|run| {
+                edge(
+                    &team,
+                    &format!("nic[{}:{}]", run[0], run[0] + run.len() as u32),
+                    "many2many",
+                    "pcie",
+                )
+            }));
+        }
+        first_nic += nics.count.value;
     }
+    components.extend((first_nic > 0).then(|| component("nic", "nic", first_nic)));
     let switches =
         system.scale_up.as_ref().filter(|_| has_own_switches(run)).map_or(0, |s| s.switches());
     components.extend((switches > 0).then(|| component("switch", "switch", switches)));

@@ -71,8 +71,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     if topology.classes.iter().any(|class| class.quality.error_rate.0 != Number::ZERO) {
         notes.push(Diagnostic::note("emit::dropped", "infragraph: error rates are left out"));
     }
-    let lacks_nics =
-        |run: &Run| run.nics().map_or(0, |n| n.count.value) < run.system().accelerator_count();
+    let lacks_nics = |run: &Run| {
+        run.nics().map(|n| n.count.value).sum::<u32>() < run.system().accelerator_count()
+    };
     if topology.members.active_runs().any(lacks_nics) {
         let message = "infragraph: astra-sim-service needs a NIC for each accelerator to write ns-3 files; use `astra-ns3`";
         notes.push(Diagnostic::note("emit::reader-limit", message));
@@ -100,12 +101,10 @@ fn has_pair_on_both_networks(topology: &Topology) -> bool {
 impl<'a> Document<'a> {
     fn new(topology: &'a Topology) -> Self {
         let (mut outside, mut count) = (Vec::new(), 0);
-        for run in topology.members.active_runs() {
-            let domains = (run.domain_phase + run.count()) / run.system().hosts_per_domain();
-            for _ in 0..run.scale_up_switches_per_domain() * domains {
-                outside.push((!has_own_switches(run)).then_some(count));
-                count += u32::from(!has_own_switches(run));
-            }
+        for id in (topology.members.endpoints..topology.members.first_switch().0).map(DeviceId) {
+            let is_outside = !has_own_switches(topology.members.run_of_scale_up_switch(id));
+            outside.push(is_outside.then_some(count));
+            count += u32::from(is_outside);
         }
         let of_tiers = topology.tiers().iter().enumerate().map(|(index, tier)| Switches {
             name: tier_name(topology, index),
@@ -178,8 +177,8 @@ impl<'a> Document<'a> {
         }
         let endpoint = members.endpoint(end.device);
         let run = self.topology.run(&endpoint);
-        match run.nics().filter(|_| !self.topology.is_scale_up(link)) {
-            Some(nics) => (endpoint, "nic", end.lane / nics.ports.value),
+        match run.nic_port(end.lane).filter(|_| !self.topology.is_scale_up(link)) {
+            Some(port) => (endpoint, "nic", port.nic_on_fabric),
             None => (endpoint, processor(run), endpoint.local),
         }
     }

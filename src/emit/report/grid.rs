@@ -1,15 +1,17 @@
 //! Draws a torus or mesh: two axes as a grid, and a third as layers side by side.
 
-use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::topology::{Axis, Topology};
 
 const MOST_PLACES: u32 = 6;
 const MOST_LAYERS: u32 = 3;
 const STEP: f64 = 42.0;
 
-pub fn draw(topology: &Topology, axes: &[Axis]) -> String {
+pub fn draw(topology: &Topology, axes: &[Axis]) -> Drawing {
     let tiers = topology.tiers();
-    let axis = |index: usize| axes.get(index).copied().unwrap_or(Axis { length: 1, wraps: false });
+    let axis = |index: usize| {
+        axes.get(index).copied().unwrap_or(Axis { length: 1, wraps: false, twisted: false })
+    };
     let most =
         if axis(2).length == 1 { [16, 8, 1] } else { [MOST_PLACES, MOST_PLACES, MOST_LAYERS] };
     let places: [Vec<u32>; 3] = std::array::from_fn(|index| shown(axis(index).length, most[index]));
@@ -41,7 +43,12 @@ pub fn draw(topology: &Topology, axes: &[Axis]) -> String {
             let mut next = here;
             next[index] = (here[index] + 1) % places[index].len();
             let (from, to) = (at(here), at(next));
-            if next[index] == 0 && axis(index).wraps {
+            if next[index] == 0 && axis(index).twisted {
+                // The link round the end leads into another row or layer.
+                let (dx, dy) = if index == 1 { (0.0, 20.0) } else { (20.0, 0.0) };
+                svg.band(from, (from.0 + dx, from.1 + dy), 3.0, colour(index as u32));
+                svg.band(to, (to.0 - dx, to.1 - dy), 3.0, colour(index as u32));
+            } else if next[index] == 0 && axis(index).wraps {
                 svg.line(to, from, if index == 2 { 62.0 } else { 13.0 }, colour(index as u32), 0.5);
             } else if next[index] > 0
                 && places[index][next[index]] as usize > next[index]
@@ -70,15 +77,7 @@ pub fn draw(topology: &Topology, axes: &[Axis]) -> String {
     }
     let key = |(index, axis): (usize, &Axis)| {
         let paint = if index < 3 { colour(index as u32) } else { "white" };
-        (
-            (paint, MUTED),
-            format!(
-                "{}: {} {}",
-                tiers[index].name,
-                axis.length,
-                if axis.wraps { "wrapped" } else { "open" }
-            ),
-        )
+        ((paint, MUTED), format!("{}: {} {}", tiers[index].name, axis.length, axis.ends_in_words()))
     };
     svg.legend((30.0, bottom + 58.0), axes.iter().enumerate().map(key).take(7));
     if layers > 1 {
@@ -89,5 +88,12 @@ pub fn draw(topology: &Topology, axes: &[Axis]) -> String {
             "Every chip has links along z and any further axis; one corner's are drawn.",
         );
     }
-    svg.finish(bottom + 96.0, &format!("The grid of fabric {}", topology.name))
+    if let Some(short) = axes.iter().find(|axis| axis.twisted) {
+        let text = format!(
+            "A link that leaves at a thick stub comes back at the other end, {} further along each long axis.",
+            short.length
+        );
+        svg.text((30.0, bottom + 98.0), "start", MUTED, &text);
+    }
+    svg.finish(bottom + 112.0, &format!("The grid of fabric {}", topology.name))
 }

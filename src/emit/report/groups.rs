@@ -2,14 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::count;
 use crate::topology::Topology;
 
 const MOST: u32 = 12;
 const RADIUS: f64 = 140.0;
 
-pub fn draw(topology: &Topology) -> String {
+pub fn draw(topology: &Topology) -> Drawing {
     let tiers = topology.tiers();
     let groups = tiers[0].blocks.unwrap_or(1) as u32;
     let switches = (0..topology.switches())

@@ -1,13 +1,13 @@
 //! Draws a host: its accelerators with their scale-up links, above its NICs.
 
-use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count, list};
 use crate::model::{Locality, ScaleUp, ScaleUpWiring, System};
 
 const LEFT: f64 = 190.0;
 const MOST: u32 = 16;
 
-pub fn draw(system: &System) -> String {
+pub fn draw(system: &System) -> Drawing {
     let mut svg = Svg::default();
     let mut y = if system.scale_up.is_some() { 120.0 } else { 30.0 };
     if let Some(accelerators) = &system.accelerators {
@@ -97,6 +97,9 @@ fn scale_up_links(svg: &mut Svg, scale_up: &ScaleUp, accelerators: &[(u32, Point
     };
     svg.text((12.0, 22.0), "start", INK, &format!("scale-up{spans}"));
     svg.text((12.0, 38.0), "start", MUTED, &format!("{} a link", scale_up.speed.value));
+    if let Some(upper) = scale_up.upper() {
+        svg.text((12.0, 54.0), "start", MUTED, &format!("each switch to {} above", upper.count));
+    }
     match &scale_up.wiring {
         ScaleUpWiring::Switched { links, .. } => {
             let switches = shown(links.len() as u32, 6);

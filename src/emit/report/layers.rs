@@ -1,13 +1,13 @@
 //! Draws a fabric as rows of tiers above a row of hosts.
 //!
 //! Equal blocks, planes and switches are folded to the first few and the last, and every line is a
-//! real link between two things that are drawn. So the picture has a bounded size at any scale.
+//! real link between two things that are drawn, or a stub for uplinks that lead to none. So the picture has a bounded size at any scale.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::svg::{INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count};
 use crate::topology::{DeviceId, Endpoint, Place, Step, Structure, Topology, View};
 
@@ -35,7 +35,7 @@ fn drawn_blocks(blocks: u32) -> Vec<u32> {
     shown(blocks, if blocks > MOST_BLOCKS { 2 } else { MOST_BLOCKS })
 }
 
-pub fn draw(topology: &Topology) -> String {
+pub fn draw(topology: &Topology) -> Drawing {
     let (tiers, &Structure { rails, planes, .. }) = (topology.tiers(), topology.structure());
     let blocks_of = |tier: usize| tiers[tier].blocks.unwrap_or(1) as u32;
     // For each tier, the switches of each plane of the blocks that are drawn.
@@ -68,6 +68,11 @@ pub fn draw(topology: &Topology) -> String {
         };
         svg.text((12.0, y - 8.0), "start", INK, &clip(&tiers[tier].name, 14));
         svg.text((12.0, y + 8.0), "start", MUTED, &count(tiers[tier].switches, "switch"));
+        let loads =
+            tiers[tier].loads.iter().map(|load| format!("{} {}", load.links.count(), load.role));
+        for (nth, load) in loads.enumerate() {
+            svg.text((12.0, y + 24.0 + 14.0 * nth as f64), "start", MUTED, &load);
+        }
         let panels: Vec<_> = picked.iter().map(panel).collect();
         lay_out(&mut svg, y, &panels, blocks_of(tier), |svg, &index, at, width| {
             let switch = topology.place(index);
@@ -86,7 +91,7 @@ pub fn draw(topology: &Topology) -> String {
         });
     }
     let y = 50.0 + ROW * layers.len() as f64;
-    hosts(&mut svg, topology, y, layers.first().map_or(1, |_| blocks_of(0)), &mut places);
+    let y = hosts(&mut svg, topology, y, layers.first().map_or(1, |_| blocks_of(0)), &mut places);
     links(&mut svg, topology, &places);
 
     let plane_keys = (0..planes.min(8))
@@ -95,8 +100,8 @@ pub fn draw(topology: &Topology) -> String {
     let rail_keys = (0..rails.min(8))
         .filter(|_| rails > 1)
         .map(|n| ((colour(n), colour(n)), format!("rail {n}")));
-    svg.legend((LEFT, y + 60.0), plane_keys.chain(rail_keys).take(12));
-    svg.finish(y + 80.0, &format!("The tiers of fabric {}", topology.name))
+    svg.legend((LEFT, y), plane_keys.chain(rail_keys).take(12));
+    svg.finish(y + 20.0, &format!("The tiers of fabric {}", topology.name))
 }
 
 /// Spreads a row's panels over the width, and calls `draw` with each item's centre and room.
@@ -136,13 +141,14 @@ fn lay_out<T>(
     }
 }
 
+/// Gives the height at which the next thing may stand.
 fn hosts(
     svg: &mut Svg,
     topology: &Topology,
     y: f64,
     blocks: u32,
     places: &mut HashMap<DeviceId, Point>,
-) {
+) -> f64 {
     let picked = drawn_blocks(blocks);
     let mut in_block: BTreeMap<u32, Vec<Endpoint>> =
         picked.iter().map(|&block| (block, Vec::new())).collect();
@@ -162,8 +168,20 @@ fn hosts(
     svg.text((12.0, y - 8.0), "start", INK, "hosts");
     svg.text((12.0, y + 8.0), "start", MUTED, &count(topology.members.hosts, "host"));
     let panels: Vec<_> = in_block.iter().map(panel).collect();
+    let mut domains = BTreeMap::<u32, Domain>::new();
     lay_out(svg, y, &panels, blocks, |svg, host, (x, y), room| {
         let run = topology.run(host);
+        if run.system().hosts_per_domain() > 1 {
+            let number = run.domain_of(host.host);
+            let hosts = topology
+                .members
+                .short_domains
+                .get(&number)
+                .map_or(run.system().hosts_per_domain(), |own| own.hosts());
+            let reach = (room / 2.0 - 4.0).min(80.0);
+            domains.entry(number).or_insert(Domain { hosts, left: x - reach, right: x }).right =
+                x + reach;
+        }
         let locals = fold(run.system().endpoints(), 8, |local| vec![Some(local)]);
         let step = ((room - 12.0) / locals.len() as f64).min(18.0);
         svg.node(
@@ -184,6 +202,27 @@ fn hosts(
             places.insert(node, at);
         }
     });
+    for (number, Domain { hosts, left, right }) in &domains {
+        svg.band((*left, y + 42.0), (*right, y + 42.0), 5.0, colour(2));
+        svg.text(
+            ((left + right) / 2.0, y + 55.0),
+            "middle",
+            INK,
+            &format!("domain {number}: {}", count(*hosts, "host")),
+        );
+    }
+    if domains.is_empty() {
+        return y + 60.0;
+    }
+    svg.text((12.0, y + 46.0), "start", INK, "scale-up");
+    y + 84.0
+}
+
+/// A scale-up domain of several hosts, and the room that those that are drawn take.
+struct Domain {
+    hosts: u32,
+    left: f64,
+    right: f64,
 }
 
 fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) {
@@ -191,6 +230,16 @@ fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) 
     let mut stream = topology.stream(View::Intact).without_scale_up().for_each_sharer();
     while let Some(step) = stream.next_device() {
         let Some(&from) = places.get(&step.device) else { continue };
+        let tier = topology
+            .switch_number(step.device)
+            .map(|switch| &topology.tiers()[topology.place(switch).tier]);
+        let shows_uplink =
+            step.links.iter().any(|link| places.get(&link.to).is_some_and(|to| to.1 < from.1));
+        if tier.is_some_and(|tier| tier.load("up").is_some()) && !shows_uplink {
+            [-5.0, 0.0, 5.0]
+                .into_iter()
+                .for_each(|dx| svg.line(from, (from.0 + dx, from.1 - 40.0), 0.0, MUTED, 0.6));
+        }
         for link in step.links {
             let Some(&to) = places.get(&link.to) else { continue };
             let switch = topology.switch_number(link.to).map(|switch| topology.place(switch));

@@ -1,9 +1,11 @@
 //! `report`: one HTML page that needs no script and no network, and the first drawing on its own.
 
+mod direct;
 mod grid;
 mod groups;
 mod host;
 mod layers;
+mod pods;
 mod svg;
 
 use html_escape::encode_text;
@@ -26,7 +28,7 @@ pub const EMITTER: Emitter = Emitter {
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let plan = job.plan()?;
     let summary = Summary::new(job.model, plan);
-    let drawings: Vec<String> = plan.fabrics().map(drawing).collect();
+    let drawings: Vec<String> = plan.fabrics().map(|topology| drawing(topology).to_svg()).collect();
     let mut body = format!("<h1>{}</h1>\n", encode_text(&overview::headline(&summary)));
     let settings = summary.parameters.iter().map(|(name, value)| format!("{name}={value}"));
     body += &html(&[Block::Line(settings.collect::<Vec<_>>().join(", "))]);
@@ -37,7 +39,10 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let systems: IndexMap<_, _> =
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     for (name, system) in systems {
-        body.extend([html(&[Block::Heading(format!("system {name}"))]), host::draw(system)]);
+        body.extend([
+            html(&[Block::Heading(format!("system {name}"))]),
+            host::draw(system).to_svg(),
+        ]);
     }
     body += &html(&overview::parts(&summary.parts));
 
@@ -56,11 +61,13 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     ))
 }
 
-fn drawing(topology: &Topology) -> String {
+fn drawing(topology: &Topology) -> svg::Drawing {
     match &topology.structure().arrangement {
+        _ if !topology.pods().is_empty() => pods::draw(topology, drawing),
         Arrangement::Groups => groups::draw(topology),
+        Arrangement::Direct(lengths) => direct::draw(topology, lengths),
         Arrangement::Grid(grid) => grid::draw(topology, &grid.axes),
-        Arrangement::Tiers | Arrangement::Irregular => layers::draw(topology),
+        Arrangement::Tiers | Arrangement::Irregular | Arrangement::Grids => layers::draw(topology),
     }
 }
 

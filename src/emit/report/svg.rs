@@ -90,12 +90,43 @@ impl Svg {
         }
     }
 
-    pub fn finish(self, height: f64, label: &str) -> String {
+    /// A line as thick as `width`, for many cables.
+    pub fn band(&mut self, a: Point, b: Point, width: f64, colour: &str) {
+        self.lines += &format!(
+            "<path d='M{:.1} {:.1}L{:.1} {:.1}' stroke='{colour}' stroke-width='{width:.1}' opacity='0.55'/>\n",
+            a.0, a.1, b.0, b.1
+        );
+    }
+
+    pub fn finish(self, height: f64, label: &str) -> Drawing {
         let Self { back, lines, front } = self;
+        Drawing {
+            body: format!("{back}<g fill='none'>\n{lines}</g>\n{front}"),
+            height,
+            label: label.to_owned(),
+        }
+    }
+}
+
+pub struct Drawing {
+    body: String,
+    height: f64,
+    label: String,
+}
+
+impl Drawing {
+    pub fn add_below(&mut self, other: Self) {
+        self.body +=
+            &format!("<g transform='translate(0 {:.0})'>\n{}</g>\n", self.height, other.body);
+        self.height += other.height;
+    }
+
+    pub fn to_svg(&self) -> String {
+        let Self { body, height, label } = self;
         format!(
             "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {WIDTH} {height:.0}' role='img' aria-label='{}' \
              font-family='system-ui, sans-serif' font-size='12'>\n<rect width='100%' height='100%' fill='white'/>\n\
-             {back}<g fill='none'>\n{lines}</g>\n{front}</svg>\n",
+             {body}</svg>\n",
             encode_quoted_attribute(label)
         )
     }

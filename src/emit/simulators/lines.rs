@@ -157,6 +157,10 @@ impl Batcher<'_> {
         let (start, mut highest) = (self.lines.len(), None);
         for link in links {
             let (ids, rate) = (list.ids(link), link.own_rate());
+            // Both levels of a domain's switches have been merged.
+            if ids[0] == ids[1] {
+                continue;
+            }
             // An id above all before it cannot repeat one.
             let candidates = if highest < Some(ids[1]) { self.lines.len() } else { start };
             highest = highest.max(Some(ids[1]));

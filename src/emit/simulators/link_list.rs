@@ -160,7 +160,8 @@ fn injection(topology: &Topology) -> Rate {
     // Hosts of one run have the same NICs and scale-up links, unless the fabric lists its own.
     let members = &topology.members;
     let is_listed =
-        matches!(topology.structure().arrangement, Arrangement::Irregular) && topology.links() > 0;
+        matches!(topology.structure().arrangement, Arrangement::Irregular | Arrangement::Grids)
+            && topology.links() > 0;
     let (mut totals, mut links) = (HashMap::<DeviceId, Rate>::new(), Vec::new());
     for run in members.active_runs() {
         let domain =

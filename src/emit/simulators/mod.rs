@@ -47,6 +47,13 @@ pub fn common_notes(job: &Job, topology: &Topology) -> Result<Vec<Diagnostic>, D
             format!("{name}: faults remove {removed} and slow {slowed}"),
         ));
     }
+    if topology.is_split() {
+        let message = format!("{name}: nothing in fabric `{}` joins the pods", topology.name);
+        notes.push(
+            Diagnostic::warning("emit::reader-limit", message)
+                .help("a flow from one to another has no route"),
+        );
+    }
     if plan.topologies.len() > 1 {
         let absent = plan.count_hosts(Role::Active) - topology.members.hosts;
         let hosts = format!(", and the {} not on it", words::count(absent, "host"));

@@ -120,7 +120,7 @@ fn rows(text: &str) -> Result<Vec<Row>, String> {
             std::iter::from_fn(|| words.next_if(|word| !is_next_row(word))).take(3).collect();
         // After the CPUs comes their domain, which on Grace is followed by those of GPU memory.
         let numa = rest.get(1).and_then(|list| list.split(',').next()?.parse().ok());
-        let mut entries = legend.lines().filter_map(|line| line.split_once(':'));
+        let mut entries = legend.split(['\n', '\r']).filter_map(|line| line.split_once(':'));
         let device =
             entries.find(|(label, _)| label.trim() == name).map_or(name, |(_, own)| own.trim());
         rows.push(Row { name: device.to_owned(), cells, numa: numa.filter(|&id| id < 1024) });

@@ -45,7 +45,7 @@ fn solve(problem: &Problem, topology: &Topology) -> Figure<Rate> {
     let cost = tree::least_cost(problem)
         .map(Figure::exact)
         .unwrap_or_else(|| exhaustive::least_cost(problem, search::low_cost(problem, topology)));
-    Figure { value: Problem::capacity(cost.value), is_exact: cost.is_exact }
+    Figure { value: Problem::capacity(cost.value), is_exact: cost.is_exact || cost.value == 0 }
 }
 
 /// For a fabric too large to hold: the first half of the hosts, against all other devices.

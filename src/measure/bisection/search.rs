@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use super::problem::{Cost, Problem, Pull};
 use crate::limits;
-use crate::topology::{Arrangement, Endpoint, Topology};
+use crate::topology::{Arrangement, Endpoint, Place, Topology};
 
 const MOST_ROUNDS: usize = 12;
 /// How many hosts the orders by distance start from.
@@ -29,8 +29,17 @@ pub fn low_cost(problem: &Problem, topology: &Topology) -> Cost {
             let axes = grid.strides.iter().filter(|strides| strides.boxes > 1);
             orders.extend(axes.map(|strides| by_key(&|host| strides.coordinate(host.id))));
         }
-        Arrangement::Groups => orders.push(by_key(&|host| first_switch_index(topology, host))),
-        Arrangement::Tiers | Arrangement::Irregular => {}
+        Arrangement::Groups => orders.push(by_key(&|host| first_switch(topology, host).index)),
+        Arrangement::Direct(lengths) => {
+            let strides = lengths
+                .iter()
+                .scan(1, |stride, length| Some(std::mem::replace(stride, *stride * length)));
+            let digit = |(stride, length): (u32, &u32)| {
+                by_key(&|host| first_switch(topology, host).block / stride % length)
+            };
+            orders.extend(strides.zip(lengths).map(digit));
+        }
+        Arrangement::Tiers | Arrangement::Grids | Arrangement::Irregular => {}
     }
     let mut steps = 0;
     let mut best = Split::filled(problem, &orders[0]).improved(&mut steps);
@@ -47,12 +56,12 @@ pub fn low_cost(problem: &Problem, topology: &Topology) -> Cost {
     best
 }
 
-/// The place within its group of the switch that an endpoint's first link leads to.
-fn first_switch_index(topology: &Topology, endpoint: &Endpoint) -> u32 {
+/// The place of the switch that an endpoint's first link leads to.
+fn first_switch(topology: &Topology, endpoint: &Endpoint) -> Place {
     let mut links = Vec::new();
     topology.fabric.endpoint_links(endpoint, &mut links);
     let switch = links.first().and_then(|link| topology.switch_number(link.to));
-    switch.map_or(0, |switch| topology.place(switch).index)
+    switch.map(|switch| topology.place(switch)).unwrap_or_default()
 }
 
 /// Every host vertex, in the order in which a breadth-first search from `seed` meets them.

@@ -4,7 +4,7 @@ use super::Clos;
 use super::sizing::Sizer;
 use crate::diagnostic::words::count;
 use crate::diagnostic::{Span, Spanned};
-use crate::model;
+use crate::model::{self, Uplinks};
 use crate::topology::{Advice, Members};
 use crate::units::largest;
 
@@ -29,6 +29,36 @@ fn uplink_labels(clos: &Clos, tier: usize) -> Vec<(Span, String)> {
     Vec::from_iter(
         upper.map(|upper| (upper.span, format!("takes {} uplinks", clos.levels[tier].up))),
     )
+}
+
+/// Where fewer global links would make a pod's top tier fit.
+pub fn on_global_links(clos: &Clos, index: usize) -> Option<Advice> {
+    let Uplinks::Global { links, others } = clos.rules.above?.uplinks else { return None };
+    let (tier, level) = (&clos.tiers[index], &clos.levels[index]);
+    let (model, up) = (
+        tier.model.as_ref()?,
+        tier.load("up")
+            .filter(|_| index + 1 == clos.levels.len() && tier.load("reserved").is_none())?,
+    );
+    let ports = u64::from(model.ports.value).checked_sub(tier.ports_used() - tier.ports_of(up))?;
+    let switches = level.blocks * level.width;
+    let room = switches * ports * u64::from(model.links_per_port(up.fastest.value));
+    let needed = u64::from(others) * u64::from(links.value);
+    let mut fitting =
+        vec![format!("at most {} fit", count(room / u64::from(links.value) + 1, "pod"))];
+    fitting.extend(
+        (room >= others.into()).then(|| format!("global-links={} would", room / u64::from(others))),
+    );
+    let help = format!(
+        "a pod needs {others} x {} = {needed} global links, and its {} have room for {room}: {}",
+        links.value,
+        count(switches, &format!("{} switch", tier.name)),
+        fitting.join(", or ")
+    );
+    (1..needed).contains(&room).then(|| Advice {
+        labels: vec![(links.span, format!("to each of {}", count(others, "pod")))],
+        ..Advice::new(help)
+    })
 }
 
 pub fn on_leaf_ports(clos: &Clos) -> Advice {
@@ -60,6 +90,17 @@ pub fn on_upper_ports(clos: &Clos, tier: usize, members: &Members) -> Advice {
     if group > 0 && tier + 1 < clos.levels.len() {
         let help = format!("{arithmetic} group={group} is the most that fits.");
         return Advice { labels, ..Advice::new(help) };
+    }
+    if clos.rules.above.is_some() && tier + 1 == clos.levels.len() {
+        let (uplinks, name) = (count(level.up, "uplink"), &clos.tiers[tier].name);
+        let help = format!(
+            "{arithmetic} It also has {uplinks} that leave the pod. Give `{name}` more switches, or the pod fewer uplinks."
+        );
+        let if_hosts_fit = Box::new({
+            let help = help.clone();
+            move |holds: &str| format!("{help} {holds} in one pod.")
+        });
+        return Advice { labels, help, with_capacity: Some(if_hosts_fit) };
     }
     let otherwise = "Spread them over more switches with `stripes=`, or use a larger switch.";
     let if_hosts_fit = Box::new({

@@ -2,14 +2,14 @@
 
 use num_integer::Integer;
 
-use crate::diagnostic::{Diagnostic, Sink, Spanned};
+use crate::diagnostic::{Diagnostic, Sink};
 use crate::limits;
 use crate::model::{Clos, PlanesBy, Role};
+use crate::plan::leaves::{Seating, Side};
 use crate::plan::nics::HostNics;
 use crate::plan::ports::{Lanes, append_lanes};
 use crate::plan::{Amount, indivisible};
 use crate::topology::{Members, Run, check_size};
-use crate::units::Rate;
 
 /// Where one NIC port of a run's hosts lands.
 #[derive(Clone, Copy)]
@@ -21,14 +21,16 @@ pub struct Seat {
     pub first: u32,
 }
 
+/// One group of NICs of one run.
 pub struct RunDemand {
+    pub run: usize,
     pub nics: HostNics,
     /// The ports that one host has in one plane, side and rail.
     pub per_leaf: u32,
-    /// By host port.
+    /// By port of the group.
     pub seats: Vec<Seat>,
     pub role: Role,
-    hosts: u32,
+    pub hosts: u32,
     hosts_per_domain: u32,
     /// How many hosts of its first domain belong to earlier runs.
     domain_phase: u32,
@@ -36,23 +38,14 @@ pub struct RunDemand {
     starts: Vec<u32>,
 }
 
-/// The places of one side, which are the same in every plane and on every rail.
-#[derive(Clone, Default)]
-pub struct Side {
-    /// Of active hosts and empty slots.
-    pub hosts: Vec<Lanes>,
-    pub standby: Vec<Lanes>,
-}
-
 pub struct Demand {
+    /// Run by run.
     pub runs: Vec<RunDemand>,
-    pub sides: Vec<Side>,
+    /// For each run its first position in `runs`, and then their number.
+    firsts: Vec<usize>,
+    pub seating: Seating,
     /// A leaf with a multiple of this many down links splits no host.
     pub host_step: u64,
-    /// Of the hosts' links.
-    pub fastest: Spanned<Rate>,
-    /// Of those of active hosts and empty slots.
-    pub slowest: Rate,
 }
 
 /// A host, or a scale-up domain, whose links go to two blocks of leaves.
@@ -73,8 +66,7 @@ impl Demand {
     pub fn new(rules: &Clos, members: &Members, sink: &Sink) -> Option<Self> {
         let mut sides = Vec::new();
         let (mut all_ports, mut distinct_ports) = (0, 0);
-        let mut seat = |run: &Run| {
-            let nics = HostNics::of(run, rules.tiers[0].speed)?;
+        let mut seat = |index: usize, run: &Run, nics: HostNics| {
             all_ports += u128::from(run.count()) * u128::from(nics.total_ports());
             check_size(0, all_ports, run.line.count.span)?;
             distinct_ports += nics.total_ports();
@@ -85,38 +77,49 @@ impl Demand {
                     .help("merge neighbouring `hosts` nodes of one system"));
             }
             check_splits(rules, &nics)?;
-            Ok(seat_run(rules, run, nics, &mut sides))
+            Ok(seat_run(rules, index, run, nics, &mut sides))
         };
-        let runs: Vec<_> = members.runs.iter().map(|run| sink.accept(seat(run))).collect();
-        let runs: Vec<RunDemand> = runs.into_iter().collect::<Option<_>>()?;
+        let seat_groups = |(index, run): (usize, &Run)| {
+            let groups = HostNics::of(run, rules.tiers[0].speed)?.into_iter();
+            groups.map(|nics| seat(index, run, nics)).collect::<Result<Vec<_>, _>>()
+        };
+        let runs = members.runs.iter().enumerate().map(seat_groups).map(|run| sink.accept(run));
+        let runs = Vec::from_iter(runs).into_iter().collect::<Option<Vec<_>>>()?;
+        let runs: Vec<RunDemand> = runs.into_iter().flatten().collect();
+        let first = |index| runs.partition_point(|own| own.run < index);
         let seated = || runs.iter().filter(|run| run.role != Role::Standby);
         let steps = seated().map(|run| u64::from(run.per_leaf));
         Some(Self {
-            sides,
+            firsts: (0..=members.runs.len()).map(first).collect(),
             host_step: steps.fold(1, |step, next| step.lcm(&next).min(limits::COUNT.into())),
-            fastest: runs.iter().map(|run| run.nics.speed).max_by_key(|speed| speed.value)?,
-            slowest: seated().map(|run| run.nics.speed.value).min()?,
+            seating: Seating {
+                sides,
+                fastest: runs.iter().map(|run| run.nics.speed).max_by_key(|speed| speed.value)?,
+                slowest: seated().map(|run| run.nics.speed.value).min()?,
+            },
             runs,
         })
     }
 
+    /// Each group of NICs that a run has on the fabric.
+    #[inline]
+    pub fn of_run(&self, run: usize) -> &[RunDemand] {
+        &self.runs[self.firsts[run]..self.firsts[run + 1]]
+    }
+
     /// In one plane and rail on the fullest side, empty slots included.
     pub fn places(&self) -> u64 {
-        places(&self.sides[0].hosts).into()
+        places(&self.seating.sides[0].hosts).into()
     }
 
     pub fn standby_places(&self) -> u64 {
-        places(&self.sides[0].standby).into()
-    }
-
-    pub fn is_mixed(&self) -> bool {
-        self.slowest != self.fastest.value
+        places(&self.seating.sides[0].standby).into()
     }
 
     /// The first that leaves of `down` host links would cause.
     pub fn straddle(&self, down: u64) -> Option<Straddle> {
-        let mut active = self.runs.iter().enumerate().filter(|(_, run)| run.role == Role::Active);
-        active.find_map(|(index, run)| {
+        let mut active = self.runs.iter().filter(|run| run.role == Role::Active);
+        active.find_map(|run| {
             let per_host = u64::from(run.per_leaf);
             let per_domain = per_host * u64::from(run.hosts_per_domain);
             // Counted from the run's start. If two in a row fall between domains, all do.
@@ -129,7 +132,7 @@ impl Demand {
             let at = inside.find(|at| !(at + phase).is_multiple_of(per_domain))?;
             let splits_host = !at.is_multiple_of(per_host);
             let unit = if splits_host { per_host } else { per_domain };
-            Some(Straddle { run: index, host: (at / per_host) as u32, splits_host, unit })
+            Some(Straddle { run: run.run, host: (at / per_host) as u32, splits_host, unit })
         })
     }
 }
@@ -167,7 +170,13 @@ fn nics_in_plane(rules: &Clos, nics: &HostNics) -> u32 {
 }
 
 /// Gives a run the next places on each side that it has.
-fn seat_run(rules: &Clos, run: &Run, nics: HostNics, sides: &mut Vec<Side>) -> RunDemand {
+fn seat_run(
+    rules: &Clos,
+    index: usize,
+    run: &Run,
+    nics: HostNics,
+    sides: &mut Vec<Side>,
+) -> RunDemand {
     let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
     let own_sides = if rules.planes_by == PlanesBy::Port { ports / planes } else { ports } as usize;
     let per_leaf = nics_in_plane(rules, &nics) / rails;
@@ -191,13 +200,16 @@ fn seat_run(rules: &Clos, run: &Run, nics: HostNics, sides: &mut Vec<Side>) -> R
             PlanesBy::Nic => seat(nic % planes, port, nic / planes),
         }
     };
+    let serves_host = nics.serves_host;
     RunDemand {
+        run: index,
         seats: (0..nics.total_ports()).map(seat).collect(),
         nics,
         per_leaf,
         role: run.line.role,
         hosts: run.count(),
-        hosts_per_domain: run.system().hosts_per_domain(),
+        // A domain gains nothing from having its hosts' own NICs on one leaf.
+        hosts_per_domain: if serves_host { 1 } else { run.system().hosts_per_domain() },
         domain_phase: run.domain_phase,
         starts,
     }

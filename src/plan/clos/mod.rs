@@ -1,21 +1,24 @@
 //! Clos fabrics: any number of tiers, with rails, planes, sides and stripes.
 //!
-//! `demand` seats every NIC port, `leaves` finds what the fullest leaf then carries, `sizing` sizes
-//! each tier from the one below, and `wiring` turns those sizes into links and ports.
+//! `demand` seats every NIC port, `sizing` sizes each tier from the one below, `uplinks` places those,
+//! and `wiring` turns those sizes into links and ports.
 
 mod advice;
 mod demand;
-mod leaves;
 mod sizing;
+pub mod uplinks;
 mod warnings;
 mod wiring;
 
 use std::any::Any;
 
 use self::demand::Demand;
-use self::leaves::PackedLeaves;
+pub use self::sizing::fewest_uplinks;
 use self::sizing::{Level, Sizer};
-use super::Site;
+pub use self::wiring::keeps_ports;
+use super::leaves::PackedLeaves;
+use super::{Site, unused_name};
+use crate::diagnostic::Diagnostic;
 use crate::model::{self, PlanesBy, Role};
 use crate::topology::{
     Advice, Arrangement, ClassId, DeviceId, Endpoint, Fabric, Grouping, Growth, Hierarchy, Members,
@@ -36,39 +39,52 @@ pub struct Clos {
     first_switch: DeviceId,
     /// `None` where the leaves have the plain layout of ports.
     packed_leaves: Option<PackedLeaves>,
-    /// For each tier, the port of its first uplink.
-    first_up_ports: Vec<u32>,
-    /// Whether some hosts have no scale-up network to carry their traffic between rails.
-    crosses_rails: bool,
 }
 
 pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     let members = site.members;
     let demand = Demand::new(rules, members, site.sink)?;
-    let sizer = Sizer { rules, demand: &demand };
-    let levels = site.sink.accept(sizer.levels())?;
+    let mut rules = rules.clone();
+    let levels = site.sink.accept(uplinks::levels(&mut rules, &demand))?;
+    let (rules, sizer) = (&rules, Sizer { rules: &rules, demand: &demand });
     let mut tiers = sizer.describe(&levels);
-    for (run, wants) in members.runs.iter().zip(&demand.runs).filter(|(r, _)| r.is(Role::Active)) {
-        let cables = u64::from(run.count()) * u64::from(wants.nics.total_ports());
+    let (global_links, top) = (uplinks::global_links(rules), levels.len() - 1);
+    for (index, (tier, level)) in tiers.iter_mut().zip(&levels).enumerate() {
+        let usual = match uplinks::on_last_ports(tier) {
+            // Further pods add global links, which then move none.
+            _ if index == 0 || index == top && global_links.is_some() => {
+                tier.ports_of(&tier.loads[0])
+            }
+            last => last.unwrap_or(level.down / level.fullest * level.group + level.spare),
+        };
+        tier.uplink_ports = site.sink.accept(uplinks::ports(tier, &rules.tiers[index], usual))?;
+    }
+    if let Some(total) = global_links {
+        uplinks::set_apart_reserved(&mut tiers[top], rules.planes.value, total.value);
+    }
+    for wants in demand.runs.iter().filter(|wants| wants.role == Role::Active) {
+        let cables = u64::from(wants.hosts) * u64::from(wants.nics.total_ports());
         tiers[0].cables.add(wants.nics.speed.value, cables);
     }
     let packed_model =
         rules.tiers[0].switch.as_ref().filter(|_| sizer.leaf(levels[0].down).is_packed);
     let classes = rules.tiers.iter().enumerate().map(|(n, tier)| site.add_class(n, tier.quality));
-    let classes = classes.collect();
+    let mut classes: Vec<_> = classes.collect();
+    if let Some(peers) = site.sink.accept(peer_tier(rules, &demand, &tiers[0]))? {
+        classes.push(site.add_class(tiers.len(), rules.tiers[0].quality));
+        tiers.push(peers);
+    }
     let switches_below = |tier| tiers[..tier].iter().map(|tier| tier.switches as u32).sum();
     let clos = Clos {
         name: site.name.to_owned(),
         rules: rules.clone(),
         structure: structure(rules, &levels),
         classes,
-        starts: (0..tiers.len()).map(switches_below).collect(),
+        starts: (0..levels.len()).map(switches_below).collect(),
         first_switch: members.first_switch(),
-        packed_leaves: packed_model
-            .map(|model| PackedLeaves::new(&demand, sizer.leaf_size(levels[0].down), model)),
-        first_up_ports: wiring::first_up_ports(&tiers, &levels),
-        crosses_rails: rules.rails.value > 1
-            && members.active_runs().any(|run| run.system().scale_up.is_none()),
+        packed_leaves: packed_model.map(|model| {
+            PackedLeaves::new(&demand.seating, sizer.leaf_size(levels[0].down), model)
+        }),
         demand,
         levels,
         tiers,
@@ -76,6 +92,28 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     warnings::review(&clos, members, site.sink);
     site.sink.accept(warnings::check_standby(&clos, members))?;
     Some(clos)
+}
+
+/// The tier that counts the cables between the two sides of each pair of leaves.
+fn peer_tier(
+    rules: &model::Clos,
+    demand: &Demand,
+    leaves: &Tier,
+) -> Result<Option<Tier>, Diagnostic> {
+    let Some((stated, load)) = rules.tiers[0].peer_links.zip(leaves.load("peer")) else {
+        return Ok(None);
+    };
+    if !demand.seating.sides.len().is_multiple_of(2) {
+        let error =
+            Diagnostic::error("schema::misplaced", "these leaves are not in dual-ToR pairs");
+        return Err(error
+            .at(stated.span)
+            .help("`peer-links` needs NICs with `ports=2` in one plane"));
+    }
+    let mut tier =
+        Tier::new(&unused_name("peer", rules.tiers.iter().map(|own| &own.name)), stated.span);
+    tier.cables.add(load.fastest.value, leaves.switches / 2 * u64::from(stated.value));
+    Ok(Some(tier))
 }
 
 /// The number of tiers up to the lowest that has a single block.
@@ -127,12 +165,10 @@ impl Fabric for Clos {
     fn hierarchy(&self) -> Option<Hierarchy<'_>> {
         let shown =
             (0..self.levels.len()).rev().filter(|&tier| tier == 0 || self.levels[tier].blocks > 1);
-        let lowest = usize::from(self.crosses_rails && self.levels.len() > 1);
-        let route = |top: usize| (0..=top.max(lowest)).chain((0..=top.max(lowest)).rev()).collect();
         let splits = [
             (self.structure.rails, "rails"),
             (self.structure.planes, "planes"),
-            (self.demand.sides.len() as u32, "sides"),
+            (self.demand.seating.sides.len() as u32, "sides"),
         ];
         let folded = splits.into_iter().filter(|&(count, _)| count > 1).map(|(count, what)| {
             format!("the {count} {what}: a block's leaves count as one switch")
@@ -141,7 +177,6 @@ impl Fabric for Clos {
             .then(|| "parallel paths and oversubscription above the leaves".to_owned());
         Some(Hierarchy {
             levels: shown.clone().map(|tier| self.grouping(tier)).collect(),
-            routes: std::iter::once(height(&self.levels) - 1).chain(shown).map(route).collect(),
             ends_at_hosts: false,
             omissions: folded.chain(paths).collect(),
         })
@@ -149,6 +184,9 @@ impl Fabric for Clos {
 
     fn advise(&self, problem: Problem, members: &Members) -> Advice {
         match problem {
+            Problem::Ports { tier } if let Some(advice) = advice::on_global_links(self, tier) => {
+                advice
+            }
             Problem::Ports { tier: 0 } => advice::on_leaf_ports(self),
             Problem::Ports { tier } => advice::on_upper_ports(self, tier, members),
             Problem::Reach => advice::on_reach(self, members),

@@ -3,10 +3,10 @@
 //! Where no size has the ports, the nearest is taken, and the port check explains why it fails.
 
 use super::demand::Demand;
-use super::leaves::{self, LeafLoad, LeafSize};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
-use crate::model::{Clos, Tier};
+use crate::model::{Above, Clos, Tier, Uplinks};
+use crate::plan::leaves::{self, LeafLoad, LeafSize};
 use crate::plan::{Amount, indivisible};
 use crate::topology::{self, Load, check_size};
 use crate::units::{Number, Oversubscription, Rate, divisors, largest};
@@ -45,7 +45,12 @@ impl Sizer<'_> {
     /// The rate of a tier's links to the level below; past the top, that of reserved uplinks.
     pub fn speed(&self, tier: usize) -> Spanned<Rate> {
         let stated = self.rules.tiers.iter().take(tier + 1).rev().find_map(|tier| tier.speed);
-        stated.unwrap_or(self.demand.fastest)
+        let above = self
+            .rules
+            .above
+            .filter(|_| tier == self.rules.tiers.len())
+            .and_then(|above| above.speed);
+        above.or(stated).unwrap_or(self.demand.seating.fastest)
     }
 
     pub fn leaf_size(&self, down: u64) -> LeafSize {
@@ -53,7 +58,11 @@ impl Sizer<'_> {
     }
 
     pub fn leaf(&self, down: u64) -> LeafLoad {
-        leaves::fullest(self.demand, self.leaf_size(down), self.rules.tiers[0].switch.as_deref())
+        leaves::fullest(
+            &self.demand.seating,
+            self.leaf_size(down),
+            self.rules.tiers[0].switch.as_deref(),
+        )
     }
 
     fn spare(&self, tier: usize) -> u64 {
@@ -103,7 +112,7 @@ impl Sizer<'_> {
         let down = self.down();
         let mut level = Level {
             blocks: self.demand.places().div_ceil(down),
-            width: self.demand.sides.len() as u64 * u64::from(self.rules.rails.value),
+            width: self.demand.seating.sides.len() as u64 * u64::from(self.rules.rails.value),
             group: 1,
             fullest: 1,
             stripes: 1,
@@ -143,6 +152,10 @@ impl Sizer<'_> {
                 ..topology::Tier::new(&declared.name, declared.span)
             };
             tier.loads.extend((level.up > 0).then_some(up));
+            let peers = |links| {
+                Load::on_whole_ports("peer", links, self.speed(1), declared.switch.as_deref())
+            };
+            tier.loads.extend(number(declared.peer_links).map(peers));
             if let Some(lower) = tiers.last() {
                 tier.cables.add(self.speed(index).value, lower.switches * levels[index - 1].up);
             }
@@ -203,7 +216,14 @@ impl Sizer<'_> {
     /// The uplinks of a switch of `tier` that has `down` links.
     fn uplinks(&self, tier: usize, down: u64) -> u64 {
         let stated = number(self.rules.tiers[tier].uplinks);
-        let Some(upper) = self.rules.tiers.get(tier + 1) else { return stated.unwrap_or(0) };
+        let Some(upper) = self.rules.tiers.get(tier + 1) else {
+            return stated.unwrap_or_else(|| match self.rules.above {
+                Some(Above { uplinks: Uplinks::InBundles(links), .. }) => {
+                    self.fewest_uplinks(tier, down).next_multiple_of(links.into())
+                }
+                _ => 0,
+            });
+        };
         let links = number(upper.links).unwrap_or(1);
         match number(upper.count) {
             Some(count) => count / number(upper.stripes).unwrap_or(1) * links,
@@ -215,11 +235,11 @@ impl Sizer<'_> {
 
     /// The fewest uplinks that meet the tier's oversubscription.
     fn fewest_uplinks(&self, tier: usize, down: u64) -> u64 {
-        let ratio =
-            self.rules.tiers[tier].oversubscription.map_or(Number::ONE, |ratio| ratio.value.0);
-        let needed = self.down_rate(tier, down).0 * ratio.denom().unsigned_abs();
-        let each = self.speed(tier + 1).value.0 * ratio.numer().unsigned_abs();
-        needed.div_ceil(each).clamp(1, (limits::LINKS + 1).into()) as u64
+        fewest_uplinks(
+            &self.rules.tiers[tier],
+            self.down_rate(tier, down),
+            self.speed(tier + 1).value,
+        )
     }
 
     fn has_ports(&self, index: usize, down: u64) -> bool {
@@ -227,9 +247,17 @@ impl Sizer<'_> {
         tier.switch.as_ref().is_none_or(|switch| {
             let below = self.down_load(index, down).ports(Some(switch));
             let above = switch.ports_for(self.uplinks(index, down), self.speed(index + 1).value);
-            below + above <= switch.ports.value.into()
+            below + above + number(tier.peer_links).unwrap_or(0) <= switch.ports.value.into()
         })
     }
+}
+
+/// The fewest of `speed` that meet the oversubscription of a switch that takes `down` from below.
+pub fn fewest_uplinks(tier: &Tier, down: Rate, speed: Rate) -> u64 {
+    let ratio = tier.oversubscription.map_or(Number::ONE, |ratio| ratio.value.0);
+    let needed = down.0 * ratio.denom().unsigned_abs();
+    needed.div_ceil(speed.0 * ratio.numer().unsigned_abs()).clamp(1, (limits::LINKS + 1).into())
+        as u64
 }
 
 fn check_stripes(tier: &Tier, below: &Tier, lower: &Level) -> Result<(), Diagnostic> {

@@ -66,7 +66,7 @@ pub fn check_standby(clos: &Clos, members: &Members) -> Result<(), Diagnostic> {
     );
     let (mut free, mut fitting) = (available, 0);
     for &run in &members.standby {
-        let each = u64::from(clos.demand.runs[run].per_leaf);
+        let each = clos.demand.of_run(run).iter().map(|own| u64::from(own.per_leaf)).sum::<u64>();
         let hosts = u64::from(members.runs[run].count());
         fitting += hosts.min(free / each);
         free = free.saturating_sub(hosts * each);

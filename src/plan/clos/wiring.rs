@@ -4,32 +4,16 @@
 //! block and index. A lower switch links to every switch of one stripe of the block above it.
 
 use super::Clos;
-use super::demand::Seat;
-use super::sizing::Level;
+use super::demand::{RunDemand, Seat};
 use crate::model::Role;
-use crate::plan::ports::plain_port;
+use crate::plan::ports::{FIRST_SIDE_LANE, FIRST_UP_LANE, port_in_tier};
 use crate::topology::{Endpoint, Growth, Link, Place, Port, Switches, Tier, Wiring};
-
-/// Lanes from here up are uplinks, so that their numbers do not move as a block fills.
-const FIRST_UP_LANE: u32 = 1 << 30;
-
-/// Above the leaves, uplinks keep clear of the ports that further lower blocks will take.
-pub fn first_up_ports(tiers: &[Tier], levels: &[Level]) -> Vec<u32> {
-    let first = |(index, (tier, level)): (usize, (&Tier, &Level))| {
-        let up = tier.loads.get(1).map_or(0, |up| tier.ports_of(up));
-        let port = match &tier.model {
-            _ if index == 0 => tier.ports_of(&tier.loads[0]),
-            Some(model) => u64::from(model.ports.value).saturating_sub(up),
-            None => level.down / level.fullest * level.group + level.spare,
-        };
-        port.min(FIRST_UP_LANE.into()) as u32
-    };
-    tiers.iter().zip(levels).enumerate().map(first).collect()
-}
 
 /// `new` has more hosts at the end.
 pub fn growth(old: &Clos, new: &Clos) -> Growth {
     let hosts_stay = old.levels[0].down == new.levels[0].down
+        && (old.rules.above.is_some()
+            || old.demand.runs.windows(2).all(|pair| pair[0].run != pair[1].run))
         && old.packed_leaves.is_some() == new.packed_leaves.is_some();
     let keeps_leaves = old.levels[0].blocks <= new.levels[0].blocks;
     let uplinks_stay = |lower: usize| {
@@ -41,19 +25,39 @@ pub fn growth(old: &Clos, new: &Clos) -> Growth {
         (was.stripes == is.stripes && was.links == is.links)
             && upper_switches_stay
             && upper_lanes_stay
-            && old.first_up_ports[lower] == new.first_up_ports[lower]
+            && keeps_ports(&old.tiers[lower], &new.tiers[lower])
     };
-    match (keeps_leaves || old.levels.len() == 1) && (0..old.levels.len() - 1).all(uplinks_stay) {
+    let top = old.levels.len() - 1;
+    let has_side_links = old.tiers[top].load("peer").is_some();
+    // Leaves that hold nothing but hosts have no cable between switches to move.
+    let holds_only_hosts = top == 0 && old.tiers[0].uplink_ports.is_empty();
+    let keeps_top_ports = keeps_ports(&old.tiers[top], &new.tiers[top]);
+    let top_stays =
+        (old.rules.above.is_none() || holds_only_hosts) && !has_side_links || keeps_top_ports;
+    let hosts_stay = hosts_stay && (keeps_top_ports || old.rules.above.is_none());
+    match (keeps_leaves || top == 0 && !has_side_links)
+        && top_stays
+        && (0..old.levels.len() - 1).all(uplinks_stay)
+    {
         true if hosts_stay => Growth::KeepsCables,
         true => Growth::ReseatsHosts,
         false => Growth::MovesCables,
     }
 }
 
+/// Whether each lane of a switch is on the same port in both.
+pub fn keeps_ports(old: &Tier, new: &Tier) -> bool {
+    let (was, is) = (&old.uplink_ports, &new.uplink_ports);
+    let last_down = old.ports_of(&old.loads[0]).saturating_sub(1) as u32;
+    (was.is_empty() || was.start == is.start)
+        && old.other_port(last_down) == new.other_port(last_down)
+        && (old.load("peer").is_none() || old.side_port(0) == new.side_port(0))
+}
+
 impl Clos {
     /// The block of the leaf that a host's first port is on.
     pub(super) fn first_block(&self, host: &Endpoint) -> u32 {
-        let run = &self.demand.runs[host.run];
+        let run = &self.demand.of_run(host.run)[0];
         let leaves = &self.levels[0];
         let lanes = if run.role == Role::Standby { leaves.spare } else { leaves.down };
         (run.seats[0].first + host.host * run.per_leaf) / lanes as u32
@@ -66,21 +70,22 @@ impl Wiring for Clos {
     }
 
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
-        let (run, leaves) = (&self.demand.runs[endpoint.run], &self.levels[0]);
-        let first_lane = if run.role == Role::Standby { leaves.down as u32 } else { 0 };
-        let lanes = if run.role == Role::Standby { leaves.spare } else { leaves.down } as u32;
-        let (sides, rails) = (self.demand.sides.len() as u32, self.structure.rails);
-        let ports = run.nics.ports_of(endpoint.local);
-        let seats = &run.seats[ports.start as usize..ports.end as usize];
-        let own = endpoint.id.lane(0);
-        let link = Link::new(own, own, 1, self.classes[0], run.nics.speed.value);
-        let link = run.nics.share(link, endpoint.local);
-        out.extend(seats.iter().zip(ports).map(|(seat, from_lane)| {
-            let place = seat.first + endpoint.host * run.per_leaf;
-            let block = (seat.plane * sides + seat.side) * leaves.blocks as u32 + place / lanes;
-            let to = self.first_switch.plus(block * rails + seat.rail);
-            Link { to, from_lane, to_lane: first_lane + place % lanes, ..link }
-        }));
+        let leaves = &self.levels[0];
+        let (sides, rails) = (self.demand.seating.sides.len() as u32, self.structure.rails);
+        for run in self.demand.of_run(endpoint.run) {
+            let first_lane = if run.role == Role::Standby { leaves.down as u32 } else { 0 };
+            let lanes = if run.role == Role::Standby { leaves.spare } else { leaves.down } as u32;
+            run.nics.links(endpoint, out, |port| {
+                let seat = &run.seats[port as usize];
+                let place = seat.first + endpoint.host * run.per_leaf;
+                let block = (seat.plane * sides + seat.side) * leaves.blocks as u32 + place / lanes;
+                let to = self
+                    .first_switch
+                    .plus(block * rails + seat.rail)
+                    .lane(first_lane + place % lanes);
+                Link::new(endpoint.id.lane(0), to, 1, self.classes[0], run.nics.speed.value)
+            });
+        }
     }
 
     fn switches(&self) -> Option<&dyn Switches> {
@@ -88,10 +93,15 @@ impl Wiring for Clos {
     }
 
     fn hosts_alike(&self, endpoint: &Endpoint) -> u32 {
-        let (run, down) = (&self.demand.runs[endpoint.run], self.levels[0].down as u32);
-        let lanes_left = |seat: &Seat| down - (seat.first + endpoint.host * run.per_leaf) % down;
-        let fewest = run.seats.iter().map(lanes_left).min().filter(|_| run.role != Role::Standby);
-        fewest.map_or(1, |lanes| lanes.div_ceil(run.per_leaf))
+        let down = self.levels[0].down as u32;
+        let alike = |run: &RunDemand| {
+            let lanes_left =
+                |seat: &Seat| down - (seat.first + endpoint.host * run.per_leaf) % down;
+            let fewest =
+                run.seats.iter().map(lanes_left).min().filter(|_| run.role != Role::Standby);
+            fewest.map_or(1, |lanes| lanes.div_ceil(run.per_leaf))
+        };
+        self.demand.of_run(endpoint.run).iter().map(alike).min().unwrap_or(1)
     }
 }
 
@@ -103,9 +113,9 @@ impl Switches for Clos {
         let (blocks, width) = (self.levels[tier].blocks as u32, self.levels[tier].width as u32);
         if tier > 0 {
             let (plane, block) = (nth / width / blocks, nth / width % blocks);
-            return Place { tier, plane, block, index: nth % width, rail: None };
+            return Place { tier, plane, block, index: nth % width, ..Place::default() };
         }
-        let (sides, rails) = (self.demand.sides.len() as u32, self.structure.rails);
+        let (sides, rails) = (self.demand.seating.sides.len() as u32, self.structure.rails);
         let (rail, plane_and_side) = (nth % rails, nth / rails / blocks);
         Place {
             tier,
@@ -113,15 +123,16 @@ impl Switches for Clos {
             block: nth / rails % blocks,
             index: plane_and_side % sides * rails + rail,
             rail: Some(rail),
+            side: plane_and_side % sides,
+            pod: None,
         }
     }
 
     fn default_name(&self, switch: u32) -> String {
-        let Place { tier, plane, block, index, rail } = self.place(switch);
+        let Place { tier, plane, block, index, rail, side, .. } = self.place(switch);
         let (fabric, tier) = (&self.name, &self.tiers[tier].name);
         match rail {
             Some(rail) => {
-                let side = index / self.structure.rails;
                 format!("{fabric}-{tier}-p{plane}-b{block}-s{side}-r{rail}")
             }
             None => format!("{fabric}-{tier}-p{plane}-b{block}-{index}"),
@@ -129,7 +140,16 @@ impl Switches for Clos {
     }
 
     fn links(&self, switch: u32, out: &mut Vec<Link>) {
-        let Place { tier, plane, block, index, .. } = self.place(switch);
+        let Place { tier, plane, block, index, side, .. } = self.place(switch);
+        if let Some(peers) = self.tiers[tier].load("peer").filter(|_| side % 2 == 0) {
+            let own = self.first_switch.plus(switch);
+            let other = own.plus(self.levels[0].blocks as u32 * self.structure.rails);
+            let ([from, to], class) = (
+                [own, other].map(|end| end.lane(FIRST_SIDE_LANE)),
+                self.classes[self.levels.len()],
+            );
+            out.push(Link::new(from, to, peers.links.count() as u32, class, peers.fastest.value));
+        }
         let Some(upper) = self.levels.get(tier + 1) else { return };
         let [blocks, width, group, stripes, cables] =
             [upper.blocks, upper.width, upper.group, upper.stripes, upper.links].map(|n| n as u32);
@@ -149,23 +169,20 @@ impl Switches for Clos {
 
     fn port(&self, switch: u32, lane: u32) -> Port {
         let index = self.starts.partition_point(|&start| start <= switch) - 1;
-        let Tier { model, loads, .. } = &self.tiers[index];
-        match (lane.checked_sub(FIRST_UP_LANE), &self.packed_leaves) {
-            (Some(lane), _) => {
-                let first = self.first_up_ports[index];
-                plain_port(model.as_deref(), loads[1].fastest.value, first, lane)
-            }
-            (None, Some(leaves)) if index == 0 => {
-                let place = self.place(switch);
-                leaves.port(place.index / self.structure.rails, place.block, lane)
-            }
-            (None, _) => plain_port(model.as_deref(), loads[0].fastest.value, 0, lane),
-        }
+        port_in_tier(&self.tiers[index], lane, || {
+            let leaves = self.packed_leaves.as_ref().filter(|_| index == 0)?;
+            let place = self.place(switch);
+            Some(leaves.port(place.side, place.block, lane))
+        })
     }
 
     fn alike(&self, switch: u32) -> u32 {
         let Place { tier, block, index, .. } = self.place(switch);
-        let Some(upper) = self.levels.get(tier + 1).filter(|upper| upper.stripes == 1) else {
+        let Some(upper) = self
+            .levels
+            .get(tier + 1)
+            .filter(|upper| upper.stripes == 1 && self.tiers[tier].load("peer").is_none())
+        else {
             return 1;
         };
         let (level, block) = (&self.levels[tier], u64::from(block));

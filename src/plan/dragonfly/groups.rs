@@ -3,7 +3,7 @@
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::model::{self, DragonflyGroup, Role};
-use crate::plan::nics::HostNics;
+use crate::plan::nics::HostPorts;
 use crate::plan::ports::{Lanes, append_lanes};
 use crate::topology::{Members, check_size};
 
@@ -22,9 +22,9 @@ impl Group {
     }
 
     /// How many more hosts with these NICs it takes.
-    fn room(&self, rules: &model::Dragonfly, nics: &HostNics) -> Result<u32, Diagnostic> {
+    fn room(&self, rules: &model::Dragonfly, nics: &HostPorts) -> Result<u32, Diagnostic> {
         let all = u64::from(self.switches) * u64::from(rules.down.value);
-        let fitting = (all - u64::from(self.ports())) / u64::from(nics.total_ports());
+        let fitting = (all - u64::from(self.ports())) / u64::from(nics.count.value);
         let fitting = fitting.min(limits::COUNT.into()) as u32;
         let at_least_one = fitting.max(u32::from(self.hosts == 0));
         match self.rules.hosts.map_or(at_least_one, |stated| stated.value - self.hosts) {
@@ -51,7 +51,7 @@ pub struct Filling {
 pub fn fill(
     rules: &model::Dragonfly,
     members: &Members,
-    nics: &[HostNics],
+    nics: &[HostPorts],
 ) -> Result<Filling, Diagnostic> {
     let listed =
         rules.groups.iter().flat_map(|line| std::iter::repeat_n(line, line.count as usize));
@@ -71,7 +71,7 @@ pub fn fill(
                 continue;
             };
             let first_port = group.ports();
-            let ports = u128::from(taken) * u128::from(nics.total_ports());
+            let ports = u128::from(taken) * u128::from(nics.count.value);
             check_size(0, u128::from(first_port) + ports, run.line.count.span)?;
             stretches[index].push(Stretch { first_host: placed, group: number - 1, first_port });
             append_lanes(&mut group.places, ports as u32, nics.speed.value);
@@ -98,11 +98,11 @@ fn open(rules: &DragonflyGroup, groups: &mut Vec<Group>) -> Result<(), Diagnosti
 fn overfull(
     rules: &model::Dragonfly,
     group: &Group,
-    nics: &HostNics,
+    nics: &HostPorts,
     wanted: u32,
     fitting: u32,
 ) -> Diagnostic {
-    let (switches, down, each) = (group.switches, rules.down.value, nics.total_ports());
+    let (switches, down, each) = (group.switches, rules.down.value, nics.count.value);
     let needed = u64::from(group.ports()) + u64::from(wanted) * u64::from(each);
     let available = u64::from(switches) * u64::from(down);
     let sum = match group.hosts + wanted {

@@ -5,7 +5,6 @@
 
 mod global;
 mod groups;
-mod hosts;
 mod wiring;
 
 use std::any::Any;
@@ -13,8 +12,8 @@ use std::any::Any;
 use self::global::GlobalLinks;
 use self::groups::{Group, Stretch};
 use super::Site;
-use super::nics::HostNics;
-use super::ports::{PackedPorts, by_rate};
+use super::nics::HostPorts;
+use super::ports::{PackedPorts, by_rate, dealt};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{self, Role};
 use crate::topology::{
@@ -32,7 +31,7 @@ pub struct Dragonfly {
     rules: model::Dragonfly,
     groups: Vec<Group>,
     /// By run.
-    nics: Vec<HostNics>,
+    nics: Vec<HostPorts>,
     stretches: Vec<Vec<Stretch>>,
     global: GlobalLinks,
     fastest_host: Spanned<Rate>,
@@ -57,8 +56,7 @@ struct PackedSwitches {
 
 pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagnostic> {
     let members = site.members;
-    let nics: Vec<_> =
-        members.runs.iter().map(|run| HostNics::of(run, None)).collect::<Result<_, _>>()?;
+    let nics: Vec<_> = members.runs.iter().map(HostPorts::of).collect::<Result<_, _>>()?;
     let groups::Filling { groups, stretches } = groups::fill(rules, members, &nics)?;
     if let Some(warning) = unfilled(rules, &site) {
         site.sink.report(warning);
@@ -121,7 +119,7 @@ impl Dragonfly {
 
     fn count_cables(&mut self, members: &Members) {
         for (run, nics) in members.runs.iter().zip(&self.nics).filter(|(r, _)| r.is(Role::Active)) {
-            let cables = u64::from(run.count()) * u64::from(nics.total_ports());
+            let cables = u64::from(run.count()) * u64::from(nics.count.value);
             self.tiers[EDGE].cables.add(nics.speed.value, cables);
         }
         let within = |group: &Group| u64::from(group.switches) * self.local_links(group) / 2;
@@ -157,11 +155,12 @@ impl Dragonfly {
             least.links.add(slowest, down.into());
             let (mut packed, mut fullest_packed) = (Vec::new(), Vec::new());
             for group in &self.groups {
-                for hosts::HostLinks { first_switch, lanes } in hosts::distinct_switches(group) {
+                for (index, lanes) in dealt(&group.places, group.switches) {
+                    let first_switch = group.first_switch + index;
                     let own = Load { links: by_rate(&lanes), ..plain.clone() };
                     let own = std::cmp::max_by_key(own, least.clone(), |load| load.ports(model));
                     let first_local_port = own.ports(model) as u32;
-                    let loads = self.loads(group, first_switch - group.first_switch, own);
+                    let loads = self.loads(group, index, own);
                     fullest_packed = std::cmp::max_by_key(loads, fullest_packed, ports);
                     let ports = PackedPorts::new(switch, &lanes);
                     packed.push(PackedSwitches { first_switch, ports, first_local_port });
@@ -196,7 +195,6 @@ impl Fabric for Dragonfly {
                 of_host: Box::new(|host| self.stretch(host).group),
                 of_switch: Box::new(|switch| Some(self.group_of(switch) as u32)),
             }],
-            routes: vec![vec![EDGE, LOCAL, GLOBAL, LOCAL, EDGE], vec![EDGE, LOCAL, EDGE]],
             ends_at_hosts: false,
             omissions: vec![omission.to_owned()],
         })

@@ -45,7 +45,7 @@ impl Dragonfly {
     /// The group of an endpoint's host, and the host's first place in it.
     fn seat(&self, endpoint: &Endpoint) -> (&Group, u32) {
         let stretch = self.stretch(endpoint);
-        let before = (endpoint.host - stretch.first_host) * self.nics[endpoint.run].total_ports();
+        let before = (endpoint.host - stretch.first_host) * self.nics[endpoint.run].count.value;
         (&self.groups[stretch.group as usize], stretch.first_port + before)
     }
 
@@ -77,12 +77,7 @@ impl Wiring for Dragonfly {
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
         let nics = &self.nics[endpoint.run];
         let (group, first) = self.seat(endpoint);
-        for port in nics.ports_of(endpoint.local) {
-            let to = self.deal(group, EDGE, first + port);
-            let link =
-                Link::new(endpoint.id.lane(port), to, 1, self.classes[EDGE], nics.speed.value);
-            out.push(nics.share(link, endpoint.local));
-        }
+        nics.links(endpoint, self.classes[EDGE], out, |port| self.deal(group, EDGE, first + port));
     }
 
     fn switches(&self) -> Option<&dyn Switches> {
@@ -93,7 +88,7 @@ impl Wiring for Dragonfly {
     fn repetition(&self, endpoint: &Endpoint, per_host: u32) -> Option<Repetition> {
         let (group, first) = self.seat(endpoint);
         let places_left = (group.switches - first % group.switches).min(group.ports() - first);
-        let repeats = places_left / self.nics[endpoint.run].total_ports();
+        let repeats = places_left / self.nics[endpoint.run].count.value;
         (endpoint.local == 0).then_some(Repetition { devices: per_host, repeats })
     }
 }

@@ -51,7 +51,7 @@ impl<'a> Directory<'a> {
                     .help("give each switch and host its own name"));
             }
             names.insert(name, id);
-            by_site_name.extend(site_names.switch(switch, place, 1).map(|name| (name, id)));
+            by_site_name.extend(site_names.switch(switch, place).map(|name| (name, id)));
         }
         let endpoints = members.endpoints;
         Ok(Self { graph, site_names, by_default_name: names, by_site_name, endpoints })
@@ -98,7 +98,7 @@ impl<'a> Directory<'a> {
     }
 
     fn site_name(&self, id: DeviceId) -> String {
-        let named = |switch| self.site_names.switch(switch, self.graph.place(switch), 1);
+        let named = |switch| self.site_names.switch(switch, self.graph.place(switch));
         self.graph.switch_number(id).and_then(named).unwrap_or_else(|| self.default_name(id))
     }
 }

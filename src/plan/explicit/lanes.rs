@@ -98,8 +98,11 @@ fn check_host(
         let help = format!("cable it by name, as in `link {end} SWITCH`, or remove it");
         return Err(Diagnostic::error("capacity::standby", message).at(run.line.span).help(help));
     }
-    let Some(nics) = run.nics() else { return Ok(()) };
-    if let Some((link, port)) = carried.fastest().zip(nics.speed)
+    if run.nic_ports() == 0 {
+        return Ok(());
+    }
+    let slowest = run.nics().filter_map(|nics| nics.speed).min_by_key(|speed| speed.value);
+    if let Some((link, port)) = carried.fastest().zip(slowest)
         && link > port.value
     {
         return Err(too_fast(speeds[&link], port, "the NIC"));
@@ -113,10 +116,12 @@ fn check_host(
     let message = format!("{name} has {needed} links, but its NICs have {ports}");
     Err(Diagnostic::error("capacity::ports", message)
         .at(site.span)
-        .label(
-            nics.span,
-            format!("{} x {}", nics.count.value, words::count(nics.ports.value, "port")),
-        )
+        .labels(run.nics().map(|nics| {
+            (
+                nics.span,
+                format!("{} x {}", nics.count.value, words::count(nics.ports.value, "port")),
+            )
+        }))
         .number("needed", needed)
         .number("available", available)
         .help("remove links, or add NICs"))

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::Site;
 use super::ports::{PackedPorts, plain_port};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Sink, Span};
 use crate::limits;
 use crate::model::{self, HostLine, LinkQuality, Role, System};
 use crate::topology::{
@@ -80,9 +80,10 @@ pub struct ListedLink {
 pub fn listed(span: Span, endpoints: u32, switches: u32, links: &[ListedLink]) -> Topology {
     let system = Arc::new(System::bare("endpoint", span));
     let count = span.holding(endpoints);
-    let line = HostLine { span, system, count, role: Role::Active, names: None };
-    let member = Member { group: HostGroup { line, names: None }, nic_group: None };
-    let members = Members::new(vec![member], &mut Vec::new()).expect("it has no scale-up domain");
+    let line = HostLine { span, system, count, role: Role::Active, names: None, pod: None };
+    let member = Member { group: HostGroup { line, names: None }, nic_groups: Vec::new() };
+    let members = Members::new(vec![member], &mut Vec::new(), &Sink::default())
+        .expect("it has no scale-up domain");
     let mut graph = Explicit::new(&members);
     let names = Hostlist::parse(&format!("s[{endpoints}-{}]", endpoints + switches.max(1) - 1));
     graph.add_tier(Tier::new("switch", span), names.expect("the range runs forwards"));

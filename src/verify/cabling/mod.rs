@@ -84,7 +84,7 @@ fn topologies<'a>(
         (devices, "hosts and switches", limits::NAMED_DEVICES),
     ];
     let mut runs = chosen.iter().flat_map(|topology| &topology.members.runs);
-    let has_nics = runs.any(|run| run.nics().is_some());
+    let has_nics = runs.any(|run| run.nic_ports() > 0);
     match fabric {
         Some(name) if chosen.is_empty() => Err(usage(
             format!("there is no fabric {}", words::quote(name)),

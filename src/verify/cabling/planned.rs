@@ -147,9 +147,9 @@ impl<'a> Planned<'a> {
 
     fn add_run(&mut self, topology: &Topology, index: usize) -> PlannedRun {
         let (run, fabric) = (&topology.members.runs[index], self.fabrics.len());
-        let Some(nics) = run.nics().filter(|_| !run.is(Role::Empty)) else {
+        if run.nic_ports() == 0 || run.is(Role::Empty) {
             return PlannedRun::default();
-        };
+        }
         let system = &run.system().name;
         let layout = self.layouts.iter().position(|known| known.system == *system);
         let layout = layout.unwrap_or_else(|| {
@@ -159,13 +159,14 @@ impl<'a> Planned<'a> {
         let ports = &mut self.layouts[layout].ports;
         let first_port = ports.partition_point(|port| port.fabric < fabric);
         if first_port == ports.len() {
-            ports.extend((0..run.nic_ports()).map(|port| HostPort {
+            let all = (0..).map_while(|port| Some((port, run.nic_port(port)?)));
+            ports.extend(all.map(|(port, own)| HostPort {
                 name: topology.interface(index, port),
                 is_declared: topology.declared_interface(index, port).is_some(),
                 fabric,
                 number: port,
-                nic: port / nics.ports.value,
-                port: port % nics.ports.value,
+                nic: own.nic_on_fabric,
+                port: own.port,
             }));
         }
         let hosts = (0..run.count()).map(|host| {
@@ -213,7 +214,7 @@ impl<'a> Planned<'a> {
 
     pub fn model_of(&self, switch: usize) -> Option<&crate::model::SwitchModel> {
         let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
-        self.fabrics[*fabric].topology.tiers()[place.tier].model.as_deref()
+        self.fabrics[*fabric].topology.tier_at(*place).model.as_deref()
     }
 
     pub fn host_named(&self, name: &str) -> Option<usize> {

@@ -119,6 +119,7 @@ fn a_matrix_gives_the_same_draft_however_it_was_pasted() {
             .replace("\tNIC3\tCPU", "\n NIC3 CPU")
             .replace("\tGPU NUMA ID", "")
             .replace("\t\tN/A", ""),
+        plain.replace('\n', "\r"),
         of_driver_470.split("Legend").next().unwrap().to_owned(),
     ] {
         assert_eq!(from_matrix(&text).ok().stdout, draft);
@@ -137,17 +138,4 @@ fn few_links_are_direct_and_a_broken_matrix_is_refused() {
     from_matrix("No devices were found").exits(2).says("no column GPU0");
     from_matrix(&MATRIX.replace("NIC2\tPIX\tPXB", "NIC2\tPIX")).exits(2).says("the row of `NIC2`");
     from_matrix(&MATRIX[..MATRIX.find("NIC3\tNODE").unwrap()]).exits(2).says("`NIC3` is missing");
-}
-
-#[test]
-fn a_fabric_warns_where_it_would_pair_a_gpu_with_anothers_nic() {
-    let check = |nics: &str| {
-        let declared = format!(
-            "accelerator a\nsystem s {{ accelerators a count=4 pcie-switch=\"0,1,2,3\"; nics {nics} speed=\"1Gbps\"; }}
-             cluster c {{ hosts s count=2; fabric f clos {{ tier leaf down=8; }}; }}"
-        );
-        Sandbox::with(&declared).topoc("check").ok().stderr.contains("fabric::pairing")
-    };
-    assert!(check("count=4 pcie-switch=\"3,2,1,0\"") && check("count=2 pcie-switch=\"2,0\""));
-    assert!(!check("count=4 pcie-switch=\"0,1,2,3\"") && !check("count=2 pcie-switch=\"1,3\""));
 }

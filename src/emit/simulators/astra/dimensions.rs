@@ -4,7 +4,7 @@
 //! A collective runs on some of the dimensions, so one is split wherever a workload's groups end.
 
 use crate::model::{Groups, PlacedStep};
-use crate::topology::{Grouping, Step, Topology, View};
+use crate::topology::{Arrangement, Grouping, Step, Topology, View};
 
 /// The links that a dimension runs on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,11 +40,22 @@ pub fn digits(topology: &Topology) -> Result<Vec<Dimension>, &'static str> {
         return Err("its hosts are of different systems, and a dimension has one size and rate");
     }
     let endpoints = topology.members.endpoints;
-    let domain =
-        system.scale_up.as_ref().map_or(1, |own| system.accelerator_count() * own.hosts.value);
+    let hosts =
+        topology.members.hosts_in_every_domain().ok_or("its scale-up domains differ in size")?;
+    let domain = system.scale_up.as_ref().map_or(1, |_| system.accelerator_count() * hosts);
+    if system.scale_up.as_ref().is_some_and(|own| own.switches() == 0 && own.hosts.value != hosts) {
+        return Err("empty seats leave holes in its scale-up graph");
+    }
     let Some(grid) = topology.structure().grid() else {
-        let has_levels = topology.fabric.hierarchy().is_some_and(|own| !own.routes.is_empty());
-        if domain < endpoints && !has_levels {
+        if topology.is_split() {
+            return Err("nothing joins its pods");
+        }
+        if domain < endpoints
+            && matches!(
+                topology.structure().arrangement,
+                Arrangement::Irregular | Arrangement::Grids
+            )
+        {
             return Err("an explicit graph has no dimensions");
         }
         return Ok(vec![

@@ -13,9 +13,8 @@ use crate::emit::simulators::link_list::{LinkList, Routers, ScaleUpSwitches};
 use crate::emit::simulators::packet_config::{CONGESTION_CONTROL, PAYLOAD, PacketConfig};
 use crate::emit::simulators::{common_notes, rate_maps};
 use crate::emit::{Emitter, File, Job, Output};
-use crate::measure::{self, Separated};
 use crate::model::{Groups, PlacedStep, ScaleUpWiring};
-use crate::topology::{DeviceId, Topology, View};
+use crate::topology::{DeviceId, Topology};
 use crate::units::Size;
 
 pub const EMITTER: Emitter = Emitter {
@@ -133,7 +132,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         File::json("ns3-memory.json", no_remote_memory()),
     ];
     if workload.is_some() {
-        check_runnable(job, topology, steps)?;
+        check_sizes(job, steps)?;
         let packets = PacketConfig::new(job, "none", 1000)?;
         files.push(File::text("ns3.conf", packets.text(&census, &SETTINGS, &maps)));
         files.push(File::text("ns3-none.txt", "0\n".to_owned()));
@@ -187,7 +186,7 @@ fn hashing(topology: &Topology) -> Option<Diagnostic> {
     applies.then(|| Diagnostic::note("emit::approximated", message))
 }
 
-fn check_runnable(job: &Job, topology: &Topology, steps: &[PlacedStep]) -> Result<(), Diagnostic> {
+fn check_sizes(job: &Job, steps: &[PlacedStep]) -> Result<(), Diagnostic> {
     if let Some(step) = steps.iter().find(|step| step.bytes > MOST_BYTES) {
         let reason =
             format!("its messages overflow from {}", Size(MOST_BYTES.next_multiple_of(1 << 30)));
@@ -198,12 +197,7 @@ fn check_runnable(job: &Job, topology: &Topology, steps: &[PlacedStep]) -> Resul
             "lower the size, or use `astra-analytical`",
         ));
     }
-    let split =
-        (!topology.faults.is_empty()).then(|| measure::components(topology, View::Running).example);
-    split.flatten().map_or(Ok(()), |Separated(a, b)| {
-        let reason = format!("faults leave no path between {}", case::pair(topology, [a.0, b.0]));
-        Err(case::refusal(job, None, &reason, "mend a fault, or take those hosts out"))
-    })
+    Ok(())
 }
 
 /// Ranks that are in the same groups share a trace, and `ns3-traces.txt` names that of each.

@@ -81,6 +81,8 @@ struct Survivors {
     /// The least that an endpoint has in all its scale-up links, if it has any.
     least_scale_up: Rate,
     without_scale_up: Vec<u32>,
+    /// The least that a scale-up switch has toward the level above, if it has any.
+    least_upward: Rate,
     /// On a grid: for each axis, the most pairs that one plane across it has lost.
     most_lost: Vec<u32>,
 }
@@ -93,7 +95,11 @@ impl Survivors {
         let (tiers, endless) = (topology.tiers().len(), Rate(u64::MAX.into()));
         let mut slowest = vec![endless; tiers + 1];
         let mut totals = vec![Rate(0); topology.members.endpoints as usize];
+        let mut upward = foldhash::HashMap::<_, Rate>::default();
         topology.stream(View::Running).for_each_link(|link| {
+            if topology.is_scale_up(link) && !topology.is_endpoint(link.from) {
+                *upward.entry(link.from).or_default() += link.total_rate();
+            }
             let own = &mut slowest[topology.tier_of(link).unwrap_or(tiers)];
             *own = link.total_rate().min(*own);
             let ends = [link.from, link.to].into_iter().filter(|&end| topology.is_endpoint(end));
@@ -104,7 +110,14 @@ impl Survivors {
             (0..).zip(&totals).filter(|(_, total)| total.0 == 0).map(|(id, _)| id).collect();
         let least_scale_up =
             totals.into_iter().filter(|total| total.0 > 0).min().unwrap_or(endless);
-        Some(Self { slowest, least_scale_up, without_scale_up, most_lost: most_lost(topology) })
+        let least_upward = upward.into_values().min().unwrap_or(endless);
+        Some(Self {
+            slowest,
+            least_scale_up,
+            least_upward,
+            without_scale_up,
+            most_lost: most_lost(topology),
+        })
     }
 }
 
@@ -148,10 +161,24 @@ impl Rates {
         let of_endpoint =
             |intact: Number| left.map_or(intact, |own| intact.min(own.least_scale_up.number()));
         let edges = match &scale_up.wiring {
-            ScaleUpWiring::Switched { links, .. } => {
+            ScaleUpWiring::Switched { links, upper, .. } => {
                 let rate =
                     of_endpoint(scale_up.speed.value.times(links.iter().sum::<u32>()).number());
-                return self.wirings.push(Wiring { block: Block::Switch, rate, latency: hop * 2 });
+                let per_host = domain / scale_up.hosts.value;
+                let Some(upper) = upper.as_ref().filter(|_| demand.0.span() > per_host) else {
+                    return self.wirings.push(Wiring {
+                        block: Block::Switch,
+                        rate,
+                        latency: hop * 2,
+                    });
+                };
+                let intact = upper.speed.value.times(upper.count * upper.links);
+                let up = left
+                    .map_or(intact, |own| intact.min(own.least_upward))
+                    .times(links.len() as u32);
+                let rate = rate.min(up.number() / i128::from(per_host));
+                self.losses.push("both levels of scale-up switches become one, at a rank's share of the narrower".to_owned());
+                return self.wirings.push(Wiring { block: Block::Switch, rate, latency: hop * 4 });
             }
             ScaleUpWiring::Direct(edges) => edges,
         };
@@ -225,6 +252,10 @@ impl Rates {
             rate,
             latency: tier_latency(topology, index) * distance,
         });
+        if axis.twisted {
+            self.losses
+                .push("a Ring has no twist, so all-to-all misses its shorter paths".to_owned());
+        }
         if !axis.wraps && axis.length > 2 {
             self.losses.push(format!(
                 "axis {} does not wrap, but a Ring does, so it gains a link",
@@ -262,21 +293,14 @@ impl Rates {
             self.losses.push(loss.to_owned());
         }
         let host = |run: &crate::topology::Run| {
-            let nics = run.nics()?;
-            Some((
-                run.system().endpoints(),
-                nics.count.value,
-                nics.ports.value,
-                nics.speed.map(|own| own.value),
-            ))
+            let nics =
+                run.nics().map(|own| (own.total_ports(), own.speed.map(|speed| speed.value)));
+            (run.system().endpoints(), Vec::from_iter(nics))
         };
-        let mut hosts = topology.members.active_runs().filter_map(host);
-        if let Some(first) = hosts.next()
-            && (first.0 > first.1 || hosts.any(|other| other != first))
-        {
-            self.losses.push(
-                "NICs are shared or hosts differ, so every rank gets the least share".to_owned(),
-            );
+        let hosts: Vec<_> = topology.members.active_runs().map(host).collect();
+        if hosts.windows(2).any(|pair| pair[0] != pair[1]) {
+            self.losses
+                .push("hosts differ, so every rank gets the least share of a NIC".to_owned());
         }
     }
 }

@@ -19,8 +19,35 @@ pub fn steps(job: &Job, tuning: &[&str]) -> Result<Option<Vec<PlacedStep>>, Diag
             Err(job
                 .bad_option(idle, "it tunes a run: declare a `workload`, or pass `--collective`"))
         }
-        (workload, _) => workload.map(|workload| workload.place(ranks)).transpose(),
+        (None, None) => Ok(None),
+        (Some(workload), _) => {
+            let steps = workload.place(ranks)?;
+            steps.iter().try_for_each(|step| check_within_pods(job, step))?;
+            Ok(Some(steps))
+        }
     }
+}
+
+fn check_within_pods(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
+    let topology = job.topology()?;
+    let runs = topology
+        .members
+        .active
+        .windows(2)
+        .map(|pair| [pair[0], pair[1]].map(|run| &topology.members.runs[run]));
+    let mut borders =
+        runs.filter(|[a, b]| a.line.pod != b.line.pod).map(|[_, next]| next.first_endpoint);
+    if !topology.is_split() || borders.all(|rank| rank.is_multiple_of(step.groups.span())) {
+        return Ok(());
+    }
+    let reason =
+        format!("{} spans pods, which nothing in fabric `{}` joins", step.groups, topology.name);
+    Err(refusal(
+        job,
+        Some(step),
+        &reason,
+        "keep each group within a pod, or choose another `fabric=`",
+    ))
 }
 
 pub fn refusal(job: &Job, step: Option<&PlacedStep>, reason: &str, way_out: &str) -> Diagnostic {

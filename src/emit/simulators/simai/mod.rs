@@ -138,12 +138,28 @@ fn servers(
             .label(other.span, describe(other))
             .help("simulate one kind of host, or use `astra-ns3`, which takes mixed hosts"));
     }
+    let size = match topology.members.hosts_in_every_domain() {
+        _ if switches == 0 || topology.members.short_domains.is_empty() => size,
+        Some(hosts) => hosts * first.accelerator_count(),
+        None => {
+            let error =
+                cannot_hold("simai", "its servers must all be alike, and some domains are short");
+            return Err(error
+                .at(topology.span)
+                .help("give every domain as many hosts, or use `astra-ns3`"));
+        }
+    };
+    let has_two_levels = topology.members.has_upper_switches();
+    if has_two_levels {
+        let message = "simai: the second level of scale-up switches is left out, with its capacity, latency and faults";
+        notes.push(Diagnostic::warning("emit::approximated", message).help("`astra-ns3` keeps it"));
+    }
     let scale_up = match first
         .scale_up
         .as_ref()
         .map(|scale_up| (&scale_up.wiring, scale_up.speed.value))
     {
-        Some((ScaleUpWiring::Switched { .. }, _)) if !merge && switches > 1 => {
+        Some((ScaleUpWiring::Switched { .. }, _)) if !merge && switches > 1 && !has_two_levels => {
             let message =
                 format!("simai: each server keeps {switches} NVSwitches, each at the full rate");
             let help = "SimAI aborts on such a file under NVLS; one NVSwitch with the summed rate works everywhere";

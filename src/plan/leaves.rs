@@ -5,11 +5,27 @@
 
 use std::collections::BTreeSet;
 
-use super::demand::{Demand, Side};
+use crate::diagnostic::Spanned;
 use crate::model::SwitchModel;
 use crate::plan::ports::{Lanes, PackedPorts, by_rate};
 use crate::topology::{CablesByRate, Load, Port};
 use crate::units::Rate;
+
+/// The places of one side, which are the same in every plane and on every rail.
+#[derive(Clone, Default)]
+pub struct Side {
+    /// Of active hosts and empty slots.
+    pub hosts: Vec<Lanes>,
+    pub standby: Vec<Lanes>,
+}
+
+/// The hosts' links, in the order in which they fill the leaves.
+pub struct Seating {
+    pub sides: Vec<Side>,
+    pub fastest: Spanned<Rate>,
+    /// Of those of active hosts and empty slots.
+    pub slowest: Rate,
+}
 
 /// The lanes of a leaf.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,12 +66,12 @@ fn share(places: &[Lanes], block: u32, width: u32, first_lane: u32) -> Vec<Lanes
     places[from..].iter().map_while(own).collect()
 }
 
-fn distinct_leaves(demand: &Demand, size: LeafSize) -> impl Iterator<Item = Leaf> {
+fn distinct_leaves(seating: &Seating, size: LeafSize) -> impl Iterator<Item = Leaf> {
     let changes = |places: &[Lanes], width: u32| -> Vec<u32> {
         let ends = places.iter().filter_map(|lanes| (lanes.first + lanes.count).checked_div(width));
         ends.flat_map(|block| [block, block + 1]).collect()
     };
-    (0..).zip(&demand.sides).flat_map(move |(side, Side { hosts, standby })| {
+    (0..).zip(&seating.sides).flat_map(move |(side, Side { hosts, standby })| {
         let blocks = [vec![0], changes(hosts, size.down), changes(standby, size.spare)];
         BTreeSet::from_iter(blocks.concat()).into_iter().map(move |first_block| Leaf {
             side,
@@ -79,13 +95,15 @@ impl Leaf {
 }
 
 /// No leaf counts as less than a full one of the slowest hosts, since blocks are built whole.
-pub fn fullest(demand: &Demand, size: LeafSize, model: Option<&SwitchModel>) -> LeafLoad {
+pub fn fullest(seating: &Seating, size: LeafSize, model: Option<&SwitchModel>) -> LeafLoad {
     let lanes = u64::from(size.down) + u64::from(size.spare);
-    let plain = Load::uniform("down", lanes, demand.fastest);
+    let plain = Load::uniform("down", lanes, seating.fastest);
     let mut packed = Load { links: CablesByRate::default(), ..plain.clone() };
-    packed.links.add(demand.slowest, lanes);
-    let mut rate = demand.slowest.times(size.down);
-    for leaf in distinct_leaves(demand, size).take_while(|_| demand.is_mixed()) {
+    packed.links.add(seating.slowest, lanes);
+    let mut rate = seating.slowest.times(size.down);
+    for leaf in
+        distinct_leaves(seating, size).take_while(|_| seating.slowest != seating.fastest.value)
+    {
         rate = rate.max(by_rate(&leaf.hosts).total_rate());
         let own = Load { links: leaf.links(size.spare), ..plain.clone() };
         if own.ports(model) > packed.ports(model) {
@@ -103,13 +121,13 @@ pub struct PackedLeaves {
 }
 
 impl PackedLeaves {
-    pub fn new(demand: &Demand, size: LeafSize, model: &SwitchModel) -> Self {
+    pub fn new(seating: &Seating, size: LeafSize, model: &SwitchModel) -> Self {
         // Standby hosts go first, so that further active hosts do not move their cables.
         let pack = |leaf: Leaf| {
             let ports = PackedPorts::new(model, &[leaf.standby, leaf.hosts].concat());
             ([leaf.side, leaf.first_block], ports)
         };
-        Self { leaves: distinct_leaves(demand, size).map(pack).collect() }
+        Self { leaves: distinct_leaves(seating, size).map(pack).collect() }
     }
 
     pub fn port(&self, side: u32, block: u32, lane: u32) -> Port {

@@ -1,0 +1,438 @@
+//! The Clos tiers that continue the pods' fabrics. Their switches are numbered by plane, block and index.
+
+use super::dealt::{Deal, Origin, Size, Source};
+use super::top_tier;
+use crate::diagnostic::{Diagnostic, words};
+use crate::model;
+use crate::plan::Site;
+use crate::plan::clos::{keeps_ports, uplinks};
+use crate::plan::ports::{FIRST_UP_LANE, PackedPorts, port_in_tier};
+use crate::topology::{
+    Advice, ClassId, DeviceId, Link, Load, Place, PodFabric, Port, Tier, check_size,
+};
+use crate::units::Oversubscription;
+
+pub struct TiersAbove(Vec<Level>);
+
+struct Level {
+    deal: Deal,
+    size: Size,
+    blocks: u32,
+    /// For each source, the bundles of a stripe that are dealt ahead of its own.
+    dealt_before: Vec<u32>,
+    /// For each block, by the first switch of a stripe that has them. Empty in the plain layout of ports.
+    packed: Vec<Vec<(u32, PackedPorts)>>,
+    tier: Tier,
+    /// Among all the fabric's tiers and switches.
+    position: usize,
+    first_switch: u32,
+    class: ClassId,
+}
+
+impl TiersAbove {
+    /// Appends them to `tiers`. `copies` has each copy's pod, and `names` its name.
+    pub fn plan(
+        declared: &[model::Tier],
+        copies: &[&PodFabric],
+        mut names: Vec<String>,
+        tiers: &mut Vec<Tier>,
+        site: &mut Site,
+    ) -> Result<Self, Diagnostic> {
+        let planes = copies[0].topology.structure().planes;
+        let mut below: Vec<_> = copies
+            .iter()
+            .map(|pod| top_tier(pod).1)
+            .map(|top| source(top, top.blocks.unwrap_or(1) as u32, planes))
+            .collect();
+        let mut may_stripe = copies.iter().all(|pod| top_tier(pod).0 > 0);
+        let mut levels = Vec::new();
+        for (index, rules) in declared.iter().enumerate() {
+            if let Some(other) = tiers.iter().find(|tier| tier.name == rules.name) {
+                let error = Diagnostic::repeated(
+                    "name::duplicate",
+                    &format!("tier `{}`", rules.name),
+                    other.span,
+                    rules.span,
+                );
+                return Err(
+                    error.help("a tier above the pods needs a name that none of theirs has")
+                );
+            }
+            let (sources, origins): (Vec<Source>, Vec<Origin>) = below.into_iter().unzip();
+            let speeds =
+                sources.iter().zip(&origins).map(|(own, origin)| origin.speed.holding(own.rate));
+            let (fastest, upper) = (
+                speeds.max_by_key(|speed| speed.value).expect("there is a pod"),
+                declared.get(index + 1),
+            );
+            let bundle = |tier: &model::Tier| tier.links.map_or(1, |links| links.value);
+            let deal = Deal {
+                rules: rules.clone(),
+                group: rules.group.map_or(sources.len(), |group| group.value as usize),
+                links: bundle(rules),
+                up_speed: upper.and_then(|upper| upper.speed).unwrap_or(fastest),
+                links_above: upper.map(bundle),
+                fastest,
+                sources,
+                origins,
+            };
+            let level = Level::new(deal.size(may_stripe)?, deal, planes, tiers, site)?;
+            level.review(&names).into_iter().for_each(|warning| site.sink.report(warning));
+            names =
+                (0..level.blocks).map(|block| format!("{} block {block}", rules.name)).collect();
+            let block = upper
+                .map(|_| source(&level.tier, level.blocks, planes))
+                .map(|(all, origin)| (Source { blocks: 1, ..all }, origin));
+            below = block.map_or(Vec::new(), |block| vec![block; level.blocks as usize]);
+            may_stripe = true;
+            tiers.push(level.tier.clone());
+            levels.push(level);
+        }
+        Ok(Self(levels))
+    }
+
+    /// Whether the top tier is one block, and every source reaches every switch of its own.
+    pub fn join_all(&self) -> bool {
+        let covers = |own: &Level| {
+            own.deal
+                .sources
+                .iter()
+                .all(|source| own.deal.bundles(source, own.size.stripes) >= own.size.per_stripe)
+        };
+        self.0.iter().all(covers) && self.0[self.0.len() - 1].blocks == 1
+    }
+
+    /// `new` has more pods at the end.
+    pub fn stay_in(&self, new: &Self) -> bool {
+        self.0.iter().zip(&new.0).all(|(was, is)| {
+            let has_same_sources = is.deal.sources.starts_with(&was.deal.sources);
+            has_same_sources
+                && (was.size == is.size || was.ends().zip(is.ends()).all(|(a, b)| a == b))
+                && was.packed.is_empty() == is.packed.is_empty()
+                && (was.deal.links_above.is_none() && was.deal.rules.first_uplink.is_none()
+                    || keeps_ports(&was.tier, &is.tier))
+        })
+    }
+
+    pub fn name(&self, tier: usize) -> &str {
+        &self.0[tier].tier.name
+    }
+
+    /// Those that have more than one block.
+    pub fn tiers_in_blocks(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.0.len()).filter(|&tier| self.0[tier].blocks > 1)
+    }
+
+    pub fn block_of_pod(&self, copy: usize, tier: usize) -> u32 {
+        self.0[..=tier].iter().fold(copy, |block, level| block / level.deal.group) as u32
+    }
+
+    /// `None` for a switch above that tier.
+    pub fn block_of_switch(&self, switch: u32, tier: usize) -> Option<u32> {
+        let between = self.0.get(self.level_of(switch) + 1..tier + 1)?;
+        Some(
+            between
+                .iter()
+                .fold(self.place(switch).block, |block, level| block / level.deal.group as u32),
+        )
+    }
+
+    fn level_of(&self, switch: u32) -> usize {
+        self.0.partition_point(|level| level.first_switch <= switch) - 1
+    }
+
+    pub fn place(&self, switch: u32) -> Place {
+        let level = &self.0[self.level_of(switch)];
+        let (nth, count) = (switch - level.first_switch, level.size.count());
+        Place {
+            tier: level.position,
+            plane: nth / count / level.blocks,
+            block: nth / count % level.blocks,
+            index: nth % count,
+            ..Place::default()
+        }
+    }
+
+    /// Appends those of a pod's top switch, whose `place` is that in the pod.
+    pub fn uplinks(
+        &self,
+        copy: usize,
+        from: DeviceId,
+        place: Place,
+        first_switch: DeviceId,
+        out: &mut Vec<Link>,
+    ) {
+        self.0[0].deal_out(copy, from, place, first_switch, out);
+    }
+
+    pub fn links(&self, switch: u32, first_switch: DeviceId, out: &mut Vec<Link>) {
+        if let Some(upper) = self.0.get(self.level_of(switch) + 1) {
+            let place = self.place(switch);
+            upper.deal_out(
+                place.block as usize,
+                first_switch.plus(switch),
+                Place { block: 0, ..place },
+                first_switch,
+                out,
+            );
+        }
+    }
+
+    pub fn port(&self, switch: u32, lane: u32) -> Port {
+        let level = &self.0[self.level_of(switch)];
+        port_in_tier(&level.tier, lane, || {
+            let (Place { block, index, .. }, per_stripe) =
+                (self.place(switch), level.size.per_stripe);
+            let packed = level.packed.get(block as usize)?;
+            Some(
+                packed[packed.partition_point(|(first, _)| *first <= index % per_stripe) - 1]
+                    .1
+                    .port(lane),
+            )
+        })
+    }
+
+    pub fn advise_on_ports(&self, tier: usize, pods: &[PodFabric]) -> Advice {
+        let Level { deal, size, tier, .. } = &self.0[tier - self.0[0].position];
+        let total = |block: &[Source]| {
+            block
+                .iter()
+                .map(|own| u64::from(own.blocks * own.width) * u64::from(own.uplinks))
+                .sum::<u64>()
+        };
+        let fullest =
+            deal.sources.chunks(deal.group).max_by_key(|block| total(block)).unwrap_or_default();
+        let terms = fullest.chunk_by(|a, b| a == b).map(|alike| {
+            format!(
+                "{} x {}",
+                words::count(alike.len() as u32 * alike[0].blocks * alike[0].width, "switch"),
+                words::count(alike[0].uplinks, "uplink")
+            )
+        });
+        let switches = words::count(size.count(), &format!("{} switch", tier.name));
+        let arithmetic = format!(
+            "{} = {} links are dealt round {switches}.",
+            terms_in_words(terms),
+            total(fullest)
+        );
+        let help = match deal.smallest(size.stripes) {
+            Some(fitting) => format!("{arithmetic} count={} would fit.", fitting.count()),
+            None => format!(
+                "{arithmetic} No count fits: lower `links=`, `spare=` or `uplinks=`, or use a larger switch."
+            ),
+        };
+        let mut labels: Vec<_> = deal
+            .sources
+            .iter()
+            .zip(&deal.origins)
+            .map(|(own, origin)| {
+                (origin.tier, format!("{} each", words::count(own.uplinks, "uplink")))
+            })
+            .collect();
+        labels.dedup();
+        labels.truncate(3);
+        labels.extend(
+            pods.iter()
+                .filter_map(|own| own.pod.count)
+                .take(3)
+                .map(|count| (count.span, words::count(count.value, "pod"))),
+        );
+        let with_capacity = Box::new({
+            let help = help.clone();
+            move |holds: &str| format!("{help} {holds}.")
+        });
+        Advice { labels, help, with_capacity: Some(with_capacity) }
+    }
+
+    pub fn advise_on_reach(&self) -> Advice {
+        let Level { blocks, tier, .. } = &self.0[self.0.len() - 1];
+        let (label, help) = match blocks {
+            1 => (
+                "the pods meet on none of these".to_owned(),
+                "lower `count=`, or give the pods more `uplinks=`".to_owned(),
+            ),
+            _ => (
+                format!("the top tier has {blocks} separate blocks"),
+                format!("add a tier above `{}` to join its blocks", tier.name),
+            ),
+        };
+        Advice { labels: vec![(tier.span, label)], ..Advice::new(help) }
+    }
+}
+
+fn terms_in_words(mut terms: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<_> = terms.by_ref().take(4).collect();
+    shown.extend(terms.next().map(|_| "...".to_owned()));
+    shown.join(" + ")
+}
+
+/// One plane of a tier that has uplinks.
+fn source(tier: &Tier, blocks: u32, planes: u32) -> (Source, Origin) {
+    let up = tier.load("up").expect("a tier that is continued has uplinks");
+    let (width, uplinks) = (tier.switches as u32 / planes / blocks, up.links.count() as u32);
+    (
+        Source { blocks, width, uplinks, rate: up.fastest.value },
+        Origin { tier: tier.span, speed: up.fastest.span },
+    )
+}
+
+impl Level {
+    fn new(
+        size: Size,
+        deal: Deal,
+        planes: u32,
+        below: &[Tier],
+        site: &mut Site,
+    ) -> Result<Self, Diagnostic> {
+        let (rules, fullest) = (&deal.rules, deal.fullest(size));
+        let blocks = deal.sources.len().div_ceil(deal.group) as u32;
+        let switches = u64::from(planes * blocks) * u64::from(size.count());
+        let first_switch: u64 = below.iter().map(|tier| tier.switches).sum();
+        check_size((first_switch + switches).into(), fullest.uplinks.into(), rules.span)?;
+        let up = Load::uniform("up", fullest.uplinks, deal.up_speed);
+        let mut tier = Tier {
+            switches,
+            blocks: Some(blocks.into()),
+            model: rules.switch.clone(),
+            oversubscription: Oversubscription::of(fullest.down_rate, up.links.total_rate()),
+            bound: rules.oversubscription,
+            loads: [fullest.down].into_iter().chain((fullest.uplinks > 0).then_some(up)).collect(),
+            ..Tier::new(&rules.name, rules.span)
+        };
+        deal.cables().for_each(|(rate, cables)| tier.cables.add(rate, cables * u64::from(planes)));
+        let usual = uplinks::on_last_ports(&tier).unwrap_or(tier.ports_of(&tier.loads[0]));
+        tier.uplink_ports = uplinks::ports(&tier, rules, usual)?;
+
+        let pack = |model| {
+            let of_block = |block: Vec<(u32, Vec<_>)>| {
+                block
+                    .iter()
+                    .map(|(first, lanes)| (*first, PackedPorts::new(model, lanes)))
+                    .collect()
+            };
+            deal.lanes(size).map(of_block).collect()
+        };
+        let packed = rules.switch.as_deref().filter(|_| fullest.is_packed).map_or(Vec::new(), pack);
+        let in_block = |block| {
+            <[Source]>::iter(block).scan(0, |next, own| {
+                Some(std::mem::replace(next, *next + deal.bundles(own, size.stripes)))
+            })
+        };
+        let dealt_before = deal.sources.chunks(deal.group).flat_map(in_block).collect();
+        let class = site.add_class(below.len(), rules.quality);
+        Ok(Self {
+            deal,
+            size,
+            blocks,
+            dealt_before,
+            packed,
+            tier,
+            position: below.len(),
+            first_switch: first_switch as u32,
+            class,
+        })
+    }
+
+    /// Appends the uplinks of the switch at `place` in a source, in the order of the upper switches.
+    fn deal_out(
+        &self,
+        source: usize,
+        from: DeviceId,
+        place: Place,
+        first_switch: DeviceId,
+        out: &mut Vec<Link>,
+    ) {
+        let (own, Size { stripes, per_stripe }, links) =
+            (&self.deal.sources[source], self.size, self.deal.links);
+        let bundles = own.uplinks / links;
+        let first =
+            self.dealt_before[source] + (place.block * own.width + place.index) / stripes * bundles;
+        let block = place.plane * self.blocks + (source / self.deal.group) as u32;
+        let stripe = first_switch
+            .plus(self.first_switch + (block * stripes + place.index % stripes) * per_stripe);
+        let (start, reached) = (first % per_stripe, bundles.min(per_stripe));
+        let wrapped = (start + reached).saturating_sub(per_stripe);
+        let mut lane = FIRST_UP_LANE;
+        for upper in (0..wrapped).chain(start..start + reached - wrapped) {
+            let cables_within =
+                |dealt: u32| dealt.saturating_sub(upper).div_ceil(per_stripe) * links;
+            let (before, after) = (cables_within(first), cables_within(first + bundles));
+            out.push(Link::new(
+                from.lane(lane),
+                stripe.plus(upper).lane(before),
+                after - before,
+                self.class,
+                own.rate,
+            ));
+            lane += after - before;
+        }
+    }
+
+    /// Where the links from below end in the first plane: the upper switch in its block, its lane, and the cables.
+    fn ends(&self) -> impl Iterator<Item = [u32; 3]> {
+        let sources = self.deal.sources.iter().enumerate();
+        let switches = sources.flat_map(|(source, own)| {
+            (0..own.blocks * own.width).map(move |nth| {
+                (
+                    source,
+                    Place { block: nth / own.width, index: nth % own.width, ..Place::default() },
+                )
+            })
+        });
+        switches.flat_map(|(source, place)| {
+            let mut links = Vec::new();
+            self.deal_out(source, DeviceId(0), place, DeviceId(0), &mut links);
+            links.into_iter().map(|link| {
+                [(link.to.0 - self.first_switch) % self.size.count(), link.to_lane, link.cables]
+            })
+        })
+    }
+
+    /// A warning for two sources without a common switch, or else for one whose paths are uneven.
+    fn review(&self, names: &[String]) -> Option<Diagnostic> {
+        let (deal, Size { stripes, per_stripe }) = (&self.deal, self.size);
+        let bundles = |source: usize| deal.bundles(&deal.sources[source], stripes);
+        let uneven =
+            (0..names.len()).find(|&source| !bundles(source).is_multiple_of(per_stripe))?;
+        let are_apart = |&(a, b): &(usize, usize)| {
+            let gap = (self.dealt_before[b] - self.dealt_before[a]) % per_stripe;
+            bundles(a) <= gap && gap + bundles(b) <= per_stripe
+        };
+        let narrow = (0..names.len()).filter(|&source| bundles(source) < per_stripe);
+        let mut pairs = narrow.flat_map(|a| {
+            (a + 1..(a + 1).next_multiple_of(deal.group).min(names.len())).map(move |b| (a, b))
+        });
+        let (tier, fewest) = (&self.tier.name, bundles(uneven) / per_stripe * deal.links);
+        let (message, source) = match pairs.find(are_apart) {
+            Some((a, b)) => {
+                (format!("{} and {} have no {tier} switch in common", names[a], names[b]), a)
+            }
+            None => (
+                format!(
+                    "paths are uneven: {} has {} to some {tier} switches, and {} to others",
+                    names[uneven],
+                    words::count(fewest, "link"),
+                    fewest + deal.links
+                ),
+                uneven,
+            ),
+        };
+        let common = (0..names.len()).fold(0, |gcd, source| num_integer::gcd(gcd, bundles(source)));
+        let even = crate::units::divisors(common.into())
+            .into_iter()
+            .map(|each| Size { stripes, per_stripe: each as u32 });
+        let even: Vec<_> = even.filter(|&size| deal.has_ports(size)).map(Size::count).collect();
+        let help = match even.iter().min_by_key(|count| count.abs_diff(self.size.count())) {
+            Some(count) => {
+                format!("count={count} would give each pod as many links to every switch")
+            }
+            None => "a `count=` that divides each pod's uplinks makes them even".to_owned(),
+        };
+        let uplinks = words::count(bundles(source) * stripes * deal.links, "uplink");
+        let warning = Diagnostic::warning("design::uneven", message)
+            .label(self.tier.span, words::count(self.size.count(), "switch"));
+        self.tier.has_ports().then(|| {
+            warning.label(deal.origins[source].tier, format!("{uplinks} in all")).help(help)
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! Gives the links of each pod's own topology the ids of one copy, and adds its uplinks.
+//!
+//! Switches are numbered by tier, then by pod, and then as in the pod.
+
+use super::{Continuation, Pods, top_tier};
+use crate::plan::Site;
+use crate::topology::{
+    ClassId, DeviceId, Endpoint, Link, Place, PodFabric, Port, Repetition, Switches, Tier, Wiring,
+};
+
+/// How one `pod` node's switches and classes are numbered in the whole.
+pub struct Numbering {
+    /// By the pod's own tier.
+    tiers: Vec<TierNumbers>,
+    /// By the pod's own class.
+    classes: Vec<ClassId>,
+    /// The position of its first copy among all.
+    first_copy: usize,
+}
+
+struct TierNumbers {
+    /// Of the first switch: in the pod, and in the first copy.
+    first_own: u32,
+    first: u32,
+    first_block: u32,
+    /// In each copy.
+    switches: u32,
+    blocks: u32,
+}
+
+impl Numbering {
+    pub fn all(pods: &[PodFabric], totals: &[Tier], site: &mut Site) -> Vec<Self> {
+        let mut next_switch = Vec::from_iter(
+            totals
+                .iter()
+                .scan(0, |next, tier| Some(std::mem::replace(next, *next + tier.switches as u32))),
+        );
+        let (mut next_block, mut next_copy) = (vec![0u32; totals.len()], 0);
+        let number = |pod: &PodFabric| {
+            let mut tiers = Vec::new();
+            for ((tier, own), &total) in
+                pod.topology.tiers().iter().zip(pod.topology.switches_by_tier()).zip(&pod.totals)
+            {
+                let (switches, blocks) = (tier.switches as u32, tier.blocks.unwrap_or(1) as u32);
+                tiers.push(TierNumbers {
+                    first_own: own.start,
+                    first: next_switch[total],
+                    first_block: next_block[total],
+                    switches,
+                    blocks,
+                });
+                next_switch[total] += switches * pod.copies;
+                next_block[total] += blocks * pod.copies;
+            }
+            let classes = pod.topology.classes.iter().map(|class| {
+                class.tier.map_or(ClassId(0), |own| site.add_class(pod.totals[own], class.quality))
+            });
+            let first_copy = next_copy;
+            next_copy += pod.copies as usize;
+            Self { tiers, classes: classes.collect(), first_copy }
+        };
+        pods.iter().map(number).collect()
+    }
+}
+
+/// A switch of a pod.
+pub struct Within {
+    /// Among all the copies.
+    pub copy: usize,
+    /// In the pod's own topology.
+    pub tier: usize,
+    pub switch: u32,
+}
+
+impl Pods {
+    pub(super) fn pod_of(&self, copy: usize) -> &PodFabric {
+        &self.pods[self.copies[copy].pod]
+    }
+
+    /// `None` for a switch above the pods.
+    pub(super) fn within(&self, switch: u32) -> Option<Within> {
+        let total = self.starts.partition_point(|&start| start <= switch) - 1;
+        self.pods.iter().zip(&self.numberings).find_map(|(pod, numbering)| {
+            let tier = pod.totals.iter().position(|&own| own == total)?;
+            let own = &numbering.tiers[tier];
+            let nth =
+                switch.checked_sub(own.first).filter(|&nth| nth < own.switches * pod.copies)?;
+            let copy = numbering.first_copy + (nth / own.switches) as usize;
+            Some(Within { copy, tier, switch: own.first_own + nth % own.switches })
+        })
+    }
+
+    /// The same endpoint in its pod's own topology, with the position of its copy.
+    pub(super) fn endpoint_within(&self, endpoint: &Endpoint) -> (usize, Endpoint) {
+        let copy = self.runs[endpoint.run].0;
+        let first = self
+            .pod_of(copy)
+            .topology
+            .host(endpoint.run - self.copies[copy].first_run, endpoint.host);
+        (copy, Endpoint { id: first.id.plus(endpoint.local), local: endpoint.local, ..first })
+    }
+
+    /// The id that a switch or an active endpoint of a pod's own topology has in one copy.
+    #[inline]
+    fn id_in(&self, copy: usize, device: DeviceId) -> DeviceId {
+        let (instance, topology) = (&self.copies[copy], &self.pod_of(copy).topology);
+        let Some(switch) = topology.switch_number(device) else {
+            let endpoint = topology.members.endpoint(device);
+            return self.runs[instance.first_run + endpoint.run]
+                .1
+                .plus(device.0 - topology.run(&endpoint).first_endpoint);
+        };
+        let tiers = &self.numberings[instance.pod].tiers;
+        let tier = &tiers[tiers.partition_point(|tier| tier.first_own <= switch) - 1];
+        self.first_switch
+            .plus(tier.first + instance.own.copy * tier.switches + switch - tier.first_own)
+    }
+
+    /// The id of the `nth` switch of a copy's top tier.
+    pub(super) fn top_switch(&self, copy: usize, nth: u32) -> DeviceId {
+        let pod = self.pod_of(copy);
+        let first = self.numberings[self.copies[copy].pod].tiers[top_tier(pod).0].first_own;
+        self.id_in(copy, pod.topology.switch_id(first + nth))
+    }
+
+    #[inline]
+    fn move_into(&self, copy: usize, from: DeviceId, links: &mut [Link]) {
+        let classes = &self.numberings[self.copies[copy].pod].classes;
+        for link in links {
+            (link.from, link.to, link.class) =
+                (from, self.id_in(copy, link.to), classes[link.class.index()]);
+        }
+    }
+}
+
+impl Wiring for Pods {
+    fn tiers(&self) -> &[Tier] {
+        &self.tiers
+    }
+
+    fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
+        let ((copy, own), first) = (self.endpoint_within(endpoint), out.len());
+        self.pod_of(copy).topology.fabric.endpoint_links(&own, out);
+        self.move_into(copy, endpoint.id, &mut out[first..]);
+    }
+
+    fn switches(&self) -> Option<&dyn Switches> {
+        self.tiers.iter().any(|tier| tier.switches > 0).then_some(self)
+    }
+
+    fn hosts_alike(&self, endpoint: &Endpoint) -> u32 {
+        let (copy, own) = self.endpoint_within(endpoint);
+        self.pod_of(copy).topology.fabric.hosts_alike(&own)
+    }
+
+    /// The ids of neighbouring endpoints need not follow each other as they do in the pod.
+    fn repetition(&self, endpoint: &Endpoint, per_host: u32) -> Option<Repetition> {
+        let (copy, own) = self.endpoint_within(endpoint);
+        self.pod_of(copy)
+            .topology
+            .fabric
+            .repetition(&own, per_host)
+            .filter(|_| !self.structure.endpoints_forward)
+    }
+}
+
+impl Switches for Pods {
+    fn place(&self, switch: u32) -> Place {
+        let Some(Within { copy, tier, switch: own }) = self.within(switch) else {
+            return self.tiers_above().place(switch);
+        };
+        let (instance, pod) = (&self.copies[copy], self.pod_of(copy));
+        let (place, numbers) =
+            (pod.topology.place(own), &self.numberings[instance.pod].tiers[tier]);
+        let block = numbers.first_block + instance.own.copy * numbers.blocks + place.block;
+        Place { tier: pod.totals[tier], pod: Some(instance.own.number), block, ..place }
+    }
+
+    fn default_name(&self, switch: u32) -> String {
+        let fabric = &self.name;
+        let Some(Within { copy, switch: own, .. }) = self.within(switch) else {
+            let Place { tier, plane, block, index, .. } = self.place(switch);
+            return format!("{fabric}-{}-p{plane}-b{block}-{index}", self.tiers[tier].name);
+        };
+        let (pod, name) = (
+            self.copies[copy].own.name(),
+            self.pod_of(copy).topology.switch_wiring().default_name(own),
+        );
+        match name.strip_prefix(fabric).and_then(|rest| rest.strip_prefix('-')) {
+            Some(rest) => format!("{fabric}-{pod}-{rest}"),
+            None => format!("{pod}-{name}"),
+        }
+    }
+
+    fn links(&self, switch: u32, out: &mut Vec<Link>) {
+        let (from, first) = (self.first_switch.plus(switch), out.len());
+        let Some(Within { copy, tier, switch: own }) = self.within(switch) else {
+            return self.tiers_above().links(switch, self.first_switch, out);
+        };
+        let pod = self.pod_of(copy);
+        pod.topology.switch_wiring().links(own, out);
+        self.move_into(copy, from, &mut out[first..]);
+        match &self.above {
+            Continuation::None => {}
+            _ if tier != top_tier(pod).0 => {}
+            Continuation::Tiers(above) => {
+                above.uplinks(copy, from, pod.topology.place(own), self.first_switch, out)
+            }
+            Continuation::Global(global) => {
+                let nth = own - self.numberings[self.copies[copy].pod].tiers[tier].first_own;
+                global.links(copy, nth, |copy, nth| self.top_switch(copy, nth), out);
+            }
+        }
+    }
+
+    fn port(&self, switch: u32, lane: u32) -> Port {
+        match self.within(switch) {
+            Some(own) => self.pod_of(own.copy).topology.switch_wiring().port(own.switch, lane),
+            None => self.tiers_above().port(switch, lane),
+        }
+    }
+
+    fn alike(&self, switch: u32) -> u32 {
+        self.within(switch)
+            .map_or(1, |own| self.pod_of(own.copy).topology.switch_wiring().alike(own.switch))
+    }
+}
+
+impl Pods {
+    pub(super) fn tiers_above(&self) -> &super::TiersAbove {
+        let Continuation::Tiers(above) = &self.above else {
+            unreachable!("every other switch is in a pod")
+        };
+        above
+    }
+}

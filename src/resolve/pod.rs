@@ -1,0 +1,185 @@
+//! `pod`, and the fabrics of the cluster that continue those of its pods.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::cluster::{self, Contents};
+use super::library::Library;
+use super::reader::Reader;
+use super::{Parts, clos, dragonfly};
+use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+use crate::model::{Fabric, HostLine, Joint, Pod, PodCopy, Pods, Rules, System};
+
+/// The hosts of every copy of every pod, in order among the cluster's own, and one fabric for each name.
+pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<Contents> {
+    let pods: Vec<_> = reader.all("pod").map(|child| read(child, systems, parts)).collect();
+    let pods: Vec<(Arc<Pod>, Contents)> = pods.into_iter().collect::<Option<_>>()?;
+    reader.all("pod").try_for_each(|child| child.sound())?;
+    let names: Vec<_> =
+        pods.iter().flat_map(|(_, own)| &own.fabrics).map(|own| own.name.clone()).collect();
+    let mut own = cluster::contents(reader, 1, &names, systems, parts)?;
+    let hosts = hosts(reader, &pods, own.hosts)?;
+    check_names(reader, &hosts, &pods, &own.fabrics)?;
+
+    let named = |fabrics: &[Fabric]| {
+        Vec::from_iter(fabrics.iter().filter_map(|own| Some(own.nics.as_ref()?.value.clone())))
+    };
+    let of_cluster = named(&own.fabrics);
+    let mut by_name = IndexMap::<String, Vec<_>>::new();
+    for (pod, Contents { mut fabrics, .. }) in pods {
+        let of_pod = named(&fabrics);
+        own.fabrics.iter_mut().for_each(|fabric| fabric.claimed.extend_from_slice(&of_pod));
+        cluster::claim_nics(&mut fabrics, &of_cluster);
+        fabrics.into_iter().for_each(|fabric| {
+            by_name.entry(fabric.name.clone()).or_default().push((pod.clone(), Arc::new(fabric)))
+        });
+    }
+    if by_name.len() + own.fabrics.len() > limits::FABRICS {
+        let error = Diagnostic::error(
+            "limit::count",
+            format!("a cluster has at most {} fabrics", limits::FABRICS),
+        );
+        return reader.fail(error.at(reader.span()).help("give like fabrics of the pods one name"));
+    }
+    let continued = by_name.into_iter().filter_map(|(name, fabrics)| {
+        let Some(above) =
+            reader.all("fabric").find(|own| own.string("name").as_ref() == Some(&name))
+        else {
+            return Some(Fabric::new(
+                &name,
+                fabrics[0].1.span,
+                Rules::Pods(Pods { fabrics, joint: None }),
+            ));
+        };
+        let (joint, extra_links) = (joint(above, &fabrics, parts), clos::extra_links(above));
+        let rules = Rules::Pods(Pods { fabrics, joint: Some(joint?) });
+        above.sound().map(|()| Fabric { extra_links, ..Fabric::new(&name, above.span(), rules) })
+    });
+    Some(Contents {
+        hosts,
+        fabrics: Vec::from_iter(continued).into_iter().chain(own.fabrics).collect(),
+    })
+}
+
+fn read(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<(Arc<Pod>, Contents)> {
+    let (name, count) =
+        (reader.identifier("name"), reader.count_up_to("count", limits::HOST_LINES as u32));
+    let contents =
+        cluster::contents(reader, count.map_or(1, |count| count.value), &[], systems, parts)?;
+    Some((Arc::new(Pod { name: name?.value, span: reader.span(), count }), contents))
+}
+
+fn hosts(
+    reader: Reader,
+    pods: &[(Arc<Pod>, Contents)],
+    mut lines: Vec<HostLine>,
+) -> Option<Vec<HostLine>> {
+    let mut number = 0;
+    for (pod, contents) in pods {
+        let copies = pod.count.map_or(1, |count| count.value);
+        if lines.len() + copies as usize * contents.hosts.len() > limits::HOST_LINES {
+            let message = format!(
+                "with the copies of its pods, a cluster has at most {} `hosts` and `slots` nodes",
+                limits::HOST_LINES
+            );
+            return reader.fail(
+                Diagnostic::error("limit::count", message)
+                    .at(pod.span)
+                    .help("declare fewer, larger pods"),
+            );
+        }
+        for copy in 0..copies {
+            lines.extend(contents.hosts.iter().map(|line| {
+                let count = line.count.value;
+                let names = line
+                    .names
+                    .clone()
+                    .map(|all| all.map(|all| Arc::new(all.part(copy * count, count))));
+                HostLine {
+                    names,
+                    pod: Some(PodCopy { pod: pod.clone(), copy, number }),
+                    ..line.clone()
+                }
+            }));
+            number += 1;
+        }
+    }
+    lines.sort_by_key(|line| line.pod.as_ref().map_or(line.span, |own| own.pod.span).start);
+    Some(lines)
+}
+
+/// `require` names pods and fabrics alike, and switches carry the names of the copies.
+fn check_names(
+    reader: Reader,
+    hosts: &[HostLine],
+    pods: &[(Arc<Pod>, Contents)],
+    fabrics: &[Fabric],
+) -> Option<()> {
+    let fabrics = pods.iter().flat_map(|(_, own)| &own.fabrics).chain(fabrics);
+    let fabrics: IndexMap<_, _> =
+        fabrics.map(|own| (&own.name, own.span.holding(own.name.clone()))).collect();
+    let declared = pods.iter().map(|(pod, _)| pod.span.holding(pod.name.clone()));
+    reader.require_distinct("the pod or fabric", declared.chain(fabrics.into_values()));
+    reader.all("pod").try_for_each(|child| child.sound())?;
+    let mut copies: Vec<_> = hosts.iter().filter_map(|line| line.pod.as_ref()).collect();
+    copies.dedup();
+    reader.require_distinct("the pod", copies.iter().map(|own| own.pod.span.holding(own.name())));
+    reader.all("pod").try_for_each(|child| child.sound())
+}
+
+fn joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)], parts: &Parts) -> Option<Joint> {
+    let (kind, name) = (reader.string("kind")?, words::quote(&fabrics[0].1.name));
+    let refuse = |message: String, help: &str| {
+        Diagnostic::error("pod::continue", message).at(reader.span()).help(help)
+    };
+    if let Some((pod, fabric)) =
+        fabrics.iter().find(|(_, fabric)| !matches!(fabric.rules, Rules::Clos(_)))
+    {
+        let message = format!("{name} of pod `{}` has no uplinks to continue", pod.name);
+        let help =
+            "only a `clos` fabric has them; a fabric of another name joins the hosts themselves";
+        return reader.fail(refuse(message, help).label(fabric.span, "is no Clos fabric"));
+    }
+    let of_pods: &[&str] = match kind.as_str() {
+        "clos" => &["nics", "rails", "planes"],
+        "dragonfly" => &[
+            "nics",
+            "switch",
+            "groups",
+            "switches",
+            "down",
+            "local-links",
+            "global-ports",
+            "group",
+        ],
+        _ => {
+            return reader.fail(refuse(
+                format!("a {kind} cannot continue {name} of the pods"),
+                "write `clos` or `dragonfly`, or give it another name",
+            ));
+        }
+    };
+    for key in of_pods {
+        if let Some(span) = reader
+            .node
+            .entry(key)
+            .map(|entry| entry.span)
+            .or(reader.child(key).map(|child| child.span()))
+        {
+            let message =
+                format!("`{key}` does not apply to a fabric that continues those of the pods");
+            let help = "the pods' own fabrics decide it; a fabric of another name would join the hosts themselves";
+            reader.report(Diagnostic::error("schema::misplaced", message).at(span).help(help));
+        }
+    }
+    Some(match kind.as_str() {
+        "clos" => Joint::Tiers(clos::tiers(reader, false, parts)?),
+        _ => Joint::Global {
+            links: reader.count_or_one("global-links", limits::COUNT),
+            speed: reader.get("speed"),
+            quality: dragonfly::global_quality(reader),
+        },
+    })
+}

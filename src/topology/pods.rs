@@ -1,0 +1,69 @@
+//! The pods of a fabric. Its own tiers are totals by name, and each pod's have the models and ports.
+
+use std::sync::Arc;
+
+use super::{Place, Tier, Topology};
+use crate::model::{self, Pod};
+
+/// The fabric of one `pod` node, which all its copies have.
+pub struct PodFabric {
+    pub pod: Arc<Pod>,
+    pub copies: u32,
+    /// The number of its first copy in the cluster.
+    pub first_number: u32,
+    pub rules: Arc<model::Fabric>,
+    /// Of the first copy alone, with its uplinks reserved.
+    pub topology: Topology,
+    /// For each of its tiers, the position of the total.
+    pub totals: Vec<usize>,
+}
+
+/// Switches that are built alike.
+#[derive(Clone)]
+pub struct TierPart<'a> {
+    pub tier: &'a Tier,
+    pub copies: u32,
+}
+
+impl PodFabric {
+    fn tier(&self, total: usize) -> Option<&Tier> {
+        Some(&self.topology.tiers()[self.totals.iter().position(|&own| own == total)?])
+    }
+}
+
+impl Topology {
+    pub(crate) fn pods(&self) -> &[PodFabric] {
+        self.fabric.pods()
+    }
+
+    /// Whether it falls into several pods that nothing joins.
+    pub(crate) fn is_split(&self) -> bool {
+        self.structure().pods_stand_apart
+            && self.pods().iter().map(|own| own.copies).sum::<u32>() > 1
+    }
+
+    /// Whether a tier is the total of the pods' own.
+    pub(crate) fn is_total(&self, tier: usize) -> bool {
+        self.pods().iter().any(|pod| pod.totals.contains(&tier))
+    }
+
+    /// The pods' tiers of that name, or else the tier itself.
+    pub(crate) fn tier_parts(&self, tier: usize) -> impl Iterator<Item = TierPart<'_>> + Clone {
+        let of_pods = self
+            .pods()
+            .iter()
+            .filter_map(move |pod| Some(TierPart { tier: pod.tier(tier)?, copies: pod.copies }));
+        of_pods.chain(
+            (!self.is_total(tier)).then(|| TierPart { tier: &self.tiers()[tier], copies: 1 }),
+        )
+    }
+
+    /// The tier that has a switch's model and ports.
+    pub(crate) fn tier_at(&self, place: Place) -> &Tier {
+        let pods = self.pods();
+        let own = place.pod.and_then(|number| {
+            pods[pods.partition_point(|pod| pod.first_number <= number) - 1].tier(place.tier)
+        });
+        own.unwrap_or(&self.tiers()[place.tier])
+    }
+}

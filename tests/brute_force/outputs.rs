@@ -1,0 +1,54 @@
+//! Every output is written or refused, and the link list holds exactly the cables.
+
+use std::collections::BTreeMap;
+
+use topoc::{Design, DeviceRole};
+
+use crate::Seen;
+use crate::link_list::LinkList;
+
+const OUTPUTS: [&str; 8] = [
+    "simai",
+    "astra-analytical",
+    "infragraph",
+    "report",
+    "slurm-topology",
+    "kueue",
+    "cables",
+    "dot",
+];
+
+pub fn check(design: &Design, seen: &mut Seen) {
+    for output in OUTPUTS {
+        _ = design.emit(output, &[], &mut Vec::new());
+    }
+    let (topology, mut file) = (design.topology("f").unwrap(), Vec::new());
+    let notes = design.emit("astra-ns3", &[], &mut file).unwrap().to_string();
+    let list = LinkList::ns3(std::str::from_utf8(&file).unwrap());
+    assert!(list.is_routable());
+    if notes.contains("forwarding switch") {
+        return;
+    }
+    let mut rates = BTreeMap::<_, u64>::new();
+    for cable in
+        topology.cables().filter(|cable| topology.role(cable.ends[0].device) != DeviceRole::Standby)
+    {
+        let ([from, to], sharers) =
+            (cable.ends.map(|end| end.device.index()), cable.sharers as usize);
+        for (rate, sharer) in
+            topology.rate_after_faults(&cable).into_iter().cycle().zip(from..from + sharers)
+        {
+            *rates.entry((sharer, to)).or_default() +=
+                rate.bits_per_second() as u64 / sharers as u64;
+        }
+    }
+    let is_of_fabric =
+        |to: usize| topology.role(topology.devices().nth(to).unwrap()) == DeviceRole::Switch;
+    let written = list
+        .links
+        .iter()
+        .filter(|(pair, _)| is_of_fabric(pair.1))
+        .map(|(pair, link)| (*pair, link.0));
+    assert_eq!(BTreeMap::from_iter(written), rates);
+    seen.note("link list", true);
+}

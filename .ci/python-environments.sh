@@ -13,7 +13,7 @@ environment() {
     fi
 }
 
-environment tools PyYAML jsonschema protobuf ruff mypy
+environment tools PyYAML jsonschema protobuf highspy ruff mypy
 environment infragraph infragraph==3.1.0
 # Only xpk's table module is imported, which needs none of its cloud clients.
 environment xpk-0.14.0 --no-deps xpk==0.14.0

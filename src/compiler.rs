@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::check::Purpose;
 use crate::diagnostic::{Sink, Sources};
 use crate::plan::Plan;
 use crate::plan::catalog::Catalog;
@@ -36,13 +37,14 @@ impl Compiler {
 
     /// Compiles `text`. `path` names it in diagnostics, and anchors a relative `use`.
     pub fn compile(&self, path: &str, text: &str) -> Result<Design, Report> {
-        self.compile_unit(&Unit { name: path.to_owned(), text: text.to_owned(), is_preset: false })
+        let root = Unit { name: path.to_owned(), text: text.to_owned(), is_preset: false };
+        self.compile_unit(&root, Purpose::Anything)
     }
 
-    pub(crate) fn compile_unit(&self, root: &Unit) -> Result<Design, Report> {
+    pub(crate) fn compile_unit(&self, root: &Unit, purpose: Purpose) -> Result<Design, Report> {
         let Self { settings, search_path, files } = self;
         let (files, parsed) = (files.as_ref(), &ParsedTexts::default());
-        compile(root, &Environment { settings, search_path, files, parsed })
+        compile(root, &Environment { settings, search_path, files, parsed }, purpose)
     }
 }
 
@@ -109,6 +111,7 @@ impl Declaration {
         compile(
             root,
             &Environment { settings: &settings, search_path, files: files.as_ref(), parsed },
+            Purpose::Anything,
         )
     }
 }
@@ -121,12 +124,12 @@ impl Files for NoFiles {
     }
 }
 
-fn compile(root: &Unit, environment: &Environment) -> Result<Design, Report> {
+fn compile(root: &Unit, environment: &Environment, purpose: Purpose) -> Result<Design, Report> {
     let (mut sources, sink) = (Sources::default(), Sink::default());
     let model = resolve::resolve(root, environment, &mut sources, &sink);
     let catalog = Catalog::new(&model.systems, &sink);
     let plan = model.cluster.as_ref().and_then(|cluster| Plan::new(cluster, &model.namings, &sink));
-    let plan = check::check(&model, plan, &sink);
+    let plan = check::check(&model, plan, purpose, &sink);
     emit::check_spelling(&model.emits, &sink);
 
     let failed = sink.has_errors();

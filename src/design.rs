@@ -4,8 +4,11 @@ use std::io::Write;
 
 use crate::analyze::Subject;
 use crate::check::CheckedPlan;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Sink};
 use crate::emit::{File, Selection};
+use crate::estimate::{
+    Algorithm, Alone, Curve, Estimates, Flow, Options, Pattern, Request, Session, Workers,
+};
 use crate::model::{Model, Parameter};
 use crate::observe::Snapshot;
 use crate::plan::catalog::Catalog;
@@ -95,6 +98,52 @@ impl Design {
             Snapshot::parse(snapshot).and_then(judge).map_err(|error| self.report(vec![error]))?;
         let report = self.report(verdict.findings.diagnostics());
         if verdict.findings.is_ok() { Ok(report) } else { Err(report) }
+    }
+
+    /// What `topoc estimate` prints, with its notes on what was assumed.
+    pub fn estimate(
+        &self,
+        request: &Request,
+        workers: &dyn Workers,
+    ) -> Result<(Estimates, Report), Report> {
+        self.in_session(workers, |session, notes| session.estimate(request, notes))
+    }
+
+    /// Routes each pattern once, so that its time at any size is at hand.
+    pub fn curves(
+        &self,
+        patterns: &[Pattern],
+        options: &Options,
+        workers: &dyn Workers,
+    ) -> Result<(Vec<Curve>, Report), Report> {
+        self.in_session(workers, |session, notes| session.curves(patterns, options, notes))
+    }
+
+    /// The flows that an algorithm puts on the fabric, each with its path under `ecmp`.
+    pub fn flows(
+        &self,
+        pattern: Pattern,
+        algorithm: Algorithm,
+        options: &Options,
+    ) -> Result<Vec<Flow>, Report> {
+        Ok(self.in_session(&Alone, |session, _| session.flows(pattern, algorithm, options))?.0)
+    }
+
+    fn in_session<T>(
+        &self,
+        workers: &dyn Workers,
+        ask: impl FnOnce(Session, &Sink) -> Result<T, Diagnostic>,
+    ) -> Result<(T, Report), Report> {
+        let no_cluster = || {
+            Diagnostic::error("emit::nothing", "the declaration has no cluster")
+                .help("add a `cluster` node")
+        };
+        let notes = Sink::default();
+        let session = self.plan.as_ref().map(|plan| Session { model: &self.model, plan, workers });
+        match session.ok_or_else(no_cluster).and_then(|session| ask(session, &notes)) {
+            Ok(answer) => Ok((answer, self.report(notes.finish().0))),
+            Err(error) => Err(self.report(vec![error])),
+        }
     }
 
     /// A report of `diagnostics` that point into this design's files.

@@ -53,6 +53,7 @@ mod compiler;
 mod design;
 mod diagnostic;
 mod emit;
+pub mod estimate;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;

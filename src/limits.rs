@@ -80,6 +80,24 @@ pub const LISTED_MOVES: usize = 1 << 22;
 /// About a second of one search. Past it, a figure is a bound.
 pub const SEARCH_STEPS: u64 = 200_000_000;
 
+// An estimate.
+
+/// Fabric and scale-up links together, at about 200 bytes each.
+pub const ESTIMATED_LINKS: u64 = 1 << 23;
+/// Links looked at in one pass of routing, which is about a minute of one core.
+pub const ROUTING_STEPS: u64 = 1 << 33;
+/// Those of all the passes that balance one phase. Past it, the time is a bound.
+pub const BALANCING_STEPS: u64 = 1 << 27;
+/// The flows of one phase under `ecmp`, each of which is walked.
+pub const HASHED_FLOWS: u64 = 1 << 29;
+/// The flows that are listed with their paths.
+pub const LISTED_FLOWS: u64 = 1 << 22;
+/// Kinds of scale-up domain times ranks, which is the work of an all-to-all with PXN.
+pub const RAIL_EXCHANGES: u64 = 1 << 26;
+pub const TRIALS: u32 = 10_000;
+/// Trials times links.
+pub const TRIAL_LINKS: u64 = 1 << 30;
+
 // Other tools' files.
 
 /// A link list or an hwloc dump.

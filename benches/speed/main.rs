@@ -3,6 +3,7 @@
 //! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
 
 mod cabling;
+mod estimate;
 mod fabrics;
 // The tests use the rest of it.
 #[allow(dead_code)]
@@ -14,6 +15,8 @@ mod live;
 mod measure;
 mod review;
 mod simai;
+#[path = "../../tests/support/simgrid.rs"]
+mod simgrid;
 
 use measure::Bench;
 
@@ -30,6 +33,8 @@ const PARTS: &[Part] = &[
     ("faults", lists::one_fault),
     ("limits", limits::run),
     ("review", review::run),
+    ("estimate", estimate::run),
+    ("simgrid", estimate::against_simgrid),
     ("verify", live::replay),
     ("srun", live::under_srun),
 ];

@@ -31,9 +31,23 @@ impl std::ops::Deref for CheckedPlan {
     }
 }
 
+/// What a design is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Anything,
+    /// Faults may then cut ranks off, and workloads may be slower than required: an estimate is
+    /// how one finds out why.
+    Estimating,
+}
+
 /// Checks as much as was planned. `None` if there is no cluster, or an error at any stage.
-pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPlan> {
-    require::check(&model.requirements, plan.as_ref(), sink);
+pub fn check(
+    model: &Model,
+    plan: Option<Plan>,
+    purpose: Purpose,
+    sink: &Sink,
+) -> Option<CheckedPlan> {
+    require::check(model, plan.as_ref(), purpose, sink);
     placement::check_all(model, sink);
     let plan = plan?;
     hosts::check(&plan, sink);
@@ -47,7 +61,8 @@ pub fn check(model: &Model, plan: Option<Plan>, sink: &Sink) -> Option<CheckedPl
     naming::check(&model.namings, &plan, sink);
     let resizers = || plan.topologies.iter().map(|topology| Resizer::new(model, topology));
     resizers().for_each(|resizer| capacity::check(resizer, sink));
-    let reach =
-        resizers().filter_map(|resizer| sink.accept(reach::check(model, resizer))).collect();
+    let reach = resizers()
+        .filter_map(|resizer| sink.accept(reach::check(model, resizer, purpose)))
+        .collect();
     (!sink.has_errors()).then_some(CheckedPlan { plan, reach })
 }

@@ -1,6 +1,6 @@
 //! Every two endpoints have a path, even after the faults.
 
-use super::Resizer;
+use super::{Purpose, Resizer};
 use crate::diagnostic::Diagnostic;
 use crate::measure::{self, Reach, Separated};
 use crate::model::{Fault, Model, Target};
@@ -8,10 +8,11 @@ use crate::topology::{Advice, Problem, Topology, View};
 
 const LABELLED_FAULTS: usize = 3;
 
-pub fn check(model: &Model, resizer: Resizer) -> Result<Reach, Diagnostic> {
+pub fn check(model: &Model, resizer: Resizer, purpose: Purpose) -> Result<Reach, Diagnostic> {
     let topology = resizer.topology;
-    measure::reach(topology, View::Running).map_err(|Separated(a, b)| {
-        let components = measure::components(topology, View::Running).count;
+    let view = if purpose == Purpose::Estimating { View::Intact } else { View::Running };
+    measure::reach(topology, view).map_err(|Separated(a, b)| {
+        let components = measure::components(topology, view).count;
         let cause = match components {
             1 => "every route between them needs more than one accelerator to forward".to_owned(),
             n => format!("the network falls into {n} components"),

@@ -4,27 +4,35 @@ use std::cell::{Cell, LazyCell};
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::Purpose;
 use crate::diagnostic::{Diagnostic, Sink, words};
+use crate::estimate::{Alone, Request, Session, Work};
 use crate::measure;
-use crate::model::{Requirement, Role};
+use crate::model::{Model, Requirement, Role, Workload};
 use crate::plan::Plan;
 use crate::resolve::FromValue;
 use crate::syntax::{Dimension, Value, evaluate};
 use crate::topology::{Topology, View};
 use crate::units::Figure;
 
-/// `None` for one that the fabric does not define. Some take a search, so each is found on demand.
-type Lazy<'a> = LazyCell<Option<Figure<Value>>, Box<dyn FnOnce() -> Option<Figure<Value>> + 'a>>;
+type Found = Result<Figure<Value>, Diagnostic>;
+
+/// Some results take a search, so each is found on demand.
+type Lazy<'a> = LazyCell<Found, Box<dyn FnOnce() -> Found + 'a>>;
+
+const TIME: &str = ".time";
 
 /// Every result by name.
 #[derive(Default)]
 struct Results<'a>(IndexMap<String, Lazy<'a>>);
 
-pub fn check(requirements: &[Requirement], plan: Option<&Plan>, sink: &Sink) {
+pub fn check(model: &Model, plan: Option<&Plan>, purpose: Purpose, sink: &Sink) {
     // Errors have then left results out, and a condition that needs one is skipped.
     let is_partial = sink.has_errors();
-    let results = LazyCell::new(|| plan.map(Results::new).unwrap_or_default());
-    for requirement in requirements {
+    let results =
+        LazyCell::new(|| plan.map(|plan| Results::new(model, plan, sink)).unwrap_or_default());
+    for requirement in &model.requirements {
+        let is_timed = requirement.condition.value.names().iter().any(|name| name.ends_with(TIME));
         let lacks_result = Cell::new(false);
         let look_up = |name: &str| match requirement.bindings.get(name) {
             Some(value) => Ok(Figure::exact(value.clone())),
@@ -33,6 +41,9 @@ pub fn check(requirements: &[Requirement], plan: Option<&Plan>, sink: &Sink) {
         match judge(requirement, &look_up) {
             Err(_) if is_partial && lacks_result.get() => {}
             Err(error) => sink.report(error.at(requirement.condition.span)),
+            Ok(Some(finding)) if is_timed && purpose == Purpose::Estimating => {
+                sink.report(finding.into_warning())
+            }
             Ok(finding) => finding.into_iter().for_each(|finding| sink.report(finding)),
         }
     }
@@ -88,6 +99,9 @@ fn shown(figure: Figure<Value>) -> String {
         Value::Quantity(n, unit) if unit.is_number() && !n.is_integer() => {
             format!("{} ({n})", crate::units::decimal(n, 4))
         }
+        Value::Quantity(n, Dimension::Time) => {
+            crate::units::duration(crate::units::to_f64(n) / 1e12)
+        }
         value => words::clip(&value.to_string(), 40),
     };
     if figure.is_exact { value } else { format!("at most {value}") }
@@ -100,7 +114,7 @@ fn may_be_dropped(name: &str) -> bool {
 }
 
 impl<'a> Results<'a> {
-    fn new(plan: &'a Plan) -> Self {
+    fn new(model: &'a Model, plan: &'a Plan, sink: &'a Sink) -> Self {
         let mut results = Self::default();
         results.add_count("cluster.hosts".to_owned(), plan.count_hosts(Role::Active).into());
         results.add_count("cluster.accelerators".to_owned(), plan.accelerators().into());
@@ -118,6 +132,10 @@ impl<'a> Results<'a> {
             for own in topology.pods() {
                 results.add_fabric(&format!("{}.{}", own.pod.name, topology.name), &own.topology);
             }
+        }
+        for workload in model.workloads.iter().filter(|_| plan.complete) {
+            let find = move || time(Session { model, plan, workers: &Alone }, workload, sink);
+            results.0.insert(format!("{}{TIME}", workload.name), LazyCell::new(Box::new(find)));
         }
         results
     }
@@ -147,6 +165,11 @@ impl<'a> Results<'a> {
     }
 
     fn add(&mut self, name: String, find: impl FnOnce() -> Option<Figure<Value>> + 'a) {
+        let message = format!("`{name}` is not defined for this fabric");
+        let help = "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
+                    join its endpoints no diameter";
+        let find =
+            move || find().ok_or_else(|| Diagnostic::error("name::unknown", message).help(help));
         self.0.insert(name, LazyCell::new(Box::new(find)));
     }
 
@@ -160,11 +183,14 @@ impl<'a> Results<'a> {
             let help = words::suggest(name, self.0.keys());
             error(format!("the plan has no result {}", words::quote(name))).help(help)
         })?;
-        (**result).clone().ok_or_else(|| {
-            error(format!("`{name}` is not defined for this fabric")).help(
-                "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
-                 join its endpoints no diameter",
-            )
-        })
+        (**result).clone()
     }
+}
+
+/// As a plain `topoc estimate` gives it, whose notes are reported too.
+fn time(session: Session, workload: &Workload, sink: &Sink) -> Found {
+    let request = Request::new(Work::Workload(Some(workload.name.clone())));
+    let seconds = session.estimate(&request, sink)?.total.map_or(0.0, |total| total.seconds);
+    let picoseconds = (seconds * 1e9).round() as i128 * 1000;
+    Ok(Figure::exact(Value::Quantity(picoseconds.into(), Dimension::Time)))
 }

@@ -16,8 +16,10 @@ pub enum Format {
     Json,
     /// For `observe` and `verify`
     Yaml,
-    /// For `diff`
+    /// For `diff` and `estimate`
     Markdown,
+    /// For `estimate`
+    Csv,
     /// Diagnostics as GitHub Actions annotations
     Github,
 }
@@ -80,10 +82,11 @@ impl Console {
         {
             return Ok(());
         }
-        Err(Failure::usage(
-            "this command has no such format",
-            "use `--format text` or `--format json`",
-        ))
+        let others = others.iter().filter_map(clap::ValueEnum::to_possible_value);
+        let others: String =
+            others.map(|own| format!(" or `--format {}`", own.get_name())).collect();
+        let help = format!("use `--format text` or `--format json`{others}");
+        Err(Failure::usage("this command has no such format", help))
     }
 
     /// Prints diagnostics, and fails if one is an error.

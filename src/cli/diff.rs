@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::cores::Cores;
 use super::input::{Settings, name_and_value};
 use super::{Console, Failure, Format, Outcome, table};
 use crate::analyze::diff::{Diff, Moves};
@@ -44,7 +45,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let new = compile(arguments.new.as_ref().unwrap_or(&arguments.old), &arguments.new_set)?;
     let moves = if console.format == Format::Json { Moves::All } else { Moves::OneForEachTier };
     console.progress.begin("comparing the designs");
-    let diff = Diff::new(old.subject(), new.subject(), moves);
+    let diff = Diff::new(old.subject(), new.subject(), moves, &Cores(&console.progress));
     let lay_out =
         if console.format == Format::Markdown { document::markdown } else { table::lay_out };
     match console.result(&diff, |diff| lay_out(&review::blocks(diff))) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{Console, Failure, Outcome};
+use crate::check::Purpose;
 use crate::diagnostic::Diagnostic;
 use crate::resolve::{Unit, presets};
 use crate::{Compiler, Design, Files, limits};
@@ -50,14 +51,23 @@ impl Settings {
         self.compile_unit(&read_unit(file, console)?, console)
     }
 
+    pub fn compile_to_estimate(&self, file: &Path, console: &Console) -> Outcome<Design> {
+        self.compile_for(Purpose::Estimating, &read_unit(file, console)?, console)
+    }
+
     pub fn compile_unit(&self, root: &Unit, console: &Console) -> Outcome<Design> {
+        self.compile_for(Purpose::Anything, root, console)
+    }
+
+    fn compile_for(&self, purpose: Purpose, root: &Unit, console: &Console) -> Outcome<Design> {
         console.progress.begin(format!("compiling {}", root.name));
         let from_environment = std::env::var_os("TOPOC_PATH").unwrap_or_default();
         let listed = std::env::split_paths(&from_environment).filter(|dir| dir != Path::new(""));
         let compiler = Compiler::new()
             .files(console.inputs.clone(), self.include.iter().cloned().chain(listed).collect());
         let compiler = self.values.iter().fold(compiler, |c, (name, value)| c.set(name, value));
-        let design = compiler.compile_unit(root).map_err(|errors| console.reject(&errors))?;
+        let design =
+            compiler.compile_unit(root, purpose).map_err(|errors| console.reject(&errors))?;
         console.report(design.warnings())?;
         Ok(design)
     }

@@ -5,7 +5,9 @@
 mod build;
 mod check;
 mod console;
+mod cores;
 mod diff;
+mod estimate;
 mod explain;
 mod import;
 mod init;
@@ -50,6 +52,8 @@ enum Command {
     Check(check::Arguments),
     /// Print what a declaration builds: tiers, ports, oversubscription, headroom
     Show(show::Arguments),
+    /// Say how long collectives take on designs, and which links limit them
+    Estimate(estimate::Arguments),
     /// Stand in for SimAI's gen_Topo_Template.py: same flags, file name and bytes
     Simai(simai::Arguments),
     /// List or look up system characteristics
@@ -90,6 +94,7 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Build(arguments) => build::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Show(arguments) => show::run(&arguments, console),
+        Command::Estimate(arguments) => estimate::run(&arguments, console),
         Command::Simai(arguments) => simai::run(&arguments, console),
         Command::Systems(arguments) => systems::run(&arguments, console),
         Command::Tree(arguments) => tree::run(&arguments, console),

@@ -23,7 +23,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     for (name, text) in presets::all() {
         let unit = Unit { name: name.clone(), text: text.to_owned(), is_preset: true };
         let parameters = Compiler::new()
-            .compile_unit(&unit)
+            .compile_unit(&unit, crate::check::Purpose::Anything)
             .map_err(|errors| console.reject(&errors))?
             .model
             .parameters;

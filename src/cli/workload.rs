@@ -26,13 +26,14 @@ pub struct WorkloadFlags {
     stride: Option<u32>,
 }
 
-fn collectives() -> impl TypedValueParser<Value = Collective> {
+pub fn collectives() -> impl TypedValueParser<Value = Collective> {
     let named =
         |word: String| Collective::ALL.into_iter().find(|own| own.word() == word).ok_or("unknown");
     PossibleValuesParser::new(Collective::ALL.map(Collective::word)).try_map(named)
 }
 
-fn size(text: &str) -> Result<Size, &'static str> {
+pub fn size(text: &str) -> Result<Size, &'static str> {
+    let text = text.trim();
     let with_unit = || Size::from_value(&constant(text).ok()?).ok();
     text.parse()
         .ok()

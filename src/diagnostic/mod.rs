@@ -96,6 +96,12 @@ impl Diagnostic {
         self
     }
 
+    /// Says which of several files it is about.
+    pub fn about(mut self, name: &str) -> Self {
+        self.0.message = format!("{}: {}", words::clip(name, 80), self.message);
+        self
+    }
+
     pub fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
         self

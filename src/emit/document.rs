@@ -6,7 +6,7 @@ pub enum Block {
     Heading(String),
     Line(String),
     Table {
-        header: &'static [&'static str],
+        header: Vec<&'static str>,
         rows: Vec<Vec<String>>,
     },
     /// Names with their values.

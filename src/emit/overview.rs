@@ -51,7 +51,10 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
             fabric.name,
             list(traits)
         )),
-        Block::Table { header: TIER_HEADER, rows: fabric.tiers.iter().map(tier).collect() },
+        Block::Table {
+            header: TIER_HEADER.to_vec(),
+            rows: fabric.tiers.iter().map(tier).collect(),
+        },
         Block::Facts(facts(fabric)),
     ];
     blocks.extend(outages(fabric, fabric.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
@@ -70,7 +73,7 @@ fn pod(fabric: &FabricSummary, pod: &PodFabricSummary) -> [Block; 3] {
     ]);
     [
         Block::Heading(format!("fabric {} in pod {}{copies}: {sizes}", fabric.name, pod.name)),
-        Block::Table { header: TIER_HEADER, rows: pod.tiers.iter().map(tier).collect() },
+        Block::Table { header: TIER_HEADER.to_vec(), rows: pod.tiers.iter().map(tier).collect() },
         Block::Facts([own, paths(&pod.paths, None)].concat()),
     ]
 }
@@ -92,7 +95,7 @@ fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
             "fabric {} after faults: {removed} removed, {slowed} slowed",
             fabric.name
         )),
-        Block::Table { header, rows: after.tiers.iter().map(row).collect() },
+        Block::Table { header: header.to_vec(), rows: after.tiers.iter().map(row).collect() },
         Block::Facts(paths(&after.paths, Some(fabric.pieces))),
     ];
     blocks.extend(outages(fabric, after.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
@@ -134,7 +137,7 @@ fn outages<'a>(
         }
     };
     match rows.is_empty() {
-        false => Some(Block::Table { header, rows }),
+        false => Some(Block::Table { header: header.to_vec(), rows }),
         true if fabric.switches == 0 => None,
         true => Some(Block::Facts(vec![(
             "unchecked",
@@ -248,5 +251,5 @@ pub fn parts(parts: &Parts) -> Vec<Block> {
     }
     let header = if is_priced { &HEADER[..] } else { &HEADER[..4] };
     rows.iter_mut().for_each(|row| row.truncate(header.len()));
-    vec![Block::Heading("parts".to_owned()), Block::Table { header, rows }]
+    vec![Block::Heading("parts".to_owned()), Block::Table { header: header.to_vec(), rows }]
 }

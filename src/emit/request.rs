@@ -162,8 +162,7 @@ impl<'a> Job<'a> {
             let found = all.iter().find(|workload| workload.name == name);
             return found.map(Some).ok_or_else(|| self.bad_option(WORKLOAD_OPTION, &help()));
         }
-        let has_own = all.iter().any(|workload| workload.is_own);
-        match &all.iter().filter(|workload| workload.is_own == has_own).collect::<Vec<_>>()[..] {
+        match &self.model.foremost_workloads().collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [only] => Ok(Some(only)),
             several => {

@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::document::Block;
-use crate::analyze::diff::{Change, Diff, Move, Recabling};
+use super::estimates::Comparison;
+use crate::analyze::diff::{Change, Diff, Move, Recabling, Retiming, Timing};
 use crate::diagnostic::words::{clip, count, list};
+use crate::units::duration;
 
 const MOST_ROWS: usize = 12;
 const MOST_OTHERS: usize = 50;
@@ -26,6 +28,14 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
         blocks.push(Block::Heading("Figures".to_owned()));
         let figures: Vec<_> = diff.figures.iter().map(|change| with_bounds(diff, change)).collect();
         changes(&["figure", "old", "new"], &figures, usize::MAX, &mut blocks);
+    }
+    if diff.changed && !diff.workloads.is_empty() {
+        let header = vec!["workload", "old", "new", "change", "limited by"];
+        blocks.extend([
+            Block::Heading("Estimated times".to_owned()),
+            Block::Table { header, rows: diff.workloads.iter().map(retiming).collect() },
+            Block::Line(Comparison::left_out()),
+        ]);
     }
     if let Some(Change { name, old: Value::String(old), new: Value::String(new) }) =
         &diff.hosts_renamed
@@ -51,6 +61,26 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
     blocks
 }
 
+fn retiming(Retiming { workload, old, new }: &Retiming) -> Vec<String> {
+    let [before, after] = [old, new].map(|side| match side {
+        Some(Timing::Estimated { seconds, library, .. }) => Some((*seconds, library.word())),
+        _ => None,
+    });
+    let time = |side: Option<(f64, &str)>| {
+        side.map_or("-".to_owned(), |(seconds, library)| {
+            format!("{} ({library})", duration(seconds))
+        })
+    };
+    let change =
+        before.zip(after).map(|(old, new)| format!("{:+.1}%", 100.0 * (new.0 / old.0 - 1.0)));
+    let limit = match new.as_ref().or(old.as_ref()) {
+        Some(Timing::Estimated { bottleneck, .. }) => bottleneck.clone(),
+        Some(Timing::Refused { reason }) => format!("not estimated: {reason}"),
+        None => String::new(),
+    };
+    vec![workload.clone(), time(before), time(after), change.unwrap_or("-".to_owned()), limit]
+}
+
 fn with_bounds(diff: &Diff, change: &Change) -> Change {
     let marked = |value: &Value, bounds: &[String]| match bounds.contains(&change.name) {
         true => Value::String(format!("at most {value}")),
@@ -70,7 +100,9 @@ fn changes(header: &'static [&str], changes: &[Change], most: usize, blocks: &mu
         .iter()
         .take(most)
         .map(|change| vec![change.name.clone(), text(&change.old), text(&change.new)]);
-    blocks.extend(changes.first().map(|_| Block::Table { header, rows: rows.collect() }));
+    blocks.extend(
+        changes.first().map(|_| Block::Table { header: header.to_vec(), rows: rows.collect() }),
+    );
     if changes.len() > most {
         blocks.push(Block::Line(format!(
             "... and {} more, which --format json lists.",
@@ -103,7 +135,7 @@ fn cables(tiers: &[Recabling], blocks: &mut Vec<Block>) {
         "Recabling: {} would move{freely}",
         count(moved, "existing cable")
     )));
-    blocks.push(Block::Table { header, rows: tiers.iter().map(row).collect() });
+    blocks.push(Block::Table { header: header.to_vec(), rows: tiers.iter().map(row).collect() });
     let moves = tiers.iter().filter_map(|tier| tier.moves.first());
     let moves = moves.map(|m| ("such as", format!("{}: from {} to {}", m.end, m.from, m.to)));
     let qualities = tiers.iter().filter_map(|tier| {

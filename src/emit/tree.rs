@@ -74,7 +74,7 @@ impl<'a> TreeView<'a> {
         };
         let mut blocks = vec![
             Block::Heading(format!("cluster {}", self.plan.name)),
-            Block::Table { header, rows: rows.collect() },
+            Block::Table { header: header.to_vec(), rows: rows.collect() },
             Block::Heading(lead.to_owned()),
         ];
         blocks.extend(omissions.iter().map(|omission| Block::Line(format!("  - {omission}"))));

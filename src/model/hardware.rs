@@ -21,6 +21,8 @@ pub struct Accelerator {
     pub pci_ids: Option<Spanned<Vec<PciId>>>,
     pub memory: Option<Spanned<Size>>,
     pub memory_bandwidth: Option<Rate>,
+    /// Whether its scale-up switches can add up what they forward.
+    pub reduces_in_switch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ mod fault;
 mod hardware;
 mod layout;
 mod naming;
+mod overheads;
 mod placement;
 mod workload;
 
@@ -24,6 +25,7 @@ pub use fault::*;
 pub use hardware::*;
 pub use layout::*;
 pub use naming::*;
+pub use overheads::*;
 pub use placement::*;
 pub use workload::*;
 
@@ -48,6 +50,7 @@ pub struct Model {
     pub emits: Vec<Emit>,
     pub acceptances: Vec<Acceptance>,
     pub workloads: Vec<Workload>,
+    pub nccl: NcclFigures,
 }
 
 /// A `param` of the root file.
@@ -88,6 +91,14 @@ pub struct Requirement {
     /// The parameters and lets that the condition names.
     pub bindings: IndexMap<String, Value>,
     pub message: Option<String>,
+}
+
+impl Model {
+    /// The root file's workloads, which hide imported ones.
+    pub fn foremost_workloads(&self) -> impl Iterator<Item = &Workload> + Clone {
+        let has_own = self.workloads.iter().any(|workload| workload.is_own);
+        self.workloads.iter().filter(move |workload| workload.is_own == has_own)
+    }
 }
 
 /// An `emit` node. The emitters check its spelling, since only they know their options.

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::limits;
-use crate::units::Size;
+use crate::units::{Size, exact_size};
 
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -12,16 +12,23 @@ pub struct Workload {
     pub steps: Vec<WorkloadStep>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// An operation among a group of ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Collective {
+    /// Every rank gets the sum of all the buffers.
     AllReduce,
+    /// Every rank gets the part that each one holds.
     AllGather,
+    /// Every rank gets its own part of the sum.
     ReduceScatter,
+    /// Every rank sends a different part to each one.
     AllToAll,
 }
 
 impl Collective {
-    pub const ALL: [Self; 4] =
+    pub(crate) const ALL: [Self; 4] =
         [Self::AllReduce, Self::AllGather, Self::ReduceScatter, Self::AllToAll];
 
     /// As the language spells it.
@@ -101,7 +108,7 @@ impl Workload {
 }
 
 impl WorkloadStep {
-    fn place(&self, ranks: u32) -> Result<PlacedStep, Diagnostic> {
+    pub fn place(&self, ranks: u32) -> Result<PlacedStep, Diagnostic> {
         let Self { span, collective, size, group, stride, repeat } = *self;
         let (name, there) = (collective.word(), words::count(ranks, "rank"));
         let refuse = |message: String, help: String| {
@@ -121,7 +128,7 @@ impl WorkloadStep {
             return refuse(format!("this {name} leaves each of the {there} alone"), help.into());
         }
         if !(u64::from(groups.size)..=limits::COLLECTIVE_BYTES).contains(&size.0) {
-            let most = Size(limits::COLLECTIVE_BYTES);
+            let [most, size] = [limits::COLLECTIVE_BYTES, size.0].map(exact_size);
             let help = format!("give from one byte for each member up to {most}");
             return refuse(format!("{} ranks cannot {name} {size}", groups.size), help);
         }

@@ -4,8 +4,8 @@ use super::Site;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{self, Role};
 use crate::topology::{
-    Advice, Arrangement, Axis, ClassId, DeviceId, Endpoint, Fabric, Grid, Grouping, Hierarchy,
-    Link, Members, Problem, Repetition, Strides, Structure, Tier, Wiring,
+    Advice, Arrangement, Axis, ClassId, Endpoint, Fabric, Grid, Grouping, Hierarchy, Link, Members,
+    Problem, Repetition, Strides, Structure, Tier, Wiring,
 };
 use crate::units::{Figure, Rate};
 
@@ -143,21 +143,6 @@ fn least_bisection(grid: &Grid, members: &Members) -> Option<u32> {
     (long_axes().count() == 1 || long_axes().any(halves_hosts)).then_some(narrowest)
 }
 
-impl Torus {
-    /// The chip at `place` on an axis that a link round that axis leads to.
-    fn round_the_end(&self, from: DeviceId, index: usize, place: u32) -> DeviceId {
-        let Grid { axes, strides } = &self.grid;
-        let moved = |id: u32, step: &Strides, to: u32| {
-            id - step.offset(step.coordinate(from)) + step.offset(to)
-        };
-        let long_axes =
-            axes.iter().zip(strides).filter(|(long, _)| axes[index].twisted && !long.twisted);
-        DeviceId(long_axes.fold(moved(from.0, &strides[index], place), |id, (long, step)| {
-            moved(id, step, (step.coordinate(from) + long.length / 2) % long.length)
-        }))
-    }
-}
-
 impl Wiring for Torus {
     fn tiers(&self) -> &[Tier] {
         &self.tiers
@@ -180,13 +165,13 @@ impl Wiring for Torus {
             }
             // The lower id lists a link, and with a twist that may be either end of the axis.
             if axis.twisted && place + 1 == axis.length {
-                let first = self.round_the_end(id, index, 0);
+                let first = self.grid.round_the_end(id, index, 0);
                 out.extend(
                     (first > id).then(|| link(id.lane(forward_lane), first.lane(backward_lane))),
                 );
             }
             if axis.wraps && place == 0 {
-                let last = self.round_the_end(id, index, axis.length - 1);
+                let last = self.grid.round_the_end(id, index, axis.length - 1);
                 out.extend(
                     (last > id).then(|| link(id.lane(backward_lane), last.lane(forward_lane))),
                 );

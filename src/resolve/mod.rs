@@ -15,6 +15,7 @@ mod layout;
 mod library;
 mod loader;
 mod naming;
+mod nccl;
 mod offering;
 mod outputs;
 mod parameters;
@@ -68,6 +69,8 @@ const FILE: Spec = Spec {
         &outputs::EMIT,
         &accept::ACCEPT,
         &workload::WORKLOAD,
+        &nccl::ACCELERATOR,
+        &nccl::FABRIC,
     ],
     ..Spec::new("", "")
 };
@@ -180,6 +183,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         systems: systems.items().cloned().collect(),
         subjects: placement::subjects(root, cluster.as_ref(), &systems),
         placements: placement::read_all(modules, cluster.as_ref(), &systems),
+        nccl: nccl::read_all(modules, &parts.accelerators, cluster.as_ref()),
         cluster,
         requirements: requirements.filter_map(outputs::requirement).collect(),
         cable_prices: parts::cable_prices(modules),

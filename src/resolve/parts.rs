@@ -24,6 +24,7 @@ pub const ACCELERATOR: Spec = Spec {
         value("cores").unobservable("it is for the names of TPU slices"),
         value("memory").checked_by(Code::AcceleratorModel),
         value("memory-bandwidth").unobservable(NEEDS_TRAFFIC),
+        value("in-switch-reduction").unobservable(NEEDS_TRAFFIC),
     ]],
     repeats: true,
     ..Spec::new("accelerator", "accelerator h100 kind=gpu simai=H100")
@@ -76,6 +77,7 @@ pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
         pci_ids: pci_ids(reader),
         memory: reader.get("memory"),
         memory_bandwidth: reader.value("memory-bandwidth"),
+        reduces_in_switch: reader.flag("in-switch-reduction"),
     };
     reader.sound().map(|()| accelerator)
 }

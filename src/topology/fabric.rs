@@ -117,6 +117,8 @@ pub struct Structure {
     pub endpoints_forward: bool,
     /// Whether it is made of pods that nothing joins, so that paths are wanted only within each.
     pub pods_stand_apart: bool,
+    /// Whether it is built for routes by way of a third switch, as a dragonfly is.
+    pub takes_detours: bool,
     /// The number of pieces, where the rules prove that any two endpoints that need a path share one.
     pub pieces: Option<u32>,
     /// Where a theorem gives it exactly.
@@ -144,6 +146,7 @@ impl Structure {
     pub fn new(kind: &'static str, arrangement: Arrangement) -> Self {
         Self {
             kind,
+            takes_detours: matches!(arrangement, Arrangement::Groups | Arrangement::Direct(_)),
             arrangement,
             rails: 1,
             planes: 1,

@@ -47,6 +47,11 @@ impl Strides {
         }
     }
 
+    /// The endpoint that differs from this one only in having that coordinate.
+    pub fn moved(self, endpoint: DeviceId, coordinate: u32) -> DeviceId {
+        DeviceId(endpoint.0 - self.offset(self.coordinate(endpoint)) + self.offset(coordinate))
+    }
+
     /// What a coordinate adds to an id.
     pub fn offset(self, coordinate: u32) -> u32 {
         coordinate / self.chips_in_box * self.box_step
@@ -69,6 +74,16 @@ impl Grid {
 
     pub fn is_twisted(&self) -> bool {
         self.axes.iter().any(|axis| axis.twisted)
+    }
+
+    /// The chip at `place` on an axis that a link round that axis leads to.
+    pub fn round_the_end(&self, from: DeviceId, index: usize, place: u32) -> DeviceId {
+        let Self { axes, strides } = self;
+        let long_axes =
+            axes.iter().zip(strides).filter(|(long, _)| axes[index].twisted && !long.twisted);
+        long_axes.fold(strides[index].moved(from, place), |id, (long, step)| {
+            step.moved(id, (step.coordinate(from) + long.length / 2) % long.length)
+        })
     }
 
     /// An endpoint's place where the first axis varies fastest.

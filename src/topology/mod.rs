@@ -29,7 +29,7 @@ pub use cables::{Cable, CableTable, Plug, ScaleUpLink};
 pub use fabric::{
     Advice, Arrangement, Fabric, Growth, Place, Problem, Repetition, Structure, Switches, Wiring,
 };
-pub use faults::{FaultMask, apply as apply_faults};
+pub use faults::{FaultMask, apply as apply_faults, draw as draw_faults};
 pub use graph::{Graph, Scope};
 pub use grid::{Axis, Grid, Strides};
 pub use hierarchy::{Grouping, Hierarchy};

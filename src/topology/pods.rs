@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Place, Tier, Topology};
+use super::{Grid, Place, Tier, Topology};
 use crate::model::{self, Pod};
 
 /// The fabric of one `pod` node, which all its copies have.
@@ -42,6 +42,38 @@ impl Topology {
             && self.pods().iter().map(|own| own.copies).sum::<u32>() > 1
     }
 
+    /// The first rank of each pod, with the pod's number.
+    fn pod_starts(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
+        let runs = self.members.active.iter().map(|&run| &self.members.runs[run]);
+        let mut starts: Vec<_> = runs
+            .map(|run| (run.first_endpoint, run.line.pod.as_ref().map(|pod| pod.number)))
+            .collect();
+        starts.dedup_by_key(|(_, pod)| *pod);
+        starts.into_iter()
+    }
+
+    /// Whether no group of the first `ranks` spans pods that nothing joins.
+    pub(crate) fn holds(&self, groups: model::Groups, ranks: u32) -> bool {
+        let mut borders = self.pod_starts().map(|(rank, _)| rank).filter(|&rank| rank < ranks);
+        !self.is_split() || borders.all(|rank| rank.is_multiple_of(groups.span()))
+    }
+
+    /// Its own grid or those of its pods, each with the rank that it starts at.
+    pub(crate) fn grids(&self) -> Vec<(u32, &Grid)> {
+        let of_pod = |(rank, pod): (u32, Option<u32>)| {
+            Some((rank, self.pod_fabric(pod?)?.topology.structure().grid()?))
+        };
+        match self.structure().grid() {
+            Some(grid) => vec![(0, grid)],
+            None => self.pod_starts().filter_map(of_pod).collect(),
+        }
+    }
+
+    fn pod_fabric(&self, number: u32) -> Option<&PodFabric> {
+        let pods = self.pods();
+        pods[..pods.partition_point(|pod| pod.first_number <= number)].last()
+    }
+
     /// Whether a tier is the total of the pods' own.
     pub(crate) fn is_total(&self, tier: usize) -> bool {
         self.pods().iter().any(|pod| pod.totals.contains(&tier))
@@ -60,10 +92,7 @@ impl Topology {
 
     /// The tier that has a switch's model and ports.
     pub(crate) fn tier_at(&self, place: Place) -> &Tier {
-        let pods = self.pods();
-        let own = place.pod.and_then(|number| {
-            pods[pods.partition_point(|pod| pod.first_number <= number) - 1].tier(place.tier)
-        });
+        let own = place.pod.and_then(|number| self.pod_fabric(number)?.tier(place.tier));
         own.unwrap_or(&self.tiers()[place.tier])
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{DeviceId, Endpoint, Link, Repetition, Topology};
+use super::{DeviceId, Endpoint, FaultMask, Link, Repetition, Topology};
 
 /// Which links there are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,7 @@ pub struct Step<'a> {
 
 pub struct Stream<'a> {
     topology: &'a Topology,
+    faults: &'a FaultMask,
     runs: std::iter::Chain<std::slice::Iter<'a, usize>, std::slice::Iter<'a, usize>>,
     next_endpoint: Option<Endpoint>,
     /// Empty where no link starts at one.
@@ -49,6 +50,7 @@ impl Topology {
         let standby = if view == View::Installed { &self.members.standby[..] } else { &[] };
         Stream {
             topology: self,
+            faults: &self.faults,
             runs: self.members.active.iter().chain(standby),
             next_endpoint: None,
             scale_up_switches: match self.members.has_upper_switches() {
@@ -66,7 +68,12 @@ impl Topology {
     }
 }
 
-impl Stream<'_> {
+impl<'a> Stream<'a> {
+    /// With these faults in place of the declared ones.
+    pub fn under(self, faults: &'a FaultMask) -> Self {
+        Self { faults, next_damaged: faults.next_damaged(DeviceId(0)), ..self }
+    }
+
     pub fn without_scale_up(self) -> Self {
         Self { has_scale_up: false, scale_up_switches: 0..0, ..self }
     }
@@ -95,7 +102,7 @@ impl Stream<'_> {
 
     #[inline(always)]
     pub fn next_device(&mut self) -> Option<Step<'_>> {
-        let Topology { members, fabric, faults, .. } = self.topology;
+        let (Topology { members, fabric, .. }, faults) = (self.topology, self.faults);
         self.links.clear();
         let endpoint = self.take_endpoint();
         let device = if let Some(endpoint) = &endpoint {

@@ -10,7 +10,7 @@ use std::fmt;
 
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
-pub use number::{Number, decimal, divisors, largest, parse_decimal, to_f64};
+pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, to_f64};
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;
 
@@ -77,6 +77,11 @@ impl Rate {
         to_f64(self.gbps())
     }
 
+    pub(crate) fn bytes_per_second(self) -> f64 {
+        // Converting from 64 bits is several times faster, and every link's rate fits.
+        u64::try_from(self.0).map_or_else(|_| self.0 as f64, |bits| bits as f64) / 8.0
+    }
+
     pub(crate) const GBPS: Rate = Rate(1_000_000_000);
 
     pub(crate) fn times(self, links: impl Into<u64>) -> Rate {
@@ -123,6 +128,10 @@ impl std::iter::Sum for Rate {
 }
 
 impl Time {
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e12
+    }
+
     pub fn nanoseconds(self) -> Number {
         Number::new(self.0.into(), 1000)
     }
@@ -163,6 +172,30 @@ impl fmt::Display for Probability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&decimal(self.0, 30))
     }
+}
+
+/// Spells an estimated time in the unit that suits it.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.9995e-3 => format!("{} us", significant(seconds * 1e6)),
+        ..0.9995 => format!("{} ms", significant(seconds * 1e3)),
+        _ => format!("{} s", significant(seconds)),
+    }
+}
+
+/// Spells a size exactly, in the largest unit that divides it.
+pub fn exact_size(bytes: u64) -> String {
+    let units = [
+        (1 << 40, "TiB"),
+        (1 << 30, "GiB"),
+        (1_000_000_000, "GB"),
+        (1 << 20, "MiB"),
+        (1_000_000, "MB"),
+        (1 << 10, "KiB"),
+    ];
+    let (unit, name) =
+        units.into_iter().find(|own| bytes.is_multiple_of(own.0)).unwrap_or((1, "B"));
+    format!("{}{name}", bytes / unit)
 }
 
 /// In MB/s.

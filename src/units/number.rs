@@ -30,6 +30,12 @@ pub fn decimal(number: Number, places: u32) -> String {
     }
 }
 
+/// An estimate to three digits, or to all those before the point.
+pub fn significant(number: f64) -> String {
+    let places = if number > 0.0 { (2.0 - number.log10().floor()).clamp(0.0, 15.0) } else { 0.0 };
+    format!("{number:.*}", places as usize)
+}
+
 /// For formats whose numbers are floats.
 pub fn to_f64(number: Number) -> f64 {
     *number.numer() as f64 / *number.denom() as f64

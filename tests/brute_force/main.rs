@@ -4,6 +4,7 @@
 #[path = "../support/analytical.rs"]
 mod analytical;
 mod draft;
+mod estimates;
 mod figures;
 mod floors;
 mod growth;

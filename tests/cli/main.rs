@@ -12,6 +12,7 @@ mod clos;
 mod commands;
 mod diagnostics;
 mod diff;
+mod estimate;
 mod fabrics;
 mod faults;
 mod figures;

@@ -45,7 +45,7 @@ fn a_bad_workload_is_refused_with_its_cause() {
         ("all-reduce size=\"1MiB\" group=3", "1, 2, 4, 8, 16"),
         ("all-reduce size=\"1MiB\" group=8 stride=4", "does not divide the 16 ranks"),
         ("all-reduce size=\"1MiB\" stride=16", "alone"),
-        ("all-reduce size=\"2TiB\"", "up to 1024GiB"),
+        ("all-reduce size=\"2TiB\"", "up to 1TiB"),
         ("all-reduce size=\"1MiB\" repeat=65536; all-gather size=\"1MiB\"", "65537 collectives"),
     ] {
         with_steps(steps).topoc("check").exits(1).says(cause);

@@ -5,6 +5,7 @@ mod support;
 
 mod cabling;
 mod cases;
+mod estimates;
 mod infragraph;
 mod live;
 mod manual;

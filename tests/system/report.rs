@@ -59,7 +59,9 @@ fn reports_load_without_a_console_error_or_a_request() {
         sandbox.topoc(&format!("build {design} --emit report")).ok();
         let (page, console, requests) = load(&sandbox, "build/report.html");
         assert_eq!((console, requests), (vec![], vec![]), "{design}");
-        assert_eq!(page.matches("<svg").count(), 2, "the fabric and the host");
+        // The fabric and the host, and but for a large cluster the bandwidths and the tiers' loads.
+        let drawings = if design.ends_with("frontier") { 2 } else { 4 };
+        assert_eq!(page.matches("<svg").count(), drawings, "{design}");
         assert!(["<script", "<img", "<b>"].iter().all(|tag| !page.contains(tag)), "{design}");
         assert_eq!(page.contains("&lt;script&gt;console.log(1)"), design == "cluster.kdl");
     }

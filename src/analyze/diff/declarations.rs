@@ -10,13 +10,13 @@ use serde_json::json;
 use super::Values;
 use crate::diagnostic::Spanned;
 use crate::model::{
-    Accelerator, Accelerators, Acceptance, Cpu, Emit, Layout, Locality, Model, Naming, NicRule,
-    Nics, Placement, Price, Requirement, Role, ScaleUp, ScaleUpWiring, Share, SwitchModel, System,
-    Threads, Workload, WorkloadStep,
+    Accelerator, Accelerators, Acceptance, Cpu, Emit, FabricFigures, Layout, Locality, Model,
+    Naming, NcclFigures, NicRule, Nics, Placement, Price, Requirement, Role, ScaleUp,
+    ScaleUpWiring, Share, StatedOverheads, SwitchModel, System, Threads, Workload, WorkloadStep,
 };
 use crate::plan::Plan;
 use crate::topology::Topology;
-use crate::units::{Hostlist, decimal};
+use crate::units::{Hostlist, decimal, exact_size};
 
 /// Collects values whose names start alike.
 struct Section<'a> {
@@ -65,6 +65,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         emits,
         acceptances,
         workloads,
+        nccl,
     } = model;
     let mut values = Values::new();
     let mut all = Section { values: &mut values, prefix: String::new() };
@@ -87,15 +88,33 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     for (rate, own) in cable_prices {
         price(own, &mut all.within("cable").within(rate));
     }
+    overheads(nccl, &other.nccl, &mut all.within("nccl"));
     if let Some(plan) = plan {
         cluster(plan, &mut all);
     }
     values
 }
 
+/// An accelerator that only one side has figures for shows in the times of the workloads.
+fn overheads(figures: &NcclFigures, other: &NcclFigures, section: &mut Section) {
+    let NcclFigures { accelerators, fabrics } = figures;
+    let list = |stated: &StatedOverheads, mut section: Section| {
+        stated.iter().for_each(|(own, &value)| section.add(own.word(), Some(own.spell(value))));
+    };
+    for (name, stated) in accelerators.iter().filter(|own| other.accelerators.contains_key(own.0)) {
+        list(stated, section.within("accelerator").within(name));
+    }
+    for (name, FabricFigures { overheads, reduces_in_switch }) in fabrics {
+        let mut section = section.within("fabric");
+        list(overheads, section.within(name));
+        section.within(name).add("in-switch-reduction", reduces_in_switch.then_some(true));
+    }
+}
+
 fn workload(workload: &Workload, section: &mut Section) {
     for (number, step) in (1..).zip(&workload.steps) {
         let WorkloadStep { span: _, collective, size, group, stride, repeat } = step;
+        let size = exact_size(size.0);
         let group = group.map_or(String::new(), |group| format!(" group={group}"));
         let text =
             format!("{} size={size}{group} stride={stride} repeat={repeat}", collective.word());
@@ -180,6 +199,7 @@ fn system(system: &System, section: &mut Section) {
             pci_ids,
             memory: _,
             memory_bandwidth,
+            reduces_in_switch,
         } = &**model;
         let mut section = section.within("accelerators");
         section.add("count", Some(count.value));
@@ -188,6 +208,7 @@ fn system(system: &System, section: &mut Section) {
         section.list("pci-id", pci_ids);
         section.stated("simai", simai);
         section.add("memory-bandwidth", *memory_bandwidth);
+        section.add("in-switch-reduction", reduces_in_switch.then_some(true));
         locality(place, &mut section);
     }
     if let Some(own @ ScaleUp { span: _, hosts, speed, quality, wiring }) = scale_up {

@@ -5,16 +5,19 @@ mod cables;
 mod declarations;
 mod figures;
 mod matching;
+mod times;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use cables::{Move, Recabling};
+pub use times::{Retiming, Timing};
 
 use self::matching::{Hosts, Matching};
 use super::Subject;
 use super::records::Record;
+use crate::estimate::Workers;
 use crate::limits;
 use crate::topology::Topology;
 use crate::units::Hostlist;
@@ -39,6 +42,8 @@ pub struct Diff {
     /// On each side, the names of the figures that are upper bounds.
     pub old_bounds: Vec<String>,
     pub new_bounds: Vec<String>,
+    /// Each declared workload, whether its time changes or not.
+    pub workloads: Vec<Retiming>,
     pub cables: Vec<Recabling>,
     /// Always empty: cables are compared at any size. Schema 1 keeps the field.
     cables_not_compared: [String; 0],
@@ -61,7 +66,7 @@ pub struct Change {
 }
 
 impl Diff {
-    pub fn new(old: Subject, new: Subject, moves: Moves) -> Self {
+    pub fn new(old: Subject, new: Subject, moves: Moves, workers: &dyn Workers) -> Self {
         let [before, after] = [old, new]
             .map(|side| side.plan.map(|plan| figures::of(side.model, plan)).unwrap_or_default());
         let declared = |side: Subject, other: Subject| {
@@ -70,6 +75,7 @@ impl Diff {
         let mut diff = Self {
             schema: 1,
             figures: changes("", &before.values, &after.values),
+            workloads: times::compare(old, new, workers),
             old_bounds: before.bounds,
             new_bounds: after.bounds,
             declarations: changes("", &declared(old, new), &declared(new, old)),
@@ -82,6 +88,7 @@ impl Diff {
         diff.compare_catalogs(old, new);
         let lists = [&diff.aliases, &diff.figures, &diff.declarations, &diff.rows_changed];
         diff.changed = diff.cables.iter().any(Recabling::is_change)
+            || diff.workloads.iter().any(|own| own.old != own.new)
             || diff.hosts_renamed.is_some()
             || lists.iter().any(|changes| !changes.is_empty())
             || diff.rows_added.len() + diff.rows_removed.len() > 0;

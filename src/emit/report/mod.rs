@@ -6,6 +6,7 @@ mod groups;
 mod host;
 mod layers;
 mod pods;
+mod speed;
 mod svg;
 
 use html_escape::encode_text;
@@ -20,7 +21,7 @@ use crate::topology::{Arrangement, Topology};
 pub const EMITTER: Emitter = Emitter {
     name: "report",
     files: &["report.html", "fabric.svg"],
-    options: &[],
+    options: &[speed::OPTION],
     by_default: false,
     prepare,
 };
@@ -36,6 +37,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         let blocks = overview::fabric(fabric);
         body.extend([&html(&blocks[..1]), drawing, &html(&blocks[1..])].map(String::as_str));
     }
+    body += &speed::section(job)?;
     let systems: IndexMap<_, _> =
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     for (name, system) in systems {

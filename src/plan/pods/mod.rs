@@ -237,6 +237,8 @@ fn structure(pods: &[PodFabric], above: &Continuation) -> Structure {
         rails: all().map(|own| own.rails).max().unwrap_or(1),
         planes: first.planes,
         endpoints_forward: all().any(|own| own.endpoints_forward),
+        takes_detours: matches!(above, Continuation::Global(_))
+            || all().any(|own| own.takes_detours),
         pods_stand_apart: matches!(above, Continuation::None),
         pieces,
         ..Structure::new(kind, arrangement)

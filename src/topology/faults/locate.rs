@@ -178,8 +178,8 @@ impl<'a> FaultSearch<'a> {
         Ok(())
     }
 
-    pub fn run(mut self, sink: &Sink) -> Result<FaultMask, Diagnostic> {
-        let mut mask = FaultMask::default();
+    /// Adds what the faults hit to `mask`.
+    pub fn run(mut self, mut mask: FaultMask, sink: &Sink) -> Result<FaultMask, Diagnostic> {
         if self.tallies.is_empty() {
             return Ok(mask);
         }

@@ -6,12 +6,12 @@ mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use targets::apply;
+pub use targets::{apply, draw};
 
 use super::{CableId, ClassId, DeviceId, Link};
 use crate::units::Rate;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FaultMask {
     /// For each device that a damaged cable starts at, those cables in the order of their ids.
     damage: BTreeMap<DeviceId, Vec<Damage>>,
@@ -21,15 +21,21 @@ pub struct FaultMask {
     pub removed_by_class: BTreeMap<ClassId, u64>,
 }
 
-struct Damage {
-    cable: CableId,
+#[derive(Clone)]
+pub struct Damage {
+    pub cable: CableId,
     /// 0 for a removed cable.
-    rate: Rate,
+    pub rate: Rate,
 }
 
 impl FaultMask {
     pub fn is_empty(&self) -> bool {
         self.damage.is_empty()
+    }
+
+    /// The cable of a shared NIC comes once for each of its accelerators.
+    pub fn damaged(&self) -> impl Iterator<Item = &Damage> {
+        self.damage.values().flatten()
     }
 
     /// The first device, from this one on, that a damaged cable starts at.

@@ -1,5 +1,6 @@
 //! Gives each declared fault to the fabrics that it means.
 
+use super::FaultMask;
 use super::locate::FaultSearch;
 use crate::diagnostic::{Diagnostic, Sink, Spanned, words};
 use crate::model::{Fault, Role, Target};
@@ -35,10 +36,18 @@ pub fn apply(faults: &[Fault], topologies: &mut [Topology], sink: &Sink) {
                 sink.accept(search.add(fault, &ends));
             }
         }
-        topology.faults = sink.accept(search.run(sink)).unwrap_or_default();
+        topology.faults = sink.accept(search.run(FaultMask::default(), sink)).unwrap_or_default();
     }
     let unplaced = faults.iter().zip(is_placed).filter(|(_, is_placed)| !is_placed);
     unplaced.take(REPORTED_MISSES).for_each(|(fault, _)| sink.report(not_found(fault, topologies)));
+}
+
+/// The declared faults of a topology, and these random ones too.
+pub fn draw(topology: &Topology, random: &[Fault]) -> Result<FaultMask, Diagnostic> {
+    let mut search = FaultSearch::new(topology);
+    random.iter().try_for_each(|fault| search.add(fault, &[]))?;
+    // A draw that hits only what is broken already is no slip.
+    search.run(topology.faults.clone(), &Sink::default())
 }
 
 fn names(fault: &Fault) -> &[Spanned<String>] {

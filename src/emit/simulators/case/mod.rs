@@ -30,14 +30,7 @@ pub fn steps(job: &Job, tuning: &[&str]) -> Result<Option<Vec<PlacedStep>>, Diag
 
 fn check_within_pods(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
     let topology = job.topology()?;
-    let runs = topology
-        .members
-        .active
-        .windows(2)
-        .map(|pair| [pair[0], pair[1]].map(|run| &topology.members.runs[run]));
-    let mut borders =
-        runs.filter(|[a, b]| a.line.pod != b.line.pod).map(|[_, next]| next.first_endpoint);
-    if !topology.is_split() || borders.all(|rank| rank.is_multiple_of(step.groups.span())) {
+    if topology.holds(step.groups, topology.members.endpoints) {
         return Ok(());
     }
     let reason =

@@ -1,0 +1,80 @@
+//! `topoc estimate` against `topoc check` of the whole design, and against SimGrid.
+
+use std::time::Instant;
+
+use topoc::estimate::{Algorithm, Collective, Options, Pattern};
+
+use crate::measure::Bench;
+use crate::simgrid;
+
+/// Three tiers of eight rails, without oversubscription.
+const CLUSTER: &str = r#"use "std/nvidia"
+    param gpus 16384; param half 32; param failed 0
+    switch wide ports="2 * half" speed="400Gbps"
+    cluster c {
+        hosts dgx-h100 count="gpus / 8"
+        fabric net clos latency="500ns" {
+            rails 8
+            tier leaf switch=wide down=half
+            tier agg switch=wide group="half / 8" count=half
+            tier core switch=wide stripes=half when="gpus > half * half"
+        }
+    }
+    fault { remove links=failed; }"#;
+
+pub fn run(bench: &Bench) {
+    std::fs::write(bench.path("cluster.kdl"), CLUSTER).unwrap();
+    println!(
+        "{:>8} {:<50} {:>8} {:>8} {:>8} {:>6}",
+        "GPUs", "work", "ms", "check ms", "ratio", "MiB"
+    );
+    let all_to_all = "--collective all-to-all";
+    let damaged = format!("{all_to_all} --set failed=0.01");
+    for (gpus, half, work) in [
+        (16_384, 32, &damaged[..]),
+        (16_384, 32, "--collective all-reduce --set failed=0.01"),
+        (131_072, 64, &damaged),
+        (1_048_576, 128, all_to_all),
+        (1_048_576, 128, "--collective all-reduce"),
+    ] {
+        let design = format!("--set gpus={gpus} --set half={half}");
+        let estimate = format!("topoc estimate {design} {work} --size 1GiB");
+        let [ours, check] = bench.compare([&estimate, &format!("topoc check {design}")]);
+        let memory = bench.peak_mib(&estimate, 0);
+        println!(
+            "{gpus:>8} {work:<50} {ours:>8.0} {check:>8.1} {:>8.0} {memory:>6.0}",
+            ours / check
+        );
+    }
+}
+
+/// SimGrid takes many minutes, so it runs once and is stopped after one.
+pub fn against_simgrid(bench: &Bench) {
+    let text = CLUSTER.replace("16384", "256");
+    std::fs::write(bench.path("cluster.kdl"), &text).unwrap();
+    let design = topoc::Compiler::new().compile("cluster.kdl", &text).unwrap();
+    let flows = design
+        .flows(Pattern::of_all(Collective::AllToAll), Algorithm::Direct, &Options::default())
+        .unwrap();
+    std::fs::write(
+        bench.path("case.json"),
+        simgrid::case(flows.iter(), (1 << 30).into()).to_string(),
+    )
+    .unwrap();
+    std::fs::write(bench.path("run.py"), simgrid::SCRIPT).unwrap();
+    let start = Instant::now();
+    let status =
+        bench.command("timeout 60 /usr/bin/python3 run.py case.json").output().unwrap().status;
+    let state = match status.code() {
+        Some(0) => "finished",
+        Some(124) => "stopped",
+        _ => panic!("{status}"),
+    };
+    let theirs = start.elapsed().as_secs_f64() * 1000.0;
+    let [ours] = bench.compare(["topoc estimate --collective all-to-all --size 1GiB --algorithm direct --routing ecmp --library ideal"]);
+    println!(
+        "{} flows: {ours:.1} ms, and SimGrid {state} after {theirs:.0} ms, {:.0} times as long",
+        flows.len(),
+        theirs / ours
+    );
+}

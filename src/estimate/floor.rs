@@ -1,0 +1,116 @@
+//! The time that no algorithm and no routing can beat, from the bytes that must cross some cuts.
+//!
+//! Each cut parts the devices, and all groups share the links between the parts. A part with k of
+//! a group's n ranks must send and receive:
+//!
+//! | Collective | Leaving | Entering |
+//! |---|---|---|
+//! | All-gather | k/n | (n-k)/n |
+//! | Reduce-scatter | (n-k)/n | k/n |
+//! | All-reduce | 1 | 1 |
+//! | All-to-all | k(n-k)/n | the same |
+//!
+//! Unless switches add, the p parts of an all-reduce must also send 2(p-1) buffers between them.
+
+use petgraph::unionfind::UnionFind;
+
+use super::network::Network;
+use super::schedule::{Reducers, Teams};
+use crate::model::Collective;
+use crate::topology::DeviceId;
+
+pub struct Cuts(Vec<Cut>);
+
+struct Cut {
+    /// By rank.
+    part_of: Vec<u32>,
+    /// By part: the bytes per second of the links that leave it.
+    capacity: Vec<f64>,
+    splits_islands: bool,
+}
+
+impl Cuts {
+    /// Round each rank, each island, what each tier joins, and across each axis of a grid.
+    pub fn new(network: &Network) -> Self {
+        let fabric = &network.fabric;
+        let mut cuts = vec![Cut::new(network, (0..fabric.nodes() as u32).collect())];
+        let mut joined = UnionFind::<u32>::new(fabric.nodes());
+        (0..fabric.ranks()).for_each(|rank| _ = joined.union(rank, network.neighbours(rank)[0]));
+        for tier in 0..fabric.topology.tiers().len() {
+            cuts.push(Cut::new(network, joined.clone().into_labeling()));
+            for wire in fabric.wires.iter().filter(|wire| fabric.tier(wire) == Some(tier)) {
+                joined.union(wire.ends[0], wire.ends[1]);
+            }
+        }
+        if let Some(grid) = fabric.topology.structure().grid() {
+            for (axis, strides) in grid.axes.iter().zip(&grid.strides) {
+                let half = |node| u32::from(strides.coordinate(DeviceId(node)) < axis.length / 2);
+                cuts.push(Cut::new(network, (0..fabric.nodes() as u32).map(half).collect()));
+            }
+        }
+        Self(cuts)
+    }
+
+    /// In seconds for each byte of a rank's buffer.
+    pub fn floor(&self, teams: &Teams, collective: Collective, reducers: Reducers) -> f64 {
+        self.0.iter().map(|cut| cut.floor(teams, collective, reducers)).fold(0.0, f64::max)
+    }
+}
+
+impl Cut {
+    /// `part_of` is by node of the fabric. Only the cut round each rank may pass a scale-up switch.
+    fn new(network: &Network, mut part_of: Vec<u32>) -> Self {
+        let mut capacity = vec![0.0; part_of.len().max(2)];
+        let mut add = |parts: [Option<u32>; 2], rate: f64| {
+            if parts[0] != parts[1] {
+                parts.into_iter().flatten().for_each(|part| capacity[part as usize] += rate);
+            }
+        };
+        let wires = network.fabric.wires.iter();
+        wires.for_each(|wire| add(wire.ends.map(|end| Some(part_of[end as usize])), wire.rate));
+        part_of.truncate(network.fabric.ranks() as usize);
+        let is_apart =
+            |rank: u32| part_of[rank as usize] != part_of[network.neighbours(rank)[0] as usize];
+        let splits_islands = (0..network.fabric.ranks()).any(is_apart);
+        if splits_islands {
+            let wires = network.inside.wires.iter();
+            wires.for_each(|wire| {
+                add(wire.ends.map(|end| part_of.get(end as usize).copied()), wire.rate)
+            });
+        }
+        Self { part_of, capacity, splits_islands }
+    }
+
+    fn floor(&self, teams: &Teams, collective: Collective, reducers: Reducers) -> f64 {
+        let mut bytes = vec![[0.0; 2]; self.capacity.len()];
+        let (mut members, mut parts) = (vec![0u32; self.capacity.len()], Vec::new());
+        let mut messages = 0.0;
+        for team in teams.members() {
+            for part in team.iter().map(|&rank| self.part_of[rank as usize] as usize) {
+                parts.extend((members[part] == 0).then_some(part));
+                members[part] += 1;
+            }
+            messages += 2.0 * (parts.len() - 1) as f64;
+            for part in parts.drain(..) {
+                let (here, all) =
+                    (f64::from(std::mem::take(&mut members[part])), team.len() as f64);
+                let needed = match collective {
+                    _ if here == all => [0.0; 2],
+                    Collective::AllReduce => [1.0; 2],
+                    Collective::AllToAll => [here * (all - here) / all; 2],
+                    _ => [here / all, (all - here) / all],
+                };
+                (0..2).for_each(|way| bytes[part][way] += needed[way]);
+            }
+        }
+        let crossed = || bytes.iter().zip(&self.capacity).filter(|(bytes, _)| bytes[0] > 0.0);
+        let slowest = crossed()
+            .map(|(bytes, capacity)| bytes[0].max(bytes[1]) / capacity)
+            .fold(0.0, f64::max);
+        let switches_add = reducers.fabric || reducers.scale_up && self.splits_islands;
+        if collective != Collective::AllReduce || switches_add || messages == 0.0 {
+            return slowest;
+        }
+        slowest.max(messages / crossed().map(|(_, capacity)| capacity).sum::<f64>())
+    }
+}

@@ -1,0 +1,105 @@
+//! One layer of a network, scale-up or fabric, as a list of wires.
+
+use std::borrow::Cow;
+
+use crate::topology::{ClassId, DeviceId, FaultMask, Link, Topology, View};
+
+/// The working cables of one rate between two devices. Its two arcs, one for each direction, have
+/// twice its number and the next.
+#[derive(Clone, Copy)]
+pub struct Wire {
+    /// The endpoint or the lower id first. The first arc leaves it.
+    pub ends: [u32; 2],
+    pub class: ClassId,
+    pub cables: u32,
+    /// Whether it is a further accelerator's part of a NIC that another wire lists.
+    pub is_repeat: bool,
+    /// Bytes per second of all its cables.
+    pub rate: f64,
+}
+
+pub struct Layer<'a> {
+    pub topology: &'a Topology,
+    pub faults: Cow<'a, FaultMask>,
+    /// In the order of their first ends.
+    pub wires: Vec<Wire>,
+    pub ranks_forward: bool,
+}
+
+impl Wire {
+    fn of(link: &Link) -> Self {
+        Self {
+            ends: [link.from.0, link.to.0],
+            class: link.class,
+            cables: link.cables,
+            is_repeat: link.is_repeat,
+            rate: link.own_rate().bytes_per_second(),
+        }
+    }
+}
+
+impl<'a> Layer<'a> {
+    /// Accelerators that share a NIC each get an equal part of it.
+    pub fn fabric(topology: &'a Topology, faults: Cow<'a, FaultMask>) -> Self {
+        let mut wires = Vec::new();
+        let stream = topology.stream(View::Running).under(&faults).without_scale_up();
+        stream.for_each_sharer().for_each_link(|link| wires.push(Wire::of(link)));
+        Self { topology, faults, wires, ranks_forward: topology.structure().endpoints_forward }
+    }
+
+    pub fn scale_up(topology: &'a Topology, faults: Cow<'a, FaultMask>) -> Self {
+        let members = &topology.members;
+        let is_whole = faults.damaged_classes.iter().all(|&own| topology.class(own).tier.is_some());
+        // Whole switches of one level act as one, and a rack may have eighteen.
+        let merges = is_whole && !members.has_upper_switches();
+        let mut wires = Vec::<Wire>::new();
+        let mut stream = topology.stream(View::Running).under(&faults);
+        while let Some(step) =
+            stream.next_device().filter(|step| step.device < members.first_switch())
+        {
+            let first = wires.len();
+            for wire in step.links.iter().filter(|link| topology.is_scale_up(link)).map(Wire::of) {
+                match wires.get_mut(first).filter(|_| merges && wire.ends[1] >= members.endpoints) {
+                    Some(merged) => {
+                        merged.cables += wire.cables;
+                        merged.rate += wire.rate;
+                    }
+                    None => wires.push(wire),
+                }
+            }
+        }
+        Self { topology, faults, wires, ranks_forward: true }
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.topology.active_devices() as usize
+    }
+
+    /// The nodes below this number are the endpoints.
+    pub fn ranks(&self) -> u32 {
+        self.topology.members.endpoints
+    }
+
+    pub fn forwards(&self, node: u32) -> bool {
+        self.ranks_forward || node >= self.ranks()
+    }
+
+    /// In seconds; 0 where none is stated.
+    pub fn latency(&self, wire: &Wire) -> f64 {
+        self.topology.class(wire.class).quality.latency.map_or(0.0, |time| time.seconds())
+    }
+
+    pub fn tier(&self, wire: &Wire) -> Option<usize> {
+        self.topology.class(wire.class).tier
+    }
+
+    /// Those whose first end is `node`.
+    pub fn wires_from(&self, node: u32) -> &[Wire] {
+        let rest = &self.wires[self.wires.partition_point(|wire| wire.ends[0] < node)..];
+        &rest[..rest.iter().take_while(|wire| wire.ends[0] == node).count()]
+    }
+
+    pub fn name(&self, node: u32) -> String {
+        self.topology.device_name(DeviceId(node))
+    }
+}

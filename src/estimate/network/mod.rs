@@ -1,0 +1,183 @@
+//! A cluster as a collective sees it: islands of ranks that scale-up links join, and a fabric
+//! between the islands.
+
+mod layer;
+
+use std::borrow::Cow;
+
+use indexmap::IndexSet;
+use petgraph::unionfind::UnionFind;
+
+pub use layer::{Layer, Wire};
+
+use crate::topology::{DeviceId, FaultMask, Topology, View};
+
+pub type Interner<T> = IndexSet<T, foldhash::fast::RandomState>;
+
+pub struct Network<'a> {
+    pub inside: Layer<'a>,
+    pub fabric: Layer<'a>,
+    /// By rank. Islands count in the order of their first ranks.
+    pub island_of: Vec<u32>,
+    /// By rank.
+    pub gates: Vec<Gate>,
+    ranks_by_island: Vec<u32>,
+    island_starts: Vec<u32>,
+    /// Sorted sets of the fabric's pieces, among which no switch forwards.
+    piece_sets: Interner<Vec<u32>>,
+    /// By island: the set of pieces that any of its ranks touch.
+    island_pieces: Vec<PieceSet>,
+}
+
+/// A rank's way into the fabric.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Gate {
+    /// Bytes per second of its links, as far as the library knows; 0 if none works.
+    pub rate: u64,
+    /// The rank's place in its host.
+    pub rail: u32,
+    pub pieces: PieceSet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PieceSet(u32);
+
+impl<'a> Network<'a> {
+    /// `grids` is a fabric of one grid in each pod, which then stands in for scale-up links.
+    pub fn new(
+        topology: &'a Topology,
+        faults: Cow<'a, FaultMask>,
+        grids: Option<&'a Topology>,
+    ) -> Self {
+        let inside = match grids {
+            Some(grids) => Layer::fabric(grids, Cow::Borrowed(&grids.faults)),
+            None => Layer::scale_up(topology, faults.clone()),
+        };
+        let mut network = Self {
+            inside,
+            fabric: Layer::fabric(topology, faults),
+            island_of: Vec::new(),
+            gates: Vec::new(),
+            ranks_by_island: Vec::new(),
+            island_starts: Vec::new(),
+            piece_sets: Interner::default(),
+            island_pieces: Vec::new(),
+        };
+        network.find_islands();
+        network.find_gates();
+        network
+    }
+
+    /// Lets schedules count on each NIC's full rate, as long as it works at all.
+    pub fn overlook_slow_nics(&mut self) {
+        let (topology, mut rates) = (self.fabric.topology, vec![0.0; self.gates.len()]);
+        let mut stream = topology.stream(View::Intact).without_scale_up().for_each_sharer();
+        while let Some(step) = stream.next_device().filter(|step| step.endpoint.is_some()) {
+            for link in step.links {
+                let ranks =
+                    [link.from, link.to].into_iter().filter(|&end| topology.is_endpoint(end));
+                ranks.for_each(|rank| rates[rank.index()] += link.own_rate().bytes_per_second());
+            }
+        }
+        let working = self.gates.iter_mut().zip(rates).filter(|(gate, _)| gate.rate > 0);
+        working.for_each(|(gate, rate)| gate.rate = rate.ceil() as u64);
+    }
+
+    fn find_islands(&mut self) {
+        let mut joined = UnionFind::<u32>::new(self.inside.nodes());
+        self.inside.wires.iter().for_each(|wire| _ = joined.union(wire.ends[0], wire.ends[1]));
+        let mut numbers = vec![u32::MAX; self.inside.nodes()];
+        self.island_starts = vec![0];
+        for rank in 0..self.inside.ranks() {
+            let number = &mut numbers[joined.find_mut(rank) as usize];
+            if *number == u32::MAX {
+                *number = self.island_starts.len() as u32 - 1;
+                self.island_starts.push(0);
+            }
+            self.island_of.push(*number);
+            self.island_starts[*number as usize + 1] += 1;
+        }
+        for island in 1..self.island_starts.len() {
+            self.island_starts[island] += self.island_starts[island - 1];
+        }
+        self.ranks_by_island = (0..self.inside.ranks()).collect();
+        self.ranks_by_island.sort_by_key(|&rank| self.island_of[rank as usize]);
+    }
+
+    fn find_gates(&mut self) {
+        let fabric = &self.fabric;
+        let mut pieces = UnionFind::<u32>::new(fabric.nodes());
+        let mut rates = vec![0.0; fabric.ranks() as usize];
+        for &Wire { ends, rate, .. } in &fabric.wires {
+            if fabric.forwards(ends[0]) {
+                pieces.union(ends[0], ends[1]);
+            }
+            ends.iter()
+                .filter(|&&end| end < fabric.ranks())
+                .for_each(|&end| rates[end as usize] += rate);
+        }
+        let mut intern = |set: &mut Vec<u32>| {
+            set.sort_unstable();
+            set.dedup();
+            let known = self.piece_sets.get_index_of(set);
+            PieceSet(known.unwrap_or_else(|| self.piece_sets.insert_full(set.clone()).0) as u32)
+        };
+        let (mut wires, mut set) = (fabric.wires.iter().peekable(), Vec::new());
+        for (rank, &rate) in (0..).zip(&rates) {
+            set.clear();
+            while let Some(wire) = wires.next_if(|wire| wire.ends[0] == rank) {
+                set.push(pieces.find_mut(wire.ends[1]));
+            }
+            set.extend((fabric.ranks_forward && rate > 0.0).then(|| pieces.find_mut(rank)));
+            let rail = fabric.topology.members.endpoint(DeviceId(rank)).local;
+            self.gates.push(Gate { rate: rate.ceil() as u64, rail, pieces: intern(&mut set) });
+        }
+        for island in 0..self.islands() {
+            set.clear();
+            self.island(island)
+                .iter()
+                .for_each(|&rank| set.extend(self.pieces(self.gate(rank).pieces)));
+            set.sort_unstable();
+            set.dedup();
+            self.island_pieces.push(PieceSet(self.piece_sets.insert_full(set.clone()).0 as u32));
+        }
+    }
+
+    pub fn islands(&self) -> u32 {
+        self.island_starts.len() as u32 - 1
+    }
+
+    /// Its ranks, in order.
+    pub fn island(&self, island: u32) -> &[u32] {
+        let [start, end] =
+            [island, island + 1].map(|nth| self.island_starts[nth as usize] as usize);
+        &self.ranks_by_island[start..end]
+    }
+
+    /// The ranks of the island that this one is in.
+    pub fn neighbours(&self, rank: u32) -> &[u32] {
+        self.island(self.island_of[rank as usize])
+    }
+
+    pub fn gate(&self, rank: u32) -> Gate {
+        self.gates[rank as usize]
+    }
+
+    /// The pieces that a rank can reach, through any NIC of its island.
+    pub fn reach(&self, rank: u32) -> PieceSet {
+        self.island_pieces[self.island_of[rank as usize] as usize]
+    }
+
+    pub fn pieces(&self, set: PieceSet) -> &[u32] {
+        &self.piece_sets[set.0 as usize]
+    }
+
+    pub fn meet(&self, a: PieceSet, b: PieceSet) -> bool {
+        self.pieces(a).iter().any(|piece| self.pieces(b).binary_search(piece).is_ok())
+    }
+
+    /// Whether a rank's scale-up links lead to switches.
+    pub fn is_switched(&self, rank: u32) -> bool {
+        self.inside.wires_from(rank).first().is_some_and(|wire| wire.ends[1] >= self.inside.ranks())
+    }
+}

@@ -1,0 +1,211 @@
+//! What follows from the declaration and the options for one fabric, before anything is routed.
+
+use indexmap::IndexSet;
+
+use super::request::{Library, Options, Pattern, Routing};
+use super::schedule::Reducers;
+use super::timing::{Clock, SIMAI_SEND_LATENCY};
+use crate::diagnostic::{Diagnostic, Sink, words};
+use crate::limits;
+use crate::model::{Model, Overheads, PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
+use crate::plan::Plan;
+use crate::resolve::presets;
+use crate::topology::{Arrangement, Run, Topology};
+use crate::units::Size;
+
+pub const BAD_REQUEST: &str = "estimate::request";
+pub const ASSUMED: &str = "estimate::assumed";
+
+pub struct Setting<'a> {
+    pub topology: &'a Topology,
+    /// The pods' grids, where they stand in for scale-up links.
+    pub grids: Option<&'a Topology>,
+    pub ranks: u32,
+    pub library: Library,
+    pub routing: Routing,
+    pub clock: Clock,
+    pub reducers: Reducers,
+}
+
+pub fn step_of(pattern: Pattern, bytes: u64) -> WorkloadStep {
+    let Pattern { collective, group, stride } = pattern;
+    WorkloadStep { span: None, collective, size: Size(bytes), group, stride, repeat: 1 }
+}
+
+/// Places a step on the first fabric that holds its groups, and gives that fabric's position.
+pub fn place(
+    plan: &Plan,
+    options: &Options,
+    step: &WorkloadStep,
+) -> Result<(usize, PlacedStep), Diagnostic> {
+    if step.stride == 0 || step.group == Some(0) {
+        return Err(
+            Diagnostic::error(BAD_REQUEST, "a group or a stride is 0").help("give 1 or more")
+        );
+    }
+    let on = |(number, topology): (usize, &Topology)| {
+        let ranks = ranks(topology, options)?;
+        let placed = step.place(ranks)?;
+        if topology.holds(placed.groups, ranks) {
+            return Ok((number, placed));
+        }
+        let message = format!(
+            "{} spans pods, which nothing in fabric `{}` joins",
+            placed.groups, topology.name
+        );
+        let error = Diagnostic::error(WORKLOAD_MISFIT, message)
+            .labels(step.span.map(|span| (span, String::new())));
+        Err(error.help("keep each group within a pod, or choose another `--fabric`"))
+    };
+    let is_meant =
+        |topology: &Topology| options.fabric.as_ref().is_none_or(|name| *name == topology.name);
+    let tried = plan.topologies.iter().enumerate().filter(|(_, own)| is_meant(own)).map(on);
+    tried.reduce(|first, other| first.or_else(|error| other.or(Err(error)))).unwrap_or_else(|| {
+        let name = options.fabric.as_deref().unwrap_or_default();
+        let error =
+            Diagnostic::error(BAD_REQUEST, format!("there is no fabric {}", words::quote(name)));
+        Err(error.help(words::suggest(name, plan.fabrics().map(|own| &own.name))))
+    })
+}
+
+fn ranks(topology: &Topology, options: &Options) -> Result<u32, Diagnostic> {
+    let all = topology.members.endpoints;
+    match options.ranks {
+        Some(ranks) if !(2..=all).contains(&ranks) => {
+            let message = format!("cannot run on {} of {all}", words::count(ranks, "rank"));
+            Err(Diagnostic::error(WORKLOAD_MISFIT, message)
+                .help(format!("give `--ranks` from 2 to {all}")))
+        }
+        ranks => Ok(ranks.unwrap_or(all)),
+    }
+}
+
+impl<'a> Setting<'a> {
+    pub fn new(
+        model: &Model,
+        plan: &'a Plan,
+        fabric: usize,
+        options: &Options,
+        notes: &Sink,
+    ) -> Result<Self, Diagnostic> {
+        let topology = &plan.topologies[fabric];
+        let (members, ranks) = (&topology.members, ranks(topology, options)?);
+        check_size(topology)?;
+        let runs = || members.active_runs().filter(|run| run.first_endpoint < ranks);
+        let accelerators =
+            || runs().filter_map(|run| Some(&run.system().accelerators.as_ref()?.model));
+        if (1..ranks).contains(&members.accelerators) {
+            let hosts = words::count(ranks - members.accelerators, "host");
+            let note = Diagnostic::note(
+                ASSUMED,
+                format!("the ranks include {hosts} without accelerators"),
+            );
+            notes.report(
+                note.help(format!("`--ranks {}` leaves such hosts out", members.accelerators)),
+            );
+        }
+        let names: IndexSet<&String> = accelerators().map(|own| &own.name).collect();
+        let (library, overheads) = choose_library(model, &names, options, notes);
+        let of_fabric = model.nccl.fabrics.get(&topology.name);
+        let clock = match library {
+            Library::Ideal => Clock::Library(Overheads::default()),
+            Library::Nccl => {
+                Clock::Library(of_fabric.map_or(overheads, |own| overheads.with(&own.overheads)))
+            }
+            Library::Simai => {
+                Clock::Simai { send_latency: options.send_latency.unwrap_or(SIMAI_SEND_LATENCY) }
+            }
+        };
+        note_missing_latencies(topology, notes);
+        let is_of_grids = |other: &&Topology| {
+            let hosts = |own: &Topology| {
+                Vec::from_iter(
+                    own.members.active_runs().map(|run: &Run| (run.line.span, run.first_endpoint)),
+                )
+            };
+            matches!(other.structure().arrangement, Arrangement::Grids)
+                && other.is_split()
+                && hosts(other) == hosts(topology)
+        };
+        let needs_grids = members.scale_up_links == 0 && !topology.structure().is_of_grids();
+        let usual = if library == Library::Simai { Routing::Ecmp } else { Routing::Adaptive };
+        Ok(Self {
+            topology,
+            grids: plan.topologies.iter().filter(|_| needs_grids).find(is_of_grids),
+            ranks,
+            library,
+            routing: options.routing.unwrap_or(usual),
+            clock,
+            reducers: Reducers {
+                scale_up: library == Library::Simai
+                    || !names.is_empty() && accelerators().all(|own| own.reduces_in_switch),
+                fabric: library != Library::Simai
+                    && of_fabric.is_some_and(|own| own.reduces_in_switch),
+            },
+        })
+    }
+}
+
+fn check_size(topology: &Topology) -> Result<(), Diagnostic> {
+    let members = &topology.members;
+    // The links from an accelerator to whole switches are held as one.
+    let is_merged = members.scale_up_switches > 0 && topology.faults.is_empty();
+    let inside = if is_merged { members.endpoints.into() } else { members.scale_up_links };
+    let links = topology.links() + inside.min(members.scale_up_links);
+    if links.max(members.endpoints.into()) <= limits::ESTIMATED_LINKS {
+        return Ok(());
+    }
+    let error = Diagnostic::error("limit::size", format!("an estimate cannot hold {links} links"));
+    let help = format!("the limit is {}: estimate a part of the cluster", limits::ESTIMATED_LINKS);
+    Err(error.at(topology.span).number("limit", limits::ESTIMATED_LINKS).help(help))
+}
+
+/// Unlike accelerators get the worse of each figure.
+fn choose_library(
+    model: &Model,
+    accelerators: &IndexSet<&String>,
+    options: &Options,
+    notes: &Sink,
+) -> (Library, Overheads) {
+    let none = Overheads::default();
+    if let Some(library) = options.library.filter(|&library| library != Library::Nccl) {
+        return (library, none);
+    }
+    let figures = &model.nccl.accelerators;
+    let (message, help) = match accelerators.iter().find(|name| !figures.contains_key(**name)) {
+        Some(name) => (
+            format!("accelerator {} has no figures for NCCL", words::quote(name)),
+            how_to_get_figures(name),
+        ),
+        None if accelerators.is_empty() => {
+            ("the ranks are no accelerators".to_owned(), "`--library ideal` says so".to_owned())
+        }
+        None => {
+            let each = accelerators.iter().map(|name| none.with(&figures[*name]));
+            return (Library::Nccl, each.fold(none, Overheads::worst));
+        }
+    };
+    let note = Diagnostic::note("estimate::ideal", format!("{message}, so the times are ideal"))
+        .help(help);
+    notes.report(if options.library.is_some() { note.into_warning() } else { note });
+    (Library::Ideal, none)
+}
+
+fn how_to_get_figures(accelerator: &str) -> String {
+    let node = format!("\nnccl accelerator {accelerator} ");
+    match presets::all().into_iter().find(|(_, text)| text.contains(&node)) {
+        Some((preset, _)) => format!("add `use \"{preset}\"`, which has some"),
+        None => "borrow some: `use \"std/nvidia\"`, and then `nccl accelerator NAME like=h100`"
+            .to_owned(),
+    }
+}
+
+fn note_missing_latencies(topology: &Topology, notes: &Sink) {
+    let unstated = topology.classes.iter().filter(|class| class.quality.latency.is_none());
+    let name = |tier: Option<usize>| tier.map_or("scale-up", |tier| &topology.tiers()[tier].name);
+    let names: IndexSet<&str> = unstated.map(|class| name(class.tier)).collect();
+    if !names.is_empty() {
+        let message = format!("links without `latency=` count as instant: {}", words::list(names));
+        notes.report(Diagnostic::note(ASSUMED, message).help("state it, where small sizes matter"));
+    }
+}

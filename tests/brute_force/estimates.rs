@@ -1,0 +1,81 @@
+//! On any cluster, with any failures, every algorithm gives a time, and none beats the floor.
+
+use oorandom::Rand32;
+use topoc::estimate::{
+    Algorithm, Alone, Collective, Failure, Library, Pattern, Request, Routing, Work,
+};
+use topoc::{Design, DeviceRole};
+
+use crate::draft::Kind;
+use crate::{Seen, drafts};
+
+const COLLECTIVES: [Collective; 4] =
+    [Collective::AllReduce, Collective::AllGather, Collective::ReduceScatter, Collective::AllToAll];
+
+fn pick<T: Copy>(random: &mut Rand32, choices: &[T]) -> T {
+    choices[random.rand_range(0..choices.len() as u32) as usize]
+}
+
+fn check(design: &Design, random: &mut Rand32, seen: &mut Seen) {
+    let topology = design.topologies().next().unwrap();
+    let is_rank =
+        |&own: &_| matches!(topology.role(own), DeviceRole::Accelerator | DeviceRole::Host);
+    let ranks = topology.devices().filter(is_rank).count() as u32;
+    let divisors = |of: u32| Vec::from_iter((1..=of).filter(|own| of.is_multiple_of(*own)));
+    if ranks < 2 {
+        return;
+    }
+    let group = pick(random, &divisors(ranks)[1..]);
+    let stride = pick(random, &divisors(ranks / group));
+    let patterns = COLLECTIVES.map(|collective| Pattern { collective, group: Some(group), stride });
+    let mut request = Request::new(Work::Each(patterns.to_vec(), vec![1 << 40]));
+    let share = pick(random, &[0.0, 0.1, 0.3]);
+    request.failures.push(Failure { of_switches: false, share, tier: None });
+    request.options.library = Some(pick(random, &[Library::Ideal, Library::Ideal, Library::Simai]));
+    request.options.routing = Some(pick(random, Routing::ALL));
+    for algorithm in [None, Some(pick(random, Algorithm::ALL))] {
+        request.options.algorithm = algorithm;
+        let estimates = match design.estimate(&request, &Alone) {
+            Ok((result, _)) => result.estimates,
+            Err(report) => {
+                let is_misfit = |code| {
+                    ["estimate::algorithm", "fault::target", "workload::ranks"].contains(&code)
+                };
+                assert!(report.codes().all(is_misfit), "{request:?}\n{report}");
+                continue;
+            }
+        };
+        for own in estimates {
+            assert!(
+                own.seconds.is_finite() && own.seconds >= own.floor_seconds,
+                "{request:?}\n{own:?}"
+            );
+            assert!(own.floor_seconds > 0.0 || own.cut_off > 0, "{request:?}\n{own:?}");
+            assert!(own.tier_loads.values().all(|load| (0.0..=1.0).contains(load)), "{own:?}");
+            seen.note("cut off", own.cut_off > 0);
+            seen.note("at the floor", own.seconds < 1.001 * own.floor_seconds);
+            seen.note(own.algorithm.word(), true);
+        }
+    }
+}
+
+#[test]
+fn no_estimate_beats_its_floor() {
+    let (mut seen, mut random) = (Seen::default(), Rand32::new(0));
+    for kind in [Kind::Clos, Kind::Pods, Kind::Direct, Kind::Dragonfly, Kind::Grid, Kind::Graph] {
+        for draft in drafts(kind, 60) {
+            println!("{draft}");
+            draft.compile().iter().for_each(|design| check(design, &mut random, &mut seen));
+        }
+    }
+    seen.assert_several(&[
+        "cut off",
+        "at the floor",
+        "ring",
+        "tree",
+        "hierarchical",
+        "direct",
+        "pxn",
+        "dimensions",
+    ]);
+}

@@ -1,0 +1,173 @@
+//! `topoc estimate`, and the estimates in `require`, `diff` and the report.
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+const CLUSTER: &str = r#"
+param spines 4
+accelerator gpu
+system node { accelerators gpu count=1; nics count=1 speed="400G"; }
+cluster c {
+    hosts node count=16
+    fabric net clos latency="0ns" { tier leaf down=4; tier spine count=spines links=1; }
+}
+"#;
+const WORKLOAD: &str =
+    r#"workload step { all-gather size="1GB" repeat=3; all-to-all size="1GB"; }"#;
+/// 15/16 GB at 50 GB/s.
+const AT_THE_NICS: f64 = 0.01875;
+
+fn with(more: &str) -> Sandbox {
+    Sandbox::with(&format!("{CLUSTER}{more}"))
+}
+
+#[track_caller]
+fn assert_seconds(value: &Value, expected: f64) {
+    assert!((value.as_f64().unwrap() / expected - 1.0).abs() < 1e-4, "{value} is not {expected}");
+}
+
+#[test]
+fn designs_collectives_and_sizes_make_one_table_in_each_format() {
+    let sandbox = with("");
+    sandbox.write("=a|b.kdl", CLUSTER.replace("400G", "800G"));
+    let run = |format: &str| {
+        sandbox.topoc(&format!("estimate cluster.kdl =a|b.kdl --collective all-gather,all-to-all --size 1GB,2GB --format {format}")).ok()
+    };
+    let json = run("json").says("estimate::ideal").json();
+    let rows = json["estimates"].as_array().unwrap();
+    assert_eq!((rows.len(), &json["schema"]), (8, &1.into()));
+    assert_eq!(
+        (&rows[5]["design"], &rows[5]["bytes"]),
+        (&"=a|b.kdl".into(), &2_000_000_000.into())
+    );
+    assert_seconds(&rows[5]["seconds"], AT_THE_NICS);
+    assert_seconds(&rows[5]["busbw_gbytes_per_second"], 100.0);
+    assert_eq!(rows[0]["bottleneck"]["tier"], "leaf");
+
+    let csv = run("csv").says("Left out:").stdout;
+    let rows: Vec<std::collections::HashMap<String, String>> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    assert_eq!((rows.len(), &rows[5]["design"][..]), (8, "'=a|b.kdl"));
+    assert_eq!(rows[5]["seconds"], json["estimates"][5]["seconds"].to_string());
+    run("markdown").says("=a\\|b.kdl").says("Left out:");
+    run("text")
+        .says("NICs of host0")
+        .says("Left out:")
+        .says("cluster.kdl: accelerator `gpu` has no figures");
+}
+
+#[test]
+fn a_workload_has_a_total_that_require_can_name() {
+    let json = with(WORKLOAD).topoc("estimate --format json").ok().json();
+    assert_seconds(&json["workloads"][0]["seconds"], 4.0 * AT_THE_NICS);
+    let sandbox = with(&format!("{WORKLOAD}\nrequire \"step.time < 76ms\""));
+    sandbox.topoc("check").ok();
+    // The all-to-all then sends 3 GB over a leaf's one uplink.
+    sandbox.topoc("check --set spines=1").exits(1).says("step.time is 116 ms");
+    sandbox
+        .topoc("estimate --set spines=1")
+        .ok()
+        .says("warning[require::failed]")
+        .says("uplinks of");
+    with(&format!("{WORKLOAD}\nrequire \"stpe.time < 1s\""))
+        .topoc("check")
+        .exits(1)
+        .says("did you mean `step.time`");
+}
+
+#[test]
+fn diff_and_the_report_show_the_workload() {
+    let sandbox = with(WORKLOAD);
+    let json = sandbox.topoc("diff cluster.kdl --new-set spines=1 --format json").ok().json();
+    assert_seconds(&json["workloads"][0]["old"]["seconds"], 4.0 * AT_THE_NICS);
+    assert_seconds(&json["workloads"][0]["new"]["seconds"], 3.0 * AT_THE_NICS + 0.06);
+    sandbox.topoc("diff cluster.kdl --new-set spines=1").ok().says("+55.0%");
+    sandbox.topoc("build --emit report").ok();
+    let page = sandbox.read("build/report.html");
+    // An all-to-all sends 12 of its 15 parts up.
+    assert!(["bus bandwidth", "workload step", ">80%<"].iter().all(|part| page.contains(part)));
+    sandbox.topoc("build --emit report --option estimate=false").ok();
+    assert!(!sandbox.read("build/report.html").contains("bus bandwidth"));
+}
+
+#[test]
+fn a_fault_that_disconnects_is_a_result() {
+    let sandbox = with("fault { remove net-leaf-p0-b2-s0-r0; }");
+    sandbox.topoc("check").exits(1).says("capacity::reach");
+    let json =
+        sandbox.topoc("estimate --collective all-gather --size 1GB --format json").ok().json();
+    assert_eq!(json["estimates"][0]["cut_off"], 4);
+    assert_seconds(&json["estimates"][0]["seconds"], 11.0 / 12.0 / 50.0);
+    with("")
+        .topoc("estimate --collective all-to-all --size 1GB --fail links=1")
+        .ok()
+        .says("up to 15, in 20 of 20")
+        .says("warning[estimate::cut-off]");
+}
+
+#[test]
+fn a_trial_draws_what_a_fault_with_its_seed_declares() {
+    let flags = "estimate --collective all-to-all --size 1GB --format json";
+    let declared = |seed| {
+        let run =
+            with(&format!("fault {{ remove links=0.25 tier=spine seed={seed}; }}")).topoc(flags);
+        run.ok().json()["estimates"][0]["seconds"].as_f64().unwrap()
+    };
+    let mut times: Vec<f64> = (3..10).map(declared).collect();
+    times.sort_by(f64::total_cmp);
+    assert!(times[0] < times[6]);
+    let json = with("")
+        .topoc(&format!("{flags} --fail links=0.25,tier=spine --seed 3 --trials 7"))
+        .ok()
+        .json();
+    assert_seconds(&json["estimates"][0]["seconds"], times[3]);
+    assert_seconds(&json["estimates"][0]["trials"]["p99_seconds"], times[6]);
+}
+
+#[test]
+fn slips_name_their_cause() {
+    let one = "--collective all-reduce --size 1GiB";
+    for (flags, status, words) in [
+        ("", 1, "declare one with `workload`"),
+        ("--collective all-reduce --size 1gb", 2, "64MiB"),
+        (&format!("{one} --group 5"), 1, "does not divide the 16 ranks"),
+        (&format!("{one} --ranks 17"), 1, "from 2 to 16"),
+        (&format!("{one} --fabric ent"), 1, "did you mean `net`"),
+        (&format!("{one} --algorithm dimensions"), 1, "it needs a torus"),
+        (&format!("{one} --algorithm in-switch"), 1, "in-switch-reduction"),
+        (&format!("{one} --fail link=0.1"), 2, "links=SHARE"),
+        (&format!("{one} --fail links=10"), 2, "from 0 to 1"),
+        (&format!("{one} --fail links=0.001"), 1, "rounds to none"),
+        (&format!("{one} --fail links=0.1,tier=spin"), 1, "did you mean `spine`"),
+        (&format!("{one} --fail links=0.1 --trials 99999"), 1, "from 1 to 10000"),
+        (&format!("{one} --trials 5"), 2, "nothing differs"),
+        (&format!("{one} --send-latency 3us"), 2, "--library simai"),
+    ] {
+        with("").topoc(&format!("estimate {flags}")).exits(status).says(words);
+    }
+    for (node, words) in [
+        ("nccl accelerator gup step=\"1us\"", "did you mean `gpu`"),
+        ("nccl accelerator gpu efficiency=0", "cannot be 0"),
+        ("nccl accelerator gpu efficiency=80", "from 0 to 1"),
+        ("nccl accelerator gpu step=1", "lacks a unit"),
+        ("nccl accelerator gpu like=gpu", "gives figures"),
+        ("nccl fabric nett nic-step=\"1us\"", "did you mean `net`"),
+        ("nccl fabric net launch=\"1us\"", "launch"),
+    ] {
+        with(node).topoc("check").exits(1).says(words);
+    }
+    with("accelerator other; nccl accelerator other").topoc("check").ok().says("estimate::unused");
+    let mixed = with(WORKLOAD).topoc("estimate --algorithm ring").ok();
+    mixed.says("warning[estimate::algorithm]").says("direct");
+}
+
+#[test]
+fn what_is_too_large_is_refused() {
+    let tree = "estimate std/clusters/fat-tree --collective all-to-all --size 1GiB";
+    Sandbox::new().topoc(&format!("{tree} --set k=256")).exits(1).says("limit::size");
+    Sandbox::new()
+        .topoc(&format!("{tree} --set k=48 --routing ecmp"))
+        .exits(1)
+        .says("--routing adaptive");
+}

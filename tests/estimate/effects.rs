@@ -1,0 +1,81 @@
+//! Effects that are known from the literature.
+
+use topoc::estimate::Collective::{AllReduce, AllToAll};
+use topoc::estimate::{Algorithm, Pattern, Routing};
+
+use crate::tori::grid;
+use crate::{assert_near, compile, estimate, grouped, rail_cluster, request, transfer};
+
+/// Wang and others, arXiv 2307.12169.
+#[test]
+fn rail_only_matches_full_bisection() {
+    let [rail_only, full] = ["tier leaf down=32", "tier leaf down=8; tier spine count=8"]
+        .map(|fabric| compile(&rail_cluster(8, 32, fabric)));
+    for collective in [AllReduce, AllToAll] {
+        let [ours, theirs] =
+            [&rail_only, &full].map(|design| estimate(design, &request(collective, None)));
+        assert_near(ours.seconds, theirs.seconds);
+    }
+    assert_eq!(estimate(&rail_only, &request(AllToAll, None)).algorithm, Algorithm::Pxn);
+}
+
+/// DeepSeek, arXiv 2505.09343.
+#[test]
+fn hashing_loses_to_adaptive_routing() {
+    let design = compile(&rail_cluster(8, 64, "tier leaf down=8; tier spine count=8"));
+    // Every rank's next is on another leaf.
+    let mut request =
+        grouped(Pattern { collective: AllReduce, group: None, stride: 64 }, Some(Algorithm::Ring));
+    let adaptive = estimate(&design, &request);
+    request.options.routing = Some(Routing::Ecmp);
+    let hashed = estimate(&design, &request);
+    assert_near(adaptive.seconds, adaptive.floor_seconds);
+    // The busiest cable has a whole number of flows, and eight seldom take eight different ones.
+    let flows = hashed.seconds / adaptive.seconds;
+    assert!(flows > 1.9 && (flows - flows.round()).abs() < 1e-6, "{flows}");
+    assert_eq!(hashed.bottleneck.tier, "spine");
+}
+
+/// Jouppi and others, arXiv 2304.01433, measured a factor of 1.63.
+#[test]
+fn a_twist_speeds_up_all_to_all() {
+    let [plain, twisted] = ["", "twist=#true"]
+        .map(|more| estimate(&grid("torus", &[4, 4, 8], more), &request(AllToAll, None)).seconds);
+    assert!((1.5..1.8).contains(&(plain / twisted)), "{plain} {twisted}");
+}
+
+/// Kim and others, ISCA 2008: minimal routes put a group's traffic to the next on one global link.
+#[test]
+fn a_dragonfly_needs_detours_where_groups_send_to_their_neighbours() {
+    let design = compile(
+        r#"accelerator gpu; system node { accelerators gpu count=1; nics count=1 speed="200G"; }
+        cluster c { hosts node count=72; fabric net dragonfly groups=9 switches=4 down=2 global-links=1 speed="200G"; }"#,
+    );
+    let mut request =
+        grouped(Pattern { collective: AllReduce, group: None, stride: 8 }, Some(Algorithm::Ring));
+    let adaptive = estimate(&design, &request);
+    request.options.routing = Some(Routing::Minimal);
+    let minimal = estimate(&design, &request);
+    assert_eq!(minimal.detoured, Some(0.0));
+    assert!(
+        adaptive.detoured > Some(0.5) && minimal.seconds > 2.0 * adaptive.seconds,
+        "{adaptive:?} {minimal:?}"
+    );
+}
+
+#[test]
+fn neighbours_in_a_group_are_not_held_to_the_one_link_between_them() {
+    let design = compile(
+        r#"accelerator gpu; system node { accelerators gpu count=1; nics count=1 speed="200G"; }
+        cluster c { hosts node count=64; fabric net dragonfly groups=2 switches=8 down=4 global-links=1 speed="200G"; }"#,
+    );
+    // Hosts are dealt round the switches, so four pairs lie on each two of the first group's eight.
+    let mut request = grouped(
+        Pattern { collective: AllReduce, group: Some(2), stride: 4 },
+        Some(Algorithm::Ring),
+    );
+    request.options.ranks = Some(32);
+    assert!(estimate(&design, &request).seconds < transfer(1.2, 200.0));
+    request.options.routing = Some(Routing::Minimal);
+    assert_near(estimate(&design, &request).seconds, transfer(4.0, 200.0));
+}

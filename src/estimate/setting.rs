@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::network::Layer;
 use super::request::{Library, Options, Pattern, Routing};
 use super::schedule::Reducers;
 use super::timing::{Clock, SIMAI_SEND_LATENCY};
@@ -148,8 +149,7 @@ impl<'a> Setting<'a> {
 
 fn check_size(topology: &Topology) -> Result<(), Diagnostic> {
     let members = &topology.members;
-    // The links from an accelerator to whole switches are held as one.
-    let is_merged = members.scale_up_switches > 0 && topology.faults.is_empty();
+    let is_merged = Layer::merges_scale_up(topology, &topology.faults);
     let inside = if is_merged { members.endpoints.into() } else { members.scale_up_links };
     let links = topology.links() + inside.min(members.scale_up_links);
     if links.max(members.endpoints.into()) <= limits::ESTIMATED_LINKS {

@@ -1,7 +1,7 @@
 //! Effects that are known from the literature.
 
 use topoc::estimate::Collective::{AllReduce, AllToAll};
-use topoc::estimate::{Algorithm, Pattern, Routing};
+use topoc::estimate::{Algorithm, Alone, Pattern, Routing};
 
 use crate::tori::grid;
 use crate::{assert_near, compile, estimate, grouped, rail_cluster, request, transfer};
@@ -78,4 +78,18 @@ fn neighbours_in_a_group_are_not_held_to_the_one_link_between_them() {
     assert!(estimate(&design, &request).seconds < transfer(1.2, 200.0));
     request.options.routing = Some(Routing::Minimal);
     assert_near(estimate(&design, &request).seconds, transfer(4.0, 200.0));
+}
+
+/// 256 GPUs with 40,000 NVLinks each have more than the 8,388,608 links that an estimate holds.
+#[test]
+fn only_a_scale_up_fault_makes_each_scale_up_link_count_against_the_limit() {
+    let healthy = rail_cluster(8, 32, "tier leaf down=16; tier spine count=4")
+        .replace(r#"speed="3600Gbps""#, r#"switches=40 links=1000 speed="90Mbps""#);
+    let with_fault = |fault: &str| {
+        let design = compile(&format!("{healthy} fault {{ {fault}; }}"));
+        design.estimate(&request(AllReduce, Some(Algorithm::Ring)), &Alone).map(drop)
+    };
+    with_fault("remove net-leaf-p0-b0-s0-r0 net-spine-p0-b0-0 cables=1").unwrap();
+    let refusal = with_fault("remove host0-acc0 scaleup-d0-0 cables=1").unwrap_err().to_string();
+    assert!(refusal.contains("an estimate cannot hold"), "{refusal}");
 }

@@ -47,11 +47,17 @@ impl<'a> Layer<'a> {
         Self { topology, faults, wires, ranks_forward: topology.structure().endpoints_forward }
     }
 
-    pub fn scale_up(topology: &'a Topology, faults: Cow<'a, FaultMask>) -> Self {
+    /// Whether an accelerator's links to its scale-up switches are held as one wire. Whole switches
+    /// of one level act as one, and a rack may have eighteen.
+    pub fn merges_scale_up(topology: &Topology, faults: &FaultMask) -> bool {
         let members = &topology.members;
         let is_whole = faults.damaged_classes.iter().all(|&own| topology.class(own).tier.is_some());
-        // Whole switches of one level act as one, and a rack may have eighteen.
-        let merges = is_whole && !members.has_upper_switches();
+        members.scale_up_switches > 0 && is_whole && !members.has_upper_switches()
+    }
+
+    pub fn scale_up(topology: &'a Topology, faults: Cow<'a, FaultMask>) -> Self {
+        let members = &topology.members;
+        let merges = Self::merges_scale_up(topology, &faults);
         let mut wires = Vec::<Wire>::new();
         let mut stream = topology.stream(View::Running).under(&faults);
         while let Some(step) =

@@ -41,7 +41,8 @@ pub struct Host {
     pub hardware: Option<usize>,
     /// The CPUs that the job's cgroup allows.
     pub allowed: Option<IdSet>,
-    /// The switches above the host according to Slurm, from the top down.
+    /// The switches above the host according to Slurm, from the top down. Each is a hostlist, which
+    /// is empty where the level has no name.
     pub switches: Vec<String>,
     /// The Slingshot group.
     pub fabric_group: Option<u32>,

@@ -140,13 +140,24 @@ fn locate(launch: Option<&Launch>) -> Host {
     let from_slurm = |name| variable(name).filter(|_| launch.is_none_or(|l| l.launcher == SRUN));
     let address = from_slurm("SLURM_TOPOLOGY_ADDR").unwrap_or_default();
     let pattern = from_slurm("SLURM_TOPOLOGY_ADDR_PATTERN").unwrap_or_default();
-    let levels = address.split('.').zip(pattern.split('.'));
-    let switches = levels.filter(|(_, kind)| ["switch", "block"].contains(kind));
+    let name = from_slurm("SLURMD_NODENAME").unwrap_or(kernel_name);
     Host {
-        name: from_slurm("SLURMD_NODENAME").unwrap_or(kernel_name),
-        switches: switches.map(|(name, _)| name.to_owned()).collect(),
+        switches: switches(&address, &pattern, &name),
+        name,
         fabric_group: read("/sys/class/net/hsn0/address").and_then(|mac| slingshot_group(&mac)),
         ..Host::default()
+    }
+}
+
+/// Slurm joins the names with dots, which a name may hold too. Then the whole path stands for the
+/// leaf, and the levels above it have no name.
+fn switches(address: &str, pattern: &str, node: &str) -> Vec<String> {
+    let depth = pattern.split('.').filter(|kind| ["switch", "block"].contains(kind)).count();
+    match address.strip_suffix(&format!(".{node}")) {
+        Some(path) if (1..path.split('.').count()).contains(&depth) => {
+            std::iter::repeat_n("", depth - 1).chain([path]).map(str::to_owned).collect()
+        }
+        _ => address.split('.').take(depth).map(str::to_owned).collect(),
     }
 }
 

@@ -8,19 +8,19 @@ use indexmap::IndexMap;
 use crate::observe::Host;
 
 /// Hosts of one declared group that were seen apart from most of it, or with another.
-pub struct Stray<'a> {
+pub struct Stray<'a, 'n> {
     pub hosts: Vec<&'a Host>,
     pub declared: u32,
-    pub observed: &'a str,
+    pub observed: &'n str,
     /// Where the rest of the declared group is.
-    pub usual: Option<&'a str>,
+    pub usual: Option<&'n str>,
     /// The declared group that they were seen with.
     pub other: Option<u32>,
 }
 
 /// Each host comes with its declared and its observed group. Each declared group is paired with the
 /// observed one that has most of its hosts, and the hosts left over are strays.
-pub fn strays<'a>(hosts: impl Iterator<Item = (&'a Host, u32, &'a str)>) -> Vec<Stray<'a>> {
+pub fn strays<'a, 'n>(hosts: impl Iterator<Item = (&'a Host, u32, &'n str)>) -> Vec<Stray<'a, 'n>> {
     let mut together: IndexMap<(u32, &str), Vec<&Host>> = IndexMap::new();
     for (host, declared, observed) in hosts {
         together.entry((declared, observed)).or_default().push(host);

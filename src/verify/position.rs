@@ -2,18 +2,57 @@
 //!
 //! Sites name their switches as they like, so what is compared is which hosts are together.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::finding::{Code, Finding};
 use super::grouping::{self, Stray};
 use super::ledger::{Checks, Ledger};
-use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
+use crate::analyze::tree::{self, Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
+use crate::model::Role;
 use crate::observe::Host;
 use crate::topology::Topology;
+use crate::units::Hostlist;
 
-/// A host, with its first rank in the tree.
-type Placed<'a> = (&'a Host, usize);
+/// A longer list of one host's switches is taken as one name.
+const MOST_SWITCHES_OF_A_LEVEL: u32 = 1024;
+
+/// A host as it was observed, and as it is declared.
+type Placed<'a, 't> = (&'a Host, &'t tree::Host);
+
+/// A host with its declared group, and the switches of one level that Slurm has above it.
+struct Sighting<'a> {
+    host: &'a Host,
+    group: u32,
+    switches: Vec<String>,
+}
+
+/// What a level of Slurm's may stand for.
+#[derive(Clone, Copy)]
+enum Groups<'t> {
+    Level(&'t Level),
+    /// Whole scale-up domains, where the tree's level cuts them at the borders of blocks.
+    Domains,
+}
+
+impl Groups<'_> {
+    fn group_of(self, topology: &Topology, host: &tree::Host) -> u32 {
+        let run = topology.run(&host.endpoint);
+        match self {
+            Self::Level(level) => level.of_rank[host.first_rank],
+            Self::Domains if run.is(Role::Active) => run.domain_of(host.endpoint.host),
+            Self::Domains => topology.members.domains + host.first_rank as u32,
+        }
+    }
+
+    fn name(self, group: u32) -> String {
+        match self {
+            Self::Level(level) => level.numbered_name(group as usize),
+            Self::Domains => format!("domain-{group}"),
+        }
+    }
+}
 
 /// `hosts` holds each observed host under its declared name.
 pub fn check<'a>(
@@ -26,12 +65,11 @@ pub fn check<'a>(
         return Ok(());
     }
     let tree = Tree::new(topology, Hosts::WithStandby)?;
-    let placed = tree.hosts.iter().filter_map(|own| Some((*hosts.get(&own.name)?, own.first_rank)));
+    let placed = tree.hosts.iter().filter_map(|own| Some((*hosts.get(&own.name)?, own)));
     let (silent, placed): (Vec<Placed>, Vec<Placed>) =
         placed.partition(|p| p.0.switches.is_empty());
-    let of_kind =
-        |kind| tree.levels.iter().rev().filter(move |l| l.kind == kind && l.groups.len() > 1);
-    let blocks: Vec<&Level> = of_kind(LevelKind::Fabric).collect();
+    let divides_fabric = |level: &&Level| level.kind == LevelKind::Fabric && level.groups.len() > 1;
+    let blocks: Vec<&Level> = tree.levels.iter().rev().filter(divides_fabric).collect();
     if !silent.is_empty() && !blocks.is_empty() {
         let finding = Finding::unknown(
             Code::Position,
@@ -47,21 +85,24 @@ pub fn check<'a>(
     };
 
     // With a switch for each declared level and a root, they pair up from the leaves. A site with
-    // fewer has left some out, and one with Slurm's block plug-in has only scale-up domains.
+    // fewer has left some out.
     let is_whole = depth > blocks.len();
     let leaf_levels = blocks.iter().copied().take(if is_whole { 1 } else { usize::MAX });
-    let leaf_levels = leaf_levels
-        .chain(blocks.is_empty().then(|| &tree.levels[0]))
-        .chain(of_kind(LevelKind::Domain));
+    let leaf_levels = leaf_levels.chain(blocks.is_empty().then(|| &tree.levels[0]));
+    // Slurm's block plug-in gives one name, that of a scale-up domain. A tree with the domains as
+    // its leaves splits the fabric's.
+    let may_be_domains = depth == 1 && topology.members.domains < topology.members.hosts;
     let count =
         |strays: &Vec<(Finding, Vec<&Host>)>| strays.iter().map(|s| s.1.len()).sum::<usize>();
     let mut found = leaf_levels
-        .map(|level| strays(topology, level, 0, &placed))
+        .map(Groups::Level)
+        .chain(may_be_domains.then_some(Groups::Domains))
+        .map(|groups| strays(topology, groups, 0, &placed))
         .min_by_key(count)
         .unwrap_or_default();
     for (height, level) in blocks.iter().enumerate().skip(1).filter(|_| depth == blocks.len() + 1) {
         if found.is_empty() {
-            found = strays(topology, level, height, &placed);
+            found = strays(topology, Groups::Level(level), height, &placed);
         }
     }
     let mut checks = Checks::default();
@@ -75,22 +116,58 @@ pub fn check<'a>(
 
 fn strays<'a>(
     topology: &Topology,
-    level: &Level,
+    groups: Groups,
     height: usize,
-    placed: &[Placed<'a>],
+    placed: &[Placed<'a, '_>],
 ) -> Vec<(Finding, Vec<&'a Host>)> {
-    let switch_of = |host: &'a Host| host.switches[host.switches.len() - 1 - height].as_str();
-    let name = |group: u32| level.numbered_name(group as usize);
+    let sighting = |&(host, declared): &Placed<'a, '_>| Sighting {
+        host,
+        group: groups.group_of(topology, declared),
+        switches: expand(&host.switches[host.switches.len() - 1 - height]),
+    };
+    let sightings: Vec<Sighting> = placed.iter().map(sighting).collect();
     let blame = |Stray { hosts, declared, observed, usual, other }| {
         let usual = usual.map(|usual| format!(", whose other hosts are under {usual}"));
-        let other = other.map(|other| format!(", with hosts of {}", name(other)));
+        let other = other.map(|other| format!(", with hosts of {}", groups.name(other)));
+        let declared = format!("in {}{}", groups.name(declared), usual.unwrap_or_default());
         let message = "Slurm puts it with other hosts than the declaration does";
         let finding = Finding::fail(Code::Position, message)
-            .declared(topology.span, format!("in {}{}", name(declared), usual.unwrap_or_default()))
+            .declared(topology.span, declared)
             .observed(format!("under {observed}{}", other.unwrap_or_default()))
             .help("mend topology.conf or the order of `names=`; `--cabling` shows the real wiring");
         (finding, hosts)
     };
-    let hosts = placed.iter().map(|&(host, rank)| (host, level.of_rank[rank], switch_of(host)));
-    grouping::strays(hosts).into_iter().map(blame).collect()
+    grouping::strays(under_best_switches(&sightings)).into_iter().map(blame).collect()
+}
+
+/// Slurm gives a hostlist where a host is under several switches of a level, and nothing where its
+/// branch lacks the level.
+fn expand(switches: &str) -> Vec<String> {
+    match Hostlist::parse(switches) {
+        _ if switches.is_empty() => Vec::new(),
+        Ok(list) if list.len() <= MOST_SWITCHES_OF_A_LEVEL => list.iter().collect(),
+        _ => vec![switches.to_owned()],
+    }
+}
+
+/// Of several switches, a host counts under the one with the most hosts of its declared group, and
+/// then the fewest others. So hosts that share any leaf are not split, and a storage leaf above
+/// two groups does not join them.
+fn under_best_switches<'a, 's>(
+    sightings: &'s [Sighting<'a>],
+) -> impl Iterator<Item = (&'a Host, u32, &'s str)> {
+    let mut hosts_under = HashMap::<&str, u32>::new();
+    let mut members_under = HashMap::<(u32, &str), u32>::new();
+    for Sighting { group, switches, .. } in sightings {
+        for switch in switches {
+            *hosts_under.entry(switch).or_default() += 1;
+            *members_under.entry((*group, switch)).or_default() += 1;
+        }
+    }
+    sightings.iter().filter_map(move |Sighting { host, group, switches }| {
+        let fit = |&switch: &&'s str| {
+            (Reverse(members_under[&(*group, switch)]), hosts_under[switch], switch)
+        };
+        Some((*host, *group, switches.iter().map(String::as_str).min_by_key(fit)?))
+    })
 }

@@ -1,6 +1,6 @@
 //! Whole jobs, under each launcher.
 
-use super::{build_stub, run_all};
+use super::{build_stub, in_cluster, run_all};
 use crate::support::Sandbox;
 use crate::support::hosts::{Card, Machine};
 
@@ -251,4 +251,27 @@ fn the_switches_that_slurm_reports_are_compared_with_the_blocks() {
     let [right, wrong] = run_all(&sandbox, [verify("right.kdl"), verify("wrong.kdl")]);
     right.ok();
     wrong.exits(1).says("fail[verify::position] n3").says("observed under leaf1");
+}
+
+#[test]
+fn a_split_leaf_is_told_from_hosts_under_several_leaves_and_from_dotted_names() {
+    let verify = |topology: &str| {
+        let sandbox = Sandbox::with(
+            r#"system s { nics count=1 speed="100Gbps" names="mlx5_0"; }
+            cluster c { hosts s names="n[1-4]"; fabric net clos { tier leaf down=2; tier spine count=1; }; }"#,
+        );
+        sandbox.write("host.xml", Machine::new(1, 2, vec![Card::infiniband(0, 1, 0)]).xml());
+        let switches = topology.split("; ").map(|switch| format!("SwitchName={switch}\n"));
+        sandbox.write("site.conf", switches.collect::<String>());
+        let command = "srun -N4 topoc verify --assume-hwloc-xml host.xml".to_owned();
+        in_cluster(&sandbox, "TOPOLOGY_CONF=site.conf", &[command]).remove(0)
+    };
+    verify(
+        "a0 Nodes=n[1-2]; a1 Nodes=n1; b Nodes=n[3-4]; io Nodes=n[2-3]; top Switches=a[0-1],b,io",
+    )
+    .ok();
+    verify("dc.a Nodes=n[1-2]; dc.b Nodes=n[3-4]; top Switches=dc.a,dc.b").ok();
+    verify("a.0 Nodes=n[1-2]; b.0 Nodes=n3; b.1 Nodes=n4; top Switches=a.0,b.[0-1]")
+        .exits(1)
+        .says("fail[verify::position] n4");
 }

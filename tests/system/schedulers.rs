@@ -1,6 +1,6 @@
 //! The scheduler outputs against a real Slurm, PyYAML and Kueue's schemas.
 
-use crate::support::{Sandbox, repository};
+use crate::support::{Run, Sandbox, repository};
 use crate::{python, shared};
 
 /// Eight blocks of 16 hosts, in two groups of four.
@@ -19,6 +19,16 @@ const HALL: &str = r#"
         fabric ib clos { rails 8; tier leaf down=16; tier spine group=4 count=8; tier core count=4; }
     }"#;
 
+/// A first start finds no saved state, and says so as an error.
+#[track_caller]
+fn assert_no_complaint(log: &str) {
+    let is_complaint =
+        |line: &&str| ["error", "warning", "fatal"].iter().any(|w| line.to_lowercase().contains(w));
+    let complaints =
+        log.lines().filter(is_complaint).filter(|line| !line.to_lowercase().contains("state"));
+    assert_eq!(complaints.collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
     let sandbox = Sandbox::with(HALL);
@@ -35,13 +45,7 @@ fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
     let load = repository("tests/system/slurm-load.sh");
     sandbox.shell(&format!("{} '{script}'", load.display())).ok();
 
-    // A first start finds no saved state, and says so as an error.
-    let log = sandbox.read("slurmctld.log") + &sandbox.read("gres");
-    let is_complaint =
-        |line: &&str| ["error", "warning", "fatal"].iter().any(|w| line.to_lowercase().contains(w));
-    let complaints =
-        log.lines().filter(is_complaint).filter(|line| !line.to_lowercase().contains("state"));
-    assert_eq!(complaints.collect::<Vec<_>>(), [""; 0]);
+    assert_no_complaint(&(sandbox.read("slurmctld.log") + &sandbox.read("gres")));
 
     let shown = sandbox.read("shown");
     for (level, size) in [16, 64, 128].into_iter().enumerate() {
@@ -57,6 +61,38 @@ fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
     assert_eq!(gres.matches("Cores=56-111 CoreCnt=224").count(), 4, "{gres}");
     let is_block = |first: u32| job.contains(&format!("gpu[{first:03}-{:03}] ", first + 15));
     assert!((17..128).step_by(16).any(is_block), "{job}");
+}
+
+/// The domains are half a leaf's hosts, so that no tree could give these results.
+#[test]
+fn a_newer_slurm_loads_the_blocks_and_keeps_each_segment_in_one_domain() {
+    let sandbox = Sandbox::with(HALL);
+    let outputs = "slurm-topology,slurm-nodes,slurm-gres";
+    let options = "--option plugin=block --option devices=/tmp/dev/gpu[0-7]";
+    sandbox.topoc(&format!("build -o . --emit {outputs} {options} --set domain=8")).ok();
+    // Only the fourth and the tenth domain stay whole.
+    let drained = (0..16).filter(|domain| ![3, 9].contains(domain));
+    let drained = Vec::from_iter(drained.map(|domain| format!("gpu{:03}", domain * 8 + 3)));
+    let script = format!(
+        "scontrol show topology > shown; slurmd -G -N gpu077 > gres 2>&1
+        scontrol update NodeName={} State=DRAIN Reason=test
+        sbatch --test-only -N16 --segment=8 --gres=gpu:h100:8 --wrap true 2> job",
+        drained.join(",")
+    );
+    let mut load = sandbox.command(repository("tests/system/slurm-load.sh"));
+    load.env("SLURM_ROOT", repository("target/slurm")).env("TOPOLOGY_PLUGIN", "block");
+    Run::of(load.arg(script)).ok();
+
+    let (shown, gres, job) = (sandbox.read("shown"), sandbox.read("gres"), sandbox.read("job"));
+    assert_no_complaint(&(sandbox.read("slurmctld.log") + &gres));
+    for size in [8, 16, 32, 64, 128] {
+        let blocks = shown.lines().filter(|line| line.ends_with(&format!(" BlockSize={size}")));
+        let nodes = blocks.flat_map(|line| line.split(' ').find_map(|w| w.strip_prefix("Nodes=")));
+        let expected = (0..128).step_by(size).map(|n| format!("gpu[{:03}-{:03}]", n + 1, n + size));
+        assert_eq!(nodes.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{shown}");
+    }
+    assert_eq!(gres.matches("Cores=56-111 CoreCnt=224").count(), 4, "{gres}");
+    assert!(job.contains(" gpu[025-032,073-080] "), "{job}");
 }
 
 #[test]
@@ -123,7 +159,7 @@ fn slurm_expands_hostlists_as_topoc_does_and_reads_back_what_it_compresses() {
     }
 }
 
-/// Debian 12's Slurm predates topology.yaml, so this applies the rules of its manual page.
+/// Debian 13's Slurm predates topology.yaml, so this applies the rules of its manual page.
 #[test]
 fn topology_yaml_follows_its_manual() {
     let sandbox = Sandbox::with(HALL);

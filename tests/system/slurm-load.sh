@@ -4,15 +4,29 @@
 #
 #   slurm-load.sh SCRIPT
 #
+# With SLURM_ROOT, it and the script run in that root, which .ci/schedulers.sh unpacks, and see the
+# current directory as /tmp. TOPOLOGY_PLUGIN is `tree` unless it is set.
+#
 # Needs root. All runs in namespaces of its own, with only `lo` and with stand-ins for GPUs.
 set -euo pipefail
 if [ -z "${SLURM_LOAD_INSIDE:-}" ]; then
     SLURM_LOAD_INSIDE=1 exec unshare --net --uts --mount bash "$0" "$@"
 fi
-ip link set lo up
-# Slurm's address look-ups fail if 127.0.0.1 is the only address.
-ip addr add 127.0.0.2/8 dev lo
-hostname localhost
+if [ "$SLURM_LOAD_INSIDE" != root ]; then
+    ip link set lo up
+    # Slurm's address look-ups fail if 127.0.0.1 is the only address.
+    ip addr add 127.0.0.2/8 dev lo
+    hostname localhost
+    if [ -n "${SLURM_ROOT:-}" ]; then
+        [ -f "$SLURM_ROOT/packages" ] || { echo "no newer Slurm: run .ci/schedulers.sh" >&2; exit 1; }
+        cp "$0" slurm-load.sh
+        mount --bind . "$SLURM_ROOT/tmp"
+        mount --rbind /dev "$SLURM_ROOT/dev"
+        mount --rbind /proc "$SLURM_ROOT/proc"
+        echo CgroupPlugin=disabled > cgroup.conf
+        SLURM_LOAD_INSIDE=root exec chroot "$SLURM_ROOT" env --chdir=/tmp bash slurm-load.sh "$@"
+    fi
+fi
 mkdir state spool dev
 for gpu in $(seq 0 7); do mknod "dev/gpu$gpu" c 1 3; done
 
@@ -31,7 +45,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
-TopologyPlugin=topology/tree
+TopologyPlugin=topology/${TOPOLOGY_PLUGIN:-tree}
 SlurmdParameters=config_overrides
 PrivateData=cloud
 SuspendProgram=/bin/true

@@ -19,6 +19,7 @@ const CORRECTED_FILES: [(&str, &str); 3] =
 /// These gave wrong times, or none, in the simulators.
 const CORRECTED_EVERYWHERE: [&str; 4] =
     ["astra-network.yml", "astra-system.json", "ns3-system.json", "ns3-rates.conf"];
+const CREATION_GUARD: &str = "status:\n  allocatable:\n    topoc/has-not-joined: -1\n";
 const GB200: &str = "std/clusters/gb200-nvl72";
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
@@ -53,6 +54,12 @@ fn every_file_keeps_its_bytes() {
                 "slurm-gres" => {
                     let text = sandbox.read(row[2]).replace(" Flags=nvidia_gpu_env", "");
                     text.replace(" Flags=amd_gpu_env", "").into()
+                }
+                // Release 1 had nothing to keep a Node from being created.
+                "kueue" if row[2] == "kueue-nodes.yaml" => {
+                    let text = sandbox.read(row[2]);
+                    let documents = &text[text.find("---\n").unwrap()..];
+                    documents.replace(CREATION_GUARD, "").into()
                 }
                 _ => fs::read(sandbox.path(row[2])).unwrap(),
             };

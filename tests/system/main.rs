@@ -7,6 +7,7 @@ mod cabling;
 mod cases;
 mod estimates;
 mod infragraph;
+mod kubernetes;
 mod live;
 mod manual;
 mod report;

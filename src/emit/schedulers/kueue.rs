@@ -24,6 +24,14 @@ pub const EMITTER: Emitter = Emitter {
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 const SYSTEM_LABEL: &str = "topoc/system";
+/// Every way of applying a Node creates it if it is missing. But the API server checks the `status`
+/// of a Node that it creates, and ignores that of one it updates, so an invalid one prevents that.
+const NOT_JOINED: &str = "topoc/has-not-joined";
+const NODES_HEADER: &str = "\
+# Apply with `kubectl apply --server-side`, and again whenever nodes have joined.
+# Each `status` is invalid on purpose: Kubernetes ignores it for a node that exists, and refuses
+# to create one that does not.
+";
 const MOST_LEVELS: usize = 16;
 const KEY_SYNTAX: &str = "a key is up to 63 letters, digits and inner `-_.`, after an optional \
                           lower-case domain and `/`";
@@ -73,7 +81,10 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let manifests = manifests(job, &labels)?;
     let files = vec![
         File::new("kueue.yaml", move |out| write_documents(out, manifests.iter().cloned())),
-        File::new("kueue-nodes.yaml", move |out| write_documents(out, labels.nodes())),
+        File::new("kueue-nodes.yaml", move |out| {
+            out.write_all(NODES_HEADER.as_bytes())?;
+            write_documents(out, labels.nodes())
+        }),
     ];
     Ok(Output::new(files, notes))
 }
@@ -120,7 +131,8 @@ impl Labels<'_> {
             let levels = columns.iter().map(|(key, values, groups)| (key, &values[groups[index]]));
             let labels: IndexMap<_, _> = levels.chain([(&self.system_key, flavor)]).collect();
             let metadata = json!({"name": host.name.to_ascii_lowercase(), "labels": labels});
-            json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
+            let status = json!({"allocatable": {NOT_JOINED: -1}});
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})
         })
     }
 }

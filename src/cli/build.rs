@@ -9,7 +9,7 @@ use super::workload::WorkloadFlags;
 use super::{Console, Failure, Outcome, output};
 use crate::Design;
 use crate::diagnostic::{Diagnostic, Severity, words};
-use crate::emit::{EMITTERS, Leftover, Prepared, Selection, Simulation};
+use crate::emit::{EMITTERS, File, Leftover, Prepared, Selection, Simulation};
 use crate::verify::binding::shell_words;
 
 #[derive(clap::Args)]
@@ -65,7 +65,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
 
     let path = |name: &str| directory.join(name).display().to_string();
-    let mut diagnostics = Vec::new();
+    let conflict = |file: &File| file.conflict_with(|| output::earlier_text(directory, file));
+    let mut diagnostics: Vec<_> = files.iter().filter_map(conflict).collect();
     if arguments.check {
         console.progress.begin(format!("comparing {}", directory.display()));
         for file in files.iter().filter(|file| !output::is_current(directory, file)) {

@@ -186,6 +186,14 @@ impl<'a> Destination<'a> {
     }
 }
 
+/// What `directory` holds under the name of `file`, if that is a regular file of modest size.
+pub fn earlier_text(directory: &Path, file: &File) -> Option<String> {
+    const MOST_BYTES: u64 = 16 << 20;
+    let path = directory.join(file.name());
+    fs::metadata(&path).ok().filter(|old| old.is_file() && old.len() <= MOST_BYTES)?;
+    fs::read_to_string(path).ok()
+}
+
 /// Whether `directory` holds exactly what `file` would write. A FIFO or device holds nothing.
 pub fn is_current(directory: &Path, file: &File) -> bool {
     let path = directory.join(file.name());

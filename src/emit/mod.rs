@@ -83,12 +83,15 @@ pub struct Simulation {
 }
 
 type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+/// Takes the text of an earlier build, and then the new one.
+type Comparison = fn(&str, &str) -> Option<Diagnostic>;
 
 /// One file of an output. Its contents are generated as they are written.
 pub struct File<'a> {
     pub(crate) name: String,
     write: Writer<'a>,
     is_executable: bool,
+    comparison: Option<Comparison>,
 }
 
 impl<'a> File<'a> {
@@ -114,8 +117,23 @@ impl<'a> File<'a> {
         bytes
     }
 
+    /// A warning if whoever took an earlier build of the file will refuse this one. `earlier` gives
+    /// that build's text, and is called only for a file of which that can be so.
+    pub fn conflict_with(&self, earlier: impl FnOnce() -> Option<String>) -> Option<Diagnostic> {
+        self.comparison?(&earlier()?, &String::from_utf8_lossy(&self.to_bytes()))
+    }
+
+    fn compared_by(self, comparison: Comparison) -> Self {
+        Self { comparison: Some(comparison), ..self }
+    }
+
     pub(crate) fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
-        Self { name: name.to_owned(), write: Box::new(write), is_executable: false }
+        Self {
+            name: name.to_owned(),
+            write: Box::new(write),
+            is_executable: false,
+            comparison: None,
+        }
     }
 
     pub(crate) fn text(name: &str, text: String) -> Self {

@@ -142,8 +142,42 @@ fn kueue_levels_follow_the_rules_that_its_schema_lacks() {
         ("levels=a,b,c,d,e", "widest first"),
         ("system-label=fabric.topograph.run/tier-0", "that no level has"),
         ("topology=Hall", "lower-case"),
+        ("flavor-suffix=-2:", "end with a letter or digit"),
     ] {
         emit(RACKS, &format!("kueue --option {option}")).exits(1).says(error);
+    }
+}
+
+#[test]
+fn a_rebuild_warns_only_of_changes_that_kueue_refuses() {
+    let rebuild = |arguments: &str| {
+        let grown = "tier spine group=2 count=4; tier core count=1";
+        let sandbox =
+            Sandbox::with(&RACKS.replace("tier spine count=4", grown).replace("001-", "1-"));
+        let first = sandbox.topoc("build --emit kueue").ok().says("note[emit::immutable]");
+        assert!(!first.stderr.contains("warning[emit::immutable]"));
+        let edited = sandbox.read("build/kueue.yaml") + "  tolerations:\n  - operator: Exists\n";
+        sandbox.write("build/kueue.yaml", edited.replace('\n', "\r\n"));
+        let run = sandbox.topoc(&format!("build --emit kueue {arguments}"));
+        run.stderr.lines().find_map(|line| {
+            Some(
+                line.strip_prefix("warning[emit::immutable]: Kueue will refuse to change ")?
+                    .to_owned(),
+            )
+        })
+    };
+    let renamed = "--set trays=72 --option topology=hall-2";
+    for (arguments, refused) in [
+        ("", None),
+        ("--option api=v1beta1", None),
+        ("--set trays=18", None),
+        ("--set trays=72", Some("the levels of Topology `hall`")),
+        ("--set trays=72 --check", Some("the levels of Topology `hall`")),
+        ("--option system-label=kind", Some("the labels of ResourceFlavor `tray`")),
+        (renamed, Some("the topology of ResourceFlavor `tray`")),
+        (&format!("{renamed} --option flavor-suffix=-2"), None),
+    ] {
+        assert_eq!(rebuild(arguments).as_deref(), refused, "{arguments}");
     }
 }
 

@@ -1,5 +1,7 @@
 //! The Kueue output against a real Kubernetes API server that has Kueue's CRDs.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::shared;
@@ -89,4 +91,47 @@ fn labels_reach_the_nodes_that_have_joined_and_create_no_other() {
     assert_eq!(saved(&sandbox, "late", "/metadata/labels"), expected);
     let resources = saved(&sandbox, "late", "/status/allocatable");
     assert!(resources.as_object().unwrap().values().all(|own| *own == json!({"cpu": "4"})));
+}
+
+#[test]
+fn a_rebuild_warns_of_what_the_server_refuses_and_new_names_get_round_it() {
+    let sandbox = Sandbox::with(LAB);
+    sandbox.topoc("build -o before --emit kueue").ok();
+    let grown = "--set more=n[3-8]";
+    let rebuilds = [
+        ("fewer", "--set more=n3".to_owned(), None),
+        ("grown", grown.to_owned(), Some("spec.levels")),
+        ("relabelled", "--option system-label=kind".to_owned(), Some("nodeLabels are immutable")),
+        ("half", format!("{grown} --option topology=half"), Some("topologyName is immutable")),
+        ("renamed", format!("{grown} --option topology=on-2 --option flavor-suffix=-2"), None),
+    ];
+    let mut script = "kubectl apply --server-side -f before/kueue.yaml
+        join 010 1e3 n3 n4; kubectl apply --server-side -f before/kueue-nodes.yaml\n"
+        .to_owned();
+    for (name, arguments, refusal) in &rebuilds {
+        sandbox.write(&format!("{name}/kueue.yaml"), sandbox.read("before/kueue.yaml"));
+        let build = sandbox.topoc(&format!("build -o {name} --emit kueue {arguments}")).ok();
+        assert_eq!(build.stderr.contains("warning[emit::immutable]"), refusal.is_some(), "{name}");
+        script += &format!("try {name}.out kubectl apply --server-side -f {name}/kueue.yaml\n");
+    }
+    script += "join n{5..8}; kubectl apply --server-side -f renamed/kueue-nodes.yaml
+        save nodes nodes; save both resourceflavors
+        kubectl delete -f before/kueue.yaml; save topologies topologies";
+    with_api_server(&sandbox, &script);
+
+    for (name, _, refusal) in rebuilds {
+        let texts = refusal.map_or(vec!["exit 0"], |reason| vec![reason, "immutable", "exit 1"]);
+        assert_holds(&sandbox, &format!("{name}.out"), &texts);
+    }
+    let flavor = |topology| json!({"topologyName": topology, "nodeLabels": {"topoc/system": "y"}});
+    assert_eq!(saved(&sandbox, "both", "/spec"), json!({"y": flavor("on"), "y-2": flavor("on-2")}));
+    let nodes = saved(&sandbox, "nodes", "/metadata/labels");
+    let levels = saved(&sandbox, "topologies", "/spec/levels");
+    let domains = |level: &Value| {
+        let key = level["nodeLabel"].as_str().unwrap();
+        let labels = nodes.as_object().unwrap().values();
+        BTreeSet::from_iter(labels.map(|own| own[key].as_str().unwrap())).len()
+    };
+    assert_eq!(Vec::from_iter(levels["on-2"].as_array().unwrap().iter().map(domains)), [2, 4, 8]);
+    assert_eq!(nodes["n4"]["fabric.topograph.run/tier-0"], "leaf-1");
 }

@@ -3,7 +3,7 @@
 //! The CRDs' schemas let through repeated levels and a misplaced hostname, which the API server
 //! then refuses, and say nothing of nodes. Those rules are enforced here.
 
-use std::io::{self, Write};
+mod immutable;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ use crate::topology::Topology;
 pub const EMITTER: Emitter = Emitter {
     name: "kueue",
     files: &["kueue.yaml", "kueue-nodes.yaml"],
-    options: &["fabric", "topology", "levels", "system-label", "api"],
+    options: &["fabric", "topology", "flavor-suffix", "levels", "system-label", "api"],
     by_default: false,
     prepare,
 };
@@ -78,19 +78,20 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         flavors,
     };
 
-    let manifests = manifests(job, &labels)?;
+    let manifests: String = manifests(job, &labels)?.iter().map(document).collect();
+    notes.push(immutable::note());
     let files = vec![
-        File::new("kueue.yaml", move |out| write_documents(out, manifests.iter().cloned())),
+        File::text("kueue.yaml", manifests).compared_by(immutable::warning),
         File::new("kueue-nodes.yaml", move |out| {
             out.write_all(NODES_HEADER.as_bytes())?;
-            write_documents(out, labels.nodes())
+            labels.nodes().try_for_each(|node| out.write_all(document(&node).as_bytes()))
         }),
     ];
     Ok(Output::new(files, notes))
 }
 
-fn write_documents(out: &mut dyn Write, documents: impl Iterator<Item = Value>) -> io::Result<()> {
-    documents.into_iter().try_for_each(|document| write!(out, "---\n{}", emit::yaml(&document)))
+fn document(object: &Value) -> String {
+    format!("---\n{}", emit::yaml(object))
 }
 
 fn manifests(job: &Job, labels: &Labels) -> Result<Vec<Value>, Diagnostic> {
@@ -102,6 +103,12 @@ fn manifests(job: &Job, labels: &Labels) -> Result<Vec<Value>, Diagnostic> {
         }
         None => word(&job.plan()?.name, &['-']),
     };
+    // Nodes keep their label, so that the old and the new flavors select them alike.
+    let suffix = job.option("flavor-suffix").unwrap_or_default();
+    if !labels.flavors.values().all(|flavor| is_subdomain(&format!("{flavor}{suffix}"))) {
+        let help = "use lower-case letters, digits, `-` and `.`, and end with a letter or digit";
+        return Err(job.bad_option("flavor-suffix", help));
+    }
     let object = |kind: &str, name: &str, spec: Value| {
         let version = format!("kueue.x-k8s.io/{api}");
         json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec})
@@ -110,7 +117,7 @@ fn manifests(job: &Job, labels: &Labels) -> Result<Vec<Value>, Diagnostic> {
     let levels: Vec<_> = keys.map(|key| json!({"nodeLabel": key})).collect();
     let flavors = labels.flavors.values().map(|flavor| {
         let spec = json!({"topologyName": name, "nodeLabels": {&labels.system_key: flavor}});
-        object("ResourceFlavor", flavor, spec)
+        object("ResourceFlavor", &format!("{flavor}{suffix}"), spec)
     });
     Ok([object("Topology", &name, json!({"levels": levels}))].into_iter().chain(flavors).collect())
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::diagnostic::{Sink, Sources};
 use crate::units::Hostlist;
-use crate::{Compiler, Design, emit, import, observe, resolve, syntax};
+use crate::{Compiler, Design, analyze, emit, import, observe, resolve, syntax};
 
 /// Larger clusters are legal, and only slow the search down.
 const MOST_LINKS: u64 = 3000;
@@ -74,5 +74,11 @@ pub fn link_list(text: &str) {
 }
 
 pub fn cabling(text: &str) {
-    _ = observe::cabling::parse("host.json", text);
+    let Ok(dump) = observe::cabling::parse("host.json", text) else { return };
+    if dump.cables.len() as u64 <= MOST_LINKS {
+        let mut half = dump.clone();
+        half.cables.truncate(dump.cables.len() / 2);
+        _ = analyze::drift::between_dumps(vec![half], vec![dump.clone()]);
+        _ = import::cabling::import(vec![dump]);
+    }
 }

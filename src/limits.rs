@@ -115,6 +115,8 @@ pub const SNAPSHOT_VALUES: usize = 6_000_000;
 pub const DUMP_BYTES: usize = 128 << 20;
 /// A switch with a thousand neighbours, in the longest form, takes about a megabyte.
 pub const LLDP_BYTES: usize = 16 << 20;
+/// About 200,000 cables. Parsing takes some twenty times the size in memory.
+pub const DOT_BYTES: usize = 16 << 20;
 
 /// What is left of a limit that a whole run shares.
 pub struct Budget(Cell<usize>);

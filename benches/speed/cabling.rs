@@ -1,4 +1,4 @@
-//! `verify --cabling` on a dump whose switches have other names, against hashing that dump.
+//! `verify --cabling` and `import cabling` on a dump whose switches have other names, against hashing that dump.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/support/wiring.rs"]
@@ -31,8 +31,8 @@ const DECLARATION: &str = r#"
 pub fn run(bench: &Bench) {
     fs::write(bench.path("cluster.kdl"), DECLARATION).unwrap();
     println!(
-        "{:>8} {:>8} {:>6} {:>9} {:>10} {:>7} {:>9} {:>6}",
-        "GPUs", "cables", "MB", "check ms", "sha256 ms", "ratio", "ns/cable", "MiB"
+        "{:>8} {:>8} {:>6} {:>8} {:>9} {:>7} {:>9} {:>6}",
+        "GPUs", "cables", "MB", "command", "ms", "ratio", "ns/cable", "MiB"
     );
     for gpus in [4096, 16_384, 65_536] {
         bench.save("cables.csv", &format!("topoc build --set gpus={gpus} --emit cables -o -"));
@@ -42,13 +42,23 @@ pub fn run(bench: &Bench) {
         let (cables, megabytes) =
             (wiring.0.len(), bench.path("dump").metadata().unwrap().len() as f64 / 1e6);
         let check = format!("topoc verify --set gpus={gpus} --strict --cabling dump");
-        let [ours, hash] = bench.compare([&check, "sha256sum dump"]);
-        let (ratio, each) = (ours / hash, ours * 1e6 / cables as f64);
-        println!(
-            "{gpus:>8} {cables:>8} {megabytes:>6.1} {:>9.1} {:>10.1} {ratio:>7.2} {each:>9.0} {:>6.1}",
-            ours,
-            hash,
-            bench.peak_mib(&check, 0)
-        );
+        // An import costs the most where there is damage to explain.
+        let mut nth = 0;
+        wiring.0.retain(|_| {
+            nth += 1;
+            nth % 101 != 0
+        });
+        fs::write(bench.path("damaged"), wiring.topology_file()).unwrap();
+        let import = "topoc import cabling damaged";
+        let [checked, imported, hash] = bench.compare([&check, import, "sha256sum dump"]);
+        for (name, command, time) in
+            [("check", check.as_str(), checked), ("import", import, imported)]
+        {
+            let (ratio, each, peak) =
+                (time / hash, time * 1e6 / cables as f64, bench.peak_mib(command, 0));
+            println!(
+                "{gpus:>8} {cables:>8} {megabytes:>6.1} {name:>8} {time:>9.1} {ratio:>7.2} {each:>9.0} {peak:>6.1}"
+            );
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What follows from a checked plan. Everything here is plain data, for emitters and commands.
 
 pub mod diff;
+pub mod drift;
 pub mod parts;
 pub mod records;
 pub mod summary;

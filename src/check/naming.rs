@@ -20,6 +20,7 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
     sink.accept(switches(plan));
     for topology in plan.fabrics() {
         for index in 0..topology.tiers().len() {
+            sink.accept(listed_names(topology, index));
             sink.accept(
                 topology.tier_parts(index).try_for_each(|part| ports(topology, index, part.tier)),
             );
@@ -44,6 +45,21 @@ fn selectors(naming: &Naming, plan: &Plan) -> Result<(), Diagnostic> {
     known(&naming.tier, "tier", tiers.map(|tier| &tier.name).collect())?;
     let runs = selected().flat_map(|topology| &topology.members.runs);
     known(&naming.system, "cabled system", runs.map(|run| &run.system().name).collect())
+}
+
+fn listed_names(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
+    let (tier, pattern) = (&topology.tiers()[index], &topology.site_names.tiers[index].switches);
+    match pattern.as_ref().and_then(|own| Some((own.span, own.value.listed()?.len()))) {
+        Some((span, names)) if u64::from(names) != tier.switches => {
+            let (switches, names) =
+                (words::count(tier.switches, "switch"), words::count(names, "name"));
+            let message = format!("tier `{}` has {switches}, but the list has {names}", tier.name);
+            Err(Diagnostic::error("naming::selector", message)
+                .at(span)
+                .help("give one name for each switch, or narrow the node with `fabric=`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn clash(span: Span, message: String, help: &str) -> Diagnostic {

@@ -4,15 +4,21 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::input::read_text;
+use super::input::{read_cabling, read_text};
 use super::{Console, Failure, Outcome, live};
-use crate::import::{host, link_list};
+use crate::import::{cabling, host, link_list};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
     /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
     #[command(alias = "astra-ns3")]
     Simai { file: PathBuf },
+    /// A cluster, from dumps of its fabric: ibnetdiscover, LLDP, a topology.dot or a topology.conf
+    Cabling {
+        /// Files, or folders of them. An LLDP file is named after the device that wrote it
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
     /// A `system`, from `lstopo --whole-system FILE.xml`
     Hwloc {
         /// Of several, what they share is drafted. Without any, this host is read
@@ -35,6 +41,11 @@ pub fn run(kind: &Source, console: &Console) -> Outcome {
             let (draft, report) = link_list::import(&file.display().to_string(), &text);
             console.report(&report)?;
             draft.ok_or(Failure::Rejected)?
+        }
+        Source::Cabling { files } => {
+            let dumps = read_cabling(files, console)?;
+            console.progress.begin("finding a declaration");
+            cabling::import(dumps).map_err(Failure::CannotRun)?
         }
         Source::Hwloc { files } => live::draft_system(files, console)?,
         Source::Nccl { file } => {

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::{Console, Failure, Outcome};
 use crate::check::Purpose;
 use crate::diagnostic::Diagnostic;
+use crate::observe::cabling;
 use crate::resolve::{Unit, presets};
 use crate::{Compiler, Design, Files, limits};
 
@@ -106,6 +107,43 @@ pub fn read_text(path: &Path, limit: usize, console: &Console) -> Outcome<String
         text.remove(0);
     }
     Ok(text)
+}
+
+/// Reads dumps of a fabric. A folder stands for the files in it.
+pub fn read_cabling(paths: &[PathBuf], console: &Console) -> Outcome<Vec<cabling::Dump>> {
+    let mut dumps = Vec::new();
+    for path in paths {
+        let files = if path.is_dir() {
+            files_in(path).map_err(|error| Failure::CannotRun(unreadable(path, &error)))?
+        } else {
+            vec![path.clone()]
+        };
+        if files.is_empty() {
+            return Err(Failure::usage(
+                format!("{} holds no file", path.display()),
+                "name the dumps, or their folder",
+            ));
+        }
+        for file in files {
+            let text = read_text(&file, limits::DUMP_BYTES, console)?;
+            dumps.push(
+                cabling::parse(&file.display().to_string(), &text).map_err(Failure::CannotRun)?,
+            );
+        }
+    }
+    Ok(dumps)
+}
+
+/// Without hidden ones.
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files =
+        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| {
+        file.is_file()
+            && !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    });
+    files.sort();
+    Ok(files)
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {

@@ -7,6 +7,7 @@ mod cabling;
 mod chunks;
 mod digits;
 pub mod document;
+pub mod drift;
 pub mod estimates;
 mod infragraph;
 mod nccl;

@@ -10,6 +10,10 @@ pub struct Acceptance {
     pub code: Code,
     /// The hosts or switches that it is for. `None` for all.
     pub on: Option<Hostlist>,
+    /// What the other end of a cable must be.
+    pub to: Option<Hostlist>,
+    /// The most that it covers on each device of `on`, or between each two of `on` and `to`.
+    pub cables: Option<u32>,
     /// Whether a failure of this check still counts.
     pub only_unknown: bool,
     pub reason: String,

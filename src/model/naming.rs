@@ -4,7 +4,9 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
-use crate::units::Hostlist;
+use crate::units::{Hostlist, fold_names};
+
+const SHOWN_NAMES: usize = 1 << 16;
 
 /// A `naming` node. A selector that is left out selects everything.
 #[derive(Debug)]
@@ -30,6 +32,8 @@ pub enum Piece {
     Text(String),
     Fabric,
     Tier,
+    /// A name for each switch of the tier, in order.
+    Listed(Hostlist),
     /// A constant plus multiples of coordinates, padded with zeros to `width`.
     Sum {
         constant: u64,
@@ -56,6 +60,13 @@ pub enum Coordinate {
 }
 
 impl Pattern {
+    pub fn listed(&self) -> Option<&Hostlist> {
+        match &self.0[..] {
+            [Piece::Listed(names)] => Some(names),
+            _ => None,
+        }
+    }
+
     pub fn fill(&self, fabric: &str, tier: &str, value: impl Fn(Coordinate) -> u32) -> String {
         let mut name = String::new();
         for piece in &self.0 {
@@ -63,6 +74,11 @@ impl Pattern {
                 Piece::Text(text) => name.push_str(text),
                 Piece::Fabric => name.push_str(fabric),
                 Piece::Tier => name.push_str(tier),
+                // A list that is too short is an error, which is found later.
+                Piece::Listed(names) => match value(Coordinate::Number) {
+                    number if number < names.len() => name.push_str(&names.get(number)),
+                    number => _ = write!(name, "{tier}#{number}"),
+                },
                 Piece::Sum { constant, terms, width } => {
                     let products =
                         terms.iter().map(|&(of, k)| u128::from(value(of)) * u128::from(k));
@@ -82,6 +98,9 @@ impl fmt::Display for Pattern {
             Piece::Text(text) => f.write_str(text),
             Piece::Fabric => f.write_str("{fabric}"),
             Piece::Tier => f.write_str("{tier}"),
+            Piece::Listed(names) => {
+                f.write_str(&fold_names(&Vec::from_iter(names.iter().take(SHOWN_NAMES))).join(","))
+            }
             Piece::Sum { constant, terms, width } => {
                 let term = |&(of, factor): &(Coordinate, u32)| match factor {
                     1 => format!("{of:?}").to_lowercase(),

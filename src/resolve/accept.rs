@@ -1,34 +1,76 @@
 //! `accept`: findings that are known, and do not fail.
 
 use super::reader::Reader;
-use super::schema::{Spec, text, word};
-use crate::diagnostic::{Diagnostic, words};
+use super::schema::{Spec, text, value, word};
+use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{Acceptance, Code};
+use crate::units::Hostlist;
 
 pub const ACCEPT: Spec = Spec {
     arguments: &[text("code").required()],
-    properties: &[&[text("on"), word("only", &["unknown"]), text("reason").required()]],
+    properties: &[&[
+        text("on"),
+        text("to"),
+        value("cables"),
+        word("only", &["unknown"]),
+        text("reason").required(),
+    ]],
     repeats: true,
     ..Spec::new("accept", "accept \"cabling::missing\" on=\"gpu017\" reason=\"away for repair\"")
 };
 
 pub fn read(reader: Reader) -> Option<Acceptance> {
-    let (on, reason) = (reader.hostlist("on"), reader.text("reason")?);
+    let (on, to, cables) = (devices(reader, "on"), devices(reader, "to"), reader.count("cables"));
+    let reason = reader.text("reason")?;
     if reason.value.trim().is_empty() {
         let error = Diagnostic::error("schema::missing", "this `accept` gives no reason");
         reader.report(error.at(reason.span).help("say why, for whoever reads it next"));
     }
-    if let Some(on) = on.as_ref().filter(|on| on.value.len() > limits::LISTED) {
-        let error = Diagnostic::error("limit::count", format!("`on` has {} names", on.value.len()));
-        let help = format!("the limit is {}; without `on=` it is for all", limits::LISTED);
-        reader.report(error.at(on.span).help(help));
-    }
     let only_unknown = reader.choice("only", &[("unknown", ())]).is_some();
     let code = code(reader)?;
     reader.sound()?;
-    let (span, on) = (reader.span(), on.map(|on| on.value));
-    Some(Acceptance { span, code, on, only_unknown, reason: reason.value })
+    let misplaced = |span, message: &str, help: &str| {
+        reader.fail(Diagnostic::error("schema::misplaced", message).at(span).help(help))
+    };
+    if let Some(span) = to.as_ref().map(|to| to.span).or(cables.map(|cables| cables.span))
+        && !code.is_about_cables()
+    {
+        return misplaced(
+            span,
+            "this check is not about cables",
+            "`to=` and `cables=` go with `cabling::` codes",
+        );
+    }
+    if let (None, Some(to)) = (&on, &to) {
+        return misplaced(
+            to.span,
+            "this names only the other end",
+            "name the first end with `on=`",
+        );
+    }
+    let ([on, to], cables) =
+        ([on, to].map(|list| Some(list?.value)), cables.map(|cables| cables.value));
+    Some(Acceptance {
+        span: reader.span(),
+        code,
+        on,
+        to,
+        cables,
+        only_unknown,
+        reason: reason.value,
+    })
+}
+
+fn devices(reader: Reader, key: &str) -> Option<Spanned<Hostlist>> {
+    let list = reader.hostlist(key)?;
+    if list.value.len() > limits::LISTED {
+        let error =
+            Diagnostic::error("limit::count", format!("`{key}` has {} names", list.value.len()));
+        let help = format!("the limit is {}; without `{key}=` it is for all", limits::LISTED);
+        reader.report(error.at(list.span).help(help));
+    }
+    Some(list)
 }
 
 fn code(reader: Reader) -> Option<Code> {

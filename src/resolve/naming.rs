@@ -11,7 +11,7 @@ use crate::model::{Coordinate, Naming, Pattern, Piece};
 pub const NAMING: Spec = Spec {
     properties: &[
         &[text("fabric"), text("tier"), text("system")],
-        &[text("switches"), text("ports"), text("breakouts"), text("interfaces")],
+        &[text("switches"), text("names"), text("ports"), text("breakouts"), text("interfaces")],
     ],
     repeats: true,
     ..Spec::new("naming", "naming tier=leaf switches=\"leaf{number+1:02}\" ports=\"swp{port+1}\"")
@@ -38,7 +38,7 @@ pub fn read(reader: Reader) -> Option<Naming> {
         fabric: reader.text("fabric"),
         tier: reader.text("tier"),
         system: reader.text("system"),
-        switches: pattern(reader, "switches", OF_SWITCHES),
+        switches: switches(reader),
         ports: pattern(reader, "ports", OF_PORTS),
         breakouts: pattern(reader, "breakouts", OF_BREAKOUTS),
         interfaces: reader.hostlist("interfaces").map(|list| list.map(Arc::new)),
@@ -57,9 +57,23 @@ pub fn read(reader: Reader) -> Option<Naming> {
         _ => return Some(naming),
     };
     let error = Diagnostic::error("schema::misplaced", "this selects nothing that the node names");
-    let help =
-        "`tier=` goes with `switches=`, `ports=` and `breakouts=`; `system=` with `interfaces=`";
+    let help = "`tier=` goes with `switches=`, `names=`, `ports=` and `breakouts=`; `system=` with `interfaces=`";
     reader.fail(error.at(idle_selector).help(help))
+}
+
+fn switches(reader: Reader) -> Option<Spanned<Arc<Pattern>>> {
+    let pattern = pattern(reader, "switches", OF_SWITCHES);
+    let Some(names) = reader.hostlist("names") else { return pattern };
+    let (message, help) = match (pattern, reader.text("tier")) {
+        (None, Some(_)) => {
+            return Some(names.map(|names| Arc::new(Pattern(vec![Piece::Listed(names)]))));
+        }
+        (Some(_), _) => {
+            ("the switches have both a pattern and a list", "keep `switches=` or `names=`")
+        }
+        (_, None) => ("a list of names is for one tier", "add `tier=`"),
+    };
+    reader.fail(Diagnostic::error("schema::misplaced", message).at(names.span).help(help))
 }
 
 fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanned<Arc<Pattern>>> {

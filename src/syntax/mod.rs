@@ -7,6 +7,7 @@ mod quantity;
 mod slips;
 mod tree;
 mod value;
+pub mod writing;
 
 pub use evaluate::evaluate;
 pub use tree::{Entry, Literal, Node, ParsedTexts, quoted, word};

@@ -15,6 +15,22 @@ pub fn accelerator_name(host: &str, local: u32) -> String {
     format!("{host}{ACCELERATOR_INFIX}{local}")
 }
 
+impl Place {
+    /// What a placeholder stands for. `number` is the switch's within its tier.
+    pub fn coordinate(self, coordinate: Coordinate, number: u32) -> u32 {
+        match coordinate {
+            Coordinate::Number => number,
+            Coordinate::Pod => self.pod.unwrap_or(0),
+            Coordinate::Plane => self.plane,
+            Coordinate::Block => self.block,
+            Coordinate::Index => self.index,
+            Coordinate::Side => self.side,
+            Coordinate::Rail => self.rail.unwrap_or(0),
+            Coordinate::Port | Coordinate::Leg => 0,
+        }
+    }
+}
+
 /// The patterns in force for one tier.
 pub struct TierNames {
     pub switches: Option<Spanned<Arc<Pattern>>>,
@@ -68,16 +84,7 @@ impl SiteNames {
     /// The site's name for a switch, if it has one.
     pub fn switch(&self, number: u32, place: Place) -> Option<String> {
         let tier = &self.tiers[place.tier];
-        let value = |coordinate| match coordinate {
-            Coordinate::Number => number - tier.first_switch,
-            Coordinate::Pod => place.pod.unwrap_or(0),
-            Coordinate::Plane => place.plane,
-            Coordinate::Block => place.block,
-            Coordinate::Index => place.index,
-            Coordinate::Side => place.side,
-            Coordinate::Rail => place.rail.unwrap_or(0),
-            Coordinate::Port | Coordinate::Leg => 0,
-        };
+        let value = |coordinate| place.coordinate(coordinate, number - tier.first_switch);
         Some(tier.switches.as_ref()?.value.fill(&self.fabric, &tier.name, value))
     }
 

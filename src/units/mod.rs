@@ -2,6 +2,7 @@
 
 mod hostlist;
 mod id_set;
+mod names;
 mod number;
 mod pci;
 mod shape;
@@ -10,6 +11,7 @@ use std::fmt;
 
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
+pub use names::{Fields, fold_names, is_plain_name, natural_order, split_number};
 pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, to_f64};
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;

@@ -144,7 +144,7 @@ fn a_dump_that_is_cut_anywhere_or_foreign_is_an_error_with_its_line() {
             .says(&format!("cut:{lines}: "));
     }
     for (text, error) in [
-        ("# ports\n\nCA 8 1 0x07 4x SDR - SW 3 2 0x01 ( 'a' - 'b' )\n", "other:3: `CA 8 1"),
+        ("# ports\n\nCA 8 1 0x07 4x SDR - SW 3 2 0x01 ( 'a' - 'b\n", "other:3: `CA 8 1"),
         ("{\n\"lldp\": {\n\"interface\": [", "other:3: the JSON is cut off"),
         ("{\n\"schema\": 1}", "other:2: this JSON is not a list of LLDP neighbours"),
         (

@@ -25,19 +25,37 @@ pub fn is_nic(device: &str) -> bool {
 }
 
 impl Wiring {
-    /// From a cable plan with the default names, and no port broken out.
+    /// From a cable plan with the default names. If any port is split, every port has two numbers.
     pub fn from_plan(csv: &str) -> Self {
-        let end = |device: &str, port: &str| match (port.strip_prefix("eth"), &port[3..]) {
-            (Some(n), _) => (format!("{device} mlx5_{}", n.parse::<u32>().unwrap() - 1), 1),
-            (None, number) => (device.to_owned(), number.parse().unwrap()),
+        let rows: Vec<Vec<&str>> =
+            csv.lines().skip(1).map(|row| row.split(',').collect()).collect();
+        let legs = if rows.iter().any(|cells| !cells[4].is_empty() || !cells[7].is_empty()) {
+            2
+        } else {
+            1
         };
-        let wire = |row: &str| {
-            let cells: Vec<_> = row.split(',').collect();
-            let speed = if cells[8] == "400Gbps" { "4xNDR" } else { "4xHDR" };
+        let end = |device: &str, port: &str| {
+            let numbers: Vec<u32> = port.split(char::is_alphabetic).flat_map(str::parse).collect();
+            match port.strip_prefix("swp") {
+                Some(_) => {
+                    (device.to_owned(), (numbers[0] - 1) * legs + numbers.get(1).unwrap_or(&0) + 1)
+                }
+                None if port.starts_with("eth") => (format!("{device} mlx5_{}", numbers[0] - 1), 1),
+                None => (format!("{device} {port}"), 1),
+            }
+        };
+        let wire = |cells: &Vec<&str>| {
+            let speeds = [
+                ("800Gbps", "4xXDR"),
+                ("400Gbps", "4xNDR"),
+                ("200Gbps", "4xHDR"),
+                ("100Gbps", "4xEDR"),
+            ];
+            let speed = speeds.iter().find(|known| known.0 == cells[8]).unwrap().1;
             let ends = [end(cells[2], cells[3]), end(cells[5], cells[6])];
-            Wire { ends, speed, plane: cells[9].parse().unwrap() }
+            Wire { ends, speed, plane: cells[9].parse().unwrap_or(0) }
         };
-        Self(csv.lines().skip(1).map(wire).collect())
+        Self(rows.iter().map(wire).collect())
     }
 
     /// The wire whose lower end is in this socket.
@@ -140,6 +158,30 @@ impl Wiring {
         text
     }
 
+    /// In the form of `ibnetdiscover -p`.
+    pub fn ports_file(&self) -> String {
+        let devices = self.by_device();
+        let guids: BTreeMap<_, _> =
+            devices.keys().zip(1u64..).map(|(&device, n)| (device, n << 8)).collect();
+        let end = |device: &str, port: u32| {
+            format!(
+                "{} {:5} {port:2} 0x{:016x}",
+                if is_nic(device) { "CA" } else { "SW" },
+                0,
+                guids[device]
+            )
+        };
+        let mut text = String::new();
+        for (&device, ports) in &devices {
+            for (port, (far, far_port), speed) in ports {
+                let (near, other, speed) =
+                    (end(device, *port), end(far, *far_port), speed.replace('x', "x "));
+                _ = writeln!(text, "{near} {speed} - {other} ( '{device}' - '{far}' )");
+            }
+        }
+        text
+    }
+
     /// For each host and switch, its neighbours: own port, their name, their port.
     pub fn neighbours(&self) -> BTreeMap<String, Vec<[String; 3]>> {
         let named = |(device, port): &Socket| match device.split_once(" mlx5_") {
@@ -155,7 +197,7 @@ impl Wiring {
     }
 }
 
-fn shuffle<T>(items: &mut [T], seed: u64) {
+pub fn shuffle<T>(items: &mut [T], seed: u64) {
     let mut random = oorandom::Rand32::new(seed);
     for last in (1..items.len()).rev() {
         items.swap(last, random.rand_range(0..last as u32 + 1) as usize);

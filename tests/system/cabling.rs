@@ -20,6 +20,29 @@ fn each_fault_planted_in_ibsim_is_found_in_what_ibnetdiscover_prints() {
     });
 }
 
+#[test]
+fn what_ibnetdiscover_prints_with_ports_and_progress_is_the_same_fabric_and_imports() {
+    let sandbox = Sandbox::with(POD);
+    sandbox.write("fabric.net", planted::planned_wiring(&sandbox, "").topology_file());
+    for (file, flags) in [("full", "-s"), ("ports", "-p -s")] {
+        let run = sandbox
+            .shell(&DISCOVER.replace("ibnetdiscover", &format!("ibnetdiscover {flags} 2>&1")))
+            .ok()
+            .says("DR path");
+        sandbox
+            .write(file, run.stdout)
+            .topoc(&format!("verify --strict --cabling {file}"))
+            .ok()
+            .says("512 of 512");
+        sandbox
+            .topoc(&format!("import cabling {file}"))
+            .ok()
+            .says("rails 8")
+            .says("count=4 links=4");
+    }
+    sandbox.topoc("diff full ports --exit-code").ok();
+}
+
 /// Two hosts and a leaf, each an lldpd with a host name of its own, joined by veth pairs.
 const LLDP_LAB: &str = r#"
 trap 'kill $(jobs -p)' EXIT
@@ -46,7 +69,7 @@ for device in n1 n2 ib-leaf-p0-b0-s0-r0; do
         [ "$(lldpcli -u "/run/$device.sock" show neighbors | grep -c SysName)" = $wanted ] && break
         sleep 0.1
     done
-    for format in json json0; do
+    for format in json json0 plain; do
         mkdir -p $format
         lldpcli -u "/run/$device.sock" -f $format show neighbors details > "$format/$device.json"
     done
@@ -54,7 +77,7 @@ done
 "#;
 
 #[test]
-fn both_json_forms_of_a_real_lldpcli_are_read() {
+fn the_text_and_both_json_forms_of_a_real_lldpcli_are_read() {
     let sandbox = Sandbox::with(
         r#"param nodes 2
         system first { nics count=1 speed="10Gbps" names=ens1; }
@@ -62,7 +85,7 @@ fn both_json_forms_of_a_real_lldpcli_are_read() {
         cluster lab { hosts first names=n1; hosts other names=n2; fabric ib clos { tier leaf down=2; }; }"#,
     );
     sandbox.write("lab.sh", LLDP_LAB).shell("unshare --net --mount bash -eu lab.sh").ok();
-    for format in ["json", "json0"] {
+    for format in ["json", "json0", "plain"] {
         for (files, summary) in [("*", "2 of 2"), ("ib*", "2 of 2"), ("n2*", "1 of 2")] {
             let run = sandbox
                 .shell(&format!("topoc verify --cabling {format}/{files}"))

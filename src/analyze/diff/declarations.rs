@@ -173,10 +173,13 @@ fn emit(emits: &[Emit], all: &mut Section) {
 }
 
 fn acceptance(acceptance: &Acceptance, all: &mut Section) {
-    let Acceptance { span: _, code, on, only_unknown, reason } = acceptance;
+    let Acceptance { span: _, code, on, to, cables, only_unknown, reason } = acceptance;
     let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
     let only = if *only_unknown { "unknown " } else { "" };
-    all.within("accept").add(format!("{only}{} on {on}", code.name()), Some(reason));
+    let to =
+        to.as_ref().map_or(String::new(), |to| format!(" to {}", Hostlist::compress(to.iter())));
+    let most = cables.map_or(String::new(), |most| format!(", at most {most}"));
+    all.within("accept").add(format!("{only}{} on {on}{to}{most}", code.name()), Some(reason));
 }
 
 fn price(Price { cost, power }: &Price, section: &mut Section) {

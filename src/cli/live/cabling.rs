@@ -3,14 +3,23 @@
 use std::path::PathBuf;
 
 use super::{Console, Failure, Outcome};
-use crate::cli::input::{Input, read_text};
-use crate::observe::cabling::{self, Dump};
-use crate::verify::cabling::{Request, verify};
+use crate::cli::Format;
+use crate::cli::input::{Input, read_cabling};
+use crate::verify::Verdict;
+use crate::verify::cabling::{Request, faults, verify};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Nodes {
+    /// For today's findings, so that only new ones fail
+    Accept,
+    /// For the cables that are down or slow, so that `estimate` can tell what they cost
+    Fault,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cabling")]
 pub struct Cabling {
-    /// Check the cables against ibnetdiscover dumps, or lldpcli JSON files named after their writers
+    /// Check the cables against ibnetdiscover dumps, or LLDP files named after their writers
     #[arg(long = "cabling", value_name = "FILE", num_args = 1.., group = "source")]
     #[arg(conflicts_with_all = ["system", "placement", "no_placement", "save"])]
     pub dumps: Vec<PathBuf>,
@@ -20,24 +29,47 @@ pub struct Cabling {
     /// Leave out the cables of these undeclared devices, such as ufm[1-2]
     #[arg(long, value_name = "HOSTLIST", requires = "dumps")]
     ignore: Option<String>,
+    /// Print nodes to add to the declaration, in place of the findings
+    #[arg(long, value_name = "NODES", requires = "dumps", conflicts_with = "all")]
+    print: Option<Nodes>,
 }
 
 impl Cabling {
     pub fn run(&self, input: &Input, strict: bool, in_full: bool, console: &Console) -> Outcome {
+        console.allow_formats(if self.print.is_some() {
+            &[]
+        } else {
+            &[Format::Yaml, Format::Csv]
+        })?;
         if let Some(file) = self.dumps.iter().find(|f| f.extension().is_some_and(|e| e == "kdl")) {
             let message = format!("{} is a declaration, not a dump", file.display());
             return Err(Failure::usage(message, "name it ahead of `--cabling`"));
         }
         let design = input.compile(console)?;
         console.progress.begin("checking the cables");
-        let read = |file: &PathBuf| {
-            let text = read_text(file, crate::limits::DUMP_BYTES, console)?;
-            cabling::parse(&file.display().to_string(), &text).map_err(Failure::CannotRun)
-        };
-        let dumps: Vec<Dump> = self.dumps.iter().map(read).collect::<Outcome<_>>()?;
+        let dumps = read_cabling(&self.dumps, console)?;
+        if let Some(plan) = dumps.iter().find(|dump| dump.tool.writes_plans()) {
+            let message = format!("{} says what should be cabled, not what is", plan.file);
+            return Err(Failure::usage(
+                message,
+                "give what `ibnetdiscover` or LLDP saw; `topoc import cabling` reads this file",
+            ));
+        }
         let request =
             Request { fabric: self.fabric.as_deref(), ignore: self.ignore.as_deref(), strict };
-        let verdict = verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun)?;
-        super::print_verdict(&verdict, &design, in_full, console)
+        let verdict = || verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun);
+        let text = match self.print {
+            Some(Nodes::Accept) => verdict()?.accept_nodes(),
+            Some(Nodes::Fault) => {
+                faults(design.subject(), &dumps, &request).map_err(Failure::CannotRun)?
+            }
+            None if console.format == Format::Csv => {
+                let verdict = verdict()?;
+                let printed = console.stream(|out| crate::emit::csv(out, verdict.work_list()));
+                return if verdict.findings().is_ok() { printed } else { Err(Failure::Rejected) };
+            }
+            None => return super::print_verdict(&verdict()?, &design, in_full, console),
+        };
+        console.result(&serde_json::json!({"schema": 1, "text": text}), |_| text.clone())
     }
 }

@@ -94,7 +94,7 @@ fn read_dumps(files: &[PathBuf], console: &Console) -> Outcome<Vec<(String, Host
     Ok(names.into_iter().zip(scans).collect())
 }
 
-fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
+pub fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
     console.progress.begin(format!("reading {}", file.display()));
     Snapshot::parse(&read_text(file, limits::SNAPSHOT_BYTES, console)?)
         .map_err(|error| in_file(file, &error))

@@ -62,10 +62,10 @@ impl Arguments {
 pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
     arguments.take_declaration_from_dumps();
     let arguments = &arguments;
-    console.allow_formats(&[Format::Yaml])?;
     if !arguments.cabling.dumps.is_empty() {
         return arguments.cabling.run(&arguments.input, arguments.strict, arguments.all, console);
     }
+    console.allow_formats(&[Format::Yaml])?;
     let judge = |snapshot: &Snapshot| judge(snapshot, arguments, console);
     let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml[..]) {
         (Some(file), _) => super::read_snapshot(file, console)?,

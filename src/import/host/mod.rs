@@ -6,3 +6,4 @@ pub mod hwloc;
 mod links;
 pub mod nccl;
 pub mod nvidia_smi;
+pub use draft::slug;

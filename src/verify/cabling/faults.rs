@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Case;
 use super::compare::Plug;
+use super::item::{Chore, Item, Socket};
 use super::planned::Terminal;
 use super::survey::SeenAs;
-use super::verdict::{CablingVerdict, Item};
+use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
 use crate::verify::finding::{Code, Finding, Move};
 
@@ -18,35 +19,22 @@ impl Case<'_> {
         let crowded = self.crowded_nics();
         self.report_misnamed(verdict);
         for &swap in &self.differences.swapped {
-            let devices = swap.map(|((seen, _), _)| self.seen_devices(seen)).concat();
-            verdict.add(self.swapped(swap, &crowded), &devices);
+            let [(first, _), (second, _)] = swap;
+            let moves = [(first, self.seen_socket(second)), (second, self.seen_socket(first))];
+            verdict.add(self.swapped(swap, &crowded), self.to_move(moves));
         }
-        let mut nameless = Vec::new();
         for &(plug, cable) in &self.differences.misplaced {
-            match self.could_be_right(plug, cable) {
-                true => nameless.push(self.item(plug.0)),
-                false => {
-                    verdict.add(self.misplaced(plug, cable, &crowded), &self.seen_devices(plug.0))
-                }
-            }
+            let item = self.to_move([(plug, self.planned_socket(self.target(plug, cable)))]);
+            verdict.add(self.misplaced(plug, cable, &crowded), item);
         }
-        verdict.cables.unknown += nameless.len() as u64;
+        self.report_unnamed(verdict);
         let mut elsewhere = 0u64;
         for &seen in &self.differences.extra {
             match self.differences.located[seen] {
                 [None, None] => elsewhere += 1,
-                _ if (0..2).any(|side| self.is_nameless((seen, side))) => {
-                    nameless.push(self.item(seen));
-                }
-                _ => verdict.add(self.extra(seen), &self.seen_devices(seen)),
+                _ => self.report_extra(seen, verdict),
             }
         }
-        verdict.add_list(
-            "cable",
-            Finding::unknown(Code::UnseenCable, "to a NIC that its name does not identify")
-                .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does"),
-            nameless,
-        );
         if elsewhere > 0 {
             let count = words::count(elsewhere, "cable");
             verdict.notes.push(format!("left out: {count} between devices outside the plan"));
@@ -162,33 +150,72 @@ impl Case<'_> {
         Finding { moves, cables: 1, ..Finding::fail(code, message).at(self.span_of(cable)) }
     }
 
-    /// Whether an adapter still has the description that its firmware gave it.
-    fn is_nameless(&self, plug: Plug) -> bool {
-        let (end, name) = (self.end(plug), &self.end(plug).device.name);
-        let is_factory = name.ends_with("Technologies") || name.starts_with("localhost");
-        end.seen_as == SeenAs::Stranger && (is_factory || name.is_empty() || *name == end.device.id)
+    fn to_move<const N: usize>(&self, moves: [(Plug, Socket); N]) -> Item {
+        let subjects = moves.iter().map(|(plug, _)| self.seen_subject(plug.0)).collect();
+        let chore = |(plug, target): (Plug, Socket)| Chore {
+            move_to: Some(target),
+            ..Chore::new(
+                "move the far end",
+                [(plug.0, 1 - plug.1), plug].map(|end| self.seen_socket(end)),
+            )
+        };
+        Item { subjects, chores: moves.map(chore).into(), ..Item::default() }
     }
 
-    /// Whether the NIC at `plug` may be the planned one under another name.
-    fn could_be_right(&self, plug: Plug, cable: usize) -> bool {
-        match (self.end(plug).seen_as, self.target(plug, cable).0) {
-            (SeenAs::OtherNic { host }, Terminal::Nic { host: wanted, .. }) => host == wanted,
-            (_, Terminal::Nic { .. }) => self.is_nameless(plug),
-            _ => false,
-        }
+    /// Such a cable is neither right nor wrong, but its speed is known.
+    fn report_unnamed(&self, verdict: &mut CablingVerdict) {
+        let (unidentified, headcounts) =
+            (&self.differences.unidentified, &self.differences.headcounts);
+        let standing_in = headcounts.iter().map(|own| own.nameless.len().min(own.candidates.len()));
+        verdict.cables.unknown += (unidentified.len() + standing_in.sum::<usize>()) as u64;
+        let cables = unidentified
+            .iter()
+            .map(|pair| &pair.0)
+            .chain(headcounts.iter().flat_map(|own| &own.nameless));
+        verdict.add_list(
+            "cable",
+            Finding::unknown(Code::UnseenCable, "to a NIC that its name does not identify")
+                .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does"),
+            cables.map(|&seen| self.item(seen, None)).collect(),
+        );
     }
 
-    fn extra(&self, seen: usize) -> Finding {
+    /// Only a cable between planes is sure to do harm. Any other may be a peer link, or a manager's.
+    fn report_extra(&self, seen: usize, verdict: &mut CablingVerdict) {
         let cable = self.seen_cable(seen);
-        let (code, message) = match self.joined_planes(seen) {
-            Some(planes) => (Code::JoinsPlanes, format!("{cable} joins {planes}")),
-            None => (Code::ExtraCable, format!("{cable} is not in the plan")),
+        let switches = self.switch_at((seen, 0)).zip(self.switch_at((seen, 1)));
+        let fabric = |switch: usize| self.planned.switches[switch].fabric;
+        let (finding, action) = match (self.joined_planes(seen), switches) {
+            (Some(planes), Some((a, b))) => {
+                let action = if fabric(a) == fabric(b) {
+                    "unplug it"
+                } else {
+                    "unplug it, unless the fabrics are meant to meet"
+                };
+                (
+                    Finding::fail(Code::JoinsPlanes, format!("{cable} joins {planes}"))
+                        .help(action),
+                    action,
+                )
+            }
+            _ => {
+                let help = match switches {
+                    Some((a, b)) if a != b => {
+                        "if it is meant, as peer links are, declare it with `link` or `peer-links=`"
+                    }
+                    Some(_) => "if this loop is meant, `accept` it",
+                    None => {
+                        "if it is meant, declare the device, `accept` it, or leave it out with `--ignore NAME`"
+                    }
+                };
+                (
+                    Finding::fail(Code::ExtraCable, format!("{cable} is not in the plan"))
+                        .help(help),
+                    "find out what it is for",
+                )
+            }
         };
-        let help = match self.differences.located[seen].contains(&None) {
-            true => "unplug it, declare the device, or leave it out with `--ignore NAME`",
-            false => "unplug it",
-        };
-        Finding::fail(code, message).help(help)
+        verdict.add(finding, self.item(seen, Some(action)));
     }
 
     /// Switches that bear one planned name and have the cables of another.
@@ -198,10 +225,17 @@ impl Case<'_> {
             if let Some(named) = self.planned.switch_named(&switch.device.name)
                 && let Some(wired) = self.identities.planned_as[seen].filter(|&own| own != named)
             {
-                let (name, devices) =
-                    (&self.planned.switches[wired].name, self.names_of(Terminal::Switch(wired)));
+                let name = &self.planned.switches[wired].name;
                 let text = format!("{} has the cables of {name}", self.seen_switch(seen));
-                lines.push(Item { text, devices });
+                let sockets =
+                    [self.seen_switch(seen), String::new()].map(|device| [device, String::new()]);
+                let chores =
+                    vec![Chore::new(format!("rename it {name}, or move all its cables"), sockets)];
+                lines.push(Item {
+                    text,
+                    subjects: vec![self.device_subject(Terminal::Switch(wired), 1)],
+                    chores,
+                });
             }
         }
         let finding = Finding::fail(Code::SwitchName, "under another's name")
@@ -228,7 +262,7 @@ impl Case<'_> {
         for &(seen, cable, is_exact) in &self.differences.matched {
             let planned = self.planned.cable(cable);
             if (0..2).any(|side| is_guess((seen, side))) {
-                guessed.push(self.item(seen));
+                guessed.push(self.item(seen, None));
                 continue;
             }
             match self.survey.cables[seen].rate {
@@ -244,13 +278,14 @@ impl Case<'_> {
             if !is_exact {
                 let text =
                     format!("{}; planned: {}", self.seen_cable(seen), self.planned_cable(cable));
-                moved.push(Item { text, devices: self.seen_devices(seen) });
+                moved.push(Item {
+                    text,
+                    subjects: vec![self.seen_subject(seen)],
+                    ..Item::default()
+                });
             }
         }
-        // A cable in the wrong place is counted there, and may be slow as well.
-        for &((seen, _), cable) in
-            self.differences.swapped.iter().flatten().chain(&self.differences.misplaced)
-        {
+        for (seen, cable) in self.differences.unmatched_pairs() {
             let planned = self.planned.cable(cable).rate;
             if let Some(rate) = self.survey.cables[seen].rate.filter(|&rate| rate < planned) {
                 slow.entry((self.span_of(cable), planned, rate)).or_default().push((seen, false));
@@ -260,14 +295,19 @@ impl Case<'_> {
             let finding = Finding::fail(Code::SlowCable, "")
                 .at(span)
                 .help("reseat or replace each, and check the ports' settings");
-            for (finding, own) in verdict.divide(&finding, cables, |own| self.seen_devices(own.0)) {
+            let action = format!("reseat or replace it: it runs at {rate}, not {planned}");
+            // One in the wrong place is counted there.
+            let items = cables
+                .into_iter()
+                .map(|(seen, is_in_place)| (is_in_place, self.item(seen, Some(&action))));
+            for (finding, own) in verdict.divide(&finding, items) {
                 verdict.push(Finding {
                     message: format!(
                         "{} at {rate}, not {planned}",
                         words::count(own.len() as u64, "cable")
                     ),
-                    details: own.iter().map(|&(seen, _)| self.seen_cable(seen)).collect(),
-                    cables: own.iter().filter(|(_, is_in_place)| *is_in_place).count() as u64,
+                    cables: own.iter().filter(|(is_in_place, _)| *is_in_place).count() as u64,
+                    details: own.into_iter().map(|(_, text)| text).collect(),
                     ..finding
                 });
             }
@@ -291,7 +331,7 @@ impl Case<'_> {
         for (count, reason) in unrated.into_iter().zip(reasons).filter(|unrated| unrated.0 > 0) {
             let message =
                 format!("the speed of {} is unknown: {reason}", words::count(count, "cable"));
-            verdict.add(Finding::unknown(Code::UnseenCable, message), &[]);
+            verdict.add(Finding::unknown(Code::UnseenCable, message), Item::default());
         }
     }
 }

@@ -4,6 +4,7 @@
 //! a higher switch the one that most of its identified neighbours expect. Planned switches with
 //! equal neighbours are twins: any of them would do, so port numbers choose among them. Where
 //! switches that are not twins tie, as in the pods of a fat tree, one is fixed and the rest follow.
+//! The top switches of a Dragonfly+ pod also differ in how many links they have to each other pod.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -21,6 +22,8 @@ pub struct Identities {
     pub seen_as: Vec<Option<usize>>,
     /// By observed switch.
     pub by_name: Vec<bool>,
+    /// By planned switch. Twins have the same.
+    pub class_of: Vec<usize>,
 }
 
 /// Pairs of an observed and a planned switch, with the evidence for each.
@@ -39,6 +42,9 @@ struct Search<'a> {
     adjacent_of: Vec<usize>,
     /// By class: the members that no observed switch has taken.
     free: Vec<BTreeSet<usize>>,
+    /// By class, and by observed switch: the other pods that it is linked to, with the cables to each.
+    planned_pods: Vec<Vec<(u32, u32)>>,
+    seen_pods: Vec<Vec<(u32, u32)>>,
 }
 
 pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identities {
@@ -48,6 +54,7 @@ pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identit
     search.elect(host_votes);
 
     let upper: Vec<_> = (0..survey.switches.len()).filter(|&s| search.is_open(s)).collect();
+    search.find_pods();
     search.spread(&upper);
     // An early choice may rest on one wrong cable, so each tier is chosen again from the others.
     let tier_of = |found: &Identities, seen: usize| {
@@ -62,8 +69,12 @@ pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identit
         }
         search.spread(&upper);
     }
+    // Within one tier of linked pods, that is done for the switches that fit least.
+    let doubtful: Vec<_> = upper.iter().copied().filter(|&seen| search.is_doubtful(seen)).collect();
+    doubtful.iter().for_each(|&seen| search.release(seen));
+    search.spread(&doubtful);
     search.order_twins(&upper);
-    search.found
+    Identities { class_of: search.class_of, ..search.found }
 }
 
 /// How many host cables speak for each pair, and how many of those are on their planned port.
@@ -71,9 +82,7 @@ fn host_votes(planned: &Planned, survey: &Survey) -> Votes {
     let mut votes = Votes::new();
     for [near, far] in survey.cables.iter().flat_map(|c| [c.ends, [c.ends[1], c.ends[0]]]) {
         if let (SeenAs::Nic { host, port }, SeenAs::Switch(seen)) = (near.seen_as, far.seen_as)
-            && let nic = (Terminal::Nic { host, port })
-            && let Some(cable) = planned.cable_at(nic, (0, 0))
-            && let (Terminal::Switch(switch), port) = planned.cable(cable).far_from(nic)
+            && let Some((switch, port)) = planned.leaf_of(host, port)
         {
             let vote = votes.entry((seen, switch)).or_default();
             vote.0 += 1;
@@ -114,6 +123,21 @@ impl<'a> Search<'a> {
             free[class].insert(switch);
             class_of.push(class);
         }
+        let mut planned_pods = vec![Vec::new(); classes.len()];
+        for (switch, list) in neighbours.iter().enumerate() {
+            let pod = |switch: usize| planned.switches[switch].place.pod;
+            let other_pod = |far| {
+                if let Terminal::Switch(far) = far {
+                    pod(far).filter(|_| pod(switch).is_some_and(|own| Some(own) != pod(far)))
+                } else {
+                    None
+                }
+            };
+            let pods = list.iter().filter_map(|&(far, cables)| {
+                Some(std::iter::repeat_n(other_pod(far)?, cables as usize))
+            });
+            planned_pods[class_of[switch]] = tallied(pods.flatten().collect());
+        }
         let mut adjacent = IndexSet::new();
         let adjacent_of = neighbours.iter().map(|list| {
             let classes = list.iter().filter_map(|&(far, cables)| match far {
@@ -127,8 +151,54 @@ impl<'a> Search<'a> {
             planned_as: vec![None; survey.switches.len()],
             seen_as: vec![None; planned.switches.len()],
             by_name: vec![false; survey.switches.len()],
+            class_of: Vec::new(),
         };
-        Self { planned, found, trunks, adjacent, adjacent_of, class_of, free }
+        Self {
+            planned,
+            found,
+            trunks,
+            adjacent,
+            adjacent_of,
+            class_of,
+            free,
+            planned_pods,
+            seen_pods: vec![Vec::new(); survey.switches.len()],
+        }
+    }
+
+    /// A switch is in the pod of most of the leaves next to it.
+    fn find_pods(&mut self) {
+        if self.planned_pods.iter().all(Vec::is_empty) {
+            return;
+        }
+        let pod_of = |seen: usize| {
+            let pods = self
+                .neighbours(seen)
+                .filter_map(|far| self.planned.switches[self.found.planned_as[far]?].place.pod);
+            tallied(pods.collect()).into_iter().max_by_key(|pod| pod.1).map(|pod| pod.0)
+        };
+        let pods: Vec<_> = (0..self.trunks.len()).map(pod_of).collect();
+        let others = |seen: usize| {
+            tallied(
+                self.neighbours(seen)
+                    .filter_map(|far| pods[far])
+                    .filter(|&pod| Some(pod) != pods[seen])
+                    .collect(),
+            )
+        };
+        self.seen_pods = (0..pods.len()).map(others).collect();
+    }
+
+    /// Whether a third of the links that it should have to other pods lead elsewhere.
+    fn is_doubtful(&self, seen: usize) -> bool {
+        let Some(switch) = self.found.planned_as[seen] else { return false };
+        let global: u32 = self.planned_pods[self.class_of[switch]].iter().map(|pod| pod.1).sum();
+        let expected = &self.adjacent[self.adjacent_of[switch]];
+        let known = self.neighbours(seen).filter_map(|far| self.found.planned_as[far]);
+        let strays = known.filter(|&far| {
+            expected.binary_search_by_key(&self.class_of[far], |own| own.0).is_err()
+        });
+        global > 0 && 3 * strays.count() as u32 > global
     }
 
     fn is_open(&self, seen: usize) -> bool {
@@ -156,8 +226,7 @@ impl<'a> Search<'a> {
         let mut strongest = vec![0; survey.switches.len()];
         votes.iter().for_each(|(&(seen, _), vote)| strongest[seen] = vote.0.max(strongest[seen]));
         for (seen, observed) in survey.switches.iter().enumerate() {
-            if let Some(switch) = self.planned.switch_named(&observed.device.name)
-                && !observed.shares_name
+            if let Some(switch) = observed.named
                 && (strongest[seen] < MANY || votes.contains_key(&(seen, switch)))
             {
                 self.found.by_name[seen] = self.assign(seen, switch);
@@ -236,6 +305,17 @@ impl<'a> Search<'a> {
                     scores.entry(class).or_default().0 += alike * cables.min(planned);
                 }
             }
+        }
+        for (&class, score) in scores.iter_mut().filter(|_| !self.seen_pods[seen].is_empty()) {
+            let planned = |pod| {
+                self.planned_pods[class]
+                    .binary_search_by_key(&pod, |own| own.0)
+                    .map_or(0, |at| self.planned_pods[class][at].1)
+            };
+            score.0 += self.seen_pods[seen]
+                .iter()
+                .map(|&(pod, cables)| cables.min(planned(pod)))
+                .sum::<u32>();
         }
         for switch in self.expected_by_ports(seen) {
             scores.entry(self.class_of[switch]).and_modify(|score| score.1 += 1);

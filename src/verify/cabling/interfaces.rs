@@ -1,11 +1,17 @@
 //! Which of a system's planned ports an observed interface is.
+//!
+//! Like hosts may name their adapters in several styles, `mlx5_0` on one and `HCA-1` on the next.
+//! Each style is matched on its own: by declared names, else by order, else by numbers.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::planned::{HostPort, Layout};
+use crate::observe::cabling::Interface;
+use crate::units::{natural_order, split_number};
 
-/// A device such as `mlx5_0` or `eth1`, and its port from 1.
-pub type Interface<'a> = (&'a str, u32);
+/// Adapters of this family count from 1, and the kernel's own names from 0.
+const COUNTS_FROM_ONE: &str = "HCA-";
 
 #[derive(Default)]
 pub struct Matching<'a> {
@@ -13,10 +19,112 @@ pub struct Matching<'a> {
     pub ports: HashMap<Interface<'a>, usize>,
     /// The devices that were placed by their order, since the declaration names none.
     pub inferred: Vec<&'a str>,
+    /// Those of `ports` that are in another style than the declaration, or than most hosts.
+    pub aliases: BTreeSet<Interface<'a>>,
 }
 
-/// `seen` counts how often the system's hosts show each interface.
-pub fn match_up<'a>(layout: &Layout, seen: &HashMap<Interface<'a>, usize>) -> Matching<'a> {
+pub fn family(device: &str) -> &str {
+    split_number(device).0
+}
+
+/// `hosts` has the interfaces that each of the system's hosts shows.
+pub fn match_up<'a, 'h>(
+    layout: &Layout,
+    hosts: impl Iterator<Item = &'h Vec<Interface<'a>>>,
+) -> Matching<'a>
+where
+    'a: 'h,
+{
+    let styles = styles(hosts);
+    let declared: BTreeSet<_> = layout
+        .ports
+        .iter()
+        .filter(|port| port.is_declared)
+        .map(|port| declared_as(port).0)
+        .collect();
+    let is_declared =
+        |seen: &Sightings| seen.keys().any(|interface| declared.contains(interface.0));
+    let mut matching = Matching::default();
+    for (nth, seen) in styles.iter().enumerate() {
+        let is_main = is_declared(seen)
+            || nth == 0 && declared.len() < layout.ports.len() && !styles.iter().any(is_declared);
+        let own = match_style(layout, seen, is_main);
+        match is_main {
+            true => matching.inferred.extend(own.inferred),
+            false => matching.aliases.extend(own.ports.keys()),
+        }
+        matching.ports.extend(own.ports);
+    }
+    match_by_numbers(layout, &styles, &mut matching);
+    matching
+}
+
+/// How many hosts show each interface.
+type Sightings<'a> = HashMap<Interface<'a>, usize>;
+
+/// Families of names that share their hosts are one style. The commonest comes first.
+fn styles<'a, 'h>(hosts: impl Iterator<Item = &'h Vec<Interface<'a>>>) -> Vec<Sightings<'a>>
+where
+    'a: 'h,
+{
+    let (mut seen, mut mixes) = (Sightings::new(), BTreeMap::<BTreeSet<&str>, usize>::new());
+    for interfaces in hosts {
+        interfaces.iter().for_each(|&interface| *seen.entry(interface).or_default() += 1);
+        *mixes
+            .entry(interfaces.iter().map(|interface| family(interface.0)).collect())
+            .or_default() += 1;
+    }
+    let mut mixes = Vec::from_iter(mixes);
+    mixes.sort_by_key(|(families, hosts)| (Reverse(*hosts), families.len()));
+    let (mut style_of, mut styles) = (HashMap::new(), Vec::new());
+    for (families, _) in mixes {
+        let style = families
+            .iter()
+            .find_map(|family| style_of.get(family).copied())
+            .unwrap_or(styles.len());
+        styles.resize(styles.len().max(style + 1), Sightings::new());
+        families.into_iter().for_each(|family| _ = style_of.entry(family).or_insert(style));
+    }
+    seen.into_iter().for_each(|(interface, hosts)| {
+        _ = styles[style_of[family(interface.0)]].insert(interface, hosts)
+    });
+    styles
+}
+
+fn declared_as(port: &HostPort) -> Interface<'_> {
+    let numbered =
+        port.name.rsplit_once('/').and_then(|(device, port)| Some((device, port.parse().ok()?)));
+    numbered.unwrap_or((&port.name, 1))
+}
+
+/// Takes `HCA-3` for `mlx5_2`, or the reverse, where too few of a style are seen to give an order.
+fn match_by_numbers<'a>(layout: &Layout, styles: &[Sightings<'a>], matching: &mut Matching<'a>) {
+    let position = |(device, port): Interface| {
+        let counts_from_one = family(device) == COUNTS_FROM_ONE;
+        Some((counts_from_one, split_number(device).1?.checked_sub(counts_from_one.into())?, port))
+    };
+    let declared = layout.ports.iter().enumerate().filter(|(_, port)| port.is_declared);
+    let declared = declared.map(|(nth, port)| (declared_as(port), nth));
+    let mut known = HashMap::new();
+    for (interface, nth) in
+        declared.chain(matching.ports.iter().map(|(&interface, &nth)| (interface, nth)))
+    {
+        known.entry(position(interface)).or_insert_with(BTreeSet::new).insert(nth);
+    }
+    for &interface in styles.iter().flat_map(HashMap::keys) {
+        if let Some((counts_from_one, number, port)) = position(interface)
+            && let Some(ports) =
+                known.get(&Some((!counts_from_one, number, port))).filter(|ports| ports.len() == 1)
+            && !matching.ports.contains_key(&interface)
+        {
+            matching.ports.extend(ports.first().map(|&nth| (interface, nth)));
+            matching.aliases.insert(interface);
+        }
+    }
+}
+
+/// The main style takes the ports that have no declared name, and any other takes all.
+fn match_style<'a>(layout: &Layout, seen: &Sightings<'a>, is_main: bool) -> Matching<'a> {
     let named: HashMap<&str, usize> =
         layout.ports.iter().enumerate().map(|(n, port)| (port.name.as_str(), n)).collect();
     let by_name = |&(device, port): &Interface| {
@@ -33,12 +141,13 @@ pub fn match_up<'a>(layout: &Layout, seen: &HashMap<Interface<'a>, usize>) -> Ma
     let commonest = others.iter().map(|other| seen[other]).max().unwrap_or(0);
     let mut common: Vec<Interface> =
         others.iter().filter(|other| seen[**other] * 4 > commonest).map(|other| **other).collect();
-    common.sort_by_cached_key(|&(device, port)| (natural(device), port));
-    let open: Vec<_> = layout.ports.iter().enumerate().filter(|(_, p)| !p.is_declared).collect();
+    common.sort_by_cached_key(|&(device, port)| (natural_order(device), port));
+    let open: Vec<_> =
+        layout.ports.iter().enumerate().filter(|(_, p)| !p.is_declared || !is_main).collect();
 
     // A management port is usually named unlike the rest: eno1 beside ens0np0, ens1np0, ...
-    let family = |interface: &Interface<'a>| interface.0.split(char::is_numeric).next();
-    let families = common.chunk_by(|a, b| family(a) == family(b));
+    let stem = |interface: &Interface<'a>| interface.0.split(char::is_numeric).next();
+    let families = common.chunk_by(|a, b| stem(a) == stem(b));
     if let [only] = families.filter(|family| family.len() == open.len()).collect::<Vec<_>>()[..] {
         common = only.to_vec();
     }
@@ -89,15 +198,4 @@ fn infer(seen: &[Interface], open: &[(usize, &HostPort)]) -> Option<Vec<usize>> 
         _ => return None,
     };
     found.into_iter().map(|port| Some(port?.0)).collect()
-}
-
-fn split_number(name: &str) -> (&str, Option<u32>) {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    (stem, name[stem.len()..].parse().ok())
-}
-
-/// Sorts `mlx5_2` ahead of `mlx5_10`.
-fn natural(name: &str) -> Vec<(usize, &[u8])> {
-    let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part)).collect()
 }

@@ -4,30 +4,38 @@
 //! are paired, and what is left over is put into words. Time grows with the number of cables.
 
 mod absences;
+mod baseline;
 mod compare;
+mod damage;
 mod faults;
 mod identify;
 mod interfaces;
+mod item;
 mod labels;
+mod overlay;
 mod planned;
+mod summary;
 mod survey;
 mod verdict;
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
+pub use overlay::{LaidSwitch, Overlay, overlay};
 pub use verdict::CablingVerdict;
 
 use self::compare::Differences;
 use self::identify::Identities;
 use self::planned::Planned;
 use self::survey::{SeenAs, Survey};
+use super::Verdict;
+use super::acceptance::Acceptor;
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::observe::cabling::Dump;
+use crate::observe::cabling::{DeviceKind, Dump, join_chips, short_name};
 use crate::topology::Topology;
 use crate::units::Hostlist;
 
+#[derive(Default)]
 pub struct Request<'a> {
     /// By default, every fabric.
     pub fabric: Option<&'a str>,
@@ -51,20 +59,66 @@ pub fn verify<'a>(
     dumps: &[Dump],
     request: &Request,
 ) -> Result<CablingVerdict<'a>, Diagnostic> {
-    let planned = &Planned::new(&topologies(subject, request.fabric)?);
-    let survey = &Survey::new(planned, dumps, &ignored(request.ignore, planned)?);
-    let identities = &identify::identify(planned, survey);
-    require_a_foothold(planned, survey, identities)?;
-    let differences = &compare::compare(planned, survey, identities);
-    let case = Case { planned, survey, identities, differences };
+    examine(subject, dumps, request, |_, verdict| verdict)
+}
 
-    let cables = planned.cable_count() as u64 + planned.chip_links();
-    let mut verdict = CablingVerdict::new(cables, request.strict, &subject.model.acceptances);
-    case.report_faults(&mut verdict);
-    case.report_absences(&mut verdict);
-    case.report_identities(&mut verdict);
-    verdict.close();
-    Ok(verdict)
+/// `fault` nodes for the cables that are down or slow.
+pub fn faults(subject: Subject, dumps: &[Dump], request: &Request) -> Result<String, Diagnostic> {
+    examine(subject, dumps, request, |case, _| case.fault_nodes())
+}
+
+/// A switch of several chips counts as one, unless the plan fits the single chips better.
+fn examine<'a, T>(
+    subject: Subject<'a>,
+    dumps: &[Dump],
+    request: &Request,
+    conclude: impl Fn(&Case, CablingVerdict<'a>) -> T,
+) -> Result<T, Diagnostic> {
+    let planned = &Planned::new(&topologies(subject, request.fabric)?);
+    let ignored = &ignored(request.ignore, planned)?;
+    let attempt = |dumps: &[&Dump]| {
+        let survey = &Survey::new(planned, dumps, ignored);
+        let identities = &identify::identify(planned, survey);
+        require_a_foothold(planned, survey, identities)?;
+        let differences = &compare::compare(planned, survey, identities);
+        let case = Case { planned, survey, identities, differences };
+        let verdict = case.verdict(&subject.model.acceptances, request.strict);
+        let merit = (verdict.findings().is_ok(), differences.matched.len());
+        Ok((merit, conclude(&case, verdict)))
+    };
+    let joined: Vec<_> = dumps.iter().map(join_chips).collect();
+    let whole = attempt(&Vec::from_iter(
+        joined.iter().zip(dumps).map(|(joined, dump)| joined.as_ref().unwrap_or(dump)),
+    ))?;
+    let has_chips = joined.iter().any(Option::is_some);
+    let by_chips =
+        (has_chips && !whole.0.0).then(|| attempt(&Vec::from_iter(dumps)).ok()).flatten();
+    Ok(by_chips.filter(|by_chips| by_chips.0.1 > whole.0.1).unwrap_or(whole).1)
+}
+
+impl Case<'_> {
+    fn verdict<'a>(
+        &self,
+        acceptances: &'a [crate::model::Acceptance],
+        strict: bool,
+    ) -> CablingVerdict<'a> {
+        let (cables, absences) =
+            (self.planned.cable_count() as u64 + self.planned.chip_links(), self.absences());
+        let judge = |acceptor| {
+            let mut verdict = CablingVerdict::new(cables, strict, acceptor);
+            self.report_faults(&mut verdict);
+            self.report_absences(&absences, &mut verdict);
+            verdict
+        };
+        let mut verdict = judge(Acceptor::new(acceptances, true));
+        if let Some(stricter) = verdict.acceptor.without_exceeded(acceptances) {
+            verdict = judge(stricter);
+            verdict.notes.push("more cables match an `accept` than its `cables=` allows, so all of those are shown".to_owned());
+        }
+        self.report_identities(&mut verdict);
+        verdict.close();
+        verdict
+    }
 }
 
 fn usage(message: String, help: impl Into<String>) -> Diagnostic {
@@ -110,7 +164,7 @@ fn topologies<'a>(
 }
 
 fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Diagnostic> {
-    let Some(list) = list.map(Hostlist::parse).transpose()? else { return Ok(HashSet::new()) };
+    let Some(list) = list.map(Hostlist::parse).transpose()? else { return Ok(HashSet::default()) };
     if list.len() > limits::LISTED {
         let message = format!("`--ignore` names {} devices", list.len());
         return Err(usage(message, format!("the limit is {}", limits::LISTED)));
@@ -121,7 +175,7 @@ fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Dia
             format!("`--ignore` names {}, which is in the plan", words::quote(&name)),
             "it is for devices that the declaration leaves out",
         )),
-        None => Ok(list.iter().map(|name| planned::short_name(&name).to_lowercase()).collect()),
+        None => Ok(list.iter().map(|name| short_name(&name).to_lowercase()).collect()),
     }
 }
 
@@ -133,11 +187,18 @@ fn require_a_foothold(
 ) -> Result<(), Diagnostic> {
     let ends = || survey.cables.iter().flat_map(|cable| &cable.ends);
     let unplanned = || ends().filter(|end| matches!(end.seen_as, SeenAs::OtherNic { .. }));
-    let has_strangers = ends().any(|end| end.seen_as == SeenAs::Stranger);
+    let is_stranger =
+        |end: &survey::End| matches!(end.seen_as, SeenAs::Stranger | SeenAs::Nameless);
+    let has_strangers = ends().any(is_stranger);
+    // Hosts need not run LLDP, so a stranger there does not show that the declared names are wrong.
+    let is_strange_adapter = |end: &survey::End| {
+        end.seen_as == SeenAs::Stranger && end.device.kind == DeviceKind::Adapter
+    };
     let has_named_switch = identities.by_name.contains(&true);
     if ends().any(|end| matches!(end.seen_as, SeenAs::Nic { .. }))
+        || unplanned().any(|end| end.interface().0.is_empty())
         || (survey.cables.is_empty() && !survey.listed_hosts.is_empty())
-        || (has_named_switch && !has_strangers && unplanned().next().is_none())
+        || (has_named_switch && !ends().any(is_strange_adapter) && unplanned().next().is_none())
     {
         return Ok(());
     }
@@ -153,8 +214,8 @@ fn require_a_foothold(
                 .to_owned(),
         )
     } else {
-        let candidates = ends().filter(|end| end.seen_as == SeenAs::Stranger || !has_strangers);
-        let names = candidates.map(|end| survey::host_and_adapter(end.device).0);
+        let candidates = ends().filter(|end| is_stranger(end) || !has_strangers);
+        let names = candidates.map(|end| end.device.host_and_adapter().0);
         let seen = examples(&mut names.chain(survey.unplaced.iter().copied()));
         let own = planned.hosts.first().map_or(String::new(), |host| words::quote(&host.name));
         (

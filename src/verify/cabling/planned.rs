@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 
 use crate::model::Role;
+use crate::observe::cabling::short_name;
 use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Topology};
 use crate::units::Rate;
 
@@ -212,6 +213,17 @@ impl<'a> Planned<'a> {
         Cable { ends: cable.ends.map(end), rate: cable.rate, fabric, tier: cable.tier }
     }
 
+    /// A cable as its own fabric knows it.
+    pub fn installed(&self, index: usize) -> (&Topology, &crate::topology::Cable) {
+        let own = &self.fabrics[self.cable(index).fabric];
+        (own.topology, &own.table.cables[index - own.first_cable])
+    }
+
+    pub fn switch_id(&self, switch: usize) -> DeviceId {
+        let fabric = &self.fabrics[self.switches[switch].fabric];
+        fabric.topology.switch_id((switch - fabric.first_switch) as u32)
+    }
+
     pub fn model_of(&self, switch: usize) -> Option<&crate::model::SwitchModel> {
         let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
         self.fabrics[*fabric].topology.tier_at(*place).model.as_deref()
@@ -234,11 +246,19 @@ impl<'a> Planned<'a> {
             }
             Terminal::Switch(switch) => {
                 let fabric = &self.fabrics[self.switches[switch].fabric];
-                let device = fabric.topology.switch_id((switch - fabric.first_switch) as u32);
-                (fabric, device, Port { number, leg: Some(leg) })
+                (fabric, self.switch_id(switch), Port { number, leg: Some(leg) })
             }
         };
         Some(fabric.first_cable + fabric.table.row_at(device, port)?)
+    }
+
+    /// The switch that a host's port should be on.
+    pub fn leaf_of(&self, host: usize, port: usize) -> Option<(usize, Port)> {
+        let nic = Terminal::Nic { host, port };
+        match self.cable(self.cable_at(nic, (0, 0))?).far_from(nic) {
+            (Terminal::Switch(switch), port) => Some((switch, port)),
+            (Terminal::Nic { .. }, _) => None,
+        }
     }
 
     pub fn slot_named(&self, switch: usize, name: &str) -> Option<Slot> {
@@ -253,11 +273,6 @@ impl<'a> Planned<'a> {
     pub fn host_port(&self, host: usize, port: usize) -> &HostPort {
         &self.layouts[self.hosts[host].layout].ports[port]
     }
-}
-
-/// A name without its domain.
-pub fn short_name(name: &str) -> &str {
-    name.split('.').next().unwrap_or(name)
 }
 
 fn look_up(table: &HashMap<String, usize>, name: &str) -> Option<usize> {

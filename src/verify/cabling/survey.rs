@@ -1,10 +1,14 @@
-//! All the dumps as one graph, with each cable once and the hosts recognized.
+//! The network of the dumps in the terms of the plan: its hosts and their NICs are recognized.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
 
-use super::interfaces::{self, Interface, Matching};
-use super::planned::{Planned, Slot, short_name};
-use crate::observe::cabling::{Device, DeviceKind, Dump, PortId, Tool};
+use foldhash::{HashMap, HashSet};
+
+use super::interfaces::{self, Matching};
+use super::planned::{Planned, Slot};
+use crate::observe::cabling::{
+    Device, DeviceKind, Dump, Interface, Network, PortId, Tool, short_name,
+};
 use crate::units::Rate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,7 +23,9 @@ pub enum SeenAs {
     },
     /// An index into the survey's switches.
     Switch(usize),
-    /// An adapter of no declared host.
+    /// An adapter that names no host.
+    Nameless,
+    /// A router, or a NIC of a host that is not declared.
     Stranger,
 }
 
@@ -38,9 +44,15 @@ pub struct Cable<'a> {
 
 pub struct SeenSwitch<'a> {
     pub device: &'a Device,
+    /// A name that tells it from the others.
+    pub title: String,
     /// The tool that listed all of its cables, if one did.
     pub listed_by: Option<Tool>,
     pub shares_name: bool,
+    /// Its ports then have no number that a plan could give.
+    pub has_line_cards: bool,
+    /// The planned switch that has its name or its id.
+    pub named: Option<usize>,
 }
 
 #[derive(Default)]
@@ -49,29 +61,42 @@ pub struct Survey<'a> {
     pub cables: Vec<Cable<'a>>,
     /// Hosts that wrote an LLDP file.
     pub listed_hosts: HashSet<usize>,
+    /// The interfaces that each host shows.
+    pub heard_hosts: BTreeMap<usize, Vec<Interface<'a>>>,
     /// LLDP files whose name tells of no device.
     pub unplaced: Vec<&'a str>,
     /// By layout.
     pub interfaces: Vec<Matching<'a>>,
+    pub notes: Vec<String>,
 }
 
 impl<'a> End<'a> {
     pub fn interface(&self) -> Interface<'a> {
-        match self.port {
-            PortId::Name(name) => (name, 1),
-            PortId::Number(port) => (host_and_adapter(self.device).1, *port),
-        }
+        self.device.interface(self.port)
     }
 
     /// The slot that this end is in, if its device is the planned `switch`.
     pub fn slot_on(&self, planned: &Planned, switch: usize) -> Option<Slot> {
         match self.port {
             PortId::Name(name) => planned.slot_named(switch, name),
+            PortId::Label(_) => None,
             PortId::Number(number) => {
                 let legs = numbered_legs(self.device, planned, switch);
                 Some(((number - 1) / legs, (number - 1) % legs))
             }
         }
+    }
+}
+
+impl<'a> Cable<'a> {
+    /// The NIC's end and the observed switch, if it joins such two.
+    fn nic_and_switch(&self) -> Option<(End<'a>, usize)> {
+        [self.ends, [self.ends[1], self.ends[0]]].into_iter().find_map(|[near, far]| {
+            match (near.seen_as, far.seen_as) {
+                (SeenAs::Nic { .. }, SeenAs::Switch(switch)) => Some((near, switch)),
+                _ => None,
+            }
+        })
     }
 }
 
@@ -87,161 +112,179 @@ pub fn numbered_legs(device: &Device, planned: &Planned, switch: usize) -> u32 {
     }
 }
 
-pub fn host_and_adapter(device: &Device) -> (&str, &str) {
-    let split =
-        device.name.split_once(char::is_whitespace).filter(|_| device.kind == DeviceKind::Adapter);
-    split.map_or((&device.name, ""), |(host, adapter)| (host, adapter.trim()))
-}
-
-/// The out-of-band port of a switch.
-fn is_management(end: &End) -> bool {
-    let (SeenAs::Switch(_), PortId::Name(name)) = (end.seen_as, end.port) else { return false };
-    let name = name.to_lowercase();
-    name == "eth0" || name.starts_with("mgmt") || name.starts_with("management")
-}
-
 fn short_key(device: &Device) -> String {
     short_name(&device.name).to_lowercase()
 }
 
 impl<'a> Survey<'a> {
     /// `ignored` holds lower-case names of devices whose cables are left out.
-    pub fn new(planned: &Planned, dumps: &'a [Dump], ignored: &HashSet<String>) -> Self {
-        let mut survey = Self::default();
-        let mut chassis_ids: HashMap<String, HashSet<&str>> = HashMap::new();
-        for dump in dumps.iter().filter(|dump| dump.tool == Tool::Lldp) {
-            for device in &dump.devices[1..] {
-                chassis_ids.entry(short_key(device)).or_default().insert(&device.id);
-            }
-        }
-        // A host knows its interfaces' names best, so its own file is read first.
-        let mut dumps: Vec<_> = dumps.iter().collect();
-        dumps.sort_by_cached_key(|dump| planned.host_named(&dump.devices[0].name).is_none());
-        let (mut switch_with, mut reporters) = (HashMap::new(), HashMap::new());
-        for (nth, dump) in dumps.into_iter().enumerate() {
-            if dump.tool == Tool::Lldp && !has_known_writer(planned, dump, &chassis_ids) {
-                survey.unplaced.push(&dump.file);
-                continue;
-            }
-            let mut recognize = |device: &'a Device| {
-                let host = planned.host_named(host_and_adapter(device).0);
-                let key = match (device.kind, host) {
-                    (DeviceKind::Adapter | DeviceKind::Chassis, Some(host)) => {
-                        return SeenAs::OtherNic { host };
-                    }
-                    (DeviceKind::Adapter, None) => return SeenAs::Stranger,
-                    (DeviceKind::Switch { .. }, _) => (device.id.as_str(), device.name.clone()),
-                    // The id matters only where switches still have their factory name.
-                    (DeviceKind::Chassis, None) => {
-                        let name = short_key(device);
-                        let is_shared = chassis_ids.get(&name).is_some_and(|ids| ids.len() > 1);
-                        (if is_shared { device.id.as_str() } else { "" }, name)
-                    }
-                };
-                SeenAs::Switch(*switch_with.entry(key).or_insert_with(|| {
-                    survey.switches.push(SeenSwitch {
-                        device,
-                        listed_by: None,
-                        shares_name: false,
-                    });
-                    survey.switches.len() - 1
-                }))
-            };
-            let devices: Vec<SeenAs> = dump.devices.iter().map(&mut recognize).collect();
-            survey.mark_listed(dump, &devices);
-            for cable in &dump.cables {
-                let ends = cable.ends.each_ref().map(|end| End {
-                    seen_as: devices[end.device],
-                    device: &dump.devices[end.device],
-                    port: &end.port,
+    pub fn new(planned: &Planned, dumps: &[&'a Dump], ignored: &HashSet<String>) -> Self {
+        let lldp = || dumps.iter().filter(|dump| dump.tool == Tool::Lldp);
+        let neighbours: HashSet<_> =
+            lldp().flat_map(|dump| &dump.devices[1..]).map(short_key).collect();
+        let (placed, unplaced): (Vec<&Dump>, Vec<_>) = dumps.iter().partition(|dump| {
+            dump.tool != Tool::Lldp || has_known_writer(planned, dump, &neighbours)
+        });
+        let switches = switches_by_the_plan(planned, &placed);
+        let network = Network::new(placed, |device| match planned.host_named(&device.name) {
+            Some(_) => Some(true),
+            None => (planned.switch_named(&device.name).is_some()
+                || switches.contains(&short_key(device)))
+            .then_some(false),
+        });
+        let unplaced = unplaced.iter().map(|dump| dump.file.as_str()).collect();
+        let mut survey = Self { unplaced, notes: network.notes.clone(), ..Self::default() };
+        let nodes = network.nodes.iter().map(|node| {
+            let device = node.device;
+            if node.is_switch {
+                let by_name = planned.switch_named(&device.name).filter(|_| !node.shares_name);
+                let named = by_name.or_else(|| planned.switch_named(&device.id));
+                let (title, listed_by, shares_name) =
+                    (node.title(), node.listed_by, node.shares_name);
+                survey.switches.push(SeenSwitch {
+                    device,
+                    title,
+                    listed_by,
+                    shares_name,
+                    has_line_cards: false,
+                    named,
                 });
-                // Two devices may call one port by different names, so only one is heard.
-                let pair =
-                    (ends[0].seen_as.min(ends[1].seen_as), ends[0].seen_as.max(ends[1].seen_as));
-                let is_echo =
-                    dump.tool == Tool::Lldp && *reporters.entry(pair).or_insert(nth) != nth;
-                let is_ignored = |end: &End| {
-                    let name = || short_name(host_and_adapter(end.device).0).to_lowercase();
-                    is_management(end) || (!ignored.is_empty() && ignored.contains(&name()))
-                };
-                if !is_echo && !ends.iter().any(is_ignored) {
-                    survey.cables.push(Cable { ends, rate: cable.rate, tool: dump.tool });
+                return SeenAs::Switch(survey.switches.len() - 1);
+            }
+            match planned
+                .host_named(device.host_and_adapter().0)
+                .or_else(|| planned.host_named(&device.id))
+            {
+                Some(host) => {
+                    survey.listed_hosts.extend(node.listed_by.map(|_| host));
+                    SeenAs::OtherNic { host }
                 }
+                None if device.is_nameless() => SeenAs::Nameless,
+                None => SeenAs::Stranger,
+            }
+        });
+        let nodes: Vec<SeenAs> = nodes.collect();
+        let is_ignored = |end: &End| {
+            !ignored.is_empty()
+                && ignored.contains(&short_name(end.device.host_and_adapter().0).to_lowercase())
+        };
+        let cables = network.wires.iter().map(|wire| Cable {
+            ends: wire.ends.map(|plug| End {
+                seen_as: nodes[plug.node],
+                device: plug.device,
+                port: plug.port,
+            }),
+            rate: wire.rate.filter(|_| wire.tool != Tool::Lldp),
+            tool: wire.tool,
+        });
+        survey.cables = cables.filter(|cable| !cable.ends.iter().any(is_ignored)).collect();
+        for end in survey.cables.iter().flat_map(|cable| &cable.ends) {
+            if let (SeenAs::Switch(seen), PortId::Label(_)) = (end.seen_as, end.port) {
+                survey.switches[seen].has_line_cards = true;
             }
         }
-        survey.drop_repeats();
         survey.recognize_nics(planned);
-        survey.mark_shared_names();
         survey
     }
 
-    fn mark_listed(&mut self, dump: &Dump, devices: &[SeenAs]) {
-        let listed = if dump.tool == Tool::Lldp { &devices[..1] } else { devices };
-        for what in listed {
-            match *what {
-                SeenAs::Switch(switch) => self.switches[switch].listed_by = Some(dump.tool),
-                // Discovery lists only those ports of an adapter through which it arrived.
-                SeenAs::OtherNic { host } if dump.tool == Tool::Lldp => {
-                    self.listed_hosts.insert(host);
-                }
-                _ => {}
-            }
-        }
-    }
-
-    /// Dumps overlap where they start in one plane, or where a cable joins two.
-    fn drop_repeats(&mut self) {
-        let mut known = HashSet::with_capacity(self.cables.len());
-        self.cables.retain(|cable| {
-            let [a, b] = cable.ends.map(|end| (end.seen_as, end.device.id.as_str(), end.port));
-            known.insert((a.min(b), a.max(b)))
-        });
-    }
-
     fn recognize_nics(&mut self, planned: &Planned) {
-        let mut seen = vec![HashMap::new(); planned.layouts.len()];
         for end in self.cables.iter().flat_map(|cable| &cable.ends) {
             if let SeenAs::OtherNic { host } = end.seen_as {
-                *seen[planned.hosts[host].layout].entry(end.interface()).or_default() += 1;
+                self.heard_hosts.entry(host).or_default().push(end.interface());
             }
         }
-        let layouts = planned.layouts.iter().zip(&seen);
-        self.interfaces =
-            layouts.map(|(layout, seen)| interfaces::match_up(layout, seen)).collect();
-        for cable in &mut self.cables {
-            for end in &mut cable.ends {
-                if let SeenAs::OtherNic { host } = end.seen_as
-                    && let Some(&port) =
-                        self.interfaces[planned.hosts[host].layout].ports.get(&end.interface())
-                {
-                    end.seen_as = SeenAs::Nic { host, port };
-                }
-            }
+        let mut by_layout = vec![Vec::new(); planned.layouts.len()];
+        self.heard_hosts
+            .iter()
+            .for_each(|(&host, seen)| by_layout[planned.hosts[host].layout].push(seen));
+        let layouts = planned.layouts.iter().zip(by_layout);
+        self.interfaces = layouts
+            .map(|(layout, hosts)| interfaces::match_up(layout, hosts.into_iter()))
+            .collect();
+        self.apply_matching(planned);
+        if self.interfaces.iter().any(|matching| !matching.aliases.is_empty()) {
+            self.retract_refuted_aliases(planned);
+            self.apply_matching(planned);
         }
     }
 
-    fn mark_shared_names(&mut self) {
-        let mut bearers: HashMap<String, usize> = HashMap::new();
-        for switch in &self.switches {
-            *bearers.entry(switch.device.name.to_lowercase()).or_default() += 1;
+    /// Two interfaces of a host cannot be one port, so there an alias, or a repeated name, is unknown.
+    fn apply_matching(&mut self, planned: &Planned) {
+        for end in self.cables.iter_mut().flat_map(|cable| &mut cable.ends) {
+            let (SeenAs::OtherNic { host } | SeenAs::Nic { host, .. }) = end.seen_as else {
+                continue;
+            };
+            let (matching, own) = (&self.interfaces[planned.hosts[host].layout], end.interface());
+            let has_rival = |port: &usize| {
+                let mut others = self.heard_hosts[&host].iter().filter(|&&other| other != own);
+                matching.aliases.contains(&own)
+                    && others.any(|other| matching.ports.get(other) == Some(port))
+            };
+            end.seen_as = match matching.ports.get(&own).filter(|port| !has_rival(port)) {
+                Some(&port) => SeenAs::Nic { host, port },
+                None => SeenAs::OtherNic { host },
+            };
         }
-        for switch in &mut self.switches {
-            switch.shares_name = bearers[&switch.device.name.to_lowercase()] > 1;
+    }
+
+    /// An alias is a guess. It falls if most adapters of that name are on other leaves than it would
+    /// mean, as far as switches' names and the other adapters tell which leaf is which.
+    fn retract_refuted_aliases(&mut self, planned: &Planned) {
+        let (mut votes, mut guesses) = (HashMap::<_, u32>::default(), Vec::new());
+        for (end, seen) in self.cables.iter().filter_map(Cable::nic_and_switch) {
+            let SeenAs::Nic { host, port } = end.seen_as else { continue };
+            let Some((leaf, _)) = planned.leaf_of(host, port) else { continue };
+            let layout = planned.hosts[host].layout;
+            match self.interfaces[layout].aliases.contains(&end.interface()) {
+                true => guesses.push(((layout, end.interface()), seen, leaf)),
+                false => *votes.entry((seen, leaf)).or_default() += 1,
+            }
+        }
+        let mut known: Vec<_> =
+            self.switches.iter().map(|switch| switch.named.map(|leaf| (u32::MAX, leaf))).collect();
+        votes
+            .into_iter()
+            .for_each(|((seen, leaf), count)| known[seen] = known[seen].max(Some((count, leaf))));
+        let mut support = BTreeMap::<_, i64>::new();
+        for (alias, seen, leaf) in guesses {
+            *support.entry(alias).or_default() +=
+                known[seen].map_or(0, |known| if known.1 == leaf { 1 } else { -1 });
+        }
+        for ((layout, alias), _) in support.into_iter().filter(|(_, support)| *support < 0) {
+            self.interfaces[layout].ports.remove(&alias);
+            self.interfaces[layout].aliases.remove(&alias);
         }
     }
 }
 
+/// The names of LLDP devices that face a declared host, or have a port of a planned switch.
+fn switches_by_the_plan(planned: &Planned, dumps: &[&Dump]) -> HashSet<String> {
+    let mut switches = HashSet::default();
+    for dump in dumps.iter().filter(|dump| dump.tool == Tool::Lldp) {
+        for [near, far] in dump
+            .cables
+            .iter()
+            .flat_map(|cable| [[0, 1], [1, 0]].map(|sides| sides.map(|side| &cable.ends[side])))
+        {
+            if is_planned_port(planned, &near.port)
+                || planned.host_named(&dump.devices[far.device].name).is_some()
+            {
+                switches.insert(short_key(&dump.devices[near.device]));
+            }
+        }
+    }
+    switches
+}
+
+fn is_planned_port(planned: &Planned, port: &PortId) -> bool {
+    matches!(port, PortId::Name(name) if planned.is_switch_port(name))
+}
+
 /// Whether an LLDP file is named after a host or a switch, rather than `neighbors.json`.
-fn has_known_writer(
-    planned: &Planned,
-    dump: &Dump,
-    others: &HashMap<String, HashSet<&str>>,
-) -> bool {
+fn has_known_writer(planned: &Planned, dump: &Dump, neighbours: &HashSet<String>) -> bool {
     let writer = &dump.devices[0];
-    let is_switch_port =
-        |port: &PortId| matches!(port, PortId::Name(n) if planned.is_switch_port(n));
     dump.devices.iter().any(|device| planned.host_named(&device.name).is_some())
         || planned.switch_named(&writer.name).is_some()
-        || others.contains_key(&short_key(writer))
-        || dump.cables.iter().any(|cable| is_switch_port(&cable.ends[0].port))
+        || neighbours.contains(&short_key(writer))
+        || dump.cables.iter().any(|cable| is_planned_port(planned, &cable.ends[0].port))
 }

@@ -5,7 +5,7 @@ mod render;
 use serde::Serialize;
 
 pub use crate::model::Code;
-pub use render::{Findings, TextOptions};
+pub use render::{Findings, TextOptions, tag};
 
 use crate::diagnostic::Span;
 use crate::units::IdSet;
@@ -22,6 +22,18 @@ pub enum Status {
     /// An `accept` node covers it.
     Accepted,
     Pass,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Fail => "fail",
+            Self::Warning => "warning",
+            Self::Unknown => "unknown",
+            Self::Accepted => "accepted",
+            Self::Pass => "pass",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -160,23 +160,29 @@ fn advice(finding: &Finding) -> impl Iterator<Item = String> {
     advice.filter(|_| finding.reason.is_none())
 }
 
+/// `fail[cabling::slow]`, in the colour of the status.
+pub fn tag(status: Status, code: Option<Code>, options: TextOptions) -> String {
+    let hue = match status {
+        Status::Fail => AnsiColor::Red,
+        Status::Warning => AnsiColor::Yellow,
+        Status::Accepted => AnsiColor::Green,
+        Status::Unknown | Status::Pass => AnsiColor::Cyan,
+    };
+    let style = if options.colour { hue.on_default().bold() } else { Style::new() };
+    let code = code.map_or(String::new(), |code| format!("[{}]", code.name()));
+    format!("{style}{}{code}{style:#}", status.word())
+}
+
 fn paragraph(
     finding: &Finding,
     sources: &Sources,
     options: TextOptions,
     most_details: usize,
 ) -> Vec<String> {
-    let (word, hue) = match finding.status {
-        Status::Fail => ("fail", AnsiColor::Red),
-        Status::Warning => ("warning", AnsiColor::Yellow),
-        Status::Accepted => ("accepted", AnsiColor::Green),
-        Status::Unknown | Status::Pass => ("unknown", AnsiColor::Cyan),
-    };
-    let style = if options.colour { hue.on_default().bold() } else { Style::new() };
     let [hosts_width, width] =
         if options.in_full { [usize::MAX; 2] } else { [HOSTS_WIDTH, LINE_WIDTH] };
     let headline = words::clip(&headline(finding, hosts_width), width);
-    let head = format!("{style}{word}[{}]{style:#} {headline}", finding.code.name());
+    let head = format!("{} {headline}", tag(finding.status, Some(finding.code), options));
 
     let declared = finding.place.zip(finding.declared.as_ref()).map(|(span, value)| {
         let place = sources.position(span);

@@ -4,6 +4,7 @@ mod acceptance;
 mod bad_input;
 mod bind;
 mod drafts;
+mod drift;
 mod hardware;
 mod health;
 mod nccl;

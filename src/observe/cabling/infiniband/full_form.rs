@@ -4,26 +4,13 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Cable, Device, DeviceKind, End, Malformed, PortId};
+use super::Line;
 use crate::diagnostic::words;
+use crate::observe::cabling::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId};
 use crate::units::Rate;
-
-/// The nominal rate of one lane, in Mb/s.
-const LANE_RATES: &[(&str, u128)] = &[
-    ("SDR", 2_500),
-    ("DDR", 5_000),
-    ("QDR", 10_000),
-    ("FDR10", 10_000),
-    ("FDR", 14_000),
-    ("EDR", 25_000),
-    ("HDR", 50_000),
-    ("NDR", 100_000),
-    ("XDR", 200_000),
-];
 
 /// Lines that say nothing about cables. The last three come with `--grouping`.
 const IGNORED: &[&str] = &[
-    "#",
     "vendid=",
     "devid=",
     "sysimgguid=",
@@ -35,9 +22,6 @@ const IGNORED: &[&str] = &[
     "Non-Chassis Nodes",
 ];
 
-/// The in-network reduction unit of a Quantum switch shows as an adapter on an internal port.
-const AGGREGATION_NODE: &str = "Aggregation Node";
-
 struct PortLine<'a> {
     line: usize,
     device: usize,
@@ -48,10 +32,17 @@ struct PortLine<'a> {
     speed: &'a str,
 }
 
-pub fn parse(text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malformed> {
+pub fn starts(line: &str) -> bool {
+    record(line).is_some() || IGNORED.iter().any(|start| line.starts_with(start))
+}
+
+pub fn parse<'a>(
+    lines: impl Iterator<Item = Line<'a>>,
+    last_line: impl Fn() -> usize,
+) -> Result<Dump, Malformed> {
     let (mut devices, mut ports) = (Vec::new(), Vec::new());
     let (mut device_with, mut port_at) = (HashMap::new(), HashMap::new());
-    for (line, content) in (1..).zip(text.lines().map(str::trim)) {
+    for (line, content) in lines {
         let fail = |cause: String| Err(Malformed { line, cause });
         if content.starts_with('[') {
             let Some(device) = devices.len().checked_sub(1) else {
@@ -74,16 +65,10 @@ pub fn parse(text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malformed> {
                 ));
             }
             devices.push(device);
-        } else if !content.is_empty() && !IGNORED.iter().any(|start| content.starts_with(start)) {
+        } else if !IGNORED.iter().any(|start| content.starts_with(start)) {
             return fail(format!("{} is no line of an ibnetdiscover dump", words::quote(content)));
         }
     }
-    let last_line = || text.lines().count().max(1);
-    if ports.is_empty() {
-        let cause = "the dump ends before it lists any cable".to_owned();
-        return Err(Malformed { line: last_line(), cause });
-    }
-
     let mut cables = Vec::new();
     for (nth, near) in ports.iter().enumerate() {
         let far = device_with.get(near.far_id).and_then(|&far| port_at.get(&(far, near.far_port)));
@@ -106,14 +91,13 @@ pub fn parse(text: &str) -> Result<(Vec<Device>, Vec<Cable>), Malformed> {
                 cause: "the dump is cut off in this line".into(),
             });
         }
-        let is_internal = |end: &PortLine| devices[end.device].name.ends_with(AGGREGATION_NODE);
-        if nth < far_nth && !is_internal(near) && !is_internal(far) {
+        if nth < far_nth {
             let end = |end: &PortLine| End { device: end.device, port: PortId::Number(end.port) };
             let rate = near_rate.into_iter().chain(far_rate).min();
             cables.push(Cable { ends: [end(near), end(far)], rate });
         }
     }
-    Ok((devices, cables))
+    Ok(super::dump(devices, cables))
 }
 
 /// `Switch 8 "S-0000000000200000" # "leaf0" base port 0 lid 1 lmc 0`
@@ -123,16 +107,13 @@ fn record(line: &str) -> Option<(&str, Device)> {
     let ports = ports.trim().parse().ok()?;
     let kind = match keyword {
         "Switch" => DeviceKind::Switch { ports },
-        "Ca" | "Hca" | "Rt" => DeviceKind::Adapter,
+        "Ca" | "Hca" => DeviceKind::Adapter,
+        "Rt" => DeviceKind::Router,
         _ => return None,
     };
     let (id, comment) = rest.split_once('"')?;
     let described = comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'));
-    let name = described.map_or(id, |(description, _)| description).trim();
-    // A managed switch describes itself as `MF0;NAME:MODEL/U1`.
-    let managed = name.strip_prefix("MF0;").and_then(|rest| rest.rsplit_once(':'));
-    let name = managed.map_or(name, |(name, _)| name).to_owned();
-    Some((id, Device { id: id.to_owned(), name, kind }))
+    Some((id, super::device(id, described.map_or("", |(description, _)| description), kind)))
 }
 
 /// `[1](100001) "S-0000000000200000"[5] # lid 2 lmc 0 "leaf0" lid 1 4xHDR`
@@ -153,6 +134,5 @@ fn bracketed(text: &str) -> Option<(u32, &str)> {
 
 fn rate(speed: &str) -> Option<Rate> {
     let (lanes, generation) = speed.split_once('x')?;
-    let (_, megabits) = LANE_RATES.iter().find(|known| known.0 == generation)?;
-    Some(Rate(megabits * 1_000_000).times(lanes.parse::<u8>().ok()?))
+    super::rate(lanes, generation)
 }

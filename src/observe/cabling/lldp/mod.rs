@@ -1,0 +1,133 @@
+//! One device's LLDP neighbours, as lldpd or Arista's EOS prints them.
+
+mod arista;
+mod lldpd_json;
+mod lldpd_text;
+
+use serde_json::Value;
+
+use super::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId, Tool};
+use crate::diagnostic::words;
+use crate::limits::LLDP_BYTES;
+use crate::units::Rate;
+
+struct Neighbour<'a> {
+    local_port: &'a str,
+    chassis_id: &'a str,
+    name: Option<&'a str>,
+    port: &'a str,
+    /// Those that are enabled.
+    capabilities: Vec<&'a str>,
+    /// Such as `100GbaseCR4 - ...`.
+    medium: Option<&'a str>,
+}
+
+/// A fault in the shape of JSON. The tree keeps no positions, so a text near it places it.
+struct Unreadable {
+    near: String,
+    cause: String,
+}
+
+impl Unreadable {
+    fn foreign() -> Self {
+        Self {
+            near: "\"".to_owned(),
+            cause: "this JSON is not a list of LLDP neighbours".to_owned(),
+        }
+    }
+
+    fn neighbour_on(port: &str) -> Self {
+        let cause = format!("the neighbour on {} lacks a chassis or a port", words::quote(port));
+        Self { near: format!("\"{port}\""), cause }
+    }
+}
+
+pub fn starts(line: &str) -> bool {
+    line.starts_with('{') || lldpd_text::starts(line)
+}
+
+pub fn parse(writer: &str, text: &str) -> Result<Dump, Malformed> {
+    if text.len() > LLDP_BYTES {
+        return Err(Malformed {
+            line: 1,
+            cause: format!("an LLDP file has at most {} MiB", LLDP_BYTES >> 20),
+        });
+    }
+    if !text.trim_start().starts_with('{') {
+        return Ok(dump(writer, &lldpd_text::neighbours(text)?));
+    }
+    let document: Value = serde_json::from_str(text).map_err(|error| {
+        let cause = match error.is_eof() {
+            true => "the JSON is cut off".to_owned(),
+            false => format!("this is not one JSON document: {error}"),
+        };
+        Malformed { line: error.line().max(1), cause }
+    })?;
+    let neighbours = match document.get("lldpNeighbors") {
+        Some(ports) => arista::neighbours(ports),
+        None => lldpd_json::neighbours(&document),
+    };
+    let neighbours = neighbours.map_err(|Unreadable { near, cause }| Malformed {
+        line: text.lines().position(|line| line.contains(&near)).unwrap_or(0) + 1,
+        cause,
+    })?;
+    Ok(dump(writer, &neighbours))
+}
+
+fn dump(writer: &str, neighbours: &[Neighbour]) -> Dump {
+    let seems_a_host = neighbours.iter().all(|neighbour| is_host_port(neighbour.local_port));
+    let mut devices = vec![Device::new("", writer, DeviceKind::Chassis { seems_a_host })];
+    let mut cables = Vec::new();
+    for Neighbour { local_port, chassis_id, name, port, capabilities, medium } in neighbours {
+        let end = |device, port: &str| End { device, port: PortId::Name(port.to_owned()) };
+        cables.push(Cable {
+            ends: [end(0, local_port), end(devices.len(), port)],
+            rate: medium.and_then(rate),
+        });
+        let has = |wanted: &str| capabilities.iter().any(|own| own.eq_ignore_ascii_case(wanted));
+        // A host that runs containers calls itself a bridge and a router, so port names count for more.
+        let is_station = has("station")
+            || has("stationOnly")
+            || is_address(port) && !has("bridge") && !has("router");
+        let seems_a_host = !is_switch_port(port) && (is_host_port(port) || is_station);
+        devices.push(Device::new(
+            chassis_id,
+            name.unwrap_or(chassis_id),
+            DeviceKind::Chassis { seems_a_host },
+        ));
+    }
+    Dump::new(Tool::Lldp, devices, cables)
+}
+
+/// `swp1`, `Ethernet8`, `Eth1/1`, `et-0/0/1`, `HundredGigE0/0/1`.
+pub fn is_switch_port(name: &str) -> bool {
+    name.starts_with("swp") || name.starts_with("Ethernet") || name.contains('/')
+}
+
+/// A MAC address, in either spelling.
+pub fn is_address(name: &str) -> bool {
+    name.matches([':', '.']).count() >= 2
+}
+
+/// Linux's names.
+fn is_host_port(name: &str) -> bool {
+    let stem = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or(name);
+    ["eth", "eno", "ens", "enp", "enP", "enx", "em", "ib", "ibp", "bond", "rdma", "p"]
+        .contains(&stem)
+}
+
+/// By default lldpd sends the MAC as a port's id, and the interface's name as its description.
+fn port_name<'a>(id_type: &str, id: &'a str, description: Option<&'a str>) -> &'a str {
+    let is_name = ["ifname", "ifalias", "interfaceName", "interfaceAlias"].contains(&id_type);
+    let is_local_name = id_type.starts_with("local") && id.contains(char::is_alphabetic);
+    description.filter(|text| !is_name && !is_local_name && !text.is_empty()).unwrap_or(id)
+}
+
+/// A medium's name starts with its rate, in Mb/s or with a `G`.
+fn rate(medium: &str) -> Option<Rate> {
+    let (number, rest) = medium.split_at(medium.find(|c: char| !c.is_ascii_digit() && c != 'p')?);
+    let scale = if rest.starts_with('G') { 1e9 } else { 1e6 };
+    let bits =
+        number.replace('p', ".").parse::<f32>().ok().map(|number| f64::from(number) * scale)?;
+    Some(Rate(bits as u128)).filter(|_| (1e6..1e13).contains(&bits))
+}

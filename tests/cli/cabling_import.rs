@@ -1,0 +1,231 @@
+//! `import cabling` on untidy fabrics.
+
+use crate::support::Sandbox;
+use crate::support::planted::{POD, SINGLE, findings, planned_wiring};
+use crate::support::wiring::{Wire, Wiring, socket};
+
+/// 24 hosts of one NIC under three leaves and four spines.
+const PLAIN: &str = r#"
+    system node { nics count=1 speed="200Gbps"; }
+    cluster lab { hosts node names="n[01-24]"; fabric ib clos { tier leaf down=8; tier spine count=4; }; }
+    naming switches="{tier}{number+1}""#;
+
+fn wiring_of(declaration: &str) -> Wiring {
+    planned_wiring(&Sandbox::with(declaration), SINGLE)
+}
+
+/// The draft, and the findings once its `accept` nodes are deleted.
+fn import(dump: &str) -> (String, Vec<String>) {
+    let sandbox = Sandbox::new();
+    let draft = sandbox.write("dump", dump).topoc("import cabling dump").ok().stdout;
+    assert!(
+        !sandbox
+            .write("cluster.kdl", &draft)
+            .topoc("verify --cabling dump")
+            .ok()
+            .stdout
+            .contains("warning")
+    );
+    sandbox.write("cluster.kdl", draft.split("// What departs").next().unwrap());
+    let mut found = findings(&sandbox.topoc("verify --format json --cabling dump").json());
+    found.dedup();
+    (draft, found)
+}
+
+#[track_caller]
+fn check(wiring: &Wiring, lines: &[&str], expected: &[&str]) {
+    let (draft, mut found) = import(&wiring.topology_file());
+    found.retain(|finding| finding != "warning other-port");
+    assert!(lines.iter().all(|line| draft.contains(line)), "{draft}");
+    assert_eq!(found, expected, "{draft}");
+}
+
+#[test]
+fn a_whole_fabric_gives_its_rules_names_and_ports_and_nothing_to_accept() {
+    let naming = "\nnaming tier=leaf switches=\"su{block+1}-r{rail}\"\nnaming tier=spine switches=\"sp{number+1:02}\"";
+    let (draft, found) = import(
+        &wiring_of(&(POD.replace("down=16", "down=16 first-uplink=41") + naming)).topology_file(),
+    );
+    for line in [
+        "names=\"gpu[01-32]\"",
+        "rails 8",
+        "down=16 first-uplink=41",
+        "count=4 links=4",
+        "\"su{block+1}-r{rail}\"",
+        "\"sp{number+1:02}\"",
+        "\"mlx5_[0-7]\"",
+    ] {
+        assert!(draft.contains(line), "{line}: {draft}");
+    }
+    assert!(found.is_empty() && !draft.contains("accept"), "{draft}");
+}
+
+#[test]
+fn a_half_empty_leaf_has_slots_and_a_host_that_is_off_is_missing() {
+    let mut wiring = wiring_of(PLAIN);
+    ["n04", "n13", "n14", "n15", "n16"].iter().for_each(|host| wiring.unplug(host));
+    check(
+        &wiring,
+        &["n[01-12]\"\n    slots count=4\n", "implied by the numbering: n04\n", "on=\"n04\""],
+        &["fail missing"],
+    );
+}
+
+#[test]
+fn a_leaf_without_hosts_is_a_block_of_slots() {
+    let mut wiring = wiring_of(PLAIN);
+    (17..=24).for_each(|host| wiring.unplug(&format!("n{host}")));
+    check(&wiring, &["slots count=8", "\"leaf{number+1}\""], &[]);
+}
+
+#[test]
+fn a_dead_switch_stays_in_the_rules_under_its_name() {
+    let mut wiring = wiring_of(PLAIN);
+    wiring.unplug("spine3");
+    check(&wiring, &["count=4", "on=\"spine3\" reason"], &["fail missing"]);
+    let mut wiring = wiring_of(POD);
+    wiring.unplug("ib-leaf-p0-b1-s0-r5");
+    check(&wiring, &["rails 8", "on=\"ib-leaf-p0-b1-s0-r5\" reason"], &["fail missing"]);
+}
+
+#[test]
+fn generations_are_kinds_and_one_slow_cable_is_not() {
+    let mut wiring = wiring_of(PLAIN);
+    for host in (13..=24).chain([2]) {
+        wiring.at(&format!("n{host:02} mlx5_0"), 1).speed = "4xEDR";
+    }
+    check(
+        &wiring,
+        &[
+            "hosts node names=\"n[01-12]\"",
+            "hosts node2 names=\"n[13-24]\"",
+            "node2 { nics count=1 speed=\"100Gbps\"",
+        ],
+        &["fail slow"],
+    );
+}
+
+#[test]
+fn storage_and_management_hosts_do_not_bend_the_rails() {
+    let mut wiring = wiring_of(POD);
+    wiring.add(socket("ufm1 mlx5_0", 1), socket("ib-spine-p0-b0-1", 70));
+    for spine in 0..4 {
+        wiring.add(
+            socket("storage-leaf", 20 + spine),
+            socket(&format!("ib-spine-p0-b0-{spine}"), 71),
+        );
+        wiring.add(socket(&format!("oss{spine} mlx5_0"), 1), socket("storage-leaf", 1 + spine));
+    }
+    check(
+        &wiring,
+        &["rails 8", "count=4 links=4", "fit no rule: oss[0-3], ufm1\n"],
+        &["fail extra"],
+    );
+}
+
+#[test]
+fn a_manager_on_a_core_is_no_leaf() {
+    let mut wiring = wiring_of("use \"std/clusters/fat-tree\" k=8");
+    wiring.add(socket("ufm1 mlx5_0", 1), socket("backend-core-p0-b0-3", 9));
+    check(&wiring, &["group=4 count=4", "count=16 stripes=4"], &["fail extra"]);
+}
+
+#[test]
+fn two_port_nics_give_sides_or_planes_and_cables_within_a_tier_are_links() {
+    for (settings, lines) in [
+        ("--set ports=2", &["rails 8"][..]),
+        ("--set ports=2 --set planes=2", &["rails 8", "planes 2 by=port"]),
+    ] {
+        let mut wiring = planned_wiring(&Sandbox::with(POD), settings);
+        for (name, port) in wiring.0.iter_mut().map(|wire| &mut wire.ends[0]) {
+            if let Some((host, nic)) = name.clone().split_once(" mlx5_") {
+                let nic: u32 = nic.parse().unwrap();
+                (*name, *port) = (format!("{host} mlx5_{}", nic / 2), nic % 2 + 1);
+            }
+        }
+        wiring.add(socket("ib-spine-p0-b0-0", 79), socket("ib-spine-p0-b0-1", 79));
+        check(
+            &wiring,
+            &[lines, &["count=8 ports=2", "link \"ib-spine-p0-b0-0\" \"ib-spine-p0-b0-1\""]]
+                .concat(),
+            &[],
+        );
+    }
+}
+
+#[test]
+fn switches_and_hosts_without_names_go_by_their_guids() {
+    let wiring = wiring_of(PLAIN);
+    let dump = wiring.switches().iter().fold(wiring.topology_file(), |dump, name| {
+        dump.replace(name, "Quantum Mellanox Technologies")
+    });
+    let (draft, found) = import(&dump);
+    assert!(draft.contains("tier=spine names=\"S-00") && found.is_empty(), "{draft}");
+    let dump = (1..=24).fold(dump, |dump, host| {
+        dump.replace(&format!("n{host:02} mlx5_0"), "MT4123 ConnectX6 Mellanox Technologies")
+    });
+    let (draft, found) = import(&dump);
+    assert!(
+        draft.contains("names=\"H-00") && draft.contains("down=8") && found.is_empty(),
+        "{draft}"
+    );
+}
+
+#[test]
+fn a_dragonfly_is_listed_compactly() {
+    let wiring = wiring_of(
+        r#"system node { nics count=1 speed="200Gbps"; }
+        cluster fly { hosts node count=80; fabric net dragonfly groups=5 switches=4 down=4 global-links=2; }"#,
+    );
+    check(&wiring, &["fabric ib graph", "No rule fits"], &[]);
+    assert!(import(&wiring.topology_file()).0.matches("link ").count() <= 2 * 20);
+}
+
+#[test]
+fn names_from_a_dump_stay_text() {
+    let dump = wiring_of(PLAIN)
+        .topology_file()
+        .replace("leaf2", "a\\b{ ${x} }\u{2028}fault")
+        .replace("n05 ", "n[5]; ")
+        .replace("spine1", "n01");
+    let (draft, found) = import(&dump);
+    assert!(
+        !draft.contains("${") && !draft.contains('\u{2028}') && draft.contains("down=8"),
+        "{draft}"
+    );
+    assert!(!found.contains(&"fail missing".to_owned()), "{draft}");
+}
+
+#[test]
+fn any_connected_network_gets_a_draft_that_verifies() {
+    for seed in
+        0..std::env::var("TOPOC_SEEDS").map_or(40, |count| 40 * count.parse::<u64>().unwrap())
+    {
+        let mut random = oorandom::Rand32::new(seed);
+        let (switches, mut ports) = (random.rand_range(1..9), 0);
+        let mut wiring = Wiring(Vec::new());
+        let mut join = |lower: String, upper: u32, is_slow: bool| {
+            ports += 1;
+            let lower = socket(&lower, if lower.contains(' ') { 1 } else { ports });
+            wiring.0.push(Wire {
+                ends: [lower, socket(&format!("s{upper}"), ports + 100)],
+                speed: if is_slow { "4xEDR" } else { "4xHDR" },
+                plane: 0,
+            });
+        };
+        for switch in (1..switches).flat_map(|switch| vec![switch; 1 + seed as usize % 3]) {
+            join(format!("s{switch}"), random.rand_range(0..switch), random.rand_range(0..9) == 0);
+        }
+        for host in 0..random.rand_range(1..20) {
+            for nic in 0..random.rand_range(1..2 + seed as u32 % 4) {
+                join(
+                    format!("n{host} mlx5_{nic}"),
+                    random.rand_range(switches / 2..switches),
+                    random.rand_range(0..9) == 0,
+                );
+            }
+        }
+        println!("seed {seed}");
+        import(&wiring.topology_file());
+    }
+}

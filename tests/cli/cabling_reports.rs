@@ -1,0 +1,147 @@
+//! What a site does with the findings: a summary, a baseline, a work list and faults.
+
+use crate::support::Sandbox;
+use crate::support::planted::{DUAL_PLANE, POD, SINGLE, findings, planned_wiring};
+use crate::support::wiring::{Wiring, socket};
+
+const LEAF: &str = "ib-leaf-p0-b0-s0-r0";
+
+fn pull(wiring: &mut Wiring, device: &str, port: u32) {
+    wiring.0.retain(|wire| wire.ends[0] != socket(device, port));
+}
+
+/// Ports 17 to 20 of a leaf lead to the first spine.
+fn damaged() -> (Sandbox, Wiring) {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    wiring.swap(("gpu03 mlx5_1", 1), ("gpu05 mlx5_2", 1));
+    wiring.at("gpu20 mlx5_5", 1).speed = "4xEDR";
+    wiring.unplug("gpu07 mlx5_3");
+    wiring.unplug("gpu09");
+    wiring.unplug("ib-spine-p0-b0-2");
+    pull(&mut wiring, LEAF, 17);
+    wiring.add(socket("=ufm1 mlx5_0", 1), socket(LEAF, 70));
+    sandbox.write("dump", wiring.topology_file());
+    (sandbox, wiring)
+}
+
+#[test]
+fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
+    let (sandbox, today) = damaged();
+    let baseline = sandbox.topoc("verify --cabling dump --print accept").ok().stdout;
+    sandbox.write("cluster.kdl", format!("{POD}\n{baseline}"));
+    sandbox.topoc("verify --strict --cabling dump").ok().says("77 accepted");
+    assert_eq!(sandbox.topoc("verify --cabling dump --print accept").ok().stdout, "");
+    type Plant = fn(&mut Wiring);
+    let news: [(Plant, &str); 6] = [
+        (|wiring| pull(wiring, LEAF, 18), "fail missing"),
+        (|wiring| pull(wiring, LEAF, 21), "fail missing"),
+        (|wiring| wiring.unplug("gpu07 mlx5_4"), "fail missing"),
+        (|wiring| wiring.at("gpu20 mlx5_6", 1).speed = "4xEDR", "fail slow"),
+        (|wiring| wiring.swap(("gpu03 mlx5_3", 1), ("gpu03 mlx5_4", 1)), "fail swapped"),
+        (|wiring| wiring.add(socket("ufm2 mlx5_0", 1), socket(LEAF, 71)), "fail extra"),
+    ];
+    for (nth, (plant, expected)) in news.into_iter().enumerate() {
+        let mut wiring = today.clone();
+        plant(&mut wiring);
+        let verdict = sandbox
+            .write("later", wiring.topology_file())
+            .topoc("verify --format json --cabling later")
+            .exits(1)
+            .json();
+        let mut open = findings(&verdict);
+        open.retain(|finding| !finding.starts_with("accepted"));
+        open.dedup();
+        assert_eq!(open, [expected], "change {nth}");
+    }
+}
+
+#[test]
+fn the_other_end_and_a_count_are_only_for_cables() {
+    for (node, error) in [
+        ("\"verify::memory\" on=a to=b", "not about cables"),
+        ("\"cabling::slow\" to=b", "name the first end"),
+    ] {
+        Sandbox::with(&format!("accept {node} reason=known")).topoc("check").exits(1).says(error);
+    }
+}
+
+#[test]
+fn the_work_list_has_a_row_for_each_thing_to_do_and_no_formula() {
+    let list = damaged().0.topoc("verify --cabling dump --format csv").exits(1);
+    assert_eq!(list.stdout.lines().count(), 1 + 8, "{}", list.stdout);
+    list.says("status,code,action,device,port,far_device,far_port,to_device,to_port\n")
+        .says("fail,cabling::swapped,move the far end,gpu03,mlx5_1,ib-leaf-p0-b0-s0-r2,port 5,ib-leaf-p0-b0-s0-r1,port 3\n")
+        .says("none of its 64 cables is up,ib-spine-p0-b0-2,,,,,\n")
+        .says(",gpu07,mlx5_3,ib-leaf-p0-b0-s0-r3,port 7,,\n")
+        .says(",'=ufm1,mlx5_0,");
+}
+
+#[test]
+fn the_faults_take_what_the_dump_lacks_and_estimate_reads_them() {
+    let (sandbox, _) = damaged();
+    let faults = sandbox
+        .topoc("verify --cabling dump --print fault")
+        .ok()
+        .says("2 cables in the wrong place")
+        .stdout;
+    sandbox.write("today.kdl", format!("{POD}\n{faults}"));
+    for line in [
+        "remove \"ib-spine-p0-b0-2\"\n",
+        "degrade \"gpu20-acc5\" \"ib-leaf-p0-b1-s0-r5\" cables=1 speed=\"100Gbps\"",
+        "\"ib-spine-p0-b0-0\" cables=1",
+    ] {
+        assert!(faults.contains(line), "{faults}");
+    }
+    assert_eq!(faults.matches("remove").count(), 1 + 8 + 1 + 1);
+    sandbox.topoc("estimate today.kdl --collective all-reduce --size 1GiB").ok().says("cut off");
+
+    // Faults that are declared already are not printed twice.
+    sandbox
+        .write("known.kdl", format!("{POD}\nfault {{ remove {LEAF} ib-spine-p0-b0-0 cables=1; }}"));
+    assert!(
+        !sandbox
+            .topoc("verify known.kdl --cabling dump --print fault")
+            .ok()
+            .stdout
+            .contains("ib-spine-p0-b0-0")
+    );
+}
+
+#[test]
+fn many_findings_fit_a_screen_with_the_worst_cause_first() {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planned_wiring(&sandbox, DUAL_PLANE);
+    (1..=30).for_each(|host| wiring.unplug(&format!("gpu{host:02} mlx5_{}", 2 + host % 8)));
+    (1..=12).for_each(|host| wiring.at(&format!("gpu{host:02} mlx5_0"), 1).speed = "4xEDR");
+    wiring.add(socket("ib-spine-p0-b0-0", 70), socket("ib-spine-p1-b0-0", 70));
+    let run = sandbox
+        .write("dump", wiring.topology_file())
+        .topoc(&format!("verify {DUAL_PLANE} --cabling dump"))
+        .exits(1);
+    let causes: Vec<_> = run
+        .stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("fail[cabling::")?.split(']').next())
+        .collect();
+    assert_eq!(causes, ["joins-planes", "missing", "slow"]);
+    assert!(
+        run.stdout.lines().count() <= 24 && run.stdout.contains("30 findings, 30 cables"),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn a_peer_link_is_neither_to_be_unplugged_nor_taken_for_a_missing_uplink() {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    pull(&mut wiring, LEAF, 17);
+    wiring.add(socket(LEAF, 17), socket("ib-leaf-p0-b0-s0-r1", 70));
+    let run = sandbox
+        .write("dump", wiring.topology_file())
+        .topoc("verify --all --cabling dump")
+        .exits(1)
+        .says("peer-links=");
+    assert!(!run.stdout.contains("unplug") && !run.stdout.contains("move"), "{}", run.stdout);
+}

@@ -1,0 +1,177 @@
+//! Plan, dump, rename and shuffle, damage, import: the rules come back, and the departures are the damage.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::support::planted::{findings, planned_wiring};
+use crate::support::wiring::{Wiring, is_nic, shuffle};
+use crate::support::{Sandbox, example};
+
+/// Each preset whose first fabric with NICs is a Clos, at a size that is quick.
+const PRESETS: &[(&str, &str)] = &[
+    ("alibaba-hpn", "gpus=2048"),
+    ("astral", "pods=2 blocks=2"),
+    ("cloudmatrix384", "supernodes=2"),
+    ("dcn-plus", ""),
+    ("dcn-plus", "dual_tor=#true"),
+    ("deepseek-mpft", "gpus=1024"),
+    ("fat-tree", "k=12"),
+    ("fat-tree", "k=16 tiers=2"),
+    ("gaudi3", "nodes=128"),
+    ("gb200-nvl72", ""),
+    ("gb200-nvl72", "racks=20"),
+    ("jupiter", ""),
+    ("leonardo", "cells=4"),
+    ("llama3-24k", "pods=2"),
+    ("rail-only", "gpus=2048 domain=16"),
+    ("rail-only", "gpus=1024 domain=16 radix=16 full=#true"),
+    ("spectrum-x", "gpus=1024"),
+    ("superpod-b300", "nodes=144"),
+    ("superpod-gb300", ""),
+    ("superpod-h100", "nodes=127"),
+    ("superpod-h100", "nodes=300"),
+    ("tpu-multislice", ""),
+    ("trn2-ultraserver", "servers=4"),
+];
+
+const OTHER_KINDS: [&str; 5] = ["aurora", "frontier", "lumi-g", "slimfly", "tpu-slice"];
+
+/// How many cables join each two devices.
+fn pairs(wiring: &Wiring) -> BTreeMap<[&str; 2], usize> {
+    let mut pairs = BTreeMap::new();
+    wiring.0.iter().for_each(|wire| {
+        *pairs.entry(wire.ends.each_ref().map(|end| end.0.as_str())).or_default() += 1
+    });
+    pairs
+}
+
+/// Unplugs, slows and swaps one cable in a hundred. Gives how many are then not as planned.
+fn damage(wiring: &mut Wiring, seed: u64) -> usize {
+    let whole = wiring.clone();
+    let host = |nth: usize| whole.0[nth].ends[0].0.split_once(' ').map(|(host, _)| host);
+    let hosts: Vec<_> = (0..whole.0.len()).filter_map(host).collect();
+    // Nothing shows where a host with one cable belongs, or that the first or last ever was there.
+    let has_one_cable = hosts[0] != hosts[1];
+    let is_at_an_end = |nth: usize| {
+        has_one_cable && [hosts[0], hosts[hosts.len() - 1]].map(Some).contains(&host(nth))
+    };
+    let mut order: Vec<usize> = (0..whole.0.len()).filter(|&nth| !is_at_an_end(nth)).collect();
+    shuffle(&mut order, seed);
+    let share = (whole.0.len() / 400).max(1);
+    let (down, rest) = order.split_at(2 * share);
+    let (slow, rest) = rest.split_at(share);
+    slow.iter().for_each(|&nth| wiring.0[nth].speed = "1xFDR");
+    // Any two plugs of one kind and speed can change places, across tiers too.
+    let kind = |nth: usize| (is_nic(&whole.0[nth].ends[0].0), whole.0[nth].speed);
+    let mut movable = rest.iter().copied().filter(|&nth| !has_one_cable || host(nth).is_none());
+    for _ in 0..share.div_ceil(2) {
+        let Some(first) = movable.next() else { break };
+        let Some(second) = movable.find(|&nth| kind(nth) == kind(first)) else { break };
+        (wiring.0[first].ends[1], wiring.0[second].ends[1]) =
+            (whole.0[second].ends[1].clone(), whole.0[first].ends[1].clone());
+    }
+    let kept = std::mem::take(&mut wiring.0)
+        .into_iter()
+        .enumerate()
+        .filter(|(nth, _)| !down.contains(nth));
+    wiring.0 = kept.map(|(_, wire)| wire).collect();
+    let left = pairs(wiring);
+    let lost = pairs(&whole)
+        .into_iter()
+        .map(|(pair, count)| count.saturating_sub(left.get(&pair).copied().unwrap_or(0)));
+    lost.sum::<usize>() + slow.len()
+}
+
+fn verdict(sandbox: &Sandbox, file: &str, dump: &str) -> Value {
+    sandbox.topoc(&format!("verify {file} --format json --cabling {dump}")).json()
+}
+
+fn round_trip(declaration: &str, seed: u64) -> String {
+    let sandbox = Sandbox::with(declaration);
+    let mut wiring = planned_wiring(
+        &sandbox,
+        if declaration.contains("multislice") { "--option fabric=dcn" } else { "" },
+    );
+    let (switches, cables) = (wiring.switches().len(), wiring.0.len());
+    let mut whole = wiring.clone();
+    let damaged = damage(&mut wiring, seed);
+    for (file, wiring) in [("whole", &mut whole), ("damaged", &mut wiring)] {
+        wiring.rename_switches(seed);
+        wiring.shuffle_ports(seed);
+        sandbox.write(file, wiring.topology_file());
+    }
+    let draft = sandbox.topoc("import cabling damaged").ok().stdout;
+    let rules = draft.split("// What departs").next().unwrap();
+    let context = format!(
+        "{declaration}, seed {seed}:\n{}",
+        rules.lines().take(60).collect::<Vec<_>>().join("\n")
+    );
+    assert!(!rules.contains(" graph") && !rules.contains(" link "), "{context}");
+    sandbox.write("draft.kdl", &draft).write("rules.kdl", rules);
+
+    let summary = sandbox.topoc("show rules.kdl --format json").json();
+    assert_eq!(summary["fabrics"][0]["switches"], switches, "{context}");
+    let on_whole = verdict(&sandbox, "rules.kdl", "whole");
+    assert_eq!(
+        [&on_whole["cables"]["planned"], &on_whole["cables"]["right"]],
+        [cables; 2],
+        "{context}"
+    );
+    assert_eq!(findings(&on_whole), ["warning other-port"], "{context}");
+    assert_eq!(verdict(&sandbox, "rules.kdl", "damaged")["cables"]["wrong"], damaged, "{context}");
+    let accepted = verdict(&sandbox, "draft.kdl", "damaged");
+    assert!(findings(&accepted).iter().all(|finding| finding.starts_with("accepted")), "{context}");
+    rules.to_owned()
+}
+
+/// `TOPOC_SEEDS` tries more than the one.
+fn seeds(first: u64) -> std::ops::Range<u64> {
+    first..first + std::env::var("TOPOC_SEEDS").map_or(1, |count| count.parse().unwrap())
+}
+
+fn round_trips(half: usize) {
+    for (nth, (preset, settings)) in (0..).zip(PRESETS).skip(half).step_by(2) {
+        seeds(nth).for_each(|seed| {
+            _ = round_trip(&format!("use \"std/clusters/{preset}\" {settings}"), seed)
+        });
+    }
+}
+
+#[test]
+fn the_first_half_of_the_clos_presets_come_back() {
+    round_trips(0);
+}
+
+#[test]
+fn the_second_half_of_the_clos_presets_come_back() {
+    round_trips(1);
+}
+
+#[test]
+fn no_preset_is_left_out() {
+    let listed = Sandbox::with("").topoc("presets").ok().stdout;
+    let clusters = listed.split_whitespace().filter_map(|word| word.strip_prefix("std/clusters/"));
+    let covered = PRESETS.iter().map(|preset| preset.0).chain(OTHER_KINDS);
+    assert_eq!(std::collections::BTreeSet::from_iter(clusters), covered.collect());
+}
+
+#[test]
+fn unlike_pods_come_back_under_their_core() {
+    for seed in seeds(1) {
+        let rules = round_trip(&example("two-generations"), seed);
+        assert!(
+            ["pod pod_a count=2", "pod pod_b {", "rails 8", "rails 4", "count=18"]
+                .iter()
+                .all(|rule| rules.contains(rule)),
+            "{rules}"
+        );
+    }
+}
+
+#[test]
+fn halls_come_back_with_their_global_links() {
+    for seed in seeds(1) {
+        assert!(round_trip(&example("two-halls"), seed).contains("dragonfly global-links=64"));
+    }
+}

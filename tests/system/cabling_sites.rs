@@ -1,0 +1,140 @@
+//! Dumps of real fabrics. What is wrong with each is from the notes that come with it.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::shared;
+use crate::support::Sandbox;
+
+fn data(name: &str) -> String {
+    shared(&format!("data/cabling/{name}")).display().to_string()
+}
+
+/// Leaves the draft in `cluster.kdl`.
+fn import(sandbox: &Sandbox, name: &str) -> String {
+    let draft = sandbox.topoc(&format!("import cabling {}", data(name))).ok().stdout;
+    let run = sandbox
+        .write("cluster.kdl", &draft)
+        .topoc(&format!("verify --cabling {}", data(name)))
+        .ok();
+    assert!(
+        run.stderr.is_empty() && !run.stdout.contains("warning"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+    draft
+}
+
+#[test]
+fn eight_gb200_racks_import_and_show_their_real_faults_whatever_is_declared() {
+    let sandbox = Sandbox::new();
+    let draft = import(&sandbox, "gb200-8-racks.dump");
+    assert!(draft.lines().count() < 80, "{draft}");
+    let fabric = sandbox.topoc("show --format json").json()["fabrics"][0].take();
+    let tiers = &fabric["tiers"];
+    assert_eq!(
+        [&fabric["rails"], &tiers[0]["blocks"], &tiers[1]["switches"]],
+        [4, 8, 9],
+        "{fabric:#}"
+    );
+
+    let rules = draft.split("// What departs").next().unwrap();
+    let by_hand = std::fs::read_to_string(data("gb200-8-racks.kdl")).unwrap();
+    let unnamed: String = rules
+        .lines()
+        .filter(|line| !line.contains("interfaces="))
+        .map(|line| format!("{line}\n"))
+        .collect();
+    let named = |names: &str| format!("{by_hand}\nnaming interfaces=\"{names}\"");
+    for declaration in [
+        rules.to_owned(),
+        unnamed,
+        by_hand.clone(),
+        named("mlx5_[0-1,4-5]"),
+        named("HCA-[1-2,5-6]"),
+    ] {
+        let command = format!("verify --cabling {}", data("gb200-8-racks.dump"));
+        assert!(
+            sandbox
+                .write("cluster.kdl", &declaration)
+                .topoc(&command)
+                .exits(1)
+                .stdout
+                .lines()
+                .count()
+                <= 24
+        );
+        check_gb200_findings(&sandbox.topoc(&format!("{command} --format json")).json());
+    }
+}
+
+fn check_gb200_findings(verdict: &Value) {
+    let failures =
+        || verdict["findings"].as_array().unwrap().iter().filter(|own| own["status"] == "fail");
+    let messages = |code: &str| -> Vec<&str> {
+        failures()
+            .filter(|own| own["code"] == format!("cabling::{code}"))
+            .map(|own| own["message"].as_str().unwrap())
+            .collect()
+    };
+    assert_eq!(
+        messages("swapped"),
+        ["the cables of b08-p1-dgx-08-c01 HCA-5 and b08-p1-dgx-08-c01 HCA-6 are swapped"]
+    );
+    let managers: Vec<_> =
+        messages("extra").iter().filter_map(|message| message.split(' ').next()).collect();
+    assert_eq!(
+        (managers.len(), BTreeSet::from_iter(managers)),
+        (4, ["B11-P1-CUFM-02", "ubuntu"].into())
+    );
+    let missing = messages("missing");
+    assert_eq!(failures().count(), 1 + 4 + missing.len());
+    assert_eq!(missing.iter().filter(|message| message.contains("is absent")).count(), 1);
+    assert!(!missing.iter().any(|message| message.contains("b06-p1-dgx-06")), "{missing:#?}");
+
+    // Each cable is listed twice. Of the rest, 40 are aggregation nodes' and 4 the managers'.
+    let listed = std::fs::read_to_string(data("gb200-8-racks.dump"))
+        .unwrap()
+        .lines()
+        .filter(|line| line.starts_with('['))
+        .count();
+    assert_eq!(verdict["cables"]["wrong"], 8 * 4 * (18 + 18) - (listed / 2 - 40 - 4) + 2);
+}
+
+#[test]
+fn an_mlag_site_imports_with_its_peer_links_and_nobody_is_told_to_unplug_them() {
+    let sandbox = Sandbox::new();
+    let draft = import(&sandbox, "lldp-mlag");
+    assert!(
+        draft.contains("tier spine count=2")
+            && draft.contains("link \"leaf01\" \"leaf02\" count=2"),
+        "{draft}"
+    );
+    let run = sandbox.topoc(&format!(
+        "verify {} --all --cabling {}",
+        data("lldp-mlag.kdl"),
+        data("lldp-mlag")
+    ));
+    assert!(run.stdout.contains("peer-links=") && !run.stdout.contains("unplug"), "{}", run.stdout);
+}
+
+#[test]
+fn the_ports_form_lldpctl_and_arista_import_and_verify() {
+    let sandbox = Sandbox::new();
+    let draft = import(&sandbox, "ports-form.dump");
+    assert!(
+        draft.contains("names=\"o[0001-0002]\"")
+            && draft.contains("names=\"p0001\"")
+            && draft.contains("100Gbps"),
+        "{draft}"
+    );
+    assert!(import(&sandbox, "lldp-other").contains("edge01"));
+}
+
+#[test]
+fn mixed_and_factory_names_on_exchanged_ports_do_not_fail() {
+    let script = shared("cases/mixed-adapter-names/check.sh");
+    Sandbox::new().shell(&format!("TOPOC=topoc bash {}", script.display())).ok();
+}

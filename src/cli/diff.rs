@@ -119,7 +119,7 @@ fn drift(arguments: &Arguments, console: &Console) -> Outcome<Option<Drift>> {
             {
                 is.devices[0].name.clone_from(&was.devices[0].name);
             }
-            drift::between_dumps(old, new)
+            drift::between_dumps(old, new).map_err(Failure::CannotRun)?
         }
     }))
 }

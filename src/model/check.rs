@@ -1,7 +1,7 @@
 //! The checks that `verify` makes, and the findings that a declaration accepts.
 
 use crate::diagnostic::Span;
-use crate::units::Hostlist;
+use crate::units::{Hostlist, Rate};
 
 /// An `accept` node.
 #[derive(Debug)]
@@ -14,9 +14,18 @@ pub struct Acceptance {
     pub to: Option<Hostlist>,
     /// The most that it covers on each device of `on`, or between each two of `on` and `to`.
     pub cables: Option<u32>,
-    /// Whether a failure of this check still counts.
-    pub only_unknown: bool,
+    /// The lowest rate of a slow cable that it covers.
+    pub speed: Option<Rate>,
+    pub only: Option<AcceptOnly>,
     pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AcceptOnly {
+    /// A failure of the check still counts.
+    Unknown,
+    /// A device with some of its cables up still counts.
+    Absent,
 }
 
 macro_rules! codes {

@@ -4,8 +4,8 @@ use super::reader::Reader;
 use super::schema::{Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
-use crate::model::{Acceptance, Code};
-use crate::units::Hostlist;
+use crate::model::{AcceptOnly, Acceptance, Code};
+use crate::units::{Hostlist, Rate};
 
 pub const ACCEPT: Spec = Spec {
     arguments: &[text("code").required()],
@@ -13,7 +13,8 @@ pub const ACCEPT: Spec = Spec {
         text("on"),
         text("to"),
         value("cables"),
-        word("only", &["unknown"]),
+        value("speed"),
+        word("only", &["unknown", "absent"]),
         text("reason").required(),
     ]],
     repeats: true,
@@ -27,7 +28,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         let error = Diagnostic::error("schema::missing", "this `accept` gives no reason");
         reader.report(error.at(reason.span).help("say why, for whoever reads it next"));
     }
-    let only_unknown = reader.choice("only", &[("unknown", ())]).is_some();
+    let choices = [("unknown", AcceptOnly::Unknown), ("absent", AcceptOnly::Absent)];
+    let (only, speed) = (reader.spanned_choice("only", &choices), reader.get::<Rate>("speed"));
     let code = code(reader)?;
     reader.sound()?;
     let misplaced = |span, message: &str, help: &str| {
@@ -49,6 +51,22 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
             "name the first end with `on=`",
         );
     }
+    if let Some(speed) = speed.filter(|_| code != Code::SlowCable) {
+        return misplaced(
+            speed.span,
+            "this check has no speed",
+            "`speed=` goes with `cabling::slow`",
+        );
+    }
+    if let Some(only) = only.filter(|only| only.value == AcceptOnly::Absent)
+        && (code != Code::MissingCable || to.is_some())
+    {
+        return misplaced(
+            only.span,
+            "this is not about an absent device",
+            "`only=absent` goes with `cabling::missing`, and without `to=`",
+        );
+    }
     let ([on, to], cables) =
         ([on, to].map(|list| Some(list?.value)), cables.map(|cables| cables.value));
     Some(Acceptance {
@@ -57,7 +75,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         on,
         to,
         cables,
-        only_unknown,
+        speed: speed.map(|speed| speed.value),
+        only: only.map(|only| only.value),
         reason: reason.value,
     })
 }

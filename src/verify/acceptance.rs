@@ -3,9 +3,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::finding::{Code, Finding, Status};
-use crate::model::Acceptance;
+use crate::diagnostic::words;
+use crate::model::{AcceptOnly, Acceptance};
 use crate::observe::cabling::short_name;
-use crate::units::Hostlist;
+use crate::units::{Hostlist, Rate};
 
 /// A node with up to so many names is found through them, so that a long baseline stays linear.
 const INDEXED_NAMES: u32 = 64;
@@ -28,6 +29,8 @@ pub struct Acceptor<'a> {
 pub struct Concern<'n, S> {
     pub ends: [&'n [S]; 2],
     pub cables: u64,
+    /// Of an observed cable.
+    pub rate: Option<Rate>,
 }
 
 impl<'a> Acceptor<'a> {
@@ -49,7 +52,7 @@ impl<'a> Acceptor<'a> {
 
     /// The reason for which a finding is accepted, if it concerns one of these devices.
     pub fn reason<S: AsRef<str>>(&mut self, finding: &Finding, devices: &[S]) -> Option<&'a str> {
-        self.reason_for(finding, Concern { ends: [devices, &[]], cables: 1 })
+        self.reason_for(finding, Concern { ends: [devices, &[]], cables: 1, rate: None })
     }
 
     pub fn reason_for<S: AsRef<str>>(
@@ -69,10 +72,14 @@ impl<'a> Acceptor<'a> {
         let mut reason = None;
         for nth in candidates {
             let node = self.acceptances[nth];
-            if node.code != finding.code || node.only_unknown && finding.status != Status::Unknown {
+            let [a, b] = concern.ends;
+            let is_meant = node.only.is_none_or(|only| match only {
+                AcceptOnly::Unknown => finding.status == Status::Unknown,
+                AcceptOnly::Absent => b.is_empty(),
+            });
+            if node.code != finding.code || !is_meant || concern.rate < node.speed {
                 continue;
             }
-            let [a, b] = concern.ends;
             let fits = |[near, far]: &[&[S]; 2]| {
                 has_one(node.on.as_ref(), near) && has_one(node.to.as_ref(), far)
             };
@@ -113,12 +120,19 @@ impl<'a> Acceptor<'a> {
     pub fn unused(&self, could_apply: impl Fn(&Acceptance) -> bool) -> Vec<Finding> {
         let idle = self.acceptances.iter().zip(&self.is_used).filter(|(_, is_used)| !**is_used);
         let warning = |(node, _): (&&Acceptance, _)| {
-            Finding::warning(Code::UnusedAccept, "this `accept` matches no finding")
-                .declared(node.span, node.code.name())
-                .help("if the fault is mended, remove it, so that it cannot hide the next one")
+            let on = node.on.as_ref().map(|on| format!(" on {}", Hostlist::compress(on.iter())));
+            let (code, on) = (node.code.name(), words::clip(&on.unwrap_or_default(), 60));
+            let help = match node.code {
+                Code::ExtraCable => "that cable is down or gone; if it is meant to be, remove this",
+                _ => "if the fault is mended, remove it, so that it cannot hide the next one",
+            };
+            let message = format!("the `accept` of {code}{on} matches no finding");
+            Finding::warning(Code::UnusedAccept, message).declared(node.span, code).help(help)
         };
         // What is unknown depends on the run, so a node for that is idle in most.
-        idle.filter(|(node, _)| !node.only_unknown && could_apply(node)).map(warning).collect()
+        idle.filter(|(node, _)| node.only != Some(AcceptOnly::Unknown) && could_apply(node))
+            .map(warning)
+            .collect()
     }
 }
 

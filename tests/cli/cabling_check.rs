@@ -241,3 +241,34 @@ fn one_plane_of_unnamed_nics_is_not_matched_by_a_guess() {
     sandbox.write("dump", wiring.topology_file().replace("mlx5_1", "mlx5_3"));
     sandbox.topoc("verify --cabling dump").exits(2).says("`mlx5_3`").says("naming interfaces=");
 }
+
+#[test]
+fn a_misnamed_lldp_file_is_refused_and_a_like_host_of_another_block_is_not() {
+    let (sandbox, wiring) = pod();
+    let is_of_either = |device: &str| device == "gpu01" || device.starts_with("ib-leaf-p0-b1");
+    assert_eq!(check_lldp(&sandbox, &wiring, is_of_either)["ok"], true);
+
+    type Rename = fn(usize, &str) -> String;
+    let renames: [Rename; 3] = [
+        |_, device| format!("{device}_lldp"),
+        |nth, _| format!("10.0.0.{nth}"),
+        |_, device| device.replace("ib-spine-p0-b0-2", "other"),
+    ];
+    for (folder, rename) in renames.into_iter().enumerate() {
+        for (nth, (device, neighbours)) in wiring.neighbours().into_iter().enumerate() {
+            sandbox
+                .write(&format!("{folder}/{}.json", rename(nth, &device)), lldp_file(&neighbours));
+        }
+        for command in ["verify --cabling", "import cabling"] {
+            sandbox.topoc(&format!("{command} {folder}")).exits(2).says("but not its name");
+        }
+    }
+}
+
+#[test]
+fn a_host_that_no_switch_hears_is_named() {
+    let (sandbox, mut wiring) = pod();
+    wiring.unplug("gpu09");
+    let verdict = check_lldp(&sandbox, &wiring, |_| true).to_string();
+    assert!(verdict.contains("no switch hears gpu09: off"), "{verdict}");
+}

@@ -230,6 +230,8 @@ fn a_slurm_tree_as_people_write_it_imports() {
 #[test]
 fn a_cut_or_foreign_plan_is_an_error_with_its_line() {
     for (text, error) in [
+        ("SwitchName=a Nodes=n1\nSwitchName=top Switches=a Nodes=io1", "file:2: a switch has"),
+        ("SW 1 1 0x1 4x ??? 'a'\rSW 1 2 0x1 4x ??? 'a'\r", "file:1: the lines end in CR"),
         ("graph G {\n\"a\":\"swp1\" -- \"b\":\"eth1\"\n", "file:2: the graph is cut off"),
         (
             "graph G {\n\"a\":\"swp1\" -- \"b\":\"eth1\"\n\"a\":\"sw",

@@ -82,10 +82,10 @@ fn a_leaf_without_hosts_is_a_block_of_slots() {
 fn a_dead_switch_stays_in_the_rules_under_its_name() {
     let mut wiring = wiring_of(PLAIN);
     wiring.unplug("spine3");
-    check(&wiring, &["count=4", "on=\"spine3\" reason"], &["fail missing"]);
+    check(&wiring, &["count=4", "on=\"spine3\" only=absent"], &["fail missing"]);
     let mut wiring = wiring_of(POD);
     wiring.unplug("ib-leaf-p0-b1-s0-r5");
-    check(&wiring, &["rails 8", "on=\"ib-leaf-p0-b1-s0-r5\" reason"], &["fail missing"]);
+    check(&wiring, &["rails 8", "on=\"ib-leaf-p0-b1-s0-r5\" only=absent"], &["fail missing"]);
 }
 
 #[test]
@@ -103,6 +103,52 @@ fn generations_are_kinds_and_one_slow_cable_is_not() {
         ],
         &["fail slow"],
     );
+}
+
+#[test]
+fn the_uplinks_of_an_older_generation_are_a_rule_and_not_slow() {
+    let mut wiring = wiring_of(PLAIN);
+    let is_old = |wire: &&mut Wire| wire.ends.iter().any(|end| end.0 == "leaf3");
+    wiring.0.iter_mut().filter(is_old).for_each(|wire| wire.speed = "4xEDR");
+    check(&wiring, &["pod pod_a count=2", "pod pod_b"], &[]);
+}
+
+#[test]
+fn storage_leaves_with_one_cable_to_each_spine_are_not_miswired() {
+    let mut wiring = wiring_of(&POD.replace("gpu[01-32]", "gpu[01-16]"));
+    for leaf in 0..2 {
+        let name = format!("store{leaf}");
+        for spine in 0..4 {
+            wiring.add(
+                socket(&name, 21 + spine),
+                socket(&format!("ib-spine-p0-b0-{spine}"), 71 + leaf),
+            );
+        }
+        for host in 1..=6 {
+            wiring.add(socket(&format!("oss{host} mlx5_{leaf}"), 1), socket(&name, host));
+        }
+    }
+    check(&wiring, &["names=\"oss[1-6]\""], &[]);
+}
+
+#[test]
+fn a_host_that_only_other_hosts_lead_to_is_left_out_of_a_graph() {
+    let mut wiring = Wiring(Vec::new());
+    let wire = |nic: &str, switch: &str, port| Wire {
+        ends: [socket(nic, 1), socket(switch, port)],
+        speed: "4xHDR",
+        plane: 0,
+    };
+    for host in 1..=4 {
+        wiring.0.push(wire(&format!("n{host} mlx5_0"), "s0", host));
+    }
+    for link in 0..3 {
+        wiring.0.push(wire(&format!("x{link} mlx5_0"), &format!("s{link}"), 8));
+        wiring.0.push(wire(&format!("x{link} mlx5_1"), &format!("s{}", link + 1), 9));
+    }
+    wiring.0.push(wire("y mlx5_0", "s3", 1));
+    let (draft, _) = import(&wiring.topology_file());
+    assert!(draft.contains("names=\"n[1-4]"), "{draft}");
 }
 
 #[test]

@@ -41,9 +41,7 @@ fn a_swap_is_found_in_any_style_whether_names_are_declared_or_not() {
         {
             let (found, verdict) =
                 check(&format!("{POD}{naming}"), &described(&wiring, hosts.clone(), style));
-            // One host's own style proves nothing about the two that are out of order.
-            let expected = if hosts == (20..=20) { "unknown unseen" } else { "fail swapped" };
-            assert_eq!(found, [expected], "{hosts:?} {naming}: {verdict}");
+            assert_eq!(found, ["fail swapped"], "{hosts:?} {naming}: {verdict}");
         }
     }
 }
@@ -51,9 +49,34 @@ fn a_swap_is_found_in_any_style_whether_names_are_declared_or_not() {
 #[test]
 fn a_style_that_the_leaves_refute_is_unknown_and_not_wrong() {
     let wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
-    let dump =
-        described(&wiring, 3..=9, |host, nic| format!("gpu{host:02} HCA-{}", (nic + 3) % 8 + 1));
-    assert_eq!(check(&format!("{POD}{DECLARED}"), &dump).0, ["unknown unseen"]);
+    for hosts in [3..=9, 3..=3] {
+        let dump = described(&wiring, hosts, |host, nic| {
+            format!("gpu{host:02} HCA-{}", (nic + 3) % 8 + 1)
+        });
+        assert_eq!(check(&format!("{POD}{DECLARED}"), &dump).0, ["unknown unseen"]);
+    }
+}
+
+#[test]
+fn a_cloned_or_renumbered_host_is_unknown_and_no_cable_is_to_be_moved() {
+    let wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
+    let shifted = (0..8).rev().fold(wiring.topology_file(), |dump, nic| {
+        dump.replace(&format!("gpu11 mlx5_{nic}"), &format!("gpu11 mlx5_{}", nic + 1))
+    });
+    for (dump, note, unknown) in [
+        (described(&wiring, 3..=5, |_, nic| format!("ubuntu mlx5_{nic}")), "24 adapters share", 24),
+        (
+            described(&wiring, 20..=20, |_, nic| format!("gpu03 mlx5_{nic}")),
+            "16 adapters share",
+            16,
+        ),
+        (shifted, "the NICs of gpu11 have other numbers", 8),
+    ] {
+        let (found, verdict) = check(&format!("{POD}{DECLARED}"), &dump);
+        assert_eq!(found, ["unknown unseen"], "{verdict}");
+        let tally = format!("\"wrong\":0,\"unknown\":{unknown},");
+        assert!(verdict.contains(note) && verdict.contains(&tally), "{verdict}");
+    }
 }
 
 #[test]

@@ -33,7 +33,9 @@ fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
     sandbox.topoc("verify --strict --cabling dump").ok().says("77 accepted");
     assert_eq!(sandbox.topoc("verify --cabling dump --print accept").ok().stdout, "");
     type Plant = fn(&mut Wiring);
-    let news: [(Plant, &str); 6] = [
+    let news: [(Plant, &str); 8] = [
+        (|wiring| wiring.at("gpu20 mlx5_5", 1).speed = "1xEDR", "fail slow"),
+        (|wiring| wiring.add(socket("gpu09 mlx5_0", 1), socket(LEAF, 9)), "fail missing"),
         (|wiring| pull(wiring, LEAF, 18), "fail missing"),
         (|wiring| pull(wiring, LEAF, 21), "fail missing"),
         (|wiring| wiring.unplug("gpu07 mlx5_4"), "fail missing"),
@@ -50,7 +52,9 @@ fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
             .exits(1)
             .json();
         let mut open = findings(&verdict);
-        open.retain(|finding| !finding.starts_with("accepted"));
+        open.retain(|finding| {
+            !finding.starts_with("accepted") && !finding.contains("unused-accept")
+        });
         open.dedup();
         assert_eq!(open, [expected], "change {nth}");
     }
@@ -60,6 +64,8 @@ fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
 fn the_other_end_and_a_count_are_only_for_cables() {
     for (node, error) in [
         ("\"verify::memory\" on=a to=b", "not about cables"),
+        ("\"cabling::missing\" speed=\"100Gbps\"", "this check has no speed"),
+        ("\"cabling::slow\" only=absent", "not about an absent device"),
         ("\"cabling::slow\" to=b", "name the first end"),
     ] {
         Sandbox::with(&format!("accept {node} reason=known")).topoc("check").exits(1).says(error);
@@ -106,6 +112,37 @@ fn the_faults_take_what_the_dump_lacks_and_estimate_reads_them() {
             .stdout
             .contains("ib-spine-p0-b0-0")
     );
+}
+
+#[test]
+fn no_fault_is_printed_for_a_cable_of_an_absent_switch() {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let moved = wiring.at("gpu03 mlx5_1", 1);
+    (moved.ends[1], moved.speed) = (socket(LEAF, 70), "4xEDR");
+    wiring.unplug("ib-leaf-p0-b0-s0-r1");
+    sandbox.write("dump", wiring.topology_file());
+    let faults = sandbox.topoc("verify --cabling dump --print fault").ok().stdout;
+    assert!(
+        faults.contains("remove \"ib-leaf-p0-b0-s0-r1\"") && !faults.contains("degrade"),
+        "{faults}"
+    );
+}
+
+#[test]
+fn dumps_of_two_days_are_refused_so_that_the_older_hides_nothing() {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    sandbox.write("monday", wiring.topology_file()).write("again", wiring.ports_file());
+    sandbox.topoc("verify --cabling monday again").ok();
+    wiring.at(LEAF, 17).speed = "4xEDR";
+    sandbox.write("tuesday", wiring.topology_file());
+    for command in ["verify --cabling", "import cabling"] {
+        sandbox
+            .topoc(&format!("{command} monday tuesday"))
+            .exits(2)
+            .says("monday and tuesday give");
+    }
 }
 
 #[test]

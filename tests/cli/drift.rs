@@ -80,3 +80,15 @@ fn a_plane_that_one_side_lacks_is_not_compared() {
         .topoc("diff monday tuesday")
         .says("not compared: 512 cables that the new dumps do not cover");
 }
+
+#[test]
+fn a_replaced_switch_is_one_row_and_unrelated_dumps_are_an_error() {
+    let sandbox = Sandbox::with(POD);
+    let dump = planned_wiring(&sandbox, SINGLE).ports_file();
+    sandbox.write("old", with_lasting_guids(&dump));
+    sandbox.write("new", with_lasting_guids(&dump.replace("ib-spine-p0-b0-3", "spare")));
+    assert_eq!(changes(&sandbox, "old new"), ["replaced | spare | ib-spine-p0-b0-3 | spare"]);
+
+    sandbox.write("other", with_lasting_guids(&dump.replace("ib-", "x-").replace("gpu", "n")));
+    sandbox.topoc("diff old other").exits(2).says("no cable that can be compared");
+}

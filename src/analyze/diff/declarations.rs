@@ -10,8 +10,8 @@ use serde_json::json;
 use super::Values;
 use crate::diagnostic::Spanned;
 use crate::model::{
-    Accelerator, Accelerators, Acceptance, Cpu, Emit, FabricFigures, Layout, Locality, Model,
-    Naming, NcclFigures, NicRule, Nics, Placement, Price, Requirement, Role, ScaleUp,
+    Accelerator, Accelerators, AcceptOnly, Acceptance, Cpu, Emit, FabricFigures, Layout, Locality,
+    Model, Naming, NcclFigures, NicRule, Nics, Placement, Price, Requirement, Role, ScaleUp,
     ScaleUpWiring, Share, StatedOverheads, SwitchModel, System, Threads, Workload, WorkloadStep,
 };
 use crate::plan::Plan;
@@ -173,13 +173,19 @@ fn emit(emits: &[Emit], all: &mut Section) {
 }
 
 fn acceptance(acceptance: &Acceptance, all: &mut Section) {
-    let Acceptance { span: _, code, on, to, cables, only_unknown, reason } = acceptance;
+    let Acceptance { span: _, code, on, to, cables, speed, only, reason } = acceptance;
     let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
-    let only = if *only_unknown { "unknown " } else { "" };
+    let only = match only {
+        Some(AcceptOnly::Unknown) => "unknown ",
+        Some(AcceptOnly::Absent) => "absent ",
+        None => "",
+    };
     let to =
         to.as_ref().map_or(String::new(), |to| format!(" to {}", Hostlist::compress(to.iter())));
     let most = cables.map_or(String::new(), |most| format!(", at most {most}"));
-    all.within("accept").add(format!("{only}{} on {on}{to}{most}", code.name()), Some(reason));
+    let speed = speed.map_or(String::new(), |speed| format!(", down to {speed}"));
+    all.within("accept")
+        .add(format!("{only}{} on {on}{to}{most}{speed}", code.name()), Some(reason));
 }
 
 fn price(Price { cost, power }: &Price, section: &mut Section) {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::{Change, Drift, Kind};
-use crate::diagnostic::words;
+use crate::diagnostic::{Diagnostic, words};
 use crate::observe::cabling::{
-    DeviceKind, Dump, Network, Plug, PortId, Wire, join_chips, short_name,
+    DeviceKind, Dump, Network, Plug, PortId, Wire, join_chips, require_agreement, short_name,
 };
 
 /// A device, by its number in the old network or by one past those, and a port.
@@ -24,10 +24,11 @@ struct Side<'a> {
     hosts: HashSet<String>,
 }
 
-pub fn between_dumps(old: Vec<Dump>, new: Vec<Dump>) -> Drift {
+pub fn between_dumps(old: Vec<Dump>, new: Vec<Dump>) -> Result<Drift, Diagnostic> {
     let [old, new] = [old, new].map(|dumps| {
         Vec::from_iter(dumps.into_iter().map(|dump| join_chips(&dump).unwrap_or(dump)))
     });
+    [&old, &new].into_iter().try_for_each(|dumps| require_agreement(&Vec::from_iter(dumps)))?;
     let [old, new] = [&old, &new].map(|dumps| Network::new(dumps, |_| None));
     let (mut changes, mut notes) = (Vec::new(), [old.notes.clone(), new.notes.clone()].concat());
     let numbers = pair_devices(&old, &new, &mut changes);
@@ -79,13 +80,18 @@ pub fn between_dumps(old: Vec<Dump>, new: Vec<Dump>) -> Drift {
     let came =
         new.only_here(arrived, &old, [Kind::SwitchNew, Kind::HostNew, Kind::CableNew], &mut added);
     changes.extend(added.into_iter().map(|change| Change { old: None, new: change.old, ..change }));
+    if gone + came == (old.network.wires.len() + new.network.wires.len()) as u64 {
+        let message = "the old dumps and the new have no cable that can be compared";
+        return Err(Diagnostic::error("cabling::names", message)
+            .help("give dumps of one fabric, or LLDP files of the same devices"));
+    }
     for (count, side) in [(gone, "new"), (came, "old")].into_iter().filter(|own| own.0 > 0) {
         notes.push(format!(
             "not compared: {} that the {side} dumps do not cover",
             words::count(count, "cable")
         ));
     }
-    Drift::new(changes, notes)
+    Ok(Drift::new(changes, notes))
 }
 
 /// By new node: its number.
@@ -134,11 +140,51 @@ fn pair_devices(old: &Network, new: &Network, changes: &mut Vec<Change>) -> Vec<
             }
         }
     }
+    for (was, is) in replaced_switches(old, new, &numbers, &is_taken) {
+        numbers[is] = Some(was);
+        let [was, is] = [&old.nodes[was], &new.nodes[is]];
+        let (old, new) = (Some(was.title()), Some(is.title()));
+        changes.push(Change { kind: Kind::Replaced, subject: is.device.name.clone(), old, new });
+    }
     numbers
         .into_iter()
         .enumerate()
         .map(|(nth, number)| number.unwrap_or(old.nodes.len() + nth))
         .collect()
+}
+
+/// Old and new switches that neither id nor name pairs, of which the new has most of its cables where
+/// the old had them.
+fn replaced_switches(
+    old: &Network,
+    new: &Network,
+    numbers: &[Option<usize>],
+    is_taken: &[bool],
+) -> Vec<(usize, usize)> {
+    fn both_ways<'a>(wire: &Wire<'a>) -> [[Plug<'a>; 2]; 2] {
+        [wire.ends, [wire.ends[1], wire.ends[0]]]
+    }
+    let old_ends = old.wires.iter().flat_map(both_ways);
+    let gone_from: HashMap<Socket, usize> = old_ends
+        .filter(|[own, _]| old.nodes[own.node].is_switch && !is_taken[own.node])
+        .map(|[own, far]| ((far.node, far.port), own.node))
+        .collect();
+    // By new switch: the old one that each of its cables led to.
+    let mut before = BTreeMap::<usize, Vec<Option<usize>>>::new();
+    for [own, far] in new.wires.iter().flat_map(both_ways) {
+        if new.nodes[own.node].is_switch && numbers[own.node].is_none() {
+            let was = numbers[far.node].and_then(|node| gone_from.get(&(node, far.port)).copied());
+            before.entry(own.node).or_default().push(was);
+        }
+    }
+    let mut paired = HashSet::default();
+    let pair = |(is, mut cables): (usize, Vec<Option<usize>>)| {
+        cables.sort_unstable();
+        let was = cables[cables.len() / 2]?;
+        let alike = cables.iter().filter(|&&other| other == Some(was)).count();
+        (2 * alike > cables.len() && paired.insert(was)).then_some((was, is))
+    };
+    before.into_iter().filter_map(pair).collect()
 }
 
 /// `ibnetdiscover -p` gives the GUID of an adapter's port, which on older cards follows its own.

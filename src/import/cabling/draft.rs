@@ -39,6 +39,8 @@ pub struct Tier {
     pub uplinks: Option<u32>,
     pub first_uplink: Option<u32>,
     pub speed: Option<Rate>,
+    /// Above pods: whether each pod's uplinks run at its own speed instead.
+    pub follows_pods: bool,
 }
 
 #[derive(Clone)]
@@ -106,11 +108,17 @@ impl Shape {
 
     /// Whether it has pods under a tier that are single blocks of leaves, or all alike.
     pub fn is_plain_in_disguise(&self) -> bool {
-        let Self::Pods { pods, above: Above::Tier(..) } = self else { return false };
+        let Self::Pods { pods, above: Above::Tier(_, tier) } = self else { return false };
         let is_like_first = |pod: &Clos| {
             pod.rails == pods[0].rails && (pod.tiers.len() == 1 || pod.tiers == pods[0].tiers)
         };
-        pods.iter().all(is_like_first)
+        !tier.follows_pods && pods.iter().all(is_like_first)
+    }
+
+    pub fn has_several_rates(&self) -> bool {
+        let rate =
+            |seats| if let &Seats::Hosts(System { rate, .. }, _) = seats { rate } else { None };
+        self.seats().into_iter().filter_map(rate).collect::<HashSet<_>>().len() > 1
     }
 
     fn seats(&self) -> Vec<&Seats> {

@@ -11,13 +11,21 @@ use super::majority::usual;
 use super::site::Site;
 use crate::units::Rate;
 
+/// What makes switches one piece.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JoinedBy {
+    /// Hosts as well, as on rails that no spine joins.
+    Hosts,
+    Switches,
+}
+
 /// Of the connected piece with the most hosts, since a fabric must join all that it has.
-pub fn list(site: &Site, forest: &Forest) -> Shape {
+pub fn list(site: &Site, forest: &Forest, joined_by: JoinedBy) -> Shape {
     let mut pieces = UnionFind::<usize>::new(site.switches.len());
     for (nth, switch) in site.switches.iter().enumerate() {
         switch.trunks.iter().for_each(|trunk| _ = pieces.union(nth, trunk.far));
     }
-    for host in &site.hosts {
+    for host in site.hosts.iter().filter(|_| joined_by == JoinedBy::Hosts) {
         host.nics.iter().for_each(|nic| _ = pieces.union(host.nics[0].switch, nic.switch));
     }
     let piece = usual(site.hosts.iter().map(|host| pieces.find(host.nics[0].switch)));
@@ -40,7 +48,7 @@ pub fn list(site: &Site, forest: &Forest) -> Shape {
     let (mut seats, mut links) = (Vec::new(), Links::default());
     for host in site.hosts.iter().filter(|host| is_kept(host.nics[0].switch)) {
         // A graph gives a host's ports to its links in the order of the switches.
-        let mut nics = Vec::from_iter(&host.nics);
+        let mut nics = Vec::from_iter(host.nics.iter().filter(|nic| is_kept(nic.switch)));
         nics.sort_by_key(|nic| rank(nic.switch));
         let system = System {
             interfaces: nics.iter().map(|nic| nic.interface.clone()).collect(),

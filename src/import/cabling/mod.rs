@@ -21,9 +21,10 @@ mod text;
 
 use self::blocks::Forest;
 use self::draft::{Above, Draft, Shape};
+use self::graph::JoinedBy;
 use self::site::Site;
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{Dump, Network, Tool, join_chips};
+use crate::observe::cabling::{Dump, Network, Tool, join_chips, require_agreement};
 use crate::syntax::writing::comment;
 use crate::verify::Verdict;
 use crate::verify::cabling::{Overlay, Request, overlay, verify};
@@ -35,30 +36,35 @@ const GOOD_ENOUGH: u64 = 3;
 pub fn import(dumps: Vec<Dump>) -> Result<String, Diagnostic> {
     let dumps: Vec<Dump> =
         dumps.into_iter().map(|dump| join_chips(&dump).unwrap_or(dump)).collect();
+    require_agreement(&Vec::from_iter(&dumps))?;
     let network = Network::new(&dumps, |_| None);
     let site = Site::new(&network)?;
     let forest = Forest::new(&site);
-    let mut draft = match best_rules(&site, &forest, &dumps) {
-        Some((mut draft, overlay)) => {
+    let by_rules =
+        best_rules(&site, &forest, &dumps).and_then(|Guess { mut draft, overlay, .. }| {
             names::name_switches(&mut draft, &site, overlay);
-            draft
-        }
-        None => Draft::new(&site, graph::list(&site, &forest)),
+            prove(draft, &dumps, &network).ok()
+        });
+    let as_graph = |joined_by| {
+        prove(Draft::new(&site, graph::list(&site, &forest, joined_by)), &dumps, &network)
     };
-    // Extra links may need ports that the switches' models seem not to have.
-    let design = compile(&draft.text()).or_else(|_| compile(&draft.without_models().text()))?;
-    let accepted = verify(design.subject(), &dumps, &Request::default())?.accept_nodes();
-    let mut text = preface(&dumps, &network, &draft) + &draft.text();
+    by_rules.map_or_else(|| as_graph(JoinedBy::Hosts).or_else(|_| as_graph(JoinedBy::Switches)), Ok)
+}
+
+/// The whole text, once it has compiled and verified.
+fn prove(mut draft: Draft, dumps: &[Dump], network: &Network) -> Result<String, Diagnostic> {
+    let design = compile_draft(&mut draft)?;
+    let accepted = verify(design.subject(), dumps, &Request::default())?.accept_nodes();
+    let mut text = preface(dumps, network, &draft) + &draft.text();
     if !accepted.is_empty() {
-        text += &format!(
-            "\n{}{accepted}",
-            comment("What departs from the rules. Delete a line to have `verify` explain it.", 0)
-        );
+        let heading =
+            "What departs from the rules. Put /- before a node to have `verify` explain it.";
+        text += &format!("\n{}{accepted}", comment(heading, 0));
     }
     let design = compile(&text)?;
-    match verify(design.subject(), &dumps, &Request::default())?.findings().reason() {
+    match verify(design.subject(), dumps, &Request::default())?.findings().reason() {
         None => Ok(text),
-        Some(reason) => Err(no_draft(&reason)),
+        Some(reason) => Err(no_draft(reason.trim_start_matches("topoc: "))),
     }
 }
 
@@ -73,36 +79,59 @@ fn compile(text: &str) -> Result<Design, Diagnostic> {
         .map_err(|report| no_draft(&report.diagnostics[0].message))
 }
 
-/// Pods can explain a dead switch as a smaller pod, so a later guess must be twice as good.
-fn best_rules(site: &Site, forest: &Forest, dumps: &[Dump]) -> Option<(Draft, Overlay)> {
-    let fitter = clos::Fitter::new(site, forest);
-    let plain =
-        std::iter::once_with(|| Some(vec![Shape::Clos(fitter.fit(*forest.roots.first()?)?)]));
-    let with_pods = std::iter::once_with(|| pods::apart(&fitter))
-        .chain(std::iter::once_with(|| pods::under_a_tier(&fitter)));
-    let mut best: Option<(u64, Draft, Overlay)> = None;
-    for shape in plain.chain(with_pods).flatten().flatten() {
-        if best.is_some() && shape.is_plain_in_disguise() {
-            continue;
-        }
+/// Extra links may need ports that the switches' models seem not to have.
+fn compile_draft(draft: &mut Draft) -> Result<Design, Diagnostic> {
+    compile(&draft.text()).or_else(|_| compile(&draft.without_models().text()))
+}
+
+struct Guess {
+    draft: Draft,
+    overlay: Overlay,
+    /// In cables.
+    departures: u64,
+}
+
+impl Guess {
+    /// `None` if the shape does not fit.
+    fn measure(shape: Shape, site: &Site, dumps: &[Dump]) -> Option<Self> {
         let mut draft = Draft::new(site, shape);
-        let Ok(design) =
-            compile(&draft.text()).or_else(|_| compile(&draft.without_models().text()))
-        else {
-            continue;
-        };
-        let Ok(overlay) = overlay(design.subject(), dumps) else { continue };
-        let departures = overlay.unexplained
-            + overlay.tiers.iter().map(|tier| tier.miswired + tier.unseen).sum::<u64>();
-        if fits(&draft, &overlay) && best.as_ref().is_none_or(|best| 2 * departures < best.0) {
-            let is_good_enough = 100 * departures <= GOOD_ENOUGH * overlay.seen;
-            best = Some((departures, draft, overlay));
-            if is_good_enough {
-                break;
-            }
+        let overlay = overlay(compile_draft(&mut draft).ok()?.subject(), dumps).ok()?;
+        let in_tiers = overlay.tiers.iter().map(|tier| tier.miswired + tier.unseen + tier.slow);
+        let departures = overlay.unexplained + in_tiers.sum::<u64>();
+        fits(&draft, &overlay).then_some(Self { draft, overlay, departures })
+    }
+
+    /// Slow uplinks over hosts of several generations may be those of the older leaves.
+    fn is_good_enough(&self) -> bool {
+        let has_slow_uplinks = self.overlay.tiers.iter().skip(1).any(|tier| tier.slow > 0);
+        100 * self.departures <= GOOD_ENOUGH * self.overlay.seen
+            && !(has_slow_uplinks && self.draft.shape.has_several_rates())
+    }
+}
+
+/// Pods can explain a dead switch as a smaller pod, so a later family of shapes must be twice as good.
+fn best_rules(site: &Site, forest: &Forest, dumps: &[Dump]) -> Option<Guess> {
+    let fitter = clos::Fitter::new(site, forest);
+    let families: [&dyn Fn() -> Option<Vec<Shape>>; 3] = [
+        &|| Some(vec![Shape::Clos(fitter.fit(*forest.roots.first()?)?)]),
+        &|| pods::apart(&fitter),
+        &|| pods::under_a_tier(&fitter),
+    ];
+    let mut best: Option<Guess> = None;
+    for family in families {
+        let shapes = family().into_iter().flatten();
+        let guess = shapes
+            .filter(|shape| best.is_none() || !shape.is_plain_in_disguise())
+            .filter_map(|shape| Guess::measure(shape, site, dumps))
+            .min_by_key(|guess| guess.departures);
+        let is_better =
+            |guess: &Guess| best.as_ref().is_none_or(|best| 2 * guess.departures < best.departures);
+        best = guess.filter(is_better).or(best);
+        if best.as_ref().is_some_and(Guess::is_good_enough) {
+            break;
         }
     }
-    best.map(|(_, draft, overlay)| (draft, overlay))
+    best
 }
 
 /// Whether the departures can pass for damage. Cables are far more often down than miswired.

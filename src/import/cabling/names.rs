@@ -113,8 +113,12 @@ fn complete(
     }
     let mut patterns: BTreeMap<_, _> =
         families.iter().map(|(texts, names)| (texts, fit_pattern(tier, names))).collect();
-    let mut taken: HashSet<String> =
-        site.switches.iter().map(|own| own.device.name.to_lowercase()).collect();
+    let mut taken: HashSet<String> = site
+        .switches
+        .iter()
+        .flat_map(|own| [&own.device.name, &own.device.id])
+        .map(|name| name.to_lowercase())
+        .collect();
     let (mut names, mut follows_one) = (Vec::new(), patterns.len() == 1);
     let mut neighbour = seen.iter().flatten().next().copied();
     for (nth, switch) in tier.iter().enumerate() {

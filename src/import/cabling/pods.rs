@@ -54,6 +54,11 @@ pub fn under_a_tier(fitter: &Fitter) -> Option<Vec<Shape>> {
             undamaged(switches.map(|&switch| fitter.uplinks(switch, level - 1).count() as u32));
     }
     let (planes, switches) = (pods[0].planes, Vec::from_iter(fitter.forest.at_level(level)));
+    let uplink_rate = |&block: &usize| {
+        let switches = fitter.forest.blocks[block].switches.iter();
+        usual(switches.flat_map(|&own| fitter.uplinks(own, level - 1)).filter_map(|own| own.rate))
+    };
+    let follows_pods = tally(children.iter().filter_map(uplink_rate)).len() > 1;
     let striped = Tier { model: fitter.model(&switches), ..fitter.tier(top, level, planes)? };
     let unstriped = Tier {
         count: Some((switches.len() as u32).div_ceil(planes)),
@@ -67,9 +72,13 @@ pub fn under_a_tier(fitter: &Fitter) -> Option<Vec<Shape>> {
         unstriped.clone(),
         singly(&unstriped),
     ]);
+    let at_each_speed =
+        |tier: Tier| [Some(tier.clone()), follows_pods.then_some(Tier { follows_pods, ..tier })];
     Some(
         tiers
             .into_iter()
+            .flat_map(at_each_speed)
+            .flatten()
             .map(|tier| Shape::Pods { pods: pods.clone(), above: Above::Tier(level, tier) })
             .collect(),
     )

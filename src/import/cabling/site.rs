@@ -122,7 +122,7 @@ impl<'a> Site<'a> {
                 "import::cabling",
                 "the dumps show no host on any switch",
             )
-            .help("run lldpd on the hosts, or add their own files, each named after its host"));
+            .help("run lldpd on the hosts, or add their own files. Hosts are told from switches by the names of their ports, such as eth0, ens1 or rail0"));
         }
         let host_names = hosts.keys().cloned().collect();
         let mut hosts: Vec<Host> = hosts.into_values().collect();

@@ -264,7 +264,7 @@ impl<'a> Writer<'a> {
             Above::Nothing => String::new(),
             Above::Tier(level, tier) => block(
                 &format!("fabric {fabric} clos"),
-                &(self.tier(*level, tier, true).indented(2) + &links),
+                &(self.tier(*level, tier, !tier.follows_pods).indented(2) + &links),
                 1,
             ),
             Above::Dragonfly { links: count, speed } => {

@@ -1,12 +1,14 @@
 //! What discovery tools, and other tools' plans, say is plugged into what. Each reader is a pure
 //! function of text, and takes time and memory in proportion to it. A `Network` merges the files.
 
+mod agreement;
 mod infiniband;
 mod lldp;
 mod network;
 mod ptm;
 mod slurm;
 
+pub use agreement::require_agreement;
 pub use infiniband::join_chips;
 pub use network::{Network, Plug, Wire};
 
@@ -46,6 +48,8 @@ pub struct Device {
     pub model: String,
     /// For one chip of a director or an XDR switch, where it sits: `L33/U1`.
     pub chip: Option<String>,
+    /// Whether it is an adapter with the `HOST DEVICE` of another, as on a cloned host.
+    pub has_namesake: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +113,8 @@ impl Dump {
 
 impl Device {
     fn new(id: &str, name: &str, kind: DeviceKind) -> Self {
-        Self { id: id.to_owned(), name: name.to_owned(), kind, model: String::new(), chip: None }
+        let [id, name] = [id, name].map(str::to_owned);
+        Self { id, name, kind, model: String::new(), chip: None, has_namesake: false }
     }
 
     /// An adapter's two halves of `HOST DEVICE`. Anything else is all name.
@@ -126,7 +131,8 @@ impl Device {
         let (host, adapter) = self.host_and_adapter();
         let is_prose = adapter.contains(char::is_whitespace);
         self.kind == DeviceKind::Adapter
-            && (["", "localhost", "(none)", "@", &self.id].contains(&short_name(host))
+            && (self.has_namesake
+                || ["", "localhost", "(none)", "@", &self.id].contains(&short_name(host))
                 || host.starts_with("HCA-")
                 || MAKERS.contains(&host)
                 || is_prose && MAKERS.iter().any(|maker| adapter.contains(maker)))
@@ -149,9 +155,12 @@ impl std::fmt::Display for PortId {
     }
 }
 
-/// A name without its domain.
+/// A name without its domain. An address has none.
 pub fn short_name(name: &str) -> &str {
-    name.split('.').next().unwrap_or(name)
+    match name.split_once('.') {
+        Some((short, _)) if name.parse::<core::net::Ipv4Addr>().is_err() => short,
+        _ => name,
+    }
 }
 
 /// The tool whose format `text` starts in.

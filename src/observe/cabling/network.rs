@@ -202,6 +202,13 @@ impl<'a> Network<'a> {
                 self.notes.push(format!("{file} is cut or an excerpt, with {cables} listed at one end only: it shows none to be missing"));
             }
         }
+        let namesakes = || self.nodes.iter().filter(|node| node.device.has_namesake);
+        if let Some(example) = namesakes().next() {
+            let (count, example) = (namesakes().count(), words::quote(&example.device.name));
+            self.notes.push(format!(
+                "{count} adapters share their description, such as {example}, so they count as unnamed"
+            ));
+        }
         if shared_ports > 0 {
             self.notes.push(format!(
                 "left out: {} on a port that has another",

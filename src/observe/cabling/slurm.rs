@@ -53,6 +53,7 @@ pub fn parse(text: &str) -> Result<Dump, Malformed> {
 
 fn switch(line: usize, statement: &str) -> Result<(String, Switch), String> {
     let (mut name, mut switch) = (None, Switch { line, nodes: None, switches: None });
+    let mut is_from_scontrol = false;
     for word in statement.split_whitespace() {
         let (key, value) = word.split_once('=').unwrap_or((word, ""));
         let value = value.trim_matches('"');
@@ -61,8 +62,9 @@ fn switch(line: usize, statement: &str) -> Result<(String, Switch), String> {
             "switchname" if !value.is_empty() => name = Some(value.to_owned()),
             "nodes" => switch.nodes = list()?,
             "switches" => switch.switches = list()?,
-            // Slurm gives the one no unit, and `scontrol` adds the other.
-            "linkspeed" | "level" => {}
+            // Slurm gives it no unit.
+            "linkspeed" => {}
+            "level" => is_from_scontrol = true,
             "blockname" | "blocksizes" => {
                 return Err("blocks say nothing about switches".to_owned());
             }
@@ -70,7 +72,9 @@ fn switch(line: usize, statement: &str) -> Result<(String, Switch), String> {
         }
     }
     // Above the leaves, `scontrol` lists the nodes as well.
-    switch.nodes.take_if(|_| switch.switches.is_some());
+    if switch.nodes.take_if(|_| switch.switches.is_some()).is_some() && !is_from_scontrol {
+        return Err("a switch has `Nodes=` or `Switches=`, and not both".to_owned());
+    }
     let has_children = switch.nodes.is_some() || switch.switches.is_some();
     let name = name
         .filter(|_| has_children)

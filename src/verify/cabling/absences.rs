@@ -84,11 +84,35 @@ impl Case<'_> {
             let finding = Finding::fail(Code::MissingCable, message).at(self.span_of(cable));
             let ends = self.planned.cable(cable).terminals().map(|end| self.party(end));
             let chores = vec![Chore::new(PLUG_IN, self.planned_sockets(cable))];
-            let item =
-                Item { subjects: vec![Subject { ends, cables: 1 }], chores, ..Item::default() };
+            let item = Item {
+                subjects: vec![Subject { ends, cables: 1, rate: None }],
+                chores,
+                ..Item::default()
+            };
             verdict.add(Finding { cables: 1, ..finding.help(PLUG_IN) }, item);
         }
-        self.report_uncovered(&absences.unknown, verdict);
+        let is_on_a_listed_switch = |&cable: &usize| match self.planned.cable(cable).terminals() {
+            [Terminal::Nic { .. }, Terminal::Switch(leaf)] => self.listed_by(leaf).is_some(),
+            _ => false,
+        };
+        let (mute, uncovered): (Vec<_>, Vec<_>) =
+            absences.unknown.iter().copied().partition(is_on_a_listed_switch);
+        self.report_mute_hosts(&mute, verdict);
+        self.report_uncovered(&uncovered, verdict);
+    }
+
+    /// `cables` lead to leaves whose LLDP files lack them.
+    fn report_mute_hosts(&self, cables: &[usize], verdict: &mut CablingVerdict) {
+        let hosts: BTreeSet<_> = cables.iter().filter_map(|&cable| self.host_of(cable)).collect();
+        if !hosts.is_empty() {
+            let hosts =
+                Hostlist::compress(hosts.iter().map(|&host| &self.planned.hosts[host].name));
+            let message =
+                format!("no switch hears {hosts}: off, unplugged, or without an LLDP agent");
+            let finding = Finding::unknown(Code::UnseenCable, message)
+                .help("if every host runs one, use `--strict`, and this fails");
+            verdict.add(Finding { cables: cables.len() as u64, ..finding }, Item::default());
+        }
     }
 
     fn absent_device(&self, terminal: Terminal, name: String, cables: usize) -> Item {
@@ -119,8 +143,11 @@ impl Case<'_> {
             format!("find the {down} of these {all} cables that {verb} not up"),
             sockets,
         )];
-        let item =
-            Item { subjects: vec![Subject { ends, cables: down }], chores, ..Item::default() };
+        let item = Item {
+            subjects: vec![Subject { ends, cables: down, rate: None }],
+            chores,
+            ..Item::default()
+        };
         verdict.add(Finding { cables: down, ..finding }, item);
     }
 

@@ -313,6 +313,8 @@ impl Comparison<'_> {
                     {
                         self.settle(seen, cable);
                         self.found.unidentified.push((seen, cable));
+                    } else if self.survey.cables[seen].ends[1 - side].device.has_namesake {
+                        nameless.entry(switch).or_default().push(seen);
                     }
                 }
                 _ => {}

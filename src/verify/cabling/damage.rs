@@ -1,8 +1,9 @@
 //! Today's damage as `fault` nodes, which `estimate` and the simulators' files then see.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Case;
+use super::planned::Terminal;
 use crate::diagnostic::words;
 use crate::syntax::writing::{Line, quoted};
 use crate::topology::{DeviceId, DeviceRole};
@@ -33,6 +34,12 @@ impl Case<'_> {
                     .rate
                     .filter(|&rate| rate < self.planned.cable(cable).rate)?,
             ))
+        });
+        // A miswired cable may stand for one to a switch that is absent.
+        let lost: HashSet<_> =
+            absences.by_switch.keys().map(|&own| Terminal::Switch(own)).collect();
+        let slow = slow.filter(|&(cable, _)| {
+            !self.planned.cable(cable).terminals().iter().any(|end| lost.contains(end))
         });
         let mut counts = BTreeMap::<(Link, Rate), u32>::new();
         for (cable, rate) in down.map(|&cable| (cable, Rate(0))).chain(slow) {

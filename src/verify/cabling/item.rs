@@ -1,5 +1,6 @@
 //! One thing that a finding lists, with what each form of the verdict needs to know of it.
 
+use crate::units::Rate;
 use crate::verify::acceptance::Concern;
 
 /// A device and a port, as the site's tools show them.
@@ -18,6 +19,8 @@ pub struct Item {
 pub struct Subject {
     pub ends: [Party; 2],
     pub cables: u64,
+    /// Of an observed cable.
+    pub rate: Option<Rate>,
 }
 
 #[derive(Clone, Default)]
@@ -37,7 +40,8 @@ pub struct Chore {
 
 impl Subject {
     pub fn concern(&self) -> Concern<'_, String> {
-        Concern { ends: self.ends.each_ref().map(|end| &end.names[..]), cables: self.cables }
+        let ends = self.ends.each_ref().map(|end| &end.names[..]);
+        Concern { ends, cables: self.cables, rate: self.rate }
     }
 }
 

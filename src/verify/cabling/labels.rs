@@ -170,11 +170,16 @@ impl Case<'_> {
 
     /// A host or a switch, with so many of its cables.
     pub fn device_subject(&self, terminal: Terminal, cables: usize) -> Subject {
-        Subject { ends: [self.party(terminal), Party::default()], cables: cables as u64 }
+        Subject {
+            ends: [self.party(terminal), Party::default()],
+            cables: cables as u64,
+            rate: None,
+        }
     }
 
     pub fn seen_subject(&self, seen: usize) -> Subject {
-        Subject { ends: self.plugs(seen).map(|plug| self.seen_party(plug)), cables: 1 }
+        let ends = self.plugs(seen).map(|plug| self.seen_party(plug));
+        Subject { ends, cables: 1, rate: self.survey.cables[seen].rate }
     }
 
     /// An observed cable, and what is to be done about it, if anything.

@@ -4,6 +4,7 @@
 //! are paired, and what is left over is put into words. Time grows with the number of cables.
 
 mod absences;
+mod adapters;
 mod baseline;
 mod compare;
 mod damage;
@@ -77,7 +78,7 @@ fn examine<'a, T>(
     let planned = &Planned::new(&topologies(subject, request.fabric)?);
     let ignored = &ignored(request.ignore, planned)?;
     let attempt = |dumps: &[&Dump]| {
-        let survey = &Survey::new(planned, dumps, ignored);
+        let survey = &Survey::new(planned, dumps, ignored)?;
         let identities = &identify::identify(planned, survey);
         require_a_foothold(planned, survey, identities)?;
         let differences = &compare::compare(planned, survey, identities);

@@ -35,6 +35,7 @@ pub struct TierFit {
     pub planned: u64,
     pub miswired: u64,
     pub unseen: u64,
+    pub slow: u64,
     pub on_other_ports: u64,
 }
 
@@ -69,11 +70,11 @@ impl Case<'_> {
             .chain(&differences.misplaced)
             .for_each(|wrong| tiers[tier(wrong.1)].miswired += 1);
         differences.unseen.iter().for_each(|&cable| tiers[tier(cable)].unseen += 1);
-        differences
-            .matched
-            .iter()
-            .filter(|pair| !pair.2)
-            .for_each(|pair| tiers[tier(pair.1)].on_other_ports += 1);
+        for &(seen, cable, is_exact) in &differences.matched {
+            let (rate, fit) = (self.survey.cables[seen].rate, &mut tiers[tier(cable)]);
+            fit.slow += u64::from(rate.is_some_and(|rate| rate < planned.cable(cable).rate));
+            fit.on_other_ports += u64::from(!is_exact);
+        }
         let extra_links =
             differences.extra.iter().filter_map(|&seen| match differences.located[seen] {
                 [Some((Terminal::Switch(a), _)), Some((Terminal::Switch(b), _))]

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::interfaces::{self, Matching};
+use super::interfaces::Matching;
 use super::planned::{Planned, Slot};
+use crate::diagnostic::Diagnostic;
 use crate::observe::cabling::{
-    Device, DeviceKind, Dump, Interface, Network, PortId, Tool, short_name,
+    Device, DeviceKind, Dump, Interface, Network, PortId, Tool, require_agreement, short_name,
 };
 use crate::units::Rate;
 
@@ -88,18 +89,6 @@ impl<'a> End<'a> {
     }
 }
 
-impl<'a> Cable<'a> {
-    /// The NIC's end and the observed switch, if it joins such two.
-    fn nic_and_switch(&self) -> Option<(End<'a>, usize)> {
-        [self.ends, [self.ends[1], self.ends[0]]].into_iter().find_map(|[near, far]| {
-            match (near.seen_as, far.seen_as) {
-                (SeenAs::Nic { .. }, SeenAs::Switch(switch)) => Some((near, switch)),
-                _ => None,
-            }
-        })
-    }
-}
-
 /// An InfiniBand switch that is set up for split ports numbers every possible leg.
 pub fn numbered_legs(device: &Device, planned: &Planned, switch: usize) -> u32 {
     match (device.kind, planned.model_of(switch)) {
@@ -118,13 +107,18 @@ fn short_key(device: &Device) -> String {
 
 impl<'a> Survey<'a> {
     /// `ignored` holds lower-case names of devices whose cables are left out.
-    pub fn new(planned: &Planned, dumps: &[&'a Dump], ignored: &HashSet<String>) -> Self {
+    pub fn new(
+        planned: &Planned,
+        dumps: &[&'a Dump],
+        ignored: &HashSet<String>,
+    ) -> Result<Self, Diagnostic> {
         let lldp = || dumps.iter().filter(|dump| dump.tool == Tool::Lldp);
         let neighbours: HashSet<_> =
             lldp().flat_map(|dump| &dump.devices[1..]).map(short_key).collect();
         let (placed, unplaced): (Vec<&Dump>, Vec<_>) = dumps.iter().partition(|dump| {
             dump.tool != Tool::Lldp || has_known_writer(planned, dump, &neighbours)
         });
+        require_agreement(&placed)?;
         let switches = switches_by_the_plan(planned, &placed);
         let network = Network::new(placed, |device| match planned.host_named(&device.name) {
             Some(_) => Some(true),
@@ -184,76 +178,7 @@ impl<'a> Survey<'a> {
             }
         }
         survey.recognize_nics(planned);
-        survey
-    }
-
-    fn recognize_nics(&mut self, planned: &Planned) {
-        for end in self.cables.iter().flat_map(|cable| &cable.ends) {
-            if let SeenAs::OtherNic { host } = end.seen_as {
-                self.heard_hosts.entry(host).or_default().push(end.interface());
-            }
-        }
-        let mut by_layout = vec![Vec::new(); planned.layouts.len()];
-        self.heard_hosts
-            .iter()
-            .for_each(|(&host, seen)| by_layout[planned.hosts[host].layout].push(seen));
-        let layouts = planned.layouts.iter().zip(by_layout);
-        self.interfaces = layouts
-            .map(|(layout, hosts)| interfaces::match_up(layout, hosts.into_iter()))
-            .collect();
-        self.apply_matching(planned);
-        if self.interfaces.iter().any(|matching| !matching.aliases.is_empty()) {
-            self.retract_refuted_aliases(planned);
-            self.apply_matching(planned);
-        }
-    }
-
-    /// Two interfaces of a host cannot be one port, so there an alias, or a repeated name, is unknown.
-    fn apply_matching(&mut self, planned: &Planned) {
-        for end in self.cables.iter_mut().flat_map(|cable| &mut cable.ends) {
-            let (SeenAs::OtherNic { host } | SeenAs::Nic { host, .. }) = end.seen_as else {
-                continue;
-            };
-            let (matching, own) = (&self.interfaces[planned.hosts[host].layout], end.interface());
-            let has_rival = |port: &usize| {
-                let mut others = self.heard_hosts[&host].iter().filter(|&&other| other != own);
-                matching.aliases.contains(&own)
-                    && others.any(|other| matching.ports.get(other) == Some(port))
-            };
-            end.seen_as = match matching.ports.get(&own).filter(|port| !has_rival(port)) {
-                Some(&port) => SeenAs::Nic { host, port },
-                None => SeenAs::OtherNic { host },
-            };
-        }
-    }
-
-    /// An alias is a guess. It falls if most adapters of that name are on other leaves than it would
-    /// mean, as far as switches' names and the other adapters tell which leaf is which.
-    fn retract_refuted_aliases(&mut self, planned: &Planned) {
-        let (mut votes, mut guesses) = (HashMap::<_, u32>::default(), Vec::new());
-        for (end, seen) in self.cables.iter().filter_map(Cable::nic_and_switch) {
-            let SeenAs::Nic { host, port } = end.seen_as else { continue };
-            let Some((leaf, _)) = planned.leaf_of(host, port) else { continue };
-            let layout = planned.hosts[host].layout;
-            match self.interfaces[layout].aliases.contains(&end.interface()) {
-                true => guesses.push(((layout, end.interface()), seen, leaf)),
-                false => *votes.entry((seen, leaf)).or_default() += 1,
-            }
-        }
-        let mut known: Vec<_> =
-            self.switches.iter().map(|switch| switch.named.map(|leaf| (u32::MAX, leaf))).collect();
-        votes
-            .into_iter()
-            .for_each(|((seen, leaf), count)| known[seen] = known[seen].max(Some((count, leaf))));
-        let mut support = BTreeMap::<_, i64>::new();
-        for (alias, seen, leaf) in guesses {
-            *support.entry(alias).or_default() +=
-                known[seen].map_or(0, |known| if known.1 == leaf { 1 } else { -1 });
-        }
-        for ((layout, alias), _) in support.into_iter().filter(|(_, support)| *support < 0) {
-            self.interfaces[layout].ports.remove(&alias);
-            self.interfaces[layout].aliases.remove(&alias);
-        }
+        Ok(survey)
     }
 }
 

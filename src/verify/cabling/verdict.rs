@@ -58,7 +58,7 @@ impl<'a> CablingVerdict<'a> {
         Item { text, mut subjects, chores }: Item,
     ) -> (Option<&'a str>, String) {
         if subjects.is_empty() {
-            subjects.push(Subject { ends: Default::default(), cables: finding.cables });
+            subjects.push(Subject { ends: Default::default(), cables: finding.cables, rate: None });
         }
         let reasons =
             subjects.iter().map(|subject| self.acceptor.reason_for(finding, subject.concern()));

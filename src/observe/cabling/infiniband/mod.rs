@@ -5,6 +5,7 @@ mod full_form;
 mod ports_form;
 
 pub use chips::join_chips;
+use foldhash::HashMap;
 
 use super::{Cable, Device, DeviceKind, Dump, Malformed, PortId, Tool, last_line};
 use crate::units::Rate;
@@ -45,6 +46,12 @@ fn is_warning(line: &str) -> bool {
 }
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
+    if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
+        return Err(Malformed {
+            line: 1,
+            cause: "the lines end in CR alone, not in LF".to_owned(),
+        });
+    }
     let mut warnings = 0;
     let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| {
         let warns = is_warning(line);
@@ -61,6 +68,7 @@ pub fn parse(text: &str) -> Result<Dump, Malformed> {
         return Err(Malformed { line: last_line(text), cause });
     }
     drop_internal(&mut dump);
+    mark_namesakes(&mut dump);
     Ok(Dump { warnings, ..dump })
 }
 
@@ -90,6 +98,19 @@ fn drop_internal(Dump { devices, cables, .. }: &mut Dump) {
         }
         false
     });
+}
+
+/// With `-p`, each port of an adapter has a GUID, so only a name on the same port twice counts.
+fn mark_namesakes(Dump { devices, cables, .. }: &mut Dump) {
+    let (mut bearers, mut namesakes) = (HashMap::default(), Vec::new());
+    for end in cables.iter().flat_map(|cable| &cable.ends) {
+        let device = &devices[end.device];
+        if !device.host_and_adapter().1.is_empty() && !device.is_nameless() {
+            let first = *bearers.entry((&device.name, &end.port)).or_insert(end.device);
+            namesakes.extend([first, end.device].into_iter().filter(|_| first != end.device));
+        }
+    }
+    namesakes.into_iter().for_each(|device| devices[device].has_namesake = true);
 }
 
 fn device(id: &str, description: &str, kind: DeviceKind) -> Device {

@@ -109,11 +109,13 @@ pub fn is_address(name: &str) -> bool {
     name.matches([':', '.']).count() >= 2
 }
 
-/// Linux's names.
+/// Linux's names, and those that sites give to the NICs of rails.
 fn is_host_port(name: &str) -> bool {
-    let stem = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or(name);
-    ["eth", "eno", "ens", "enp", "enP", "enx", "em", "ib", "ibp", "bond", "rdma", "p"]
-        .contains(&stem)
+    const STEMS: [&str; 19] = [
+        "eth", "eno", "ens", "enp", "enP", "enx", "em", "ib", "ibp", "bond", "p", "rdma", "rail",
+        "roce", "rocep", "gpu", "nic", "net", "hsn",
+    ];
+    STEMS.contains(&name.split(|c: char| c.is_ascii_digit() || c == '_').next().unwrap_or(name))
 }
 
 /// By default lldpd sends the MAC as a port's id, and the interface's name as its description.

@@ -140,29 +140,23 @@ pub struct CableTable {
     pub cables: Vec<Cable>,
     /// How many others end at an accelerator itself.
     pub chip_links: u64,
-    row_at: HashMap<Socket, u32>,
+    /// By switch or host, in order. Looking up a device's ports in turn then stays in the cache.
+    rows: HashMap<DeviceId, Vec<(Slot, u32)>>,
 }
 
-/// A port as a dump shows it: a NIC's belongs to the host, and a whole port is leg 0.
-#[derive(PartialEq, Eq, Hash)]
-struct Socket {
-    switch_or_host: DeviceId,
-    number: u32,
-    leg: u32,
-}
+/// A port's number and leg, as a dump shows them: a whole port is leg 0.
+type Slot = (u32, u32);
 
-impl Socket {
-    fn new(switch_or_host: DeviceId, port: Port) -> Self {
-        Self { switch_or_host, number: port.number, leg: port.leg.unwrap_or(0) }
-    }
+fn slot(port: Port) -> Slot {
+    (port.number, port.leg.unwrap_or(0))
 }
 
 impl CableTable {
     pub fn new(topology: &Topology) -> Self {
-        let mut table = Self { cables: Vec::new(), chip_links: 0, row_at: HashMap::default() };
+        let mut table = Self { cables: Vec::new(), chip_links: 0, rows: HashMap::default() };
         let socket = |end: PortId| match topology.plug(end) {
-            Plug::Nic(endpoint) => Some(Socket::new(endpoint.first_of_host().id, end.port)),
-            Plug::Switch(_) => Some(Socket::new(end.device, end.port)),
+            Plug::Nic(endpoint) => Some((endpoint.first_of_host().id, slot(end.port))),
+            Plug::Switch(_) => Some((end.device, slot(end.port))),
             Plug::Chip(_) => None,
         };
         for cable in topology.cables() {
@@ -171,14 +165,19 @@ impl CableTable {
                 continue;
             };
             let row = table.cables.len() as u32;
-            table.row_at.extend([(lower, row), (upper, row)]);
+            for (device, slot) in [lower, upper] {
+                table.rows.entry(device).or_default().push((slot, row));
+            }
             table.cables.push(cable);
         }
+        table.rows.values_mut().for_each(|rows| rows.sort_unstable());
         table
     }
 
     /// The position in `cables` of the one at a port of a switch, or of a host's first endpoint.
     pub fn row_at(&self, switch_or_host: DeviceId, port: Port) -> Option<usize> {
-        self.row_at.get(&Socket::new(switch_or_host, port)).map(|&row| row as usize)
+        let rows = self.rows.get(&switch_or_host)?;
+        let found = rows.binary_search_by_key(&slot(port), |own| own.0).ok()?;
+        Some(rows[found].1 as usize)
     }
 }

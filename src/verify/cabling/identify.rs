@@ -317,11 +317,15 @@ impl<'a> Search<'a> {
                 .map(|&(pod, cables)| cables.min(planned(pod)))
                 .sum::<u32>();
         }
-        for switch in self.expected_by_ports(seen) {
-            scores.entry(self.class_of[switch]).and_modify(|score| score.1 += 1);
+        let best = scores.values().map(|score| score.0).max()?;
+        scores.retain(|_, score| score.0 == best);
+        if scores.len() > 1 {
+            for switch in self.expected_by_ports(seen) {
+                scores.entry(self.class_of[switch]).and_modify(|score| score.1 += 1);
+            }
         }
-        let (&class, &(best, _)) = scores.iter().max_by_key(|&(class, s)| (s, Reverse(class)))?;
-        Some((best, class, scores.values().filter(|score| score.0 == best).count() == 1))
+        let (&class, _) = scores.iter().max_by_key(|&(class, score)| (score, Reverse(class)))?;
+        Some((best, class, scores.len() == 1))
     }
 
     /// Exchanges twins, so that as many cables as possible are on their planned ports.

@@ -41,7 +41,7 @@ pub fn parse<'a>(
     last_line: impl Fn() -> usize,
 ) -> Result<Dump, Malformed> {
     let (mut devices, mut ports) = (Vec::new(), Vec::new());
-    let (mut device_with, mut port_at) = (HashMap::new(), HashMap::new());
+    let mut device_with = HashMap::new();
     for (line, content) in lines {
         let fail = |cause: String| Err(Malformed { line, cause });
         if content.starts_with('[') {
@@ -53,9 +53,6 @@ pub fn parse<'a>(
             let Some(port) = port_line(content, line, device) else {
                 return fail(format!("{} is not a whole port line", words::quote(content)));
             };
-            if port_at.insert((device, port.port), ports.len()).is_some() {
-                return fail(format!("port {} is listed twice", port.port));
-            }
             ports.push(port);
         } else if let Some((id, device)) = record(content) {
             if device_with.insert(id, devices.len()).is_some() {
@@ -69,10 +66,40 @@ pub fn parse<'a>(
             return fail(format!("{} is no line of an ibnetdiscover dump", words::quote(content)));
         }
     }
-    let mut cables = Vec::new();
+    let cables = pair_ports(ports, &devices, &device_with, last_line)?;
+    Ok(super::dump(devices, cables))
+}
+
+/// A cable for each two ports that name each other.
+fn pair_ports(
+    mut ports: Vec<PortLine>,
+    devices: &[Device],
+    device_with: &HashMap<&str, usize>,
+    last_line: impl Fn() -> usize,
+) -> Result<Vec<Cable>, Malformed> {
+    let last_port_line = ports.last().map(|port| port.line);
+    ports.sort_by_key(|own| (own.device, own.port));
+    let mut neighbours = ports.iter().zip(ports.iter().skip(1));
+    if let Some((_, again)) = neighbours.find(|(a, b)| (a.device, a.port) == (b.device, b.port)) {
+        let cause = format!("port {} is listed twice", again.port);
+        return Err(Malformed { line: again.line, cause });
+    }
+    // Apart from the lines, so that a search among them stays in the cache.
+    let numbers: Vec<u32> = ports.iter().map(|own| own.port).collect();
+    let first_of: Vec<usize> = (0..=devices.len())
+        .map(|device| ports.partition_point(|own| own.device < device))
+        .collect();
+    let position = |device: usize, port: u32| {
+        let own = &numbers[first_of[device]..first_of[device + 1]];
+        Some(first_of[device] + own.binary_search(&port).ok()?)
+    };
+    let (mut cables, mut is_paired) = (Vec::new(), vec![false; ports.len()]);
     for (nth, near) in ports.iter().enumerate() {
-        let far = device_with.get(near.far_id).and_then(|&far| port_at.get(&(far, near.far_port)));
-        let Some(&far_nth) = far else {
+        if is_paired[nth] {
+            continue;
+        }
+        let far = device_with.get(near.far_id).and_then(|&far| position(far, near.far_port));
+        let Some(far_nth) = far else {
             let (port, id, line) = (near.far_port, words::quote(near.far_id), near.line);
             let cause = format!(
                 "the dump is cut off: it ends without port {port} of {id}, which line {line} names"
@@ -85,19 +112,20 @@ pub fn parse<'a>(
             return Err(Malformed { line: near.line, cause });
         }
         let (near_rate, far_rate) = (rate(near.speed), rate(far.speed));
-        if far_nth + 1 == ports.len() && near_rate.is_some() && far_rate.is_none() {
+        if Some(far.line) == last_port_line && near_rate.is_some() && far_rate.is_none() {
             return Err(Malformed {
                 line: far.line,
                 cause: "the dump is cut off in this line".into(),
             });
         }
+        is_paired[far_nth] = true;
         if nth < far_nth {
             let end = |end: &PortLine| End { device: end.device, port: PortId::Number(end.port) };
             let rate = near_rate.into_iter().chain(far_rate).min();
             cables.push(Cable { ends: [end(near), end(far)], rate });
         }
     }
-    Ok(super::dump(devices, cables))
+    Ok(cables)
 }
 
 /// `Switch 8 "S-0000000000200000" # "leaf0" base port 0 lid 1 lmc 0`

@@ -108,7 +108,7 @@ impl Case<'_> {
             let hosts =
                 Hostlist::compress(hosts.iter().map(|&host| &self.planned.hosts[host].name));
             let message =
-                format!("no switch hears {hosts}: off, unplugged, or without an LLDP agent");
+                format!("no switch hears {hosts}: off, not cabled, or without an LLDP agent");
             let finding = Finding::unknown(Code::UnseenCable, message)
                 .help("if every host runs one, use `--strict`, and this fails");
             verdict.add(Finding { cables: cables.len() as u64, ..finding }, Item::default());

@@ -144,10 +144,10 @@ pub struct CableTable {
     rows: HashMap<DeviceId, Vec<(Slot, u32)>>,
 }
 
-/// A port's number and leg, as a dump shows them: a whole port is leg 0.
-type Slot = (u32, u32);
+/// A port and a leg, as a dump shows them: a whole port is leg 0, and a NIC's only slot is `(0, 0)`.
+pub type Slot = (u32, u32);
 
-fn slot(port: Port) -> Slot {
+pub fn slot(port: Port) -> Slot {
     (port.number, port.leg.unwrap_or(0))
 }
 

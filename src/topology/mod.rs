@@ -25,7 +25,7 @@ mod seats;
 mod stream;
 mod tier;
 
-pub use cables::{Cable, CableTable, Plug, ScaleUpLink};
+pub use cables::{Cable, CableTable, Plug, ScaleUpLink, Slot, slot};
 pub use fabric::{
     Advice, Arrangement, Fabric, Growth, Place, Problem, Repetition, Structure, Switches, Wiring,
 };

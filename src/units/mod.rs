@@ -6,6 +6,7 @@ mod names;
 mod number;
 mod pci;
 mod shape;
+mod tally;
 
 use std::fmt;
 
@@ -15,6 +16,7 @@ pub use names::{Fields, fold_names, is_plain_name, natural_order, split_number};
 pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, to_f64};
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;
+pub use tally::{tally, usual};
 
 /// A one-way rate in bits per second. Wide enough for the sum over any cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,8 +7,9 @@ use foldhash::{HashMap, HashSet};
 use super::{Change, Drift, Kind};
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::cabling::{
-    DeviceKind, Dump, Network, Plug, PortId, Wire, join_chips, require_agreement, short_name,
+    DeviceKind, Dump, Network, Plug, PortId, Wire, both_ways, short_name, with_whole_switches,
 };
+use crate::units::tally;
 
 /// A device, by its number in the old network or by one past those, and a port.
 type Socket<'a> = (usize, &'a PortId);
@@ -25,10 +26,7 @@ struct Side<'a> {
 }
 
 pub fn between_dumps(old: Vec<Dump>, new: Vec<Dump>) -> Result<Drift, Diagnostic> {
-    let [old, new] = [old, new].map(|dumps| {
-        Vec::from_iter(dumps.into_iter().map(|dump| join_chips(&dump).unwrap_or(dump)))
-    });
-    [&old, &new].into_iter().try_for_each(|dumps| require_agreement(&Vec::from_iter(dumps)))?;
+    let (old, new) = (with_whole_switches(old)?, with_whole_switches(new)?);
     let [old, new] = [&old, &new].map(|dumps| Network::new(dumps, |_| None));
     let (mut changes, mut notes) = (Vec::new(), [old.notes.clone(), new.notes.clone()].concat());
     let numbers = pair_devices(&old, &new, &mut changes);
@@ -161,28 +159,24 @@ fn replaced_switches(
     numbers: &[Option<usize>],
     is_taken: &[bool],
 ) -> Vec<(usize, usize)> {
-    fn both_ways<'a>(wire: &Wire<'a>) -> [[Plug<'a>; 2]; 2] {
-        [wire.ends, [wire.ends[1], wire.ends[0]]]
-    }
-    let old_ends = old.wires.iter().flat_map(both_ways);
+    let old_ends = old.wires.iter().flat_map(|wire| both_ways(wire.ends));
     let gone_from: HashMap<Socket, usize> = old_ends
         .filter(|[own, _]| old.nodes[own.node].is_switch && !is_taken[own.node])
         .map(|[own, far]| ((far.node, far.port), own.node))
         .collect();
     // By new switch: the old one that each of its cables led to.
     let mut before = BTreeMap::<usize, Vec<Option<usize>>>::new();
-    for [own, far] in new.wires.iter().flat_map(both_ways) {
+    for [own, far] in new.wires.iter().flat_map(|wire| both_ways(wire.ends)) {
         if new.nodes[own.node].is_switch && numbers[own.node].is_none() {
             let was = numbers[far.node].and_then(|node| gone_from.get(&(node, far.port)).copied());
             before.entry(own.node).or_default().push(was);
         }
     }
     let mut paired = HashSet::default();
-    let pair = |(is, mut cables): (usize, Vec<Option<usize>>)| {
-        cables.sort_unstable();
-        let was = cables[cables.len() / 2]?;
-        let alike = cables.iter().filter(|&&other| other == Some(was)).count();
-        (2 * alike > cables.len() && paired.insert(was)).then_some((was, is))
+    let pair = |(is, cables): (usize, Vec<Option<usize>>)| {
+        let has_most = |&(_, count): &(usize, u32)| 2 * count as usize > cables.len();
+        let (was, _) = tally(cables.iter().flatten().copied()).into_iter().find(has_most)?;
+        paired.insert(was).then_some((was, is))
     };
     before.into_iter().filter_map(pair).collect()
 }

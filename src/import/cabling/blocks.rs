@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use petgraph::unionfind::UnionFind;
 
 use super::levels;
-use super::majority::{group_alike, tally, usual};
+use super::majority::group_alike;
 use super::site::Site;
 use crate::limits;
+use crate::units::{tally, usual};
 
 pub struct Forest {
     /// By switch.

@@ -4,11 +4,11 @@ use super::blocks::Forest;
 use super::columns::Columns;
 use super::draft::{Clos, Model, Tier};
 use super::kinds::{self, Kinds};
-use super::majority::{undamaged, usual};
+use super::majority::undamaged;
 use super::roster::{self, Numbering};
 use super::site::{Site, Trunk};
 use crate::observe::cabling::DeviceKind;
-use crate::units::{Rate, split_number};
+use crate::units::{Rate, split_number, usual};
 
 pub struct Fitter<'a> {
     pub site: &'a Site<'a>,

@@ -9,7 +9,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::clos::Fitter;
 use super::draft::System;
-use super::majority::{tally, usual};
+use crate::units::{tally, usual};
 
 pub struct Columns {
     pub count: u32,

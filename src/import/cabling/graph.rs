@@ -7,9 +7,8 @@ use petgraph::unionfind::UnionFind;
 
 use super::blocks::Forest;
 use super::draft::{Graph, Link, Seats, Shape, System};
-use super::majority::usual;
 use super::site::Site;
-use crate::units::Rate;
+use crate::units::{Rate, usual};
 
 /// What makes switches one piece.
 #[derive(Clone, Copy, PartialEq, Eq)]

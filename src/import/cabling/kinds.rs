@@ -6,9 +6,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::blocks::Forest;
-use super::majority::{tally, usual};
 use super::site::Site;
-use crate::units::{Rate, natural_order};
+use crate::units::{Rate, natural_order, tally, usual};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Kind {

@@ -1,21 +1,8 @@
 //! Decisions that a few wrong cables do not change.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-
-/// Each distinct item in order, with how often it occurs.
-pub fn tally<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<(T, u32)> {
-    let mut counts = BTreeMap::new();
-    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
-    Vec::from_iter(counts)
-}
-
-/// The commonest. Of equally common ones the greatest, since damage only takes away.
-pub fn usual<T: Ord>(items: impl IntoIterator<Item = T>) -> Option<T> {
-    tally(items).into_iter().max_by_key(|(_, count)| *count).map(|(item, _)| item)
-}
 
 /// What the best quarter reach, for a count that damage lowers more often than not.
 pub fn undamaged(counts: impl IntoIterator<Item = u32>) -> Option<u32> {

@@ -24,7 +24,7 @@ use self::draft::{Above, Draft, Shape};
 use self::graph::JoinedBy;
 use self::site::Site;
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{Dump, Network, Tool, join_chips, require_agreement};
+use crate::observe::cabling::{Dump, Network, Tool, with_whole_switches};
 use crate::syntax::writing::comment;
 use crate::verify::Verdict;
 use crate::verify::cabling::{Overlay, Request, overlay, verify};
@@ -34,9 +34,7 @@ use crate::{Compiler, Design};
 const GOOD_ENOUGH: u64 = 3;
 
 pub fn import(dumps: Vec<Dump>) -> Result<String, Diagnostic> {
-    let dumps: Vec<Dump> =
-        dumps.into_iter().map(|dump| join_chips(&dump).unwrap_or(dump)).collect();
-    require_agreement(&Vec::from_iter(&dumps))?;
+    let dumps = with_whole_switches(dumps)?;
     let network = Network::new(&dumps, |_| None);
     let site = Site::new(&network)?;
     let forest = Forest::new(&site);

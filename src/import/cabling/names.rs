@@ -6,13 +6,12 @@ use foldhash::HashSet;
 
 use super::draft::{Above, Draft, Shape};
 use super::graph::Links;
-use super::majority::{tally, usual};
 use super::site::Site;
 use crate::model::{Coordinate, Pattern, Piece};
 use crate::observe::cabling::PortId;
 use crate::syntax::writing::{Line, comment, quoted, quoted_list};
 use crate::topology::Place;
-use crate::units::{Fields, is_plain_name, natural_order};
+use crate::units::{Fields, is_plain_name, natural_order, tally, usual};
 use crate::verify::cabling::{LaidSwitch, Overlay};
 
 /// A longer list of names would bury the rules, and the check can do without.

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::clos::Fitter;
 use super::draft::{Above, Clos, Shape, Tier};
-use super::majority::{tally, undamaged, usual};
+use super::majority::undamaged;
+use crate::units::{tally, usual};
 
 /// Pods that no tier joins: a Dragonfly+, or separate networks.
 pub fn apart(fitter: &Fitter) -> Option<Vec<Shape>> {

@@ -6,8 +6,7 @@ use num_integer::Integer;
 use super::clos::Fitter;
 use super::columns::Columns;
 use super::draft::{Seats, System};
-use super::majority::usual;
-use crate::units::{natural_order, split_number};
+use crate::units::{natural_order, split_number, usual};
 
 /// The hosts in the order of the leaves.
 pub struct Roster {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::majority::{tally, usual};
 use super::names::PortNames;
 use crate::diagnostic::Diagnostic;
-use crate::observe::cabling::{Device, DeviceKind, Network, Plug, PortId, Tool, short_name};
-use crate::units::{Rate, is_plain_name, natural_order, split_number};
+use crate::observe::cabling::{
+    Device, DeviceKind, Network, Plug, PortId, Tool, both_ways, short_name,
+};
+use crate::units::{Rate, is_plain_name, natural_order, split_number, tally, usual};
 
 pub struct Site<'a> {
     pub hosts: Vec<Host>,
@@ -73,9 +74,7 @@ impl<'a> Site<'a> {
         let mut switches: Vec<Switch> = order.iter().map(switch).collect();
 
         let ends = || {
-            network.wires.iter().flat_map(|wire| {
-                [(wire.ends, wire.rate), ([wire.ends[1], wire.ends[0]], wire.rate)]
-            })
+            network.wires.iter().flat_map(|wire| both_ways(wire.ends).map(|ends| (ends, wire.rate)))
         };
         let at_switches = || {
             ends()

@@ -3,11 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::{Above, Clos, Draft, Graph, Link, Model, Seats, Shape, System, Tier};
-use super::majority::usual;
 use crate::diagnostic::words;
 use crate::import::host::slug;
 use crate::syntax::writing::{Line, comment, quoted, quoted_list};
-use crate::units::{Rate, fold_names, is_plain_name};
+use crate::units::{Rate, fold_names, is_plain_name, usual};
 
 /// Keeps a list of names below the limit on a text.
 const LIST_BYTES: usize = 32 << 10;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::{Device, DeviceKind, Dump, PortId, Tool, short_name};
+use super::{DeviceKind, Dump, PortId, Tool, both_ways};
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Rate;
 
@@ -30,8 +30,7 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
     for dump in whole {
         let mut listings = vec![Listing::new(); dump.devices.len()];
         for cable in &dump.cables {
-            let [a, b] = &cable.ends;
-            for (near, far) in [(a, b), (b, a)] {
+            for [near, far] in both_ways(cable.ends.each_ref()) {
                 let far_name = dump.devices[far.device].name.as_str();
                 listings[near.device].push((&near.port, far_name, &far.port, cable.rate));
             }
@@ -63,10 +62,6 @@ struct Sighting<'a> {
     ports: [&'a PortId; 2],
 }
 
-fn key(device: &Device) -> String {
-    short_name(&device.name).to_lowercase()
-}
-
 /// A file is misnamed if no neighbour knows its name, and it has all the cables of a device that
 /// neighbours do name and that has no file.
 fn require_true_writers(dumps: &[&Dump]) -> Result<(), Diagnostic> {
@@ -74,26 +69,26 @@ fn require_true_writers(dumps: &[&Dump]) -> Result<(), Diagnostic> {
     for dump in dumps {
         for [near, far] in dump.cables.iter().map(|cable| &cable.ends) {
             let sighting =
-                Sighting { neighbour: key(&dump.devices[0]), ports: [&far.port, &near.port] };
-            sightings.entry(key(&dump.devices[far.device])).or_default().push(sighting);
+                Sighting { neighbour: dump.devices[0].short_key(), ports: [&far.port, &near.port] };
+            sightings.entry(dump.devices[far.device].short_key()).or_default().push(sighting);
         }
     }
     // By the ports of a cable: the unknown writers that have one, each with the neighbour there.
     let mut unknown_with = HashMap::<[&PortId; 2], BTreeMap<usize, String>>::default();
     for (nth, dump) in dumps.iter().enumerate() {
-        if !sightings.contains_key(&key(&dump.devices[0])) {
+        if !sightings.contains_key(&dump.devices[0].short_key()) {
             for [near, far] in dump.cables.iter().map(|cable| &cable.ends) {
                 let files = unknown_with.entry([&near.port, &far.port]).or_default();
-                files.insert(nth, key(&dump.devices[far.device]));
+                files.insert(nth, dump.devices[far.device].short_key());
             }
         }
     }
-    dumps.iter().for_each(|dump| _ = sightings.swap_remove(&key(&dump.devices[0])));
+    dumps.iter().for_each(|dump| _ = sightings.swap_remove(&dump.devices[0].short_key()));
     sightings.sort_by_key(|_, cables| Reverse(cables.len()));
     for (name, cables) in &sightings {
         // Like hosts of other blocks have the same ports, so the names must point to it as well.
         let has_them_all = |&nth: &usize| {
-            let is_hinted = hints_at(&key(&dumps[nth].devices[0]), name);
+            let is_hinted = hints_at(&dumps[nth].devices[0].short_key(), name);
             cables.iter().all(|Sighting { neighbour, ports }| {
                 let own = unknown_with.get(ports).and_then(|files| files.get(&nth));
                 own.is_some_and(|own| is_hinted || own == neighbour)

@@ -117,6 +117,11 @@ impl Device {
         Self { id, name, kind, model: String::new(), chip: None, has_namesake: false }
     }
 
+    /// Its name without case or domain, by which LLDP files mean one device.
+    pub fn short_key(&self) -> String {
+        short_name(&self.name).to_lowercase()
+    }
+
     /// An adapter's two halves of `HOST DEVICE`. Anything else is all name.
     pub fn host_and_adapter(&self) -> (&str, &str) {
         let split =
@@ -161,6 +166,18 @@ pub fn short_name(name: &str) -> &str {
         Some((short, _)) if name.parse::<core::net::Ipv4Addr>().is_err() => short,
         _ => name,
     }
+}
+
+/// A cable's ends as near and far, from each of them.
+pub fn both_ways<T: Copy>([a, b]: [T; 2]) -> [[T; 2]; 2] {
+    [[a, b], [b, a]]
+}
+
+/// Dumps that agree with each other, with each switch of several chips as one.
+pub fn with_whole_switches(dumps: Vec<Dump>) -> Result<Vec<Dump>, Diagnostic> {
+    let dumps = Vec::from_iter(dumps.into_iter().map(|dump| join_chips(&dump).unwrap_or(dump)));
+    require_agreement(&Vec::from_iter(&dumps))?;
+    Ok(dumps)
 }
 
 /// The tool whose format `text` starts in.

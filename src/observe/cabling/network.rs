@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use indexmap::IndexMap;
 
-use super::{Cable, Device, DeviceKind, Dump, Interface, PortId, Tool, short_name};
+use super::{Cable, Device, DeviceKind, Dump, Interface, PortId, Tool};
 use crate::diagnostic::words;
 use crate::units::Rate;
 
@@ -62,10 +62,6 @@ impl Node<'_> {
     }
 }
 
-fn short_key(device: &Device) -> String {
-    short_name(&device.name).to_lowercase()
-}
-
 fn is_management(port: &PortId) -> bool {
     let PortId::Name(name) = port else { return false };
     let name = name.to_lowercase();
@@ -83,14 +79,14 @@ impl<'a> Network<'a> {
         let mut chassis = HashMap::<String, (HashSet<&str>, i32)>::new();
         for device in dumps.iter().flat_map(|dump| &dump.devices) {
             if let DeviceKind::Chassis { seems_a_host } = device.kind {
-                let (ids, lead) = chassis.entry(short_key(device)).or_default();
+                let (ids, lead) = chassis.entry(device.short_key()).or_default();
                 ids.extend(Some(device.id.as_str()).filter(|id| !id.is_empty()));
                 *lead += if seems_a_host { 1 } else { -1 };
             }
         }
         let is_switch = |device: &Device| match device.kind {
             DeviceKind::Chassis { .. } => {
-                !knows(device).unwrap_or_else(|| chassis[&short_key(device)].1 > 0)
+                !knows(device).unwrap_or_else(|| chassis[&device.short_key()].1 > 0)
             }
             kind => matches!(kind, DeviceKind::Switch { .. }),
         };
@@ -104,7 +100,7 @@ impl<'a> Network<'a> {
                 let key = match device.kind {
                     // The id matters only where switches still have their factory name.
                     DeviceKind::Chassis { .. } => {
-                        let name = short_key(device);
+                        let name = device.short_key();
                         let is_shared = is_switch && chassis[&name].0.len() > 1;
                         (
                             if is_shared { device.id.as_str() } else { "" },

@@ -8,16 +8,15 @@ use super::interfaces::{self, family};
 use super::planned::Planned;
 use super::survey::{Cable, End, SeenAs, Survey};
 use crate::diagnostic::words;
+use crate::observe::cabling::both_ways;
 use crate::units::{Hostlist, natural_order};
 
 impl<'a> Cable<'a> {
     /// The NIC's end and the observed switch, if it joins such two.
     fn nic_and_switch(&self) -> Option<(End<'a>, usize)> {
-        [self.ends, [self.ends[1], self.ends[0]]].into_iter().find_map(|[near, far]| {
-            match (near.seen_as, far.seen_as) {
-                (SeenAs::Nic { .. }, SeenAs::Switch(switch)) => Some((near, switch)),
-                _ => None,
-            }
+        both_ways(self.ends).into_iter().find_map(|[near, far]| match (near.seen_as, far.seen_as) {
+            (SeenAs::Nic { .. }, SeenAs::Switch(switch)) => Some((near, switch)),
+            _ => None,
         })
     }
 }
@@ -114,11 +113,7 @@ impl Survey<'_> {
     /// One more card shifts a host's numbers. If it has an unplanned name, and its interfaces in
     /// order are on the right leaves, its names say nothing and its cables are not wrong.
     fn doubt_renumbered_hosts(&mut self, planned: &Planned) {
-        let ends = || {
-            self.cables
-                .iter()
-                .flat_map(|cable| [[0, 1], [1, 0]].map(|sides| sides.map(|side| cable.ends[side])))
-        };
+        let ends = || self.cables.iter().flat_map(|cable| both_ways(cable.ends));
         let mut suspects = BTreeMap::<usize, Vec<[End; 2]>>::new();
         for [near, _] in ends() {
             if let SeenAs::OtherNic { host } = near.seen_as {

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::identify::Identities;
-use super::planned::{Planned, Slot, Terminal, slot};
+use super::planned::{Planned, Terminal};
 use super::survey::{End, SeenAs, Survey};
 use crate::observe::cabling::PortId;
+use crate::topology::{Slot, slot};
 
 /// The most cables that are tried at one switch as half of a swap, which keeps the search linear.
 const SWAP_CANDIDATES: usize = 64;

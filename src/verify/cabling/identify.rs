@@ -12,8 +12,11 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 
-use super::planned::{Planned, Terminal, slot};
+use super::planned::{Planned, Terminal};
 use super::survey::{End, SeenAs, Survey};
+use crate::observe::cabling::both_ways;
+use crate::topology::slot;
+use crate::units::{tally, usual};
 
 pub struct Identities {
     /// By observed switch.
@@ -80,7 +83,7 @@ pub fn identify<'a>(planned: &'a Planned<'a>, survey: &'a Survey<'a>) -> Identit
 /// How many host cables speak for each pair, and how many of those are on their planned port.
 fn host_votes(planned: &Planned, survey: &Survey) -> Votes {
     let mut votes = Votes::new();
-    for [near, far] in survey.cables.iter().flat_map(|c| [c.ends, [c.ends[1], c.ends[0]]]) {
+    for [near, far] in survey.cables.iter().flat_map(|cable| both_ways(cable.ends)) {
         if let (SeenAs::Nic { host, port }, SeenAs::Switch(seen)) = (near.seen_as, far.seen_as)
             && let Some((switch, port)) = planned.leaf_of(host, port)
         {
@@ -90,12 +93,6 @@ fn host_votes(planned: &Planned, survey: &Survey) -> Votes {
         }
     }
     votes
-}
-
-/// Each distinct item of a list, with how often it occurs.
-fn tallied<T: Ord + Copy>(mut items: Vec<T>) -> Vec<(T, u32)> {
-    items.sort_unstable();
-    items.chunk_by(|a, b| a == b).map(|equal| (equal[0], equal.len() as u32)).collect()
 }
 
 impl<'a> Search<'a> {
@@ -115,7 +112,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        let neighbours: Vec<_> = neighbours.into_iter().map(tallied).collect();
+        let neighbours: Vec<_> = neighbours.into_iter().map(tally).collect();
         let (mut classes, mut class_of, mut free) = (HashMap::new(), Vec::new(), Vec::new());
         for (switch, list) in neighbours.iter().enumerate() {
             let class = *classes.entry(list).or_insert(free.len());
@@ -136,7 +133,7 @@ impl<'a> Search<'a> {
             let pods = list.iter().filter_map(|&(far, cables)| {
                 Some(std::iter::repeat_n(other_pod(far)?, cables as usize))
             });
-            planned_pods[class_of[switch]] = tallied(pods.flatten().collect());
+            planned_pods[class_of[switch]] = tally(pods.flatten());
         }
         let mut adjacent = IndexSet::new();
         let adjacent_of = neighbours.iter().map(|list| {
@@ -175,15 +172,14 @@ impl<'a> Search<'a> {
             let pods = self
                 .neighbours(seen)
                 .filter_map(|far| self.planned.switches[self.found.planned_as[far]?].place.pod);
-            tallied(pods.collect()).into_iter().max_by_key(|pod| pod.1).map(|pod| pod.0)
+            usual(pods)
         };
         let pods: Vec<_> = (0..self.trunks.len()).map(pod_of).collect();
         let others = |seen: usize| {
-            tallied(
+            tally(
                 self.neighbours(seen)
                     .filter_map(|far| pods[far])
-                    .filter(|&pod| Some(pod) != pods[seen])
-                    .collect(),
+                    .filter(|&pod| Some(pod) != pods[seen]),
             )
         };
         self.seen_pods = (0..pods.len()).map(others).collect();
@@ -297,9 +293,9 @@ impl<'a> Search<'a> {
         let known = self.neighbours(seen).filter_map(|far| self.found.planned_as[far]);
         let mut scores: HashMap<usize, (u32, u32)> = HashMap::new();
         // The leaves of a pod all vote alike, so they are counted together.
-        let voters = tallied(known.collect()).into_iter();
+        let voters = tally(known).into_iter();
         let voters = voters.map(|(neighbour, cables)| (self.adjacent_of[neighbour], cables));
-        for ((list, cables), alike) in tallied(voters.collect()) {
+        for ((list, cables), alike) in tally(voters) {
             for &(class, planned) in &self.adjacent[list] {
                 if !self.free[class].is_empty() {
                     scores.entry(class).or_default().0 += alike * cables.min(planned);

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::model::Role;
 use crate::observe::cabling::short_name;
-use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Topology};
+use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology, slot};
 use crate::units::Rate;
 
 /// What matters about the end of a cable: which port of a host, but only which switch.
@@ -17,13 +17,6 @@ pub enum Terminal {
         port: usize,
     },
     Switch(usize),
-}
-
-/// A port and a leg; a whole port is leg 0, and a NIC's only slot is `(0, 0)`.
-pub type Slot = (u32, u32);
-
-pub fn slot(port: Port) -> Slot {
-    (port.number, port.leg.unwrap_or(0))
 }
 
 pub struct Host {

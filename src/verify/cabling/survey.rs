@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::interfaces::Matching;
-use super::planned::{Planned, Slot};
+use super::planned::Planned;
 use crate::diagnostic::Diagnostic;
 use crate::observe::cabling::{
-    Device, DeviceKind, Dump, Interface, Network, PortId, Tool, require_agreement, short_name,
+    Device, DeviceKind, Dump, Interface, Network, PortId, Tool, both_ways, require_agreement,
+    short_name,
 };
+use crate::topology::Slot;
 use crate::units::Rate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -101,10 +103,6 @@ pub fn numbered_legs(device: &Device, planned: &Planned, switch: usize) -> u32 {
     }
 }
 
-fn short_key(device: &Device) -> String {
-    short_name(&device.name).to_lowercase()
-}
-
 impl<'a> Survey<'a> {
     /// `ignored` holds lower-case names of devices whose cables are left out.
     pub fn new(
@@ -114,7 +112,7 @@ impl<'a> Survey<'a> {
     ) -> Result<Self, Diagnostic> {
         let lldp = || dumps.iter().filter(|dump| dump.tool == Tool::Lldp);
         let neighbours: HashSet<_> =
-            lldp().flat_map(|dump| &dump.devices[1..]).map(short_key).collect();
+            lldp().flat_map(|dump| &dump.devices[1..]).map(Device::short_key).collect();
         let (placed, unplaced): (Vec<&Dump>, Vec<_>) = dumps.iter().partition(|dump| {
             dump.tool != Tool::Lldp || has_known_writer(planned, dump, &neighbours)
         });
@@ -123,7 +121,7 @@ impl<'a> Survey<'a> {
         let network = Network::new(placed, |device| match planned.host_named(&device.name) {
             Some(_) => Some(true),
             None => (planned.switch_named(&device.name).is_some()
-                || switches.contains(&short_key(device)))
+                || switches.contains(&device.short_key()))
             .then_some(false),
         });
         let unplaced = unplaced.iter().map(|dump| dump.file.as_str()).collect();
@@ -186,15 +184,11 @@ impl<'a> Survey<'a> {
 fn switches_by_the_plan(planned: &Planned, dumps: &[&Dump]) -> HashSet<String> {
     let mut switches = HashSet::default();
     for dump in dumps.iter().filter(|dump| dump.tool == Tool::Lldp) {
-        for [near, far] in dump
-            .cables
-            .iter()
-            .flat_map(|cable| [[0, 1], [1, 0]].map(|sides| sides.map(|side| &cable.ends[side])))
-        {
+        for [near, far] in dump.cables.iter().flat_map(|cable| both_ways(cable.ends.each_ref())) {
             if is_planned_port(planned, &near.port)
                 || planned.host_named(&dump.devices[far.device].name).is_some()
             {
-                switches.insert(short_key(&dump.devices[near.device]));
+                switches.insert(dump.devices[near.device].short_key());
             }
         }
     }
@@ -210,6 +204,6 @@ fn has_known_writer(planned: &Planned, dump: &Dump, neighbours: &HashSet<String>
     let writer = &dump.devices[0];
     dump.devices.iter().any(|device| planned.host_named(&device.name).is_some())
         || planned.switch_named(&writer.name).is_some()
-        || neighbours.contains(&short_key(writer))
+        || neighbours.contains(&writer.short_key())
         || dump.cables.iter().any(|cable| is_planned_port(planned, &cable.ends[0].port))
 }

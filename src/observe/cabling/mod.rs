@@ -117,9 +117,9 @@ impl Device {
         Self { id, name, kind, model: String::new(), chip: None, has_namesake: false }
     }
 
-    /// Its name without case or domain, by which LLDP files mean one device.
+    /// What LLDP files mean one device by.
     pub fn short_key(&self) -> String {
-        short_name(&self.name).to_lowercase()
+        short_key(&self.name)
     }
 
     /// An adapter's two halves of `HOST DEVICE`. Anything else is all name.
@@ -166,6 +166,11 @@ pub fn short_name(name: &str) -> &str {
         Some((short, _)) if name.parse::<core::net::Ipv4Addr>().is_err() => short,
         _ => name,
     }
+}
+
+/// A name without case or domain, to compare it with others.
+pub fn short_key(name: &str) -> String {
+    short_name(name).to_lowercase()
 }
 
 /// A cable's ends as near and far, from each of them.

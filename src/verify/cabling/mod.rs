@@ -32,7 +32,7 @@ use super::acceptance::Acceptor;
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::observe::cabling::{DeviceKind, Dump, join_chips, short_name};
+use crate::observe::cabling::{DeviceKind, Dump, join_chips, short_key};
 use crate::topology::Topology;
 use crate::units::Hostlist;
 
@@ -176,7 +176,7 @@ fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Dia
             format!("`--ignore` names {}, which is in the plan", words::quote(&name)),
             "it is for devices that the declaration leaves out",
         )),
-        None => Ok(list.iter().map(|name| short_name(&name).to_lowercase()).collect()),
+        None => Ok(list.iter().map(|name| short_key(&name)).collect()),
     }
 }
 

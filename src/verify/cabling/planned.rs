@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use crate::model::Role;
-use crate::observe::cabling::short_name;
+use crate::observe::cabling::{short_key, short_name};
 use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology, slot};
 use crate::units::Rate;
 
@@ -172,7 +172,7 @@ impl<'a> Planned<'a> {
         });
         let hosts: Vec<_> = hosts.collect();
         for &host in &hosts {
-            let short = short_name(&self.hosts[host].name).to_lowercase();
+            let short = short_key(&self.hosts[host].name);
             self.host_named.entry(short).or_insert(host);
         }
         PlannedRun { hosts, first_port }

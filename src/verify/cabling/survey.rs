@@ -9,7 +9,7 @@ use super::planned::Planned;
 use crate::diagnostic::Diagnostic;
 use crate::observe::cabling::{
     Device, DeviceKind, Dump, Interface, Network, PortId, Tool, both_ways, require_agreement,
-    short_name,
+    short_key,
 };
 use crate::topology::Slot;
 use crate::units::Rate;
@@ -157,8 +157,7 @@ impl<'a> Survey<'a> {
         });
         let nodes: Vec<SeenAs> = nodes.collect();
         let is_ignored = |end: &End| {
-            !ignored.is_empty()
-                && ignored.contains(&short_name(end.device.host_and_adapter().0).to_lowercase())
+            !ignored.is_empty() && ignored.contains(&short_key(end.device.host_and_adapter().0))
         };
         let cables = network.wires.iter().map(|wire| Cable {
             ends: wire.ends.map(|plug| End {

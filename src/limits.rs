@@ -60,6 +60,12 @@ pub const SLICE_RULES: usize = 64;
 pub const RANDOM_FAULTS: usize = 64;
 pub const DAMAGED_CABLES: u64 = 1 << 21;
 
+pub const METRES: i128 = 100_000;
+pub const RACK_UNITS: u32 = 200;
+/// Types of cable, the modules or stock lengths of one, and the rules of a floor. Each cable of a
+/// cluster is tried against each type.
+pub const CABLE_TYPES: usize = 64;
+
 // What a command holds in memory, which these keep under 2 GiB.
 
 /// The vertices or edges of a `Graph`, at about 20 bytes each. Past it, a figure is a bound.
@@ -72,9 +78,11 @@ pub const TREE_DEVICES: u32 = 1 << 22;
 pub const TREE_CELLS: u64 = 6 << 24;
 /// The cables of a cabling check, or of the JSON of a tree view.
 pub const HELD_CABLES: u64 = 1 << 23;
-/// The hosts and switches of a cabling check, and the switches of a Slurm tree, at about 500 bytes
+/// The hosts and switches of a cabling check or a floor, and the switches of a Slurm tree, at about 500 bytes
 /// each.
 pub const NAMED_DEVICES: u64 = 1 << 20;
+/// The cables that are given a length and a type, at about 100 bytes each.
+pub const ORDERED_CABLES: u64 = 1 << 22;
 /// The moves that a diff names. It counts them all.
 pub const LISTED_MOVES: usize = 1 << 22;
 /// About a second of one search. Past it, a figure is a bound.
@@ -97,6 +105,13 @@ pub const RAIL_EXCHANGES: u64 = 1 << 26;
 pub const TRIALS: u32 = 10_000;
 /// Trials times links.
 pub const TRIAL_LINKS: u64 = 1 << 30;
+
+// Sweeps and searches.
+
+/// The points of a sweep.
+pub const SWEEP_POINTS: u64 = 100_000;
+/// The fabrics that `design` sizes by arithmetic. Past it, the answer is not proven the best.
+pub const DESIGNS_SIZED: u64 = 200_000_000;
 
 // Other tools' files.
 

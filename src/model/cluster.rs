@@ -24,9 +24,23 @@ pub struct HostLine {
     /// For slots, the system of the hosts beside them.
     pub system: Arc<System>,
     pub count: Spanned<u32>,
+    /// The final count, where it is above today's. Empty slots that have one are the hosts to come.
+    pub grow_to: Option<Spanned<u32>>,
     pub role: Role,
+    /// Those of today's hosts, or of the final ones.
     pub names: Option<Spanned<Arc<Hostlist>>>,
     pub pod: Option<PodCopy>,
+}
+
+impl HostLine {
+    pub fn final_count(&self) -> Spanned<u32> {
+        self.grow_to.unwrap_or(self.count)
+    }
+
+    /// Whether it keeps the places of the hosts that `grow-to=` will add.
+    pub fn is_to_come(&self) -> bool {
+        self.role == Role::Empty && self.grow_to.is_some()
+    }
 }
 
 /// A `pod` node.

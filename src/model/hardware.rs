@@ -38,6 +38,10 @@ pub struct SwitchModel {
     pub ports: Spanned<u32>,
     pub speed: Spanned<Rate>,
     pub breakout: u32,
+    /// Without a number, each port has its own.
+    pub cages: Option<u32>,
+    /// Its height in a rack.
+    pub units: Option<Spanned<u32>>,
     pub price: Price,
 }
 
@@ -49,6 +53,10 @@ impl SwitchModel {
         }
         // The language keeps the rate of one link far below 2^64.
         (self.speed.value.0 as u64 / rate.0 as u64).clamp(1, self.breakout.into()) as u32
+    }
+
+    pub fn ports_per_cage(&self) -> u32 {
+        self.cages.map_or(1, |cages| self.ports.value / cages)
     }
 
     pub fn ports_for(&self, links: u64, rate: Rate) -> u64 {
@@ -63,6 +71,13 @@ pub struct Price {
     pub power: Option<Power>,
 }
 
+impl Price {
+    /// With what it lacks taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self { cost: self.cost.or(other.cost), power: self.power.or(other.power) }
+    }
+}
+
 /// One host.
 #[derive(Debug)]
 pub struct System {
@@ -73,6 +88,8 @@ pub struct System {
     pub nics: Vec<Nics>,
     pub layout: Layout,
     pub offering: Offering,
+    /// Its height in a rack.
+    pub units: Option<Spanned<u32>>,
     pub price: Price,
 }
 
@@ -87,6 +104,7 @@ impl System {
             nics: Vec::new(),
             layout: Layout::default(),
             offering: Offering::default(),
+            units: None,
             price: Price::default(),
         }
     }
@@ -139,6 +157,8 @@ pub struct Nics {
     pub span: Span,
     pub count: Spanned<u32>,
     pub ports: Spanned<u32>,
+    /// Those of the whole group. Without a number, each port has its own.
+    pub cages: Option<u32>,
     /// Of each port. Only a fabric needs it.
     pub speed: Option<Spanned<Rate>>,
     pub link_layer: Option<Spanned<LinkLayer>>,
@@ -151,6 +171,10 @@ pub struct Nics {
 impl Nics {
     pub fn total_ports(&self) -> u32 {
         self.count.value * self.ports.value
+    }
+
+    pub fn ports_per_cage(&self) -> u32 {
+        self.cages.map_or(1, |cages| self.total_ports() / cages)
     }
 }
 

@@ -10,6 +10,7 @@ mod hardware;
 mod layout;
 mod naming;
 mod overheads;
+mod physical;
 mod placement;
 mod workload;
 
@@ -26,6 +27,7 @@ pub use hardware::*;
 pub use layout::*;
 pub use naming::*;
 pub use overheads::*;
+pub use physical::*;
 pub use placement::*;
 pub use workload::*;
 
@@ -37,13 +39,17 @@ use crate::syntax::expression::Expr;
 pub struct Model {
     /// The root file's.
     pub parameters: Vec<Parameter>,
+    /// Its parameters and lets.
+    pub bindings: IndexMap<String, Value>,
     /// In the order of definition, imports first.
     pub systems: Vec<Arc<System>>,
+    pub switches: Vec<Arc<SwitchModel>>,
     /// The systems that the root file is about: its cluster's, else its own, else all.
     pub subjects: Vec<Arc<System>>,
     pub placements: Vec<Placement>,
     pub cluster: Option<Cluster>,
     pub cable_prices: IndexMap<crate::units::Rate, Price>,
+    pub physical: Physical,
     pub requirements: Vec<Requirement>,
     /// Imports first.
     pub namings: Vec<Naming>,

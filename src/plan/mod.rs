@@ -8,6 +8,7 @@ mod direct;
 mod dragonfly;
 mod explicit;
 mod extra;
+mod growth;
 mod leaves;
 pub mod nics;
 pub mod pairing;
@@ -20,7 +21,7 @@ pub use explicit::{ListedLink, listed};
 pub use nics::too_fast;
 
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
-use crate::model::{self, Cluster, Naming, Role, Rules};
+use crate::model::{self, Cluster, HostLine, Naming, Role, Rules};
 use crate::topology::{
     self, ClassId, Fabric, HostGroup, LinkClass, Members, SiteNames, Topology, check_size,
 };
@@ -32,6 +33,8 @@ pub struct Plan {
     pub topologies: Vec<Topology>,
     /// False where a fabric was left out for its errors.
     pub complete: bool,
+    /// The same cluster at the size that `grow-to=` gives it, without faults.
+    pub grown: Option<Box<Plan>>,
 }
 
 /// One `pod` node.
@@ -54,6 +57,8 @@ struct Site<'a> {
     span: Span,
     members: &'a Members,
     namings: &'a [Naming],
+    /// Whether switches that only the hosts to come would need may be left out.
+    may_defer: bool,
     classes: &'a mut Vec<LinkClass>,
     sink: &'a Sink,
 }
@@ -67,17 +72,40 @@ impl Site<'_> {
 
 impl Plan {
     pub fn new(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Self> {
-        let hosts = sink.accept(HostGroup::number(&cluster.hosts))?;
+        let mut plan = match cluster.hosts.iter().any(|line| line.grow_to.is_some()) {
+            true => growth::plan(cluster, namings, sink)?,
+            false => Self::of_lines(cluster, &cluster.hosts, namings, sink)?,
+        };
+        if plan.complete {
+            topology::apply_faults(&cluster.faults, &mut plan.topologies, sink);
+        }
+        Some(plan)
+    }
+
+    fn of_lines(
+        cluster: &Cluster,
+        lines: &[HostLine],
+        namings: &[Naming],
+        sink: &Sink,
+    ) -> Option<Self> {
+        let hosts = sink.accept(HostGroup::number(lines))?;
         let planned = cluster.fabrics.iter().map(|fabric| topology(fabric, &hosts, namings, sink));
         let mut topologies: Vec<_> = planned.flatten().collect();
         let complete = cluster.complete && topologies.len() == cluster.fabrics.len();
         if complete && topologies.is_empty() {
             topologies.push(sink.accept(unwired::topology(cluster.span, &hosts, sink))?);
         }
-        if complete {
-            topology::apply_faults(&cluster.faults, &mut topologies, sink);
-        }
-        Some(Self { name: cluster.name.clone(), hosts, topologies, complete })
+        Some(Self { name: cluster.name.clone(), hosts, topologies, complete, grown: None })
+    }
+
+    pub fn at_final_size(&self) -> &Self {
+        self.grown.as_deref().unwrap_or(self)
+    }
+
+    /// One of its topologies, at the final size.
+    pub fn grown_topology<'a>(&'a self, today: &'a Topology) -> &'a Topology {
+        let mut grown = self.grown.iter().flat_map(|grown| &grown.topologies);
+        grown.find(|own| own.name == today.name).unwrap_or(today)
     }
 
     pub fn count_hosts(&self, role: Role) -> u32 {
@@ -133,7 +161,11 @@ pub fn topology(
     let mut classes = Vec::new();
     let members = sink.accept(Members::new(sink.accept(list)?, &mut classes, sink))?;
     let (name, span) = (declared.name.as_str(), declared.span);
-    let site = Site { name, span, members: &members, namings, classes: &mut classes, sink };
+    // Extra links name switches, and the tiers above pods are dealt over all of theirs.
+    let may_defer =
+        declared.extra_links.is_empty() && hosts.iter().all(|group| group.line.pod.is_none());
+    let site =
+        Site { name, span, members: &members, namings, may_defer, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {
         Rules::Clos(rules) => Box::new(clos::plan(rules, site)?),
         Rules::Torus(rules) => Box::new(sink.accept(torus::plan(rules, site))?),

@@ -6,9 +6,9 @@ use super::library::Library;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value};
 use super::{
-    Parts, accept, clos, direct, dragonfly, fault, graph, layout, outputs, pod, slice, torus,
+    Parts, accept, clos, direct, dragonfly, fault, floor, graph, layout, outputs, pod, slice, torus,
 };
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Spanned};
 use crate::limits;
 use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
 
@@ -24,6 +24,7 @@ pub const CLUSTER: Spec = Spec {
         &direct::HYPERX,
         &direct::SLIMFLY,
         &POD,
+        &floor::FLOOR,
         &fault::FAULT,
         &outputs::REQUIRE,
         &accept::ACCEPT,
@@ -52,6 +53,7 @@ const HOSTS: Spec = Spec {
     arguments: &[reference("system", "system").required()],
     properties: &[&[
         value("count"),
+        value("grow-to"),
         text("names"),
         value("standby"),
         value("slice"),
@@ -193,14 +195,21 @@ fn host_lines(
     for node in nodes() {
         lines.push(if node.is("slots") {
             let (span, count) = (node.span(), slots.next()?);
-            HostLine { span, count, role: Role::Empty, names: None, ..neighbour.clone() }
+            HostLine {
+                span,
+                count,
+                grow_to: None,
+                role: Role::Empty,
+                names: None,
+                ..neighbour.clone()
+            }
         } else {
             let line = declared.next()?;
             neighbour = Some(line).filter(is_active).unwrap_or(neighbour);
             line.clone()
         });
     }
-    lines.retain(|line| line.count.value > 0);
+    lines.retain(|line| line.final_count().value > 0);
     Some(lines)
 }
 
@@ -232,10 +241,17 @@ fn hosts(
         return reader
             .fail(error.help("give the slice's shape, or put `twist=` on a `torus` fabric"));
     }
+    let grow_to = reader.count("grow-to");
     reader.sound()?;
+    let named = names.as_ref().map(|names| names.span.holding(names.value.len() / copies));
+    // The names may be those of the final hosts.
+    let listed_count =
+        grow_to.filter(|own| named.is_some_and(|named| named.value == own.value)).or(count);
     if let Some(names) = names.as_ref().filter(|_| copies > 1) {
-        let (listed, each) =
-            (names.value.len(), count.map_or(names.value.len() / copies, |count| count.value));
+        let (listed, each) = (
+            names.value.len(),
+            listed_count.map_or(names.value.len() / copies, |count| count.value),
+        );
         if u64::from(each) * u64::from(copies) != u64::from(listed) {
             let error = Diagnostic::error(
                 "value::length",
@@ -250,15 +266,37 @@ fn hosts(
             );
         }
     }
-    let named = names.as_ref().map(|names| names.span.holding(names.value.len() / copies));
     let Some(count) = count.or(named) else {
         let error = Diagnostic::error("schema::missing", "`hosts` lacks its `count=`");
         return reader
             .fail(error.at(reader.span()).help(format!("write it like `{}`", HOSTS.example)));
     };
-    if let Some(named) = named.filter(|named| named.value != count.value) {
+    if let Some((named, count)) =
+        named.zip(listed_count).filter(|(named, own)| named.value != own.value)
+    {
         return reader.fail(layout::wrong_length(named.span, named.value, count));
     }
+    reader.scope.sink().accept(check_growth(count, grow_to, role))?;
+    let grow_to = grow_to.filter(|own| own.value > count.value);
     let names = names.map(|names| names.map(Arc::new));
-    Some(HostLine { span: reader.span(), system: system?, count, role, names, pod: None })
+    Some(HostLine { span: reader.span(), system: system?, count, grow_to, role, names, pod: None })
+}
+
+fn check_growth(
+    count: Spanned<u32>,
+    grow_to: Option<Spanned<u32>>,
+    role: Role,
+) -> Result<(), Diagnostic> {
+    match grow_to {
+        Some(end) if role == Role::Standby => {
+            let error = Diagnostic::error("schema::misplaced", "standby hosts do not grow");
+            Err(error.at(end.span).help("keep ports for further ones with the leaf's `spare=`"))
+        }
+        Some(end) if end.value < count.value => {
+            let message = format!("{} hosts cannot grow to {}", count.value, end.value);
+            let error = Diagnostic::error("value::range", message).at(end.span).at(count.span);
+            Err(error.help("`grow-to=` is the final count, with today's hosts in it"))
+        }
+        _ => Ok(()),
+    }
 }

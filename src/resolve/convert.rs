@@ -4,8 +4,8 @@ use num_traits::Signed;
 
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::syntax::{Dimension, Value};
-use crate::units::{Number, Oversubscription, Power, Probability, Rate, Shape, Size, Time};
+use crate::syntax::{Dimension, Value, expression};
+use crate::units::{Length, Number, Oversubscription, Power, Probability, Rate, Shape, Size, Time};
 
 pub trait FromValue: Sized {
     fn from_value(value: &Value) -> Result<Self, Diagnostic>;
@@ -124,6 +124,17 @@ impl FromValue for Power {
     fn from_value(value: &Value) -> Result<Self, Diagnostic> {
         let watts = Some(amount(value, Dimension::Power, "\"1.7kW\"")?).filter(|n| is_modest(*n));
         watts.map(Power).ok_or_else(|| out_of_range(value, "a power from 0, of at most 12 digits"))
+    }
+}
+
+impl FromValue for Length {
+    fn from_value(value: &Value) -> Result<Self, Diagnostic> {
+        let metres =
+            amount(&expression::length_of_text(value.clone()), Dimension::Length, "\"30m\"")?;
+        let fits = is_modest(metres) && metres <= limits::METRES.into();
+        let length =
+            fits.then(|| Self((metres * i128::from(Self::METRE.0)).round().to_integer() as u64));
+        length.ok_or_else(|| out_of_range(value, "a length from 0 to 100km"))
     }
 }
 

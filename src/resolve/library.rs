@@ -16,7 +16,7 @@ pub struct Definition<'a> {
     /// The preset's definition that this one hides.
     pub shadowed: Option<Reader<'a>>,
     site: Span,
-    is_preset: bool,
+    pub is_preset: bool,
 }
 
 /// The definitions that `keyword` makes, by name. A user's shadows a preset's, in its position.
@@ -26,7 +26,9 @@ pub fn definitions<'a>(
 ) -> IndexMap<String, Definition<'a>> {
     let mut found: IndexMap<String, Definition> = IndexMap::new();
     for module in modules {
-        for reader in module.all(keyword) {
+        // A cable without a name only prices the links of its rate.
+        let defines = |reader: &Reader| keyword != "cable" || reader.node.entry("name").is_some();
+        for reader in module.all(keyword).filter(defines) {
             let Some(Spanned { value: name, span: site }) = reader.name("name") else {
                 reader.scope.mark_incomplete();
                 continue;
@@ -68,14 +70,17 @@ impl<T> Library<T> {
 
     /// The definition that the entry `key` of `reader` names.
     pub fn follow(&self, reader: Reader, key: &str) -> Option<Arc<T>> {
-        let name = reader.text(key)?;
+        self.named(reader, &reader.text(key)?)
+    }
+
+    pub fn named(&self, reader: Reader, name: &Spanned<String>) -> Option<Arc<T>> {
         match self.items.get(&name.value) {
             Some(Some(item)) => Some(item.clone()),
             None if reader.scope.is_complete() => {
                 reader
                     .scope
                     .sink()
-                    .report_lazily(name.span, || undefined(self.keyword, &name, self.items.keys()));
+                    .report_lazily(name.span, || undefined(self.keyword, name, self.items.keys()));
                 None
             }
             _ => reader.spoil(),

@@ -4,12 +4,14 @@
 //! left out of the model, and whatever refers to it is left out in silence.
 
 mod accept;
+mod cables;
 mod clos;
 mod cluster;
 mod convert;
 mod direct;
 mod dragonfly;
 mod fault;
+mod floor;
 mod graph;
 mod layout;
 mod library;
@@ -23,6 +25,7 @@ mod parts;
 mod placement;
 mod pod;
 pub mod presets;
+mod prices;
 mod reader;
 mod scale_up;
 pub mod schema;
@@ -43,12 +46,13 @@ pub use parameters::constant;
 use self::library::{Library, definitions};
 use self::loader::{Loader, Module};
 use self::parameters::{Setting, Source};
+use self::prices::Prices;
 use self::reader::Reader;
 use self::schema::Spec;
 use self::scope::Shared;
 use crate::diagnostic::{Diagnostic, Sink, Sources};
 use crate::limits::{self, Budget};
-use crate::model::{Accelerator, Model, SwitchModel};
+use crate::model::{Accelerator, Model, Physical, SwitchModel, System};
 use crate::syntax::ParsedTexts;
 
 const FILE: Spec = Spec {
@@ -59,7 +63,11 @@ const FILE: Spec = Spec {
         &parameters::LET,
         &parts::ACCELERATOR,
         &parts::SWITCH,
-        &parts::CABLE,
+        &cables::CABLE,
+        &cables::MODULE,
+        &floor::RACK,
+        &floor::FLOOR,
+        &prices::PRICE,
         &system::SYSTEM,
         &placement::PLACEMENT,
         &cluster::CLUSTER,
@@ -153,15 +161,19 @@ fn read(modules: &[Module]) -> Option<Model> {
     let accelerators = definitions(modules, "accelerator");
     let switches = definitions(modules, "switch");
     let systems = definitions(modules, "system");
+    let prices = Prices::read(modules);
+    prices.check_names("switch", &switches);
+    prices.check_names("system", &systems);
     let parts = Parts {
         accelerators: Library::read("accelerator", &accelerators, parts::accelerator),
-        switches: Library::read("switch", &switches, parts::switch),
+        switches: Library::read("switch", &switches, |name, r| parts::switch(name, r, &prices)),
         slice_budget: Budget::new(limits::SLICES),
         pair_budget: Budget::new(limits::LISTED as usize),
         inherited_budget: Budget::new(limits::INHERITED_BYTES),
     };
-    let systems =
-        Library::read("system", &systems, |name, r| system::read(name, r, &systems, &parts));
+    let systems = Library::read("system", &systems, |name, r| {
+        system::read(name, r, &systems, &parts, &prices)
+    });
     library::check_dormant_references(modules);
 
     let chosen = choose_cluster(modules);
@@ -180,18 +192,49 @@ fn read(modules: &[Module]) -> Option<Model> {
         chosen.and_then(|reader| cluster::read(reader, root.all("fault"), &systems, &parts));
     Some(Model {
         parameters: root.parameters.clone(),
+        bindings: root
+            .scope
+            .bindings
+            .iter()
+            .filter_map(|(name, own)| Some((name.clone(), own.value.clone()?)))
+            .collect(),
         systems: systems.items().cloned().collect(),
+        switches: parts.switches.items().cloned().collect(),
+        physical: physical(modules, chosen, &systems, &prices),
         subjects: placement::subjects(root, cluster.as_ref(), &systems),
         placements: placement::read_all(modules, cluster.as_ref(), &systems),
         nccl: nccl::read_all(modules, &parts.accelerators, cluster.as_ref()),
         cluster,
         requirements: requirements.filter_map(outputs::requirement).collect(),
-        cable_prices: parts::cable_prices(modules),
+        cable_prices: cables::link_prices(modules),
         namings: modules.iter().flat_map(|m| m.all("naming")).filter_map(naming::read).collect(),
         workloads: workload::read_all(modules),
         emits: outputs::emits(root),
         acceptances: acceptances.filter_map(accept::read).collect(),
     })
+}
+
+fn physical<'a>(
+    modules: &'a [Module],
+    cluster: Option<Reader<'a>>,
+    systems: &Library<System>,
+    prices: &Prices,
+) -> Physical {
+    let defined = ["cable", "module", "rack"].map(|keyword| {
+        let found = definitions(modules, keyword);
+        prices.check_names(keyword, &found);
+        found
+    });
+    let [cables, transceivers, racks] = &defined;
+    let racks = Library::read("rack", racks, |name, reader| floor::rack(name, reader, prices));
+    let floor = floor::choose(modules, cluster);
+    let mut of_presets = defined.iter().flat_map(|own| own.values()).map(|own| own.is_preset);
+    Physical {
+        cables: cables::types(cables, transceivers, prices),
+        floor: floor.and_then(|(reader, _)| floor::read(reader, &racks, systems)),
+        is_own: of_presets.any(|is_preset| !is_preset)
+            || floor.is_some_and(|(_, is_preset)| !is_preset),
+    }
 }
 
 /// The root file's cluster, else the only imported one.

@@ -1,10 +1,11 @@
 //! `accelerator` and `switch`.
 
+use super::prices::Prices;
 use super::reader::Reader;
 use super::schema::{Field, NAME, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Price, SwitchModel};
-use crate::units::{PciId, Rate};
+use crate::units::PciId;
 
 pub const PRICE: &[Field] =
     &[value("cost").unobservable("it is a price"), value("power").unobservable("it is a rating")];
@@ -12,6 +13,7 @@ pub const LINK_QUALITY: &[Field] = &[
     value("latency").unobservable(NEEDS_TRAFFIC),
     value("error-rate").unobservable(NEEDS_TRAFFIC),
 ];
+const MOST_PORTS_IN_A_CAGE: u32 = 64;
 const NEEDS_TRAFFIC: &str = "only a benchmark shows it";
 
 pub const ACCELERATOR: Spec = Spec {
@@ -33,29 +35,18 @@ pub const ACCELERATOR: Spec = Spec {
 pub const SWITCH: Spec = Spec {
     arguments: &[NAME],
     properties: &[
-        &[value("ports").required(), value("speed").required(), value("breakout")],
+        &[
+            value("ports").required(),
+            value("speed").required(),
+            value("breakout"),
+            value("cages"),
+            value("units"),
+        ],
         PRICE,
     ],
     repeats: true,
     ..Spec::new("switch", "switch qm9700 ports=64 speed=\"400Gbps\"")
 };
-
-pub const CABLE: Spec = Spec {
-    properties: &[&[value("speed").required()], PRICE],
-    repeats: true,
-    ..Spec::new("cable", "cable speed=\"400Gbps\" cost=900 power=\"16W\"")
-};
-
-/// The price of a cable of each rate. The last file to give one decides, so the root file does.
-pub fn cable_prices(modules: &[super::Module]) -> indexmap::IndexMap<Rate, Price> {
-    for module in modules {
-        let Some(first) = module.all("cable").next() else { continue };
-        let rates = module.all("cable").filter_map(|cable| cable.get::<Rate>("speed"));
-        first.require_distinct("the cable of", rates.map(|rate| rate.map(|rate| rate.to_string())));
-    }
-    let cables = modules.iter().flat_map(|module| module.all("cable"));
-    cables.filter_map(|cable| Some((cable.value("speed")?, price(cable)))).collect()
-}
 
 pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
     use AcceleratorKind::{Gpu, Other, Tpu};
@@ -90,11 +81,36 @@ pub fn pci_ids(reader: Reader) -> Option<Spanned<Vec<PciId>>> {
     reader.list("pci-id", help, PciId::parse)
 }
 
-pub fn switch(name: &str, reader: Reader) -> Option<SwitchModel> {
+pub fn switch(name: &str, reader: Reader, prices: &Prices) -> Option<SwitchModel> {
     let (ports, speed) = (reader.count("ports"), reader.get("speed"));
-    let (breakout, price) = (reader.count_or_one("breakout", 64).value, price(reader));
+    let (breakout, price) = (reader.count_or_one("breakout", 64).value, prices.of(name, reader));
+    let (cages, units) = (ports.and_then(|ports| cages(reader, ports.value)), units(reader));
     reader.sound()?;
-    Some(SwitchModel { name: name.to_owned(), ports: ports?, speed: speed?, breakout, price })
+    Some(SwitchModel {
+        name: name.to_owned(),
+        ports: ports?,
+        speed: speed?,
+        breakout,
+        cages,
+        units,
+        price,
+    })
+}
+
+pub fn units(reader: Reader) -> Option<Spanned<u32>> {
+    reader.count_up_to("units", crate::limits::RACK_UNITS)
+}
+
+pub fn cages(reader: Reader, ports: u32) -> Option<u32> {
+    let cages = reader.count("cages")?;
+    if ports.is_multiple_of(cages.value) && ports / cages.value <= MOST_PORTS_IN_A_CAGE {
+        return Some(cages.value);
+    }
+    let message = format!("{ports} ports do not divide into {} cages", cages.value);
+    let help = format!(
+        "count the cages of all the ports; each holds equally many, up to {MOST_PORTS_IN_A_CAGE}"
+    );
+    reader.fail(Diagnostic::error("capacity::divisibility", message).at(cages.span).help(help))
 }
 
 pub fn price(reader: Reader) -> Price {

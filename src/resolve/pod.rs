@@ -92,7 +92,7 @@ fn hosts(
         }
         for copy in 0..copies {
             lines.extend(contents.hosts.iter().map(|line| {
-                let count = line.count.value;
+                let count = line.names.as_ref().map_or(0, |all| all.value.len() / copies);
                 let names = line
                     .names
                     .clone()

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::library::{Definition, undefined};
+use super::prices::Prices;
 use super::reader::Reader;
 use super::schema::{NAME, Spec, reference, text, value, word};
 use super::{Parts, layout, offering, parts, scale_up};
@@ -13,7 +14,10 @@ use crate::units::LinkLayer;
 
 pub const SYSTEM: Spec = Spec {
     arguments: &[NAME],
-    properties: &[&[reference("extends", "system").label()], parts::PRICE],
+    properties: &[
+        &[reference("extends", "system").label(), value("units").unobservable("it is a height")],
+        parts::PRICE,
+    ],
     children: &[
         &ACCELERATORS,
         &NICS,
@@ -51,6 +55,7 @@ const NICS: Spec = Spec {
         &[
             value("ports").checked_by(Code::NicPorts),
             value("speed").checked_by(Code::NicPorts),
+            value("cages").unobservable("it is how the ports reach the outside of the host"),
             word("link-layer", &["infiniband", "ethernet"]).checked_by(Code::NicPorts),
             text("pci-id").checked_by(Code::NicModel),
             word("serves", &["accelerators", "host"]).unobservable("it is how the NICs are used"),
@@ -83,6 +88,7 @@ pub fn read<'a>(
     reader: Reader<'a>,
     systems: &IndexMap<String, Definition<'a>>,
     parts: &Parts,
+    prices: &Prices,
 ) -> Option<System> {
     let lineage = lineage(name, reader, systems, &parts.inherited_budget)?;
     let body = inherit(&lineage);
@@ -93,9 +99,9 @@ pub fn read<'a>(
         let count = accelerators.as_ref().map(|accelerators| accelerators.count.value);
         scale_up::read(child, if declared { count? } else { 0 }, parts)
     });
-    let prices = || lineage.iter().map(|ancestor| parts::price(*ancestor));
-    let price =
-        Price { cost: prices().find_map(|p| p.cost), power: prices().find_map(|p| p.power) };
+    let price_of = |own: &Reader| prices.of(&own.string("name").unwrap_or_default(), *own);
+    let price = lineage.iter().map(price_of).fold(Price::default(), Price::or);
+    let units = lineage.iter().find_map(|ancestor| parts::units(*ancestor));
     let chips = accelerators.as_ref().map(|accelerators| accelerators.count);
     let is_known = chips.is_some() || body.child("accelerators").is_none();
     let offering = if is_known {
@@ -105,7 +111,8 @@ pub fn read<'a>(
     };
     let layout = layout::read(&body);
     let (name, span) = (name.to_owned(), reader.span());
-    let system = System { name, span, accelerators, scale_up, nics, layout, offering, price };
+    let system =
+        System { name, span, accelerators, scale_up, nics, layout, offering, units, price };
     body.sound()?;
     layout::check(&system, reader.scope.sink());
     lineage.iter().try_for_each(Reader::sound).map(|()| system)
@@ -179,6 +186,17 @@ fn nics(reader: Reader) -> Option<Nics> {
         (reader.spanned_choice("link-layer", &layers), parts::pci_ids(reader));
     let serves_host =
         reader.choice("serves", &[("accelerators", false), ("host", true)]) == Some(true);
-    let span = reader.span();
-    Some(Nics { group, span, count, ports, speed, link_layer, pci_ids, serves_host, locality })
+    let (span, cages) = (reader.span(), parts::cages(reader, count.value * ports.value));
+    Some(Nics {
+        group,
+        span,
+        count,
+        ports,
+        cages,
+        speed,
+        link_layer,
+        pci_ids,
+        serves_host,
+        locality,
+    })
 }

@@ -72,6 +72,10 @@ fn floor(number: &Number) -> i128 {
 }
 
 fn binary(operator: &str, left: Value, right: Value) -> Result<Value, Diagnostic> {
+    let compares_texts =
+        matches!((operator, &left, &right), ("==" | "!=", Value::Text(_), Value::Text(_)));
+    let [left, right] =
+        [left, right].map(|own| if compares_texts { own } else { expression::length_of_text(own) });
     let (&Value::Quantity(a, a_unit), &Value::Quantity(b, b_unit)) = (&left, &right) else {
         return match operator {
             "==" | "!=" if left.type_name() == right.type_name() => {

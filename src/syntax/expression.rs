@@ -75,7 +75,24 @@ pub fn parse_template(text: &str) -> Result<Expr, Diagnostic> {
 }
 
 /// Reads text that is wholly a quantity, ratio or shape as that, and any other as text.
+/// A length stays text until it is used as one, since names such as `10m` always were text.
 pub fn typed_literal(text: &str) -> Result<Value, Diagnostic> {
+    match any_literal(text)? {
+        Value::Quantity(_, Dimension::Length) => Ok(Value::Text(text.into())),
+        value => Ok(value),
+    }
+}
+
+/// The length that a text spells, or else the value itself.
+pub fn length_of_text(value: Value) -> Value {
+    let Value::Text(text) = &value else { return value };
+    match any_literal(text) {
+        Ok(length @ Value::Quantity(_, Dimension::Length)) => length,
+        _ => value,
+    }
+}
+
+fn any_literal(text: &str) -> Result<Value, Diagnostic> {
     let as_text = || Ok(Value::Text(text.into()));
     let Some(pair) = Grammar::parse(Rule::literal, text).ok().and_then(|mut pairs| pairs.next())
     else {

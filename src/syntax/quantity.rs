@@ -12,7 +12,10 @@ pub fn number(digits: &str) -> Result<Number, Diagnostic> {
 
 pub fn quantity(digits: &str, unit: &str) -> Result<Value, Diagnostic> {
     let (scale, dimension) = match meaning(unit) {
-        Some(Meaning::Clear(scale, dimension)) => (scale, dimension),
+        Some(Meaning::Clear(scale, dimension)) => (Number::from(scale), dimension),
+        Some(Meaning::Length { micrometres }) => {
+            (Number::new(micrometres, 1_000_000), Dimension::Length)
+        }
         Some(Meaning::BitsOrBytes { bits, bytes }) => {
             let message = format!("`{digits}{unit}` may be bits or bytes");
             let help = match bits {
@@ -39,7 +42,7 @@ pub fn quantity(digits: &str, unit: &str) -> Result<Value, Diagnostic> {
             return Err(Diagnostic::error("value::unit", message).help(help));
         }
     };
-    let amount = number(digits)?.checked_mul(&scale.into()).ok_or_else(|| out_of_range(digits))?;
+    let amount = number(digits)?.checked_mul(&scale).ok_or_else(|| out_of_range(digits))?;
     Ok(Value::Quantity(amount, dimension))
 }
 
@@ -54,6 +57,7 @@ fn out_of_range(digits: &str) -> Diagnostic {
 
 enum Meaning {
     Clear(i128, Dimension),
+    Length { micrometres: i128 },
     BitsOrBytes { bits: Option<String>, bytes: String },
 }
 
@@ -70,6 +74,11 @@ fn meaning(unit: &str) -> Option<Meaning> {
         "M" => (1_000_000, Dimension::Rate),
         "G" => (1_000_000_000, Dimension::Rate),
         "T" => (1_000_000_000_000, Dimension::Rate),
+        "mm" => return Some(Meaning::Length { micrometres: 1_000 }),
+        "cm" => return Some(Meaning::Length { micrometres: 10_000 }),
+        "ft" => return Some(Meaning::Length { micrometres: 304_800 }),
+        "m" => return Some(Meaning::Length { micrometres: 1_000_000 }),
+        "km" => return Some(Meaning::Length { micrometres: 1_000_000_000 }),
         _ => return data_unit(unit),
     };
     Some(Meaning::Clear(scale, dimension))

@@ -13,7 +13,7 @@ pub enum Value {
     Text(Arc<str>),
 }
 
-/// What an amount measures: bits per second, picoseconds, bytes or watts.
+/// What an amount measures: bits per second, picoseconds, bytes, watts or metres.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
     Plain,
@@ -23,6 +23,7 @@ pub enum Dimension {
     Time,
     Size,
     Power,
+    Length,
 }
 
 impl Dimension {
@@ -42,6 +43,7 @@ impl Dimension {
             Self::Time => "a time",
             Self::Size => "a size",
             Self::Power => "a power",
+            Self::Length => "a length",
         }
     }
 }
@@ -73,6 +75,7 @@ impl fmt::Display for Value {
                     Dimension::Time => (1000, "ns"),
                     Dimension::Size => (1_000_000_000, "GB"),
                     Dimension::Power => (1, "W"),
+                    Dimension::Length => (1, "m"),
                 };
                 let scaled = amount.checked_div(&scale.into()).unwrap_or_default();
                 write!(f, "{}{unit}", decimal(scaled, 12))

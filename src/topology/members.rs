@@ -19,27 +19,43 @@ pub struct HostGroup {
 
 impl HostGroup {
     /// Hosts without `names=` are `host0`, `host1`, ... or `standby0`, ..., each kind counted
-    /// through the cluster, so that one does not rename the other as it grows.
+    /// through the cluster, so that one does not rename the other as it grows. The hosts that
+    /// `grow-to=` will add are counted too, and become a group of empty slots.
     pub fn number(lines: &[HostLine]) -> Result<Vec<Self>, Diagnostic> {
         let mut groups = Vec::new();
         let (mut active, mut standby, mut endpoints) = (0, 0, 0);
         for line in lines {
-            endpoints += u128::from(line.count.value) * u128::from(line.system.endpoints());
-            check_size(endpoints, 0, line.count.span)?;
+            let (count, end) = (line.count.value, line.final_count());
+            endpoints += u128::from(end.value) * u128::from(line.system.endpoints());
+            check_size(endpoints, 0, end.span)?;
             let (stem, next) = match line.role {
                 Role::Standby => ("standby", &mut standby),
                 _ => ("host", &mut active),
             };
             let names = match &line.names {
-                _ if line.role == Role::Empty => None,
+                _ if line.role == Role::Empty || count == 0 => None,
+                Some(names) if names.value.len() > count => {
+                    Some(Arc::new(names.value.part(0, count)))
+                }
                 Some(names) => Some(names.value.clone()),
                 None => {
-                    let last = *next + line.count.value - 1;
+                    let last = *next + count - 1;
                     Some(Arc::new(Hostlist::parse(&format!("{stem}[{next}-{last}]"))?))
                 }
             };
-            *next += names.as_ref().map_or(0, |names| names.len());
-            groups.push(Self { line: line.clone(), names });
+            *next += if line.role == Role::Empty { 0 } else { end.value };
+            groups.extend((count > 0).then(|| Self { line: line.clone(), names }));
+            if end.value > count {
+                let count = end.map(|end| end - count);
+                let line = HostLine {
+                    span: end.span,
+                    count,
+                    role: Role::Empty,
+                    names: None,
+                    ..line.clone()
+                };
+                groups.push(Self { line, names: None });
+            }
         }
         Ok(groups)
     }

@@ -1,5 +1,6 @@
 //! Exact numbers and quantities. No float decides a count or reaches a link list.
 
+mod amount;
 mod hostlist;
 mod id_set;
 mod names;
@@ -10,6 +11,7 @@ mod tally;
 
 use std::fmt;
 
+pub use amount::Amount;
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
 pub use names::{Fields, fold_names, is_plain_name, natural_order, split_number};
@@ -33,6 +35,10 @@ pub struct Size(pub u64);
 /// A power in watts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Power(pub Number);
+
+/// A length in micrometres.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Length(pub u64);
 
 /// Down rate over up rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,6 +144,20 @@ impl Time {
 
     pub fn nanoseconds(self) -> Number {
         Number::new(self.0.into(), 1000)
+    }
+}
+
+impl Length {
+    pub const METRE: Self = Self(1_000_000);
+
+    pub fn metres(self) -> Number {
+        Number::new(self.0.into(), Self::METRE.0.into())
+    }
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}m", decimal(self.metres(), 6))
     }
 }
 

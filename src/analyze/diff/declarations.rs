@@ -10,13 +10,14 @@ use serde_json::json;
 use super::Values;
 use crate::diagnostic::Spanned;
 use crate::model::{
-    Accelerator, Accelerators, AcceptOnly, Acceptance, Cpu, Emit, FabricFigures, Layout, Locality,
-    Model, Naming, NcclFigures, NicRule, Nics, Placement, Price, Requirement, Role, ScaleUp,
-    ScaleUpWiring, Share, StatedOverheads, SwitchModel, System, Threads, Workload, WorkloadStep,
+    Accelerator, Accelerators, AcceptOnly, Acceptance, CableType, Cpu, Emit, FabricFigures, Floor,
+    Halls, Layout, Locality, Medium, Model, Mount, Naming, NcclFigures, NicRule, Nics, Physical,
+    Placement, Price, RackRule, RackType, Requirement, Role, ScaleUp, ScaleUpWiring, Share,
+    StatedOverheads, SwitchModel, System, Threads, Transceiver, Workload, WorkloadStep,
 };
 use crate::plan::Plan;
 use crate::topology::Topology;
-use crate::units::{Hostlist, decimal, exact_size};
+use crate::units::{Amount, Hostlist, decimal, exact_size};
 
 /// Collects values whose names start alike.
 struct Section<'a> {
@@ -55,11 +56,14 @@ fn names(list: &Hostlist) -> String {
 pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     let Model {
         parameters,
+        bindings: _,
         systems,
+        switches: _,
         subjects,
         placements,
         cluster: _,
         cable_prices,
+        physical: own_physical,
         requirements,
         namings,
         emits,
@@ -88,6 +92,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     for (rate, own) in cable_prices {
         price(own, &mut all.within("cable").within(rate));
     }
+    physical(own_physical, &mut all);
     overheads(nccl, &other.nccl, &mut all.within("nccl"));
     if let Some(plan) = plan {
         cluster(plan, &mut all);
@@ -193,10 +198,104 @@ fn price(Price { cost, power }: &Price, section: &mut Section) {
     section.add("power, W", power.map(|power| decimal(power.0, 12)));
 }
 
+fn physical(Physical { cables, floor: own_floor, is_own: _ }: &Physical, all: &mut Section) {
+    for cable in cables {
+        let CableType {
+            name,
+            span: _,
+            speed,
+            medium,
+            reach,
+            lengths,
+            legs,
+            links,
+            modules,
+            price: own,
+            cost_per_metre,
+            fabric,
+            tier,
+        } = &**cable;
+        let mut section = all.within("cable");
+        let mut section = section.within(name);
+        section.add("speed", Some(format!("{legs} x {links} x {speed}")));
+        section.add("medium", medium.map(Medium::word));
+        section.stated("reach", reach);
+        section.add("lengths", lengths.first().map(|_| joined(lengths, ",")));
+        section.add(
+            "modules",
+            modules.first().map(|_| joined(modules.iter().map(|own| &own.name), ",")),
+        );
+        section.add("cost-per-metre", cost_per_metre.map(|cost| decimal(cost, 12)));
+        section.stated("fabric", fabric);
+        section.stated("tier", tier);
+        price(own, &mut section);
+    }
+    for module in cables.iter().flat_map(|cable| &cable.modules) {
+        let Transceiver { name, ports, speed, at, price: own } = &**module;
+        let mut section = all.within("module");
+        let mut section = section.within(name);
+        section.add("speed", Some(format!("{ports} x {speed}")));
+        section.add("at", at.map(Mount::word));
+        price(own, &mut section);
+    }
+    if let Some(own) = own_floor {
+        floor(own, &mut all.within("floor"));
+    }
+}
+
+fn floor(floor: &Floor, section: &mut Section) {
+    let Floor {
+        span: _,
+        rack: usual,
+        racks_per_row,
+        rack_width,
+        row_pitch,
+        halls,
+        slack,
+        hosts,
+        switches,
+    } = floor;
+    let rack = |RackType { name, units, power_limit, cost }: &RackType, section: &mut Section| {
+        section.add("rack", Some(name));
+        section.add("rack units", Some(units.value));
+        section.add("rack power-limit, W", power_limit.map(|limit| Amount::from(limit.value)));
+        section.add("rack cost", cost.map(Amount::from));
+    };
+    rack(usual, section);
+    section.add("racks-per-row", Some(racks_per_row));
+    section.add("rack-width", Some(rack_width));
+    section.add("row-pitch", Some(row_pitch));
+    section.add("slack", Some(slack));
+    if let Some(Halls { rows, pods, distance }) = halls {
+        section.add("rows-per-hall", *rows);
+        section.add("pods-per-hall", *pods);
+        section.add("hall-distance", Some(distance));
+    }
+    for (word, rules) in [("hosts", hosts), ("switches", switches)] {
+        for RackRule { span: _, subject, fabric, is_with_hosts, rack: own, per_rack } in rules {
+            let selectors = fabric.iter().chain(subject).map(|name| name.value.as_str());
+            let mut section = section.within(joined([word].into_iter().chain(selectors), " "));
+            section.add("stand", is_with_hosts.then_some("with-hosts"));
+            section.stated("per-rack", per_rack);
+            own.iter().for_each(|own| rack(own, &mut section));
+        }
+    }
+}
+
 fn system(system: &System, section: &mut Section) {
-    let System { name: _, span: _, accelerators, scale_up, nics, layout, offering, price: own } =
-        system;
+    let System {
+        name: _,
+        span: _,
+        accelerators,
+        scale_up,
+        nics,
+        layout,
+        offering,
+        units,
+        price: own,
+    } = system;
     price(own, section);
+    section.stated("units", units);
     if let Some(Accelerators { model, count, partitions, locality: place }) = accelerators {
         let Accelerator {
             name: _,
@@ -240,6 +339,7 @@ fn system(system: &System, section: &mut Section) {
         span: _,
         count,
         ports,
+        cages,
         speed,
         link_layer,
         pci_ids,
@@ -250,6 +350,7 @@ fn system(system: &System, section: &mut Section) {
         let mut section = section.within(joined(["nics"].into_iter().chain(group.as_deref()), " "));
         section.add("count", Some(count.value));
         section.add("ports", Some(ports.value));
+        section.add("cages", *cages);
         section.stated("speed", speed);
         section.add("serves", serves_host.then_some("host"));
         section.add("link-layer", link_layer.map(|layer| layer.value.word()));
@@ -354,13 +455,15 @@ fn placement(placement: &Placement, section: &mut Section) {
 }
 
 fn switch(
-    SwitchModel { name, ports, speed, breakout, price: own }: &SwitchModel,
+    SwitchModel { name, ports, speed, breakout, cages, units, price: own }: &SwitchModel,
     section: &mut Section,
 ) {
     section.add("model", Some(name));
     section.add("ports", Some(ports.value));
     section.add("speed", Some(speed.value));
     section.add("breakout", Some(breakout));
+    section.add("cages", *cages);
+    section.stated("units", units);
     price(own, section);
 }
 
@@ -369,6 +472,10 @@ fn cluster(plan: &Plan, all: &mut Section) {
     let standby: Vec<_> =
         standby.map(|own| format!("{} {}", own.count(), own.system().name)).collect();
     all.add("standby hosts in order", standby.first().map(|_| standby.join(", ")));
+    all.add(
+        "hosts at the final size",
+        plan.grown.as_ref().map(|grown| grown.count_hosts(Role::Active)),
+    );
     let fabrics: Vec<_> = plan.fabrics().map(|topology| &topology.name).collect();
     all.add("fabrics in order", (fabrics.len() > 1).then(|| joined(fabrics, ", ")));
     plan.fabrics().for_each(|topology| fabric(topology, &mut all.within(&topology.name)));

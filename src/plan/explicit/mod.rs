@@ -80,7 +80,8 @@ pub struct ListedLink {
 pub fn listed(span: Span, endpoints: u32, switches: u32, links: &[ListedLink]) -> Topology {
     let system = Arc::new(System::bare("endpoint", span));
     let count = span.holding(endpoints);
-    let line = HostLine { span, system, count, role: Role::Active, names: None, pod: None };
+    let line =
+        HostLine { span, system, count, grow_to: None, role: Role::Active, names: None, pod: None };
     let member = Member { group: HostGroup { line, names: None }, nic_groups: Vec::new() };
     let members = Members::new(vec![member], &mut Vec::new(), &Sink::default())
         .expect("it has no scale-up domain");

@@ -1,0 +1,143 @@
+//! `rack` and `floor`.
+
+use super::library::Library;
+use super::loader::Module;
+use super::prices::Prices;
+use super::reader::Reader;
+use super::schema::{NAME, Spec, reference, text, value, word};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::model::{Floor, Halls, RackRule, RackType, System};
+use crate::units::Length;
+
+pub const RACK: Spec = Spec {
+    arguments: &[NAME],
+    properties: &[&[value("units").required(), value("power-limit"), value("cost")]],
+    repeats: true,
+    ..Spec::new("rack", "rack standard units=48 power-limit=\"40kW\"")
+};
+
+pub const FLOOR: Spec = Spec {
+    properties: &[&[
+        reference("rack", "rack").required(),
+        value("racks-per-row").required(),
+        value("row-pitch").required(),
+        value("rack-width"),
+        value("slack"),
+        value("rows-per-hall"),
+        value("pods-per-hall"),
+        value("hall-distance"),
+    ]],
+    children: &[&HOSTS, &SWITCHES],
+    ..Spec::new("floor", "floor rack=standard racks-per-row=16 row-pitch=\"2.4m\"")
+};
+
+const HOSTS: Spec = Spec {
+    arguments: &[reference("system", "system")],
+    properties: &[&[reference("rack", "rack"), value("per-rack")]],
+    repeats: true,
+    ..Spec::new("hosts", "hosts dgx-h100 per-rack=4")
+};
+
+const SWITCHES: Spec = Spec {
+    arguments: &[text("tier")],
+    properties: &[&[
+        text("fabric"),
+        word("stand", &["apart", "with-hosts"]),
+        reference("rack", "rack"),
+        value("per-rack"),
+    ]],
+    repeats: true,
+    ..Spec::new("switches", "switches leaf stand=with-hosts")
+};
+
+const USUAL_RACK_WIDTH: Length = Length(600_000);
+const USUAL_SLACK: Length = Length::METRE;
+
+pub fn rack(name: &str, reader: Reader, prices: &Prices) -> Option<RackType> {
+    let units = reader.count_up_to("units", limits::RACK_UNITS);
+    let (power_limit, cost) = (reader.get("power-limit"), prices.of(name, reader).cost);
+    reader.sound()?;
+    Some(RackType { name: name.to_owned(), units: units?, power_limit, cost })
+}
+
+/// The node in force, and whether it is a preset's. That of the last file wins, so the root file's
+/// does, and in one file that outside the cluster.
+pub fn choose<'a>(
+    modules: &'a [Module],
+    cluster: Option<Reader<'a>>,
+) -> Option<(Reader<'a>, bool)> {
+    modules.iter().rev().find_map(|module| {
+        let own = cluster.filter(|cluster| std::ptr::eq(cluster.scope, &module.scope));
+        let (outside, inside) =
+            (module.all("floor").next(), own.and_then(|own| own.child("floor")));
+        if let Some((outside, inside)) = outside.zip(inside) {
+            outside.report(Diagnostic::repeated(
+                "schema::repeated",
+                "`floor`",
+                inside.span(),
+                outside.span(),
+            ));
+        }
+        Some((outside.or(inside)?, module.is_preset))
+    })
+}
+
+pub fn read(reader: Reader, racks: &Library<RackType>, systems: &Library<System>) -> Option<Floor> {
+    if let Some(excess) = reader.children().nth(limits::CABLE_TYPES) {
+        let message = format!("a floor has at most {} rules", limits::CABLE_TYPES);
+        let error = Diagnostic::error("limit::count", message).at(excess.span());
+        return reader.fail(error.help("a rule without a system or a tier is for all of them"));
+    }
+    reader.all("hosts").for_each(|rule| _ = systems.follow(rule, "system"));
+    let rules = |node, subject| reader.all(node).map(|child| rule(child, subject, racks)).collect();
+    let (hosts, switches) = (rules("hosts", "system"), rules("switches", "tier"));
+    let (rack, racks_per_row) = (racks.follow(reader, "rack"), reader.count("racks-per-row"));
+    let (row_pitch, halls) = (reader.value("row-pitch"), halls(reader));
+    let rack_width = reader.value("rack-width").unwrap_or(USUAL_RACK_WIDTH);
+    let slack = reader.value("slack").unwrap_or(USUAL_SLACK);
+    reader.sound()?;
+    Some(Floor {
+        span: reader.span(),
+        rack: rack?,
+        racks_per_row: racks_per_row?.value,
+        rack_width,
+        row_pitch: row_pitch?,
+        halls,
+        slack,
+        hosts,
+        switches,
+    })
+}
+
+fn halls(reader: Reader) -> Option<Halls> {
+    let [rows, pods] =
+        ["rows-per-hall", "pods-per-hall"].map(|key| reader.count(key).map(|own| own.value));
+    let distance = reader.value("hall-distance");
+    reader.sound()?;
+    if rows.or(pods).is_some() != distance.is_some() {
+        let error = Diagnostic::error("schema::missing", "halls need both a size and a distance");
+        let help = "give `hall-distance=` together with `rows-per-hall=` or `pods-per-hall=`";
+        return reader.fail(error.at(reader.span()).help(help));
+    }
+    Some(Halls { rows, pods, distance: distance? })
+}
+
+fn rule(reader: Reader, subject: &str, racks: &Library<RackType>) -> RackRule {
+    let is_with_hosts =
+        reader.choice("stand", &[("apart", false), ("with-hosts", true)]) == Some(true);
+    let own_racks = reader.node.entry("rack").or(reader.node.entry("per-rack"));
+    if let Some(entry) = own_racks.filter(|_| is_with_hosts) {
+        let error =
+            Diagnostic::error("schema::misplaced", "these switches have no racks of their own");
+        reader.report(error.at(entry.span).help("remove this, or write `stand=apart`"));
+    }
+    RackRule {
+        span: reader.span(),
+        subject: reader.text(subject),
+        fabric: reader.text("fabric"),
+        is_with_hosts,
+        rack: racks.follow(reader, "rack"),
+        per_rack: reader.count_up_to("per-rack", limits::RACK_UNITS),
+    }
+}

@@ -1,0 +1,92 @@
+//! Money and watts, in fixed point, so that any number of them add up exactly and quickly.
+
+use std::fmt;
+
+use super::{Length, Number, Power, decimal, to_f64};
+
+/// The language gives a price or a power at most twelve decimals.
+const ONE: i128 = 1_000_000_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Amount(i128);
+
+impl Amount {
+    pub const ZERO: Self = Self(0);
+
+    pub fn number(self) -> Number {
+        Number::new(self.0, ONE)
+    }
+
+    pub fn to_f64(self) -> f64 {
+        to_f64(self.number())
+    }
+
+    pub fn times(self, count: impl Into<u64>) -> Self {
+        Self(self.0 * i128::from(count.into()))
+    }
+
+    pub fn divided(self, parts: u64) -> Self {
+        Self(self.0 / i128::from(parts))
+    }
+
+    /// Of an amount for each metre.
+    pub fn over(self, length: Length) -> Self {
+        self.times(length.0).divided(Length::METRE.0)
+    }
+
+    /// How many of `each` it holds; `None` for any number.
+    pub fn holds(self, each: Self) -> Option<u64> {
+        u64::try_from(self.0.checked_div(each.0)?).ok()
+    }
+
+    /// Of watts.
+    pub fn in_kilowatts(self) -> String {
+        format!("{} kW", decimal(self.number() / 1000, 3))
+    }
+}
+
+impl From<Number> for Amount {
+    fn from(number: Number) -> Self {
+        Self((number * ONE).round().to_integer())
+    }
+}
+
+impl From<Power> for Amount {
+    fn from(power: Power) -> Self {
+        power.0.into()
+    }
+}
+
+impl std::ops::Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl std::ops::Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl std::ops::AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+impl std::iter::Sum for Amount {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        Self(amounts.map(|amount| amount.0).sum())
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&decimal(self.number(), 12))
+    }
+}

@@ -62,6 +62,7 @@ mod limits;
 mod measure;
 mod model;
 mod observe;
+mod physical;
 mod plan;
 #[cfg(feature = "probes")]
 mod probe;
@@ -72,7 +73,7 @@ mod topology;
 mod units;
 mod verify;
 
-pub use analyze::parts::{Part, Parts};
+pub use analyze::parts::{OrderedPart, Part, Parts};
 pub use analyze::summary::{
     AfterFaults, FabricSummary, Outage, Paths, PodFabricSummary, Summary, TierAfterFaults,
     TierSummary,

@@ -3,21 +3,52 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::model::{Model, Price, Role};
-use crate::plan::Plan;
-use crate::topology::{CablesByRate, TierPart, Topology, View};
-use crate::units::to_f64;
+use crate::check::CheckedPlan;
+use crate::model::{Model, Mount, Price, Role};
+use crate::physical::{Line, Measure, links_by_rate, switch_part};
+use crate::topology::TierPart;
+use crate::units::{Amount, to_f64};
 
 /// The hosts, switches and cables of a cluster, without scale-up switches and links.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Parts {
-    /// Hosts, then switches, then cables.
+    /// Hosts, then switches, then cables, with a cable for each link.
     pub items: Vec<Part>,
-    /// Over the items that have a cost; `None` if none has.
+    /// The rows of `bom.csv`. Empty unless a floor or a type of cable is declared.
+    pub ordered: Vec<OrderedPart>,
+    /// Over the parts that have a cost, as they are ordered; `None` if none has.
     pub cost: Option<f64>,
-    /// Over the items that have a power; `None` if none has.
+    /// Over the parts that have a power; `None` if none has.
     pub power_watts: Option<f64>,
+    /// What `cost` leaves out, such as `switch qm9700`.
+    pub without_cost: Vec<String>,
+    /// What `power_watts` leaves out.
+    pub without_power: Vec<String>,
+}
+
+/// So many of one thing that can be ordered.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OrderedPart {
+    /// `host`, `switch`, `cable`, `module` or `rack`.
+    pub kind: &'static str,
+    /// Its declared name. A cable without one goes by its rate and tier.
+    pub part: String,
+    /// `None` for hosts and racks.
+    pub fabric: Option<String>,
+    /// `host` or `switch`, for a module.
+    pub at: Option<&'static str>,
+    /// That of a cable, where there is a floor.
+    pub length_m: Option<f64>,
+    /// How many there are.
+    pub quantity: u64,
+    /// Of one.
+    pub unit_cost: Option<f64>,
+    /// Of them all.
+    pub cost: Option<f64>,
+    /// Of them all.
+    pub watts: Option<f64>,
 }
 
 /// All the parts of one kind and name.
@@ -45,7 +76,7 @@ struct Stock {
 }
 
 impl Parts {
-    pub(crate) fn new(model: &Model, plan: &Plan) -> Self {
+    pub(crate) fn new(model: &Model, plan: &CheckedPlan) -> Self {
         let mut stocks = IndexMap::<(&'static str, String), Stock>::new();
         let mut add = |kind, name: String, more: Stock| {
             let stock =
@@ -61,15 +92,14 @@ impl Parts {
             let parts = (0..topology.tiers().len()).flat_map(|tier| topology.tier_parts(tier));
             for TierPart { tier, copies } in parts.filter(|part| part.tier.switches > 0) {
                 let model = tier.model.as_ref();
-                let name =
-                    model.map_or(format!("{} {}", topology.name, tier.name), |m| m.name.clone());
+                let name = switch_part(topology, tier);
                 let each = model.map_or(tier.ports_used(), |model| model.ports.value.into());
                 let price = model.map(|model| model.price).unwrap_or_default();
                 let count = tier.switches * u64::from(copies);
                 add("switch", name, Stock { count, ports: Some(count * each), price });
             }
         }
-        for cables in plan.fabrics().map(cables) {
+        for cables in plan.fabrics().map(links_by_rate) {
             for (rate, count) in cables.iter() {
                 let price = model.cable_prices.get(&rate).copied().unwrap_or_default();
                 add("cable", rate.to_string(), Stock { count, ports: None, price });
@@ -82,24 +112,33 @@ impl Parts {
             Part { kind, name, count, ports, cost: price.cost.map(of_all), power_watts }
         };
         let items: Vec<Part> = stocks.into_iter().map(part).collect();
-        let total =
-            |figure: fn(&Part) -> Option<f64>| items.iter().filter_map(figure).reduce(|a, b| a + b);
-        Self { cost: total(|part| part.cost), power_watts: total(|part| part.power_watts), items }
+        let bill = plan.installation.priced(model, plan);
+        let [cost, power] =
+            [Measure::Cost, Measure::Power].map(|measure| bill.total(measure, None));
+        let ordered = plan.declared_installation(model).into_iter().flat_map(|own| &own.bill.lines);
+        Self {
+            items,
+            ordered: ordered.map(OrderedPart::new).collect(),
+            cost: cost.amount.map(Amount::to_f64),
+            power_watts: power.amount.map(Amount::to_f64),
+            without_cost: cost.lacking,
+            without_power: power.lacking,
+        }
     }
 }
 
-fn cables(topology: &Topology) -> CablesByRate {
-    let mut cables = CablesByRate::default();
-    if topology.members.standby.is_empty() {
-        let of_tiers = topology.tiers().iter().flat_map(|tier| tier.cables.iter());
-        of_tiers.for_each(|(rate, count)| cables.add(rate, count));
-    } else {
-        let mut stream = topology.stream(View::Installed).folded();
-        while let Some(step) = stream.next_device() {
-            for link in step.links {
-                cables.add(link.rate, u64::from(link.cables) * u64::from(step.copies));
-            }
+impl OrderedPart {
+    pub(crate) fn new(line: &Line) -> Self {
+        Self {
+            kind: line.kind.word(),
+            part: line.part.clone(),
+            fabric: line.fabric.clone(),
+            at: line.at.map(Mount::word),
+            length_m: line.length.map(|length| to_f64(length.metres())),
+            quantity: line.quantity,
+            unit_cost: line.unit_cost.map(Amount::to_f64),
+            cost: line.total(Measure::Cost).map(Amount::to_f64),
+            watts: line.total(Measure::Power).map(Amount::to_f64),
         }
     }
-    cables
 }

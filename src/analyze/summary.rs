@@ -28,6 +28,8 @@ pub struct Summary {
     pub standby_hosts: u32,
     /// Places that `slots` keeps free.
     pub empty_slots: u32,
+    /// Those that `grow-to=` will add.
+    pub hosts_to_come: u32,
     /// The value of each parameter of the root file.
     pub parameters: IndexMap<String, String>,
     /// Active hosts, by system.
@@ -230,12 +232,15 @@ impl Summary {
             hosts: plan.count_hosts(Role::Active),
             accelerators: plan.accelerators(),
             standby_hosts: plan.count_hosts(Role::Standby),
-            empty_slots: plan.count_hosts(Role::Empty),
+            empty_slots: plan.empty_slots(),
+            hosts_to_come: plan.hosts_to_come(),
             parameters: parameters.collect(),
             systems,
             pods: plan.pods(),
             parts: Parts::new(model, plan),
-            fabrics: fabrics.map(|(topology, reach)| fabric(model, topology, reach)).collect(),
+            fabrics: fabrics
+                .map(|(topology, reach)| fabric(model, plan, topology, reach))
+                .collect(),
         }
     }
 }
@@ -254,9 +259,9 @@ impl Paths {
     }
 }
 
-fn fabric(model: &Model, topology: &Topology, reach: &Reach) -> FabricSummary {
+fn fabric(model: &Model, plan: &CheckedPlan, topology: &Topology, reach: &Reach) -> FabricSummary {
     let (members, structure, faults) = (&topology.members, topology.structure(), &topology.faults);
-    let headroom = Resizer::new(model, topology).headroom();
+    let headroom = Resizer::new(model, plan.grown_topology(topology)).headroom();
     let tiers = measured_tiers(topology, View::Intact).enumerate();
     let as_designed = (!faults.is_empty()).then(|| measure::reach(topology, View::Intact).ok());
     FabricSummary {

@@ -9,18 +9,33 @@ mod reach;
 #[cfg(test)]
 mod recount;
 mod require;
+pub mod results;
 
 pub use headroom::Resizer;
 
+use self::results::Source;
 use crate::diagnostic::Sink;
 use crate::measure::Reach;
 use crate::model::Model;
+use crate::physical::{self, Installation, LazyInstallation};
 use crate::plan::Plan;
 
 pub struct CheckedPlan {
     plan: Plan,
     /// By topology, after faults.
     pub reach: Vec<Reach>,
+    pub installation: LazyInstallation,
+}
+
+impl CheckedPlan {
+    pub fn source<'a>(&'a self, model: &'a Model) -> Source<'a> {
+        Source { model, plan: &self.plan, installation: Some(&self.installation) }
+    }
+
+    /// Its racks and cables, where any are declared. Only a preset's can have been too many.
+    pub fn declared_installation(&self, model: &Model) -> Option<&Installation> {
+        model.physical.is_declared().then(|| self.installation.get(model, self).ok()).flatten()
+    }
 }
 
 impl std::ops::Deref for CheckedPlan {
@@ -43,14 +58,26 @@ pub enum Purpose {
 /// Checks as much as was planned. `None` if there is no cluster, or an error at any stage.
 pub fn check(
     model: &Model,
-    plan: Option<Plan>,
+    mut plan: Option<Plan>,
     purpose: Purpose,
     sink: &Sink,
 ) -> Option<CheckedPlan> {
-    require::check(model, plan.as_ref(), purpose, sink);
+    let is_partial = sink.has_errors();
     placement::check_all(model, sink);
-    let plan = plan?;
-    hosts::check(&plan, sink);
+    let reach = plan.as_ref().map(|plan| check_wiring(model, plan, purpose, sink));
+    let installation = LazyInstallation::default();
+    if let Some(plan) = plan.as_mut().filter(|_| !sink.has_errors()) {
+        physical::check(&installation, model, plan, sink);
+        physical::latency::fill_in(&installation, model, plan);
+    }
+    let sound = Some(&installation).filter(|_| !sink.has_errors());
+    let source = plan.as_ref().map(|plan| Source { model, plan, installation: sound });
+    require::check(model, source, is_partial, purpose, sink);
+    (!sink.has_errors()).then_some(CheckedPlan { plan: plan?, reach: reach?, installation })
+}
+
+fn check_wiring(model: &Model, plan: &Plan, purpose: Purpose, sink: &Sink) -> Vec<Reach> {
+    hosts::check(plan.at_final_size(), sink);
     // An imported workload is checked only when it is used.
     for workload in model.workloads.iter().filter(|workload| workload.is_own && plan.complete) {
         let placed = plan.topologies.iter().map(|own| workload.place(own.members.endpoints));
@@ -58,11 +85,18 @@ pub fn check(
             .reduce(|first, other| first.or_else(|error| other.or(Err(error))))
             .map(|p| sink.accept(p));
     }
-    naming::check(&model.namings, &plan, sink);
-    let resizers = || plan.topologies.iter().map(|topology| Resizer::new(model, topology));
-    resizers().for_each(|resizer| capacity::check(resizer, sink));
-    let reach = resizers()
-        .filter_map(|resizer| sink.accept(reach::check(model, resizer, purpose)))
-        .collect();
-    (!sink.has_errors()).then_some(CheckedPlan { plan, reach })
+    naming::check(&model.namings, plan.at_final_size(), sink);
+    // Today's switches are some of the final ones, each with the same ports set aside.
+    resizers(model, plan.at_final_size()).for_each(|resizer| capacity::check(resizer, sink));
+    let reach_of = |plan| -> Vec<Reach> {
+        let found = resizers(model, plan).map(|resizer| reach::check(model, resizer, purpose));
+        found.filter_map(|reach| sink.accept(reach)).collect()
+    };
+    let joins_at_last =
+        plan.grown.as_deref().is_none_or(|grown| reach_of(grown).len() == grown.topologies.len());
+    if joins_at_last { reach_of(plan) } else { Vec::new() }
+}
+
+fn resizers<'a>(model: &'a Model, plan: &'a Plan) -> impl Iterator<Item = Resizer<'a>> {
+    plan.topologies.iter().map(|topology| Resizer::new(model, topology))
 }

@@ -2,35 +2,26 @@
 
 use std::cell::{Cell, LazyCell};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::Purpose;
+use super::results::{Results, SKIPPED, Source, TIME};
 use crate::diagnostic::{Diagnostic, Sink, words};
-use crate::estimate::{Alone, Request, Session, Work};
-use crate::measure;
-use crate::model::{Model, Requirement, Role, Workload};
-use crate::plan::Plan;
+use crate::model::{Model, Requirement};
 use crate::resolve::FromValue;
 use crate::syntax::{Dimension, Value, evaluate};
-use crate::topology::{Topology, View};
 use crate::units::Figure;
 
-type Found = Result<Figure<Value>, Diagnostic>;
-
-/// Some results take a search, so each is found on demand.
-type Lazy<'a> = LazyCell<Found, Box<dyn FnOnce() -> Found + 'a>>;
-
-const TIME: &str = ".time";
-
-/// Every result by name.
-#[derive(Default)]
-struct Results<'a>(IndexMap<String, Lazy<'a>>);
-
-pub fn check(model: &Model, plan: Option<&Plan>, purpose: Purpose, sink: &Sink) {
-    // Errors have then left results out, and a condition that needs one is skipped.
-    let is_partial = sink.has_errors();
+/// With `is_partial`, errors have left results out, and a condition that needs one is skipped.
+pub fn check(
+    model: &Model,
+    source: Option<Source>,
+    is_partial: bool,
+    purpose: Purpose,
+    sink: &Sink,
+) {
     let results =
-        LazyCell::new(|| plan.map(|plan| Results::new(model, plan, sink)).unwrap_or_default());
+        LazyCell::new(|| source.map(|source| Results::new(source, sink)).unwrap_or_default());
     for requirement in &model.requirements {
         let is_timed = requirement.condition.value.names().iter().any(|name| name.ends_with(TIME));
         let lacks_result = Cell::new(false);
@@ -39,7 +30,7 @@ pub fn check(model: &Model, plan: Option<&Plan>, purpose: Purpose, sink: &Sink) 
             None => results.get(name).inspect_err(|_| lacks_result.set(true)),
         };
         match judge(requirement, &look_up) {
-            Err(_) if is_partial && lacks_result.get() => {}
+            Err(error) if lacks_result.get() && (is_partial || error.code == SKIPPED) => {}
             Err(error) => sink.report(error.at(requirement.condition.span)),
             Ok(Some(finding)) if is_timed && purpose == Purpose::Estimating => {
                 sink.report(finding.into_warning())
@@ -109,88 +100,7 @@ fn shown(figure: Figure<Value>) -> String {
 
 fn may_be_dropped(name: &str) -> bool {
     let field = name.rsplit('.').next().unwrap_or(name);
-    ["switches", "links", "oversubscription", "bisection", "diameter"].contains(&field)
+    ["switches", "links", "oversubscription", "bisection", "diameter", "cost", "power"]
+        .contains(&field)
         && !name.starts_with("cluster.")
-}
-
-impl<'a> Results<'a> {
-    fn new(model: &'a Model, plan: &'a Plan, sink: &'a Sink) -> Self {
-        let mut results = Self::default();
-        results.add_count("cluster.hosts".to_owned(), plan.count_hosts(Role::Active).into());
-        results.add_count("cluster.accelerators".to_owned(), plan.accelerators().into());
-        let pods = plan.pods();
-        results.add_count(
-            "cluster.pods".to_owned(),
-            pods.iter().map(|pod| u64::from(pod.count)).sum(),
-        );
-        for pod in pods {
-            results.add_count(format!("{}.hosts", pod.name), pod.hosts.into());
-            results.add_count(format!("{}.accelerators", pod.name), pod.accelerators.into());
-        }
-        for topology in plan.fabrics() {
-            results.add_fabric(&topology.name, topology);
-            for own in topology.pods() {
-                results.add_fabric(&format!("{}.{}", own.pod.name, topology.name), &own.topology);
-            }
-        }
-        for workload in model.workloads.iter().filter(|_| plan.complete) {
-            let find = move || time(Session { model, plan, workers: &Alone }, workload, sink);
-            results.0.insert(format!("{}{TIME}", workload.name), LazyCell::new(Box::new(find)));
-        }
-        results
-    }
-
-    fn add_fabric(&mut self, prefix: &str, topology: &'a Topology) {
-        let name = |field: &str| format!("{prefix}.{field}");
-        self.add_count(name("switches"), topology.switches().into());
-        self.add_count(name("links"), topology.links());
-        self.add_count(name("scale_up_switches"), topology.members.scale_up_switches.into());
-        self.add_count(name("scale_up_links"), topology.members.scale_up_links);
-        self.add(name("bisection"), || {
-            let rate = measure::bisection(topology, View::Intact)?;
-            Some(rate.map(|rate| Value::Quantity(rate.number(), Dimension::Rate)))
-        });
-        self.add(name("diameter"), || {
-            let links = measure::diameter(topology, View::Intact).ok()?;
-            Some(links.map(|links| Value::number(i128::from(links))))
-        });
-        for tier in topology.tiers() {
-            let name = |field: &str| name(&format!("{}.{field}", tier.name));
-            self.add_count(name("switches"), tier.switches);
-            self.add_count(name("links"), tier.links());
-            self.add(name("oversubscription"), || {
-                Some(Figure::exact(Value::Quantity(tier.oversubscription?.0, Dimension::Ratio)))
-            });
-        }
-    }
-
-    fn add(&mut self, name: String, find: impl FnOnce() -> Option<Figure<Value>> + 'a) {
-        let message = format!("`{name}` is not defined for this fabric");
-        let help = "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
-                    join its endpoints no diameter";
-        let find =
-            move || find().ok_or_else(|| Diagnostic::error("name::unknown", message).help(help));
-        self.0.insert(name, LazyCell::new(Box::new(find)));
-    }
-
-    fn add_count(&mut self, name: String, count: u64) {
-        self.add(name, move || Some(Figure::exact(Value::number(i128::from(count)))));
-    }
-
-    fn get(&self, name: &str) -> Result<Figure<Value>, Diagnostic> {
-        let error = |message| Diagnostic::error("name::unknown", message);
-        let result = self.0.get(name).ok_or_else(|| {
-            let help = words::suggest(name, self.0.keys());
-            error(format!("the plan has no result {}", words::quote(name))).help(help)
-        })?;
-        (**result).clone()
-    }
-}
-
-/// As a plain `topoc estimate` gives it, whose notes are reported too.
-fn time(session: Session, workload: &Workload, sink: &Sink) -> Found {
-    let request = Request::new(Work::Workload(Some(workload.name.clone())));
-    let seconds = session.estimate(&request, sink)?.total.map_or(0.0, |total| total.seconds);
-    let picoseconds = (seconds * 1e9).round() as i128 * 1000;
-    Ok(Figure::exact(Value::Quantity(picoseconds.into(), Dimension::Time)))
 }

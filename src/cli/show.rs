@@ -7,7 +7,7 @@ use crate::analyze::summary::Summary;
 use crate::check::CheckedPlan;
 use crate::diagnostic::Diagnostic;
 use crate::emit::document::Block;
-use crate::emit::overview;
+use crate::emit::{overview, parts};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,6 +38,6 @@ pub fn cluster<'a>(design: &'a Design, console: &Console) -> Outcome<&'a Checked
 fn text(summary: &Summary) -> String {
     let mut blocks = vec![Block::Line(overview::headline(summary))];
     blocks.extend(summary.fabrics.iter().flat_map(overview::fabric));
-    blocks.extend(overview::parts(&summary.parts));
+    blocks.extend(parts::blocks(&summary.parts));
     table::lay_out(&blocks)
 }

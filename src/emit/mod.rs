@@ -11,7 +11,9 @@ pub mod drift;
 pub mod estimates;
 mod infragraph;
 mod nccl;
+mod ordering;
 pub mod overview;
+pub mod parts;
 mod report;
 mod request;
 pub mod review;
@@ -50,6 +52,8 @@ pub const EMITTERS: &[Emitter] = &[
     nccl::EMITTER,
     cabling::cables::EMITTER,
     cabling::dot::EMITTER,
+    ordering::bom::EMITTER,
+    ordering::netbox::EMITTER,
 ];
 
 pub struct Emitter {

@@ -1,7 +1,6 @@
 //! A summary in words and tables, for `topoc show` and the `report` output.
 
 use super::document::{Block, optional};
-use crate::analyze::parts::{Part, Parts};
 use crate::analyze::summary::{
     AfterFaults, FabricSummary, Outage, Paths, PodFabricSummary, Summary, TierSummary,
 };
@@ -35,6 +34,9 @@ pub fn headline(summary: &Summary) -> String {
         (summary.empty_slots, "empty slot"),
     ];
     totals.extend(others.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)));
+    totals.extend(
+        (summary.hosts_to_come > 0).then(|| count(summary.hosts_to_come, "host") + " to come"),
+    );
     format!("cluster {}: {}", summary.cluster, list(totals))
 }
 
@@ -209,7 +211,7 @@ fn ratio(down_over_up: f64) -> String {
     format!("{}:1", rounded(down_over_up))
 }
 
-fn rounded(number: f64) -> f64 {
+pub fn rounded(number: f64) -> f64 {
     (number * 1000.0).round() / 1000.0
 }
 
@@ -226,30 +228,4 @@ fn tier(tier: &TierSummary) -> Vec<String> {
         optional(tier.ports_free),
         optional(tier.oversubscription.map(ratio)),
     ]
-}
-
-pub fn parts(parts: &Parts) -> Vec<Block> {
-    const HEADER: [&str; 6] = ["part", "name", "count", "ports", "cost", "power, kW"];
-    let money = |cost: Option<f64>, watts: Option<f64>| {
-        [optional(cost.map(rounded)), optional(watts.map(|w| rounded(w / 1000.0)))]
-    };
-    let row = |item: &Part| {
-        let cells =
-            [item.kind.to_owned(), item.name.clone(), item.count.to_string(), optional(item.ports)];
-        [&cells[..], &money(item.cost, item.power_watts)].concat()
-    };
-    let mut rows: Vec<_> = parts.items.iter().map(row).collect();
-    let is_priced = parts.cost.or(parts.power_watts).is_some();
-    if is_priced {
-        rows.push(
-            [
-                &["total", "of what has a figure", "-", "-"].map(String::from)[..],
-                &money(parts.cost, parts.power_watts),
-            ]
-            .concat(),
-        );
-    }
-    let header = if is_priced { &HEADER[..] } else { &HEADER[..4] };
-    rows.iter_mut().for_each(|row| row.truncate(header.len()));
-    vec![Block::Heading("parts".to_owned()), Block::Table { header: header.to_vec(), rows }]
 }

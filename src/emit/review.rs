@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::document::Block;
 use super::estimates::Comparison;
-use crate::analyze::diff::{Change, Diff, Move, Recabling, Retiming, Timing};
+use super::parts;
+use crate::analyze::diff::{Change, Diff, Move, Purchases, Recabling, Retiming, Timing};
 use crate::diagnostic::words::{clip, count, list};
 use crate::units::duration;
 
@@ -50,6 +51,7 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
     if diff.cables.iter().any(Recabling::is_change) {
         cables(&diff.cables, &mut blocks);
     }
+    diff.purchases.iter().for_each(|own| purchases(own, &mut blocks));
     let rows = [("added", &diff.rows_added), ("removed", &diff.rows_removed)];
     let rows = rows.into_iter().filter(|(_, names)| !names.is_empty());
     let rows: Vec<_> =
@@ -59,6 +61,21 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
         changes(&["row and field", "old", "new"], &diff.rows_changed, MOST_ROWS, &mut blocks);
     }
     blocks
+}
+
+fn purchases(purchases: &Purchases, blocks: &mut Vec<Block>) {
+    let Purchases { to_buy, left_over, cost, power_watts, without_cost, without_power } = purchases;
+    if !to_buy.is_empty() {
+        blocks.extend([
+            Block::Heading("To buy".to_owned()),
+            parts::ordered(to_buy, [*cost, *power_watts]),
+        ]);
+        blocks.extend(parts::lacking([(*cost, without_cost), (*power_watts, without_power)]));
+    }
+    if !left_over.is_empty() {
+        blocks
+            .extend([Block::Heading("Left over".to_owned()), parts::ordered(left_over, [None; 2])]);
+    }
 }
 
 fn retiming(Retiming { workload, old, new }: &Retiming) -> Vec<String> {

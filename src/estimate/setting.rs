@@ -201,6 +201,9 @@ fn how_to_get_figures(accelerator: &str) -> String {
 }
 
 fn note_missing_latencies(topology: &Topology, notes: &Sink) {
+    crate::physical::latency::note(topology, ASSUMED)
+        .into_iter()
+        .for_each(|note| notes.report(note));
     let unstated = topology.classes.iter().filter(|class| class.quality.latency.is_none());
     let name = |tier: Option<usize>| tier.map_or("scale-up", |tier| &topology.tiers()[tier].name);
     let names: IndexSet<&str> = unstated.map(|class| name(class.tier)).collect();

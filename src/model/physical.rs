@@ -81,6 +81,7 @@ pub struct CableType {
     pub cost_per_metre: Option<Number>,
     pub fabric: Option<Spanned<String>>,
     pub tier: Option<Spanned<String>>,
+    pub is_preset: bool,
 }
 
 impl CableType {

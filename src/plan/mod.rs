@@ -112,6 +112,16 @@ impl Plan {
         self.hosts.iter().filter(|group| group.is(role)).map(HostGroup::count).sum()
     }
 
+    /// Those that `grow-to=` will add.
+    pub fn hosts_to_come(&self) -> u32 {
+        self.hosts.iter().filter(|group| group.line.is_to_come()).map(HostGroup::count).sum()
+    }
+
+    /// Those that `slots` keeps.
+    pub fn empty_slots(&self) -> u32 {
+        self.count_hosts(Role::Empty) - self.hosts_to_come()
+    }
+
     pub fn accelerators(&self) -> u32 {
         let active = self.hosts.iter().filter(|group| group.is(Role::Active));
         active.map(|group| group.count() * group.system().accelerator_count()).sum()

@@ -90,10 +90,14 @@ pub fn types(
         return Vec::new();
     }
     let modules = Library::read("module", modules, |name, reader| module(name, reader, prices));
-    let types =
-        Library::read("cable", cables, |name, reader| cable(name, reader, &modules, prices));
+    let types = Library::read("cable", cables, |name, reader| {
+        Some(CableType {
+            is_preset: cables[name].is_preset,
+            ..cable(name, reader, &modules, prices)?
+        })
+    });
     let mut types: Vec<_> = types.items().cloned().collect();
-    types.sort_by_key(|own| cables[&own.name].is_preset);
+    types.sort_by_key(|own| own.is_preset);
     types
 }
 
@@ -160,6 +164,7 @@ fn cable(
         fabric: reader.text("fabric"),
         tier: reader.text("tier"),
         speed: speed?,
+        is_preset: false,
     };
     reader.sound().map(|()| cable)
 }

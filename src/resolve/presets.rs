@@ -7,13 +7,18 @@ static PRESETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/presets");
 /// The canonical name and the text of a preset such as `std/nvidia`.
 pub fn find(name: &str) -> Option<(String, &'static str)> {
     let name = name.strip_suffix(".kdl").unwrap_or(name);
-    all().into_iter().find(|preset| preset.0 == name)
+    let path = format!("{}.kdl", name.strip_prefix("std/")?);
+    let file = files().find(|file| file.path().as_os_str() == path.as_str())?;
+    Some((name.to_owned(), file.contents_utf8()?))
+}
+
+fn files() -> impl Iterator<Item = &'static include_dir::File<'static>> {
+    PRESETS.files().chain(PRESETS.dirs().flat_map(Dir::files))
 }
 
 /// Every preset's name and text: libraries first, then clusters.
 pub fn all() -> Vec<(String, &'static str)> {
-    let files = PRESETS.files().chain(PRESETS.dirs().flat_map(Dir::files));
-    let named = files.filter_map(|file| {
+    let named = files().filter_map(|file| {
         let name = format!("std/{}", file.path().to_str()?.strip_suffix(".kdl")?);
         Some((name, file.contents_utf8()?))
     });

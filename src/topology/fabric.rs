@@ -44,6 +44,11 @@ pub trait Switches {
 
     fn port(&self, switch: u32, lane: u32) -> Port;
 
+    /// Its position in its tier once the switches that `grow-to=` defers are there. `None` if none is.
+    fn nth_at_final_size(&self, _switch: u32) -> Option<u32> {
+        None
+    }
+
     /// How many switches, from this one on, link to the same switches.
     fn alike(&self, _switch: u32) -> u32 {
         1

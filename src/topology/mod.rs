@@ -41,9 +41,12 @@ pub use pods::{PodFabric, TierPart};
 pub use stream::{Step, Stream, View};
 pub use tier::{CablesByRate, Load, Tier};
 
+use std::collections::BTreeMap;
+
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::model::Role;
+use crate::units::Length;
 
 /// One fabric, with its hosts and their scale-up links.
 pub struct Topology {
@@ -55,6 +58,8 @@ pub struct Topology {
     pub(crate) fabric: Box<dyn Fabric>,
     pub(crate) site_names: SiteNames,
     pub(crate) faults: FaultMask,
+    /// The tiers whose latency comes from a floor, each with its longest cable.
+    pub(crate) latency_from_length: BTreeMap<usize, Length>,
     switches: u32,
 }
 
@@ -126,6 +131,7 @@ impl Topology {
             switches: fabric.tiers().iter().map(|tier| tier.switches as u32).sum(),
             site_names: SiteNames::default(),
             faults: FaultMask::default(),
+            latency_from_length: BTreeMap::new(),
             members,
             classes,
             fabric,

@@ -168,7 +168,16 @@ impl Topology {
     }
 
     pub(crate) fn site_name(&self, switch: u32) -> Option<String> {
-        self.site_names.switch(switch, self.place(switch))
+        let place = self.place(switch);
+        let number =
+            self.site_names.tiers[place.tier].first_switch + self.nth_at_final_size(switch, place);
+        self.site_names.switch(number, place)
+    }
+
+    /// A switch's position in its tier, counting those that `grow-to=` defers.
+    pub fn nth_at_final_size(&self, switch: u32, place: Place) -> u32 {
+        let deferring = self.fabric.switches().and_then(|own| own.nth_at_final_size(switch));
+        deferring.unwrap_or(switch - self.site_names.tiers[place.tier].first_switch)
     }
 
     /// The name of a host's port, where the declaration gives one.

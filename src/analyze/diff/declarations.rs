@@ -214,6 +214,7 @@ fn physical(Physical { cables, floor: own_floor, is_own: _ }: &Physical, all: &m
             cost_per_metre,
             fabric,
             tier,
+            is_preset: _,
         } = &**cable;
         let mut section = all.within("cable");
         let mut section = section.within(name);
@@ -472,10 +473,6 @@ fn cluster(plan: &Plan, all: &mut Section) {
     let standby: Vec<_> =
         standby.map(|own| format!("{} {}", own.count(), own.system().name)).collect();
     all.add("standby hosts in order", standby.first().map(|_| standby.join(", ")));
-    all.add(
-        "hosts at the final size",
-        plan.grown.as_ref().map(|grown| grown.count_hosts(Role::Active)),
-    );
     let fabrics: Vec<_> = plan.fabrics().map(|topology| &topology.name).collect();
     all.add("fabrics in order", (fabrics.len() > 1).then(|| joined(fabrics, ", ")));
     plan.fabrics().for_each(|topology| fabric(topology, &mut all.within(&topology.name)));

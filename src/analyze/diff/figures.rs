@@ -4,12 +4,12 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::Values;
-use crate::analyze::parts::Parts;
 use crate::analyze::summary::Paths;
-use crate::check::Resizer;
+use crate::check::{CheckedPlan, Resizer};
 use crate::diagnostic::words::{count, list};
 use crate::measure;
 use crate::model::{Edge, Fault, Model, Role, ScaleUp, ScaleUpWiring, System, Target};
+use crate::physical::Measure;
 use crate::plan::Plan;
 use crate::topology::{Topology, View};
 
@@ -24,7 +24,7 @@ pub struct Figures {
     pub bounds: Vec<String>,
 }
 
-pub fn of(model: &Model, plan: &Plan) -> Figures {
+pub fn of(model: &Model, plan: &CheckedPlan) -> Figures {
     let (mut figures, mut bounds) = (Values::new(), Vec::new());
     let mut add =
         |name: String, value: Value| figures.extend((!value.is_null()).then_some((name, value)));
@@ -32,7 +32,8 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
     add("hosts".to_owned(), json!(plan.count_hosts(Role::Active)));
     add("accelerators".to_owned(), json!(plan.accelerators()));
     add("standby hosts".to_owned(), json!(plan.count_hosts(Role::Standby)));
-    add("empty slots".to_owned(), json!(plan.count_hosts(Role::Empty)));
+    add("empty slots".to_owned(), json!(plan.empty_slots()));
+    add("hosts to come".to_owned(), json!(plan.grown.as_ref().map(|_| plan.hosts_to_come())));
     let systems: IndexMap<_, _> =
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     add("systems".to_owned(), json!(list(systems.keys())));
@@ -65,7 +66,7 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
             paths
         };
         let paths = paths_in(View::Intact, "");
-        of_fabric(model, topology, paths, &mut |name, value| add(named(name), value));
+        of_fabric(model, plan, topology, paths, &mut |name, value| add(named(name), value));
         for pod in topology.pods() {
             of_wiring(&pod.topology, &mut |name, value| {
                 add(format!("{} {}", pod.pod.name, named(name)), value)
@@ -83,9 +84,10 @@ pub fn of(model: &Model, plan: &Plan) -> Figures {
             }
         }
     }
-    let parts = Parts::new(model, plan);
-    add("cost".to_owned(), json!(parts.cost.map(|cost| cost.to_string())));
-    add("power, W".to_owned(), json!(parts.power_watts.map(|watts| watts.to_string())));
+    let bill = plan.installation.priced(model, plan);
+    for (name, measure) in [("cost", Measure::Cost), ("power, W", Measure::Power)] {
+        add(name.to_owned(), json!(bill.total(measure, None).amount.map(|sum| sum.to_string())));
+    }
     Figures { values: figures, bounds }
 }
 
@@ -179,11 +181,17 @@ fn of_wiring(topology: &Topology, add: &mut dyn FnMut(&str, Value)) {
     }
 }
 
-fn of_fabric(model: &Model, topology: &Topology, paths: Paths, add: &mut dyn FnMut(&str, Value)) {
+fn of_fabric(
+    model: &Model,
+    plan: &Plan,
+    topology: &Topology,
+    paths: Paths,
+    add: &mut dyn FnMut(&str, Value),
+) {
     of_wiring(topology, add);
     add(BISECTION, json!(paths.bisection));
     add(DIAMETER, json!(paths.diameter));
-    let most_hosts = Resizer::new(model, topology).headroom().if_resized;
+    let most_hosts = Resizer::new(model, plan.grown_topology(topology)).headroom().if_resized;
     add("headroom, hosts", json!(most_hosts.map(|most| most - u64::from(topology.members.hosts))));
     add("cables removed by faults", json!(topology.faults.removed_cables));
     add("cables slowed by faults", json!(topology.faults.slowed_cables));

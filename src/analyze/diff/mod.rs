@@ -5,6 +5,7 @@ mod cables;
 mod declarations;
 mod figures;
 mod matching;
+mod purchases;
 mod times;
 
 use indexmap::{IndexMap, IndexSet};
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use cables::{Move, Recabling};
+pub use purchases::Purchases;
 pub use times::{Retiming, Timing};
 
 use self::matching::{Hosts, Matching};
@@ -45,6 +47,7 @@ pub struct Diff {
     /// Each declared workload, whether its time changes or not.
     pub workloads: Vec<Retiming>,
     pub cables: Vec<Recabling>,
+    pub purchases: Option<Purchases>,
     /// Always empty: cables are compared at any size. Schema 1 keeps the field.
     cables_not_compared: [String; 0],
     /// Hostlists of the hosts that keep their places under other names.
@@ -76,6 +79,7 @@ impl Diff {
             schema: 1,
             figures: changes("", &before.values, &after.values),
             workloads: times::compare(old, new, workers),
+            purchases: purchases::compare(old, new),
             old_bounds: before.bounds,
             new_bounds: after.bounds,
             declarations: changes("", &declared(old, new), &declared(new, old)),
@@ -90,6 +94,7 @@ impl Diff {
         diff.changed = diff.cables.iter().any(Recabling::is_change)
             || diff.workloads.iter().any(|own| own.old != own.new)
             || diff.hosts_renamed.is_some()
+            || diff.purchases.is_some()
             || lists.iter().any(|changes| !changes.is_empty())
             || diff.rows_added.len() + diff.rows_removed.len() > 0;
         diff

@@ -6,20 +6,33 @@ use super::names::{EndNames, Spelling};
 use crate::diagnostic::Diagnostic;
 use crate::emit::chunks::{Chunks, Piece};
 use crate::emit::text::csv_cell;
-use crate::emit::{Emitter, File, Job, Output};
+use crate::emit::{Emitter, File, Job, Output, ordering};
+use crate::physical::{Installation, Laid, Room};
 use crate::topology::{Tier, Topology};
-use crate::units::Rate;
+use crate::units::{Length, Rate, decimal};
 
 pub const EMITTER: Emitter =
     Emitter { name: "cables", options: &["fabric"], files: &[FILE], by_default: false, prepare };
 
 const FILE: &str = "cables.csv";
-const HEADER: &str = "fabric,tier,a_device,a_port,a_leg,b_device,b_port,b_leg,speed,plane,rail\n";
+const HEADER: &str = "fabric,tier,a_device,a_port,a_leg,b_device,b_port,b_leg,speed,plane,rail";
+/// Where a floor or a type of cable is declared.
+const PHYSICAL_HEADER: &str = ",a_rack,a_unit,b_rack,b_unit,length_m,type";
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let fabrics = super::fabrics(job)?;
-    let notes = super::notes(job, &fabrics);
-    Ok(Output::new(vec![File::new(FILE, move |out| write(&fabrics, out))], notes))
+    let (plan, mut notes) = (job.plan()?, super::notes(job, &fabrics));
+    let mut installation = None;
+    if job.model.physical.is_declared() {
+        let (own, more) = ordering::installation(job)?;
+        installation = Some(own);
+        notes.extend(more);
+    }
+    let physical = move |topology: &Topology| {
+        let fabric = plan.fabrics().position(|own| own.name == topology.name)?;
+        Some(PhysicalCells::new(installation?, fabric))
+    };
+    Ok(Output::new(vec![File::new(FILE, move |out| write(&fabrics, &physical, out))], notes))
 }
 
 const SPELLING: Spelling = Spelling {
@@ -30,10 +43,15 @@ const SPELLING: Spelling = Spelling {
     },
 };
 
-fn write(fabrics: &[&Topology], out: &mut dyn Write) -> io::Result<()> {
+fn write<'a>(
+    fabrics: &[&Topology],
+    physical: &dyn Fn(&Topology) -> Option<PhysicalCells<'a>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut out = Chunks::new(out);
-    out.push(HEADER);
+    out.push_all([HEADER, physical(fabrics[0]).map_or("", |_| PHYSICAL_HEADER), "\n"]);
     for topology in fabrics {
+        let mut physical = physical(topology);
         let fabric = csv_cell(&topology.name);
         let start = |tier: &Tier| Piece::new(&format!("{fabric},{},", csv_cell(&tier.name)));
         let starts: Vec<Piece> = topology.tiers().iter().map(start).collect();
@@ -53,7 +71,9 @@ fn write(fabrics: &[&Topology], out: &mut dyn Write) -> io::Result<()> {
             }
             out.push_piece(&spelled_rate);
             push_optional(&mut out, plane, ",");
-            push_optional(&mut out, rail, "\n");
+            push_optional(&mut out, rail, "");
+            physical.iter_mut().for_each(|cells| cells.push_next(&mut out));
+            out.push("\n");
             out.end_item()?;
         }
     }
@@ -64,4 +84,51 @@ fn write(fabrics: &[&Topology], out: &mut dyn Write) -> io::Result<()> {
 fn push_optional(out: &mut Chunks, number: Option<u32>, end: &str) {
     number.into_iter().for_each(|number| out.push_number(number));
     out.push(end);
+}
+
+/// The last cells of each row of one fabric.
+struct PhysicalCells<'a> {
+    links: std::slice::Iter<'a, Laid>,
+    room: Option<&'a Room>,
+    racks: Vec<Piece>,
+    parts: Vec<Piece>,
+    lengths: foldhash::HashMap<Length, Piece>,
+}
+
+impl<'a> PhysicalCells<'a> {
+    fn new(installation: &'a Installation, fabric: usize) -> Self {
+        let (cabling, room) = (&installation.cabling[fabric], installation.room.as_ref());
+        let racks = room
+            .iter()
+            .flat_map(|room| (0..room.racks.len() as u32).map(|rack| room.rack_name(rack)));
+        Self {
+            links: cabling.links.iter(),
+            room,
+            racks: racks.map(|name| Piece::new(&format!(",{name},"))).collect(),
+            parts: cabling.parts.iter().map(|part| Piece::new(&csv_cell(&part.name))).collect(),
+            lengths: foldhash::HashMap::default(),
+        }
+    }
+
+    fn push_next(&mut self, out: &mut Chunks) {
+        let link = self.links.next().expect("each row of the cable plan has been laid");
+        for device in link.devices {
+            let Some(spot) = self.room.map(|room| room.spots[device as usize]) else {
+                out.push(",,");
+                continue;
+            };
+            out.push_piece(&self.racks[spot.rack as usize]);
+            out.push_number(spot.unit);
+        }
+        out.push(",");
+        if let Some(length) = link.length {
+            out.push_piece(
+                self.lengths
+                    .entry(length)
+                    .or_insert_with(|| Piece::new(&decimal(length.metres(), 6))),
+            );
+        }
+        out.push(",");
+        link.part.into_iter().for_each(|part| out.push_piece(&self.parts[part as usize]));
+    }
 }

@@ -8,7 +8,7 @@ use super::{Job, cannot_hold};
 use crate::diagnostic::Diagnostic;
 use crate::topology::Topology;
 
-fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic> {
+pub(super) fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic> {
     let topologies: Vec<_> = match job.option("fabric") {
         Some(_) => vec![job.topology()?],
         None => job.plan()?.fabrics().collect(),
@@ -21,7 +21,7 @@ fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic> {
 }
 
 /// Says that scale-up links are left out, where some run between hosts and so are cables too.
-fn notes(job: &Job, fabrics: &[&Topology]) -> Vec<Diagnostic> {
+pub(super) fn notes(job: &Job, fabrics: &[&Topology]) -> Vec<Diagnostic> {
     let runs = fabrics.iter().flat_map(|topology| &topology.members.runs);
     let mut spanning = runs.flat_map(|run| &run.system().scale_up).filter(|s| s.hosts.value > 1);
     let note = spanning.next().map(|scale_up| {

@@ -6,6 +6,7 @@ mod groups;
 mod host;
 mod layers;
 mod pods;
+mod racks;
 mod speed;
 mod svg;
 
@@ -13,7 +14,7 @@ use html_escape::encode_text;
 use indexmap::IndexMap;
 
 use super::document::Block;
-use super::{Emitter, File, Job, Output, overview};
+use super::{Emitter, File, Job, Output, overview, parts};
 use crate::analyze::summary::Summary;
 use crate::diagnostic::Diagnostic;
 use crate::topology::{Arrangement, Topology};
@@ -46,7 +47,11 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             host::draw(system).to_svg(),
         ]);
     }
-    body += &html(&overview::parts(&summary.parts));
+    body += &plan
+        .declared_installation(job.model)
+        .map(|own| racks::section(own, plan))
+        .unwrap_or_default();
+    body += &html(&parts::blocks(&summary.parts));
 
     let page = format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\

@@ -70,6 +70,13 @@ impl Svg {
         );
     }
 
+    /// Around `centre`, to fit one unit of a rack.
+    pub fn small_text(&mut self, centre: Point, text: &str) {
+        self.front += "<g font-size='8' pointer-events='none'>";
+        self.text(centre, "middle", INK, text);
+        self.front += "</g>";
+    }
+
     /// Text with a white edge, to stand over lines.
     pub fn label(&mut self, at: Point, text: &str) {
         self.front += "<g stroke='white' stroke-width='4' paint-order='stroke'>";

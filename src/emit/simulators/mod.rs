@@ -39,6 +39,7 @@ pub fn common_notes(job: &Job, topology: &Topology) -> Result<Vec<Diagnostic>, D
             );
         }
     }
+    notes.extend(crate::physical::latency::note(topology, "emit::assumed"));
     if !topology.faults.is_empty() {
         let (removed, slowed) =
             (words::count(topology.faults.removed_cables, "cable"), topology.faults.slowed_cables);

@@ -4,7 +4,7 @@ use num_integer::Integer;
 
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::limits;
-use crate::model::{Clos, PlanesBy, Role};
+use crate::model::{Clos, HostLine, PlanesBy, Role};
 use crate::plan::leaves::{Seating, Side};
 use crate::plan::nics::HostNics;
 use crate::plan::ports::{Lanes, append_lanes};
@@ -31,6 +31,7 @@ pub struct RunDemand {
     pub seats: Vec<Seat>,
     pub role: Role,
     pub hosts: u32,
+    is_to_come: bool,
     hosts_per_domain: u32,
     /// How many hosts of its first domain belong to earlier runs.
     domain_phase: u32,
@@ -62,6 +63,24 @@ fn places(list: &[Lanes]) -> u32 {
     list.last().map_or(0, |last| last.first + last.count)
 }
 
+/// Whether a run is the hosts that `grow-to=` adds to the run before it.
+fn continues(members: &Members, run: usize) -> bool {
+    let (line, before) =
+        (&members.runs[run].line, run.checked_sub(1).map(|at| &members.runs[at].line));
+    let is_same = |before: &HostLine| {
+        !before.is_to_come() && before.grow_to.map(|end| end.span) == Some(line.span)
+    };
+    line.is_to_come() && before.is_some_and(is_same)
+}
+
+/// How many hosts of its first domain will belong to the run before it.
+fn phase_to_come(members: &Members, run: usize) -> u32 {
+    let system = members.runs[run].system();
+    let before = run.checked_sub(1).map(|at| &members.runs[at]);
+    let before = before.filter(|before| before.system().name == system.name);
+    before.map_or(0, |before| (before.domain_phase + before.count()) % system.hosts_per_domain())
+}
+
 impl Demand {
     pub fn new(rules: &Clos, members: &Members, sink: &Sink) -> Option<Self> {
         let mut sides = Vec::new();
@@ -79,13 +98,36 @@ impl Demand {
             check_splits(rules, &nics)?;
             Ok(seat_run(rules, index, run, nics, &mut sides))
         };
-        let seat_groups = |(index, run): (usize, &Run)| {
-            let groups = HostNics::of(run, rules.tiers[0].speed)?.into_iter();
-            groups.map(|nics| seat(index, run, nics)).collect::<Result<Vec<_>, _>>()
-        };
-        let runs = members.runs.iter().enumerate().map(seat_groups).map(|run| sink.accept(run));
-        let runs = Vec::from_iter(runs).into_iter().collect::<Option<Vec<_>>>()?;
-        let runs: Vec<RunDemand> = runs.into_iter().flatten().collect();
+        let groups =
+            members.runs.iter().map(|run| sink.accept(HostNics::of(run, rules.tiers[0].speed)));
+        let groups = Vec::from_iter(groups).into_iter().collect::<Option<Vec<_>>>()?;
+        let mut waiting = Vec::new();
+        for (index, groups) in groups.into_iter().enumerate() {
+            // At the final size they are one run with the hosts before them, seated group by group.
+            let line = index - usize::from(continues(members, index));
+            waiting.extend(
+                groups.into_iter().enumerate().map(|(nth, nics)| ((line, nth), index, nics)),
+            );
+        }
+        waiting.sort_by_key(|(turn, ..)| *turn);
+        let mut runs: Vec<RunDemand> = Vec::new();
+        let mut refused = std::collections::HashSet::new();
+        for ((line, _), index, nics) in waiting {
+            if refused.contains(&line) {
+                continue;
+            }
+            match sink.accept(seat(index, &members.runs[index], nics)) {
+                Some(own) => runs.push(own),
+                None => _ = refused.insert(line),
+            }
+        }
+        if !refused.is_empty() {
+            return None;
+        }
+        runs.sort_by_key(|own| own.run);
+        for own in runs.iter_mut().filter(|own| own.is_to_come) {
+            own.domain_phase = phase_to_come(members, own.run);
+        }
         let first = |index| runs.partition_point(|own| own.run < index);
         let seated = || runs.iter().filter(|run| run.role != Role::Standby);
         let steps = seated().map(|run| u64::from(run.per_leaf));
@@ -112,13 +154,19 @@ impl Demand {
         places(&self.seating.sides[0].hosts).into()
     }
 
+    /// The same up to the last that is not kept for hosts to come.
+    pub fn places_today(&self) -> u64 {
+        let today = self.runs.iter().filter(|run| run.role != Role::Standby && !run.is_to_come);
+        today.map(|run| u64::from(run.starts[0] + run.per_leaf * run.hosts)).max().unwrap_or(0)
+    }
+
     pub fn standby_places(&self) -> u64 {
         places(&self.seating.sides[0].standby).into()
     }
 
     /// The first that leaves of `down` host links would cause.
     pub fn straddle(&self, down: u64) -> Option<Straddle> {
-        let mut active = self.runs.iter().filter(|run| run.role == Role::Active);
+        let mut active = self.runs.iter().filter(|run| run.role == Role::Active || run.is_to_come);
         active.find_map(|run| {
             let per_host = u64::from(run.per_leaf);
             let per_domain = per_host * u64::from(run.hosts_per_domain);
@@ -208,6 +256,7 @@ fn seat_run(
         per_leaf,
         role: run.line.role,
         hosts: run.count(),
+        is_to_come: run.line.is_to_come(),
         // A domain gains nothing from having its hosts' own NICs on one leaf.
         hosts_per_domain: if serves_host { 1 } else { run.system().hosts_per_domain() },
         domain_phase: run.domain_phase,

@@ -5,6 +5,7 @@
 
 mod advice;
 mod demand;
+mod phase;
 mod sizing;
 pub mod uplinks;
 mod warnings;
@@ -39,16 +40,18 @@ pub struct Clos {
     first_switch: DeviceId,
     /// `None` where the leaves have the plain layout of ports.
     packed_leaves: Option<PackedLeaves>,
+    /// Those of each tier at the final size, where `grow-to=` defers some.
+    final_blocks: Option<Vec<u64>>,
 }
 
 pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     let members = site.members;
     let demand = Demand::new(rules, members, site.sink)?;
     let mut rules = rules.clone();
-    let levels = site.sink.accept(uplinks::levels(&mut rules, &demand))?;
-    let (rules, sizer) = (&rules, Sizer { rules: &rules, demand: &demand });
-    let mut tiers = sizer.describe(&levels);
-    let (global_links, top) = (uplinks::global_links(rules), levels.len() - 1);
+    let mut levels = site.sink.accept(uplinks::levels(&mut rules, &demand))?;
+    let final_blocks = site.may_defer.then(|| phase::defer_blocks(&mut levels, &demand)).flatten();
+    let mut tiers = Sizer { rules: &rules, demand: &demand }.describe(&levels);
+    let (global_links, top) = (uplinks::global_links(&rules), levels.len() - 1);
     for (index, (tier, level)) in tiers.iter_mut().zip(&levels).enumerate() {
         let usual = match uplinks::on_last_ports(tier) {
             // Further pods add global links, which then move none.
@@ -62,6 +65,14 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     if let Some(total) = global_links {
         uplinks::set_apart_reserved(&mut tiers[top], rules.planes.value, total.value);
     }
+    if let Some(height) =
+        final_blocks.as_ref().and_then(|blocks| phase::height_needed(&levels, blocks))
+    {
+        tiers.truncate(height);
+        levels.truncate(height);
+        rules.tiers.truncate(height);
+    }
+    let (rules, sizer) = (&rules, Sizer { rules: &rules, demand: &demand });
     for wants in demand.runs.iter().filter(|wants| wants.role == Role::Active) {
         let cables = u64::from(wants.hosts) * u64::from(wants.nics.total_ports());
         tiers[0].cables.add(wants.nics.speed.value, cables);
@@ -88,6 +99,7 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         demand,
         levels,
         tiers,
+        final_blocks,
     };
     warnings::review(&clos, members, site.sink);
     site.sink.accept(warnings::check_standby(&clos, members))?;

@@ -14,7 +14,8 @@ pub fn review(clos: &Clos, members: &Members, sink: &Sink) {
 fn straddling(clos: &Clos, members: &Members) -> Option<Diagnostic> {
     let (leaf, down) = (&clos.rules.tiers[0], clos.levels[0].down);
     let Straddle { run, host, splits_host, unit } = clos.demand.straddle(down)?;
-    let run = &members.runs[run];
+    // The plan at the final size tells of a host that is still to come.
+    let run = Some(&members.runs[run]).filter(|run| !run.line.is_to_come())?;
     let what = match run.host_name(host) {
         host if splits_host => host,
         host => format!("the scale-up domain of {host}"),

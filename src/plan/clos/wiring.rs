@@ -176,6 +176,16 @@ impl Switches for Clos {
         })
     }
 
+    fn nth_at_final_size(&self, switch: u32) -> Option<u32> {
+        let blocks = self.final_blocks.as_ref()?;
+        let Place { tier, plane, block, index, rail, side, .. } = self.place(switch);
+        let (blocks, sides) = (blocks[tier] as u32, self.demand.seating.sides.len() as u32);
+        Some(match rail {
+            Some(rail) => ((plane * sides + side) * blocks + block) * self.structure.rails + rail,
+            None => (plane * blocks + block) * self.levels[tier].width as u32 + index,
+        })
+    }
+
     fn alike(&self, switch: u32) -> u32 {
         let Place { tier, block, index, .. } = self.place(switch);
         let Some(upper) = self

@@ -1,0 +1,429 @@
+//! Gives each link of one fabric its cable, and counts what is to be ordered today.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::bill::{Kind, Line};
+use super::cages::Cages;
+use super::choice::{Bundle, Misfit, Piece, Purchase, cable_cost};
+use super::devices::Devices;
+use super::room::Room;
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{CableType, Model, Mount, Price, Transceiver};
+use crate::topology::Topology;
+use crate::units::{Amount, Length, Rate};
+
+/// A link of today's cable plan, as it is built.
+#[derive(Clone, Copy, Default)]
+pub struct Laid {
+    pub devices: [u32; 2],
+    /// That of its cable, as it is ordered.
+    pub length: Option<Length>,
+    /// A position among the parts. `None` within a host.
+    pub part: Option<u32>,
+}
+
+/// What tells two cables apart, but for their length.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum PartKey {
+    Declared(usize),
+    ByRate { rate: Rate, legs: u32, tier: u32 },
+}
+
+pub struct CablePart {
+    pub name: String,
+    pub declared: Option<Arc<CableType>>,
+}
+
+#[derive(Default)]
+pub struct Cabling {
+    /// In the order of today's cable plan.
+    pub links: Vec<Laid>,
+    pub parts: Vec<CablePart>,
+    /// By tier, at the final size.
+    pub longest: Vec<Option<Length>>,
+}
+
+/// The first wire of each kind of trouble, or for reach the longest, and how many links it touches.
+#[derive(Default)]
+struct Troubles {
+    out_of_reach: Option<(Length, u32, usize)>,
+    links_out_of_reach: u64,
+    loose: Option<(u32, usize)>,
+    untyped: Option<u32>,
+    unchecked_reach: Option<usize>,
+}
+
+pub struct Cabler<'a> {
+    pub model: &'a Model,
+    /// At the final size.
+    pub topology: &'a Topology,
+    pub cages: &'a Cages,
+    pub devices: &'a Devices,
+    pub room: Option<&'a Room>,
+}
+
+#[derive(Default)]
+struct Tally<'a> {
+    parts: HashMap<PartKey, u32>,
+    /// By part, length and, for a price by the link, links.
+    cables: HashMap<(u32, Option<Length>, u32), (u64, Price)>,
+    modules: HashMap<(&'a str, Mount), (u64, &'a Transceiver)>,
+}
+
+impl<'a> Cabler<'a> {
+    /// Adds to the lines of the bill, to the watts of each device, and to the warnings.
+    pub fn lay(
+        &self,
+        lines: &mut Vec<Line>,
+        watts: &mut [Amount],
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Cabling, Diagnostic> {
+        let (wires, tiers) = (&self.cages.wires, self.topology.tiers().len());
+        let links =
+            wires.iter().map(|wire| Laid { devices: self.cages.devices(wire), ..Laid::default() });
+        let mut cabling =
+            Cabling { links: links.collect(), parts: Vec::new(), longest: vec![None; tiers] };
+        let (mut tally, mut troubles) = (Tally::default(), Troubles::default());
+        let mut bundle = Bundle { cages: self.cages, wires: Vec::new(), own_cages: Vec::new() };
+        let (mut best, mut trial) = (Purchase::default(), Purchase::default());
+        for members in self.cages.bundles().chunk_by(|a, b| a.0 == b.0) {
+            let [a, b] = cabling.links[members[0].1 as usize].devices;
+            // Links between the accelerators of one host come with it.
+            if a == b && self.model.physical.is_declared() {
+                continue;
+            }
+            self.gather(members, &mut bundle);
+            if self.choose(&bundle, members, [&mut best, &mut trial], &mut troubles) {
+                self.count(&bundle, members, &best, &mut tally, &mut cabling);
+                self.add_watts(&bundle, &best, watts);
+            }
+        }
+        self.report(&troubles, warnings)?;
+        self.list(tally, &cabling, lines);
+        let mut are_built = wires.iter().map(|wire| wire.is_built);
+        cabling.links.retain(|_| are_built.next() == Some(true));
+        Ok(cabling)
+    }
+
+    fn gather(&self, members: &[(u32, u32)], bundle: &mut Bundle) {
+        let floor = self.room.zip(self.model.physical.floor.as_ref());
+        let wires = members.iter().map(|&(_, at)| self.cages.wires[at as usize]);
+        bundle.wires.clear();
+        bundle.wires.extend(wires.map(|wire| {
+            (wire, floor.map(|(room, floor)| room.run(floor, self.cages.devices(&wire))))
+        }));
+        bundle.own_cages.clear();
+        bundle
+            .own_cages
+            .extend(bundle.wires.iter().flat_map(|(wire, _)| wire.ends.map(|end| end.cage)));
+        bundle.own_cages.sort_unstable();
+        bundle.own_cages.dedup();
+    }
+
+    fn rate(&self, bundle: &Bundle) -> Rate {
+        self.cages.all[bundle.own_cages[0] as usize].rate
+    }
+
+    fn link_price(&self, bundle: &Bundle) -> Option<Price> {
+        self.model.cable_prices.get(&self.rate(bundle)).copied()
+    }
+
+    /// Leaves the choice in `best`. False if every type that fits is too short.
+    fn choose(
+        &self,
+        bundle: &Bundle,
+        members: &[(u32, u32)],
+        [best, trial]: [&mut Purchase<'a>; 2],
+        troubles: &mut Troubles,
+    ) -> bool {
+        let (types, rate, by_rate) =
+            (&self.model.physical.cables, self.rate(bundle), self.link_price(bundle));
+        let reach = |kind: usize| types[kind].reach.map_or(Length(u64::MAX), |reach| reach.value);
+        // Without prices, the type that reaches least is taken for the cheapest.
+        let rank = |own: &Purchase| {
+            let cost = own.cost(types, by_rate.unwrap_or_default());
+            let is_preset = own.kind.is_some_and(|kind| types[kind].is_preset);
+            (
+                own.is_loose,
+                cost.is_none(),
+                cost,
+                is_preset,
+                own.kind.map_or(Length(u64::MAX), reach),
+            )
+        };
+        let mut best_rank = by_rate.map(|_| {
+            best.by_rate(bundle);
+            rank(best)
+        });
+        let (mut too_short, mut farthest) = (None, Length(0));
+        let serves = |cable: &CableType| {
+            let tier = |(wire, _): &(super::cages::Wire, _)| {
+                &self.topology.tiers()[wire.tier as usize].name
+            };
+            cable.speed == rate
+                && bundle.wires.iter().all(|own| cable.serves(&self.topology.name, tier(own)))
+        };
+        for (kind, cable) in types.iter().enumerate().filter(|(_, cable)| serves(cable)) {
+            match trial.of_type(bundle, kind, cable) {
+                Err(Misfit::Shape) => {}
+                Err(Misfit::Reach) => {
+                    too_short = too_short.into_iter().chain([kind]).max_by_key(|&own| reach(own))
+                }
+                Ok(()) => {
+                    farthest = farthest.max(reach(kind));
+                    let own = rank(trial);
+                    if best_rank.is_none_or(|best| own < best) {
+                        best_rank = Some(own);
+                        std::mem::swap(best, trial);
+                    }
+                }
+            }
+        }
+        let first = members[0].1;
+        match (best_rank, too_short) {
+            (None, Some(kind)) => {
+                let runs = bundle
+                    .wires
+                    .iter()
+                    .zip(members)
+                    .filter_map(|(own, at)| Some((own.1?, at.1, kind)));
+                let runs = runs.filter(|&(run, ..)| run > reach(kind));
+                troubles.links_out_of_reach += runs.clone().count() as u64;
+                troubles.out_of_reach = runs.chain(troubles.out_of_reach).max_by_key(|own| own.0);
+                return false;
+            }
+            (None, None) => {
+                best.by_rate(bundle);
+                troubles.untyped.get_or_insert(first);
+            }
+            (Some(_), _) => {
+                troubles.loose = troubles
+                    .loose
+                    .or(best.kind.filter(|_| best.is_loose).map(|kind| (first, kind)));
+                let is_doubtful = |&kind: &usize| self.room.is_none() && reach(kind) < farthest;
+                troubles.unchecked_reach =
+                    troubles.unchecked_reach.or(best.kind.filter(is_doubtful));
+            }
+        }
+        true
+    }
+
+    fn count(
+        &self,
+        bundle: &Bundle,
+        members: &[(u32, u32)],
+        purchase: &Purchase<'a>,
+        tally: &mut Tally<'a>,
+        cabling: &mut Cabling,
+    ) {
+        let Tally { parts, cables, modules } = tally;
+        let mut part_of = |piece: &Piece| {
+            let by_rate =
+                PartKey::ByRate { rate: self.rate(bundle), legs: piece.legs, tier: piece.tier };
+            let key = purchase.kind.map_or(by_rate, PartKey::Declared);
+            *parts.entry(key).or_insert_with(|| {
+                cabling.parts.push(self.part(key));
+                cabling.parts.len() as u32 - 1
+            })
+        };
+        for ((&(_, at), &carrier), (wire, _)) in
+            members.iter().zip(&purchase.carriers).zip(&bundle.wires)
+        {
+            let (piece, link) =
+                (&purchase.cables[carrier as usize], &mut cabling.links[at as usize]);
+            (link.part, link.length) = (Some(part_of(piece)), piece.length);
+            let longest = &mut cabling.longest[wire.tier as usize];
+            *longest = piece.length.max(*longest);
+        }
+        let by_rate = self.link_price(bundle).unwrap_or_default();
+        let mut built_links =
+            vec![0; if purchase.kind.is_none() { purchase.cables.len() } else { 0 }];
+        for (&carrier, (wire, _)) in purchase.carriers.iter().zip(&bundle.wires) {
+            built_links
+                .get_mut(carrier as usize)
+                .into_iter()
+                .for_each(|links| *links += u32::from(wire.is_built));
+        }
+        for (at, piece) in purchase.cables.iter().enumerate().filter(|(_, piece)| piece.is_built) {
+            let is_priced = by_rate.cost.is_some() || by_rate.power.is_some();
+            let links = built_links.get(at).copied().filter(|_| is_priced).unwrap_or(0);
+            cables.entry((part_of(piece), piece.length, links)).or_insert((0, by_rate)).0 += 1;
+        }
+        for alike in purchase.modules.chunk_by(|a, b| a.0 == b.0) {
+            let (cage, module) = (&self.cages.all[alike[0].0 as usize], alike[0].1);
+            let needed = u64::from(cage.built_links).min(alike.len() as u64);
+            modules.entry((&module.name, cage.mount)).or_insert((0, module)).0 += needed;
+        }
+    }
+
+    fn part(&self, key: PartKey) -> CablePart {
+        match key {
+            PartKey::Declared(kind) => {
+                let declared = &self.model.physical.cables[kind];
+                CablePart { name: declared.name.clone(), declared: Some(declared.clone()) }
+            }
+            PartKey::ByRate { rate, legs, tier } => {
+                let legs = if legs > 1 { format!("{legs}x") } else { String::new() };
+                let name =
+                    format!("{legs}{rate} into {}", self.topology.tiers()[tier as usize].name);
+                CablePart { name, declared: None }
+            }
+        }
+    }
+
+    /// A cable's own power is drawn half at each end.
+    fn add_watts(&self, bundle: &Bundle, purchase: &Purchase, watts: &mut [Amount]) {
+        if self.room.is_none() {
+            return;
+        }
+        for (cage, module) in &purchase.modules {
+            let device = self.cages.all[*cage as usize].device;
+            watts[device as usize] += module.price.power.map_or(Amount::ZERO, Amount::from);
+        }
+        let price = purchase
+            .kind
+            .map(|kind| self.model.physical.cables[kind].price)
+            .or(self.link_price(bundle));
+        let Some(power) = price.and_then(|price| price.power).map(Amount::from) else { return };
+        for (&carrier, (wire, _)) in purchase.carriers.iter().zip(&bundle.wires) {
+            let sharers = purchase.kind.map_or(1, |_| purchase.cables[carrier as usize].links);
+            for device in self.cages.devices(wire) {
+                watts[device as usize] += power.divided(2 * u64::from(sharers));
+            }
+        }
+    }
+
+    fn list(&self, tally: Tally, cabling: &Cabling, lines: &mut Vec<Line>) {
+        let line = |kind, part: &str, quantity| Line {
+            fabric: Some(self.topology.name.clone()),
+            ..Line::new(kind, part.to_owned(), quantity, Price::default())
+        };
+        let mut cables = Vec::from_iter(tally.cables);
+        cables.sort_by_key(|(key, _)| *key);
+        for ((part, length, links), (quantity, by_rate)) in cables {
+            let CablePart { name, declared } = &cabling.parts[part as usize];
+            let (unit_cost, unit_watts) = match declared {
+                Some(cable) => (cable_cost(cable, length), cable.price.power.map(Amount::from)),
+                None => (
+                    by_rate.cost.map(|each| Amount::from(each).times(links)),
+                    by_rate.power.map(|each| Amount::from(each).times(links)),
+                ),
+            };
+            lines.push(Line { length, unit_cost, unit_watts, ..line(Kind::Cable, name, quantity) });
+        }
+        let mut modules = Vec::from_iter(tally.modules);
+        modules.sort_by_key(|((name, mount), _)| (*mount, *name));
+        for ((name, mount), (quantity, module)) in modules.into_iter().filter(|own| own.1.0 > 0) {
+            let (unit_cost, unit_watts) =
+                (module.price.cost.map(Amount::from), module.price.power.map(Amount::from));
+            lines.push(Line {
+                at: Some(mount),
+                unit_cost,
+                unit_watts,
+                ..line(Kind::Module, name, quantity)
+            });
+        }
+    }
+
+    /// Such as `host0 (r01-01) to compute-leaf-p0-b0-s0-r0 (r01-05)`.
+    fn describe(&self, wire: u32) -> String {
+        let Some(cable) = self.topology.cables().nth(wire as usize) else { return String::new() };
+        let devices = self.cages.devices(&self.cages.wires[wire as usize]);
+        let end = |nth: usize| {
+            let id = cable.ends[nth].device;
+            let name = self.topology.host_name(id).unwrap_or_else(|| self.topology.device_name(id));
+            let rack = self.room.map(|room| room.rack_name(room.spots[devices[nth] as usize].rack));
+            rack.map_or(name.clone(), |rack| format!("{name} in {rack}"))
+        };
+        format!("{} to {}", end(0), end(1))
+    }
+
+    /// Such as `a cage for 2 x 400Gbps in qm9700`.
+    fn describe_cages(&self, wire: u32) -> String {
+        let cage = |end| {
+            let cage = self.cages.at(end);
+            format!(
+                "{} x {} in {}",
+                cage.positions,
+                cage.rate,
+                self.devices.type_of(cage.device).name
+            )
+        };
+        let [a, b] = self.cages.wires[wire as usize].ends.map(cage);
+        format!("a cage for {a} and one for {b}")
+    }
+
+    fn report(
+        &self,
+        troubles: &Troubles,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let types = &self.model.physical.cables;
+        let tier =
+            |wire: u32| &self.topology.tiers()[self.cages.wires[wire as usize].tier as usize];
+        if let Some((run, wire, kind)) = troubles.out_of_reach {
+            let (cable, links) = (&types[kind], words::count(troubles.links_out_of_reach, "link"));
+            let run = Length(run.0.next_multiple_of(Length::METRE.0 / 100));
+            let message =
+                format!("no {} cable reaches {run}, from {}", cable.speed, self.describe(wire));
+            let reach = cable
+                .reach
+                .map(|reach| (reach.span, format!("`{}` reaches {}", cable.name, reach.value)));
+            return Err(Diagnostic::error("physical::reach", message)
+                .labels(reach)
+                .label(tier(wire).span, format!("the longest of {links} out of reach"))
+                .help(format!(
+                    "declare a longer type that joins {}, or bring the racks closer",
+                    self.describe_cages(wire)
+                )));
+        }
+        if let Some(wire) = troubles.untyped.filter(|_| types.iter().any(|own| !own.is_preset)) {
+            let message = format!("no type of cable joins {}", self.describe_cages(wire));
+            let warning = Diagnostic::warning("physical::no-cable", message)
+                .label(tier(wire).span, format!("as from {}", self.describe(wire)));
+            warnings.push(warning.help(
+                "declare one; until then these cables have no price, and no limit on their length",
+            ));
+        }
+        if let Some((wire, kind)) = troubles.loose {
+            let message = format!(
+                "`{}` is counted once for each link, but joins {}",
+                types[kind].name,
+                self.describe_cages(wire)
+            );
+            let help = "a cage takes one plug: declare a cable with `legs=` or `links=`, or a module with `ports=`";
+            warnings.push(
+                Diagnostic::warning("physical::shared-cage", message)
+                    .at(types[kind].span)
+                    .help(help),
+            );
+        }
+        if let Some(port) = self.cages.mixed.filter(|_| !types.is_empty()) {
+            let (device, port) =
+                (self.topology.device_name(port.device), self.topology.port_name(port));
+            let message = format!(
+                "the cage of {device} {port} has links of two rates, and is counted once for each"
+            );
+            let help =
+                "choose `down=` or `first-uplink=` so that the links of one rate fill whole cages";
+            warnings.push(
+                Diagnostic::warning("physical::shared-cage", message)
+                    .at(self.topology.span)
+                    .help(help),
+            );
+        }
+        if let Some(kind) = troubles.unchecked_reach {
+            let message = format!(
+                "`{}` is chosen over a longer type without knowing that it reaches",
+                types[kind].name
+            );
+            let help = "declare a `floor`, or say where each type goes with `tier=`";
+            warnings.push(
+                Diagnostic::warning("physical::no-floor", message).at(types[kind].span).help(help),
+            );
+        }
+        Ok(())
+    }
+}

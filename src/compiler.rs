@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::check::Purpose;
 use crate::diagnostic::{Sink, Sources};
+use crate::model::Model;
 use crate::plan::Plan;
 use crate::plan::catalog::Catalog;
 use crate::resolve::{self, Environment, Files, Unit, presets};
@@ -85,7 +86,7 @@ impl Declaration {
         Some(Self::of(Unit { name, text: text.to_owned(), is_preset: true }))
     }
 
-    fn of(root: Unit) -> Self {
+    pub(crate) fn of(root: Unit) -> Self {
         Self {
             root,
             search_path: Vec::new(),
@@ -107,12 +108,28 @@ impl Declaration {
     pub fn compile(&self, parameters: &[(&str, &str)]) -> Result<Design, Report> {
         let settings: Vec<_> =
             parameters.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let Self { root, search_path, files, parsed } = self;
-        compile(
-            root,
-            &Environment { settings: &settings, search_path, files: files.as_ref(), parsed },
-            Purpose::Anything,
-        )
+        compile(&self.root, &self.environment(&settings), Purpose::Anything)
+    }
+
+    pub(crate) fn root(&self) -> &Unit {
+        &self.root
+    }
+
+    /// Compiles another root, with the same files to use.
+    pub(crate) fn compile_other(&self, root: &Unit, purpose: Purpose) -> Result<Design, Report> {
+        compile(root, &self.environment(&[]), purpose)
+    }
+
+    /// What `root` declares, as far as it can be read. Nothing is planned or checked.
+    pub(crate) fn resolve(&self, root: &Unit, settings: &[(String, String)]) -> (Model, Report) {
+        let (mut sources, sink) = (Sources::default(), Sink::default());
+        let model = resolve::resolve(root, &self.environment(settings), &mut sources, &sink);
+        (model, Report::new(sink, sources))
+    }
+
+    fn environment<'a>(&'a self, settings: &'a [(String, String)]) -> Environment<'a> {
+        let Self { search_path, files, parsed, .. } = self;
+        Environment { settings, search_path, files: files.as_ref(), parsed }
     }
 }
 

@@ -39,7 +39,7 @@
 //! ```
 
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
-// Diffs, imports and the cabling check are pure, and only the command line reaches them.
+// Diffs, imports, searches and the cabling check are pure, and only the command line reaches them.
 #![cfg_attr(not(feature = "probes"), allow(dead_code, unused_imports))]
 
 // For the parsers that pest derives.
@@ -68,6 +68,7 @@ mod plan;
 mod probe;
 mod report;
 mod resolve;
+mod search;
 mod syntax;
 mod topology;
 mod units;

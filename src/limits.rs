@@ -78,7 +78,7 @@ pub const TREE_DEVICES: u32 = 1 << 22;
 pub const TREE_CELLS: u64 = 6 << 24;
 /// The cables of a cabling check, or of the JSON of a tree view.
 pub const HELD_CABLES: u64 = 1 << 23;
-/// The hosts and switches of a cabling check or a floor, and the switches of a Slurm tree, at about 500 bytes
+/// The hosts and switches of a cabling check or of NetBox files, and the switches of a Slurm tree, at about 500 bytes
 /// each.
 pub const NAMED_DEVICES: u64 = 1 << 20;
 /// The cables that are given a length and a type, at about 100 bytes each.
@@ -112,6 +112,12 @@ pub const TRIAL_LINKS: u64 = 1 << 30;
 pub const SWEEP_POINTS: u64 = 100_000;
 /// The fabrics that `design` sizes by arithmetic. Past it, the answer is not proven the best.
 pub const DESIGNS_SIZED: u64 = 200_000_000;
+/// The fabrics that it compiles unless `--tries` says otherwise, and their links where each takes a
+/// pass over them all.
+pub const DESIGN_TRIES: u64 = 1000;
+pub const DESIGN_LINKS: u64 = 1_500_000;
+/// Its table of cables grows with the cube of this.
+pub const DESIGN_MODELS: usize = 32;
 
 // Other tools' files.
 

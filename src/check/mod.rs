@@ -53,6 +53,8 @@ pub enum Purpose {
     /// Faults may then cut ranks off, and workloads may be slower than required: an estimate is
     /// how one finds out why.
     Estimating,
+    /// A requirement may then fail, so that a search can say what the design would have cost.
+    Searching,
 }
 
 /// Checks as much as was planned. `None` if there is no cluster, or an error at any stage.

@@ -24,6 +24,7 @@ pub fn check(
         LazyCell::new(|| source.map(|source| Results::new(source, sink)).unwrap_or_default());
     for requirement in &model.requirements {
         let is_timed = requirement.condition.value.names().iter().any(|name| name.ends_with(TIME));
+        let may_fail = purpose == Purpose::Searching || is_timed && purpose == Purpose::Estimating;
         let lacks_result = Cell::new(false);
         let look_up = |name: &str| match requirement.bindings.get(name) {
             Some(value) => Ok(Figure::exact(value.clone())),
@@ -32,9 +33,7 @@ pub fn check(
         match judge(requirement, &look_up) {
             Err(error) if lacks_result.get() && (is_partial || error.code == SKIPPED) => {}
             Err(error) => sink.report(error.at(requirement.condition.span)),
-            Ok(Some(finding)) if is_timed && purpose == Purpose::Estimating => {
-                sink.report(finding.into_warning())
-            }
+            Ok(Some(finding)) if may_fail => sink.report(finding.into_warning()),
             Ok(finding) => finding.into_iter().for_each(|finding| sink.report(finding)),
         }
     }

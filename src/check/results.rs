@@ -159,7 +159,9 @@ fn total(
             .help(help));
         }
         sink.report(
-            Diagnostic::warning(UNPRICED, format!("`{name}` leaves out {lacking}")).help(help),
+            Diagnostic::warning(UNPRICED, format!("`{name}` leaves out {lacking}"))
+                .number("parts", total.lacking.len() as u64)
+                .help(help),
         );
     }
     let amount = total.amount.unwrap_or_default().number();

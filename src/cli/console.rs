@@ -18,7 +18,7 @@ pub enum Format {
     Yaml,
     /// For `diff` and `estimate`
     Markdown,
-    /// For `estimate` and `verify --cabling`
+    /// For `estimate`, `sweep` and `verify --cabling`
     Csv,
     /// Diagnostics as GitHub Actions annotations
     Github,

@@ -1,4 +1,4 @@
-//! Lends the estimator every core, and a line of progress.
+//! Lends the library every core, and a line of progress.
 
 use rayon::prelude::*;
 

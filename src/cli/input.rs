@@ -1,17 +1,17 @@
 //! Reads files, and compiles the declaration that a command names.
 
-use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Console, Failure, Outcome};
 use crate::check::Purpose;
 use crate::diagnostic::Diagnostic;
 use crate::observe::cabling;
 use crate::resolve::{Unit, presets};
-use crate::{Compiler, Design, Files, limits};
+use crate::{Compiler, Declaration, Design, Files, limits};
 
 pub const DEFAULT_FILE: &str = "cluster.kdl";
 
@@ -60,12 +60,25 @@ impl Settings {
         self.compile_for(Purpose::Anything, root, console)
     }
 
-    fn compile_for(&self, purpose: Purpose, root: &Unit, console: &Console) -> Outcome<Design> {
-        console.progress.begin(format!("compiling {}", root.name));
+    /// To be compiled many times. A file that changes meanwhile is not read again.
+    pub fn declaration(&self, root: Unit, console: &Console) -> Declaration {
+        let files = ReadOnce {
+            inputs: console.inputs.clone(),
+            texts: Mutex::default(),
+            identities: Mutex::default(),
+        };
+        Declaration::of(root).files(files, self.search_path())
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
         let from_environment = std::env::var_os("TOPOC_PATH").unwrap_or_default();
         let listed = std::env::split_paths(&from_environment).filter(|dir| dir != Path::new(""));
-        let compiler = Compiler::new()
-            .files(console.inputs.clone(), self.include.iter().cloned().chain(listed).collect());
+        self.include.iter().cloned().chain(listed).collect()
+    }
+
+    fn compile_for(&self, purpose: Purpose, root: &Unit, console: &Console) -> Outcome<Design> {
+        console.progress.begin(format!("compiling {}", root.name));
+        let compiler = Compiler::new().files(console.inputs.clone(), self.search_path());
         let compiler = self.values.iter().fold(compiler, |c, (name, value)| c.set(name, value));
         let design =
             compiler.compile_unit(root, purpose).map_err(|errors| console.reject(&errors))?;
@@ -74,7 +87,7 @@ impl Settings {
     }
 }
 
-fn read_unit(file: &Path, console: &Console) -> Outcome<Unit> {
+pub fn read_unit(file: &Path, console: &Console) -> Outcome<Unit> {
     let name = file.display().to_string();
     if let Some((name, text)) = presets::find(&name) {
         return Ok(Unit { name, text: text.to_owned(), is_preset: true });
@@ -156,13 +169,13 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 
 /// Reads files from the disk, and remembers which.
 #[derive(Clone, Default)]
-pub struct Inputs(Rc<RefCell<Vec<PathBuf>>>);
+pub struct Inputs(Arc<Mutex<Vec<PathBuf>>>);
 
 impl Inputs {
     /// Stops one byte past `limit`, so that an endless file ends.
     fn read_up_to(&self, path: &Path, limit: usize) -> io::Result<String> {
         let (file, mut text) = (fs::File::open(path)?, String::new());
-        self.0.borrow_mut().push(path.to_owned());
+        lock(&self.0).push(path.to_owned());
         file.take(limit as u64 + 1).read_to_string(&mut text)?;
         Ok(text)
     }
@@ -173,7 +186,7 @@ impl Inputs {
         let is_same = |input: &&PathBuf| {
             input.is_file() && same_file::is_same_file(input, path).unwrap_or(false)
         };
-        self.0.borrow().iter().find(is_same).cloned()
+        lock(&self.0).iter().find(is_same).cloned()
     }
 }
 
@@ -185,4 +198,26 @@ impl Files for Inputs {
     fn identify(&self, path: &Path) -> PathBuf {
         fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
     }
+}
+
+struct ReadOnce {
+    inputs: Inputs,
+    texts: Mutex<HashMap<PathBuf, Result<String, io::ErrorKind>>>,
+    identities: Mutex<HashMap<PathBuf, PathBuf>>,
+}
+
+impl Files for ReadOnce {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let read = || self.inputs.read(path).map_err(|error| error.kind());
+        Ok(lock(&self.texts).entry(path.to_owned()).or_insert_with(read).clone()?)
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        let identify = || self.inputs.identify(path);
+        lock(&self.identities).entry(path.to_owned()).or_insert_with(identify).clone()
+    }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,6 +6,7 @@ mod build;
 mod check;
 mod console;
 mod cores;
+mod design;
 mod diff;
 mod estimate;
 mod explain;
@@ -19,6 +20,7 @@ mod presets;
 mod progress;
 mod show;
 mod simai;
+mod sweep;
 mod systems;
 mod table;
 mod tree;
@@ -54,6 +56,10 @@ enum Command {
     Show(show::Arguments),
     /// Say how long collectives take on designs, and which links limit them
     Estimate(estimate::Arguments),
+    /// Compile a declaration for many values of its parameters, and rank the results
+    Sweep(sweep::Arguments),
+    /// Search for the cheapest Clos fabric that meets a file's requirements
+    Design(design::Arguments),
     /// Stand in for SimAI's gen_Topo_Template.py: same flags, file name and bytes
     Simai(simai::Arguments),
     /// List or look up system characteristics
@@ -95,6 +101,8 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Show(arguments) => show::run(&arguments, console),
         Command::Estimate(arguments) => estimate::run(&arguments, console),
+        Command::Sweep(arguments) => sweep::run(&arguments, console),
+        Command::Design(arguments) => design::run(&arguments, console),
         Command::Simai(arguments) => simai::run(&arguments, console),
         Command::Systems(arguments) => systems::run(&arguments, console),
         Command::Tree(arguments) => tree::run(&arguments, console),

@@ -21,6 +21,7 @@ mod schedulers;
 mod selection;
 pub mod simulators;
 mod summary;
+pub mod svg;
 mod tables;
 mod text;
 pub mod tree;

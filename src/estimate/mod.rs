@@ -30,7 +30,7 @@ mod setting;
 mod timing;
 mod traffic;
 mod trials;
-mod workers;
+pub(crate) mod workers;
 
 pub use curve::Curve;
 pub use request::{Algorithm, Failure, Library, Options, Pattern, Request, Routing, Work};

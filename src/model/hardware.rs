@@ -38,6 +38,7 @@ pub struct SwitchModel {
     pub ports: Spanned<u32>,
     pub speed: Spanned<Rate>,
     pub breakout: u32,
+    pub link_layer: Option<LinkLayer>,
     /// Without a number, each port has its own.
     pub cages: Option<u32>,
     /// Its height in a rack.

@@ -155,7 +155,6 @@ pub struct Halls {
 /// A `hosts` or `switches` node of a floor.
 #[derive(Debug)]
 pub struct RackRule {
-    pub span: Span,
     /// The system, or the tier.
     pub subject: Option<Spanned<String>>,
     pub fabric: Option<Spanned<String>>,

@@ -11,6 +11,7 @@ mod cages;
 mod choice;
 mod devices;
 pub mod latency;
+pub mod least;
 mod racking;
 mod room;
 mod rules;

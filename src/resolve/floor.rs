@@ -133,7 +133,6 @@ fn rule(reader: Reader, subject: &str, racks: &Library<RackType>) -> RackRule {
         reader.report(error.at(entry.span).help("remove this, or write `stand=apart`"));
     }
     RackRule {
-        span: reader.span(),
         subject: reader.text(subject),
         fabric: reader.text("fabric"),
         is_with_hosts,

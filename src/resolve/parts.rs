@@ -39,6 +39,7 @@ pub const SWITCH: Spec = Spec {
             value("ports").required(),
             value("speed").required(),
             value("breakout"),
+            word("link-layer", &["infiniband", "ethernet"]),
             value("cages"),
             value("units"),
         ],
@@ -85,16 +86,23 @@ pub fn switch(name: &str, reader: Reader, prices: &Prices) -> Option<SwitchModel
     let (ports, speed) = (reader.count("ports"), reader.get("speed"));
     let (breakout, price) = (reader.count_or_one("breakout", 64).value, prices.of(name, reader));
     let (cages, units) = (ports.and_then(|ports| cages(reader, ports.value)), units(reader));
+    let link_layer = link_layer(reader).map(|layer| layer.value);
     reader.sound()?;
     Some(SwitchModel {
         name: name.to_owned(),
         ports: ports?,
         speed: speed?,
         breakout,
+        link_layer,
         cages,
         units,
         price,
     })
+}
+
+pub fn link_layer(reader: Reader) -> Option<Spanned<crate::units::LinkLayer>> {
+    use crate::units::LinkLayer::{Ethernet, Infiniband};
+    reader.spanned_choice("link-layer", &[Infiniband, Ethernet].map(|layer| (layer.word(), layer)))
 }
 
 pub fn units(reader: Reader) -> Option<Spanned<u32>> {

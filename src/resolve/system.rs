@@ -10,7 +10,6 @@ use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Code, Nics, Price, System};
-use crate::units::LinkLayer;
 
 pub const SYSTEM: Spec = Spec {
     arguments: &[NAME],
@@ -181,9 +180,7 @@ fn nics(reader: Reader) -> Option<Nics> {
     let count = reader.count_up_to("count", limits::PER_HOST)?;
     let ports = reader.count_or_one("ports", limits::PER_HOST / count.value);
     let locality = layout::locality(reader, count);
-    let layers = [LinkLayer::Infiniband, LinkLayer::Ethernet].map(|layer| (layer.word(), layer));
-    let (link_layer, pci_ids) =
-        (reader.spanned_choice("link-layer", &layers), parts::pci_ids(reader));
+    let (link_layer, pci_ids) = (parts::link_layer(reader), parts::pci_ids(reader));
     let serves_host =
         reader.choice("serves", &[("accelerators", false), ("host", true)]) == Some(true);
     let (span, cages) = (reader.span(), parts::cages(reader, count.value * ports.value));

@@ -34,11 +34,6 @@ impl Amount {
         self.times(length.0).divided(Length::METRE.0)
     }
 
-    /// How many of `each` it holds; `None` for any number.
-    pub fn holds(self, each: Self) -> Option<u64> {
-        u64::try_from(self.0.checked_div(each.0)?).ok()
-    }
-
     /// Of watts.
     pub fn in_kilowatts(self) -> String {
         format!("{} kW", decimal(self.number() / 1000, 3))

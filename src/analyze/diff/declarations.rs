@@ -273,7 +273,7 @@ fn floor(floor: &Floor, section: &mut Section) {
         section.add("hall-distance", Some(distance));
     }
     for (word, rules) in [("hosts", hosts), ("switches", switches)] {
-        for RackRule { span: _, subject, fabric, is_with_hosts, rack: own, per_rack } in rules {
+        for RackRule { subject, fabric, is_with_hosts, rack: own, per_rack } in rules {
             let selectors = fabric.iter().chain(subject).map(|name| name.value.as_str());
             let mut section = section.within(joined([word].into_iter().chain(selectors), " "));
             section.add("stand", is_with_hosts.then_some("with-hosts"));
@@ -456,13 +456,14 @@ fn placement(placement: &Placement, section: &mut Section) {
 }
 
 fn switch(
-    SwitchModel { name, ports, speed, breakout, cages, units, price: own }: &SwitchModel,
+    SwitchModel { name, ports, speed, breakout, link_layer, cages, units, price: own }: &SwitchModel,
     section: &mut Section,
 ) {
     section.add("model", Some(name));
     section.add("ports", Some(ports.value));
     section.add("speed", Some(speed.value));
     section.add("breakout", Some(breakout));
+    section.add("link layer", link_layer.map(|layer| layer.word()));
     section.add("cages", *cages);
     section.stated("units", units);
     price(own, section);

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::count;
+use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::topology::Topology;
 
 const MOST_COLUMNS: u32 = 18;

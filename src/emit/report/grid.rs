@@ -1,6 +1,6 @@
 //! Draws a torus or mesh: two axes as a grid, and a third as layers side by side.
 
-use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::topology::{Axis, Topology};
 
 const MOST_PLACES: u32 = 6;

@@ -1,7 +1,7 @@
 //! Draws a host: its accelerators with their scale-up links, above its NICs.
 
-use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count, list};
+use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::model::{Locality, ScaleUp, ScaleUpWiring, System};
 
 const LEFT: f64 = 190.0;

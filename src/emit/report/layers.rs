@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count};
+use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::topology::{DeviceId, Endpoint, Place, Step, Structure, Topology, View};
 
 const LEFT: f64 = 130.0;

@@ -8,13 +8,12 @@ mod layers;
 mod pods;
 mod racks;
 mod speed;
-mod svg;
 
 use html_escape::encode_text;
 use indexmap::IndexMap;
 
 use super::document::Block;
-use super::{Emitter, File, Job, Output, overview, parts};
+use super::{Emitter, File, Job, Output, overview, parts, svg};
 use crate::analyze::summary::Summary;
 use crate::diagnostic::Diagnostic;
 use crate::topology::{Arrangement, Topology};

@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::diagnostic::words::{clip, count, list};
+use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
 use crate::model::PodCopy;
 use crate::topology::{PodFabric, Tier, Topology};
 

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::html;
-use super::svg::{self, Drawing, INK, MUTED, Svg, WIDTH};
 use crate::diagnostic::words::{clip, count, list};
 use crate::emit::document::Block;
+use crate::emit::svg::{self, Drawing, INK, MUTED, Svg, WIDTH};
 use crate::physical::{Devices, Installation, Presence, Rack, Room};
 use crate::plan::Plan;
 use crate::units::Amount;

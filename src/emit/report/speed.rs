@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 
 use super::html;
-use super::svg::{Drawing, INK, MUTED, Svg, WIDTH, colour};
 use crate::diagnostic::words::clip;
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::emit::Job;
 use crate::emit::document::Block;
 use crate::emit::estimates::{Comparison, percent};
+use crate::emit::svg::{Drawing, INK, MUTED, Svg, WIDTH, colour};
 use crate::estimate::{
     Alone, Collective, Curve, Estimate, Estimates, Options, Pattern, Request, Session, Work,
 };

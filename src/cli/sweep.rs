@@ -1,0 +1,193 @@
+//! `topoc sweep`.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::cores::Cores;
+use super::input::{Input, name_and_value, read_unit};
+use super::{Console, Failure, Format, Outcome, output, table};
+use crate::diagnostic::{Diagnostic, words};
+use crate::search::column::{in_plain_unit, in_words, to_json};
+use crate::search::plot;
+use crate::search::sweep::{Remark, Row, Sweep, common_remarks};
+use crate::{Report, emit};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// A parameter and its values: a list, FIRST..LAST, FIRST..LAST:STEP or FIRST..LAST:x2
+    #[arg(long, required = true, value_name = "NAME=VALUES", value_parser = name_and_value)]
+    vary: Vec<(String, String)>,
+    /// A figure to print, written as in `require` [default: accelerators, switches and links]
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    column: Vec<String>,
+    /// A figure to rank by. Several give a Pareto front
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    minimize: Vec<String>,
+    /// Write a plot of the first two minimized figures, as SVG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    console.allow_formats(&[Format::Csv])?;
+    let Arguments { input: Input { file, settings }, vary, column, minimize, plot } = arguments;
+    let declaration = settings.declaration(read_unit(file, console)?, console);
+    let (model, report) = declaration.resolve(declaration.root(), &settings.values);
+    // Other values may mend what the defaults get wrong, but not a file that cannot be read.
+    if model.cluster.is_none() && model.parameters.is_empty() && report.has_errors() {
+        return Err(console.reject(&report));
+    }
+    let sweep = Sweep::new((&declaration, &model), &settings.values, vary, [minimize, column]);
+    let sweep = sweep.map_err(Failure::CannotRun)?;
+    let rows = sweep.run(&Cores(&console.progress)).map_err(Failure::CannotRun)?;
+    let is_any_built = rows.iter().any(|row| row.outcome.is_ok());
+    if let Some(path) = plot.as_ref().filter(|_| is_any_built) {
+        output::write_file(path, plot::draw(&sweep, &rows).map_err(Failure::CannotRun)?, console)?;
+    }
+    match console.format {
+        Format::Json => console.stream(|out| emit::write_json(out, &json(&sweep, &rows))),
+        Format::Csv => console.stream(|out| emit::csv(out, csv(&sweep, &rows))),
+        _ => console.print(&text(&sweep, &rows)),
+    }?;
+    for (Remark { code, message }, designs) in common_remarks(&rows) {
+        let message = format!("in {}, such as: {message}", words::count(designs, "design"));
+        let help = "`--format json` gives each row's own, and `topoc check --set` one in full";
+        console.report(&Report::of(Diagnostic::note(code, message).help(help)))?;
+    }
+    match sweep.compile(0) {
+        Err(first) if !is_any_built => Err(console.reject(&first)),
+        _ => Ok(()),
+    }
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    minimize: Vec<&'a str>,
+    /// Of the parameters and columns that have one.
+    units: IndexMap<&'a str, &'static str>,
+    rows: Vec<JsonRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    parameters: IndexMap<&'a str, Value>,
+    ok: bool,
+    #[serde(flatten)]
+    refusal: Option<&'a Remark>,
+    values: IndexMap<&'a str, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pareto: Option<bool>,
+    /// The columns that rest on an upper bound.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bounds: Vec<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    remarks: &'a [Remark],
+}
+
+fn json<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> Document<'a> {
+    let columns = || sweep.columns.iter().map(|column| column.text.as_str()).enumerate();
+    let row = |row: &'a Row| JsonRow {
+        // A parameter with a unit keeps the spelling that `--set` takes.
+        parameters: (sweep.settings(row.point))
+            .map(|(name, (text, value))| match value {
+                crate::syntax::Value::Quantity(_, unit)
+                    if *unit != crate::syntax::Dimension::Plain =>
+                {
+                    (name, text.as_str().into())
+                }
+                _ => (name, to_json(value)),
+            })
+            .collect(),
+        ok: row.outcome.is_ok(),
+        refusal: row.outcome.as_ref().err(),
+        values: (columns().filter(|_| row.outcome.is_ok()))
+            .map(|(at, text)| (text, row.value(at).map_or(Value::Null, |own| to_json(&own.value))))
+            .collect(),
+        pareto: (sweep.minimized > 0).then(|| row.is_on_front()),
+        bounds: bounds(sweep, row).collect(),
+        remarks: row.outcome.as_ref().map_or(&[], |built| &built.remarks),
+    };
+    Document {
+        schema: 1,
+        minimize: columns().take(sweep.minimized).map(|(_, text)| text).collect(),
+        units: columns().filter_map(|(at, text)| Some((text, unit(rows, at)?))).collect(),
+        rows: rows.iter().map(row).collect(),
+    }
+}
+
+fn unit(rows: &[Row], column: usize) -> Option<&'static str> {
+    let (_, unit) = in_plain_unit(&rows.iter().find_map(|row| row.value(column))?.value)?;
+    Some(unit).filter(|unit| !unit.is_empty())
+}
+
+fn bounds<'a>(sweep: &'a Sweep, row: &'a Row) -> impl Iterator<Item = &'a str> {
+    let columns = sweep.columns.iter().enumerate();
+    let bounded = columns.filter(|&(at, _)| row.value(at).is_some_and(|own| !own.is_exact));
+    bounded.map(|(_, column)| column.text.as_str())
+}
+
+fn names<'a>(sweep: &'a Sweep) -> impl Iterator<Item = &'a str> {
+    let parameters = sweep.axes.iter().map(|axis| axis.name.as_str());
+    parameters.chain(sweep.columns.iter().map(|column| column.text.as_str()))
+}
+
+fn settings<'a>(sweep: &'a Sweep, row: &Row) -> impl Iterator<Item = String> + use<'a> {
+    sweep.settings(row.point).map(|(_, (text, _))| text.clone())
+}
+
+fn csv<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> impl Iterator<Item = Vec<String>> {
+    let header = names(sweep).chain(["ok", "pareto", "bounds", "code", "message"]);
+    let row = move |row: &'a Row| {
+        let cell = |at| match row.value(at).map(|figure| to_json(&figure.value)) {
+            Some(Value::String(text)) => text,
+            other => other.map(|value| value.to_string()).unwrap_or_default(),
+        };
+        let remark = row.outcome.as_ref().map_or_else(Some, |built| built.remarks.first());
+        let rest = [
+            row.outcome.is_ok().to_string(),
+            if sweep.minimized > 0 { row.is_on_front().to_string() } else { String::new() },
+            Vec::from_iter(bounds(sweep, row)).join("; "),
+            remark.map(|own| own.code.to_owned()).unwrap_or_default(),
+            remark.map(|own| own.message.clone()).unwrap_or_default(),
+        ];
+        settings(sweep, row).chain((0..sweep.columns.len()).map(cell)).chain(rest).collect()
+    };
+    [header.map(str::to_owned).collect()].into_iter().chain(rows.iter().map(row))
+}
+
+fn text(sweep: &Sweep, rows: &[Row]) -> String {
+    let has_front = sweep.minimized > 1;
+    let row = |row: &Row| {
+        let cell = |at| match row.value(at) {
+            Some(figure) if figure.is_exact => in_words(&figure.value),
+            Some(figure) => format!("{} (from a bound)", in_words(&figure.value)),
+            None => "-".to_owned(),
+        };
+        let verdict = match &row.outcome {
+            Err(Remark { code, message }) => format!("refused, {code}: {message}"),
+            Ok(built) => {
+                let codes =
+                    indexmap::IndexSet::<_>::from_iter(built.remarks.iter().map(|own| own.code));
+                let front = (has_front && built.is_on_front).then_some("front");
+                Vec::from_iter(front.into_iter().chain(codes)).join(", ")
+            }
+        };
+        settings(sweep, row).chain((0..sweep.columns.len()).map(cell)).chain([verdict]).collect()
+    };
+    let refused = rows.iter().filter(|row| row.outcome.is_err()).count();
+    let mut total = format!("{}, {refused} refused", words::count(rows.len() as u64, "design"));
+    if has_front {
+        total += &format!(
+            ", {} on the Pareto front",
+            rows.iter().filter(|row| row.is_on_front()).count()
+        );
+    }
+    let header = Vec::from_iter(names(sweep).chain([""]));
+    format!("{}\n{total}\n", table::render(&header, rows.iter().map(row)))
+}

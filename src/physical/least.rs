@@ -1,0 +1,79 @@
+//! The least that a link can cost and draw, wherever it runs: its share of full cages, at the
+//! shortest length. A search prunes by it.
+
+use num_integer::Integer;
+
+use super::cages::{Cage, Cages, Socket, Wire};
+use super::choice::{Bundle, Purchase};
+use crate::model::{Model, Mount, Nics, Price, SwitchModel};
+use crate::units::{Amount, Rate};
+
+#[derive(Clone, Copy)]
+pub enum End<'a> {
+    Host(&'a Nics),
+    Switch(&'a SwitchModel),
+}
+
+pub struct Least {
+    /// `None` if no type that fits has a price.
+    pub cost: Option<f64>,
+    pub watts: f64,
+}
+
+/// `None` if no declared cable joins these ends at this rate.
+pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Option<Least> {
+    let cages = full_cages(ends, rate);
+    let run = model.physical.floor.as_ref().map(|floor| floor.slack);
+    let bundle = Bundle {
+        cages: &cages,
+        wires: cages.wires.iter().map(|&wire| (wire, run)).collect(),
+        own_cages: (0..cages.all.len() as u32).collect(),
+    };
+    let watts = |price: Price| price.power.map_or(Amount::ZERO, Amount::from);
+    let share = |amount: Amount| amount.to_f64() / cages.wires.len() as f64;
+    let types = &model.physical.cables;
+    let named = types.iter().enumerate().filter_map(|(kind, cable)| {
+        let is_elsewhere = cable.fabric.as_ref().is_some_and(|name| name.value != fabric);
+        let mut purchase = Purchase::default();
+        if is_elsewhere || cable.speed != rate || purchase.of_type(&bundle, kind, cable).is_err() {
+            return None;
+        }
+        let modules: Amount = purchase.modules.iter().map(|(_, own)| watts(own.price)).sum();
+        Some(Least {
+            cost: purchase.cost(types, Price::default()).map(share),
+            watts: share(modules + watts(cable.price).times(purchase.cables.len() as u64)),
+        })
+    });
+    let by_rate = model.cable_prices.get(&rate).map(|&price| Least {
+        cost: price.cost.map(|cost| Amount::from(cost).to_f64()),
+        watts: watts(price).to_f64(),
+    });
+    named.chain(by_rate).reduce(|a, b| Least {
+        cost: a.cost.into_iter().chain(b.cost).reduce(f64::min),
+        watts: a.watts.min(b.watts),
+    })
+}
+
+/// The fewest cages at both ends that links fill wholly.
+fn full_cages(ends: [End; 2], rate: Rate) -> Cages {
+    let [a, b] = ends.map(|end| {
+        let (mount, ports, legs) = match end {
+            End::Host(nics) => (Mount::Host, nics.ports_per_cage(), 1),
+            End::Switch(own) => (Mount::Switch, own.ports_per_cage(), own.links_per_port(rate)),
+        };
+        let links = ports * legs;
+        Cage { device: 0, mount, rate, positions: links, legs, links, built_links: links }
+    });
+    let links = a.positions.lcm(&b.positions);
+    let [near, far] = [a, b].map(|cage| vec![cage; (links / cage.positions) as usize]);
+    let wire = |nth: u32| {
+        let socket = |first, cage: Cage| Socket {
+            cage: first + nth / cage.positions,
+            position: nth % cage.positions,
+        };
+        let ends = [socket(0, a), socket(near.len() as u32, b)];
+        Wire { ends, tier: 0, is_built: true, is_standby: false }
+    };
+    let wires = (0..links).map(wire).collect();
+    Cages { all: [near, far].concat(), wires, mixed: None }
+}

@@ -1,0 +1,109 @@
+//! What a search has found, as `--format json` prints it.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::draft::TIER_NAMES;
+use super::space::Candidate;
+use super::stock::Stock;
+use super::trials::Tried;
+use crate::search::sweep::Remark;
+use crate::syntax::Value;
+use crate::units::Amount;
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub schema: u32,
+    pub system: String,
+    pub hosts: u32,
+    pub fabric: String,
+    pub minimize: Vec<String>,
+    /// What `seconds` is the time of.
+    pub timed: String,
+    /// The best first.
+    pub designs: Vec<Found>,
+    /// For each reason, the lowest design that fails for it.
+    pub failed: Vec<Failed>,
+    /// The numbers of tiers, fewer than the best's, at which no fabric has the ports.
+    pub too_few_tiers: Vec<usize>,
+    /// The designs that were compiled.
+    pub tried: usize,
+    /// Whether no fabric in the search can beat the first design.
+    pub proven: bool,
+    /// Where that is not proven: by what share of its first figure another might.
+    pub gap: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Found {
+    #[serde(flatten)]
+    pub outline: Outline,
+    pub seconds: Option<f64>,
+    #[serde(serialize_with = "as_numbers")]
+    pub values: IndexMap<String, Value>,
+    pub declaration: String,
+}
+
+#[derive(Serialize)]
+pub struct Failed {
+    #[serde(flatten)]
+    pub outline: Outline,
+    pub reasons: Vec<Remark>,
+}
+
+/// Its cost and power are the fabric's own, for the parts that have a figure.
+#[derive(Serialize)]
+pub struct Outline {
+    pub planes: u64,
+    pub rails: u64,
+    pub tiers: Vec<TierOutline>,
+    pub switches: u64,
+    pub links: u64,
+    pub cost: Option<f64>,
+    pub power_watts: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct TierOutline {
+    pub name: &'static str,
+    pub switch: String,
+    pub switches: u64,
+    /// Of its fullest switch.
+    pub down: u64,
+    pub up: u64,
+    /// Of its links to the level below.
+    pub gbps: f64,
+}
+
+impl Outline {
+    pub(super) fn of(tried: &Tried, stocks: &[Stock]) -> Self {
+        let candidate @ Candidate { split, levels, .. } = &tried.candidate;
+        let stock = &stocks[candidate.stock];
+        let tiers = TIER_NAMES.into_iter().zip(levels).map(|(name, own)| TierOutline {
+            name,
+            switch: stock.models[own.model].name.clone(),
+            switches: candidate.switches(own),
+            down: own.down,
+            up: own.up,
+            gbps: stock.rates[own.rate].gigabits_per_second(),
+        });
+        Self {
+            planes: split.planes,
+            rails: split.rails,
+            tiers: tiers.collect(),
+            switches: levels.iter().map(|own| candidate.switches(own)).sum(),
+            links: candidate.links(),
+            cost: tried.cost.map(Amount::to_f64),
+            power_watts: tried.power.map(Amount::to_f64),
+        }
+    }
+}
+
+fn as_numbers<S: serde::Serializer>(
+    values: &IndexMap<String, Value>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    out.collect_map(
+        values.iter().map(|(text, value)| (text, crate::search::column::to_json(value))),
+    )
+}

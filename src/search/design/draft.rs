@@ -1,0 +1,129 @@
+//! A candidate as a declaration.
+
+use super::space::Candidate;
+use super::stock::Stock;
+use crate::Declaration;
+use crate::diagnostic::Sink;
+use crate::plan::Plan;
+use crate::resolve::Unit;
+use crate::syntax::writing::Line;
+use crate::syntax::{quoted, word};
+use crate::units::Number;
+
+pub const TIER_NAMES: [&str; super::stock::MOST_TIERS] = ["leaf", "spine", "core", "top"];
+/// What sizing may find by itself. Each is left out in turn, where that moves no cable.
+const DERIVED: [&str; 3] = ["links", "uplinks", "stripes"];
+
+type Tiers = Vec<Vec<(&'static str, String)>>;
+
+/// All that the drafts of one search share.
+pub struct Drafter<'a> {
+    pub declaration: &'a Declaration,
+    /// What diagnostics call a draft. It lies beside the file that it uses.
+    pub name: String,
+    /// Its `use` lines.
+    pub preamble: String,
+    pub system: &'a str,
+    pub hosts: u32,
+    pub fabric: String,
+    pub nics: Option<&'a str>,
+    pub oversubscription: Number,
+}
+
+impl Drafter<'_> {
+    /// With every number stated.
+    pub fn explicit(&self, candidate: &Candidate, stock: &Stock) -> Unit {
+        self.unit(&splits(candidate), &self.tiers(candidate, stock))
+    }
+
+    /// The same cables, in the fewest words.
+    pub fn plain(&self, candidate: &Candidate, stock: &Stock) -> String {
+        let (splits, mut tiers) = (splits(candidate), self.tiers(candidate, stock));
+        let planned = |tiers: &Tiers| self.plan(&self.unit(&splits, tiers)).ok();
+        let Some(wanted) = planned(&tiers) else { return self.unit(&splits, &tiers).text };
+        let is_same = |plan: Plan| {
+            let [own, wanted] = [&plan, &wanted].map(|plan| &plan.topologies[0]);
+            let ends = |cable: crate::Cable| cable.ends;
+            (own.switches(), own.links()) == (wanted.switches(), wanted.links())
+                && own.cables().map(ends).eq(wanted.cables().map(ends))
+        };
+        for (key, tier) in DERIVED
+            .into_iter()
+            .flat_map(|key| (0..candidate.levels.len()).map(move |tier| (key, tier)))
+        {
+            let mut fewer = tiers.clone();
+            fewer[tier].retain(|(own, _)| *own != key);
+            if fewer != tiers && planned(&fewer).is_some_and(is_same) {
+                tiers = fewer;
+            }
+        }
+        self.unit(&splits, &tiers).text
+    }
+
+    /// The hosts under one leaf of any size, to see what they ask of a fabric.
+    pub fn probe(&self) -> Unit {
+        self.unit(&[], &vec![Vec::new()])
+    }
+
+    pub fn plan(&self, unit: &Unit) -> Result<Plan, crate::Report> {
+        let (model, mut report) = self.declaration.resolve(unit, &[]);
+        let sink = Sink::default();
+        let plan = model.cluster.as_ref().and_then(|own| Plan::new(own, &model.namings, &sink));
+        report.diagnostics.extend(sink.finish().0);
+        plan.filter(|_| !report.has_errors()).ok_or(report)
+    }
+
+    fn tiers(&self, candidate: &Candidate, stock: &Stock) -> Tiers {
+        let levels = &candidate.levels;
+        let tier = |at: usize| {
+            let (own, lower) = (&levels[at], levels[..at].last());
+            let mut properties = vec![("switch", word(&stock.models[own.model].name))];
+            let mut state = |key, value: u64, is_stated: bool| {
+                properties.extend(is_stated.then(|| (key, value.to_string())));
+            };
+            state("down", own.down, at == 0);
+            state("group", own.group, at > 0 && own.blocks > 1);
+            state("stripes", own.stripes, at > 0);
+            state("links", own.links, at > 0);
+            state("uplinks", own.up, own.up > 0);
+            if lower.is_some_and(|lower| lower.rate != own.rate) {
+                properties.push(("speed", quoted(&stock.rates[own.rate].to_string())));
+            }
+            if at == 0 && own.up > 0 && self.oversubscription != Number::ONE {
+                let (down, up) = self.oversubscription.into_raw();
+                properties.push(("oversubscription", quoted(&format!("{down}:{up}"))));
+            }
+            properties
+        };
+        (0..levels.len()).map(tier).collect()
+    }
+
+    fn unit(&self, splits: &[Line], tiers: &Tiers) -> Unit {
+        let hosts = Line::new("hosts").and(word(self.system)).with("count", Some(self.hosts));
+        let fabric = Line::new("fabric").and(word(&self.fabric)).and("clos");
+        let mut text = format!("{}\ncluster design {{\n", self.preamble);
+        text += &hosts.indented(1);
+        text += &fabric.with("nics", self.nics.map(word)).and("{").indented(1);
+        text.extend(splits.iter().map(|line| line.indented(2)));
+        for (name, properties) in TIER_NAMES.iter().zip(tiers) {
+            let head = Line::new("tier").and(*name);
+            text += &properties
+                .iter()
+                .fold(head, |line, (key, value)| line.with(key, Some(value)))
+                .indented(2);
+        }
+        Unit { name: self.name.clone(), text: text + "    }\n}\n", is_preset: false }
+    }
+}
+
+fn splits(candidate: &Candidate) -> Vec<Line> {
+    let split = candidate.split;
+    let planes =
+        Line::new(format!("planes {}", split.planes)).with("by", split.is_by_nic.then_some("nic"));
+    let rails = Line::new(format!("rails {}", split.rails));
+    (split.planes > 1)
+        .then_some(planes)
+        .into_iter()
+        .chain((split.rails > 1).then_some(rails))
+        .collect()
+}

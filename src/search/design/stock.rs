@@ -1,0 +1,205 @@
+//! The switches and cables that a search may use, and the least that the rest of a fabric can take.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::gauge::Figures;
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{Model, Nics, Price, SwitchModel};
+use crate::physical::least::{self, End};
+use crate::units::{Amount, Rate, divisors};
+
+pub const MOST_TIERS: usize = 4;
+
+/// Switches that can share a fabric. Models and rates go by their positions here.
+pub struct Stock {
+    pub models: Vec<Arc<SwitchModel>>,
+    /// The first is the NICs'.
+    pub rates: Vec<Rate>,
+    pub switches: Vec<Figures>,
+    /// By model: a link from a host, where there can be one.
+    pub host_links: Vec<Option<Figures>>,
+    /// By lower model, rate and upper model.
+    links: Vec<Vec<Vec<Option<Figures>>>>,
+    /// By the number of tiers above less one, lower model and rate.
+    rests: Vec<Vec<Vec<Option<Rest>>>>,
+}
+
+/// Bounds on all that lies above a switch.
+#[derive(Clone, Copy)]
+pub struct Rest {
+    /// For each of its uplinks, with every port above in use.
+    pub least: Figures,
+    /// The most blocks of such switches that can be joined.
+    pub blocks: u64,
+}
+
+/// What the parts are chosen for.
+pub struct Need<'a> {
+    pub model: &'a Model,
+    pub fabric: &'a str,
+    pub nics: &'a Nics,
+    pub nic_rate: Rate,
+    /// Whether cost is minimized or limited, so that a part without a price would pass for free.
+    pub counts_cost: bool,
+    pub counts_power: bool,
+}
+
+pub fn price_figures(price: Price) -> (f64, f64) {
+    let figure = |amount: Option<Amount>| amount.map_or(0.0, Amount::to_f64);
+    (figure(price.cost.map(Amount::from)), figure(price.power.map(Amount::from)))
+}
+
+impl Need<'_> {
+    /// One stock for each link layer. What is left out goes to `notes`.
+    pub fn stocks(
+        &self,
+        mut models: Vec<Arc<SwitchModel>>,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Vec<Stock> {
+        let mut leave_out = |lacks: fn(&Price) -> bool, what: &str| {
+            let (lacking, others): (Vec<_>, Vec<_>) =
+                models.iter().cloned().partition(|own| lacks(&own.price));
+            if !lacking.is_empty() && !others.is_empty() {
+                let names = words::list(lacking.iter().map(|own| &own.name));
+                let note = Diagnostic::note(
+                    "design::left-out",
+                    format!("left out for want of a {what}: {names}"),
+                );
+                notes.push(note.help(format!("give one with `price switch NAME {what}=`")));
+                models = others;
+            }
+        };
+        if self.counts_cost {
+            leave_out(|price| price.cost.is_none(), "cost");
+        }
+        if self.counts_power {
+            leave_out(|price| price.power.is_none(), "power");
+        }
+        let mut layers = Vec::from_iter(models.iter().filter_map(|own| own.link_layer).map(Some));
+        layers.sort_by_key(|layer| layer.map(|own| own.word()));
+        layers.dedup();
+        layers.resize(layers.len().max(1), None);
+        let of_layer = |layer| {
+            let fits =
+                |own: &&Arc<SwitchModel>| own.link_layer.is_none() || own.link_layer == layer;
+            self.stock(models.iter().filter(fits).cloned().collect())
+        };
+        let stocks = Vec::from_iter(layers.into_iter().map(of_layer));
+        let is_leaf = |name: &&String| {
+            let mut leaves = stocks.iter().flat_map(|own| own.models.iter().zip(&own.host_links));
+            leaves.any(|(own, link)| own.name == **name && link.is_some())
+        };
+        let unfit =
+            Vec::from_iter(models.iter().map(|own| &own.name).filter(|name| !is_leaf(name)));
+        if !unfit.is_empty() {
+            let message = format!("no leaf for NICs of {}: {}", self.nic_rate, words::list(unfit));
+            let help = "a leaf needs ports that are fast enough, and a cable that joins them to a host, with a price where others have one";
+            notes.push(Diagnostic::note("design::left-out", message).help(help));
+        }
+        stocks
+    }
+
+    pub fn has_cable_prices(&self) -> bool {
+        let Model { cable_prices, physical, .. } = self.model;
+        let mut named = physical.cables.iter();
+        cable_prices.values().any(|price| price.cost.is_some())
+            || named.any(|own| own.price.cost.or(own.cost_per_metre).is_some())
+    }
+
+    /// A file that declares no cable allows any.
+    fn link(&self, ends: [End; 2], rate: Rate) -> Option<Figures> {
+        let is_too_slow = |end: &End| matches!(end, End::Switch(own) if own.speed.value < rate);
+        if ends.iter().any(is_too_slow) {
+            return None;
+        }
+        if self.model.cable_prices.is_empty() && self.model.physical.cables.is_empty() {
+            return Some(Figures::of_link(0.0, 0.0));
+        }
+        let least = least::of_link(self.model, self.fabric, ends, rate)?;
+        let is_free = !(self.counts_cost && self.has_cable_prices());
+        Some(Figures::of_link(least.cost.or(is_free.then_some(0.0))?, least.watts))
+    }
+
+    fn stock(&self, models: Vec<Arc<SwitchModel>>) -> Stock {
+        let legs = models.iter().flat_map(|own| {
+            divisors(own.breakout.into())
+                .into_iter()
+                .map(|legs| Rate(own.speed.value.0 / u128::from(legs)))
+        });
+        let rates =
+            Vec::from_iter(IndexSet::<_>::from_iter([self.nic_rate].into_iter().chain(legs)));
+        let into_each = |from: End, rate: Rate| {
+            Vec::from_iter(models.iter().map(|to| self.link([from, End::Switch(to)], rate)))
+        };
+        let from_switch = |from: &Arc<SwitchModel>| {
+            rates.iter().map(|&rate| into_each(End::Switch(from), rate)).collect()
+        };
+        let switch = |own: &Arc<SwitchModel>| {
+            let (cost, watts) = price_figures(own.price);
+            Figures::of_switch(cost, watts)
+        };
+        let mut stock = Stock {
+            switches: models.iter().map(switch).collect(),
+            host_links: into_each(End::Host(self.nics), self.nic_rate),
+            links: models.iter().map(from_switch).collect(),
+            rests: Vec::new(),
+            rates: rates.clone(),
+            models: models.clone(),
+        };
+        for tiers in 1..MOST_TIERS {
+            let of_model =
+                |lower| (0..rates.len()).map(|rate| stock.find_rest(tiers, lower, rate)).collect();
+            let rests = (0..models.len()).map(of_model).collect();
+            stock.rests.push(rests);
+        }
+        stock
+    }
+}
+
+impl Stock {
+    pub fn link(&self, lower: usize, rate: usize, upper: usize) -> Option<Figures> {
+        self.links[lower][rate][upper]
+    }
+
+    /// With so many tiers above a switch whose uplinks have this rate.
+    pub fn rest(&self, tiers: usize, lower: usize, rate: usize) -> Option<Rest> {
+        self.rests[tiers - 1][lower][rate]
+    }
+
+    /// The links of a rate that a model has room for, beside `ports` that are taken.
+    pub fn room(&self, model: usize, rate: usize, ports: u64) -> u64 {
+        let model = &self.models[model];
+        u64::from(model.ports.value).saturating_sub(ports)
+            * u64::from(model.links_per_port(self.rates[rate]))
+    }
+
+    fn find_rest(&self, tiers: usize, lower: usize, rate: usize) -> Option<Rest> {
+        let mut options = Vec::new();
+        for upper in 0..self.models.len() {
+            let Some(link) = self.link(lower, rate, upper) else { continue };
+            let room = |rate| self.room(upper, rate, 0) as f64;
+            let below = link + self.switches[upper] * (1.0 / room(rate));
+            if tiers == 1 {
+                options.push(Rest { least: below, blocks: room(rate) as u64 });
+                continue;
+            }
+            for up in 0..self.rates.len() {
+                let Some(rest) = self.rest(tiers - 1, upper, up) else { continue };
+                let uplinks = self.rates[rate].0 as f64 / self.rates[up].0 as f64;
+                let above = self.switches[upper] * (1.0 / room(up)) + rest.least;
+                let down = (1.0 / (1.0 / room(rate) + uplinks / room(up))).ceil() as u64;
+                options.push(Rest {
+                    least: below + above * uplinks,
+                    blocks: down.saturating_mul(rest.blocks),
+                });
+            }
+        }
+        let better = |a: Rest, b: Rest| Rest {
+            least: a.least.least(b.least),
+            blocks: a.blocks.max(b.blocks),
+        };
+        options.into_iter().reduce(better)
+    }
+}

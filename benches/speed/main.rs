@@ -14,6 +14,7 @@ mod lists;
 mod live;
 mod measure;
 mod review;
+mod search;
 mod simai;
 #[path = "../../tests/support/simgrid.rs"]
 mod simgrid;
@@ -33,6 +34,7 @@ const PARTS: &[Part] = &[
     ("faults", lists::one_fault),
     ("limits", limits::run),
     ("review", review::run),
+    ("search", search::run),
     ("estimate", estimate::run),
     ("simgrid", estimate::against_simgrid),
     ("verify", live::replay),

@@ -205,6 +205,10 @@ fn text(answer: &Answer) -> String {
     let (hosts, fabric) = (words::count(answer.hosts, "host"), &answer.fabric);
     let by = answer.minimize.join(", then ");
     let mut text = format!("fabric {fabric} for {hosts} of {}, by {by}\n", answer.system);
+    text += &format!(
+        "  from {}\n",
+        words::printable(&Vec::from_iter(answer.switches.iter().cloned()).join(", "))
+    );
     let is_shown = |text: &String| {
         ["switches", "links", "cost", "power"].iter().any(|own| *text == format!("{fabric}.{own}"))
             || *text == format!("{}.time", answer.timed)

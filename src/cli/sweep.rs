@@ -163,6 +163,10 @@ fn csv<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> impl Iterator<Item = Vec<String
 
 fn text(sweep: &Sweep, rows: &[Row]) -> String {
     let has_front = sweep.minimized > 1;
+    let refused = rows.iter().filter(|row| row.outcome.is_err()).count();
+    let of_all =
+        common_remarks(rows).into_iter().filter(|own| own.1 as usize == rows.len() - refused);
+    let of_all = Vec::from_iter(of_all.map(|(remark, _)| remark.code));
     let row = |row: &Row| {
         let cell = |at| match row.value(at) {
             Some(figure) if figure.is_exact => in_words(&figure.value),
@@ -174,13 +178,13 @@ fn text(sweep: &Sweep, rows: &[Row]) -> String {
             Ok(built) => {
                 let codes =
                     indexmap::IndexSet::<_>::from_iter(built.remarks.iter().map(|own| own.code));
+                let codes = codes.into_iter().filter(|code| !of_all.contains(code));
                 let front = (has_front && built.is_on_front).then_some("front");
                 Vec::from_iter(front.into_iter().chain(codes)).join(", ")
             }
         };
         settings(sweep, row).chain((0..sweep.columns.len()).map(cell)).chain([verdict]).collect()
     };
-    let refused = rows.iter().filter(|row| row.outcome.is_err()).count();
     let mut total = format!("{}, {refused} refused", words::count(rows.len() as u64, "design"));
     if has_front {
         total += &format!(

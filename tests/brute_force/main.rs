@@ -14,7 +14,10 @@ mod help;
 #[path = "../support/link_list.rs"]
 mod link_list;
 mod network;
+mod orders;
 mod outputs;
+#[path = "../support/rows.rs"]
+mod rows;
 
 use oorandom::Rand32;
 

@@ -9,6 +9,7 @@ pub mod link_list;
 pub mod manual;
 pub mod nccl;
 pub mod planted;
+pub mod rows;
 pub mod simgrid;
 pub mod wiring;
 

@@ -325,12 +325,9 @@ fn hall(room: &Room, rack: &Rack) -> String {
 }
 
 fn link_layer(topology: &Topology) -> Option<LinkLayer> {
-    topology
-        .members
-        .runs
-        .iter()
-        .flat_map(|run| run.nics())
-        .find_map(|nics| Some(nics.link_layer?.value))
+    let of_switches = topology.tiers().iter().find_map(|tier| tier.model.as_ref()?.link_layer);
+    let mut nics = topology.members.runs.iter().flat_map(|run| run.nics());
+    of_switches.or_else(|| nics.find_map(|own| Some(own.link_layer?.value)))
 }
 
 /// An Ethernet type names a form of cage, which a declaration does not give.

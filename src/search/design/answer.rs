@@ -17,6 +17,8 @@ pub struct Answer {
     pub system: String,
     pub hosts: u32,
     pub fabric: String,
+    /// The models that were searched.
+    pub switches: indexmap::IndexSet<String>,
     pub minimize: Vec<String>,
     /// What `seconds` is the time of.
     pub timed: String,

@@ -60,9 +60,9 @@ impl Drafter<'_> {
         self.unit(&splits, &tiers).text
     }
 
-    /// The hosts under one leaf of any size, to see what they ask of a fabric.
+    /// The hosts under leaves of no model, to see what they ask of a fabric.
     pub fn probe(&self) -> Unit {
-        self.unit(&[], &vec![Vec::new()])
+        self.unit(&[], &vec![vec![("down", crate::limits::PER_HOST.to_string())]])
     }
 
     pub fn plan(&self, unit: &Unit) -> Result<Plan, crate::Report> {

@@ -26,7 +26,7 @@ use super::usage;
 use crate::check::results::TIME;
 use crate::diagnostic::{Diagnostic, words};
 use crate::estimate::{self, Collective, Pattern, Work, Workers, workers};
-use crate::model::{Model, SwitchModel, System};
+use crate::model::{Model, ScaleUpWiring, SwitchModel, System};
 use crate::syntax::Value;
 use crate::units::Number;
 use crate::{Declaration, Design, Report, limits};
@@ -165,6 +165,11 @@ impl Request<'_> {
             system: system.name.clone(),
             hosts: self.hosts,
             fabric: drafter.fabric.clone(),
+            switches: stocks
+                .iter()
+                .flat_map(|own| &own.models)
+                .map(|own| own.name.clone())
+                .collect(),
             minimize: objectives.iter().map(|own| own.text.clone()).collect(),
             timed: self.workload(&objectives).unwrap_or("1 GiB all-reduce").to_owned(),
             designs,
@@ -206,12 +211,12 @@ impl Request<'_> {
         };
         let named = IndexSet::<_>::from_iter(self.switches.iter().map(|name| name.trim()));
         let models = match named.is_empty() {
-            true => all.clone(),
+            true => self.fabric_switches(),
             false => named.into_iter().map(find).collect::<Result<_, _>>()?,
         };
         match models.len() {
             0 => Err(usage(
-                "the file declares no switch",
+                "the file declares no switch for a fabric",
                 "declare some, or add `use \"std/switches\"`",
             )),
             count if count > limits::DESIGN_MODELS => Err(usage(
@@ -223,6 +228,22 @@ impl Request<'_> {
             )),
             _ => Ok(models),
         }
+    }
+
+    /// Without those that only a scale-up network is known to use.
+    fn fabric_switches(&self) -> Vec<Arc<SwitchModel>> {
+        let wirings =
+            self.model.systems.iter().filter_map(|own| Some(&own.scale_up.as_ref()?.wiring));
+        let of_scale_up = wirings.flat_map(|wiring| match wiring {
+            ScaleUpWiring::Switched { switch, upper, .. } => {
+                [switch.as_ref(), upper.as_ref().and_then(|own| own.switch.as_ref())]
+            }
+            ScaleUpWiring::Direct(_) => [None; 2],
+        });
+        let of_scale_up = IndexSet::<_>::from_iter(of_scale_up.flatten().map(|own| &own.name));
+        let is_for_fabrics =
+            |own: &&Arc<SwitchModel>| own.link_layer.is_some() || !of_scale_up.contains(&own.name);
+        self.model.switches.iter().filter(is_for_fabrics).cloned().collect()
     }
 
     /// Those in the objectives and the requirements.

@@ -249,7 +249,7 @@ impl<'a> Walk<'a> {
         let places = demand.hosts * (in_plane / rails);
         let step = demand.domain * (in_plane / rails);
         let room = self.stock().room(model, 0, 0);
-        let whole = (step..places.min(room + 1)).step_by(step as usize);
+        let whole = (step..=room).step_by(step as usize).filter(|&down| down != places);
         for down in whole.chain((places <= room).then_some(places)) {
             let (blocks, width) = (places.div_ceil(down), sides * rails);
             let leaf = Level {
@@ -267,7 +267,7 @@ impl<'a> Walk<'a> {
                 host_links + self.stock().switches[model] * (planes * blocks * width) as f64;
             for tiers in demand.tiers.clone() {
                 match tiers {
-                    1 if blocks == 1 && (width == 1 || demand.is_rail_only) => {
+                    1 if down == places && (width == 1 || demand.is_rail_only) => {
                         self.finish(leaf, so_far)
                     }
                     2.. if blocks * width > 1 => self.uplinks(leaf, so_far, tiers - 1),
@@ -324,8 +324,9 @@ impl<'a> Walk<'a> {
                 continue;
             }
             for &stripes in &stripe_counts {
+                let joins_all = blocks == 1 && !(is_spine && stripes > 1);
                 let joins_nothing = group * (lower.width / stripes) == 1;
-                if joins_nothing || tiers > 0 && blocks == 1 && !(is_spine && stripes > 1) {
+                if tiers == 0 && joins_nothing || tiers > 0 && joins_all {
                     continue;
                 }
                 for &links in &link_counts {

@@ -1,0 +1,187 @@
+//! `topoc design`.
+
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+const PARTS: &str = r#"
+    param budget 1000000
+    accelerator gpu
+    system box { accelerators gpu count=2; scale-up switched speed="2Tbps"; nics count=2 speed="400G"; }
+    switch cheap ports=16 speed="400G" cost=100 power="500W"
+    switch frugal ports=16 speed="400G" cost=300 power="100W"
+    cable speed="400G" cost=10 power="0W"
+    require "net.cost <= budget"
+"#;
+
+fn design(sandbox: &Sandbox, arguments: &str) -> Value {
+    sandbox.topoc(&format!("design {arguments} --format json")).ok().json()
+}
+
+/// The leaves, spines and cores of NVIDIA's reference architectures for H100 and B300.
+#[test]
+fn no_superpod_has_fewer_switches() {
+    let h100 = [
+        (31, 12),
+        (63, 24),
+        (64, 24),
+        (95, 40),
+        (127, 48),
+        (128, 48),
+        (256, 96),
+        (512, 320),
+        (1024, 640),
+        (2048, 1280),
+    ];
+    let b300 = [(72, 12), (144, 24), (288, 50), (576, 100), (1296, 216)];
+    let sandbox = Sandbox::new();
+    for (parts, rows) in
+        [("dgx-h100 --switch qm9700", &h100[..]), ("dgx-b300 --switch q3400", &b300)]
+    {
+        for &(hosts, published) in rows {
+            let draft =
+                sandbox.topoc(&format!("design --system {parts} --hosts {hosts} --kdl")).ok();
+            assert!(draft.stdout.lines().count() <= 12 && draft.stderr.is_empty(), "{draft:?}");
+            sandbox.write(
+                "draft.kdl",
+                draft.stdout + "require \"compute.leaf.oversubscription <= 1\"\n",
+            );
+            let fabric = &sandbox.topoc("show draft.kdl --format json").ok().json()["fabrics"][0];
+            assert!(fabric["switches"].as_u64().unwrap() <= published, "{hosts}: {fabric}");
+            assert_eq!(fabric["pieces"], 1);
+        }
+    }
+}
+
+#[test]
+fn the_answer_is_what_a_person_would_write() {
+    let draft = Sandbox::new()
+        .topoc("design --system dgx-h100 --hosts 1024 --switch qm9700 --kdl")
+        .ok()
+        .stdout;
+    // As in `std/clusters/superpod-h100`.
+    let fabric = "rails 8\ntier leaf switch=qm9700 down=32\ntier spine switch=qm9700 group=4\ntier core switch=qm9700\n";
+    assert!(draft.replace("    ", "").contains(fabric), "{draft}");
+}
+
+#[test]
+fn it_builds_beside_its_file_with_the_settings_and_the_name_that_requirements_use() {
+    let sandbox = Sandbox::new();
+    sandbox.write("site/my parts.kdl", PARTS);
+    let script = "topoc design 'site/my parts.kdl' --system box --hosts 16 --set budget=5000 --kdl > site/best.kdl";
+    sandbox.shell(script).ok();
+    assert!(sandbox.read("site/best.kdl").starts_with("use \"./my parts.kdl\" budget=5000\n"));
+    // Four leaves and two spines, with 32 cables below and 32 above.
+    let shown = sandbox.topoc("show site/best.kdl --format json").ok().json();
+    assert_eq!(
+        (&shown["fabrics"][0]["name"], &shown["parts"]["cost"]),
+        (&json!("net"), &json!(6.0 * 100.0 + 64.0 * 10.0))
+    );
+    sandbox.topoc("build site/best.kdl").ok();
+}
+
+#[test]
+fn a_power_limit_buys_dearer_switches_and_says_why() {
+    let sandbox = Sandbox::with(&format!(
+        "{PARTS}require \"net.power <= 2300W\" message=\"the feed is full\"\n"
+    ));
+    let answer = design(&sandbox, "--system box --hosts 16");
+    // Of the six switches, two must be frugal: 4 x 500 + 2 x 100 watts.
+    assert_eq!(answer["designs"][0]["cost"], 4.0 * 100.0 + 2.0 * 300.0 + 640.0);
+    assert_eq!(
+        (&answer["designs"][0]["power_watts"], &answer["proven"]),
+        (&json!(2200.0), &json!(true))
+    );
+    assert_eq!(answer["failed"][0]["cost"], 1240.0);
+    sandbox
+        .topoc("design --system box --hosts 16")
+        .ok()
+        .says("the feed is full (net.power is 3000W)");
+}
+
+#[test]
+fn a_workloads_time_limits_the_oversubscription() {
+    let workload = "workload shuffle { all-to-all size=\"1GiB\"; }\n";
+    let arguments = "--system box --hosts 24 --switch cheap --oversubscription 3:1";
+    let free = design(&Sandbox::with(&format!("{PARTS}{workload}")), arguments);
+    let [cost, seconds] =
+        ["cost", "seconds"].map(|field| free["designs"][0][field].as_f64().unwrap());
+    let limit = (seconds * 0.6e6) as u64;
+    let sandbox =
+        Sandbox::with(&format!("{PARTS}{workload}require \"shuffle.time <= {limit}us\"\n"));
+    let answer = design(&sandbox, arguments);
+    assert!(answer["designs"][0]["seconds"].as_f64().unwrap() <= limit as f64 / 1e6, "{answer}");
+    assert!(answer["designs"][0]["cost"].as_f64().unwrap() > cost);
+    assert_eq!(
+        (&answer["failed"][0]["cost"], &answer["failed"][0]["reasons"][0]["code"]),
+        (&json!(cost), &json!("require::failed"))
+    );
+    // With few tries it still finds one, and says that it may not be the cheapest.
+    sandbox.topoc(&format!("design {arguments} --tries 2 --kdl")).ok().says("design::unproven");
+}
+
+#[test]
+fn a_fabric_is_in_pieces_only_where_that_is_allowed() {
+    let sandbox =
+        Sandbox::with(&format!("{PARTS}system dual {{ nics count=1 ports=2 speed=\"400G\"; }}"));
+    let best = |arguments| {
+        let best = design(&sandbox, arguments)["designs"][0].clone();
+        (best["switches"].as_u64().unwrap(), best["tiers"].as_array().unwrap().len())
+    };
+    assert_eq!(best("--system box --hosts 16"), (6, 2));
+    assert_eq!(best("--system box --hosts 16 --rail-only"), (2, 1));
+    assert_eq!(best("--system dual --hosts 16"), (2, 1));
+}
+
+#[test]
+fn link_layers_do_not_mix_and_no_part_is_free_for_lacking_a_price() {
+    let parts = r#"
+        system box { nics count=1 speed="400G"; }
+        switch ib ports=8 speed="400G" cost=10 link-layer=infiniband
+        switch eth ports=32 speed="400G" cost=100 link-layer=ethernet
+        switch mystery ports=64 speed="400G"
+    "#;
+    let sandbox = Sandbox::with(parts);
+    let run = sandbox
+        .topoc("design --system box --hosts 64 --best 20 --format json")
+        .ok()
+        .says("want of a cost: mystery");
+    for found in run.json()["designs"].as_array().unwrap() {
+        let tiers = found["tiers"].as_array().unwrap();
+        assert!(
+            tiers
+                .iter()
+                .all(|own| own["switch"] == tiers[0]["switch"] && own["switch"] != "mystery"),
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn a_budget_that_nothing_meets_fails_with_the_cheapest_design() {
+    let run =
+        Sandbox::with(PARTS).topoc("design --system box --hosts 16 --set budget=1239").exits(1);
+    run.says("net.cost is 1240").says("error[design::none]: every fabric fails");
+    let run = Sandbox::with(PARTS)
+        .topoc("design --system box --hosts 16 --set budget=1239 --kdl")
+        .exits(1);
+    assert_eq!(run.says("net.cost is 1240").stdout, "");
+}
+
+#[test]
+fn a_slip_is_named() {
+    let sandbox = Sandbox::with(PARTS);
+    for (arguments, status, message) in [
+        ("--system bux --hosts 4", 2, "did you mean `box`"),
+        ("--system box --hosts 4 --switch chaep", 2, "did you mean `cheap`"),
+        ("--system box --hosts 0", 2, "--hosts"),
+        ("--system box --hosts 4 --oversubscription 0", 2, "3:1"),
+        ("--system box --hosts 4 --nics storage", 1, "no host has a NIC group"),
+        ("--system box --hosts 4 --minimize net.cots", 1, "net.cots"),
+        ("--system box --hosts 1000000", 1, "no fabric of up to 4 tiers"),
+    ] {
+        sandbox.topoc(&format!("design {arguments}")).exits(status).says(message);
+    }
+    Sandbox::new().topoc("design --system dgx-h10 --hosts 4").exits(2).says("dgx-h100");
+    Sandbox::new().topoc("design --system gb200-nvl72 --hosts 19").exits(1).says("18");
+}

@@ -1,0 +1,178 @@
+//! Racks, cables that can be bought, the bill, growth and NetBox's files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::support::rows::{self, Row};
+use crate::support::{Sandbox, example};
+
+fn output(sandbox: &Sandbox, arguments: &str, name: &str) -> Vec<Row> {
+    rows::read(
+        sandbox.topoc(&format!("build {arguments} --emit {name} -o -")).ok().stdout.as_bytes(),
+    )
+}
+
+fn total(bill: &[Row], column: &str, filter: &[(&str, &str)]) -> f64 {
+    let lines = bill.iter().filter(|line| filter.iter().all(|(key, value)| line[*key] == *value));
+    lines.map(|line| line[column].parse::<f64>().unwrap()).sum()
+}
+
+/// NVIDIA RA-11333-001 V11, tables 7 and 8.
+#[test]
+fn a_superpod_of_127_nodes_has_nvidias_bill() {
+    let bill = output(&Sandbox::new(), "std/clusters/superpod-h100 --set nodes=127", "bom");
+    let count = |filter: &[_]| total(&bill, "quantity", filter);
+    assert_eq!(count(&[("kind", "switch")]), 48.0);
+    assert_eq!(count(&[("kind", "cable")]), 2040.0);
+    assert_eq!(count(&[("kind", "cable"), ("part", "multimode")]), 2040.0);
+    assert_eq!(count(&[("kind", "module"), ("at", "switch")]), 1536.0);
+    assert_eq!(count(&[("kind", "module"), ("at", "host")]), 508.0);
+    assert_eq!(count(&[("kind", "rack"), ("part", "compute")]), 32.0);
+    assert!(bill.iter().all(|line| line["cost"].is_empty()), "a preset has no price");
+}
+
+#[test]
+fn every_size_of_superpod_has_cables_that_reach() {
+    for nodes in [1, 32, 255, 256, 257, 1024, 2048] {
+        let run = Sandbox::new()
+            .topoc(&format!("build std/clusters/superpod-h100 --set nodes={nodes} --emit bom"))
+            .ok();
+        assert!(!run.stderr.contains("physical::"), "{nodes}: {}", run.stderr);
+    }
+}
+
+/// Intel's reference design has 3,072 cables to 512 nodes, each of four 200G links.
+#[test]
+fn a_breakout_assembly_is_one_cable() {
+    let bill = output(&Sandbox::new(), "std/clusters/gaudi3 --set nodes=512", "bom");
+    assert_eq!(total(&bill, "quantity", &[("part", "800Gbps into leaf")]), 3072.0);
+
+    let sandbox = Sandbox::with(
+        r#"use "std/switches"
+        system node { nics count=24 speed="200Gbps"; }
+        cluster c {
+            hosts node count=512
+            fabric f clos { tier leaf switch=sn5600 down=96; tier spine switch=sn5600 speed="800Gbps" group=32; tier core switch=sn5600; }
+        }"#,
+    );
+    let legs = output(&sandbox, "", "cables").into_iter().filter(|row| row["tier"] == "leaf");
+    assert_eq!(legs.count(), 12_288);
+    assert_eq!(
+        total(&output(&sandbox, "", "bom"), "quantity", &[("part", "4x200Gbps into leaf")]),
+        3072.0
+    );
+}
+
+/// The range in the abstract of arxiv.org/abs/2307.12169.
+#[test]
+fn rail_only_saves_what_its_paper_says() {
+    let file = example("rail-only-prices.kdl");
+    let sweep = format!(
+        "sweep {file} --vary radix=64,128 --vary full=true,false --column backend.cost --format json"
+    );
+    let rows = &Sandbox::new().topoc(&sweep).ok().json()["rows"];
+    let cost = |row: usize| rows[row]["values"]["backend.cost"].as_f64().unwrap();
+    let saved = [0, 2].map(|full| format!("{:.1}", 100.0 * (1.0 - cost(full + 1) / cost(full))));
+    assert_eq!(saved, ["38.3", "76.6"]);
+}
+
+#[test]
+fn the_diff_of_two_phases_is_the_difference_of_their_bills() {
+    let (sandbox, file) = (Sandbox::new(), example("purchase.kdl"));
+    let mut expected = BTreeMap::<_, i64>::new();
+    for (nodes, sign) in [(100, 1), (40, -1)] {
+        for line in output(&sandbox, &format!("{file} --set nodes={nodes}"), "bom") {
+            let key =
+                (line["part"].clone(), line["at"].clone(), line["length_m"].parse::<u64>().ok());
+            *expected.entry(key).or_default() += sign * line["quantity"].parse::<i64>().unwrap();
+        }
+    }
+    expected.retain(|_, more| *more != 0);
+    let diff = sandbox
+        .topoc(&format!("diff {file} --old-set nodes=40 --new-set nodes=100 --format json"))
+        .ok()
+        .json();
+    let listed = diff["purchases"]["to_buy"].as_array().unwrap().iter().map(|line| {
+        let text = |key: &str| line[key].as_str().unwrap_or("").to_owned();
+        let length = line["length_m"].as_f64().map(|metres| metres as u64);
+        ((text("part"), text("at"), length), line["quantity"].as_i64().unwrap())
+    });
+    assert_eq!(BTreeMap::from_iter(listed), expected);
+    assert_eq!(expected[&("dgx-h100".to_owned(), String::new(), None)], 60);
+}
+
+const TWO_RACKS: &str = r#"
+    switch sw ports=8 speed="400G" units=1 cost=1000
+    system box units=10 { nics count=1 speed="400G"; }
+    cable dac speed="400G" reach="2m" cost=100
+    cable aoc speed="400G" lengths="10m,20m" cost=500
+    rack frame units=42
+    floor rack=frame racks-per-row=1 row-pitch="12m" slack="0m" { hosts per-rack=2; switches stand=with-hosts; }
+    cluster c { hosts box count=4; fabric f clos { tier leaf switch=sw down=4; }; }
+"#;
+
+#[test]
+fn a_link_takes_the_cheapest_type_that_reaches_and_its_length_gives_the_latency() {
+    let sandbox = Sandbox::with(TWO_RACKS);
+    let plan = output(&sandbox, "", "cables");
+    // The switch is at unit 42 of the second rack: 41 and 31 units above its hosts, and 12 m from the others.
+    let laid =
+        Vec::from_iter(plan.iter().map(|row| format!("{} {}", row["type"], row["length_m"])));
+    assert_eq!(laid, ["aoc 20", "aoc 20", "dac 2", "dac 2"]);
+    sandbox.topoc("estimate --collective all-reduce --size 1MiB").ok().says("leaf 90ns for 20m");
+    let stated = Sandbox::with(&TWO_RACKS.replace("f clos", "f clos latency=\"1us\""));
+    assert!(
+        !stated
+            .topoc("estimate --collective all-reduce --size 1MiB")
+            .ok()
+            .stderr
+            .contains("longest cable")
+    );
+}
+
+#[test]
+fn what_has_no_price_is_named_and_never_free() {
+    let sandbox = Sandbox::with(&format!("{TWO_RACKS}require \"cluster.cost == 2200\"\n"));
+    sandbox.topoc("show").ok().says("require::unpriced").says("host box, rack frame");
+    let bill = output(&sandbox, "", "bom");
+    assert_eq!((bill[0]["part"].as_str(), bill[0]["cost"].as_str()), ("box", ""));
+    let unknown = Sandbox::with(&format!("{TWO_RACKS}require \"f.power < 1kW\"\n"));
+    unknown.topoc("check").exits(1).says("`f.power` is unknown");
+}
+
+#[test]
+fn netbox_gets_each_cable_of_the_plan_and_all_that_it_refers_to() {
+    let (sandbox, file) = (Sandbox::new(), example("purchase.kdl"));
+    sandbox
+        .topoc(&format!("build {file} --set nodes=5 --emit netbox,cables --option site==cmd"))
+        .ok();
+    let read = |name: &str| rows::read(sandbox.read(&format!("build/{name}.csv")).as_bytes());
+    let set = |name: &str, columns: &[&str]| {
+        BTreeSet::from_iter(
+            read(name)
+                .iter()
+                .map(|row| Vec::from_iter(columns.iter().map(|&own| row[own].clone()))),
+        )
+    };
+    let ends = ["side_a_device", "side_a_name", "side_b_device", "side_b_name", "length"];
+    assert_eq!(
+        set("netbox-cables", &ends),
+        set("cables", &["a_device", "a_port", "b_device", "b_port", "length_m"])
+    );
+    let plugged = &set("netbox-cables", &ends[..2]) | &set("netbox-cables", &ends[2..4]);
+    assert_eq!(set("netbox-interfaces", &["device", "name"]), plugged);
+    assert_eq!(plugged.len(), 2 * read("cables").len());
+    assert_eq!(set("netbox-devices", &["name"]), set("netbox-interfaces", &["device"]));
+    assert_eq!(set("netbox-devices", &["rack"]), set("netbox-racks", &["name"]));
+    assert_eq!(set("netbox-devices", &["device_type"]), set("netbox-device-types", &["model"]));
+    assert_eq!(read("netbox-sites")[0]["name"], "'=cmd", "no spreadsheet takes it for a formula");
+}
+
+#[test]
+fn the_report_draws_the_floor_and_the_racks() {
+    let sandbox = Sandbox::with(TWO_RACKS);
+    let page = sandbox.topoc("build --emit report -o -").ok().stdout;
+    assert!(
+        ["r01-01", "r02-01", "host3", "Floor"].iter().all(|text| page.contains(text)),
+        "{page}"
+    );
+}

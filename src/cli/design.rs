@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::cores::Cores;
 use super::input::{DEFAULT_FILE, Settings, read_unit};
 use super::{Console, Failure, Outcome, table};
@@ -134,8 +136,9 @@ fn presets_with(system: &str) -> Unit {
         declaration.resolve(declaration.root(), &[]).0.systems
     };
     let names = presets::all().into_iter().map(|(name, _)| name);
-    let libraries =
-        Vec::from_iter(names.filter(|name| !name.starts_with("std/clusters/") && name != SWITCHES));
+    let libraries = Vec::from_iter(names.filter(|name| {
+        !["std/clusters/", "std/xpk", SWITCHES].iter().any(|other| name.starts_with(other))
+    }));
     // Without the system, all of them are there to suggest another.
     let found = libraries.iter().find(|name| systems(name).iter().any(|own| own.name == system));
     unit(&[found.map_or(&libraries[..], std::slice::from_ref), &[SWITCHES.to_owned()]].concat())
@@ -228,7 +231,7 @@ fn text(answer: &Answer) -> String {
                 .chain([tiers(&own.outline)])
                 .collect()
         });
-        text += &format!("\n{}", table::render(&header, rows));
+        text += &format!("\n{}{}", table::render(&header, rows), lacking(answer));
         text += &format!("\nThe first, as `--kdl` prints it:\n\n{}", best.declaration);
     }
     if !(answer.failed.is_empty() && answer.too_few_tiers.is_empty()) {
@@ -258,12 +261,31 @@ fn text(answer: &Answer) -> String {
 }
 
 fn figures(outline: &Outline) -> [String; 4] {
+    let marked = |sum: Option<String>, lacking: &[String]| match sum {
+        Some(sum) if !lacking.is_empty() => format!("over {sum}"),
+        sum => sum.unwrap_or("-".to_owned()),
+    };
+    let kilowatts = outline.power_watts.map(|watts| format!("{:.1} kW", watts / 1000.0));
     [
         outline.switches.to_string(),
         outline.links.to_string(),
-        outline.cost.map_or("-".to_owned(), |cost| format!("{cost:.0}")),
-        outline.power_watts.map_or("-".to_owned(), |watts| format!("{:.1} kW", watts / 1000.0)),
+        marked(outline.cost.map(|cost| format!("{cost:.0}")), &outline.without_cost),
+        marked(kilowatts, &outline.without_power),
     ]
+}
+
+/// The parts that the printed sums leave out.
+fn lacking(answer: &Answer) -> String {
+    let outlines = || answer.designs.iter().map(|own| &own.outline);
+    let costs = outlines().filter(|own| own.cost.is_some()).flat_map(|own| &own.without_cost);
+    let powers =
+        outlines().filter(|own| own.power_watts.is_some()).flat_map(|own| &own.without_power);
+    let lists =
+        [("price", IndexSet::<_>::from_iter(costs)), ("power", IndexSet::from_iter(powers))];
+    let lists = lists.into_iter().filter(|(_, parts)| !parts.is_empty());
+    lists
+        .map(|(what, parts)| format!("  no {what}: {}\n", words::printable(&words::list(parts))))
+        .collect()
 }
 
 /// Such as `8 rails; 32 qm9700 (32 down, 32 up) + 16 qm9700`.

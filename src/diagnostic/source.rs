@@ -66,7 +66,7 @@ impl Sources {
 
     pub fn add(&mut self, name: &str, text: &str) -> FileId {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
-        let breaks = text.match_indices(['\n', '\r']).map(|(at, _)| at);
+        let breaks = (0..text.len()).filter(|&at| matches!(text.as_bytes()[at], b'\n' | b'\r'));
         let after = breaks.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at + 1);
         let line_starts = std::iter::once(0).chain(after).collect();
         self.files.push(Source { name: name.to_owned(), text, line_starts });

@@ -64,7 +64,20 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
 }
 
 fn purchases(purchases: &Purchases, blocks: &mut Vec<Block>) {
-    let Purchases { to_buy, left_over, cost, power_watts, without_cost, without_power } = purchases;
+    let Purchases { to_buy, left_over, cost, power_watts, without_cost, without_power, is_aside } =
+        purchases;
+    if *is_aside {
+        let kinds = to_buy.chunk_by(|a, b| a.kind == b.kind);
+        let kinds =
+            list(kinds.map(|alike| {
+                count(alike.iter().map(|own| own.quantity).sum::<u64>(), alike[0].kind)
+            }));
+        return blocks.extend(
+            to_buy
+                .first()
+                .map(|_| Block::Line(format!("To buy: {kinds}. `--format json` lists them."))),
+        );
+    }
     if !to_buy.is_empty() {
         blocks.extend([
             Block::Heading("To buy".to_owned()),

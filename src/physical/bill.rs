@@ -44,6 +44,7 @@ pub enum Measure {
 }
 
 /// A sum over the parts that have a figure.
+#[derive(Default)]
 pub struct Total {
     /// `None` if none has.
     pub amount: Option<Amount>,

@@ -22,7 +22,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-pub use self::bill::{Bill, Kind, Line, Measure, links_by_rate};
+pub use self::bill::{Bill, Kind, Line, Measure, Total, links_by_rate};
 use self::cabling::Cabler;
 pub use self::cabling::{Cabling, Laid};
 use self::cages::Cages;

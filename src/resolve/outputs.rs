@@ -28,7 +28,7 @@ pub fn requirement(reader: Reader) -> Option<Requirement> {
     Some(Requirement {
         bindings: condition.names().into_iter().filter_map(bound).collect(),
         text: entry.string().unwrap_or("#false").to_owned(),
-        condition: entry.span.holding(condition),
+        condition: entry.span.holding(condition.into_owned()),
         message,
     })
 }

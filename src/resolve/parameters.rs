@@ -1,5 +1,7 @@
 //! `param` and `let`: fills a file's scope, in the order that their expressions need.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -104,7 +106,11 @@ fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definit
         }
         let expr = arguments.next().filter(|_| keyword == node.name).and_then(|entry| {
             let is_default = keyword == "param" && entry.string().is_some();
-            let expr = if is_default { default(entry, scope) } else { scope.expression(entry) };
+            let expr = if is_default {
+                default(entry, scope)
+            } else {
+                scope.expression(entry).map(Cow::into_owned)
+            };
             Some(entry.span.holding(expr?))
         });
         definitions.insert(name.to_owned(), Definition { node, site, expr });
@@ -114,8 +120,8 @@ fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definit
 
 /// A string default is a literal, unless it has holes.
 fn default(entry: &Entry, scope: &Scope) -> Option<Expr> {
-    match scope.template(entry)? {
-        Expr::Template(_) => scope.expression(entry),
+    match scope.template(entry)?.into_owned() {
+        Expr::Template(_) => scope.expression(entry).map(Cow::into_owned),
         text => Some(Expr::Apply(expression::RETYPE.to_owned(), vec![text])),
     }
 }

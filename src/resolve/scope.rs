@@ -1,5 +1,6 @@
 //! The names that one file's expressions can see, and evaluation of its entries.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 use indexmap::IndexMap;
@@ -8,7 +9,7 @@ use super::convert::FromValue;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::{self, Budget};
 use crate::syntax::expression::{self, Expr};
-use crate::syntax::{Entry, Literal, Value, evaluate};
+use crate::syntax::{Entry, Literal, Reading, Value, evaluate};
 
 /// What all the files of one run share.
 pub struct Shared<'a> {
@@ -65,50 +66,56 @@ impl<'a> Scope<'a> {
 
     /// Reads an entry as a number, quantity or boolean.
     pub fn read<T: FromValue>(&self, entry: &Entry) -> Option<Spanned<T>> {
-        let value = self.compute(&self.expression(entry)?, entry.span).value?;
+        let value = self.compute(&*self.expression(entry)?, entry.span).value?;
         let converted = T::from_value(&value).map_err(|error| error.at(entry.span));
         Some(entry.span.holding(self.sink().accept(converted)?))
     }
 
     pub fn read_text(&self, entry: &Entry) -> Option<Spanned<String>> {
-        let value = self.compute(&self.template(entry)?, entry.span).value?;
+        let value = self.compute(&*self.template(entry)?, entry.span).value?;
         Some(entry.span.holding(value.to_string()))
     }
 
     /// Parses an entry whose string is an expression.
-    pub fn expression(&self, entry: &Entry) -> Option<Expr> {
-        let expr = self.parse(entry, expression::parse)?;
+    pub fn expression<'e>(&self, entry: &'e Entry) -> Option<Cow<'e, Expr>> {
+        let expr = self.parse(entry, Reading::Expression)?;
         match &entry.literal {
-            Literal::String { text, quoted: false } if matches!(expr, Expr::Apply(..)) => {
+            Literal::String { text, quoted: false } if matches!(*expr, Expr::Apply(..)) => {
                 let error = Diagnostic::error("syntax::quotes", format!("`{text}` needs quotes"));
                 let help = format!("write \"{text}\"; in an expression `-` is always minus");
                 self.sink().report(error.at(entry.span).help(help));
                 None
             }
             // "${n}Gbps" is a rate once it is filled in.
-            _ if matches!(&expr, Expr::Template(parts) if parts.len() > 1) => {
-                Some(Expr::Apply(expression::RETYPE.to_owned(), vec![expr]))
-            }
+            _ if matches!(&*expr, Expr::Template(parts) if parts.len() > 1) => Some(Cow::Owned(
+                Expr::Apply(expression::RETYPE.to_owned(), vec![expr.into_owned()]),
+            )),
             _ => Some(expr),
         }
     }
 
     /// Parses an entry whose string is text.
-    pub fn template(&self, entry: &Entry) -> Option<Expr> {
+    pub fn template<'e>(&self, entry: &'e Entry) -> Option<Cow<'e, Expr>> {
         match &entry.literal {
-            Literal::Number(_, spelling) => Some(Expr::Literal(Value::Text(spelling[..].into()))),
-            _ => self.parse(entry, expression::parse_template),
+            Literal::Number(_, spelling) => {
+                Some(Cow::Owned(Expr::Literal(Value::Text(spelling[..].into()))))
+            }
+            _ => self.parse(entry, Reading::Template),
         }
     }
 
-    fn parse(&self, entry: &Entry, parse: fn(&str) -> Result<Expr, Diagnostic>) -> Option<Expr> {
+    fn parse<'e>(&self, entry: &'e Entry, reading: Reading) -> Option<Cow<'e, Expr>> {
         match &entry.literal {
             _ if !self.sink().is_sound(entry.span) => None,
-            Literal::Number(number, _) => Some(Expr::Literal(Value::number(*number))),
-            Literal::Bool(truth) => Some(Expr::Literal(Value::Bool(*truth))),
-            Literal::String { text, .. } => {
-                self.sink().accept(parse(text).map_err(|error| error.at(entry.span)))
-            }
+            Literal::Number(number, _) => Some(Cow::Owned(Expr::Literal(Value::number(*number)))),
+            Literal::Bool(truth) => Some(Cow::Owned(Expr::Literal(Value::Bool(*truth)))),
+            Literal::String { .. } => self.sink().accept(
+                entry
+                    .parse(reading)?
+                    .as_ref()
+                    .map(Cow::Borrowed)
+                    .map_err(|error| error.clone().at(entry.span)),
+            ),
             Literal::Invalid => None,
         }
     }
@@ -153,7 +160,7 @@ impl<'a> Scope<'a> {
     pub fn check_text_spelling(&self, entry: &Entry) -> Option<String> {
         let expr = self.template(entry)?;
         self.trace(&expr, entry.span, false);
-        match expr {
+        match &*expr {
             Expr::Literal(value) => Some(value.to_string()),
             _ => None,
         }

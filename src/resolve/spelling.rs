@@ -3,7 +3,7 @@
 //! A dropped node is checked like any other, short of evaluating it, so that a typo cannot wait
 //! for the day when a parameter switches it on.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::schema::{Field, FieldKind, Spec};
 use super::scope::Scope;
@@ -31,8 +31,8 @@ impl<'a> SpellChecker<'a> {
     }
 
     fn children(&mut self, nodes: Vec<Node>, parent: &Spec, live: bool) -> (Vec<Node>, Vec<Node>) {
-        let (mut kept, mut dropped) = (Vec::new(), Vec::new());
-        let mut first_sites: HashMap<&str, Span> = HashMap::new();
+        let (mut kept, mut dropped) = (Vec::with_capacity(nodes.len()), Vec::new());
+        let mut first_sites: HashMap<&str, Span> = HashMap::default();
         for mut node in nodes {
             let Some(spec) = self.scope.sink().accept(spec_for(&node, parent)) else { continue };
             self.entries(&mut node, spec);
@@ -47,7 +47,7 @@ impl<'a> SpellChecker<'a> {
                 let what = format!("`{}`", spec.name);
                 self.report(Diagnostic::repeated("schema::repeated", &what, first, node.head()));
             } else {
-                first_sites.insert(spec.name, node.head());
+                first_sites.extend((!spec.repeats).then(|| (spec.name, node.head())));
                 kept.push(node);
             }
         }
@@ -78,7 +78,7 @@ impl<'a> SpellChecker<'a> {
         let head = node.head();
         let mut arguments = 0;
         let mut all_known = true;
-        let mut sites: HashMap<String, Span> = HashMap::new();
+        let mut sites: HashMap<String, Span> = HashMap::default();
         node.entries.retain_mut(|entry| {
             let field = match &entry.key {
                 Some(key) => match sites.insert(key.clone(), entry.span) {
@@ -103,10 +103,15 @@ impl<'a> SpellChecker<'a> {
         });
 
         // An unknown entry is most likely the missing one, misspelled.
-        let required = spec.arguments.iter().map(|field| (*field, field.name.to_uppercase()));
-        let required = required.chain(spec.all_properties().map(|f| (f, format!("`{}=`", f.name))));
-        for (field, shown) in required.filter(|(field, _)| field.required && all_known) {
+        let fields = spec.arguments.iter().map(|field| (*field, true));
+        let fields = fields.chain(spec.all_properties().map(|field| (field, false)));
+        for (field, is_argument) in fields.filter(|(field, _)| field.required && all_known) {
             if node.entry(field.name).is_none() {
+                let shown = if is_argument {
+                    field.name.to_uppercase()
+                } else {
+                    format!("`{}=`", field.name)
+                };
                 let message = format!("`{}` lacks its {shown}", spec.name);
                 self.report(
                     Diagnostic::error("schema::missing", message).at(head).help(like(spec)),
@@ -125,6 +130,9 @@ impl<'a> SpellChecker<'a> {
                     self.report(unknown_word(field.name, typed, choices).at(entry.span));
                 }
             }
+            // Most text has no hole, and so nothing to misspell.
+            (_, Some(typed))
+                if !typed.contains("${") && typed.len() <= crate::limits::TEXT_BYTES => {}
             _ => _ = self.scope.check_text_spelling(entry),
         }
     }

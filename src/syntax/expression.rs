@@ -86,7 +86,8 @@ pub fn typed_literal(text: &str) -> Result<Value, Diagnostic> {
 /// The length that a text spells, or else the value itself.
 pub fn length_of_text(value: Value) -> Value {
     let Value::Text(text) = &value else { return value };
-    match any_literal(text) {
+    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(0));
+    match quantity::quantity(digits.trim(), unit.trim()) {
         Ok(length @ Value::Quantity(_, Dimension::Length)) => length,
         _ => value,
     }

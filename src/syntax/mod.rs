@@ -10,5 +10,5 @@ mod value;
 pub mod writing;
 
 pub use evaluate::evaluate;
-pub use tree::{Entry, Literal, Node, ParsedTexts, quoted, word};
+pub use tree::{Entry, Literal, Node, ParsedTexts, Reading, quoted, word};
 pub use value::{Dimension, Value};

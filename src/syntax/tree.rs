@@ -1,10 +1,11 @@
 //! KDL nodes with spans, as the later stages read them.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use foldhash::HashMap;
 use kdl::{KdlDocument, KdlEntry, KdlError, KdlNode, KdlValue};
 
+use super::expression::{self, Expr};
 use super::{prescan::prescan, quantity, slips};
 use crate::diagnostic::{Diagnostic, FileId, Sink, Span};
 use crate::units::Number;
@@ -25,6 +26,15 @@ pub struct Entry {
     pub key: Option<String>,
     pub literal: Literal,
     pub span: Span,
+    /// Its string as each `Reading`. Copies share them, so a sweep parses each once.
+    parsed: Arc<[OnceLock<Result<Expr, Diagnostic>>; 2]>,
+}
+
+/// What a string is taken for.
+#[derive(Clone, Copy)]
+pub enum Reading {
+    Expression,
+    Template,
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +79,16 @@ impl Node {
 }
 
 impl Entry {
+    /// `None` unless it is a string.
+    pub fn parse(&self, reading: Reading) -> Option<&Result<Expr, Diagnostic>> {
+        let text = self.string()?;
+        let parse = || match reading {
+            Reading::Expression => expression::parse(text),
+            Reading::Template => expression::parse_template(text),
+        };
+        Some(self.parsed[reading as usize].get_or_init(parse))
+    }
+
     pub fn string(&self) -> Option<&str> {
         match &self.literal {
             Literal::String { text, .. } => Some(text),
@@ -173,6 +193,11 @@ impl Converter<'_> {
                 number.map_or(Literal::Invalid, |n| Literal::Number(n, spelling.to_owned()))
             }
         };
-        Entry { key: entry.name().map(|name| name.value().to_owned()), literal, span }
+        Entry {
+            key: entry.name().map(|name| name.value().to_owned()),
+            literal,
+            span,
+            parsed: Arc::default(),
+        }
     }
 }

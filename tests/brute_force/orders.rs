@@ -88,7 +88,9 @@ impl Site {
     /// The device and the number of the cage at one end of a row.
     fn cage(&self, row: &Row, end: &str) -> (String, String) {
         let (device, port) = (&row[&format!("{end}_device")], &row[&format!("{end}_port")]);
-        let number = port.strip_prefix("swp").map(|number| number.parse::<u32>().unwrap() - 1);
+        let number = port
+            .strip_prefix("swp")
+            .map(|name| name.split('s').next().unwrap().parse::<u32>().unwrap() - 1);
         (device.clone(), number.map_or(port.clone(), |number| (number / self.twins).to_string()))
     }
 
@@ -96,7 +98,9 @@ impl Site {
     fn cable(&self, row: &Row) -> String {
         match row["type"].as_str() {
             "trunk" | "whip" => format!("{:?}", self.cage(row, "b")),
-            "split" => format!("{} {}", row["b_device"], row["b_port"]),
+            "split" => {
+                format!("{} {:?}", row["b_device"], row["b_port"].rsplit_once('s').map(|own| own.0))
+            }
             _ => format!("{} {}", row["a_device"], row["a_port"]),
         }
     }

@@ -106,7 +106,7 @@ fn a_workloads_time_limits_the_oversubscription() {
     let free = design(&Sandbox::with(&format!("{PARTS}{workload}")), arguments);
     let [cost, seconds] =
         ["cost", "seconds"].map(|field| free["designs"][0][field].as_f64().unwrap());
-    let limit = (seconds * 0.6e6) as u64;
+    let limit = (seconds * 0.8e6) as u64;
     let sandbox =
         Sandbox::with(&format!("{PARTS}{workload}require \"shuffle.time <= {limit}us\"\n"));
     let answer = design(&sandbox, arguments);

@@ -65,7 +65,7 @@ impl Case {
         };
         let switches = (0..2).map(switch).collect();
         let (hosts, nics) = (between(2, 20), between(1, 2));
-        let most_watts = if between(0, 2) == 0 { hosts * nics * between(2, 4) } else { 1_000_000 };
+        let most_watts = if between(0, 2) == 0 { hosts * nics * between(1, 3) } else { 1_000_000 };
         Self {
             hosts,
             nics,

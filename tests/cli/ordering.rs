@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::support::rows::{self, Row};
-use crate::support::{Sandbox, example};
+use crate::support::{Sandbox, repository};
+
+fn example_path(name: &str) -> String {
+    repository(&format!("examples/{name}.kdl")).display().to_string()
+}
 
 fn output(sandbox: &Sandbox, arguments: &str, name: &str) -> Vec<Row> {
     rows::read(
@@ -65,7 +69,7 @@ fn a_breakout_assembly_is_one_cable() {
 /// The range in the abstract of arxiv.org/abs/2307.12169.
 #[test]
 fn rail_only_saves_what_its_paper_says() {
-    let file = example("rail-only-prices.kdl");
+    let file = example_path("rail-only-prices");
     let sweep = format!(
         "sweep {file} --vary radix=64,128 --vary full=true,false --column backend.cost --format json"
     );
@@ -77,7 +81,7 @@ fn rail_only_saves_what_its_paper_says() {
 
 #[test]
 fn the_diff_of_two_phases_is_the_difference_of_their_bills() {
-    let (sandbox, file) = (Sandbox::new(), example("purchase.kdl"));
+    let (sandbox, file) = (Sandbox::new(), example_path("purchase"));
     let mut expected = BTreeMap::<_, i64>::new();
     for (nodes, sign) in [(100, 1), (40, -1)] {
         for line in output(&sandbox, &format!("{file} --set nodes={nodes}"), "bom") {
@@ -141,7 +145,7 @@ fn what_has_no_price_is_named_and_never_free() {
 
 #[test]
 fn netbox_gets_each_cable_of_the_plan_and_all_that_it_refers_to() {
-    let (sandbox, file) = (Sandbox::new(), example("purchase.kdl"));
+    let (sandbox, file) = (Sandbox::new(), example_path("purchase"));
     sandbox
         .topoc(&format!("build {file} --set nodes=5 --emit netbox,cables --option site==cmd"))
         .ok();
@@ -172,7 +176,7 @@ fn the_report_draws_the_floor_and_the_racks() {
     let sandbox = Sandbox::with(TWO_RACKS);
     let page = sandbox.topoc("build --emit report -o -").ok().stdout;
     assert!(
-        ["r01-01", "r02-01", "host3", "Floor"].iter().all(|text| page.contains(text)),
+        ["r01-01", "r02-01", "host3", "floor plan: 2 racks"].iter().all(|text| page.contains(text)),
         "{page}"
     );
 }

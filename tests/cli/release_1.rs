@@ -61,6 +61,11 @@ fn every_file_keeps_its_bytes() {
                     let documents = &text[text.find("---\n").unwrap()..];
                     documents.replace(CREATION_GUARD, "").into()
                 }
+                // Its floor adds six columns.
+                "cables" if design == "std/clusters/superpod-h100" => {
+                    let start = |line: &str| format!("{}\n", line.rsplitn(7, ',').last().unwrap());
+                    sandbox.read(row[2]).lines().map(start).collect::<String>().into()
+                }
                 _ => fs::read(sandbox.path(row[2])).unwrap(),
             };
             if (hash(&bytes) != row[3]) != CORRECTED_FILES.contains(&(row[0], row[1])) {
@@ -88,6 +93,8 @@ fn differences(released: &Value, now: &Value, path: &str, found: &mut Vec<String
             }
         }
         _ if released == now => {}
+        // It was unknown before presets had watts.
+        (Value::Null, Value::Number(_)) if path.ends_with("/power_watts") => {}
         _ => found.push(format!("{path}\t{now}\twas {released}")),
     }
 }
@@ -107,6 +114,13 @@ fn every_json_field_keeps_its_value_unless_it_was_wrong() {
         if let Some(presets) = now.get_mut("presets").and_then(Value::as_array_mut) {
             let known = released["result"]["presets"].as_array().unwrap();
             presets.retain(|preset| known.iter().any(|old| old["name"] == preset["name"]));
+        }
+        // Presets have gained watts, which adds a figure to a diff.
+        if let Some(figures) = now.get_mut("figures").and_then(Value::as_array_mut) {
+            let known = released["result"]["figures"].as_array().unwrap();
+            figures.retain(|own| {
+                own["name"] != "power, W" || known.iter().any(|old| old["name"] == own["name"])
+            });
         }
         differences(&released["result"], &now, &format!("{command}\t"), &mut found);
     }

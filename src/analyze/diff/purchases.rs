@@ -19,18 +19,22 @@ pub struct Purchases {
     /// Those that have none.
     pub without_cost: Vec<String>,
     pub without_power: Vec<String>,
+    /// Whether only presets say anything of parts, so that one line is enough for people.
+    #[serde(skip)]
+    pub is_aside: bool,
 }
 
 /// `None` unless a side declares parts, prices or growth: the figures and the cables then tell all.
 pub fn compare(old: Subject, new: Subject) -> Option<Purchases> {
     let is_for_ordering = |side: &Subject| {
-        side.model.physical.is_declared()
+        side.model.physical.is_own
             || side.plan.is_some_and(|plan| {
                 let bill = plan.installation.priced(side.model, plan);
                 plan.grown.is_some() || bill.total(Measure::Cost, None).amount.is_some()
             })
     };
-    [old, new].iter().any(is_for_ordering).then_some(())?;
+    let is_aside = ![old, new].iter().any(is_for_ordering);
+    (!is_aside || [old, new].iter().any(|side| side.model.physical.is_declared())).then_some(())?;
     let [old, new] = [old, new]
         .map(|side| Some(&side.plan?.installation.get(side.model, side.plan?).ok()?.bill));
     let (to_buy, left_over) = (excess(new?, old?), excess(old?, new?));
@@ -39,6 +43,7 @@ pub fn compare(old: Subject, new: Subject) -> Option<Purchases> {
         [to_buy, left_over].map(|bill| Vec::from_iter(bill.lines.iter().map(OrderedPart::new)));
     to_buy.first().or(left_over.first())?;
     Some(Purchases {
+        is_aside,
         to_buy,
         left_over,
         cost: cost.amount.map(Amount::to_f64),

@@ -63,6 +63,8 @@ pub struct Outline {
     pub links: u64,
     pub cost: Option<f64>,
     pub power_watts: Option<f64>,
+    pub without_cost: Vec<String>,
+    pub without_power: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -95,8 +97,10 @@ impl Outline {
             tiers: tiers.collect(),
             switches: levels.iter().map(|own| candidate.switches(own)).sum(),
             links: candidate.links(),
-            cost: tried.cost.map(Amount::to_f64),
-            power_watts: tried.power.map(Amount::to_f64),
+            cost: tried.cost.amount.map(Amount::to_f64),
+            power_watts: tried.power.amount.map(Amount::to_f64),
+            without_cost: tried.cost.lacking.clone(),
+            without_power: tried.power.lacking.clone(),
         }
     }
 }

@@ -12,10 +12,10 @@ use crate::check::Purpose;
 use crate::check::results::UNPRICED;
 use crate::diagnostic::{Diagnostic, Severity, Span, words};
 use crate::estimate::{Workers, workers};
-use crate::physical::Measure;
+use crate::physical::{Measure, Total};
 use crate::search::column::{Column, Readings};
 use crate::search::sweep::Remark;
-use crate::units::{Amount, to_f64};
+use crate::units::to_f64;
 use crate::{Design, Report};
 
 /// Once half the tries have failed, each candidate is this much above the last, for so many more.
@@ -46,8 +46,9 @@ pub struct Tried {
     pub candidate: Candidate,
     /// Where it meets every requirement.
     pub design: Option<Design>,
-    pub cost: Option<Amount>,
-    pub power: Option<Amount>,
+    /// The fabric's, where it builds.
+    pub cost: Total,
+    pub power: Total,
     /// Of each objective. Empty where the design does not build.
     pub score: Vec<Key>,
     /// Empty where it meets every requirement.
@@ -64,7 +65,7 @@ pub struct Failure {
 pub struct Findings {
     /// In order.
     pub best: Vec<Tried>,
-    /// For each reason, the first candidate to fail for it.
+    /// For each reason, the first candidate to fail for it. Where all fail, the dearest too.
     pub failed: Vec<Tried>,
     pub tried: usize,
     /// Whether no fabric that was not tried can beat the first.
@@ -83,6 +84,7 @@ impl Trials<'_> {
         // Other wirings of a purchase that has been tried wait until each purchase has had its turn.
         let (mut seen, mut variants) = (IndexSet::new(), VecDeque::<Candidate>::new());
         let (mut ceilings, mut passed_over) = (self.ceilings.clone(), None);
+        let mut dearest = None::<Tried>;
         loop {
             let is_leaping = accepted.is_empty() && found.tried >= self.tries.div_ceil(2);
             let most = self.tries + if accepted.is_empty() { LEAPS } else { 0 };
@@ -123,12 +125,17 @@ impl Trials<'_> {
                 space.ceilings.extend(ceilings.extract_if(.., |own| key(own.read(least)) > 0));
                 let known = reasons.len();
                 reasons.extend(tried.failures.iter().map(|own| (own.remark.code, own.site)));
-                found.failed.extend((reasons.len() > known).then_some(tried));
+                if reasons.len() > known {
+                    found.failed.push(tried);
+                } else if dearest.as_ref().is_none_or(|own| own.candidate < tried.candidate) {
+                    dearest = Some(tried);
+                }
             }
         }
         let waiting = variants.iter().filter(|own| self.may_improve(own, &accepted));
         let untried = waiting.map(|own| own.bound).chain(space.peek().map(|next| next.bound));
         let bound = untried.chain(passed_over).min();
+        found.failed.extend(dearest.filter(|_| accepted.is_empty()));
         found.best = accepted.into_values().take(self.best).collect();
         let first = found.best.first().map(|own| own.score[0]).filter(|_| self.is_bounded);
         let beats = |bound| {
@@ -190,8 +197,8 @@ impl Trials<'_> {
         let mut tried = Tried {
             candidate: candidate.clone(),
             design: None,
-            cost: None,
-            power: None,
+            cost: Total::default(),
+            power: Total::default(),
             score: Vec::new(),
             failures: Vec::new(),
         };
@@ -215,7 +222,6 @@ impl Trials<'_> {
         let bill = plan.installation.priced(&design.model, plan);
         let [cost, power] =
             [Measure::Cost, Measure::Power].map(|own| bill.total(own, Some(&self.drafter.fabric)));
-        (tried.cost, tried.power) = (cost.amount, power.amount);
         if self.needs_prices && !cost.lacking.is_empty() {
             let message = format!("there is no cost for {}", words::list(&cost.lacking));
             tried.failures.push(Failure::of(&Diagnostic::error(UNPRICED, message)));
@@ -232,6 +238,7 @@ impl Trials<'_> {
             }
         }
         drop(bill);
+        (tried.cost, tried.power) = (cost, power);
         tried.design = tried.failures.is_empty().then_some(design);
         Ok(tried)
     }

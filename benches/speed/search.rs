@@ -60,9 +60,10 @@ pub fn run(bench: &Bench) {
     fs::write(bench.path("parts.kdl"), PARTS).unwrap();
     fs::write(bench.path("floor.kdl"), ON_A_FLOOR).unwrap();
     fs::write(bench.path("pod.kdl"), POD).unwrap();
-    let [one, all, refusal] = bench.compare_exiting([
+    let [one, all, preset, refusal] = bench.compare_exiting([
         ("topoc show pod.kdl --format json", 0),
         ("topoc sweep pod.kdl --vary nodes=1..250 --vary down=25..64 --minimize compute.switches --format json", 0),
+        ("topoc sweep std/clusters/superpod-h100 --vary nodes=1..2048 --format json", 0),
         ("topoc sweep pod.kdl --vary nodes=1..1000000000", 2),
     ]);
     let [by_process, swept] = [1000.0 / one, 1000.0 * POINTS / all];
@@ -70,10 +71,11 @@ pub fn run(bench: &Bench) {
         "designs a second: {swept:.0} in a sweep, {by_process:.0} by `show`; {:.0} x",
         swept / by_process
     );
+    println!("of the SuperPOD preset: {:.0}", 1000.0 * 2048.0 / preset);
     println!("an oversize sweep is refused in {refusal:.1} ms");
 
     let commands = [
-        "topoc build floor.kdl --emit simai -o out",
+        "topoc build floor.kdl --emit cables -o out",
         "topoc build floor.kdl --emit bom -o out",
         "topoc design parts.kdl --system dgx-h100 --hosts 16384",
         "topoc design parts.kdl --system dgx-h100 --hosts 16384 --kdl",

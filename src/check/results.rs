@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Diagnostic, Sink, words};
@@ -16,8 +17,8 @@ use crate::units::Figure;
 
 type Found = Result<Figure<Value>, Diagnostic>;
 
-/// Some results take a search, so each is found on demand.
-type Lazy<'a> = LazyCell<Found, Box<dyn FnOnce() -> Found + 'a>>;
+/// Some results take a search, so each is found on demand. `None` for one that is not defined.
+type Lazy<'a> = LazyCell<Option<Found>, Box<dyn FnOnce() -> Option<Found> + 'a>>;
 
 pub const TIME: &str = ".time";
 /// The code of a result that an error elsewhere has made unknown. It is never shown.
@@ -34,7 +35,7 @@ pub struct Source<'a> {
 
 /// Every result by name.
 #[derive(Default)]
-pub struct Results<'a>(IndexMap<String, Lazy<'a>>);
+pub struct Results<'a>(IndexMap<String, Lazy<'a>, FixedState>);
 
 impl<'a> Results<'a> {
     /// What a result assumes goes to `sink`.
@@ -70,7 +71,7 @@ impl<'a> Results<'a> {
             }
         }
         for workload in model.workloads.iter().filter(|_| plan.complete) {
-            let find = move || time(Session { model, plan, workers: &Alone }, workload, sink);
+            let find = move || Some(time(Session { model, plan, workers: &Alone }, workload, sink));
             results.0.insert(format!("{}{TIME}", workload.name), LazyCell::new(Box::new(find)));
         }
         results
@@ -79,7 +80,7 @@ impl<'a> Results<'a> {
     fn add_totals(&mut self, source: Source<'a>, fabric: Option<&'a str>, sink: &'a Sink) {
         for (field, measure) in [("cost", Measure::Cost), ("power", Measure::Power)] {
             let name = format!("{}.{field}", fabric.unwrap_or("cluster"));
-            let find = move || total(source, (fabric, field, measure), sink);
+            let find = move || Some(total(source, (fabric, field, measure), sink));
             self.0.entry(name).or_insert(LazyCell::new(Box::new(find)));
         }
     }
@@ -109,12 +110,7 @@ impl<'a> Results<'a> {
     }
 
     fn add(&mut self, name: String, find: impl FnOnce() -> Option<Figure<Value>> + 'a) {
-        let message = format!("`{name}` is not defined for this fabric");
-        let help = "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
-                    join its endpoints no diameter";
-        let find =
-            move || find().ok_or_else(|| Diagnostic::error("name::unknown", message).help(help));
-        self.0.insert(name, LazyCell::new(Box::new(find)));
+        self.0.insert(name, LazyCell::new(Box::new(move || find().map(Ok))));
     }
 
     fn add_count(&mut self, name: String, count: u64) {
@@ -127,7 +123,11 @@ impl<'a> Results<'a> {
             let help = words::suggest(name, self.0.keys());
             error(format!("the plan has no result {}", words::quote(name))).help(help)
         })?;
-        (**result).clone()
+        (**result).clone().unwrap_or_else(|| {
+            let help = "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
+                        join its endpoints no diameter";
+            Err(error(format!("`{name}` is not defined for this fabric")).help(help))
+        })
     }
 }
 

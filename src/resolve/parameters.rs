@@ -92,7 +92,11 @@ fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definit
     let mut definitions: IndexMap<String, Definition> = IndexMap::new();
     for node in nodes {
         // A misspelled `param` is reported once, not at each use of its name.
-        let Some(keyword) = words::nearest(&node.name, ["param", "let"]) else { continue };
+        let keyword = match super::FILE.children.iter().find(|spec| spec.name == node.name) {
+            Some(spec) => Some(spec.name).filter(|name| ["param", "let"].contains(name)),
+            None => words::nearest(&node.name, ["param", "let"]),
+        };
+        let Some(keyword) = keyword else { continue };
         let mut arguments = node.arguments();
         let Some(first) = arguments.next() else { continue };
         let Some(name) = first.string() else { continue };

@@ -78,11 +78,11 @@ impl<'a> SpellChecker<'a> {
         let head = node.head();
         let mut arguments = 0;
         let mut all_known = true;
-        let mut sites: HashMap<String, Span> = HashMap::default();
+        let repeats = repeats(&node.entries);
         node.entries.retain_mut(|entry| {
             let field = match &entry.key {
-                Some(key) => match sites.insert(key.clone(), entry.span) {
-                    Some(first) => Err(repeated_property(key, first, entry.span)),
+                Some(key) => match repeats.get(&entry.span.start) {
+                    Some(&first) => Err(repeated_property(key, first, entry.span)),
                     None => property_field(key, entry.span, spec),
                 },
                 None => {
@@ -140,6 +140,15 @@ impl<'a> SpellChecker<'a> {
     fn report(&self, diagnostic: Diagnostic) {
         self.scope.sink().report(diagnostic);
     }
+}
+
+/// For each property that is given again, by where it starts: the place of the one before.
+fn repeats(entries: &[Entry]) -> HashMap<usize, Span> {
+    let keyed = entries.iter().filter_map(|entry| Some((entry.key.as_deref()?, entry.span)));
+    let mut keyed = Vec::from_iter(keyed);
+    keyed.sort_by_key(|(key, _)| (key.len(), *key));
+    let pairs = keyed.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    pairs.map(|pair| (pair[1].1.start, pair[0].1)).collect()
 }
 
 pub fn unknown_word(field: &str, typed: &str, choices: &[&str]) -> Diagnostic {

@@ -42,6 +42,8 @@ const RACK_UNITS: u32 = 100;
 
 type Row = Vec<String>;
 type Rows<'a> = Box<dyn Iterator<Item = Row> + 'a>;
+/// A header, and what gives the rows.
+type Table<'a> = (&'static str, for<'e> fn(&'e Export<'a>) -> Rows<'e>);
 
 struct Export<'a> {
     plan: &'a CheckedPlan,
@@ -84,7 +86,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     if export.links().any(|(_, _, laid)| laid.devices[0] == laid.devices[1]) {
         notes.push(Diagnostic::note("emit::dropped", "netbox leaves out the links within a host"));
     }
-    let tables: [(&str, for<'e> fn(&'e Export<'a>) -> Rows<'e>); 9] = [
+    let tables: [Table<'a>; 9] = [
         (
             "side_a_site,side_a_device,side_a_type,side_a_name,side_b_site,side_b_device,side_b_type,side_b_name,status,type,length,length_unit,description",
             Export::cables,
@@ -106,17 +108,15 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         .into_iter()
         .zip(tables)
         .filter(|(name, (_, rows))| *name == FILES[0] || rows(&export).next().is_some());
-    let file =
-        |(name, (header, rows)): (&str, (&'static str, for<'e> fn(&'e Export<'a>) -> Rows<'e>))| {
-            let export = export.clone();
-            File::new(name, move |out| {
-                csv(
-                    out,
-                    std::iter::once(header.split(',').map(String::from).collect())
-                        .chain(rows(&export)),
-                )
-            })
-        };
+    let file = |(name, (header, rows)): (&str, Table<'a>)| {
+        let export = export.clone();
+        File::new(name, move |out| {
+            csv(
+                out,
+                std::iter::once(header.split(',').map(String::from).collect()).chain(rows(&export)),
+            )
+        })
+    };
     Ok(Output::new(filled.map(file).collect(), notes))
 }
 

@@ -117,13 +117,18 @@ impl<'a> Results<'a> {
         self.add(name, move || Some(Figure::exact(Value::number(i128::from(count)))));
     }
 
+    /// Works nothing out.
+    pub fn check_name(&self, name: &str) -> Result<(), Diagnostic> {
+        self.0.get(name).map(drop).ok_or_else(|| {
+            let message = format!("the plan has no result {}", words::quote(name));
+            Diagnostic::error("name::unknown", message).help(words::suggest(name, self.0.keys()))
+        })
+    }
+
     pub fn get(&self, name: &str) -> Result<Figure<Value>, Diagnostic> {
         let error = |message| Diagnostic::error("name::unknown", message);
-        let result = self.0.get(name).ok_or_else(|| {
-            let help = words::suggest(name, self.0.keys());
-            error(format!("the plan has no result {}", words::quote(name))).help(help)
-        })?;
-        (**result).clone().unwrap_or_else(|| {
+        self.check_name(name)?;
+        (*self.0[name]).clone().unwrap_or_else(|| {
             let help = "a tier without uplinks has no oversubscription, and a fabric that needs scale-up links to \
                         join its endpoints no diameter";
             Err(error(format!("`{name}` is not defined for this fabric")).help(help))

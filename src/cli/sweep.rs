@@ -36,6 +36,13 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[Format::Csv])?;
     let Arguments { input: Input { file, settings }, vary, column, minimize, plot } = arguments;
+    let extension = plot.as_ref().and_then(|path| path.extension());
+    if extension.is_some_and(|own| !own.eq_ignore_ascii_case("svg")) {
+        return Err(Failure::usage(
+            "a plot is written as SVG",
+            "give `--plot` a name that ends in .svg",
+        ));
+    }
     let declaration = settings.declaration(read_unit(file, console)?, console);
     let (model, report) = declaration.resolve(declaration.root(), &settings.values);
     // Other values may mend what the defaults get wrong, but not a file that cannot be read.

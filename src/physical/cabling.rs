@@ -238,17 +238,11 @@ impl<'a> Cabler<'a> {
             *longest = piece.length.max(*longest);
         }
         let by_rate = self.link_price(bundle).unwrap_or_default();
-        let mut built_links =
-            vec![0; if purchase.kind.is_none() { purchase.cables.len() } else { 0 }];
-        for (&carrier, (wire, _)) in purchase.carriers.iter().zip(&bundle.wires) {
-            built_links
-                .get_mut(carrier as usize)
-                .into_iter()
-                .for_each(|links| *links += u32::from(wire.is_built));
-        }
-        for (at, piece) in purchase.cables.iter().enumerate().filter(|(_, piece)| piece.is_built) {
-            let is_priced = by_rate.cost.is_some() || by_rate.power.is_some();
-            let links = built_links.get(at).copied().filter(|_| is_priced).unwrap_or(0);
+        let is_priced =
+            purchase.kind.is_none() && (by_rate.cost.is_some() || by_rate.power.is_some());
+        // A breakout cable is paid for when it is bought, with the legs that come into use later.
+        for piece in purchase.cables.iter().filter(|piece| piece.is_built) {
+            let links = if is_priced { piece.links } else { 0 };
             cables.entry((part_of(piece), piece.length, links)).or_insert((0, by_rate)).0 += 1;
         }
         for alike in purchase.modules.chunk_by(|a, b| a.0 == b.0) {

@@ -17,7 +17,10 @@ pub enum End<'a> {
 pub struct Least {
     /// `None` if no type that fits has a price.
     pub cost: Option<f64>,
+    /// Of the parts that have a figure.
     pub watts: f64,
+    /// Whether some type that fits has one for all its parts.
+    pub has_watts: bool,
 }
 
 /// `None` if no declared cable joins these ends at this rate.
@@ -40,6 +43,8 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
         }
         let modules: Amount = purchase.modules.iter().map(|(_, own)| watts(own.price)).sum();
         Some(Least {
+            has_watts: cable.price.power.is_some()
+                && purchase.modules.iter().all(|(_, own)| own.price.power.is_some()),
             cost: purchase.cost(types, Price::default()).map(share),
             watts: share(modules + watts(cable.price).times(purchase.cables.len() as u64)),
         })
@@ -47,10 +52,12 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
     let by_rate = model.cable_prices.get(&rate).map(|&price| Least {
         cost: price.cost.map(|cost| Amount::from(cost).to_f64()),
         watts: watts(price).to_f64(),
+        has_watts: price.power.is_some(),
     });
     named.chain(by_rate).reduce(|a, b| Least {
         cost: a.cost.into_iter().chain(b.cost).reduce(f64::min),
         watts: a.watts.min(b.watts),
+        has_watts: a.has_watts || b.has_watts,
     })
 }
 

@@ -57,7 +57,9 @@ impl LazyInstallation {
 
     /// One that has the right totals, as quickly as that can be had.
     pub fn priced(&self, model: &Model, plan: &Plan) -> Cow<'_, Bill> {
-        let ordered = model.physical.is_declared().then(|| self.get(model, plan).ok()).flatten();
+        let is_ordered =
+            model.physical.is_declared() || plan.grown.is_some() && !model.cable_prices.is_empty();
+        let ordered = is_ordered.then(|| self.get(model, plan).ok()).flatten();
         ordered
             .map_or_else(|| Cow::Owned(Bill::by_links(model, plan)), |own| Cow::Borrowed(&own.bill))
     }
@@ -105,6 +107,7 @@ impl Installation {
             }
             rules::check_power(room, &devices)?;
             warnings.extend(rules::unknown_power(room, &devices));
+            warnings.extend(rules::split_domain(room, &devices, grown));
             bill.lines.extend(rack_lines(room, &devices));
         }
         bill.lines.sort_by_key(|line| line.kind);

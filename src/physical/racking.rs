@@ -156,6 +156,8 @@ impl<'a> Racking<'a> {
             let stated = rule.and_then(|rule| rule.per_rack);
             let most = (rack.units.value / kind.units.map_or(1, |units| units.value)).max(1);
             let domain = domains[&kind.name];
+            // A domain of several hosts has switches or a backplane of its own, which need room too.
+            let most = if domain > 1 { most.min(domain) } else { most };
             let keeps_whole =
                 under_leaf.filter(|&hosts| hosts <= most && domain == 1).unwrap_or(domain);
             let mut filling = Filling { rack, stated, per_rack: 0, keeps_whole };

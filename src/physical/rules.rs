@@ -83,6 +83,34 @@ pub fn unknown_power(room: &Room, devices: &Devices) -> Option<Diagnostic> {
     Some(warning.at(limited().next()?.kind.power_limit?.span).help("give each its `power=`"))
 }
 
+/// Racks that topoc has filled, and that are too small for a scale-up domain.
+pub fn split_domain(room: &Room, devices: &Devices, plan: &Plan) -> Option<Diagnostic> {
+    let system = |rack: &Rack| {
+        let name =
+            &devices.type_of(*rack.devices.first().filter(|&&own| own < devices.hosts)?).name;
+        plan.hosts.iter().map(|group| group.system()).find(|own| own.name == *name)
+    };
+    let hosts =
+        |rack: &Rack| rack.devices.iter().filter(|&&own| own < devices.hosts).count() as u32;
+    let mut fullest = IndexMap::<u32, &Rack>::new();
+    for rack in room.racks.iter().filter(|rack| rack.stated.is_none() && hosts(rack) > 0) {
+        let known = fullest.entry(devices.all[rack.devices[0] as usize].kind).or_insert(rack);
+        *known = std::cmp::max_by_key(rack, *known, |own| hosts(own));
+    }
+    fullest.into_values().find_map(|rack| {
+        let system = system(rack).filter(|own| hosts(rack) < own.hosts_per_domain())?;
+        let message = format!(
+            "a scale-up domain of {} has {} hosts, but a `{}` rack has the units and the power for {}",
+            system.name,
+            system.hosts_per_domain(),
+            rack.kind.name,
+            hosts(rack)
+        );
+        let warning = Diagnostic::warning("physical::split-domain", message).at(rack.kind.units.span);
+        Some(warning.help("use a larger rack, or state `per-rack=` if its scale-up links do run between racks"))
+    })
+}
+
 /// The first such rack, with its name and with words for the others.
 fn first_of(room: &Room, is_wanted: impl Fn(&Rack) -> bool) -> Option<(String, &Rack, String)> {
     let mut wanted = (0..).zip(&room.racks).filter(|(_, rack)| is_wanted(rack));

@@ -52,6 +52,8 @@ const SWITCHES: Spec = Spec {
 };
 
 const USUAL_RACK_WIDTH: Length = Length(600_000);
+/// A 19-inch rack is wider than this.
+const LEAST_SPACING: Length = Length(450_000);
 const USUAL_SLACK: Length = Length::METRE;
 
 pub fn rack(name: &str, reader: Reader, prices: &Prices) -> Option<RackType> {
@@ -95,6 +97,19 @@ pub fn read(reader: Reader, racks: &Library<RackType>, systems: &Library<System>
     let (rack, racks_per_row) = (racks.follow(reader, "rack"), reader.count("racks-per-row"));
     let (row_pitch, halls) = (reader.value("row-pitch"), halls(reader));
     let rack_width = reader.value("rack-width").unwrap_or(USUAL_RACK_WIDTH);
+    for key in ["row-pitch", "rack-width", "hall-distance"] {
+        if let Some(length) = reader.get::<Length>(key).filter(|own| own.value < LEAST_SPACING) {
+            let error = Diagnostic::error(
+                "value::range",
+                format!("racks cannot stand {} apart", length.value),
+            );
+            reader.report(
+                error.at(length.span).help(format!(
+                    "`{key}=` is from middle to middle, and at least {LEAST_SPACING}"
+                )),
+            );
+        }
+    }
     let slack = reader.value("slack").unwrap_or(USUAL_SLACK);
     reader.sound()?;
     Some(Floor {

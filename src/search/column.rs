@@ -99,7 +99,9 @@ pub fn in_words(value: &Value) -> String {
     match *value {
         Value::Quantity(time, Dimension::Time) => units::duration(units::to_f64(time) / 1e12),
         Value::Quantity(watts, Dimension::Power) => units::Amount::from(watts).in_kilowatts(),
-        Value::Quantity(amount, Dimension::Plain) => units::decimal(amount, 4),
+        Value::Quantity(amount, Dimension::Plain) => {
+            units::decimal(amount, if units::to_f64(amount).abs() < 0.1 { 12 } else { 4 })
+        }
         Value::Quantity(amount, Dimension::Ratio) => format!("{}:1", units::decimal(amount, 4)),
         _ => value.to_string(),
     }

@@ -177,11 +177,81 @@ fn a_slip_is_named() {
         ("--system box --hosts 0", 2, "--hosts"),
         ("--system box --hosts 4 --oversubscription 0", 2, "3:1"),
         ("--system box --hosts 4 --nics storage", 1, "no host has a NIC group"),
-        ("--system box --hosts 4 --minimize net.cots", 1, "net.cots"),
+        ("--system box --hosts 4 --minimize net.cots", 2, "did you mean `net.cost`"),
         ("--system box --hosts 1000000", 1, "no fabric of up to 4 tiers"),
     ] {
         sandbox.topoc(&format!("design {arguments}")).exits(status).says(message);
     }
     Sandbox::new().topoc("design --system dgx-h10 --hosts 4").exits(2).says("dgx-h100");
     Sandbox::new().topoc("design --system gb200-nvl72 --hosts 19").exits(1).says("18");
+}
+
+#[test]
+fn a_misspelled_requirement_is_refused_and_names_no_fabric() {
+    for (name, meant) in [
+        ("clutser.cost", "cluster.cost"),
+        ("nett.cost", "net.cost"),
+        ("net.spien.links", "net.leaf.links"),
+    ] {
+        let parts = format!("require \"{name} <= 9999\"\n{PARTS}");
+        let parts =
+            if name == "nett.cost" { format!("{PARTS}require \"{name} <= 9999\"") } else { parts };
+        Sandbox::with(&parts)
+            .topoc("design --system box --hosts 16")
+            .exits(2)
+            .says(name)
+            .says(&meant[..4]);
+    }
+}
+
+#[test]
+fn a_cable_without_a_power_does_not_meet_a_power_limit() {
+    let parts = r#"
+        system box { nics count=1 speed="400G"; }
+        switch sw ports=16 speed="400G" breakout=2 cost=100 power="100W"
+        cable speed="400G" cost=10 power="10W"
+        cable speed="200G" cost=9
+        require "net.power <= 1200W"
+    "#;
+    // Six switches and 64 cables draw 1240 W. Twice as many uplinks of 200G would pass for 920 W.
+    let run = Sandbox::with(parts).topoc("design --system box --hosts 32").exits(1);
+    run.says("net.power is 1240W").says("no cable joins two switches at 200Gbps");
+}
+
+#[test]
+fn the_scale_of_an_objective_does_not_matter() {
+    let sandbox = Sandbox::with(&format!("{PARTS}switch big ports=32 speed=\"400G\" cost=500"));
+    for scaled in ["net.cost/1000000000000", "net.cost*1000000000000", "net.cost-1000000"] {
+        let answer =
+            design(&sandbox, &format!("--system box --hosts 16 --best 1 --minimize {scaled}"));
+        // One large switch and 32 cables.
+        assert_eq!(
+            (&answer["designs"][0]["cost"], &answer["proven"]),
+            (&json!(820.0), &json!(true))
+        );
+    }
+}
+
+#[test]
+fn on_a_floor_it_says_what_cannot_stand_there() {
+    let parts = r#"
+        system box units=2 cost=1000 { nics count=1 speed="400G"; }
+        switch sized ports=16 speed="400G" cost=300 units=1
+        switch unsized ports=16 speed="400G" cost=100
+        cable dac speed="400G" reach="20m" cost=10
+        rack frame units=42 cost=0
+        floor rack=frame racks-per-row=8 row-pitch="2m"
+        require "cluster.cost <= 100000"
+    "#;
+    let sandbox = Sandbox::with(parts);
+    sandbox
+        .topoc("design --system box --hosts 20 --tries 10")
+        .ok()
+        .says("want of a height: unsized");
+    // No cable reaches across so many racks, and the hosts alone are over the budget.
+    sandbox
+        .topoc("design --system box --hosts 1000")
+        .exits(1)
+        .says("cannot hold, even")
+        .says("every fabric fails");
 }

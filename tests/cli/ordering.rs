@@ -180,3 +180,47 @@ fn the_report_draws_the_floor_and_the_racks() {
         "{page}"
     );
 }
+
+#[test]
+fn a_breakout_cable_is_paid_for_when_it_is_bought() {
+    let sandbox = Sandbox::with(
+        r#"param n 1
+        switch s ports=16 speed="800G" breakout=4 cost=1000
+        cable speed="200G" cost=100
+        system h cost=1 { nics count=1 speed="200G"; }
+        cluster c { hosts h count=n grow-to=8; fabric f clos { tier leaf switch=s down=8; }; }"#,
+    );
+    let cost = |n: u32| {
+        sandbox.topoc(&format!("show --set n={n} --format json")).ok().json()["parts"]["cost"]
+            .clone()
+    };
+    assert_eq!([cost(1), cost(4), cost(5)], [1401.0, 1404.0, 1805.0]);
+    let diff = sandbox.topoc("diff cluster.kdl --new-set n=5 --format json").ok().json();
+    assert_eq!(diff["purchases"]["cost"], 404.0);
+}
+
+#[test]
+fn a_rack_takes_one_scale_up_domain_and_a_split_one_is_a_warning() {
+    let site = |power: &str, rule: &str| {
+        Sandbox::with(&format!(
+            r#"use "std/nvidia"
+            use "std/switches"
+            price system gb200-nvl72 power="6.6kW"
+            rack frame units=48 power-limit="{power}"
+            floor rack=frame racks-per-row=8 row-pitch="2m" {{ {rule} }}
+            cluster c {{ hosts gb200-nvl72 count=36; fabric f clos {{ rails 4; tier leaf switch=qm9700; tier spine switch=qm9700; }}; }}"#
+        ))
+    };
+    let plan = output(&site("300kW", ""), "", "cables");
+    let host_racks = plan.iter().filter(|row| row["tier"] == "leaf").map(|row| &row["a_rack"]);
+    assert_eq!(BTreeSet::from_iter(host_racks).len(), 2);
+    site("45kW", "")
+        .topoc("check")
+        .ok()
+        .says("has 18 hosts, but a `frame` rack has the units and the power for 6");
+    assert_eq!(site("45kW", "hosts per-rack=6;").topoc("check").ok().stderr, "");
+    Sandbox::with(&TWO_RACKS.replace("12m", "12cm"))
+        .topoc("check")
+        .exits(1)
+        .says("cannot stand 0.12m apart");
+}

@@ -112,7 +112,7 @@ fn csv_has_plain_numbers_and_the_plot_names_the_front() {
     assert_eq!(cells(0), ["small", "46", "300", "true", ""]);
     assert_eq!(cells(2), ["none", "", "", "false", "name::undefined"]);
     assert!(sandbox.read("p.svg").contains(">model=small</text>"));
-    sandbox.topoc("sweep --vary hosts=4,8 --plot cluster.kdl").exits(2);
+    sandbox.topoc("sweep --vary hosts=4,8 --plot cluster.kdl").exits(2).says("written as SVG");
     assert_eq!(sandbox.read("cluster.kdl"), FILE);
 }
 

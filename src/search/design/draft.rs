@@ -4,6 +4,7 @@ use super::space::Candidate;
 use super::stock::Stock;
 use crate::Declaration;
 use crate::diagnostic::Sink;
+use crate::model::Model;
 use crate::plan::Plan;
 use crate::resolve::Unit;
 use crate::syntax::writing::Line;
@@ -39,7 +40,7 @@ impl Drafter<'_> {
     /// The same cables, in the fewest words.
     pub fn plain(&self, candidate: &Candidate, stock: &Stock) -> String {
         let (splits, mut tiers) = (splits(candidate), self.tiers(candidate, stock));
-        let planned = |tiers: &Tiers| self.plan(&self.unit(&splits, tiers)).ok();
+        let planned = |tiers: &Tiers| self.plan(&self.unit(&splits, tiers)).ok().map(|own| own.1);
         let Some(wanted) = planned(&tiers) else { return self.unit(&splits, &tiers).text };
         let is_same = |plan: Plan| {
             let [own, wanted] = [&plan, &wanted].map(|plan| &plan.topologies[0]);
@@ -65,12 +66,12 @@ impl Drafter<'_> {
         self.unit(&[], &vec![vec![("down", crate::limits::PER_HOST.to_string())]])
     }
 
-    pub fn plan(&self, unit: &Unit) -> Result<Plan, crate::Report> {
+    pub fn plan(&self, unit: &Unit) -> Result<(Model, Plan), crate::Report> {
         let (model, mut report) = self.declaration.resolve(unit, &[]);
         let sink = Sink::default();
         let plan = model.cluster.as_ref().and_then(|own| Plan::new(own, &model.namings, &sink));
         report.diagnostics.extend(sink.finish().0);
-        plan.filter(|_| !report.has_errors()).ok_or(report)
+        plan.filter(|_| !report.has_errors()).map(|plan| (model, plan)).ok_or(report)
     }
 
     fn tiers(&self, candidate: &Candidate, stock: &Stock) -> Tiers {

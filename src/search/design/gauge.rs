@@ -3,15 +3,18 @@
 
 use std::ops::{Add, Mul};
 
+use num_traits::CheckedSub;
+
 use crate::diagnostic::Diagnostic;
 use crate::syntax::expression::Expr;
 use crate::syntax::{Dimension, Value, evaluate};
-use crate::units::to_f64;
+use crate::units::{Number, to_f64};
 
 const FIELDS: [&str; 4] = ["switches", "links", "cost", "power"];
 const POWER: usize = 3;
-/// Figures are compared in whole ten-thousandths, so that rounding breaks no tie.
-const GRAIN: f64 = 1e4;
+/// Figures are compared without the last of their 52 bits, so that rounding breaks no tie.
+const NOISY_BITS: u32 = 16;
+const NOISE: f64 = 1e-11;
 
 /// In the order of `FIELDS`.
 #[derive(Clone, Copy, Default)]
@@ -52,11 +55,21 @@ impl Mul<f64> for Figures {
     }
 }
 
-/// A figure, in a form that can be ordered.
-pub type Key = i128;
+/// A figure to eleven digits, which can be ordered.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(i64);
 
-pub fn key(figure: f64) -> Key {
-    (figure * GRAIN).round() as Key
+impl Key {
+    pub const MIN: Self = Self(i64::MIN);
+
+    pub fn of(figure: f64) -> Self {
+        let size = (figure.abs().to_bits() + (1 << (NOISY_BITS - 1))) >> NOISY_BITS;
+        Self(if figure < 0.0 { -(size as i64) } else { size as i64 })
+    }
+
+    pub fn figure(self) -> f64 {
+        f64::from_bits(self.0.unsigned_abs() << NOISY_BITS).copysign(self.0 as f64)
+    }
 }
 
 /// A constant, and a weight for each figure that is not negative.
@@ -80,17 +93,25 @@ impl Gauge {
         self.constant + terms.sum::<f64>()
     }
 
+    /// Whether a ceiling is passed by more than rounding could explain.
+    pub fn is_exceeded(&self, figures: Figures) -> bool {
+        self.read(figures) > NOISE * self.constant.abs()
+    }
+
     /// `None` for any other kind of expression.
     pub fn of(expr: &Expr, terms: &Terms) -> Option<Self> {
         if !terms.is_linear(expr) {
             return None;
         }
         let constant = terms.value(expr, None)?;
-        let mut gauge = Self { constant, weights: Figures::default() };
+        let mut gauge = Self { constant: to_f64(constant), weights: Figures::default() };
         for name in indexmap::IndexSet::<_>::from_iter(expr.names()) {
             let Some(field) = terms.field(name) else { continue };
-            let weight =
-                Some(terms.value(expr, Some(name))? - constant).filter(|&own| own >= 0.0)?;
+            let weight = terms
+                .value(expr, Some(name))?
+                .checked_sub(&constant)
+                .map(to_f64)
+                .filter(|&own| own >= 0.0)?;
             gauge.weights.0[field] += weight;
             if name.starts_with("cluster.") {
                 gauge.constant += weight * terms.hosts.0[field];
@@ -140,7 +161,7 @@ impl Terms<'_> {
     }
 
     /// With every figure at 0, but `one` at 1.
-    fn value(&self, expr: &Expr, one: Option<&str>) -> Option<f64> {
+    fn value(&self, expr: &Expr, one: Option<&str>) -> Option<Number> {
         let look_up = |name: &str| {
             let unit =
                 if self.field(name) == Some(POWER) { Dimension::Power } else { Dimension::Plain };
@@ -148,7 +169,7 @@ impl Terms<'_> {
             Ok::<_, Diagnostic>((self.known)(name).unwrap_or(figure))
         };
         match evaluate(expr, &look_up) {
-            Ok(Value::Quantity(amount, _)) => Some(to_f64(amount)),
+            Ok(Value::Quantity(amount, _)) => Some(amount),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::RangeInclusive;
 
-use super::gauge::{Figures, Gauge, Key, key};
+use super::gauge::{Figures, Gauge, Key};
 use super::stock::Stock;
 use crate::limits;
 use crate::units::{Number, divisors};
@@ -113,6 +113,13 @@ impl<'a> Space<'a> {
         self.steps > limits::DESIGNS_SIZED
     }
 
+    /// Whether the ceilings leave no fabric at all.
+    pub fn is_barred(&self) -> bool {
+        let mut anew = Self::new(self.stocks, self.demand.clone(), self.objective);
+        anew.ceilings.clone_from(&self.ceilings);
+        anew.peek().is_none() && !anew.is_cut_short()
+    }
+
     /// Passes over the fabrics up to a share above the last one.
     pub fn leap(&mut self, share: f64) {
         self.floor = self.last.as_ref().map_or(self.floor, |last| self.above(last.bound, share));
@@ -159,13 +166,13 @@ impl<'a> Space<'a> {
         self.demand.hosts * self.demand.nics * self.demand.ports
     }
 
-    fn is_allowed(&self, least: Figures) -> bool {
-        self.ceilings.iter().all(|ceiling| key(ceiling.read(least)) <= 0)
+    pub fn is_allowed(&self, least: Figures) -> bool {
+        self.ceilings.iter().all(|ceiling| !ceiling.is_exceeded(least))
     }
 
     fn above(&self, bound: Key, share: f64) -> Key {
-        let of_fabric = bound.saturating_sub(key(self.objective.read(Figures::default())));
-        bound.saturating_add((of_fabric as f64 * share) as Key)
+        let of_fabric = (bound.figure() - self.objective.read(Figures::default())).max(0.0);
+        Key::of(bound.figure() + of_fabric * share)
     }
 
     fn fill(&mut self) -> Option<()> {
@@ -229,7 +236,7 @@ impl<'a> Walk<'a> {
     /// Whether a branch whose fabrics take at least this is worth following.
     fn admits(&mut self, least: Figures) -> bool {
         self.steps += 1;
-        let bound = key(self.space.objective.read(least));
+        let bound = Key::of(self.space.objective.read(least));
         if self.steps > limits::DESIGNS_SIZED || !self.space.is_allowed(least) {
             return false;
         }
@@ -355,7 +362,7 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(&mut self, top: Level, figures: Figures) {
-        let (space, bound) = (self.space, key(self.space.objective.read(figures)));
+        let (space, bound) = (self.space, Key::of(self.space.objective.read(figures)));
         let start = space.last.as_ref().map_or(Key::MIN, |last| last.bound).max(space.floor);
         if !self.admits(figures) || bound < start {
             return;

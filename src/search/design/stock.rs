@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::gauge::Figures;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Nics, Price, SwitchModel};
+use crate::physical::Measure;
 use crate::physical::least::{self, End};
 use crate::units::{Amount, Rate, divisors};
 
@@ -51,6 +52,10 @@ pub fn price_figures(price: Price) -> (f64, f64) {
     (figure(price.cost.map(Amount::from)), figure(price.power.map(Amount::from)))
 }
 
+fn left_out(message: String) -> Diagnostic {
+    Diagnostic::note("design::left-out", message)
+}
+
 impl Need<'_> {
     /// One stock for each link layer. What is left out goes to `notes`.
     pub fn stocks(
@@ -58,24 +63,35 @@ impl Need<'_> {
         mut models: Vec<Arc<SwitchModel>>,
         notes: &mut Vec<Diagnostic>,
     ) -> Vec<Stock> {
-        let mut leave_out = |lacks: fn(&Price) -> bool, what: &str| {
+        let mut leave_out = |lacks: fn(&SwitchModel) -> bool, what: &str, help: &str| {
             let (lacking, others): (Vec<_>, Vec<_>) =
-                models.iter().cloned().partition(|own| lacks(&own.price));
+                models.iter().cloned().partition(|own| lacks(own));
             if !lacking.is_empty() && !others.is_empty() {
                 let names = words::list(lacking.iter().map(|own| &own.name));
-                let note = Diagnostic::note(
-                    "design::left-out",
-                    format!("left out for want of a {what}: {names}"),
-                );
-                notes.push(note.help(format!("give one with `price switch NAME {what}=`")));
+                notes.push(left_out(format!("left out for want of a {what}: {names}")).help(help));
                 models = others;
             }
         };
         if self.counts_cost {
-            leave_out(|price| price.cost.is_none(), "cost");
+            leave_out(
+                |own| own.price.cost.is_none(),
+                "cost",
+                "give one with `price switch NAME cost=`",
+            );
         }
         if self.counts_power {
-            leave_out(|price| price.power.is_none(), "power");
+            leave_out(
+                |own| own.price.power.is_none(),
+                "power",
+                "give one with `price switch NAME power=`",
+            );
+        }
+        if self.model.physical.floor.is_some() {
+            leave_out(
+                |own| own.units.is_none(),
+                "height",
+                "a floor needs the `units=` of each switch",
+            );
         }
         let mut layers = Vec::from_iter(models.iter().filter_map(|own| own.link_layer).map(Some));
         layers.sort_by_key(|layer| layer.map(|own| own.word()));
@@ -87,25 +103,61 @@ impl Need<'_> {
             self.stock(models.iter().filter(fits).cloned().collect())
         };
         let stocks = Vec::from_iter(layers.into_iter().map(of_layer));
-        let is_leaf = |name: &&String| {
-            let mut leaves = stocks.iter().flat_map(|own| own.models.iter().zip(&own.host_links));
-            leaves.any(|(own, link)| own.name == **name && link.is_some())
-        };
-        let unfit =
-            Vec::from_iter(models.iter().map(|own| &own.name).filter(|name| !is_leaf(name)));
-        if !unfit.is_empty() {
-            let message = format!("no leaf for NICs of {}: {}", self.nic_rate, words::list(unfit));
-            let help = "a leaf needs ports that are fast enough, and a cable that joins them to a host, with a price where others have one";
-            notes.push(Diagnostic::note("design::left-out", message).help(help));
-        }
+        notes.extend(self.gaps(&models, &stocks));
         stocks
     }
 
-    pub fn has_cable_prices(&self) -> bool {
+    /// What the hosts or the cables rule out.
+    fn gaps(&self, models: &[Arc<SwitchModel>], stocks: &[Stock]) -> Vec<Diagnostic> {
+        let leaves = stocks.iter().flat_map(|own| own.models.iter().zip(&own.host_links));
+        let leaves =
+            IndexSet::<_>::from_iter(leaves.filter(|own| own.1.is_some()).map(|own| &own.0.name));
+        let unfit = Vec::from_iter(
+            models.iter().map(|own| &own.name).filter(|name| !leaves.contains(name)),
+        );
+        let rates = || {
+            stocks
+                .iter()
+                .flat_map(|stock| stock.rates.iter().enumerate().map(move |own| (stock, own)))
+        };
+        let cabled = rates().filter(|(stock, (at, _))| {
+            stock.links.iter().any(|own| own[*at].iter().any(Option::is_some))
+        });
+        let cabled = IndexSet::<_>::from_iter(cabled.map(|own| own.1.1));
+        let uncabled = IndexSet::<_>::from_iter(
+            rates().map(|own| own.1.1).filter(|rate| !cabled.contains(rate)),
+        );
+        let figures: String = self
+            .needed_of_cables()
+            .iter()
+            .map(|own| match own {
+                Measure::Cost => ", with a cost",
+                Measure::Power => ", with a power",
+            })
+            .collect();
+        let no_leaf = unfit.first().map(|_| {
+            left_out(format!("no leaf for NICs of {}: {}", self.nic_rate, words::list(&unfit)))
+                .help(format!("a leaf needs ports that are fast enough, and a cable that fits its cages{figures}"))
+        });
+        let no_cable = uncabled.first().map(|_| {
+            left_out(format!("no cable joins two switches at {}", words::list(&uncabled))).help(
+                format!("to have such links searched, declare one that fits their cages{figures}"),
+            )
+        });
+        no_leaf.into_iter().chain(no_cable).collect()
+    }
+
+    /// The figures that count, and that some cable has.
+    pub fn needed_of_cables(&self) -> Vec<Measure> {
         let Model { cable_prices, physical, .. } = self.model;
-        let mut named = physical.cables.iter();
-        cable_prices.values().any(|price| price.cost.is_some())
-            || named.any(|own| own.price.cost.or(own.cost_per_metre).is_some())
+        let prices = || cable_prices.values().chain(physical.cables.iter().map(|own| &own.price));
+        let has_cost = prices().any(|own| own.cost.is_some())
+            || physical.cables.iter().any(|own| own.cost_per_metre.is_some());
+        let needs = [
+            (Measure::Cost, self.counts_cost && has_cost),
+            (Measure::Power, self.counts_power && prices().any(|own| own.power.is_some())),
+        ];
+        needs.into_iter().filter(|own| own.1).map(|own| own.0).collect()
     }
 
     /// A file that declares no cable allows any.
@@ -118,8 +170,12 @@ impl Need<'_> {
             return Some(Figures::of_link(0.0, 0.0));
         }
         let least = least::of_link(self.model, self.fabric, ends, rate)?;
-        let is_free = !(self.counts_cost && self.has_cable_prices());
-        Some(Figures::of_link(least.cost.or(is_free.then_some(0.0))?, least.watts))
+        let has = |measure: &Measure| match measure {
+            Measure::Cost => least.cost.is_some(),
+            Measure::Power => least.has_watts,
+        };
+        let figures = Figures::of_link(least.cost.unwrap_or(0.0), least.watts);
+        self.needed_of_cables().iter().all(has).then_some(figures)
     }
 
     fn stock(&self, models: Vec<Arc<SwitchModel>>) -> Stock {

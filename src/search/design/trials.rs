@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::Drafter;
-use super::gauge::{Gauge, Key, key};
+use super::gauge::{Gauge, Key};
 use super::space::{Candidate, Space};
 use super::stock::Stock;
 use crate::check::Purpose;
 use crate::check::results::UNPRICED;
 use crate::diagnostic::{Diagnostic, Severity, Span, words};
 use crate::estimate::{Workers, workers};
+use crate::model::Requirement;
 use crate::physical::{Measure, Total};
 use crate::search::column::{Column, Readings};
 use crate::search::sweep::Remark;
@@ -31,10 +32,9 @@ pub struct Trials<'a> {
     pub objectives: &'a [Column],
     /// Whether the order of the candidates bounds the first objective.
     pub is_bounded: bool,
-    /// Those of the file's requirements.
-    pub ceilings: Vec<Gauge>,
-    /// Whether a fabric with an unpriced cable fails.
-    pub needs_prices: bool,
+    pub ceilings: Vec<(Gauge, &'a Requirement)>,
+    /// The figures without which a cable fails its fabric.
+    pub needed: Vec<Measure>,
     /// Whether rails and planes change what is bought, as they do on a floor.
     pub has_floor: bool,
     pub best: usize,
@@ -115,14 +115,23 @@ impl Trials<'_> {
             workers.begin(&format!("trying designs, {} so far", found.tried));
             found.tried += batch.len();
             for tried in workers::map(workers, batch.len(), |nth| self.compile(&batch[nth])) {
-                let tried = tried?;
+                let mut tried = tried?;
                 if tried.failures.is_empty() {
                     self.accept(tried, &mut accepted);
                     continue;
                 }
                 // One design has shown why a ceiling matters, and the rest above it need no trial.
                 let least = space.figures(&tried.candidate);
-                space.ceilings.extend(ceilings.extract_if(.., |own| key(own.read(least)) > 0));
+                for (ceiling, requirement) in
+                    ceilings.extract_if(.., |own| own.0.is_exceeded(least))
+                {
+                    space.ceilings.push(ceiling);
+                    variants.retain(|own| space.is_allowed(space.figures(own)));
+                    // A design that does not build has not been held to its requirements.
+                    tried
+                        .failures
+                        .extend(tried.score.is_empty().then(|| Failure::of_bound(requirement)));
+                }
                 let known = reasons.len();
                 reasons.extend(tried.failures.iter().map(|own| (own.remark.code, own.site)));
                 if reasons.len() > known {
@@ -134,7 +143,10 @@ impl Trials<'_> {
         }
         let waiting = variants.iter().filter(|own| self.may_improve(own, &accepted));
         let untried = waiting.map(|own| own.bound).chain(space.peek().map(|next| next.bound));
-        let bound = untried.chain(passed_over).min();
+        let bound = untried
+            .chain(passed_over)
+            .min()
+            .filter(|_| !(accepted.is_empty() && space.is_barred()));
         found.failed.extend(dearest.filter(|_| accepted.is_empty()));
         found.best = accepted.into_values().take(self.best).collect();
         let first = found.best.first().map(|own| own.score[0]).filter(|_| self.is_bounded);
@@ -222,9 +234,13 @@ impl Trials<'_> {
         let bill = plan.installation.priced(&design.model, plan);
         let [cost, power] =
             [Measure::Cost, Measure::Power].map(|own| bill.total(own, Some(&self.drafter.fabric)));
-        if self.needs_prices && !cost.lacking.is_empty() {
-            let message = format!("there is no cost for {}", words::list(&cost.lacking));
-            tried.failures.push(Failure::of(&Diagnostic::error(UNPRICED, message)));
+        for (measure, total, word) in
+            [(Measure::Cost, &cost, "cost"), (Measure::Power, &power, "power")]
+        {
+            if self.needed.contains(&measure) && !total.lacking.is_empty() {
+                let message = format!("there is no {word} for {}", words::list(&total.lacking));
+                tried.failures.push(Failure::of(&Diagnostic::error(UNPRICED, message)));
+            }
         }
         for (column, value) in
             self.objectives.iter().zip(Readings::of(&design, self.objectives).values)
@@ -232,7 +248,7 @@ impl Trials<'_> {
             match value {
                 Ok(figure) => {
                     let amount = column.amount(&figure.value).map_err(Report::of)?;
-                    tried.score.push(key(to_f64(amount)));
+                    tried.score.push(Key::of(to_f64(amount)));
                 }
                 Err(error) => tried.failures.push(Failure::of(&error)),
             }
@@ -245,6 +261,14 @@ impl Trials<'_> {
 }
 
 impl Failure {
+    fn of_bound(requirement: &Requirement) -> Self {
+        let message = format!(
+            "{} cannot hold, even with the cheapest cables",
+            words::quote(&requirement.text)
+        );
+        Self { remark: Remark { code: "require::failed", message }, site: None }
+    }
+
     fn of(diagnostic: &Diagnostic) -> Self {
         let site = diagnostic.labels.first().filter(|_| diagnostic.code == "require::failed");
         Self { remark: Remark::of(diagnostic), site: site.map(|label| label.span) }

@@ -1,0 +1,110 @@
+//! The answer of a search, for people.
+
+use indexmap::IndexSet;
+
+use crate::cli::table;
+use crate::diagnostic::words;
+use crate::search::column::in_words;
+use crate::search::design::answer::{Answer, Outline};
+use crate::units::duration;
+
+pub fn text(answer: &Answer) -> String {
+    let (hosts, fabric) = (words::count(answer.hosts, "host"), &answer.fabric);
+    let by = answer.minimize.join(", then ");
+    let mut text = format!("fabric {fabric} for {hosts} of {}, by {by}\n", answer.system);
+    text += &format!(
+        "  from {}\n",
+        words::printable(&Vec::from_iter(answer.switches.iter().cloned()).join(", "))
+    );
+    let is_shown = |text: &String| {
+        ["switches", "links", "cost", "power"].iter().any(|own| *text == format!("{fabric}.{own}"))
+            || *text == format!("{}.time", answer.timed)
+    };
+    let others = Vec::from_iter(answer.minimize.iter().filter(|own| !is_shown(own)));
+    if let Some(best) = answer.designs.first() {
+        let header = ["", "switches", "links", "cost", "power", &answer.timed].into_iter();
+        let header =
+            Vec::from_iter(header.chain(others.iter().map(|own| own.as_str())).chain(["tiers"]));
+        let rows = answer.designs.iter().zip(1..).map(|(own, nth): (_, u32)| {
+            let values =
+                others.iter().map(|&text| own.values.get(text).map_or("-".to_owned(), in_words));
+            let start = [nth.to_string()].into_iter().chain(figures(&own.outline));
+            start
+                .chain([own.seconds.map_or("-".to_owned(), duration)])
+                .chain(values)
+                .chain([tiers(&own.outline)])
+                .collect()
+        });
+        text += &format!("\n{}{}", table::render(&header, rows), lacking(answer));
+        text += &format!("\nThe first, as `--kdl` prints it:\n\n{}", best.declaration);
+    }
+    if !(answer.failed.is_empty() && answer.too_few_tiers.is_empty()) {
+        text += if answer.designs.is_empty() {
+            "\nWhy they fail:\n"
+        } else {
+            "\nWhy cheaper ones fail:\n"
+        };
+    }
+    if let Some(most) =
+        answer.too_few_tiers.iter().zip(1..).take_while(|(own, nth)| **own == *nth).last()
+    {
+        let up_to = if *most.0 > 1 { "up to " } else { "" };
+        text += &format!(
+            "  No fabric of {up_to}{} has the ports and the cables.\n",
+            words::count(*most.0 as u64, "tier")
+        );
+    }
+    for failed in &answer.failed {
+        let cost = failed.outline.cost.map(|cost| format!(", at {cost:.0}")).unwrap_or_default();
+        text += &format!("  {}{cost}:\n", tiers(&failed.outline));
+        text.extend(
+            failed.reasons.iter().map(|own| format!("    {}\n", words::printable(&own.message))),
+        );
+    }
+    text
+}
+
+fn figures(outline: &Outline) -> [String; 4] {
+    let marked = |sum: Option<String>, lacking: &[String]| match sum {
+        Some(sum) if !lacking.is_empty() => format!("over {sum}"),
+        sum => sum.unwrap_or("-".to_owned()),
+    };
+    let kilowatts = outline.power_watts.map(|watts| format!("{:.1} kW", watts / 1000.0));
+    [
+        outline.switches.to_string(),
+        outline.links.to_string(),
+        marked(outline.cost.map(|cost| format!("{cost:.0}")), &outline.without_cost),
+        marked(kilowatts, &outline.without_power),
+    ]
+}
+
+/// The parts that the printed sums leave out.
+fn lacking(answer: &Answer) -> String {
+    let outlines = || answer.designs.iter().map(|own| &own.outline);
+    let costs = outlines().filter(|own| own.cost.is_some()).flat_map(|own| &own.without_cost);
+    let powers =
+        outlines().filter(|own| own.power_watts.is_some()).flat_map(|own| &own.without_power);
+    let lists =
+        [("price", IndexSet::<_>::from_iter(costs)), ("power", IndexSet::from_iter(powers))];
+    let lists = lists.into_iter().filter(|(_, parts)| !parts.is_empty());
+    lists
+        .map(|(what, parts)| format!("  no {what}: {}\n", words::printable(&words::list(parts))))
+        .collect()
+}
+
+/// Such as `8 rails; 32 qm9700 (32 down, 32 up) + 16 qm9700`.
+fn tiers(outline: &Outline) -> String {
+    let splits =
+        [(outline.planes, "plane"), (outline.rails, "rail")].into_iter().filter(|own| own.0 > 1);
+    let splits: String =
+        splits.map(|(count, noun)| format!("{}; ", words::count(count, noun))).collect();
+    let tiers = outline.tiers.iter().enumerate().map(|(at, own)| {
+        let detail = match outline.tiers[..at].last() {
+            None if own.up > 0 => format!(" ({} down, {} up)", own.down, own.up),
+            Some(lower) if lower.gbps != own.gbps => format!(" at {}Gbps", own.gbps),
+            _ => String::new(),
+        };
+        format!("{} {}{detail}", own.switches, words::printable(&own.switch))
+    });
+    splits + &Vec::from_iter(tiers).join(" + ")
+}

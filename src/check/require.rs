@@ -32,6 +32,10 @@ pub fn check(
         };
         match judge(requirement, &look_up) {
             Err(error) if lacks_result.get() && (is_partial || error.code == SKIPPED) => {}
+            Err(error) if lacks_result.get() && source.is_none() => {
+                let help = "this file has no cluster: declare one, or have `topoc design` find one that meets this";
+                sink.report(error.at(requirement.condition.span).help(help))
+            }
             Err(error) => sink.report(error.at(requirement.condition.span)),
             Ok(Some(finding)) if may_fail => sink.report(finding.into_warning()),
             Ok(finding) => finding.into_iter().for_each(|finding| sink.report(finding)),

@@ -238,7 +238,7 @@ fn on_a_floor_it_says_what_cannot_stand_there() {
         system box units=2 cost=1000 { nics count=1 speed="400G"; }
         switch sized ports=16 speed="400G" cost=300 units=1
         switch unsized ports=16 speed="400G" cost=100
-        cable dac speed="400G" reach="20m" cost=10
+        cable dac speed="400G" reach="5m" cost=10
         rack frame units=42 cost=0
         floor rack=frame racks-per-row=8 row-pitch="2m"
         require "cluster.cost <= 100000"

@@ -4,13 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::check::Purpose;
-use crate::diagnostic::{Sink, Sources};
+use crate::diagnostic::{Diagnostic, Sink, Sources};
 use crate::model::Model;
 use crate::plan::Plan;
 use crate::plan::catalog::Catalog;
 use crate::resolve::{self, Environment, Files, Unit, presets};
 use crate::syntax::ParsedTexts;
-use crate::{Design, Report, check, emit, limits};
+use crate::{Design, Report, check, emit, limits, syntax};
 
 /// Compiles declarations, with the settings that `--set` and `-I` give on the command line.
 pub struct Compiler {
@@ -130,6 +130,24 @@ impl Declaration {
     fn environment<'a>(&'a self, settings: &'a [(String, String)]) -> Environment<'a> {
         let Self { search_path, files, parsed, .. } = self;
         Environment { settings, search_path, files: files.as_ref(), parsed }
+    }
+}
+
+/// A declaration in the layout of `topoc fmt`, or its errors of syntax. `path` names it in those.
+pub fn format(path: &str, text: &str) -> Result<String, Report> {
+    let (mut sources, sink) = (Sources::default(), Sink::default());
+    let file = sources.add(path, text);
+    if text.len() > limits::SOURCE_BYTES {
+        let message = format!("{path} is larger than {} MiB", limits::SOURCE_BYTES >> 20);
+        sink.report(
+            Diagnostic::error("limit::source", message).help("check that this is the right file"),
+        );
+    } else {
+        ParsedTexts::default().parse(file, sources.text(file), &sink);
+    }
+    match sink.has_errors() {
+        true => Err(Report::new(sink, sources)),
+        false => Ok(syntax::format::format(sources.text(file))),
     }
 }
 

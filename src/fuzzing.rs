@@ -14,6 +14,9 @@ pub fn prescan(text: &str) {
     let file = sources.add("fuzz", text);
     syntax::ParsedTexts::default().parse(file, sources.text(file), &sink);
     _ = crate::Report::new(sink, sources).to_string();
+    if let Ok(formatted) = crate::format("fuzz", text) {
+        assert_eq!(crate::format("fuzz", &formatted).ok(), Some(formatted));
+    }
 }
 
 pub fn declaration(text: &str) {

@@ -52,6 +52,7 @@ mod cli;
 mod compiler;
 mod design;
 mod diagnostic;
+mod editor;
 mod emit;
 pub mod estimate;
 #[cfg(fuzzing)]
@@ -82,7 +83,7 @@ pub use analyze::summary::{
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use compiler::{Compiler, Declaration};
+pub use compiler::{Compiler, Declaration, format};
 pub use design::{Build, Design};
 pub use emit::File;
 pub use model::Parameter;

@@ -3,6 +3,10 @@
 //! `cargo bench` runs every part; `cargo bench -- NAME` those whose name holds NAME.
 
 mod cabling;
+mod editing;
+#[allow(dead_code)]
+#[path = "../../tests/support/editor.rs"]
+mod editor;
 mod estimate;
 mod fabrics;
 // The tests use the rest of it.
@@ -35,6 +39,7 @@ const PARTS: &[Part] = &[
     ("limits", limits::run),
     ("review", review::run),
     ("search", search::run),
+    ("editing", editing::run),
     ("estimate", estimate::run),
     ("simgrid", estimate::against_simgrid),
     ("verify", live::replay),

@@ -117,6 +117,10 @@ impl<'a> Results<'a> {
         self.add(name, move || Some(Figure::exact(Value::number(i128::from(count)))));
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     /// Works nothing out.
     pub fn check_name(&self, name: &str) -> Result<(), Diagnostic> {
         self.0.get(name).map(drop).ok_or_else(|| {

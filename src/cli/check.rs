@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 }
 
 /// The path itself, or the declarations below a directory, hidden folders aside.
-fn expand(path: &Path) -> Outcome<Vec<PathBuf>> {
+pub fn expand(path: &Path) -> Outcome<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

@@ -70,7 +70,7 @@ impl Settings {
         Declaration::of(root).files(files, self.search_path())
     }
 
-    fn search_path(&self) -> Vec<PathBuf> {
+    pub fn search_path(&self) -> Vec<PathBuf> {
         let from_environment = std::env::var_os("TOPOC_PATH").unwrap_or_default();
         let listed = std::env::split_paths(&from_environment).filter(|dir| dir != Path::new(""));
         self.include.iter().cloned().chain(listed).collect()
@@ -159,7 +159,7 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     let help = match error.kind() {
         io::ErrorKind::InvalidData => "save it as UTF-8 text",
         _ => "check the path and its permissions",

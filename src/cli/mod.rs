@@ -10,10 +10,12 @@ mod design;
 mod diff;
 mod estimate;
 mod explain;
+mod fmt;
 mod import;
 mod init;
 mod input;
 mod live;
+mod lsp;
 mod man;
 mod output;
 mod presets;
@@ -77,7 +79,11 @@ enum Command {
     Presets(presets::Arguments),
     /// Start a declaration
     Init(init::Arguments),
-    /// Print the long form of a diagnostic code
+    /// Lay declarations out in the one style
+    Fmt(fmt::Arguments),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(lsp::Arguments),
+    /// Explain a diagnostic code, or a node or property of the language
     Explain(explain::Arguments),
     /// Write the man pages
     Man(man::Arguments),
@@ -111,6 +117,8 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Presets(arguments) => presets::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
+        Command::Fmt(arguments) => fmt::run(&arguments, console),
+        Command::Lsp(arguments) => lsp::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments, console),
         Command::Man(arguments) => man::run(&arguments, Arguments::command(), console),
         Command::Completions { shell } => {

@@ -27,7 +27,26 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 
 /// A user's text in backticks, short enough for one line.
 pub fn quote(text: &str) -> String {
-    format!("`{}`", clip(text, 60))
+    let shown = |c: char| match invisible(c) {
+        Some(_) => format!("<U+{:04X}>", u32::from(c)),
+        None => c.to_string(),
+    };
+    format!("`{}`", String::from_iter(clip(text, 60).chars().map(shown)))
+}
+
+/// The name of a character that a word processor leaves in text, and that nobody can see there.
+pub fn invisible(c: char) -> Option<String> {
+    let name = match c {
+        '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
+        '\u{ad}' => "a soft hyphen",
+        '\u{200b}' | '\u{2060}' | '\u{feff}' => "a zero-width space",
+        '\u{200c}' | '\u{200d}' => "a zero-width joiner",
+        '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            "a mark of direction"
+        }
+        _ => return None,
+    };
+    Some(format!("{name} (U+{:04X})", u32::from(c)))
 }
 
 /// At most `width` characters of `text`, with none that could steer a terminal.

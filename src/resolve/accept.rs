@@ -1,21 +1,33 @@
 //! `accept`: findings that are known, and do not fail.
 
 use super::reader::Reader;
-use super::schema::{Spec, text, value, word};
+use super::schema::{Form, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{AcceptOnly, Acceptance, Code};
 use crate::units::{Hostlist, Rate};
 
 pub const ACCEPT: Spec = Spec {
-    arguments: &[text("code").required()],
+    meaning: "Lets a known finding of `verify` pass. It is still shown and counted.",
+    arguments: &[text("code")
+        .is(Form::Text, "The code of the finding, such as `cabling::missing`.")
+        .required()],
     properties: &[&[
-        text("on"),
-        text("to"),
-        value("cables"),
-        value("speed"),
-        word("only", &["unknown", "absent"]),
-        text("reason").required(),
+        text("on").is(Form::Hostlist, "The hosts or switches that it is accepted on.").or("All"),
+        text("to").is(Form::Hostlist, "For a cable, the devices at its other end.").or("Any"),
+        value("cables")
+            .is(Form::Count, "The most cables that it covers between two such devices.")
+            .or("Any number"),
+        value("speed")
+            .is(Form::Rate, "The lowest rate at which a slow cable is accepted.")
+            .or("Any"),
+        word("only", &["unknown", "absent"])
+            .is(
+                Form::Name,
+                "Accepts only what could not be seen, or only a device with no cable up.",
+            )
+            .or("Every outcome"),
+        text("reason").is(Form::Text, "Why it is accepted.").required(),
     ]],
     repeats: true,
     ..Spec::new("accept", "accept \"cabling::missing\" on=\"gpu017\" reason=\"away for repair\"")

@@ -10,7 +10,7 @@ use super::loader::Module;
 use super::parts;
 use super::prices::Prices;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, text, value, word};
+use super::schema::{Form, NAME, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::limits;
 use crate::model::{CableType, Medium, Mount, Price, Transceiver};
@@ -18,20 +18,33 @@ use crate::syntax::Value;
 use crate::units::{Length, Rate};
 
 pub const CABLE: Spec = Spec {
-    arguments: &[text("name")],
+    meaning: "A type of cable that can be ordered. Without a name, it only prices the \
+              links of one rate.",
+    arguments: &[text("name").is(Form::Name, "What it is called in the bill.")],
     properties: &[
-        &[value("speed").required()],
+        &[value("speed").is(Form::Rate, "The rate of each link in it.").required()],
         parts::PRICE,
         &[
-            word("medium", &Medium::WORDS),
-            value("reach"),
-            text("lengths"),
-            value("legs"),
-            value("links"),
-            text("modules"),
-            value("cost-per-metre"),
-            text("fabric"),
-            text("tier"),
+            word("medium", &Medium::WORDS).is(Form::Name, "What it is made of, for NetBox."),
+            value("reach")
+                .is(Form::Length, "The longest run that it spans.")
+                .or("Its longest length, or any"),
+            text("lengths")
+                .is(Form::List, "The lengths on sale. A run is rounded up to one.")
+                .or("Whole metres"),
+            value("legs").is(Form::Count, "The ends that one end fans out to.").or("1"),
+            value("links")
+                .is(Form::Count, "The links in each leg. With 2, it joins two twin-port cages.")
+                .or("1"),
+            text("modules")
+                .is(Form::List, "The modules that it can plug into.")
+                .or("It plugs straight into the cages"),
+            value("cost-per-metre")
+                .is(Form::Money, "What each metre adds to its cost. This needs a floor."),
+            text("fabric").is(Form::Name, "The one fabric that may use it.").or("Any"),
+            text("tier")
+                .is(Form::Name, "The one tier that may use it, for the cables into it from below.")
+                .or("Any"),
         ],
     ],
     repeats: true,
@@ -39,9 +52,16 @@ pub const CABLE: Spec = Spec {
 };
 
 pub const MODULE: Spec = Spec {
+    meaning: "A transceiver, which fills one cage.",
     arguments: &[NAME],
     properties: &[
-        &[value("speed").required(), value("ports"), word("at", &["host", "switch"])],
+        &[
+            value("speed").is(Form::Rate, "The rate of each of its ports.").required(),
+            value("ports").is(Form::Count, "The fibres that it takes.").or("1"),
+            word("at", &["host", "switch"])
+                .is(Form::Name, "The one kind of device that it fits.")
+                .or("Both"),
+        ],
         parts::PRICE,
     ],
     repeats: true,

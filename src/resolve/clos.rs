@@ -1,45 +1,90 @@
 //! `fabric NAME clos`, with its rails, planes and tiers.
 
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, value, word};
 use super::{Parts, graph, parts};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Clos, ExtraLink, LinkQuality, PlanesBy, Tier};
 
 pub const FABRIC: Spec = Spec {
-    arguments: &[NAME, word("kind", &["clos"])],
-    properties: &[&[text("nics")], parts::LINK_QUALITY],
+    meaning: "Tiers of switches, each linked to the one below it: a leaf-spine network \
+              or a fat tree.",
+    arguments: &[NAME, word("kind", &["clos"]).is(Form::Name, "The kind of fabric.")],
+    properties: &[&[parts::NIC_GROUPS], parts::LINK_QUALITY],
     children: &[&RAILS, &PLANES, &TIER, &graph::LINK],
     repeats: true,
     ..Spec::new("fabric", "fabric backend clos { tier leaf down=32; }")
 };
 
-const RAILS: Spec =
-    Spec { arguments: &[value("count").required()], ..Spec::new("rails", "rails 8") };
+const RAILS: Spec = Spec {
+    meaning: "Puts the NICs at one position in every host on leaves of their own.",
+    arguments: &[value("count")
+        .is(Form::Count, "The number of rails. A host's j-th NIC of a plane is on rail j mod this.")
+        .required()],
+    ..Spec::new("rails", "rails 8")
+};
 
 const PLANES: Spec = Spec {
-    arguments: &[value("count").required()],
-    properties: &[&[word("by", &["port", "nic"])]],
+    meaning: "Builds the switches several times over. Planes share no switch.",
+    arguments: &[value("count").is(Form::Count, "The number of planes.").required()],
+    properties: &[&[word("by", &["port", "nic"])
+        .is(Form::Name, "Whether the ports of each NIC are dealt round the planes, or whole NICs.")
+        .or("`port`")]],
     ..Spec::new("planes", "planes 2 by=port")
 };
 
 const TIER: Spec = Spec {
+    meaning: "One layer of switches. The first is the leaves.",
     arguments: &[NAME],
     properties: &[
         &[
-            reference("switch", "switch"),
-            value("down"),
-            value("spare"),
-            value("group"),
-            value("count"),
-            value("stripes"),
-            value("links"),
-            value("uplinks"),
-            value("first-uplink"),
-            value("peer-links"),
-            value("oversubscription"),
-            value("speed"),
+            parts::SWITCH_MODEL,
+            value("down")
+                .is(Form::Count, "On the first tier, the host links of a leaf.")
+                .or("The most that fit and split no host or scale-up domain"),
+            value("spare").is(Form::Count, "Further down ports, which standby hosts take.").or("0"),
+            value("group")
+                .is(Form::Count, "How many blocks of the tier below one block of this tier joins.")
+                .or("All"),
+            value("count")
+                .is(Form::Count, "The switches in one block and plane.")
+                .or("The fewest that have the ports"),
+            value("stripes")
+                .is(
+                    Form::Count,
+                    "Splits a block, so that the j-th lower switch links only to stripe j mod \
+                     this.",
+                )
+                .or("1; from the third tier up and without `count`, sized"),
+            value("links")
+                .is(
+                    Form::Count,
+                    "The parallel cables from a lower switch to each switch of its stripe.",
+                )
+                .or("1 with `count`, and otherwise sized"),
+            value("uplinks")
+                .is(Form::Count, "The uplinks of one switch. On the top tier they are reserved.")
+                .or("What the tier above takes, or the fewest that meet `oversubscription`"),
+            value("first-uplink")
+                .is(Form::Count, "The port of the first uplink, counted from 1.")
+                .or("After a leaf's down ports; otherwise a model's last ports"),
+            value("peer-links")
+                .is(
+                    Form::Count,
+                    "On the first tier, the cables between the two sides of a dual-ToR pair.",
+                )
+                .or("0"),
+            value("oversubscription")
+                .is(
+                    Form::Ratio,
+                    "The most that a switch's down rate may be over its up rate, spares \
+                     excluded.",
+                )
+                .or("No bound; sizing aims at 1:1"),
+            value("speed")
+                .is(Form::Rate, "The rate of the links to the level below.")
+                .or("That of the tier below, or the NICs'"),
         ],
         parts::LINK_QUALITY,
     ],

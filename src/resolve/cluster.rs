@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::library::Library;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value};
+use super::schema::{Form, NAME, Spec, reference, text, value};
 use super::{
     Parts, accept, clos, direct, dragonfly, fault, floor, graph, layout, outputs, pod, slice, torus,
 };
@@ -13,6 +13,7 @@ use crate::limits;
 use crate::model::{Cluster, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const CLUSTER: Spec = Spec {
+    meaning: "The hosts, and the fabrics that join them.",
     arguments: &[NAME],
     children: &[
         &HOSTS,
@@ -33,8 +34,9 @@ pub const CLUSTER: Spec = Spec {
 };
 
 const POD: Spec = Spec {
+    meaning: "A part of a cluster that has fabrics of its own.",
     arguments: &[NAME],
-    properties: &[&[value("count")]],
+    properties: &[&[value("count").is(Form::Count, "How many copies there are.").or("1")]],
     children: &[
         &HOSTS,
         &SLOTS,
@@ -50,21 +52,37 @@ const POD: Spec = Spec {
 };
 
 const HOSTS: Spec = Spec {
-    arguments: &[reference("system", "system").required()],
+    meaning: "Some hosts of one system, in the order in which they are cabled.",
+    arguments: &[reference("system", "system").is(Form::Name, "The kind of host.").required()],
     properties: &[&[
-        value("count"),
-        value("grow-to"),
-        text("names"),
-        value("standby"),
-        value("slice"),
-        value("twist"),
+        value("count")
+            .is(Form::Count, "How many there are.")
+            .or("As many as `names` or `slice` gives"),
+        value("grow-to")
+            .is(
+                Form::Count,
+                "The final count. The cluster is planned for it, and today's part is built.",
+            )
+            .or("`count`"),
+        text("names").is(Form::Hostlist, "Their names.").or("`host0`, `host1`, ..."),
+        value("standby")
+            .is(Form::Flag, "Whether they wait on spare ports, cabled but in no job.")
+            .or("`#false`"),
+        value("slice").is(
+            Form::Shape,
+            "A slice that the system offers. It gives the hosts, and a torus named \
+             `ici`.",
+        ),
+        value("twist").is(Form::Flag, "Whether that torus is twisted.").or("`#false`"),
     ]],
     repeats: true,
     ..Spec::new("hosts", "hosts hgx count=32 names=\"gpu[01-32]\"")
 };
 
 const SLOTS: Spec = Spec {
-    properties: &[&[value("count").required()]],
+    meaning: "Empty places, like the hosts before them, on the fabric and in a \
+              scale-up domain.",
+    properties: &[&[value("count").is(Form::Count, "How many there are.").required()]],
     repeats: true,
     ..Spec::new("slots", "slots count=1")
 };

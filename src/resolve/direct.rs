@@ -1,29 +1,41 @@
 //! `fabric NAME hyperx` and `slimfly`.
 
 use super::reader::Reader;
-use super::schema::{Field, NAME, Spec, reference, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, value, word};
 use super::{Parts, parts};
 use crate::limits;
 use crate::model::{Direct, DirectPattern, LinkQuality};
 
 const COMMON: &[Field] = &[
-    value("down").required(),
-    reference("switch", "switch"),
-    value("links"),
-    value("speed"),
-    text("nics"),
+    value("down").is(Form::Count, "The host ports of each switch.").required(),
+    parts::SWITCH_MODEL,
+    value("links").is(Form::Count, "The parallel cables between two linked switches.").or("1"),
+    value("speed").is(Form::Rate, "The rate of the links between switches.").or("The NICs'"),
+    parts::NIC_GROUPS,
 ];
 
 pub const HYPERX: Spec = Spec {
-    arguments: &[NAME, word("kind", &["hyperx"])],
-    properties: &[&[value("shape").required()], COMMON, parts::LINK_QUALITY],
+    meaning: "A grid of switches, each linked to all others along each axis.",
+    arguments: &[NAME, word("kind", &["hyperx"]).is(Form::Name, "The kind of fabric.")],
+    properties: &[
+        &[value("shape").is(Form::Shape, "The switches along each axis.").required()],
+        COMMON,
+        parts::LINK_QUALITY,
+    ],
     repeats: true,
     ..Spec::new("fabric", "fabric net hyperx shape=\"12x8\" down=7")
 };
 
 pub const SLIMFLY: Spec = Spec {
-    arguments: &[NAME, word("kind", &["slimfly"])],
-    properties: &[&[value("q").required()], COMMON, parts::LINK_QUALITY],
+    meaning: "Switches of which any two are at most two links apart.",
+    arguments: &[NAME, word("kind", &["slimfly"]).is(Form::Name, "The kind of fabric.")],
+    properties: &[
+        &[value("q")
+            .is(Form::Count, "A prime power from 3 up. There are 2 q² switches.")
+            .required()],
+        COMMON,
+        parts::LINK_QUALITY,
+    ],
     repeats: true,
     ..Spec::new("fabric", "fabric net slimfly q=5 down=4")
 };

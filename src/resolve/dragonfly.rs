@@ -1,26 +1,45 @@
 //! `fabric NAME dragonfly`.
 
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, value, word};
 use super::{Parts, graph, parts};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Dragonfly, DragonflyGroup, LinkQuality};
 
 pub const FABRIC: Spec = Spec {
-    arguments: &[NAME, word("kind", &["dragonfly"])],
+    meaning: "Fully meshed groups of switches, with links between every two groups. \
+              Under the name of the pods' fabric, it joins the pods.",
+    arguments: &[NAME, word("kind", &["dragonfly"]).is(Form::Name, "The kind of fabric.")],
     properties: &[
         &[
-            reference("switch", "switch"),
-            value("groups"),
-            value("switches"),
-            value("down"),
-            value("local-links"),
-            value("global-links"),
-            value("global-ports"),
-            value("speed"),
-            value("global-latency"),
-            text("nics"),
+            parts::SWITCH_MODEL,
+            value("groups")
+                .is(Form::Count, "The number of groups.")
+                .or("As many as the hosts fill"),
+            value("switches").is(
+                Form::Count,
+                "The switches of a group. It is required, unless the fabric joins pods.",
+            ),
+            value("down").is(
+                Form::Count,
+                "The host ports of each switch. It is required, unless the fabric joins \
+                 pods.",
+            ),
+            value("local-links")
+                .is(Form::Count, "The cables between every two switches of a group.")
+                .or("1"),
+            value("global-links")
+                .is(Form::Count, "The cables between every two groups.")
+                .or("1, or as many as `global-ports` allows"),
+            value("global-ports")
+                .is(Form::Count, "The most global links of one switch.")
+                .or("No bound"),
+            value("speed")
+                .is(Form::Rate, "The rate of the links between switches.")
+                .or("The NICs'"),
+            value("global-latency").is(Form::Time, "The latency of a global link.").or("`latency`"),
+            parts::NIC_GROUPS,
         ],
         parts::LINK_QUALITY,
     ],
@@ -30,7 +49,12 @@ pub const FABRIC: Spec = Spec {
 };
 
 const GROUP: Spec = Spec {
-    properties: &[&[value("count"), value("hosts"), value("switches")]],
+    meaning: "Some groups of a dragonfly that are alike.",
+    properties: &[&[
+        value("count").is(Form::Count, "How many there are.").or("1"),
+        value("hosts").is(Form::Count, "The hosts of each.").or("As many as fit"),
+        value("switches").is(Form::Count, "The switches of each.").or("The fabric's"),
+    ]],
     repeats: true,
     ..Spec::new("group", "group count=23 hosts=124")
 };

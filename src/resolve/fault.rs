@@ -1,22 +1,34 @@
 //! `fault`, with its `remove` and `degrade` nodes.
 
 use super::reader::Reader;
-use super::schema::{Field, Spec, text, value};
+use super::schema::{Field, Form, Spec, text, value};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Fault, Part, Target};
 
 pub const FAULT: Spec = Spec {
-    properties: &[&[text("fabric")]],
+    meaning: "Switches and cables that are dead or slow. Simulator files and estimates \
+              see them.",
+    properties: &[&[text("fabric").is(Form::Name, "The fabric that they are in.").or("The first")]],
     children: &[&REMOVE, &DEGRADE],
     repeats: true,
     ..Spec::new("fault", "fault { remove backend-agg-p0-b0-3; }")
 };
 
-const ENDS: &[Field] = &[text("node"), text("peer")];
-const TARGET: &[Field] =
-    &[value("cables"), value("links"), value("switches"), value("seed"), text("tier")];
+const ENDS: &[Field] = &[
+    text("node").is(Form::Name, "A switch, or one end of a link."),
+    text("peer").is(Form::Name, "The other end of that link."),
+];
+const TARGET: &[Field] = &[
+    value("cables").is(Form::Count, "How many of that link's parallel cables are meant.").or("All"),
+    value("links").is(Form::Share, "In place of a name: this share of the links, drawn at random."),
+    value("switches")
+        .is(Form::Share, "In place of a name: this share of the switches, drawn at random."),
+    value("seed").is(Form::Count, "Chooses the draw.").or("0"),
+    text("tier").is(Form::Name, "Keeps the draw to one tier.").or("All"),
+];
 
 const REMOVE: Spec = Spec {
+    meaning: "Takes out a switch, a link, or a random share of either.",
     arguments: ENDS,
     properties: &[TARGET],
     repeats: true,
@@ -24,8 +36,9 @@ const REMOVE: Spec = Spec {
 };
 
 const DEGRADE: Spec = Spec {
+    meaning: "Slows a switch's links, one link, or a random share of either.",
     arguments: ENDS,
-    properties: &[TARGET, &[value("speed").required()]],
+    properties: &[TARGET, &[value("speed").is(Form::Rate, "The rate that is left.").required()]],
     repeats: true,
     ..Spec::new("degrade", "degrade backend-tor-p1-b2-s0-r7 speed=\"100Gbps\"")
 };

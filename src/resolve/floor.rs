@@ -4,48 +4,82 @@ use super::library::Library;
 use super::loader::Module;
 use super::prices::Prices;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Floor, Halls, RackRule, RackType, System};
 use crate::units::Length;
 
 pub const RACK: Spec = Spec {
+    meaning: "A type of rack.",
     arguments: &[NAME],
-    properties: &[&[value("units").required(), value("power-limit"), value("cost")]],
+    properties: &[&[
+        value("units").is(Form::Count, "Its height, in rack units.").required(),
+        value("power-limit")
+            .is(Form::Power, "The most that its devices, modules and cables may draw.")
+            .or("No limit"),
+        value("cost").is(Form::Money, "The price of one.").or("Unknown"),
+    ]],
     repeats: true,
     ..Spec::new("rack", "rack standard units=48 power-limit=\"40kW\"")
 };
 
 pub const FLOOR: Spec = Spec {
+    meaning: "Rows of racks. With it, topoc places each device and measures each cable.",
     properties: &[&[
-        reference("rack", "rack").required(),
-        value("racks-per-row").required(),
-        value("row-pitch").required(),
-        value("rack-width"),
-        value("slack"),
-        value("rows-per-hall"),
-        value("pods-per-hall"),
-        value("hall-distance"),
+        reference("rack", "rack")
+            .is(Form::Name, "The rack for whatever no rule gives another.")
+            .required(),
+        value("racks-per-row").is(Form::Count, "The racks in a row.").required(),
+        value("row-pitch")
+            .is(Form::Length, "From the middle of one row to that of the next.")
+            .required(),
+        value("rack-width")
+            .is(Form::Length, "From the middle of one rack to that of the next.")
+            .or("0.6 m"),
+        value("slack").is(Form::Length, "What is added to each run.").or("1 m"),
+        value("rows-per-hall")
+            .is(Form::Count, "The rows after which a new hall starts.")
+            .or("One hall"),
+        value("pods-per-hall")
+            .is(Form::Count, "The pods after which a new hall starts.")
+            .or("One hall"),
+        value("hall-distance").is(
+            Form::Length,
+            "From the first rack of one hall to that of the next. Halls need it.",
+        ),
     ]],
     children: &[&HOSTS, &SWITCHES],
     ..Spec::new("floor", "floor rack=standard racks-per-row=16 row-pitch=\"2.4m\"")
 };
 
 const HOSTS: Spec = Spec {
-    arguments: &[reference("system", "system")],
-    properties: &[&[reference("rack", "rack"), value("per-rack")]],
+    meaning: "How hosts are racked.",
+    arguments: &[reference("system", "system")
+        .is(Form::Name, "The one system that this is for.")
+        .or("All")],
+    properties: &[&[
+        reference("rack", "rack").is(Form::Name, "Their rack.").or("The floor's"),
+        value("per-rack").is(Form::Count, "The hosts in a rack.").or("As many as fit"),
+    ]],
     repeats: true,
     ..Spec::new("hosts", "hosts dgx-h100 per-rack=4")
 };
 
 const SWITCHES: Spec = Spec {
-    arguments: &[text("tier")],
+    meaning: "Where switches stand.",
+    arguments: &[text("tier").is(Form::Name, "The one tier that this is for.").or("All")],
     properties: &[&[
-        text("fabric"),
-        word("stand", &["apart", "with-hosts"]),
-        reference("rack", "rack"),
-        value("per-rack"),
+        text("fabric").is(Form::Name, "The one fabric that this is for.").or("All"),
+        word("stand", &["apart", "with-hosts"])
+            .is(Form::Name, "In racks of their own, or in those of the hosts below them.")
+            .or("`apart`"),
+        reference("rack", "rack")
+            .is(Form::Name, "Their rack, if they stand apart.")
+            .or("The floor's"),
+        value("per-rack")
+            .is(Form::Count, "The switches in a rack, if they stand apart.")
+            .or("As many as fit"),
     ]],
     repeats: true,
     ..Spec::new("switches", "switches leaf stand=with-hosts")

@@ -1,30 +1,57 @@
 //! `fabric NAME graph`: switches by name, and any links.
 
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::model::{Ends, Graph, GraphLink, GraphSwitches, LinkQuality};
 use crate::units::{Hostlist, Rate};
 
 pub const FABRIC: Spec = Spec {
-    arguments: &[NAME, word("kind", &["graph"])],
-    properties: &[&[value("speed"), text("nics")], parts::LINK_QUALITY],
+    meaning: "Any switches and links, listed one by one.",
+    arguments: &[NAME, word("kind", &["graph"]).is(Form::Name, "The kind of fabric.")],
+    properties: &[
+        &[
+            value("speed").is(Form::Rate, "The rate of each link that states none."),
+            parts::NIC_GROUPS,
+        ],
+        parts::LINK_QUALITY,
+    ],
     children: &[&SWITCHES, &LINK],
     repeats: true,
     ..Spec::new("fabric", "fabric net graph speed=\"400Gbps\" { link 0 1; }")
 };
 
 const SWITCHES: Spec = Spec {
+    meaning: "One tier of a graph. List the tiers from the hosts upward.",
     arguments: &[NAME],
-    properties: &[&[value("count"), text("names"), reference("switch", "switch")]],
+    properties: &[&[
+        value("count").is(Form::Count, "How many switches it has.").or("As many as `names` gives"),
+        text("names").is(Form::Hostlist, "Their names.").or("The tier's, with a number"),
+        parts::SWITCH_MODEL,
+    ]],
     repeats: true,
     ..Spec::new("switches", "switches leaf count=2")
 };
 
 pub const LINK: Spec = Spec {
-    arguments: &[text("from").required(), text("to").required()],
-    properties: &[&[value("count"), value("speed")], parts::LINK_QUALITY],
+    meaning: "Cables that follow no rule, from each of some devices to each of others.",
+    arguments: &[
+        text("from")
+            .is(
+                Form::Hostlist,
+                "Switches, or in a graph also accelerators, hosts or endpoint numbers.",
+            )
+            .required(),
+        text("to").is(Form::Hostlist, "The same, for the other end.").required(),
+    ],
+    properties: &[
+        &[
+            value("count").is(Form::Count, "The parallel cables between each two.").or("1"),
+            value("speed").is(Form::Rate, "Their rate.").or("The fabric's"),
+        ],
+        parts::LINK_QUALITY,
+    ],
     repeats: true,
     ..Spec::new("link", "link \"0-7\" leaf0")
 };

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use super::reader::Reader;
-use super::schema::{Field, Spec, text, value};
+use super::schema::{Field, Form, Spec, text, value};
 use super::system::Body;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::PER_HOST;
@@ -13,47 +13,95 @@ use crate::model::{Code, Cpu, Layout, Level, Locality, System};
 use crate::units::{PciPattern, Vendor};
 
 pub const LOCALITY: &[Field] = &[
-    text("numa").checked_by(Code::Locality),
-    text("l3").unobservable("firmware does not say which L3 region a device is next to"),
-    text("pcie-switch").checked_by(Code::PcieSwitch),
-    text("pcie-bridges").checked_by(Code::PcieSwitch),
-    value("pcie-width").checked_by(Code::PcieLink),
-    value("pcie-speed").checked_by(Code::PcieLink),
-    value("pcie-uplink-width").checked_by(Code::PcieLink),
-    value("pcie-uplink-speed").checked_by(Code::PcieLink),
-    value("pcie-acs").checked_by(Code::PcieAcs),
+    text("numa").is(Form::Numbers, "The NUMA domain of each.").checked_by(Code::Locality),
+    text("l3")
+        .is(Form::Numbers, "The L3 region next to each.")
+        .unobservable("firmware does not say which L3 region a device is next to"),
+    text("pcie-switch")
+        .is(Form::Numbers, "Devices with one number, in any group, share a PCIe switch.")
+        .checked_by(Code::PcieSwitch),
+    text("pcie-bridges")
+        .is(
+            Form::List,
+            "The addresses of the switches above each, from the top down, as \
+             `\"08/0d,26/2b\"`.",
+        )
+        .checked_by(Code::PcieSwitch),
+    value("pcie-width")
+        .is(Form::Count, "The fewest lanes of any link between a device and the CPU.")
+        .checked_by(Code::PcieLink),
+    value("pcie-speed")
+        .is(Form::Rate, "The lowest rate of any link between a device and the CPU.")
+        .checked_by(Code::PcieLink),
+    value("pcie-uplink-width")
+        .is(Form::Count, "The fewest lanes of the links above the device's own.")
+        .or("`pcie-width`")
+        .checked_by(Code::PcieLink),
+    value("pcie-uplink-speed")
+        .is(Form::Rate, "The lowest rate of the links above the device's own.")
+        .or("`pcie-speed`")
+        .checked_by(Code::PcieLink),
+    value("pcie-acs")
+        .is(Form::Flag, "Whether the switches send traffic between peers through the CPU.")
+        .checked_by(Code::PcieAcs),
 ];
 
 /// The fields by which `check` finds a group's devices.
 pub const fn identity(check: Code) -> [Field; 3] {
     [
-        value("count").required().checked_by(check),
-        text("names").checked_by(check),
-        text("pci").checked_by(check),
+        value("count").is(Form::Count, "How many a host has.").required().checked_by(check),
+        text("names")
+            .is(
+                Form::Hostlist,
+                "The device or interface name of each. It identifies one that has no `pci`.",
+            )
+            .checked_by(check),
+        text("pci")
+            .is(
+                Form::List,
+                "The PCI address of each: its bus, with domain and function where needed.",
+            )
+            .checked_by(check),
     ]
 }
 
 pub const CPU: Spec = Spec {
+    meaning: "The processors of a host. Numbers follow hwloc's logical order, from 0.",
     properties: &[&[
-        value("packages").checked_by(Code::Cpu),
-        value("numa").checked_by(Code::Cpu),
-        value("l3").checked_by(Code::Cpu),
-        value("cores").checked_by(Code::Cpu),
-        value("threads").checked_by(Code::Cpu),
-        text("reserved").checked_by(Code::ReservedCores),
-        text("os-ids").checked_by(Code::Cpu),
+        value("packages").is(Form::Count, "The sockets.").checked_by(Code::Cpu),
+        value("numa").is(Form::Count, "The NUMA domains that have cores.").checked_by(Code::Cpu),
+        value("l3").is(Form::Count, "The L3 regions of the whole host.").checked_by(Code::Cpu),
+        value("cores").is(Form::Count, "The cores of the whole host.").checked_by(Code::Cpu),
+        value("threads").is(Form::Count, "The hardware threads of one core.").checked_by(Code::Cpu),
+        text("reserved")
+            .is(Form::Numbers, "The cores that no rank may use.")
+            .or("None")
+            .checked_by(Code::ReservedCores),
+        text("os-ids")
+            .is(Form::Numbers, "The kernel's number for each hardware thread, core by core.")
+            .or("Thread t of core c is c + t x `cores`")
+            .checked_by(Code::Cpu),
     ]],
     ..Spec::new("cpu", "cpu packages=2 numa=2 cores=112 threads=2")
 };
 
 pub const MEMORY: Spec = Spec {
-    arguments: &[value("size").checked_by(Code::Memory)],
-    properties: &[&[value("cpuless-numa").checked_by(Code::Memory)]],
+    meaning: "The main memory of a host.",
+    arguments: &[value("size")
+        .is(Form::Size, "That of all the NUMA domains that have cores.")
+        .checked_by(Code::Memory)],
+    properties: &[&[value("cpuless-numa")
+        .is(Form::Count, "The NUMA nodes that have no cores.")
+        .checked_by(Code::Memory)]],
     ..Spec::new("memory", "memory \"512GiB\"")
 };
 
 pub const NUMA_DISTANCES: Spec = Spec {
-    arguments: &[text("row").required().checked_by(Code::NumaDistances)],
+    meaning: "The distances between NUMA domains, as the firmware gives them.",
+    arguments: &[text("row")
+        .is(Form::Numbers, "One row for each domain.")
+        .required()
+        .checked_by(Code::NumaDistances)],
     variadic: true,
     ..Spec::new("numa-distances", "numa-distances \"10,21\" \"21,10\"")
 };

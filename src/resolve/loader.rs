@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::parameters::{self, Setting, Source};
 use super::reader::Reader;
-use super::schema::{Spec, text, value};
+use super::schema::{Form, Spec, text, value};
 use super::scope::{Scope, Shared};
 use super::spelling::SpellChecker;
 use super::{FILE, presets};
@@ -16,11 +16,21 @@ use crate::syntax::{Literal, Node, ParsedTexts};
 
 pub const LANGUAGE_VERSION: i128 = 1;
 
-pub const VERSION: Spec =
-    Spec { arguments: &[value("version").required()], ..Spec::new("topoc", "topoc 1") };
+pub const VERSION: Spec = Spec {
+    meaning: "States the version of the language.",
+    arguments: &[value("version").is(Form::Count, "It is 1.").required()],
+    ..Spec::new("topoc", "topoc 1")
+};
 
 pub const USE: Spec = Spec {
-    arguments: &[text("library path").required()],
+    meaning: "Loads another file. Further properties set that file's parameters.",
+    arguments: &[text("library path")
+        .is(
+            Form::Text,
+            "A preset such as `std/nvidia`, a path that starts with `./`, or a name \
+             to look for in `-I DIR` and `TOPOC_PATH`.",
+        )
+        .required()],
     repeats: true,
     open: true,
     ..Spec::new("use", "use \"std/clusters/superpod-h100\" nodes=127")
@@ -148,7 +158,9 @@ impl<'a> Loader<'a, '_> {
                 Diagnostic::error("limit::imports", format!("imports go past {limit} {what}"));
             return reader.fail(error.at(site).help("merge some of the files"));
         }
-        let unit = self.shared.sink.accept(self.find(&path.value, user).map_err(|e| e.at(site)))?;
+        let unit = self.shared.sink.accept(
+            find(&path.value, &user.name, self.files, self.search_path).map_err(|e| e.at(site)),
+        )?;
         let identity = self.identify(&unit);
         if let Some(start) = self.open.iter().position(|(open, _)| *open == identity) {
             let message = format!("{} uses itself", unit.name);
@@ -173,38 +185,44 @@ impl<'a> Loader<'a, '_> {
         }
         Some(())
     }
+}
 
-    fn find(&self, name: &str, user: &Unit) -> Result<Unit, Diagnostic> {
-        let missing = |message: String| Diagnostic::error("import::missing", message);
-        if name.starts_with("std/") {
-            let unknown = || missing(format!("there is no preset {}", words::quote(name)));
-            let (name, text) =
-                presets::find(name).ok_or_else(|| unknown().help(presets::suggest(name)))?;
-            return Ok(Unit { name, text: text.to_owned(), is_preset: true });
-        }
-        let is_path = name.starts_with("./") || name.starts_with("../") || name.starts_with('/');
-        let beside = [Path::new(&user.name).parent().unwrap_or(Path::new("")).to_owned()];
-        let directories = if is_path { &beside[..] } else { self.search_path };
-        let spellings = [format!("{name}.kdl"), name.to_owned()];
-        let spellings = &spellings[usize::from(name.ends_with(".kdl"))..];
-        for path in directories.iter().flat_map(|dir| spellings.iter().map(|name| dir.join(name))) {
-            let name = path.components().collect::<PathBuf>().display().to_string();
-            match self.files.read(&path) {
-                Ok(text) => return Ok(Unit { name, text, is_preset: false }),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(missing(format!("cannot read {name}: {error}"))),
-            }
-        }
-        let help = match is_path {
-            true => format!("the path is relative to {}", user.name),
-            false => format!(
-                "for a file beside this one write \"./{}\"; other names are searched for in \
-                 `-I DIR` and TOPOC_PATH, and presets start with `std/`",
-                words::clip(name, 60)
-            ),
-        };
-        Err(missing(format!("cannot find {}", words::quote(name))).help(help))
+/// The file that a `use` names, in the file called `user`.
+pub fn find(
+    name: &str,
+    user: &str,
+    files: &dyn Files,
+    search_path: &[PathBuf],
+) -> Result<Unit, Diagnostic> {
+    let missing = |message: String| Diagnostic::error("import::missing", message);
+    if name.starts_with("std/") {
+        let unknown = || missing(format!("there is no preset {}", words::quote(name)));
+        let (name, text) =
+            presets::find(name).ok_or_else(|| unknown().help(presets::suggest(name)))?;
+        return Ok(Unit { name, text: text.to_owned(), is_preset: true });
     }
+    let is_path = name.starts_with("./") || name.starts_with("../") || name.starts_with('/');
+    let beside = [Path::new(user).parent().unwrap_or(Path::new("")).to_owned()];
+    let directories = if is_path { &beside[..] } else { search_path };
+    let spellings = [format!("{name}.kdl"), name.to_owned()];
+    let spellings = &spellings[usize::from(name.ends_with(".kdl"))..];
+    for path in directories.iter().flat_map(|dir| spellings.iter().map(|name| dir.join(name))) {
+        let name = path.components().collect::<PathBuf>().display().to_string();
+        match files.read(&path) {
+            Ok(text) => return Ok(Unit { name, text, is_preset: false }),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(missing(format!("cannot read {name}: {error}"))),
+        }
+    }
+    let help = match is_path {
+        true => format!("the path is relative to {}", user),
+        false => format!(
+            "for a file beside this one write \"./{}\"; other names are searched for in \
+                 `-I DIR` and TOPOC_PATH, and presets start with `std/`",
+            words::clip(name, 60)
+        ),
+    };
+    Err(missing(format!("cannot find {}", words::quote(name))).help(help))
 }
 
 /// A later language may have other nodes, so this comes before any complaint about them.

@@ -27,6 +27,7 @@ mod pod;
 pub mod presets;
 mod prices;
 mod reader;
+pub mod reference;
 mod scale_up;
 pub mod schema;
 mod scope;
@@ -40,7 +41,7 @@ mod workload;
 use std::path::PathBuf;
 
 pub use convert::FromValue;
-pub use loader::{Files, Unit};
+pub use loader::{Files, Unit, find};
 pub use parameters::constant;
 
 use self::library::{Library, definitions};
@@ -55,7 +56,7 @@ use crate::limits::{self, Budget};
 use crate::model::{Accelerator, Model, Physical, SwitchModel, System};
 use crate::syntax::ParsedTexts;
 
-const FILE: Spec = Spec {
+pub const FILE: Spec = Spec {
     children: &[
         &loader::VERSION,
         &loader::USE,

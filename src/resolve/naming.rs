@@ -3,15 +3,43 @@
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::schema::{Spec, text};
+use super::schema::{Form, Spec, text};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{Coordinate, Naming, Pattern, Piece};
 
 pub const NAMING: Spec = Spec {
+    meaning: "The site's own names for switches and ports. The narrowest node wins, \
+              and then the last.",
     properties: &[
-        &[text("fabric"), text("tier"), text("system")],
-        &[text("switches"), text("names"), text("ports"), text("breakouts"), text("interfaces")],
+        &[
+            text("fabric").is(Form::Name, "The one fabric that this is for.").or("All"),
+            text("tier").is(Form::Name, "The one tier that this is for.").or("All"),
+            text("system").is(Form::Name, "The one system that this is for.").or("All"),
+        ],
+        &[
+            text("switches")
+                .is(
+                    Form::Text,
+                    "A pattern for a switch's name, with `{number}`, `{pod}`, `{plane}`, \
+                     `{block}`, `{index}`, `{side}`, `{rail}`, `{fabric}` and `{tier}`.",
+                )
+                .or("As `backend-leaf-p0-b0-s0-r0`"),
+            text("names").is(
+                Form::Hostlist,
+                "In place of `switches`, the names of one tier's switches, in the order \
+                 of `{number}`.",
+            ),
+            text("ports")
+                .is(Form::Text, "A pattern for a switch's ports, with `{port}`.")
+                .or("`swp{port+1}`"),
+            text("breakouts")
+                .is(Form::Text, "A pattern for the legs of a port, with `{port}` and `{leg}`.")
+                .or("The port's name and `s{leg}`"),
+            text("interfaces")
+                .is(Form::Hostlist, "A name for each port of a host, NIC by NIC.")
+                .or("The NICs' `names`, or else `eth1`, `eth2`, ..."),
+        ],
     ],
     repeats: true,
     ..Spec::new("naming", "naming tier=leaf switches=\"leaf{number+1:02}\" ports=\"swp{port+1}\"")

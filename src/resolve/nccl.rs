@@ -4,7 +4,7 @@
 use super::library::{Library, undefined};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, NAME, Spec, reference, value, word};
+use super::schema::{Field, Form, NAME, Spec, reference, value, word};
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{
     Accelerator, Cluster, HostLine, NcclFigures, Overhead, OverheadUnit, StatedOverheads,
@@ -12,9 +12,11 @@ use crate::model::{
 use crate::units::{Probability, Rate, Time, to_f64};
 
 pub const ACCELERATOR: Spec = Spec {
+    meaning: "The overheads of the collective library on one accelerator. A figure \
+              that is never stated costs nothing.",
     arguments: &[
-        word("kind", &["accelerator"]).required(),
-        reference("for", "accelerator").required(),
+        word("kind", &["accelerator"]).is(Form::Name, "What the figures are for.").required(),
+        reference("for", "accelerator").is(Form::Name, "The accelerator.").required(),
     ],
     properties: &[&[LIKE], INSIDE, NETWORK],
     repeats: true,
@@ -22,31 +24,60 @@ pub const ACCELERATOR: Spec = Spec {
 };
 
 pub const FABRIC: Spec = Spec {
-    arguments: &[word("kind", &["fabric"]).required(), NAME],
-    properties: &[&[LIKE, value("in-switch-reduction")], NETWORK],
+    meaning: "The overheads of the collective library on one fabric. They win over the \
+              accelerator's.",
+    arguments: &[
+        word("kind", &["fabric"]).is(Form::Name, "What the figures are for.").required(),
+        NAME,
+    ],
+    properties: &[
+        &[
+            LIKE,
+            value("in-switch-reduction")
+                .is(Form::Flag, "Whether the fabric's switches can add.")
+                .or("`#false`"),
+        ],
+        NETWORK,
+    ],
     repeats: true,
     ..Spec::new("nccl", "nccl fabric backend nic-step=\"15us\"")
 };
 
-const LIKE: Field = reference("like", "accelerator");
+const LIKE: Field =
+    reference("like", "accelerator").is(Form::Name, "An accelerator whose figures it starts from.");
 
 const INSIDE: &[Field] = &[
-    value(Overhead::Launch.word()),
-    value(Overhead::Step.word()),
-    value(Overhead::Slice.word()),
-    value(Overhead::Efficiency.word()),
-    value(Overhead::CopyRate.word()),
-    value(Overhead::TreeEfficiency.word()),
-    value(Overhead::AllToAllEfficiency.word()),
-    value(Overhead::InSwitchEfficiency.word()),
-    value(Overhead::InSwitchStep.word()),
+    value(Overhead::Launch.word()).is(Form::Time, "The time to start and end a collective."),
+    value(Overhead::Step.word())
+        .is(Form::Time, "The time of one hop over scale-up links, beyond their latency."),
+    value(Overhead::Slice.word())
+        .is(Form::Time, "The time in which a GPU handles one slice of a pipelined buffer."),
+    value(Overhead::Efficiency.word())
+        .is(Form::Share, "The share of a scale-up link's rate that carries data."),
+    value(Overhead::CopyRate.word())
+        .is(Form::Rate, "How fast a rank copies its own part of the buffer."),
+    value(Overhead::TreeEfficiency.word())
+        .is(Form::Share, "The share of a ring's rate that a tree reaches."),
+    value(Overhead::AllToAllEfficiency.word())
+        .is(Form::Share, "The share of a ring's rate that an all-to-all reaches."),
+    value(Overhead::InSwitchEfficiency.word())
+        .is(Form::Share, "As `efficiency`, while the scale-up switches add."),
+    value(Overhead::InSwitchStep.word()).is(
+        Form::Time,
+        "The time of a reduction in a scale-up switch. Each hop of the trees \
+         above it pays that again.",
+    ),
 ];
 
 const NETWORK: &[Field] = &[
-    value(Overhead::NicStep.word()),
-    value(Overhead::NicSlice.word()),
-    value(Overhead::NicPeer.word()),
-    value(Overhead::NicEfficiency.word()),
+    value(Overhead::NicStep.word())
+        .is(Form::Time, "The time of one hop through NICs, beyond the links' latency."),
+    value(Overhead::NicSlice.word())
+        .is(Form::Time, "The time in which a NIC handles one slice of a pipelined buffer."),
+    value(Overhead::NicPeer.word())
+        .is(Form::Time, "The time to post an all-to-all's message to one more peer through a NIC."),
+    value(Overhead::NicEfficiency.word())
+        .is(Form::Share, "The share of a fabric link's rate that carries data."),
 ];
 
 pub fn read_all(

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::reader::Reader;
-use super::schema::{Field, Spec, text, value, word};
+use super::schema::{Field, Form, Spec, text, value, word};
 use super::shapes::{self, Order};
 use super::system::Body;
 use super::{parts, torus};
@@ -18,30 +18,53 @@ const GPU_DIRECT: [(&str, &str); 4] =
     [("fastrak", "fastrak"), ("rdma", "rdma"), ("tcpx", "tcpx"), ("tcpxo", "tcpxo")];
 
 pub const GKE: Spec = Spec {
+    meaning: "How Google Kubernetes Engine sells the host, for xpk's table of systems.",
     properties: &[&[
-        text("name"),
-        text("accelerator"),
-        text("machine-type").required(),
-        value("vcpus"),
-        text("device-type"),
-        text("topology"),
-        word("platform", &["amd64", "arm64"]),
-        value("network-profile"),
-        text("pathways"),
-        word("gpu-direct", &["fastrak", "rdma", "tcpx", "tcpxo"]),
-        text("nccl-installer"),
+        text("name").is(Form::Name, "What its rows are called.").or("The system's name"),
+        text("accelerator").is(Form::Name, "GKE's name for the accelerator."),
+        text("machine-type").is(Form::Name, "The Compute Engine machine type.").required(),
+        value("vcpus").is(Form::Count, "The virtual CPUs of a machine without accelerators."),
+        text("device-type").is(Form::Name, "The row's `device_type` in xpk."),
+        text("topology")
+            .is(Form::Name, "The row's `topology` in xpk, for a system without slices."),
+        word("platform", &["amd64", "arm64"])
+            .is(Form::Name, "The architecture of its container images.")
+            .or("`amd64`"),
+        value("network-profile")
+            .is(Form::Flag, "Whether it supports GKE's accelerator network profile.")
+            .or("`#false`"),
+        text("pathways").is(Form::Name, "The TPU version that Pathways knows it by."),
+        word("gpu-direct", &["fastrak", "rdma", "tcpx", "tcpxo"])
+            .is(Form::Name, "The kind of GPUDirect that it has."),
+        text("nccl-installer").is(Form::Text, "The manifest that installs its NCCL plugin."),
     ]],
     unobservable: Some("it says how a cloud sells the host"),
     ..Spec::new("gke", "gke accelerator=tpu-v5p-slice machine-type=ct5p-hightpu-4t")
 };
 
 pub const SLICES: Spec = Spec {
+    meaning: "The sizes in which the system can be rented. Each is a row of the system \
+              table.",
     properties: &[
         &[
-            text("wrap"),
-            value("speed"),
-            word("ties", &["first", "last"]),
-            word("sort", &["listed", "text"]),
+            text("wrap")
+                .is(
+                    Form::Text,
+                    "The axes of a slice that wrap round: a list, `all`, `none`, \
+                     `whole-cubes` or `length-16`.",
+                )
+                .or("`none`"),
+            value("speed").is(Form::Rate, "The rate of a link between two chips."),
+            word("ties", &["first", "last"])
+                .is(
+                    Form::Name,
+                    "Which of the shapes of one size gets the name by cores, where none is \
+                     preferred.",
+                )
+                .or("That of a stated `order`, or else an error"),
+            word("sort", &["listed", "text"])
+                .is(Form::Name, "The order of the rows.")
+                .or("`listed`"),
         ],
         parts::LINK_QUALITY,
     ],
@@ -60,26 +83,41 @@ pub const SLICES: Spec = Spec {
 };
 
 const SHAPES: Spec = Spec {
-    arguments: &[value("shape").required()],
-    properties: &[&[value("chips-per-host"), value("hosts"), text("machine-type")]],
+    meaning: "Slices of these shapes.",
+    arguments: &[value("shape").is(Form::Shape, "The chips along each axis.").required()],
+    properties: &[&[
+        value("chips-per-host")
+            .is(Form::Count, "The chips of a host, where these come on a smaller machine.")
+            .or("The system's"),
+        value("hosts").is(Form::Count, "The hosts of each, which is then checked."),
+        text("machine-type").is(Form::Name, "The type of that smaller machine.").or("The system's"),
+    ]],
     repeats: true,
     variadic: true,
     ..Spec::new("shapes", "shapes \"2x2x1\" \"2x2x2\"")
 };
 
 const CUBES: Spec = Spec {
-    arguments: &[value("cube").required()],
+    meaning: "Slices of every shape that whole cubes can make.",
+    arguments: &[value("cube").is(Form::Shape, "The chips of one cube.").required()],
     properties: &[&[
-        value("max").required(),
-        value("longest"),
-        word("order", &["ascending", "any", "squarest"]),
+        value("max").is(Form::Count, "The most cubes in a slice.").required(),
+        value("longest").is(Form::Count, "The longest side of a slice, in chips.").or("256"),
+        word("order", &["ascending", "any", "squarest"])
+            .is(
+                Form::Name,
+                "Keeps shapes whose sides ascend, those in any order, or the squarest of \
+                 each size.",
+            )
+            .or("`ascending`"),
     ]],
     repeats: true,
     ..Spec::new("cubes", "cubes \"4x4x4\" max=140 order=ascending")
 };
 
 const HOSTS: Spec = Spec {
-    arguments: &[value("count").required()],
+    meaning: "Plain sizes, as for machines without accelerators.",
+    arguments: &[value("count").is(Form::Count, "A number of hosts.").required()],
     repeats: true,
     variadic: true,
     ..Spec::new("hosts", "hosts 1 2 4")
@@ -87,12 +125,14 @@ const HOSTS: Spec = Spec {
 
 /// A node that picks shapes: those listed, and those from a size up.
 const fn picker(
+    meaning: &'static str,
     name: &'static str,
     example: &'static str,
     properties: &'static [&'static [Field]],
 ) -> Spec {
-    const LISTED: &[Field] = &[value("shape")];
+    const LISTED: &[Field] = &[value("shape").is(Form::Shape, "The shapes that this is for.")];
     Spec {
+        meaning,
         arguments: LISTED,
         properties,
         repeats: true,
@@ -101,16 +141,40 @@ const fn picker(
     }
 }
 
-const FROM_SIZE: &[Field] = &[value("min-chips"), value("min-hosts")];
-const PREFER: Spec = picker("prefer", "prefer \"4x8x8\"", &[&[value("squarest-up-to")]]);
-const SUB_SLICING: Spec = picker("sub-slicing", "sub-slicing min-chips=8", &[FROM_SIZE]);
-const SUPER_SLICING: Spec = picker("super-slicing", "super-slicing \"4x4x4\"", &[FROM_SIZE]);
-const WORKLOAD_POLICY: Spec =
-    picker("workload-policy", "workload-policy min-hosts=2", &[FROM_SIZE]);
+const FROM_SIZE: &[Field] = &[
+    value("min-chips").is(Form::Count, "It is also for every shape of at least so many chips."),
+    value("min-hosts").is(Form::Count, "It is also for every shape of at least so many hosts."),
+];
+const PREFER: Spec = picker(
+    "Says which shape gets a name by cores that several could have.",
+    "prefer",
+    "prefer \"4x8x8\"",
+    &[&[value("squarest-up-to")
+        .is(Form::Count, "Prefers the squarest shape of each size, up to so many chips.")]],
+);
+const SUB_SLICING: Spec = picker(
+    "Marks slices as supporting xpk's sub-slicing.",
+    "sub-slicing",
+    "sub-slicing min-chips=8",
+    &[FROM_SIZE],
+);
+const SUPER_SLICING: Spec = picker(
+    "Marks slices as supporting xpk's super-slicing.",
+    "super-slicing",
+    "super-slicing \"4x4x4\"",
+    &[FROM_SIZE],
+);
+const WORKLOAD_POLICY: Spec = picker(
+    "Marks slices as needing a GKE workload policy.",
+    "workload-policy",
+    "workload-policy min-hosts=2",
+    &[FROM_SIZE],
+);
 const CONTAINERS: Spec = picker(
+    "Gives slices several containers on each host.",
     "parallel-containers",
     "parallel-containers count=2",
-    &[&[value("count").required()], FROM_SIZE],
+    &[&[value("count").is(Form::Count, "The containers on a host.").required()], FROM_SIZE],
 );
 
 /// GKE's longest side of a slice.

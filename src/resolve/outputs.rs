@@ -2,17 +2,25 @@
 
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, FieldKind, NAME, Spec, text};
+use super::schema::{Field, FieldKind, Form, NAME, Spec, text};
 use crate::model::{Emit, Requirement};
 
 pub const REQUIRE: Spec = Spec {
-    arguments: &[Field::new("condition", FieldKind::Condition).required()],
-    properties: &[&[text("message")]],
+    meaning: "A condition that the design must meet. It may name results, such as \
+              `cluster.cost`.",
+    arguments: &[Field::new("condition", FieldKind::Condition)
+        .is(Form::Expression, "What must hold.")
+        .required()],
+    properties: &[&[text("message")
+        .is(Form::Text, "What to say if it does not.")
+        .or("The condition")]],
     repeats: true,
     ..Spec::new("require", "require \"cluster.hosts == 128\" message=\"the hall holds 128\"")
 };
 
 pub const EMIT: Spec = Spec {
+    meaning: "An output that a plain `topoc build` writes. Further properties are its \
+              options.",
     arguments: &[NAME],
     repeats: true,
     open: true,

@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::reader::check_identifier;
-use super::schema::{Field, FieldKind, NAME, Spec, text};
+use super::schema::{Field, FieldKind, Form, NAME, Spec, text};
 use super::scope::{Binding, Scope};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::model::Parameter;
@@ -15,14 +15,27 @@ use crate::syntax::expression::{self, Expr};
 use crate::syntax::{Dimension, Entry, Literal, Node, Value, evaluate};
 
 pub const PARAM: Spec = Spec {
-    arguments: &[NAME, Field::new("default", FieldKind::Any).required()],
-    properties: &[&[text("doc")]],
+    meaning: "A value that `--set`, `sweep` or a `use` can change.",
+    arguments: &[
+        NAME,
+        Field::new("default", FieldKind::Any)
+            .is(
+                Form::Expression,
+                "A literal, which also gives the type. A lone `\"${...}\"` computes it.",
+            )
+            .required(),
+    ],
+    properties: &[&[text("doc").is(Form::Text, "What it is for.")]],
     repeats: true,
     ..Spec::new("param", "param gpus 1024 doc=\"GPUs in the pod\"")
 };
 
 pub const LET: Spec = Spec {
-    arguments: &[NAME, Field::new("expression", FieldKind::Any).required()],
+    meaning: "A name for a computed value. It cannot be set from outside.",
+    arguments: &[
+        NAME,
+        Field::new("expression", FieldKind::Any).is(Form::Expression, "Its value.").required(),
+    ],
     repeats: true,
     ..Spec::new("let", "let hosts \"gpus / 8\"")
 };

@@ -2,46 +2,89 @@
 
 use super::prices::Prices;
 use super::reader::Reader;
-use super::schema::{Field, NAME, Spec, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Price, SwitchModel};
 use crate::units::PciId;
 
-pub const PRICE: &[Field] =
-    &[value("cost").unobservable("it is a price"), value("power").unobservable("it is a rating")];
+pub const NIC_GROUPS: Field = text("nics")
+    .is(Form::List, "The groups of NICs that it cables. `default` is the one without a name.")
+    .or("The unnamed group, or else the only one");
+
+pub const SWITCH_MODEL: Field = reference("switch", "switch")
+    .is(Form::Name, "The model of the switches, whose ports are then checked.")
+    .or("Any number of ports");
+
+pub const PRICE: &[Field] = &[
+    value("cost").is(Form::Money, "The price of one.").or("Unknown").unobservable("it is a price"),
+    value("power")
+        .is(Form::Power, "What one draws, without modules.")
+        .or("Unknown")
+        .unobservable("it is a rating"),
+];
 pub const LINK_QUALITY: &[Field] = &[
-    value("latency").unobservable(NEEDS_TRAFFIC),
-    value("error-rate").unobservable(NEEDS_TRAFFIC),
+    value("latency")
+        .is(Form::Time, "The delay of one link.")
+        .or("That of the node around it, or of a floor's cables")
+        .unobservable(NEEDS_TRAFFIC),
+    value("error-rate")
+        .is(Form::Share, "The share of packets that a link loses, for the packet simulators.")
+        .or("That of the node around it, or 0")
+        .unobservable(NEEDS_TRAFFIC),
 ];
 const MOST_PORTS_IN_A_CAGE: u32 = 64;
 const NEEDS_TRAFFIC: &str = "only a benchmark shows it";
 
 pub const ACCELERATOR: Spec = Spec {
+    meaning: "A model of GPU, TPU or other chip.",
     arguments: &[NAME],
     properties: &[&[
-        word("kind", &["gpu", "tpu", "other"]).checked_by(Code::AcceleratorModel),
-        text("model").checked_by(Code::AcceleratorModel),
-        text("pci-id").checked_by(Code::AcceleratorModel),
-        text("simai").label(),
-        value("cores").unobservable("it is for the names of TPU slices"),
-        value("memory").checked_by(Code::AcceleratorModel),
-        value("memory-bandwidth").unobservable(NEEDS_TRAFFIC),
-        value("in-switch-reduction").unobservable(NEEDS_TRAFFIC),
+        word("kind", &["gpu", "tpu", "other"])
+            .is(Form::Name, "What sort of chip it is.")
+            .or("`gpu`")
+            .checked_by(Code::AcceleratorModel),
+        text("model")
+            .is(Form::List, "The driver's name for it must hold the words of one of these.")
+            .or("Its own name, where that is a common model")
+            .checked_by(Code::AcceleratorModel),
+        text("pci-id")
+            .is(Form::List, "Its vendor and device, as in `lspci -nn`, must be one of these.")
+            .checked_by(Code::AcceleratorModel),
+        text("simai").is(Form::Name, "Its GPU type in SimAI.").label(),
+        value("cores")
+            .is(Form::Count, "The cores of one chip, which a TPU's name counts.")
+            .or("1")
+            .unobservable("it is for the names of TPU slices"),
+        value("memory").is(Form::Size, "Its memory.").checked_by(Code::AcceleratorModel),
+        value("memory-bandwidth")
+            .is(Form::Rate, "The rate of its memory, for ASTRA-sim.")
+            .unobservable(NEEDS_TRAFFIC),
+        value("in-switch-reduction")
+            .is(Form::Flag, "Whether its scale-up switches can add.")
+            .or("`#false`")
+            .unobservable(NEEDS_TRAFFIC),
     ]],
     repeats: true,
     ..Spec::new("accelerator", "accelerator h100 kind=gpu simai=H100")
 };
 
 pub const SWITCH: Spec = Spec {
+    meaning: "A model of switch.",
     arguments: &[NAME],
     properties: &[
         &[
-            value("ports").required(),
-            value("speed").required(),
-            value("breakout"),
-            word("link-layer", &["infiniband", "ethernet"]),
-            value("cages"),
-            value("units"),
+            value("ports").is(Form::Count, "Its ports.").required(),
+            value("speed").is(Form::Rate, "The rate of one port.").required(),
+            value("breakout")
+                .is(Form::Count, "The most links that one port can be split into.")
+                .or("1"),
+            word("link-layer", &["infiniband", "ethernet"])
+                .is(Form::Name, "What it speaks. `topoc design` puts no two kinds in one fabric.")
+                .or("Either"),
+            value("cages")
+                .is(Form::Count, "The cages that hold its ports.")
+                .or("One for each port"),
+            value("units").is(Form::Count, "Its height, in rack units. A floor needs it."),
         ],
         PRICE,
     ],

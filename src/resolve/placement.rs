@@ -5,54 +5,91 @@ use std::sync::Arc;
 use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, NAME, Spec, reference, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Cluster, Code, Level, NicRule, Origin, Placement, Share, System, Threads};
 
 const LEVELS: &[&str] = &["l3", "numa", "package"];
-const COUNT: Field = value("count").required();
+const COUNT: Field = value("count").is(Form::Count, "How many.").required();
 
 pub const PLACEMENT: Spec = Spec {
+    meaning: "Where a job's ranks run on a host. `verify` checks it, and `bind` brings \
+              it about.",
     arguments: &[NAME],
-    properties: &[&[reference("system", "system").label()]],
+    properties: &[&[reference("system", "system")
+        .is(Form::Name, "The system that it is for.")
+        .or("The cluster's, or else the file's")
+        .label()]],
     children: &[&RANKS, &CORES, &ACCELERATORS, &NIC, &THREADS],
     repeats: true,
     ..Spec::new("placement", "placement one-per-gpu { ranks-per-host 8; }")
 };
 
 const RANKS: Spec = Spec {
+    meaning: "The ranks on each host.",
     arguments: &[COUNT.checked_by(Code::RankCount)],
     ..Spec::new("ranks-per-host", "ranks-per-host 8")
 };
 
 const CORES: Spec = Spec {
+    meaning: "The cores of each rank.",
     arguments: &[COUNT.checked_by(Code::CoreCount)],
     properties: &[&[
-        word("within", LEVELS).checked_by(Code::Spanning),
-        value("exclusive").checked_by(Code::SharedCores),
+        word("within", LEVELS)
+            .is(Form::Name, "The region that all its cores must share.")
+            .or("Any")
+            .checked_by(Code::Spanning),
+        value("exclusive")
+            .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
+            .or("It is a warning")
+            .checked_by(Code::SharedCores),
     ]],
     ..Spec::new("cores-per-rank", "cores-per-rank 7 within=l3 exclusive=#true")
 };
 
 const ACCELERATORS: Spec = Spec {
+    meaning: "The accelerators of each rank.",
     arguments: &[COUNT.checked_by(Code::VisibleAccelerators)],
     properties: &[&[
-        word("near", LEVELS).checked_by(Code::FarAccelerator),
-        value("exclusive").checked_by(Code::SharedAccelerators),
-        word("by", &["variable", "local-rank"]).checked_by(Code::VisibleAccelerators),
+        word("near", LEVELS)
+            .is(Form::Name, "The region that they must share with all its cores.")
+            .or("Any")
+            .checked_by(Code::FarAccelerator),
+        value("exclusive")
+            .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
+            .or("It is a warning")
+            .checked_by(Code::SharedAccelerators),
+        word("by", &["variable", "local-rank"])
+            .is(
+                Form::Name,
+                "Whether a rank gets them by a variable such as `CUDA_VISIBLE_DEVICES`, \
+                 or picks by its local rank.",
+            )
+            .or("`variable`")
+            .checked_by(Code::VisibleAccelerators),
     ]],
     ..Spec::new("accelerators-per-rank", "accelerators-per-rank 1 near=numa exclusive=#true")
 };
 
 const NIC: Spec = Spec {
-    arguments: &[text("group").label()],
-    properties: &[&[word("near", LEVELS).required().checked_by(Code::FarNic)]],
+    meaning: "The NIC that each rank uses.",
+    arguments: &[text("group")
+        .is(Form::Name, "The group of NICs that it is from.")
+        .or("The first")
+        .label()],
+    properties: &[&[word("near", LEVELS)
+        .is(Form::Name, "The region that it must share with the rank.")
+        .required()
+        .checked_by(Code::FarNic)]],
     ..Spec::new("nic", "nic near=numa")
 };
 
 const THREADS: Spec = Spec {
+    meaning: "The OpenMP threads of each rank.",
     arguments: &[COUNT.checked_by(Code::Threads)],
-    properties: &[&[value("bound").checked_by(Code::Threads)]],
+    properties: &[&[value("bound")
+        .is(Form::Flag, "Whether each thread must be bound.")
+        .checked_by(Code::Threads)]],
     ..Spec::new("threads-per-rank", "threads-per-rank 7 bound=#true")
 };
 

@@ -6,14 +6,23 @@ use super::library::{Definition, undefined};
 use super::loader::Module;
 use super::parts;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, value, word};
+use super::schema::{Form, NAME, Spec, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::Price;
 use crate::units::Number;
 
 pub const PRICE: Spec = Spec {
-    arguments: &[word("part", &["system", "switch", "cable", "module", "rack"]).required(), NAME],
-    properties: &[parts::PRICE, &[value("cost-per-metre")]],
+    meaning: "Gives a cost or a power to a part of another file, such as a preset's.",
+    arguments: &[
+        word("part", &["system", "switch", "cable", "module", "rack"])
+            .is(Form::Name, "The kind of part.")
+            .required(),
+        NAME,
+    ],
+    properties: &[
+        parts::PRICE,
+        &[value("cost-per-metre").is(Form::Money, "What each metre adds to a cable's cost.")],
+    ],
     repeats: true,
     ..Spec::new("price", "price switch qm9700 cost=30000")
 };

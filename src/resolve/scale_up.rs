@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::reader::Reader;
-use super::schema::{Field, Spec, reference, text, value, word};
+use super::schema::{Field, Form, Spec, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
@@ -11,18 +11,34 @@ use crate::model::{self, Code, Edge, LinkQuality, ScaleUp, ScaleUpWiring, UpperS
 use crate::units::{Rate, Shape};
 
 const COMMON: &[Field] = &[
-    value("speed").required().checked_by(Code::ScaleUp),
-    value("hosts").checked_by(Code::ScaleUpDomain),
+    value("speed").is(Form::Rate, "The rate of one link.").required().checked_by(Code::ScaleUp),
+    value("hosts")
+        .is(Form::Count, "The consecutive hosts that one domain spans.")
+        .or("1")
+        .checked_by(Code::ScaleUpDomain),
 ];
 
 pub const SWITCHED: Spec = Spec {
-    arguments: &[word("kind", &["switched"]).checked_by(Code::ScaleUp)],
+    meaning: "Links each accelerator of a domain to some switches, as NVLink does.",
+    arguments: &[word("kind", &["switched"])
+        .is(Form::Name, "The kind of wiring.")
+        .checked_by(Code::ScaleUp)],
     properties: &[
         COMMON,
         &[
-            value("switches").checked_by(Code::ScaleUp),
-            Field::new("links", super::schema::FieldKind::Any).checked_by(Code::ScaleUp),
-            reference("switch", "switch").unobservable("a GPU does not tell its switch's model"),
+            value("switches")
+                .is(Form::Count, "The switches of a domain.")
+                .or("1")
+                .checked_by(Code::ScaleUp),
+            Field::new("links", super::schema::FieldKind::Any)
+                .is(
+                    Form::Numbers,
+                    "The links from an accelerator to each switch: one number, or one for \
+                     each switch.",
+                )
+                .or("1")
+                .checked_by(Code::ScaleUp),
+            parts::SWITCH_MODEL.unobservable("a GPU does not tell its switch's model"),
         ],
         parts::LINK_QUALITY,
     ],
@@ -31,19 +47,39 @@ pub const SWITCHED: Spec = Spec {
 };
 
 pub const REGULAR: Spec = Spec {
-    arguments: &[word("kind", &["mesh", "ring"]).checked_by(Code::ScaleUp)],
-    properties: &[COMMON, &[value("links").checked_by(Code::ScaleUp)], parts::LINK_QUALITY],
+    meaning: "Links the accelerators of a domain directly: each to all, or each to the \
+              next.",
+    arguments: &[word("kind", &["mesh", "ring"])
+        .is(Form::Name, "The kind of wiring.")
+        .checked_by(Code::ScaleUp)],
+    properties: &[
+        COMMON,
+        &[value("links")
+            .is(Form::Count, "The parallel links between two neighbours.")
+            .or("1")
+            .checked_by(Code::ScaleUp)],
+        parts::LINK_QUALITY,
+    ],
     children: &[&BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up mesh speed=\"64GB/s\"")
 };
 
 pub const TORUS: Spec = Spec {
-    arguments: &[word("kind", &["torus"]).checked_by(Code::ScaleUp)],
+    meaning: "Links the accelerators of a domain in a grid that wraps round.",
+    arguments: &[word("kind", &["torus"])
+        .is(Form::Name, "The kind of wiring.")
+        .checked_by(Code::ScaleUp)],
     properties: &[
         COMMON,
         &[
-            value("shape").required().checked_by(Code::ScaleUp),
-            value("links").checked_by(Code::ScaleUp),
+            value("shape")
+                .is(Form::Shape, "The accelerators along each axis.")
+                .required()
+                .checked_by(Code::ScaleUp),
+            value("links")
+                .is(Form::Count, "The parallel links between two neighbours.")
+                .or("1")
+                .checked_by(Code::ScaleUp),
         ],
         parts::LINK_QUALITY,
     ],
@@ -53,44 +89,80 @@ pub const TORUS: Spec = Spec {
 
 const OUTSIDE: &str = "a host does not tell what lies between it and another";
 const SECOND_LEVEL: &[Field] = &[
-    value("hosts").required().checked_by(Code::ScaleUpDomain),
-    value("speed").unobservable(OUTSIDE),
-    value("links").unobservable(OUTSIDE),
+    value("hosts")
+        .is(Form::Count, "The hosts of a domain.")
+        .required()
+        .checked_by(Code::ScaleUpDomain),
+    value("speed")
+        .is(Form::Rate, "The rate of one link between hosts.")
+        .or("That within a host")
+        .unobservable(OUTSIDE),
+    value("links")
+        .is(Form::Count, "The parallel links between two neighbours.")
+        .or("1")
+        .unobservable(OUTSIDE),
 ];
 
 const BETWEEN_HOSTS: Spec = Spec {
-    arguments: &[word("kind", &["ring", "mesh"]).unobservable(OUTSIDE)],
+    meaning: "Links like accelerators of several hosts. The first level then lies \
+              within each host.",
+    arguments: &[word("kind", &["ring", "mesh"])
+        .is(Form::Name, "The kind of wiring.")
+        .unobservable(OUTSIDE)],
     properties: &[SECOND_LEVEL],
     ..Spec::new("between-hosts", "between-hosts ring hosts=4 speed=\"64GB/s\"")
 };
 
 const UPPER_SWITCHES: Spec = Spec {
-    arguments: &[word("kind", &["switched"]).unobservable(OUTSIDE)],
+    meaning: "Gives each of a host's scale-up switches a set of switches above it, \
+              which all hosts share.",
+    arguments: &[word("kind", &["switched"])
+        .is(Form::Name, "The kind of wiring.")
+        .unobservable(OUTSIDE)],
     properties: &[
         SECOND_LEVEL,
         &[
-            value("switches").unobservable(OUTSIDE),
-            reference("switch", "switch").unobservable(OUTSIDE),
+            value("switches")
+                .is(Form::Count, "The switches of each set.")
+                .or("1")
+                .unobservable(OUTSIDE),
+            parts::SWITCH_MODEL.unobservable(OUTSIDE),
         ],
     ],
     ..Spec::new("between-hosts", "between-hosts switched hosts=48 switches=16 speed=\"28GB/s\"")
 };
 
 pub const GRAPH: Spec = Spec {
-    arguments: &[word("kind", &["graph"]).checked_by(Code::ScaleUp)],
+    meaning: "Links the accelerators of a domain directly, as listed.",
+    arguments: &[word("kind", &["graph"])
+        .is(Form::Name, "The kind of wiring.")
+        .checked_by(Code::ScaleUp)],
     properties: &[COMMON, parts::LINK_QUALITY],
     children: &[&LINK, &BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up graph speed=\"50GB/s\" { link 0 1 count=4; }")
 };
 
 const LINK: Spec = Spec {
+    meaning: "Links each of some accelerators to each of others.",
     arguments: &[
-        text("from").required().checked_by(Code::ScaleUp),
-        text("to").required().checked_by(Code::ScaleUp),
+        text("from")
+            .is(Form::Numbers, "Accelerators, counted from 0.")
+            .required()
+            .checked_by(Code::ScaleUp),
+        text("to")
+            .is(Form::Numbers, "Those at the other end.")
+            .required()
+            .checked_by(Code::ScaleUp),
     ],
     properties: &[&[
-        value("count").checked_by(Code::ScaleUp),
-        value("speed").checked_by(Code::ScaleUp),
+        value("count")
+            .is(Form::Count, "The parallel links between each two.")
+            .or("1")
+            .checked_by(Code::ScaleUp),
+        value("speed")
+            .is(Form::Rate, "Their rate.")
+            .or("That of the `scale-up`")
+            .checked_by(Code::ScaleUp),
     ]],
     repeats: true,
     ..Spec::new("link", "link 0 1 count=4")

@@ -30,9 +30,61 @@ pub enum Verified {
     IsLabel,
 }
 
+/// What a value is written in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Count,
+    Share,
+    Ratio,
+    Money,
+    Rate,
+    Time,
+    Size,
+    Power,
+    Length,
+    Shape,
+    Flag,
+    Name,
+    Text,
+    /// With commas between its items.
+    List,
+    Numbers,
+    Hostlist,
+    Expression,
+}
+
+impl Form {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Count => "a whole number",
+            Self::Share => "a share, from 0 to 1",
+            Self::Ratio => "a ratio, as `\"3:1\"`",
+            Self::Money => "a number, in any one currency",
+            Self::Rate => "a rate, as `\"400Gbps\"`",
+            Self::Time => "a time, as `\"500ns\"`",
+            Self::Size => "a size, as `\"80GiB\"`",
+            Self::Power => "a power, as `\"1.7kW\"`",
+            Self::Length => "a length, as `\"2.4m\"`",
+            Self::Shape => "a shape, as `\"4x4x8\"`",
+            Self::Flag => "`#true` or `#false`",
+            Self::Name => "a name",
+            Self::Text => "text",
+            Self::List => "a list, with commas",
+            Self::Numbers => "numbers, as `\"0,8,16-19\"`",
+            Self::Hostlist => "a hostlist, as `\"gpu[01-32]\"`",
+            Self::Expression => "an expression",
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
+    /// For the reference, `topoc explain` and an editor.
+    pub meaning: &'static str,
+    pub form: Form,
+    /// What holds if it is left out. Empty where that needs no words.
+    pub default: &'static str,
     pub kind: FieldKind,
     pub required: bool,
     #[cfg_attr(not(test), allow(dead_code))]
@@ -41,7 +93,23 @@ pub struct Field {
 
 impl Field {
     pub const fn new(name: &'static str, kind: FieldKind) -> Self {
-        Self { name, kind, required: false, verified: None }
+        Self {
+            name,
+            meaning: "",
+            form: Form::Name,
+            default: "",
+            kind,
+            required: false,
+            verified: None,
+        }
+    }
+
+    pub const fn is(self, form: Form, meaning: &'static str) -> Self {
+        Self { form, meaning, ..self }
+    }
+
+    pub const fn or(self, default: &'static str) -> Self {
+        Self { default, ..self }
     }
 
     pub const fn required(self) -> Self {
@@ -77,11 +145,16 @@ pub const fn reference(name: &'static str, definition: &'static str) -> Field {
     Field::new(name, FieldKind::Reference(definition))
 }
 
-pub const NAME: Field = text("name").required().label();
+pub const NAME: Field = text("name").is(Form::Name, "What it is called.").required().label();
+
+/// Any node may have it, but for a `param` or a `let`.
+pub const WHEN: Field =
+    value("when").is(Form::Flag, "Keeps the node only if this holds.").or("`#true`");
 
 /// One node. Several specs may share a name, and are then told apart by their `kind` argument.
 pub struct Spec {
     pub name: &'static str,
+    pub meaning: &'static str,
     /// A right use, shown when the node is wrong.
     pub example: &'static str,
     /// Named, so that readers ask for arguments and properties alike.
@@ -105,6 +178,7 @@ impl Spec {
         let (repeats, variadic, open) = (false, false, false);
         Self {
             name,
+            meaning: "",
             example,
             arguments,
             properties,

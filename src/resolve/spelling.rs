@@ -206,7 +206,7 @@ fn property_field(key: &str, span: Span, spec: &Spec) -> Result<Field, Diagnosti
         None if key == "when" && ["param", "let"].contains(&spec.name) => {
             "parameters and lets always exist; choose a value with `if(c, a, b)`".to_owned()
         }
-        None if key == "when" => return Ok(Field::new("when", FieldKind::Value)),
+        None if key == "when" => return Ok(super::schema::WHEN),
         None if is_argument => format!("leave out `{key}=`; {}", like(spec)),
         None if spec.open => return Ok(Field::new("", FieldKind::Any)),
         None if spec.children.iter().any(|child| child.name == key) => {

@@ -5,16 +5,27 @@ use indexmap::IndexMap;
 use super::library::{Definition, undefined};
 use super::prices::Prices;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, reference, text, value, word};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Code, Nics, Price, System};
 
 pub const SYSTEM: Spec = Spec {
+    meaning: "A kind of host.",
     arguments: &[NAME],
     properties: &[
-        &[reference("extends", "system").label(), value("units").unobservable("it is a height")],
+        &[
+            reference("extends", "system")
+                .is(
+                    Form::Name,
+                    "A system whose children it inherits, but for those that it names itself.",
+                )
+                .label(),
+            value("units")
+                .is(Form::Count, "Its height, in rack units. A floor needs it.")
+                .unobservable("it is a height"),
+        ],
         parts::PRICE,
     ],
     children: &[
@@ -35,12 +46,20 @@ pub const SYSTEM: Spec = Spec {
 };
 
 const ACCELERATORS: Spec = Spec {
-    arguments: &[reference("accelerator", "accelerator").required().label()],
+    meaning: "The accelerators of a host. A host without any is one endpoint.",
+    arguments: &[reference("accelerator", "accelerator")
+        .is(Form::Name, "Their model.")
+        .required()
+        .label()],
     properties: &[
         &layout::identity(Code::Accelerators),
         &[
-            word("vendor", &["nvidia", "amd", "intel"]).checked_by(Code::Accelerators),
-            value("partitions").checked_by(Code::Partitions),
+            word("vendor", &["nvidia", "amd", "intel"])
+                .is(Form::Name, "It tells `bind` and Slurm which variable selects one.")
+                .checked_by(Code::Accelerators),
+            value("partitions")
+                .is(Form::Count, "The MIG instances or partitions of each device.")
+                .checked_by(Code::Partitions),
         ],
         layout::LOCALITY,
     ],
@@ -48,16 +67,33 @@ const ACCELERATORS: Spec = Spec {
 };
 
 const NICS: Spec = Spec {
-    arguments: &[text("group").label()],
+    meaning: "A group of equal network cards.",
+    arguments: &[text("group").is(Form::Name, "The name by which a fabric chooses it.").label()],
     properties: &[
         &layout::identity(Code::Nics),
         &[
-            value("ports").checked_by(Code::NicPorts),
-            value("speed").checked_by(Code::NicPorts),
-            value("cages").unobservable("it is how the ports reach the outside of the host"),
-            word("link-layer", &["infiniband", "ethernet"]).checked_by(Code::NicPorts),
-            text("pci-id").checked_by(Code::NicModel),
-            word("serves", &["accelerators", "host"]).unobservable("it is how the NICs are used"),
+            value("ports").is(Form::Count, "The ports of each.").or("1").checked_by(Code::NicPorts),
+            value("speed")
+                .is(Form::Rate, "The rate of one port. A fabric needs it.")
+                .checked_by(Code::NicPorts),
+            value("cages")
+                .is(Form::Count, "The cages that hold the ports of the whole group.")
+                .or("One for each port")
+                .unobservable("it is how the ports reach the outside of the host"),
+            word("link-layer", &["infiniband", "ethernet"])
+                .is(Form::Name, "What every port speaks.")
+                .checked_by(Code::NicPorts),
+            text("pci-id")
+                .is(Form::List, "Their vendor and device, as in `lspci -nn`, must be one of these.")
+                .checked_by(Code::NicModel),
+            word("serves", &["accelerators", "host"])
+                .is(
+                    Form::Name,
+                    "Whether accelerators own them, or they are for the host's storage or \
+                     management.",
+                )
+                .or("`accelerators`")
+                .unobservable("it is how the NICs are used"),
         ],
         layout::LOCALITY,
     ],

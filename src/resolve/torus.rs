@@ -2,15 +2,41 @@
 
 use super::parts;
 use super::reader::Reader;
-use super::schema::{NAME, Spec, text, value, word};
+use super::schema::{Form, NAME, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::model::{LinkQuality, Torus, Wrap};
 use crate::units::Shape;
 
 pub const FABRIC: Spec = Spec {
-    arguments: &[NAME, word("kind", &["torus", "mesh", "ring"])],
+    meaning: "A grid that links the endpoints themselves, without switches or NICs.",
+    arguments: &[
+        NAME,
+        word("kind", &["torus", "mesh", "ring"]).is(Form::Name, "The kind of fabric."),
+    ],
     properties: &[
-        &[value("shape"), value("speed").required(), text("wrap"), value("links"), value("twist")],
+        &[
+            value("shape").is(
+                Form::Shape,
+                "The endpoints along each axis, the first running fastest. A ring needs \
+                 none.",
+            ),
+            value("speed").is(Form::Rate, "The rate of one link.").required(),
+            text("wrap")
+                .is(
+                    Form::Text,
+                    "The axes that wrap round: a list such as `\"x,z\"`, `all`, `none`, \
+                     `whole-cubes`, `length-16` or `auto`.",
+                )
+                .or("On a torus, the rule of the system's `slices`, or else all"),
+            value("links").is(Form::Count, "The parallel cables between two neighbours.").or("1"),
+            value("twist")
+                .is(
+                    Form::Flag,
+                    "Whether a link that wraps round a short axis moves half way along each \
+                     long one.",
+                )
+                .or("`#false`"),
+        ],
         parts::LINK_QUALITY,
     ],
     repeats: true,

@@ -3,28 +3,49 @@
 use super::library::definitions;
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, NAME, Spec, value};
+use super::schema::{Field, Form, NAME, Spec, value};
 use crate::diagnostic::Diagnostic;
 use crate::limits::COLLECTIVES;
 use crate::model::{Collective, Workload, WorkloadStep};
 
 pub const WORKLOAD: Spec = Spec {
+    meaning: "Collectives that run one after another, to be estimated or simulated.",
     arguments: &[NAME],
     children: &[
-        &step(Collective::AllReduce, "all-reduce size=\"64MiB\" group=8"),
-        &step(Collective::AllGather, "all-gather size=\"64MiB\" stride=8"),
-        &step(Collective::ReduceScatter, "reduce-scatter size=\"64MiB\" stride=8"),
-        &step(Collective::AllToAll, "all-to-all size=\"16MiB\""),
+        &step(
+            Collective::AllReduce,
+            "Each rank of a group gets the sum of all their buffers.",
+            "all-reduce size=\"64MiB\" group=8",
+        ),
+        &step(
+            Collective::AllGather,
+            "Each rank of a group gets every rank's part. `size` is the output.",
+            "all-gather size=\"64MiB\" stride=8",
+        ),
+        &step(
+            Collective::ReduceScatter,
+            "Each rank of a group gets one part of the sum. `size` is the input.",
+            "reduce-scatter size=\"64MiB\" stride=8",
+        ),
+        &step(
+            Collective::AllToAll,
+            "Each rank of a group sends a part of its buffer to each other.",
+            "all-to-all size=\"16MiB\"",
+        ),
     ],
     repeats: true,
     ..Spec::new("workload", "workload step { all-reduce size=\"1GiB\"; }")
 };
 
-const STEP: &[&[Field]] =
-    &[&[value("size").required(), value("group"), value("stride"), value("repeat")]];
+const STEP: &[&[Field]] = &[&[
+    value("size").is(Form::Size, "A rank's whole buffer, as nccl-tests prints it.").required(),
+    value("group").is(Form::Count, "The ranks in a group.").or("All the ranks, over `stride`"),
+    value("stride").is(Form::Count, "How far apart the ranks of a group are.").or("1"),
+    value("repeat").is(Form::Count, "How often the step runs.").or("1"),
+]];
 
-const fn step(collective: Collective, example: &'static str) -> Spec {
-    Spec { properties: STEP, repeats: true, ..Spec::new(collective.word(), example) }
+const fn step(collective: Collective, meaning: &'static str, example: &'static str) -> Spec {
+    Spec { meaning, properties: STEP, repeats: true, ..Spec::new(collective.word(), example) }
 }
 
 pub fn read_all(modules: &[Module]) -> Vec<Workload> {

@@ -153,11 +153,21 @@ fn malformed(text: &str, error: &pest::error::Error<Rule>) -> Diagnostic {
     let cause = match rest {
         _ if text.trim().is_empty() => "it is empty".to_owned(),
         "" => "it ends too early".to_owned(),
-        rest => format!("{} is unexpected", words::quote(rest)),
+        rest => match rest.chars().next().filter(|c| !c.is_ascii()) {
+            Some(c) => {
+                let name = words::invisible(c).unwrap_or(format!("`{c}` (U+{:04X})", u32::from(c)));
+                format!("{name} is unexpected")
+            }
+            None => format!("{} is unexpected", words::quote(rest)),
+        },
     };
     let help = match rest.chars().next() {
         Some('=') => "compare with `==`",
         Some(',') => "write numbers without separators, and with a point for decimals",
+        Some('−' | '–' | '—' | '‑') => "write a minus as `-`",
+        Some('×' | '·') => "multiply with `*`, or write a shape without spaces, as 4x4x8",
+        Some('÷' | '≤' | '≥' | '≠') => "write `/`, `<=`, `>=` or `!=`",
+        Some('‘' | '’' | '“' | '”') => "text in an expression takes plain single quotes",
         Some('^') => "there is no power operator: multiply instead",
         _ if text.matches('(').count() != text.matches(')').count() => "balance the parentheses",
         _ if text.matches("${").count() > text.matches('}').count() => "close `${` with `}`",

@@ -2,6 +2,8 @@
 
 mod evaluate;
 pub mod expression;
+pub mod format;
+pub mod lexer;
 mod prescan;
 mod quantity;
 mod slips;

@@ -7,8 +7,9 @@
 
 use std::ops::Range;
 
+use super::lexer::{Lexeme, Lexer, Piece, opens_string};
 use super::slips::{self, Token};
-use crate::diagnostic::{Diagnostic, FileId, Sink, Span};
+use crate::diagnostic::{Diagnostic, FileId, Sink, Span, words};
 use crate::limits;
 
 /// The text made safe for the parser, or `None` if its structure is broken.
@@ -45,50 +46,52 @@ struct Scan<'a> {
     parsable: bool,
 }
 
-fn is_newline(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}')
-}
-
 impl Scan<'_> {
     fn run(&mut self) -> Result<(), Diagnostic> {
-        let mut continued = false;
-        while let Some(c) = self.text[self.at..].chars().next() {
-            let (start, rest) = (self.at, &self.text[self.at..]);
-            match c {
-                _ if rest.starts_with("\r\n") => self.at += 1,
-                _ if is_newline(c) => {
-                    self.at += c.len_utf8();
-                    if !std::mem::take(&mut continued) {
-                        self.end_node();
-                    }
+        let (mut lexer, mut continued) = (Lexer::new(self.text), false);
+        while let Some(Lexeme { piece, bytes }) = lexer.next() {
+            let start = bytes.start;
+            self.at = if piece == Piece::Open || piece == Piece::Close { start } else { bytes.end };
+            match piece {
+                Piece::Newline if std::mem::take(&mut continued) => {}
+                Piece::Newline | Piece::Semicolon => self.end_node(),
+                Piece::LineComment | Piece::BlockComment => self.safe[bytes].fill(b' '),
+                Piece::UnclosedComment => {
+                    let help = "add `*/`; comments nest, so each `/*` inside needs one too";
+                    return Err(self.broken(
+                        start..start + 2,
+                        "this comment is never closed",
+                        help,
+                    ));
                 }
-                _ if c.is_whitespace() => self.at += c.len_utf8(),
-                _ if rest.starts_with("//") => self.blank_line(),
-                _ if rest.starts_with("/*") => self.block_comment()?,
-                _ if rest.starts_with("/-") => {
-                    self.at += 2;
+                Piece::Slashdash => {
                     if self.slashdash.replace(start).is_some() {
                         let help = "one `/-` removes the next node, entry or block";
-                        return Err(self.broken(start..self.at, "`/-` follows another `/-`", help));
+                        return Err(self.broken(bytes, "`/-` follows another `/-`", help));
                     }
                 }
-                '\\' => (self.at, continued) = (start + 1, true),
-                ';' => {
-                    self.at += 1;
-                    self.end_node();
+                Piece::Continuation => continued = true,
+                Piece::Open => self.open_block()?,
+                Piece::Close => self.close_block()?,
+                Piece::Quoted => self.push(Token { bytes, bare: false }),
+                Piece::UnclosedString { opener } => {
+                    return Err(self.broken(
+                        start..start + opener,
+                        "this string is never closed",
+                        "add a closing `\"`",
+                    ));
                 }
-                '{' => self.open_block()?,
-                '}' => self.close_block()?,
-                _ if rest.starts_with(['"', '#']) && opens_string(rest) => self.string()?,
-                '#' if self.node.is_empty() || !rest[1..].starts_with(char::is_alphabetic) => {
+                Piece::Word if self.is_hash_comment(start) => {
                     let error =
                         Diagnostic::error("syntax::comment", "`#` does not start a comment");
                     self.sink.report(error.at(self.span(start..start + 1)).help("write `//`"));
-                    self.blank_line();
+                    self.at = lexer.skip_line(start);
+                    self.safe[start..self.at].fill(b' ');
                 }
-                _ => self.word()?,
+                Piece::Word => self.word(bytes)?,
             }
         }
+        self.at = self.text.len();
         self.end_node();
         match self.open.last() {
             Some(&(at, _)) => Err(self.broken(at..at + 1, "this `{` is never closed", "add a `}`")),
@@ -118,35 +121,9 @@ impl Scan<'_> {
         }
     }
 
-    fn blank_line(&mut self) {
-        let rest = &self.text[self.at..];
-        let end = self.at + rest.find(is_newline).unwrap_or(rest.len());
-        self.safe[self.at..end].fill(b' ');
-        self.at = end;
-    }
-
-    fn block_comment(&mut self) -> Result<(), Diagnostic> {
-        let (start, bytes) = (self.at, self.text.as_bytes());
-        let mut depth = 0usize;
-        loop {
-            match bytes.get(self.at..self.at + 2) {
-                Some(b"/*") => (depth, self.at) = (depth + 1, self.at + 2),
-                Some(b"*/") => (depth, self.at) = (depth - 1, self.at + 2),
-                Some(_) => self.at += 1,
-                None => {
-                    let help = "add `*/`; comments nest, so each `/*` inside needs one too";
-                    return Err(self.broken(
-                        start..start + 2,
-                        "this comment is never closed",
-                        help,
-                    ));
-                }
-            }
-            if depth == 0 {
-                self.safe[start..self.at].fill(b' ');
-                return Ok(());
-            }
-        }
+    fn is_hash_comment(&self, start: usize) -> bool {
+        let rest = self.text[start..].strip_prefix('#');
+        rest.is_some_and(|rest| self.node.is_empty() || !rest.starts_with(char::is_alphabetic))
     }
 
     fn open_block(&mut self) -> Result<(), Diagnostic> {
@@ -164,7 +141,6 @@ impl Scan<'_> {
         }
         self.end_entries();
         self.open.push((self.at, removed));
-        self.at += 1;
         Ok(())
     }
 
@@ -177,63 +153,28 @@ impl Scan<'_> {
         if removed {
             self.safe[start + 1..self.at].fill(b' ');
         }
-        self.at += 1;
         Ok(())
     }
 
-    fn string(&mut self) -> Result<(), Diagnostic> {
-        let (start, rest) = (self.at, &self.text[self.at..]);
-        let hashes = &rest[..rest.len() - rest.trim_start_matches('#').len()];
-        let quotes = if rest[hashes.len()..].starts_with("\"\"\"") { "\"\"\"" } else { "\"" };
-        let (opener, closer) = (hashes.len() + quotes.len(), format!("{quotes}{hashes}"));
-        let mut chars = rest[opener..].char_indices().peekable();
-        while let Some((at, c)) = chars.next() {
-            if c == '"' && rest[opener + at..].starts_with(&closer) {
-                self.at = start + opener + at + closer.len();
-                self.push(Token { bytes: start..self.at, bare: false });
-                return Ok(());
-            } else if c == '\\' && hashes.is_empty() {
-                if chars.next().is_some_and(|(_, escaped)| escaped.is_whitespace()) {
-                    while chars.next_if(|(_, c)| c.is_whitespace()).is_some() {}
-                }
-            } else if is_newline(c) && quotes.len() == 1 {
-                break;
-            }
-        }
-        Err(self.broken(start..start + opener, "this string is never closed", "add a closing `\"`"))
-    }
-
-    fn word(&mut self) -> Result<(), Diagnostic> {
-        let (start, rest) = (self.at, &self.text[self.at..]);
-        let (mut len, mut in_hole, mut previous) = (rest.len(), false, ' ');
-        for (at, c) in rest.char_indices() {
-            // An unquoted `${...}` is kept whole, to be reported as one slip.
-            let inside = in_hole || (previous, c) == ('$', '{');
-            in_hole = inside && c != '}';
-            let ends = match c {
-                '{' | '}' | ' ' if inside => false,
-                '{' | '}' | ';' | '"' | '\\' => true,
-                '/' => rest[at..].starts_with("//") || rest[at..].starts_with("/*"),
-                '#' => at > 0 && previous != '#' && opens_string(&rest[at..]),
-                _ => c.is_whitespace(),
-            };
-            if ends {
-                len = at;
-                break;
-            }
-            previous = c;
-        }
-        self.at += len;
-        let word = &rest[..len];
+    fn word(&mut self, bytes: Range<usize>) -> Result<(), Diagnostic> {
+        let word = &self.text[bytes.clone()];
         if word.chars().any(char::is_control) {
             let help = "remove it, and save the file as UTF-8 text";
-            return Err(self.broken(start..self.at, "a control character stands here", help));
+            return Err(self.broken(bytes, "a control character stands here", help));
         }
-        if (word == "r" || word.ends_with("=r")) && opens_string(&rest[len..]) {
+        if let Some(name) = word.chars().find_map(words::invisible) {
+            let help = "remove it; it often comes with text that is pasted from a document";
+            return Err(self.broken(bytes, &format!("{name} stands here"), help));
+        }
+        if (word == "r" || word.ends_with("=r")) && opens_string(&self.text[bytes.end..]) {
             let help = "drop the `r`: a raw string is written #\"like this\"#";
-            return Err(self.broken(self.at - 1..self.at + 1, "this is a KDL v1 raw string", help));
+            return Err(self.broken(
+                bytes.end - 1..bytes.end + 1,
+                "this is a KDL v1 raw string",
+                help,
+            ));
         }
-        self.push(Token { bytes: start..self.at, bare: true });
+        self.push(Token { bytes, bare: true });
         Ok(())
     }
 
@@ -243,8 +184,4 @@ impl Scan<'_> {
         }
         self.node.push(token);
     }
-}
-
-fn opens_string(text: &str) -> bool {
-    text.trim_start_matches('#').starts_with('"')
 }

@@ -16,7 +16,7 @@ impl Shape {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        Self::new(text.split('x').map(|axis| axis.parse().ok()).collect::<Option<_>>()?)
+        Self::new(text.split(['x', '×']).map(|axis| axis.parse().ok()).collect::<Option<_>>()?)
     }
 
     pub fn axes(&self) -> &[u32] {

@@ -51,3 +51,17 @@ fn every_command_has_a_man_page() {
     );
     assert_eq!(sandbox.topoc("man").ok().stdout, sandbox.read("topoc.1"));
 }
+
+#[test]
+fn the_reference_is_what_the_schema_says() {
+    let page = Sandbox::new().topoc("explain --reference").ok().stdout;
+    assert!(
+        page == include_str!("../../docs/reference.md"),
+        "run `topoc explain --reference > docs/reference.md`"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.topoc("explain tier").ok().says("`tier` in `fabric clos`").says("oversubscription=");
+    sandbox.topoc("explain floor.slack").ok().says("a length").says("If left out: 1 m");
+    sandbox.topoc("explain tier.dwon").exits(2).says("did you mean `down`");
+    sandbox.topoc("explain teir").exits(2).says("did you mean `tier`");
+}

@@ -4,6 +4,8 @@
 #![allow(dead_code)]
 
 pub mod analytical;
+pub mod damage;
+pub mod editor;
 pub mod hosts;
 pub mod link_list;
 pub mod manual;

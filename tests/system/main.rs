@@ -6,6 +6,7 @@ mod support;
 mod cabling;
 mod cabling_sites;
 mod cases;
+mod editor;
 mod estimates;
 mod infragraph;
 mod kubernetes;

@@ -1,18 +1,22 @@
 #!/usr/bin/env bash
-# Unpacks the schedulers that Debian 12 lacks, for the system suite: a Kubernetes API server under
-# target/kubernetes, and the root of a newer Slurm under target/slurm. Needs root.
+# Unpacks the programs that Debian 12 lacks, for the system suite: a Kubernetes API server under
+# target/kubernetes, the root of a newer Slurm under target/slurm, and a newer Neovim under
+# target/neovim. Needs root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-kubernetes() {
+from_conda_forge() {
     local prefix=$1
     shift
     if ! command -v micromamba >/dev/null; then
-        echo "$0: install micromamba, which fetches Kubernetes from conda-forge" >&2
+        echo "$0: install micromamba, which fetches Kubernetes and Neovim from conda-forge" >&2
         exit 1
     fi
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
+
+kubernetes() { from_conda_forge "$@"; }
+neovim() { from_conda_forge "$@"; }
 
 # apt knows which of its sources is Debian only once it has their lists.
 debian_mirror() {
@@ -64,3 +68,4 @@ provide() {
 
 provide kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4
 provide slurm trixie slurmctld slurmd slurm-client munge bash coreutils grep findutils
+provide neovim "nvim>=0.11"

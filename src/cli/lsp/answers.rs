@@ -1,0 +1,102 @@
+//! One function for each request. A file that is not open gets no answer.
+
+use lsp_types::{
+    CompletionItem, CompletionItemKind, CompletionParams, CompletionResponse,
+    DocumentFormattingParams, Documentation, GotoDefinitionParams, GotoDefinitionResponse, Hover,
+    HoverContents, HoverParams, InlayHint, InlayHintParams, MarkupContent, MarkupKind,
+    TextDocumentPositionParams, TextEdit,
+};
+
+use super::documents::{Document, Documents};
+use crate::editor::complete::{Completion, Cursor, Sort};
+use crate::editor::hover;
+use crate::editor::names::Target;
+use crate::editor::outline::Outline;
+
+fn at<'a>(
+    documents: &'a Documents,
+    place: &TextDocumentPositionParams,
+) -> Option<(&'a Document, Outline<'a>, usize)> {
+    let document = documents.get(&place.text_document.uri)?;
+    Some((document, Outline::new(&document.text.content), document.text.offset(place.position)))
+}
+
+fn markdown(value: String) -> MarkupContent {
+    MarkupContent { kind: MarkupKind::Markdown, value }
+}
+
+pub fn completion(documents: &Documents, asked: CompletionParams) -> Option<CompletionResponse> {
+    let (document, outline, offset) = at(documents, &asked.text_document_position)?;
+    let cursor = Cursor {
+        outline: &outline,
+        names: &documents.names(document),
+        facts: &document.facts,
+        offset,
+    };
+    let item = |(nth, own): (usize, Completion)| CompletionItem {
+        kind: Some(match own.sort {
+            Sort::Node => CompletionItemKind::KEYWORD,
+            Sort::Property => CompletionItemKind::PROPERTY,
+            Sort::Word => CompletionItemKind::ENUM_MEMBER,
+            Sort::Name => CompletionItemKind::VARIABLE,
+            Sort::File => CompletionItemKind::MODULE,
+        }),
+        label: own.label,
+        detail: Some(own.detail).filter(|own| !own.is_empty()),
+        documentation: Some(own.documentation)
+            .filter(|own| !own.is_empty())
+            .map(markdown)
+            .map(Documentation::MarkupContent),
+        sort_text: Some(format!("{nth:05}")),
+        text_edit: Some(TextEdit::new(document.text.range(&own.bytes), own.text).into()),
+        ..Default::default()
+    };
+    Some(Vec::from_iter(cursor.completions().into_iter().enumerate().map(item)).into())
+}
+
+pub fn hover(documents: &Documents, asked: HoverParams) -> Option<Hover> {
+    let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
+    let (bytes, text) =
+        hover::hover(&outline, &documents.names(document), &document.facts, offset)?;
+    Some(Hover {
+        contents: HoverContents::Markup(markdown(text)),
+        range: Some(document.text.range(&bytes)),
+    })
+}
+
+pub fn definition(
+    documents: &Documents,
+    asked: GotoDefinitionParams,
+) -> Option<GotoDefinitionResponse> {
+    let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
+    let names = documents.names(document);
+    let (file, bytes) = match names.target(&outline, offset)?.1 {
+        Target::Definition(own) => (own.file, own.site.clone()),
+        Target::File(file) => (file, 0..0),
+    };
+    Some(documents.locate(&names.files[file].unit, &bytes)?.into())
+}
+
+pub fn formatting(documents: &Documents, asked: DocumentFormattingParams) -> Option<Vec<TextEdit>> {
+    let Document { name, text, .. } = documents.get(&asked.text_document.uri)?;
+    let formatted = crate::format(name, &text.content).ok()?;
+    let edit = TextEdit::new(text.range(&(0..text.content.len())), formatted);
+    Some(Vec::from_iter(Some(edit).filter(|own| own.new_text != *text.content)))
+}
+
+pub fn hints(documents: &Documents, asked: InlayHintParams) -> Option<Vec<InlayHint>> {
+    let document = documents.get(&asked.text_document.uri)?;
+    let hints = document.hints.iter().map(|(offset, label)| InlayHint {
+        position: document.text.position(*offset),
+        label: label.clone().into(),
+        padding_left: Some(true),
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        padding_right: None,
+        data: None,
+    });
+    Some(
+        hints.filter(|own| (asked.range.start..=asked.range.end).contains(&own.position)).collect(),
+    )
+}

@@ -1,0 +1,59 @@
+//! The compiler's diagnostics as the protocol has them.
+
+use std::cell::LazyCell;
+
+use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString};
+
+use super::documents::{Document, Documents};
+use crate::Report;
+use crate::diagnostic::{Diagnostic, Label, Severity};
+
+/// One that lies wholly in other files is shown on the `use` that leads there.
+pub fn diagnostics(
+    report: &Report,
+    document: &Document,
+    documents: &Documents,
+) -> Vec<lsp_types::Diagnostic> {
+    let names = LazyCell::new(|| documents.names(document));
+    let file_name = |label: &Label| report.sources.position(label.span).file;
+    let file = |label: &Label| names.files.iter().find(|own| own.unit.name == file_name(label));
+    let convert = |diagnostic: &Diagnostic| {
+        let labels = || diagnostic.labels.iter();
+        let here = labels().find(|label| file_name(label) == document.name);
+        let (bytes, mut message) = match (here, labels().next()) {
+            (Some(own), _) if own.text.is_empty() => {
+                (own.span.start..own.span.end, diagnostic.message.clone())
+            }
+            (Some(own), _) => {
+                (own.span.start..own.span.end, format!("{}\n{}", diagnostic.message, own.text))
+            }
+            (None, Some(first)) => {
+                let place = report.sources.position(first.span);
+                let used_at = file(first).map_or(0..0, |own| own.used_at.clone());
+                (used_at, format!("{}:{}: {}", place.file, place.line, diagnostic.message))
+            }
+            (None, None) => (0..0, diagnostic.message.clone()),
+        };
+        message.extend(diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")));
+        let related = labels().filter(|label| Some(*label) != here).filter_map(|label| {
+            let location =
+                documents.locate(&file(label)?.unit, &(label.span.start..label.span.end))?;
+            let message = if label.text.is_empty() { "here" } else { &label.text };
+            Some(DiagnosticRelatedInformation { location, message: message.to_owned() })
+        });
+        lsp_types::Diagnostic {
+            range: document.text.range(&bytes),
+            severity: Some(match diagnostic.severity {
+                Severity::Error => DiagnosticSeverity::ERROR,
+                Severity::Warning => DiagnosticSeverity::WARNING,
+                Severity::Note => DiagnosticSeverity::INFORMATION,
+            }),
+            code: Some(NumberOrString::String(diagnostic.code.to_owned())),
+            source: Some("topoc".to_owned()),
+            message,
+            related_information: Some(related.collect()),
+            ..Default::default()
+        }
+    };
+    report.diagnostics.iter().map(convert).collect()
+}

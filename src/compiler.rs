@@ -8,8 +8,9 @@ use crate::diagnostic::{Diagnostic, Sink, Sources};
 use crate::model::Model;
 use crate::plan::Plan;
 use crate::plan::catalog::Catalog;
-use crate::resolve::{self, Environment, Files, Unit, presets};
+use crate::resolve::{self, Environment, Files, FromValue, Unit, presets};
 use crate::syntax::ParsedTexts;
+use crate::units::Size;
 use crate::{Design, Report, check, emit, limits, syntax};
 
 /// Compiles declarations, with the settings that `--set` and `-I` give on the command line.
@@ -149,6 +150,12 @@ pub fn format(path: &str, text: &str) -> Result<String, Report> {
         true => Err(Report::new(sink, sources)),
         false => Ok(syntax::format::format(sources.text(file))),
     }
+}
+
+/// The bytes in a size as `--size` takes it: a whole number, or one with a unit such as `64MiB`.
+pub fn bytes(text: &str) -> Option<u64> {
+    let with_unit = || Some(Size::from_value(&resolve::constant(text).ok()?).ok()?.0);
+    text.trim().parse().ok().or_else(with_unit)
 }
 
 pub(crate) struct NoFiles;

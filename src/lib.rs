@@ -82,14 +82,15 @@ pub use analyze::summary::{
 };
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::main as command_line;
-pub use compiler::{Compiler, Declaration, format};
+pub use cli::{main as command_line, main_within as command_line_within};
+pub use compiler::{Compiler, Declaration, bytes, format};
 pub use design::{Build, Design};
 pub use emit::File;
 pub use model::Parameter;
 pub use plan::PodSummary;
 pub use report::Report;
 pub use resolve::Files;
+pub use search::sweep::SweepRequest;
 pub use topology::{
     Axis, Cable, CableId, DeviceId, DeviceRole, Port, PortId, ScaleUpLink, Topology,
 };

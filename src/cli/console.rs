@@ -58,6 +58,8 @@ impl Failure {
 
 pub struct Console {
     pub format: Format,
+    /// What the user called this program.
+    pub program: std::ffi::OsString,
     pub progress: Progress,
     /// The files that have been read, which no output may overwrite.
     pub inputs: Inputs,
@@ -66,9 +68,10 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: Format, program: std::ffi::OsString) -> Self {
         Self {
             format,
+            program,
             progress: Progress::default(),
             inputs: Inputs::default(),
             held: RefCell::default(),

@@ -11,6 +11,7 @@ mod diff;
 mod estimate;
 mod explain;
 mod fmt;
+mod help;
 mod import;
 mod init;
 mod input;
@@ -28,9 +29,10 @@ mod table;
 mod tree;
 mod workload;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::{Console, Failure, Format, Outcome};
 
@@ -93,12 +95,22 @@ enum Command {
 
 /// Runs the `topoc` command.
 pub fn main() -> ExitCode {
+    ExitCode::from(main_within(Vec::new(), std::env::args_os().collect()))
+}
+
+/// Runs it inside another program, as the Python package does. `relaunch` is the start of a command
+/// line that would do so again, and `arguments` begin with what the user called it.
+pub fn main_within(relaunch: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
     #[cfg(feature = "probes")]
-    crate::probe::serve_if_mpi_helper();
-    let arguments = Arguments::parse_from(simai::with_long_flags(std::env::args_os()));
-    let console = Console::new(arguments.format);
-    let outcome = run(arguments.command, &console);
-    ExitCode::from(console.finish(outcome))
+    crate::probe::serve_if_mpi_helper(relaunch, &arguments);
+    #[cfg(not(feature = "probes"))]
+    drop(relaunch);
+    let program = arguments.first().cloned().unwrap_or("topoc".into());
+    let command = help::grouped(Arguments::command());
+    let matches = command.get_matches_from(simai::with_long_flags(arguments.into_iter()));
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let console = Console::new(arguments.format, program);
+    console.finish(run(arguments.command, &console))
 }
 
 fn run(command: Command, console: &Console) -> Outcome {

@@ -2,18 +2,17 @@
 
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::cores::Cores;
 use super::input::{Input, name_and_value, read_unit};
 use super::{Console, Failure, Format, Outcome, output, table};
 use crate::diagnostic::{Diagnostic, words};
-use crate::search::column::{in_plain_unit, in_words, to_json};
+use crate::search::column::{in_words, to_json};
 use crate::search::plot;
+use crate::search::rows::{bounds, json};
 use crate::search::sweep::{Remark, Row, Sweep, common_remarks};
-use crate::{Report, emit};
+use crate::{Report, SweepRequest, emit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,13 +43,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         ));
     }
     let declaration = settings.declaration(read_unit(file, console)?, console);
-    let (model, report) = declaration.resolve(declaration.root(), &settings.values);
-    // Other values may mend what the defaults get wrong, but not a file that cannot be read.
-    if model.cluster.is_none() && model.parameters.is_empty() && report.has_errors() {
-        return Err(console.reject(&report));
-    }
-    let sweep = Sweep::new((&declaration, &model), &settings.values, vary, [minimize, column]);
-    let sweep = sweep.map_err(Failure::CannotRun)?;
+    let request = SweepRequest {
+        set: settings.values.clone(),
+        vary: vary.clone(),
+        minimize: minimize.clone(),
+        columns: column.clone(),
+    };
+    let model = declaration.readable(&request.set).map_err(|errors| console.reject(&errors))?;
+    let sweep = Sweep::new(&declaration, &model, &request).map_err(Failure::CannotRun)?;
     let rows = sweep.run(&Cores(&console.progress)).map_err(Failure::CannotRun)?;
     let is_any_built = rows.iter().any(|row| row.outcome.is_ok());
     if let Some(path) = plot.as_ref().filter(|_| is_any_built) {
@@ -70,73 +70,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         Err(first) if !is_any_built => Err(console.reject(&first)),
         _ => Ok(()),
     }
-}
-
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    minimize: Vec<&'a str>,
-    /// Of the parameters and columns that have one.
-    units: IndexMap<&'a str, &'static str>,
-    rows: Vec<JsonRow<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonRow<'a> {
-    parameters: IndexMap<&'a str, Value>,
-    ok: bool,
-    #[serde(flatten)]
-    refusal: Option<&'a Remark>,
-    values: IndexMap<&'a str, Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pareto: Option<bool>,
-    /// The columns that rest on an upper bound.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    bounds: Vec<&'a str>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    remarks: &'a [Remark],
-}
-
-fn json<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> Document<'a> {
-    let columns = || sweep.columns.iter().map(|column| column.text.as_str()).enumerate();
-    let row = |row: &'a Row| JsonRow {
-        // A parameter with a unit keeps the spelling that `--set` takes.
-        parameters: (sweep.settings(row.point))
-            .map(|(name, (text, value))| match value {
-                crate::syntax::Value::Quantity(_, unit)
-                    if *unit != crate::syntax::Dimension::Plain =>
-                {
-                    (name, text.as_str().into())
-                }
-                _ => (name, to_json(value)),
-            })
-            .collect(),
-        ok: row.outcome.is_ok(),
-        refusal: row.outcome.as_ref().err(),
-        values: (columns().filter(|_| row.outcome.is_ok()))
-            .map(|(at, text)| (text, row.value(at).map_or(Value::Null, |own| to_json(&own.value))))
-            .collect(),
-        pareto: (sweep.minimized > 0).then(|| row.is_on_front()),
-        bounds: bounds(sweep, row).collect(),
-        remarks: row.outcome.as_ref().map_or(&[], |built| &built.remarks),
-    };
-    Document {
-        schema: 1,
-        minimize: columns().take(sweep.minimized).map(|(_, text)| text).collect(),
-        units: columns().filter_map(|(at, text)| Some((text, unit(rows, at)?))).collect(),
-        rows: rows.iter().map(row).collect(),
-    }
-}
-
-fn unit(rows: &[Row], column: usize) -> Option<&'static str> {
-    let (_, unit) = in_plain_unit(&rows.iter().find_map(|row| row.value(column))?.value)?;
-    Some(unit).filter(|unit| !unit.is_empty())
-}
-
-fn bounds<'a>(sweep: &'a Sweep, row: &'a Row) -> impl Iterator<Item = &'a str> {
-    let columns = sweep.columns.iter().enumerate();
-    let bounded = columns.filter(|&(at, _)| row.value(at).is_some_and(|own| !own.is_exact));
-    bounded.map(|(_, column)| column.text.as_str())
 }
 
 fn names<'a>(sweep: &'a Sweep) -> impl Iterator<Item = &'a str> {

@@ -3,7 +3,6 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::model::{Collective, Workload, WorkloadStep};
-use crate::resolve::{FromValue, constant};
 use crate::units::Size;
 
 #[derive(clap::Args)]
@@ -27,19 +26,14 @@ pub struct WorkloadFlags {
 }
 
 pub fn collectives() -> impl TypedValueParser<Value = Collective> {
-    let named =
-        |word: String| Collective::ALL.into_iter().find(|own| own.word() == word).ok_or("unknown");
-    PossibleValuesParser::new(Collective::ALL.map(Collective::word)).try_map(named)
+    let named = |word: String| {
+        Collective::ALL.iter().copied().find(|own| own.word() == word).ok_or("unknown")
+    };
+    PossibleValuesParser::new(Collective::ALL.iter().map(|own| own.word())).try_map(named)
 }
 
 pub fn size(text: &str) -> Result<Size, &'static str> {
-    let text = text.trim();
-    let with_unit = || Size::from_value(&constant(text).ok()?).ok();
-    text.parse()
-        .ok()
-        .map(Size)
-        .or_else(with_unit)
-        .ok_or("give bytes, or a size such as 64MiB or 1GB")
+    crate::bytes(text).map(Size).ok_or("give bytes, or a size such as 64MiB or 1GB")
 }
 
 impl WorkloadFlags {

@@ -28,8 +28,9 @@ pub enum Collective {
 }
 
 impl Collective {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::AllReduce, Self::AllGather, Self::ReduceScatter, Self::AllToAll];
+    /// Every one.
+    pub const ALL: &[Self] =
+        &[Self::AllReduce, Self::AllGather, Self::ReduceScatter, Self::AllToAll];
 
     /// As the language spells it.
     pub const fn word(self) -> &'static str {

@@ -8,7 +8,9 @@ use crate::model::{Fault, Part, Target};
 pub const FAULT: Spec = Spec {
     meaning: "Switches and cables that are dead or slow. Simulator files and estimates \
               see them.",
-    properties: &[&[text("fabric").is(Form::Name, "The fabric that they are in.").or("The first")]],
+    properties: &[&[text("fabric")
+        .is(Form::Name, "The fabric that they are in.")
+        .or("Any for a name, and the first for a share")]],
     children: &[&REMOVE, &DEGRADE],
     repeats: true,
     ..Spec::new("fault", "fault { remove backend-agg-p0-b0-3; }")

@@ -15,6 +15,20 @@ use crate::{Declaration, Design, Report};
 /// Between two lines of progress.
 const POINTS_AT_ONCE: usize = 2048;
 
+/// What `topoc sweep` takes as flags, each in the same spelling.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SweepRequest {
+    /// Parameters, each with its one value.
+    pub set: Vec<(String, String)>,
+    /// Parameters, each with a list or a range, such as `64..256:64`.
+    pub vary: Vec<(String, String)>,
+    /// Expressions to rank by.
+    pub minimize: Vec<String>,
+    /// Further expressions to work out.
+    pub columns: Vec<String>,
+}
+
 pub struct Sweep<'a> {
     declaration: &'a Declaration,
     fixed: &'a [(String, String)],
@@ -62,13 +76,14 @@ impl Remark {
 }
 
 impl<'a> Sweep<'a> {
-    /// `model` is what the declaration gives with the `fixed` settings.
+    /// `model` is what the declaration gives with the settings that do not vary.
     pub fn new(
-        (declaration, model): (&'a Declaration, &Model),
-        fixed: &'a [(String, String)],
-        varied: &[(String, String)],
-        [minimized, shown]: [&[String]; 2],
+        declaration: &'a Declaration,
+        model: &Model,
+        request: &'a SweepRequest,
     ) -> Result<Self, Diagnostic> {
+        let SweepRequest { set: fixed, vary: varied, minimize: minimized, columns: shown } =
+            request;
         let mut names = IndexSet::<_>::from_iter(fixed.iter().map(|(name, _)| name));
         let mut axes = Vec::new();
         for (name, text) in varied {

@@ -260,7 +260,7 @@ fn hints_say_what_was_sized_and_formatting_is_that_of_fmt() {
     );
 
     session.write(&crate::support::example("two-generations"));
-    let tiers = crate::support::example("two-generations").matches("    tier ").count();
+    let tiers = crate::support::example("two-generations").matches(" tier ").count();
     assert_eq!(session.hints().iter().filter(|own| own.1.contains("switches")).count(), tiers);
 }
 

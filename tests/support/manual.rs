@@ -31,8 +31,8 @@ pub fn run_page(page: &str, shell: impl Fn(&Sandbox, &str) -> Run) -> Sandbox {
                     ""
                 );
             }
-            // `.ci/install.sh` runs the commands that build topoc.
-            ("sh", code) if code.starts_with("cargo ") => {}
+            // Scripts in `.ci` run the commands that build topoc.
+            ("sh", code) if code.starts_with("cargo ") || code.starts_with("pip ") => {}
             ("sh", code) => _ = shell(&sandbox, code).ok(),
             ("console", session) => {
                 let commands: Vec<_> =
@@ -49,6 +49,8 @@ pub fn run_page(page: &str, shell: impl Fn(&Sandbox, &str) -> Run) -> Sandbox {
             }
             // The system suite gives the first to Neovim. No test has the editors of the others.
             ("lua" | "toml" | "json", _) if page == "docs/editing.md" => {}
+            // The package's own tests run these.
+            ("python", _) => {}
             (language, _) => assert_eq!(language, "text", "a block that no test runs"),
         }
     }

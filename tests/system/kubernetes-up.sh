@@ -4,13 +4,13 @@
 #
 #   kubernetes-up.sh SCRIPT
 #
-# Needs root and .ci/schedulers.sh. All runs in a network namespace of its own, with only `lo`.
+# Needs root and .ci/programs.sh. All runs in a network namespace of its own, with only `lo`.
 set -euo pipefail
 if [ -z "${KUBERNETES_UP_INSIDE:-}" ]; then
     KUBERNETES_UP_INSIDE=1 exec unshare --net bash "$0" "$@"
 fi
 programs=$(dirname "$0")/../../target/kubernetes/bin
-[ -x "$programs/kube-apiserver" ] || { echo "no API server: run .ci/schedulers.sh" >&2; exit 1; }
+[ -x "$programs/kube-apiserver" ] || { echo "no API server: run .ci/programs.sh" >&2; exit 1; }
 export PATH=$programs:$PATH KUBECONFIG=$PWD/kubeconfig KUBECACHEDIR=$PWD/kubecache
 ip link set lo up
 

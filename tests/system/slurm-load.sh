@@ -4,7 +4,7 @@
 #
 #   slurm-load.sh SCRIPT
 #
-# With SLURM_ROOT, it and the script run in that root, which .ci/schedulers.sh unpacks, and see the
+# With SLURM_ROOT, it and the script run in that root, which .ci/programs.sh unpacks, and see the
 # current directory as /tmp. TOPOLOGY_PLUGIN is `tree` unless it is set.
 #
 # Needs root. All runs in namespaces of its own, with only `lo` and with stand-ins for GPUs.
@@ -18,7 +18,7 @@ if [ "$SLURM_LOAD_INSIDE" != root ]; then
     ip addr add 127.0.0.2/8 dev lo
     hostname localhost
     if [ -n "${SLURM_ROOT:-}" ]; then
-        [ -f "$SLURM_ROOT/packages" ] || { echo "no newer Slurm: run .ci/schedulers.sh" >&2; exit 1; }
+        [ -f "$SLURM_ROOT/packages" ] || { echo "no newer Slurm: run .ci/programs.sh" >&2; exit 1; }
         cp "$0" slurm-load.sh
         mount --bind . "$SLURM_ROOT/tmp"
         mount --rbind /dev "$SLURM_ROOT/dev"

@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         ranks_on_part,
         surroundings: found.as_ref(),
     };
-    let mut wrapper = super::wrapper(&arguments.input);
+    let mut wrapper = super::wrapper(&arguments.input, console);
     let flag = |file: &PathBuf| format!("--assume-hwloc-xml={}", file.display());
     wrapper.extend(arguments.assume_hwloc_xml.as_ref().map(flag));
     let bind = |ranks| Binding::new(placement, system, &wrapper, &site(ranks));

@@ -93,7 +93,7 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
     let request = Request {
         selection: arguments.choice.selection(arguments.no_placement),
         strict: arguments.strict,
-        wrapper: super::wrapper(&arguments.input),
+        wrapper: super::wrapper(&arguments.input, console),
     };
     let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;

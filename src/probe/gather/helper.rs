@@ -3,11 +3,13 @@
 //! The helper is this program under another name. It reads a task from standard input and answers
 //! on standard output, both as JSON. What the library prints goes to a file without a name.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -20,6 +22,8 @@ use crate::probe::rank::Probed;
 use crate::probe::{ffi, in_background};
 
 const NAME: &str = "topoc-mpi";
+
+static RELAUNCH: OnceLock<Vec<OsString>> = OnceLock::new();
 
 #[derive(Serialize, Deserialize)]
 pub struct Task {
@@ -40,12 +44,14 @@ pub struct Helper {
 impl Helper {
     pub fn start(task: Task) -> io::Result<Self> {
         let printed = File::from(anonymous_file()?);
-        let mut command = Command::new("/proc/self/exe");
-        command
-            .arg0(NAME)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(printed.try_clone()?);
+        let relaunch = RELAUNCH.get().and_then(|own| own.split_first());
+        let mut command =
+            Command::new(relaunch.map_or("/proc/self/exe".as_ref(), |own| own.0.as_os_str()));
+        match relaunch {
+            Some((_, arguments)) => command.args(arguments).arg(NAME),
+            None => command.arg0(NAME),
+        };
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(printed.try_clone()?);
         if task.launch.wire == Wire::Cray {
             command.envs(cray::variables());
         }
@@ -96,9 +102,12 @@ fn start_of(file: &File) -> String {
     String::from_utf8_lossy(&bytes[..length]).into_owned()
 }
 
-/// In a helper, does its task and ends the process.
-pub fn serve_if_mpi_helper() {
-    if std::env::args_os().next().is_some_and(|name| name == NAME) {
+/// In a helper, does its task and ends the process. Otherwise keeps `relaunch`: what starts this
+/// program again, where that is not its own executable.
+pub fn serve_if_mpi_helper(relaunch: Vec<OsString>, arguments: &[OsString]) {
+    let place = usize::from(!relaunch.is_empty());
+    RELAUNCH.get_or_init(|| relaunch);
+    if arguments.get(place).is_some_and(|name| name == NAME) {
         ffi::exit_at_once(serve().is_err().into());
     }
 }

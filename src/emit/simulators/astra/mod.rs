@@ -51,7 +51,7 @@ fn system(
         "collective-optimization": "localBWAware",
         "local-mem-bw": memory_bandwidth(topology).unwrap_or(ENDLESS_MEMORY_BANDWIDTH),
     });
-    for collective in Collective::ALL {
+    for &collective in Collective::ALL {
         let name = |own: &Algorithms| {
             if collective == Collective::AllToAll { own.all_to_all } else { own.usual }
         };

@@ -1,0 +1,204 @@
+"""The installed package, against published figures and against the command."""
+
+import json
+import multiprocessing
+import pickle
+import subprocess
+import sys
+import threading
+import warnings
+from pathlib import Path
+
+import networkx
+import pandas
+import pytest
+
+import topoc
+
+REPOSITORY = Path(__file__).parents[2]
+SUPERPOD = "std/clusters/superpod-h100"
+PURCHASE = REPOSITORY / "examples/purchase.kdl"
+SMALL = """
+param hosts 4
+param joined #true
+system box { nics count=1 speed="100Gbps"; }
+cluster c {
+    hosts box count=hosts
+    fabric f clos { tier leaf down=2; tier spine count=1 when=joined; }
+}
+workload sum { all-reduce size="1GB" repeat=3; }
+"""
+
+pytestmark = pytest.mark.filterwarnings("ignore::topoc.Note")
+
+
+def command(*arguments, status=0):
+    program = Path(sys.executable).with_name("topoc")
+    run = subprocess.run([program, *map(str, arguments)], capture_output=True)
+    assert run.returncode == status, run.stderr
+    return run.stdout
+
+
+@pytest.fixture(scope="module")
+def pod():
+    return topoc.load(SUPERPOD, nodes=127)
+
+
+def test_the_summary_and_the_files_are_the_commands(pod, tmp_path):
+    shown = command("show", SUPERPOD, "--set", "nodes=127", "--format", "json")
+    assert pod.summary == json.loads(shown)
+    command("build", SUPERPOD, "--set", "nodes=127", "--emit", "simai", "-o", tmp_path)
+    assert pod.emit("simai") == {own.name: own.read_bytes() for own in tmp_path.iterdir()}
+
+
+def test_pandas_takes_the_rows_of_nvidias_superpod(pod):
+    cables, bill = pandas.DataFrame(pod.cables()), pandas.DataFrame(pod.bom())
+    assert cables.groupby("tier").size().to_dict() == {"leaf": 1016, "spine": 1024}
+    assert cables["rail"].max() == 7 and cables["length_m"].dtype == float
+    assert bill[bill["at"] == "switch"]["quantity"].sum() == 1536
+    assert bill["cost"].isna().all()
+
+
+def test_the_graph_has_an_edge_for_each_cable(pod):
+    graph = pod.to_networkx()
+    assert isinstance(graph, networkx.MultiGraph)
+    assert (graph.number_of_nodes(), graph.number_of_edges()) == (1016 + 48, 2040)
+    assert networkx.shortest_path_length(graph, "host0-acc0", "host1-acc0") == 2
+    assert networkx.shortest_path_length(graph, "host0-acc0", "host1-acc1") == 4
+    leaf = "compute-leaf-p0-b0-s0-r0"
+    assert graph.nodes[leaf] == {"role": "switch", "tier": "leaf", "host": None}
+    assert graph.degree(leaf, weight="gbps") == 64 * 400
+    assert graph["host0-acc0"][leaf][0]["ports"][leaf] == "swp1"
+
+
+@pytest.mark.parametrize("name", ["tpu-slice", "leonardo", "slimfly", "lumi-g"])
+def test_other_kinds_of_fabric_are_graphs_too(name):
+    design = topoc.load(f"std/clusters/{name}")
+    assert design.to_networkx().number_of_edges() == design.summary["fabrics"][0]["links"]
+
+
+def test_an_estimate_is_what_hand_arithmetic_gives():
+    design = topoc.loads(SMALL, hosts=2)
+    # Each of two ranks sends half of a gigabyte twice, at 12.5 GB/s.
+    assert design.estimate("all-reduce", "1GB").seconds == pytest.approx(0.08)
+    assert design.estimate("all-reduce", 10**9).rows[0]["bottleneck.tier"] == "leaf"
+    assert design.estimate().seconds == pytest.approx(0.24)
+
+
+def test_failures_are_drawn_as_the_command_draws_them(pod):
+    flags = "--collective all-to-all --size 1GiB --fail links=0.02 --trials 3 --seed 5"
+    printed = command("estimate", SUPERPOD, "--set", "nodes=127", "--format=csv", *flags.split())
+    header, row = (line.split(",") for line in printed.decode().splitlines())
+    found = pod.estimate("all-to-all", "1GiB", fail_links=0.02, trials=3, seed=5)
+    assert found.seconds == pytest.approx(float(row[header.index("seconds")]))
+    assert found.seconds > pod.estimate("all-to-all", "1GiB").seconds
+
+
+@pytest.mark.parametrize(
+    "arguments, keywords, message",
+    [
+        (["allreduce", "1GB"], {}, "all-reduce"),
+        (["all-reduce", "1Gb/s"], {}, "is no size"),
+        (["all-reduce"], {}, "with its size"),
+        (["all-reduce", 1], {"stride": 0}, "at least 1"),
+        (["all-reduce", 1], {"fail_links": 5}, "from 0 to 1"),
+        (["all-reduce", 1], {"routing": "best"}, "adaptive"),
+    ],
+)
+def test_a_wrong_argument_is_named(pod, arguments, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        pod.estimate(*arguments, **keywords)
+
+
+def test_a_refusal_has_the_diagnostics_of_the_command():
+    with pytest.raises(topoc.Error, match="has no path") as refused:
+        topoc.loads(SMALL, joined=False)
+    assert refused.value.diagnostics[0]["code"] == "capacity::reach"
+    assert pickle.loads(pickle.dumps(refused.value)).diagnostics == refused.value.diagnostics
+    with pytest.raises(topoc.Error, match="did you mean `nodes`"):
+        topoc.load(SUPERPOD, node=1)
+    with pytest.raises(topoc.Error, match="superpod-h100"):
+        topoc.load("std/clusters/superpod-h10")
+    with pytest.raises(topoc.Error, match="simai"):
+        topoc.loads(SMALL).emit("simia")
+    with pytest.raises(FileNotFoundError, match="none.kdl"):
+        topoc.load("none.kdl")
+
+
+def test_no_approximation_is_silent():
+    with pytest.warns(topoc.Note, match="count as instant"):
+        topoc.loads(SMALL).estimate()
+    with pytest.warns(topoc.DesignWarning, match="design::straddle") as caught:
+        topoc.loads(SMALL.replace("count=1 speed", "count=3 speed"))
+    assert caught[0].filename == __file__
+
+
+def test_a_load_follows_the_files(tmp_path, monkeypatch):
+    (tmp_path / "site.kdl").write_text('use "parts"\ncluster c { hosts box count=1; }')
+    monkeypatch.setenv("TOPOC_PATH", str(tmp_path))
+    for count in (1, 2):
+        system = f"system box {{ accelerators chip count={count}; scale-up mesh speed=\"1G\"; }}"
+        (tmp_path / "parts.kdl").write_bytes(f"\ufeffaccelerator chip\r\n{system}".encode())
+        assert topoc.load(tmp_path / "site.kdl").summary["accelerators"] == count
+
+
+def test_a_sweep_is_a_table_with_its_refused_rows():
+    rows = topoc.sweep(SUPERPOD, {"nodes": [3000, 127, 31]}, minimize="compute.switches")
+    table = pandas.DataFrame(rows)
+    assert table["nodes"].tolist() == [31, 127, 3000]
+    assert table["compute.switches"].tolist()[:2] == [12, 48]
+    assert table["ok"].tolist() == [True, True, False] and table["code"].notna().iloc[2]
+    assert len(topoc.sweep(PURCHASE, {"taper": "1:1..2:1"}, nodes=4, final=8)) == 2
+    with pytest.raises(topoc.Error, match="the limit is 100000"):
+        topoc.sweep(SUPERPOD, {"nodes": range(1, 10**12)})
+
+
+def test_other_threads_run_during_a_sweep():
+    # With this interval a thread keeps the GIL until it lets go by itself.
+    interval, turns = sys.getswitchinterval(), 0
+    sys.setswitchinterval(1000)
+    try:
+        worker = threading.Thread(target=topoc.sweep, args=(SUPERPOD, {"nodes": "1..2048"}))
+        worker.start()
+        while worker.is_alive():
+            turns += 1
+            worker.join(0.001)
+    finally:
+        sys.setswitchinterval(interval)
+    assert turns > 3
+
+
+def swept(nodes):
+    return topoc.sweep(SUPERPOD, {"nodes": [nodes, 1]})[0]["compute.switches"]
+
+
+def test_a_forked_child_can_sweep_after_its_parent():
+    assert swept(31) == 12
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(swept, [63]).get(120) == 24
+
+
+def test_verify_judges_a_snapshot(tmp_path):
+    snapshot = tmp_path / "host.json"
+    command("observe", "--save", snapshot)
+    draft = command("import", "hwloc").decode()
+    assert topoc.loads(draft).verify(snapshot)
+    verdict = topoc.loads("system big { cpu cores=4000; }").verify(snapshot)
+    assert not verdict and verdict.diagnostics[0]["code"] == "verify::cpu"
+    snapshot.write_text("{}")
+    with pytest.raises(topoc.Error, match="observe::snapshot"):
+        topoc.loads(draft).verify(snapshot)
+
+
+def test_the_command_gathers_ranks_through_mpi():
+    program = Path(sys.executable).with_name("topoc")
+    launch = ["mpirun.mpich", "-n", "2", program, "observe", "--gather", "mpi", "--format=json"]
+    observed = json.loads(subprocess.run(launch, capture_output=True, check=True).stdout)
+    assert [len(host["ranks"]) for host in observed["hosts"]] == [2]
+    command("check", "none.kdl", status=2)
+
+
+def test_a_design_draws_itself(pod):
+    assert pod._repr_svg_().startswith("<svg") and "spine" in pod._repr_svg_()

@@ -16,6 +16,8 @@ use self::host::{Cores, Disk};
 type Pairs = Vec<(String, String)>;
 /// Diagnostics as text, and as JSON.
 type Said = (String, String);
+/// Its name, and its bytes.
+type File = (String, Vec<u8>);
 /// Its name, its role, the position of its tier, and its host.
 type Device = (String, &'static str, Option<usize>, Option<String>);
 /// The positions of its devices, their ports, its Gb/s, and the position of its tier.
@@ -132,7 +134,7 @@ impl Design {
         outputs: Vec<String>,
         options: Pairs,
         only: Option<&str>,
-    ) -> PyResult<(Vec<(String, Vec<u8>)>, Said)> {
+    ) -> PyResult<(Vec<File>, Said)> {
         py.detach(|| {
             let outputs = Vec::from_iter(outputs.iter().map(String::as_str));
             let build = self.0.build(&outputs, &borrowed(&options)).map_err(refused)?;

@@ -78,6 +78,7 @@ fn read_step(reader: Reader) -> Option<WorkloadStep> {
     let (size, group) = (reader.value("size"), reader.count("group").map(|group| group.value));
     let stride = reader.count("stride").map_or(1, |stride| stride.value);
     let repeat = reader.count_or_one("repeat", COLLECTIVES).value;
-    let collective = Collective::ALL.iter().copied().find(|collective| reader.is(collective.word()))?;
+    let collective =
+        Collective::ALL.iter().copied().find(|collective| reader.is(collective.word()))?;
     Some(WorkloadStep { span: Some(reader.span()), collective, size: size?, group, stride, repeat })
 }

@@ -65,7 +65,11 @@ impl Choice {
 
 /// The start of a `topoc bind` command that reads the same declaration.
 fn wrapper(input: &Input, console: &Console) -> Vec<String> {
-    let head = [console.program.display().to_string(), "bind".to_owned(), input.file.display().to_string()];
+    let head = [
+        console.program.display().to_string(),
+        "bind".to_owned(),
+        input.file.display().to_string(),
+    ];
     let values = input.settings.values.iter().map(|(name, value)| format!("--set={name}={value}"));
     let folders = input.settings.include.iter().map(|folder| format!("-I{}", folder.display()));
     head.into_iter().chain(values).chain(folders).collect()

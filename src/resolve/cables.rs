@@ -7,8 +7,7 @@ use indexmap::IndexMap;
 use super::convert::FromValue;
 use super::library::{Definition, Library};
 use super::loader::Module;
-use super::parts;
-use super::prices::Prices;
+use super::prices::{self, Prices};
 use super::reader::Reader;
 use super::schema::{Form, NAME, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
@@ -23,7 +22,7 @@ pub const CABLE: Spec = Spec {
     arguments: &[text("name").is(Form::Name, "What it is called in the bill.")],
     properties: &[
         &[value("speed").is(Form::Rate, "The rate of each link in it.").required()],
-        parts::PRICE,
+        prices::FIGURES,
         &[
             word("medium", &Medium::WORDS).is(Form::Name, "What it is made of, for NetBox."),
             value("reach")
@@ -62,7 +61,7 @@ pub const MODULE: Spec = Spec {
                 .is(Form::Name, "The one kind of device that it fits.")
                 .or("Both"),
         ],
-        parts::PRICE,
+        prices::FIGURES,
     ],
     repeats: true,
     ..Spec::new("module", "module twin-sr ports=2 speed=\"400Gbps\" power=\"17W\"")
@@ -91,7 +90,7 @@ pub fn link_prices(modules: &[Module]) -> IndexMap<Rate, Price> {
                     error.at(entry.span).help(format!("write it like `{}`", CABLE.example)),
                 );
             }
-            prices.extend(cable.value::<Rate>("speed").map(|rate| (rate, parts::price(cable))));
+            prices.extend(cable.value::<Rate>("speed").map(|rate| (rate, prices::figures(cable))));
         }
     }
     prices

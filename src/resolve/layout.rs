@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::hash::Hash;
 
-use super::reader::Reader;
+use super::reader::{Body, Reader};
 use super::schema::{Field, Form, Spec, text, value};
-use super::system::Body;
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::PER_HOST;
 use crate::model::{Code, Cpu, Layout, Level, Locality, System};

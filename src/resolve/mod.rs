@@ -7,6 +7,7 @@ mod accept;
 mod cables;
 mod clos;
 mod cluster;
+mod contents;
 mod convert;
 mod direct;
 mod dragonfly;

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::reader::Reader;
+use super::reader::{Body, Reader};
 use super::schema::{Field, Form, Spec, text, value, word};
 use super::shapes::{self, Order};
-use super::system::Body;
 use super::{parts, torus};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::limits::{self, Budget};

@@ -1,10 +1,10 @@
 //! `accelerator` and `switch`.
 
-use super::prices::Prices;
+use super::prices::{self, Prices};
 use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Price, SwitchModel};
+use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, SwitchModel};
 use crate::units::PciId;
 
 pub const NIC_GROUPS: Field = text("nics")
@@ -15,13 +15,6 @@ pub const SWITCH_MODEL: Field = reference("switch", "switch")
     .is(Form::Name, "The model of the switches, whose ports are then checked.")
     .or("Any number of ports");
 
-pub const PRICE: &[Field] = &[
-    value("cost").is(Form::Money, "The price of one.").or("Unknown").unobservable("it is a price"),
-    value("power")
-        .is(Form::Power, "What one draws, without modules.")
-        .or("Unknown")
-        .unobservable("it is a rating"),
-];
 pub const LINK_QUALITY: &[Field] = &[
     value("latency")
         .is(Form::Time, "The delay of one link.")
@@ -86,7 +79,7 @@ pub const SWITCH: Spec = Spec {
                 .or("One for each port"),
             value("units").is(Form::Count, "Its height, in rack units. A floor needs it."),
         ],
-        PRICE,
+        prices::FIGURES,
     ],
     repeats: true,
     ..Spec::new("switch", "switch qm9700 ports=64 speed=\"400Gbps\"")
@@ -162,10 +155,6 @@ pub fn cages(reader: Reader, ports: u32) -> Option<u32> {
         "count the cages of all the ports; each holds equally many, up to {MOST_PORTS_IN_A_CAGE}"
     );
     reader.fail(Diagnostic::error("capacity::divisibility", message).at(cages.span).help(help))
-}
-
-pub fn price(reader: Reader) -> Price {
-    Price { cost: reader.value("cost"), power: reader.value("power") }
 }
 
 pub fn link_quality(reader: Reader, default: LinkQuality) -> LinkQuality {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::cluster::{self, Contents};
+use super::contents::{self, Contents};
 use super::library::Library;
 use super::reader::Reader;
 use super::{Parts, clos, dragonfly};
@@ -19,7 +19,7 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
     reader.all("pod").try_for_each(|child| child.sound())?;
     let names: Vec<_> =
         pods.iter().flat_map(|(_, own)| &own.fabrics).map(|own| own.name.clone()).collect();
-    let mut own = cluster::contents(reader, 1, &names, systems, parts)?;
+    let mut own = contents::read(reader, 1, &names, systems, parts)?;
     let hosts = hosts(reader, &pods, own.hosts)?;
     check_names(reader, &hosts, &pods, &own.fabrics)?;
 
@@ -31,7 +31,7 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
     for (pod, Contents { mut fabrics, .. }) in pods {
         let of_pod = named(&fabrics);
         own.fabrics.iter_mut().for_each(|fabric| fabric.claimed.extend_from_slice(&of_pod));
-        cluster::claim_nics(&mut fabrics, &of_cluster);
+        contents::claim_nics(&mut fabrics, &of_cluster);
         fabrics.into_iter().for_each(|fabric| {
             by_name.entry(fabric.name.clone()).or_default().push((pod.clone(), Arc::new(fabric)))
         });
@@ -67,7 +67,7 @@ fn read(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<(Arc
     let (name, count) =
         (reader.identifier("name"), reader.count_up_to("count", limits::HOST_LINES as u32));
     let contents =
-        cluster::contents(reader, count.map_or(1, |count| count.value), &[], systems, parts)?;
+        contents::read(reader, count.map_or(1, |count| count.value), &[], systems, parts)?;
     Some((Arc::new(Pod { name: name?.value, span: reader.span(), count }), contents))
 }
 

@@ -4,12 +4,20 @@ use indexmap::IndexMap;
 
 use super::library::{Definition, undefined};
 use super::loader::Module;
-use super::parts;
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, value, word};
+use super::schema::{Field, Form, NAME, Spec, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::Price;
 use crate::units::Number;
+
+/// What a part of any kind may state.
+pub const FIGURES: &[Field] = &[
+    value("cost").is(Form::Money, "The price of one.").or("Unknown").unobservable("it is a price"),
+    value("power")
+        .is(Form::Power, "What one draws, without modules.")
+        .or("Unknown")
+        .unobservable("it is a rating"),
+];
 
 pub const PRICE: Spec = Spec {
     meaning: "Gives a cost or a power to a part of another file, such as a preset's.",
@@ -20,7 +28,7 @@ pub const PRICE: Spec = Spec {
         NAME,
     ],
     properties: &[
-        parts::PRICE,
+        FIGURES,
         &[value("cost-per-metre").is(Form::Money, "What each metre adds to a cable's cost.")],
     ],
     repeats: true,
@@ -58,8 +66,8 @@ impl<'a> Prices<'a> {
 
     /// That of the definition at `reader`, whose own figures yield to those of a `price` node.
     pub fn of(&self, name: &str, reader: Reader) -> Price {
-        let stated = self.nodes(&reader.node.name, name).iter().map(|node| parts::price(*node));
-        stated.chain([parts::price(reader)]).fold(Price::default(), Price::or)
+        let stated = self.nodes(&reader.node.name, name).iter().map(|node| figures(*node));
+        stated.chain([figures(reader)]).fold(Price::default(), Price::or)
     }
 
     pub fn per_metre(&self, name: &str, reader: Reader) -> Option<Number> {
@@ -95,4 +103,8 @@ fn check(reader: Reader, part: &str) {
         let error = Diagnostic::error("schema::missing", "`price` lacks its `cost=` or `power=`");
         reader.report(error.at(reader.span()).help(format!("write it like `{}`", PRICE.example)));
     }
+}
+
+pub fn figures(reader: Reader) -> Price {
+    Price { cost: reader.value("cost"), power: reader.value("power") }
 }

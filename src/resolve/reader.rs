@@ -227,3 +227,20 @@ pub fn check_identifier(name: &Spanned<String>) -> Result<(), Diagnostic> {
         "use lower-case letters, digits and `_`, starting with a letter: `-` is always minus",
     ))
 }
+
+/// A system's child nodes, with those that it inherits.
+pub struct Body<'a>(pub Vec<Reader<'a>>);
+
+impl<'a> Body<'a> {
+    pub fn all(&self, name: &'a str) -> impl Iterator<Item = Reader<'a>> {
+        self.0.iter().copied().filter(move |child| child.is(name))
+    }
+
+    pub fn child(&self, name: &'a str) -> Option<Reader<'a>> {
+        self.all(name).next()
+    }
+
+    pub fn sound(&self) -> Option<()> {
+        self.0.iter().try_for_each(Reader::sound)
+    }
+}

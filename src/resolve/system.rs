@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::library::{Definition, undefined};
-use super::prices::Prices;
-use super::reader::Reader;
+use super::prices::{self, Prices};
+use super::reader::{Body, Reader};
 use super::schema::{Form, NAME, Spec, reference, text, value, word};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
@@ -26,7 +26,7 @@ pub const SYSTEM: Spec = Spec {
                 .is(Form::Count, "Its height, in rack units. A floor needs it.")
                 .unobservable("it is a height"),
         ],
-        parts::PRICE,
+        prices::FIGURES,
     ],
     children: &[
         &ACCELERATORS,
@@ -100,23 +100,6 @@ const NICS: Spec = Spec {
     repeats: true,
     ..Spec::new("nics", "nics count=8 speed=\"400Gbps\"")
 };
-
-/// A system's child nodes, with those that it inherits.
-pub struct Body<'a>(Vec<Reader<'a>>);
-
-impl<'a> Body<'a> {
-    pub fn all(&self, name: &'a str) -> impl Iterator<Item = Reader<'a>> {
-        self.0.iter().copied().filter(move |child| child.is(name))
-    }
-
-    pub fn child(&self, name: &'a str) -> Option<Reader<'a>> {
-        self.all(name).next()
-    }
-
-    pub fn sound(&self) -> Option<()> {
-        self.0.iter().try_for_each(Reader::sound)
-    }
-}
 
 pub fn read<'a>(
     name: &str,

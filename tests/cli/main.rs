@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod architecture;
 mod astra;
 mod bad_input;
 mod cabling_check;

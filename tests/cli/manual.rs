@@ -65,3 +65,13 @@ fn the_reference_is_what_the_schema_says() {
     sandbox.topoc("explain tier.dwon").exits(2).says("did you mean `down`");
     sandbox.topoc("explain teir").exits(2).says("did you mean `tier`");
 }
+
+#[test]
+fn the_drawings_of_the_concepts_are_what_topoc_draws() {
+    let sandbox = run_page("docs/concepts.md", Sandbox::shell);
+    for word in ["rail", "block", "side", "plane", "stripe", "pod"] {
+        sandbox.topoc(&format!("build {word}.kdl --emit report --option estimate=false")).ok();
+        let kept = fs::read_to_string(repository(&format!("docs/concepts/{word}.svg"))).unwrap();
+        assert!(sandbox.read("build/fabric.svg") == kept, "copy the new fabric.svg of {word}.kdl");
+    }
+}

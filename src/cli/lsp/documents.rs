@@ -9,16 +9,15 @@ use std::{fs, io};
 
 use indexmap::IndexMap;
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
-use lsp_types::{Location, Position, PublishDiagnosticsParams, Uri};
+use lsp_types::{Location, Position, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::publishing;
 use crate::cli::input::Inputs;
 use crate::editor::analysis::{self, Facts, Hint};
 use crate::editor::names::Names;
 use crate::editor::outline::Outline;
 use crate::resolve::Unit;
-use crate::{Compiler, Files};
+use crate::{Compiler, Files, Report};
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b':');
@@ -35,7 +34,7 @@ pub struct Documents {
 
 pub struct Document {
     pub uri: Uri,
-    version: i32,
+    pub version: i32,
     /// What diagnostics call it: its path, if it has one.
     pub name: String,
     pub text: Text,
@@ -145,17 +144,15 @@ impl Documents {
         Names::new(root, &self.overlay(), &self.search_path)
     }
 
-    /// Every open file, since any may use the one that changed. Nothing, if none has.
-    pub fn compile(&mut self) -> Vec<PublishDiagnosticsParams> {
+    /// Every open file, since any may use the one that changed. Nothing, if none has. One that
+    /// was closed has no report.
+    pub fn compile(&mut self) -> Vec<(Uri, Option<Report>)> {
         if !std::mem::take(&mut self.is_stale) {
             return Vec::new();
         }
         let compiler = Compiler::new().files(self.overlay(), self.search_path.clone());
-        let mut published = Vec::from_iter(
-            self.closed.drain(..).map(|uri| PublishDiagnosticsParams::new(uri, Vec::new(), None)),
-        );
-        for at in 0..self.open.len() {
-            let document = &mut self.open[at];
+        let mut reports = Vec::from_iter(self.closed.drain(..).map(|uri| (uri, None)));
+        for document in self.open.values_mut() {
             document.hints.clear();
             let report = match compiler.compile(&document.name, &document.text.content) {
                 Ok(design) => {
@@ -169,15 +166,9 @@ impl Documents {
                 }
                 Err(errors) => errors,
             };
-            let document = &self.open[at];
-            let diagnostics = publishing::diagnostics(&report, document, self);
-            published.push(PublishDiagnosticsParams::new(
-                document.uri.clone(),
-                diagnostics,
-                Some(document.version),
-            ));
+            reports.push((document.uri.clone(), Some(report)));
         }
-        published
+        reports
     }
 
     pub fn locate(&self, unit: &Unit, bytes: &Range<usize>) -> Option<Location> {

@@ -80,7 +80,10 @@ fn serve(connection: &Connection, mut documents: Documents, can_refresh: bool) -
     let send = |message: Message| _ = connection.sender.send(message);
     let mut refreshes = 0..;
     let mut catch_up = |documents: &mut Documents| {
-        let published = documents.compile();
+        let reports = documents.compile().into_iter();
+        let published = Vec::from_iter(
+            reports.map(|(uri, report)| publishing::message(documents, uri, report)),
+        );
         // An edit of one file may resize the tiers of another.
         if can_refresh && published.len() > 1 {
             let id = refreshes.next().unwrap_or(0).into();

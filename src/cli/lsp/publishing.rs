@@ -2,14 +2,26 @@
 
 use std::cell::LazyCell;
 
-use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString};
+use lsp_types::{
+    DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams, Uri,
+};
 
 use super::documents::{Document, Documents};
 use crate::Report;
 use crate::diagnostic::{Diagnostic, Label, Severity};
 
+pub fn message(
+    documents: &Documents,
+    uri: Uri,
+    report: Option<Report>,
+) -> PublishDiagnosticsParams {
+    let open = documents.get(&uri).zip(report);
+    let found = open.as_ref().map(|(document, report)| diagnostics(report, document, documents));
+    PublishDiagnosticsParams::new(uri, found.unwrap_or_default(), open.map(|own| own.0.version))
+}
+
 /// One that lies wholly in other files is shown on the `use` that leads there.
-pub fn diagnostics(
+fn diagnostics(
     report: &Report,
     document: &Document,
     documents: &Documents,

@@ -6,7 +6,7 @@ use super::names::{EndNames, Spelling};
 use crate::diagnostic::Diagnostic;
 use crate::emit::chunks::{Chunks, Piece};
 use crate::emit::text::csv_cell;
-use crate::emit::{Emitter, File, Job, Output, ordering};
+use crate::emit::{Emitter, File, Job, Output};
 use crate::physical::{Installation, Laid, Room};
 use crate::topology::{Tier, Topology};
 use crate::units::{Length, Rate, decimal};
@@ -24,7 +24,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (plan, mut notes) = (job.plan()?, super::notes(job, &fabrics));
     let mut installation = None;
     if job.model.physical.is_declared() {
-        let (own, more) = ordering::installation(job)?;
+        let (own, more) = super::installation(job)?;
         installation = Some(own);
         notes.extend(more);
     }

@@ -6,6 +6,7 @@ mod names;
 
 use super::{Job, cannot_hold};
 use crate::diagnostic::Diagnostic;
+use crate::physical::Installation;
 use crate::topology::Topology;
 
 pub(super) fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic> {
@@ -29,4 +30,15 @@ pub(super) fn notes(job: &Job, fabrics: &[&Topology]) -> Vec<Diagnostic> {
         Diagnostic::note("emit::dropped", message).at(scale_up.span)
     });
     Vec::from_iter(note)
+}
+
+/// The racks and cables, with the notes that an output which rests on them gives.
+pub(super) fn installation<'a>(
+    job: &Job<'a>,
+) -> Result<(&'a Installation, Vec<Diagnostic>), Diagnostic> {
+    let plan = job.plan()?;
+    let installation = plan.installation.get(job.model, plan)?;
+    // Those about the user's own parts came with the compilation.
+    let warnings = installation.warnings.iter().filter(|_| !job.model.physical.is_own);
+    Ok((installation, warnings.cloned().collect()))
 }

@@ -13,7 +13,7 @@ const HEADER: [&str; 9] =
     ["kind", "part", "fabric", "at", "length_m", "quantity", "unit_cost", "cost", "watts"];
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
-    let (installation, mut notes) = super::installation(job)?;
+    let (installation, mut notes) = cabling::installation(job)?;
     notes.extend(cabling::notes(job, &Vec::from_iter(&job.plan()?.topologies)));
     let cost = installation.bill.total(Measure::Cost, None);
     if cost.amount.is_some() && !cost.lacking.is_empty() {

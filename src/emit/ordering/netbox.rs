@@ -57,7 +57,7 @@ struct Export<'a> {
 }
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
-    let (plan, (installation, mut notes)) = (job.plan()?, super::installation(job)?);
+    let (plan, (installation, mut notes)) = (job.plan()?, cabling::installation(job)?);
     let devices = installation.devices.all.len() as u32;
     if u64::from(devices) > limits::NAMED_DEVICES {
         let error =

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
-use super::lines::{Batch, LineKind, for_each_batch};
+use super::batch::{Batch, LineKind};
+use super::lines::for_each_batch;
 use super::link_list::{LinkList, Routers, spell_rate};
 use super::{case, latency};
 use crate::diagnostic::{Diagnostic, words};

@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use super::lines::Line;
+use super::batch::Line;
 use crate::emit::digits::digits;
 
 /// Small enough to stay in the processor's cache until it has been copied.

@@ -1,49 +1,18 @@
 //! The lines of a link list, in batches. Where a fabric repeats a pattern, one batch stands for all
 //! its repeats, so that the work for each line is little more than writing it.
 
+use std::io::{self, Write};
+
 use indexmap::IndexSet;
 
+use super::batch::{Batch, Line, LineKind, Recording};
+use super::line_writer::{LineWriter, Tail};
 use super::link_list::{LinkList, Routers, ScaleUpSwitches};
-use crate::topology::{DeviceId, Link, Repetition, Step, View};
+use crate::topology::{DeviceId, Link, LinkClass, Repetition, Step, View};
 use crate::units::Rate;
-
-#[derive(Clone, Copy)]
-pub struct Line {
-    pub ids: [u32; 2],
-    /// What each id gains from one repeat to the next.
-    pub steps: [u32; 2],
-    /// An index into the batch's `kinds`.
-    pub kind: u32,
-    pub is_merged: bool,
-    pub is_shared: bool,
-}
-
-/// What follows the ids of a line.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct LineKind {
-    /// One past the topology's classes for a link that only the file has.
-    pub class: usize,
-    pub rate: Rate,
-}
-
-pub struct Batch<'a> {
-    pub lines: &'a [Line],
-    pub repeats: u32,
-    /// All that have come so far.
-    pub kinds: &'a IndexSet<LineKind>,
-}
 
 /// The most lines kept from one pass to the next: 4 MiB with their batches.
 const KEPT_LINES: usize = 1 << 17;
-
-/// Every batch of a list that has few enough.
-#[derive(Default)]
-pub struct Recording {
-    lines: Vec<Line>,
-    /// Each batch's number of lines, and its repeats.
-    batches: Vec<(u32, u32)>,
-    kinds: IndexSet<LineKind>,
-}
 
 pub fn for_each_batch<E>(
     list: &LinkList,
@@ -69,6 +38,24 @@ pub fn for_each_batch<E>(
         list.recording.get_or_init(|| Recording { kinds, ..recording });
     }
     Ok(())
+}
+
+/// Spells what follows the ids of a line. Links that only the file has are of no class.
+type TailWriter<'a> = &'a dyn Fn(Option<&LinkClass>, Rate) -> String;
+
+impl LinkList<'_> {
+    /// Writes the line of switch ids and the links. `tail` is asked once for each kind of line.
+    pub fn write_body(&self, out: &mut dyn Write, tail: TailWriter) -> io::Result<()> {
+        let (mut writer, mut tails) = (LineWriter::new(out), Vec::new());
+        writer.write_ids(self.topology.members.endpoints..self.nodes)?;
+        for_each_batch(self, |batch| {
+            while let Some(&LineKind { class, rate }) = batch.kinds.get_index(tails.len()) {
+                tails.push(Tail::new(&tail(self.topology.classes.get(class), rate)));
+            }
+            writer.write_lines(batch.lines, batch.repeats, &tails)
+        })?;
+        writer.finish()
+    }
 }
 
 fn expand<E>(

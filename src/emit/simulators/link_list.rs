@@ -5,12 +5,10 @@
 //! forward, each gets a switch of its own: its router.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
 use std::sync::OnceLock;
 
+use super::batch::Recording;
 use super::latency;
-use super::line_writer::{LineWriter, Tail};
-use super::lines::{LineKind, Recording, for_each_batch};
 use crate::topology::{Arrangement, Axis, DeviceId, Link, LinkClass, Tier, Topology};
 use crate::units::{Number, Rate, decimal};
 
@@ -43,9 +41,6 @@ impl Routers {
         if has_direct_links { Self::Direct } else { Self::None }
     }
 }
-
-/// Spells what follows the ids of a line. Links that only the file has are of no class.
-type TailWriter<'a> = &'a dyn Fn(Option<&LinkClass>, Rate) -> String;
 
 /// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
 pub struct LinkList<'a> {
@@ -132,19 +127,6 @@ impl<'a> LinkList<'a> {
         let nanoseconds = class.map_or(Number::ZERO, |class| latency(class).nanoseconds().round());
         let error_rate = class.map(|class| class.quality.error_rate).unwrap_or_default();
         format!("{} {}ms {error_rate}", spell_rate(rate), decimal(nanoseconds / 1_000_000, 6))
-    }
-
-    /// Writes the line of switch ids and the links. `tail` is asked once for each kind of line.
-    pub fn write_body(&self, out: &mut dyn Write, tail: TailWriter) -> io::Result<()> {
-        let (mut writer, mut tails) = (LineWriter::new(out), Vec::new());
-        writer.write_ids(self.topology.members.endpoints..self.nodes)?;
-        for_each_batch(self, |batch| {
-            while let Some(&LineKind { class, rate }) = batch.kinds.get_index(tails.len()) {
-                tails.push(Tail::new(&tail(self.topology.classes.get(class), rate)));
-            }
-            writer.write_lines(batch.lines, batch.repeats, &tails)
-        })?;
-        writer.finish()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Inputs for SimAI and ASTRA-sim.
 
 pub mod astra;
+mod batch;
 mod case;
 mod census;
 mod line_writer;

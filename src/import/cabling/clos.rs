@@ -1,28 +1,15 @@
 //! The Clos rules that one block, and all under it, would follow if it were whole.
 
-use super::blocks::Forest;
 use super::columns::Columns;
 use super::draft::{Clos, Model, Tier};
-use super::kinds::{self, Kinds};
+use super::fitter::Fitter;
 use super::majority::undamaged;
-use super::roster::{self, Numbering};
-use super::site::{Site, Trunk};
+use super::roster;
+use super::site::Trunk;
 use crate::observe::cabling::DeviceKind;
 use crate::units::{Rate, split_number, usual};
 
-pub struct Fitter<'a> {
-    pub site: &'a Site<'a>,
-    pub forest: &'a Forest,
-    pub kinds: Kinds,
-    pub numbering: Numbering<'a>,
-}
-
-impl<'a> Fitter<'a> {
-    pub fn new(site: &'a Site<'a>, forest: &'a Forest) -> Self {
-        let numbering = Numbering::new(site.hosts.iter().map(|host| host.name.as_str()));
-        Self { site, forest, kinds: kinds::sort_hosts(site, forest), numbering }
-    }
-
+impl Fitter<'_> {
     pub fn fit(&self, top: usize) -> Option<Clos> {
         let columns = self.columns(top)?;
         let height = self.forest.blocks[top].level;

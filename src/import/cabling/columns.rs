@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
 
-use super::clos::Fitter;
 use super::draft::System;
+use super::fitter::Fitter;
 use crate::units::{tally, usual};
 
 pub struct Columns {

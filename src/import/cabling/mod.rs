@@ -9,12 +9,15 @@ mod blocks;
 mod clos;
 mod columns;
 mod draft;
+mod fitter;
 mod graph;
 mod kinds;
 mod levels;
 mod majority;
 mod names;
+mod numbering;
 mod pods;
+mod port_names;
 mod roster;
 mod site;
 mod text;
@@ -109,7 +112,7 @@ impl Guess {
 
 /// Pods can explain a dead switch as a smaller pod, so a later family of shapes must be twice as good.
 fn best_rules(site: &Site, forest: &Forest, dumps: &[Dump]) -> Option<Guess> {
-    let fitter = clos::Fitter::new(site, forest);
+    let fitter = fitter::Fitter::new(site, forest);
     let families: [&dyn Fn() -> Option<Vec<Shape>>; 3] = [
         &|| Some(vec![Shape::Clos(fitter.fit(*forest.roots.first()?)?)]),
         &|| pods::apart(&fitter),

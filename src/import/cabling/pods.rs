@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::clos::Fitter;
 use super::draft::{Above, Clos, Shape, Tier};
+use super::fitter::Fitter;
 use super::majority::undamaged;
 use crate::units::{tally, usual};
 

@@ -1,11 +1,11 @@
 //! The hosts of each block of leaves, with those that are off, and the places that are empty.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use num_integer::Integer;
 
-use super::clos::Fitter;
 use super::columns::Columns;
 use super::draft::{Seats, System};
+use super::fitter::Fitter;
 use crate::units::{natural_order, split_number, usual};
 
 /// The hosts in the order of the leaves.
@@ -106,35 +106,6 @@ pub fn seat(fitter: &Fitter, blocks: &[Option<usize>], columns: &Columns) -> Opt
     let mut inferred = Vec::from_iter(seater.inferred);
     inferred.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
     Some(Roster { down, seats, inferred })
-}
-
-/// By prefix, the numbers that hosts have; and by number, under how many prefixes.
-#[derive(Default)]
-pub struct Numbering<'a> {
-    by_prefix: HashMap<&'a str, HashSet<u32>>,
-    prefixes_with: HashMap<u32, usize>,
-}
-
-impl<'a> Numbering<'a> {
-    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        let mut numbering = Self::default();
-        for (prefix, number) in
-            names.map(split_number).filter_map(|(prefix, number)| Some((prefix, number?)))
-        {
-            if numbering.by_prefix.entry(prefix).or_default().insert(number) {
-                *numbering.prefixes_with.entry(number).or_default() += 1;
-            }
-        }
-        numbering
-    }
-
-    /// Whether most other racks have this number, or the series goes on within `reach` beyond it.
-    fn implies(&self, prefix: &str, number: u32, mut reach: impl Iterator<Item = u32>) -> bool {
-        let elsewhere = self.prefixes_with.get(&number).copied().unwrap_or(0);
-        2 * elsewhere >= self.by_prefix.len().max(3) - 1
-            || reach
-                .any(|other| other == 0 && number > 0 || self.by_prefix[prefix].contains(&other))
-    }
 }
 
 impl Seater<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::PortNames;
+use super::port_names::PortNames;
 use crate::diagnostic::Diagnostic;
 use crate::observe::cabling::{
     Device, DeviceKind, Network, Plug, PortId, Tool, both_ways, short_name,

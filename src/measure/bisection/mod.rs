@@ -17,6 +17,7 @@ mod problem;
 mod search;
 mod tree;
 mod twins;
+mod units;
 
 use self::problem::Problem;
 use self::twins::Labels;

@@ -11,6 +11,7 @@ use petgraph::graph::{NodeIndex, UnGraph};
 use petgraph::visit::EdgeRef;
 
 use super::twins::Labels;
+use super::units::{host_of, splits_chips};
 use crate::limits;
 use crate::topology::{Endpoint, Topology, View};
 use crate::units::Rate;
@@ -42,15 +43,6 @@ impl Pull {
     pub fn penalty(self) -> i128 {
         self.on_first as i128 - self.on_second as i128
     }
-}
-
-/// The unit that stays whole. The halves of a lone host with direct links are halves of its chips.
-pub fn host_of(topology: &Topology, endpoint: &Endpoint) -> u32 {
-    if splits_chips(topology) { endpoint.id.0 } else { topology.members.host_number(endpoint) }
-}
-
-fn splits_chips(topology: &Topology) -> bool {
-    topology.members.hosts == 1 && topology.structure().endpoints_forward
 }
 
 /// Sums the rates of equal vertices.

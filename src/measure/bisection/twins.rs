@@ -69,7 +69,7 @@ impl Labels {
         while let Some(step) = stream.next_device() {
             let from = topology.switch_number(step.device);
             let own = match (&step.endpoint, from) {
-                (Some(endpoint), _) => hash(true, super::problem::host_of(topology, endpoint)),
+                (Some(endpoint), _) => hash(true, super::units::host_of(topology, endpoint)),
                 (None, from) => from.map_or(0, of_label),
             };
             for link in step.links {

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::Harvest;
-use super::leftovers::{self, FOLDER_PREFIX};
+use super::leftovers::{self, FOLDER_PREFIX, is_private};
 use crate::diagnostic::Diagnostic;
 use crate::probe::fingerprint;
 use crate::probe::launcher::Launch;
@@ -181,11 +181,6 @@ impl Drop for Directory {
 
 fn hardware_name(word: &str, fingerprint: u64) -> String {
     format!("{word}.hardware.{fingerprint:016x}")
-}
-
-pub fn is_private(found: &fs::Metadata) -> bool {
-    let is_own = found.uid() == rustix::process::geteuid().as_raw();
-    found.is_dir() && is_own && found.mode() & 0o077 == 0
 }
 
 fn make_private(path: &Path) -> io::Result<()> {

@@ -13,27 +13,15 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Harvest, cray, through_mpi};
+use super::through_mpi::{Answer, Task};
+use super::{cray, through_mpi};
 use crate::diagnostic::words;
-use crate::probe::launcher::{Launch, Wire};
-use crate::probe::rank::Probed;
+use crate::probe::launcher::Wire;
 use crate::probe::{ffi, in_background};
 
 const NAME: &str = "topoc-mpi";
 
 static RELAUNCH: OnceLock<Vec<OsString>> = OnceLock::new();
-
-#[derive(Serialize, Deserialize)]
-pub struct Task {
-    pub launch: Launch,
-    pub library: Option<String>,
-    pub probed: Probed,
-}
-
-/// Rank 0 gets the harvest. An error says why MPI cannot serve.
-pub type Answer = Result<Option<Harvest>, String>;
 
 pub struct Helper {
     process: Child,

@@ -1,6 +1,7 @@
 //! Removes the folder of a job that is killed.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -30,8 +31,13 @@ pub fn sweep(parent: &Path) {
     {
         let Ok(found) = entry.metadata() else { continue };
         let age = found.modified().ok().and_then(|time| time.elapsed().ok());
-        if super::directory::is_private(&found) && age.is_some_and(|age| age > ABANDONED_AFTER) {
+        if is_private(&found) && age.is_some_and(|age| age > ABANDONED_AFTER) {
             drop(fs::remove_dir_all(entry.path()));
         }
     }
+}
+
+pub fn is_private(found: &fs::Metadata) -> bool {
+    let is_own = found.uid() == rustix::process::geteuid().as_raw();
+    found.is_dir() && is_own && found.mode() & 0o077 == 0
 }

@@ -18,7 +18,8 @@ pub use helper::serve_if_mpi_helper;
 
 use self::directory::Directory;
 use self::harvest::Harvest;
-use self::helper::{Answer, Helper, Task};
+use self::helper::Helper;
+use self::through_mpi::{Answer, Task};
 use super::launcher::{Launch, Wire};
 use super::rank::Probed;
 use super::{Options, Transport, ffi};

@@ -3,13 +3,24 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::Harvest;
-use super::helper::{Answer, Task};
 use crate::diagnostic::words;
 use crate::probe::ffi::mpi::{Mpi, World};
 use crate::probe::launcher::{Launch, Wire};
 use crate::probe::rank::{Probed, Record};
 use crate::probe::variable;
+
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub launch: Launch,
+    pub library: Option<String>,
+    pub probed: Probed,
+}
+
+/// Rank 0 gets the harvest. An error says why MPI cannot serve.
+pub type Answer = Result<Option<Harvest>, String>;
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi_abi.so.1", "libmpi.so.12"];
 const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1"];

@@ -92,3 +92,25 @@ fn two_builds_into_one_directory_leave_the_files_of_one() {
         .shell("topoc build --check --set gpus=4096 || topoc build --check --set gpus=4104")
         .ok();
 }
+
+#[test]
+fn help_lists_each_command_once_under_its_job() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.topoc("--help").ok().stdout;
+    let under =
+        |job: &str| help.split(job).nth(1).unwrap().split("\n\n").next().unwrap().to_owned();
+    assert!(under("Simulate and estimate:").contains("\n  sweep "), "{help}");
+    assert!(under("Design and order:").contains("\n  design "), "{help}");
+    assert!(under("Run and verify:").contains("\n  verify "), "{help}");
+    sandbox.topoc("man -o pages").ok();
+    for page in sandbox.list("pages") {
+        let Some(command) = page.strip_prefix("topoc-").and_then(|own| own.strip_suffix(".1"))
+        else {
+            continue;
+        };
+        assert!(
+            command.contains('-') || help.matches(&format!("\n  {command} ")).count() == 1,
+            "{command}"
+        );
+    }
+}

@@ -20,13 +20,29 @@ fn every_block_runs() {
     }
 }
 
+/// As GitHub makes it.
+fn anchor_of(heading: &str) -> String {
+    let kept = heading
+        .trim_start_matches(['#', ' '])
+        .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+    kept.to_lowercase().replace(' ', "-")
+}
+
 #[test]
-fn every_link_leads_to_a_file() {
+fn every_link_leads_to_a_file_and_a_heading() {
     for page in pages().iter().map(|page| repository(page)) {
         let text = fs::read_to_string(&page).unwrap();
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.starts_with("https://")) {
-            assert!(page.with_file_name(target).exists(), "{page:?} links to {target}");
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let linked =
+                fs::read_to_string(file).unwrap_or_else(|_| panic!("{page:?} links to {target}"));
+            let mut headings = linked.lines().filter(|line| line.starts_with('#')).map(anchor_of);
+            assert!(
+                anchor.is_empty() || headings.any(|own| own == anchor),
+                "{page:?} links to {target}"
+            );
         }
     }
 }

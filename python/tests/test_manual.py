@@ -22,16 +22,20 @@ def test_the_notebook_runs_and_draws():
 
 
 @pytest.mark.filterwarnings("ignore::topoc.Note")
-@pytest.mark.parametrize("page", [own for own in PAGES if "```python" in own.read_text()])
+@pytest.mark.parametrize(
+    "page", [own for own in PAGES if "```python" in own.read_text()]
+)
 def test_each_page_prints_what_it_says(page, tmp_path, monkeypatch, capsys):
     """A comment after a `print` is its output."""
     shutil.copytree(REPOSITORY / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S):
+    for language, code in re.findall(
+        r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL
+    ):
         if language == "kdl" and (name := re.match(r"// (\S+\.kdl)\n", code)):
             Path(name[1]).write_text(code)
         elif language == "python":
-            exec(code, names)
-            said = re.findall(r"^ *print\(.*\)  # (.*)$", code, re.M)
+            exec(code, names)  # noqa: S102
+            said = re.findall(r"^ *print\(.*\)  # (.*)$", code, re.MULTILINE)
             assert capsys.readouterr().out.splitlines() == said

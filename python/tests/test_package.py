@@ -12,7 +12,6 @@ from pathlib import Path
 import networkx
 import pandas
 import pytest
-
 import topoc
 
 REPOSITORY = Path(__file__).parents[2]
@@ -34,7 +33,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::topoc.Note")
 
 def command(*arguments, status=0):
     program = Path(sys.executable).with_name("topoc")
-    run = subprocess.run([program, *map(str, arguments)], capture_output=True)
+    run = subprocess.run(
+        [program, *map(str, arguments)], capture_output=True, check=False
+    )
     assert run.returncode == status, run.stderr
     return run.stdout
 
@@ -48,7 +49,9 @@ def test_the_summary_and_the_files_are_the_commands(pod, tmp_path):
     shown = command("show", SUPERPOD, "--set", "nodes=127", "--format", "json")
     assert pod.summary == json.loads(shown)
     command("build", SUPERPOD, "--set", "nodes=127", "--emit", "simai", "-o", tmp_path)
-    assert pod.emit("simai") == {own.name: own.read_bytes() for own in tmp_path.iterdir()}
+    assert pod.emit("simai") == {
+        own.name: own.read_bytes() for own in tmp_path.iterdir()
+    }
 
 
 def test_pandas_takes_the_rows_of_nvidias_superpod(pod):
@@ -74,7 +77,9 @@ def test_the_graph_has_an_edge_for_each_cable(pod):
 @pytest.mark.parametrize("name", ["tpu-slice", "leonardo", "slimfly", "lumi-g"])
 def test_other_kinds_of_fabric_are_graphs_too(name):
     design = topoc.load(f"std/clusters/{name}")
-    assert design.to_networkx().number_of_edges() == design.summary["fabrics"][0]["links"]
+    assert (
+        design.to_networkx().number_of_edges() == design.summary["fabrics"][0]["links"]
+    )
 
 
 def test_an_estimate_is_what_hand_arithmetic_gives():
@@ -87,7 +92,9 @@ def test_an_estimate_is_what_hand_arithmetic_gives():
 
 def test_failures_are_drawn_as_the_command_draws_them(pod):
     flags = "--collective all-to-all --size 1GiB --fail links=0.02 --trials 3 --seed 5"
-    printed = command("estimate", SUPERPOD, "--set", "nodes=127", "--format=csv", *flags.split())
+    printed = command(
+        "estimate", SUPERPOD, "--set", "nodes=127", "--format=csv", *flags.split()
+    )
     header, row = (line.split(",") for line in printed.decode().splitlines())
     found = pod.estimate("all-to-all", "1GiB", fail_links=0.02, trials=3, seed=5)
     assert found.seconds == pytest.approx(float(row[header.index("seconds")]))
@@ -114,7 +121,10 @@ def test_a_refusal_has_the_diagnostics_of_the_command():
     with pytest.raises(topoc.Error, match="has no path") as refused:
         topoc.loads(SMALL, joined=False)
     assert refused.value.diagnostics[0]["code"] == "capacity::reach"
-    assert pickle.loads(pickle.dumps(refused.value)).diagnostics == refused.value.diagnostics
+    assert (
+        pickle.loads(pickle.dumps(refused.value)).diagnostics
+        == refused.value.diagnostics
+    )
     with pytest.raises(topoc.Error, match="did you mean `nodes`"):
         topoc.load(SUPERPOD, node=1)
     with pytest.raises(topoc.Error, match="superpod-h100"):
@@ -137,13 +147,17 @@ def test_a_load_follows_the_files(tmp_path, monkeypatch):
     (tmp_path / "site.kdl").write_text('use "parts"\ncluster c { hosts box count=1; }')
     monkeypatch.setenv("TOPOC_PATH", str(tmp_path))
     for count in (1, 2):
-        system = f"system box {{ accelerators chip count={count}; scale-up mesh speed=\"1G\"; }}"
-        (tmp_path / "parts.kdl").write_bytes(f"\ufeffaccelerator chip\r\n{system}".encode())
+        system = f'system box {{ accelerators chip count={count}; scale-up mesh speed="1G"; }}'
+        (tmp_path / "parts.kdl").write_bytes(
+            f"\ufeffaccelerator chip\r\n{system}".encode()
+        )
         assert topoc.load(tmp_path / "site.kdl").summary["accelerators"] == count
 
 
 def test_a_sweep_is_a_table_with_its_refused_rows():
-    rows = topoc.sweep(SUPERPOD, {"nodes": [3000, 127, 31]}, minimize="compute.switches")
+    rows = topoc.sweep(
+        SUPERPOD, {"nodes": [3000, 127, 31]}, minimize="compute.switches"
+    )
     table = pandas.DataFrame(rows)
     assert table["nodes"].tolist() == [31, 127, 3000]
     assert table["compute.switches"].tolist()[:2] == [12, 48]
@@ -158,7 +172,9 @@ def test_other_threads_run_during_a_sweep():
     interval, turns = sys.getswitchinterval(), 0
     sys.setswitchinterval(1000)
     try:
-        worker = threading.Thread(target=topoc.sweep, args=(SUPERPOD, {"nodes": "1..2048"}))
+        worker = threading.Thread(
+            target=topoc.sweep, args=(SUPERPOD, {"nodes": "1..2048"})
+        )
         worker.start()
         while worker.is_alive():
             turns += 1
@@ -194,9 +210,20 @@ def test_verify_judges_a_snapshot(tmp_path):
 
 def test_the_command_gathers_ranks_through_mpi():
     program = Path(sys.executable).with_name("topoc")
-    launch = ["mpirun.mpich", "-n", "2", program, "observe", "--gather", "mpi", "--format=json"]
-    observed = json.loads(subprocess.run(launch, capture_output=True, check=True).stdout)
-    assert [len(host["ranks"]) for host in observed["hosts"]] == [2]
+    launch = [
+        "mpirun.mpich",
+        "-n",
+        "2",
+        program,
+        "observe",
+        "--gather",
+        "mpi",
+        "--format=json",
+    ]
+    observed = json.loads(
+        subprocess.run(launch, capture_output=True, check=True).stdout
+    )
+    assert [len(host["mpi"]) for host in observed["nodes"]] == [2]
     command("check", "none.kdl", status=2)
 
 

@@ -163,7 +163,9 @@ class Design:
         """Checks the hosts in a file that `topoc observe --save` has written."""
         ok, (text, found) = self._native.verify(Path(snapshot).read_text("utf-8-sig"))
         diagnostics = json.loads(found)
-        if not ok and not any(own["code"].startswith("verify::") for own in diagnostics):
+        if not ok and not any(
+            own["code"].startswith("verify::") for own in diagnostics
+        ):
             raise Error(text, diagnostics)
         return Verdict(ok, diagnostics, text)
 

@@ -44,5 +44,6 @@ def announce(said: tuple[str, str], stacklevel: int = 3) -> list[Row]:
     diagnostics: list[Row] = json.loads(said[1])
     for own in diagnostics:
         category = Note if own["severity"] == "note" else DesignWarning
-        warnings.warn(f"{own['code']}: {own['message']}", category, stacklevel)
+        advice = f"\n  help: {own['help']}" if own["help"] else ""
+        warnings.warn(f"{own['code']}: {own['message']}{advice}", category, stacklevel)
     return diagnostics

@@ -2,7 +2,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TypeAlias, final
 
-__all__ = ["Declaration", "Design", "Refused", "command_line", "read", "VERSION"]
+__all__ = ["VERSION", "Declaration", "Design", "Refused", "command_line", "read"]
 
 _Pairs: TypeAlias = Sequence[tuple[str, str]]
 _Said: TypeAlias = tuple[str, str]

@@ -59,6 +59,7 @@ def test_pandas_takes_the_rows_of_nvidias_superpod(pod):
     assert cables.groupby("tier").size().to_dict() == {"leaf": 1016, "spine": 1024}
     assert cables["rail"].max() == 7 and cables["length_m"].dtype == float
     assert bill[bill["at"] == "switch"]["quantity"].sum() == 1536
+    assert cables["gbps"].sum() == 2040 * 400
     assert bill["cost"].isna().all()
 
 
@@ -69,9 +70,10 @@ def test_the_graph_has_an_edge_for_each_cable(pod):
     assert networkx.shortest_path_length(graph, "host0-acc0", "host1-acc0") == 2
     assert networkx.shortest_path_length(graph, "host0-acc0", "host1-acc1") == 4
     leaf = "compute-leaf-p0-b0-s0-r0"
-    assert graph.nodes[leaf] == {"role": "switch", "tier": "leaf", "host": None}
+    assert graph.nodes[leaf] == {"role": "switch", "tier": "leaf"}
     assert graph.degree(leaf, weight="gbps") == 64 * 400
-    assert graph["host0-acc0"][leaf][0]["ports"][leaf] == "swp1"
+    assert graph["host0-acc0"][leaf][0]["b_port"] == "swp1"
+    assert sum("<edge " in line for line in networkx.generate_graphml(graph)) == 2040
 
 
 @pytest.mark.parametrize("name", ["tpu-slice", "leonardo", "slimfly", "lumi-g"])
@@ -135,6 +137,12 @@ def test_a_refusal_has_the_diagnostics_of_the_command():
         topoc.load("none.kdl")
 
 
+def test_a_time_without_the_ranks_that_are_cut_off_says_so():
+    with pytest.warns(topoc.DesignWarning, match="cut-off"):
+        found = topoc.loads(SMALL).estimate("all-reduce", 1e9, fail_links=0.4)
+    assert found.cut_off > 0 and f"cut_off={found.cut_off}" in repr(found)
+
+
 def test_no_approximation_is_silent():
     with pytest.warns(topoc.Note, match="count as instant"):
         topoc.loads(SMALL).estimate()
@@ -162,6 +170,9 @@ def test_a_sweep_is_a_table_with_its_refused_rows():
     assert table["nodes"].tolist() == [31, 127, 3000]
     assert table["compute.switches"].tolist()[:2] == [12, 48]
     assert table["ok"].tolist() == [True, True, False] and table["code"].notna().iloc[2]
+    assert (
+        topoc.sweep(SUPERPOD, {"nodes": [1, 3000]}, columns="nodes")[1]["nodes"] == 3000
+    )
     assert len(topoc.sweep(PURCHASE, {"taper": "1:1..2:1"}, nodes=4, final=8)) == 2
     with pytest.raises(topoc.Error, match="the limit is 100000"):
         topoc.sweep(SUPERPOD, {"nodes": range(1, 10**12)})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._diagnostics import Error, Row, announce, refusals
-from ._values import flattened, pairs, rows_of_csv, spell
+from ._values import flattened, gigabits, pairs, rows_of_csv, spell
 
 if TYPE_CHECKING:
     import networkx
@@ -26,6 +27,8 @@ class Estimate:
     seconds: float
     floor_seconds: float
     """What no algorithm could beat on these links."""
+    cut_off: int
+    """Ranks that faults have cut off. The time is that of a job without them."""
     rows: list[Row] = field(repr=False)
     """One for each step, with the fields of `topoc estimate --format json`."""
     notes: list[Row] = field(repr=False)
@@ -65,7 +68,8 @@ class Design:
 
         An option with a hyphen is written with an underscore, as `send_latency`.
         """
-        spelled = [(name.replace("_", "-"), text) for name, text in pairs(options)]
+        given = {name: value for name, value in options.items() if value is not None}
+        spelled = [(name.replace("_", "-"), text) for name, text in pairs(given)]
         with refusals():
             files, notes = self._native.build(outputs, spelled)
         announce(notes)
@@ -73,7 +77,8 @@ class Design:
 
     def cables(self, fabric: str | None = None) -> list[Row]:
         """The rows of the cable plan, for one fabric or for all."""
-        return self._table("cables", [] if fabric is None else [("fabric", fabric)])
+        rows = self._table("cables", [] if fabric is None else [("fabric", fabric)])
+        return [row | {"gbps": gigabits(row["speed"])} for row in rows]
 
     def bom(self) -> list[Row]:
         """The rows of the bill of materials. An unknown figure is `None`."""
@@ -88,8 +93,9 @@ class Design:
     def to_networkx(self, fabric: str | None = None) -> networkx.MultiGraph[Any]:
         """A fabric as designed, by default the first, without scale-up links.
 
-        Devices go by name, and have a `role`, a `tier` and a `host`. Each cable is an
-        edge, with its `gbps`, its `tier`, and under `ports` the port of each end.
+        Devices go by name, and have a `role`, and a `tier` or a `host`. Each cable is
+        an edge, with `gbps`, `tier`, `a_device` (the end nearer the hosts), `a_port`
+        and `b_port`.
         """
         import networkx
 
@@ -102,13 +108,14 @@ class Design:
         devices, cables = self._native.graph(name)
         graph: networkx.MultiGraph[Any] = networkx.MultiGraph(name=name)
         for device, role, tier, host in devices:
-            if role != "scale-up switch":
-                of_tier = None if tier is None else tiers[tier]
-                graph.add_node(device, role=role, tier=of_tier, host=host)
+            if tier is not None:
+                graph.add_node(device, role=role, tier=tiers[tier])
+            elif host is not None:
+                graph.add_node(device, role=role, host=host)
         for ends, ports, gbps, into in cables:
             a, b = (devices[end][0] for end in ends)
-            by_device = {a: ports[0], b: ports[1]}
-            graph.add_edge(a, b, gbps=gbps, tier=tiers[into], ports=by_device)
+            plugs = {"a_device": a, "a_port": ports[0], "b_port": ports[1]}
+            graph.add_edges_from([(a, b, plugs)], gbps=gbps, tier=tiers[into])
         return graph
 
     def estimate(
@@ -136,20 +143,20 @@ class Design:
         """
         if trials is None and (fail_links or fail_switches):
             trials = _USUAL_TRIALS
-        arguments = {
+        counts = {"group": group, "stride": stride, "ranks": ranks, "trials": trials}
+        for name, count in (counts | {"seed": seed}).items():
+            if count is not None and not 0 <= operator.index(count) < 2**32:
+                raise ValueError(f"{name} cannot be {count}")
+        arguments = counts | {
             "collective": collective,
             "size": None if size is None else spell(size),
             "workload": workload,
-            "group": group,
-            "stride": stride,
-            "ranks": ranks,
             "fabric": fabric,
             "library": library,
             "algorithm": algorithm,
             "routing": routing,
             "fail_links": fail_links,
             "fail_switches": fail_switches,
-            "trials": trials,
             "seed": seed,
         }
         with refusals():
@@ -157,10 +164,14 @@ class Design:
         found = json.loads(text)
         whole = found["total"] or found["estimates"][0]
         rows = [flattened(step) for step in found["estimates"]]
-        return Estimate(whole["seconds"], whole["floor_seconds"], rows, announce(notes))
+        seconds, floor = whole["seconds"], whole["floor_seconds"]
+        return Estimate(seconds, floor, whole["cut_off"], rows, announce(notes))
 
     def verify(self, snapshot: str | os.PathLike[str]) -> Verdict:
-        """Checks the hosts in a file that `topoc observe --save` has written."""
+        """Checks the hosts in a file that `topoc observe --save` has written.
+
+        It says nothing of declared hosts that were not in that job.
+        """
         ok, (text, found) = self._native.verify(Path(snapshot).read_text("utf-8-sig"))
         diagnostics = json.loads(found)
         if not ok and not any(

@@ -47,13 +47,16 @@ def sweep(
     its parameters and each expression, and then `ok`, `pareto`, `bounds`, and the
     `code` and `message` of its refusal or of its first remark.
     """
+    if taken := [name for name in vary if name in _end({"ok": True})]:
+        raise ValueError(f"a row has its own {taken[0]!r}: rename that parameter")
     axes = [(name, _axis(name, values)) for name, values in vary.items()]
     with refusals():
         text = _declaration(source).sweep(
             pairs(parameters), axes, listed(minimize), listed(columns)
         )
     rows = json.loads(text)["rows"]
-    expressions = dict.fromkeys(name for row in rows for name in row["values"])
+    named = (name for row in rows for name in row["values"])
+    expressions = dict.fromkeys(name for name in named if name not in vary)
     return [row["parameters"] | expressions | row["values"] | _end(row) for row in rows]
 
 

@@ -23,13 +23,18 @@ _NUMERIC = {
 
 
 def spell(value: object) -> str:
-    text = str(value)
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     is_flag = not isinstance(value, str) and text in ("True", "False")
     return text.lower() if is_flag else text
 
 
 def pairs(values: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, spell(value)) for name, value in values.items()]
+
+
+def gigabits(rate: str) -> float:
+    """Of a rate as topoc writes it."""
+    return float(rate[: -len("Gbps")]) * (1000 if rate.endswith("Tbps") else 1)
 
 
 def listed(texts: str | Iterable[str]) -> list[str]:

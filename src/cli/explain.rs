@@ -3,6 +3,7 @@
 use super::{Console, Failure, Outcome};
 use crate::diagnostic::words;
 use crate::resolve::reference::{self, Entry};
+use crate::resolve::schema::WHEN;
 
 const MANUAL: &str = include_str!("../../docs/diagnostics.md");
 
@@ -39,12 +40,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     };
     let Some((code, text)) = sections.clone().find(|section| section.0 == code) else {
         let ending = codes.clone().find(|known| known.ends_with(&format!("::{code}")));
-        let near = ending.or_else(|| {
-            words::nearest(code, codes.chain(reference::entries().iter().map(|own| own.spec.name)))
-        });
-        let help = near.map_or("`topoc explain` lists the codes".to_owned(), |near| {
-            format!("did you mean `{near}`?")
-        });
+        let near =
+            words::nearest(code, codes.chain(reference::entries().iter().map(|own| own.spec.name)));
+        let near = ending.map(str::to_owned).or_else(|| owner_of(code)).or(near.map(str::to_owned));
+        let help = near.map_or(
+            "`topoc explain` lists the codes, and `--reference` the nodes".to_owned(),
+            |near| format!("did you mean `{near}`?"),
+        );
         return Err(Failure::usage(format!("there is no code {}", words::quote(code)), help));
     };
     console.result(&serde_json::json!({"schema": 1, "code": code, "text": text}), |_| {
@@ -56,8 +58,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 fn of_language(topic: &str) -> Outcome<Option<String>> {
     let (node, property) =
         topic.split_once('.').map_or((topic, None), |(node, own)| (node, Some(own)));
+    if property.unwrap_or(node) == WHEN.name {
+        return Ok(Some(format!("Any node but a `param` or a `let`: when=\n\n{}", WHEN.summary())));
+    }
     let mut entries = reference::entries();
     entries.retain(|own| own.spec.name == node);
+    entries.sort_by_key(|own| own.heading().ends_with("in `floor`"));
     let Some(property) = property.filter(|_| !entries.is_empty()) else {
         return Ok(entries.iter().map(whole).reduce(|all, own| format!("{all}\n{own}")));
     };
@@ -88,4 +94,12 @@ fn whole(entry: &Entry) -> String {
         text += &format!("\n  {name}\n      {meaning}\n      Takes {takes}.{default}\n");
     }
     text
+}
+
+/// The topic that covers a bare property, or a kind such as `clos`.
+fn owner_of(word: &str) -> Option<String> {
+    reference::entries().into_iter().find_map(|Entry { spec, .. }| match spec.selector() {
+        Some((_, kinds)) if kinds.contains(&word) => Some(spec.name.to_owned()),
+        _ => spec.property(word).map(|_| format!("{}.{word}", spec.name)),
+    })
 }

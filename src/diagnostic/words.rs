@@ -25,11 +25,14 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     shown.join(", ")
 }
 
-/// A user's text in backticks, short enough for one line.
+/// What a word processor makes of `-`.
+pub const DASHES: [char; 5] = ['‐', '‑', '–', '—', '−'];
+
+/// A user's text in backticks, short enough for one line. What the eye would miss is shown by its code.
 pub fn quote(text: &str) -> String {
-    let shown = |c: char| match invisible(c) {
-        Some(_) => format!("<U+{:04X}>", u32::from(c)),
-        None => c.to_string(),
+    let shown = |c: char| match invisible(c).is_some() || DASHES.contains(&c) {
+        true => format!("<U+{:04X}>", u32::from(c)),
+        false => c.to_string(),
     };
     format!("`{}`", String::from_iter(clip(text, 60).chars().map(shown)))
 }

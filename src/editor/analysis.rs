@@ -8,12 +8,11 @@ use crate::diagnostic::{Sink, words};
 use crate::topology::{Tier, Topology};
 use crate::{Design, Report};
 
-/// Of the last text that compiled.
 #[derive(Default)]
 pub struct Facts {
-    /// Of the parameters and lets.
+    /// Of the parameters and lets, if the text compiles.
     pub values: IndexMap<String, String>,
-    /// The names that a `require` can use.
+    /// The names that a `require` can use, as of the last text that compiled.
     pub results: Vec<String>,
 }
 

@@ -178,7 +178,9 @@ impl Cursor<'_> {
             bytes: self.outline.name_at(self.offset, refers == Refers::Bindings),
             ..own
         };
-        let presets = if refers == Refers::File { presets::all() } else { Vec::new() };
+        let is_path =
+            self.outline.text[self.outline.name_at(self.offset, false)].starts_with(['.', '/']);
+        let presets = if refers == Refers::File && !is_path { presets::all() } else { Vec::new() };
         let presets = presets.into_iter().map(|(name, text)| {
             self.offer(
                 Sort::File,

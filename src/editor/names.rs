@@ -157,6 +157,7 @@ pub fn refers(outline: &Outline, node: usize, field: Option<Field>) -> Refers {
         ("param" | "let", ..) if field.form == Form::Expression || field.name == "name" => {
             Refers::Bindings
         }
+        ("naming", "system", _) => Refers::Parts("system"),
         ("use", ..) => Refers::File,
         ("cable", "modules", _) => Refers::Parts("module"),
         ("price", "name", _) => {

@@ -69,6 +69,13 @@ impl Node {
             .find('=')
             .filter(|_| piece == Piece::Word)
             .map(|at| bytes.start + at);
+        // In `count = 8`, the word before the sign was a key.
+        if let Some(last) =
+            self.entries.last_mut().filter(|own| own.key.is_none() && equals == Some(bytes.start))
+        {
+            last.key = Some(std::mem::replace(&mut last.value, bytes.start + 1..bytes.end));
+            return;
+        }
         let awaits_value = |last: &&mut Entry| last.value.is_empty() && equals.is_none();
         match (self.entries.last_mut().filter(awaits_value), equals) {
             (Some(last), _) => last.value = bytes,
@@ -89,6 +96,8 @@ impl<'a> Outline<'a> {
         let mut outline =
             Self { text, nodes: Vec::new(), blocks: Vec::new(), comments: Vec::new(), is_open };
         let (mut parent, mut current) = (None::<usize>, None::<usize>);
+        // A node may have a second block, if `/-` removes the first.
+        let mut closed = None;
         let (mut continues, mut removes) = (false, false);
         let (mut line_start, mut indent) = (0, None);
         for lexeme in Lexer::new(text) {
@@ -110,9 +119,9 @@ impl<'a> Outline<'a> {
                     let ended =
                         current.take().inspect(|&node| outline.nodes[node].end = bytes.start);
                     parent = match piece {
-                        Piece::Open => ended.or(parent),
+                        Piece::Open => ended.or(closed).or(parent),
                         Piece::Close => {
-                            let closed = if starts_line {
+                            closed = if starts_line {
                                 outline.block_at(parent, own_indent + 1)
                             } else {
                                 parent

@@ -35,21 +35,22 @@ const PLANES: Spec = Spec {
 };
 
 const TIER: Spec = Spec {
-    meaning: "One layer of switches. The first is the leaves.",
+    meaning: "One layer of switches, with the cables into it from below. The first is the \
+              leaves. Without a `switch`, it needs `down` or `count`.",
     arguments: &[NAME],
     properties: &[
         &[
             parts::SWITCH_MODEL,
             value("down")
                 .is(Form::Count, "On the first tier, the host links of a leaf.")
-                .or("The most that fit and split no host or scale-up domain"),
+                .or("The most that fit `switch` and split no host or scale-up domain"),
             value("spare").is(Form::Count, "Further down ports, which standby hosts take.").or("0"),
             value("group")
                 .is(Form::Count, "How many blocks of the tier below one block of this tier joins.")
                 .or("All"),
             value("count")
                 .is(Form::Count, "The switches in one block and plane.")
-                .or("The fewest that have the ports"),
+                .or("The fewest of `switch` that have the ports and divide the uplinks below"),
             value("stripes")
                 .is(
                     Form::Count,
@@ -67,7 +68,10 @@ const TIER: Spec = Spec {
                 .is(Form::Count, "The uplinks of one switch. On the top tier they are reserved.")
                 .or("What the tier above takes, or the fewest that meet `oversubscription`"),
             value("first-uplink")
-                .is(Form::Count, "The port of the first uplink, counted from 1.")
+                .is(
+                    Form::Count,
+                    "The port of the first uplink, from 1. Other links take those around them.",
+                )
                 .or("After a leaf's down ports; otherwise a model's last ports"),
             value("peer-links")
                 .is(

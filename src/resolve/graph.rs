@@ -26,8 +26,12 @@ const SWITCHES: Spec = Spec {
     meaning: "One tier of a graph. List the tiers from the hosts upward.",
     arguments: &[NAME],
     properties: &[&[
-        value("count").is(Form::Count, "How many switches it has.").or("As many as `names` gives"),
-        text("names").is(Form::Hostlist, "Their names.").or("The tier's, with a number"),
+        value("count")
+            .is(Form::Count, "How many switches it has.")
+            .or("As many as `names` gives, or else 1"),
+        text("names")
+            .is(Form::Hostlist, "Their names.")
+            .or("The tier's name, with a number if `count` is given"),
         parts::SWITCH_MODEL,
     ]],
     repeats: true,
@@ -35,7 +39,8 @@ const SWITCHES: Spec = Spec {
 };
 
 pub const LINK: Spec = Spec {
-    meaning: "Cables that follow no rule, from each of some devices to each of others.",
+    meaning: "Cables that follow no rule, from each of some devices to each of others. A \
+              dragonfly takes them only if it joins pods.",
     arguments: &[
         text("from")
             .is(
@@ -48,12 +53,14 @@ pub const LINK: Spec = Spec {
     properties: &[
         &[
             value("count").is(Form::Count, "The parallel cables between each two.").or("1"),
-            value("speed").is(Form::Rate, "Their rate.").or("The fabric's"),
+            value("speed")
+                .is(Form::Rate, "Their rate.")
+                .or("A graph's `speed`; otherwise that of the slower end's tier"),
         ],
         parts::LINK_QUALITY,
     ],
     repeats: true,
-    ..Spec::new("link", "link \"0-7\" leaf0")
+    ..Spec::new("link", "link spine0 spine1 count=2")
 };
 
 pub fn read(reader: Reader, parts: &Parts) -> Option<Graph> {

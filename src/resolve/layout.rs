@@ -27,17 +27,17 @@ pub const LOCALITY: &[Field] = &[
         )
         .checked_by(Code::PcieSwitch),
     value("pcie-width")
-        .is(Form::Count, "The fewest lanes of any link between a device and the CPU.")
+        .is(Form::Count, "Every link between a device and the CPU has at least so many lanes.")
         .checked_by(Code::PcieLink),
     value("pcie-speed")
-        .is(Form::Rate, "The lowest rate of any link between a device and the CPU.")
+        .is(Form::Rate, "Every link between a device and the CPU has at least this rate.")
         .checked_by(Code::PcieLink),
     value("pcie-uplink-width")
-        .is(Form::Count, "The fewest lanes of the links above the device's own.")
+        .is(Form::Count, "The links above the device's own have at least so many lanes.")
         .or("`pcie-width`")
         .checked_by(Code::PcieLink),
     value("pcie-uplink-speed")
-        .is(Form::Rate, "The lowest rate of the links above the device's own.")
+        .is(Form::Rate, "The links above the device's own have at least this rate.")
         .or("`pcie-speed`")
         .checked_by(Code::PcieLink),
     value("pcie-acs")

@@ -9,7 +9,7 @@ use crate::units::PciId;
 
 pub const NIC_GROUPS: Field = text("nics")
     .is(Form::List, "The groups of NICs that it cables. `default` is the one without a name.")
-    .or("The unnamed group, or else the only one");
+    .or("Of those that no other fabric names, the unnamed one or else the only one");
 
 pub const SWITCH_MODEL: Field = reference("switch", "switch")
     .is(Form::Name, "The model of the switches, whose ports are then checked.")

@@ -12,15 +12,15 @@ use crate::units::Number;
 
 /// What a part of any kind may state.
 pub const FIGURES: &[Field] = &[
-    value("cost").is(Form::Money, "The price of one.").or("Unknown").unobservable("it is a price"),
+    value("cost").is(Form::Money, "The price of one.").unobservable("it is a price"),
     value("power")
         .is(Form::Power, "What one draws, without modules.")
-        .or("Unknown")
         .unobservable("it is a rating"),
 ];
 
 pub const PRICE: Spec = Spec {
-    meaning: "Gives a cost or a power to a part of another file, such as a preset's.",
+    meaning: "Gives a cost or a power to the part with this name, such as a preset's. What it \
+              leaves out stays as the part has it. A rack has no power.",
     arguments: &[
         word("part", &["system", "switch", "cable", "module", "rack"])
             .is(Form::Name, "The kind of part.")

@@ -145,7 +145,7 @@ pub const fn reference(name: &'static str, definition: &'static str) -> Field {
     Field::new(name, FieldKind::Reference(definition))
 }
 
-pub const NAME: Field = text("name").is(Form::Name, "What it is called.").required().label();
+pub const NAME: Field = text("name").is(Form::Name, "Its name.").required().label();
 
 /// Any node may have it, but for a `param` or a `let`.
 pub const WHEN: Field =

@@ -44,6 +44,9 @@ pub struct Scope<'a> {
     pub bindings: IndexMap<String, Binding>,
 }
 
+/// Zero-width spaces and the soft hyphen. They come with pasted text, and no name is meant to hold one.
+const PASTED: [char; 4] = ['\u{200b}', '\u{2060}', '\u{feff}', '\u{ad}'];
+
 /// More would crowd a diagnostic.
 const MOST_SETTINGS: usize = 4;
 
@@ -73,7 +76,11 @@ impl<'a> Scope<'a> {
 
     pub fn read_text(&self, entry: &Entry) -> Option<Spanned<String>> {
         let value = self.compute(&*self.template(entry)?, entry.span).value?;
-        Some(entry.span.holding(value.to_string()))
+        let mut text = value.to_string();
+        if !text.is_ascii() {
+            text.retain(|c| !PASTED.contains(&c));
+        }
+        Some(entry.span.holding(text))
     }
 
     /// Parses an entry whose string is an expression.

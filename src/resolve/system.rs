@@ -19,7 +19,7 @@ pub const SYSTEM: Spec = Spec {
             reference("extends", "system")
                 .is(
                     Form::Name,
-                    "A system whose children it inherits, but for those that it names itself.",
+                    "A system whose children and properties it inherits, but for its own.",
                 )
                 .label(),
             value("units")

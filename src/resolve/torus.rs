@@ -15,11 +15,9 @@ pub const FABRIC: Spec = Spec {
     ],
     properties: &[
         &[
-            value("shape").is(
-                Form::Shape,
-                "The endpoints along each axis, the first running fastest. A ring needs \
-                 none.",
-            ),
+            value("shape")
+                .is(Form::Shape, "The endpoints along each axis, the first running fastest.")
+                .or("That of the hosts' `slice`. Without one, only a ring needs none"),
             value("speed").is(Form::Rate, "The rate of one link.").required(),
             text("wrap")
                 .is(
@@ -27,7 +25,7 @@ pub const FABRIC: Spec = Spec {
                     "The axes that wrap round: a list such as `\"x,z\"`, `all`, `none`, \
                      `whole-cubes`, `length-16` or `auto`.",
                 )
-                .or("On a torus, the rule of the system's `slices`, or else all"),
+                .or("On a mesh, none. On a torus, as the system's `slices` say, or else all"),
             value("links").is(Form::Count, "The parallel cables between two neighbours.").or("1"),
             value("twist")
                 .is(
@@ -35,7 +33,7 @@ pub const FABRIC: Spec = Spec {
                     "Whether a link that wraps round a short axis moves half way along each \
                      long one.",
                 )
-                .or("`#false`"),
+                .or("That of the hosts' `slice`, or else `#false`"),
         ],
         parts::LINK_QUALITY,
     ],

@@ -164,7 +164,7 @@ fn malformed(text: &str, error: &pest::error::Error<Rule>) -> Diagnostic {
     let help = match rest.chars().next() {
         Some('=') => "compare with `==`",
         Some(',') => "write numbers without separators, and with a point for decimals",
-        Some('−' | '–' | '—' | '‑') => "write a minus as `-`",
+        Some(c) if words::DASHES.contains(&c) => "write a minus as `-`",
         Some('×' | '·') => "multiply with `*`, or write a shape without spaces, as 4x4x8",
         Some('÷' | '≤' | '≥' | '≠') => "write `/`, `<=`, `>=` or `!=`",
         Some('‘' | '’' | '“' | '”') => "text in an expression takes plain single quotes",

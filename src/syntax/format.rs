@@ -42,7 +42,7 @@ pub fn format(text: &str) -> String {
                 let follows_key = page.last == Some(Piece::Word) && page.text.ends_with('=');
                 let is_joined =
                     follows_key || word.starts_with('=') || page.last == Some(Piece::Slashdash);
-                page.add(*piece, word, !is_joined);
+                page.add(*piece, &word.replace("\r\n", "\n"), !is_joined);
             }
             _ => page.add(*piece, &word.trim_end().replace("\r\n", "\n"), true),
         }

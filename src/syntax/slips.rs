@@ -129,6 +129,10 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
             let fix = format!("\"{}\"", shown.trim_matches(WRONG_QUOTES));
             ("syntax::quotes", "a string takes plain double quotes".to_owned(), fix)
         }
+        _ if value.contains(words::DASHES) => {
+            let message = format!("{} has a typographic dash", words::quote(value));
+            ("syntax::punctuation", message, shown.replace(words::DASHES, "-"))
+        }
         _ if value.ends_with(':') => {
             let fix = format!("{}=VALUE", shown.trim_end_matches(':'));
             ("syntax::punctuation", "a property is written with `=`".to_owned(), fix)

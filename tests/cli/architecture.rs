@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use petgraph::algo::tarjan_scc;
-use petgraph::graphmap::DiGraphMap;
+use petgraph::graph::DiGraph;
 
 use crate::support::repository;
 
@@ -62,11 +62,14 @@ fn no_two_modules_of_a_folder_use_each_other() {
     let entries = walkdir::WalkDir::new(repository("src")).into_iter().map(Result::unwrap);
     for folder in entries.filter(|own| own.file_type().is_dir()) {
         let uses = uses_within(folder.path());
-        let edges = uses
-            .iter()
-            .flat_map(|(user, used)| used.iter().map(move |own| (user.as_str(), own.as_str())));
-        let groups = tarjan_scc(&DiGraphMap::<_, ()>::from_edges(edges));
-        assert_eq!(groups.iter().find(|group| group.len() > 1), None, "in {:?}", folder.path());
+        let names = Vec::from_iter(uses.keys());
+        let at = |name: &String| names.binary_search(&name).unwrap() as u32;
+        let edges =
+            uses.iter().flat_map(|(user, used)| used.iter().map(move |own| (at(user), at(own))));
+        for group in tarjan_scc(&DiGraph::<(), ()>::from_edges(edges)) {
+            let circle = Vec::from_iter(group.iter().map(|own| names[own.index()]));
+            assert!(circle.len() == 1, "{circle:?} in {:?}", folder.path());
+        }
     }
 }
 

@@ -181,8 +181,26 @@ fn pasted_text_is_read_as_meant_or_its_character_is_named() {
     ] {
         torus("2x2x2", "400Gbps", count).topoc("check").exits(1).says(message);
     }
-    Sandbox::with("use \"std/nvidia\u{200b}\"")
-        .topoc("check")
-        .exits(1)
-        .says("`std/nvidia<U+200B>`");
+    let named = |names: &str| {
+        Sandbox::with(&format!(
+            "system s {{ nics count=1 speed=\"1G\"; }}\ncluster c {{ hosts s names={names}; fabric f clos {{ tier l down=9; }}; }}"
+        ))
+    };
+    let plan = |names| named(names).topoc("build --emit cables -o -").ok().stdout;
+    assert_eq!(plan("\"a,\u{200b}b\u{ad}c,\u{a0}d\""), plan("\"a,bc,d\""));
+    named("\"a[0–1]\"").topoc("check").exits(1).says("a[0<U+2013>1]");
+    named("a–b").topoc("check").exits(1).says("write names=a-b");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_cannot_be_read_or_is_read_only_stops_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.write("b.kdl", "param  n 1").write("c.kdl", "param  n 1");
+    sandbox
+        .shell("ln -s none a.kdl && chmod 444 b.kdl && topoc fmt .")
+        .exits(2)
+        .says("cannot read ./a.kdl")
+        .says("b.kdl is read-only");
+    assert_eq!([sandbox.read("b.kdl"), sandbox.read("c.kdl")], ["param  n 1", "param n 1\n"]);
 }

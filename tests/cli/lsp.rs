@@ -195,6 +195,8 @@ fn hover_gives_the_meaning_the_unit_and_the_default() {
             "**spare=**: Further down ports, which standby hosts take.\n\n- Takes: a whole number\n- If left out: 0\n",
         ),
         ("compute clos", "compute clos la|tency=\"1us\"", "a time, as `\"500ns\"`"),
+        ("down=32", "do|wn = 32", "the host links of a leaf"),
+        ("param nodes 128", "slip\nparam no|des 64", "// in "),
         ("rails 8", "rai|ls 8", "    rails 8"),
         ("switch=qm9700", "switch=qm97|00", "switch qm9700 ports=64"),
         ("down=32", "down=\"8 * uni|ts\"", "// is 4"),

@@ -79,6 +79,8 @@ fn the_reference_is_what_the_schema_says() {
     sandbox.topoc("explain tier").ok().says("`tier` in `fabric clos`").says("oversubscription=");
     sandbox.topoc("explain floor.slack").ok().says("a length").says("If left out: 1 m");
     sandbox.topoc("explain tier.dwon").exits(2).says("did you mean `down`");
+    sandbox.topoc("explain tier.when").ok().says("only if this holds");
+    sandbox.topoc("explain down").exits(2).says("did you mean `tier.down`");
     sandbox.topoc("explain teir").exits(2).says("did you mean `tier`");
 }
 

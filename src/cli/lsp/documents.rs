@@ -154,6 +154,7 @@ impl Documents {
         let mut reports = Vec::from_iter(self.closed.drain(..).map(|uri| (uri, None)));
         for document in self.open.values_mut() {
             document.hints.clear();
+            document.facts.values.clear();
             let report = match compiler.compile(&document.name, &document.text.content) {
                 Ok(design) => {
                     document.facts = Facts::of(&design);

@@ -12,7 +12,7 @@ export CARGO_TARGET_DIR=$repository/target PIP_DISABLE_PIP_VERSION_CHECK=1
 "$tools/maturin" build --quiet --release --out "$scratch/wheels"
 wheel=$(echo "$scratch"/wheels/topoc-*-abi3-*.whl)
 "$tools/pip" install --quiet --force-reinstall "$wheel"
-(cd python && "$tools/mypy" --strict --cache-dir=../target/mypy topoc benchmark.py)
+(cd python && "$tools/mypy" --strict --cache-dir=../target/mypy topoc ../benches/load.py)
 
 cd "$scratch"
 "$tools/stubtest" topoc._native

@@ -1,4 +1,4 @@
-//! Every bound on input and on work. Each is far above real use, and `docs/limits.md` lists them.
+//! The main bounds on input and on work. Each is far above real use, and `docs/limits.md` lists them.
 //! What another program can read, such as SimAI or Slurm, is stated beside its emitter instead.
 
 use std::cell::Cell;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use clap::value_parser;
 
 use super::cores::Cores;
 use super::input::{DEFAULT_FILE, Settings};
+use super::workload::one_of;
 use super::{Console, Failure, Format, Outcome, table, workload};
 use crate::diagnostic::Diagnostic;
 use crate::emit::estimates::Comparison;
@@ -91,15 +92,6 @@ struct ChanceFlags {
     /// Of the first trial; the next has one more
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
-}
-
-fn one_of<T: Copy + Send + Sync>(
-    all: &'static [T],
-    word: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let named =
-        move |typed: String| all.iter().copied().find(|&own| word(own) == typed).ok_or("unknown");
-    PossibleValuesParser::new(all.iter().map(|&own| word(own))).try_map(named)
 }
 
 fn time(text: &str) -> Result<f64, &'static str> {

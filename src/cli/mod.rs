@@ -1,4 +1,4 @@
-//! The command line. It alone touches files, the terminal and exit codes.
+//! The command line. Apart from the probes, it alone touches files, the terminal and exit codes.
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
 

@@ -1,10 +1,12 @@
 //! A line on the terminal that says what a slow command is doing. A quick one never shows it.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::input::lock;
 
 const DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
@@ -19,10 +21,6 @@ pub struct Progress {
     /// Empty between activities, and always where stderr is no terminal.
     current: Arc<Mutex<Option<Activity>>>,
     ticker: OnceLock<()>,
-}
-
-fn lock(current: &Mutex<Option<Activity>>) -> MutexGuard<'_, Option<Activity>> {
-    current.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Progress {

@@ -123,10 +123,11 @@ impl Arguments {
 
 /// The process's arguments, with the script's short flags spelled out after `simai`.
 pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut in_simai = false;
+    let (mut in_simai, mut is_past_flags) = (false, false);
     let spell_out = |argument: OsString| {
         in_simai |= argument == "simai";
-        let text = argument.to_str().filter(|_| in_simai).unwrap_or_default();
+        is_past_flags |= argument == "--";
+        let text = argument.to_str().filter(|_| in_simai && !is_past_flags).unwrap_or_default();
         let (flag, value) = text.split_at(text.find('=').unwrap_or(text.len()));
         let long = SHORT_FLAGS.iter().find(|known| known.0 == flag);
         long.map(|known| format!("{}{value}", known.1).into()).unwrap_or(argument)
@@ -164,4 +165,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.result(&serde_json::json!({"schema": 1, "files": [topology.name]}), |_| {
         format!("{}\n", topology.name)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_flags_of_a_program_that_bind_starts_are_left_alone() {
+        let spelled = |line: &str| super::with_long_flags(line.split(' ').map(Into::into));
+        assert_eq!(spelled("topoc simai -bw 400")[2], "--bandwidth");
+        assert_eq!(spelled("topoc bind -- simai -bw 400")[4], "-bw");
+    }
 }

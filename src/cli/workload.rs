@@ -26,10 +26,16 @@ pub struct WorkloadFlags {
 }
 
 pub fn collectives() -> impl TypedValueParser<Value = Collective> {
-    let named = |word: String| {
-        Collective::ALL.iter().copied().find(|own| own.word() == word).ok_or("unknown")
-    };
-    PossibleValuesParser::new(Collective::ALL.iter().map(|own| own.word())).try_map(named)
+    one_of(Collective::ALL, Collective::word)
+}
+
+pub fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    word: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let named =
+        move |typed: String| all.iter().copied().find(|&own| word(own) == typed).ok_or("unknown");
+    PossibleValuesParser::new(all.iter().map(|&own| word(own))).try_map(named)
 }
 
 pub fn size(text: &str) -> Result<Size, &'static str> {

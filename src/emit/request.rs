@@ -220,7 +220,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The fabric that `fabric=` names, else the first.
+    /// The fabric that `fabric=` names, else the first. A simulator prefers one that joins its pods.
     pub fn topology(&self) -> Result<&'a Topology, Diagnostic> {
         Ok(&self.plan()?.topologies[self.fabric_index()?])
     }

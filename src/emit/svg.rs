@@ -17,6 +17,16 @@ pub fn colour(index: u32) -> &'static str {
     COLOURS[index as usize % COLOURS.len()]
 }
 
+/// The least of 1, 2 or 5 times a power of ten that is at least `rough`.
+pub fn round_step(rough: f64) -> f64 {
+    let power = 10f64.powf(rough.log10().floor());
+    [1.0, 2.0, 5.0]
+        .map(|n| n * power)
+        .into_iter()
+        .find(|&step| step >= rough)
+        .unwrap_or(10.0 * power)
+}
+
 /// Which of `count` equal things to draw: all, or the first few and the last.
 pub fn shown(count: u32, most: u32) -> Vec<u32> {
     if count <= most { (0..count).collect() } else { (0..most - 1).chain([count - 1]).collect() }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::{Layout, Locality, Offering};
 use crate::diagnostic::{Span, Spanned};
-use crate::units::{LinkLayer, Number, PciId, Power, Probability, Rate, Size, Time, Vendor};
+use crate::units::{
+    Amount, LinkLayer, Number, PciId, Power, Probability, Rate, Size, Time, Vendor,
+};
 
 #[derive(Debug)]
 pub struct Accelerator {
@@ -73,6 +75,11 @@ pub struct Price {
 }
 
 impl Price {
+    /// Zero where no power is stated.
+    pub fn watts(self) -> Amount {
+        self.power.map_or(Amount::ZERO, Amount::from)
+    }
+
     /// With what it lacks taken from `other`.
     pub fn or(self, other: Self) -> Self {
         Self { cost: self.cost.or(other.cost), power: self.power.or(other.power) }

@@ -104,7 +104,8 @@ pub fn whole_metres(run: Length) -> Length {
     Length(run.0.max(1).next_multiple_of(Length::METRE.0))
 }
 
-fn selects(selector: &Option<Spanned<String>>, name: &str) -> bool {
+/// No selector selects all.
+pub fn selects(selector: &Option<Spanned<String>>, name: &str) -> bool {
     selector.as_ref().is_none_or(|selector| selector.value == name)
 }
 

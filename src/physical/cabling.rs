@@ -274,7 +274,7 @@ impl<'a> Cabler<'a> {
         }
         for (cage, module) in &purchase.modules {
             let device = self.cages.all[*cage as usize].device;
-            watts[device as usize] += module.price.power.map_or(Amount::ZERO, Amount::from);
+            watts[device as usize] += module.price.watts();
         }
         let price = purchase
             .kind

@@ -207,13 +207,12 @@ pub fn cable_cost(cable: &CableType, length: Option<Length>) -> Option<Amount> {
 
 /// The most that one of `types` could draw in a cage.
 pub fn most_watts(types: &[Arc<CableType>], by_rate: Price, cage: &Cage) -> Amount {
-    let watts = |price: Price| price.power.map_or(Amount::ZERO, Amount::from);
-    let ends = |price: Price| watts(price).times(cage.links).divided(2);
+    let ends = |price: Price| price.watts().times(cage.links).divided(2);
     let of_type = |cable: &Arc<CableType>| {
         let whole = [1, cable.legs].map(|legs| cheapest_module(cable, cage, cage.positions, legs));
-        let single = || Some(watts(cheapest_module(cable, cage, 1, 1)?.price).times(cage.links));
+        let single = || Some(cheapest_module(cable, cage, 1, 1)?.price.watts().times(cage.links));
         let module =
-            whole.into_iter().flatten().map(|module| watts(module.price)).max().or_else(single);
+            whole.into_iter().flatten().map(|module| module.price.watts()).max().or_else(single);
         module.unwrap_or_default() + ends(cable.price)
     };
     let of_rate = types.iter().filter(|cable| cable.speed == cage.rate);

@@ -32,7 +32,6 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
         wires: cages.wires.iter().map(|&wire| (wire, run)).collect(),
         own_cages: (0..cages.all.len() as u32).collect(),
     };
-    let watts = |price: Price| price.power.map_or(Amount::ZERO, Amount::from);
     let share = |amount: Amount| amount.to_f64() / cages.wires.len() as f64;
     let types = &model.physical.cables;
     let named = types.iter().enumerate().filter_map(|(kind, cable)| {
@@ -41,17 +40,17 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
         if is_elsewhere || cable.speed != rate || purchase.of_type(&bundle, kind, cable).is_err() {
             return None;
         }
-        let modules: Amount = purchase.modules.iter().map(|(_, own)| watts(own.price)).sum();
+        let modules: Amount = purchase.modules.iter().map(|(_, own)| own.price.watts()).sum();
         Some(Least {
             has_watts: cable.price.power.is_some()
                 && purchase.modules.iter().all(|(_, own)| own.price.power.is_some()),
             cost: purchase.cost(types, Price::default()).map(share),
-            watts: share(modules + watts(cable.price).times(purchase.cables.len() as u64)),
+            watts: share(modules + cable.price.watts().times(purchase.cables.len() as u64)),
         })
     });
     let by_rate = model.cable_prices.get(&rate).map(|&price| Least {
         cost: price.cost.map(|cost| Amount::from(cost).to_f64()),
-        watts: watts(price).to_f64(),
+        watts: price.watts().to_f64(),
         has_watts: price.power.is_some(),
     });
     named.chain(by_rate).reduce(|a, b| Least {

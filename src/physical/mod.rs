@@ -153,7 +153,7 @@ fn check_size(plan: &Plan) -> Result<(), Diagnostic> {
 }
 
 fn own_watts(devices: &Devices) -> Vec<Amount> {
-    let of_type = |kind: &DeviceType| kind.price.power.map_or(Amount::ZERO, Amount::from);
+    let of_type = |kind: &DeviceType| kind.price.watts();
     let by_type: Vec<_> = devices.types.iter().map(of_type).collect();
     devices.all.iter().map(|device| by_type[device.kind as usize]).collect()
 }

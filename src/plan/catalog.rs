@@ -136,7 +136,7 @@ fn row(system: &Arc<System>, slice: Option<&Slice>) -> Row {
         None => (prefix.clone(), gke.and_then(|gke| gke.device_type.clone())),
     };
     let cpu = system.layout.cpu.as_ref();
-    let threads = || Some(cpu?.cores?.value * cpu?.threads.map_or(1, |threads| threads.value));
+    let threads = || Some(cpu?.cores?.value * cpu?.threads_per_core());
     let chips_per_host = match kind(system) {
         SystemKind::Cpu => gke.and_then(|gke| gke.vcpus).or_else(threads).unwrap_or(0),
         _ => slice.map_or(system.accelerator_count(), |slice| slice.chips_per_host),

@@ -98,15 +98,8 @@ fn find_ends(
     let known = topology.look_up(names.iter().map(String::as_str));
     let switch = |name: String, list: &Spanned<Hostlist>| {
         let meanings = known[name.as_str()];
-        if let Some((taken, other)) =
-            meanings.by_default_name.zip(meanings.by_site_name).filter(|(a, b)| a != b)
-        {
-            sink.report(model::ambiguous_name(
-                &name,
-                list.span,
-                &topology.device_name(taken),
-                &topology.default_name(other),
-            ));
+        if let Some(warning) = meanings.ambiguity(topology, &name, list.span) {
+            sink.report(warning);
         }
         meanings.device().and_then(|device| topology.switch_number(device)).ok_or_else(|| {
             let all = (0..topology.switches().min(SUGGESTION_CANDIDATES))

@@ -53,6 +53,11 @@ pub struct Lanes {
     pub rate: Rate,
 }
 
+/// Of a list without a gap.
+pub fn count_lanes(list: &[Lanes]) -> u32 {
+    list.last().map_or(0, |last| last.first + last.count)
+}
+
 /// Appends `count` lanes to a list that has no gap.
 pub fn append_lanes(list: &mut Vec<Lanes>, count: u32, rate: Rate) {
     match list.last_mut() {

@@ -48,6 +48,8 @@ const POD: Spec = Spec {
     ..Spec::new("pod", "pod hall count=2 { hosts hgx count=32; }")
 };
 
+/// The cluster, if its hosts are sound. It keeps the fabrics that are, so that they get checked.
+/// `faults` are those that stand outside it, in the root file.
 pub fn read<'a>(
     reader: Reader<'a>,
     faults: impl Iterator<Item = Reader<'a>>,

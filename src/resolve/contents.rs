@@ -48,8 +48,6 @@ pub const SLOTS: Spec = Spec {
 /// The name of the fabric that `slice=` implies.
 const SLICE_FABRIC: &str = "ici";
 
-/// The cluster, if its hosts are sound. It keeps the fabrics that are, so that they get checked.
-/// `faults` are those that stand outside it, in the root file.
 /// What a cluster or a pod holds itself.
 pub struct Contents {
     /// Of one copy, but with the names of all.

@@ -161,16 +161,9 @@ pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
 }
 
 fn addresses(reader: Reader) -> Option<Spanned<Vec<PciPattern>>> {
-    let text = reader.text("pci")?;
-    let address = |item: &str| {
-        PciPattern::parse(item.trim()).or_else(|| {
-            let message = format!("{} is not a PCI address", words::quote(item));
-            let help = "write a bus in hexadecimal (c1), with its domain (0004:c1) or in full \
-                        (0004:c1:00.0)";
-            reader.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
-        })
-    };
-    Some(text.span.holding(text.value.split(',').map(address).collect::<Option<_>>()?))
+    let help =
+        "write a bus in hexadecimal (c1), with its domain (0004:c1) or in full (0004:c1:00.0)";
+    reader.list("pci", help, PciPattern::parse)
 }
 
 /// The error for a list that should have one item for each of `count` things.

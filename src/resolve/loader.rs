@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::parameters::{self, Setting, Source};
 use super::reader::Reader;
@@ -13,6 +14,9 @@ use crate::diagnostic::{Diagnostic, Sources, Span, Spanned, words};
 use crate::limits;
 use crate::model::Parameter;
 use crate::syntax::{Literal, Node, ParsedTexts};
+
+/// They never change, so a process parses each once.
+static PARSED_PRESETS: LazyLock<ParsedTexts> = LazyLock::new(ParsedTexts::default);
 
 pub const LANGUAGE_VERSION: i128 = 1;
 
@@ -140,7 +144,8 @@ impl<'a> Loader<'a, '_> {
             return sink.accept(Err(Diagnostic::error("limit::source", message).help(help)));
         }
         let file = self.sources.add(&unit.name, &unit.text);
-        let nodes = self.parsed.parse(file, self.sources.text(file), sink)?;
+        let parsed = if unit.is_preset { &PARSED_PRESETS } else { self.parsed };
+        let nodes = parsed.parse(file, self.sources.text(file), sink)?;
         sink.accept(check_version(&nodes))?;
         Some(nodes)
     }

@@ -4,7 +4,7 @@ use super::column::{in_plain_unit, in_words};
 use super::sweep::{Row, Sweep};
 use super::usage;
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::svg::{INK, MUTED, Point, Svg, WIDTH, colour};
+use crate::emit::svg::{INK, MUTED, Point, Svg, WIDTH, colour, round_step};
 use crate::units::to_f64;
 
 const HEIGHT: f64 = 600.0;
@@ -33,9 +33,7 @@ impl Scale {
         let low = values.clone().fold(f64::INFINITY, f64::min);
         let high = values.fold(f64::NEG_INFINITY, f64::max);
         let rough = if high > low { high - low } else { high.abs().max(1e-9) } / 6.0;
-        let power = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|n| n * power).into_iter().find(|&step| step >= rough);
-        let step = step.unwrap_or(10.0 * power);
+        let step = round_step(rough);
         let first = (low / step - 0.1).floor().max(if low < 0.0 { f64::MIN } else { 0.0 });
         Self {
             low: first * step,

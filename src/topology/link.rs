@@ -15,7 +15,7 @@ pub struct LinkClass {
 #[derive(Clone, Copy, Debug)]
 pub struct End {
     pub device: DeviceId,
-    /// At a NIC this counts the host's ports. At a switch, `Wiring::port` turns it into a port.
+    /// At a NIC this counts the host's ports. At a switch, `Switches::port` turns it into a port.
     pub lane: u32,
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Device, DeviceId, Members, Place, Plug, Port, PortId, Tier, Topology};
-use crate::diagnostic::Spanned;
-use crate::model::{Coordinate, Naming, Nics, Pattern};
+use crate::diagnostic::{Diagnostic, Span, Spanned};
+use crate::model::{Coordinate, Naming, Nics, Pattern, selects};
 use crate::units::Hostlist;
 
 const ACCELERATOR_INFIX: &str = "-acc";
@@ -51,9 +51,6 @@ pub struct SiteNames {
 
 impl SiteNames {
     pub fn new(fabric: &str, tiers: &[Tier], members: &Members, namings: &[Naming]) -> Self {
-        let selects = |selector: &Option<Spanned<String>>, name: &str| {
-            selector.as_ref().is_none_or(|selector| selector.value == name)
-        };
         let mut here: Vec<_> = namings.iter().filter(|n| selects(&n.fabric, fabric)).collect();
         here.sort_by_key(|n| (n.tier.is_some() || n.system.is_some(), n.fabric.is_some()));
         here.reverse();
@@ -114,6 +111,13 @@ pub struct Meanings {
 }
 
 impl Meanings {
+    /// A warning if `name` is one switch's default name, and the site's name for another.
+    pub fn ambiguity(self, topology: &Topology, name: &str, span: Span) -> Option<Diagnostic> {
+        let (taken, other) = self.by_default_name.zip(self.by_site_name).filter(|(a, b)| a != b)?;
+        let (taken, other) = (topology.device_name(taken), topology.default_name(other));
+        Some(crate::model::ambiguous_name(name, span, &taken, &other))
+    }
+
     /// The default name wins, since it meant that device before any `naming` node was written.
     pub fn device(self) -> Option<DeviceId> {
         self.by_default_name.or(self.by_site_name)
@@ -175,7 +179,7 @@ impl Topology {
     }
 
     /// A switch's position in its tier, counting those that `grow-to=` defers.
-    pub fn nth_at_final_size(&self, switch: u32, place: Place) -> u32 {
+    pub(crate) fn nth_at_final_size(&self, switch: u32, place: Place) -> u32 {
         let deferring = self.fabric.switches().and_then(|own| own.nth_at_final_size(switch));
         deferring.unwrap_or(switch - self.site_names.tiers[place.tier].first_switch)
     }

@@ -10,6 +10,7 @@ use super::ledger::{Checks, Ledger};
 use crate::diagnostic::{Spanned, words};
 use crate::model::Role;
 use crate::observe::Host;
+use crate::observe::cabling::short_name;
 use crate::plan::Plan;
 
 #[derive(Clone, Copy)]
@@ -53,7 +54,8 @@ pub fn check<'a>(plan: Option<&Plan>, members: &[Member<'a>], ledger: &mut Ledge
 
     let declared = plan.map(|plan| declared_domains(plan, members)).unwrap_or_default();
     let seen = by_domain.iter().flat_map(|(id, own)| own.iter().map(move |own| (own.host, *id)));
-    let listed = seen.filter_map(|(host, id)| Some((host, *declared.get(short_name(host))?, id)));
+    let listed =
+        seen.filter_map(|(host, id)| Some((host, *declared.get(short_name(&host.name))?, id)));
     let strays = grouping::strays(listed);
     for stray in &strays {
         let size = by_domain[stray.observed][0].size;
@@ -82,23 +84,16 @@ fn blame(stray: &Stray, size: Spanned<u32>) -> Finding {
         .help(PARTITIONS)
 }
 
-fn short_name(host: &Host) -> &str {
-    without_domain(&host.name)
-}
-
-fn without_domain(name: &str) -> &str {
-    name.split('.').next().unwrap_or(name)
-}
-
 /// By short name. Domains are numbered through the fabrics, each host by the first that has it.
 fn declared_domains(plan: &Plan, members: &[Member]) -> HashMap<String, u32> {
-    let mut wanted: HashSet<&str> = members.iter().map(|member| short_name(member.host)).collect();
+    let mut wanted: HashSet<&str> =
+        members.iter().map(|member| short_name(&member.host.name)).collect();
     let (mut domains, mut before) = (HashMap::new(), 0);
     for topology in plan.topologies.iter().filter(|_| !members.is_empty()) {
         let runs = topology.members.runs.iter();
         for run in runs.filter(|run| run.is(Role::Active) && run.line.names.is_some()) {
             for host in 0..run.count() {
-                let name = without_domain(&run.host_name(host)).to_owned();
+                let name = short_name(&run.host_name(host)).to_owned();
                 if wanted.remove(name.as_str()) {
                     domains.insert(name, before + run.domain_of(host));
                 }

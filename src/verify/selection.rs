@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Origin, Placement, System};
 use crate::observe::Host;
+use crate::observe::cabling::short_name;
 
 /// What the command line says about the choice.
 #[derive(Default)]
@@ -35,7 +36,7 @@ fn only_placement(model: &Model) -> Option<&Placement> {
 
 /// Finds each host by its name, else by its name without the domain.
 pub fn listings(model: &Model, hosts: &[Host]) -> Vec<Option<Listing>> {
-    let short = |host: &'_ Host| host.name.split('.').next().unwrap_or_default().to_owned();
+    let short = |host: &'_ Host| short_name(&host.name).to_owned();
     let wanted = hosts.iter().flat_map(|host| [(host.name.clone(), None), (short(host), None)]);
     let mut found: HashMap<String, Option<Listing>> = wanted.collect();
     for (line, declared) in model.cluster.iter().flat_map(|cluster| &cluster.hosts).enumerate() {

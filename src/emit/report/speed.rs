@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Sink};
 use crate::emit::Job;
 use crate::emit::document::Block;
 use crate::emit::estimates::{Comparison, percent};
-use crate::emit::svg::{Drawing, INK, MUTED, Svg, WIDTH, colour};
+use crate::emit::svg::{Drawing, INK, MUTED, Svg, WIDTH, colour, round_step};
 use crate::estimate::{
     Alone, Collective, Curve, Estimate, Estimates, Options, Pattern, Request, Session, Work,
 };
@@ -76,9 +76,7 @@ fn bandwidths(curves: &[Curve]) -> Drawing {
     let series: Vec<Vec<Estimate>> =
         curves.iter().map(|curve| SIZES.map(|power| curve.at(1 << power)).collect()).collect();
     let most = series.iter().flatten().map(|own| own.busbw_gbytes_per_second).fold(1e-9, f64::max);
-    let decade = 10f64.powf((most / 5.0).log10().floor());
-    let tick =
-        decade * [1.0, 2.0, 5.0].into_iter().find(|own| 5.0 * own * decade >= most).unwrap_or(10.0);
+    let tick = round_step(most / 5.0);
     let ticks = (most / tick).ceil();
     let x = |power: u32| {
         LEFT + (right - LEFT) * f64::from(power - SIZES.start())

@@ -14,7 +14,7 @@ fn groups_of_hosts<'a>(tree: &'a Tree, level: &'a Level) -> impl Iterator<Item =
     tree.hosts.iter().map(|host| level.of_rank[host.first_rank] as usize)
 }
 
-/// What a hierarchy over `network` does not show.
+/// What a hierarchy over `topology` does not show.
 fn losses(job: &Job, topology: &Topology, tree: &Tree) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut notes = Vec::new();
     if !tree.omissions.is_empty() {

@@ -54,7 +54,7 @@ impl<'a> LineWriter<'a> {
     /// Writes a line of ids, each followed by a space.
     pub fn write_ids(&mut self, ids: std::ops::Range<u32>) -> io::Result<()> {
         for id in ids {
-            self.len = self.make_budget(self.len)?;
+            self.len = self.flush_if_full(self.len)?;
             self.len += put(&mut self.bytes[self.len..], digits(id));
         }
         self.bytes[self.len] = b'\n';
@@ -78,7 +78,7 @@ impl<'a> LineWriter<'a> {
         let (mut len, mut source) = (self.len, (0, digits(0)));
         for repeat in 0..repeats {
             for (index, Line { ids, steps, kind, .. }) in lines.iter().enumerate() {
-                len = self.make_budget(len)?;
+                len = self.flush_if_full(len)?;
                 let (text, first) =
                     (&mut self.bytes[len..][..LINE_BYTES], ids[0] + repeat * steps[0]);
                 if first != source.0 {
@@ -105,7 +105,7 @@ impl<'a> LineWriter<'a> {
 
     /// Hands over the first `len` bytes if they fill a chunk, and gives the length that is left.
     #[inline(always)]
-    fn make_budget(&mut self, len: usize) -> io::Result<usize> {
+    fn flush_if_full(&mut self, len: usize) -> io::Result<usize> {
         if len < CHUNK_BYTES { Ok(len) } else { self.out.write_all(&self.bytes[..len]).map(|()| 0) }
     }
 

@@ -26,7 +26,7 @@ pub fn latency(class: &LinkClass) -> Time {
     class.quality.latency.unwrap_or(Time(if class.tier.is_none() { 25_000 } else { 500_000 }))
 }
 
-/// What any simulator file of `network` assumes or leaves out.
+/// What any simulator file of `topology` assumes or leaves out.
 pub fn common_notes(job: &Job, topology: &Topology) -> Result<Vec<Diagnostic>, Diagnostic> {
     let (name, plan, mut notes) = (job.name(), job.plan()?, Vec::new());
     for (is_scale_up, links) in [(true, "scale-up links"), (false, "links of the fabric")] {

@@ -7,7 +7,7 @@ use crate::limits;
 use crate::model::{Clos, HostLine, PlanesBy, Role};
 use crate::plan::leaves::{Seating, Side};
 use crate::plan::nics::HostNics;
-use crate::plan::ports::{Lanes, append_lanes};
+use crate::plan::ports::{append_lanes, count_lanes};
 use crate::plan::{Amount, indivisible};
 use crate::topology::{Members, Run, check_size};
 
@@ -57,10 +57,6 @@ pub struct Straddle {
     pub splits_host: bool,
     /// The places that the host or domain takes.
     pub unit: u64,
-}
-
-fn places(list: &[Lanes]) -> u32 {
-    list.last().map_or(0, |last| last.first + last.count)
 }
 
 /// Whether a run is the hosts that `grow-to=` adds to the run before it.
@@ -151,7 +147,7 @@ impl Demand {
 
     /// In one plane and rail on the fullest side, empty slots included.
     pub fn places(&self) -> u64 {
-        places(&self.seating.sides[0].hosts).into()
+        count_lanes(&self.seating.sides[0].hosts).into()
     }
 
     /// The same up to the last that is not kept for hosts to come.
@@ -161,7 +157,7 @@ impl Demand {
     }
 
     pub fn standby_places(&self) -> u64 {
-        places(&self.seating.sides[0].standby).into()
+        count_lanes(&self.seating.sides[0].standby).into()
     }
 
     /// The first that leaves of `down` host links would cause.
@@ -232,7 +228,7 @@ fn seat_run(
     let mut starts = Vec::new();
     for side in &mut sides[..own_sides] {
         let list = if run.is(Role::Standby) { &mut side.standby } else { &mut side.hosts };
-        starts.push(places(list));
+        starts.push(count_lanes(list));
         append_lanes(list, per_leaf * run.count(), nics.speed.value);
     }
     let seat = |host_port: u32| {

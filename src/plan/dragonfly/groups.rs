@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::model::{self, DragonflyGroup, Role};
 use crate::plan::nics::HostPorts;
-use crate::plan::ports::{Lanes, append_lanes};
+use crate::plan::ports::{Lanes, append_lanes, count_lanes};
 use crate::topology::{Members, check_size};
 
 pub struct Group {
@@ -18,7 +18,7 @@ pub struct Group {
 
 impl Group {
     pub fn ports(&self) -> u32 {
-        self.places.last().map_or(0, |last| last.first + last.count)
+        count_lanes(&self.places)
     }
 
     /// How many more hosts with these NICs it takes.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Explicit;
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::model::{self, Role};
-use crate::plan::ports::{Lanes, PackedPorts, append_lanes, by_rate};
+use crate::plan::ports::{Lanes, PackedPorts, append_lanes, by_rate, count_lanes};
 use crate::plan::{Site, too_fast};
 use crate::topology::{DeviceId, Load, Run};
 use crate::units::Rate;
@@ -16,7 +16,7 @@ struct Carried(Vec<Lanes>);
 
 impl Carried {
     fn count(&self) -> u32 {
-        self.0.last().map_or(0, |last| last.first + last.count)
+        count_lanes(&self.0)
     }
 
     fn fastest(&self) -> Option<Rate> {

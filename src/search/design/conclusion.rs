@@ -19,7 +19,7 @@ pub fn describe(
     trials: &Trials,
     tried: &Tried,
     workers: &dyn Workers,
-) -> Result<(Found, Vec<Report>), Report> {
+) -> (Found, Report) {
     let design = tried.design.as_ref().expect("an accepted design builds");
     let declaration = trials.drafter.plain(&tried.candidate, &trials.stocks[tried.candidate.stock]);
     let readings = Readings::of(design, trials.objectives);
@@ -43,10 +43,7 @@ pub fn describe(
     let mut seen = IndexSet::new();
     remarks.retain(|own| seen.insert((own.code, own.message.clone())));
     let outline = Outline::of(tried, trials.stocks);
-    Ok((
-        Found { outline, seconds, values: values.collect(), declaration },
-        vec![design.report(remarks)],
-    ))
+    (Found { outline, seconds, values: values.collect(), declaration }, design.report(remarks))
 }
 
 fn time(
@@ -107,8 +104,7 @@ pub fn none_found(findings: &Findings, trials: &Trials) -> Report {
         ),
     };
     let error = Diagnostic::error("design::none", message).help(help);
-    let mut report = first.unwrap_or_else(|| Report::of(error.clone()));
-    report.diagnostics.retain(|own| *own != error);
+    let Some(mut report) = first else { return Report::of(error) };
     report.diagnostics.push(error);
     report
 }

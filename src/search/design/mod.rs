@@ -134,8 +134,7 @@ impl Request<'_> {
         let described = workers::map(workers, findings.best.len(), |nth| {
             describe(self, &trials, &findings.best[nth], workers)
         });
-        let (designs, remarks): (Vec<_>, Vec<_>) =
-            described.into_iter().collect::<Result<_, _>>()?;
+        let (designs, remarks): (Vec<_>, Vec<_>) = described.into_iter().unzip();
         let tiers =
             findings.best.first().map_or(*demand.tiers.end() + 1, |own| own.candidate.levels.len());
         let has_no_ports = |&tiers: &usize| {
@@ -162,8 +161,7 @@ impl Request<'_> {
             proven: findings.is_proven,
             gap: gap(&findings),
         };
-        let reports =
-            notes.into_iter().map(Report::of).chain(remarks.into_iter().take(1).flatten());
+        let reports = notes.into_iter().map(Report::of).chain(remarks.into_iter().take(1));
         let reports = reports
             .chain(answer.designs.is_empty().then(|| none_found(&findings, &trials)))
             .collect();

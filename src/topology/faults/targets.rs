@@ -4,7 +4,6 @@ use super::FaultMask;
 use super::locate::FaultSearch;
 use crate::diagnostic::{Diagnostic, Sink, Spanned, words};
 use crate::model::{Fault, Role, Target};
-use crate::topology::names::Meanings;
 use crate::topology::{DeviceId, Topology};
 
 /// A slip is usually repeated, and each suggestion is a search.
@@ -30,8 +29,8 @@ pub fn apply(faults: &[Fault], topologies: &mut [Topology], sink: &Sink) {
             let ends: Option<Vec<DeviceId>> = meanings().map(|(_, meant)| meant.device()).collect();
             if let Some(ends) = ends.filter(|_| is_meant) {
                 *is_placed = true;
-                let doubts =
-                    meanings().filter_map(|(name, meant)| ambiguity(topology, name, meant));
+                let doubts = meanings()
+                    .filter_map(|(name, meant)| meant.ambiguity(topology, &name.value, name.span));
                 doubts.for_each(|warning| sink.report(warning));
                 sink.accept(search.add(fault, &ends));
             }
@@ -56,12 +55,6 @@ fn names(fault: &Fault) -> &[Spanned<String>] {
         Target::Link(ends, _) => ends,
         Target::Random { .. } => &[],
     }
-}
-
-fn ambiguity(topology: &Topology, name: &Spanned<String>, meant: Meanings) -> Option<Diagnostic> {
-    let (taken, other) = meant.by_default_name.zip(meant.by_site_name).filter(|(a, b)| a != b)?;
-    let (taken, other) = (topology.device_name(taken), topology.default_name(other));
-    Some(crate::model::ambiguous_name(&name.value, name.span, &taken, &other))
 }
 
 fn not_found(fault: &Fault, topologies: &[Topology]) -> Diagnostic {

@@ -78,23 +78,26 @@ fn examine<'a, T>(
     let planned = &Planned::new(&topologies(subject, request.fabric)?);
     let ignored = &ignored(request.ignore, planned)?;
     let attempt = |dumps: &[&Dump]| {
-        let survey = &Survey::new(planned, dumps, ignored)?;
+        let mut survey = Survey::new(planned, dumps, ignored)?;
+        survey.recognize_nics(planned);
+        let survey = &survey;
         let identities = &identify::identify(planned, survey);
         require_a_foothold(planned, survey, identities)?;
         let differences = &compare::compare(planned, survey, identities);
         let case = Case { planned, survey, identities, differences };
         let verdict = case.verdict(&subject.model.acceptances, request.strict);
-        let merit = (verdict.findings().is_ok(), differences.matched.len());
-        Ok((merit, conclude(&case, verdict)))
+        Ok((verdict.findings().is_ok(), differences.matched.len(), conclude(&case, verdict)))
     };
     let joined: Vec<_> = dumps.iter().map(join_chips).collect();
-    let whole = attempt(&Vec::from_iter(
+    let (is_ok, matched, whole) = attempt(&Vec::from_iter(
         joined.iter().zip(dumps).map(|(joined, dump)| joined.as_ref().unwrap_or(dump)),
     ))?;
     let has_chips = joined.iter().any(Option::is_some);
-    let by_chips =
-        (has_chips && !whole.0.0).then(|| attempt(&Vec::from_iter(dumps)).ok()).flatten();
-    Ok(by_chips.filter(|by_chips| by_chips.0.1 > whole.0.1).unwrap_or(whole).1)
+    let by_chips = (has_chips && !is_ok).then(|| attempt(&Vec::from_iter(dumps)).ok()).flatten();
+    Ok(match by_chips {
+        Some((_, more, by_chips)) if more > matched => by_chips,
+        _ => whole,
+    })
 }
 
 impl Case<'_> {

@@ -1,4 +1,4 @@
-//! The network of the dumps in the terms of the plan: its hosts and their NICs are recognized.
+//! The network of the dumps in the terms of the plan: its hosts are recognized.
 
 use std::collections::BTreeMap;
 
@@ -174,7 +174,6 @@ impl<'a> Survey<'a> {
                 survey.switches[seen].has_line_cards = true;
             }
         }
-        survey.recognize_nics(planned);
         Ok(survey)
     }
 }

@@ -1,4 +1,4 @@
-//! What a check of hosts, placements or cables finds. `render` alone prints it.
+//! What a check of hosts, placements or cables finds. `render` prints it.
 
 mod render;
 

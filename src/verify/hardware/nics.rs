@@ -67,9 +67,10 @@ fn model(declared: &Nics, group: &Group) -> Option<Finding> {
         })
     };
     let mixture = || {
-        let (_, first) = group.devices().next().filter(|_| declared.pci_ids.is_none())?;
+        let (first_slot, first) = group.devices().next().filter(|_| declared.pci_ids.is_none())?;
         let (slot, odd) = group.devices().find(|(_, nic)| nic.product() != first.product())?;
-        let message = format!("{} and {} are different models", group.label(0), group.label(slot));
+        let message =
+            format!("{} and {} are different models", group.label(first_slot), group.label(slot));
         let finding = Finding::warning(Code::NicModel, message).observed(format!(
             "{} and {}",
             first.product(),

@@ -19,10 +19,7 @@ const MEMORY_PERCENT: u64 = 95;
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (lines, level) = (host_lines(job)?, socket_level(job)?);
-    let percent =
-        job.option("memory-percent").map_or(Some(MEMORY_PERCENT), |text| text.parse().ok());
-    let percent = percent.filter(|percent| (1..=100).contains(percent));
-    let percent = percent.ok_or_else(|| job.bad_option("memory-percent", "give 1 to 100"))?;
+    let percent = job.number("memory-percent", 1..=100)?.map_or(MEMORY_PERCENT, u64::from);
 
     let (mut text, mut notes) = (HEADER.to_owned(), Vec::new());
     if lines.iter().any(|(group, _)| gpus(group.system()).is_some()) {

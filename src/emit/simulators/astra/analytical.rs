@@ -8,7 +8,7 @@ use serde_json::json;
 use super::dimensions::{self, Dimension};
 use super::part::{self, Part};
 use super::rates::{Block, Rates, Wiring};
-use super::trace::{self, Partners};
+use super::trace::{self};
 use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
@@ -104,11 +104,7 @@ fn files_of<'a>(topology: &Topology, part: &Part, number: u32) -> Vec<File<'a>> 
         File::json(&format!("astra-system{own}.json"), system(topology, &algorithms, *chunks, 1)),
     ];
     if !steps.is_empty() {
-        let partners = |step| Partners {
-            involved: dimensions.iter().map(|own| own.steps[step]).collect(),
-            group: None,
-        };
-        let trace = trace::encode(steps, *chunks, (0..steps.len()).map(partners));
+        let trace = trace::on_dimensions(steps, *chunks, dimensions);
         files.push(File::bytes(&format!("astra-trace{own}.et"), trace));
     }
     files

@@ -137,13 +137,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         files.push(File::text("ns3.conf", packets.text(&census, &SETTINGS, &maps)));
         files.push(File::text("ns3-none.txt", "0\n".to_owned()));
         if hold_the_groups {
-            let partners = |step| Partners {
-                involved: dimensions.iter().map(|own| own.steps[step]).collect(),
-                group: None,
-            };
             files.push(File::bytes(
                 "ns3-trace.et",
-                trace::encode(steps, USUAL_CHUNKS, (0..steps.len()).map(partners)),
+                trace::on_dimensions(steps, USUAL_CHUNKS, &dimensions),
             ));
         } else {
             files.extend(listed_groups(job, endpoints, steps)?);

@@ -3,6 +3,7 @@
 
 use prost::Message;
 
+use super::dimensions::Dimension;
 use crate::model::{Collective, PlacedStep};
 
 const COLLECTIVE_NODE: i32 = 7;
@@ -67,6 +68,15 @@ pub fn size(step: &PlacedStep) -> u64 {
         Collective::AllGather => step.bytes / u64::from(step.groups.size),
         _ => step.bytes,
     }
+}
+
+/// The trace that all ranks share, where the dimensions hold every step's groups.
+pub fn on_dimensions(steps: &[PlacedStep], chunks: u32, dimensions: &[Dimension]) -> Vec<u8> {
+    let partners = |step: usize| Partners {
+        involved: dimensions.iter().map(|own| own.steps[step]).collect(),
+        group: None,
+    };
+    encode(steps, chunks, (0..steps.len()).map(partners))
 }
 
 /// One rank's trace, in which each collective waits for the one before. Sizes are rounded up to equal

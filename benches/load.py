@@ -1,4 +1,4 @@
-"""Times `topoc.load` against `topoc show` as a process: benchmark.py PATH_OF_THE_BINARY."""
+"""Times `topoc.load` against `topoc show` as a process: load.py PATH_OF_THE_BINARY."""
 
 import statistics
 import subprocess

@@ -179,6 +179,9 @@ fn hosts_find_their_system_by_name() {
     verify_job(declared, &job, "").exits(2).says("--system");
     verify_job(declared, &job, "--system smal").exits(2).says("did you mean `small`");
     verify_job(declared, &job, "--system small").fails_only(&["cpu"]).says("] n2.example.org:");
+    // An address has no domain to leave out.
+    job["hosts"][3]["name"] = json!("10.0.0.4");
+    verify_job(&cluster.replace("n[2-3]", "n[2-3],10"), &job, "").says("] 10.0.0.4: not among");
 }
 
 #[test]
@@ -348,4 +351,13 @@ fn offline_threads_do_not_pass() {
     let off = off.replace("\"Machine\"", "\"Machine\" complete_cpuset=\"0xff\"");
     sandbox.write("cluster.kdl", declared).write("host.xml", off);
     sandbox.topoc(verify).exits(1).finds("warning", &["cpu"]).says("SMT is off");
+}
+
+#[test]
+fn nics_of_two_models_are_named_even_if_the_first_is_missing() {
+    let older = Card { pci_type: "0207 [15b3:101b]", ..Card::infiniband(2, 3, 0) };
+    let machine = Machine::new(1, 2, vec![Card::infiniband(1, 2, 0), older]);
+    let run = verify_machine("system s { nics count=3 pci=\"01,02,03\"; }", &machine).exits(1);
+    let warning = run.stdout.lines().find(|line| line.contains("different models")).unwrap();
+    assert!(warning.contains("NIC 1") && !warning.contains("NIC 0"), "{warning}");
 }

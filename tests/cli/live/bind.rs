@@ -65,7 +65,7 @@ fn what_cannot_fit_is_refused_at_build_time() {
         ("cpu numa=2; nics count=1 numa=\"8\"", "no NUMA domain 8"),
         ("cpu numa=2 l3=4; nics count=1 numa=\"0\" l3=\"2\"", "two NUMA domains"),
         ("nics count=2 pci=\"c1\"", "value::length"),
-        ("nics count=1 pci=\"g1\"", "not a PCI address"),
+        ("nics count=1 pci=\"g1\"", "`pci` cannot hold `g1`"),
         ("cpu cores=2 os-ids=\"1,1\"", "holds 1 twice"),
     ] {
         Sandbox::with(&format!("system s {{ {body}; }}")).topoc("check").exits(1).says(text);

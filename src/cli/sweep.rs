@@ -66,10 +66,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         let help = "`--format json` gives each row's own, and `topoc check --set` one in full";
         console.report(&Report::of(Diagnostic::note(code, message).help(help)))?;
     }
-    match sweep.compile(0) {
-        Err(first) if !is_any_built => Err(console.reject(&first)),
-        _ => Ok(()),
+    if is_any_built {
+        return Ok(());
     }
+    sweep.compile(0).map(drop).map_err(|first| console.reject(&first))
 }
 
 fn names<'a>(sweep: &'a Sweep) -> impl Iterator<Item = &'a str> {

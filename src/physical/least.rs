@@ -5,7 +5,7 @@ use num_integer::Integer;
 
 use super::cages::{Cage, Cages, Socket, Wire};
 use super::choice::{Bundle, Purchase};
-use crate::model::{Model, Mount, Nics, Price, SwitchModel};
+use crate::model::{Model, Mount, Nics, Price, SwitchModel, selects};
 use crate::units::{Amount, Rate};
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
     let share = |amount: Amount| amount.to_f64() / cages.wires.len() as f64;
     let types = &model.physical.cables;
     let named = types.iter().enumerate().filter_map(|(kind, cable)| {
-        let is_elsewhere = cable.fabric.as_ref().is_some_and(|name| name.value != fabric);
+        let is_elsewhere = !selects(&cable.fabric, fabric);
         let mut purchase = Purchase::default();
         if is_elsewhere || cable.speed != rate || purchase.of_type(&bundle, kind, cable).is_err() {
             return None;

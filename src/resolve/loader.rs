@@ -220,7 +220,7 @@ pub fn find(
         }
     }
     let help = match is_path {
-        true => format!("the path is relative to {}", user),
+        true => format!("the path is relative to {user}"),
         false => format!(
             "for a file beside this one write \"./{}\"; other names are searched for in \
                  `-I DIR` and TOPOC_PATH, and presets start with `std/`",

@@ -48,8 +48,7 @@ pub struct Need<'a> {
 }
 
 pub fn price_figures(price: Price) -> (f64, f64) {
-    let figure = |amount: Option<Amount>| amount.map_or(0.0, Amount::to_f64);
-    (figure(price.cost.map(Amount::from)), figure(price.power.map(Amount::from)))
+    (price.cost.map_or(0.0, |cost| Amount::from(cost).to_f64()), price.watts().to_f64())
 }
 
 fn left_out(message: String) -> Diagnostic {

@@ -18,7 +18,8 @@ fn groups_of_hosts<'a>(tree: &'a Tree, level: &'a Level) -> impl Iterator<Item =
 fn losses(job: &Job, topology: &Topology, tree: &Tree) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut notes = Vec::new();
     if !tree.omissions.is_empty() {
-        let message = format!("{} holds a tree: {}", job.name(), tree.omissions.join("; "));
+        let omissions = tree.omissions.join("; ");
+        let message = format!("{} holds a tree, and cannot show: {omissions}", job.name());
         notes.push(Diagnostic::note("emit::merged", message));
     }
     let plan = job.plan()?;

@@ -139,10 +139,7 @@ pub fn format(path: &str, text: &str) -> Result<String, Report> {
     let (mut sources, sink) = (Sources::default(), Sink::default());
     let file = sources.add(path, text);
     if text.len() > limits::SOURCE_BYTES {
-        let message = format!("{path} is larger than {} MiB", limits::SOURCE_BYTES >> 20);
-        sink.report(
-            Diagnostic::error("limit::source", message).help("check that this is the right file"),
-        );
+        sink.report(Diagnostic::too_large(path, limits::SOURCE_BYTES));
     } else {
         ParsedTexts::default().parse(file, sources.text(file), &sink);
     }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::check::expand;
+use super::batch::{self, Tally};
 use super::input::{DEFAULT_FILE, Inputs, unreadable};
 use super::{Console, Failure, Outcome, output};
 use crate::diagnostic::{Diagnostic, words};
-use crate::{Files, Report, limits};
+use crate::{Files, limits};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,25 +26,20 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if arguments.files.iter().any(|path| path == Path::new("-")) {
         return piped(arguments, console);
     }
-    let files =
-        arguments.files.iter().map(|path| expand(path)).collect::<Outcome<Vec<_>>>()?.concat();
-    let (mut changed, mut broken, mut unusable) = (Vec::new(), 0u32, Vec::new());
-    for path in &files {
-        match format_file(path, arguments.check, console) {
-            Ok(is_changed) => changed.extend(is_changed.then(|| path.display().to_string())),
-            Err(Failure::CannotRun(error)) => unusable.push(error),
-            Err(_) => broken += 1,
-        }
-    }
-    let is_ok = broken == 0 && unusable.is_empty() && (changed.is_empty() || !arguments.check);
-    let result = json!({"schema": 1, "ok": is_ok, "files": files.len(), "changed": changed, "with_errors": broken});
+    let mut changed = Vec::new();
+    let Tally { files, rejected, unusable } = batch::run(&arguments.files, console, |path| {
+        changed.extend(
+            format_file(path, arguments.check, console)?.then(|| path.display().to_string()),
+        );
+        Ok(())
+    })?;
+    let is_ok = rejected == 0 && unusable.is_none() && (changed.is_empty() || !arguments.check);
+    let result = json!({"schema": 1, "ok": is_ok, "files": files, "changed": changed, "with_errors": rejected});
     let verb = if arguments.check { "not formatted:" } else { "formatted" };
     let printed = console.result(&result, |_| {
         changed.iter().map(|name| format!("{verb} {}\n", words::printable(name))).collect()
     });
-    let last = unusable.pop();
-    unusable.into_iter().for_each(|error| _ = console.reject(&Report::of(error)));
-    match last {
+    match unusable {
         Some(error) => Err(Failure::CannotRun(error)),
         None if is_ok => printed,
         None => Err(Failure::Rejected),

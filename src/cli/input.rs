@@ -111,10 +111,7 @@ pub fn read_text(path: &Path, limit: usize, console: &Console) -> Outcome<String
         .read_up_to(path, limit)
         .map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
     if text.len() > limit {
-        let message = format!("{} is larger than {} MiB", path.display(), limit >> 20);
-        let error =
-            Diagnostic::error("limit::source", message).help("check that this is the right file");
-        return Err(Failure::CannotRun(error));
+        return Err(Failure::CannotRun(Diagnostic::too_large(path.display(), limit)));
     }
     if text.starts_with('\u{feff}') {
         text.remove(0);

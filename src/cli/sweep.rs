@@ -56,12 +56,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     if let Some(path) = plot.as_ref().filter(|_| is_any_built) {
         output::write_file(path, plot::draw(&sweep, &rows).map_err(Failure::CannotRun)?, console)?;
     }
+    let remarks = common_remarks(&rows);
     match console.format {
         Format::Json => console.stream(|out| emit::write_json(out, &json(&sweep, &rows))),
         Format::Csv => console.stream(|out| emit::csv(out, csv(&sweep, &rows))),
-        _ => console.print(&text(&sweep, &rows)),
+        _ => console.print(&text(&sweep, &rows, &remarks)),
     }?;
-    for (Remark { code, message }, designs) in common_remarks(&rows) {
+    for (Remark { code, message }, designs) in remarks {
         let message = format!("in {}, such as: {message}", words::count(designs, "design"));
         let help = "`--format json` gives each row's own, and `topoc check --set` one in full";
         console.report(&Report::of(Diagnostic::note(code, message).help(help)))?;
@@ -101,11 +102,11 @@ fn csv<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> impl Iterator<Item = Vec<String
     [header.map(str::to_owned).collect()].into_iter().chain(rows.iter().map(row))
 }
 
-fn text(sweep: &Sweep, rows: &[Row]) -> String {
+/// A remark that every built row has is left to the notes.
+fn text(sweep: &Sweep, rows: &[Row], remarks: &[(&Remark, u64)]) -> String {
     let has_front = sweep.minimized > 1;
     let refused = rows.iter().filter(|row| row.outcome.is_err()).count();
-    let of_all =
-        common_remarks(rows).into_iter().filter(|own| own.1 as usize == rows.len() - refused);
+    let of_all = remarks.iter().filter(|own| own.1 as usize == rows.len() - refused);
     let of_all = Vec::from_iter(of_all.map(|(remark, _)| remark.code));
     let row = |row: &Row| {
         let cell = |at| match row.value(at) {

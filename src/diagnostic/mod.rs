@@ -124,6 +124,12 @@ impl Diagnostic {
             .label(first, "first here")
             .help("keep one, or choose between them with `when=`")
     }
+
+    /// The error for a file of over `limit` bytes.
+    pub fn too_large(file: impl std::fmt::Display, limit: usize) -> Self {
+        Self::error("limit::source", format!("{file} is larger than {} MiB", limit >> 20))
+            .help("check that this is the right file")
+    }
 }
 
 /// Collects diagnostics, so that a stage goes on after an error and one run reports them all.

@@ -9,7 +9,7 @@ use super::names::{Names, Refers, refers};
 use super::outline::{Outline, Place};
 use crate::emit::EMITTERS;
 use crate::resolve::presets;
-use crate::resolve::schema::{Field, FieldKind, Form, WHEN};
+use crate::resolve::schema::{BINDERS, Field, FieldKind, Form, WHEN};
 use crate::syntax::word;
 
 #[derive(Clone, Copy)]
@@ -107,7 +107,7 @@ impl Cursor<'_> {
     fn properties(&self, node: usize, edited: Option<usize>) -> Vec<Completion> {
         let (outline, own) = (self.outline, &self.outline.nodes[node]);
         let keyword = outline.word(&own.name);
-        let when = (!["param", "let"].contains(&keyword)).then_some(WHEN);
+        let when = (!BINDERS.contains(&keyword)).then_some(WHEN);
         let fields =
             outline.specs(node).into_iter().flat_map(|spec| spec.all_properties().chain(when));
         let fields = fields.map(|field| Completion {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::analysis::Facts;
 use super::names::{Names, Target};
 use super::outline::{Outline, Place};
+use crate::resolve::schema::BINDERS;
 
 pub fn hover(
     outline: &Outline,
@@ -44,7 +45,7 @@ fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
             if text.is_empty() { code([names.files[*file].unit.name.as_str()]) } else { text }
         }
         Target::Definition(own) => {
-            let is_binding = own.file == 0 && ["param", "let"].contains(&own.keyword);
+            let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
             let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
                 Some(value) => format!("// is {value}"),
                 None => format!("// in {}", names.files[own.file].unit.name),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::outline::{Outline, Place};
 use crate::limits;
-use crate::resolve::schema::{Field, FieldKind, Form};
+use crate::resolve::schema::{BINDERS, Field, FieldKind, Form};
 use crate::resolve::{Files, Unit, find};
 
 const DEFINERS: [&str; 8] =
@@ -93,7 +93,7 @@ impl Names {
     /// The user's come first, since they shadow the presets'.
     pub fn visible(&self, refers: Refers) -> Vec<&Definition> {
         let is_meant = |own: &&Definition| match refers {
-            Refers::Bindings => own.file == 0 && ["param", "let"].contains(&own.keyword),
+            Refers::Bindings => own.file == 0 && BINDERS.contains(&own.keyword),
             Refers::Parts(keyword) => own.keyword == keyword,
             Refers::File | Refers::Nothing => false,
         };

@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::reader::check_identifier;
-use super::schema::{Field, FieldKind, Form, NAME, Spec, text};
+use super::schema::{BINDERS, Field, FieldKind, Form, NAME, Spec, text};
 use super::scope::{Binding, Scope};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::model::Parameter;
@@ -106,8 +106,8 @@ fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definit
     for node in nodes {
         // A misspelled `param` is reported once, not at each use of its name.
         let keyword = match super::FILE.children.iter().find(|spec| spec.name == node.name) {
-            Some(spec) => Some(spec.name).filter(|name| ["param", "let"].contains(name)),
-            None => words::nearest(&node.name, ["param", "let"]),
+            Some(spec) => Some(spec.name).filter(|name| BINDERS.contains(name)),
+            None => words::nearest(&node.name, BINDERS),
         };
         let Some(keyword) = keyword else { continue };
         let mut arguments = node.arguments();

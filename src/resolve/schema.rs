@@ -147,7 +147,10 @@ pub const fn reference(name: &'static str, definition: &'static str) -> Field {
 
 pub const NAME: Field = text("name").is(Form::Name, "Its name.").required().label();
 
-/// Any node may have it, but for a `param` or a `let`.
+/// The nodes that give a value a name.
+pub const BINDERS: [&str; 2] = ["param", "let"];
+
+/// Any node may have it, but for the `BINDERS`.
 pub const WHEN: Field =
     value("when").is(Form::Flag, "Keeps the node only if this holds.").or("`#true`");
 

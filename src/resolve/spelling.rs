@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::schema::{Field, FieldKind, Spec};
+use super::schema::{BINDERS, Field, FieldKind, Spec};
 use super::scope::Scope;
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::syntax::{Entry, Literal, Node};
@@ -203,7 +203,7 @@ fn property_field(key: &str, span: Span, spec: &Spec) -> Result<Field, Diagnosti
     let is_argument = spec.arguments.iter().any(|field| field.name == key);
     let help = match spec.property(key) {
         Some(field) => return Ok(field),
-        None if key == "when" && ["param", "let"].contains(&spec.name) => {
+        None if key == "when" && BINDERS.contains(&spec.name) => {
             "parameters and lets always exist; choose a value with `if(c, a, b)`".to_owned()
         }
         None if key == "when" => return Ok(super::schema::WHEN),

@@ -8,18 +8,14 @@ use self::text::text;
 use super::cores::Cores;
 use super::input::{DEFAULT_FILE, Settings, read_unit};
 use super::{Console, Failure, Outcome};
-use crate::diagnostic::{Diagnostic, words};
-use crate::model::Model;
-use crate::resolve::{Unit, constant, presets};
+use crate::diagnostic::Diagnostic;
+use crate::resolve::constant;
 use crate::search::design::answer::Answer;
+use crate::search::design::parts::{Parts, presets_with};
 use crate::search::design::{Refusal, Request};
-use crate::syntax::writing::Line;
-use crate::syntax::{Value, quoted};
+use crate::syntax::Value;
 use crate::units::Number;
-use crate::{Declaration, Report, limits};
-
-const DRAFT: &str = "<design>";
-const SWITCHES: &str = "std/switches";
+use crate::{Report, limits};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -75,23 +71,14 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let file = arguments.file.as_deref().or(usual.exists().then_some(usual));
     let root = file.map_or_else(|| Ok(presets_with(system)), |file| read_unit(file, console))?;
     let declaration = settings.declaration(root, console);
-    let (model, report) = declaration.resolve(declaration.root(), &settings.values);
-    if report.has_errors() {
-        return Err(console.reject(&report));
-    }
-    let root = declaration.root();
-    let (name, preamble) = match file {
-        Some(file) => {
-            (file.with_file_name(DRAFT).display().to_string(), use_line(root, &model, settings))
-        }
-        None => (DRAFT.to_owned(), root.text.clone()),
-    };
-    let model = without_cluster(model, &declaration, (&name, &preamble), console)?;
+    let parts =
+        Parts::read(&declaration, &settings.values).map_err(|errors| console.reject(&errors))?;
+    parts.left_out.iter().try_for_each(|own| console.report(&Report::of(own.clone())))?;
     let request = Request {
         declaration: &declaration,
-        model: &model,
-        name,
-        preamble,
+        model: &parts.model,
+        name: parts.name,
+        preamble: parts.preamble,
         system,
         hosts: arguments.hosts,
         nics: arguments.nics.as_deref(),
@@ -122,72 +109,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         Some(note) => note,
         None => return Ok(()),
     }))
-}
-
-/// A file that uses the switches, and the library that has the system.
-fn presets_with(system: &str) -> Unit {
-    let unit = |names: &[String]| Unit {
-        name: "<presets>".to_owned(),
-        text: names.iter().map(|name| format!("use {}\n", quoted(name))).collect(),
-        is_preset: false,
-    };
-    let systems = |name: &String| {
-        let declaration = Declaration::of(unit(std::slice::from_ref(name)));
-        declaration.resolve(declaration.root(), &[]).0.systems
-    };
-    let names = presets::all().into_iter().map(|(name, _)| name);
-    let libraries = Vec::from_iter(names.filter(|name| {
-        !["std/clusters/", "std/xpk", SWITCHES].iter().any(|other| name.starts_with(other))
-    }));
-    // Without the system, all of them are there to suggest another.
-    let found = libraries.iter().find(|name| systems(name).iter().any(|own| own.name == system));
-    unit(&[found.map_or(&libraries[..], std::slice::from_ref), &[SWITCHES.to_owned()]].concat())
-}
-
-/// What a file beside `root` would say to use it, with its settings.
-fn use_line(root: &Unit, model: &Model, settings: &Settings) -> String {
-    let beside =
-        || format!("./{}", Path::new(&root.name).file_name().unwrap_or_default().display());
-    let line =
-        Line::new("use").and(quoted(&if root.is_preset { root.name.clone() } else { beside() }));
-    let is_set = |name: &String| settings.values.iter().any(|(own, _)| own == name);
-    let set = model.parameters.iter().filter(|own| is_set(&own.name));
-    let spelled = |value: &Value| match value {
-        Value::Quantity(amount, unit) if unit.is_number() && amount.is_integer() => {
-            amount.to_string()
-        }
-        other => quoted(&other.to_string()),
-    };
-    set.fold(line, |line, own| line.with(&own.name, Some(spelled(&own.value)))).indented(0)
-}
-
-/// A design takes the place of the file's own cluster, and of the floor and requirements within that.
-fn without_cluster(
-    mut model: Model,
-    declaration: &Declaration,
-    (name, preamble): (&str, &str),
-    console: &Console,
-) -> Outcome<Model> {
-    let Some(cluster) = &model.cluster else { return Ok(model) };
-    let text = format!("{preamble}cluster design {{}}");
-    let (outside, _) =
-        declaration.resolve(&Unit { name: name.to_owned(), text, is_preset: false }, &[]);
-    let lost = [
-        (outside.requirements.len() < model.requirements.len(), "requirements"),
-        (outside.physical.floor.is_none() && model.physical.floor.is_some(), "floor"),
-    ];
-    let lost = Vec::from_iter(lost.into_iter().filter(|own| own.0).map(|own| own.1));
-    if !lost.is_empty() {
-        let message = format!(
-            "a design does without the {} within cluster `{}`",
-            words::list(lost),
-            cluster.name
-        );
-        let help = "move what should hold for every design to the top level of the file";
-        console.report(&Report::of(Diagnostic::warning("design::left-out", message).help(help)))?;
-    }
-    (model.requirements, model.physical) = (outside.requirements, outside.physical);
-    Ok(model)
 }
 
 fn unproven(answer: &Answer) -> Option<Diagnostic> {

@@ -1,6 +1,6 @@
 //! The search for the cheapest Clos fabric.
 //!
-//! `stock` has the parts, and `gauge` turns the objective into something that they bound. `space`
+//! `parts` reads the file, `stock` has the switches and cables to choose from, and `gauge` turns the objective into something that they bound. `space`
 //! lists the fabrics in the order of that bound. `trials` has each written out by `draft` and
 //! compiled like any other file, so every figure in the `answer` is the compiler's own.
 
@@ -8,6 +8,7 @@ pub mod answer;
 mod conclusion;
 mod draft;
 mod gauge;
+pub mod parts;
 mod request;
 mod space;
 mod stock;

@@ -1,15 +1,18 @@
 //! Gives each link of one fabric its cable, and counts what is to be ordered today.
 
+mod troubles;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use self::troubles::Troubles;
 use super::bill::{Kind, Line};
 use super::cages::Cages;
 use super::choice::{Bundle, Misfit, Piece, Purchase, cable_cost};
 use super::devices::Devices;
 use super::room::Room;
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::Diagnostic;
 use crate::model::{CableType, Model, Mount, Price, Transceiver};
 use crate::topology::Topology;
 use crate::units::{Amount, Length, Rate};
@@ -43,16 +46,6 @@ pub struct Cabling {
     pub parts: Vec<CablePart>,
     /// By tier, at the final size.
     pub longest: Vec<Option<Length>>,
-}
-
-/// The first wire of each kind of trouble, or for reach the longest, and how many links it touches.
-#[derive(Default)]
-struct Troubles {
-    out_of_reach: Option<(Length, u32, usize)>,
-    links_out_of_reach: u64,
-    loose: Option<(u32, usize)>,
-    untyped: Option<u32>,
-    unchecked_reach: Option<usize>,
 }
 
 pub struct Cabler<'a> {
@@ -319,105 +312,5 @@ impl<'a> Cabler<'a> {
                 ..line(Kind::Module, name, quantity)
             });
         }
-    }
-
-    /// Such as `host0 (r01-01) to compute-leaf-p0-b0-s0-r0 (r01-05)`.
-    fn describe(&self, wire: u32) -> String {
-        let Some(cable) = self.topology.cables().nth(wire as usize) else { return String::new() };
-        let devices = self.cages.devices(&self.cages.wires[wire as usize]);
-        let end = |nth: usize| {
-            let id = cable.ends[nth].device;
-            let name = self.topology.host_name(id).unwrap_or_else(|| self.topology.device_name(id));
-            let rack = self.room.map(|room| room.rack_name(room.spots[devices[nth] as usize].rack));
-            rack.map_or(name.clone(), |rack| format!("{name} in {rack}"))
-        };
-        format!("{} to {}", end(0), end(1))
-    }
-
-    /// Such as `a cage for 2 x 400Gbps in qm9700`.
-    fn describe_cages(&self, wire: u32) -> String {
-        let cage = |end| {
-            let cage = self.cages.at(end);
-            format!(
-                "{} x {} in {}",
-                cage.positions,
-                cage.rate,
-                self.devices.type_of(cage.device).name
-            )
-        };
-        let [a, b] = self.cages.wires[wire as usize].ends.map(cage);
-        format!("a cage for {a} and one for {b}")
-    }
-
-    fn report(
-        &self,
-        troubles: &Troubles,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<(), Diagnostic> {
-        let types = &self.model.physical.cables;
-        let tier =
-            |wire: u32| &self.topology.tiers()[self.cages.wires[wire as usize].tier as usize];
-        if let Some((run, wire, kind)) = troubles.out_of_reach {
-            let (cable, links) = (&types[kind], words::count(troubles.links_out_of_reach, "link"));
-            let run = Length(run.0.next_multiple_of(Length::METRE.0 / 100));
-            let message =
-                format!("no {} cable reaches {run}, from {}", cable.speed, self.describe(wire));
-            let reach = cable
-                .reach
-                .map(|reach| (reach.span, format!("`{}` reaches {}", cable.name, reach.value)));
-            return Err(Diagnostic::error("physical::reach", message)
-                .labels(reach)
-                .label(tier(wire).span, format!("the longest of {links} out of reach"))
-                .help(format!(
-                    "declare a longer type that joins {}, or bring the racks closer",
-                    self.describe_cages(wire)
-                )));
-        }
-        if let Some(wire) = troubles.untyped.filter(|_| types.iter().any(|own| !own.is_preset)) {
-            let message = format!("no type of cable joins {}", self.describe_cages(wire));
-            let warning = Diagnostic::warning("physical::no-cable", message)
-                .label(tier(wire).span, format!("as from {}", self.describe(wire)));
-            warnings.push(warning.help(
-                "declare one; until then these cables have no price, and no limit on their length",
-            ));
-        }
-        if let Some((wire, kind)) = troubles.loose {
-            let message = format!(
-                "`{}` is counted once for each link, but joins {}",
-                types[kind].name,
-                self.describe_cages(wire)
-            );
-            let help = "a cage takes one plug: declare a cable with `legs=` or `links=`, or a module with `ports=`";
-            warnings.push(
-                Diagnostic::warning("physical::shared-cage", message)
-                    .at(types[kind].span)
-                    .help(help),
-            );
-        }
-        if let Some(port) = self.cages.mixed.filter(|_| !types.is_empty()) {
-            let (device, port) =
-                (self.topology.device_name(port.device), self.topology.port_name(port));
-            let message = format!(
-                "the cage of {device} {port} has links of two rates, and is counted once for each"
-            );
-            let help =
-                "choose `down=` or `first-uplink=` so that the links of one rate fill whole cages";
-            warnings.push(
-                Diagnostic::warning("physical::shared-cage", message)
-                    .at(self.topology.span)
-                    .help(help),
-            );
-        }
-        if let Some(kind) = troubles.unchecked_reach {
-            let message = format!(
-                "`{}` is chosen over a longer type without knowing that it reaches",
-                types[kind].name
-            );
-            let help = "declare a `floor`, or say where each type goes with `tier=`";
-            warnings.push(
-                Diagnostic::warning("physical::no-floor", message).at(types[kind].span).help(help),
-            );
-        }
-        Ok(())
     }
 }

@@ -1,0 +1,63 @@
+//! A command that goes through many declarations, and goes on past one that it cannot use.
+
+use std::path::{Path, PathBuf};
+
+use super::{Console, Failure, Outcome};
+use crate::Report;
+use crate::diagnostic::Diagnostic;
+
+pub struct Tally {
+    pub files: usize,
+    /// Those with errors, which are reported already.
+    pub rejected: u32,
+    /// The error of the last file that could not be read or written. The command ends with it.
+    pub unusable: Option<Diagnostic>,
+}
+
+/// Runs `work` on each path, or for a directory on each declaration below it.
+pub fn run(
+    paths: &[PathBuf],
+    console: &Console,
+    mut work: impl FnMut(&Path) -> Outcome,
+) -> Outcome<Tally> {
+    let files = paths.iter().map(|path| expand(path)).collect::<Outcome<Vec<_>>>()?.concat();
+    let mut tally = Tally { files: files.len(), rejected: 0, unusable: None };
+    for file in &files {
+        match work(file) {
+            Ok(()) => {}
+            Err(Failure::CannotRun(error)) => {
+                if let Some(earlier) = tally.unusable.replace(error) {
+                    console.reject(&Report::of(earlier));
+                }
+            }
+            Err(_) => tally.rejected += 1,
+        }
+    }
+    Ok(tally)
+}
+
+/// The path itself, or the declarations below a directory, hidden folders aside.
+fn expand(path: &Path) -> Outcome<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries =
+        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let paths: Result<Vec<_>, _> =
+        entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
+    let mut paths =
+        paths.map_err(|error| Failure::usage(error.to_string(), "check its permissions"))?;
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension == "kdl") && !path.is_dir()
+    });
+    if paths.is_empty() {
+        return Err(Failure::usage(
+            format!("{} holds no .kdl file", path.display()),
+            "check the path",
+        ));
+    }
+    Ok(paths)
+}

@@ -3,9 +3,8 @@
 
 mod support;
 
-use std::path::PathBuf;
-
-use support::{Run, Sandbox, repository};
+use support::paths::shared;
+use support::{Run, Sandbox};
 
 /// The output, its script, and the variable with its simulator.
 const SIMAI: [&str; 3] = ["simai", "run-simai.sh", "TOPOC_SIMAI"];
@@ -17,14 +16,13 @@ const GIB: f64 = (1u64 << 30) as f64;
 /// 400 Gb/s, in bytes per nanosecond.
 const NIC: f64 = 50.0;
 
-fn designs() -> PathBuf {
-    let shared = std::env::var_os("TOPOC_SHARED").map_or(repository("../shared"), PathBuf::from);
-    shared.join("data/collectives/kdl")
-}
+const DESIGNS: &str = "data/collectives/kdl";
 
 /// A design of the shared data, with some more text.
 fn design(name: &str, more: &str) -> Sandbox {
-    Sandbox::with(&(std::fs::read_to_string(designs().join(format!("{name}.kdl"))).unwrap() + more))
+    Sandbox::with(
+        &(std::fs::read_to_string(shared(&format!("{DESIGNS}/{name}.kdl"))).unwrap() + more),
+    )
 }
 
 /// The simulated time in ns, or the build that was refused.
@@ -55,7 +53,7 @@ fn simulate(
 
 fn every_design_finishes_or_is_refused(simulator: [&str; 3]) {
     let mut files: Vec<_> =
-        std::fs::read_dir(designs()).unwrap().map(|entry| entry.unwrap().path()).collect();
+        std::fs::read_dir(shared(DESIGNS)).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     let (mut finished, mut refused) = (0, 0);
     for name in files.iter().map(|file| file.file_stem().unwrap().to_str().unwrap()) {

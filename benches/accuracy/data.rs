@@ -1,21 +1,16 @@
 //! The shared tables, and errors against them.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use topoc::estimate::Collective;
 
-pub type Row = BTreeMap<String, String>;
+use crate::paths::shared;
 
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+pub type Row = BTreeMap<String, String>;
 
 /// A file of `data/collectives` in the third-party data.
 pub fn read(name: &str) -> String {
-    let root = std::env::var_os("TOPOC_SHARED").map_or(repository("../shared"), PathBuf::from);
-    let path = root.join("data/collectives").join(name);
-    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"))
+    std::fs::read_to_string(shared(&format!("data/collectives/{name}"))).unwrap()
 }
 
 pub fn table(name: &str) -> Vec<Row> {
@@ -26,11 +21,7 @@ pub fn table(name: &str) -> Vec<Row> {
 }
 
 pub fn collective(word: &str) -> Collective {
-    use Collective::*;
-    [AllReduce, AllGather, ReduceScatter, AllToAll]
-        .into_iter()
-        .find(|own| own.word() == word)
-        .unwrap()
+    *Collective::ALL.iter().find(|own| own.word() == word).unwrap()
 }
 
 /// The errors of some estimates, each as a part of the true time.

@@ -7,6 +7,8 @@
 mod data;
 mod fit;
 mod measured;
+#[path = "../../tests/support/paths.rs"]
+mod paths;
 mod plot;
 mod simai;
 
@@ -160,11 +162,11 @@ fn with_figures(preset: &str, fit: &Fit, series: &[Series]) -> String {
 }
 
 fn update(path: &str, change: impl FnOnce(&str) -> String) {
-    let old = std::fs::read_to_string(data::repository(path)).unwrap();
+    let old = std::fs::read_to_string(paths::repository(path)).unwrap();
     let new = change(&old);
     if std::env::args().any(|argument| argument == "--check") {
         assert!(old == new, "{path} is out of date: run `cargo bench --bench accuracy`");
     } else if old != new {
-        std::fs::write(data::repository(path), new).unwrap();
+        std::fs::write(paths::repository(path), new).unwrap();
     }
 }

@@ -64,7 +64,7 @@ struct Dice<'a>(&'a mut Rand32);
 
 impl Dice<'_> {
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize]
+        crate::random::pick(self.0, choices)
     }
 
     fn below(&mut self, end: u32) -> u32 {

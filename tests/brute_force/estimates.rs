@@ -7,14 +7,8 @@ use topoc::estimate::{
 use topoc::{Design, DeviceRole};
 
 use crate::draft::Kind;
+use crate::random::pick;
 use crate::{Seen, drafts};
-
-const COLLECTIVES: [Collective; 4] =
-    [Collective::AllReduce, Collective::AllGather, Collective::ReduceScatter, Collective::AllToAll];
-
-fn pick<T: Copy>(random: &mut Rand32, choices: &[T]) -> T {
-    choices[random.rand_range(0..choices.len() as u32) as usize]
-}
 
 fn check(design: &Design, random: &mut Rand32, seen: &mut Seen) {
     let topology = design.topologies().next().unwrap();
@@ -27,8 +21,12 @@ fn check(design: &Design, random: &mut Rand32, seen: &mut Seen) {
     }
     let group = pick(random, &divisors(ranks)[1..]);
     let stride = pick(random, &divisors(ranks / group));
-    let patterns = COLLECTIVES.map(|collective| Pattern { collective, group: Some(group), stride });
-    let mut request = Request::new(Work::Each(patterns.to_vec(), vec![1 << 40]));
+    let patterns = Collective::ALL.iter().map(|&collective| Pattern {
+        collective,
+        group: Some(group),
+        stride,
+    });
+    let mut request = Request::new(Work::Each(patterns.collect(), vec![1 << 40]));
     let share = pick(random, &[0.0, 0.1, 0.3]);
     request.failures.push(Failure { of_switches: false, share, tier: None });
     request.options.library = Some(pick(random, &[Library::Ideal, Library::Ideal, Library::Simai]));

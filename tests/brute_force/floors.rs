@@ -7,6 +7,7 @@ use topoc::{Compiler, Design};
 use crate::analytical::least_time;
 use crate::draft::{Draft, Kind};
 use crate::network::{Network, maximum_flow};
+use crate::random::pick;
 use crate::{Seen, drafts};
 
 const BYTES: f64 = (1 << 30) as f64;
@@ -74,7 +75,7 @@ fn check(mut draft: Draft, random: &mut Rand32, seen: &mut Seen) {
     let ranks = draft.endpoints() as usize;
     let mut divisor = |of: usize| {
         let all: Vec<_> = (1..=of).filter(|&n| of.is_multiple_of(n)).collect();
-        all[random.rand_range(0..all.len() as u32) as usize]
+        pick(random, &all)
     };
     let group = divisor(ranks).max(divisor(ranks));
     let stride = divisor(ranks / group);

@@ -16,6 +16,8 @@ mod link_list;
 mod network;
 mod orders;
 mod outputs;
+#[path = "../support/random.rs"]
+mod random;
 #[path = "../support/rows.rs"]
 mod rows;
 
@@ -23,10 +25,8 @@ use oorandom::Rand32;
 
 use self::draft::{Draft, Kind};
 
-/// Set `TOPOC_DRAWS` to draw more.
 fn drafts(kind: Kind, usual: u64) -> impl Iterator<Item = Draft> {
-    let count = std::env::var("TOPOC_DRAWS").map_or(usual, |count| count.parse().unwrap());
-    (0..count).map(move |seed| Draft::random(kind, &mut Rand32::new(seed)))
+    random::seeds(usual).map(move |seed| Draft::random(kind, &mut Rand32::new(seed)))
 }
 
 /// How often each thing was met, so that a test cannot pass by drawing nothing of interest.

@@ -29,7 +29,7 @@ struct Site {
 
 fn draw(seed: u64) -> Site {
     let random = &mut Rand32::new(seed);
-    let mut pick = |options: &[u32]| options[random.rand_range(0..options.len() as u32) as usize];
+    let mut pick = |options: &[u32]| crate::random::pick(random, options);
     let (nics, twins, legs) = (pick(&[1, 2, 4]), pick(&[1, 2]), pick(&[1, 1, 2]));
     let (rails, down, group) = (pick(&[1, nics]), 4 * legs, pick(&[0, 0, 1, 2]));
     let last_hosts = pick(&[3, 7, 12, 20]);

@@ -21,7 +21,7 @@ fn network(sandbox: &Sandbox) -> String {
 }
 
 fn file(sandbox: &Sandbox, name: &str) -> Value {
-    serde_json::from_str(&sandbox.read(&format!("build/{name}"))).unwrap()
+    sandbox.read_json(&format!("build/{name}"))
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::planted::{self, POD, SINGLE, findings, planned_wiring};
+use crate::support::planted::{self, findings, planned_wiring, pod};
 use crate::support::wiring::{Wiring, socket};
 use crate::support::{Sandbox, example};
 
@@ -21,12 +21,6 @@ const FAT_TREE: &str = r#"
 
 fn check(sandbox: &Sandbox, wiring: &Wiring, arguments: &str) -> Value {
     planted::verdict(sandbox, wiring, arguments, Wiring::topology_file)
-}
-
-fn pod() -> (Sandbox, Wiring) {
-    let sandbox = Sandbox::with(POD);
-    let wiring = planned_wiring(&sandbox, SINGLE);
-    (sandbox, wiring)
 }
 
 #[test]

@@ -3,17 +3,13 @@
 use serde_json::json;
 
 use crate::support::Sandbox;
-use crate::support::planted::{POD, SINGLE, findings, planned_wiring};
-use crate::support::wiring::{Wire, Wiring, socket};
+use crate::support::planted::{POD, findings, pod};
+use crate::support::wiring::{Wiring, wire};
 
 const TWO_HOSTS: &str = r#"
     param speed "200Gbps"
     system node { nics count=1 speed=speed; }
     cluster lab { hosts node names="n[1-2]"; fabric ib clos { tier leaf down=2; }; }"#;
-
-fn wire(lower: (&str, u32), upper: (&str, u32), speed: &'static str) -> Wire {
-    Wire { ends: [socket(lower.0, lower.1), socket(upper.0, upper.1)], speed, plane: 0 }
-}
 
 fn found(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
     findings(&sandbox.topoc(&format!("verify --format json {arguments}")).json())
@@ -21,8 +17,7 @@ fn found(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
 
 #[test]
 fn the_ports_form_gives_the_verdict_of_the_full_one_among_progress_and_warnings() {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let (sandbox, mut wiring) = pod();
     wiring.swap(("gpu03 mlx5_1", 1), ("gpu05 mlx5_2", 1));
     wiring.unplug("gpu07 mlx5_3");
     wiring.at("gpu20 mlx5_5", 1).speed = "1xHDR";
@@ -41,8 +36,8 @@ fn the_ports_form_gives_the_verdict_of_the_full_one_among_progress_and_warnings(
 
 #[test]
 fn a_cut_ports_form_is_an_error_within_a_line_and_proves_nothing_missing_between_two() {
-    let sandbox = Sandbox::with(POD);
-    let dump = planned_wiring(&sandbox, SINGLE).ports_file();
+    let (sandbox, wiring) = pod();
+    let dump = wiring.ports_file();
     let start = dump.match_indices('\n').nth(299).unwrap().0 + 1;
     for end in (start + 1..start + dump[start..].find('\n').unwrap()).step_by(4) {
         sandbox.write("cut", &dump[..end]).topoc("verify --cabling cut").exits(2).says("cut:301: ");
@@ -89,7 +84,7 @@ fn the_four_planes_of_xdr_are_one_switch_and_one_cable_which_a_lost_plane_slows(
         .ok()
         .says("nics count=1 speed=\"800Gbps\"")
         .says("names=\"q1\"");
-    wiring.0.retain(|wire| wire.ends[0] != socket("n2 mlx5_0", 1));
+    wiring.pull("n2 mlx5_0", 1);
     sandbox.write("dump", with_routers(&wiring.topology_file()));
     sandbox
         .topoc("verify --set speed=800Gbps --cabling dump")

@@ -1,8 +1,9 @@
 //! `import cabling` on untidy fabrics.
 
 use crate::support::Sandbox;
-use crate::support::planted::{POD, SINGLE, findings, planned_wiring};
-use crate::support::wiring::{Wire, Wiring, socket};
+use crate::support::planted::{POD, SINGLE, findings, planned_wiring, rules_of};
+use crate::support::random::seeds;
+use crate::support::wiring::{Wire, Wiring, socket, wire};
 
 /// 24 hosts of one NIC under three leaves and four spines.
 const PLAIN: &str = r#"
@@ -26,7 +27,7 @@ fn import(dump: &str) -> (String, Vec<String>) {
             .stdout
             .contains("warning")
     );
-    sandbox.write("cluster.kdl", draft.split("// What departs").next().unwrap());
+    sandbox.write("cluster.kdl", rules_of(&draft));
     let mut found = findings(&sandbox.topoc("verify --format json --cabling dump").json());
     found.dedup();
     (draft, found)
@@ -134,11 +135,7 @@ fn storage_leaves_with_one_cable_to_each_spine_are_not_miswired() {
 #[test]
 fn a_host_that_only_other_hosts_lead_to_is_left_out_of_a_graph() {
     let mut wiring = Wiring(Vec::new());
-    let wire = |nic: &str, switch: &str, port| Wire {
-        ends: [socket(nic, 1), socket(switch, port)],
-        speed: "4xHDR",
-        plane: 0,
-    };
+    let wire = |nic: &str, switch: &str, port| wire((nic, 1), (switch, port), "4xHDR");
     for host in 1..=4 {
         wiring.0.push(wire(&format!("n{host} mlx5_0"), "s0", host));
     }
@@ -244,9 +241,7 @@ fn names_from_a_dump_stay_text() {
 
 #[test]
 fn any_connected_network_gets_a_draft_that_verifies() {
-    for seed in
-        0..std::env::var("TOPOC_SEEDS").map_or(40, |count| 40 * count.parse::<u64>().unwrap())
-    {
+    for seed in seeds(40) {
         let mut random = oorandom::Rand32::new(seed);
         let (switches, mut ports) = (random.rand_range(1..9), 0);
         let mut wiring = Wiring(Vec::new());

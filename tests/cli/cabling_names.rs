@@ -1,7 +1,7 @@
 //! Adapters in several styles or without a name, and lists of switches' names.
 
 use crate::support::Sandbox;
-use crate::support::planted::{POD, SINGLE, findings, planned_wiring};
+use crate::support::planted::{POD, findings, pod};
 use crate::support::wiring::Wiring;
 
 const DECLARED: &str = "\nnaming interfaces=\"mlx5_[0-7]\"";
@@ -29,7 +29,7 @@ fn check(declaration: &str, dump: &str) -> (Vec<String>, String) {
 
 #[test]
 fn a_swap_is_found_in_any_style_whether_names_are_declared_or_not() {
-    let mut wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
+    let (_, mut wiring) = pod();
     wiring.swap(("gpu20 mlx5_1", 1), ("gpu20 mlx5_2", 1));
     for style in [
         |host, nic| format!("gpu{host:02} HCA-{}", nic + 1),
@@ -48,7 +48,7 @@ fn a_swap_is_found_in_any_style_whether_names_are_declared_or_not() {
 
 #[test]
 fn a_style_that_the_leaves_refute_is_unknown_and_not_wrong() {
-    let wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
+    let (_, wiring) = pod();
     for hosts in [3..=9, 3..=3] {
         let dump = described(&wiring, hosts, |host, nic| {
             format!("gpu{host:02} HCA-{}", (nic + 3) % 8 + 1)
@@ -59,7 +59,7 @@ fn a_style_that_the_leaves_refute_is_unknown_and_not_wrong() {
 
 #[test]
 fn a_cloned_or_renumbered_host_is_unknown_and_no_cable_is_to_be_moved() {
-    let wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
+    let (_, wiring) = pod();
     let shifted = (0..8).rev().fold(wiring.topology_file(), |dump, nic| {
         dump.replace(&format!("gpu11 mlx5_{nic}"), &format!("gpu11 mlx5_{}", nic + 1))
     });
@@ -81,7 +81,7 @@ fn a_cloned_or_renumbered_host_is_unknown_and_no_cable_is_to_be_moved() {
 
 #[test]
 fn nameless_adapters_are_counted_and_not_placed_by_their_ports() {
-    let mut wiring = planned_wiring(&Sandbox::with(POD), SINGLE);
+    let (_, mut wiring) = pod();
     wiring.shuffle_ports(1);
     let nameless = |wiring: &Wiring| {
         described(wiring, 4..=6, |host, nic| {

@@ -1,25 +1,18 @@
 //! What a site does with the findings: a summary, a baseline, a work list and faults.
 
 use crate::support::Sandbox;
-use crate::support::planted::{DUAL_PLANE, POD, SINGLE, findings, planned_wiring};
+use crate::support::planted::{DUAL_PLANE, LEAF, POD, findings, planned_wiring, pod};
 use crate::support::wiring::{Wiring, socket};
-
-const LEAF: &str = "ib-leaf-p0-b0-s0-r0";
-
-fn pull(wiring: &mut Wiring, device: &str, port: u32) {
-    wiring.0.retain(|wire| wire.ends[0] != socket(device, port));
-}
 
 /// Ports 17 to 20 of a leaf lead to the first spine.
 fn damaged() -> (Sandbox, Wiring) {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let (sandbox, mut wiring) = pod();
     wiring.swap(("gpu03 mlx5_1", 1), ("gpu05 mlx5_2", 1));
     wiring.at("gpu20 mlx5_5", 1).speed = "4xEDR";
     wiring.unplug("gpu07 mlx5_3");
     wiring.unplug("gpu09");
     wiring.unplug("ib-spine-p0-b0-2");
-    pull(&mut wiring, LEAF, 17);
+    wiring.pull(LEAF, 17);
     wiring.add(socket("=ufm1 mlx5_0", 1), socket(LEAF, 70));
     sandbox.write("dump", wiring.topology_file());
     (sandbox, wiring)
@@ -36,8 +29,8 @@ fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
     let news: [(Plant, &str); 8] = [
         (|wiring| wiring.at("gpu20 mlx5_5", 1).speed = "1xEDR", "fail slow"),
         (|wiring| wiring.add(socket("gpu09 mlx5_0", 1), socket(LEAF, 9)), "fail missing"),
-        (|wiring| pull(wiring, LEAF, 18), "fail missing"),
-        (|wiring| pull(wiring, LEAF, 21), "fail missing"),
+        (|wiring| wiring.pull(LEAF, 18), "fail missing"),
+        (|wiring| wiring.pull(LEAF, 21), "fail missing"),
         (|wiring| wiring.unplug("gpu07 mlx5_4"), "fail missing"),
         (|wiring| wiring.at("gpu20 mlx5_6", 1).speed = "4xEDR", "fail slow"),
         (|wiring| wiring.swap(("gpu03 mlx5_3", 1), ("gpu03 mlx5_4", 1)), "fail swapped"),
@@ -116,8 +109,7 @@ fn the_faults_take_what_the_dump_lacks_and_estimate_reads_them() {
 
 #[test]
 fn no_fault_is_printed_for_a_cable_of_an_absent_switch() {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let (sandbox, mut wiring) = pod();
     let moved = wiring.at("gpu03 mlx5_1", 1);
     (moved.ends[1], moved.speed) = (socket(LEAF, 70), "4xEDR");
     wiring.unplug("ib-leaf-p0-b0-s0-r1");
@@ -131,8 +123,7 @@ fn no_fault_is_printed_for_a_cable_of_an_absent_switch() {
 
 #[test]
 fn dumps_of_two_days_are_refused_so_that_the_older_hides_nothing() {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let (sandbox, mut wiring) = pod();
     sandbox.write("monday", wiring.topology_file()).write("again", wiring.ports_file());
     sandbox.topoc("verify --cabling monday again").ok();
     wiring.at(LEAF, 17).speed = "4xEDR";
@@ -171,9 +162,8 @@ fn many_findings_fit_a_screen_with_the_worst_cause_first() {
 
 #[test]
 fn a_peer_link_is_neither_to_be_unplugged_nor_taken_for_a_missing_uplink() {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
-    pull(&mut wiring, LEAF, 17);
+    let (sandbox, mut wiring) = pod();
+    wiring.pull(LEAF, 17);
     wiring.add(socket(LEAF, 17), socket("ib-leaf-p0-b0-s0-r1", 70));
     let run = sandbox
         .write("dump", wiring.topology_file())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::support::planted::{findings, planned_wiring};
+use crate::support::planted::{findings, planned_wiring, rules_of};
 use crate::support::wiring::{Wiring, is_nic, shuffle};
 use crate::support::{Sandbox, example};
 
@@ -102,7 +102,7 @@ fn round_trip(declaration: &str, seed: u64) -> String {
         sandbox.write(file, wiring.topology_file());
     }
     let draft = sandbox.topoc("import cabling damaged").ok().stdout;
-    let rules = draft.split("// What departs").next().unwrap();
+    let rules = rules_of(&draft);
     let context = format!(
         "{declaration}, seed {seed}:\n{}",
         rules.lines().take(60).collect::<Vec<_>>().join("\n")

@@ -2,14 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
-
-/// The switches and the cables of each tier.
-pub fn tiers(summary: &Value) -> Value {
-    let tiers = summary["fabrics"][0]["tiers"].as_array().unwrap();
-    let column = |name: &str| tiers.iter().map(|tier| tier[name].clone()).collect::<Vec<_>>();
-    json!([column("switches"), column("links")])
-}
+use crate::support::results::tiers;
+use crate::support::{Sandbox, example};
 
 fn sized(ports: u32, hosts: u32, fabric: &str) -> Value {
     let sandbox = Sandbox::with(&format!(
@@ -76,8 +70,7 @@ fn oversubscription_and_spares_size_the_leaf() {
 
 #[test]
 fn mixed_hosts_slots_standby_and_a_second_fabric() {
-    let summary =
-        Sandbox::with(&crate::support::example("mixed")).topoc("show --format json").ok().json();
+    let summary = Sandbox::with(&example("mixed")).summary();
     let totals = ["hosts", "accelerators", "standby_hosts", "empty_slots"]
         .map(|key| summary[key].as_u64().unwrap());
     assert_eq!(totals, [62 + 4, 62 * 8, 2, 2]);

@@ -4,6 +4,7 @@
 use oorandom::Rand32;
 
 use crate::support::Sandbox;
+use crate::support::random::seeds;
 
 /// In units of 100 Gb/s. A NIC has 2.
 const RATES: [u64; 3] = [1, 2, 4];
@@ -195,9 +196,8 @@ impl Case {
 
 #[test]
 fn the_search_finds_what_trying_everything_finds() {
-    let draws = std::env::var("TOPOC_DRAWS").map_or(80, |count| count.parse().unwrap());
     let (mut by_tiers, mut limited, mut impossible) = ([0; 4], 0, 0);
-    for case in (0..draws).map(Case::draw) {
+    for case in seeds(80).map(Case::draw) {
         let all = case.all();
         let Some(cheapest) = all.iter().map(|own| own.0).min() else { continue };
         let best = all.iter().filter(|own| own.1 <= case.most_watts).map(|own| own.0).min();

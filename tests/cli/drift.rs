@@ -1,7 +1,7 @@
 //! `diff` of two dumps. That of two snapshots is in `live/drift.rs`.
 
 use crate::support::Sandbox;
-use crate::support::planted::{POD, SINGLE, planned_wiring};
+use crate::support::planted::{DUAL_PLANE, POD, planned_wiring, pod};
 use crate::support::wiring::socket;
 
 fn changes(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
@@ -29,8 +29,7 @@ fn with_lasting_guids(ports_file: &str) -> String {
 
 #[test]
 fn each_change_is_one_row_and_the_worst_come_first() {
-    let sandbox = Sandbox::with(POD);
-    let mut wiring = planned_wiring(&sandbox, SINGLE);
+    let (sandbox, mut wiring) = pod();
     sandbox.write("old", with_lasting_guids(&wiring.ports_file()));
     sandbox.topoc("diff old old --exit-code").ok().says("nothing changed");
     wiring.unplug("ib-spine-p0-b0-2");
@@ -71,7 +70,7 @@ fn each_change_is_one_row_and_the_worst_come_first() {
 #[test]
 fn a_plane_that_one_side_lacks_is_not_compared() {
     let sandbox = Sandbox::with(POD);
-    let pieces = planned_wiring(&sandbox, "--set ports=2 --set planes=2").pieces();
+    let pieces = planned_wiring(&sandbox, DUAL_PLANE).pieces();
     for (file, piece) in [("monday/a", 0), ("monday/b", 1), ("tuesday/a", 0)] {
         sandbox.write(file, with_lasting_guids(&pieces[piece].ports_file()));
     }
@@ -83,8 +82,8 @@ fn a_plane_that_one_side_lacks_is_not_compared() {
 
 #[test]
 fn a_replaced_switch_is_one_row_and_unrelated_dumps_are_an_error() {
-    let sandbox = Sandbox::with(POD);
-    let dump = planned_wiring(&sandbox, SINGLE).ports_file();
+    let (sandbox, wiring) = pod();
+    let dump = wiring.ports_file();
     sandbox.write("old", with_lasting_guids(&dump));
     sandbox.write("new", with_lasting_guids(&dump.replace("ib-spine-p0-b0-3", "spare")));
     assert_eq!(changes(&sandbox, "old new"), ["replaced | spare | ib-spine-p0-b0-3 | spare"]);

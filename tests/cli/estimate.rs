@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, rows};
 
 const CLUSTER: &str = r#"
 param spines 4
@@ -46,8 +46,7 @@ fn designs_collectives_and_sizes_make_one_table_in_each_format() {
     assert_eq!(rows[0]["bottleneck"]["tier"], "leaf");
 
     let csv = run("csv").says("Left out:").stdout;
-    let rows: Vec<std::collections::HashMap<String, String>> =
-        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let rows = rows::read(csv.as_bytes());
     assert_eq!((rows.len(), &rows[5]["design"][..]), (8, "'=a|b.kdl"));
     assert_eq!(rows[5]["seconds"], json["estimates"][5]["seconds"].to_string());
     run("markdown").says("=a\\|b.kdl").says("Left out:");

@@ -2,19 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::clos::tiers;
 use crate::support::link_list::LinkList;
+use crate::support::results::tiers;
 use crate::support::{Sandbox, example};
-
-fn fabric(sandbox: &Sandbox) -> Value {
-    sandbox.topoc("show --format json").ok().json()["fabrics"][0].take()
-}
-
-fn ns3(sandbox: &Sandbox) -> LinkList {
-    LinkList::ns3(&sandbox.topoc("build --emit astra-ns3 -o -").ok().stdout)
-}
 
 fn slice(system: &str, shape: &str) -> Sandbox {
     Sandbox::with(&format!("use \"std/tpu\"; cluster job {{ hosts {system} slice=\"{shape}\"; }}"))
@@ -39,7 +31,7 @@ fn tpu_slices_have_their_published_hosts_and_links() {
         ("v6e", "16x16", 64, 512),
         ("v6e", "1x1", 1, 0),
     ] {
-        let fabric = fabric(&slice(system, shape));
+        let fabric = slice(system, shape).fabric();
         assert_eq!([&fabric["hosts"], &fabric["links"]], [hosts, links], "{system} {shape}");
     }
 }
@@ -47,7 +39,7 @@ fn tpu_slices_have_their_published_hosts_and_links() {
 #[test]
 fn a_slice_is_a_grid_in_the_simulators_order_and_every_chip_can_forward() {
     let sandbox = slice("v5p", "4x4x8");
-    let list = ns3(&sandbox);
+    let list = sandbox.ns3_list();
     for chip in 0..128 {
         let (x, y, z) = (chip % 4, chip / 4 % 4, chip / 16);
         let around = [(1, 0, 0), (3, 0, 0), (0, 1, 0), (0, 3, 0), (0, 0, 1), (0, 0, 7)];
@@ -60,7 +52,7 @@ fn a_slice_is_a_grid_in_the_simulators_order_and_every_chip_can_forward() {
     assert!(list.is_routable() && LinkList::simai(&simai.stdout).is_routable());
     // Two cuts through 16 links of 720 Gb/s; and 2 + 2 + 4 steps to the farthest chip.
     assert_eq!(
-        [&fabric(&sandbox)["bisection_gbps"], &fabric(&sandbox)["diameter"]],
+        [&sandbox.fabric()["bisection_gbps"], &sandbox.fabric()["diameter"]],
         [2 * 16 * 720, 8]
     );
 }
@@ -71,7 +63,7 @@ fn each_axis_wraps_or_not() {
         let sandbox = Sandbox::with(&format!(
             "system s; cluster c {{ hosts s count=60; fabric f {fabric} speed=\"1Gbps\"; }}"
         ));
-        tiers(&sandbox.topoc("show --format json").ok().json())[1].take()
+        tiers(&sandbox.summary())[1].take()
     };
     assert_eq!(grid("mesh shape=\"3x4x5\""), json!([40, 45, 48]));
     assert_eq!(grid("torus shape=\"3x4x5\" wrap=\"x,z\""), json!([60, 45, 60]));
@@ -85,10 +77,10 @@ fn each_axis_wraps_or_not() {
 #[test]
 fn the_dragonfly_of_the_deepseek_comparison() {
     let text = example("dragonfly").replace("groups 9", "groups 511");
-    let summary = Sandbox::with(&text).topoc("show --format json").ok().json();
+    let summary = Sandbox::with(&text).summary();
     assert_eq!(tiers(&summary), json!([[16_352, 0, 0], [261_632, 253_456, 130_816]]));
     let one_for_each_pair =
-        fabric(&Sandbox::with(&text.replace("global-ports=16", "global-links=1")));
+        Sandbox::with(&text.replace("global-ports=16", "global-links=1")).fabric();
     assert_eq!(one_for_each_pair["links"], 261_632 + 383_761);
 }
 
@@ -103,7 +95,7 @@ fn random_dragonflies_join_every_two_groups_evenly_within_their_ports() {
             cluster c {{ hosts s count={}; fabric f dragonfly switches={switches} down=2 global-ports={ports}; }}",
             2 * groups * switches - 1
         ));
-        let list = ns3(&sandbox);
+        let list = sandbox.ns3_list();
         let (mut between, mut global, mut local) = (BTreeMap::new(), vec![0; groups * switches], 0);
         for (&(a, b), &(bits, _)) in list.links.range((list.endpoints, 0)..) {
             let (a, b, cables) =
@@ -123,7 +115,7 @@ fn random_dragonflies_join_every_two_groups_evenly_within_their_ports() {
         assert!(global.iter().all(|&used| used <= ports) && list.is_routable());
         let total = between.values().sum::<usize>();
         assert_eq!(total, groups * (switches * ports - switches * ports * groups % 2) / 2);
-        assert_eq!(fabric(&sandbox)["tiers"][2]["links"], total);
+        assert_eq!(sandbox.fabric()["tiers"][2]["links"], total);
     }
 }
 
@@ -141,10 +133,10 @@ fn repeating_a_pattern_gives_the_lines_that_each_node_would() {
         (&dragonfly, "host0-acc0 net-g0-0"),
         (&deep, "gpu01-acc0 compute-leaf-p0-b0-s0-r0"),
     ] {
-        let quick = ns3(&Sandbox::with(text)).links;
-        let slow =
-            ns3(&Sandbox::with(&format!("{text}\nfault {{ degrade {link} speed=\"1Gbps\"; }}")))
-                .links;
+        let quick = Sandbox::with(text).ns3_list().links;
+        let slow = Sandbox::with(&format!("{text}\nfault {{ degrade {link} speed=\"1Gbps\"; }}"))
+            .ns3_list()
+            .links;
         assert!(quick.keys().eq(slow.keys()));
         assert_eq!(quick.values().zip(slow.values()).filter(|(a, b)| a != b).count(), 1);
     }
@@ -153,15 +145,15 @@ fn repeating_a_pattern_gives_the_lines_that_each_node_would() {
 #[test]
 fn an_explicit_graph_keeps_an_added_link_and_is_routable() {
     let sandbox = Sandbox::with(&example("graph"));
-    assert_eq!(fabric(&sandbox)["links"], 8 + 4 + 1);
-    let list = ns3(&sandbox);
+    assert_eq!(sandbox.fabric()["links"], 8 + 4 + 1);
+    let list = sandbox.ns3_list();
     assert!(list.is_routable() && list.links[&(34, 35)].0 == 100_000_000_000);
     assert_eq!(
         list.links.len(),
         32 + 4 * 16 + 13,
         "a router for each GPU, and 16 pairs in a cube mesh"
     );
-    assert!(LinkList::simai(&sandbox.topoc("build --emit simai -o -").ok().stdout).is_routable());
+    assert!(sandbox.simai_list().is_routable());
     sandbox
         .topoc("build --emit astra-analytical")
         .exits(1)
@@ -175,7 +167,7 @@ fn a_pair_on_both_the_scale_up_network_and_the_grid_is_one_link() {
         r#"accelerator g; system s { accelerators g count=4; scale-up mesh speed="800Gbps"; }
         cluster c { hosts s count=2; fabric f torus shape="4x2" speed="100Gbps"; }"#,
     );
-    assert_eq!(ns3(&sandbox).links[&(8, 11)].0, 900_000_000_000);
+    assert_eq!(sandbox.ns3_list().links[&(8, 11)].0, 900_000_000_000);
     sandbox.topoc("build --emit infragraph").exits(1).says("one edge for a pair");
 }
 
@@ -187,18 +179,18 @@ fn another_fabric_leaves_a_slice_its_torus() {
         ))
     };
     with("dcn ring").topoc("show").ok().says("fabric ici (torus)").says("fabric dcn (ring)");
-    assert_eq!(fabric(&with("own torus wrap=auto"))["tiers"][0]["speeds_gbps"][0], 1);
+    assert_eq!(with("own torus wrap=auto").fabric()["tiers"][0]["speeds_gbps"][0], 1);
     with("ici torus shape=\"2x64\"").topoc("check").exits(1).says("the slice's shape");
 }
 
 #[test]
 fn the_cpu_partition_of_lumi_and_the_cabinets_of_perlmutter() {
     let build = |hosts: &str, groups: &str| {
-        fabric(&Sandbox::with(&format!(
+        Sandbox::with(&format!(
             r#"use "std/switches"
             system gpu {{ nics count=4 speed="200Gbps"; }}; system cpu {{ nics count=1 speed="200Gbps"; }}
             cluster c {{ {hosts}; fabric f dragonfly switch=rosetta switches=16 down=16 {groups}; }}"#
-        )))
+        )).fabric()
     };
     let lumi = build("hosts cpu count=2048", "");
     assert_eq!([&lumi["tiers"][0]["blocks"], &lumi["switches"]], [8, 8 * 16]);

@@ -10,10 +10,6 @@ fn with(faults: &str) -> Sandbox {
     Sandbox::with(&format!("{}\nfault {{ {faults} }}", example("starter")))
 }
 
-fn simai(sandbox: &Sandbox) -> LinkList {
-    LinkList::simai(&sandbox.topoc("build --emit simai -o -").ok().stdout)
-}
-
 fn gigabits(list: &LinkList) -> u64 {
     list.links.values().map(|link| link.0 / 1_000_000_000).sum()
 }
@@ -26,7 +22,7 @@ fn named_faults_change_their_links_and_keep_every_id() {
         degrade backend-spine-p0-b0-0 backend-leaf-p0-b0-s0-r0 speed="100Gbps" cables=2
         degrade gpu001-acc1 backend-leaf-p0-b0-s0-r1 speed="200Gbps""#,
     );
-    let (intact, list) = (simai(&with("")), simai(&sandbox));
+    let (intact, list) = (with("").simai_list(), sandbox.simai_list());
     assert_eq!((list.nodes, list.neighbours(599).len()), (intact.nodes, 0));
     assert_eq!(
         [list.links[&(576, 592)].0, list.links[&(1, 577)].0],
@@ -40,10 +36,10 @@ fn named_faults_change_their_links_and_keep_every_id() {
 
 #[test]
 fn a_random_share_is_exact_and_follows_its_seed() {
-    let lose = |seed: u32| simai(&with(&format!("remove links=0.125 tier=spine seed={seed}")));
-    assert_eq!(gigabits(&simai(&with(""))) - gigabits(&lose(1)), 64 * 400);
+    let lose = |seed: u32| with(&format!("remove links=0.125 tier=spine seed={seed}")).simai_list();
+    assert_eq!(gigabits(&with("").simai_list()) - gigabits(&lose(1)), 64 * 400);
     assert!(lose(1).links == lose(1).links && lose(1).links != lose(2).links);
-    let list = simai(&with("remove switches=0.25 tier=spine"));
+    let list = with("remove switches=0.25 tier=spine").simai_list();
     assert_eq!((592..600).filter(|&spine| list.neighbours(spine).is_empty()).count(), 2);
     // Half the spines carry half of 46.566 GiB/s.
     with("remove switches=0.5 tier=spine")
@@ -93,7 +89,7 @@ fn losing_a_switch_cuts_off_only_what_has_no_other_way() {
 fn the_parts_list_adds_up_what_has_a_price() {
     let priced = example("starter").replace("ports=64", "ports=64 cost=30000 power=\"1.5kW\"")
         + "cable speed=\"400Gbps\" cost=999.5";
-    let parts = Sandbox::with(&priced).topoc("show --format json").ok().json()["parts"].take();
+    let parts = Sandbox::with(&priced).summary()["parts"].take();
     assert_eq!(
         [&parts["cost"], &parts["power_watts"]],
         [24.0 * 30_000.0 + 1024.0 * 999.5, 36_000.0]

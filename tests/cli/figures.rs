@@ -19,7 +19,7 @@ fn sandbox(cluster: &str) -> Sandbox {
 }
 
 fn fabric(cluster: &str) -> Value {
-    sandbox(cluster).topoc("show --format json").ok().json()["fabrics"][0].take()
+    sandbox(cluster).fabric()
 }
 
 fn bisection(cluster: &str) -> Value {
@@ -64,7 +64,7 @@ fn the_worst_switch_to_lose_need_not_be_the_fullest() {
     let ring = "hosts single count=3; fabric f graph speed=\"1G\" { switches w; link 0 1; link 1 2; link 0 2; }";
     let ring = ring.replace("single", "chip").replace("link 0 2", "link 0 2; link 2 w");
     let sandbox = Sandbox::with(&format!("system chip; cluster c {{ {ring}; }}"));
-    let summary = sandbox.topoc("show --format json").ok().json();
+    let summary = sandbox.summary();
     assert_eq!(summary["fabrics"][0]["tiers"][0]["outage"]["endpoints_cut_off"], 0);
 
     let mixed = "hosts slow count=4; hosts single count=3
@@ -98,7 +98,7 @@ fn bisection_is_a_real_cut() {
         "accelerator a; system s { accelerators a count=8; }
         cluster c { hosts s count=2; fabric f mesh shape=\"8x2\" speed=\"1G\"; }",
     );
-    assert_eq!(rows.topoc("show --format json").ok().json()["fabrics"][0]["bisection_gbps"], 8);
+    assert_eq!(rows.fabric()["bisection_gbps"], 8);
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn show_keeps_the_figures_after_faults_apart() {
         "{}\nfault {{ remove switches=0.5 tier=spine; }}",
         example("starter")
     ));
-    let fabric = sandbox.topoc("show --format json").ok().json()["fabrics"][0].take();
+    let fabric = sandbox.fabric();
     let after = &fabric["after_faults"];
     // 512 GPUs at 400G, and then half of the uplinks.
     assert_eq!([&fabric["bisection_gbps"], &after["bisection_gbps"]], [256 * 400, 128 * 400]);

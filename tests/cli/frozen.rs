@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::Sandbox;
 
 fn links_by_tier(sandbox: &Sandbox) -> Value {
-    let summary = sandbox.topoc("show --format json").ok().json();
+    let summary = sandbox.summary();
     let links = |fabric: &Value| {
         fabric["tiers"].as_array().unwrap().iter().map(|tier| tier["links"].clone()).collect()
     };

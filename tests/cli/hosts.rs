@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use crate::support::link_list::LinkList;
-use crate::support::{Sandbox, example};
-
-fn compile(declaration: &str) -> topoc::Design {
-    topoc::Compiler::new().compile("c.kdl", declaration).unwrap_or_else(|report| panic!("{report}"))
-}
+use crate::support::{Sandbox, compile, example};
 
 fn host(accelerators: &str, nics: &str) -> String {
     format!(
@@ -37,12 +33,8 @@ fn any_number_of_nics_is_shared_in_equal_teams() {
     assert_eq!(users(&host("count=3", "count=2")), "012 012");
     assert_eq!(users(&host("count=4", "count=2")), "01 23");
     assert_eq!(users(&host("count=4", "count=2 serves=host")), "0123 0123");
-    let list =
-        Sandbox::with(&host("count=6", "count=8")).topoc("build --emit astra-ns3 -o -").ok().stdout;
-    assert_eq!(
-        Vec::from_iter(LinkList::ns3(&list).links.into_values().map(|link| link.0)),
-        [400_000_000_000; 6]
-    );
+    let list = Sandbox::with(&host("count=6", "count=8")).ns3_list();
+    assert_eq!(Vec::from_iter(list.links.into_values().map(|link| link.0)), [400_000_000_000; 6]);
 }
 
 #[test]
@@ -75,7 +67,7 @@ fn pairing_follows_the_layout_or_warns() {
 #[test]
 fn fabrics_choose_their_groups() {
     let sandbox = Sandbox::with(&example("three-fabrics"));
-    let summary = sandbox.topoc("show --format json").ok().json();
+    let summary = sandbox.summary();
     let of = |field: &str| json!([0, 1, 2].map(|nth| &summary["fabrics"][nth]["tiers"][0][field]));
     assert_eq!(of("links"), json!([71 * 4, 71 * 3 + 4 * 2, 75]));
     let plan = sandbox.topoc("build --emit cables --option fabric=ethernet -o -").ok().stdout;
@@ -115,7 +107,7 @@ fn slots_leave_a_rack_short() {
             sandbox.topoc("build --emit slurm-topology --option plugin=block -o -").ok().stdout;
         let found: Vec<_> = file.lines().filter_map(|line| line.split(['[', ']']).nth(1)).collect();
         assert_eq!(found.join(" "), blocks);
-        let summary = sandbox.topoc("show --format json").ok().json();
+        let summary = sandbox.summary();
         let (fabric, gpus) = (&summary["fabrics"][0], summary["accelerators"].as_u64().unwrap());
         assert_eq!(
             [&fabric["scale_up_switches"], &fabric["scale_up_links"]],
@@ -130,7 +122,7 @@ fn slots_leave_a_rack_short() {
 #[test]
 fn simai_takes_short_racks_only_if_all_are_alike() {
     let even = racks("trays count=12; slots count=6; trays count=12; slots count=6");
-    assert_eq!(LinkList::simai(&even.topoc("build --emit simai -o -").ok().stdout).per_server, 48);
+    assert_eq!(even.simai_list().per_server, 48);
     racks("trays count=35; slots count=1")
         .topoc("build --emit simai")
         .exits(1)

@@ -18,7 +18,7 @@ fn order_does_not_matter_and_settings_keep_their_type() {
         param gpus 4; param rate "100Gbps"; param site lab
         {HOST}"#
     ));
-    assert_eq!(sandbox.topoc("show --format json").ok().json()["cluster"], "lab-2");
+    assert_eq!(sandbox.summary()["cluster"], "lab-2");
     let summary = sandbox
         .topoc("show --format json --set gpus=8 --set rate=25GB/s --set site=007")
         .ok()
@@ -57,7 +57,7 @@ fn extends_replaces_children_and_a_user_shadows_a_preset() {
         system mine extends=s {{ nics count=4 speed="100Gbps"; nics storage count=1 speed="1Gbps"; }}
         cluster c {{ hosts mine count=2; fabric f clos {{ tier leaf switch=qm9700; }}; }}"#
     ));
-    let summary = sandbox.topoc("show --format json").ok().json();
+    let summary = sandbox.summary();
     let leaf = &summary["fabrics"][0]["tiers"][0];
     assert_eq!([&summary["accelerators"], &leaf["links"], &leaf["ports_free"]], [4, 8, 2]);
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::planted::{self, findings, planned_wiring};
+use crate::support::results::levels;
 use crate::support::wiring::Wiring;
-use crate::support::{Sandbox, example};
+use crate::support::{Sandbox, compile, example};
 
 const PARTS: &str = r#"accelerator g; switch sw ports=16 speed="400G"
     system s { accelerators g count=2; scale-up switched speed="1Tbps" latency="25ns"; nics count=2 speed="400G"; }"#;
@@ -21,10 +22,6 @@ fn pods(count: u32, above: &str) -> Sandbox {
     cluster(&format!(
         "pod p count={count} {{ hosts s count=8; fabric f clos latency=\"1us\" {{ {own}; }}; }}; {above}"
     ))
-}
-
-fn show(sandbox: &Sandbox) -> Value {
-    sandbox.topoc("show --format json").ok().json()
 }
 
 /// The cables of a tier between each two devices.
@@ -58,8 +55,7 @@ fn equal_pods_are_their_plain_clos_form() {
         ));
         // Switches are matched by their tier, plane and order.
         let graph = |sandbox: &Sandbox| {
-            let design =
-                topoc::Compiler::new().compile("c.kdl", &sandbox.read("cluster.kdl")).unwrap();
+            let design = compile(&sandbox.read("cluster.kdl"));
             let topology = design.topology("f").unwrap();
             let mut devices: Vec<_> = topology.devices().collect();
             devices.sort_by_key(|&id| {
@@ -89,7 +85,7 @@ fn unlike_pods_are_totalled_and_given_one_by_one() {
         .ok()
         .says("hopper0 has 24 links to some core switches, and 25 to others")
         .says("count=64 would");
-    let summary = show(&sandbox);
+    let summary = sandbox.summary();
     assert_eq!(
         summary["pods"][0],
         json!({"name": "hopper", "count": 2, "hosts": 128, "accelerators": 1024})
@@ -143,7 +139,7 @@ fn pods_without_a_common_switch_are_named() {
 #[test]
 fn a_fabric_that_nothing_continues_needs_paths_only_within_a_pod() {
     let apart = pods(3, "");
-    let fabric = &show(&apart)["fabrics"][0];
+    let fabric = apart.fabric();
     assert_eq!(
         json!([fabric["pieces"], fabric["diameter"], fabric["pods"][0]["diameter"]]),
         json!([3, null, 4])
@@ -162,19 +158,13 @@ fn a_fabric_that_nothing_continues_needs_paths_only_within_a_pod() {
 
 #[test]
 fn a_pod_is_a_level_of_the_tree_of_every_fabric() {
-    let levels = |sandbox: &Sandbox, arguments: &str| {
-        let tree = sandbox.topoc(&format!("tree {arguments} --format json")).ok().json();
-        let level = |own: &Value| {
-            format!("{} {}", own["groups"].as_array().unwrap().len(), own["name"].as_str().unwrap())
-        };
-        tree["levels"].as_array().unwrap().iter().map(level).collect::<Vec<_>>().join(", ")
-    };
+    let tree = |sandbox: &Sandbox| sandbox.topoc("tree --format json").ok().json();
     let grouped = pods(4, "fabric f clos { tier middle count=4 group=2; tier core count=4; }");
-    assert_eq!(levels(&grouped, ""), "1 cluster, 2 middle, 4 pod, 8 leaf, 32 host");
+    assert_eq!(levels(&tree(&grouped)), "1 cluster, 2 middle, 4 pod, 8 leaf, 32 host");
     let joined = cluster(
         "pod p count=2 { hosts s count=4; }; fabric f clos { tier leaf down=4; tier spine count=1; }",
     );
-    assert_eq!(levels(&joined, ""), "1 cluster, 2 pod, 4 leaf, 8 host");
+    assert_eq!(levels(&tree(&joined)), "1 cluster, 2 pod, 4 leaf, 8 host");
     grouped
         .topoc("build --emit slurm-topology -o -")
         .ok()
@@ -186,7 +176,7 @@ fn site_names_count_through_the_pods() {
     let sandbox = pods(2, "fabric f clos { tier core count=4; }");
     let more = "naming tier=leaf switches=\"hall{pod+1}-leaf{number}\"\nfault { remove hall2-leaf7 f-p1-spine-p0-b0-3; remove switches=0.25 tier=spine; }";
     sandbox.write("cluster.kdl", format!("{}\n{more}", sandbox.read("cluster.kdl")));
-    let removed = show(&sandbox)["fabrics"][0]["cables_removed"].as_u64().unwrap();
+    let removed = sandbox.fabric()["cables_removed"].as_u64().unwrap();
     assert!([2 * 8, 2 * 8 + 1].contains(&removed));
 }
 
@@ -223,7 +213,7 @@ fn the_cabling_check_finds_a_swap_between_two_pods() {
 #[test]
 fn a_further_cell_moves_no_cable_until_the_ports_run_out() {
     let cells = |count| pods(count, "fabric f dragonfly global-links=8");
-    let fabric = &show(&cells(3))["fabrics"][0];
+    let fabric = cells(3).fabric();
     // A spine has 12 ports left, and each other pod takes 2.
     assert_eq!([&fabric["max_hosts"], &fabric["max_hosts_without_moving_a_cable"]], [7 * 8, 7 * 8]);
     cells(8).topoc("check").exits(1).says("at most 7 pods fit, or global-links=6 would");
@@ -233,7 +223,7 @@ fn a_further_cell_moves_no_cable_until_the_ports_run_out() {
 fn uplinks_that_are_kept_for_further_pods_take_ports_and_carry_nothing() {
     let sandbox = pods(2, "fabric f dragonfly global-links=8");
     let text = sandbox.read("cluster.kdl").replace("count=4;", "count=4 uplinks=8;");
-    let spine = &show(sandbox.write("cluster.kdl", &text))["fabrics"][0]["tiers"][1];
+    let spine = &sandbox.write("cluster.kdl", &text).fabric()["tiers"][1];
     assert_eq!(json!([spine["ports_used"], spine["oversubscription"]]), json!([4 + 8, 2.0]));
     sandbox.write("cluster.kdl", text.replace("uplinks=8", "uplinks=8 oversubscription=1"));
     sandbox.topoc("check").exits(1).says("needs 4 uplinks: raise `global-links=`");
@@ -251,7 +241,7 @@ fn links_inside_and_between_pods_take_different_ports() {
         .lines()
         .filter_map(|row| row.split_once(",f-a-leaf-p0-b0-s0-r0,")?.1.split(',').next());
     assert_eq!(BTreeSet::from_iter(ports).len(), 4 + 4 + 1 + 2);
-    assert_eq!(show(&sandbox)["fabrics"][0]["tiers"][0]["ports_used"], 4 + 4 + 1 + 2);
+    assert_eq!(sandbox.fabric()["tiers"][0]["ports_used"], 4 + 4 + 1 + 2);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::clos::tiers;
 use crate::support::Sandbox;
+use crate::support::results::tiers;
 
 fn show(preset: &str, settings: &str) -> Value {
     let settings: String =

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, compile};
 
 const NODE: &str = r#"system n { nics count=1 speed="400G"; }; switch sw ports=16 speed="400G""#;
 
@@ -13,12 +13,12 @@ fn declare(hosts: u32, fabric: &str) -> String {
 }
 
 fn figures(declaration: &str) -> Value {
-    Sandbox::with(declaration).topoc("show --format json").ok().json()["fabrics"][0].clone()
+    Sandbox::with(declaration).fabric()
 }
 
 /// Each device's neighbours over the cables from the tier `first` on, if it has any. No port has two cables.
 fn neighbours(declaration: &str, first: usize) -> Vec<BTreeSet<usize>> {
-    let design = topoc::Compiler::new().compile("c.kdl", declaration).unwrap();
+    let design = compile(declaration);
     let topology = design.topologies().next().unwrap();
     let (mut lists, mut ports) = (vec![BTreeSet::new(); topology.devices().len()], BTreeSet::new());
     for cable in topology.cables().filter(|cable| cable.tier >= first) {
@@ -69,10 +69,8 @@ fn a_twist_shortens_the_diameter() {
 
 #[test]
 fn a_twisted_slice_is_that_torus_with_its_chips_in_hosts() {
-    let list = |declaration: &str| {
-        let run = Sandbox::with(declaration).topoc("build --emit astra-ns3 -o -").ok();
-        Vec::from_iter(crate::support::link_list::LinkList::ns3(&run.stdout).links.into_keys())
-    };
+    let list =
+        |declaration: &str| Vec::from_iter(Sandbox::with(declaration).ns3_list().links.into_keys());
     let slice = list("use \"std/tpu\"; cluster c { hosts v5p slice=\"4x8x8\" twist=#true; }");
     assert!(slice == list(&declare(256, "torus shape=\"4x8x8\" twist=#true speed=\"90GB/s\"")));
 }

@@ -2,17 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::support::results::levels;
 use crate::support::{Sandbox, example};
 
 fn tree(declaration: &str) -> Value {
     Sandbox::with(declaration).topoc("tree --format json").ok().json()
-}
-
-fn levels(tree: &Value) -> String {
-    let level = |level: &Value| {
-        format!("{} {}", level["groups"].as_array().unwrap().len(), level["name"].as_str().unwrap())
-    };
-    tree["levels"].as_array().unwrap().iter().map(level).collect::<Vec<_>>().join(", ")
 }
 
 fn cables(tree: &Value) -> u64 {

@@ -4,8 +4,9 @@ use topoc::estimate::Algorithm::{Direct, Hierarchical, InSwitch, Pxn, Ring, Tree
 use topoc::estimate::Collective::{AllGather, AllReduce, AllToAll, ReduceScatter};
 use topoc::estimate::Pattern;
 
+use crate::random::pick;
 use crate::{
-    assert_near, compile, draws, estimate, grouped, pick, rail_cluster, request, seconds, transfer,
+    assert_near, compile, draws, estimate, grouped, rail_cluster, request, seconds, transfer,
 };
 
 #[test]

@@ -3,6 +3,8 @@
 mod clos;
 mod effects;
 mod library;
+#[path = "../support/random.rs"]
+mod random;
 mod tori;
 
 use oorandom::Rand32;
@@ -46,12 +48,8 @@ fn assert_near(ours: f64, by_hand: f64) {
     assert!((0.99999..1.002).contains(&(ours / by_hand)), "{ours} is not {by_hand}");
 }
 
-fn draws(count: u64) -> impl Iterator<Item = Rand32> {
-    (0..count).map(Rand32::new)
-}
-
-fn pick<T: Copy>(random: &mut Rand32, choices: &[T]) -> T {
-    choices[random.rand_range(0..choices.len() as u32) as usize]
+fn draws(usual: u64) -> impl Iterator<Item = Rand32> {
+    random::seeds(usual).map(Rand32::new)
 }
 
 /// Hosts of `gpus` GPUs with 3600 Gb/s to their NVSwitch and a 400 Gb/s NIC each.

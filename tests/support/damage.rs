@@ -4,6 +4,7 @@ use std::fs;
 
 use oorandom::Rand32;
 
+pub use super::random::pick;
 use super::repository;
 
 /// Each path, with its text.
@@ -17,10 +18,6 @@ pub fn declarations(folders: &[&str]) -> Vec<(String, String)> {
 
 pub fn corpus() -> Vec<(String, String)> {
     declarations(&["examples", "presets", "tests/diagnostics", "tests/fixtures"])
-}
-
-pub fn pick<T: Copy>(random: &mut Rand32, options: &[T]) -> T {
-    options[random.rand_range(0..options.len() as u32) as usize]
 }
 
 /// With a few pieces cut out or put in, anywhere.

@@ -1,6 +1,6 @@
 //! Runs the `topoc` binary in a directory of its own.
 
-// Each of the two suites uses a part of this.
+// Each suite uses a part of this.
 #![allow(dead_code)]
 
 pub mod analytical;
@@ -10,7 +10,10 @@ pub mod hosts;
 pub mod link_list;
 pub mod manual;
 pub mod nccl;
+pub mod paths;
 pub mod planted;
+pub mod random;
+pub mod results;
 pub mod rows;
 pub mod simgrid;
 pub mod wiring;
@@ -21,15 +24,20 @@ use std::process::Command;
 
 use serde_json::Value;
 
-pub const TOPOC: &str = env!("CARGO_BIN_EXE_topoc");
+use self::link_list::LinkList;
+pub use self::paths::repository;
 
-/// A path in the repository.
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+pub const TOPOC: &str = env!("CARGO_BIN_EXE_topoc");
 
 pub fn example(name: &str) -> String {
     fs::read_to_string(repository(&format!("examples/{name}.kdl"))).unwrap()
+}
+
+/// Through the library. The text must have no error.
+pub fn compile(declaration: &str) -> topoc::Design {
+    topoc::Compiler::new()
+        .compile("cluster.kdl", declaration)
+        .unwrap_or_else(|report| panic!("{report}"))
 }
 
 pub struct Sandbox(tempfile::TempDir);
@@ -60,6 +68,10 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    pub fn read_json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
     /// The names in a directory, sorted.
     pub fn list(&self, directory: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(directory)).into_iter().flatten();
@@ -78,6 +90,28 @@ impl Sandbox {
     /// Runs topoc with the words of `arguments`.
     pub fn topoc(&self, arguments: &str) -> Run {
         Run::of(self.command(TOPOC).args(arguments.split_whitespace()))
+    }
+
+    /// What `show` says of `cluster.kdl`.
+    #[track_caller]
+    pub fn summary(&self) -> Value {
+        self.topoc("show --format json").ok().json()
+    }
+
+    /// The summary of the first fabric.
+    #[track_caller]
+    pub fn fabric(&self) -> Value {
+        self.summary()["fabrics"][0].take()
+    }
+
+    #[track_caller]
+    pub fn simai_list(&self) -> LinkList {
+        LinkList::simai(&self.topoc("build --emit simai -o -").ok().stdout)
+    }
+
+    #[track_caller]
+    pub fn ns3_list(&self) -> LinkList {
+        LinkList::ns3(&self.topoc("build --emit astra-ns3 -o -").ok().stdout)
     }
 
     /// Runs a shell script that has `topoc` on its path.

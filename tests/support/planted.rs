@@ -30,7 +30,7 @@ pub const SINGLE: &str = "";
 pub const DUAL_TOR: &str = "--set ports=2";
 pub const DUAL_PLANE: &str = "--set ports=2 --set planes=2";
 
-const LEAF: &str = "ib-leaf-p0-b0-s0-r0";
+pub const LEAF: &str = "ib-leaf-p0-b0-s0-r0";
 
 pub struct Planted {
     pub settings: &'static str,
@@ -56,7 +56,7 @@ pub const CASES: &[Planted] = &[
     case(DUAL_TOR, &[], |_| ()),
     case(DUAL_PLANE, &[], |_| ()),
     case(SINGLE, &["fail missing"], |w| w.unplug("gpu07 mlx5_3")),
-    case(SINGLE, &["fail missing"], |w| w.0.retain(|wire| wire.ends[0] != socket(LEAF, 20))),
+    case(SINGLE, &["fail missing"], |w| w.pull(LEAF, 20)),
     case(SINGLE, &["fail missing"], |w| w.unplug("gpu07")),
     case(SINGLE, &["fail missing"], |w| w.unplug("ib-spine-p0-b0-2")),
     case(SINGLE, &["fail missing"], |w| w.unplug(LEAF)),
@@ -84,6 +84,18 @@ pub const CASES: &[Planted] = &[
 
 pub fn planned_wiring(sandbox: &Sandbox, settings: &str) -> Wiring {
     Wiring::from_plan(&sandbox.topoc(&format!("build --emit cables -o - {settings}")).ok().stdout)
+}
+
+/// A sandbox that declares `POD`, and its wiring without a fault.
+pub fn pod() -> (Sandbox, Wiring) {
+    let sandbox = Sandbox::with(POD);
+    let wiring = planned_wiring(&sandbox, SINGLE);
+    (sandbox, wiring)
+}
+
+/// A draft of `import cabling` without its `accept` nodes.
+pub fn rules_of(draft: &str) -> &str {
+    draft.split("// What departs").next().unwrap()
 }
 
 pub fn findings(verdict: &Value) -> Vec<String> {

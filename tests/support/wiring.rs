@@ -20,6 +20,10 @@ pub fn socket(device: &str, port: u32) -> Socket {
     (device.to_owned(), port)
 }
 
+pub fn wire(lower: (&str, u32), upper: (&str, u32), speed: &'static str) -> Wire {
+    Wire { ends: [socket(lower.0, lower.1), socket(upper.0, upper.1)], speed, plane: 0 }
+}
+
 pub fn is_nic(device: &str) -> bool {
     device.contains(" mlx5_")
 }
@@ -69,6 +73,12 @@ impl Wiring {
         self.at(first.0, first.1).ends[1] = upper;
     }
 
+    /// Removes the wire whose lower end is in this socket.
+    pub fn pull(&mut self, device: &str, port: u32) {
+        self.0.retain(|wire| wire.ends[0] != socket(device, port));
+    }
+
+    /// Removes every wire of the devices whose names start with `prefix`.
     pub fn unplug(&mut self, prefix: &str) {
         self.0.retain(|wire| wire.ends.iter().all(|end| !end.0.starts_with(prefix)));
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::shared;
 use crate::support::Sandbox;
+use crate::support::paths::shared;
+use crate::support::planted::rules_of;
 
 fn data(name: &str) -> String {
     shared(&format!("data/cabling/{name}")).display().to_string()
@@ -32,7 +33,7 @@ fn eight_gb200_racks_import_and_show_their_real_faults_whatever_is_declared() {
     let sandbox = Sandbox::new();
     let draft = import(&sandbox, "gb200-8-racks.dump");
     assert!(draft.lines().count() < 80, "{draft}");
-    let fabric = sandbox.topoc("show --format json").json()["fabrics"][0].take();
+    let fabric = sandbox.fabric();
     let tiers = &fabric["tiers"];
     assert_eq!(
         [&fabric["rails"], &tiers[0]["blocks"], &tiers[1]["switches"]],
@@ -40,7 +41,7 @@ fn eight_gb200_racks_import_and_show_their_real_faults_whatever_is_declared() {
         "{fabric:#}"
     );
 
-    let rules = draft.split("// What departs").next().unwrap();
+    let rules = rules_of(&draft);
     let by_hand = std::fs::read_to_string(data("gb200-8-racks.kdl")).unwrap();
     let unnamed: String = rules
         .lines()

@@ -82,8 +82,7 @@ fn each_rank_names_the_groups_that_it_is_in() {
     let steps = "all-reduce size=\"1MB\" group=3; all-reduce size=\"1MB\" group=3 stride=2";
     let sandbox = build(SERVERS, steps, "astra-ns3");
     let nodes = python(&sandbox, "tools", DECODE);
-    let groups: serde_json::Value =
-        serde_json::from_str(&sandbox.read("build/ns3-groups.json")).unwrap();
+    let groups = sandbox.read_json("build/ns3-groups.json");
     let traces = sandbox.read("build/ns3-traces.txt");
     assert_eq!(traces.lines().count(), 12);
     for (rank, trace) in traces.lines().enumerate() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::shared;
+use crate::support::paths::shared;
 use crate::support::{Run, Sandbox, repository};
 
 /// Leaves of two hosts, in groups of two leaves. YAML 1.1 would read the names of the cluster, the
@@ -39,7 +39,7 @@ fn with_api_server(sandbox: &Sandbox, script: &str) {
 
 /// One part of each saved object, by the object's name.
 fn saved(sandbox: &Sandbox, file: &str, pointer: &str) -> Value {
-    let list: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+    let list = sandbox.read_json(file);
     let entry = |item: &Value| {
         let name = item["metadata"]["name"].as_str().unwrap().to_owned();
         (name, item.pointer(pointer).cloned().unwrap_or_default())

@@ -18,15 +18,6 @@ mod simai;
 mod tables;
 mod terminal;
 
-use std::path::PathBuf;
-
-/// A file of the third-party data, which lives outside the repository.
-fn shared(path: &str) -> PathBuf {
-    let root =
-        std::env::var_os("TOPOC_SHARED").map_or(support::repository("../shared"), PathBuf::from);
-    root.join(path).canonicalize().unwrap_or_else(|error| panic!("{path} in {root:?}: {error}"))
-}
-
 /// Runs a script in one of the environments that `.ci/python-environments.sh` creates.
 fn python(sandbox: &support::Sandbox, environment: &str, script: &str) -> String {
     let interpreter = support::repository(&format!("target/venv/{environment}/bin/python"));

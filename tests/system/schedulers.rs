@@ -1,7 +1,8 @@
 //! The scheduler outputs against a real Slurm, PyYAML and Kueue's schemas.
 
+use crate::python;
+use crate::support::paths::shared;
 use crate::support::{Run, Sandbox, repository};
-use crate::{python, shared};
 
 /// Eight blocks of 16 hosts, in two groups of four.
 const HALL: &str = r#"
@@ -29,6 +30,17 @@ fn assert_no_complaint(log: &str) {
     assert_eq!(complaints.collect::<Vec<_>>(), [""; 0]);
 }
 
+/// The `Nodes=` of those lines of `scontrol show topology` that are chosen.
+fn nodes_of(shown: &str, is_chosen: impl Fn(&str) -> bool) -> Vec<&str> {
+    let words = shown.lines().filter(|line| is_chosen(line)).flat_map(|line| line.split(' '));
+    words.filter_map(|word| word.strip_prefix("Nodes=")).collect()
+}
+
+/// The hosts of `HALL`, in hostlists of `size` each.
+fn hosts_in_groups_of(size: usize) -> Vec<String> {
+    (0..128).step_by(size).map(|n| format!("gpu[{:03}-{:03}]", n + 1, n + size)).collect()
+}
+
 #[test]
 fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
     let sandbox = Sandbox::with(HALL);
@@ -49,11 +61,8 @@ fn slurm_loads_the_tree_nodes_and_gres_and_keeps_a_job_in_one_block() {
 
     let shown = sandbox.read("shown");
     for (level, size) in [16, 64, 128].into_iter().enumerate() {
-        let switches = shown.lines().filter(|line| line.contains(&format!(" Level={level} ")));
-        let nodes =
-            switches.flat_map(|line| line.split(' ').find_map(|w| w.strip_prefix("Nodes=")));
-        let expected = (0..128).step_by(size).map(|n| format!("gpu[{:03}-{:03}]", n + 1, n + size));
-        assert_eq!(nodes.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{shown}");
+        let nodes = nodes_of(&shown, |line| line.contains(&format!(" Level={level} ")));
+        assert_eq!(nodes, hosts_in_groups_of(size), "{shown}");
     }
     assert_eq!(shown.lines().count(), 8 + 2 + 1);
     let (node, gres, job) = (sandbox.read("node"), sandbox.read("gres"), sandbox.read("job"));
@@ -86,10 +95,8 @@ fn a_newer_slurm_loads_the_blocks_and_keeps_each_segment_in_one_domain() {
     let (shown, gres, job) = (sandbox.read("shown"), sandbox.read("gres"), sandbox.read("job"));
     assert_no_complaint(&(sandbox.read("slurmctld.log") + &gres));
     for size in [8, 16, 32, 64, 128] {
-        let blocks = shown.lines().filter(|line| line.ends_with(&format!(" BlockSize={size}")));
-        let nodes = blocks.flat_map(|line| line.split(' ').find_map(|w| w.strip_prefix("Nodes=")));
-        let expected = (0..128).step_by(size).map(|n| format!("gpu[{:03}-{:03}]", n + 1, n + size));
-        assert_eq!(nodes.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{shown}");
+        let nodes = nodes_of(&shown, |line| line.ends_with(&format!(" BlockSize={size}")));
+        assert_eq!(nodes, hosts_in_groups_of(size), "{shown}");
     }
     assert_eq!(gres.matches("Cores=56-111 CoreCnt=224").count(), 4, "{gres}");
     assert!(job.contains(" gpu[025-032,073-080] "), "{job}");
@@ -110,9 +117,8 @@ fn slurm_loads_pods_of_different_depths() {
     let load = repository("tests/system/slurm-load.sh");
     sandbox.shell(&format!("{} 'scontrol show topology > shown'", load.display())).ok();
     let shown = sandbox.read("shown");
-    let pods = shown.lines().filter(|line| line.contains("SwitchName=pod-"));
-    let nodes = pods.flat_map(|line| line.split(' ').find_map(|word| word.strip_prefix("Nodes=")));
-    assert_eq!(Vec::from_iter(nodes), ["a[1-4]", "a[5-8]", "b[1-3]"], "{shown}");
+    let nodes = nodes_of(&shown, |line| line.contains("SwitchName=pod-"));
+    assert_eq!(nodes, ["a[1-4]", "a[5-8]", "b[1-3]"], "{shown}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs::read;
 
-use crate::shared;
+use crate::support::paths::shared;
 use crate::support::repository;
 
 #[test]

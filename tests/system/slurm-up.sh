@@ -13,8 +13,6 @@
 # Optional environment:
 #   TOPOLOGY_CONF  topology.conf to load (default: two leaves under one spine)
 #   EXTRA_CONF     a line to add to slurm.conf
-#   FAKE_NODES     host list, e.g. 'gpu[000-511]', of extra nodes with no
-#                  slurmd, in partition `fake`, for `sbatch --test-only`
 set -euo pipefail
 [ $# -ge 2 ] || { echo "usage: $0 SCRATCH_DIR COMMAND [ARG...]" >&2; exit 2; }
 
@@ -92,15 +90,6 @@ NodeName=n[1-4] Port=[17001-17004] $HW Gres=gpu:4
 PartitionName=live Nodes=n[1-4] Default=YES State=UP
 CONF
 echo "${EXTRA_CONF:-}" >> "$SLURM_CONF"
-if [ -n "${FAKE_NODES:-}" ]; then
-    cat >> "$SLURM_CONF" <<CONF
-PrivateData=cloud
-SuspendProgram=/bin/true
-ResumeProgram=/bin/true
-NodeName=$FAKE_NODES CPUs=8 State=CLOUD
-PartitionName=fake Nodes=$FAKE_NODES State=UP SuspendTime=600
-CONF
-fi
 
 # Slurm sets the *_VISIBLE_DEVICES variables only for GPUs that have a File=.
 # These stand-ins are copies of the null device.

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::python;
 use crate::support::Sandbox;
-use crate::{python, shared};
+use crate::support::paths::shared;
 
 #[test]
 fn the_presets_equal_xpks_tables_in_every_key_field_and_order() {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{FRONTIER, VERSION_1, fixture_with, verify_fixture};
 use crate::support::hosts::Machine;
-use crate::support::{Sandbox, example};
+use crate::support::{Sandbox, compile, example};
 
 #[test]
 fn a_broken_dump_is_refused_with_its_cause() {
@@ -64,7 +64,7 @@ fn no_change_of_one_value_makes_the_library_panic() {
         items.chain(fields).for_each(|(key, inner)| pointers(inner, format!("{here}/{key}"), all));
         all.push(here);
     }
-    let design = topoc::Compiler::new().compile("twin.kdl", &example("placement")).unwrap();
+    let design = compile(&example("placement"));
     let mut all = Vec::new();
     pointers(&fixture_with(&[]), String::new(), &mut all);
     all.retain(|pointer| !pointer.is_empty());

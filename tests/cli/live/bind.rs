@@ -2,6 +2,7 @@
 
 use super::{FRONTIER, hardware_of, verify_job};
 use crate::support::hosts::{Card, Machine, rank, snapshot};
+use crate::support::random::pick;
 use crate::support::{Sandbox, example};
 
 fn on_frontier(rules: &str) -> Sandbox {
@@ -78,8 +79,7 @@ fn whatever_bind_proposes_passes_verify() {
     let mut random = oorandom::Rand32::new(11);
     let mut accepted = 0;
     for _ in 0..40 {
-        let mut draw =
-            |choices: &[u32]| choices[random.rand_range(0..choices.len() as u32) as usize];
+        let mut draw = |choices: &[u32]| pick(&mut random, choices);
         let (numa, gpus) = (draw(&[1, 2, 4]), draw(&[2, 4, 8]));
         let (l3, cores) = (numa * draw(&[1, 2]), numa * draw(&[8, 16]));
         let domains: Vec<u32> = (0..gpus).map(|gpu| numa - 1 - gpu * numa / gpus).collect();

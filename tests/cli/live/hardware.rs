@@ -6,7 +6,7 @@ use super::{
     FRONTIER, VERSION_1, VERSION_2, hardware_of, verify_fixture, verify_job, verify_machine,
 };
 use crate::support::hosts::{Card, Machine, frontier_ranks, snapshot};
-use crate::support::{Run, Sandbox, example};
+use crate::support::{Run, Sandbox, compile, example};
 
 fn frontier_with(change: impl FnOnce(&mut Machine)) -> Machine {
     let mut machine = Machine::frontier();
@@ -22,7 +22,7 @@ fn a_healthy_job_passes_every_check_through_the_library_too() {
     let checks = verdict.ok().json()["checks"].take();
     assert_eq!(checks.as_object().unwrap().values().collect::<Vec<_>>(), [&json!("pass"); 26]);
 
-    let design = topoc::Compiler::new().compile("twin.kdl", &example("placement")).unwrap();
+    let design = compile(&example("placement"));
     assert_eq!(design.verify(VERSION_2).unwrap().codes().count(), 0);
     let failure = design.verify(&VERSION_2.replace("32256", "16128")).unwrap_err();
     assert_eq!(failure.codes().collect::<Vec<_>>(), ["verify::memory"]);

@@ -24,7 +24,7 @@ const VERSION_2: &str = include_str!("../../fixtures/snapshot-v2.json");
 fn hardware_of(machine: &Machine) -> Value {
     let sandbox = Sandbox::with("system any { memory cpuless-numa=0; }");
     sandbox.write("host.xml", machine.xml()).topoc("verify --hwloc-xml host.xml --save saved").ok();
-    serde_json::from_str::<Value>(&sandbox.read("saved")).unwrap()["hardware"][0].take()
+    sandbox.read_json("saved")["hardware"][0].take()
 }
 
 fn verify_machine(declaration: &str, machine: &Machine) -> Run {

@@ -75,7 +75,7 @@ fn launch(sandbox: &Sandbox, ranks: &str, command: &str) -> Run {
 fn ranks_meet_in_a_directory_and_equal_hosts_are_kept_once() {
     let sandbox = Sandbox::new();
     launch(&sandbox, "1 2", "topoc observe --save job").ok().says("3 nodes, 3 ranks");
-    let job: Value = serde_json::from_str(&sandbox.read("job")).unwrap();
+    let job = sandbox.read_json("job");
     assert_eq!(job["hardware"].as_array().unwrap().len(), 1);
     assert_eq!(sandbox.list("meet"), [""; 0]);
 }

@@ -2,11 +2,9 @@
 
 use std::fs;
 
-use serde_json::Value;
-
-use crate::shared;
 use crate::support::Sandbox;
 use crate::support::hosts::{GCDS, frontier_ranks, rank, snapshot};
+use crate::support::paths::shared;
 
 /// Packages, NUMA domains, cores and GPUs, as `hwloc-calc` and `lstopo` count them.
 pub const DUMPS: [(&str, [u32; 4]); 10] = [
@@ -88,8 +86,7 @@ fn the_frontier_preset_fits_tioga_and_knows_its_gpus() {
         .topoc("verify std/hpe --hwloc-xml host.xml --save dump.json")
         .ok()
         .says("8 checks passed");
-    let hardware =
-        [serde_json::from_str::<Value>(&sandbox.read("dump.json")).unwrap()["hardware"][0].take()];
+    let hardware = [sandbox.read_json("dump.json")["hardware"][0].take()];
     let verify = |ranks| {
         sandbox.write("job.json", snapshot(&hardware, [(0, ranks)]).to_string());
         sandbox.topoc("verify std/hpe --snapshot job.json")

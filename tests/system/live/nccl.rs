@@ -1,8 +1,8 @@
 //! The topology files that cloud vendors publish.
 
-use crate::shared;
 use crate::support::Sandbox;
 use crate::support::nccl::{device_paths, read_strictly};
+use crate::support::paths::shared;
 
 #[test]
 fn each_published_file_emits_again_with_the_same_devices_under_the_same_parents() {

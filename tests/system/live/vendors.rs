@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{build_stub, run_all};
-use crate::shared;
 use crate::support::Sandbox;
 use crate::support::hosts::{Card, Machine};
+use crate::support::paths::shared;
 
 fn eight_nvidia_gpus() -> Sandbox {
     let sandbox = Sandbox::with(

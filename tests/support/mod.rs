@@ -18,6 +18,7 @@ pub mod rows;
 pub mod simgrid;
 pub mod wiring;
 
+use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -124,9 +125,17 @@ impl Sandbox {
 
 #[derive(Debug)]
 pub struct Run {
+    /// For the message of a failed assertion.
+    pub command: String,
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1000}\n{:.4000}\n{:.4000}", self.command, self.stdout, self.stderr)
+    }
 }
 
 impl Run {
@@ -134,6 +143,7 @@ impl Run {
         let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self {
+            command: format!("{command:?}"),
             status: output.status.code(),
             stdout: text(output.stdout),
             stderr: text(output.stderr),
@@ -142,7 +152,7 @@ impl Run {
 
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "{:.4000}\n{:.4000}", self.stdout, self.stderr);
+        assert_eq!(self.status, Some(status), "{self}");
         self
     }
 
@@ -155,7 +165,7 @@ impl Run {
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         let found = self.stdout.contains(text) || self.stderr.contains(text);
-        assert!(found, "no {text:?} in:\n{:.4000}\n{:.4000}", self.stdout, self.stderr);
+        assert!(found, "no {text:?} from {self}");
         self
     }
 

@@ -65,7 +65,7 @@ fn a_program_that_follows_verify_in_one_launch_can_start_mpi() {
             job("mpirun.openmpi -np 2", "openmpi"),
         ],
     ) {
-        let ranks = if run.stderr.starts_with("srun") { "2 hosts" } else { "1 host" };
+        let ranks = if run.command.starts_with("srun") { "2 hosts" } else { "1 host" };
         run.ok().says(&format!("ok: {ranks}, 2 ranks")).says("the application has 2 ranks");
     }
 }
@@ -99,14 +99,15 @@ fn a_killed_job_leaves_no_folder() {
             format!(
                 "{waiting}; scancel --signal=TERM $(squeue -ho %i); wait; echo left: $(ls -A meet)."
             ),
-            "PMI_RANK=0 PMI_SIZE=2 timeout -s KILL 2 topoc observe
+            "PMI_RANK=0 PMI_SIZE=2 topoc observe &
+             until ls -d meet/.topoc-gather-* >&2; do sleep 0.1; done; kill -KILL $!; wait
              touch -d '1 hour ago' meet/.topoc-* meet/.keep; ls -A meet"
                 .to_owned(),
             "srun -N2 -n2 topoc observe".to_owned(),
         ],
     );
     cancelled.says("left: .");
-    killed.says(".topoc-gather-");
+    assert!(killed.stdout.contains(".topoc-gather-"), "{killed}");
     next.ok();
     assert_eq!(sandbox.list("meet"), [".keep"]);
 }

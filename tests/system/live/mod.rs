@@ -24,10 +24,11 @@ fn in_cluster(sandbox: &Sandbox, environment: &str, commands: &[String]) -> Vec<
         .write("all.sh", script)
         .shell(&format!("{environment} '{}' slurm bash all.sh", up.display()))
         .ok();
-    let run = |n| Run {
+    let run = |n: usize| Run {
+        command: commands[n].clone(),
         status: sandbox.read(&format!("{n}.status")).trim().parse().ok(),
         stdout: sandbox.read(&format!("{n}.out")),
-        stderr: format!("{}\n{}", commands[n], sandbox.read(&format!("{n}.err"))),
+        stderr: sandbox.read(&format!("{n}.err")),
     };
     (0..commands.len()).map(run).collect()
 }

@@ -122,16 +122,20 @@ fn a_build_holds_every_file_of_its_outputs() {
 #[test]
 fn the_deepest_input_fits_the_smallest_usual_stack() {
     let inputs = [
-        "a {".repeat(32) + &"}".repeat(32),
-        "a {".repeat(5000),
-        "}\n".repeat(50_000),
-        format!("/*{}*/", "*/ /*/".repeat(20_000)),
-        "/-a {".repeat(32) + &"}".repeat(32),
-        format!("let a \"{}1{}\"", "(".repeat(32), ")".repeat(32)),
-        "a 1 (\n".repeat(20_000),
+        ("a {".repeat(32) + &"}".repeat(32), Some("schema::unknown-node")),
+        ("a {".repeat(5000), Some("limit::nesting")),
+        ("}\n".repeat(50_000), Some("syntax::structure")),
+        (format!("/*{}*/", "*/ /*/".repeat(20_000)), Some("syntax::structure")),
+        ("/-a {".repeat(32) + &"}".repeat(32), None),
+        (format!("let a \"{}1{}\"", "(".repeat(32), ")".repeat(32)), None),
+        ("a 1 (\n".repeat(20_000), Some("syntax::quotes")),
     ];
     let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(move || {
-        inputs.iter().filter(|text| Compiler::new().compile("deep.kdl", text).is_err()).count()
+        for (text, first_error) in inputs {
+            let report = Compiler::new().compile("deep.kdl", &text).err();
+            let found = report.as_ref().and_then(|own| own.codes().next());
+            assert_eq!(found, first_error, "{text:.40}");
+        }
     });
-    assert!(thread.unwrap().join().unwrap() >= 4);
+    thread.unwrap().join().unwrap();
 }

@@ -158,34 +158,26 @@ fn groups_that_cut_across_each_other_run_from_a_file() {
 }
 
 #[test]
-fn each_option_reaches_its_simulator() {
-    let all_reduce = |name, simulator, option: &str| {
-        simulate(
-            &design(name, ""),
-            simulator,
-            &format!("--collective all-reduce --size 4MiB {option}"),
-        )
-        .unwrap()
+fn the_send_latency_nvls_and_pxn_change_simais_time() {
+    let all_reduce = |name, option: &str| {
+        simulate(&design(name, ""), SIMAI, &format!("--collective all-reduce --size 4MiB {option}"))
+            .unwrap()
     };
     // Each of the 14 steps of a ring of 8 pays the latency.
-    let saved =
-        all_reduce("star8", SIMAI, "") - all_reduce("star8", SIMAI, "--option send-latency=3us");
+    let saved = all_reduce("star8", "") - all_reduce("star8", "--option send-latency=3us");
     assert_eq!(saved, 14.0 * 3000.0);
-    assert!(
-        all_reduce("one-host", SIMAI, "--option nvls=true") < all_reduce("one-host", SIMAI, "")
-    );
+    assert!(all_reduce("one-host", "--option nvls=true") < all_reduce("one-host", ""));
     let name = "rail16-oneblock-over4";
-    assert!(
-        all_reduce(name, SIMAI, "--option pxn=true")
-            < all_reduce(name, SIMAI, "--option pxn=false")
-    );
+    assert!(all_reduce(name, "--option pxn=true") < all_reduce(name, "--option pxn=false"));
+}
+
+#[test]
+fn each_congestion_control_finishes() {
     for control in ["dcqcn", "timely", "dctcp", "none"] {
+        let flags =
+            format!("--collective all-reduce --size 4MiB --option congestion-control={control}");
         for simulator in [SIMAI, NS3] {
-            let time = all_reduce(
-                "flat16-over4",
-                simulator,
-                &format!("--option congestion-control={control}"),
-            );
+            let time = simulate(&design("flat16-over4", ""), simulator, &flags).unwrap();
             println!("{} {control}: {time} ns", simulator[0]);
         }
     }

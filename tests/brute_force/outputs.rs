@@ -20,7 +20,9 @@ const OUTPUTS: [&str; 8] = [
 
 pub fn check(design: &Design, seen: &mut Seen) {
     for output in OUTPUTS {
-        _ = design.emit(output, &[], &mut Vec::new());
+        if let Err(refusal) = design.emit(output, &[], &mut Vec::new()) {
+            assert!(refusal.codes().any(|code| code == "emit::unsupported"), "{output}: {refusal}");
+        }
     }
     let (topology, mut file) = (design.topology("f").unwrap(), Vec::new());
     let notes = design.emit("astra-ns3", &[], &mut file).unwrap().to_string();

@@ -47,7 +47,9 @@ fn a_cut_ports_form_is_an_error_within_a_line_and_proves_nothing_missing_between
         .topoc("verify --strict --cabling cut")
         .exits(1)
         .says("cut or an excerpt");
-    assert!(found(&sandbox, "--cabling cut").iter().all(|finding| finding == "unknown unseen"));
+    let mut kinds = found(&sandbox, "--cabling cut");
+    kinds.dedup();
+    assert_eq!(kinds, ["unknown unseen"]);
 }
 
 /// Each cable is a link in each of four chips, and an adapter has a port for each.

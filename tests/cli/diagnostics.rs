@@ -18,7 +18,9 @@ fn messages_match_their_snapshots() {
             let text = fs::read_to_string(&path).unwrap();
             let header = text.lines().next().unwrap().trim_start_matches("// ");
             let (codes, arguments) = header.split_once(';').unwrap_or((header, ""));
-            let stderr = Sandbox::with(&text).topoc(&format!("check {arguments}")).stderr;
+            let run = Sandbox::with(&text).topoc(&format!("check {arguments}"));
+            let has_error = run.stderr.lines().any(|line| line.starts_with("error["));
+            let stderr = run.exits(has_error.into()).stderr;
             let headlines = stderr.lines().filter(|line| !line.starts_with(' '));
             let found: Vec<_> =
                 headlines.filter_map(|line| line.split(['[', ']']).nth(1)).collect();

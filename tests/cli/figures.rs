@@ -61,15 +61,15 @@ fn the_worst_switch_to_lose_need_not_be_the_fullest() {
     assert_eq!(outage["accelerators_cut_off"], 12);
     assert_eq!(outage["switch"], "f-leaf-p0-b1-s0-r0");
 
-    let ring = "hosts single count=3; fabric f graph speed=\"1G\" { switches w; link 0 1; link 1 2; link 0 2; }";
-    let ring = ring.replace("single", "chip").replace("link 0 2", "link 0 2; link 2 w");
-    let sandbox = Sandbox::with(&format!("system chip; cluster c {{ {ring}; }}"));
-    let summary = sandbox.summary();
-    assert_eq!(summary["fabrics"][0]["tiers"][0]["outage"]["endpoints_cut_off"], 0);
+    let ring = Sandbox::with(
+        r#"system chip
+        cluster c { hosts chip count=3; fabric f graph speed="1G" { switches w; link 0 1; link 1 2; link 0 2; link 2 w; }; }"#,
+    );
+    assert_eq!(ring.fabric()["tiers"][0]["outage"]["endpoints_cut_off"], 0);
 
     let mixed = "hosts slow count=4; hosts single count=3
         fabric f clos { tier leaf down=4; tier spine count=2; }";
-    self::sandbox(mixed).topoc("show").ok().says("4 (or 3 accelerators with another)");
+    sandbox(mixed).topoc("show").ok().says("4 (or 3 accelerators with another)");
 }
 
 #[test]
@@ -138,12 +138,12 @@ fn headroom_is_given_with_and_without_moving_cables() {
         .topoc("show")
         .ok()
         .says("1948 more hosts without moving a cable; 1948 if");
-    // Dual hosts take one of the leaf's 6 places, like the 4 before them; the 7th host has a second
-    // leaf on one side, and joins the others through that on the other side.
+    // Further hosts are dual. The 7th needs a second leaf on one side, which no spine joins to the
+    // first, so it reaches the others through the one leaf of the other side. That holds six.
     let mixed = fabric(
         "hosts single count=4; hosts dual count=1; fabric f clos { tier leaf down=6; tier spine count=1 group=1; }",
     );
-    assert!(mixed["max_hosts"].as_u64() >= Some(7));
+    assert_eq!(mixed["max_hosts"], 4 + 6);
 }
 
 #[test]

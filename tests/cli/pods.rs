@@ -133,7 +133,7 @@ fn pods_without_a_common_switch_are_named() {
     let own = "hosts s count=1; fabric f clos { tier leaf down=2; }";
     let sandbox =
         cluster(&format!("pod p count=3 {{ {own}; }}; fabric f clos {{ tier core count=5; }}"));
-    sandbox.topoc("check").says("p0 and p1 have no core switch in common");
+    sandbox.topoc("check").exits(1).says("p0 and p1 have no core switch in common");
 }
 
 #[test]
@@ -172,12 +172,17 @@ fn a_pod_is_a_level_of_the_tree_of_every_fabric() {
 }
 
 #[test]
-fn site_names_count_through_the_pods() {
-    let sandbox = pods(2, "fabric f clos { tier core count=4; }");
-    let more = "naming tier=leaf switches=\"hall{pod+1}-leaf{number}\"\nfault { remove hall2-leaf7 f-p1-spine-p0-b0-3; remove switches=0.25 tier=spine; }";
-    sandbox.write("cluster.kdl", format!("{}\n{more}", sandbox.read("cluster.kdl")));
-    let removed = sandbox.fabric()["cables_removed"].as_u64().unwrap();
-    assert!([2 * 8, 2 * 8 + 1].contains(&removed));
+fn site_names_and_random_faults_count_through_the_pods() {
+    let removed = |fault: &str| {
+        let sandbox =
+            pods(2, &format!("fabric f clos {{ tier core count=4; }}; fault {{ {fault}; }}"));
+        let naming = "\nnaming tier=leaf switches=\"hall{pod+1}-leaf{number}\"";
+        sandbox.write("cluster.kdl", sandbox.read("cluster.kdl") + naming);
+        sandbox.fabric()["cables_removed"].take()
+    };
+    assert_eq!(removed("remove hall2-leaf7 f-p1-spine-p0-b0-3"), 1);
+    // Two of the eight spines, each with four cables down and four up.
+    assert_eq!(removed("remove switches=0.25 tier=spine"), 2 * 8);
 }
 
 #[test]
@@ -187,7 +192,7 @@ fn a_further_pod_moves_no_cable_and_diff_sees_inside_a_pod() {
     sandbox.write("old.kdl", pods(2, above).read("cluster.kdl"));
     let diff = sandbox.topoc("diff old.kdl cluster.kdl").ok().says("pods p").stdout;
     let cables = sandbox.topoc("diff old.kdl cluster.kdl --format json").ok().json();
-    for tier in cables["cables"].as_array().unwrap() {
+    for tier in [0, 1, 2].map(|nth| &cables["cables"][nth]) {
         assert_eq!([&tier["kept"], &tier["added"]], [32, 16], "{diff}");
     }
     sandbox.write("cluster.kdl", sandbox.read("old.kdl").replace("count=4;", "count=4 spare=1;"));
@@ -206,7 +211,7 @@ fn the_cabling_check_finds_a_swap_between_two_pods() {
         };
         assert_eq!(verdict(&wiring), [""; 0]);
         wiring.swap(("host1 mlx5_0", 1), ("host9 mlx5_0", 1));
-        assert_eq!(verdict(&wiring).len(), 1, "{:?}", verdict(&wiring));
+        assert_eq!(verdict(&wiring), ["fail swapped"]);
     }
 }
 

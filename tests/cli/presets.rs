@@ -19,15 +19,15 @@ fn totals(summary: &Value) -> [u64; 3] {
     [&fabric["endpoints"], &fabric["switches"], &fabric["links"]].map(|n| n.as_u64().unwrap())
 }
 
+fn preset_names() -> Vec<String> {
+    let listing = Sandbox::new().topoc("presets --format json").ok().json();
+    let presets = listing["presets"].as_array().unwrap();
+    presets.iter().map(|own| own["name"].as_str().unwrap().to_owned()).collect()
+}
+
 #[test]
 fn every_preset_builds_without_a_design_warning_and_starts_a_file() {
-    let listing = Sandbox::new().topoc("presets --format json").ok().json();
-    let names: Vec<_> = listing["presets"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|p| p["name"].as_str().unwrap())
-        .collect();
+    let names = preset_names();
     assert_eq!(names.iter().filter(|name| name.starts_with("std/clusters/")).count(), 23);
     for name in names {
         let sandbox = Sandbox::new();
@@ -54,9 +54,11 @@ fn every_preset_builds_without_a_design_warning_and_starts_a_file() {
 
 #[test]
 fn all_the_libraries_can_be_used_together() {
-    let all = ["nvidia", "switches", "hpe", "tpu", "gke", "xpk-1.16"]
-        .map(|name| format!("use \"std/{name}\"\n"));
-    Sandbox::with(&all.concat()).topoc("systems dgx-h100").ok();
+    // The older table of xpk uses the same files as the newer, with other arguments.
+    let is_library = |name: &String| !name.starts_with("std/clusters/") && name != "std/xpk-0.14";
+    let uses =
+        preset_names().into_iter().filter(is_library).map(|name| format!("use \"{name}\"\n"));
+    Sandbox::with(&uses.collect::<String>()).topoc("systems dgx-h100").ok();
 }
 
 #[test]
@@ -137,25 +139,6 @@ fn the_hpn_pod() {
         json!({"kind": "cable", "name": "200Gbps", "count": 30_720 + 1920, "ports": null, "cost": null, "power_watts": null})
     );
     show("alibaba-hpn", "gpus=122880");
-}
-
-#[test]
-fn simais_templates_come_out_byte_for_byte() {
-    for (preset, flags) in [
-        ("alibaba-hpn", "AlibabaHPN --dp"),
-        ("spectrum-x", "Spectrum-X"),
-        ("dcn-plus", "DCN+"),
-        ("dcn-plus --set dual_tor=true", "DCN+ --dt"),
-    ] {
-        let ours = Sandbox::new()
-            .topoc(&format!("build std/clusters/{preset} --emit simai -o -"))
-            .ok()
-            .stdout;
-        assert!(
-            ours == Sandbox::new().topoc(&format!("simai -topo {flags} -o -")).ok().stdout,
-            "{preset}"
-        );
-    }
 }
 
 #[test]

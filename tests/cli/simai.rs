@@ -36,12 +36,19 @@ fn the_printed_declaration_builds_the_same_bytes() {
 }
 
 #[test]
-fn the_hpn_example_gives_the_bytes_of_its_template() {
-    let [.., hash] = recorded().find(|row| row[0] == "-topo AlibabaHPN --dp").unwrap();
-    assert_eq!(
-        sha256(&Sandbox::with(&example("hpn")).topoc("build --emit simai -o -").ok().stdout),
-        hash
-    );
+fn the_presets_and_the_hpn_example_give_the_bytes_of_their_templates() {
+    let sandbox = Sandbox::with(&example("hpn"));
+    for (design, flags) in [
+        ("cluster.kdl", "-topo AlibabaHPN --dp"),
+        ("std/clusters/alibaba-hpn", "-topo AlibabaHPN --dp"),
+        ("std/clusters/spectrum-x", "-topo Spectrum-X"),
+        ("std/clusters/dcn-plus", "-topo DCN+"),
+        ("std/clusters/dcn-plus --set dual_tor=true", "-topo DCN+ --dt"),
+    ] {
+        let [.., hash] = recorded().find(|row| row[0] == flags).unwrap();
+        let file = sandbox.topoc(&format!("build {design} --emit simai -o -")).ok().stdout;
+        assert_eq!(sha256(&file), hash, "{design}");
+    }
 }
 
 #[test]

@@ -84,7 +84,10 @@ fn ranks_meet_in_a_directory_and_equal_hosts_are_kept_once() {
 #[test]
 fn what_a_killed_run_left_behind_does_not_stand_in_for_a_rank() {
     let sandbox = Sandbox::new();
-    launch(&sandbox, "2", "timeout -s KILL 2 topoc observe");
+    let until_rank_2_has_reported = r#"topoc observe "$@" &
+        while kill -0 $! && ! ls meet/.topoc-gather-*/*.rank.2; do sleep 0.1; done
+        kill -KILL $!; wait"#;
+    launch(sandbox.write("killed.sh", until_rank_2_has_reported), "2", "bash killed.sh");
     let folder = format!("meet/{}", sandbox.list("meet")[0]);
     assert!(sandbox.list(&folder).iter().any(|name| name.ends_with(".rank.2")));
     let mode = std::os::unix::fs::MetadataExt::mode(&sandbox.path(&folder).metadata().unwrap());

@@ -1,4 +1,4 @@
-//! Adapters in several styles or without a name, and lists of switches' names.
+//! Adapters in several styles or without a name.
 
 use crate::support::Sandbox;
 use crate::support::planted::{POD, findings, pod};
@@ -99,20 +99,4 @@ fn nameless_adapters_are_counted_and_not_placed_by_their_ports() {
         "{verdict}"
     );
     assert!(verdict.contains(r#""right":486,"wrong":3,"unknown":23"#), "{verdict}");
-}
-
-#[test]
-fn a_list_names_a_tier_and_must_have_its_length() {
-    let sandbox = Sandbox::with(&format!(
-        "{POD}\nnaming tier=spine names=\"west[1-2],east[1-2]\"\nfault {{ remove east1; }}"
-    ));
-    sandbox.topoc("build --emit cables -o -").ok().says("ib-leaf-p0-b0-s0-r0,swp25,,east1,swp1");
-    for (node, error) in [
-        ("tier=spine names=\"s[1-3]\"", "has 4 switches, but the list has 3 names"),
-        ("tier=spine names=\"s[1-3],s1\"", "would both be named `s1`"),
-        ("names=\"s[1-4]\"", "add `tier=`"),
-        ("tier=spine names=\"s[1-4]\" switches=\"s{number}\"", "both a pattern and a list"),
-    ] {
-        Sandbox::with(&format!("{POD}\nnaming {node}")).topoc("check").exits(1).says(error);
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::support::planted::POD;
 use crate::support::{Sandbox, example};
 
 fn rows(sandbox: &Sandbox, arguments: &str) -> Vec<csv::StringRecord> {
@@ -93,4 +94,20 @@ fn a_name_stays_one_cell_and_is_no_formula() {
     sandbox.write("cluster.kdl", example("starter") + r#"naming switches="{tier}{number}\\""#);
     sandbox.topoc("build --emit dot").exits(1).says("PTM would misread");
     assert_eq!(sandbox.list("build"), [""; 0]);
+}
+
+#[test]
+fn a_list_names_a_tier_and_must_have_its_length() {
+    let sandbox = Sandbox::with(&format!(
+        "{POD}\nnaming tier=spine names=\"west[1-2],east[1-2]\"\nfault {{ remove east1; }}"
+    ));
+    sandbox.topoc("build --emit cables -o -").ok().says("ib-leaf-p0-b0-s0-r0,swp25,,east1,swp1");
+    for (node, error) in [
+        ("tier=spine names=\"s[1-3]\"", "has 4 switches, but the list has 3 names"),
+        ("tier=spine names=\"s[1-3],s1\"", "would both be named `s1`"),
+        ("names=\"s[1-4]\"", "add `tier=`"),
+        ("tier=spine names=\"s[1-4]\" switches=\"s{number}\"", "both a pattern and a list"),
+    ] {
+        Sandbox::with(&format!("{POD}\nnaming {node}")).topoc("check").exits(1).says(error);
+    }
 }

@@ -1,4 +1,4 @@
-//! Exit codes, JSON, and how files are written.
+//! What the commands have in common: exit codes, forms of diagnostics, and help.
 
 use crate::support::{Sandbox, example};
 
@@ -48,49 +48,17 @@ fn usage_errors_exit_2() {
     sandbox.topoc("build --set nodes").exits(2).says("NAME=VALUE");
     sandbox.topoc("explain capacity::port").exits(2).says("did you mean `capacity::ports`");
     sandbox.write("latin.kdl", b"// \xb5s").topoc("check latin.kdl").exits(2).says("UTF-8");
-    sandbox.topoc("completions bash").ok().says("complete -F");
+}
+
+#[test]
+fn bash_gets_a_completion_script() {
+    Sandbox::new().topoc("completions bash").ok().says("complete -F");
 }
 
 #[test]
 fn a_closed_pipe_is_silent() {
     let run = Sandbox::with(&example("hpn")).shell("topoc build --emit simai -o - | head -1").ok();
     assert_eq!((&*run.stdout, &*run.stderr), ("17640 8 1920 360 60480 H100\n", ""));
-}
-
-#[test]
-fn a_failed_write_leaves_every_old_file() {
-    let sandbox = Sandbox::with(&example("hpn"));
-    sandbox.topoc("build --set gpus=8").ok();
-    let contents = || {
-        sandbox
-            .list("build")
-            .iter()
-            .map(|n| sandbox.read(&format!("build/{n}")))
-            .collect::<Vec<_>>()
-    };
-    let before = contents();
-    sandbox.shell("trap '' XFSZ; ulimit -f 100; topoc build").exits(2).says("io::write");
-    assert_eq!(contents(), before);
-    sandbox.shell("topoc show > /dev/full").exits(2).says("No space left");
-    sandbox.topoc("build -o cluster.kdl/x").exits(2).says("io::write");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_kill_in_the_middle_of_a_file_leaves_nothing() {
-    let sandbox = Sandbox::with(&example("hpn"));
-    // The kernel kills the process as the file passes the size limit.
-    sandbox.shell("ulimit -c 0 -f 100; topoc build || test $? -gt 128").ok();
-    assert_eq!(sandbox.list("build"), [""; 0]);
-}
-
-#[test]
-fn two_builds_into_one_directory_leave_the_files_of_one() {
-    let sandbox = Sandbox::with(&example("hpn"));
-    sandbox.shell("topoc build --set gpus=4096 & topoc build --set gpus=4104; wait $!").ok();
-    sandbox
-        .shell("topoc build --check --set gpus=4096 || topoc build --check --set gpus=4104")
-        .ok();
 }
 
 #[test]
@@ -113,4 +81,20 @@ fn help_lists_each_command_once_under_its_job() {
             "{command}"
         );
     }
+}
+
+#[test]
+fn a_directory_is_checked_whole_with_annotations() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lib/good.kdl", example("starter")).write("lib/.hidden/x.kdl", "}");
+    sandbox.write("lib/a,b/big.kdl", "\nuse \"std/clusters/superpod-h100\" nodes=3000");
+    let run =
+        sandbox.topoc("check lib --format github").exits(1).says("checked 2 files: 1 with errors");
+    assert!(
+        run.stderr.starts_with(
+            "::error file=lib/a%2Cb/big.kdl,line=2,col=34,title=require%3A%3Afailed::"
+        ),
+        "{run:?}"
+    );
+    assert_eq!(run.stderr.lines().count(), 1);
 }

@@ -1,4 +1,4 @@
-//! `topoc diff`, and checking a library.
+//! `topoc diff` of two declarations. That of two dumps is in `drift.rs`.
 
 use serde_json::json;
 
@@ -74,22 +74,6 @@ fn a_change_of_spelling_is_none_and_a_change_of_latency_is_one() {
     sandbox.topoc("diff cluster.kdl new.kdl --exit-code").ok().says("No figure");
     sandbox.write("new.kdl", example("starter").replace("25ns", "30ns"));
     sandbox.topoc("diff cluster.kdl new.kdl").ok().says("scale-up latency");
-}
-
-#[test]
-fn a_directory_is_checked_whole_with_annotations() {
-    let sandbox = Sandbox::new();
-    sandbox.write("lib/good.kdl", example("starter")).write("lib/.hidden/x.kdl", "}");
-    sandbox.write("lib/a,b/big.kdl", "\nuse \"std/clusters/superpod-h100\" nodes=3000");
-    let run =
-        sandbox.topoc("check lib --format github").exits(1).says("checked 2 files: 1 with errors");
-    assert!(
-        run.stderr.starts_with(
-            "::error file=lib/a%2Cb/big.kdl,line=2,col=34,title=require%3A%3Afailed::"
-        ),
-        "{run:?}"
-    );
-    assert_eq!(run.stderr.lines().count(), 1);
 }
 
 #[test]

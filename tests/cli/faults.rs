@@ -1,6 +1,4 @@
-//! Faults, the cost of losing a switch, and the parts list.
-
-use serde_json::json;
+//! The `fault` node.
 
 use crate::support::link_list::LinkList;
 use crate::support::{Sandbox, example};
@@ -62,39 +60,6 @@ fn a_fault_that_misses_or_cuts_the_network_is_refused() {
     ] {
         with(fault).topoc("check").exits(1).says(cause);
     }
-}
-
-#[test]
-fn losing_a_switch_cuts_off_only_what_has_no_other_way() {
-    let outages = |arguments: &str| {
-        let summary = Sandbox::with(&example("graph"))
-            .topoc(&format!("show --format json {arguments}"))
-            .ok()
-            .json();
-        let tiers = summary["fabrics"][0]["tiers"].as_array().unwrap().iter();
-        json!(
-            tiers
-                .map(|tier| [&tier["outage"]["accelerators_cut_off"], &tier["outage"]["lost_gbps"]])
-                .collect::<Vec<_>>()
-        )
-    };
-    assert_eq!(outages("std/clusters/superpod-h100"), json!([[32, 32 * 400], [0, 64 * 400]]));
-    assert_eq!(outages("std/clusters/alibaba-hpn"), json!([[0, 128 * 200], [0, 120 * 400]]));
-    assert_eq!(outages(""), json!([[4, 400], [0, 500]]));
-    // k=2 is a chain: without the one core, or a pod's one switch, half of it is gone.
-    assert_eq!(outages("std/clusters/fat-tree --set k=2"), json!([[1, 400], [1, 400], [1, 800]]));
-}
-
-#[test]
-fn the_parts_list_adds_up_what_has_a_price() {
-    let priced = example("starter").replace("ports=64", "ports=64 cost=30000 power=\"1.5kW\"")
-        + "cable speed=\"400Gbps\" cost=999.5";
-    let parts = Sandbox::with(&priced).summary()["parts"].take();
-    assert_eq!(
-        [&parts["cost"], &parts["power_watts"]],
-        [24.0 * 30_000.0 + 1024.0 * 999.5, 36_000.0]
-    );
-    assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
 }
 
 #[test]

@@ -289,3 +289,24 @@ fn a_missing_diameter_is_explained() {
     let run = run.topoc("show").ok();
     run.says("none: some pairs need a scale-up link");
 }
+
+#[test]
+fn losing_a_switch_cuts_off_only_what_has_no_other_way() {
+    let outages = |arguments: &str| {
+        let summary = Sandbox::with(&example("graph"))
+            .topoc(&format!("show --format json {arguments}"))
+            .ok()
+            .json();
+        let tiers = summary["fabrics"][0]["tiers"].as_array().unwrap().iter();
+        json!(
+            tiers
+                .map(|tier| [&tier["outage"]["accelerators_cut_off"], &tier["outage"]["lost_gbps"]])
+                .collect::<Vec<_>>()
+        )
+    };
+    assert_eq!(outages("std/clusters/superpod-h100"), json!([[32, 32 * 400], [0, 64 * 400]]));
+    assert_eq!(outages("std/clusters/alibaba-hpn"), json!([[0, 128 * 200], [0, 120 * 400]]));
+    assert_eq!(outages(""), json!([[4, 400], [0, 500]]));
+    // k=2 is a chain: without the one core, or a pod's one switch, half of it is gone.
+    assert_eq!(outages("std/clusters/fat-tree --set k=2"), json!([[1, 400], [1, 400], [1, 800]]));
+}

@@ -118,3 +118,39 @@ fn a_file_from_another_build_fails_no_check() {
         .ok()
         .says("cables.csv is not what `--emit cables`");
 }
+
+#[test]
+fn a_failed_write_leaves_every_old_file() {
+    let sandbox = Sandbox::with(&example("hpn"));
+    sandbox.topoc("build --set gpus=8").ok();
+    let contents = || {
+        sandbox
+            .list("build")
+            .iter()
+            .map(|n| sandbox.read(&format!("build/{n}")))
+            .collect::<Vec<_>>()
+    };
+    let before = contents();
+    sandbox.shell("trap '' XFSZ; ulimit -f 100; topoc build").exits(2).says("io::write");
+    assert_eq!(contents(), before);
+    sandbox.shell("topoc show > /dev/full").exits(2).says("No space left");
+    sandbox.topoc("build -o cluster.kdl/x").exits(2).says("io::write");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_in_the_middle_of_a_file_leaves_nothing() {
+    let sandbox = Sandbox::with(&example("hpn"));
+    // The kernel kills the process as the file passes the size limit.
+    sandbox.shell("ulimit -c 0 -f 100; topoc build || test $? -gt 128").ok();
+    assert_eq!(sandbox.list("build"), [""; 0]);
+}
+
+#[test]
+fn two_builds_into_one_directory_leave_the_files_of_one() {
+    let sandbox = Sandbox::with(&example("hpn"));
+    sandbox.shell("topoc build --set gpus=4096 & topoc build --set gpus=4104; wait $!").ok();
+    sandbox
+        .shell("topoc build --check --set gpus=4096 || topoc build --check --set gpus=4104")
+        .ok();
+}

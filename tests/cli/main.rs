@@ -1,4 +1,4 @@
-//! topoc as a user runs it. These tests need nothing but Rust.
+//! topoc as a user runs it. These tests need only Rust, git, and bash with the usual Unix tools.
 
 #[path = "../support/mod.rs"]
 mod support;

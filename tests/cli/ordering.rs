@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::support::rows::{self, Row};
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, example, repository};
 
 fn example_path(name: &str) -> String {
     repository(&format!("examples/{name}.kdl")).display().to_string()
@@ -223,4 +223,16 @@ fn a_rack_takes_one_scale_up_domain_and_a_split_one_is_a_warning() {
         .topoc("check")
         .exits(1)
         .says("cannot stand 0.12m apart");
+}
+
+#[test]
+fn the_parts_list_adds_up_what_has_a_price() {
+    let priced = example("starter").replace("ports=64", "ports=64 cost=30000 power=\"1.5kW\"")
+        + "cable speed=\"400Gbps\" cost=999.5";
+    let parts = Sandbox::with(&priced).summary()["parts"].take();
+    assert_eq!(
+        [&parts["cost"], &parts["power_watts"]],
+        [24.0 * 30_000.0 + 1024.0 * 999.5, 36_000.0]
+    );
+    assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
 }

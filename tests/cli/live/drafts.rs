@@ -139,3 +139,16 @@ fn few_links_are_direct_and_a_broken_matrix_is_refused() {
     from_matrix(&MATRIX.replace("NIC2\tPIX\tPXB", "NIC2\tPIX")).exits(2).says("the row of `NIC2`");
     from_matrix(&MATRIX[..MATRIX.find("NIC3\tNODE").unwrap()]).exits(2).says("`NIC3` is missing");
 }
+
+#[test]
+fn a_draft_holds_the_published_layout_and_keeps_odd_text_out() {
+    let odd = r#"<info name="HostName" value="9&quot;${x}&#10;system y&#x2028;z"/><object type="Package""#;
+    let sandbox = Sandbox::new();
+    sandbox.write("host.xml", Machine::frontier().xml().replace("<object type=\"Package\"", odd));
+    let draft = sandbox.topoc("import hwloc host.xml").ok();
+    let draft = draft
+        .says("cpu packages=1 numa=4 l3=8 cores=64 threads=2\n")
+        .says("count=8 vendor=amd numa=\"3,3,1,1,0,0,2,2\"")
+        .says("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
+    sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml").ok();
+}

@@ -125,8 +125,8 @@ fn many_dumps_are_verified_at_once_and_the_declaration_may_follow_them() {
 
 #[test]
 fn a_card_without_a_driver_fails_where_its_twin_has_one() {
-    let dumb = Card { names: vec![], ..Card::infiniband(1, 2, 0) };
-    let machine = Machine::new(1, 2, vec![Card::infiniband(0, 1, 0), dumb]);
+    let driverless = Card { names: vec![], ..Card::infiniband(1, 2, 0) };
+    let machine = Machine::new(1, 2, vec![Card::infiniband(0, 1, 0), driverless]);
     verify_machine("system s { nics count=2 names=\"mlx5_[0-1]\" pci=\"01,02\"; }", &machine)
         .fails_only(&["nic-ports"])
         .finds("unknown", &[])

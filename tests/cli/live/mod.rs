@@ -10,6 +10,7 @@ mod health;
 mod nccl;
 mod observe;
 mod placement;
+mod position;
 
 use serde_json::Value;
 

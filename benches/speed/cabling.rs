@@ -4,8 +4,6 @@
 #[path = "../../tests/support/wiring.rs"]
 mod wiring;
 
-use std::fs;
-
 use self::wiring::Wiring;
 use crate::measure::Bench;
 
@@ -29,18 +27,17 @@ const DECLARATION: &str = r#"
     }"#;
 
 pub fn run(bench: &Bench) {
-    fs::write(bench.path("cluster.kdl"), DECLARATION).unwrap();
+    bench.write("cluster.kdl", DECLARATION);
     println!(
         "{:>8} {:>8} {:>6} {:>8} {:>9} {:>7} {:>9} {:>6}",
         "GPUs", "cables", "MB", "command", "ms", "ratio", "ns/cable", "MiB"
     );
     for gpus in [4096, 16_384, 65_536] {
         bench.save("cables.csv", &format!("topoc build --set gpus={gpus} --emit cables -o -"));
-        let mut wiring = Wiring::from_plan(&fs::read_to_string(bench.path("cables.csv")).unwrap());
+        let mut wiring = Wiring::from_plan(&bench.read("cables.csv"));
         wiring.rename_switches(1);
-        fs::write(bench.path("dump"), wiring.topology_file()).unwrap();
-        let (cables, megabytes) =
-            (wiring.0.len(), bench.path("dump").metadata().unwrap().len() as f64 / 1e6);
+        bench.write("dump", wiring.topology_file());
+        let (cables, megabytes) = (wiring.0.len(), bench.megabytes("dump"));
         let check = format!("topoc verify --set gpus={gpus} --strict --cabling dump");
         // An import costs the most where there is damage to explain.
         let mut nth = 0;
@@ -48,7 +45,7 @@ pub fn run(bench: &Bench) {
             nth += 1;
             nth % 101 != 0
         });
-        fs::write(bench.path("damaged"), wiring.topology_file()).unwrap();
+        bench.write("damaged", wiring.topology_file());
         let import = "topoc import cabling damaged";
         let [checked, imported, hash] = bench.compare([&check, import, "sha256sum dump"]);
         for (name, command, time) in

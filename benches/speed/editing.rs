@@ -1,33 +1,33 @@
 //! The time from an edit to its diagnostics, against `topoc check` of the same text as a process.
 
-use std::fs;
 use std::time::Instant;
 
 use crate::editor::{Editor, uri};
-use crate::measure::{Bench, TOPOC};
+use crate::measure::{Bench, TOPOC, median};
 
 const EDITS: usize = 21;
 
 pub fn run(bench: &Bench) {
     bench.save("presets.json", "topoc presets --format json");
-    let listing: serde_json::Value =
-        serde_json::from_slice(&fs::read(bench.path("presets.json")).unwrap()).unwrap();
+    let listing: serde_json::Value = serde_json::from_str(&bench.read("presets.json")).unwrap();
     let (mut editor, file) = (Editor::start(TOPOC), bench.path("preset.kdl"));
     let mut rows = Vec::new();
     for name in
         listing["presets"].as_array().unwrap().iter().map(|own| own["name"].as_str().unwrap())
     {
         bench.save("preset.kdl", &format!("topoc presets {name}"));
-        let text = fs::read_to_string(&file).unwrap();
+        let text = bench.read("preset.kdl");
         let edit = |nth| {
             let start = Instant::now();
             let found = editor.write(&uri(&file), &format!("{text}// {nth}\n"));
             assert!(found.is_empty(), "{name}: {found:?}");
             start.elapsed().as_secs_f64() * 1000.0
         };
-        let mut times = Vec::from_iter((0..EDITS).map(edit));
-        times.sort_by(f64::total_cmp);
-        rows.push((times[EDITS / 2], bench.compare(["topoc check preset.kdl"])[0], name));
+        rows.push((
+            median((0..EDITS).map(edit)),
+            bench.compare(["topoc check preset.kdl"])[0],
+            name,
+        ));
     }
     rows.sort_by(|a, b| b.0.total_cmp(&a.0));
     println!("of {} presets, the three slowest and the median:", rows.len());

@@ -23,7 +23,7 @@ const CLUSTER: &str = r#"use "std/nvidia"
     fault { remove links=failed; }"#;
 
 pub fn run(bench: &Bench) {
-    std::fs::write(bench.path("cluster.kdl"), CLUSTER).unwrap();
+    bench.write("cluster.kdl", CLUSTER);
     println!(
         "{:>8} {:<50} {:>8} {:>8} {:>8} {:>6}",
         "GPUs", "work", "ms", "check ms", "ratio", "MiB"
@@ -51,17 +51,13 @@ pub fn run(bench: &Bench) {
 /// SimGrid takes many minutes, so it runs once and is stopped after one.
 pub fn against_simgrid(bench: &Bench) {
     let text = CLUSTER.replace("16384", "256");
-    std::fs::write(bench.path("cluster.kdl"), &text).unwrap();
+    bench.write("cluster.kdl", &text);
     let design = topoc::Compiler::new().compile("cluster.kdl", &text).unwrap();
     let flows = design
         .flows(Pattern::of_all(Collective::AllToAll), Algorithm::Direct, &Options::default())
         .unwrap();
-    std::fs::write(
-        bench.path("case.json"),
-        simgrid::case(flows.iter(), (1 << 30).into()).to_string(),
-    )
-    .unwrap();
-    std::fs::write(bench.path("run.py"), simgrid::SCRIPT).unwrap();
+    bench.write("case.json", simgrid::case(flows.iter(), (1 << 30).into()).to_string());
+    bench.write("run.py", simgrid::SCRIPT);
     let start = Instant::now();
     let status =
         bench.command("timeout 60 /usr/bin/python3 run.py case.json").output().unwrap().status;

@@ -6,9 +6,8 @@ pub fn run(bench: &Bench) {
     crate::simai::declare(bench);
     let torus = "param shape \"16x20x28\"; param hosts 2240; accelerator t; system s { accelerators t count=4; }
         cluster c { hosts s count=hosts; fabric ici torus shape=shape speed=\"90GB/s\" latency=\"1us\"; }";
-    std::fs::write(bench.path("torus.kdl"), torus).unwrap();
-    std::fs::write(bench.path("dragonfly.kdl"), include_str!("../../examples/dragonfly.kdl"))
-        .unwrap();
+    bench.write("torus.kdl", torus);
+    bench.write("dragonfly.kdl", include_str!("../../examples/dragonfly.kdl"));
     // Start-up outweighs a small fabric, so each is also set against a Clos
     // fabric of about as many lines.
     let designs = [
@@ -23,7 +22,7 @@ pub fn run(bench: &Bench) {
             .map(|design| format!("topoc build {design} --emit simai -o"));
         let lines = builds.each_ref().map(|build| {
             bench.save("file", &format!("{build} -"));
-            std::fs::read_to_string(bench.path("file")).unwrap().lines().count() - 2
+            bench.read("file").lines().count() - 2
         });
         let ms = bench.compare(builds.map(|build| build + " out").each_ref().map(String::as_str));
         let [ours, like, large] = [0, 1, 2].map(|n| lines[n] as f64 / ms[n] / 1000.0);

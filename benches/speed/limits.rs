@@ -54,11 +54,7 @@ const OUTPUTS: [&str; 11] = [
 ];
 
 pub fn run(bench: &Bench) {
-    std::fs::write(
-        bench.path("dump"),
-        include_str!("../../fuzz/seeds/ibnetdiscover.txt").replace("n1", "host1"),
-    )
-    .unwrap();
+    bench.write("dump", include_str!("../../fuzz/seeds/ibnetdiscover.txt").replace("n1", "host1"));
     let others = [
         "check",
         "show",
@@ -71,15 +67,14 @@ pub fn run(bench: &Bench) {
     let commands: Vec<&str> = others.into_iter().chain(builds.iter().map(String::as_str)).collect();
     let mut failures = 0;
     for (name, cluster) in DESIGNS {
-        std::fs::write(bench.path("cluster.kdl"), format!("{PARTS}cluster c {{ {cluster}; }}"))
-            .unwrap();
+        bench.write("cluster.kdl", format!("{PARTS}cluster c {{ {cluster}; }}"));
         for command in &commands {
             let script =
                 format!("ulimit -v {CAP_KIB}; exec time -q -f %M -o peak {TOPOC} {command}");
             let start = Instant::now();
             let run = bench.command("sh -c").arg(script).stdout(Stdio::null()).output().unwrap();
             let seconds = start.elapsed().as_secs_f64();
-            let peak = std::fs::read_to_string(bench.path("peak")).unwrap();
+            let peak = bench.read("peak");
             let mib = peak.trim().parse::<u64>().unwrap() / 1024;
             let stderr = String::from_utf8_lossy(&run.stderr);
             let refusal =

@@ -10,7 +10,7 @@ pub fn run(bench: &Bench) {
     let tree = ("tree", format!("topoc tree {design} --format json"));
     for (name, command) in [build("cables"), build("dot"), build("infragraph"), tree] {
         bench.save("file", &command);
-        let megabytes = bench.path("file").metadata().unwrap().len() as f64 / 1e6;
+        let megabytes = bench.megabytes("file");
         let [ours, copy] =
             bench.compare([&format!("{command} > out/file"), "dd if=file of=out/file bs=1M"]);
         let mib = bench.peak_mib(&command, 0);
@@ -23,14 +23,14 @@ pub fn run(bench: &Bench) {
 
 pub fn one_fault(bench: &Bench) {
     crate::simai::declare(bench);
-    let healthy = std::fs::read_to_string(bench.path("clos.kdl")).unwrap();
+    let healthy = bench.read("clos.kdl");
     println!("{:<62} {:>8} {:>8} {:>13}", "1,048,576 GPUs", "healthy", "faulty", "added/healthy");
     for fault in [
         "remove host70000-acc3 backend-asw-p0-b546-s0-r3",
         "remove backend-asw-p0-b546-s0-r3",
         "remove backend-psw-p1-b0-7",
     ] {
-        std::fs::write(bench.path("faulty.kdl"), format!("{healthy}fault {{ {fault}; }}")).unwrap();
+        bench.write("faulty.kdl", format!("{healthy}fault {{ {fault}; }}"));
         let builds = ["clos", "faulty"]
             .map(|file| format!("topoc build {file}.kdl --set gpus=1048576 -o out"));
         let [without, with] = bench.compare(builds.each_ref().map(String::as_str));

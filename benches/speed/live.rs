@@ -1,6 +1,5 @@
 //! Verifying: a snapshot of Frontier's size, one rank's record, and a live job under srun.
 
-use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -16,10 +15,10 @@ const BARE_MPI: &str =
     "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }\n";
 
 fn hardware(bench: &Bench, machine: &Machine) -> Value {
-    fs::write(bench.path("any.kdl"), "system any { memory cpuless-numa=0; }").unwrap();
-    fs::write(bench.path("host.xml"), machine.xml()).unwrap();
+    bench.write("any.kdl", "system any { memory cpuless-numa=0; }");
+    bench.write("host.xml", machine.xml());
     bench.save("log", "topoc verify any.kdl --hwloc-xml host.xml --save host.json");
-    let text = fs::read_to_string(bench.path("host.json")).unwrap();
+    let text = bench.read("host.json");
     serde_json::from_str::<Value>(&text).unwrap()["hardware"][0].take()
 }
 
@@ -43,7 +42,7 @@ fn write_job(bench: &Bench, kinds: &[Value], hosts: usize) {
         entries.push(entry);
     }
     (job["size"], job["hosts"]) = (json!(8 * hosts), Value::Array(entries));
-    fs::write(bench.path("job.json"), job.to_string()).unwrap();
+    bench.write("job.json", job.to_string());
 }
 
 pub fn replay(bench: &Bench) {
@@ -60,7 +59,7 @@ pub fn replay(bench: &Bench) {
             assert!(text.contains(&format!("] frontier{host:05}: ")), "{text}");
         }
         let [ours, hash] = bench.compare_exiting([(verify, 1), ("sha256sum job.json", 0)]);
-        let megabytes = bench.path("job.json").metadata().unwrap().len() as f64 / 1e6;
+        let megabytes = bench.megabytes("job.json");
         let (ranks, lines) = (8 * hosts, text.lines().count());
         let (ratio, each) = (ours / hash, ours * 1000.0 / ranks as f64);
         println!(
@@ -75,7 +74,7 @@ pub fn replay(bench: &Bench) {
 
 /// Rank 1's record lies in the directory while rank 0 waits for a rank 2 that never comes.
 fn record(bench: &Bench) {
-    fs::write(bench.path("host.xml"), Machine::frontier().xml()).unwrap();
+    bench.write("host.xml", Machine::frontier().xml());
     // Neighbours with equal masks are sent as one, so these alternate.
     let places = ["{0},{1}"; 64].join(",");
     let start = |rank| {
@@ -87,9 +86,12 @@ fn record(bench: &Bench) {
         bench.command(&words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     };
     let ranks = [0, 1].map(start);
-    std::thread::sleep(Duration::from_secs(2));
-    let mut files = walkdir::WalkDir::new(bench.path("meet")).into_iter().flatten();
-    let file = files.find(|file| file.file_name().to_string_lossy().ends_with(".rank.1")).unwrap();
+    let look = |_| {
+        std::thread::sleep(Duration::from_millis(50));
+        let mut files = walkdir::WalkDir::new(bench.path("meet")).into_iter().flatten();
+        files.find(|file| file.file_name().to_string_lossy().ends_with(".rank.1"))
+    };
+    let file = (0..200).find_map(look).expect("rank 1 never reported");
     let bytes = file.metadata().unwrap().len();
     ranks.into_iter().for_each(|mut rank| drop(rank.wait()));
     let share = HPCAT_RECORD_BYTES / bytes;
@@ -107,9 +109,9 @@ pub fn under_srun(bench: &Bench) {
     }
     bench.save("cluster.kdl", "topoc import hwloc");
     let placement = "placement p { ranks-per-host 2; cores-per-rank 1 exclusive=#true; }";
-    let declared = fs::read_to_string(bench.path("cluster.kdl")).unwrap() + placement;
-    fs::write(bench.path("cluster.kdl"), declared).unwrap();
-    fs::write(bench.path("bare.c"), BARE_MPI).unwrap();
+    let declared = bench.read("cluster.kdl") + placement;
+    bench.write("cluster.kdl", declared);
+    bench.write("bare.c", BARE_MPI);
     println!("2 hosts, 4 ranks  verify ms  bare MPI ms  ratio");
     for (wire, compiler) in [("pmix", "mpicc.openmpi"), ("pmi2", "mpicc.mpich")] {
         bench.save("log", &format!("{compiler} -O2 bare.c -o bare"));

@@ -8,6 +8,12 @@ use std::time::Instant;
 pub const TOPOC: &str = env!("CARGO_BIN_EXE_topoc");
 const ROUNDS: usize = 21;
 
+pub fn median(times: impl Iterator<Item = f64>) -> f64 {
+    let mut times = Vec::from_iter(times);
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
 /// A scratch directory. Its folder `out` is emptied before each timed command.
 pub struct Bench(tempfile::TempDir);
 
@@ -18,6 +24,18 @@ impl Bench {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn megabytes(&self, name: &str) -> f64 {
+        self.path(name).metadata().unwrap().len() as f64 / 1e6
     }
 
     /// A command from words, the first of which may be `topoc`.
@@ -41,22 +59,26 @@ impl Bench {
         self.compare_exiting(commands.map(|words| (words, 0)))
     }
 
+    /// Prints the time of each command, and its ratio to the first.
+    pub fn print_against_first<const N: usize>(&self, commands: [&str; N]) {
+        let times = self.compare(commands);
+        for (command, ms) in commands.iter().zip(times) {
+            println!("{command:<66} {ms:>7.1} ms {:>5.2} x", ms / times[0]);
+        }
+    }
+
     /// Times commands, each with the exit status to expect. They alternate, so that a busy
     /// moment hits them alike.
     pub fn compare_exiting<const N: usize>(&self, commands: [(&str, i32); N]) -> [f64; N] {
         let rounds: Vec<_> =
             (0..ROUNDS).map(|_| commands.map(|(words, status)| self.once(words, status))).collect();
-        std::array::from_fn(|index| {
-            let mut times: Vec<f64> = rounds.iter().map(|round| round[index]).collect();
-            times.sort_by(f64::total_cmp);
-            times[ROUNDS / 2]
-        })
+        std::array::from_fn(|index| median(rounds.iter().map(|round| round[index])))
     }
 
     /// GNU time measures it, since the peak of our own child would start from our peak.
     pub fn peak_mib(&self, words: &str, status: i32) -> f64 {
         self.once(&format!("time --quiet --format %M --output peak {words}"), status);
-        fs::read_to_string(self.path("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+        self.read("peak").trim().parse::<f64>().unwrap() / 1024.0
     }
 
     /// `words` may end with `> FILE`.

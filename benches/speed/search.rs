@@ -1,7 +1,5 @@
 //! `sweep`, `design` and the bill, against one `show` and the cable plan.
 
-use std::fs;
-
 use crate::measure::Bench;
 
 const POINTS: f64 = 10_000.0;
@@ -57,9 +55,9 @@ cluster large {
 "#;
 
 pub fn run(bench: &Bench) {
-    fs::write(bench.path("parts.kdl"), PARTS).unwrap();
-    fs::write(bench.path("floor.kdl"), ON_A_FLOOR).unwrap();
-    fs::write(bench.path("pod.kdl"), POD).unwrap();
+    bench.write("parts.kdl", PARTS);
+    bench.write("floor.kdl", ON_A_FLOOR);
+    bench.write("pod.kdl", POD);
     let [one, all, preset, refusal] = bench.compare_exiting([
         ("topoc show pod.kdl --format json", 0),
         ("topoc sweep pod.kdl --vary nodes=1..250 --vary down=25..64 --minimize compute.switches --format json", 0),
@@ -74,15 +72,11 @@ pub fn run(bench: &Bench) {
     println!("of the SuperPOD preset: {:.0}", 1000.0 * 2048.0 / preset);
     println!("an oversize sweep is refused in {refusal:.1} ms");
 
-    let commands = [
+    bench.print_against_first([
         "topoc build floor.kdl --emit cables -o out",
         "topoc build floor.kdl --emit bom -o out",
         "topoc design parts.kdl --system dgx-h100 --hosts 16384",
         "topoc design parts.kdl --system dgx-h100 --hosts 16384 --kdl",
         "topoc design --system dgx-h100 --hosts 16384",
-    ];
-    let costs = bench.compare(commands);
-    for (command, cost) in commands.iter().zip(costs) {
-        println!("{command:<66} {:>7.1} ms {:>5.2} x", cost, cost / costs[0]);
-    }
+    ]);
 }

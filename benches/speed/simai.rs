@@ -16,7 +16,7 @@ pub fn run(bench: &Bench) {
     for gpus in [15_360, 131_072, 1_048_576, 10_485_760] {
         let build = format!("topoc build clos.kdl --set gpus={gpus} -o");
         bench.save("file", &format!("{build} -"));
-        let megabytes = bench.path("file").metadata().unwrap().len() as f64 / 1e6;
+        let megabytes = bench.megabytes("file");
         let [ours, copy] = bench.compare([&format!("{build} out"), "dd if=file of=out/file bs=1M"]);
         let (ratio, each) = (ours / copy, ours * 1e6 / f64::from(gpus));
         println!(
@@ -41,8 +41,8 @@ pub fn cases(bench: &Bench) {
             all-to-all size="16MiB" group=8 stride=8
             all-reduce size="2GiB" stride=64
         }"#;
-    std::fs::write(bench.path("plain.kdl"), cluster).unwrap();
-    std::fs::write(bench.path("case.kdl"), [cluster, workload].concat()).unwrap();
+    bench.write("plain.kdl", cluster);
+    bench.write("case.kdl", [cluster, workload].concat());
     for outputs in ["simai", "astra-analytical", "astra-ns3", "simai,astra-analytical,astra-ns3"] {
         let build = |file| format!("topoc build {file} --emit {outputs} -o out");
         let [case, plain] = bench.compare([&build("case.kdl"), &build("plain.kdl")]);
@@ -63,13 +63,12 @@ pub fn pods(bench: &Bench) {
         "hosts simai-h100 count=131072; fabric f clos {{ {lower} group=32; tier core count=256; }}"
     );
     for (name, body) in [("pods.kdl", in_pods), ("plain.kdl", plain)] {
-        std::fs::write(bench.path(name), format!("use \"std/nvidia\"; cluster c {{ {body}; }}"))
-            .unwrap();
+        bench.write(name, format!("use \"std/nvidia\"; cluster c {{ {body}; }}"));
     }
     let [pods, plain] = bench.compare(["topoc check pods.kdl", "topoc check plain.kdl"]);
     println!("check: {pods:.1} ms in pods, {plain:.1} ms without, ratio {:.2}", pods / plain);
     bench.save("file", "topoc build pods.kdl --emit simai -o -");
-    let megabytes = bench.path("file").metadata().unwrap().len() as f64 / 1e6;
+    let megabytes = bench.megabytes("file");
     let [build, copy] =
         bench.compare(["topoc build pods.kdl --emit simai -o out", "dd if=file of=out/file bs=1M"]);
     println!(

@@ -109,7 +109,8 @@ impl Scan<'_> {
 
     fn end_entries(&mut self) {
         let tokens = std::mem::take(&mut self.node);
-        if self.removed.is_none() {
+        let is_in_removed_block = self.open.iter().any(|&(_, removed)| removed);
+        if self.removed.is_none() && !is_in_removed_block {
             self.parsable &= slips::mend(self.file, self.text, &tokens, &mut self.safe, self.sink);
         }
     }

@@ -2,7 +2,8 @@
 
 use oorandom::Rand32;
 
-use crate::support::damage::{corpus, damaged, declarations, pick};
+use crate::support::damage::{corpus, damaged, declarations};
+use crate::support::random::{draws, pick};
 use crate::support::{Sandbox, repository};
 
 const UNTIDY: &str = "\u{feff}\r\n\r\n// The pod.  \r\nparam\tn   8;\r\n\r\n\r\nsystem box{nics count = 1\u{a0}speed= \"400G\"}\n\
@@ -50,6 +51,17 @@ fn a_file_that_does_not_parse_is_left_and_the_others_are_formatted() {
     );
     assert_eq!(sandbox.shell("topoc fmt - < site/a.kdl").exits(1).stdout, "");
     sandbox.topoc("fmt missing.kdl").exits(2).says("cannot read missing.kdl");
+}
+
+#[test]
+fn what_a_slashdash_removes_is_not_judged_before_or_after() {
+    for (text, tidy) in [
+        ("system s /-{ nics count= 4speed=x }", "system s /- { nics count=4speed=x; }\n"),
+        ("/-nics count= 4speed=x", "/-nics count=4speed=x\n"),
+    ] {
+        assert_eq!(topoc::format("file.kdl", text).unwrap(), tidy);
+        Sandbox::with(tidy).topoc("check").ok();
+    }
 }
 
 #[test]
@@ -143,9 +155,8 @@ fn formatting_twice_is_formatting_once_and_changes_no_output() {
 
 #[test]
 fn a_damaged_file_is_refused_or_keeps_its_meaning() {
-    let draws = std::env::var("TOPOC_DRAWS").map_or(12, |count| count.parse().unwrap());
     let (random, mut parsed, mut refused) = (&mut Rand32::new(2), 0, 0);
-    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws)) {
+    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws(12))) {
         let text = damaged(text, random);
         match topoc::format("file.kdl", &text) {
             Ok(formatted) => {

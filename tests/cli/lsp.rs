@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::damage::{corpus, damaged};
 use crate::support::editor::{Editor, uri};
+use crate::support::random::draws;
 use crate::support::{Sandbox, TOPOC};
 
 const POD: &str = r#"use "std/nvidia"
@@ -268,9 +269,8 @@ fn hints_say_what_was_sized_and_formatting_is_that_of_fmt() {
 
 #[test]
 fn no_damaged_file_and_no_place_in_it_stops_the_server() {
-    let draws = std::env::var("TOPOC_DRAWS").map_or(2, |count| count.parse().unwrap());
     let (mut session, random) = (Session::new(), &mut Rand32::new(3));
-    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws)) {
+    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws(2))) {
         let text = damaged(text, random);
         session.write(&text);
         session.hints();

@@ -4,7 +4,7 @@ use std::fs;
 
 use oorandom::Rand32;
 
-pub use super::random::pick;
+use super::random::pick;
 use super::repository;
 
 /// Each path, with its text.

@@ -186,14 +186,12 @@ fn a_slip_is_named() {
     Sandbox::new().topoc("design --system gb200-nvl72 --hosts 19").exits(1).says("18");
 }
 
-/// The first requirement that could name the fabric does, and a slip in a later one is refused.
 #[test]
 fn a_misspelled_requirement_is_refused_and_names_no_fabric() {
     let before = |name| format!("require \"{name} <= 9999\"\n{PARTS}");
     let after = |name| format!("{PARTS}require \"{name} <= 9999\"");
     for (parts, slip, help) in [
         (before("clutser.cost"), "clutser.cost", "did you mean `cluster.cost`"),
-        (after("nett.cost"), "nett.cost", "did you mean `net.cost`"),
         (before("net.spien.links"), "net.spien.links", "net.leaf.switches"),
     ] {
         Sandbox::with(&parts)
@@ -201,6 +199,11 @@ fn a_misspelled_requirement_is_refused_and_names_no_fabric() {
             .exits(2)
             .says(&format!("has no result `{slip}`"))
             .says(help);
+    }
+    for (parts, names) in
+        [(before("nett.cost"), "`nett` and `net`"), (after("nett.cost"), "`net` and `nett`")]
+    {
+        Sandbox::with(&parts).topoc("design --system box --hosts 16").exits(2).says(names);
     }
 }
 

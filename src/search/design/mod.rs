@@ -56,7 +56,7 @@ impl Request<'_> {
         let (system, models) = (self.system()?, self.models()?);
         let given =
             self.minimize.iter().map(|text| Column::parse(text)).collect::<Result<Vec<_>, _>>()?;
-        let drafter = self.drafter(&given);
+        let drafter = self.drafter(&given)?;
         let (probe_model, probe) = drafter.plan(&drafter.probe())?;
         self.check_names(&given, Source { model: &probe_model, plan: &probe, installation: None })?;
         let mut groups = probe.topologies[0].members.runs[0].nics();

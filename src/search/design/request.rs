@@ -115,24 +115,38 @@ impl Request<'_> {
         }
     }
 
-    /// The fabric takes the name of the file's own, or else the one that the expressions use.
-    pub(super) fn drafter(&self, objectives: &[Column]) -> Drafter<'_> {
+    /// The name of the file's own fabric, or else the one that the expressions use.
+    fn fabric<'a>(&'a self, objectives: &'a [Column]) -> Result<&'a str, Diagnostic> {
+        if let Some(declared) = self.model.cluster.as_ref().and_then(|own| own.fabrics.first()) {
+            return Ok(&declared.name);
+        }
         let owners = self.names(objectives).filter(|name| !name.ends_with(TIME));
-        let mut owners = owners.filter_map(|name| Some(name.split_once('.')?.0));
-        let declared = self.model.cluster.as_ref().and_then(|own| own.fabrics.first());
+        let owners = owners.filter_map(|name| Some(name.split_once('.')?.0));
         // A slip for `cluster` must not pass for a fabric, which costs far less.
-        let named = owners.find(|owner| words::nearest(owner, ["cluster"]).is_none());
-        let fabric = declared.map(|own| own.name.as_str()).or(named);
-        Drafter {
+        let mut named = owners.filter(|owner| words::nearest(owner, ["cluster"]).is_none());
+        let Some(first) = named.next() else { return Ok(USUAL_FABRIC) };
+        match named.find(|other| *other != first) {
+            None => Ok(first),
+            Some(other) => Err(usage(
+                format!(
+                    "a design has one fabric, but the expressions name `{first}` and `{other}`"
+                ),
+                "give it the same name in every `require` and `--minimize`",
+            )),
+        }
+    }
+
+    pub(super) fn drafter(&self, objectives: &[Column]) -> Result<Drafter<'_>, Diagnostic> {
+        Ok(Drafter {
             declaration: self.declaration,
             name: self.name.clone(),
             preamble: self.preamble.clone(),
             system: self.system,
             hosts: self.hosts,
-            fabric: fabric.unwrap_or(USUAL_FABRIC).to_owned(),
+            fabric: self.fabric(objectives)?.to_owned(),
             nics: self.nics,
             oversubscription: self.oversubscription,
-        }
+        })
     }
 
     /// The one that an expression names, or else the file's first.

@@ -2,7 +2,13 @@
 
 use std::io;
 
+use crate::compiler::NoFiles;
 use crate::diagnostic::{Sink, Sources};
+use crate::editor::analysis::{Facts, hints};
+use crate::editor::complete::Cursor;
+use crate::editor::hover::hover;
+use crate::editor::names::Names;
+use crate::editor::outline::Outline;
 use crate::units::Hostlist;
 use crate::{Compiler, Design, analyze, emit, import, observe, resolve, syntax};
 
@@ -34,6 +40,26 @@ fn emit_all(design: &Design) {
         emit::EMITTERS
             .iter()
             .for_each(|emitter| _ = design.emit(emitter.name, &[], &mut io::sink()));
+    }
+}
+
+/// Every request of an editor, at some thirty places.
+pub fn editor(text: &str) {
+    let root = resolve::Unit { name: "fuzz".to_owned(), text: text.to_owned(), is_preset: false };
+    let (outline, names) = (Outline::new(text), Names::new(root, &NoFiles, &[]));
+    let design = Compiler::new().compile("fuzz", text).ok();
+    let facts = design.as_ref().map(Facts::of).unwrap_or_default();
+    for (offset, _) in design.iter().flat_map(|design| hints(design, "fuzz", &outline)) {
+        assert!(text.is_char_boundary(offset));
+    }
+    for offset in (0..=text.len()).rev().step_by(text.len() / 30 + 1) {
+        let offset = text.floor_char_boundary(offset);
+        let offered =
+            Cursor { outline: &outline, names: &names, facts: &facts, offset }.completions();
+        let hovered = hover(&outline, &names, &facts, offset).map(|(bytes, _)| bytes);
+        for bytes in offered.into_iter().map(|own| own.bytes).chain(hovered) {
+            assert!(text.get(bytes).is_some());
+        }
     }
 }
 

@@ -78,7 +78,7 @@ const TIER: Spec = Spec {
                     Form::Count,
                     "On the first tier, the cables between the two sides of a dual-ToR pair.",
                 )
-                .or("0"),
+                .or("None"),
             value("oversubscription")
                 .is(
                     Form::Ratio,

@@ -33,7 +33,9 @@ pub const CLUSTER: Spec = Spec {
 const POD: Spec = Spec {
     meaning: "A part of a cluster that has fabrics of its own.",
     arguments: &[NAME],
-    properties: &[&[value("count").is(Form::Count, "How many copies there are.").or("1")]],
+    properties: &[&[value("count")
+        .is(Form::Count, "How many copies there are.")
+        .or("One, whose name gets no number")]],
     children: &[
         &HOSTS,
         &SLOTS,

@@ -16,6 +16,7 @@ mod cabling_round_trip;
 mod catalog;
 mod clos;
 mod commands;
+mod defaults;
 mod design;
 mod design_exhaustive;
 mod diagnostics;

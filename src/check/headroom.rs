@@ -124,7 +124,7 @@ impl<'a> Resizer<'a> {
         match self
             .rules
             .filter(|_| !groups.is_empty())
-            .and_then(|rules| plan::topology(rules, &groups, &[], &sink))
+            .and_then(|rules| plan::resized(self.topology, rules, &groups, &sink))
         {
             Some(topology) if passes(&topology) => Trial::Fits(Box::new(topology)),
             None if sink.finish().0.iter().any(|error| error.is_about_a_limit()) => {

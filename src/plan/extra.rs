@@ -12,24 +12,24 @@ use crate::topology::{
     Advice, ClassId, DeviceId, Endpoint, Fabric, Growth, Hierarchy, Link, LinkClass, Load, Members,
     Place, PodFabric, Port, Problem, Repetition, Structure, Switches, Tier, Topology, Wiring,
 };
-use crate::units::{Figure, Hostlist, Rate};
+use crate::units::{Figure, Hostlist, Rate, largest};
 
 const SUGGESTION_CANDIDATES: u32 = 10_000;
+
+/// The numbers of the switches at both ends of each line.
+type Ends = Vec<[Vec<u32>; 2]>;
 
 struct WithExtraLinks {
     rules: Box<dyn Fabric>,
     /// In the order of the ids that they start at.
     links: Vec<Link>,
+    ends: Ends,
     tiers: Vec<Tier>,
     structure: Structure,
     first_switch: DeviceId,
 }
 
-pub fn add(
-    mut topology: Topology,
-    lines: &[ExtraLink],
-    sink: &Sink,
-) -> Result<Topology, Diagnostic> {
+pub fn add(topology: Topology, lines: &[ExtraLink], sink: &Sink) -> Result<Topology, Diagnostic> {
     let pairs = lines
         .iter()
         .map(|line| line.ends.iter().map(|end| u64::from(end.value.len())).product::<u64>());
@@ -40,15 +40,44 @@ pub fn add(
         );
         return Err(error.at(lines[0].span).help("state them by rules, or use a `graph`"));
     }
+    let ends = find_ends(&topology, lines, sink)?;
+    join(topology, lines, ends)
+}
+
+/// Links the switches that stand where the linked ones of `original` do. Their names would not
+/// serve: a site's may stand for others at another size, and finding a name takes a pass over all.
+/// `None` if one is not there, or lacks the ports.
+pub fn add_as_in(original: &Topology, topology: Topology, lines: &[ExtraLink]) -> Option<Topology> {
+    let stated = (&*original.fabric as &dyn Any).downcast_ref::<WithExtraLinks>()?;
+    let same = |&switch: &u32| {
+        let place = original.place(switch);
+        let name = &original.tiers()[place.tier].name;
+        let tier = topology.tiers().iter().position(|tier| tier.name == *name)?;
+        switch_at(&topology, Place { tier, ..place })
+    };
+    let all = |switches: &Vec<u32>| switches.iter().map(same).collect::<Option<Vec<_>>>();
+    let ends = stated.ends.iter().map(|[a, b]| Some([all(a)?, all(b)?])).collect::<Option<_>>()?;
+    join(topology, lines, ends).ok()
+}
+
+fn switch_at(topology: &Topology, place: Place) -> Option<u32> {
+    // The order in which a fabric in tiers numbers its switches.
+    let order = |own: Place| (own.tier, own.pod, own.plane, own.side, own.block, own.index);
+    let is_not_past = |switch| order(topology.place(switch as u32)) <= order(place);
+    let switch = largest(u64::from(topology.switches()) - 1, is_not_past) as u32;
+    (topology.place(switch) == place).then_some(switch)
+}
+
+fn join(mut topology: Topology, lines: &[ExtraLink], ends: Ends) -> Result<Topology, Diagnostic> {
     let mut tiers = topology.tiers().to_vec();
     let mut extra =
         Tier::new(&unused_name("extra", tiers.iter().map(|tier| &tier.name)), lines[0].span);
     let (mut links, mut classes) = (Vec::new(), topology.classes.clone());
     let (mut stated_at, mut taken) = (HashMap::new(), HashMap::new());
-    for (line, [sources, targets]) in lines.iter().zip(find_ends(&topology, lines, sink)?) {
+    for (line, [sources, targets]) in lines.iter().zip(&ends) {
         let class = ClassId(classes.len() as u32);
         classes.push(LinkClass { tier: Some(tiers.len()), quality: line.quality });
-        for (low, high) in model::pairs(&sources, &targets) {
+        for (low, high) in model::pairs(sources, targets) {
             let earlier = stated_at.insert((low, high), line.span);
             if low == high || earlier.is_some() {
                 let [low, high] = [low, high].map(|end| topology.switch_name(end));
@@ -81,18 +110,19 @@ pub fn add(
     );
     let structure = Structure { pieces, diameter, bisection: None, ..known.clone() };
     let first_switch = topology.members.first_switch();
-    topology.fabric =
-        Box::new(WithExtraLinks { rules: topology.fabric, links, tiers, structure, first_switch });
+    topology.fabric = Box::new(WithExtraLinks {
+        rules: topology.fabric,
+        links,
+        ends,
+        tiers,
+        structure,
+        first_switch,
+    });
     topology.classes = classes;
     Ok(topology)
 }
 
-/// The numbers of the switches at both ends of each line.
-fn find_ends(
-    topology: &Topology,
-    lines: &[ExtraLink],
-    sink: &Sink,
-) -> Result<Vec<[Vec<u32>; 2]>, Diagnostic> {
+fn find_ends(topology: &Topology, lines: &[ExtraLink], sink: &Sink) -> Result<Ends, Diagnostic> {
     let names: Vec<String> =
         lines.iter().flat_map(|line| &line.ends).flat_map(|list| list.value.iter()).collect();
     let known = topology.look_up(names.iter().map(String::as_str));

@@ -164,6 +164,35 @@ pub fn topology(
     namings: &[Naming],
     sink: &Sink,
 ) -> Option<Topology> {
+    let mut topology = by_rules(declared, hosts, namings, sink)?;
+    if !declared.extra_links.is_empty() {
+        topology = sink.accept(extra::add(topology, &declared.extra_links, sink))?;
+        topology.site_names =
+            SiteNames::new(&declared.name, topology.tiers(), &topology.members, namings);
+    }
+    Some(topology)
+}
+
+/// Plans the fabric of `original` again for other hosts, without the site's names.
+pub fn resized(
+    original: &Topology,
+    declared: &model::Fabric,
+    hosts: &[HostGroup],
+    sink: &Sink,
+) -> Option<Topology> {
+    let topology = by_rules(declared, hosts, &[], sink)?;
+    match &declared.extra_links[..] {
+        [] => Some(topology),
+        lines => extra::add_as_in(original, topology, lines),
+    }
+}
+
+fn by_rules(
+    declared: &model::Fabric,
+    hosts: &[HostGroup],
+    namings: &[Naming],
+    sink: &Sink,
+) -> Option<Topology> {
     let list = match &declared.rules {
         Rules::Pods(rules) => pods::select(rules, hosts),
         _ => nics::select(declared, hosts),
@@ -188,10 +217,6 @@ pub fn topology(
     let links = topology.links() + topology.members.scale_up_links;
     sink.accept(check_size(topology.switches().into(), links.into(), span))?;
     topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
-    if !declared.extra_links.is_empty() {
-        topology = sink.accept(extra::add(topology, &declared.extra_links, sink))?;
-        topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
-    }
     Some(topology)
 }
 

@@ -191,3 +191,30 @@ fn a_link_adds_cables_that_follow_no_rule() {
         Sandbox::with(&with(link)).topoc("check").exits(1).says(cause);
     }
 }
+
+#[test]
+fn headroom_follows_a_link_under_any_name_as_the_fabric_grows() {
+    let most_hosts = |cluster: &str| {
+        let fabric = figures(&format!(
+            "switch sw ports=16 speed=\"100G\"\nsystem s {{ nics count=2 ports=2 speed=\"100G\"; }}
+            cluster c {{ {cluster}; }}\nnaming switches=\"{{tier}}{{number}}\""
+        ));
+        fabric["max_hosts"].as_u64()
+    };
+    let clos = |switch: &str, link: &str| {
+        most_hosts(&format!(
+            "hosts s count=8; fabric f clos {{ planes 2 by=nic
+                tier leaf {switch} down=4; tier spine {switch} count=2; link {link} count=4; }}"
+        ))
+    };
+    // A block of 4 hosts has a leaf on each of two sides, and each takes one port of a spine.
+    assert_eq!(clos("switch=sw", "spine2 spine3"), Some((16 - 4) / 2 * 4));
+    assert_eq!(clos("switch=sw", "f-spine-p1-b0-0 f-spine-p1-b0-1"), Some((16 - 4) / 2 * 4));
+    assert_eq!(clos("switch=sw", "leaf5 leaf7"), Some(16 / 2 * 4));
+    assert_eq!(clos("", "spine2 spine3"), None);
+
+    // A pod of 4 hosts has 4 uplinks, of which each core switch takes 2.
+    let pods = "pod p count=2 { hosts s count=4; fabric f clos { tier leaf down=8 uplinks=2; }; }
+        fabric f clos { tier core switch=sw count=2; link core0 core1 count=4; }";
+    assert_eq!(most_hosts(pods), Some((16 - 4) / 2 * 4));
+}

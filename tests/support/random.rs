@@ -11,6 +11,6 @@ pub fn draws(usual: usize) -> usize {
     std::env::var("TOPOC_DRAWS").map_or(usual, |count| count.parse().unwrap())
 }
 
-pub fn seeds(usual: usize) -> std::ops::Range<u64> {
-    0..draws(usual) as u64
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..draws(usual as usize) as u64
 }

@@ -44,10 +44,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             words::nearest(code, codes.chain(reference::entries().iter().map(|own| own.spec.name)));
         let near = ending.map(str::to_owned).or_else(|| owner_of(code)).or(near.map(str::to_owned));
         let help = near.map_or(
-            "`topoc explain` lists the codes, and `--reference` the nodes".to_owned(),
+            "`topoc explain` lists the codes, and `--reference` the nodes; docs/figures.md explains what `show` prints".to_owned(),
             |near| format!("did you mean `{near}`?"),
         );
-        return Err(Failure::usage(format!("there is no code {}", words::quote(code)), help));
+        return Err(Failure::usage(
+            format!("there is no code or node {}", words::quote(code)),
+            help,
+        ));
     };
     console.result(&serde_json::json!({"schema": 1, "code": code, "text": text}), |_| {
         format!("{code}\n\n{text}\n")

@@ -113,7 +113,7 @@ fn everything_that_an_output_or_a_check_reads_is_compared() {
         (clos, "nic compute near=numa", "nic compute near=package", "placement per-gpu nic near"),
         (clos, "oversubscription=\"1:1\"", "oversubscription=\"2:1\"", "oversubscription bound"),
         (clos, "cost=10 power=\"5W\"", "cost=11 power=\"5W\"", "cable 200Gbps cost"),
-        (clos, "\"spare[1-2]\"", "\"spare[2,1]\"", "order of hosts"),
+        (clos, "\"spare[1-2]\"", "\"spare[2,1]\"", "the first that differs"),
         // The tier keeps the same two latencies.
         (
             graph,

@@ -115,7 +115,7 @@ impl Diff {
         {
             let [old, new] = [&hosts.old, &hosts.new].map(|places| json!(places.name(at)));
             self.declarations.push(Change {
-                name: format!("order of hosts, from place {at}"),
+                name: format!("host in place {at}, the first that differs"),
                 old,
                 new,
             });

@@ -63,7 +63,7 @@ pub fn check(
             format!("the ports of the {}s do not show their {}", group.noun, words::list(&unseen));
         Finding::unknown(Code::NicPorts, message)
             .at(declared.span)
-            .help("verify live, with the NICs' driver loaded")
+            .help("verify live, with the NICs' driver loaded; if even that cannot tell, as for a virtual NIC, `accept` it with `only=unknown`")
     });
     [other_layer, down.map(|own| own.at(declared.span)), slow, doubt]
         .into_iter()

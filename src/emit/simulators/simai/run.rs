@@ -58,7 +58,7 @@ impl Run {
         let (parallelism, kinds) = found.ok_or_else(|| {
             let shapes: indexmap::IndexSet<_> = steps.iter().map(|step| step.groups).collect();
             let reason = format!(
-                "no one size of its tensor and expert groups gives {}",
+                "it derives all groups from one tensor-parallel and one expert-parallel size, and no two sizes give all of: {}",
                 words::list(shapes)
             );
             case::refusal(

@@ -1,5 +1,7 @@
 //! What follows from the declaration and the options for one fabric, before anything is routed.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 
 use super::network::Layer;
@@ -11,7 +13,7 @@ use crate::limits;
 use crate::model::{Model, Overheads, PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
 use crate::plan::Plan;
 use crate::resolve::presets;
-use crate::topology::{Arrangement, Run, Topology};
+use crate::topology::{Arrangement, Run, Topology, View};
 use crate::units::Size;
 
 pub const BAD_REQUEST: &str = "estimate::request";
@@ -118,6 +120,7 @@ impl<'a> Setting<'a> {
             }
         };
         note_missing_latencies(topology, notes);
+        uncabled_hosts(topology, ranks).into_iter().for_each(|warning| notes.report(warning));
         let is_of_grids = |other: &&Topology| {
             let hosts = |own: &Topology| {
                 Vec::from_iter(
@@ -178,7 +181,7 @@ fn choose_library(
             how_to_get_figures(name),
         ),
         None if accelerators.is_empty() => {
-            ("the ranks are no accelerators".to_owned(), "`--library ideal` says so".to_owned())
+            ("the ranks are not accelerators".to_owned(), "`--library ideal` says so".to_owned())
         }
         None => {
             let each = accelerators.iter().map(|name| none.with(&figures[*name]));
@@ -211,4 +214,33 @@ fn note_missing_latencies(topology: &Topology, notes: &Sink) {
         let message = format!("links without `latency=` count as instant: {}", words::list(names));
         notes.report(Diagnostic::note(ASSUMED, message).help("state it, where small sizes matter"));
     }
+}
+
+/// A host that has lost every cable is most often off, but the rest of its domain still reaches it.
+fn uncabled_hosts(topology: &Topology, ranks: u32) -> Option<Diagnostic> {
+    let members = &topology.members;
+    let shares_domain = |run: &Run| run.system().hosts_per_domain() > 1;
+    if topology.faults.is_empty() || !members.active_runs().any(shares_domain) {
+        return None;
+    }
+    let cabled = |view| {
+        let mut hosts = BTreeSet::new();
+        topology.stream(view).without_scale_up().for_each_link(|link| {
+            let ends = [link.from, link.to].into_iter().filter(|end| end.0 < ranks);
+            let ends = ends.map(|end| members.endpoint(end));
+            hosts.extend(
+                ends.filter(|end| shares_domain(topology.run(end)))
+                    .map(|end| end.first_of_host().id),
+            );
+        });
+        hosts
+    };
+    let lost = &cabled(View::Intact) - &cabled(View::Running);
+    let message = format!(
+        "faults leave {} without a cable, such as {}; where scale-up links reach such a host, it is taken to run",
+        words::count(lost.len() as u64, "host"),
+        topology.host_name(*lost.first()?)?,
+    );
+    let help = "if they are off, a real job lacks their ranks: declare `slots` in their place";
+    Some(Diagnostic::warning(ASSUMED, message).help(help))
 }

@@ -127,13 +127,14 @@ fn strays<'a>(
     };
     let sightings: Vec<Sighting> = placed.iter().map(sighting).collect();
     let blame = |Stray { hosts, declared, observed, usual, other }| {
-        let usual = usual.map(|usual| format!(", whose other hosts are under {usual}"));
+        let usual = usual.map(|usual| format!(", and Slurm has its other hosts under {usual}"));
         let other = other.map(|other| format!(", with hosts of {}", groups.name(other)));
-        let declared = format!("in {}{}", groups.name(declared), usual.unwrap_or_default());
+        let declared =
+            format!("in the group {}{}", groups.name(declared), usual.unwrap_or_default());
         let message = "Slurm puts it with other hosts than the declaration does";
         let finding = Finding::fail(Code::Position, message)
             .declared(topology.span, declared)
-            .observed(format!("under {observed}{}", other.unwrap_or_default()))
+            .observed(format!("under Slurm's {observed}{}", other.unwrap_or_default()))
             .help("mend topology.conf or the order of `names=`; `--cabling` shows the real wiring");
         (finding, hosts)
     };

@@ -36,6 +36,8 @@ pub struct HostVerdict {
     /// Command lines that would realize a placement that failed.
     pub fixes: Vec<String>,
     pub notes: Vec<String>,
+    /// Declared hosts that took no part.
+    pub hosts_left_out: u64,
     hosts: u64,
     ranks: u64,
 }
@@ -66,7 +68,12 @@ impl HostVerdict {
         let others: String =
             others.map(|(status, word)| format!(", {} {word}", self.tally(*status))).collect();
         let passed = words::count(self.tally(Status::Pass), "check");
-        format!("{}: {subject} against {against}: {passed} passed{others}", self.findings.outcome())
+        let left_out = match self.hosts_left_out {
+            0 => String::new(),
+            hosts => format!("; {} not checked", words::count(hosts, "more declared host")),
+        };
+        let outcome = self.findings.outcome();
+        format!("{outcome}: {subject} against {against}: {passed} passed{others}{left_out}")
     }
 }
 

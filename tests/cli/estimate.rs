@@ -106,6 +106,23 @@ fn a_fault_that_disconnects_is_a_result() {
 }
 
 #[test]
+fn a_host_without_a_cable_that_its_domain_still_reaches_is_named() {
+    let estimate = |faults: &str| {
+        let racks = CLUSTER.replace(
+            "accelerators gpu count=1;",
+            "accelerators gpu count=2; scale-up switched hosts=4 speed=\"800G\";",
+        );
+        let racks = racks.replace("nics count=1", "nics count=2").replace("down=4", "down=8");
+        let sandbox = Sandbox::with(&format!("{racks}fault {{ {faults}; }}"));
+        sandbox.topoc("estimate --collective all-gather --size 1GB").ok().stderr
+    };
+    let [first, second] = [0, 1].map(|own| format!("remove host5-acc{own} net-leaf-p0-b1-s0-r0"));
+    assert!(!estimate(&first).contains("without a cable"));
+    let both = estimate(&format!("{first}; {second}"));
+    assert!(both.contains("faults leave 1 host without a cable, such as host5"), "{both}");
+}
+
+#[test]
 fn a_trial_draws_what_a_fault_with_its_seed_declares() {
     let flags = "estimate --collective all-to-all --size 1GB --format json";
     let declared = |seed| {

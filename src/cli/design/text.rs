@@ -22,7 +22,8 @@ pub fn text(answer: &Answer) -> String {
     };
     let others = Vec::from_iter(answer.minimize.iter().filter(|own| !is_shown(own)));
     if let Some(best) = answer.designs.first() {
-        let header = ["", "switches", "links", "cost", "power", &answer.timed].into_iter();
+        let header =
+            ["", "switches", "links", "fabric cost", "fabric power", &answer.timed].into_iter();
         let header =
             Vec::from_iter(header.chain(others.iter().map(|own| own.as_str())).chain(["tiers"]));
         let rows = answer.designs.iter().zip(1..).map(|(own, nth): (_, u32)| {

@@ -187,6 +187,7 @@ fn check_splits(rules: &Clos, nics: &HostNics) -> Result<(), Diagnostic> {
     let split = match rules.planes_by {
         PlanesBy::Port if nics.ports.value == 1 => Amount::stated(nics.ports, "port of a NIC"),
         PlanesBy::Port => Amount::stated(nics.ports, "ports of a NIC"),
+        PlanesBy::Nic if nics.count.value == 1 => Amount::stated(nics.count, "NIC of a host"),
         PlanesBy::Nic => Amount::stated(nics.count, "NICs of a host"),
     };
     if !split.count.is_multiple_of(planes.into()) {
@@ -198,8 +199,12 @@ fn check_splits(rules: &Clos, nics: &HostNics) -> Result<(), Diagnostic> {
     }
     let in_plane = nics_in_plane(rules, nics);
     if !in_plane.is_multiple_of(rules.rails.value) {
-        let noun =
-            if in_plane < nics.count.value { "NICs in each plane" } else { "NICs of a host" };
+        let noun = match (in_plane, in_plane < nics.count.value) {
+            (1, true) => "NIC in each plane",
+            (_, true) => "NICs in each plane",
+            (1, false) => "NIC of a host",
+            (_, false) => "NICs of a host",
+        };
         let in_plane = Amount { count: in_plane.into(), noun, span: nics.count.span };
         return Err(indivisible(Amount::stated(rules.rails, "rails"), in_plane));
     }

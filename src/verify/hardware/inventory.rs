@@ -227,7 +227,7 @@ impl<'a> Group<'a> {
     }
 }
 
-const MISSING_HELP: &str = "look for it in `lspci` and the kernel log, and drain the host";
+const MISSING_HELP: &str = "look in `lspci` and the kernel log, and drain the host";
 const SPARE_HELP: &str = "if the host is right, mend `count=`";
 
 pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks) -> Inventory<'a> {

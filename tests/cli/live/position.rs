@@ -27,10 +27,13 @@ fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
     verify("rxa rxa rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd").ok().finds("unknown", &[]);
     verify("rx rx rx rx rx rx ry ry ry ry ry ry").ok().finds("unknown", &[]);
     verify("").ok().finds("unknown", &["position"]);
+    let seven = snapshot(&kinds, (0..7).map(|_| (0, vec![json!({"cpus": "0"})])));
+    verify_job(declared, &seven, "").ok().says("; 5 more declared hosts not checked");
+    assert!(!verify("").stdout.contains("more declared"));
     verify("rxa rxb rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd")
         .fails_only(&["position"])
         .says("] n2: Slurm puts it")
-        .says("whose other hosts are under a; observed under b");
+        .says("Slurm has its other hosts under a; observed under Slurm's b");
     verify("rxa rxa rxa rxa rxa rxa ryc ryc ryc ryd ryd ryd")
         .fails_only(&["position"])
         .says("] n[4-6]:");
@@ -68,7 +71,7 @@ fn a_tree_that_splits_a_leaf_fails_even_along_the_scale_up_domains() {
         .fails_only(&["position", "position"])
         .says("] n[3-4]:")
         .says("] n[7-8]:")
-        .says("whose other hosts are under a; observed under b");
+        .says("Slurm has its other hosts under a; observed under Slurm's b");
 }
 
 #[test]

@@ -250,7 +250,7 @@ fn the_switches_that_slurm_reports_are_compared_with_the_blocks() {
         |file| format!("srun -N4 topoc verify {file} --strict --assume-hwloc-xml host.xml");
     let [right, wrong] = run_all(&sandbox, [verify("right.kdl"), verify("wrong.kdl")]);
     right.ok();
-    wrong.exits(1).says("fail[verify::position] n3").says("observed under leaf1");
+    wrong.exits(1).says("fail[verify::position] n3").says("observed under Slurm's leaf1");
 }
 
 #[test]

@@ -227,22 +227,35 @@ fn unused_name<'a>(stem: &str, taken: impl Iterator<Item = &'a String> + Clone) 
 }
 
 /// So many things, and where that is stated.
-struct Amount<'a> {
+struct Amount {
     count: u64,
-    noun: &'a str,
+    plural: String,
+    /// Such as `2 ports of a NIC`.
+    text: String,
     span: Span,
 }
 
-impl<'a> Amount<'a> {
-    fn stated(count: crate::diagnostic::Spanned<u32>, noun: &'a str) -> Self {
-        Self { count: count.value.into(), noun, span: count.span }
+impl Amount {
+    /// `noun` is in the singular.
+    fn new(count: impl Into<u64>, noun: &str, span: Span) -> Self {
+        let count = count.into();
+        Self { count, plural: words::plural(noun), text: words::count(count, noun), span }
+    }
+
+    fn stated(count: crate::diagnostic::Spanned<u32>, noun: &str) -> Self {
+        Self::new(count.value, noun, count.span)
+    }
+
+    /// Says whose they are, as in `of a NIC`.
+    fn qualified(self, phrase: &str) -> Self {
+        Self { text: format!("{} {phrase}", self.text), ..self }
     }
 }
 
 /// The error for a number of `parts` that does not divide `things`.
 fn indivisible(parts: Amount, things: Amount) -> Diagnostic {
     let (total, divisor) = (things.count, parts.count);
-    let [parts_text, things_text] = [&parts, &things].map(|n| format!("{} {}", n.count, n.noun));
+    let (parts_text, things_text) = (parts.text, things.text);
     let verb = if total == 1 { "does" } else { "do" };
     let message = format!(
         "{things_text} {verb} not divide into {parts_text}: {total} % {divisor} = {}",
@@ -254,5 +267,5 @@ fn indivisible(parts: Amount, things: Amount) -> Diagnostic {
         .label(things.span, things_text)
         .number("total", total)
         .number("divisor", divisor)
-        .help(format!("the {} that would fit: {fitting}", parts.noun))
+        .help(format!("the {} that would fit: {fitting}", parts.plural))
 }

@@ -1,6 +1,5 @@
 //! A default that the reference gives as a plain value is the one that the compiler takes.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -97,7 +96,7 @@ fn stating_a_default_changes_no_output() {
     let sections = sections(include_str!("../../docs/reference.md"));
     let mut tried = BTreeSet::new();
     for text in samples() {
-        let (document, wanted) = (text.parse().unwrap(), LazyCell::new(|| outputs(&text).unwrap()));
+        let (document, wanted) = (text.parse().unwrap(), outputs(&text).unwrap());
         for (node, parent) in all_nodes(&document, "") {
             let Some(section) = section_of(&sections, node, parent) else { continue };
             let last = node.entries().last().map_or(node.name().span(), |own| own.span());
@@ -112,7 +111,7 @@ fn stating_a_default_changes_no_output() {
                         assert!(errors.to_json().contains("schema::misplaced"), "{errors}")
                     }
                     Ok(found) => {
-                        assert!(found == *wanted, "{name}={value} of {}", section.heading);
+                        assert!(found == wanted, "{name}={value} of {}", section.heading);
                         tried.insert((section.heading, name));
                     }
                 }

@@ -71,8 +71,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let file = arguments.file.as_deref().or(usual.exists().then_some(usual));
     let root = file.map_or_else(|| Ok(presets_with(system)), |file| read_unit(file, console))?;
     let declaration = settings.declaration(root, console);
-    let parts =
-        Parts::read(&declaration, &settings.values).map_err(|errors| console.reject(&errors))?;
+    let parts = Parts::read(&declaration, file, &settings.values)
+        .map_err(|errors| console.reject(&errors))?;
     parts.left_out.iter().try_for_each(|own| console.report(&Report::of(own.clone())))?;
     let request = Request {
         declaration: &declaration,

@@ -185,13 +185,11 @@ impl Demand {
 fn check_splits(rules: &Clos, nics: &HostNics) -> Result<(), Diagnostic> {
     let planes = rules.planes.value;
     let split = match rules.planes_by {
-        PlanesBy::Port if nics.ports.value == 1 => Amount::stated(nics.ports, "port of a NIC"),
-        PlanesBy::Port => Amount::stated(nics.ports, "ports of a NIC"),
-        PlanesBy::Nic if nics.count.value == 1 => Amount::stated(nics.count, "NIC of a host"),
-        PlanesBy::Nic => Amount::stated(nics.count, "NICs of a host"),
+        PlanesBy::Port => Amount::stated(nics.ports, "port").qualified("of a NIC"),
+        PlanesBy::Nic => Amount::stated(nics.count, "NIC").qualified("of a host"),
     };
     if !split.count.is_multiple_of(planes.into()) {
-        let error = indivisible(Amount::stated(rules.planes, "planes"), split);
+        let error = indivisible(Amount::stated(rules.planes, "plane"), split);
         let by_nic_fits =
             rules.planes_by == PlanesBy::Port && nics.count.value.is_multiple_of(planes);
         let help = format!("give each NIC ports={planes}, or split whole NICs with `by=nic`");
@@ -199,14 +197,9 @@ fn check_splits(rules: &Clos, nics: &HostNics) -> Result<(), Diagnostic> {
     }
     let in_plane = nics_in_plane(rules, nics);
     if !in_plane.is_multiple_of(rules.rails.value) {
-        let noun = match (in_plane, in_plane < nics.count.value) {
-            (1, true) => "NIC in each plane",
-            (_, true) => "NICs in each plane",
-            (1, false) => "NIC of a host",
-            (_, false) => "NICs of a host",
-        };
-        let in_plane = Amount { count: in_plane.into(), noun, span: nics.count.span };
-        return Err(indivisible(Amount::stated(rules.rails, "rails"), in_plane));
+        let whose = if in_plane < nics.count.value { "in each plane" } else { "of a host" };
+        let in_plane = Amount::new(in_plane, "NIC", nics.count.span).qualified(whose);
+        return Err(indivisible(Amount::stated(rules.rails, "rail"), in_plane));
     }
     Ok(())
 }

@@ -194,8 +194,8 @@ impl Sizer<'_> {
         let per_stripe = match tier.links {
             Some(links) if !lower.up.is_multiple_of(links.value.into()) => {
                 let span = below.uplinks.map_or(below.span, |uplinks| uplinks.span);
-                let uplinks = Amount { count: lower.up, noun: "uplinks", span };
-                return Err(indivisible(Amount::stated(links, "parallel links"), uplinks));
+                let uplinks = Amount::new(lower.up, "uplink", span);
+                return Err(indivisible(Amount::stated(links, "parallel link"), uplinks));
             }
             Some(links) => vec![lower.up / u64::from(links.value)],
             None => divisors(lower.up),
@@ -262,14 +262,14 @@ pub fn fewest_uplinks(tier: &Tier, down: Rate, speed: Rate) -> u64 {
 
 fn check_stripes(tier: &Tier, below: &Tier, lower: &Level) -> Result<(), Diagnostic> {
     let Some(stated) = tier.stripes else { return Ok(()) };
-    let stripes = Amount::stated(stated, "stripes");
+    let stripes = Amount::stated(stated, "stripe");
     let error = match tier.count {
         Some(count) if !count.value.is_multiple_of(stated.value) => {
-            indivisible(stripes, Amount::stated(count, "switches"))
+            indivisible(stripes, Amount::stated(count, "switch"))
         }
         _ if !lower.width.is_multiple_of(stated.value.into()) => {
-            let things = format!("{} switches of a block", below.name);
-            indivisible(stripes, Amount { count: lower.width, noun: &things, span: below.span })
+            let things = Amount::new(lower.width, &format!("{} switch", below.name), below.span);
+            indivisible(stripes, things.qualified("of a block"))
         }
         _ => return Ok(()),
     };

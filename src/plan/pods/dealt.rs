@@ -183,25 +183,23 @@ impl Deal {
             && let Some((own, origin)) =
                 sources().find(|(own, _)| !own.uplinks.is_multiple_of(links.value))
         {
-            let uplinks = Amount { count: own.uplinks.into(), noun: "uplinks", span: origin.tier };
-            return Err(indivisible(Amount::stated(links, "parallel links"), uplinks));
+            let uplinks = Amount::new(own.uplinks, "uplink", origin.tier);
+            return Err(indivisible(Amount::stated(links, "parallel link"), uplinks));
         }
         let Some(stripes) = self.rules.stripes else { return Ok(()) };
-        let below = sources().map(|(own, origin)| Amount {
-            count: own.width.into(),
-            noun: "switches of a block",
-            span: origin.tier,
+        let below = sources().map(|(own, origin)| {
+            Amount::new(own.width, "switch", origin.tier).qualified("of a block")
         });
         let all: Vec<_> = self
             .rules
             .count
-            .map(|count| Amount::stated(count, "switches"))
+            .map(|count| Amount::stated(count, "switch"))
             .into_iter()
             .chain(below)
             .collect();
         let fitting = words::list(divisors(all.iter().fold(0, |gcd, own| own.count.gcd(&gcd))));
         match all.into_iter().find(|own| !own.count.is_multiple_of(stripes.value.into())) {
-            Some(own) => Err(indivisible(Amount::stated(stripes, "stripes"), own)
+            Some(own) => Err(indivisible(Amount::stated(stripes, "stripe"), own)
                 .help(format!("the stripes that would fit: {fitting}"))),
             None => Ok(()),
         }

@@ -1,8 +1,9 @@
 //! The search for the cheapest Clos fabric.
 //!
-//! `parts` reads the file, `stock` has the switches and cables to choose from, and `gauge` turns the objective into something that they bound. `space`
-//! lists the fabrics in the order of that bound. `trials` has each written out by `draft` and
-//! compiled like any other file, so every figure in the `answer` is the compiler's own.
+//! `parts` reads the file, and `stock` has the switches and cables to choose from. `gauge` turns
+//! the objective into something that they bound, and `space` lists the fabrics in the order of that
+//! bound. `trials` has each written out by `draft` and compiled like any other file, so every
+//! figure in the `answer` is the compiler's own.
 
 pub mod answer;
 mod conclusion;

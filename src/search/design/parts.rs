@@ -10,7 +10,6 @@ use crate::syntax::{Value, quoted};
 use crate::{Declaration, Report};
 
 const DRAFT: &str = "<design>";
-const PRESETS: &str = "<presets>";
 const SWITCHES: &str = "std/switches";
 
 pub struct Parts {
@@ -24,15 +23,23 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn read(declaration: &Declaration, settings: &[(String, String)]) -> Result<Self, Report> {
+    /// Without a `file`, the declaration is one from `presets_with`.
+    pub fn read(
+        declaration: &Declaration,
+        file: Option<&Path>,
+        settings: &[(String, String)],
+    ) -> Result<Self, Report> {
         let root = declaration.root();
         let (model, report) = declaration.resolve(root, settings);
         if report.has_errors() {
             return Err(report);
         }
-        let name = Path::new(&root.name).with_file_name(DRAFT).display().to_string();
-        let preamble =
-            if root.name == PRESETS { root.text.clone() } else { use_line(root, &model, settings) };
+        let (name, preamble) = match file {
+            Some(file) => {
+                (file.with_file_name(DRAFT).display().to_string(), use_line(root, &model, settings))
+            }
+            None => (DRAFT.to_owned(), root.text.clone()),
+        };
         let mut parts = Self { model, name, preamble, left_out: None };
         parts.leave_out_cluster(declaration);
         Ok(parts)
@@ -63,7 +70,7 @@ impl Parts {
 /// A file that uses the switches, and the library that has the system.
 pub fn presets_with(system: &str) -> Unit {
     let unit = |names: &[String]| Unit {
-        name: PRESETS.to_owned(),
+        name: "<presets>".to_owned(),
         text: names.iter().map(|name| format!("use {}\n", quoted(name))).collect(),
         is_preset: false,
     };

@@ -44,13 +44,22 @@ fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
             let text = heading + &code(parameters.flat_map(|own| names.head(own).lines()));
             if text.is_empty() { code([names.files[*file].unit.name.as_str()]) } else { text }
         }
-        Target::Definition(own) => {
-            let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
-            let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
-                Some(value) => format!("// is {value}"),
-                None => format!("// in {}", names.files[own.file].unit.name),
-            };
-            code(names.head(own).lines().chain(remark.lines()))
+        Target::Definitions(all) => {
+            let shown = all.iter().map(|own| {
+                let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
+                let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
+                    Some(value) => format!("// is {value}"),
+                    None => format!("// in {}", names.files[own.file].unit.name),
+                };
+                (names.head(own), remark)
+            });
+            // Neighbours share a remark, so that a value is not taken for that of each.
+            let shown = Vec::from_iter(shown);
+            let groups = shown.chunk_by(|a, b| a.1 == b.1).map(|group| {
+                let heads = group.iter().flat_map(|(head, _)| head.lines());
+                code(heads.chain(group[0].1.lines()))
+            });
+            groups.collect()
         }
     }
 }

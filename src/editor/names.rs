@@ -23,6 +23,7 @@ pub struct File {
     pub used_at: Range<usize>,
     /// Whether that names it itself.
     is_direct: bool,
+    is_conditional: bool,
 }
 
 pub struct Definition {
@@ -32,6 +33,8 @@ pub struct Definition {
     pub site: Range<usize>,
     /// Its node, without children.
     pub head: Range<usize>,
+    /// Whether it has a `when=`, or a `use` on the way to it has.
+    is_conditional: bool,
 }
 
 /// What the names in a value stand for.
@@ -46,23 +49,31 @@ pub enum Refers {
 
 /// What a name leads to.
 pub enum Target<'a> {
-    Definition(&'a Definition),
+    /// Several, where `when=` chooses among them.
+    Definitions(Vec<&'a Definition>),
     File(usize),
 }
 
 impl Names {
     pub fn new(root: Unit, reader: &dyn Files, search_path: &[PathBuf]) -> Self {
         let mut names = Self {
-            files: vec![File { unit: root, used_at: 0..0, is_direct: false }],
+            files: vec![File {
+                unit: root,
+                used_at: 0..0,
+                is_direct: false,
+                is_conditional: false,
+            }],
             definitions: Vec::new(),
         };
         let identity = |unit: &Unit| reader.identify(Path::new(&unit.name));
         let mut next = 0;
-        while let Some(File { unit, used_at, .. }) = names.files.get(next) {
+        while let Some(File { unit, used_at, is_conditional, .. }) = names.files.get(next) {
             let (outline, mut used) = (Outline::new(&unit.text), Vec::new());
             for node in outline.nodes.iter().filter(|own| own.parent.is_none() && !own.is_removed) {
                 let Some(first) = node.arguments().next() else { continue };
                 let (keyword, name) = (outline.word(&node.name), outline.word(&first.value));
+                let mut keys = node.entries.iter().filter_map(|own| own.key.as_ref());
+                let is_conditional = *is_conditional || keys.any(|key| outline.word(key) == "when");
                 if let Some(keyword) = DEFINERS.into_iter().find(|own| *own == keyword) {
                     let (site, head) = (first.value.clone(), node.name.start..node.head_end());
                     names.definitions.push(Definition {
@@ -71,10 +82,16 @@ impl Names {
                         file: next,
                         site,
                         head,
+                        is_conditional,
                     });
                 } else if keyword == "use" && used.len() < limits::FILES {
                     let used_at = if next == 0 { &first.value } else { used_at };
-                    let file = |unit| File { unit, used_at: used_at.clone(), is_direct: next == 0 };
+                    let file = |unit| File {
+                        unit,
+                        used_at: used_at.clone(),
+                        is_direct: next == 0,
+                        is_conditional,
+                    };
                     used.extend(find(name, &unit.name, reader, search_path).map(file));
                 }
             }
@@ -124,9 +141,8 @@ impl Names {
         let (node, entry) = match outline.place(offset) {
             Place::Key { node, entry } => {
                 let key = outline.nodes[node].entries[entry].key.clone()?;
-                let parameter =
-                    self.parameters(outline, node).find(|own| own.name == outline.word(&key))?;
-                return Some((key, Target::Definition(parameter)));
+                let target = self.named(outline.word(&key), self.parameters(outline, node))?;
+                return Some((key, target));
             }
             Place::Value { node, entry } => (node, entry),
             _ => return None,
@@ -142,9 +158,22 @@ impl Names {
             return Some((value.clone(), Target::File(self.used_by(outline, node)?)));
         }
         let bytes = outline.name_at(offset, refers == Refers::Bindings);
-        let definition =
-            self.visible(refers).into_iter().find(|own| own.name == outline.text[bytes.clone()])?;
-        Some((bytes, Target::Definition(definition)))
+        let target = self.named(&outline.text[bytes.clone()], self.visible(refers))?;
+        Some((bytes, target))
+    }
+
+    /// Those that may be in force. A user's hides a preset's, unless `when=` may drop it.
+    fn named<'a>(
+        &self,
+        name: &str,
+        among: impl IntoIterator<Item = &'a Definition>,
+    ) -> Option<Target<'a>> {
+        let mut found = Vec::from_iter(among.into_iter().filter(|own| own.name == name));
+        let is_users = |own: &&Definition| !self.files[own.file].unit.is_preset;
+        if found.iter().any(|own| is_users(own) && !own.is_conditional) {
+            found.retain(is_users);
+        }
+        (!found.is_empty()).then_some(Target::Definitions(found))
     }
 }
 

@@ -234,16 +234,36 @@ fn a_name_leads_to_its_definition() {
     ] {
         let found = session.ask("definition", old, new);
         assert_eq!(
-            (&found["uri"], &found["range"]["start"]["line"]),
-            (&json!(in_file), &json!(line)),
+            (&found[0]["uri"], &found[0]["range"]["start"]["line"], &found[1]),
+            (&json!(in_file), &json!(line), &Value::Null),
             "{new}"
         );
     }
-    let found = session.ask("definition", "dgx-h100", "dgx-|h100");
+    let found = session.ask("definition", "dgx-h100", "dgx-|h100")[0].take();
     let preset =
         std::fs::read_to_string(&found["uri"].as_str().unwrap()["file://".len()..]).unwrap();
     let line = preset.lines().nth(found["range"]["start"]["line"].as_u64().unwrap() as usize);
     assert!(line.unwrap().starts_with("system dgx-h100"));
+}
+
+#[test]
+fn a_name_leads_to_each_definition_that_a_condition_may_keep() {
+    let mut session = Session::new();
+    let mut files_of = |before: &str, name: &str| {
+        let new = format!("{before}\ncluster pod {{\n    hosts |{name}");
+        let found = session.ask("definition", "cluster pod {\n    hosts dgx-h100", &new);
+        let file =
+            |own: &Value| own["uri"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
+        Vec::from_iter(found.as_array().unwrap().iter().map(file))
+    };
+    let pair = "system box when=\"nodes < 9\"\nsystem box when=\"nodes >= 9\"";
+    assert_eq!(files_of(pair, "box"), ["cluster.kdl", "cluster.kdl"]);
+    assert_eq!(files_of("system dgx-h100 when=#false", "dgx-h100"), ["cluster.kdl", "nvidia.kdl"]);
+
+    let pair = "let size 1 when=\"nodes < 9\"\nlet size 2 when=\"nodes >= 9\"";
+    let hover = session.ask("hover", "cluster pod", &format!("{pair}\nlet b si|ze\ncluster pod"));
+    let lines = pair.lines().chain(["// is 2"]).map(|line| format!("    {line}\n"));
+    assert_eq!(hover["contents"]["value"], lines.collect::<String>());
 }
 
 #[test]

@@ -70,11 +70,12 @@ pub fn definition(
 ) -> Option<GotoDefinitionResponse> {
     let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
     let names = documents.names(document);
-    let (file, bytes) = match names.target(&outline, offset)?.1 {
-        Target::Definition(own) => (own.file, own.site.clone()),
-        Target::File(file) => (file, 0..0),
+    let sites = match names.target(&outline, offset)?.1 {
+        Target::Definitions(all) => all.iter().map(|own| (own.file, own.site.clone())).collect(),
+        Target::File(file) => vec![(file, 0..0)],
     };
-    Some(documents.locate(&names.files[file].unit, &bytes)?.into())
+    let locate = |(file, bytes): &(usize, _)| documents.locate(&names.files[*file].unit, bytes);
+    Some(Vec::from_iter(sites.iter().filter_map(locate)).into())
 }
 
 pub fn formatting(documents: &Documents, asked: DocumentFormattingParams) -> Option<Vec<TextEdit>> {

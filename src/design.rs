@@ -41,6 +41,20 @@ impl<'a> Build<'a> {
     }
 }
 
+/// What a snapshot shows of a design.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether nothing fails.
+    pub ok: bool,
+    /// The failures, the warnings, and what could not be seen.
+    pub findings: Report,
+    /// How the hosts were observed, and what of them was not checked.
+    pub notes: Vec<String>,
+    /// Declared hosts that are not in the snapshot, and so were not checked.
+    pub hosts_left_out: u64,
+}
+
 impl Design {
     /// What the checks found doubtful.
     pub fn warnings(&self) -> &Report {
@@ -89,15 +103,25 @@ impl Design {
         Ok(build.notes)
     }
 
-    /// Checks a snapshot, as `topoc observe --save` writes it. Warnings and what could not be seen
-    /// come back either way; a failure or an unreadable snapshot makes it an error.
-    pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
+    /// Checks a snapshot, as `topoc observe --save` writes it. An error means that there is no
+    /// verdict, as when the snapshot cannot be read.
+    pub fn verdict(&self, snapshot: &str) -> Result<Verdict, Report> {
         let judge =
             |snapshot| verify::verify(self.subject(), &snapshot, &verify::Request::default());
         let verdict =
             Snapshot::parse(snapshot).and_then(judge).map_err(|error| self.report(vec![error]))?;
-        let report = self.report(verdict.findings.diagnostics());
-        if verdict.findings.is_ok() { Ok(report) } else { Err(report) }
+        Ok(Verdict {
+            ok: verdict.findings.is_ok(),
+            findings: self.report(verdict.findings.diagnostics()),
+            notes: verdict.notes,
+            hosts_left_out: verdict.hosts_left_out,
+        })
+    }
+
+    /// The findings of [`Self::verdict`]. A failure or an unreadable snapshot makes them an error.
+    pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
+        let Verdict { ok, findings, .. } = self.verdict(snapshot)?;
+        if ok { Ok(findings) } else { Err(findings) }
     }
 
     /// What `topoc estimate` prints, with its notes on what was assumed.

@@ -154,9 +154,10 @@ impl Design {
         Ok((json(serde_json::to_string(&estimates))?, said(&notes)))
     }
 
-    fn verify(&self, py: Python, snapshot: &str) -> (bool, Said) {
-        let verdict = py.detach(|| self.0.verify(snapshot));
-        (verdict.is_ok(), said(&verdict.unwrap_or_else(|report| report)))
+    /// Whether nothing fails, the findings, the notes, and the hosts that are left out.
+    fn verify(&self, py: Python, snapshot: &str) -> PyResult<(bool, Said, Vec<String>, u64)> {
+        let verdict = py.detach(|| self.0.verdict(snapshot)).map_err(refused)?;
+        Ok((verdict.ok, said(&verdict.findings), verdict.notes, verdict.hosts_left_out))
     }
 }
 

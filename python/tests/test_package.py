@@ -219,6 +219,17 @@ def test_verify_judges_a_snapshot(tmp_path):
         topoc.loads(draft).verify(snapshot)
 
 
+def test_a_verdict_says_what_it_has_not_checked(tmp_path):
+    dump, snapshot = tmp_path / "host.xml", tmp_path / "host.json"
+    subprocess.run(["lstopo-no-graphics", "-i", "pack:1 core:64 pu:1", dump], check=True)
+    command("observe", "--assume-hwloc-xml", dump, "--save", snapshot)
+    design = topoc.loads("system s { cpu cores=64; }; cluster c { hosts s count=3; }")
+    with pytest.warns(topoc.Note, match="read from a description") as caught:
+        verdict = design.verify(snapshot)
+    assert verdict and verdict.hosts_left_out == 2
+    assert verdict.notes == [str(own.message) for own in caught]
+
+
 def test_the_command_gathers_ranks_through_mpi():
     program = Path(sys.executable).with_name("topoc")
     launch = [

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import operator
 import os
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._diagnostics import Error, Row, announce, refusals
+from ._diagnostics import Note, Row, announce, refusals
 from ._values import flattened, gigabits, pairs, rows_of_csv, spell
 
 if TYPE_CHECKING:
@@ -39,8 +40,12 @@ class Verdict:
     """What `Design.verify` has found. It is true if nothing fails."""
 
     ok: bool
+    hosts_left_out: int
+    """Declared hosts that are not in the snapshot, and so were not checked."""
     diagnostics: list[Row] = field(repr=False)
     """The failures, the warnings, and what could not be seen."""
+    notes: list[str] = field(repr=False)
+    """How the hosts were observed, and what of them was not checked."""
     text: str = field(repr=False)
 
     def __bool__(self) -> bool:
@@ -168,17 +173,13 @@ class Design:
         return Estimate(seconds, floor, whole["cut_off"], rows, announce(notes))
 
     def verify(self, snapshot: str | os.PathLike[str]) -> Verdict:
-        """Checks the hosts in a file that `topoc observe --save` has written.
-
-        It says nothing of declared hosts that were not in that job.
-        """
-        ok, (text, found) = self._native.verify(Path(snapshot).read_text("utf-8-sig"))
-        diagnostics = json.loads(found)
-        if not ok and not any(
-            own["code"].startswith("verify::") for own in diagnostics
-        ):
-            raise Error(text, diagnostics)
-        return Verdict(ok, diagnostics, text)
+        """Checks the hosts in a file that `topoc observe --save` has written."""
+        saved = Path(snapshot).read_text("utf-8-sig")
+        with refusals():
+            ok, (text, found), notes, hosts_left_out = self._native.verify(saved)
+        for note in notes:
+            warnings.warn(note, Note, stacklevel=2)
+        return Verdict(ok, hosts_left_out, json.loads(found), notes, text)
 
     def __repr__(self) -> str:
         fabrics = ", ".join(self._native.fabrics()) or "none"

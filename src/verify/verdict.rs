@@ -95,6 +95,7 @@ impl Verdict for HostVerdict {
             "schema": 1,
             "ok": self.findings.is_ok(),
             "hosts": self.hosts,
+            "hosts_left_out": self.hosts_left_out,
             "ranks": self.ranks,
             "systems": self.systems,
             "placements": self.placements,

@@ -221,12 +221,14 @@ def test_verify_judges_a_snapshot(tmp_path):
 
 def test_a_verdict_says_what_it_has_not_checked(tmp_path):
     dump, snapshot = tmp_path / "host.xml", tmp_path / "host.json"
-    subprocess.run(["lstopo-no-graphics", "-i", "pack:1 core:64 pu:1", dump], check=True)
+    subprocess.run(
+        ["lstopo-no-graphics", "-i", "pack:1 core:64 pu:1", dump], check=True
+    )
     command("observe", "--assume-hwloc-xml", dump, "--save", snapshot)
-    design = topoc.loads("system s { cpu cores=64; }; cluster c { hosts s count=3; }")
+    design = topoc.loads(SMALL.replace("box {", "box { cpu cores=64;"))
     with pytest.warns(topoc.Note, match="read from a description") as caught:
         verdict = design.verify(snapshot)
-    assert verdict and verdict.hosts_left_out == 2
+    assert verdict.hosts_left_out == 3
     assert verdict.notes == [str(own.message) for own in caught]
 
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::analysis::Facts;
-use super::names::{Names, Target};
+use super::names::{Definition, Names, Target};
 use super::outline::{Outline, Place};
 use crate::resolve::schema::BINDERS;
 
@@ -45,23 +45,18 @@ fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
             if text.is_empty() { code([names.files[*file].unit.name.as_str()]) } else { text }
         }
         Target::Definitions(all) => {
-            let shown = all.iter().map(|own| {
-                let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
-                let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
-                    Some(value) => format!("// is {value}"),
-                    None => format!("// in {}", names.files[own.file].unit.name),
-                };
-                (names.head(own), remark)
-            });
-            // Neighbours share a remark, so that a value is not taken for that of each.
-            let shown = Vec::from_iter(shown);
-            let groups = shown.chunk_by(|a, b| a.1 == b.1).map(|group| {
-                let heads = group.iter().flat_map(|(head, _)| head.lines());
-                code(heads.chain(group[0].1.lines()))
-            });
-            groups.collect()
+            all.iter().map(|own| of_definition(own, names, facts)).collect()
         }
     }
+}
+
+fn of_definition(own: &Definition, names: &Names, facts: &Facts) -> String {
+    let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
+    let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
+        Some(value) => format!("// is {value}"),
+        None => format!("// in {}", names.files[own.file].unit.name),
+    };
+    code(names.head(own).lines().chain(remark.lines()))
 }
 
 /// Indented, so that nothing in a user's text is taken for Markdown.

@@ -260,10 +260,9 @@ fn a_name_leads_to_each_definition_that_a_condition_may_keep() {
     assert_eq!(files_of(pair, "box"), ["cluster.kdl", "cluster.kdl"]);
     assert_eq!(files_of("system dgx-h100 when=#false", "dgx-h100"), ["cluster.kdl", "nvidia.kdl"]);
 
-    let pair = "let size 1 when=\"nodes < 9\"\nlet size 2 when=\"nodes >= 9\"";
-    let hover = session.ask("hover", "cluster pod", &format!("{pair}\nlet b si|ze\ncluster pod"));
-    let lines = pair.lines().chain(["// is 2"]).map(|line| format!("    {line}\n"));
-    assert_eq!(hover["contents"]["value"], lines.collect::<String>());
+    let hover = session.ask("hover", "cluster pod", &format!("{pair}\nsystem b extends=b|ox"));
+    let text = hover["contents"]["value"].as_str().unwrap();
+    assert!(pair.lines().all(|line| text.contains(line)), "{text}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::analyze::Subject;
 use crate::check::CheckedPlan;
-use crate::diagnostic::{Diagnostic, Sink};
+use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::emit::{File, Selection};
 use crate::estimate::{
     Algorithm, Alone, Curve, Estimates, Flow, Options, Pattern, Request, Session, Workers,
@@ -39,6 +39,20 @@ impl<'a> Build<'a> {
     pub fn notes(&self) -> &Report {
         &self.notes
     }
+}
+
+/// The flags of `topoc verify` that bear on a verdict.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct VerdictRequest {
+    /// The system of the hosts that no `names=` holds, where the file leaves that open.
+    pub system: Option<String>,
+    /// The placement, where a system has several.
+    pub placement: Option<String>,
+    /// Checks only the hardware.
+    pub no_placement: bool,
+    /// Makes what could not be seen a failure.
+    pub strict: bool,
 }
 
 /// What a snapshot shows of a design.
@@ -105,22 +119,24 @@ impl Design {
 
     /// Checks a snapshot, as `topoc observe --save` writes it. An error means that there is no
     /// verdict, as when the snapshot cannot be read.
-    pub fn verdict(&self, snapshot: &str) -> Result<Verdict, Report> {
-        let judge =
-            |snapshot| verify::verify(self.subject(), &snapshot, &verify::Request::default());
+    pub fn verdict(&self, snapshot: &str, request: &VerdictRequest) -> Result<Verdict, Report> {
+        let VerdictRequest { system, placement, no_placement, strict } = request.clone();
+        let selection = verify::Selection { system, placement, no_placement };
+        let request = verify::Request { selection, strict, wrapper: Vec::new() };
+        let judge = |snapshot| verify::verify(self.subject(), &snapshot, &request);
         let verdict =
             Snapshot::parse(snapshot).and_then(judge).map_err(|error| self.report(vec![error]))?;
         Ok(Verdict {
             ok: verdict.findings.is_ok(),
             findings: self.report(verdict.findings.diagnostics()),
-            notes: verdict.notes,
+            notes: verdict.notes.iter().map(|note| words::printable(note)).collect(),
             hosts_left_out: verdict.hosts_left_out,
         })
     }
 
-    /// The findings of [`Self::verdict`]. A failure or an unreadable snapshot makes them an error.
+    /// The findings of a plain [`Self::verdict`]. A failure or an unreadable snapshot makes them an error.
     pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
-        let Verdict { ok, findings, .. } = self.verdict(snapshot)?;
+        let Verdict { ok, findings, .. } = self.verdict(snapshot, &VerdictRequest::default())?;
         if ok { Ok(findings) } else { Err(findings) }
     }
 

@@ -84,7 +84,7 @@ pub use analyze::summary::{
 #[doc(hidden)]
 pub use cli::{main as command_line, main_within as command_line_within};
 pub use compiler::{Compiler, Declaration, bytes, format};
-pub use design::{Build, Design, Verdict};
+pub use design::{Build, Design, Verdict, VerdictRequest};
 pub use emit::File;
 pub use model::Parameter;
 pub use plan::PodSummary;

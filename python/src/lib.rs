@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyException, PyKeyError, PyRuntimeError};
 use pyo3::prelude::*;
-use topoc::{DeviceRole, Files, Report, SweepRequest};
+use topoc::{DeviceRole, Files, Report, SweepRequest, VerdictRequest};
 
 use self::host::{Cores, Disk};
 
@@ -155,8 +155,19 @@ impl Design {
     }
 
     /// Whether nothing fails, the findings, the notes, and the hosts that are left out.
-    fn verify(&self, py: Python, snapshot: &str) -> PyResult<(bool, Said, Vec<String>, u64)> {
-        let verdict = py.detach(|| self.0.verdict(snapshot)).map_err(refused)?;
+    fn verify(
+        &self,
+        py: Python,
+        snapshot: &str,
+        system: Option<String>,
+        placement: Option<String>,
+        no_placement: bool,
+        strict: bool,
+    ) -> PyResult<(bool, Said, Vec<String>, u64)> {
+        let mut request = VerdictRequest::default();
+        (request.system, request.placement) = (system, placement);
+        (request.no_placement, request.strict) = (no_placement, strict);
+        let verdict = py.detach(|| self.0.verdict(snapshot, &request)).map_err(refused)?;
         Ok((verdict.ok, said(&verdict.findings), verdict.notes, verdict.hosts_left_out))
     }
 }

@@ -214,6 +214,10 @@ def test_verify_judges_a_snapshot(tmp_path):
     assert topoc.loads(draft).verify(snapshot)
     verdict = topoc.loads("system big { cpu cores=4000; }").verify(snapshot)
     assert not verdict and verdict.diagnostics[0]["code"] == "verify::cpu"
+    both = topoc.loads(draft + "system big { cpu cores=4000; }")
+    with pytest.raises(topoc.Error, match="which system is meant"):
+        both.verify(snapshot)
+    assert not both.verify(snapshot, system="big")
     snapshot.write_text("{}")
     with pytest.raises(topoc.Error, match="observe::snapshot"):
         topoc.loads(draft).verify(snapshot)

@@ -47,6 +47,7 @@ class Verdict:
     notes: list[str] = field(repr=False)
     """How the hosts were observed, and what of them was not checked."""
     text: str = field(repr=False)
+    """The diagnostics, for reading."""
 
     def __bool__(self) -> bool:
         return self.ok
@@ -172,11 +173,24 @@ class Design:
         seconds, floor = whole["seconds"], whole["floor_seconds"]
         return Estimate(seconds, floor, whole["cut_off"], rows, announce(notes))
 
-    def verify(self, snapshot: str | os.PathLike[str]) -> Verdict:
-        """Checks the hosts in a file that `topoc observe --save` has written."""
+    def verify(
+        self,
+        snapshot: str | os.PathLike[str],
+        *,
+        system: str | None = None,
+        placement: str | None = None,
+        no_placement: bool = False,
+        strict: bool = False,
+    ) -> Verdict:
+        """Checks the hosts in a file that `topoc observe --save` has written.
+
+        The keywords are the flags of `topoc verify`.
+        """
         saved = Path(snapshot).read_text("utf-8-sig")
         with refusals():
-            ok, (text, found), notes, hosts_left_out = self._native.verify(saved)
+            ok, (text, found), notes, hosts_left_out = self._native.verify(
+                saved, system, placement, no_placement, strict
+            )
         for note in notes:
             warnings.warn(note, Note, stacklevel=2)
         return Verdict(ok, hosts_left_out, json.loads(found), notes, text)

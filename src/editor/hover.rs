@@ -45,7 +45,7 @@ fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
             if text.is_empty() { code([names.files[*file].unit.name.as_str()]) } else { text }
         }
         Target::Definitions(all) => {
-            all.iter().map(|own| of_definition(own, names, facts)).collect()
+            Vec::from_iter(all.iter().map(|own| of_definition(own, names, facts))).join("\n")
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::outline::{Outline, Place};
 use crate::limits;
 use crate::resolve::schema::{BINDERS, Field, FieldKind, Form};
@@ -15,15 +17,21 @@ const DEFINERS: [&str; 8] =
 pub struct Names {
     pub files: Vec<File>,
     pub definitions: Vec<Definition>,
+    uses: Vec<Use>,
 }
 
 pub struct File {
     pub unit: Unit,
     /// The path of the `use` in the first file that leads to it.
     pub used_at: Range<usize>,
-    /// Whether that names it itself.
-    is_direct: bool,
-    is_conditional: bool,
+}
+
+/// A `use` node, between two positions in `files`.
+struct Use {
+    from: usize,
+    to: usize,
+    path: Range<usize>,
+    has_condition: bool,
 }
 
 pub struct Definition {
@@ -33,8 +41,7 @@ pub struct Definition {
     pub site: Range<usize>,
     /// Its node, without children.
     pub head: Range<usize>,
-    /// Whether it has a `when=`, or a `use` on the way to it has.
-    is_conditional: bool,
+    has_condition: bool,
 }
 
 /// What the names in a value stand for.
@@ -49,7 +56,7 @@ pub enum Refers {
 
 /// What a name leads to.
 pub enum Target<'a> {
-    /// Several, where `when=` chooses among them.
+    /// All that may be in force.
     Definitions(Vec<&'a Definition>),
     File(usize),
 }
@@ -57,23 +64,19 @@ pub enum Target<'a> {
 impl Names {
     pub fn new(root: Unit, reader: &dyn Files, search_path: &[PathBuf]) -> Self {
         let mut names = Self {
-            files: vec![File {
-                unit: root,
-                used_at: 0..0,
-                is_direct: false,
-                is_conditional: false,
-            }],
+            files: vec![File { unit: root, used_at: 0..0 }],
             definitions: Vec::new(),
+            uses: Vec::new(),
         };
         let identity = |unit: &Unit| reader.identify(Path::new(&unit.name));
         let mut next = 0;
-        while let Some(File { unit, used_at, is_conditional, .. }) = names.files.get(next) {
+        while let Some(File { unit, .. }) = names.files.get(next) {
             let (outline, mut used) = (Outline::new(&unit.text), Vec::new());
             for node in outline.nodes.iter().filter(|own| own.parent.is_none() && !own.is_removed) {
                 let Some(first) = node.arguments().next() else { continue };
                 let (keyword, name) = (outline.word(&node.name), outline.word(&first.value));
                 let mut keys = node.entries.iter().filter_map(|own| own.key.as_ref());
-                let is_conditional = *is_conditional || keys.any(|key| outline.word(key) == "when");
+                let has_condition = keys.any(|key| outline.word(key) == "when");
                 if let Some(keyword) = DEFINERS.into_iter().find(|own| *own == keyword) {
                     let (site, head) = (first.value.clone(), node.name.start..node.head_end());
                     names.definitions.push(Definition {
@@ -82,25 +85,26 @@ impl Names {
                         file: next,
                         site,
                         head,
-                        is_conditional,
+                        has_condition,
                     });
                 } else if keyword == "use" && used.len() < limits::FILES {
-                    let used_at = if next == 0 { &first.value } else { used_at };
-                    let file = |unit| File {
-                        unit,
-                        used_at: used_at.clone(),
-                        is_direct: next == 0,
-                        is_conditional,
-                    };
-                    used.extend(find(name, &unit.name, reader, search_path).map(file));
+                    let found = find(name, &unit.name, reader, search_path);
+                    used.extend(found.map(|unit| (unit, first.value.clone(), has_condition)));
                 }
             }
-            for file in used {
-                let is_new =
-                    names.files.iter().all(|known| identity(&known.unit) != identity(&file.unit));
-                if is_new && names.files.len() < limits::FILES {
-                    names.files.push(file);
+            for (unit, path, has_condition) in used {
+                let known =
+                    names.files.iter().position(|own| identity(&own.unit) == identity(&unit));
+                let to = known.unwrap_or(names.files.len());
+                if to == limits::FILES {
+                    continue;
                 }
+                if known.is_none() {
+                    let used_at =
+                        if next == 0 { &path } else { &names.files[next].used_at }.clone();
+                    names.files.push(File { unit, used_at });
+                }
+                names.uses.push(Use { from: next, to, path, has_condition });
             }
             next += 1;
         }
@@ -127,7 +131,7 @@ impl Names {
     pub fn used_by(&self, outline: &Outline, node: usize) -> Option<usize> {
         let own = &outline.nodes[node];
         let path = own.arguments().next().filter(|_| outline.word(&own.name) == "use")?;
-        self.files.iter().position(|file| file.is_direct && file.used_at == path.value)
+        self.uses.iter().find(|own| own.from == 0 && own.path == path.value).map(|own| own.to)
     }
 
     /// Those that a `use` node can set.
@@ -158,7 +162,12 @@ impl Names {
             return Some((value.clone(), Target::File(self.used_by(outline, node)?)));
         }
         let bytes = outline.name_at(offset, refers == Refers::Bindings);
-        let target = self.named(&outline.text[bytes.clone()], self.visible(refers))?;
+        // A system may extend the preset's that it hides.
+        let is_other = |own: &&Definition| {
+            refers == Refers::Bindings || own.file != 0 || !own.head.contains(&bytes.start)
+        };
+        let candidates = self.visible(refers).into_iter().filter(is_other);
+        let target = self.named(&outline.text[bytes.clone()], candidates)?;
         Some((bytes, target))
     }
 
@@ -170,10 +179,25 @@ impl Names {
     ) -> Option<Target<'a>> {
         let mut found = Vec::from_iter(among.into_iter().filter(|own| own.name == name));
         let is_users = |own: &&Definition| !self.files[own.file].unit.is_preset;
-        if found.iter().any(|own| is_users(own) && !own.is_conditional) {
+        let certain = self.files_without_condition();
+        if found
+            .iter()
+            .any(|own| is_users(own) && !own.has_condition && certain.contains(&own.file))
+        {
             found.retain(is_users);
         }
         (!found.is_empty()).then_some(Target::Definitions(found))
+    }
+
+    /// Those that a chain of `use` nodes without `when=` leads to.
+    fn files_without_condition(&self) -> IndexSet<usize> {
+        let (mut reached, mut next) = (IndexSet::from([0]), 0);
+        while let Some(&file) = reached.get_index(next) {
+            let plain = self.uses.iter().filter(|own| own.from == file && !own.has_condition);
+            reached.extend(plain.map(|own| own.to));
+            next += 1;
+        }
+        reached
     }
 }
 

@@ -37,7 +37,7 @@ use self::selection::Listing;
 use crate::analyze::Subject;
 use crate::check;
 use crate::diagnostic::{Diagnostic, words};
-use crate::model::{Model, Placement, Role, System};
+use crate::model::{Model, Placement, System};
 use crate::observe::{Host, Snapshot};
 use crate::units::Hostlist;
 
@@ -81,13 +81,7 @@ pub fn verify(
         judge.fleet(&fleet, is_complete)?;
     }
     let Judge { mut ledger, mut verdict, domain_members, .. } = judge;
-    let declared = subject
-        .plan
-        .map_or(0, |plan| plan.count_hosts(Role::Active) + plan.count_hosts(Role::Standby));
-    // Without `names=`, any host may be a declared one.
-    let listed = Some(listings.iter().flatten().count()).filter(|&hosts| hosts > 0);
-    verdict.hosts_left_out =
-        u64::from(declared).saturating_sub(listed.unwrap_or(snapshot.hosts.len()) as u64);
+    verdict.hosts_left_out = selection::hosts_left_out(model, &listings);
     // The first fabric is the one that schedulers get.
     if let Some((plan, cluster)) = subject.plan.zip(model.cluster.as_ref())
         && let Some(topology) = plan.fabrics().next()

@@ -1,10 +1,10 @@
 //! Which system each host is meant to be, and which placement applies to it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, words};
-use crate::model::{Model, Origin, Placement, System};
+use crate::model::{Model, Origin, Placement, Role, System};
 use crate::observe::Host;
 use crate::observe::cabling::short_name;
 
@@ -17,7 +17,7 @@ pub struct Selection {
 }
 
 /// Where a host's name stands among the cluster's `hosts` lines.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Listing {
     pub line: usize,
     pub index: u32,
@@ -47,6 +47,23 @@ pub fn listings(model: &Model, hosts: &[Host]) -> Vec<Option<Listing>> {
         }
     }
     hosts.iter().map(|host| found[&host.name].or(found[&short(host)])).collect()
+}
+
+/// How many declared hosts no observed one stands for. One that is not listed may be any of those
+/// without `names=`.
+pub fn hosts_left_out(model: &Model, listings: &[Option<Listing>]) -> u64 {
+    let Some(cluster) = &model.cluster else { return 0 };
+    let declared = |is_named: bool| -> u64 {
+        let lines = cluster.hosts.iter().filter(|line| line.role != Role::Empty);
+        let lines = lines.filter(|line| line.names.is_some() == is_named);
+        lines.map(|line| u64::from(line.count.value)).sum()
+    };
+    // The names go on to the hosts that `grow-to=` will add.
+    let stands_today = |at: &&Listing| at.index < cluster.hosts[at.line].count.value;
+    let listed: HashSet<_> = listings.iter().flatten().filter(stands_today).collect();
+    let unlisted = listings.iter().filter(|at| at.is_none()).count();
+    declared(true).saturating_sub(listed.len() as u64)
+        + declared(false).saturating_sub(unlisted as u64)
 }
 
 impl Selection {

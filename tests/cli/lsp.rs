@@ -224,6 +224,7 @@ fn a_name_leads_to_its_definition() {
         ("switch=qm9700", "switch=ou|rs", &parts, 3),
         ("ports=32", "po|rts=32", &parts, 1),
         ("site parts", "site| parts", &parts, 0),
+        ("param nodes", "use \"./site parts.kdl\" po|rts=8 when=#false\nparam nodes", &parts, 1),
         // The user's own hides the preset's.
         (
             "cluster pod {\n    hosts dgx-h100",
@@ -249,6 +250,7 @@ fn a_name_leads_to_its_definition() {
 #[test]
 fn a_name_leads_to_each_definition_that_a_condition_may_keep() {
     let mut session = Session::new();
+    session.sandbox.write("own.kdl", "system dgx-h100");
     let mut files_of = |before: &str, name: &str| {
         let new = format!("{before}\ncluster pod {{\n    hosts |{name}");
         let found = session.ask("definition", "cluster pod {\n    hosts dgx-h100", &new);
@@ -259,6 +261,13 @@ fn a_name_leads_to_each_definition_that_a_condition_may_keep() {
     let pair = "system box when=\"nodes < 9\"\nsystem box when=\"nodes >= 9\"";
     assert_eq!(files_of(pair, "box"), ["cluster.kdl", "cluster.kdl"]);
     assert_eq!(files_of("system dgx-h100 when=#false", "dgx-h100"), ["cluster.kdl", "nvidia.kdl"]);
+    let maybe = "use \"./own.kdl\" when=#false";
+    assert_eq!(files_of(maybe, "dgx-h100"), ["own.kdl", "nvidia.kdl"]);
+    assert_eq!(files_of(&format!("{maybe}\nuse \"./own.kdl\""), "dgx-h100"), ["own.kdl"]);
+
+    let hiding = "system dgx-h100 extends=dgx-|h100\ncluster pod";
+    let found = session.ask("definition", "cluster pod", hiding);
+    assert!(found[0]["uri"].as_str().unwrap().ends_with("/nvidia.kdl"), "{found}");
 
     let hover = session.ask("hover", "cluster pod", &format!("{pair}\nsystem b extends=b|ox"));
     let text = hover["contents"]["value"].as_str().unwrap();

@@ -29,6 +29,47 @@ fn a_healthy_job_passes_every_check_through_the_library_too() {
 }
 
 #[test]
+fn a_verdict_counts_the_declared_hosts_that_no_observed_one_stands_for() {
+    let kinds = [hardware_of(&Machine::new(1, 2, vec![Card::infiniband(0, 1, 0)]))];
+    let named = r#"hosts box names="n[1-4]""#;
+    let mixed = r#"hosts box count=2; hosts box names="r1" standby=#true"#;
+    let growing = r#"hosts box count=2 grow-to=4 names="n[1-4]""#;
+    for (hosts, observed, left_out) in [
+        (named, "n1 n2.site n3 n4", 0),
+        (named, "x1 x2 x3 x4", 4),
+        (named, "n1 n1.a n1.b", 3),
+        (mixed, "a b r1", 0),
+        (mixed, "a b c", 1),
+        (mixed, "r1", 2),
+        (growing, "n1 n3", 1),
+    ] {
+        let design = compile(&format!(
+            r#"system box {{ cpu cores=2; nics count=1 speed="400G"; }}
+            cluster c {{ {hosts}; fabric f clos {{ tier leaf down=8 spare=1; }} }}"#
+        ));
+        let mut job =
+            snapshot(&kinds, observed.split(' ').map(|_| (0, vec![json!({"cpus": "0"})])));
+        for (host, name) in observed.split(' ').enumerate() {
+            job["hosts"][host]["name"] = name.into();
+        }
+        let verdict = design.verdict(&job.to_string(), &Default::default()).unwrap();
+        assert_eq!(verdict.hosts_left_out, left_out, "{observed} of {hosts}");
+    }
+}
+
+#[test]
+fn the_library_takes_the_flags_of_verify() {
+    let design = compile(&example("placement"));
+    let mut request = topoc::VerdictRequest::default();
+    assert!(design.verdict(VERSION_1, &request).unwrap().ok);
+    request.strict = true;
+    assert!(!design.verdict(VERSION_1, &request).unwrap().ok);
+    request.placement = Some("none".to_owned());
+    let refusal = design.verdict(VERSION_1, &request).unwrap_err().to_string();
+    assert!(refusal.contains("there is no placement `none`"), "{refusal}");
+}
+
+#[test]
 fn a_version_1_snapshot_opens_with_the_newer_facts_unknown() {
     let verify = |text: &str| verify_job(&example("placement"), &text.parse().unwrap(), "");
     verify(VERSION_1).ok().says("22 checks passed").finds(

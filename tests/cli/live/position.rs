@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{hardware_of, verify_job};
+use crate::support::Run;
 use crate::support::hosts::{Card, Machine, snapshot};
-use crate::support::{Run, compile};
 
 #[test]
 fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
@@ -30,7 +30,6 @@ fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
     let seven = snapshot(&kinds, (0..7).map(|_| (0, vec![json!({"cpus": "0"})])));
     verify_job(declared, &seven, "").ok().says("; 5 more declared hosts not checked");
     assert_eq!(verify_job(declared, &seven, "--format json").ok().json()["hosts_left_out"], 5);
-    assert_eq!(compile(declared).verdict(&seven.to_string()).unwrap().hosts_left_out, 5);
     assert!(!verify("").stdout.contains("more declared"));
     verify("rxa rxb rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd")
         .fails_only(&["position"])

@@ -45,7 +45,7 @@ impl<'a> Build<'a> {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct VerdictRequest {
-    /// The system of the hosts that no `names=` holds, where the file leaves that open.
+    /// Takes every host to be this system.
     pub system: Option<String>,
     /// The placement, where a system has several.
     pub placement: Option<String>,
@@ -134,7 +134,8 @@ impl Design {
         })
     }
 
-    /// The findings of a plain [`Self::verdict`]. A failure or an unreadable snapshot makes them an error.
+    /// The findings of a plain [`Self::verdict`]. A failure or an unreadable snapshot makes them
+    /// an error.
     pub fn verify(&self, snapshot: &str) -> Result<Report, Report> {
         let Verdict { ok, findings, .. } = self.verdict(snapshot, &VerdictRequest::default())?;
         if ok { Ok(findings) } else { Err(findings) }

@@ -37,12 +37,12 @@ pub fn hover(
 fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
     match target {
         Target::File(file) => {
-            let lines = names.files[*file].unit.text.lines();
+            let lines = names.files[*file].text.lines();
             let heading = code(lines.take_while(|line| line.starts_with("//")));
             let parameters =
                 names.definitions.iter().filter(|own| own.file == *file && own.keyword == "param");
             let text = heading + &code(parameters.flat_map(|own| names.head(own).lines()));
-            if text.is_empty() { code([names.files[*file].unit.name.as_str()]) } else { text }
+            if text.is_empty() { code([names.files[*file].name.as_str()]) } else { text }
         }
         Target::Definitions(all) => {
             Vec::from_iter(all.iter().map(|own| of_definition(own, names, facts))).join("\n")
@@ -54,7 +54,7 @@ fn of_definition(own: &Definition, names: &Names, facts: &Facts) -> String {
     let is_binding = own.file == 0 && BINDERS.contains(&own.keyword);
     let remark = match facts.values.get(&own.name).filter(|_| is_binding) {
         Some(value) => format!("// is {value}"),
-        None => format!("// in {}", names.files[own.file].unit.name),
+        None => format!("// in {}", names.files[own.file].name),
     };
     code(names.head(own).lines().chain(remark.lines()))
 }

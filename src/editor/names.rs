@@ -15,15 +15,9 @@ const DEFINERS: [&str; 8] =
 
 /// The file that is edited, and then all that it uses.
 pub struct Names {
-    pub files: Vec<File>,
+    pub files: Vec<Unit>,
     pub definitions: Vec<Definition>,
     uses: Vec<Use>,
-}
-
-pub struct File {
-    pub unit: Unit,
-    /// The path of the `use` in the first file that leads to it.
-    pub used_at: Range<usize>,
 }
 
 /// A `use` node, between two positions in `files`.
@@ -63,14 +57,12 @@ pub enum Target<'a> {
 
 impl Names {
     pub fn new(root: Unit, reader: &dyn Files, search_path: &[PathBuf]) -> Self {
-        let mut names = Self {
-            files: vec![File { unit: root, used_at: 0..0 }],
-            definitions: Vec::new(),
-            uses: Vec::new(),
-        };
         let identity = |unit: &Unit| reader.identify(Path::new(&unit.name));
+        // In the order of `files`.
+        let mut identities = IndexSet::from([identity(&root)]);
+        let mut names = Self { files: vec![root], definitions: Vec::new(), uses: Vec::new() };
         let mut next = 0;
-        while let Some(File { unit, .. }) = names.files.get(next) {
+        while let Some(unit) = names.files.get(next) {
             let (outline, mut used) = (Outline::new(&unit.text), Vec::new());
             for node in outline.nodes.iter().filter(|own| own.parent.is_none() && !own.is_removed) {
                 let Some(first) = node.arguments().next() else { continue };
@@ -93,18 +85,13 @@ impl Names {
                 }
             }
             for (unit, path, has_condition) in used {
-                let known =
-                    names.files.iter().position(|own| identity(&own.unit) == identity(&unit));
-                let to = known.unwrap_or(names.files.len());
-                if to == limits::FILES {
-                    continue;
+                let own = identity(&unit);
+                if names.files.len() < limits::FILES && identities.insert(own.clone()) {
+                    names.files.push(unit);
                 }
-                if known.is_none() {
-                    let used_at =
-                        if next == 0 { &path } else { &names.files[next].used_at }.clone();
-                    names.files.push(File { unit, used_at });
+                if let Some(to) = identities.get_index_of(&own) {
+                    names.uses.push(Use { from: next, to, path, has_condition });
                 }
-                names.uses.push(Use { from: next, to, path, has_condition });
             }
             next += 1;
         }
@@ -119,12 +106,12 @@ impl Names {
             Refers::File | Refers::Nothing => false,
         };
         let mut found = Vec::from_iter(self.definitions.iter().filter(is_meant));
-        found.sort_by_key(|own| self.files[own.file].unit.is_preset);
+        found.sort_by_key(|own| self.files[own.file].is_preset);
         found
     }
 
     pub fn head(&self, definition: &Definition) -> &str {
-        &self.files[definition.file].unit.text[definition.head.clone()]
+        &self.files[definition.file].text[definition.head.clone()]
     }
 
     /// The file that a `use` node loads.
@@ -132,6 +119,12 @@ impl Names {
         let own = &outline.nodes[node];
         let path = own.arguments().next().filter(|_| outline.word(&own.name) == "use")?;
         self.uses.iter().find(|own| own.from == 0 && own.path == path.value).map(|own| own.to)
+    }
+
+    /// The path of the `use` in the first file that leads to `file`.
+    pub fn used_at(&self, file: usize) -> Option<Range<usize>> {
+        let first = self.uses.iter().find(|own| own.to == file && own.from < file)?;
+        if first.from == 0 { Some(first.path.clone()) } else { self.used_at(first.from) }
     }
 
     /// Those that a `use` node can set.
@@ -178,7 +171,7 @@ impl Names {
         among: impl IntoIterator<Item = &'a Definition>,
     ) -> Option<Target<'a>> {
         let mut found = Vec::from_iter(among.into_iter().filter(|own| own.name == name));
-        let is_users = |own: &&Definition| !self.files[own.file].unit.is_preset;
+        let is_users = |own: &&Definition| !self.files[own.file].is_preset;
         let certain = self.files_without_condition();
         if found
             .iter()

@@ -74,7 +74,7 @@ pub fn definition(
         Target::Definitions(all) => all.iter().map(|own| (own.file, own.site.clone())).collect(),
         Target::File(file) => vec![(file, 0..0)],
     };
-    let locate = |(file, bytes): &(usize, _)| documents.locate(&names.files[*file].unit, bytes);
+    let locate = |(file, bytes): &(usize, _)| documents.locate(&names.files[*file], bytes);
     Some(Vec::from_iter(sites.iter().filter_map(locate)).into())
 }
 

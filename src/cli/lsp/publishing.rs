@@ -28,7 +28,7 @@ fn diagnostics(
 ) -> Vec<lsp_types::Diagnostic> {
     let names = LazyCell::new(|| documents.names(document));
     let file_name = |label: &Label| report.sources.position(label.span).file;
-    let file = |label: &Label| names.files.iter().find(|own| own.unit.name == file_name(label));
+    let file = |label: &Label| names.files.iter().position(|own| own.name == file_name(label));
     let convert = |diagnostic: &Diagnostic| {
         let labels = || diagnostic.labels.iter();
         let here = labels().find(|label| file_name(label) == document.name);
@@ -41,15 +41,15 @@ fn diagnostics(
             }
             (None, Some(first)) => {
                 let place = report.sources.position(first.span);
-                let used_at = file(first).map_or(0..0, |own| own.used_at.clone());
+                let used_at = file(first).and_then(|own| names.used_at(own)).unwrap_or(0..0);
                 (used_at, format!("{}:{}: {}", place.file, place.line, diagnostic.message))
             }
             (None, None) => (0..0, diagnostic.message.clone()),
         };
         message.extend(diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")));
         let related = labels().filter(|label| Some(*label) != here).filter_map(|label| {
-            let location =
-                documents.locate(&file(label)?.unit, &(label.span.start..label.span.end))?;
+            let location = documents
+                .locate(&names.files[file(label)?], &(label.span.start..label.span.end))?;
             let message = if label.text.is_empty() { "here" } else { &label.text };
             Some(DiagnosticRelatedInformation { location, message: message.to_owned() })
         });

@@ -13,6 +13,7 @@ mod cabling_names;
 mod cabling_plan;
 mod cabling_reports;
 mod cabling_round_trip;
+mod cabling_stored;
 mod catalog;
 mod clos;
 mod commands;

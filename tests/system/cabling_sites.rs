@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
 use crate::support::paths::shared;
 use crate::support::planted::rules_of;
+use crate::support::{Sandbox, repository};
 
 fn data(name: &str) -> String {
     shared(&format!("data/cabling/{name}")).display().to_string()
@@ -138,4 +138,15 @@ fn the_ports_form_lldpctl_and_arista_import_and_verify() {
 fn mixed_and_factory_names_on_exchanged_ports_do_not_fail() {
     let script = shared("cases/mixed-adapter-names/check.sh");
     Sandbox::new().shell(&format!("TOPOC=topoc bash {}", script.display())).ok();
+}
+
+#[test]
+fn the_drafts_that_release_2_wrote_of_these_dumps_still_verify() {
+    for dump in ["gb200-8-racks.dump", "lldp-mlag", "lldp-other", "ports-form.dump"] {
+        let name = dump.trim_end_matches(".dump");
+        let draft = repository(&format!("tests/fixtures/release-2/real/{name}.kdl"));
+        let command = format!("verify {} --cabling {}", draft.display(), data(dump));
+        let run = Sandbox::new().topoc(&command).ok();
+        assert!(!run.stdout.contains("warning"), "{run}");
+    }
 }

@@ -104,10 +104,11 @@ pub fn link_list(text: &str) {
 
 pub fn cabling(text: &str) {
     let Ok(dump) = observe::cabling::parse("host.json", text) else { return };
-    if dump.cables.len() as u64 <= MOST_LINKS {
+    if dump.links.len() as u64 <= MOST_LINKS {
         let mut half = dump.clone();
-        half.cables.truncate(dump.cables.len() / 2);
-        _ = analyze::drift::between_dumps(vec![half], vec![dump.clone()]);
-        _ = import::cabling::import(vec![dump]);
+        half.links.truncate(dump.links.len() / 2);
+        let dumps = [dump];
+        _ = analyze::drift::between_dumps(&[half], &dumps);
+        _ = import::cabling::import(&dumps);
     }
 }

@@ -16,7 +16,9 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
     if namings.is_empty() || !plan.complete {
         return;
     }
-    namings.iter().for_each(|naming| _ = sink.accept(selectors(naming, plan)));
+    for naming in namings {
+        sink.accept(selectors(naming, plan));
+    }
     sink.accept(switches(plan));
     for topology in plan.fabrics() {
         for index in 0..topology.tiers().len() {
@@ -25,7 +27,12 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
                 topology.tier_parts(index).try_for_each(|part| ports(topology, index, part.tier)),
             );
         }
-        (0..topology.members.runs.len()).for_each(|run| _ = sink.accept(interfaces(topology, run)));
+        let mut systems = HashSet::new();
+        for (index, run) in topology.members.runs.iter().enumerate() {
+            if systems.insert(&run.system().name) {
+                sink.accept(interfaces(topology, index).and_then(|()| nic_order(topology, index)));
+            }
+        }
     }
 }
 
@@ -160,6 +167,37 @@ fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
         }
         None => Ok(()),
     }
+}
+
+/// Warns if `interfaces=` gives a port the name of another NIC. The check of cables would then go by
+/// one list, and the pairing with accelerators by the other.
+fn nic_order(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
+    let Some(interfaces) = &topology.site_names.interfaces[index] else { return Ok(()) };
+    let run = &topology.members.runs[index];
+    for port in 0..run.nic_ports() {
+        let Some(here) = run.nic_port(port) else { break };
+        let interface = interfaces.value.get(port);
+        let device = interface.split('/').next().unwrap_or(&interface);
+        for (group, nics) in run.system().nics.iter().enumerate() {
+            if let Some(names) = &nics.locality.names
+                && let Some(nic) = names.value.position(device)
+                && (group, nic) != (here.group, here.nic)
+            {
+                let message = format!(
+                    "two lists put {} in different places, so its faults would count for the \
+                     wrong accelerator",
+                    words::quote(device)
+                );
+                let help = "list the NICs in the order of `interfaces=`, with their `pci`, `numa` and \
+                            `pcie-switch`; those then pair each NIC with its accelerator";
+                return Err(Diagnostic::warning("naming::order", message)
+                    .label(interfaces.span, format!("NIC {} on the fabric", here.nic))
+                    .label(names.span, format!("NIC {nic} of the system"))
+                    .help(help));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn repeated(list: &Hostlist) -> Option<String> {

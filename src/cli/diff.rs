@@ -117,9 +117,9 @@ fn drift(arguments: &Arguments, console: &Console) -> Outcome<Option<Drift>> {
             if let ([was], [is]) = (&old[..], &mut new[..])
                 && [was.tool, is.tool] == [cabling::Tool::Lldp; 2]
             {
-                is.devices[0].name.clone_from(&was.devices[0].name);
+                is.nodes[0].name.clone_from(&was.nodes[0].name);
             }
-            drift::between_dumps(old, new).map_err(Failure::CannotRun)?
+            drift::between_dumps(&old, &new).map_err(Failure::CannotRun)?
         }
     }))
 }

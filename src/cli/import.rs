@@ -13,7 +13,7 @@ pub enum Source {
     /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
     #[command(alias = "astra-ns3")]
     Simai { file: PathBuf },
-    /// A cluster, from dumps of its fabric: ibnetdiscover, LLDP, a topology.dot or a topology.conf
+    /// A cluster, from dumps of its fabric: ibnetdiscover, iblinkinfo, LLDP, a topology.dot or Slurm's topology
     Cabling {
         /// Files, or folders of them. An LLDP file is named after the device that wrote it
         #[arg(value_name = "FILE", required = true)]
@@ -45,7 +45,7 @@ pub fn run(kind: &Source, console: &Console) -> Outcome {
         Source::Cabling { files } => {
             let dumps = read_cabling(files, console)?;
             console.progress.begin("finding a declaration");
-            cabling::import(dumps).map_err(Failure::CannotRun)?
+            cabling::import(&dumps).map_err(Failure::CannotRun)?
         }
         Source::Hwloc { files } => live::draft_system(files, console)?,
         Source::Nccl { file } => {

@@ -174,14 +174,17 @@ fn facts(fabric: &FabricSummary) -> Facts {
         list([count(fabric.scale_up_switches, "switch"), count(fabric.scale_up_links, "link")])
     });
     let part_filled = fabric.tiers.iter().filter_map(|tier| {
-        let cabled =
-            tier.cabled_oversubscription.filter(|&own| Some(own) != tier.oversubscription)?;
-        let cause = if Some(cabled) < tier.oversubscription {
-            "until more hosts fill it"
-        } else {
-            "where a switch has an uplink less"
+        let cabled = tier.cabled_oversubscription?;
+        let planned = tier.oversubscription;
+        let cause = match planned {
+            Some(planned) if cabled == planned => return None,
+            Some(planned) if cabled < planned => " until more hosts fill it",
+            Some(_) if !tier.links_per_switch.contains_key("extra") => {
+                " where a switch has an uplink less"
+            }
+            _ => "",
         };
-        Some(format!("{} is at {} {cause}", tier.name, ratio(cabled)))
+        Some(format!("{} is at {}{cause}", tier.name, ratio(cabled)))
     });
     let unchecked = fabric.tiers.iter().filter(|tier| tier.switches > 0 && !tier.ports_checked);
     let unchecked = nonempty(list(unchecked.map(|tier| &tier.name)));

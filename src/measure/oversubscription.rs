@@ -39,6 +39,7 @@ fn of_switches(topology: &Topology, view: View) -> Vec<Rates> {
     let mut rates = vec![Rates::default(); topology.switches() as usize];
     let tier_ends: Vec<_> = topology.switches_by_tier().map(|switches| switches.end).collect();
     let tier_of = |switch| tier_ends.partition_point(|&end| end <= switch);
+    let is_listed = |switch| topology.tiers()[tier_of(switch)].is_exception;
     for_each_link(topology, view, |from, to, rate| {
         let Some(upper) = topology.switch_number(to) else { return };
         let pod_of = |switch| topology.place(switch).pod;
@@ -50,6 +51,10 @@ fn of_switches(topology: &Topology, view: View) -> Vec<Rates> {
                 return [other, upper].into_iter().for_each(|end| rates[end as usize].up += rate);
             }
             Some(lower) if tier_of(lower) == tier_of(upper) => return,
+            Some(of_rules) if is_listed(upper) && !is_listed(of_rules) => {
+                rates[upper as usize].up += rate;
+                return rates[of_rules as usize].down += rate;
+            }
             Some(lower) => rates[lower as usize].up += rate,
             None => {}
         }

@@ -4,8 +4,11 @@
 //! Usually one piece of the fabric touches every endpoint, and that settles it. Otherwise two
 //! endpoints have a path if their domains touch a common piece. Only the distinct sets of pieces
 //! are compared, of which real fabrics have a handful.
+//!
+//! A linked host without accelerators, such as the manager of one plane, needs a path only to some
+//! host of the rules.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
@@ -64,14 +67,25 @@ fn through_domains(topology: &Topology, view: View, pieces: &Pieces) -> Result<b
     let mut endpoints = Vec::with_capacity(topology.members.endpoints as usize);
     let mut stream = topology.stream(view).without_scale_up().for_each_sharer();
     let (mut set, is_split) = (Vec::new(), topology.is_split());
+    let mut servers = Vec::new();
     while let Some(step) = stream.next_device().filter(|step| step.endpoint.is_some()) {
         pieces.touched_by(&step, &mut set);
+        let run = topology.run(&step.endpoint.expect("the loop ends at the first switch"));
+        if run.is_linked && run.system().accelerators.is_none() {
+            servers.push((step.device, set.clone()));
+            continue;
+        }
         let index = sets.get_index_of(&set).unwrap_or_else(|| sets.insert_full(set.clone()).0);
-        let run = step.endpoint.filter(|_| is_split).map(|endpoint| topology.run(&endpoint));
-        let pod = run.and_then(|run| Some(run.line.pod.as_ref()?.number));
+        let pod = if is_split { run.line.pod.as_ref().map(|pod| pod.number) } else { None };
         let witness =
             Witness { pod, domain: domains.find_mut(step.device.0), endpoint: step.device };
         endpoints.push((witness, index as u32));
+    }
+    let in_use: HashSet<&Piece> = sets.iter().flatten().collect();
+    for (server, touched) in servers {
+        if !touched.iter().any(|piece| in_use.contains(piece)) {
+            return Err(Separated(endpoints[0].0.endpoint, server));
+        }
     }
     endpoints.sort_unstable();
     let mut pods = endpoints.chunk_by(|(a, _), (b, _)| a.pod == b.pod);

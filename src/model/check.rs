@@ -92,6 +92,7 @@ codes! {
     ExtraCable "cabling::extra",
     JoinsPlanes "cabling::joins-planes",
     MissingCable "cabling::missing",
+    NoDump "cabling::no-dump",
     OtherPort "cabling::other-port",
     SameTor "cabling::same-tor",
     SlowCable "cabling::slow",

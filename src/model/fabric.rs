@@ -15,11 +15,11 @@ pub struct Fabric {
     /// The `nics=` of the other fabrics.
     pub claimed: Vec<String>,
     pub rules: Rules,
-    pub extra_links: Vec<ExtraLink>,
+    pub exceptions: Exceptions,
 }
 
 impl Fabric {
-    /// One that names no NICs and has no extra links.
+    /// One that names no NICs and has no exceptions.
     pub fn new(name: &str, span: Span, rules: Rules) -> Self {
         Self {
             name: name.to_owned(),
@@ -27,18 +27,37 @@ impl Fabric {
             nics: None,
             claimed: Vec::new(),
             rules,
-            extra_links: Vec::new(),
+            exceptions: Exceptions::default(),
         }
     }
 }
 
-/// A `link` in a Clos fabric.
+/// What a fabric in tiers has beside its rules.
+#[derive(Clone, Debug, Default)]
+pub struct Exceptions {
+    pub switches: Vec<GraphSwitches>,
+    pub links: Vec<ExtraLink>,
+    /// The copies of a pod are alike, so its own links join only switches of its rules.
+    pub is_in_pod: bool,
+}
+
+impl Exceptions {
+    pub fn is_empty(&self) -> bool {
+        self.switches.is_empty() && self.links.is_empty()
+    }
+}
+
+/// A `link` or a `loop` in a fabric in tiers.
 #[derive(Clone, Debug)]
 pub struct ExtraLink {
     pub span: Span,
     pub ends: [Spanned<Hostlist>; 2],
     pub count: u32,
-    /// Without one, that of the slower switch's tier.
+    /// The ports of each host that take the cables.
+    pub interfaces: Option<Spanned<Hostlist>>,
+    /// Both ends are then the same list.
+    pub is_loop: bool,
+    /// Without one, that of the slower end.
     pub speed: Option<Spanned<Rate>>,
     pub quality: LinkQuality,
 }
@@ -229,6 +248,10 @@ pub struct GraphLink {
     pub from: Spanned<Ends>,
     pub to: Spanned<Ends>,
     pub count: u32,
+    /// The ports of each host that take the cables.
+    pub interfaces: Option<Spanned<Hostlist>>,
+    /// Both ends are then the same list.
+    pub is_loop: bool,
     pub speed: Spanned<Rate>,
     pub quality: LinkQuality,
 }
@@ -248,14 +271,20 @@ impl Ends {
 }
 
 /// The pairs that one `link` joins, lower end first: each source with each target, or where both
-/// are the same list, every two of it once.
+/// are the same list, every two of it once. A `loop` joins each source to itself.
 pub fn pairs<'a, T: Ord + Copy>(
     sources: &'a [T],
     targets: &'a [T],
+    is_loop: bool,
 ) -> impl Iterator<Item = (T, T)> + 'a {
     let is_mesh = sources.len() > 1 && sources == targets;
-    sources.iter().enumerate().flat_map(move |(index, &a)| {
-        targets[if is_mesh { index + 1 } else { 0 }..].iter().map(move |&b| (a.min(b), a.max(b)))
+    sources.iter().enumerate().flat_map(move |(index, &source)| {
+        let targets = match (is_loop, is_mesh) {
+            (true, _) => &targets[index..=index],
+            (_, true) => &targets[index + 1..],
+            _ => targets,
+        };
+        targets.iter().map(move |&target| (source.min(target), source.max(target)))
     })
 }
 

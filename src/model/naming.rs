@@ -9,7 +9,7 @@ use crate::units::{Hostlist, fold_names};
 const SHOWN_NAMES: usize = 1 << 16;
 
 /// A `naming` node. A selector that is left out selects everything.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Naming {
     pub span: Span,
     pub fabric: Option<Spanned<String>>,

@@ -6,9 +6,10 @@ pub mod catalog;
 mod clos;
 mod direct;
 mod dragonfly;
+mod exceptions;
 mod explicit;
-mod extra;
 mod growth;
+mod host_links;
 mod leaves;
 pub mod nics;
 pub mod pairing;
@@ -164,13 +165,14 @@ pub fn topology(
     namings: &[Naming],
     sink: &Sink,
 ) -> Option<Topology> {
-    let mut topology = by_rules(declared, hosts, namings, sink)?;
-    if !declared.extra_links.is_empty() {
-        topology = sink.accept(extra::add(topology, &declared.extra_links, sink))?;
-        topology.site_names =
-            SiteNames::new(&declared.name, topology.tiers(), &topology.members, namings);
+    if declared.exceptions.is_empty() {
+        return by_rules(declared, hosts, namings, sink);
     }
-    Some(topology)
+    let is_linked = sink.accept(exceptions::linked_groups(declared, hosts))?;
+    let seated = hosts.iter().zip(&is_linked).filter(|(_, is_linked)| !**is_linked);
+    let seated: Vec<_> = seated.map(|(group, _)| group.clone()).collect();
+    let rules = by_rules(declared, &seated, namings, sink)?;
+    sink.accept(exceptions::add(rules, declared, hosts, &is_linked, namings, sink))
 }
 
 /// Plans the fabric of `original` again for other hosts, without the site's names.
@@ -180,11 +182,11 @@ pub fn resized(
     hosts: &[HostGroup],
     sink: &Sink,
 ) -> Option<Topology> {
-    let topology = by_rules(declared, hosts, &[], sink)?;
-    match &declared.extra_links[..] {
-        [] => Some(topology),
-        lines => extra::add_as_in(original, topology, lines),
+    let rules = by_rules(declared, hosts, &[], sink)?;
+    if declared.exceptions.is_empty() {
+        return Some(rules);
     }
+    exceptions::add_as_in(original, rules, declared)
 }
 
 fn by_rules(
@@ -202,7 +204,7 @@ fn by_rules(
     let (name, span) = (declared.name.as_str(), declared.span);
     // Extra links name switches, and the tiers above pods are dealt over all of theirs.
     let may_defer =
-        declared.extra_links.is_empty() && hosts.iter().all(|group| group.line.pod.is_none());
+        declared.exceptions.is_empty() && hosts.iter().all(|group| group.line.pod.is_none());
     let site =
         Site { name, span, members: &members, namings, may_defer, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {

@@ -20,7 +20,7 @@ pub fn select(fabric: &Fabric, hosts: &[HostGroup]) -> Result<Vec<Member>, Diagn
             (_, system) => (groups_of(fabric, system)?, false),
         };
         if is_member || !nic_groups.is_empty() {
-            selected.push(Member { group: group.clone(), nic_groups });
+            selected.push(Member::new(group.clone(), nic_groups));
         }
     }
     let active = || hosts.iter().filter(|group| group.is(Role::Active));
@@ -68,7 +68,7 @@ fn named(text: &str, system: &System) -> Vec<usize> {
     Vec::from_iter(groups)
 }
 
-fn groups_of(fabric: &Fabric, system: &System) -> Result<Vec<usize>, Diagnostic> {
+pub fn groups_of(fabric: &Fabric, system: &System) -> Result<Vec<usize>, Diagnostic> {
     if let Some(text) = &fabric.nics {
         return Ok(named(&text.value, system));
     }

@@ -10,7 +10,7 @@ struct Unwired(Structure);
 
 pub fn topology(span: Span, hosts: &[HostGroup], sink: &Sink) -> Result<Topology, Diagnostic> {
     let mut classes = Vec::new();
-    let list = hosts.iter().map(|group| Member { group: group.clone(), nic_groups: Vec::new() });
+    let list = hosts.iter().map(|group| Member::new(group.clone(), Vec::new()));
     let members = Members::new(list.collect(), &mut classes, sink)?;
     let fabric = Box::new(Unwired(Structure::new("none", Arrangement::Irregular)));
     let mut topology = Topology::new("", span, members, classes, fabric);

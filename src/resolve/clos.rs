@@ -5,14 +5,14 @@ use super::schema::{Form, NAME, Spec, value, word};
 use super::{Parts, graph, parts};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::model::{Clos, ExtraLink, LinkQuality, PlanesBy, Tier};
+use crate::model::{Clos, LinkQuality, PlanesBy, Tier};
 
 pub const FABRIC: Spec = Spec {
     meaning: "Tiers of switches, each linked to the one below it: a leaf-spine network \
               or a fat tree.",
     arguments: &[NAME, word("kind", &["clos"]).is(Form::Name, "The kind of fabric.")],
     properties: &[&[parts::NIC_GROUPS], parts::LINK_QUALITY],
-    children: &[&RAILS, &PLANES, &TIER, &graph::LINK],
+    children: &[&RAILS, &PLANES, &TIER, &graph::SWITCHES, &graph::LINK, &graph::LOOP],
     repeats: true,
     ..Spec::new("fabric", "fabric backend clos { tier leaf down=32; }")
 };
@@ -129,23 +129,6 @@ pub fn tiers(reader: Reader, start_at_hosts: bool, parts: &Parts) -> Option<Vec<
         _ => return Some(tiers),
     };
     reader.fail(error.at(reader.span()))
-}
-
-pub fn extra_links(fabric: Reader) -> Vec<ExtraLink> {
-    let link = |reader: Reader| {
-        let (from, to) = (reader.hostlist("from"), reader.hostlist("to"));
-        Some(ExtraLink {
-            span: reader.span(),
-            count: reader.count_or_one("count", limits::PARALLEL_LINKS).value,
-            speed: reader.get("speed"),
-            quality: parts::link_quality(
-                reader,
-                parts::link_quality(fabric, LinkQuality::default()),
-            ),
-            ends: [from?, to?],
-        })
-    };
-    fabric.all("link").filter_map(link).collect()
 }
 
 fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> Option<Tier> {

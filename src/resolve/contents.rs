@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::schema::{Form, Spec, reference, text, value};
 use super::{Parts, clos, direct, dragonfly, graph, layout, slice, torus};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::model::{Fabric, HostLine, Role, Rules, System, Torus};
+use crate::model::{Exceptions, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const HOSTS: Spec = Spec {
     meaning: "Some hosts of one system, in the order in which they are cabled.",
@@ -104,7 +104,8 @@ fn fabric(
     let (name, nics) = (reader.identifier("name"), reader.text("nics"));
     let slices = hosts.first().and_then(|line| line.system.offering.slices.as_ref());
     let kind = reader.string("kind")?;
-    let extra_links = if kind == "clos" { clos::extra_links(reader) } else { Vec::new() };
+    let exceptions =
+        if kind == "clos" { graph::exceptions(reader, parts) } else { Exceptions::default() };
     let rules = match kind.as_str() {
         "clos" => Rules::Clos(clos::read(reader, parts)?),
         "dragonfly" => Rules::Dragonfly(dragonfly::read(reader, parts)?.into()),
@@ -113,7 +114,7 @@ fn fabric(
         _ => Rules::Torus(torus::read(reader, slice, slices.map(|slices| &slices.wrap))?),
     };
     reader.sound()?;
-    Some(Fabric { nics, extra_links, ..Fabric::new(&name?.value, reader.span(), rules) })
+    Some(Fabric { nics, exceptions, ..Fabric::new(&name?.value, reader.span(), rules) })
 }
 
 fn host_lines(

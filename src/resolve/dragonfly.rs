@@ -43,7 +43,7 @@ pub const FABRIC: Spec = Spec {
         ],
         parts::LINK_QUALITY,
     ],
-    children: &[&GROUP, &graph::LINK],
+    children: &[&GROUP, &graph::SWITCHES, &graph::LINK, &graph::LOOP],
     repeats: true,
     ..Spec::new("fabric", "fabric net dragonfly groups=74 switches=32 down=16 global-links=4")
 };
@@ -73,12 +73,10 @@ pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
         );
         reader.report(error.at(reader.span()).help(help));
     }
-    if let Some(link) = reader.child("link") {
-        let error = Diagnostic::error(
-            "schema::misplaced",
-            "only a dragonfly that joins pods takes a `link`",
-        );
-        reader.report(error.at(link.span()).help("remove it, or declare the fabric as a `graph`"));
+    for child in ["switches", "link", "loop"].into_iter().filter_map(|name| reader.child(name)) {
+        let message = format!("only a dragonfly that joins pods takes a `{}`", child.node.name);
+        let error = Diagnostic::error("schema::misplaced", message).at(child.span());
+        reader.report(error.help("remove it, or declare the fabric as a `graph`"));
     }
     let (quality, global_quality) =
         (parts::link_quality(reader, LinkQuality::default()), global_quality(reader));

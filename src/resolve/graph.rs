@@ -1,10 +1,10 @@
 //! `fabric NAME graph`: switches by name, and any links.
 
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, text, value, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::model::{Ends, Graph, GraphLink, GraphSwitches, LinkQuality};
+use crate::model::{Ends, Exceptions, ExtraLink, Graph, GraphLink, GraphSwitches, LinkQuality};
 use crate::units::{Hostlist, Rate};
 
 pub const FABRIC: Spec = Spec {
@@ -17,13 +17,14 @@ pub const FABRIC: Spec = Spec {
         ],
         parts::LINK_QUALITY,
     ],
-    children: &[&SWITCHES, &LINK],
+    children: &[&SWITCHES, &LINK, &LOOP],
     repeats: true,
     ..Spec::new("fabric", "fabric net graph speed=\"400Gbps\" { link 0 1; }")
 };
 
-const SWITCHES: Spec = Spec {
-    meaning: "One tier of a graph. List the tiers from the hosts upward.",
+pub const SWITCHES: Spec = Spec {
+    meaning: "A tier of switches that no rule places, for `link` nodes to cable. In a graph, list \
+              the tiers from the hosts upward.",
     arguments: &[NAME],
     properties: &[&[
         value("count")
@@ -38,6 +39,10 @@ const SWITCHES: Spec = Spec {
     ..Spec::new("switches", "switches leaf count=2")
 };
 
+const LINK_SPEED: Field = value("speed")
+    .is(Form::Rate, "Their rate.")
+    .or("A graph's `speed`; otherwise that of the slower end");
+
 pub const LINK: Spec = Spec {
     meaning: "Cables that follow no rule, from each of some devices to each of others. A \
               dragonfly takes them only if it joins pods.",
@@ -45,7 +50,8 @@ pub const LINK: Spec = Spec {
         text("from")
             .is(
                 Form::Hostlist,
-                "Switches, or in a graph also accelerators, hosts or endpoint numbers.",
+                "Switches or hosts, or in a graph also accelerators or endpoint numbers. The rules \
+                 leave out a host that a link names.",
             )
             .required(),
         text("to").is(Form::Hostlist, "The same, for the other end.").required(),
@@ -53,9 +59,13 @@ pub const LINK: Spec = Spec {
     properties: &[
         &[
             value("count").is(Form::Count, "The parallel cables between each two.").or("1"),
-            value("speed")
-                .is(Form::Rate, "Their rate.")
-                .or("A graph's `speed`; otherwise that of the slower end's tier"),
+            text("interfaces")
+                .is(
+                    Form::Hostlist,
+                    "In place of `count`, the ports of each host that take the cables, one each.",
+                )
+                .or("Its first free ones"),
+            LINK_SPEED,
         ],
         parts::LINK_QUALITY,
     ],
@@ -63,19 +73,64 @@ pub const LINK: Spec = Spec {
     ..Spec::new("link", "link spine0 spine1 count=2")
 };
 
+pub const LOOP: Spec = Spec {
+    meaning: "Cables between two ports of one switch. They are ordered and verified, and carry no \
+              traffic.",
+    arguments: &[text("switches").is(Form::Hostlist, "The switches that have them.").required()],
+    properties: &[&[value("count").is(Form::Count, "The cables on each.").or("1"), LINK_SPEED]],
+    repeats: true,
+    ..Spec::new("loop", "loop exit1")
+};
+
 pub fn read(reader: Reader, parts: &Parts) -> Option<Graph> {
-    let (speed, quality) =
-        (reader.get("speed"), parts::link_quality(reader, LinkQuality::default()));
-    reader.require_distinct(
-        "tier",
-        reader.all("switches").filter_map(|line| line.identifier("name")),
-    );
-    reader.scope.sink().is_sound(reader.span()).then_some(())?;
-    let switches = reader.all("switches").filter_map(|line| switches(line, parts)).collect();
+    let speed = reader.get("speed");
+    let quality = parts::link_quality(reader, LinkQuality::default());
+    let tiers = reader.all("switches").filter_map(|line| line.identifier("name"));
+    reader.require_distinct("tier", tiers);
+    if !reader.scope.sink().is_sound(reader.span()) {
+        return None;
+    }
     Some(Graph {
-        switches,
-        links: reader.all("link").filter_map(|line| link(line, speed, quality)).collect(),
+        switches: reader.all("switches").filter_map(|line| switches(line, parts)).collect(),
+        links: cable_nodes(reader).filter_map(|line| link(line, speed, quality)).collect(),
     })
+}
+
+/// The same nodes in a fabric in tiers.
+pub fn exceptions(fabric: Reader, parts: &Parts) -> Exceptions {
+    let link = |reader: Reader| {
+        let [from, to] = end_keys(reader).map(|key| reader.hostlist(key));
+        let quality = parts::link_quality(fabric, LinkQuality::default());
+        Some(ExtraLink {
+            span: reader.span(),
+            count: reader.count_or_one("count", crate::limits::PARALLEL_LINKS).value,
+            interfaces: interfaces(reader),
+            is_loop: reader.is("loop"),
+            speed: reader.get("speed"),
+            quality: parts::link_quality(reader, quality),
+            ends: [from?, to?],
+        })
+    };
+    Exceptions {
+        switches: fabric.all("switches").filter_map(|line| switches(line, parts)).collect(),
+        links: cable_nodes(fabric).filter_map(link).collect(),
+        is_in_pod: false,
+    }
+}
+
+fn cable_nodes(fabric: Reader<'_>) -> impl Iterator<Item = Reader<'_>> {
+    fabric.all("link").chain(fabric.all("loop"))
+}
+
+fn end_keys(reader: Reader) -> [&'static str; 2] {
+    if reader.is("loop") { ["switches"; 2] } else { ["from", "to"] }
+}
+
+fn interfaces(reader: Reader) -> Option<Spanned<Hostlist>> {
+    let interfaces = reader.hostlist("interfaces")?;
+    let Some(count) = reader.node.entry("count") else { return Some(interfaces) };
+    let error = Diagnostic::error("schema::misplaced", "each interface takes one cable");
+    reader.fail(error.at(count.span).at(interfaces.span).help("remove `count=`"))
 }
 
 fn switches(reader: Reader, parts: &Parts) -> Option<GraphSwitches> {
@@ -96,11 +151,10 @@ fn switches(reader: Reader, parts: &Parts) -> Option<GraphSwitches> {
 }
 
 fn link(reader: Reader, speed: Option<Spanned<Rate>>, quality: LinkQuality) -> Option<GraphLink> {
-    let (from, to) = (ends(reader, "from"), ends(reader, "to"));
-    let (count, quality) = (
-        reader.count_or_one("count", crate::limits::PARALLEL_LINKS).value,
-        parts::link_quality(reader, quality),
-    );
+    let interfaces = interfaces(reader);
+    let [from, to] = end_keys(reader).map(|key| ends(reader, key, interfaces.is_some()));
+    let count = reader.count_or_one("count", crate::limits::PARALLEL_LINKS).value;
+    let quality = parts::link_quality(reader, quality);
     let speed = reader.get("speed").or(speed);
     reader.sound()?;
     let Some(speed) = speed else {
@@ -109,15 +163,15 @@ fn link(reader: Reader, speed: Option<Spanned<Rate>>, quality: LinkQuality) -> O
             error.at(reader.span()).help("give it here, or on the fabric for all its links"),
         );
     };
-    Some(GraphLink { span: reader.span(), from: from?, to: to?, count, speed, quality })
+    let (span, is_loop) = (reader.span(), reader.is("loop"));
+    Some(GraphLink { span, from: from?, to: to?, count, interfaces, is_loop, speed, quality })
 }
 
-fn ends(reader: Reader, key: &str) -> Option<Spanned<Ends>> {
-    match reader.text(key)?.value.contains(char::is_alphabetic) {
-        true => Some(reader.hostlist(key)?.map(Ends::Names)),
-        false => {
-            let list = reader.number_list(reader.node.entry(key)?, crate::limits::COUNT)?;
-            Some(list.map(Ends::Numbers))
-        }
+/// Beside `interfaces=`, digits are the name of a host.
+fn ends(reader: Reader, key: &str, has_interfaces: bool) -> Option<Spanned<Ends>> {
+    if has_interfaces || reader.text(key)?.value.contains(char::is_alphabetic) {
+        return Some(reader.hostlist(key)?.map(Ends::Names));
     }
+    let list = reader.number_list(reader.node.entry(key)?, crate::limits::COUNT)?;
+    Some(list.map(Ends::Numbers))
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::contents::{self, Contents};
 use super::library::Library;
 use super::reader::Reader;
-use super::{Parts, clos, dragonfly};
+use super::{Parts, clos, dragonfly, graph};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::model::{Fabric, HostLine, Joint, Pod, PodCopy, Pods, Rules, System};
@@ -53,9 +53,7 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
                 Rules::Pods(Pods { fabrics, joint: None }),
             ));
         };
-        let (joint, extra_links) = (joint(above, &fabrics, parts), clos::extra_links(above));
-        let rules = Rules::Pods(Pods { fabrics, joint: Some(joint?) });
-        above.sound().map(|()| Fabric { extra_links, ..Fabric::new(&name, above.span(), rules) })
+        continue_fabric(above, &name, fabrics, parts)
     });
     Some(Contents {
         hosts,
@@ -63,11 +61,45 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
     })
 }
 
+/// `above` is the cluster's fabric of that name.
+fn continue_fabric(
+    above: Reader,
+    name: &str,
+    fabrics: Vec<(Arc<Pod>, Arc<Fabric>)>,
+    parts: &Parts,
+) -> Option<Fabric> {
+    let exceptions = graph::exceptions(above, parts);
+    let kind = kind_of_joint(above, &fabrics)?;
+    let joint = if kind == "dragonfly" {
+        Some(Joint::Global {
+            links: above.count_or_one("global-links", limits::COUNT),
+            speed: above.get("speed"),
+            quality: dragonfly::global_quality(above),
+        })
+    } else if above.child("tier").is_some() || exceptions.is_empty() {
+        Some(Joint::Tiers(clos::tiers(above, false, parts)?))
+    } else {
+        None
+    };
+    above.sound()?;
+    let rules = Rules::Pods(Pods { fabrics, joint });
+    Some(Fabric { exceptions, ..Fabric::new(name, above.span(), rules) })
+}
+
 fn read(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<(Arc<Pod>, Contents)> {
     let (name, count) =
         (reader.identifier("name"), reader.count_up_to("count", limits::HOST_LINES as u32));
-    let contents =
+    let mut contents =
         contents::read(reader, count.map_or(1, |count| count.value), &[], systems, parts)?;
+    for Fabric { exceptions, .. } in &mut contents.fabrics {
+        exceptions.is_in_pod = true;
+        if let Some(listed) = exceptions.switches.first() {
+            let error =
+                Diagnostic::error("schema::misplaced", "a pod's Clos fabric lists no switches");
+            let help = "put this and its links into the cluster's fabric of the same name";
+            return reader.fail(error.at(listed.span).help(help));
+        }
+    }
     Some((Arc::new(Pod { name: name?.value, span: reader.span(), count }), contents))
 }
 
@@ -129,7 +161,8 @@ fn check_names(
     reader.all("pod").try_for_each(|child| child.sound())
 }
 
-fn joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)], parts: &Parts) -> Option<Joint> {
+/// `clos` or `dragonfly`, if such a fabric can continue these.
+fn kind_of_joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)]) -> Option<String> {
     let (kind, name) = (reader.string("kind")?, words::quote(&fabrics[0].1.name));
     let refuse = |message: String, help: &str| {
         Diagnostic::error("pod::continue", message).at(reader.span()).help(help)
@@ -174,12 +207,5 @@ fn joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)], parts: &Parts) -> 
             reader.report(Diagnostic::error("schema::misplaced", message).at(span).help(help));
         }
     }
-    Some(match kind.as_str() {
-        "clos" => Joint::Tiers(clos::tiers(reader, false, parts)?),
-        _ => Joint::Global {
-            links: reader.count_or_one("global-links", limits::COUNT),
-            speed: reader.get("speed"),
-            quality: dragonfly::global_quality(reader),
-        },
-    })
+    Some(kind)
 }

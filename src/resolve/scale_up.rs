@@ -326,7 +326,7 @@ fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
             link.fail(Diagnostic::error("graph::end", message).at(ends.span).help(help))
         };
         let (Some(sources), Some(targets)) = (end("from"), end("to")) else { continue };
-        for (from, to) in model::pairs(&sources.value, &targets.value) {
+        for (from, to) in model::pairs(&sources.value, &targets.value, false) {
             let earlier = edges.insert((from, to), (link.span(), Edge { from, to, count, speed }));
             if from == to || earlier.is_some() {
                 let earlier = earlier.map(|(span, _)| span);

@@ -122,6 +122,8 @@ pub struct Structure {
     pub endpoints_forward: bool,
     /// Whether it is made of pods that nothing joins, so that paths are wanted only within each.
     pub pods_stand_apart: bool,
+    /// Whether a cable joins two ports of one switch. Such cables are only in the installed view.
+    pub has_loops: bool,
     /// Whether it is built for routes by way of a third switch, as a dragonfly is.
     pub takes_detours: bool,
     /// The number of pieces, where the rules prove that any two endpoints that need a path share one.
@@ -157,6 +159,7 @@ impl Structure {
             planes: 1,
             endpoints_forward: false,
             pods_stand_apart: false,
+            has_loops: false,
             pieces: None,
             bisection: None,
             diameter: None,

@@ -12,6 +12,11 @@ pub struct Hierarchy<'a> {
     pub omissions: Vec<String>,
 }
 
+impl Hierarchy<'_> {
+    /// The omission of a tree that has one root above separate networks.
+    pub const PODS_APART: &'static str = "nothing in this fabric joins the pods";
+}
+
 /// Within a group of the level above, equal labels mean one group.
 pub struct Grouping<'a> {
     pub name: String,

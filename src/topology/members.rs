@@ -82,6 +82,14 @@ pub struct Member {
     pub group: HostGroup,
     /// Which of the system's NIC groups the fabric cables.
     pub nic_groups: Vec<usize>,
+    /// Whether `link` nodes cable it, in a fabric whose rules cable the others.
+    pub is_linked: bool,
+}
+
+impl Member {
+    pub fn new(group: HostGroup, nic_groups: Vec<usize>) -> Self {
+        Self { group, nic_groups, is_linked: false }
+    }
 }
 
 /// A member with its ids.
@@ -89,6 +97,7 @@ pub struct Member {
 pub struct Run {
     pub group: HostGroup,
     pub nic_groups: Vec<usize>,
+    pub is_linked: bool,
     /// Among the active hosts, or among the standby ones.
     pub first_host: u32,
     /// Standby runs count from the first standby id.
@@ -205,10 +214,11 @@ impl Members {
             seats::assign(&Vec::from_iter(list.iter().map(|member| &member.group)))?;
         warning.into_iter().for_each(|warning| sink.report(warning));
         let mut members = Self::default();
-        for (Member { group, nic_groups }, seats) in list.into_iter().zip(seats) {
+        for (Member { group, nic_groups, is_linked }, seats) in list.into_iter().zip(seats) {
             let run = Run {
                 group,
                 nic_groups,
+                is_linked,
                 first_host: 0,
                 first_endpoint: 0,
                 first_domain: members.domains,

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Device, DeviceId, Members, Place, Plug, Port, PortId, Tier, Topology};
+use super::members::NicPort;
+use super::{Device, DeviceId, Members, Place, Plug, Port, PortId, Run, Tier, Topology};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::model::{Coordinate, Naming, Nics, Pattern, selects};
 use crate::units::Hostlist;
@@ -72,6 +73,29 @@ impl SiteNames {
             names.interfaces.push(nodes.find_map(|n| n.interfaces.clone()));
         }
         names
+    }
+
+    /// The name of a port of the `index`-th run's hosts, where the declaration gives one.
+    pub fn declared_interface(&self, index: usize, run: &Run, port: u32) -> Option<String> {
+        if let Some(list) = self.interfaces[index].as_ref().filter(|list| port < list.value.len()) {
+            return Some(list.value.get(port));
+        }
+        let NicPort { nics, nic, port, .. } = run.nic_port(port)?;
+        let nic = nics.locality.names.as_ref()?.value.get(nic);
+        Some(if nics.ports.value == 1 { nic } else { format!("{nic}/{}", port + 1) })
+    }
+
+    /// By default `eth1`, `eth2`, ... through all of the host's NICs: `eth0` is for management.
+    pub fn interface(&self, index: usize, run: &Run, port: u32) -> String {
+        self.declared_interface(index, run, port).unwrap_or_else(|| {
+            let in_host =
+                run.nic_port(port).map_or(port, |NicPort { group, nics, nic, port, .. }| {
+                    let before: u32 =
+                        run.system().nics[..group].iter().map(Nics::total_ports).sum();
+                    before + nic * nics.ports.value + port
+                });
+            format!("eth{}", in_host + 1)
+        })
     }
 
     pub fn renames_switches(&self) -> bool {
@@ -184,27 +208,8 @@ impl Topology {
         deferring.unwrap_or(switch - self.site_names.tiers[place.tier].first_switch)
     }
 
-    /// The name of a host's port, where the declaration gives one.
-    pub(crate) fn declared_interface(&self, run: usize, port: u32) -> Option<String> {
-        if let Some(list) = &self.site_names.interfaces[run] {
-            return Some(list.value.get(port));
-        }
-        let own = self.members.runs[run].nic_port(port)?;
-        let nic = own.nics.locality.names.as_ref()?.value.get(own.nic);
-        Some(if own.nics.ports.value == 1 { nic } else { format!("{nic}/{}", own.port + 1) })
-    }
-
-    /// By default `eth1`, `eth2`, ... through all of the host's NICs: `eth0` is for management.
     pub(crate) fn interface(&self, run: usize, port: u32) -> String {
-        self.declared_interface(run, port).unwrap_or_else(|| {
-            let run = &self.members.runs[run];
-            let in_host = run.nic_port(port).map_or(port, |own| {
-                let before: u32 =
-                    run.system().nics[..own.group].iter().map(Nics::total_ports).sum();
-                before + own.nic * own.nics.ports.value + own.port
-            });
-            format!("eth{}", in_host + 1)
-        })
+        self.site_names.interface(run, &self.members.runs[run], port)
     }
 
     /// What each of `names` means. Endpoints are found by reading the name, and switches, of which

@@ -12,7 +12,7 @@ pub enum View {
     Intact,
     /// After the declared faults.
     Running,
-    /// As designed, with the cables of standby hosts.
+    /// As designed, with the cables of standby hosts, and loops.
     Installed,
 }
 
@@ -39,6 +39,7 @@ pub struct Stream<'a> {
     next_damaged: Option<DeviceId>,
     has_scale_up: bool,
     has_repeats: bool,
+    drops_loops: bool,
     is_folded: bool,
     /// How many hosts the current one stands for.
     copies: u32,
@@ -62,6 +63,7 @@ impl Topology {
             next_damaged: self.faults.next_damaged(DeviceId(0)).filter(|_| view == View::Running),
             has_scale_up: true,
             has_repeats: false,
+            drops_loops: self.structure().has_loops && view != View::Installed,
             is_folded: false,
             copies: 1,
         }
@@ -124,6 +126,9 @@ impl<'a> Stream<'a> {
             let switch = self.switches.next()?;
             self.copies = 1;
             self.topology.switch_wiring().links(switch, &mut self.links);
+            if self.drops_loops {
+                self.links.retain(|link| link.from != link.to);
+            }
             self.topology.switch_id(switch)
         };
         if self.next_damaged == Some(device) {

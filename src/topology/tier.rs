@@ -54,6 +54,8 @@ pub struct Tier {
     /// That of the worst switch.
     pub oversubscription: Option<Oversubscription>,
     pub bound: Option<Spanned<Oversubscription>>,
+    /// Whether it stands beside a fabric's rules. Its switches then hang below those of the rules.
+    pub is_exception: bool,
 }
 
 /// The links of one switch that have one role, such as `down`.
@@ -106,6 +108,7 @@ impl Tier {
             uplink_ports: 0..0,
             oversubscription: None,
             bound: None,
+            is_exception: false,
         }
     }
 

@@ -3,6 +3,7 @@
 mod amount;
 mod hostlist;
 mod id_set;
+mod index;
 mod names;
 mod number;
 mod pci;
@@ -14,6 +15,7 @@ use std::fmt;
 pub use amount::Amount;
 pub use hostlist::Hostlist;
 pub use id_set::IdSet;
+pub(crate) use index::index_type;
 pub use names::{Fields, fold_names, is_plain_name, natural_order, split_number};
 pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, to_f64};
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};

@@ -20,7 +20,7 @@ pub fn is_plain_name(name: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/+@".contains(c);
     name.len() <= limits::NAME_BYTES
         && name.chars().all(is_plain)
-        && name.contains(char::is_alphabetic)
+        && name.contains(|c: char| c.is_ascii_alphanumeric())
 }
 
 /// A name as its numbers and the texts around them, of which there is one more.

@@ -1,4 +1,4 @@
-//! Which `accept` node covers a finding, and which nodes have covered none.
+//! Which `accept` node covers a finding, and which nodes have outlived their faults.
 
 use foldhash::{HashMap, HashSet};
 
@@ -10,9 +10,18 @@ use crate::units::{Hostlist, Rate};
 
 /// A node with up to so many names is found through them, so that a long baseline stays linear.
 const INDEXED_NAMES: u32 = 64;
+/// The most pairs of devices that are looked at for what a node no longer covers.
+const LISTED_PAIRS: usize = 1 << 16;
+const NAMES_WIDTH: usize = 120;
 
-/// A node, and the devices on or between which its `cables=` counts.
-type Allowance = (usize, [String; 2]);
+/// The devices on or between which a node's `cables=` counts.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Allowance {
+    node: usize,
+    /// Positions in the node's lists; 0 where it has none.
+    on: u32,
+    to: u32,
+}
 
 pub struct Acceptor<'a> {
     acceptances: Vec<&'a Acceptance>,
@@ -36,18 +45,27 @@ pub struct Concern<'n, S> {
 impl<'a> Acceptor<'a> {
     /// With the nodes for cables, or else those for hosts.
     pub fn new(all: &'a [Acceptance], for_cables: bool) -> Self {
-        let own = all.iter().filter(|node| node.code.is_about_cables() == for_cables);
-        let acceptances: Vec<_> = own.collect();
-        let (mut by_name, mut unindexed) = (HashMap::<_, Vec<_>>::default(), Vec::new());
+        let acceptances: Vec<_> =
+            all.iter().filter(|node| node.code.is_about_cables() == for_cables).collect();
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        let mut unindexed = Vec::new();
         for (nth, node) in acceptances.iter().enumerate() {
-            match node.on.as_ref().filter(|on| on.len() <= INDEXED_NAMES) {
-                Some(on) => on.iter().for_each(|name| by_name.entry(name).or_default().push(nth)),
-                None => unindexed.push(nth),
+            let Some(on) = node.on.as_ref().filter(|on| on.len() <= INDEXED_NAMES) else {
+                unindexed.push(nth);
+                continue;
+            };
+            for name in on.iter() {
+                by_name.entry(name).or_default().push(nth);
             }
         }
-        let (is_used, spent, withdrawn) =
-            (vec![false; acceptances.len()], HashMap::default(), HashSet::default());
-        Self { acceptances, is_used, by_name, unindexed, spent, withdrawn }
+        Self {
+            is_used: vec![false; acceptances.len()],
+            acceptances,
+            by_name,
+            unindexed,
+            spent: HashMap::default(),
+            withdrawn: HashSet::default(),
+        }
     }
 
     /// The reason for which a finding is accepted, if it concerns one of these devices.
@@ -80,72 +98,142 @@ impl<'a> Acceptor<'a> {
             if node.code != finding.code || !is_meant || concern.rate < node.speed {
                 continue;
             }
-            let fits = |[near, far]: &[&[S]; 2]| {
-                has_one(node.on.as_ref(), near) && has_one(node.to.as_ref(), far)
+            let matches = |[near, far]: [&[S]; 2]| {
+                let [on, to] =
+                    [positions(node.on.as_ref(), near), positions(node.to.as_ref(), far)];
+                if on.is_empty() || to.is_empty() { None } else { Some((on, to)) }
             };
-            let Some([near, far]) = [[a, b], [b, a]].into_iter().find(fits) else { continue };
+            let Some((on, to)) = matches([a, b]).or_else(|| matches([b, a])) else { continue };
             self.is_used[nth] = true;
-            if node.cables.is_some() {
-                let first = |names: &[S], list: &Option<Hostlist>| {
-                    list.as_ref()
-                        .and(names.first())
-                        .map_or(String::new(), |name| name.as_ref().to_owned())
-                };
-                let allowance = (nth, [first(near, &node.on), first(far, &node.to)]);
-                if self.withdrawn.contains(&allowance) {
-                    continue;
-                }
+            // A headcount is about several hosts, of which any may be the one that is down.
+            let mut is_withdrawn = false;
+            for allowance in
+                on.iter().flat_map(|&on| to.iter().map(move |&to| Allowance { node: nth, on, to }))
+            {
                 *self.spent.entry(allowance).or_default() += concern.cables;
+                is_withdrawn |= self.withdrawn.contains(&allowance);
             }
-            reason = reason.or(Some(node.reason.as_str()));
+            if !is_withdrawn {
+                reason = reason.or(Some(node.reason.as_str()));
+            }
         }
         reason
     }
 
     /// If more cables have matched than a node allows: an acceptor with which to judge them again.
     pub fn without_exceeded(&self, all: &'a [Acceptance]) -> Option<Self> {
-        let is_exceeded = |(nth, _): &Allowance, spent: u64| {
-            self.acceptances[*nth].cables.is_some_and(|most| spent > most.into())
-        };
-        let withdrawn: HashSet<_> = self
-            .spent
-            .iter()
-            .filter(|(own, spent)| is_exceeded(own, **spent))
-            .map(|(own, _)| own.clone())
-            .collect();
-        (!withdrawn.is_empty()).then(|| Self { withdrawn, ..Self::new(all, true) })
+        let mut withdrawn = HashSet::default();
+        for (&allowance, &spent) in &self.spent {
+            if self.acceptances[allowance.node].cables.is_some_and(|most| spent > most.into()) {
+                withdrawn.insert(allowance);
+            }
+        }
+        if withdrawn.is_empty() { None } else { Some(Self { withdrawn, ..Self::new(all, true) }) }
+    }
+
+    /// What is unknown depends on the run, so a node for that is idle in most.
+    fn of_faults(&self) -> impl Iterator<Item = (usize, &'a Acceptance)> {
+        let nodes = self.acceptances.iter().copied().enumerate();
+        nodes.filter(|(_, node)| node.only != Some(AcceptOnly::Unknown))
     }
 
     /// A warning for each node that `could_apply` to this run, and did not.
     pub fn unused(&self, could_apply: impl Fn(&Acceptance) -> bool) -> Vec<Finding> {
-        let idle = self.acceptances.iter().zip(&self.is_used).filter(|(_, is_used)| !**is_used);
-        let warning = |(node, _): (&&Acceptance, _)| {
+        let mut warnings = Vec::new();
+        for (_, node) in
+            self.of_faults().filter(|&(nth, node)| !self.is_used[nth] && could_apply(node))
+        {
             let on = node.on.as_ref().map(|on| format!(" on {}", Hostlist::compress(on.iter())));
-            let (code, on) = (node.code.name(), words::clip(&on.unwrap_or_default(), 60));
-            let help = match node.code {
-                Code::ExtraCable => "that cable is down or gone; if it is meant to be, remove this",
-                _ => "if the fault is mended, remove it, so that it cannot hide the next one",
-            };
-            let message = format!("the `accept` of {code}{on} matches no finding");
-            Finding::warning(Code::UnusedAccept, message).declared(node.span, code).help(help)
+            let on = words::clip(&on.unwrap_or_default(), NAMES_WIDTH);
+            warnings.push(outlived(node, format!("{on} matches no finding")));
+        }
+        warnings
+    }
+
+    /// The same for cables, and a warning for each node that covers more than is wrong today. It speaks
+    /// only of devices that are `in_sight`.
+    pub fn outlived(&self, in_sight: impl Fn(&str) -> bool) -> Vec<Finding> {
+        let has_one = |list: &Option<Hostlist>| {
+            list.as_ref().is_none_or(|list| list.iter().any(|name| in_sight(&name)))
         };
-        // What is unknown depends on the run, so a node for that is idle in most.
-        idle.filter(|(node, _)| node.only != Some(AcceptOnly::Unknown) && could_apply(node))
-            .map(warning)
-            .collect()
+        let mut warnings = self.unused(|node| has_one(&node.on) && has_one(&node.to));
+        // These count what is harmless or unknown, and vary from run to run.
+        let varies = |node: &Acceptance| [Code::OtherPort, Code::UnseenCable].contains(&node.code);
+        for (nth, node) in
+            self.of_faults().filter(|&(nth, node)| self.is_used[nth] && !varies(node))
+        {
+            warnings
+                .extend(self.partly_outlived(nth, &in_sight).map(|state| outlived(node, state)));
+        }
+        warnings
+    }
+
+    /// With `on="n[1-4]"`, and only n4 still absent, it says that the node matches nothing on n[1-3].
+    fn partly_outlived(&self, nth: usize, in_sight: &impl Fn(&str) -> bool) -> Option<String> {
+        let node = self.acceptances[nth];
+        let length = |list: &Option<Hostlist>| list.as_ref().map_or(1, Hostlist::len);
+        let name = |list: &Option<Hostlist>, position| list.as_ref().map(|list| list.get(position));
+        let spent = |on, to| self.spent.get(&Allowance { node: nth, on, to }).copied();
+        let mut idle = Vec::new();
+        let mut fewer = None;
+        let pairs =
+            (0..length(&node.on)).flat_map(|on| (0..length(&node.to)).map(move |to| (on, to)));
+        for (on, to) in pairs.take(LISTED_PAIRS) {
+            let names: Vec<String> =
+                [name(&node.on, on), name(&node.to, to)].into_iter().flatten().collect();
+            // Where both lists have both devices, a cable counts from only one of its ends.
+            let reversed = || {
+                spent(
+                    node.on.as_ref()?.position(names.get(1)?)?,
+                    node.to.as_ref()?.position(&names[0])?,
+                )
+            };
+            match spent(on, to).or_else(reversed) {
+                _ if !names.iter().all(|name| in_sight(name)) => {}
+                None if names.len() == 2 && names[0] == names[1] => {}
+                None => idle.push(names.join(" - ")),
+                Some(cables) if node.cables.is_some_and(|most| cables < most.into()) => {
+                    fewer.get_or_insert((cables, names.join(" - ")));
+                }
+                Some(_) => {}
+            }
+        }
+        if !idle.is_empty() {
+            let idle =
+                if node.to.is_some() { words::list(&idle) } else { Hostlist::compress(&idle) };
+            return Some(format!(" matches nothing on {}", words::clip(&idle, NAMES_WIDTH)));
+        }
+        let (cables, place) = fewer?;
+        let place = if place.is_empty() { place } else { format!(" on {place}") };
+        Some(format!(" allows {} cables{place}, and matches only {cables}", node.cables?))
     }
 }
 
-pub fn is_on(node: &Acceptance, name: &str) -> bool {
-    has_one(node.on.as_ref(), &[name])
+fn outlived(node: &Acceptance, state: String) -> Finding {
+    let help = match node.code {
+        Code::ExtraCable => {
+            "such a cable is down or gone; declare those that are meant with `link`, and that fails"
+        }
+        _ => "take what is mended out of it, so that it cannot hide the next fault",
+    };
+    let code = node.code.name();
+    Finding::warning(Code::UnusedAccept, format!("the `accept` of {code}{state}"))
+        .declared(node.span, code)
+        .help(help)
 }
 
-/// By its name, else by its name without the domain. No list stands for all.
-fn has_one<S: AsRef<str>>(list: Option<&Hostlist>, names: &[S]) -> bool {
-    let has = |list: &Hostlist, name: &str| {
-        list.position(name).or_else(|| list.position(short_name(name))).is_some()
-    };
-    list.is_none_or(|list| names.iter().any(|name| has(list, name.as_ref())))
+pub fn is_on(node: &Acceptance, name: &str) -> bool {
+    !positions(node.on.as_ref(), &[name]).is_empty()
+}
+
+/// Where a list has these names, with or without their domains. No list stands for all.
+fn positions<S: AsRef<str>>(list: Option<&Hostlist>, names: &[S]) -> Vec<u32> {
+    let Some(list) = list else { return vec![0] };
+    let position = |name: &str| list.position(name).or_else(|| list.position(short_name(name)));
+    let mut found: Vec<u32> = names.iter().filter_map(|name| position(name.as_ref())).collect();
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 /// The finding as it is shown, given the reason for which it is accepted.

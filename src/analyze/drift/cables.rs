@@ -1,290 +1,342 @@
 //! Two sets of dumps of one fabric. A device is known by its GUID, or else by its name.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Change, Drift, Kind};
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::cabling::{
-    DeviceKind, Dump, Network, Plug, PortId, Wire, both_ways, short_name, with_whole_switches,
+    Cable, CableId, Dump, End, Network, NicId, NothingDeclared, Switch, SwitchId, Tool,
 };
 use crate::units::tally;
 
-/// A device, by its number in the old network or by one past those, and a port.
-type Socket<'a> = (usize, &'a PortId);
-
+/// One of the two networks, with what its devices are in the other.
 struct Side<'a> {
-    network: &'a Network<'a>,
-    /// By node: the number that both sides give it.
-    numbers: Vec<usize>,
-    /// By that number.
-    nodes: HashMap<usize, usize>,
-    wire_at: HashMap<Socket<'a>, usize>,
-    /// Those with a cable.
-    hosts: HashSet<String>,
+    network: &'a Network,
+    switches: HashMap<SwitchId, SwitchId>,
+    nics: HashMap<NicId, NicId>,
 }
 
-pub fn between_dumps(old: Vec<Dump>, new: Vec<Dump>) -> Result<Drift, Diagnostic> {
-    let (old, new) = (with_whole_switches(old)?, with_whole_switches(new)?);
-    let [old, new] = [&old, &new].map(|dumps| Network::new(dumps, |_| None));
-    let (mut changes, mut notes) = (Vec::new(), [old.notes.clone(), new.notes.clone()].concat());
-    let numbers = pair_devices(&old, &new, &mut changes);
-    let (old, new) =
-        (Side::new(&old, Vec::from_iter(0..old.nodes.len())), Side::new(&new, numbers));
+/// What to call things that only one side has.
+struct Kinds {
+    switch: Kind,
+    host: Kind,
+    cable: Kind,
+}
 
-    let mut arrived: HashSet<usize> = (0..new.network.wires.len()).collect();
-    let mut left = Vec::new();
-    for wire in &old.network.wires {
-        let [near, far] = old.sockets(wire);
-        match new.wire_at.get(&near).filter(|&nth| new.wire_at.get(&far) == Some(nth)) {
-            Some(nth) => {
-                arrived.remove(nth);
-                changes.extend(rate_change(&new, wire, &new.network.wires[*nth]));
-            }
-            None => left.push(wire),
+const GONE: Kinds =
+    Kinds { switch: Kind::SwitchGone, host: Kind::HostGone, cable: Kind::CableGone };
+const NEW: Kinds = Kinds { switch: Kind::SwitchNew, host: Kind::HostNew, cable: Kind::CableNew };
+
+pub fn between_dumps(old: &[Dump], new: &[Dump]) -> Result<Drift, Diagnostic> {
+    let read = |dumps: &[Dump]| {
+        let mut network = Network::new(&Vec::from_iter(dumps), &NothingDeclared)?;
+        network.join_chips(Switch::is_plane);
+        Ok::<_, Diagnostic>(network)
+    };
+    let (old, new) = (read(old)?, read(new)?);
+    let mut changes = Vec::new();
+    let nics = pair_nics(&old, &new, &mut changes);
+    let switches = pair_switches(&old, &new, &nics, &mut changes);
+    let new_side = Side { network: &new, switches: reversed(&switches), nics: reversed(&nics) };
+    let old_side = Side { network: &old, switches, nics };
+
+    let [left, arrived] = pair_cables(&old_side, &new, &mut changes);
+    let mut notes = [old.notes.clone(), new.notes.clone()].concat();
+    let mut not_compared = 0;
+    for (side, other, cables, kinds, other_name) in
+        [(&old_side, &new, left, GONE, "new"), (&new_side, &old, arrived, NEW, "old")]
+    {
+        let uncovered = side.report_unpaired(&cables, other, &kinds, &mut changes);
+        if uncovered > 0 {
+            let cables = words::count(uncovered, "cable");
+            notes.push(format!("not compared: {cables} that the {other_name} dumps do not cover"));
         }
+        not_compared += uncovered;
     }
-    // A host's end is tried first, since it is the switch's end that gets moved.
-    for side in 0..2 {
-        left.retain(|wire| {
-            let Some(&nth) =
-                new.wire_at.get(&old.sockets(wire)[side]).filter(|nth| arrived.remove(nth))
-            else {
-                return true;
-            };
-            let (plugs, now) = (old.plugs(wire), &new.network.wires[nth]);
-            let far = new.plugs(now)[usize::from(new.sockets(now)[0] == old.sockets(wire)[side])];
-            let (subject, was, is) = (
-                old.network.socket(plugs[side]),
-                old.network.socket(plugs[1 - side]),
-                new.network.socket(far),
-            );
-            changes.push(Change { kind: Kind::CableMoved, subject, old: Some(was), new: Some(is) });
-            changes.extend(rate_change(&new, wire, now));
-            false
-        });
-    }
-    let arrived = (0..new.network.wires.len())
-        .filter(|nth| arrived.contains(nth))
-        .map(|nth| &new.network.wires[nth]);
-    let gone = old.only_here(
-        left.into_iter(),
-        &new,
-        [Kind::SwitchGone, Kind::HostGone, Kind::CableGone],
-        &mut changes,
-    );
-    let mut added = Vec::new();
-    let came =
-        new.only_here(arrived, &old, [Kind::SwitchNew, Kind::HostNew, Kind::CableNew], &mut added);
-    changes.extend(added.into_iter().map(|change| Change { old: None, new: change.old, ..change }));
-    if gone + came == (old.network.wires.len() + new.network.wires.len()) as u64 {
+    if not_compared == (old.cables().count() + new.cables().count()) as u64 {
         let message = "the old dumps and the new have no cable that can be compared";
         return Err(Diagnostic::error("cabling::names", message)
             .help("give dumps of one fabric, or LLDP files of the same devices"));
     }
-    for (count, side) in [(gone, "new"), (came, "old")].into_iter().filter(|own| own.0 > 0) {
-        notes.push(format!(
-            "not compared: {} that the {side} dumps do not cover",
-            words::count(count, "cable")
-        ));
-    }
     Ok(Drift::new(changes, notes))
 }
 
-/// By new node: its number.
-fn pair_devices(old: &Network, new: &Network, changes: &mut Vec<Change>) -> Vec<usize> {
-    let mut numbers: Vec<Option<usize>> = vec![None; new.nodes.len()];
-    let mut is_taken = vec![false; old.nodes.len()];
-    for by_id in [true, false] {
-        let keys = |network: &Network| {
-            let mut keys = HashMap::<String, Vec<usize>>::default();
-            for (nth, node) in network.nodes.iter().enumerate() {
-                // LLDP's ids are not in a device's own file.
-                let key = match (node.device.kind, by_id) {
-                    (DeviceKind::Chassis { .. }, true) if !node.shares_name => continue,
-                    (_, true) => &node.device.id,
-                    (DeviceKind::Chassis { .. }, false) => short_name(&node.device.name),
-                    (_, false) if node.device.is_nameless() => continue,
-                    (_, false) => &node.device.name,
-                };
-                keys.entry(key.to_lowercase()).or_default().push(nth);
-            }
-            keys
-        };
-        let (before, after) = (keys(old), keys(new));
-        for (key, nodes) in &after {
-            if let (Some(&[was]), &[is]) = (before.get(key).map(Vec::as_slice), &nodes[..])
-                && !is_taken[was]
-                && numbers[is].is_none()
-            {
-                (is_taken[was], numbers[is]) = (true, Some(was));
-                let [was, is] = [old.nodes[was].device, new.nodes[is].device];
-                let change = |kind, subject: &String, old: &String, new: &String| {
-                    let differs = old != new && !matches!(is.kind, DeviceKind::Chassis { .. });
-                    differs.then(|| Change {
-                        kind,
-                        subject: subject.clone(),
-                        old: Some(old.clone()),
-                        new: Some(new.clone()),
-                    })
-                };
-                changes
-                    .extend(change(Kind::Renamed, &is.id, &was.name, &is.name).filter(|_| by_id));
-                changes.extend(
-                    change(Kind::Replaced, &is.name, &was.id, &is.id)
-                        .filter(|_| !by_id && !is_same_card(&was.id, &is.id)),
-                );
-            }
-        }
+fn change(kind: Kind, subject: &str, old: &str, new: &str) -> Change {
+    Change {
+        kind,
+        subject: subject.to_owned(),
+        old: Some(old.to_owned()),
+        new: Some(new.to_owned()),
     }
-    for (was, is) in replaced_switches(old, new, &numbers, &is_taken) {
-        numbers[is] = Some(was);
-        let [was, is] = [&old.nodes[was], &new.nodes[is]];
-        let (old, new) = (Some(was.title()), Some(is.title()));
-        changes.push(Change { kind: Kind::Replaced, subject: is.device.name.clone(), old, new });
-    }
-    numbers
-        .into_iter()
-        .enumerate()
-        .map(|(nth, number)| number.unwrap_or(old.nodes.len() + nth))
-        .collect()
 }
 
-/// Old and new switches that neither id nor name pairs, of which the new has most of its cables where
-/// the old had them.
-fn replaced_switches(
+fn reversed<I: Copy + Eq + Hash>(pairs: &HashMap<I, I>) -> HashMap<I, I> {
+    pairs.iter().map(|(&old, &new)| (new, old)).collect()
+}
+
+/// Pairs old and new things that alone have one key, and have no partner yet. Gives the new pairs.
+fn pair_by<I: Copy + Ord + Hash, K: Eq + Hash>(
+    pairs: &mut HashMap<I, I>,
+    keyed: [Vec<(K, I)>; 2],
+) -> Vec<(I, I)> {
+    let mut bearers = HashMap::<K, [Vec<I>; 2]>::default();
+    for (side, things) in keyed.into_iter().enumerate() {
+        for (key, thing) in things {
+            bearers.entry(key).or_default()[side].push(thing);
+        }
+    }
+    let taken: HashSet<I> = pairs.values().copied().collect();
+    let mut found = Vec::new();
+    for [old, new] in bearers.into_values() {
+        if let (&[old], &[new]) = (&old[..], &new[..])
+            && !pairs.contains_key(&old)
+            && !taken.contains(&new)
+        {
+            found.push((old, new));
+        }
+    }
+    found.sort_unstable();
+    pairs.extend(found.iter().copied());
+    found
+}
+
+fn pair_nics(old: &Network, new: &Network, changes: &mut Vec<Change>) -> HashMap<NicId, NicId> {
+    let cabled = |network: &Network| -> Vec<NicId> {
+        network.cables().flat_map(|(_, cable)| &cable.ends).filter_map(End::nic).collect()
+    };
+    let by_id = [old, new].map(|network| {
+        let with_id = cabled(network).into_iter().filter(|&nic| !network[nic].id.is_empty());
+        with_id.map(|nic| ((&network[nic].id, network[nic].interface.port), nic)).collect()
+    });
+    let by_name = [old, new].map(|network| {
+        let key = |nic: NicId| match network[nic].host {
+            Some(host) => (network[host].name.to_lowercase(), &network[nic].interface),
+            // Without a GUID either, only its place tells it.
+            None => (spell(network, &network[network[nic].cable].ends[1]), &network[nic].interface),
+        };
+        let has_key = |&nic: &NicId| network[nic].host.is_some() || network[nic].id.is_empty();
+        cabled(network).into_iter().filter(has_key).map(|nic| (key(nic), nic)).collect()
+    });
+    let mut pairs = HashMap::default();
+    // The ports of one adapter give one row.
+    let mut reported = HashSet::default();
+    for (was, is) in pair_by(&mut pairs, by_id) {
+        let (was, is) = (&old[was], &new[is]);
+        if was.description != is.description && reported.insert(&is.id) {
+            changes.push(change(Kind::Renamed, &is.id, &was.description, &is.description));
+        }
+    }
+    for (was, is) in pair_by(&mut pairs, by_name) {
+        let (was, is) = (&old[was], &new[is]);
+        if is_another_card(&was.id, &is.id) && reported.insert(&is.id) {
+            changes.push(change(Kind::Replaced, &is.description, &was.id, &is.id));
+        }
+    }
+    pairs
+}
+
+/// `ibnetdiscover -p` gives the GUID of an adapter's port, which on older cards follows the card's.
+fn is_another_card(was: &str, is: &str) -> bool {
+    const MOST_PORTS: u64 = 2;
+    let guid = |id: &str| u64::from_str_radix(id.strip_prefix("H-")?, 16).ok();
+    guid(was).zip(guid(is)).is_some_and(|(was, is)| was.abs_diff(is) > MOST_PORTS)
+}
+
+fn pair_switches(
     old: &Network,
     new: &Network,
-    numbers: &[Option<usize>],
-    is_taken: &[bool],
-) -> Vec<(usize, usize)> {
-    let old_ends = old.wires.iter().flat_map(|wire| both_ways(wire.ends));
-    let gone_from: HashMap<Socket, usize> = old_ends
-        .filter(|[own, _]| old.nodes[own.node].is_switch && !is_taken[own.node])
-        .map(|[own, far]| ((far.node, far.port), own.node))
-        .collect();
-    // By new switch: the old one that each of its cables led to.
-    let mut before = BTreeMap::<usize, Vec<Option<usize>>>::new();
-    for [own, far] in new.wires.iter().flat_map(|wire| both_ways(wire.ends)) {
-        if new.nodes[own.node].is_switch && numbers[own.node].is_none() {
-            let was = numbers[far.node].and_then(|node| gone_from.get(&(node, far.port)).copied());
-            before.entry(own.node).or_default().push(was);
+    nics: &HashMap<NicId, NicId>,
+    changes: &mut Vec<Change>,
+) -> HashMap<SwitchId, SwitchId> {
+    let has_guid = |switch: &Switch| matches!(switch.ports_in_use.first(), Some(port) if port.name().is_none());
+    let keyed = |key: &dyn Fn(&Switch) -> Option<String>| {
+        [old, new].map(|network| {
+            let switches = network.switches.iter_enumerated();
+            let shown =
+                switches.filter(|(_, switch)| switch.has_cables() || switch.listed_by.is_some());
+            shown.filter_map(|(id, switch)| Some((key(switch)?, id))).collect()
+        })
+    };
+    // A chassis id is not in a device's own LLDP file, so it serves only where the name cannot.
+    let id = |switch: &Switch| (has_guid(switch) || switch.shares_name).then(|| switch.id.clone());
+    let mut pairs = HashMap::default();
+    for (was, is) in pair_by(&mut pairs, keyed(&id)) {
+        if old[was].name != new[is].name {
+            changes.push(change(Kind::Renamed, &new[is].id, &old[was].name, &new[is].name));
         }
     }
-    let mut paired = HashSet::default();
-    let pair = |(is, cables): (usize, Vec<Option<usize>>)| {
-        let has_most = |&(_, count): &(usize, u32)| 2 * count as usize > cables.len();
-        let (was, _) = tally(cables.iter().flatten().copied()).into_iter().find(has_most)?;
-        paired.insert(was).then_some((was, is))
-    };
-    before.into_iter().filter_map(pair).collect()
+    for (was, is) in pair_by(&mut pairs, keyed(&|switch| Some(switch.name.to_lowercase()))) {
+        if has_guid(&new[is]) && old[was].id != new[is].id {
+            changes.push(change(Kind::Replaced, &new[is].name, &old[was].id, &new[is].id));
+        }
+    }
+    let side = Side { network: old, switches: pairs, nics: nics.clone() };
+    let replaced = side.replaced_switches(new);
+    let mut pairs = side.switches;
+    for (was, is) in replaced {
+        changes.push(change(Kind::Replaced, &new[is].name, &old[was].title(), &new[is].title()));
+        pairs.insert(was, is);
+    }
+    pairs
 }
 
-/// `ibnetdiscover -p` gives the GUID of an adapter's port, which on older cards follows its own.
-fn is_same_card(was: &str, is: &str) -> bool {
-    let guid = |id: &str| u64::from_str_radix(id.strip_prefix("H-")?, 16).ok();
-    guid(was).zip(guid(is)).is_some_and(|(was, is)| was.abs_diff(is) <= 2)
+fn spell(network: &Network, end: &End) -> String {
+    network.socket(end).join(" ").trim_end().to_owned()
 }
 
-fn rate_change(new: &Side, was: &Wire, is: &Wire) -> Option<Change> {
+/// Reports the cables that have moved or changed their rate. Gives those that only the old network
+/// has, and those that only the new one has.
+fn pair_cables(old: &Side, new: &Network, changes: &mut Vec<Change>) -> [Vec<CableId>; 2] {
+    let mut cable_at = HashMap::<&End, CableId>::default();
+    for (id, cable) in new.cables() {
+        cable_at.extend(cable.ends.iter().map(|end| (end, id)));
+    }
+    let new_cable = |end: &End| cable_at.get(&old.in_other(end)?).copied();
+    let mut is_paired = new.by_cable(false);
+    let mut left = Vec::new();
+    for (id, cable) in old.network.cables() {
+        match cable.ends.each_ref().map(new_cable) {
+            [Some(first), Some(second)] if first == second => {
+                is_paired[first] = true;
+                changes.extend(rate_change(new, cable, &new[first]));
+            }
+            _ => left.push(id),
+        }
+    }
+    // A host's end is tried first, since it is the switch's end that gets moved.
+    for side in 0..2 {
+        left.retain(|&id| {
+            let was = &old.network[id];
+            let Some(is) = new_cable(&was.ends[side]).filter(|&is| !is_paired[is]) else {
+                return true;
+            };
+            is_paired[is] = true;
+            let is = &new[is];
+            let far =
+                &is.ends[usize::from(old.in_other(&was.ends[side]).as_ref() == Some(&is.ends[0]))];
+            let [staying, moved] = [side, 1 - side].map(|side| spell(old.network, &was.ends[side]));
+            changes.push(change(Kind::CableMoved, &staying, &moved, &spell(new, far)));
+            changes.extend(rate_change(new, was, is));
+            false
+        });
+    }
+    [left, new.cables().map(|(id, _)| id).filter(|&id| !is_paired[id]).collect()]
+}
+
+fn rate_change(new: &Network, was: &Cable, is: &Cable) -> Option<Change> {
     let (before, after) = was.rate.zip(is.rate).filter(|(before, after)| before != after)?;
     let kind = if after < before { Kind::CableSlower } else { Kind::CableFaster };
-    let subject = new.plugs(is).map(|plug| new.network.socket(plug)).join(" - ");
-    Some(Change { kind, subject, old: Some(before.to_string()), new: Some(after.to_string()) })
+    let subject = is.ends.each_ref().map(|end| spell(new, end)).join(" - ");
+    Some(change(kind, &subject, &before.to_string(), &after.to_string()))
 }
 
-impl<'a> Side<'a> {
-    fn new(network: &'a Network<'a>, numbers: Vec<usize>) -> Self {
-        let nodes = numbers.iter().copied().zip(0..).collect();
-        let mut side = Self {
-            network,
-            numbers,
-            nodes,
-            wire_at: HashMap::default(),
-            hosts: HashSet::default(),
+impl Side<'_> {
+    fn in_other(&self, end: &End) -> Option<End> {
+        Some(match end {
+            End::Nic(nic) => End::Nic(*self.nics.get(nic)?),
+            End::Switch(switch, port) => End::Switch(*self.switches.get(switch)?, port.clone()),
+        })
+    }
+
+    /// Old and new switches that neither id nor name pairs, of which the new has most of its cables
+    /// where the old had them.
+    fn replaced_switches(&self, new: &Network) -> Vec<(SwitchId, SwitchId)> {
+        let both_ways = |(_, cable): (_, &Cable)| {
+            let [a, b] = cable.ends.clone();
+            [(a.switch(), b.clone()), (b.switch(), a)]
         };
-        for (nth, wire) in network.wires.iter().enumerate() {
-            side.wire_at.extend(side.sockets(wire).map(|socket| (socket, nth)));
-            side.hosts.extend(
-                side.host(wire.ends[0])
-                    .into_iter()
-                    .chain(side.host(wire.ends[1]))
-                    .map(str::to_lowercase)
-                    .collect::<Vec<_>>(),
-            );
+        let mut gone_from = HashMap::default();
+        for (switch, far) in self.network.cables().flat_map(both_ways) {
+            if let Some(gone) = switch.filter(|switch| !self.switches.contains_key(switch)) {
+                gone_from.extend(self.in_other(&far).map(|far| (far, gone)));
+            }
         }
-        side
-    }
-
-    /// A host's end first.
-    fn plugs(&self, wire: &Wire<'a>) -> [Plug<'a>; 2] {
-        let mut plugs = wire.ends;
-        plugs.sort_by_key(|plug| {
-            (self.network.nodes[plug.node].is_switch, &plug.device.name, plug.port)
-        });
-        plugs
-    }
-
-    fn sockets(&self, wire: &Wire<'a>) -> [Socket<'a>; 2] {
-        self.plugs(wire).map(|plug| (self.numbers[plug.node], plug.port))
-    }
-
-    fn host(&self, plug: Plug<'a>) -> Option<&'a str> {
-        let is_host = !self.network.nodes[plug.node].is_switch && !plug.device.is_nameless();
-        is_host.then(|| short_name(plug.device.host_and_adapter().0))
+        // By new switch: the old one that each of its cables led to.
+        let paired: HashSet<_> = self.switches.values().collect();
+        let mut before = BTreeMap::<SwitchId, Vec<Option<SwitchId>>>::new();
+        for (switch, far) in new.cables().flat_map(both_ways) {
+            if let Some(arrived) = switch.filter(|switch| !paired.contains(switch)) {
+                before.entry(arrived).or_default().push(gone_from.get(&far).copied());
+            }
+        }
+        let mut replaced = BTreeMap::new();
+        for (is, cables) in before {
+            for (was, count) in tally(cables.iter().flatten().copied()) {
+                if 2 * count as usize > cables.len() {
+                    replaced.entry(was).or_insert(is);
+                }
+            }
+        }
+        Vec::from_iter(replaced)
     }
 
     /// Reports cables that `other` lacks, as those of a whole switch or host if it lacks that too.
     /// Gives the number of those that it says nothing about.
-    fn only_here<'w>(
+    fn report_unpaired(
         &self,
-        wires: impl Iterator<Item = &'w Wire<'a>>,
-        other: &Side,
-        [switch, host, cable]: [Kind; 3],
+        cables: &[CableId],
+        other: &Network,
+        kinds: &Kinds,
         changes: &mut Vec<Change>,
-    ) -> u64
-    where
-        'a: 'w,
-    {
-        let there = |plug: &Plug| {
-            other.nodes.get(&self.numbers[plug.node]).map(|&node| &other.network.nodes[node])
+    ) -> u64 {
+        let network = self.network;
+        let hosts: HashMap<_, _> =
+            other.hosts.iter().map(|host| (host.name.to_lowercase(), host)).collect();
+        let other_host = |end: &End| hosts.get(&network[network.host_of(end)?].name.to_lowercase());
+        let is_witness = |end: &End| match end.switch() {
+            Some(switch) => {
+                self.switches.get(&switch).is_some_and(|&it| other[it].listed_by.is_some())
+            }
+            None => other_host(end).is_some_and(|host| host.is_listed),
         };
-        let is_witness = |plug: &Plug| there(plug).is_some_and(|node| node.listed_by.is_some());
-        let wires: Vec<_> = wires.collect();
-        let vanished = wires
-            .iter()
-            .filter(|wire| wire.ends.iter().any(is_witness))
-            .flat_map(|wire| &wire.ends);
-        let vanished: HashSet<usize> = vanished
-            .filter(|plug| self.network.nodes[plug.node].is_switch && there(plug).is_none())
-            .map(|plug| plug.node)
-            .collect();
-        let (mut devices, mut uncovered) = (BTreeMap::<(Kind, String), u64>::new(), 0);
-        for wire in wires {
-            let plugs = self.plugs(wire);
-            let absent_host =
-                self.host(plugs[0]).filter(|name| !other.hosts.contains(&name.to_lowercase()));
-            match (plugs.iter().find(|plug| vanished.contains(&plug.node)), absent_host) {
-                (Some(plug), _) => {
-                    *devices.entry((switch, self.network.nodes[plug.node].title())).or_default() +=
-                        1
-                }
-                _ if !plugs.iter().any(is_witness) => uncovered += 1,
-                (_, Some(name)) => *devices.entry((host, name.to_owned())).or_default() += 1,
-                _ => {
-                    let [subject, far] = plugs.map(|plug| self.network.socket(plug));
-                    changes.push(Change { kind: cable, subject, old: Some(far), new: None });
+        let witnessed =
+            cables.iter().map(|&id| &network[id].ends).filter(|ends| ends.iter().any(is_witness));
+        let mut vanished: HashSet<SwitchId> = witnessed.flatten().filter_map(End::switch).collect();
+        vanished.retain(|switch| !self.switches.contains_key(switch));
+        // Discovery would have gone on through them, so what only they lead to is gone with them.
+        let mut reached = Vec::from_iter(vanished.iter().copied());
+        while let Some(switch) = reached.pop() {
+            for trunk in &network[switch].trunks {
+                if network[trunk.cable].tool == Tool::Infiniband
+                    && !self.switches.contains_key(&trunk.far)
+                    && vanished.insert(trunk.far)
+                {
+                    reached.push(trunk.far);
                 }
             }
         }
-        let change = |((kind, subject), cables): (_, u64)| Change {
-            kind,
-            subject,
-            old: Some(words::count(cables, "cable")),
-            new: None,
+
+        let mut report = |kind: Kind, subject: String, value: String| {
+            let (old, new) = if kinds.cable == Kind::CableGone {
+                (Some(value), None)
+            } else {
+                (None, Some(value))
+            };
+            changes.push(Change { kind, subject, old, new });
         };
-        changes.extend(devices.into_iter().map(change));
+        let mut devices = BTreeMap::<(Kind, String), u64>::new();
+        let mut uncovered = 0;
+        for ends in cables.iter().map(|&id| &network[id].ends) {
+            let switch =
+                ends.iter().filter_map(End::switch).find(|switch| vanished.contains(switch));
+            if let Some(switch) = switch {
+                *devices.entry((kinds.switch, network[switch].title())).or_default() += 1;
+            } else if !ends.iter().any(is_witness) {
+                uncovered += 1;
+            } else if let Some(host) = network.host_of(&ends[0])
+                && other_host(&ends[0]).is_none_or(|host| host.nics.is_empty())
+            {
+                *devices.entry((kinds.host, network[host].name.clone())).or_default() += 1;
+            } else {
+                report(kinds.cable, spell(network, &ends[0]), spell(network, &ends[1]));
+            }
+        }
+        for ((kind, subject), cables) in devices {
+            report(kind, subject, words::count(cables, "cable"));
+        }
         uncovered
     }
 }

@@ -19,13 +19,16 @@ enum Nodes {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cabling")]
 pub struct Cabling {
-    /// Check the cables against ibnetdiscover dumps, or LLDP files named after their writers
+    /// Check the cables against dumps of ibnetdiscover or iblinkinfo, or LLDP files named after their writers
     #[arg(long = "cabling", value_name = "FILE", num_args = 1.., group = "source")]
     #[arg(conflicts_with_all = ["system", "placement", "no_placement", "save"])]
     pub dumps: Vec<PathBuf>,
     /// Check only this fabric's cables
     #[arg(long, value_name = "NAME", requires = "dumps")]
     fabric: Option<String>,
+    /// Expect only these planes in the dumps, such as 0 or 0,1
+    #[arg(long = "plane", value_name = "N", value_delimiter = ',', requires = "dumps")]
+    planes: Vec<u32>,
     /// Leave out the cables of these undeclared devices, such as ufm[1-2]
     #[arg(long, value_name = "HOSTLIST", requires = "dumps")]
     ignore: Option<String>,
@@ -55,8 +58,12 @@ impl Cabling {
                 "give what `ibnetdiscover` or LLDP saw; `topoc import cabling` reads this file",
             ));
         }
-        let request =
-            Request { fabric: self.fabric.as_deref(), ignore: self.ignore.as_deref(), strict };
+        let request = Request {
+            fabric: self.fabric.as_deref(),
+            planes: &self.planes,
+            ignore: self.ignore.as_deref(),
+            strict,
+        };
         let verdict = || verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun);
         let text = match self.print {
             Some(Nodes::Accept) => verdict()?.accept_nodes(),
@@ -70,6 +77,8 @@ impl Cabling {
             }
             None => return super::print_verdict(&verdict()?, &design, in_full, console),
         };
+        // The file that this is appended to may lack its last line break.
+        let text = if text.is_empty() { text } else { format!("\n{text}") };
         console.result(&serde_json::json!({"schema": 1, "text": text}), |_| text.clone())
     }
 }

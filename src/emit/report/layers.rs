@@ -47,16 +47,17 @@ pub fn draw(topology: &Topology) -> Drawing {
             layers[tier].entry(block).or_default().entry(plane).or_default().push(index);
         }
     }
-    layers.retain(|blocks| !blocks.is_empty());
+    let mut layers: Vec<_> = layers.into_iter().enumerate().collect();
+    layers.retain(|(_, blocks)| !blocks.is_empty());
 
     let (mut svg, mut places) = (Svg::default(), HashMap::<DeviceId, Point>::default());
-    for (tier, blocks) in layers.iter().enumerate() {
-        let y = 50.0 + ROW * (layers.len() - 1 - tier) as f64;
+    for (row, &(tier, ref blocks)) in layers.iter().enumerate() {
+        let y = 50.0 + ROW * (layers.len() - 1 - row) as f64;
         let picked = drawn_blocks(blocks_of(tier));
         let room = if picked.len() == 1 { 2 * MOST_PER_BLOCK } else { MOST_PER_BLOCK };
         let panel = |&block: &u32| {
             let switches = |plane| {
-                let all = &blocks[&block][&plane];
+                let Some(all) = blocks[&block].get(&plane) else { return Vec::new() };
                 let most = if all.len() as u32 * planes <= room {
                     room
                 } else {

@@ -27,6 +27,7 @@ pub fn draw(topology: &Topology, draw_one: fn(&Topology) -> Drawing) -> Drawing 
     let above: Vec<&Tier> = (0..topology.tiers().len())
         .filter(|&tier| !topology.is_total(tier))
         .map(|tier| &topology.tiers()[tier])
+        .filter(|tier| !tier.is_exception)
         .collect();
     let mut svg = Svg::default();
     let height = match above[..] {

@@ -1,216 +1,197 @@
 //! The blocks of a network: leaves that share hosts, and above them blocks that share switches.
+//!
+//! Eight rail leaves with the same 32 hosts are a block of level 0. Spines that are linked to the same
+//! leaves are a *stripe*. Four such blocks, with all the stripes that they are linked to, are a block
+//! of level 1. A block without uplinks is a *root*.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use index_vec::{Idx, IndexVec};
 use petgraph::unionfind::UnionFind;
 
 use super::levels;
-use super::majority::group_alike;
-use super::site::Site;
+use super::majority::{Cabled, group_alike};
 use crate::limits;
-use crate::units::{tally, usual};
+use crate::observe::cabling::{HostId, Network, SwitchId};
+use crate::units::{index_type, tally, usual};
+
+index_type!(BlockId);
+index_type!(StripeId);
 
 pub struct Forest {
-    /// By switch.
-    pub levels: Vec<Option<usize>>,
-    pub blocks: Vec<Block>,
-    /// The blocks that are in no other, those with the most hosts first.
-    pub roots: Vec<usize>,
-    pub stripes: Vec<Stripe>,
-    /// By switch: the stripe that most of its uplinks lead to.
-    pub stripe_above: Vec<Option<usize>>,
+    pub levels: IndexVec<SwitchId, Option<usize>>,
+    pub blocks: IndexVec<BlockId, Block>,
+    /// Those with the most hosts first.
+    pub roots: Vec<BlockId>,
+    pub stripes: IndexVec<StripeId, Vec<SwitchId>>,
+    /// The stripe that most of a switch's uplinks lead to.
+    pub stripe_above: IndexVec<SwitchId, Option<StripeId>>,
+    stripe_of: HashMap<SwitchId, StripeId>,
 }
 
 #[derive(Default)]
 pub struct Block {
     pub level: usize,
     /// In the order of their hosts.
-    pub children: Vec<usize>,
-    pub stripes: Vec<usize>,
+    pub children: Vec<BlockId>,
+    pub stripes: Vec<StripeId>,
     /// Those of its own level.
-    pub switches: Vec<usize>,
+    pub switches: Vec<SwitchId>,
     /// All that are under it, in order.
-    pub hosts: Vec<usize>,
+    pub hosts: Vec<HostId>,
     /// Leaves right under it that have no host with a name.
-    pub bare_leaves: Vec<usize>,
-}
-
-/// Switches that are linked to the same lower ones.
-pub struct Stripe {
-    pub switches: Vec<usize>,
+    pub bare_leaves: Vec<SwitchId>,
 }
 
 impl Block {
     /// Places it among others, whatever manager or login node it may hold.
-    pub fn middle_host(&self) -> usize {
+    pub fn middle_host(&self) -> HostId {
         self.hosts[self.hosts.len() / 2]
     }
 }
 
 impl Forest {
-    pub fn new(site: &Site) -> Self {
-        let mut is_leaf = levels::leaves(site);
-        let forest = Self::over(site, &is_leaf);
-        let empty = forest.empty_leaves(site);
-        empty.iter().for_each(|&switch| is_leaf[switch] = true);
-        if empty.is_empty() { forest } else { Self::over(site, &is_leaf) }
+    pub fn new(network: &Network) -> Self {
+        let mut is_leaf = levels::leaves(network);
+        let forest = Self::over(network, &is_leaf);
+        let empty = forest.empty_leaves(network);
+        for &switch in &empty {
+            is_leaf[switch] = true;
+        }
+        if empty.is_empty() { forest } else { Self::over(network, &is_leaf) }
     }
 
-    fn over(site: &Site, is_leaf: &[bool]) -> Self {
-        let levels = levels::above(site, is_leaf);
-        let stripe_above = vec![None; levels.len()];
+    fn over(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> Self {
         let mut forest = Self {
-            levels,
-            blocks: leaf_blocks(site, is_leaf),
+            levels: levels::above(network, is_leaf),
+            blocks: leaf_blocks(network, is_leaf),
             roots: Vec::new(),
-            stripes: Vec::new(),
-            stripe_above,
+            stripes: IndexVec::new(),
+            stripe_above: network.by_switch(None),
+            stripe_of: HashMap::default(),
         };
-        let mut open: Vec<usize> = (0..forest.blocks.len()).collect();
+        let mut open: Vec<BlockId> = forest.blocks.indices().collect();
         for level in 1..limits::TIERS {
-            open = forest.join(site, level, &open);
+            if !open.is_empty() {
+                forest.find_stripes(network, level);
+                open = forest.join(level, &open);
+            }
         }
         forest.roots.extend(open);
+        forest.roots.retain(|&root| !forest.blocks[root].hosts.is_empty());
         forest.roots.sort_by_key(|&root| Reverse(forest.blocks[root].hosts.len()));
         forest
     }
 
-    pub fn at_level(&self, level: usize) -> impl Iterator<Item = usize> {
-        (0..self.levels.len()).filter(move |&switch| self.levels[switch] == Some(level))
+    pub fn at_level(&self, level: usize) -> impl Iterator<Item = SwitchId> {
+        self.levels.indices().filter(move |&switch| self.levels[switch] == Some(level))
     }
 
-    /// A leaf without hosts seems to be above the spines. Unlike a core, it is linked to one stripe.
-    fn empty_leaves(&self, site: &Site) -> Vec<usize> {
-        let stripe_of: HashMap<usize, usize> = self
-            .stripes
-            .iter()
-            .enumerate()
-            .flat_map(|(nth, own)| own.switches.iter().map(move |&switch| (switch, nth)))
-            .collect();
-        let is_leaf = |&switch: &usize| {
-            let spines = site.switches[switch].neighbours(|far| self.levels[far] == Some(1));
-            let stripes = tally(spines.iter().filter_map(|(spine, _)| stripe_of.get(spine)));
+    /// A leaf without hosts seems to be above the spines. Unlike a core, it has over three quarters of
+    /// its neighbours in one stripe, and is linked to most of that.
+    fn empty_leaves(&self, network: &Network) -> Vec<SwitchId> {
+        let is_leaf = |&switch: &SwitchId| {
+            let spines = network[switch].neighbours(|far| self.levels[far] == Some(1));
+            let stripes = tally(spines.iter().filter_map(|(spine, _)| self.stripe_of.get(spine)));
             stripes.iter().any(|&(&stripe, count)| {
                 4 * count as usize > 3 * spines.len()
-                    && 2 * count as usize > self.stripes[stripe].switches.len()
+                    && 2 * count as usize > self.stripes[stripe].len()
             })
         };
         self.at_level(2).filter(is_leaf).collect()
     }
 
-    /// The stripes of a level, without switches that have under half of the links of the others.
-    fn find_stripes(&mut self, site: &Site, level: usize) {
-        let below = |switch: usize| {
-            site.switches[switch].neighbours(|far| self.levels[far] == Some(level - 1))
+    /// The stripes of a level, without switches that have under half of the neighbours of the others.
+    fn find_stripes(&mut self, network: &Network, level: usize) {
+        let below = |switch: SwitchId| {
+            network[switch].neighbours(|far| self.levels[far] == Some(level - 1))
         };
-        let mut stripe_of = HashMap::default();
-        let mut stripes = Vec::new();
-        for mut switches in
-            group_alike(self.at_level(level).map(|switch| (switch, below(switch))).collect())
-        {
+        let cabled =
+            self.at_level(level).map(|switch| Cabled { switch, neighbours: below(switch) });
+        for mut switches in group_alike(cabled.collect()) {
             let middling = below(switches[(switches.len() - 1) / 2]).len();
             switches.retain(|&switch| 2 * below(switch).len() >= middling);
             switches.sort_unstable();
-            stripe_of.extend(
-                switches.iter().map(|&switch| (switch, self.stripes.len() + stripes.len())),
-            );
-            stripes.push(Stripe { switches });
+            self.stripe_of.extend(switches.iter().map(|&switch| (switch, self.stripes.next_idx())));
+            self.stripes.push(switches);
         }
-        self.stripes.extend(stripes);
         for lower in Vec::from_iter(self.at_level(level - 1)) {
-            self.stripe_above[lower] = usual(
-                site.switches[lower]
-                    .trunks
-                    .iter()
-                    .filter_map(|trunk| stripe_of.get(&trunk.far).copied()),
-            );
+            let uplinks =
+                network[lower].trunks.iter().filter(|trunk| self.levels[trunk.far] == Some(level));
+            self.stripe_above[lower] =
+                usual(uplinks.filter_map(|trunk| self.stripe_of.get(&trunk.far).copied()));
         }
     }
 
     /// The blocks of `level`. Any of `lower` that has no uplinks becomes a root.
-    fn join(&mut self, site: &Site, level: usize, lower: &[usize]) -> Vec<usize> {
-        if lower.is_empty() {
-            return Vec::new();
-        }
-        self.find_stripes(site, level);
-        let stripes_of = |block: usize| {
+    fn join(&mut self, level: usize, lower: &[BlockId]) -> Vec<BlockId> {
+        let stripes_of = |block: BlockId| {
             self.blocks[block].switches.iter().filter_map(|&switch| self.stripe_above[switch])
         };
         let mut sets = UnionFind::<usize>::new(self.stripes.len());
         for &block in lower {
-            stripes_of(block).reduce(|first, other| {
-                sets.union(first, other);
-                first
-            });
-        }
-        let (mut joined, mut roots) = (BTreeMap::<usize, Block>::new(), Vec::new());
-        for &block in lower {
-            let Some(stripe) = stripes_of(block).next() else {
-                roots.push(block);
-                continue;
-            };
-            let parent = joined.entry(sets.find(stripe)).or_default();
-            parent.stripes.extend(stripes_of(block));
-            match &self.blocks[block].hosts[..] {
-                [] => parent.bare_leaves.extend(&self.blocks[block].switches),
-                hosts => {
-                    parent.children.push(block);
-                    parent.hosts.extend(hosts);
-                }
+            for (first, second) in stripes_of(block).zip(stripes_of(block).skip(1)) {
+                sets.union(first.index(), second.index());
             }
         }
-        roots.retain(|&root| !self.blocks[root].hosts.is_empty());
-        self.roots.extend(roots);
-        let first = self.blocks.len();
+        let mut joined = BTreeMap::<usize, Block>::new();
+        for &id in lower {
+            let Some(stripe) = stripes_of(id).next() else {
+                self.roots.push(id);
+                continue;
+            };
+            let parent = joined.entry(sets.find(stripe.index())).or_default();
+            parent.stripes.extend(stripes_of(id));
+            let block = &self.blocks[id];
+            if block.hosts.is_empty() {
+                parent.bare_leaves.extend(&block.switches);
+            } else {
+                parent.children.push(id);
+                parent.hosts.extend(&block.hosts);
+            }
+        }
+        let mut new = Vec::new();
         for mut block in joined.into_values().filter(|block| !block.hosts.is_empty()) {
             block.stripes.sort_unstable();
             block.stripes.dedup();
             block.hosts.sort_unstable();
             block.children.sort_by_key(|&child| self.blocks[child].middle_host());
-            block.switches = block
-                .stripes
-                .iter()
-                .flat_map(|&stripe| &self.stripes[stripe].switches)
-                .copied()
-                .collect();
-            self.blocks.push(Block { level, ..block });
+            block.switches =
+                block.stripes.iter().flat_map(|&stripe| &self.stripes[stripe]).copied().collect();
+            new.push(self.blocks.push(Block { level, ..block }));
         }
-        (first..self.blocks.len()).collect()
+        new
     }
 
     /// The blocks of one level under `block`, or itself.
-    pub fn under(&self, block: usize, level: usize) -> Vec<usize> {
-        match self.blocks[block].level {
-            own if own == level => vec![block],
-            _ => self.blocks[block]
-                .children
-                .iter()
-                .flat_map(|&child| self.under(child, level))
-                .collect(),
+    pub fn under(&self, block: BlockId, level: usize) -> Vec<BlockId> {
+        if self.blocks[block].level == level {
+            return vec![block];
         }
+        self.blocks[block].children.iter().flat_map(|&child| self.under(child, level)).collect()
     }
 }
 
 /// A host belongs to the block that has most of its cables.
-fn leaf_blocks(site: &Site, is_leaf: &[bool]) -> Vec<Block> {
-    let leaves = (0..is_leaf.len()).filter(|&switch| is_leaf[switch]);
-    let groups = group_alike(
-        leaves.map(|leaf| (leaf, tally(site.switches[leaf].hosts.iter().copied()))).collect(),
-    );
-    let block_of: HashMap<usize, usize> = groups
-        .iter()
-        .enumerate()
-        .flat_map(|(nth, leaves)| leaves.iter().map(move |&leaf| (leaf, nth)))
-        .collect();
-    let mut blocks: Vec<_> =
-        groups.into_iter().map(|switches| Block { switches, ..Block::default() }).collect();
-    for (nth, host) in site.hosts.iter().enumerate() {
+fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVec<BlockId, Block> {
+    let leaves = is_leaf.indices().filter(|&switch| is_leaf[switch]);
+    let cabled =
+        leaves.map(|switch| Cabled { switch, neighbours: tally(network.hosts_on(switch)) });
+    let mut blocks = IndexVec::<BlockId, Block>::new();
+    let mut block_of = network.by_switch(None);
+    for switches in group_alike(cabled.collect()) {
+        for &leaf in &switches {
+            block_of[leaf] = Some(blocks.next_idx());
+        }
+        blocks.push(Block { switches, ..Block::default() });
+    }
+    for (id, host) in network.hosts.iter_enumerated() {
         if let Some(block) =
-            usual(host.nics.iter().filter_map(|nic| block_of.get(&nic.switch).copied()))
+            usual(host.nics.iter().filter_map(|&nic| block_of[network[nic].switch?]))
         {
-            blocks[block].hosts.push(nth);
+            blocks[block].hosts.push(id);
         }
     }
     blocks

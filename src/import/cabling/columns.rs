@@ -1,15 +1,28 @@
 //! Columns: the leaves that have the same place in every block. They make rails, sides and planes.
+//!
+//! Suppose that each host has `mlx5_[0-3]`, each on another leaf of its block. Those are four columns.
+//! If one set of spines joins the columns of `mlx5_0` and `mlx5_1`, and another the rest, there are
+//! two planes of two rails. The rules deal NICs round the planes, so the draft lists them as
+//! `mlx5_[0,2,1,3]`. Were they `mlx5_0`, `mlx5_0/2`, `mlx5_1` and `mlx5_1/2`, with the first ports in
+//! one plane, it would have two NICs of two ports, and planes by port.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
+use index_vec::Idx;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 
-use super::draft::System;
+use super::blocks::{BlockId, StripeId};
+use super::draft::NicSet;
 use super::fitter::Fitter;
+use super::kinds::KindId;
+use crate::observe::cabling::{HostId, SwitchId};
 use crate::units::{tally, usual};
+
+/// A column is under a stripe unless another has so many times as many leaves there.
+const STRAY_FACTOR: u32 = 3;
 
 pub struct Columns {
     pub count: u32,
@@ -17,70 +30,94 @@ pub struct Columns {
     pub rails: u32,
     /// Of a NIC. If there are several, planes go by port.
     pub ports: u32,
-    /// By kind, for those that have as many cables in each column. The interfaces are in the order
-    /// that the rules need.
-    pub systems: BTreeMap<usize, System>,
+    /// For the kinds that have as many cables in each column. The interfaces are in the order that the
+    /// rules need.
+    pub nics: BTreeMap<KindId, NicSet>,
 }
 
 /// By interface of a kind: its column.
 type Assignment = Vec<usize>;
 
+/// Which columns the tiers above join. Each list is by column, and counts from 0.
+struct Joins {
+    stripes: Vec<usize>,
+    planes: Vec<usize>,
+    plane_count: usize,
+    stripes_in_a_plane: usize,
+}
+
 /// Numbers the distinct items in the order in which they first occur.
 fn renumber<T: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<usize> {
-    let mut distinct = indexmap::IndexSet::new();
+    let mut distinct = IndexSet::new();
     items.into_iter().map(|item| distinct.insert_full(item).0).collect()
 }
 
-/// How many classes there are, if all have as many members.
+/// How many classes there are, if there are any and all have as many members.
 fn even_classes(classes: &[usize]) -> Option<usize> {
     let sizes = tally(classes);
-    sizes.iter().all(|size| size.1 == sizes[0].1).then_some(sizes.len())
+    let &(_, first) = sizes.first()?;
+    sizes.iter().all(|&(_, size)| size == first).then_some(sizes.len())
+}
+
+/// How many earlier items are in the class of this one.
+fn rank(classes: &[usize], item: usize) -> usize {
+    classes[..item].iter().filter(|&&class| class == classes[item]).count()
 }
 
 impl Fitter<'_> {
-    /// For the leaves under `top`.
-    pub fn columns(&self, top: usize) -> Option<Columns> {
-        // By kind, and by block: its hosts.
-        let mut hosts = IndexMap::<usize, IndexMap<usize, Vec<usize>>>::new();
+    /// For the leaves under `top`. The kind with the most cables decides how many there are.
+    pub fn columns(&self, top: BlockId) -> Option<Columns> {
+        let mut by_kind = IndexMap::<KindId, IndexMap<BlockId, Vec<HostId>>>::new();
         for block in self.forest.under(top, 0) {
             for &host in &self.forest.blocks[block].hosts {
-                hosts
-                    .entry(self.kinds.of_host[host]?)
+                by_kind
+                    .entry(self.kinds.of_host[&host])
                     .or_default()
                     .entry(block)
                     .or_default()
                     .push(host);
             }
         }
-        hosts.sort_by_cached_key(|&kind, blocks| {
+        by_kind.sort_by_cached_key(|&kind, blocks| {
             Reverse(
                 self.kinds.list[kind].interfaces.len()
                     * blocks.values().map(Vec::len).sum::<usize>(),
             )
         });
-        let (mut count, mut column_of, mut assignments) =
-            (None, HashMap::default(), BTreeMap::new());
-        for (&kind, blocks) in &hosts {
+        let mut count = None;
+        let mut column_of = HashMap::default();
+        let mut assignments = BTreeMap::new();
+        for (&kind, blocks) in &by_kind {
             let leaves: Vec<_> = blocks.values().map(|hosts| self.leaves_of(kind, hosts)).collect();
             let Some(assignment) = assign(&leaves, &column_of) else { continue };
-            if even_classes(&assignment).is_some_and(|own| *count.get_or_insert(own) == own) {
-                for (leaf, &column) in leaves.iter().flat_map(|block| block.iter().zip(&assignment))
-                {
-                    leaf.map(|leaf| column_of.entry(leaf).or_insert(column));
-                }
-                assignments.insert(kind, assignment);
+            if even_classes(&assignment)
+                .is_none_or(|columns| *count.get_or_insert(columns) != columns)
+            {
+                continue;
             }
+            for (leaf, &column) in leaves.iter().flat_map(|block| block.iter().zip(&assignment)) {
+                if let Some(leaf) = leaf {
+                    column_of.entry(*leaf).or_insert(column);
+                }
+            }
+            assignments.insert(kind, assignment);
         }
-        let [stripes, planes] = [1, usize::MAX]
-            .map(|height| self.joined_below(top, height, count.unwrap_or(0), &column_of));
-        self.arrange(&assignments, &stripes, &planes)
+        let count = count?;
+        let [stripes, planes] =
+            [1, usize::MAX].map(|height| self.joined_below(top, height, count, &column_of));
+        let plane_count = even_classes(&planes)?;
+        let stripes_in_a_plane = even_classes(&stripes)? / plane_count;
+        Some(
+            self.arrange(&assignments, &Joins { stripes, planes, plane_count, stripes_in_a_plane }),
+        )
     }
 
     /// By interface: the leaf that it is on in most of these hosts.
-    fn leaves_of(&self, kind: usize, hosts: &[usize]) -> Vec<Option<usize>> {
-        let mut seen = HashMap::<&str, Vec<usize>>::default();
-        let nics = hosts.iter().flat_map(|&host| &self.site.hosts[host].nics);
-        nics.for_each(|nic| seen.entry(&nic.interface).or_default().push(nic.switch));
+    fn leaves_of(&self, kind: KindId, hosts: &[HostId]) -> Vec<Option<SwitchId>> {
+        let mut seen = HashMap::<&str, Vec<SwitchId>>::default();
+        for &nic in hosts.iter().flat_map(|&host| &self.network[host].nics) {
+            seen.entry(&self.facts.interfaces[nic]).or_default().extend(self.network[nic].switch);
+        }
         self.kinds.list[kind]
             .interfaces
             .iter()
@@ -91,40 +128,40 @@ impl Fitter<'_> {
     /// By column: its class, among those that the tiers up to `height` join.
     fn joined_below(
         &self,
-        top: usize,
+        top: BlockId,
         height: usize,
         columns: usize,
-        column_of: &HashMap<usize, usize>,
+        column_of: &HashMap<SwitchId, usize>,
     ) -> Vec<usize> {
-        let forest = self.forest;
+        let forest = &self.forest;
         if forest.blocks[top].level == 0 {
             return vec![0; columns];
         }
+        let set_of = |stripe: StripeId| columns + stripe.index();
         let mut sets = UnionFind::<usize>::new(columns + forest.stripes.len());
-        // A leaf in the wrong column must not join two planes.
-        let mut votes = BTreeMap::<usize, Vec<usize>>::new();
+        let mut below = BTreeMap::<StripeId, Vec<usize>>::new();
         for (&leaf, &column) in column_of {
             if let Some(stripe) = forest.stripe_above[leaf] {
-                votes.entry(stripe).or_default().push(column);
+                below.entry(stripe).or_default().push(column);
             }
         }
-        for (stripe, own) in votes {
-            let own = tally(own);
-            let most = own.iter().map(|own| own.1).max().unwrap_or(0);
-            own.iter()
-                .filter(|own| 3 * own.1 > most)
-                .for_each(|&(column, _)| _ = sets.union(column, columns + stripe));
+        for (stripe, columns) in below {
+            // A leaf in the wrong column must not join two planes.
+            let leaves = tally(columns);
+            let most = leaves.iter().map(|&(_, count)| count).max().unwrap_or(0);
+            for (column, _) in leaves.into_iter().filter(|&(_, count)| STRAY_FACTOR * count > most)
+            {
+                sets.union(column, set_of(stripe));
+            }
         }
         for level in 1..forest.blocks[top].level.min(height) {
             for &stripe in
                 forest.under(top, level).iter().flat_map(|&block| &forest.blocks[block].stripes)
             {
-                for above in forest.stripes[stripe]
-                    .switches
-                    .iter()
-                    .filter_map(|&switch| forest.stripe_above[switch])
+                for above in
+                    forest.stripes[stripe].iter().filter_map(|&switch| forest.stripe_above[switch])
                 {
-                    sets.union(columns + stripe, columns + above);
+                    sets.union(set_of(stripe), set_of(above));
                 }
             }
         }
@@ -132,105 +169,99 @@ impl Fitter<'_> {
     }
 
     /// Orders each kind's interfaces so that the rules give them their planes and stripes.
-    fn arrange(
-        &self,
-        assignments: &BTreeMap<usize, Assignment>,
-        stripes: &[usize],
-        planes: &[usize],
-    ) -> Option<Columns> {
-        let (count, plane_count) = (planes.len(), even_classes(planes).filter(|&count| count > 0)?);
-        let in_a_plane = even_classes(stripes)? / plane_count;
-        let by_ports = |(&kind, assignment): (&usize, &Assignment)| {
-            let interfaces = &self.kinds.list[kind].interfaces;
-            let ports = ports_of_a_nic(interfaces)
-                .filter(|ports| ports % plane_count == 0 && count % ports == 0)?;
-            let rails = count / ports;
-            let follows =
-                |of: &dyn Fn(usize) -> usize, rule: &dyn Fn(usize, usize) -> (usize, usize)| {
-                    let by_rule =
-                        (0..interfaces.len()).map(|nth| rule(nth / ports % rails, nth % ports));
-                    renumber(assignment.iter().map(|&column| of(column))) == renumber(by_rule)
-                };
-            let is_so = *assignment == renumber(assignment)
-                && follows(&|column| column, &|rail, port| (rail, port))
-                && follows(&|column| planes[column], &|_, port| (port % plane_count, 0))
-                && follows(&|column| stripes[column], &|rail, port| {
-                    (port % plane_count, (port / plane_count * rails + rail) % in_a_plane)
-                });
-            is_so.then_some(ports)
-        };
-        let ports = match &tally(assignments.iter().map(by_ports))[..] {
-            [(Some(ports), _)] => *ports,
-            _ => 1,
-        };
-        // Rail by rail, the stripes of a plane take turns, and within a rail the planes.
-        let rank = |classes: &[usize], column: usize| {
-            classes[..column].iter().filter(|&&class| class == classes[column]).count()
-        };
-        let position = |column: usize| {
-            let earlier = (0..count).filter(|&other| {
-                planes[other] == planes[column] && stripes[other] < stripes[column]
-            });
-            (
-                rank(stripes, column),
-                tally(earlier.map(|other| stripes[other])).len(),
-                planes[column],
-            )
-        };
-        let positions: Vec<_> = (0..count).map(position).collect();
-        let system = |(&kind, assignment): (&usize, &Assignment)| {
-            let own = &self.kinds.list[kind];
+    fn arrange(&self, assignments: &BTreeMap<KindId, Assignment>, joins: &Joins) -> Columns {
+        let count = joins.planes.len();
+        let by_kind = assignments.iter().map(|(&kind, assignment)| {
+            joins.ports_by_rule(&self.kinds.list[kind].interfaces, assignment)
+        });
+        let ports = if let [(Some(ports), _)] = tally(by_kind)[..] { ports } else { 1 };
+        let turns: Vec<_> = (0..count).map(|column| joins.turn(column)).collect();
+        let mut nics = BTreeMap::new();
+        for (&id, assignment) in assignments {
+            let kind = &self.kinds.list[id];
             let mut order: Vec<usize> = (0..assignment.len()).collect();
             if ports == 1 {
-                order
-                    .sort_by_cached_key(|&nth| (rank(assignment, nth), positions[assignment[nth]]));
+                order.sort_by_cached_key(|&nth| (rank(assignment, nth), turns[assignment[nth]]));
             }
-            (
-                kind,
-                System {
-                    interfaces: order.iter().map(|&nth| own.interfaces[nth].clone()).collect(),
-                    ports: ports as u32,
-                    rate: own.rate,
-                },
-            )
-        };
-        let rails = if ports == 1 { count / plane_count } else { count / ports };
-        let [count, planes, rails, ports] =
-            [count, plane_count, rails, ports].map(|number| number as u32);
-        Some(Columns {
-            count,
-            planes,
-            rails,
-            ports,
-            systems: assignments.iter().map(system).collect(),
-        })
+            let interfaces = order.iter().map(|&nth| kind.interfaces[nth].clone()).collect();
+            nics.insert(id, NicSet { interfaces, ports: ports as u32, rate: kind.rate });
+        }
+        let rails = count / if ports == 1 { joins.plane_count } else { ports };
+        Columns {
+            count: count as u32,
+            planes: joins.plane_count as u32,
+            rails: rails as u32,
+            ports: ports as u32,
+            nics,
+        }
     }
 }
 
-/// By the columns that other kinds have given to its leaves, or else as in most of its blocks.
-fn assign(leaves: &[Vec<Option<usize>>], column_of: &HashMap<usize, usize>) -> Option<Assignment> {
+impl Joins {
+    /// When the rules deal a NIC to a column: rail by rail the stripes of a plane take turns, and
+    /// within a rail the planes.
+    fn turn(&self, column: usize) -> [usize; 3] {
+        let (plane, stripe) = (self.planes[column], self.stripes[column]);
+        let earlier = (0..self.planes.len())
+            .filter(|&other| self.planes[other] == plane && self.stripes[other] < stripe);
+        [rank(&self.stripes, column), tally(earlier.map(|other| self.stripes[other])).len(), plane]
+    }
+
+    /// The ports of a NIC, if these interfaces are NICs of several, cabled as the rules cable those.
+    fn ports_by_rule(&self, interfaces: &[String], assignment: &Assignment) -> Option<usize> {
+        let ports = ports_of_a_nic(interfaces)?;
+        if !ports.is_multiple_of(self.plane_count) || !self.planes.len().is_multiple_of(ports) {
+            return None;
+        }
+        let rails = self.planes.len() / ports;
+        let (mut columns, mut planes, mut stripes) = (Vec::new(), Vec::new(), Vec::new());
+        for nth in 0..interfaces.len() {
+            let (rail, port) = (nth / ports % rails, nth % ports);
+            let (plane, side) = (port % self.plane_count, port / self.plane_count);
+            columns.push((rail, port));
+            planes.push(plane);
+            stripes.push((plane, (side * rails + rail) % self.stripes_in_a_plane));
+        }
+        let as_seen =
+            |classes: &[usize]| renumber(assignment.iter().map(|&column| classes[column]));
+        let is_by_rule = *assignment == renumber(columns)
+            && as_seen(&self.planes) == renumber(planes)
+            && as_seen(&self.stripes) == renumber(stripes);
+        is_by_rule.then_some(ports)
+    }
+}
+
+/// By the columns that other kinds have given to its leaves, or else as in most of its blocks. `leaves`
+/// is by block and interface.
+fn assign(
+    leaves: &[Vec<Option<SwitchId>>],
+    column_of: &HashMap<SwitchId, usize>,
+) -> Option<Assignment> {
     let interfaces = leaves[0].len();
     let known =
         |nth: usize| usual(leaves.iter().filter_map(|block| column_of.get(&block[nth]?).copied()));
-    (0..interfaces).map(known).collect::<Option<_>>().or_else(|| {
-        let whole = leaves.iter().filter(|block| !block.contains(&None));
-        usual(whole.map(renumber).filter(|columns| even_classes(columns).is_some())).or_else(|| {
-            let has_own_leaves = |block: &Vec<Option<usize>>| {
-                tally(block.iter().flatten()).iter().all(|leaf| leaf.1 == 1)
-            };
-            leaves.iter().any(has_own_leaves).then(|| (0..interfaces).collect())
-        })
-    })
+    if let Some(assignment) = (0..interfaces).map(known).collect() {
+        return Some(assignment);
+    }
+    let whole = leaves.iter().filter(|block| !block.contains(&None));
+    if let Some(assignment) =
+        usual(whole.map(renumber).filter(|columns| even_classes(columns).is_some()))
+    {
+        return Some(assignment);
+    }
+    let has_a_leaf_each = |block: &Vec<Option<SwitchId>>| {
+        tally(block.iter().flatten()).iter().all(|&(_, count)| count == 1)
+    };
+    leaves.iter().any(has_a_leaf_each).then(|| (0..interfaces).collect())
 }
 
 /// If the interfaces are NICs of several ports, as `mlx5_0` and `mlx5_0/2`, or `ens1f0np0` and `ens1f1np1`.
 fn ports_of_a_nic(interfaces: &[String]) -> Option<usize> {
-    let nic = |name: &String| {
-        let function = name.starts_with("en").then(|| name.rfind('f')).flatten();
+    let card = |name: &String| {
+        let function = if name.starts_with("en") { name.rfind('f') } else { None };
         name[..name.find('/').or(function).unwrap_or(name.len())].to_owned()
     };
-    let nics = renumber(interfaces.iter().map(nic));
-    even_classes(&nics)
-        .map(|count| interfaces.len() / count)
-        .filter(|&ports| ports > 1 && nics.is_sorted())
+    let cards = renumber(interfaces.iter().map(card));
+    let ports = interfaces.len() / even_classes(&cards)?;
+    (ports > 1 && cards.is_sorted()).then_some(ports)
 }

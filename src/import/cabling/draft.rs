@@ -2,12 +2,14 @@
 
 use foldhash::HashSet;
 
-use super::site::Site;
-use crate::syntax::writing::quoted;
+use super::facts::Facts;
+use crate::diagnostic::Diagnostic;
 use crate::units::Rate;
+use crate::{Compiler, Design};
 
+/// The NICs that a host has on one fabric.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct System {
+pub struct NicSet {
     /// Port by port.
     pub interfaces: Vec<String>,
     /// Of a NIC.
@@ -17,7 +19,7 @@ pub struct System {
 
 #[derive(Clone)]
 pub enum Seats {
-    Hosts(System, Vec<String>),
+    Hosts(NicSet, Vec<String>),
     Slots(u32),
 }
 
@@ -65,36 +67,70 @@ pub enum Above {
     },
 }
 
+/// Those from each first end of a line to each second.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Cables {
+    Parallel(u32),
+    /// One at each of these interfaces of a host.
+    At(Vec<String>),
+    /// Such a line has no second end.
+    Loops(u32),
+}
+
 pub struct Link {
     pub from: Vec<String>,
     pub to: Vec<String>,
-    pub count: u32,
+    pub cables: Cables,
     pub speed: Option<Rate>,
 }
 
+/// Cables one by one, and the hosts that they reach.
+#[derive(Default)]
+pub struct Listing {
+    pub hosts: Vec<(String, NicSet)>,
+    pub links: Vec<Link>,
+}
+
 pub struct Graph {
-    pub seats: Vec<Seats>,
     /// The names of each tier's switches.
     pub tiers: Vec<Vec<String>>,
-    pub links: Vec<Link>,
+    pub listing: Listing,
+    pub is_infiniband: bool,
+}
+
+/// What stands beside the rules.
+#[derive(Default)]
+pub struct Exceptions {
+    pub switches: Vec<String>,
+    pub listing: Listing,
 }
 
 pub enum Shape {
     Clos(Clos),
-    Pods { pods: Vec<Clos>, above: Above },
-    Graph(Graph),
+    Pods {
+        pods: Vec<Clos>,
+        above: Above,
+    },
+    /// One for each island.
+    Graphs(Vec<Graph>),
 }
 
 pub struct Draft {
+    /// These three are of the main fabric.
+    pub fabric: String,
     pub shape: Shape,
-    /// Beside the rules.
-    pub links: Vec<Link>,
-    /// Their text.
-    pub namings: Vec<String>,
-    /// Hosts that the dumps name and no rule seats.
-    pub left_out: Vec<String>,
-    pub fabric: &'static str,
+    pub exceptions: Exceptions,
+    pub others: Vec<Graph>,
+    /// The text of the `naming` nodes for switches.
+    pub namings: String,
+    pub port_pattern: Option<String>,
     pub has_models: bool,
+}
+
+pub fn tier_name(level: usize) -> String {
+    ["leaf", "spine", "core"]
+        .get(level)
+        .map_or(format!("tier{}", level + 1), |name| (*name).to_owned())
 }
 
 impl Shape {
@@ -102,7 +138,7 @@ impl Shape {
         match self {
             Self::Clos(rules) => std::slice::from_ref(rules),
             Self::Pods { pods, .. } => pods,
-            Self::Graph(_) => &[],
+            Self::Graphs(_) => &[],
         }
     }
 
@@ -116,42 +152,39 @@ impl Shape {
     }
 
     pub fn has_several_rates(&self) -> bool {
-        let rate =
-            |seats| if let &Seats::Hosts(System { rate, .. }, _) = seats { rate } else { None };
-        self.seats().into_iter().filter_map(rate).collect::<HashSet<_>>().len() > 1
+        self.rules().iter().flat_map(Clos::host_rates).flatten().collect::<HashSet<_>>().len() > 1
     }
+}
 
-    fn seats(&self) -> Vec<&Seats> {
-        match self {
-            Self::Graph(graph) => graph.seats.iter().collect(),
-            _ => self.rules().iter().flat_map(|rules| &rules.seats).collect(),
-        }
+impl Clos {
+    pub fn host_rates(&self) -> impl Iterator<Item = Option<Rate>> {
+        self.seats.iter().filter_map(|seats| {
+            if let Seats::Hosts(nics, _) = seats { Some(nics.rate) } else { None }
+        })
     }
 }
 
 impl Draft {
-    pub fn new(site: &Site, shape: Shape) -> Self {
-        let names = shape
-            .seats()
-            .into_iter()
-            .flat_map(|seats| if let Seats::Hosts(_, names) = seats { &names[..] } else { &[] });
-        let seated: HashSet<&String> = names.collect();
-        let left_out = site
-            .hosts
-            .iter()
-            .map(|host| &host.name)
-            .filter(|name| !seated.contains(name))
-            .cloned()
-            .collect();
-        let ports = site.port_names.as_ref().and_then(|names| names.pattern());
-        let namings =
-            Vec::from_iter(ports.map(|pattern| format!("naming ports={}\n", quoted(&pattern))));
-        let fabric = if site.is_infiniband { "ib" } else { "net" };
-        Self { shape, links: Vec::new(), namings, left_out, fabric, has_models: true }
+    pub fn new(shape: Shape, facts: &Facts) -> Self {
+        Self {
+            fabric: facts.fabric_name.to_owned(),
+            shape,
+            exceptions: Exceptions::default(),
+            others: Vec::new(),
+            namings: String::new(),
+            port_pattern: facts.port_names.as_ref().and_then(|names| names.pattern()),
+            has_models: true,
+        }
     }
+}
 
-    pub fn without_models(&mut self) -> &Self {
-        self.has_models = false;
-        self
-    }
+pub fn no_draft(cause: &str) -> Diagnostic {
+    Diagnostic::error("import::cabling", format!("no declaration states this fabric: {cause}"))
+        .help("import each fabric's dumps on their own, or write its rules by hand")
+}
+
+pub fn compile(text: &str) -> Result<Design, Diagnostic> {
+    Compiler::new()
+        .compile("the draft", text)
+        .map_err(|report| no_draft(&report.diagnostics[0].message))
 }

@@ -1,20 +1,20 @@
-//! What is known of a site before any rules are fitted to it.
+//! What is known of a network before any rules are fitted to it.
 
 use super::blocks::Forest;
+use super::facts::Facts;
 use super::kinds::{self, Kinds};
-use super::numbering::Numbering;
-use super::site::Site;
+use crate::observe::cabling::Network;
 
 pub struct Fitter<'a> {
-    pub site: &'a Site<'a>,
-    pub forest: &'a Forest,
+    pub network: &'a Network,
+    pub facts: &'a Facts,
+    pub forest: Forest,
     pub kinds: Kinds,
-    pub numbering: Numbering<'a>,
 }
 
 impl<'a> Fitter<'a> {
-    pub fn new(site: &'a Site<'a>, forest: &'a Forest) -> Self {
-        let numbering = Numbering::new(site.hosts.iter().map(|host| host.name.as_str()));
-        Self { site, forest, kinds: kinds::sort_hosts(site, forest), numbering }
+    pub fn new(network: &'a Network, facts: &'a Facts) -> Self {
+        let forest = Forest::new(network);
+        Self { network, facts, kinds: kinds::sort_hosts(network, facts, &forest), forest }
     }
 }

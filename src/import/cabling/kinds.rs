@@ -1,13 +1,31 @@
 //! Kinds of hosts: the interfaces and the rate that they would have if nothing were broken.
+//!
+//! Suppose that a block has gpu[01-16] on `mlx5_[0-7]`, of which gpu07 lacks `mlx5_3`, and login1 on
+//! `mlx5_0`. Hosts are first compared with those of a like name in their block, so gpu07 is of the
+//! kind of the other 15, and login1 of its own. Then the kinds of all blocks are compared, so that a
+//! block with a dead leaf has the kind of the whole ones.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::blocks::Forest;
-use super::site::Site;
+use super::facts::{Facts, family};
+use crate::observe::cabling::{HostId, Network};
 use crate::units::{Rate, natural_order, tally, usual};
+
+/// Lesser hosts are damaged ones of another kind if they are so few, and it has so many times as many.
+const FEW_HOSTS: usize = 4;
+const FEW_FACTOR: usize = 20;
+/// Within a block, they are a kind if they are more than so many, and more than one in so many.
+const MANY_HOSTS: usize = 2;
+const MANY_SHARE: usize = 4;
+use crate::units::index_type;
+
+index_type!(KindId);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Kind {
@@ -16,107 +34,107 @@ pub struct Kind {
 }
 
 pub struct Kinds {
-    pub list: Vec<Kind>,
-    /// By host. `None` for one that is on no leaf.
-    pub of_host: Vec<Option<usize>>,
+    pub list: IndexVec<KindId, Kind>,
+    /// Without those that are on no leaf.
+    pub of_host: HashMap<HostId, KindId>,
 }
 
 /// The hosts that look alike, before any is taken for a damaged one of another kind.
 #[derive(Default)]
-struct Lot {
-    hosts: Vec<usize>,
-    stems: BTreeSet<String>,
-    /// The hosts that are in a block with fewer leaves than others.
-    short_of_leaves: usize,
+struct Lookalikes {
+    hosts: Vec<HostId>,
+    families: BTreeSet<String>,
+    /// Whether any is in a block that has all its leaves.
+    is_in_whole_block: bool,
 }
 
-/// The last word of a name, which tells `gpu01` from `login1`, and not `a05-c01` from `b06-c01`.
-fn stem(name: &str) -> String {
-    let mut words = name.rsplit(|c: char| !c.is_ascii_alphabetic());
-    words.find(|word| !word.is_empty()).unwrap_or("").to_lowercase()
-}
-
-pub fn sort_hosts(site: &Site, forest: &Forest) -> Kinds {
+pub fn sort_hosts(network: &Network, facts: &Facts, forest: &Forest) -> Kinds {
     let leaf_blocks = || forest.blocks.iter().filter(|block| block.level == 0);
     let most_leaves = leaf_blocks().map(|block| block.switches.len()).max().unwrap_or(0);
-    let mut lots = IndexMap::<Kind, Lot>::new();
+    let mut lookalikes = IndexMap::<Kind, Lookalikes>::new();
     for block in leaf_blocks() {
-        let mut by_stem = IndexMap::<_, Vec<usize>>::new();
-        // A name that no other host of the block shares says nothing.
-        let stems = tally(block.hosts.iter().map(|&host| stem(&site.hosts[host].name)));
-        let are_telling = stems.iter().any(|(_, count)| *count > 1);
-        block.hosts.iter().for_each(|&host| {
-            by_stem
-                .entry(Some(stem(&site.hosts[host].name)).filter(|_| are_telling))
-                .or_default()
-                .push(host)
-        });
-        for (stem, hosts) in by_stem {
-            for (kind, hosts) in profiles(site, &hosts) {
-                let lot = lots.entry(kind).or_default();
-                lot.short_of_leaves +=
-                    if block.switches.len() < most_leaves { hosts.len() } else { 0 };
-                lot.hosts.extend(hosts);
-                lot.stems.insert(stem.clone().unwrap_or_default());
+        for (family, hosts) in by_family(network, facts, &block.hosts) {
+            for (kind, hosts) in within_block(network, facts, &hosts) {
+                let alike = lookalikes.entry(kind).or_default();
+                alike.is_in_whole_block |= block.switches.len() == most_leaves;
+                alike.hosts.extend(hosts);
+                alike.families.insert(family.clone());
             }
         }
     }
-    lots.sort_by_cached_key(|kind, lot| Reverse((kind.interfaces.len(), lot.hosts.len())));
-    let mut kinds = Kinds { list: Vec::new(), of_host: vec![None; site.hosts.len()] };
-    let mut founders = Vec::<&Lot>::new();
-    for (kind, lot) in &lots {
-        let is_damaged = |&whole: &usize| {
-            let (whole, theirs) = (&kinds.list[whole], founders[whole]);
-            let lacks_leaves = lot.short_of_leaves == lot.hosts.len()
-                && 2 * kind.interfaces.len() > whole.interfaces.len();
-            kind.rate <= whole.rate
-                && kind.interfaces.iter().all(|own| whole.interfaces.contains(own))
-                && !lot.stems.is_disjoint(&theirs.stems)
-                && (20 * lot.hosts.len() <= theirs.hosts.len() && lot.hosts.len() <= 4
-                    || lacks_leaves && kind.rate == whole.rate)
-        };
-        let nth = (0..founders.len()).find(is_damaged).unwrap_or_else(|| {
-            founders.push(lot);
-            kinds.list.push(kind.clone());
-            founders.len() - 1
-        });
-        lot.hosts.iter().for_each(|&host| kinds.of_host[host] = Some(nth));
+    lookalikes
+        .sort_by_cached_key(|kind, alike| Reverse((kind.interfaces.len(), alike.hosts.len())));
+    let mut founders = IndexVec::<KindId, (&Kind, &Lookalikes)>::new();
+    let mut of_host = HashMap::default();
+    for candidate in &lookalikes {
+        let whole = founders.position(|&founder| is_damaged(candidate, founder));
+        let kind = whole.unwrap_or_else(|| founders.push(candidate));
+        of_host.extend(candidate.1.hosts.iter().map(|&host| (host, kind)));
     }
-    kinds
+    Kinds { list: founders.into_iter().map(|(kind, _)| kind.clone()).collect(), of_host }
+}
+
+/// If no two hosts of a block have a like name, their names say nothing.
+fn by_family(network: &Network, facts: &Facts, hosts: &[HostId]) -> IndexMap<String, Vec<HostId>> {
+    let mut families = IndexMap::<_, Vec<_>>::new();
+    for &host in hosts {
+        families.entry(family(&network[host].name)).or_default().push(host);
+    }
+    if hosts.len() > 1 && families.len() == hosts.len() || !facts.has_host_names {
+        return IndexMap::from([(String::new(), hosts.to_vec())]);
+    }
+    families
+}
+
+fn is_damaged((kind, alike): (&Kind, &Lookalikes), (whole, theirs): (&Kind, &Lookalikes)) -> bool {
+    let are_few =
+        FEW_FACTOR * alike.hosts.len() <= theirs.hosts.len() && alike.hosts.len() <= FEW_HOSTS;
+    let lacks_leaves = !alike.is_in_whole_block
+        && 2 * kind.interfaces.len() > whole.interfaces.len()
+        && kind.rate == whole.rate;
+    kind.rate <= whole.rate
+        && kind.interfaces.iter().all(|name| whole.interfaces.contains(name))
+        && !alike.families.is_disjoint(&theirs.families)
+        && (are_few || lacks_leaves)
 }
 
 /// Of like-named hosts in one block. Those that are slower or smaller than the rest are a kind of
 /// their own only if there are many, and those with other interfaces always are.
-fn profiles(site: &Site, hosts: &[usize]) -> Vec<(Kind, Vec<usize>)> {
-    let own_kind = |host: usize| {
-        let host = &site.hosts[host];
-        let mut interfaces: Vec<_> = host.nics.iter().map(|nic| nic.interface.clone()).collect();
-        interfaces.dedup();
-        Kind { interfaces, rate: host.rate() }
+fn within_block(network: &Network, facts: &Facts, hosts: &[HostId]) -> IndexMap<Kind, Vec<HostId>> {
+    let in_order = |mut names: Vec<String>| {
+        names.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
+        names
     };
-    let interfaces = tally(hosts.iter().flat_map(|&host| own_kind(host).interfaces));
-    let mut interfaces: Vec<_> = interfaces
-        .into_iter()
-        .filter(|(_, count)| 2 * *count as usize >= hosts.len())
-        .map(|own| own.0)
-        .collect();
-    interfaces.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
+    let mut as_seen = IndexMap::<Kind, Vec<HostId>>::new();
+    for &host in hosts {
+        let nics = || network[host].nics.iter().copied();
+        let mut interfaces: Vec<_> = nics().map(|nic| facts.interfaces[nic].clone()).collect();
+        interfaces.dedup();
+        let rate = nics().filter_map(|nic| network.rate_of(nic)).max();
+        as_seen.entry(Kind { interfaces, rate }).or_default().push(host);
+    }
+    let of_each_host = || as_seen.iter().flat_map(|(kind, hosts)| hosts.iter().map(move |_| kind));
+    let interfaces = tally(of_each_host().flat_map(|kind| &kind.interfaces));
+    let of_most = interfaces.into_iter().filter(|&(_, count)| 2 * count as usize >= hosts.len());
     let common = Kind {
-        interfaces,
-        rate: usual(hosts.iter().map(|&host| site.hosts[host].rate())).flatten(),
+        interfaces: in_order(of_most.map(|(name, _)| name.clone()).collect()),
+        rate: usual(of_each_host().map(|kind| kind.rate)).flatten(),
     };
 
-    let mut exact = IndexMap::<Kind, Vec<usize>>::new();
-    hosts.iter().for_each(|&host| exact.entry(own_kind(host)).or_default().push(host));
-    let mut profiles = IndexMap::<Kind, Vec<usize>>::new();
-    for (kind, own) in exact {
+    let mut kinds = IndexMap::<Kind, Vec<HostId>>::new();
+    for (kind, alike) in as_seen {
         let shared = kind.interfaces.iter().filter(|name| common.interfaces.contains(name)).count();
-        let is_many = own.len() > 2 && 4 * own.len() > hosts.len();
+        let are_many = alike.len() > MANY_HOSTS && MANY_SHARE * alike.len() > hosts.len();
         let is_unlike = kind.rate != common.rate
             || 2 * shared <= common.interfaces.len()
             || shared < kind.interfaces.len();
-        let stands_apart = shared == 0 || kind.rate > common.rate || is_many && is_unlike;
-        profiles.entry(if stands_apart { kind } else { common.clone() }).or_default().extend(own);
+        let stands_apart = shared == 0 || kind.rate > common.rate || are_many && is_unlike;
+        let kind = if stands_apart {
+            Kind { interfaces: in_order(kind.interfaces), ..kind }
+        } else {
+            common.clone()
+        };
+        kinds.entry(kind).or_default().extend(alike);
     }
-    Vec::from_iter(profiles)
+    kinds
 }

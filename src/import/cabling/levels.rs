@@ -1,67 +1,107 @@
 //! How far above the hosts each switch is.
+//!
+//! A switch with hosts is a leaf, at level 0, and each further level is one cable above the last. Two
+//! things upset that. A manager on a spine makes the spine look like a leaf. And a storage leaf that
+//! hangs off the core makes the core look like a spine.
 
-use super::site::Site;
+use index_vec::IndexVec;
+
+use crate::observe::cabling::{Network, SwitchId};
+
+/// A switch with hosts is a spine if some neighbours have so many times as many,
+const FULLER_NEIGHBOUR: usize = 2;
+/// and if those are at least one in so many of its neighbours.
+const FULLER_SHARE: usize = 4;
+/// It is a core if switches two cables away have so many times as many. So many are looked at.
+const FULLER_LEAF: usize = 4;
+const LEAVES_TRIED: usize = 3;
+/// A switch is no peer of those beside it if it has so many times more cables to them than downward.
+const SIDEWAYS_FACTOR: usize = 3;
+/// Nor is it one of a neighbour that has so many times its cables downward.
+const DOWNWARD_FACTOR: usize = 2;
 
 /// Which switches hold hosts, other than a manager or a stray cable on a spine or a core.
-pub fn leaves(site: &Site) -> Vec<bool> {
-    let load =
-        |switch: usize| site.switches[switch].hosts.len() as u32 + site.switches[switch].nameless;
-    let neighbours: Vec<Vec<usize>> = site
-        .switches
-        .iter()
-        .map(|switch| switch.neighbours(|_| true).into_iter().map(|far| far.0).collect())
-        .collect();
-    let fullest_neighbour: Vec<_> =
-        neighbours.iter().map(|own| own.iter().copied().max_by_key(|&far| load(far))).collect();
-    // Many of a spine's neighbours have far more hosts than it has.
-    let is_spine = |switch: usize| {
-        let fuller =
-            neighbours[switch].iter().filter(|&&far| load(far) >= 2 * load(switch)).count();
-        fuller >= 2 && 4 * fuller >= neighbours[switch].len()
+pub fn leaves(network: &Network) -> IndexVec<SwitchId, bool> {
+    let load = |switch: SwitchId| network[switch].nics.len();
+    let mut neighbours = IndexVec::<SwitchId, Vec<SwitchId>>::new();
+    for switch in &network.switches {
+        neighbours.push(switch.neighbours(|_| true).into_iter().map(|(far, _)| far).collect());
+    }
+    let fullest_neighbour: IndexVec<SwitchId, _> =
+        neighbours.iter().map(|list| list.iter().copied().max_by_key(|&far| load(far))).collect();
+    let is_spine = |switch: SwitchId| {
+        let fuller = neighbours[switch]
+            .iter()
+            .filter(|&&far| load(far) >= FULLER_NEIGHBOUR * load(switch))
+            .count();
+        fuller >= 2 && FULLER_SHARE * fuller >= neighbours[switch].len()
     };
-    // For a core they are two links away. A nearly empty leaf would share its spines with them.
-    let is_core = |switch: usize| {
-        let own = &neighbours[switch];
-        let beyond = own.iter().filter_map(|&far| fullest_neighbour[far]);
-        let mut fuller = beyond.filter(|&leaf| load(leaf) >= 4 * load(switch)).take(3).peekable();
-        let shares_spines = |leaf: usize| {
-            2 * neighbours[leaf].iter().filter(|far| own.binary_search(far).is_ok()).count()
-                > own.len()
+    // A nearly empty leaf also has full ones two cables away, but it shares most of its spines with them.
+    let is_core = |switch: SwitchId| {
+        let near = &neighbours[switch];
+        let beyond = near.iter().filter_map(|&far| fullest_neighbour[far]);
+        let fuller: Vec<_> = beyond
+            .filter(|&leaf| load(leaf) >= FULLER_LEAF * load(switch))
+            .take(LEAVES_TRIED)
+            .collect();
+        let shares_spines = |&leaf: &SwitchId| {
+            2 * neighbours[leaf].iter().filter(|far| near.binary_search(far).is_ok()).count()
+                > near.len()
         };
-        fuller.peek().is_some() && !fuller.any(shares_spines)
+        !fuller.is_empty() && !fuller.iter().any(shares_spines)
     };
-    (0..neighbours.len())
+    network
+        .switches
+        .indices()
         .map(|switch| load(switch) > 0 && !is_spine(switch) && !is_core(switch))
         .collect()
 }
 
 /// `None` for a switch that no leaf leads to.
-pub fn above(site: &Site, is_leaf: &[bool]) -> Vec<Option<usize>> {
-    let mut levels: Vec<_> = is_leaf.iter().map(|&is_leaf| is_leaf.then_some(0)).collect();
-    let mut last: Vec<usize> = (0..levels.len()).filter(|&switch| is_leaf[switch]).collect();
-    let mut is_next = vec![false; levels.len()];
+pub fn above(
+    network: &Network,
+    is_leaf: &IndexVec<SwitchId, bool>,
+) -> IndexVec<SwitchId, Option<usize>> {
+    let mut levels: IndexVec<SwitchId, _> =
+        is_leaf.iter().map(|&is_leaf| is_leaf.then_some(0)).collect();
+    let mut last: Vec<_> = levels.indices().filter(|&switch| is_leaf[switch]).collect();
+    // For the switches that may be next: their cables to the last level.
+    let mut downward = network.by_switch(0);
     for level in 1.. {
-        let fars =
-            last.iter().flat_map(|&switch| &site.switches[switch].trunks).map(|trunk| trunk.far);
-        let next: Vec<usize> = fars
-            .filter(|&far| levels[far].is_none() && !std::mem::replace(&mut is_next[far], true))
-            .collect();
-        // A cable that skips a tier does not pull a switch down among those that it is linked to.
-        let belongs = |&switch: &usize| {
-            let count = |is_so: &dyn Fn(usize) -> bool| {
-                site.switches[switch].trunks.iter().filter(|trunk| is_so(trunk.far)).count()
+        let mut next = Vec::new();
+        for trunk in last.iter().flat_map(|&switch| &network[switch].trunks) {
+            if levels[trunk.far].is_none() {
+                downward[trunk.far] += 1;
+                if downward[trunk.far] == 1 {
+                    next.push(trunk.far);
+                }
+            }
+        }
+        let belongs = |&switch: &SwitchId| {
+            let down = downward[switch];
+            let beside = || {
+                network[switch]
+                    .trunks
+                    .iter()
+                    .map(|trunk| downward[trunk.far])
+                    .filter(|&theirs| theirs > 0)
             };
-            count(&|far| is_next[far]) < 3 * count(&|far| levels[far] == Some(level - 1))
+            beside().count() < SIDEWAYS_FACTOR * down
+                && beside().filter(|&theirs| theirs >= DOWNWARD_FACTOR * down).count() <= down
         };
         last = next.iter().copied().filter(belongs).collect();
-        next.iter().for_each(|&switch| is_next[switch] = false);
+        for &switch in &next {
+            downward[switch] = 0;
+        }
         if last.is_empty() {
             last = next;
         }
         if last.is_empty() {
             break;
         }
-        last.iter().for_each(|&switch| levels[switch] = Some(level));
+        for &switch in &last {
+            levels[switch] = Some(level);
+        }
     }
     levels
 }

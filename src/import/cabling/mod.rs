@@ -1,168 +1,179 @@
-//! `topoc import cabling`: the rules that most of some dumps follow, and what departs from them.
+//! `topoc import cabling`: a declaration of every cable that some dumps show.
 //!
-//! Every step goes by majorities, so that a broken cable changes no rule. `site` reads the network,
-//! `levels` and `blocks` find its structure, `kinds` and `roster` its hosts, and `clos` and `pods`
-//! guess rules. The cabling check then measures each guess, tells which switch is which, and finds
-//! the departures. Where no guess fits, `graph` lists the links.
+//! `parts` divides the network into fabrics. For the largest, `search` looks for the rules that most
+//! cables follow. Every step of that goes by majorities, so that a broken cable changes no rule.
+//! `listing` then states each cable that the rules do not, beside them or in a graph. The cabling
+//! check has the last word, and what it still finds becomes `accept` nodes.
 
 mod blocks;
 mod clos;
 mod columns;
 mod draft;
+mod facts;
 mod fitter;
-mod graph;
+mod guess;
 mod kinds;
 mod levels;
+mod listing;
 mod majority;
+mod misfits;
 mod names;
 mod numbering;
+mod parts;
 mod pods;
 mod port_names;
 mod roster;
-mod site;
+mod search;
 mod text;
 
-use self::blocks::Forest;
-use self::draft::{Above, Draft, Shape};
-use self::graph::JoinedBy;
-use self::site::Site;
+use std::collections::BTreeSet;
+
+use self::draft::{Draft, Exceptions, Shape, no_draft};
+use self::facts::Facts;
+use self::guess::Guess;
+use self::listing::Lister;
+use self::parts::{Parts, Planes};
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{Dump, Network, Tool, with_whole_switches};
+use crate::observe::cabling::{CableId, Dump, End, Network, NothingDeclared, Switch, Tool};
 use crate::syntax::writing::comment;
-use crate::verify::Verdict;
-use crate::verify::cabling::{Overlay, Request, overlay, verify};
-use crate::{Compiler, Design};
+use crate::units::fold_names;
+use crate::verify::cabling::{Request, verify};
+use crate::verify::{Code, Verdict};
 
-/// A guess from which so few cables in a hundred depart is taken without trying others.
-const GOOD_ENOUGH: u64 = 3;
-
-pub fn import(dumps: Vec<Dump>) -> Result<String, Diagnostic> {
-    let dumps = with_whole_switches(dumps)?;
-    let network = Network::new(&dumps, |_| None);
-    let site = Site::new(&network)?;
-    let forest = Forest::new(&site);
-    let by_rules =
-        best_rules(&site, &forest, &dumps).and_then(|Guess { mut draft, overlay, .. }| {
-            names::name_switches(&mut draft, &site, overlay);
-            prove(draft, &dumps, &network).ok()
-        });
-    let as_graph = |joined_by| {
-        prove(Draft::new(&site, graph::list(&site, &forest, joined_by)), &dumps, &network)
-    };
-    by_rules.map_or_else(|| as_graph(JoinedBy::Hosts).or_else(|_| as_graph(JoinedBy::Switches)), Ok)
+/// A draft that has compiled and verified.
+struct Proven {
+    text: String,
+    /// Whether it accepts something that is no fault of the site.
+    is_flawed: bool,
 }
 
-/// The whole text, once it has compiled and verified.
-fn prove(mut draft: Draft, dumps: &[Dump], network: &Network) -> Result<String, Diagnostic> {
-    let design = compile_draft(&mut draft)?;
-    let accepted = verify(design.subject(), dumps, &Request::default())?.accept_nodes();
-    let mut text = preface(dumps, network, &draft) + &draft.text();
+pub fn import(dumps: &[Dump]) -> Result<String, Diagnostic> {
+    let mut network = Network::new(&Vec::from_iter(dumps), &NothingDeclared)?;
+    network.join_chips(Switch::is_plane);
+    let has_host_names = facts::name_hosts(&mut network);
+    let parts = Parts::new(&network, Planes::Together)?;
+    let main = network.keeping(|cable, _| parts.is_main[cable]);
+    let facts = Facts::new(&main, has_host_names);
+    let prove = |draft, parts: &Parts| prove(draft, preface(dumps, &network, parts), dumps, &facts);
+
+    let guess = search::best_rules(&main, &parts, &facts);
+    let by_rules =
+        guess.and_then(|guess| prove(by_rules(guess, &network, &parts, &facts), &parts).ok());
+    if let Some(Proven { text, is_flawed: false }) = by_rules {
+        return Ok(text);
+    }
+    // A fabric must join all its hosts, which planes that share only some of them may not do.
+    let as_graph = prove(as_graph(&network, &parts, &facts), &parts).or_else(|_| {
+        let parts = Parts::new(&network, Planes::Apart)?;
+        prove(as_graph(&network, &parts, &facts), &parts)
+    });
+    match (by_rules, as_graph) {
+        (Some(by_rules), Ok(Proven { is_flawed: true, .. }) | Err(_)) => Ok(by_rules.text),
+        (_, as_graph) => as_graph.map(|proven| proven.text),
+    }
+}
+
+fn by_rules(mut guess: Guess, network: &Network, parts: &Parts, facts: &Facts) -> Draft {
+    let is_left = |&cable: &CableId| parts.is_main[cable] && !guess.is_ruled[cable];
+    let left: Vec<CableId> = network.cables().map(|(cable, _)| cable).filter(is_left).collect();
+    let mut fabric = facts.fabric_name.to_owned();
+    // In a `link`, the default name of one switch would win over the site's name for another.
+    let has_default_names = |fabric: &str| {
+        network.switches.iter().any(|switch| switch.name.starts_with(&format!("{fabric}-")))
+    };
+    while !left.is_empty() && has_default_names(&fabric) {
+        fabric += "_site";
+    }
+    let mut lister = Lister::new(network, facts);
+    let namings = names::name_switches(&mut guess, &fabric, !parts.others.is_empty(), &mut lister);
+    let ruled: BTreeSet<_> = guess.switches.iter().filter_map(|switch| switch.seen_as).collect();
+    let listed = parts
+        .islands
+        .iter()
+        .flat_map(|island| &island.switches)
+        .filter(|switch| !ruled.contains(switch));
+    let switches = BTreeSet::from_iter(listed)
+        .into_iter()
+        .map(|&switch| lister.names[switch].clone())
+        .collect();
+    let exceptions = Exceptions { switches, listing: lister.list(&left) };
+    let others = parts.others.iter().map(|part| lister.graph(part)).collect();
+    Draft { fabric, exceptions, others, namings, ..Draft::new(guess.shape, facts) }
+}
+
+fn as_graph(network: &Network, parts: &Parts, facts: &Facts) -> Draft {
+    let lister = Lister::new(network, facts);
+    let islands: Vec<_> = parts.islands.iter().map(|island| lister.graph(island)).collect();
+    let others: Vec<_> = parts.others.iter().map(|part| lister.graph(part)).collect();
+    let namings = names::name_islands(&islands, (!others.is_empty()).then_some(facts.fabric_name));
+    Draft { others, namings, ..Draft::new(Shape::Graphs(islands), facts) }
+}
+
+fn prove(
+    mut draft: Draft,
+    preface: String,
+    dumps: &[Dump],
+    facts: &Facts,
+) -> Result<Proven, Diagnostic> {
+    let design = draft.compile()?;
+    let verdict = verify(design.subject(), dumps, &Request::default())?;
+    let mut failures = verdict.findings().list.iter().filter(|finding| finding.has_failed());
+    let is_flawed = failures
+        .any(|failure| facts.is_plan || [Code::ExtraCable, Code::NoDump].contains(&failure.code));
+    let accepted = verdict.accept_nodes();
+    let mut text = preface + &draft.text();
     if !accepted.is_empty() {
         let heading =
             "What departs from the rules. Put /- before a node to have `verify` explain it.";
         text += &format!("\n{}{accepted}", comment(heading, 0));
     }
-    let design = compile(&text)?;
+    let design = draft::compile(&text)?;
     match verify(design.subject(), dumps, &Request::default())?.findings().reason() {
-        None => Ok(text),
+        None => Ok(Proven { text, is_flawed }),
         Some(reason) => Err(no_draft(reason.trim_start_matches("topoc: "))),
     }
 }
 
-fn no_draft(cause: &str) -> Diagnostic {
-    Diagnostic::error("import::cabling", format!("no declaration states this fabric: {cause}"))
-        .help("import each fabric's dumps on their own, or write its rules by hand")
-}
-
-fn compile(text: &str) -> Result<Design, Diagnostic> {
-    Compiler::new()
-        .compile("the draft", text)
-        .map_err(|report| no_draft(&report.diagnostics[0].message))
-}
-
-/// Extra links may need ports that the switches' models seem not to have.
-fn compile_draft(draft: &mut Draft) -> Result<Design, Diagnostic> {
-    compile(&draft.text()).or_else(|_| compile(&draft.without_models().text()))
-}
-
-struct Guess {
-    draft: Draft,
-    overlay: Overlay,
-    /// In cables.
-    departures: u64,
-}
-
-impl Guess {
-    /// `None` if the shape does not fit.
-    fn measure(shape: Shape, site: &Site, dumps: &[Dump]) -> Option<Self> {
-        let mut draft = Draft::new(site, shape);
-        let overlay = overlay(compile_draft(&mut draft).ok()?.subject(), dumps).ok()?;
-        let in_tiers = overlay.tiers.iter().map(|tier| tier.miswired + tier.unseen + tier.slow);
-        let departures = overlay.unexplained + in_tiers.sum::<u64>();
-        fits(&draft, &overlay).then_some(Self { draft, overlay, departures })
-    }
-
-    /// Slow uplinks over hosts of several generations may be those of the older leaves.
-    fn is_good_enough(&self) -> bool {
-        let has_slow_uplinks = self.overlay.tiers.iter().skip(1).any(|tier| tier.slow > 0);
-        100 * self.departures <= GOOD_ENOUGH * self.overlay.seen
-            && !(has_slow_uplinks && self.draft.shape.has_several_rates())
-    }
-}
-
-/// Pods can explain a dead switch as a smaller pod, so a later family of shapes must be twice as good.
-fn best_rules(site: &Site, forest: &Forest, dumps: &[Dump]) -> Option<Guess> {
-    let fitter = fitter::Fitter::new(site, forest);
-    let families: [&dyn Fn() -> Option<Vec<Shape>>; 3] = [
-        &|| Some(vec![Shape::Clos(fitter.fit(*forest.roots.first()?)?)]),
-        &|| pods::apart(&fitter),
-        &|| pods::under_a_tier(&fitter),
-    ];
-    let mut best: Option<Guess> = None;
-    for family in families {
-        let shapes = family().into_iter().flatten();
-        let guess = shapes
-            .filter(|shape| best.is_none() || !shape.is_plain_in_disguise())
-            .filter_map(|shape| Guess::measure(shape, site, dumps))
-            .min_by_key(|guess| guess.departures);
-        let is_better =
-            |guess: &Guess| best.as_ref().is_none_or(|best| 2 * guess.departures < best.departures);
-        best = guess.filter(is_better).or(best);
-        if best.as_ref().is_some_and(Guess::is_good_enough) {
-            break;
-        }
-    }
-    best
-}
-
-/// Whether the departures can pass for damage. Cables are far more often down than miswired.
-fn fits(draft: &Draft, overlay: &Overlay) -> bool {
-    let takes_links = !matches!(draft.shape, Shape::Pods { above: Above::Nothing, .. });
-    let extra_links = overlay.extra_links.len() as u64;
-    overlay
-        .tiers
-        .iter()
-        .all(|tier| tier.miswired <= (tier.planned / 16).max(2) && 3 * tier.unseen <= tier.planned)
-        && 2 * overlay.unexplained < overlay.seen
-        && extra_links * if takes_links { 4 } else { 30 } <= overlay.seen
-}
-
 /// What the reader must know before trusting the draft.
-fn preface(dumps: &[Dump], network: &Network, draft: &Draft) -> String {
-    let files = match dumps {
-        [only] => words::clip(&only.file, 200),
-        _ => words::count(dumps.len() as u64, "file"),
-    };
-    let mut remarks = vec![format!(
-        "Drafted from {files}, and verified against {}.",
-        if dumps.len() == 1 { "it" } else { "them" }
-    )];
+fn preface(dumps: &[Dump], network: &Network, parts: &Parts) -> String {
+    let mut remarks = vec![match dumps {
+        [only] => {
+            format!("Drafted from {}, and verified against it.", words::clip(&only.file, 200))
+        }
+        _ => format!("Drafted from {} files, and verified against them.", dumps.len()),
+    }];
     if dumps.iter().any(|dump| dump.tool == Tool::Slurm) {
         remarks.push("A Slurm tree is often simpler than the fabric. Each of its links is taken for one cable.".to_owned());
     }
-    if matches!(draft.shape, Shape::Graph(_)) {
-        remarks.push("No rule fits most of the cables, so they are listed as they are, and none can be seen to be missing or miswired. \
-                      If the files hold several fabrics, import each on its own.".to_owned());
-    }
+    let mut name = |remark: &str, names: Vec<&String>| {
+        if !names.is_empty() {
+            remarks.push(format!("{remark}: {}", words::list(fold_names(&names))));
+        }
+    };
+    let directors: BTreeSet<_> =
+        network.switches.iter().filter_map(|switch| switch.chassis.as_ref()).collect();
+    name(
+        "Each chip is a switch, and each link inside counts as a cable, in",
+        Vec::from_iter(directors),
+    );
+    name(
+        "Left out, as a management network",
+        parts.management.iter().map(|&switch| &network[switch].name).collect(),
+    );
+    let hosts = network.hosts.iter_enumerated().filter(|(host, _)| !parts.has_host[*host]);
+    name(
+        "Left out, with no cable to any of these fabrics",
+        hosts.map(|(_, host)| &host.name).collect(),
+    );
+    let direct = network
+        .cables()
+        .map(|(_, cable)| &cable.ends)
+        .filter(|ends| matches!(ends[1], End::Nic(_)));
+    let with_direct: BTreeSet<_> =
+        direct.flatten().filter_map(|end| network.host_of(end)).collect();
+    name(
+        "Left out: the cables from host to host of",
+        with_direct.into_iter().map(|host| &network[host].name).collect(),
+    );
     remarks.iter().chain(&network.notes).map(|remark| comment(remark, 0)).collect()
 }

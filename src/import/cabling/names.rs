@@ -1,20 +1,22 @@
-//! The site's names for switches and ports, as patterns where they follow one.
+//! The site's names for switches, as patterns where they follow one.
+//!
+//! If the leaves of the blocks 0 and 1 are `su1-r0`, `su1-r1`, `su2-r0` and `su2-r1`, the first number
+//! follows the block and the second the rail. That gives `su{block+1}-r{rail}`, which also names a
+//! leaf that is dead.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::draft::{Above, Draft, Shape};
-use super::graph::Links;
-use super::site::Site;
+use super::draft::{Graph, tier_name};
+use super::guess::{self, Guess, LaidSwitch};
+use super::listing::Lister;
 use crate::model::{Coordinate, Pattern, Piece};
 use crate::syntax::writing::{Line, comment, quoted, quoted_list};
-use crate::topology::Place;
-use crate::units::{Fields, natural_order};
-use crate::verify::cabling::{LaidSwitch, Overlay};
+use crate::units::Fields;
 
 /// A longer list of names would bury the rules, and the check can do without.
-const LIST_BYTES: usize = 8 << 10;
+const LIST_BYTES: usize = 32 << 10;
 
 /// In the order in which they are tried.
 const COORDINATES: [Coordinate; 7] = [
@@ -27,156 +29,175 @@ const COORDINATES: [Coordinate; 7] = [
     Coordinate::Side,
 ];
 
-/// Adds the `naming` nodes, and the links that follow no rule.
+/// The name of the switch at a position in its tier.
+struct Sample<'a> {
+    nth: usize,
+    name: Fields<'a>,
+}
+
+fn naming(fabric: Option<&str>, tier: &str) -> Line {
+    Line::new(format!(
+        "naming {}tier={tier}",
+        fabric.map_or(String::new(), |fabric| format!("fabric={fabric} "))
+    ))
+}
+
+/// Gives the `naming` nodes, and tells the lister what the switches of the rules are called.
 pub fn name_switches(
-    draft: &mut Draft,
-    site: &Site,
-    Overlay { mut switches, tiers, extra_links, .. }: Overlay,
-) {
-    let (mut names, mut moved_to) = (Vec::new(), Vec::from_iter(0..switches.len()));
-    for tier in switches.chunk_by_mut(|a, b| a.place.tier == b.place.tier) {
-        let fit = &tiers[tier[0].place.tier];
-        if 2 * fit.on_other_ports > fit.planned {
-            sort_twins(tier, &mut moved_to[names.len()..]);
+    guess: &mut Guess,
+    fabric: &str,
+    has_other_fabrics: bool,
+    lister: &mut Lister,
+) -> String {
+    let mut text = String::new();
+    for tier in guess.switches.chunk_by_mut(|a, b| a.place.tier == b.place.tier) {
+        let laid = &guess.tiers[tier[0].place.tier];
+        if laid.lead_of_planned_ports < 0 {
+            sort_twins(tier);
         }
-        let seen: Vec<_> = tier
-            .iter()
-            .map(|own| {
-                own.seen_as.as_ref().and_then(|(device, shares)| site.name_for(device, *shares))
-            })
-            .collect();
-        let line = Line::new(format!("naming tier={}", fit.name));
-        let (all, pattern) = complete(tier, &seen, site);
-        let list = quoted_list(&all);
-        let is_named =
-            pattern.is_some() || list.len() <= LIST_BYTES && seen.iter().any(Option::is_some);
-        draft.namings.push(match pattern {
-            Some(pattern) => line.with("switches", Some(quoted(&pattern.to_string()))).indented(0),
-            None if is_named => line.with("names", Some(list)).indented(0),
-            None => comment(&format!("The names in tier {} follow no pattern, so `verify` knows those switches by their cables.", fit.name), 0),
-        });
-        names.extend(if is_named {
-            all
-        } else {
-            tier.iter().map(|own| own.default_name.clone()).collect()
-        });
+        for switch in tier.iter_mut() {
+            switch.default_name = switch.default_name.replacen(guess::FABRIC, fabric, 1);
+        }
+        let (mut names, pattern) = complete(tier, lister);
+        let has_names = names.iter().zip(&*tier).any(|(name, switch)| *name != switch.default_name);
+        let line = naming(has_other_fabrics.then_some(fabric), &laid.name);
+        let list = quoted_list(&names);
+        if let Some(pattern) = pattern {
+            text += &line.with("switches", Some(quoted(&pattern.to_string()))).indented(0);
+        } else if list.len() > LIST_BYTES {
+            let remark = format!(
+                "The names in tier {} follow no pattern, so `verify` knows those switches by their cables.",
+                laid.name
+            );
+            text += &comment(&remark, 0);
+            names = tier.iter().map(|switch| switch.default_name.clone()).collect();
+        } else if has_names {
+            text += &line.with("names", Some(list)).indented(0);
+        }
+        for (switch, name) in tier.iter().zip(names) {
+            if let Some(seen) = switch.seen_as {
+                lister.names[seen] = name;
+            }
+        }
     }
-    let mut by_first = BTreeMap::<usize, Vec<_>>::new();
-    extra_links.into_iter().for_each(|([a, b], rate)| {
-        by_first.entry(moved_to[a]).or_default().push(((0, moved_to[b]), rate))
-    });
-    let mut links = Links::default();
-    by_first.into_iter().for_each(|(first, cables)| {
-        links.add(&names[first], cables.into_iter(), |switch| names[switch].clone())
-    });
-    if !matches!(draft.shape, Shape::Pods { above: Above::Nothing, .. }) {
-        draft.links = links.into_lines();
+    text
+}
+
+/// In a pod, a graph's switches would have the pod's name ahead of theirs.
+pub fn name_islands(islands: &[Graph], fabric: Option<&str>) -> String {
+    let mut text = String::new();
+    if islands.len() > 1 {
+        for level in 0..islands.iter().map(|island| island.tiers.len()).max().unwrap_or(0) {
+            let names: Vec<_> =
+                islands.iter().filter_map(|island| island.tiers.get(level)).flatten().collect();
+            text += &naming(fabric, &tier_name(level))
+                .with("names", Some(quoted_list(&names)))
+                .indented(0);
+        }
     }
+    text
 }
 
 /// Where ports do not tell twins apart, any order will do, so they take that of their names.
-/// `moved_to` has each switch's number, and is left with its new one.
-fn sort_twins(tier: &mut [LaidSwitch], moved_to: &mut [usize]) {
-    let (mut classes, first) = (BTreeMap::<usize, Vec<usize>>::new(), moved_to[0]);
-    tier.iter()
-        .enumerate()
-        .filter(|(_, own)| own.seen_as.is_some())
-        .for_each(|(nth, own)| classes.entry(own.twins).or_default().push(nth));
-    for places in classes.into_values() {
-        let mut devices: Vec<_> =
-            places.iter().filter_map(|&nth| Some((tier[nth].seen_as.take()?, nth))).collect();
-        devices.sort_by(|(a, _), (b, _)| {
-            (natural_order(&a.0.name), &a.0.id).cmp(&(natural_order(&b.0.name), &b.0.id))
-        });
-        for (&place, (device, was)) in places.iter().zip(devices) {
-            (tier[place].seen_as, moved_to[was]) = (Some(device), first + place);
+fn sort_twins(tier: &mut [LaidSwitch]) {
+    let mut classes = BTreeMap::<usize, Vec<&mut LaidSwitch>>::new();
+    for switch in tier.iter_mut().filter(|switch| switch.seen_as.is_some()) {
+        classes.entry(switch.twins).or_default().push(switch);
+    }
+    for twins in classes.into_values() {
+        let mut seen: Vec<_> = twins.iter().map(|switch| switch.seen_as).collect();
+        seen.sort_unstable();
+        for (switch, seen) in twins.into_iter().zip(seen) {
+            switch.seen_as = seen;
         }
     }
 }
 
-fn coordinate(number: usize, place: Place) -> impl Fn(Coordinate) -> u32 {
-    move |coordinate| place.coordinate(coordinate, number as u32)
+fn fill(pattern: &Pattern, tier: &[LaidSwitch], nth: usize) -> String {
+    pattern.fill("", "", |coordinate| tier[nth].place.coordinate(coordinate, nth as u32))
 }
 
 /// A name for every switch of a tier, and the pattern that gives them all if there is one. One that
 /// is absent gets the name that the pattern of its neighbours would give it.
-fn complete(
-    tier: &[LaidSwitch],
-    seen: &[Option<&str>],
-    site: &Site,
-) -> (Vec<String>, Option<Pattern>) {
-    let mut families = BTreeMap::<Vec<&str>, Vec<(usize, Fields)>>::new();
-    for (nth, name) in seen.iter().enumerate().filter_map(|(nth, name)| Some((nth, (*name)?))) {
-        families.entry(Fields::of(name).texts).or_default().push((nth, Fields::of(name)));
+fn complete(tier: &[LaidSwitch], lister: &Lister) -> (Vec<String>, Option<Pattern>) {
+    let Lister { network, facts, .. } = *lister;
+    let seen: Vec<_> =
+        tier.iter().map(|switch| facts.name_for(&network[switch.seen_as?])).collect();
+    let mut alike = BTreeMap::<Vec<&str>, Vec<Sample>>::new();
+    for (nth, name) in seen.iter().enumerate() {
+        if let Some(name) = name.map(Fields::of) {
+            alike.entry(name.texts.clone()).or_default().push(Sample { nth, name });
+        }
     }
     let mut patterns: BTreeMap<_, _> =
-        families.iter().map(|(texts, names)| (texts, fit_pattern(tier, names))).collect();
-    let mut taken: HashSet<String> = site
+        alike.iter().map(|(texts, samples)| (texts, fit_pattern(tier, samples))).collect();
+    let mut taken: HashSet<String> = network
         .switches
         .iter()
-        .flat_map(|own| [&own.device.name, &own.device.id])
+        .flat_map(|switch| [&switch.name, &switch.id])
         .map(|name| name.to_lowercase())
         .collect();
-    let (mut names, mut follows_one) = (Vec::new(), patterns.len() == 1);
+    let mut names = Vec::new();
+    let mut follows_one = patterns.len() == 1 && tier.len() > 1;
     let mut neighbour = seen.iter().flatten().next().copied();
     for (nth, switch) in tier.iter().enumerate() {
         neighbour = seen[nth].or(neighbour);
-        let by_pattern = || {
-            let pattern = patterns
-                .get(&Fields::of(neighbour?).texts)?
-                .as_ref()
-                .filter(|_| switch.seen_as.is_none())?;
-            Some(pattern.fill("", "", coordinate(nth, switch.place)))
-                .filter(|name| !site.has_host(name) && taken.insert(name.to_lowercase()))
-        };
-        let name = seen[nth].map(str::to_owned).or_else(by_pattern);
+        let mut name = seen[nth].map(str::to_owned);
+        if switch.seen_as.is_none()
+            && let Some(Some(pattern)) =
+                neighbour.and_then(|name| patterns.get(&Fields::of(name).texts))
+        {
+            name = Some(fill(pattern, tier, nth))
+                .filter(|name| !facts.has_host(name) && taken.insert(name.to_lowercase()));
+        }
         follows_one &= name.is_some();
         names.push(name.unwrap_or_else(|| switch.default_name.clone()));
     }
-    (
-        names,
-        patterns
-            .pop_first()
-            .and_then(|(_, pattern)| pattern)
-            .filter(|_| follows_one && tier.len() > 1),
-    )
+    (names, if follows_one { patterns.pop_first().and_then(|(_, pattern)| pattern) } else { None })
 }
 
 /// For names with the same texts. Each of their numbers must be constant, or follow one coordinate.
-fn fit_pattern(tier: &[LaidSwitch], names: &[(usize, Fields)]) -> Option<Pattern> {
-    let (first, mut pieces) = (&names[0].1, Vec::new());
+fn fit_pattern(tier: &[LaidSwitch], samples: &[Sample]) -> Option<Pattern> {
+    let first = &samples[0].name;
+    let mut pieces = Vec::new();
     for (field, digits) in first.numbers.iter().enumerate() {
         pieces.push(Piece::Text(first.texts[field].to_owned()));
-        if names.iter().all(|(_, name)| name.numbers[field] == *digits) {
+        if samples.iter().all(|sample| sample.name.numbers[field] == *digits) {
             pieces.push(Piece::Text((*digits).to_owned()));
-            continue;
+        } else {
+            pieces
+                .extend(COORDINATES.iter().find_map(|&of| fit_number(tier, samples, field, of))?.0);
         }
-        let width = names
-            .iter()
-            .map(|(_, name)| name.numbers[field])
-            .filter(|own| own.len() > 1 && own.starts_with('0'))
-            .map(str::len)
-            .max()
-            .unwrap_or(0);
-        let sum = |&of: &Coordinate| {
-            let point = |(nth, name): &(usize, Fields)| {
-                (i64::from(coordinate(*nth, tier[*nth].place)(of)), i64::from(name.value(field)))
-            };
-            let (start, other) = (
-                point(&names[0]),
-                names.iter().map(point).find(|other| other.0 != point(&names[0]).0)?,
-            );
-            let factor = (other.1 - start.1) / (other.0 - start.0);
-            let (constant, factor) =
-                (u64::try_from(start.1 - factor * start.0).ok()?, u32::try_from(factor).ok()?);
-            let pattern = Pattern(vec![Piece::Sum { constant, terms: vec![(of, factor)], width }]);
-            let holds = names.iter().all(|(nth, name)| {
-                pattern.fill("", "", coordinate(*nth, tier[*nth].place)) == name.numbers[field]
-            });
-            holds.then_some(pattern.0)
-        };
-        pieces.extend(COORDINATES.iter().find_map(sum)?);
     }
     pieces.push(Piece::Text(first.texts[first.numbers.len()].to_owned()));
     Some(Pattern(pieces))
+}
+
+/// The line through two of the samples, if all the others lie on it.
+fn fit_number(
+    tier: &[LaidSwitch],
+    samples: &[Sample],
+    field: usize,
+    of: Coordinate,
+) -> Option<Pattern> {
+    let x = |sample: &Sample| i64::from(tier[sample.nth].place.coordinate(of, sample.nth as u32));
+    let y = |sample: &Sample| i64::from(sample.name.value(field));
+    let first = &samples[0];
+    let other = samples.iter().find(|other| x(other) != x(first))?;
+    let factor = (y(other) - y(first)) / (x(other) - x(first));
+    let constant = u64::try_from(y(first) - factor * x(first)).ok()?;
+    let padded = samples
+        .iter()
+        .map(|sample| sample.name.numbers[field])
+        .filter(|digits| digits.len() > 1 && digits.starts_with('0'));
+    let width = padded.map(str::len).max().unwrap_or(0);
+    let pattern = Pattern(vec![Piece::Sum {
+        constant,
+        terms: vec![(of, u32::try_from(factor).ok()?)],
+        width,
+    }]);
+    samples
+        .iter()
+        .all(|sample| fill(&pattern, tier, sample.nth) == sample.name.numbers[field])
+        .then_some(pattern)
 }

@@ -4,31 +4,40 @@ use foldhash::{HashMap, HashSet};
 
 use crate::units::split_number;
 
-/// By prefix, the numbers that hosts have; and by number, under how many prefixes.
 #[derive(Default)]
-pub struct Numbering<'a> {
-    by_prefix: HashMap<&'a str, HashSet<u32>>,
+pub struct Numbering {
+    by_prefix: HashMap<String, HashSet<u32>>,
+    /// By number: how many prefixes have it.
     prefixes_with: HashMap<u32, usize>,
+    last_name: String,
 }
 
-impl<'a> Numbering<'a> {
-    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
+impl Numbering {
+    /// The names are in order.
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
         let mut numbering = Self::default();
-        for (prefix, number) in
-            names.map(split_number).filter_map(|(prefix, number)| Some((prefix, number?)))
-        {
-            if numbering.by_prefix.entry(prefix).or_default().insert(number) {
+        for name in names {
+            name.clone_into(&mut numbering.last_name);
+            if let (prefix, Some(number)) = split_number(name)
+                && numbering.by_prefix.entry(prefix.to_owned()).or_default().insert(number)
+            {
                 *numbering.prefixes_with.entry(number).or_default() += 1;
             }
         }
         numbering
     }
 
-    /// Whether most other racks have this number, or the series goes on within `reach` beyond it.
-    pub fn implies(&self, prefix: &str, number: u32, mut reach: impl Iterator<Item = u32>) -> bool {
-        let elsewhere = self.prefixes_with.get(&number).copied().unwrap_or(0);
-        2 * elsewhere >= self.by_prefix.len().max(3) - 1
-            || reach
-                .any(|other| other == 0 && number > 0 || self.by_prefix[prefix].contains(&other))
+    pub fn has(&self, prefix: &str, number: u32) -> bool {
+        self.by_prefix.get(prefix).is_some_and(|numbers| numbers.contains(&number))
+    }
+
+    /// Whether half of the other racks have a host with this number.
+    pub fn is_common(&self, number: u32) -> bool {
+        let racks = self.prefixes_with.get(&number).copied().unwrap_or(0);
+        racks > 0 && 2 * racks + 1 >= self.by_prefix.len()
+    }
+
+    pub fn is_last(&self, name: &str) -> bool {
+        self.last_name == name
     }
 }

@@ -1,102 +1,154 @@
 //! Guesses in which blocks are pods, each with rules of its own.
+//!
+//! Two halls whose spines are linked to each other are two roots, and become a Dragonfly+. Old and new
+//! blocks under one core are the children of one root, and become pods under a tier.
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
+use super::blocks::BlockId;
 use super::draft::{Above, Clos, Shape, Tier};
 use super::fitter::Fitter;
 use super::majority::undamaged;
+use super::parts::Part;
+use crate::limits;
 use crate::units::{tally, usual};
 
-/// Pods that no tier joins: a Dragonfly+, or separate networks.
-pub fn apart(fitter: &Fitter) -> Option<Vec<Shape>> {
-    let mut roots = fitter.forest.roots.clone();
-    roots.sort_by_key(|&root| fitter.forest.blocks[root].middle_host());
-    let pods = fit_all(fitter, &roots)?;
-    let tops = roots.iter().enumerate().flat_map(|(pod, &root)| {
-        fitter.forest.blocks[root].switches.iter().map(move |&switch| (switch, pod))
-    });
-    let pod_of: HashMap<usize, usize> = tops.collect();
-    let trunks = pod_of.iter().flat_map(|(&switch, &pod)| {
-        fitter.site.switches[switch].trunks.iter().map(move |trunk| (pod, trunk))
-    });
-    let global: Vec<_> = trunks
-        .filter_map(|(pod, trunk)| {
-            Some(((pod, *pod_of.get(&trunk.far).filter(|&&other| other > pod)?), trunk.rate))
-        })
-        .collect();
-    let above = match undamaged(
-        tally(global.iter().map(|link| link.0)).into_iter().map(|(_, cables)| cables),
-    ) {
-        Some(cables) => Above::Dragonfly {
-            links: whole_rounds(cables.div_ceil(pods[0].planes), &pods),
-            speed: usual(global.iter().filter_map(|link| link.1)),
-        },
-        None => Above::Nothing,
-    };
-    Some(vec![Shape::Pods { pods, above }])
+/// With fewer pods, the pairs of them are too few for a majority.
+const FEWEST_FOR_A_MAJORITY: usize = 4;
+/// Between those, at most one global link in so many is down.
+const LOST_GLOBAL_LINKS: u32 = 16;
+/// A pod has lost at most one in so many of its top switches.
+const LOST_TOP_SWITCHES: u32 = 8;
+
+impl Fitter<'_> {
+    fn roots_in_order(&self) -> Vec<BlockId> {
+        let mut roots = self.forest.roots.clone();
+        roots.sort_by_key(|&root| self.forest.blocks[root].middle_host());
+        roots
+    }
+
+    /// A pod for the largest root of each island.
+    pub fn islands(&self, islands: &[Part]) -> Option<Shape> {
+        let mut island_of = self.network.by_switch(0);
+        for (nth, island) in islands.iter().enumerate() {
+            for &switch in &island.switches {
+                island_of[switch] = nth;
+            }
+        }
+        let mut largest = vec![None; islands.len()];
+        for &root in &self.forest.roots {
+            largest[island_of[self.forest.blocks[root].switches[0]]].get_or_insert(root);
+        }
+        let roots: Vec<_> = largest.into_iter().collect::<Option<_>>()?;
+        Some(Shape::Pods { pods: self.fit_each(&roots)?, above: Above::Nothing })
+    }
+
+    /// A pod for each root, which only listed cables join.
+    pub fn linked_pods(&self) -> Option<Shape> {
+        Some(Shape::Pods { pods: self.fit_each(&self.roots_in_order())?, above: Above::Nothing })
+    }
+
+    /// If every two roots are linked at their tops.
+    pub fn dragonfly(&self) -> Option<Shape> {
+        let roots = self.roots_in_order();
+        let mut pod_of = HashMap::default();
+        for (pod, &root) in roots.iter().enumerate() {
+            pod_of.extend(self.forest.blocks[root].switches.iter().map(|&switch| (switch, pod)));
+        }
+        let mut pairs = Vec::new();
+        let mut rates = Vec::new();
+        for (&switch, &pod) in &pod_of {
+            for trunk in &self.network[switch].trunks {
+                if let Some(&other) = pod_of.get(&trunk.far).filter(|&&other| other > pod) {
+                    pairs.push((pod, other));
+                    rates.extend(trunk.rate);
+                }
+            }
+        }
+        let pairs = tally(pairs);
+        if 2 * pairs.len() != roots.len() * roots.len().saturating_sub(1) {
+            return None;
+        }
+        let pods = self.fit_alike(&roots)?;
+        let cables = undamaged(pairs.into_iter().map(|(_, cables)| cables))?;
+        let links = whole_rounds(cables.div_ceil(pods[0].planes), &pods);
+        Some(Shape::Pods { pods, above: Above::Dragonfly { links, speed: usual(rates) } })
+    }
+
+    /// Pods under one tier, round which their uplinks are dealt in stripes or all together, in bundles
+    /// or singly, and at one speed or at each pod's.
+    pub fn under_a_tier(&self) -> Option<Vec<Shape>> {
+        let &top = self.forest.roots.first()?;
+        let level = self.forest.blocks[top].level;
+        let children = &self.forest.blocks[top].children;
+        let mut pods = self.fit_alike(children)?;
+        let mut rates = IndexSet::new();
+        for (pod, &block) in pods.iter_mut().zip(children) {
+            let uplinks = || {
+                self.forest.blocks[block]
+                    .switches
+                    .iter()
+                    .map(|&switch| self.uplinks(switch, level - 1))
+            };
+            pod.tiers.last_mut()?.uplinks =
+                undamaged(uplinks().map(|of_switch| of_switch.count() as u32));
+            rates.extend(usual(uplinks().flatten().filter_map(|trunk| trunk.rate)));
+        }
+        let planes = pods[0].planes;
+        let switches = Vec::from_iter(self.forest.at_level(level));
+        let striped = Tier { model: self.model(&switches), ..self.tier(top, level, planes)? };
+        let unstriped = Tier {
+            count: Some((switches.len() as u32).div_ceil(planes)),
+            stripes: 1,
+            ..striped.clone()
+        };
+        let mut tiers = IndexSet::new();
+        for tier in [striped, unstriped] {
+            for links in [tier.links, 1] {
+                for follows_pods in [false, rates.len() > 1] {
+                    tiers.insert(Tier { links, follows_pods, ..tier.clone() });
+                }
+            }
+        }
+        Some(
+            tiers
+                .into_iter()
+                .map(|tier| Shape::Pods { pods: pods.clone(), above: Above::Tier(level, tier) })
+                .collect(),
+        )
+    }
+
+    fn fit_each(&self, blocks: &[BlockId]) -> Option<Vec<Clos>> {
+        if !(2..=limits::HOST_LINES).contains(&blocks.len()) {
+            return None;
+        }
+        blocks.iter().map(|&block| self.fit(block)).collect()
+    }
+
+    /// A pod with 15 spines, among others with 16, is taken to have lost one.
+    fn fit_alike(&self, blocks: &[BlockId]) -> Option<Vec<Clos>> {
+        let mut pods = self.fit_each(blocks)?;
+        let common = usual(pods.iter().filter_map(|pod| pod.tiers.last()?.count)).unwrap_or(0);
+        for count in pods.iter_mut().filter_map(|pod| pod.tiers.last_mut()?.count.as_mut()) {
+            if !self.facts.is_plan
+                && *count < common
+                && LOST_TOP_SWITCHES * (common - *count) <= common
+            {
+                *count = common;
+            }
+        }
+        Some(pods)
+    }
 }
 
-/// Few pods have too few pairs for a majority, so a few links short of the same number on every top
-/// switch are taken to be down.
+/// Two halls with 16 spines and 63 cables between them should have 64, which is 4 on each spine.
 fn whole_rounds(links: u32, pods: &[Clos]) -> u32 {
     let switches = pods[0].tiers.last().and_then(|top| top.count).unwrap_or(1);
     let whole = links.next_multiple_of(switches);
-    if pods.len() < 4 && 16 * (whole - links) <= whole { whole } else { links }
-}
-
-/// Pods under one tier, round which their uplinks are dealt in stripes, or all together.
-pub fn under_a_tier(fitter: &Fitter) -> Option<Vec<Shape>> {
-    let &top = fitter.forest.roots.first()?;
-    let (level, children) = (fitter.forest.blocks[top].level, &fitter.forest.blocks[top].children);
-    let mut pods = fit_all(fitter, children)?;
-    for (pod, &block) in pods.iter_mut().zip(children) {
-        let switches = fitter.forest.blocks[block].switches.iter();
-        pod.tiers.last_mut()?.uplinks =
-            undamaged(switches.map(|&switch| fitter.uplinks(switch, level - 1).count() as u32));
+    if pods.len() < FEWEST_FOR_A_MAJORITY && LOST_GLOBAL_LINKS * (whole - links) <= whole {
+        whole
+    } else {
+        links
     }
-    let (planes, switches) = (pods[0].planes, Vec::from_iter(fitter.forest.at_level(level)));
-    let uplink_rate = |&block: &usize| {
-        let switches = fitter.forest.blocks[block].switches.iter();
-        usual(switches.flat_map(|&own| fitter.uplinks(own, level - 1)).filter_map(|own| own.rate))
-    };
-    let follows_pods = tally(children.iter().filter_map(uplink_rate)).len() > 1;
-    let striped = Tier { model: fitter.model(&switches), ..fitter.tier(top, level, planes)? };
-    let unstriped = Tier {
-        count: Some((switches.len() as u32).div_ceil(planes)),
-        stripes: 1,
-        ..striped.clone()
-    };
-    let singly = |tier: &Tier| Tier { links: 1, ..tier.clone() };
-    let tiers = indexmap::IndexSet::from([
-        striped.clone(),
-        singly(&striped),
-        unstriped.clone(),
-        singly(&unstriped),
-    ]);
-    let at_each_speed =
-        |tier: Tier| [Some(tier.clone()), follows_pods.then_some(Tier { follows_pods, ..tier })];
-    Some(
-        tiers
-            .into_iter()
-            .flat_map(at_each_speed)
-            .flatten()
-            .map(|tier| Shape::Pods { pods: pods.clone(), above: Above::Tier(level, tier) })
-            .collect(),
-    )
-}
-
-/// A pod that lacks a few of the top switches of most others is taken to have lost them.
-fn fit_all(fitter: &Fitter, blocks: &[usize]) -> Option<Vec<Clos>> {
-    if !(2..=crate::limits::HOST_LINES).contains(&blocks.len()) {
-        return None;
-    }
-    let mut pods: Vec<Clos> =
-        blocks.iter().map(|&block| fitter.fit(block)).collect::<Option<_>>()?;
-    let common = usual(pods.iter().filter_map(|pod| pod.tiers.last()?.count)).unwrap_or(0);
-    for count in pods.iter_mut().filter_map(|pod| pod.tiers.last_mut()?.count.as_mut()) {
-        if *count < common && common - *count <= common.div_ceil(8) && common > 2 {
-            *count = common;
-        }
-    }
-    Some(pods)
 }

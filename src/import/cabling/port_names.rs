@@ -1,8 +1,10 @@
 //! The pattern of a site's port names.
 
 use crate::model::{Coordinate, Pattern, Piece};
-use crate::observe::cabling::PortId;
 use crate::units::{Fields, is_plain_name, tally, usual};
+
+/// SONiC names a port after its first lane, and a port has one of so many.
+const LANES: [u32; 2] = [8, 4];
 
 /// How most switches name their ports: `swp1`, `Ethernet0` in steps of 8, `Ethernet1/1`.
 pub struct PortNames {
@@ -13,31 +15,32 @@ pub struct PortNames {
 }
 
 impl PortNames {
-    pub fn fit<'a>(ports: impl Iterator<Item = &'a PortId>) -> Option<Self> {
-        let names = tally(ports.filter_map(|port| {
-            if let PortId::Name(name) = port { Some(name.as_str()) } else { None }
-        }));
-        let texts = usual(names.iter().map(|(name, _)| Fields::of(name).texts))?;
-        let names: Vec<_> = names
-            .iter()
-            .map(|(name, _)| Fields::of(name))
-            .filter(|name| name.texts == texts)
-            .collect();
-        let values = |field: usize| tally(names.iter().map(|name| name.value(field)));
-        let field = (0..texts.len() - 1).rev().max_by_key(|&field| values(field).len())?;
-        let constant = |other: usize| format!("{}{}", values(other)[0].0, texts[other + 1]);
-        let before: String =
-            std::iter::once(texts[0].to_owned()).chain((0..field).map(constant)).collect();
-        let after: String = std::iter::once(texts[field + 1].to_owned())
-            .chain((field + 1..texts.len() - 1).map(constant))
-            .collect();
-        let numbers = values(field);
-        let step = [8, 4]
-            .into_iter()
-            .find(|step| numbers.len() > 2 && numbers.iter().all(|own| own.0 % step == 0))
-            .unwrap_or(1);
-        let first = u32::from(step == 1 && numbers[0].0 > 0);
-        is_plain_name(&format!("{before}{after}")).then_some(Self { before, after, first, step })
+    /// Of `Ethernet1/1` to `Ethernet32/1`, the first number varies the most, and so is the port's.
+    pub fn fit<'a>(ports: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut names: Vec<_> =
+            tally(ports).into_iter().map(|(name, _)| Fields::of(name)).collect();
+        let texts = usual(names.iter().map(|name| &name.texts))?.clone();
+        names.retain(|name| name.texts == texts);
+        let values = |field: usize| -> Vec<u32> {
+            tally(names.iter().map(|name| name.value(field)))
+                .into_iter()
+                .map(|(value, _)| value)
+                .collect()
+        };
+        let fields = 0..texts.len() - 1;
+        let varying = fields.clone().rev().max_by_key(|&field| values(field).len())?;
+        let mut before = texts[0].to_owned();
+        let mut after = texts[varying + 1].to_owned();
+        for field in fields.filter(|&field| field != varying) {
+            let side = if field < varying { &mut before } else { &mut after };
+            *side += &format!("{}{}", values(field)[0], texts[field + 1]);
+        }
+        let numbers = values(varying);
+        let is_step =
+            |step: &u32| numbers.len() > 2 && numbers.iter().all(|number| number % step == 0);
+        let step = LANES.into_iter().find(is_step).unwrap_or(1);
+        let first = u32::from(step == 1 && numbers[0] > 0);
+        is_plain_name(&format!("{before}0{after}")).then_some(Self { before, after, first, step })
     }
 
     /// From 0.

@@ -1,12 +1,29 @@
 //! The hosts of each block of leaves, with those that are off, and the places that are empty.
+//!
+//! Suppose that three leaves have n[01-03,05-08], n[09-12] and n[17-24]. The fullest has 8 hosts, so
+//! `down=8`. The first has room for one more and skips a number, so n04 is taken to be off. The second
+//! would lack half of its hosts at one end, so it is taken to be part-filled, and gets 4 slots.
+
+use std::cmp::Reverse;
 
 use foldhash::HashSet;
 use num_integer::Integer;
 
+use super::blocks::BlockId;
 use super::columns::Columns;
-use super::draft::{Seats, System};
+use super::draft::{NicSet, Seats};
 use super::fitter::Fitter;
+use crate::observe::cabling::HostId;
 use crate::units::{natural_order, split_number, usual};
+
+/// A block that skips more than one number in so many does so by habit.
+const HABITUAL_GAPS: u32 = 3;
+/// With fewer hosts, it has no habit to go by.
+const FEWEST_FOR_GAPS: u32 = 3;
+/// At one end of a block, at most one host in so many is off, if the numbers go on in the next block,
+const OFF_WITHIN_A_SERIES: u32 = 4;
+/// or else if only other racks have those numbers.
+const OFF_BY_ANALOGY: u32 = 8;
 
 /// The hosts in the order of the leaves.
 pub struct Roster {
@@ -16,173 +33,250 @@ pub struct Roster {
     pub inferred: Vec<String>,
 }
 
+struct Host<'a> {
+    name: String,
+    nics: &'a NicSet,
+    /// Its links to one leaf.
+    width: u32,
+}
+
+/// A block of leaves.
+#[derive(Default)]
 struct Row<'a> {
-    hosts: Vec<(String, &'a System)>,
-    /// On its fullest leaf.
-    nameless: u32,
+    hosts: Vec<Host<'a>>,
+    /// The links of its fullest leaf that only unnamed adapters take.
+    unnamed: u32,
+    series: Option<Series<'a>>,
 }
 
 /// Most of a row's names: a prefix, and numbers of some width.
 struct Series<'a> {
     prefix: String,
-    width: usize,
+    digits: usize,
+    /// In order, and never empty.
     numbers: Vec<u32>,
-    system: &'a System,
+    nics: &'a NicSet,
+    width: u32,
 }
 
-impl Series<'_> {
-    fn name(&self, number: u32) -> String {
-        format!("{}{number:0width$}", self.prefix, width = self.width)
-    }
-}
-
-struct Seater<'a> {
+/// Knows which names are free.
+struct Inference<'a> {
     fitter: &'a Fitter<'a>,
-    columns: u32,
     inferred: HashSet<String>,
 }
 
 /// `blocks` has `None` for one that holds no host.
-pub fn seat(fitter: &Fitter, blocks: &[Option<usize>], columns: &Columns) -> Option<Roster> {
-    let row = |block: &Option<usize>| {
-        let block = block.map(|block| &fitter.forest.blocks[block]);
-        let member = |&host: &usize| {
-            Some((
-                fitter.site.hosts[host].name.clone(),
-                columns.systems.get(&fitter.kinds.of_host[host]?)?,
-            ))
-        };
-        let leaves =
-            block.iter().flat_map(|block| &block.switches).map(|&leaf| &fitter.site.switches[leaf]);
-        let hosts: Vec<_> =
-            block.iter().flat_map(|block| &block.hosts).filter_map(member).collect();
-        // A host that is named on one leaf may be nameless on the next.
-        let present = |leaf: &super::site::Switch| {
-            leaf.hosts.iter().filter(|&host| member(host).is_some()).count() as u32 + leaf.nameless
-        };
-        let lanes: u32 =
-            hosts.iter().map(|host| host.1.interfaces.len() as u32 / columns.count).sum();
-        let nameless = leaves
-            .map(|leaf| present(leaf).saturating_sub(lanes).min(leaf.nameless))
-            .max()
-            .unwrap_or(0);
-        Row { hosts, nameless }
+pub fn seat(fitter: &Fitter, blocks: &[Option<BlockId>], columns: &Columns) -> Option<Roster> {
+    let row = |block: &Option<BlockId>| {
+        block.map(|block| Row::new(fitter, block, columns)).unwrap_or_default()
     };
     let mut rows: Vec<Row> = blocks.iter().map(row).collect();
-    let mut seater = Seater { fitter, columns: columns.count, inferred: HashSet::default() };
-    let with_gaps = rows.iter().filter(|row| !row.hosts.is_empty()).map(|row| {
-        seater.lanes(row)
-            + seater.series(row).map_or(0, |series| {
-                seater.gaps(row, &series).len() as u32 * seater.width(series.system)
-            })
-    });
-    let fullest =
-        rows.iter().map(|row| seater.lanes(row) + row.nameless).max()?.max(usual(with_gaps)?);
-    let step = columns.systems.values().fold(1, |step, system| seater.width(system).lcm(&step));
-    let down = if rows.len() == 1 { fullest } else { fullest.next_multiple_of(step) };
-    rows.iter_mut().for_each(|row| seater.fill(row, down));
+    let mut inference = Inference { fitter, inferred: HashSet::default() };
 
-    let (mut seats, mut last_width, count) = (Vec::new(), 1, rows.len());
+    let with_gaps = |row: &Row| {
+        let gaps = row
+            .series
+            .as_ref()
+            .map_or(0, |series| inference.gaps(row, series).len() as u32 * series.width);
+        row.links() + gaps
+    };
+    let usual_links = usual(rows.iter().filter(|row| !row.hosts.is_empty()).map(with_gaps))?;
+    let fullest = rows.iter().map(|row| row.links() + row.unnamed).max()?.max(usual_links);
+    let step = columns
+        .nics
+        .values()
+        .fold(1, |step, nics| (nics.interfaces.len() as u32 / columns.count).lcm(&step));
+    let down = if rows.len() == 1 { fullest } else { fullest.next_multiple_of(step) };
+    for row in &mut rows {
+        inference.add_hosts_that_are_off(row, down);
+    }
+    let mut inferred = Vec::from_iter(inference.inferred);
+    inferred.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
+    Some(Roster { down, seats: seats(rows, down)?, inferred })
+}
+
+/// Slots fill up each row but the last. They are as wide as the host before them.
+fn seats(rows: Vec<Row>, down: u32) -> Option<Vec<Seats>> {
+    let mut seats = Vec::new();
+    let mut slot_width = 1;
+    let last = rows.len() - 1;
     for (nth, mut row) in rows.into_iter().enumerate() {
-        let room = down - seater.lanes(&row);
-        if row.hosts.last().is_some_and(|last| !room.is_multiple_of(seater.width(last.1))) {
-            row.hosts.sort_by_key(|host| std::cmp::Reverse(seater.width(host.1)));
+        let room = down - row.links();
+        if row.hosts.last().is_some_and(|host| !room.is_multiple_of(host.width)) {
+            row.hosts.sort_by_key(|host| Reverse(host.width));
         }
-        let needs_slots = nth + 1 < count || row.hosts.is_empty();
-        for (name, system) in row.hosts {
-            last_width = seater.width(system);
+        let needs_slots = room > 0 && (nth < last || row.hosts.is_empty());
+        for Host { name, nics, width } in row.hosts {
+            slot_width = width;
             match seats.last_mut() {
-                Some(Seats::Hosts(known, names)) if known == system => names.push(name),
-                _ => seats.push(Seats::Hosts(system.clone(), vec![name])),
+                Some(Seats::Hosts(known, names)) if known == nics => names.push(name),
+                _ => seats.push(Seats::Hosts(nics.clone(), vec![name])),
             }
         }
         match seats.last_mut() {
-            _ if room == 0 || !needs_slots => {}
-            _ if !room.is_multiple_of(last_width) => return None,
-            Some(Seats::Slots(slots)) => *slots += room / last_width,
-            _ => seats.push(Seats::Slots(room / last_width)),
+            _ if !needs_slots => {}
+            _ if !room.is_multiple_of(slot_width) => return None,
+            Some(Seats::Slots(slots)) => *slots += room / slot_width,
+            _ => seats.push(Seats::Slots(room / slot_width)),
         }
     }
-    let mut inferred = Vec::from_iter(seater.inferred);
-    inferred.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
-    Some(Roster { down, seats, inferred })
+    Some(seats)
 }
 
-impl Seater<'_> {
-    /// The links of such a host to one leaf.
-    fn width(&self, system: &System) -> u32 {
-        system.interfaces.len() as u32 / self.columns
+impl<'a> Row<'a> {
+    fn new(fitter: &Fitter, block: BlockId, columns: &'a Columns) -> Self {
+        let Fitter { network, facts, .. } = *fitter;
+        let block = &fitter.forest.blocks[block];
+        let nics_of = |host: HostId| columns.nics.get(fitter.kinds.of_host.get(&host)?);
+        let mut row = Self::default();
+        let mut of_majority = Vec::new();
+        for &host in &block.hosts {
+            let Some(nics) = nics_of(host) else { continue };
+            if !facts.is_minority[host] {
+                of_majority.push(row.hosts.len());
+            }
+            let width = nics.interfaces.len() as u32 / columns.count;
+            row.hosts.push(Host { name: network[host].name.clone(), nics, width });
+        }
+        for &leaf in &block.switches {
+            // A host that is named on one leaf may be unnamed on the next.
+            let unnamed = (network[leaf].nics.len() - network.hosts_on(leaf).count()) as u32;
+            let seated =
+                network.hosts_on(leaf).filter(|&host| nics_of(host).is_some()).count() as u32;
+            row.unnamed =
+                row.unnamed.max((seated + unnamed).saturating_sub(row.links()).min(unnamed));
+        }
+        if facts.has_host_names && !facts.is_plan {
+            row.series =
+                Series::of(&Vec::from_iter(of_majority.into_iter().map(|nth| &row.hosts[nth])));
+        }
+        row
     }
 
-    fn lanes(&self, row: &Row) -> u32 {
-        row.hosts.iter().map(|host| self.width(host.1)).sum()
+    /// On each of its leaves.
+    fn links(&self) -> u32 {
+        self.hosts.iter().map(|host| host.width).sum()
+    }
+}
+
+impl<'a> Series<'a> {
+    fn of(hosts: &[&Host<'a>]) -> Option<Self> {
+        let numbered = hosts
+            .iter()
+            .map(|host| split_number(&host.name))
+            .filter(|(_, number)| number.is_some());
+        let prefix = usual(numbered.map(|(prefix, _)| prefix))?;
+        let mut members = Vec::new();
+        for &host in hosts {
+            if let (stem, Some(number)) = split_number(&host.name)
+                && stem == prefix
+            {
+                members.push((number, host));
+            }
+        }
+        members.sort_by_key(|&(number, _)| number);
+        let &(_, first) = members.first()?;
+        Some(Self {
+            prefix: prefix.to_owned(),
+            digits: members.iter().map(|(_, host)| host.name.len() - prefix.len()).min()?,
+            numbers: members.iter().map(|&(number, _)| number).collect(),
+            nics: first.nics,
+            width: first.width,
+        })
     }
 
-    fn series<'r>(&self, row: &Row<'r>) -> Option<Series<'r>> {
-        let numbered = || {
-            row.hosts.iter().filter_map(|(name, system)| {
-                Some((split_number(name).0, split_number(name).1?, name, *system))
-            })
-        };
-        let prefix =
-            usual(numbered().map(|host| host.0)).filter(|_| self.fitter.site.has_host_names)?;
-        let own = || numbered().filter(move |host| host.0 == prefix);
-        let mut numbers: Vec<u32> = own().map(|host| host.1).collect();
-        numbers.sort_unstable();
-        let width = own().map(|host| host.2.len() - prefix.len()).min()?;
-        Some(Series { prefix: prefix.to_owned(), width, numbers, system: own().next()?.3 })
+    fn name(&self, number: u32) -> String {
+        format!("{}{number:0digits$}", self.prefix, digits = self.digits)
     }
 
-    fn is_free(&self, name: &str) -> bool {
-        !self.fitter.site.has_host(name) && !self.inferred.contains(name)
+    fn lowest(&self) -> u32 {
+        self.numbers[0]
     }
 
-    /// The numbers that a row skips, unless it skips so many that this is its habit.
+    fn highest(&self) -> u32 {
+        self.numbers[self.numbers.len() - 1]
+    }
+}
+
+impl Inference<'_> {
+    fn is_free(&self, series: &Series, number: u32) -> bool {
+        let name = series.name(number);
+        !self.fitter.facts.has_host(&name) && !self.inferred.contains(&name)
+    }
+
+    /// The numbers that a row skips, unless that is its habit.
     fn gaps(&self, row: &Row, series: &Series) -> Vec<u32> {
-        let (low, high, present) = (
-            series.numbers[0],
-            series.numbers[series.numbers.len() - 1],
-            series.numbers.len() as u32,
-        );
-        if (high - low).saturating_sub(present - 1) > row.nameless + present.div_ceil(3)
-            || present < 3
-        {
+        let present = series.numbers.len() as u32;
+        let skipped = (series.highest() - series.lowest()).saturating_sub(present - 1);
+        if present < FEWEST_FOR_GAPS || skipped > row.unnamed + present.div_ceil(HABITUAL_GAPS) {
             return Vec::new();
         }
-        (low..high).filter(|&number| self.is_free(&series.name(number))).collect()
+        (series.lowest()..series.highest()).filter(|&number| self.is_free(series, number)).collect()
     }
 
-    /// Adds the hosts that the numbering implies, as far as the row has room. A row that lacks over
-    /// a quarter of its hosts at one end is taken to be part-filled.
-    fn fill(&mut self, row: &mut Row, down: u32) {
-        let Some(series) = self.series(row) else { return };
-        let (width, numbering) = (self.width(series.system), &self.fitter.numbering);
-        let (mut added, room) = (self.gaps(row, &series), (down - self.lanes(row)) / width);
-        let Some(room) = room.checked_sub(added.len() as u32) else { return };
-        let nameless = (row.nameless / width).saturating_sub(added.len() as u32);
-        let most = (nameless + (down / width / 4).max(1)) as usize;
-        let (low, high) = (series.numbers[0], series.numbers[series.numbers.len() - 1]);
-        let (is_free, reach) =
-            (|number: u32| self.is_free(&series.name(number)), 2 * room as usize + 1);
-        let is_implied = |number: u32, beyond: &mut dyn Iterator<Item = u32>| {
-            numbering.implies(&series.prefix, number, beyond.take(reach))
+    /// Adds the hosts that the numbering implies, as far as the row has room.
+    fn add_hosts_that_are_off(&mut self, row: &mut Row, down: u32) {
+        let Some(series) = row.series.take() else { return };
+        let mut added = self.gaps(row, &series);
+        let places = down / series.width;
+        let room = ((down - row.links()) / series.width) as usize;
+        if added.len() > room {
+            return;
+        }
+        let unnamed =
+            |added: &[u32]| ((row.unnamed / series.width) as usize).saturating_sub(added.len());
+        let below = (0..series.lowest()).rev().take(2 * room + 1);
+        added.extend(self.at_one_end(
+            &series,
+            &Vec::from_iter(below),
+            room - added.len(),
+            places,
+            unnamed(&added),
+        ));
+
+        let above: Vec<u32> =
+            (series.highest().saturating_add(1)..u32::MAX).take(2 * room + 1).collect();
+        let mut at_top =
+            self.at_one_end(&series, &above, room - added.len(), places, unnamed(&added));
+        // Past the last host of all, or where nothing is implied, only an unnamed adapter shows a host.
+        if at_top.len() < unnamed(&added)
+            || self.fitter.facts.numbering.is_last(&series.name(series.highest()))
+        {
+            let free = above.into_iter().take_while(|&number| self.is_free(&series, number));
+            at_top = free.take(unnamed(&added).min(room - added.len())).collect();
+        }
+        for number in added.into_iter().chain(at_top) {
+            self.inferred.insert(series.name(number));
+            row.hosts.push(Host {
+                name: series.name(number),
+                nics: series.nics,
+                width: series.width,
+            });
+        }
+        row.hosts.sort_by(|a, b| natural_order(&a.name).cmp(&natural_order(&b.name)));
+    }
+
+    /// `beyond` leads away from the series. The row has `room` of its `places` free, of which unnamed
+    /// adapters take some.
+    fn at_one_end(
+        &self,
+        series: &Series,
+        beyond: &[u32],
+        room: usize,
+        places: u32,
+        unnamed: usize,
+    ) -> Vec<u32> {
+        let numbering = &self.fitter.facts.numbering;
+        let goes_on = beyond.iter().any(|&number| numbering.has(&series.prefix, number));
+        let is_implied = |&number: &u32| {
+            self.is_free(series, number) && (goes_on || numbering.is_common(number))
         };
-        let below = (0..low)
-            .rev()
-            .take_while(|&number| is_free(number) && is_implied(number, &mut (0..=number).rev()));
-        let below = Some(Vec::from_iter(below.take(room as usize)))
-            .filter(|end| end.len() <= most)
-            .unwrap_or_default();
-        let is_seen = |number: u32| number - high + below.len() as u32 <= nameless;
-        let above = (high.saturating_add(1)..u32::MAX).take_while(|&number| {
-            is_free(number) && (is_seen(number) || is_implied(number, &mut (number..u32::MAX)))
-        });
-        let above = Some(Vec::from_iter(above.take(room as usize - below.len())))
-            .filter(|end| end.len() <= most)
-            .unwrap_or_default();
-        added.extend(below.into_iter().chain(above));
-        self.inferred.extend(added.iter().map(|&number| series.name(number)));
-        row.hosts.extend(added.iter().map(|&number| (series.name(number), series.system)));
-        row.hosts.sort_by(|a, b| natural_order(&a.0).cmp(&natural_order(&b.0)));
+        let implied: Vec<u32> = beyond.iter().copied().take_while(is_implied).take(room).collect();
+        let share = if goes_on { OFF_WITHIN_A_SERIES } else { OFF_BY_ANALOGY };
+        if implied.len() <= unnamed + (places / share).max(1) as usize {
+            implied
+        } else {
+            Vec::new()
+        }
     }
 }

@@ -1,9 +1,13 @@
 //! The text of a draft.
 
+use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::draft::{Above, Clos, Draft, Graph, Link, Model, Seats, Shape, System, Tier};
-use crate::diagnostic::words;
+use super::draft::{
+    Above, Cables, Clos, Draft, Graph, Link, Model, NicSet, Seats, Shape, Tier, compile, tier_name,
+};
+use crate::Design;
+use crate::diagnostic::{Diagnostic, words};
 use crate::import::host::slug;
 use crate::syntax::writing::{Line, comment, quoted, quoted_list};
 use crate::units::{Rate, fold_names, is_plain_name, usual};
@@ -11,33 +15,46 @@ use crate::units::{Rate, fold_names, is_plain_name, usual};
 /// Keeps a list of names below the limit on a text.
 const LIST_BYTES: usize = 32 << 10;
 const UNKNOWN_SPEED: &str = "param speed \"100Gbps\" doc=\"assumed: the dumps do not give it\"\n";
+const NO_RULE: &str = "No rule fits most of these cables, so they are listed as they are, and none \
+                       can be seen to be missing or miswired today.";
+const ANOTHER_FABRIC: &str =
+    "Another network of the same hosts. For its rules, import its files on their own.";
+
+/// The NICs of a kind of host.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct System<'a> {
+    main: Option<&'a NicSet>,
+    /// Each with the position of its fabric among the others.
+    others: Vec<(usize, &'a NicSet)>,
+    /// Whether the main fabric's rules leave it out.
+    is_exception: bool,
+}
+
+/// A `hosts` or `slots` node.
+#[derive(PartialEq)]
+enum SeatLine<'a> {
+    Hosts { system: String, names: Vec<&'a str> },
+    Slots(u32),
+}
 
 /// Collects the systems and models that the cluster's text refers to.
 struct Writer<'a> {
     draft: &'a Draft,
-    systems: IndexSet<&'a System>,
+    /// By host, until its line is written.
+    other_nics: HashMap<&'a str, Vec<(usize, &'a NicSet)>>,
+    systems: IndexMap<System<'a>, String>,
     models: IndexMap<&'a Model, String>,
     assumes_speed: bool,
 }
 
-fn tier_name(level: usize) -> String {
-    ["leaf", "spine", "core"]
-        .get(level)
-        .map_or(format!("tier{}", level + 1), |name| (*name).to_owned())
-}
-
-fn system_name(nth: usize) -> String {
-    if nth == 0 { "node".to_owned() } else { format!("node{}", nth + 1) }
-}
-
-/// `a`, `b`, ... `aa`. The copies of a pod are numbered, so its own name must not be.
-fn letters(nth: usize) -> String {
-    let before = if nth < 26 { String::new() } else { letters(nth / 26 - 1) };
+/// `pod_a`, `pod_b`, ... `pod_aa`. The copies of a pod are numbered, so its own name must not be.
+fn pod_name(nth: usize) -> String {
+    let before = if nth < 26 { "pod_".to_owned() } else { pod_name(nth / 26 - 1) };
     format!("{before}{}", char::from(b'a' + (nth % 26) as u8))
 }
 
 fn above_one(count: u32) -> Option<u32> {
-    Some(count).filter(|&count| count > 1)
+    (count > 1).then_some(count)
 }
 
 fn block(head: &str, body: &str, depth: usize) -> String {
@@ -45,148 +62,268 @@ fn block(head: &str, body: &str, depth: usize) -> String {
     format!("{indent}{head} {{\n{body}{indent}}}\n")
 }
 
-fn remark_on(names: &[String], remark: &str) -> String {
-    if names.is_empty() {
-        String::new()
-    } else {
-        comment(&format!("{remark}: {}", words::list(fold_names(names))), 1)
-    }
+/// Parts of a list, each short enough for one node.
+fn short_lists<S: AsRef<str>>(names: &[S]) -> impl Iterator<Item = String> {
+    let nodes = quoted_list(names).len().div_ceil(LIST_BYTES);
+    names.chunks(names.len().div_ceil(nodes).max(1)).map(quoted_list)
 }
 
 impl Draft {
+    /// Drops the switches' models if need be: slots and links may take ports that those seem to lack.
+    pub fn compile(&mut self) -> Result<Design, Diagnostic> {
+        compile(&self.text()).or_else(|_| {
+            self.has_models = false;
+            compile(&self.text())
+        })
+    }
+
     pub fn text(&self) -> String {
+        let mut other_nics = HashMap::<_, Vec<_>>::default();
+        for (nth, graph) in self.others.iter().enumerate() {
+            for (name, nics) in &graph.listing.hosts {
+                other_nics.entry(name.as_str()).or_default().push((nth, nics));
+            }
+        }
         let mut writer = Writer {
             draft: self,
-            systems: IndexSet::new(),
+            other_nics,
+            systems: IndexMap::new(),
             models: IndexMap::new(),
             assumes_speed: false,
         };
-        let inferred: Vec<_> =
-            self.shape.rules().iter().flat_map(|rules| rules.inferred.clone()).collect();
-        let remarks = remark_on(&inferred, "Named in no dump, and implied by the numbering")
-            + &remark_on(&self.left_out, "Left out, since they fit no rule");
-        let body = match &self.shape {
-            Shape::Clos(rules) => {
-                writer.seats(&rules.seats, 1) + &writer.clos(rules, &self.links, 1)
-            }
-            Shape::Pods { pods, above } => writer.pods(pods) + &writer.above(above),
-            Shape::Graph(graph) => writer.graph(graph),
-        };
-        let (systems, interfaces) = writer.systems();
-        let models: String = writer
-            .models
-            .iter()
-            .map(|(model, name)| {
-                format!("switch {name} ports={} speed=\"{}\"\n", model.ports, model.speed)
-            })
-            .collect();
+        let cluster = block("cluster site", &writer.cluster(), 0);
+        let systems = writer.system_nodes();
+        let mut models = String::new();
+        for (Model { ports, speed, .. }, name) in &writer.models {
+            models += &format!("switch {name} ports={ports} speed=\"{speed}\"\n");
+        }
+        let ports =
+            self.port_pattern.as_ref().map(|pattern| format!("naming ports={}\n", quoted(pattern)));
+        let namings = ports.unwrap_or_default() + &self.namings + &writer.interface_namings();
         let head = format!("topoc 1\n{}", if writer.assumes_speed { UNKNOWN_SPEED } else { "" });
-        let sections = [
-            head,
-            models,
-            systems,
-            block("cluster site", &(remarks + &body), 0),
-            self.namings.concat() + &interfaces,
-        ];
-        sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+        let mut sections = vec![head, models, systems, cluster, namings];
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
+    }
+
+    fn other_fabric(&self, nth: usize) -> String {
+        format!("{}{}", if self.others[nth].is_infiniband { "ib" } else { "net" }, nth + 2)
     }
 }
 
 impl<'a> Writer<'a> {
+    fn cluster(&mut self) -> String {
+        let draft = self.draft;
+        let mut text = String::new();
+        let inferred: Vec<_> =
+            draft.shape.rules().iter().flat_map(|rules| &rules.inferred).collect();
+        if !inferred.is_empty() {
+            let names = words::list(fold_names(&inferred));
+            text +=
+                &comment(&format!("Named in no dump, and implied by the numbering: {names}"), 1);
+        }
+        let fabric = match &draft.shape {
+            Shape::Clos(rules) => {
+                text += &Self::seats(&self.seat_lines(&rules.seats), 1);
+                block(
+                    &format!("fabric {} clos", draft.fabric),
+                    &(self.clos(rules, 2) + &self.exceptions()),
+                    1,
+                )
+            }
+            Shape::Pods { pods, above } => {
+                text += &self.pods(pods);
+                self.above(above)
+            }
+            Shape::Graphs(islands) => {
+                text += &comment(NO_RULE, 1);
+                text += &self.islands(islands);
+                String::new()
+            }
+        };
+        let mut listed = self.listed_hosts(&draft.exceptions.listing.hosts, true);
+        let mut of_others: Vec<_> = draft
+            .others
+            .iter()
+            .flat_map(|graph| &graph.listing.hosts)
+            .map(|(name, _)| name)
+            .collect();
+        let mut distinct = HashSet::default();
+        of_others
+            .retain(|name| self.other_nics.contains_key(name.as_str()) && distinct.insert(*name));
+        for name in of_others {
+            self.add_host(&mut listed, name, None, true);
+        }
+        if !listed.is_empty() {
+            text += &comment("No rule seats these. The links below cable them.", 1);
+            text += &Self::seats(&listed, 1);
+        }
+        text += &fabric;
+        for (nth, graph) in draft.others.iter().enumerate() {
+            let name = draft.other_fabric(nth);
+            text += &comment(ANOTHER_FABRIC, 1);
+            text += &self.graph(graph, &name, Some(&name), 1);
+        }
+        text
+    }
+
     fn speed(&mut self, rate: Option<Rate>) -> String {
         self.assumes_speed |= rate.is_none();
         rate.map_or("speed".to_owned(), |rate| format!("\"{rate}\""))
     }
 
-    /// The `system` nodes, and the `naming` nodes for their interfaces.
-    fn systems(&mut self) -> (String, String) {
-        let mut systems =
-            comment("Dumps show only NICs. Add the accelerators, or a preset with `extends=`.", 0);
-        let mut namings = String::new();
-        for (nth, System { interfaces, ports, rate }) in
-            self.systems.clone().into_iter().enumerate()
-        {
-            let ports_each =
-                above_one(*ports).map_or(String::new(), |ports| format!(" ports={ports}"));
-            let (name, count, speed) =
-                (system_name(nth), interfaces.len() as u32 / ports, self.speed(*rate));
-            systems +=
-                &format!("system {name} {{ nics count={count}{ports_each} speed={speed}; }}\n");
-            let are_default =
-                (1..).zip(interfaces).all(|(number, name)| *name == format!("eth{number}"));
-            let are_distinct = IndexSet::<_>::from_iter(interfaces).len() == interfaces.len();
-            if !are_default && are_distinct && interfaces.iter().all(|name| is_plain_name(name)) {
-                namings += &Line::new(format!("naming system={name}"))
-                    .with("interfaces", Some(quoted_list(interfaces)))
-                    .indented(0);
-            }
-        }
-        (systems, namings)
+    /// The groups of a system's NICs, each with the name of its fabric, unless that is the main one.
+    fn groups(&self, system: &System<'a>) -> Vec<(Option<String>, &'a NicSet)> {
+        let others =
+            system.others.iter().map(|&(nth, nics)| (Some(self.draft.other_fabric(nth)), nics));
+        system.main.map(|nics| (None, nics)).into_iter().chain(others).collect()
     }
 
-    fn seats(&mut self, seats: &'a [Seats], depth: usize) -> String {
+    fn system_nodes(&mut self) -> String {
+        let mut text =
+            comment("Dumps show only NICs. Add the accelerators, or a preset with `extends=`.", 0);
+        for (system, name) in self.systems.clone() {
+            let mut body = String::new();
+            for (group, NicSet { interfaces, ports, rate }) in self.groups(&system) {
+                let line =
+                    Line::new(group.map_or("nics".to_owned(), |group| format!("nics {group}")))
+                        .with("count", Some(interfaces.len() as u32 / ports))
+                        .with("ports", above_one(*ports))
+                        .with("speed", Some(self.speed(*rate)));
+                body += &line.indented(1);
+            }
+            text += &match body.lines().count() {
+                1 => format!("system {name} {{ {}; }}\n", body.trim()),
+                _ => block(&format!("system {name}"), &body, 0),
+            };
+        }
+        text
+    }
+
+    fn interface_namings(&self) -> String {
         let mut text = String::new();
+        for (system, name) in &self.systems {
+            for (fabric, NicSet { interfaces, .. }) in self.groups(system) {
+                let are_default = fabric.is_none()
+                    && (1..).zip(interfaces).all(|(number, name)| *name == format!("eth{number}"));
+                let are_distinct = IndexSet::<_>::from_iter(interfaces).len() == interfaces.len();
+                if are_default
+                    || !are_distinct
+                    || !interfaces.iter().all(|name| is_plain_name(name))
+                {
+                    continue;
+                }
+                let mut head = format!("naming system={name}");
+                if !self.draft.others.is_empty() {
+                    head += &format!(" fabric={}", fabric.as_ref().unwrap_or(&self.draft.fabric));
+                }
+                text +=
+                    &Line::new(head).with("interfaces", Some(quoted_list(interfaces))).indented(0);
+            }
+        }
+        text
+    }
+
+    fn add_host(
+        &mut self,
+        lines: &mut Vec<SeatLine<'a>>,
+        name: &'a str,
+        main: Option<&'a NicSet>,
+        is_exception: bool,
+    ) {
+        let key =
+            System { main, others: self.other_nics.remove(name).unwrap_or_default(), is_exception };
+        if !self.systems.contains_key(&key) {
+            let stem = if is_exception { "other" } else { "node" };
+            let earlier =
+                self.systems.keys().filter(|system| system.is_exception == is_exception).count();
+            self.systems.insert(
+                key.clone(),
+                if earlier == 0 { stem.to_owned() } else { format!("{stem}{}", earlier + 1) },
+            );
+        }
+        match lines.last_mut() {
+            Some(SeatLine::Hosts { system, names }) if *system == self.systems[&key] => {
+                names.push(name)
+            }
+            _ => lines
+                .push(SeatLine::Hosts { system: self.systems[&key].clone(), names: vec![name] }),
+        }
+    }
+
+    fn seat_lines(&mut self, seats: &'a [Seats]) -> Vec<SeatLine<'a>> {
+        let mut lines = Vec::new();
         for seats in seats {
             match seats {
-                Seats::Slots(count) => {
+                Seats::Slots(count) => lines.push(SeatLine::Slots(*count)),
+                Seats::Hosts(nics, names) => {
+                    for name in names {
+                        self.add_host(&mut lines, name, Some(nics), false);
+                    }
+                }
+            }
+        }
+        lines
+    }
+
+    fn listed_hosts(
+        &mut self,
+        hosts: &'a [(String, NicSet)],
+        is_exception: bool,
+    ) -> Vec<SeatLine<'a>> {
+        let mut lines = Vec::new();
+        for (name, nics) in hosts {
+            self.add_host(&mut lines, name, Some(nics), is_exception);
+        }
+        lines
+    }
+
+    fn seats(lines: &[SeatLine], depth: usize) -> String {
+        let mut text = String::new();
+        for line in lines {
+            match line {
+                SeatLine::Slots(count) => {
                     text += &Line::new(format!("slots count={count}")).indented(depth)
                 }
-                Seats::Hosts(system, names) => {
-                    let in_a_line =
-                        names.len().div_ceil(quoted_list(names).len().div_ceil(LIST_BYTES));
-                    names
-                        .chunks(in_a_line)
-                        .for_each(|names| text += &self.hosts(system, None, names).indented(depth));
+                SeatLine::Hosts { system, names } => {
+                    for names in short_lists(names) {
+                        text += &Line::new(format!("hosts {system}"))
+                            .with("names", Some(names))
+                            .indented(depth);
+                    }
                 }
             }
         }
         text
     }
 
-    fn hosts(&mut self, system: &'a System, count: Option<usize>, names: &[String]) -> Line {
-        let system = system_name(self.systems.insert_full(system).0);
-        Line::new(format!("hosts {system}"))
-            .with("count", count)
-            .with("names", Some(quoted_list(names)))
-    }
-
-    fn clos(&mut self, rules: &'a Clos, links: &[Link], depth: usize) -> String {
-        let by = if rules.ports > 1 { "port" } else { "nic" };
-        let splits = [
-            above_one(rules.planes).map(|planes| format!("planes {planes} by={by}")),
-            above_one(rules.rails).map(|rails| format!("rails {rails}")),
-        ];
-        let mut body: String =
-            splits.into_iter().flatten().map(|line| Line::new(line).indented(depth + 1)).collect();
-        let nics = rules.seats.iter().filter_map(|seats| {
-            if let Seats::Hosts(system, _) = seats { Some(system.rate) } else { None }
-        });
-        let mut below = IndexSet::<_>::from_iter(nics);
+    /// The children of the fabric's node.
+    fn clos(&mut self, rules: &'a Clos, depth: usize) -> String {
+        let mut text = String::new();
+        if rules.planes > 1 {
+            let by = if rules.ports > 1 { "port" } else { "nic" };
+            text += &Line::new(format!("planes {} by={by}", rules.planes)).indented(depth);
+        }
+        if rules.rails > 1 {
+            text += &Line::new(format!("rails {}", rules.rails)).indented(depth);
+        }
+        let mut rates_below: IndexSet<_> = rules.host_rates().collect();
         for (level, tier) in rules.tiers.iter().enumerate() {
-            let is_as_below =
-                level == 0 || below.len() == 1 && (below[0] == tier.speed || tier.speed.is_none());
-            body += &self.tier(level, tier, !is_as_below).indented(depth + 1);
+            let is_as_below = level == 0
+                || rates_below.len() == 1 && (rates_below[0] == tier.speed || tier.speed.is_none());
+            text += &self.tier(level, tier, !is_as_below).indented(depth);
             if !is_as_below {
-                below = IndexSet::from([tier.speed]);
+                rates_below = IndexSet::from([tier.speed]);
             }
         }
-        block(
-            &format!("fabric {} clos", self.draft.fabric),
-            &(body + &self.links(links, None, depth + 1)),
-            depth,
-        )
+        text
     }
 
     fn tier(&mut self, level: usize, tier: &'a Tier, states_speed: bool) -> Line {
+        let model = if self.draft.has_models { tier.model.as_ref() } else { None };
         let is_usual = |first: &u32| tier.down.is_some_and(|down| down + 1 == *first);
         Line::new(format!("tier {}", tier_name(level)))
-            .with(
-                "switch",
-                tier.model
-                    .as_ref()
-                    .filter(|_| self.draft.has_models)
-                    .map(|model| self.model(model)),
-            )
+            .with("switch", model.map(|model| self.model(model)))
             .with("down", tier.down)
             .with("group", tier.group)
             .with("count", tier.count)
@@ -204,88 +341,121 @@ impl<'a> Writer<'a> {
         self.models.entry(model).or_insert(name).clone()
     }
 
-    /// A speed of `usual` is left out.
-    fn links(&mut self, links: &[Link], usual: Option<Rate>, depth: usize) -> String {
-        let line = |link: &Link| {
-            let speed = link
-                .speed
-                .filter(|&speed| Some(speed) != usual)
-                .map(|speed| quoted(&speed.to_string()));
-            Line::new("link")
-                .and(quoted_list(&link.from))
-                .and(quoted_list(&link.to))
-                .with("count", above_one(link.count))
-                .with("speed", speed)
-                .indented(depth)
-        };
-        links.iter().map(line).collect()
+    /// More children of the main fabric's node.
+    fn exceptions(&mut self) -> String {
+        let exceptions = &self.draft.exceptions;
+        let mut text = String::new();
+        if !exceptions.switches.is_empty() {
+            text += &Line::new("switches other")
+                .with("names", Some(quoted_list(&exceptions.switches)))
+                .indented(2);
+        }
+        for link in &exceptions.listing.links {
+            text += &links(link, Some(self.speed(link.speed)), 2);
+        }
+        text
     }
 
     /// Equal pods in a row are one node.
     fn pods(&mut self, pods: &'a [Clos]) -> String {
-        let hosts = |pod: &'a Clos| {
-            if let [Seats::Hosts(system, names)] = &pod.seats[..] {
-                Some((system, names))
-            } else {
-                None
-            }
-        };
-        let key = |pod: &'a Clos| {
-            hosts(pod)
-                .map(|(system, names)| (system, names.len(), pod.planes, pod.rails, &pod.tiers))
+        let pods: Vec<_> =
+            pods.iter().map(|pod| (self.seat_lines(&pod.seats), self.clos(pod, 3))).collect();
+        let size = |lines: &[SeatLine]| match lines {
+            [SeatLine::Hosts { system, names }] => Some((system.clone(), names.len())),
+            _ => None,
         };
         let mut text = String::new();
-        let keyed: Vec<_> = pods.iter().map(|pod| (key(pod), pod)).collect();
-        for (nth, copies) in keyed.chunk_by(|a, b| a.0.is_some() && a.0 == b.0).enumerate() {
-            let (first, name) = (copies[0].1, format!("pod_{}", letters(nth)));
-            let (head, seats) = match hosts(first).filter(|_| copies.len() > 1) {
-                Some((system, own)) => {
-                    let names: Vec<_> = copies
-                        .iter()
-                        .filter_map(|copy| hosts(copy.1))
-                        .flat_map(|(_, names)| names.clone())
-                        .collect();
-                    (
-                        format!("pod {name} count={}", copies.len()),
-                        self.hosts(system, Some(own.len()), &names).indented(2),
-                    )
+        let alike = pods.chunk_by(|(a, rules), (b, theirs)| {
+            size(a).is_some() && size(a) == size(b) && rules == theirs
+        });
+        for (nth, copies) in alike.enumerate() {
+            let (lines, rules) = &copies[0];
+            let mut head = format!("pod {}", pod_name(nth));
+            let mut body = Self::seats(lines, 2);
+            if let Some((system, count)) = size(lines)
+                && copies.len() > 1
+            {
+                let mut all = Vec::<&str>::new();
+                for (lines, _) in copies {
+                    if let [SeatLine::Hosts { names, .. }] = &lines[..] {
+                        all.extend(names);
+                    }
                 }
-                None => (format!("pod {name}"), self.seats(&first.seats, 2)),
-            };
-            text += &block(&head, &(seats + &self.clos(first, &[], 2)), 1);
+                head += &format!(" count={}", copies.len());
+                body = Line::new(format!("hosts {system} count={count}"))
+                    .with("names", Some(quoted_list(&all)))
+                    .indented(2);
+            }
+            body += &block(&format!("fabric {} clos", self.draft.fabric), rules, 2);
+            text += &block(&head, &body, 1);
         }
         text
     }
 
     fn above(&mut self, above: &'a Above) -> String {
-        let (fabric, links) = (self.draft.fabric, self.links(&self.draft.links, None, 2));
-        match above {
-            Above::Nothing => String::new(),
-            Above::Tier(level, tier) => block(
-                &format!("fabric {fabric} clos"),
-                &(self.tier(*level, tier, !tier.follows_pods).indented(2) + &links),
-                1,
-            ),
-            Above::Dragonfly { links: count, speed } => {
-                let head = format!(
-                    "fabric {fabric} dragonfly global-links={count} speed={}",
-                    self.speed(*speed)
-                );
-                if links.is_empty() { Line::new(head).indented(1) } else { block(&head, &links, 1) }
+        let (kind, tier) = match above {
+            Above::Nothing => ("clos".to_owned(), String::new()),
+            Above::Tier(level, tier) => {
+                ("clos".to_owned(), self.tier(*level, tier, !tier.follows_pods).indented(2))
             }
+            Above::Dragonfly { links, speed } => (
+                format!("dragonfly global-links={links} speed={}", self.speed(*speed)),
+                String::new(),
+            ),
+        };
+        let head = format!("fabric {} {kind}", self.draft.fabric);
+        let body = tier + &self.exceptions();
+        match above {
+            _ if !body.is_empty() => block(&head, &body, 1),
+            Above::Nothing => String::new(),
+            _ => Line::new(head).indented(1),
         }
     }
 
-    fn graph(&mut self, graph: &'a Graph) -> String {
-        let speed = usual(graph.links.iter().map(|link| link.speed)).flatten();
-        let tier = |(level, names): (usize, &Vec<String>)| {
-            Line::new(format!("switches {}", tier_name(level)))
-                .with("names", Some(quoted_list(names)))
-                .indented(2)
-        };
-        let body = graph.tiers.iter().enumerate().map(tier).collect::<String>()
-            + &self.links(&graph.links, speed, 2);
-        let head = format!("fabric {} graph speed={}", self.draft.fabric, self.speed(speed));
-        self.seats(&graph.seats, 1) + &block(&head, &body, 1)
+    /// Each is a pod, if there are several.
+    fn islands(&mut self, islands: &'a [Graph]) -> String {
+        let draft = self.draft;
+        let group = if draft.others.is_empty() { None } else { Some("default") };
+        let depth = if islands.len() > 1 { 2 } else { 1 };
+        let mut text = String::new();
+        for (nth, island) in islands.iter().enumerate() {
+            let hosts = Self::seats(&self.listed_hosts(&island.listing.hosts, false), depth);
+            let body = hosts + &self.graph(island, &draft.fabric, group, depth);
+            text += &if islands.len() > 1 {
+                block(&format!("pod {}", pod_name(nth)), &body, 1)
+            } else {
+                body
+            };
+        }
+        text
     }
+
+    fn graph(&mut self, graph: &Graph, name: &str, nics: Option<&str>, depth: usize) -> String {
+        let usual_speed = usual(graph.listing.links.iter().map(|link| link.speed)).flatten();
+        let mut body = String::new();
+        for (level, names) in graph.tiers.iter().enumerate() {
+            let line = Line::new(format!("switches {}", tier_name(level)));
+            body += &line.with("names", Some(quoted_list(names))).indented(depth + 1);
+        }
+        for link in &graph.listing.links {
+            let speed = if link.speed == usual_speed { None } else { Some(self.speed(link.speed)) };
+            body += &links(link, speed, depth + 1);
+        }
+        let nics = nics.map_or(String::new(), |group| format!(" nics={group}"));
+        block(&format!("fabric {name} graph{nics} speed={}", self.speed(usual_speed)), &body, depth)
+    }
+}
+
+fn links(link: &Link, speed: Option<String>, depth: usize) -> String {
+    let mut text = String::new();
+    for from in short_lists(&link.from) {
+        let between = || Line::new("link").and(&from).and(quoted_list(&link.to));
+        let line = match &link.cables {
+            Cables::Parallel(count) => between().with("count", above_one(*count)),
+            Cables::At(interfaces) => between().with("interfaces", Some(quoted_list(interfaces))),
+            Cables::Loops(count) => Line::new("loop").and(&from).with("count", above_one(*count)),
+        };
+        text += &line.with("speed", speed.as_ref()).indented(depth);
+    }
+    text
 }

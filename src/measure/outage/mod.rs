@@ -65,7 +65,9 @@ fn rates_from_below(topology: &Topology, view: View) -> Vec<Rate> {
     while let Some(step) = stream.next_device() {
         for link in step.links {
             if let Some(switch) = topology.switch_number(link.to)
-                && topology.tier_of(link).is_some_and(|tier| tiers[tier].switches > 0)
+                && let Some(tier) = topology.tier_of(link).map(|tier| &tiers[tier])
+                && tier.switches > 0
+                && (step.endpoint.is_some() || !tier.is_exception)
             {
                 rates[switch as usize] += link.total_rate().times(step.copies);
             }

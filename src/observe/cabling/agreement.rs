@@ -7,18 +7,24 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::{DeviceKind, Dump, PortId, Tool, both_ways};
+use super::dump::{Dump, Link, NodeKind, Port, Tool};
+use super::names::short_key;
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Rate;
 
 pub fn require_agreement(dumps: &[&Dump]) -> Result<(), Diagnostic> {
     let of = |tool| Vec::from_iter(dumps.iter().copied().filter(|dump| dump.tool == tool));
-    require_one_time(&of(Tool::Ibnetdiscover))?;
+    require_one_time(&of(Tool::Infiniband))?;
     require_true_writers(&of(Tool::Lldp))
 }
 
-/// A switch's cables: its port, and the far name, the far port and the rate.
-type Listing<'a> = Vec<(&'a PortId, &'a str, &'a PortId, Option<Rate>)>;
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct SwitchLink<'a> {
+    port: &'a Port,
+    far_name: &'a str,
+    far_port: &'a Port,
+    rate: Option<Rate>,
+}
 
 /// Only whole dumps can contradict each other: the others are known to lack cables.
 fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
@@ -26,25 +32,31 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
     if whole.len() < 2 {
         return Ok(());
     }
-    let mut first_seen = HashMap::<(&str, &str), (&str, Listing)>::default();
+    let mut first_seen = HashMap::<(&str, &str), (&str, Vec<SwitchLink>)>::default();
     for dump in whole {
-        let mut listings = vec![Listing::new(); dump.devices.len()];
-        for cable in &dump.cables {
-            for [near, far] in both_ways(cable.ends.each_ref()) {
-                let far_name = dump.devices[far.device].name.as_str();
-                listings[near.device].push((&near.port, far_name, &far.port, cable.rate));
+        let mut by_node = vec![Vec::new(); dump.nodes.len()];
+        for link @ &Link { rate, .. } in &dump.links {
+            for [near, far] in link.both_ways() {
+                let far_name = dump.nodes[far.node].name.as_str();
+                by_node[near.node].push(SwitchLink {
+                    port: &near.port,
+                    far_name,
+                    far_port: &far.port,
+                    rate,
+                });
             }
         }
-        for (switch, mut listing) in dump.devices.iter().zip(listings) {
-            if !matches!(switch.kind, DeviceKind::Switch { .. }) {
+        for (switch, mut links) in dump.nodes.iter().zip(by_node) {
+            if !matches!(switch.kind, NodeKind::Switch { .. }) {
                 continue;
             }
-            listing.sort_unstable();
-            let (earlier, theirs) = first_seen
+            links.sort_unstable();
+            let (earlier_file, earlier_links) = first_seen
                 .entry((&switch.id, &switch.name))
-                .or_insert_with(|| (&dump.file, listing.clone()));
-            if *theirs != listing {
-                let [earlier, later] = [*earlier, &dump.file].map(|file| words::clip(file, 200));
+                .or_insert_with(|| (&dump.file, links.clone()));
+            if *earlier_links != links {
+                let [earlier, later] =
+                    [*earlier_file, &dump.file].map(|file| words::clip(file, 200));
                 let switch = words::quote(&switch.name);
                 let message = format!("{earlier} and {later} give {switch} different cables");
                 return Err(Diagnostic::error("cabling::dump", message)
@@ -58,46 +70,50 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
 /// What a neighbour's file says of a cable of some device.
 struct Sighting<'a> {
     neighbour: String,
-    /// The device's own, and the neighbour's.
-    ports: [&'a PortId; 2],
+    /// That of the device, and that of the neighbour.
+    ports: [&'a Port; 2],
 }
 
 /// A file is misnamed if no neighbour knows its name, and it has all the cables of a device that
-/// neighbours do name and that has no file.
+/// neighbours do name and that has no file. So it is with `other.json`, if that has `swp1 - leaf1
+/// swp51`, and `leaf1.json` has `swp51 - spine1 swp1`.
 fn require_true_writers(dumps: &[&Dump]) -> Result<(), Diagnostic> {
+    let key = |dump: &Dump, node: usize| short_key(&dump.nodes[node].name);
     let mut sightings = IndexMap::<String, Vec<Sighting>>::new();
     for dump in dumps {
-        for [near, far] in dump.cables.iter().map(|cable| &cable.ends) {
-            let sighting =
-                Sighting { neighbour: dump.devices[0].short_key(), ports: [&far.port, &near.port] };
-            sightings.entry(dump.devices[far.device].short_key()).or_default().push(sighting);
+        for [near, far] in dump.links.iter().map(|link| &link.ends) {
+            let sighting = Sighting { neighbour: key(dump, 0), ports: [&far.port, &near.port] };
+            sightings.entry(key(dump, far.node)).or_default().push(sighting);
         }
     }
     // By the ports of a cable: the unknown writers that have one, each with the neighbour there.
-    let mut unknown_with = HashMap::<[&PortId; 2], BTreeMap<usize, String>>::default();
+    let mut unknown_with = HashMap::<[&Port; 2], BTreeMap<usize, String>>::default();
     for (nth, dump) in dumps.iter().enumerate() {
-        if !sightings.contains_key(&dump.devices[0].short_key()) {
-            for [near, far] in dump.cables.iter().map(|cable| &cable.ends) {
+        if !sightings.contains_key(&key(dump, 0)) {
+            for [near, far] in dump.links.iter().map(|link| &link.ends) {
                 let files = unknown_with.entry([&near.port, &far.port]).or_default();
-                files.insert(nth, dump.devices[far.device].short_key());
+                files.insert(nth, key(dump, far.node));
             }
         }
     }
-    dumps.iter().for_each(|dump| _ = sightings.swap_remove(&dump.devices[0].short_key()));
+    for dump in dumps {
+        sightings.swap_remove(&key(dump, 0));
+    }
     sightings.sort_by_key(|_, cables| Reverse(cables.len()));
     for (name, cables) in &sightings {
         // Like hosts of other blocks have the same ports, so the names must point to it as well.
         let has_them_all = |&nth: &usize| {
-            let is_hinted = hints_at(&dumps[nth].devices[0].short_key(), name);
+            let is_hinted = hints_at(&key(dumps[nth], 0), name);
             cables.iter().all(|Sighting { neighbour, ports }| {
-                let own = unknown_with.get(ports).and_then(|files| files.get(&nth));
-                own.is_some_and(|own| is_hinted || own == neighbour)
+                let listed = unknown_with.get(ports).and_then(|files| files.get(&nth));
+                listed.is_some_and(|listed| is_hinted || listed == neighbour)
             })
         };
         let candidates = unknown_with.get(&cables[0].ports).into_iter().flat_map(BTreeMap::keys);
         if let Some(nth) = candidates.copied().find(has_them_all) {
-            let (file, name) = (words::clip(&dumps[nth].file, 200), words::quote(name));
-            let message = format!("{file} has the cables of {name}, but not its name");
+            let file = words::clip(&dumps[nth].file, 200);
+            let message =
+                format!("{file} has the cables of {}, but not its name", words::quote(name));
             return Err(Diagnostic::error("cabling::names", message).help(
                 "name each LLDP file as neighbours call the device that wrote it: leaf01.json",
             ));

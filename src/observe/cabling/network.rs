@@ -1,246 +1,261 @@
-//! Several dumps as one graph, with each device and each cable once.
+//! The observed graph: each switch, host, NIC port and cable of some dumps once.
 
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
-use indexmap::IndexMap;
+use std::ops::Index;
 
-use super::{Cable, Device, DeviceKind, Dump, Interface, PortId, Tool};
-use crate::diagnostic::words;
-use crate::units::Rate;
+use index_vec::IndexVec;
 
-/// A switch, an adapter or a router, or for LLDP a whole host.
-pub struct Node<'a> {
-    pub device: &'a Device,
-    pub is_switch: bool,
+use super::dump::{Port, Tool};
+use super::names::Interface;
+use crate::units::{Rate, index_type, tally};
+
+index_type!(SwitchId);
+index_type!(HostId);
+index_type!(NicId);
+index_type!(CableId);
+
+/// A part of a network, from `keeping`, has the ids of the whole.
+#[derive(Clone, Default)]
+pub struct Network {
+    /// Switches and hosts are in the natural order of their names.
+    pub switches: IndexVec<SwitchId, Switch>,
+    pub hosts: IndexVec<HostId, Host>,
+    pub nics: IndexVec<NicId, Nic>,
+    /// `None` for one that this part leaves out.
+    pub(super) cables: IndexVec<CableId, Option<Cable>>,
+    /// What makes the dumps less than sure, and what is left out of them.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Switch {
+    /// Without its domain. A chip of a chassis is called like `core1/L33/U1`.
+    pub name: String,
+    pub full_name: String,
+    /// Its GUID or chassis id, and its model. Each is empty where no dump gives it.
+    pub id: String,
+    pub model: String,
+    /// Those that take a cable.
+    pub ports: Option<u32>,
+    /// The director or XDR switch that it is a chip of.
+    pub chassis: Option<String>,
     /// The tool that listed all of its cables, if one did.
     pub listed_by: Option<Tool>,
-    /// Whether it is a switch with the name of another.
     pub shares_name: bool,
-    /// Whether it is a switch that the out-of-band port of another leads to.
+    /// Whether the out-of-band port of another leads to it, or a plan calls it a management switch.
     pub is_for_management: bool,
+    /// Sorted. It has the ports of the cables that a part leaves out, too.
+    pub ports_in_use: Vec<Port>,
+    pub nics: Vec<NicId>,
+    /// Without loops.
+    pub trunks: Vec<Trunk>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Plug<'a> {
-    pub node: usize,
-    pub device: &'a Device,
-    pub port: &'a PortId,
+/// A cable to another switch.
+#[derive(Clone)]
+pub struct Trunk {
+    pub cable: CableId,
+    pub far: SwitchId,
+    /// At this end, and at the other.
+    pub port: Port,
+    pub far_port: Port,
+    pub rate: Option<Rate>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Wire<'a> {
-    pub ends: [Plug<'a>; 2],
+#[derive(Clone, Default)]
+pub struct Host {
+    /// Without its domain.
+    pub name: String,
+    pub full_name: String,
+    /// Whether a file lists all of its cables.
+    pub is_listed: bool,
+    /// In the order of their interfaces.
+    pub nics: Vec<NicId>,
+}
+
+/// One cabled port of a NIC.
+#[derive(Clone)]
+pub struct Nic {
+    /// `None` if its adapter names no host.
+    pub host: Option<HostId>,
+    pub interface: Interface,
+    /// Its adapter's GUID, and what that calls itself. Each is empty where no dump gives it.
+    pub id: String,
+    pub description: String,
+    pub cable: CableId,
+    /// `None` if its cable leads to another NIC.
+    pub switch: Option<SwitchId>,
+}
+
+#[derive(Clone)]
+pub struct Cable {
+    /// A NIC comes before a switch, and of two switches the one with the lower id.
+    pub ends: [End; 2],
+    /// LLDP's is what the port claims, which drivers often get wrong.
     pub rate: Option<Rate>,
     pub tool: Tool,
 }
 
-#[derive(Default)]
-pub struct Network<'a> {
-    pub nodes: Vec<Node<'a>>,
-    /// Without those of switches' out-of-band ports.
-    pub wires: Vec<Wire<'a>>,
-    /// What makes the dumps less than sure.
-    pub notes: Vec<String>,
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum End {
+    Nic(NicId),
+    Switch(SwitchId, Port),
 }
 
-impl<'a> Plug<'a> {
-    pub fn interface(&self) -> Interface<'a> {
-        self.device.interface(self.port)
+impl End {
+    pub fn switch(&self) -> Option<SwitchId> {
+        if let Self::Switch(switch, _) = self { Some(*switch) } else { None }
+    }
+
+    pub fn nic(&self) -> Option<NicId> {
+        if let Self::Nic(nic) = self { Some(*nic) } else { None }
     }
 }
 
-impl Node<'_> {
+impl Switch {
     /// A name that tells it from the others.
     pub fn title(&self) -> String {
-        let Device { name, id, chip, .. } = self.device;
-        match chip {
-            Some(chip) if self.is_switch => format!("{name} {chip}"),
-            _ if self.shares_name || self.device.is_nameless() && name != id => {
-                format!("{name} ({id})")
-            }
-            _ => name.clone(),
-        }
+        if self.shares_name { format!("{} ({})", self.name, self.id) } else { self.name.clone() }
+    }
+
+    pub fn has_cables(&self) -> bool {
+        !self.nics.is_empty() || !self.trunks.is_empty()
+    }
+
+    /// The switches next to it that `is_wanted` takes, with the cables to each.
+    pub fn neighbours(&self, is_wanted: impl Fn(SwitchId) -> bool) -> Vec<(SwitchId, u32)> {
+        tally(self.trunks.iter().map(|trunk| trunk.far).filter(|&far| is_wanted(far)))
     }
 }
 
-fn is_management(port: &PortId) -> bool {
-    let PortId::Name(name) = port else { return false };
-    let name = name.to_lowercase();
-    name == "eth0" || name.starts_with("mgmt") || name.starts_with("management")
-}
+impl Network {
+    pub fn cables(&self) -> impl Iterator<Item = (CableId, &Cable)> + Clone {
+        self.cables.iter_enumerated().filter_map(|(id, cable)| Some((id, cable.as_ref()?)))
+    }
 
-impl<'a> Network<'a> {
-    /// `knows` says of a name that LLDP gives whether it is a host or a switch, if it is declared.
-    pub fn new(
-        dumps: impl IntoIterator<Item = &'a Dump>,
-        knows: impl Fn(&Device) -> Option<bool>,
-    ) -> Self {
-        let mut dumps: Vec<&Dump> = dumps.into_iter().collect();
-        // By name: the ids that go by it, and by how many sightings it seems a host more than a switch.
-        let mut chassis = HashMap::<String, (HashSet<&str>, i32)>::new();
-        for device in dumps.iter().flat_map(|dump| &dump.devices) {
-            if let DeviceKind::Chassis { seems_a_host } = device.kind {
-                let (ids, lead) = chassis.entry(device.short_key()).or_default();
-                ids.extend(Some(device.id.as_str()).filter(|id| !id.is_empty()));
-                *lead += if seems_a_host { 1 } else { -1 };
-            }
-        }
-        let is_switch = |device: &Device| match device.kind {
-            DeviceKind::Chassis { .. } => {
-                !knows(device).unwrap_or_else(|| chassis[&device.short_key()].1 > 0)
-            }
-            kind => matches!(kind, DeviceKind::Switch { .. }),
+    /// A table with an entry for each cable of the whole.
+    pub fn by_cable<T: Clone>(&self, value: T) -> IndexVec<CableId, T> {
+        IndexVec::from_vec(vec![value; self.cables.len()])
+    }
+
+    pub fn by_switch<T: Clone>(&self, value: T) -> IndexVec<SwitchId, T> {
+        IndexVec::from_vec(vec![value; self.switches.len()])
+    }
+
+    pub fn host_of(&self, end: &End) -> Option<HostId> {
+        self[end.nic()?].host
+    }
+
+    pub fn rate_of(&self, nic: NicId) -> Option<Rate> {
+        self[self[nic].cable].rate
+    }
+
+    /// The hosts on a switch, once for each cable.
+    pub fn hosts_on(&self, switch: SwitchId) -> impl Iterator<Item = HostId> {
+        self[switch].nics.iter().filter_map(|&nic| self[nic].host)
+    }
+
+    /// The device and the port, as the site's tools show them: `leaf1` and `port 5`.
+    pub fn socket(&self, end: &End) -> [String; 2] {
+        let nic = match end {
+            End::Switch(switch, port) => return [self[*switch].title(), port.to_string()],
+            End::Nic(nic) => &self[*nic],
         };
-        // A host knows its interfaces' names best, so its own file is read first.
-        dumps.sort_by_cached_key(|dump| is_switch(&dump.devices[0]));
-        let (mut network, mut node_with) = (Self::default(), HashMap::new());
-        let (mut reporters, mut shared_ports) = (HashMap::new(), 0u64);
-        for (nth, dump) in dumps.iter().enumerate() {
-            let nodes = dump.devices.iter().map(|device| {
-                let is_switch = is_switch(device);
-                let key = match device.kind {
-                    // The id matters only where switches still have their factory name.
-                    DeviceKind::Chassis { .. } => {
-                        let name = device.short_key();
-                        let is_shared = is_switch && chassis[&name].0.len() > 1;
-                        (
-                            if is_shared { device.id.as_str() } else { "" },
-                            std::borrow::Cow::Owned(name),
-                        )
+        match nic.host {
+            Some(host) => [self[host].name.clone(), nic.interface.to_string()],
+            None => [nic.description.clone(), format!("({})", nic.id)],
+        }
+    }
+
+    /// The part that has only these cables.
+    pub fn keeping(&self, is_kept: impl Fn(CableId, &Cable) -> bool) -> Self {
+        let mut part = self.clone();
+        for (id, cable) in part.cables.iter_mut_enumerated() {
+            cable.take_if(|cable| !is_kept(id, cable));
+        }
+        part.connect();
+        part
+    }
+
+    /// Makes a host of the adapter of each of these NICs, under its GUID.
+    pub fn name_by_ids(&mut self, nics: &[NicId]) {
+        let mut host_with = foldhash::HashMap::default();
+        for &nic in nics {
+            let nic = &mut self.nics[nic];
+            let host = Host { name: nic.id.clone(), full_name: nic.id.clone(), ..Host::default() };
+            nic.host =
+                Some(*host_with.entry(nic.id.clone()).or_insert_with(|| self.hosts.push(host)));
+            nic.interface.device = "".into();
+        }
+        self.connect();
+    }
+
+    /// Tells each switch and host its cables.
+    pub(super) fn connect(&mut self) {
+        for switch in &mut self.switches {
+            switch.nics.clear();
+            switch.trunks.clear();
+        }
+        for host in &mut self.hosts {
+            host.nics.clear();
+        }
+        for (id, cable) in self.cables.iter_mut_enumerated() {
+            let Some(Cable { ends, rate, .. }) = cable else { continue };
+            ends.sort();
+            for [near, far] in [[&ends[0], &ends[1]], [&ends[1], &ends[0]]] {
+                match (near, far) {
+                    (&End::Nic(nic), far) => {
+                        self.nics[nic].switch = far.switch();
+                        if let Some(host) = self.nics[nic].host {
+                            self.hosts[host].nics.push(nic);
+                        }
                     }
-                    _ => (device.id.as_str(), device.name.as_str().into()),
-                };
-                *node_with.entry(key).or_insert_with(|| {
-                    network.nodes.push(Node {
-                        device,
-                        is_switch,
-                        listed_by: None,
-                        shares_name: false,
-                        is_for_management: false,
-                    });
-                    network.nodes.len() - 1
-                })
-            });
-            let nodes: Vec<usize> = nodes.collect();
-            network.mark_listed(dump, &nodes);
-            let cables = match dump.tool {
-                Tool::Lldp => one_for_each_port(dump, &knows),
-                _ => dump.cables.iter().collect(),
-            };
-            shared_ports += (dump.cables.len() - cables.len()) as u64;
-            for cable in cables {
-                let ends = cable.ends.each_ref().map(|end| Plug {
-                    node: nodes[end.device],
-                    device: &dump.devices[end.device],
-                    port: &end.port,
-                });
-                // Two devices may call one port by different names, so only one is heard.
-                let pair = (ends[0].node.min(ends[1].node), ends[0].node.max(ends[1].node));
-                if dump.tool != Tool::Lldp || *reporters.entry(pair).or_insert(nth) == nth {
-                    network.add(Wire { ends, rate: cable.rate, tool: dump.tool });
+                    (&End::Switch(switch, _), &End::Nic(nic)) => {
+                        self.switches[switch].nics.push(nic)
+                    }
+                    (End::Switch(switch, port), End::Switch(far, far_port)) if switch != far => {
+                        let (port, far_port) = (port.clone(), far_port.clone());
+                        let trunk = Trunk { cable: id, far: *far, port, far_port, rate: *rate };
+                        self.switches[*switch].trunks.push(trunk);
+                    }
+                    _ => {}
                 }
             }
         }
-        network.drop_repeats();
-        network.mark_shared_names();
-        network.note_doubts(&dumps, shared_ports);
-        network
-    }
-
-    fn add(&mut self, wire: Wire<'a>) {
-        match wire
-            .ends
-            .iter()
-            .position(|end| self.nodes[end.node].is_switch && is_management(end.port))
-        {
-            Some(side) => self.nodes[wire.ends[1 - side].node].is_for_management = true,
-            None => self.wires.push(wire),
-        }
-    }
-
-    fn mark_listed(&mut self, dump: &Dump, nodes: &[usize]) {
-        let listed = if dump.tool == Tool::Lldp { &nodes[..1] } else { nodes };
-        for &node in listed.iter().filter(|_| dump.one_sided == 0) {
-            // Discovery lists only those ports of an adapter through which it arrived.
-            if self.nodes[node].is_switch || dump.tool != Tool::Ibnetdiscover {
-                self.nodes[node].listed_by = Some(dump.tool);
-            }
-        }
-    }
-
-    /// Dumps overlap where they start in one plane, and a switch lists a loop at both its ends.
-    fn drop_repeats(&mut self) {
-        let mut known = HashSet::with_capacity(self.wires.len());
-        self.wires.retain(|wire| {
-            let [a, b] = wire.ends.map(|end| (end.node, end.port));
-            known.insert((a.min(b), a.max(b)))
-        });
-    }
-
-    fn mark_shared_names(&mut self) {
-        let mut bearers = HashMap::<String, usize>::new();
-        for switch in self.nodes.iter().filter(|node| node.is_switch) {
-            *bearers.entry(switch.device.name.to_lowercase()).or_default() += 1;
-        }
-        for switch in self.nodes.iter_mut().filter(|node| node.is_switch) {
-            switch.shares_name = bearers[&switch.device.name.to_lowercase()] > 1;
-        }
-    }
-
-    fn note_doubts(&mut self, dumps: &[&Dump], shared_ports: u64) {
-        for Dump { file, warnings, one_sided, .. } in dumps {
-            if *warnings > 0 {
-                let warnings = words::count(*warnings, "warning");
-                self.notes
-                    .push(format!("{file} holds {warnings}: what did not answer is not in it"));
-            }
-            if *one_sided > 0 {
-                let cables = words::count(*one_sided, "cable");
-                self.notes.push(format!("{file} is cut or an excerpt, with {cables} listed at one end only: it shows none to be missing"));
-            }
-        }
-        let namesakes = || self.nodes.iter().filter(|node| node.device.has_namesake);
-        if let Some(example) = namesakes().next() {
-            let (count, example) = (namesakes().count(), words::quote(&example.device.name));
-            self.notes.push(format!(
-                "{count} adapters share their description, such as {example}, so they count as unnamed"
-            ));
-        }
-        if shared_ports > 0 {
-            self.notes.push(format!(
-                "left out: {} on a port that has another",
-                words::count(shared_ports, "LLDP neighbour")
-            ));
-        }
-    }
-
-    /// Such as `leaf1 port 5` or `gpu1 mlx5_0`.
-    pub fn socket(&self, plug: Plug) -> String {
-        let title = self.nodes[plug.node].title();
-        match (plug.device.kind, plug.port) {
-            (DeviceKind::Adapter, PortId::Number(1)) => title,
-            (_, port) => format!("{title} {port}"),
+        let nics = &self.nics;
+        for host in &mut self.hosts {
+            host.nics.sort_by_cached_key(|&nic| (nics[nic].interface.order(), nics[nic].switch));
         }
     }
 }
 
-/// A BMC, a NIC's firmware or a guest may speak on the port of the host, which has one cable. The
-/// neighbour that is declared counts, or else one with a name and a named port.
-fn one_for_each_port<'d>(
-    dump: &'d Dump,
-    knows: &impl Fn(&Device) -> Option<bool>,
-) -> Vec<&'d Cable> {
-    let merit = |cable: &Cable| {
-        let far = &dump.devices[cable.ends[1].device];
-        let is_address =
-            matches!(&cable.ends[1].port, PortId::Name(name) if super::lldp::is_address(name));
-        (knows(far).is_some(), far.name != far.id, !is_address)
-    };
-    let mut best = IndexMap::<&PortId, &Cable>::new();
-    for cable in &dump.cables {
-        let known = best.entry(&cable.ends[0].port).or_insert(cable);
-        if !std::ptr::eq(*known, cable) && merit(cable) > merit(known) {
-            *known = cable;
-        }
+impl Index<SwitchId> for Network {
+    type Output = Switch;
+
+    fn index(&self, switch: SwitchId) -> &Switch {
+        &self.switches[switch]
     }
-    best.into_values().collect()
+}
+
+impl Index<HostId> for Network {
+    type Output = Host;
+
+    fn index(&self, host: HostId) -> &Host {
+        &self.hosts[host]
+    }
+}
+
+impl Index<NicId> for Network {
+    type Output = Nic;
+
+    fn index(&self, nic: NicId) -> &Nic {
+        &self.nics[nic]
+    }
+}
+
+impl Index<CableId> for Network {
+    type Output = Cable;
+
+    fn index(&self, cable: CableId) -> &Cable {
+        self.cables[cable].as_ref().expect("a part names only the cables that it keeps")
+    }
 }

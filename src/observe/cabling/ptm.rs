@@ -1,23 +1,35 @@
 //! The `topology.dot` of Cumulus Linux's PTM and of NVIDIA Air: `"leaf1":"swp1" -- "gpu1":"eth1"`.
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use pest::Parser;
 use pest::error::LineColLocation;
 use pest::iterators::Pair;
 
-use super::lldp::is_switch_port;
-use super::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId, Tool, last_line};
+use super::dump::{Claim, Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool, last_line};
+use crate::diagnostic::words;
 use crate::limits::DOT_BYTES;
+
+/// Air ties a port without a cable to one of these, or to a node whose function is `fake`.
+const NO_DEVICES: [&str; 2] = ["unconnected", "outbound"];
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/dot.pest"]
 struct Grammar;
 
+/// The statements of a graph.
 #[derive(Default)]
-struct Node {
-    /// Air's `function` attribute says so.
-    is_host: Option<bool>,
-    has_switch_port: bool,
+struct Graph {
+    /// Air's `function` attribute, by node.
+    functions: IndexMap<String, String>,
+    edges: Vec<Edge>,
+}
+
+struct Edge {
+    /// Of its statement, in bytes.
+    offset: usize,
+    /// Each has a node, and should have a port.
+    ends: [Vec<String>; 2],
 }
 
 pub fn starts(line: &str) -> bool {
@@ -27,77 +39,111 @@ pub fn starts(line: &str) -> bool {
 }
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
-    let fail = |line: usize, cause: &str| Err(Malformed { line, cause: cause.to_owned() });
     if text.len() > DOT_BYTES {
-        return fail(1, &format!("a DOT file has at most {} MiB", DOT_BYTES >> 20));
+        return Malformed::at(1, format!("a DOT file has at most {} MiB", DOT_BYTES >> 20));
     }
-    let statements = match Grammar::parse(Rule::graph, text) {
-        Ok(statements) => statements,
-        Err(error) => {
-            let (LineColLocation::Pos((line, _)) | LineColLocation::Span((line, _), _)) =
-                error.line_col;
-            return fail(line.min(last_line(text)), "this is no whole statement of a DOT graph");
-        }
-    };
-    let (mut nodes, mut cables, mut depth) = (IndexMap::<String, Node>::new(), Vec::new(), 1);
+    let statements = Grammar::parse(Rule::graph, text).or_else(|error| {
+        let (LineColLocation::Pos((line, _)) | LineColLocation::Span((line, _), _)) =
+            error.line_col;
+        Malformed::at(line.min(last_line(text)), "this is no whole statement of a DOT graph")
+    })?;
+    let mut graph = Graph::default();
+    let mut depth = 1;
     for statement in statements {
         match statement.as_rule() {
             Rule::EOI => {}
             _ if depth == 0 => {
-                return fail(statement.line_col().0, "this follows the end of the graph");
+                return Malformed::at(statement.line_col().0, "this follows the end of the graph");
             }
             Rule::open => depth += 1,
             Rule::close => depth -= 1,
-            Rule::chain if add_chain(&statement, &mut nodes, &mut cables).is_none() => {
-                return fail(statement.line_col().0, "an end of this edge names no port");
-            }
+            Rule::chain => graph.add_chain(statement),
             _ => {}
         }
     }
-    if depth > 0 || cables.is_empty() {
-        return fail(
-            last_line(text),
-            if depth > 0 { "the graph is cut off" } else { "the graph has no edge" },
-        );
+    if depth > 0 {
+        return Malformed::at(last_line(text), "the graph is cut off");
     }
-    let device = |(name, node): (&String, &Node)| {
-        let seems_a_host = node.is_host.unwrap_or(!node.has_switch_port);
-        Device::new("", name, DeviceKind::Chassis { seems_a_host })
-    };
-    Ok(Dump::new(Tool::Ptm, nodes.iter().map(device).collect(), cables))
+    let dump = graph.dump(|offset| text[..offset].matches('\n').count() + 1)?;
+    if dump.links.is_empty() {
+        return Malformed::at(last_line(text), "the graph has no edge");
+    }
+    Ok(dump)
 }
 
-/// A node with its attributes, or edges. `None` if one of those lacks a port.
-fn add_chain(
-    chain: &Pair<Rule>,
-    nodes: &mut IndexMap<String, Node>,
-    cables: &mut Vec<Cable>,
-) -> Option<()> {
-    let texts = |rule: Rule| {
-        let parts = chain.clone().into_inner().filter(move |part| part.as_rule() == rule);
-        parts.map(|part| part.into_inner().map(text).collect::<Vec<_>>())
-    };
-    let ends: Vec<_> = texts(Rule::end).collect();
-    if let [only] = &ends[..] {
-        if let Some(function) = texts(Rule::setting).find(|setting| setting[0] == "function")
+impl Graph {
+    /// A node with its attributes, or edges.
+    fn add_chain(&mut self, chain: Pair<Rule>) {
+        let offset = chain.as_span().start();
+        let mut ends = Vec::new();
+        let mut function = None;
+        for part in chain.into_inner() {
+            let is_end = part.as_rule() == Rule::end;
+            let mut texts: Vec<String> = part.into_inner().map(text).collect();
+            if is_end {
+                ends.push(texts);
+            } else if texts[0] == "function" {
+                function = texts.pop();
+            }
+        }
+        if let ([only], Some(function)) = (&ends[..], function)
             && only[0] != "node"
         {
-            let is_host = ["server", "host", "oob-server"].contains(&function[1].as_str());
-            nodes.entry(only[0].clone()).or_default().is_host = Some(is_host);
+            self.functions.insert(only[0].clone(), function);
         }
-        return Some(());
+        for pair in ends.windows(2) {
+            self.edges.push(Edge { offset, ends: [pair[0].clone(), pair[1].clone()] });
+        }
     }
-    let mut end = |texts: &[String]| {
-        let [name, port] = texts else { return None };
-        let node = nodes.entry(name.clone());
-        let device = node.index();
-        node.or_default().has_switch_port |= is_switch_port(port);
-        Some(End { device, port: PortId::Name(port.clone()) })
-    };
-    for pair in ends.windows(2) {
-        cables.push(Cable { ends: [end(&pair[0])?, end(&pair[1])?], rate: None });
+
+    fn is_device(&self, name: &str) -> bool {
+        self.functions.get(name).is_none_or(|function| function != "fake")
     }
-    Some(())
+
+    fn dump(&self, line_at: impl Fn(usize) -> usize) -> Result<Dump, Malformed> {
+        let mut nodes = IndexMap::<&str, Claim>::new();
+        for (name, function) in self.functions.iter().filter(|(name, _)| self.is_device(name)) {
+            nodes.insert(name, claim(function));
+        }
+        let mut links = Vec::new();
+        let mut far_ends = HashMap::default();
+        for Edge { offset, ends: [a, b] } in &self.edges {
+            let is_nothing = |end: &[String]| {
+                !self.is_device(&end[0]) || end.len() == 1 && NO_DEVICES.contains(&&*end[0])
+            };
+            if is_nothing(a) || is_nothing(b) {
+                continue;
+            }
+            if a.len() < 2 || b.len() < 2 {
+                return Malformed::at(line_at(*offset), "an end of this edge names no port");
+            }
+            for [near, far] in [[a, b], [b, a]] {
+                if *far_ends.entry(near).or_insert(far) != far {
+                    let port = words::quote(&near.join(":"));
+                    return Malformed::at(line_at(*offset), format!("{port} has a cable already"));
+                }
+            }
+            let ends = [a, b].map(|end| {
+                let entry = nodes.entry(&end[0]);
+                let node = entry.index();
+                entry.or_insert(Claim::Nothing);
+                LinkEnd { node, port: Port::Name(end[1].as_str().into()) }
+            });
+            links.push(Link { ends, rate: None });
+        }
+        let nodes =
+            nodes.into_iter().map(|(name, claim)| Node::new("", name, NodeKind::Chassis(claim)));
+        Ok(Dump::new(Tool::Ptm, nodes.collect(), links))
+    }
+}
+
+fn claim(function: &str) -> Claim {
+    match function {
+        "server" | "host" | "oob-server" | "pxehost" => Claim::Host,
+        "oob-switch" => Claim::ManagementSwitch,
+        "leaf" | "tor" | "spine" | "superspine" | "exit" | "internet" => Claim::Switch,
+        _ => Claim::Nothing,
+    }
 }
 
 fn text(id: Pair<Rule>) -> String {

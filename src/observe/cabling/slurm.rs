@@ -1,67 +1,107 @@
-//! Slurm's `topology.conf`, for a tree. It gives no ports, so each link counts as one cable, and a
-//! host's are on `eth1`, `eth2`, ... in the order of the file.
+//! Slurm's `topology.conf` and `topology.yaml`, for a tree. They give no ports, so each link counts as
+//! one cable, and a host's are on `eth1`, `eth2`, ... in the order of the file.
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 
-use super::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId, Tool};
+use super::dump::{Claim, Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool};
 use crate::diagnostic::words;
 use crate::limits;
 use crate::units::Hostlist;
 
-struct Switch {
-    line: usize,
-    nodes: Option<Hostlist>,
-    switches: Option<Hostlist>,
+/// An entry of topology.yaml. Its keys for other plugins are passed over.
+#[derive(Deserialize)]
+struct Topology {
+    topology: String,
+    #[serde(default)]
+    cluster_default: bool,
+    tree: Option<Tree>,
+}
+
+#[derive(Deserialize)]
+struct Tree {
+    switches: Vec<serde_saphyr::Spanned<Statement>>,
+}
+
+/// One switch, as either file has it.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Statement {
+    switch: String,
+    nodes: Option<String>,
+    children: Option<String>,
 }
 
 pub fn starts(line: &str) -> bool {
     let key = line.split('=').next().unwrap_or(line).trim();
     ["SwitchName", "BlockName", "BlockSizes"].iter().any(|known| key.eq_ignore_ascii_case(known))
+        || starts_yaml(line)
+}
+
+fn starts_yaml(line: &str) -> bool {
+    line.trim_end() == "---" || line.starts_with("- topology:")
 }
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
-    let (mut switches, mut links) = (IndexMap::new(), 0);
-    let (mut statement, mut start) = (String::new(), None);
+    if text.lines().any(starts_yaml) { parse_yaml(text) } else { link_up(&statements(text)?) }
+}
+
+/// Reads the tree that is the cluster's default, or else the first.
+fn parse_yaml(text: &str) -> Result<Dump, Malformed> {
+    let mut topologies: Vec<Topology> = serde_saphyr::from_str(text).or_else(|error| {
+        let line = error.location().map_or(1, |location| location.line() as usize);
+        let error = words::clip(&error.without_snippet().to_string(), 200);
+        Malformed::at(line, format!("this is no topology.yaml: {error}"))
+    })?;
+    topologies.sort_by_key(|entry| (entry.tree.is_none(), !entry.cluster_default));
+    let Some(tree) = topologies.first_mut().and_then(|entry| entry.tree.take()) else {
+        return Malformed::at(1, "it has no tree, and blocks say nothing about switches");
+    };
+    let with_line = |switch: serde_saphyr::Spanned<Statement>| {
+        (switch.referenced.line() as usize, switch.value)
+    };
+    let mut dump = link_up(&Vec::from_iter(tree.switches.into_iter().map(with_line)))?;
+    if topologies.len() > 1 {
+        let others = words::list(topologies[1..].iter().map(|entry| words::quote(&entry.topology)));
+        dump.left_out = Some(format!("its other topologies, {others}"));
+    }
+    Ok(dump)
+}
+
+/// Those of a topology.conf, each with its first line.
+fn statements(text: &str) -> Result<Vec<(usize, Statement)>, Malformed> {
+    let mut statements = Vec::new();
+    let mut joined = String::new();
+    let mut start = None;
     for (line, content) in (1..).zip(text.lines().chain([""])) {
         let content = content.split('#').next().unwrap_or(content).trim();
-        statement += content.trim_end_matches('\\');
+        joined += content.trim_end_matches('\\');
         let line = *start.get_or_insert(line);
         if content.ends_with('\\') {
             continue;
         }
         start = None;
-        if statement.is_empty() {
-            continue;
-        }
-        let fail = |cause: String| Malformed { line, cause };
-        let (name, switch) = switch(line, &std::mem::take(&mut statement)).map_err(fail)?;
-        links += switch
-            .nodes
-            .iter()
-            .chain(&switch.switches)
-            .map(|list| u64::from(list.len()))
-            .sum::<u64>();
-        if links > limits::LISTED.into() {
-            return Err(fail(format!("the tree has more than {} links", limits::LISTED)));
-        }
-        if let Some(earlier) = switches.insert(name, switch) {
-            return Err(fail(format!("line {} declares this switch too", earlier.line)));
+        if !joined.is_empty() {
+            let statement = statement(&std::mem::take(&mut joined));
+            statements.push((line, statement.map_err(|cause| Malformed { line, cause })?));
         }
     }
-    link_up(&switches)
+    Ok(statements)
 }
 
-fn switch(line: usize, statement: &str) -> Result<(String, Switch), String> {
-    let (mut name, mut switch) = (None, Switch { line, nodes: None, switches: None });
+fn statement(text: &str) -> Result<Statement, String> {
+    let mut statement = Statement::default();
     let mut is_from_scontrol = false;
-    for word in statement.split_whitespace() {
+    // Slurm allows blanks round `=`.
+    let text = Vec::from_iter(text.split('=').map(str::trim)).join("=");
+    for word in text.split_whitespace() {
         let (key, value) = word.split_once('=').unwrap_or((word, ""));
-        let value = value.trim_matches('"');
-        let list = || Hostlist::parse(value).map(Some).map_err(|error| error.message.clone());
+        let value = value.trim_matches('"').to_owned();
+        let list = if value.is_empty() || value == "(null)" { None } else { Some(value.clone()) };
         match key.to_lowercase().as_str() {
-            "switchname" if !value.is_empty() => name = Some(value.to_owned()),
-            "nodes" => switch.nodes = list()?,
-            "switches" => switch.switches = list()?,
+            "switchname" => statement.switch = value,
+            "nodes" => statement.nodes = list,
+            "switches" => statement.children = list,
             // Slurm gives it no unit.
             "linkspeed" => {}
             "level" => is_from_scontrol = true,
@@ -72,47 +112,58 @@ fn switch(line: usize, statement: &str) -> Result<(String, Switch), String> {
         }
     }
     // Above the leaves, `scontrol` lists the nodes as well.
-    if switch.nodes.take_if(|_| switch.switches.is_some()).is_some() && !is_from_scontrol {
-        return Err("a switch has `Nodes=` or `Switches=`, and not both".to_owned());
+    if is_from_scontrol && statement.children.is_some() {
+        statement.nodes = None;
     }
-    let has_children = switch.nodes.is_some() || switch.switches.is_some();
-    let name = name
-        .filter(|_| has_children)
-        .ok_or("a line needs `SwitchName=`, and `Nodes=` or `Switches=`")?;
-    Ok((name, switch))
+    Ok(statement)
 }
 
-fn link_up(switches: &IndexMap<String, Switch>) -> Result<Dump, Malformed> {
-    let chassis =
-        |name: &str, seems_a_host| Device::new("", name, DeviceKind::Chassis { seems_a_host });
-    let (mut hosts, mut cables) = (IndexMap::<String, u32>::new(), Vec::<Cable>::new());
-    for (upper, switch) in switches.values().enumerate() {
-        let unnumbered = |device, cable: usize| End {
-            device,
-            port: PortId::Label(format!("link {}", cable + 1)),
-        };
-        for name in switch.nodes.iter().flat_map(Hostlist::iter) {
-            let host = hosts.entry(name);
-            let device = switches.len() + host.index();
-            let ports = host.or_default();
-            *ports += 1;
-            let lower = End { device, port: PortId::Name(format!("eth{ports}")) };
-            cables.push(Cable { ends: [lower, unnumbered(upper, cables.len())], rate: None });
+fn link_up(statements: &[(usize, Statement)]) -> Result<Dump, Malformed> {
+    let mut switches = IndexMap::new();
+    for (line, Statement { switch, nodes, children }) in statements {
+        if switch.is_empty() {
+            return Malformed::at(*line, "a line needs `SwitchName=`");
         }
-        for name in switch.switches.iter().flat_map(Hostlist::iter) {
-            let cause = || format!("no line declares the switch {}", words::quote(&name));
-            let lower = switches
-                .get_index_of(&name)
-                .ok_or_else(|| Malformed { line: switch.line, cause: cause() })?;
-            cables.push(Cable {
-                ends: [lower, upper].map(|end| unnumbered(end, cables.len())),
-                rate: None,
-            });
+        if nodes.is_some() && children.is_some() {
+            return Malformed::at(*line, "a switch has nodes or switches below it, and not both");
+        }
+        if let Some(earlier) = switches.insert(switch, line) {
+            return Malformed::at(*line, format!("line {earlier} declares this switch too"));
         }
     }
-    let devices = switches
-        .keys()
-        .map(|name| chassis(name, false))
-        .chain(hosts.keys().map(|name| chassis(name, true)));
-    Ok(Dump::new(Tool::Slurm, devices.collect(), cables))
+    // Each with the ports that it has so far.
+    let mut hosts = IndexMap::<String, u32>::new();
+    let mut links = Vec::<Link>::new();
+    for (upper, &(line, ref statement)) in statements.iter().enumerate() {
+        let Some(list) = statement.nodes.as_ref().or(statement.children.as_ref()) else { continue };
+        let list = Hostlist::parse(list).or_else(|error| Malformed::at(line, &error.message))?;
+        if links.len() + list.len() as usize > limits::LISTED as usize {
+            return Malformed::at(line, format!("the tree has more than {} links", limits::LISTED));
+        }
+        for name in list.iter() {
+            let port = Port::Label(format!("link {}", links.len() + 1).into());
+            let lower = if statement.nodes.is_some() {
+                if switches.contains_key(&name) {
+                    let cause =
+                        format!("{} is a node and a switch: rename one", words::quote(&name));
+                    return Malformed::at(line, cause);
+                }
+                let host = hosts.entry(name);
+                let node = switches.len() + host.index();
+                let ports = host.or_default();
+                *ports += 1;
+                LinkEnd { node, port: Port::Name(format!("eth{ports}").into()) }
+            } else if let Some(node) = switches.get_index_of(&name) {
+                LinkEnd { node, port: port.clone() }
+            } else {
+                let cause = format!("no line declares the switch {}", words::quote(&name));
+                return Malformed::at(line, cause);
+            };
+            links.push(Link { ends: [lower, LinkEnd { node: upper, port }], rate: None });
+        }
+    }
+    let node = |name: &str, claim| Node::new("", name, NodeKind::Chassis(claim));
+    let switches = switches.keys().map(|name| node(name, Claim::Switch));
+    let hosts = hosts.keys().map(|name| node(name, Claim::Host));
+    Ok(Dump::new(Tool::Slurm, switches.chain(hosts).collect(), links))
 }

@@ -1,6 +1,6 @@
 //! Gives each link of an explicit graph its lanes, and finds what each switch and host carries.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Explicit;
 use crate::diagnostic::{Diagnostic, Spanned, words};
@@ -27,8 +27,15 @@ impl Carried {
 /// Where each rate is first stated.
 type Speeds = HashMap<Rate, Spanned<Rate>>;
 
-pub fn assign(graph: &mut Explicit, rules: &model::Graph, site: &Site) -> Result<(), Diagnostic> {
-    let (members, first_standby) = (site.members, graph.first_standby());
+/// The links of `pinned_hosts`, by their first endpoints, name their ports and keep them.
+pub fn assign(
+    graph: &mut Explicit,
+    rules: &model::Graph,
+    pinned_hosts: &HashSet<DeviceId>,
+    site: &Site,
+) -> Result<(), Diagnostic> {
+    let members = site.members;
+    let first_standby = graph.first_standby();
     let switch_or_host = |id: DeviceId| match id.0.checked_sub(first_standby.0) {
         Some(nth) => members.standby_endpoint(id, nth).first_of_host().id,
         None if id.0 < members.endpoints => members.endpoint(id).first_of_host().id,
@@ -38,12 +45,16 @@ pub fn assign(graph: &mut Explicit, rules: &model::Graph, site: &Site) -> Result
         vec![Carried::default(); first_standby.plus(members.standby_endpoints).index()];
     for link in &mut graph.links {
         for (end, lane) in [(link.from, &mut link.from_lane), (link.to, &mut link.to_lane)] {
-            let own = &mut carried[switch_or_host(end).index()];
-            *lane = own.count();
-            append_lanes(&mut own.0, link.cables, link.rate);
+            let device = switch_or_host(end);
+            let lanes = &mut carried[device.index()];
+            if !pinned_hosts.contains(&device) {
+                *lane = lanes.count();
+            }
+            append_lanes(&mut lanes.0, link.cables, link.rate);
         }
-        if let Some(tier) =
-            site.classes[link.class.index()].tier.filter(|_| link.from < first_standby)
+        if let Some(tier) = site.classes[link.class.index()].tier
+            && link.from < first_standby
+            && link.from != link.to
         {
             graph.tiers[tier].cables.add(link.rate, link.cables.into());
         }
@@ -60,7 +71,9 @@ pub fn assign(graph: &mut Explicit, rules: &model::Graph, site: &Site) -> Result
         let before = if run.is(Role::Standby) { first_standby } else { DeviceId(0) };
         for host in 0..run.count() {
             let first = before.plus(run.first_endpoint + host * run.system().endpoints());
-            check_host(run, host, &carried[first.index()], &speeds, site)?;
+            if !pinned_hosts.contains(&first) {
+                check_host(run, host, &carried[first.index()], &speeds, site)?;
+            }
         }
     }
     Ok(())

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::Site;
+use super::host_links::{repeat_for_sharers, starting_at};
 use super::ports::{PackedPorts, plain_port};
 use crate::diagnostic::{Diagnostic, Sink, Span};
 use crate::limits;
@@ -44,15 +45,18 @@ pub fn plan(rules: &model::Graph, mut site: Site) -> Option<Explicit> {
         let tier = Tier { model: line.model.clone(), ..Tier::new(&line.tier, line.span) };
         graph.add_tier(tier, line.names.clone());
     }
-    graph.links = ends::links(rules, &graph, &mut site)?;
+    let ends::Listed { links, pinned_hosts } = ends::links(rules, &graph, &mut site)?;
+    graph.links = links;
+    graph.structure.has_loops = rules.links.iter().any(|line| line.is_loop);
     let cables = graph.links.iter().map(|link| u128::from(link.cables)).sum();
     sink.accept(check_size(0, cables, site.span))?;
     graph.structure.endpoints_forward = graph.links.iter().any(|link| link.to < graph.first_switch);
     if graph.structure.endpoints_forward {
         graph.tiers.push(Tier::new("direct", site.span));
     }
-    sink.accept(lanes::assign(&mut graph, rules, &site))?;
+    sink.accept(lanes::assign(&mut graph, rules, &pinned_hosts, &site))?;
     levels::measure(&mut graph, sink);
+    repeat_for_sharers(&mut graph.links);
     Some(graph)
 }
 
@@ -82,7 +86,7 @@ pub fn listed(span: Span, endpoints: u32, switches: u32, links: &[ListedLink]) -
     let count = span.holding(endpoints);
     let line =
         HostLine { span, system, count, grow_to: None, role: Role::Active, names: None, pod: None };
-    let member = Member { group: HostGroup { line, names: None }, nic_groups: Vec::new() };
+    let member = Member::new(HostGroup { line, names: None }, Vec::new());
     let members = Members::new(vec![member], &mut Vec::new(), &Sink::default())
         .expect("it has no scale-up domain");
     let mut graph = Explicit::new(&members);
@@ -135,8 +139,7 @@ impl Explicit {
     }
 
     fn links_from(&self, device: DeviceId, out: &mut Vec<Link>) {
-        let rest = &self.links[self.links.partition_point(|link| link.from < device)..];
-        out.extend(rest.iter().take_while(|link| link.from == device));
+        out.extend_from_slice(starting_at(&self.links, device));
     }
 }
 

@@ -20,9 +20,7 @@ impl Pods {
             Continuation::Global(_) => {
                 _ = omissions.insert("every two pods are linked directly".to_owned())
             }
-            Continuation::None => {
-                _ = omissions.insert("nothing in this fabric joins the pods".to_owned())
-            }
+            Continuation::None => _ = omissions.insert(Hierarchy::PODS_APART.to_owned()),
         }
         levels.push(Grouping {
             name: "pod".to_owned(),

@@ -18,7 +18,7 @@ use self::tiers_above::TiersAbove;
 use self::wiring::Numbering;
 use super::{Site, nics};
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
-use crate::model::{self, Above, Joint, PodCopy, Rules, Uplinks};
+use crate::model::{self, Above, Joint, Naming, PodCopy, Rules, Uplinks};
 use crate::topology::{
     Advice, Arrangement, DeviceId, Fabric, Growth, Hierarchy, HostGroup, Member, Members,
     PodFabric, Problem, Structure, Tier, View, check_size,
@@ -82,7 +82,10 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
         runs.push((copies.len() - 1, DeviceId(run.first_endpoint)));
     }
     let above = above(rules, &copies, members);
-    let mut pods = plan_each(rules, &copies, members, above, sink)?;
+    // The site's names for switches count through all pods, so they mean nothing within one.
+    let of_interfaces = |naming: &Naming| Naming { switches: None, ..naming.clone() };
+    let namings: Vec<_> = site.namings.iter().map(of_interfaces).collect();
+    let mut pods = plan_each(rules, &copies, members, above, &namings, sink)?;
     sink.accept(check_alike(&pods))?;
     let mut tiers = sink.accept(totals::merge(&mut pods))?;
     let switches = |tiers: &[Tier]| tiers.iter().map(|tier| u128::from(tier.switches)).sum();
@@ -139,7 +142,7 @@ fn slowest_top(
     copies: &[Instance],
     members: &Members,
 ) -> Option<Spanned<Rate>> {
-    let alone = plan_each(rules, copies, members, None, &Sink::default())?;
+    let alone = plan_each(rules, copies, members, None, &[], &Sink::default())?;
     alone.iter().map(|pod| top_tier(pod).1.loads[0].fastest).min_by_key(|speed| speed.value)
 }
 
@@ -148,6 +151,7 @@ fn plan_each(
     copies: &[Instance],
     members: &Members,
     above: Option<Above>,
+    namings: &[Naming],
     sink: &Sink,
 ) -> Option<Vec<PodFabric>> {
     let plan = |all: &[Instance]| {
@@ -162,7 +166,7 @@ fn plan_each(
         let topology = super::topology(
             &declared,
             &Vec::from_iter(runs.map(|run| run.group.clone())),
-            &[],
+            namings,
             sink,
         )?;
         let (pod, copies) = (own.pod.clone(), all.len() as u32);
@@ -237,6 +241,7 @@ fn structure(pods: &[PodFabric], above: &Continuation) -> Structure {
         rails: all().map(|own| own.rails).max().unwrap_or(1),
         planes: first.planes,
         endpoints_forward: all().any(|own| own.endpoints_forward),
+        has_loops: all().any(|pod| pod.has_loops),
         takes_detours: matches!(above, Continuation::Global(_))
             || all().any(|own| own.takes_detours),
         pods_stand_apart: matches!(above, Continuation::None),

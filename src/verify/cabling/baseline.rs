@@ -1,9 +1,12 @@
 //! `accept` nodes that cover today's findings, and no more than those.
+//!
+//! If leaf3 and leaf7 each lack one cable to spine1 and one to spine2, the four findings are first
+//! joined by their far ends, and then by their near ones: `on="leaf[3,7]" to="spine[1-2]" cables=1`.
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::item::Party;
-use super::verdict::CablingVerdict;
+use super::item::Subject;
+use super::verdict::{CablingVerdict, OpenFinding};
 use crate::syntax::writing::{Line, quoted_list};
 use crate::units::{Rate, natural_order};
 use crate::verify::finding::{Code, Status};
@@ -11,88 +14,112 @@ use crate::verify::finding::{Code, Status};
 /// Keeps a list of names well below the limit on a text.
 const NAMES_IN_A_NODE: usize = 400;
 
-/// Sorted by `natural_order`.
-type Names = Vec<String>;
-
-fn sorted(names: impl IntoIterator<Item = String>) -> Names {
-    let mut names = Vec::from_iter(IndexSet::<String>::from_iter(names));
-    names.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
-    names
-}
-
-fn written(party: &Party) -> Names {
-    party.names[..party.written].to_vec()
-}
-
-fn reason(code: Code, is_about_a_device: bool) -> &'static str {
-    match code {
-        Code::MissingCable if is_about_a_device => "was absent",
-        Code::MissingCable => "was down",
-        Code::ExtraCable => "was there, and is not declared",
-        Code::SlowCable => "was slow",
-        Code::OtherPort => "harmless: the devices are right",
-        Code::SwitchName => "had another's name",
-        Code::UnseenCable => "could not be seen",
-        _ => "was miswired",
-    }
+/// Every device of `on` has as many such cables to every device of `to`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Node {
+    code: Code,
+    on: Vec<String>,
+    to: Vec<String>,
+    cables: Option<u64>,
+    speed: Option<Rate>,
 }
 
 impl CablingVerdict<'_> {
     /// What is unknown is covered only in a strict run, where it fails.
     pub fn accept_nodes(&self) -> String {
-        // By fault and ends: the cables, and the slowest of them.
-        let mut counts = IndexMap::<(Code, Names, Names), (u64, Option<Rate>)>::new();
-        for (_, code, subject) in
-            self.open.iter().filter(|open| open.0 != Status::Unknown || self.findings.strict)
-        {
-            let mut ends = subject.ends.each_ref().map(written);
-            ends.sort_by_key(Vec::is_empty);
-            // Naming every such cable would bury the rest.
-            let [on, to] = if [Code::OtherPort, Code::UnseenCable].contains(code) {
-                Default::default()
-            } else {
-                ends
-            };
-            let (cables, speed) = counts.entry((*code, on, to)).or_default();
-            *cables += subject.cables;
-            *speed = speed
-                .iter()
-                .copied()
-                .chain(subject.rate)
-                .min()
-                .filter(|_| *code == Code::SlowCable);
-        }
-        // Every device of `on` has as many cables to every device of `to`, so nothing else is covered.
-        let mut by_first_end = IndexMap::<_, Names>::new();
-        for ((code, on, to), (cables, speed)) in counts {
-            let is_all = !on.is_empty() && to.is_empty() && code != Code::ExtraCable;
-            let several = Some(to.clone()).filter(|to| to.len() != 1);
-            by_first_end
-                .entry(((code, speed), on, Some(cables).filter(|&n| n > 0 && !is_all), several))
-                .or_default()
-                .extend(to);
-        }
-        let mut by_far_ends = IndexMap::<_, Names>::new();
-        for ((fault, on, cables, _), to) in by_first_end {
-            by_far_ends.entry((fault, sorted(to), cables, on.is_empty())).or_default().extend(on);
-        }
-        by_far_ends.sort_by_cached_key(|((code, _), to, ..), _| (code.name(), !to.is_empty()));
-        let mut text = String::new();
-        for (((code, speed), to, cables, _), on) in by_far_ends {
-            let is_absent = code == Code::MissingCable && to.is_empty();
-            let on = sorted(on);
-            for on in on.chunks(NAMES_IN_A_NODE).chain(on.is_empty().then_some(&on[..])) {
-                let list = |names: &[String]| (!names.is_empty()).then(|| quoted_list(names));
-                text += &Line::new(format!("accept \"{}\"", code.name()))
-                    .with("on", list(on))
-                    .with("to", list(&to))
-                    .with("cables", cables)
-                    .with("speed", speed.map(|speed| format!("\"{speed}\"")))
-                    .with("only", is_absent.then_some("absent"))
-                    .with("reason", Some(format!("\"{}\"", reason(code, to.is_empty()))))
-                    .indented(0);
+        let is_covered =
+            |open: &&OpenFinding| open.status != Status::Unknown || self.findings.strict;
+        let mut by_ends = IndexMap::<_, Node>::new();
+        for OpenFinding { code, subject, .. } in self.open.iter().filter(is_covered) {
+            let node = Node::new(*code, subject);
+            match by_ends.entry((node.code, node.on.clone(), node.to.clone())) {
+                indexmap::map::Entry::Occupied(mut known) => known.get_mut().absorb(&node),
+                vacant => _ = vacant.or_insert(node),
             }
         }
-        text
+        // A headcount's list of hosts is one far end, and joins no other.
+        let nodes =
+            join(
+                by_ends.into_values(),
+                |node| if node.to.len() == 1 { Some(&mut node.to) } else { None },
+            );
+        let mut nodes =
+            join(nodes, |node| if node.on.is_empty() { None } else { Some(&mut node.on) });
+        nodes.sort_by_key(|node| (node.code.name(), !node.to.is_empty()));
+        nodes.iter().map(Node::text).collect()
+    }
+}
+
+/// Makes one node of those that differ only in the list that `varying` gives.
+fn join(
+    nodes: impl IntoIterator<Item = Node>,
+    varying: impl Fn(&mut Node) -> Option<&mut Vec<String>>,
+) -> Vec<Node> {
+    let mut joined = IndexMap::<Node, IndexSet<String>>::new();
+    for mut node in nodes {
+        // A name stays in the key, so that it differs from a node without the list.
+        let names = varying(&mut node).map(|names| std::mem::replace(names, vec![String::new()]));
+        joined.entry(node).or_default().extend(names.into_iter().flatten());
+    }
+    let restore = |(mut node, names): (Node, IndexSet<String>)| {
+        if let Some(list) = varying(&mut node) {
+            *list = Vec::from_iter(names);
+            list.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
+        }
+        node
+    };
+    joined.into_iter().map(restore).collect()
+}
+
+impl Node {
+    fn new(code: Code, subject: &Subject) -> Self {
+        let mut ends = subject.ends.each_ref().map(|end| end.names[..end.written].to_vec());
+        ends.sort_by_key(Vec::is_empty);
+        // Naming every such cable would bury the rest.
+        if [Code::OtherPort, Code::UnseenCable].contains(&code) {
+            ends = Default::default();
+        }
+        let [on, to] = ends;
+        let is_whole_device = subject.ends[1].names.is_empty() && !on.is_empty();
+        let cables = if is_whole_device { None } else { Some(subject.cables) };
+        let speed = if code == Code::SlowCable { subject.rate } else { None };
+        Self { code, on, to, cables, speed }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.cables = self.cables.zip(other.cables).map(|(a, b)| a + b);
+        self.speed = self.speed.min(other.speed);
+    }
+
+    fn text(&self) -> String {
+        let is_absent = self.code == Code::MissingCable && self.to.is_empty();
+        let reason = match self.code {
+            Code::MissingCable if is_absent => "was absent",
+            Code::MissingCable => "was down",
+            Code::ExtraCable => "was there, and is not declared",
+            Code::NoDump => "was in no dump",
+            Code::SlowCable => "was slow",
+            Code::OtherPort => "harmless: the devices are right",
+            Code::SwitchName => "had another's name",
+            Code::UnseenCable => "could not be seen",
+            _ => "was miswired",
+        };
+        let list =
+            |names: &[String]| if names.is_empty() { None } else { Some(quoted_list(names)) };
+        let line = |on: &[String]| {
+            Line::new(format!("accept \"{}\"", self.code.name()))
+                .with("on", list(on))
+                .with("to", list(&self.to))
+                .with("cables", self.cables.filter(|&cables| cables > 0))
+                .with("speed", self.speed.map(|speed| format!("\"{speed}\"")))
+                .with("only", is_absent.then_some("absent"))
+                .with("reason", Some(format!("\"{reason}\"")))
+                .indented(0)
+        };
+        if self.on.is_empty() {
+            line(&[])
+        } else {
+            self.on.chunks(NAMES_IN_A_NODE).map(line).collect()
+        }
     }
 }

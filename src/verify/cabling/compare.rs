@@ -1,187 +1,221 @@
 //! Pairs observed cables with planned ones, and explains the rest with as few faults as it can.
+//!
+//! Suppose that a-x, b-y and c-z are planned. An observed a-x is *matched*. The two cables a-y and b-x
+//! are *swapped*. A lone a-y is *misplaced*, since it starts where a-x should. A cable from x to an
+//! adapter that names no host is only counted against those that x lacks. What is then left of the
+//! observed cables is *extra*, and of the planned ones *unseen*.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::identify::Identities;
-use super::planned::{Planned, Terminal};
-use super::survey::{End, SeenAs, Survey};
-use crate::observe::cabling::PortId;
+use foldhash::{HashMap, HashSet};
+use index_vec::IndexVec;
+
+use super::nics::{NicIdentities, NicIdentity};
+use super::planned::{Planned, PlannedCableId, PlannedEnd, PlannedSwitchId, Terminal};
+use super::switches::{self, SwitchIdentities};
+use crate::observe::cabling::{CableId, End, Network, Port};
 use crate::topology::{Slot, slot};
 
-/// The most cables that are tried at one switch as half of a swap, which keeps the search linear.
+/// The most cables that are tried at one switch as half of a swap, and the most pairs of them. These
+/// keep the search linear.
 const SWAP_CANDIDATES: usize = 64;
 const SWAP_TRIALS: usize = 256;
 
-/// An observed end in the plan's terms. `None` where the device is not in the plan.
-pub type Located = Option<(Terminal, Option<Slot>)>;
-
-/// An end of an observed cable: the cable, and 0 or 1.
-pub type Plug = (usize, usize);
-
-#[derive(Default)]
-pub struct Differences {
-    /// By observed cable.
-    pub located: Vec<[Located; 2]>,
-    /// Observed and planned cables that join the same things, and whether the ports agree too.
-    pub matched: Vec<(usize, usize, bool)>,
-    /// Two plugs that must change places, each with the cable that it will then complete.
-    pub swapped: Vec<[(Plug, usize); 2]>,
-    /// A plug that must move, with the cable that it will then complete.
-    pub misplaced: Vec<(Plug, usize)>,
-    /// Observed and planned cables between the same host and switch, on a NIC that is not known.
-    pub unidentified: Vec<(usize, usize)>,
-    pub headcounts: Vec<Headcount>,
-    /// Observed cables.
-    pub extra: Vec<usize>,
-    /// Planned cables.
-    pub unseen: Vec<usize>,
+/// An observed end in the plan's terms.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Located {
+    pub terminal: Terminal,
+    slot: Option<Slot>,
 }
 
-impl Differences {
-    /// Observed cables that are not `matched`, each with the planned one that it stands for.
-    pub fn unmatched_pairs(&self) -> impl Iterator<Item = (usize, usize)> {
-        let wrong = self
-            .swapped
-            .iter()
-            .flatten()
-            .chain(&self.misplaced)
-            .map(|&((seen, _), cable)| (seen, cable));
-        let nameless = self
-            .headcounts
-            .iter()
-            .flat_map(|own| own.nameless.iter().copied().zip(own.candidates.iter().rev().copied()));
-        wrong.chain(self.unidentified.iter().copied()).chain(nameless)
-    }
+/// An end of an observed cable.
+#[derive(Clone, Copy)]
+pub struct Plug {
+    pub cable: CableId,
+    pub side: usize,
+}
+
+/// An observed cable, and the planned one that it stands for.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    pub seen: CableId,
+    pub planned: PlannedCableId,
+}
+
+/// A plug that must move, with the cable that it will then complete.
+#[derive(Clone, Copy)]
+pub struct Misplaced {
+    pub plug: Plug,
+    pub planned: PlannedCableId,
 }
 
 /// Hosts are often on other ports than planned, so a switch's adapters that name no host can only
 /// be counted against the cables that it lacks.
 pub struct Headcount {
-    pub switch: usize,
-    /// Observed cables.
-    pub nameless: Vec<usize>,
-    /// Planned cables. Those whose own port has no such adapter come first.
-    pub candidates: Vec<usize>,
+    pub switch: PlannedSwitchId,
+    /// The cables of those adapters, each with one that it may be.
+    pub standing_in: Vec<Pair>,
+    /// As many of those that it lacks as must be down. Which they are is a guess.
+    pub lacking: Vec<PlannedCableId>,
+    /// Of those adapters, as many as cannot be planned.
+    pub surplus: Vec<CableId>,
+}
+
+/// A network, laid over a plan.
+pub struct Comparison<'a> {
+    pub planned: &'a Planned<'a>,
+    pub network: &'a Network,
+    pub nics: NicIdentities<'a>,
+    pub switches: SwitchIdentities,
+    /// `None` for an end whose device is not in the plan.
+    pub located: IndexVec<CableId, [Option<Located>; 2]>,
+    pub matched: Vec<Pair>,
+    /// Two plugs that must change places.
+    pub swapped: Vec<[Misplaced; 2]>,
+    pub misplaced: Vec<Misplaced>,
+    /// Between the right host and switch, on a NIC that is not known.
+    pub unidentified: Vec<Pair>,
+    pub headcounts: Vec<Headcount>,
+    pub extra: Vec<CableId>,
+    pub unseen: Vec<PlannedCableId>,
+    /// Whether most of its matched cables are on other ports than planned.
+    ignores_planned_ports: IndexVec<PlannedSwitchId, bool>,
+    is_explained: IndexVec<PlannedCableId, bool>,
+    is_placed: IndexVec<CableId, bool>,
+}
+
+impl Plug {
+    pub fn other(self) -> Self {
+        Self { side: 1 - self.side, ..self }
+    }
+}
+
+impl Misplaced {
+    pub fn pair(self) -> Pair {
+        Pair { seen: self.plug.cable, planned: self.planned }
+    }
 }
 
 impl Headcount {
-    /// As many candidates as must be down. Which they are is a guess.
-    pub fn lacking(&self) -> &[usize] {
-        &self.candidates[..self.candidates.len().saturating_sub(self.nameless.len())]
+    /// All that the switch lacks.
+    pub fn candidates(&self) -> impl Iterator<Item = PlannedCableId> {
+        self.lacking.iter().copied().chain(self.standing_in.iter().map(|pair| pair.planned))
     }
 }
 
-struct Comparison<'a> {
-    planned: &'a Planned<'a>,
-    survey: &'a Survey<'a>,
-    found: Differences,
-    /// By planned cable, and by observed cable.
-    explained: Vec<bool>,
-    placed: Vec<bool>,
+fn in_order([a, b]: [Terminal; 2]) -> [Terminal; 2] {
+    [a.min(b), a.max(b)]
 }
 
-pub fn compare(planned: &Planned, survey: &Survey, identities: &Identities) -> Differences {
-    let locate = |end: &End| match end.seen_as {
-        SeenAs::Nic { host, port } => Some((Terminal::Nic { host, port }, Some((0, 0)))),
-        SeenAs::Switch(seen) => identities.planned_as[seen]
-            .map(|switch| (Terminal::Switch(switch), end.slot_on(planned, switch))),
-        SeenAs::OtherNic { .. } | SeenAs::Nameless | SeenAs::Stranger => None,
-    };
-    let located = survey.cables.iter().map(|cable| cable.ends.each_ref().map(locate)).collect();
-    let mut comparison = Comparison {
-        planned,
-        survey,
-        found: Differences { located, ..Differences::default() },
-        explained: vec![false; planned.cable_count()],
-        placed: vec![false; survey.cables.len()],
-    };
-    comparison.match_by_ports(2);
-    comparison.match_by_ports(1);
-    comparison.match_by_devices();
-    comparison.find_swaps();
-    // NICs go first, so that no other cable takes the place of one whose NIC is plugged in.
-    comparison.find_misplaced(true);
-    comparison.count_unnamed();
-    comparison.find_misplaced(false);
-    comparison.find_misplaced_off_their_ports();
-    comparison.found.extra = comparison.unplaced();
-    comparison.found.unseen = comparison.unexplained();
-    comparison.found
-}
-
-fn pair([a, b]: [Terminal; 2]) -> (Terminal, Terminal) {
-    (a.min(b), a.max(b))
-}
-
-impl Comparison<'_> {
-    fn unplaced(&self) -> Vec<usize> {
-        (0..self.placed.len()).filter(|&seen| !self.placed[seen]).collect()
-    }
-
-    fn unexplained(&self) -> Vec<usize> {
-        (0..self.explained.len()).filter(|&cable| !self.explained[cable]).collect()
-    }
-
-    fn settle(&mut self, seen: usize, cable: usize) {
-        (self.placed[seen], self.explained[cable]) = (true, true);
-    }
-
-    fn terminals(&self, seen: usize) -> Option<[Terminal; 2]> {
-        let [a, b] = self.found.located[seen];
-        Some([a?.0, b?.0])
-    }
-
-    /// The unexplained cable that is planned for the very port that `plug` is in.
-    fn planned_at(&self, (seen, side): Plug) -> Option<usize> {
-        let (terminal, slot) = self.found.located[seen][side]?;
-        self.planned.cable_at(terminal, slot?).filter(|&cable| !self.explained[cable])
-    }
-
-    /// How many ends of an observed cable are on the planned one's ports, or could be.
-    fn right_ports(&self, seen: usize, cable: usize) -> usize {
-        let planned = self.planned.cable(cable);
-        let is_right = |(located, end): &(&Located, &End)| {
-            let is_there = |(terminal, port): &(Terminal, _)| {
-                **located == Some((*terminal, Some(slot(*port))))
-            };
-            matches!(end.port, PortId::Label(_)) || planned.ends.iter().any(is_there)
+impl<'a> Comparison<'a> {
+    pub fn new(planned: &'a Planned<'a>, network: &'a Network) -> Self {
+        let named = switches::by_name(planned, network);
+        let nics = NicIdentities::new(planned, network, &named);
+        let switches = switches::identify(planned, network, &named, &nics);
+        let locate = |end: &End| match end {
+            End::Nic(nic) => {
+                Some(Located { terminal: nics.of_nic[*nic].terminal()?, slot: Some((0, 0)) })
+            }
+            End::Switch(seen, port) => {
+                let switch = switches.planned_as[*seen]?;
+                let slot = planned.slot_of(switch, &network[*seen], port);
+                Some(Located { terminal: Terminal::Switch(switch), slot })
+            }
         };
-        self.found.located[seen].iter().zip(&self.survey.cables[seen].ends).filter(is_right).count()
+        let mut located = network.by_cable([None; 2]);
+        for (id, cable) in network.cables() {
+            located[id] = cable.ends.each_ref().map(locate);
+        }
+        let mut comparison = Self {
+            planned,
+            network,
+            nics,
+            switches,
+            located,
+            matched: Vec::new(),
+            swapped: Vec::new(),
+            misplaced: Vec::new(),
+            unidentified: Vec::new(),
+            headcounts: Vec::new(),
+            extra: Vec::new(),
+            unseen: Vec::new(),
+            ignores_planned_ports: planned.by_switch(false),
+            is_explained: planned.by_cable(false),
+            is_placed: network.by_cable(false),
+        };
+        comparison.match_by_ports(2);
+        comparison.match_by_ports(1);
+        comparison.match_by_devices();
+        comparison.judge_port_habits();
+        comparison.find_swaps();
+        // NICs go first, so that no other cable takes the place of one whose NIC is plugged in.
+        comparison.find_misplaced_nics();
+        comparison.count_unnamed();
+        comparison.find_misplaced_by_ports();
+        comparison.find_misplaced_uplinks();
+        comparison.extra = comparison.unplaced();
+        comparison.unseen = comparison.unexplained();
+        comparison
     }
 
-    /// Matches cables between the right devices that have at least `ports` ends on the right port.
-    fn match_by_ports(&mut self, ports: usize) {
-        for seen in self.unplaced() {
-            let Some(terminals) = self.terminals(seen) else { continue };
-            let fits = |&cable: &usize| {
-                let planned = self.planned.cable(cable);
-                pair(planned.terminals()) == pair(terminals)
-                    && self.right_ports(seen, cable) >= ports
-            };
-            if let Some(cable) = (0..2).filter_map(|side| self.planned_at((seen, side))).find(fits)
-            {
-                self.settle(seen, cable);
-                self.found.matched.push((seen, cable, ports == 2));
-            }
-        }
+    pub fn miswired(&self) -> impl Iterator<Item = Misplaced> {
+        self.swapped.iter().flatten().chain(&self.misplaced).copied()
     }
 
-    fn match_by_devices(&mut self) {
-        let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
-        for cable in self.unexplained().into_iter().rev() {
-            waiting.entry(pair(self.planned.cable(cable).terminals())).or_default().push(cable);
-        }
-        for seen in self.unplaced() {
-            let cable = self.terminals(seen).and_then(|ends| waiting.get_mut(&pair(ends))?.pop());
-            if let Some(cable) = cable {
-                self.settle(seen, cable);
-                self.found.matched.push((seen, cable, self.right_ports(seen, cable) == 2));
-            }
-        }
+    /// Every observed cable that stands for a planned one.
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        let unnamed = self.headcounts.iter().flat_map(|headcount| &headcount.standing_in);
+        let in_place = self.matched.iter().chain(&self.unidentified).chain(unnamed).copied();
+        in_place.chain(self.miswired().map(Misplaced::pair))
     }
 
-    fn unexplained_by_terminal(&self) -> HashMap<Terminal, Vec<usize>> {
-        let mut wanted: HashMap<_, Vec<usize>> = HashMap::new();
+    pub fn end(&self, plug: Plug) -> &'a End {
+        &self.network[plug.cable].ends[plug.side]
+    }
+
+    pub fn terminal(&self, plug: Plug) -> Option<Terminal> {
+        Some(self.located[plug.cable][plug.side]?.terminal)
+    }
+
+    pub fn terminals(&self, seen: CableId) -> Option<[Terminal; 2]> {
+        let [a, b] = self.located[seen];
+        Some([a?.terminal, b?.terminal])
+    }
+
+    /// The end of a cable that stays where it is: that of the host, or else of the lower switch.
+    pub fn anchor(&self, cable: CableId) -> Plug {
+        let side = match self.located[cable] {
+            [Some(first), Some(second)] => usize::from(second.terminal < first.terminal),
+            [first, _] => usize::from(first.is_none()),
+        };
+        Plug { cable, side }
+    }
+
+    /// Where a misplaced plug must go.
+    pub fn target(&self, misplaced: Misplaced) -> PlannedEnd {
+        let staying = self.terminal(misplaced.plug.other()).expect("one end is in the plan");
+        self.planned.cable(misplaced.planned).far_from(staying)
+    }
+
+    pub fn is_on_planned_ports(&self, pair: Pair) -> bool {
+        self.right_ports(pair) == 2
+    }
+
+    pub fn follows_planned_ports(&self, switch: PlannedSwitchId) -> bool {
+        !self.ignores_planned_ports[switch]
+    }
+
+    fn unplaced(&self) -> Vec<CableId> {
+        self.network.cables().map(|(id, _)| id).filter(|&id| !self.is_placed[id]).collect()
+    }
+
+    fn unexplained(&self) -> Vec<PlannedCableId> {
+        self.planned.cable_ids().filter(|&id| !self.is_explained[id]).collect()
+    }
+
+    fn unexplained_by_terminal(&self) -> HashMap<Terminal, Vec<PlannedCableId>> {
+        let mut wanted: HashMap<_, Vec<_>> = HashMap::default();
         for cable in self.unexplained() {
             for terminal in self.planned.cable(cable).terminals() {
                 wanted.entry(terminal).or_default().push(cable);
@@ -190,148 +224,250 @@ impl Comparison<'_> {
         wanted
     }
 
-    /// The side of a cable that stays where it is: that of the host, or else of the lower switch.
-    fn anchor(&self, seen: usize) -> usize {
-        let terminal = |side: usize| self.found.located[seen][side].map(|end| end.0);
-        match (terminal(0), terminal(1)) {
-            (Some(first), Some(second)) => usize::from(second < first),
-            (first, _) => usize::from(first.is_none()),
+    fn settle(&mut self, pair: Pair) -> Pair {
+        self.is_placed[pair.seen] = true;
+        self.is_explained[pair.planned] = true;
+        pair
+    }
+
+    fn add_match(&mut self, pair: Pair) {
+        self.settle(pair);
+        self.matched.push(pair);
+    }
+
+    fn add_misplaced(&mut self, plug: Plug, planned: PlannedCableId) {
+        self.settle(Pair { seen: plug.cable, planned });
+        self.misplaced.push(Misplaced { plug, planned });
+    }
+
+    /// The unexplained cable that is planned for the very port that `plug` is in.
+    fn planned_at(&self, plug: Plug) -> Option<PlannedCableId> {
+        let Located { terminal, slot } = self.located[plug.cable][plug.side]?;
+        self.planned.cable_at(terminal, slot?).filter(|&cable| !self.is_explained[cable])
+    }
+
+    /// Whether a plug is on one of these planned ports, or could be.
+    fn is_at_one_of(&self, plug: Plug, ends: &[PlannedEnd; 2]) -> bool {
+        let is_there = |end: &PlannedEnd| {
+            self.located[plug.cable][plug.side]
+                == Some(Located { terminal: end.terminal, slot: Some(slot(end.port)) })
+        };
+        matches!(self.end(plug), End::Switch(_, Port::Label(_))) || ends.iter().any(is_there)
+    }
+
+    fn right_ports(&self, pair: Pair) -> usize {
+        let ends = self.planned.cable(pair.planned).ends;
+        (0..2).filter(|&side| self.is_at_one_of(Plug { cable: pair.seen, side }, &ends)).count()
+    }
+
+    /// Matches cables between the right devices that have at least `ports` ends on the right port.
+    fn match_by_ports(&mut self, ports: usize) {
+        for seen in self.unplaced() {
+            let Some(terminals) = self.terminals(seen) else { continue };
+            let fits = |pair: &Pair| {
+                in_order(self.planned.cable(pair.planned).terminals()) == in_order(terminals)
+                    && self.right_ports(*pair) >= ports
+            };
+            let at_its_ports =
+                (0..2).filter_map(|side| self.planned_at(Plug { cable: seen, side }));
+            let found = at_its_ports.map(|planned| Pair { seen, planned }).find(fits);
+            if let Some(pair) = found {
+                self.add_match(pair);
+            }
         }
+    }
+
+    fn match_by_devices(&mut self) {
+        let mut waiting: HashMap<_, Vec<PlannedCableId>> = HashMap::default();
+        for cable in self.unexplained().into_iter().rev() {
+            waiting.entry(in_order(self.planned.cable(cable).terminals())).or_default().push(cable);
+        }
+        for seen in self.unplaced() {
+            let planned =
+                self.terminals(seen).and_then(|ends| waiting.get_mut(&in_order(ends))?.pop());
+            if let Some(planned) = planned {
+                self.add_match(Pair { seen, planned });
+            }
+        }
+    }
+
+    fn judge_port_habits(&mut self) {
+        let mut lead = self.planned.by_switch(0);
+        for pair in &self.matched {
+            let ends = self.planned.cable(pair.planned).ends;
+            for plug in [0, 1].map(|side| Plug { cable: pair.seen, side }) {
+                if let Some(Terminal::Switch(switch)) = self.terminal(plug) {
+                    lead[switch] += if self.is_at_one_of(plug, &ends) { 1 } else { -1 };
+                }
+            }
+        }
+        self.ignores_planned_ports = lead.iter().map(|&lead| lead < 0).collect();
     }
 
     /// Cables a-y and b-x, where a-x and b-y are planned.
     fn find_swaps(&mut self) {
         let wanted = self.unexplained_by_terminal();
-        let mut strays: HashMap<_, Vec<usize>> = HashMap::new();
+        let mut strays: HashMap<_, Vec<CableId>> = HashMap::default();
         for seen in self.unplaced() {
             if let Some(terminals) = self.terminals(seen) {
-                strays.entry(pair(terminals)).or_default().push(seen);
+                strays.entry(in_order(terminals)).or_default().push(seen);
             }
         }
         for first in self.unplaced() {
-            let Some(terminals) = self.terminals(first).filter(|_| !self.placed[first]) else {
-                continue;
-            };
-            let (near, far) = (self.anchor(first), 1 - self.anchor(first));
-            let candidates = |side: usize| -> Vec<usize> {
-                let others = wanted.get(&terminals[side]).into_iter().flatten().copied();
-                let open = others.take(SWAP_TRIALS).filter(|&cable| !self.explained[cable]);
-                self.planned_at((first, side))
-                    .into_iter()
-                    .chain(open)
-                    .take(SWAP_CANDIDATES)
-                    .collect()
-            };
-            let (at_a, at_y) = (candidates(near), candidates(far));
-            let trials = at_a.iter().flat_map(|&a_x| at_y.iter().map(move |&b_y| (a_x, b_y)));
-            let swap = trials.take(SWAP_TRIALS).find_map(|(a_x, b_y)| {
-                let x = self.planned.cable(a_x).far_from(terminals[near]).0;
-                let b = self.planned.cable(b_y).far_from(terminals[far]).0;
-                let mut open = strays.get(&pair([b, x]))?.iter().take(SWAP_CANDIDATES);
-                let &second = open.find(|&&second| second != first && !self.placed[second])?;
-                let side = usize::from(self.terminals(second)?[1] == x);
-                (a_x != b_y).then_some([((first, far), a_x), ((second, side), b_y)])
-            });
-            if let Some(swap) = swap {
-                swap.iter().for_each(|&((seen, _), cable)| self.settle(seen, cable));
-                self.found.swapped.push(swap);
+            if let Some(swap) = self.swap_with(first, &wanted, &strays) {
+                for misplaced in swap {
+                    self.settle(misplaced.pair());
+                }
+                self.swapped.push(swap);
             }
         }
     }
 
-    /// Cables with one end where an unexplained cable should start.
-    fn find_misplaced(&mut self, only_nics: bool) {
-        for seen in self.unplaced() {
-            let is_nic = |side: usize| {
-                matches!(self.found.located[seen][side], Some((Terminal::Nic { .. }, _)))
-            };
-            let sides = [self.anchor(seen), 1 - self.anchor(seen)].into_iter();
-            let mut sides = sides.filter(|&side| !only_nics || is_nic(side));
-            let start = sides.find_map(|side| Some((side, self.planned_at((seen, side))?)));
-            if let Some((side, cable)) =
-                start.filter(|&(_, cable)| only_nics || self.is_of_a_kind(seen, cable))
+    fn swap_with(
+        &self,
+        a_y: CableId,
+        wanted: &HashMap<Terminal, Vec<PlannedCableId>>,
+        strays: &HashMap<[Terminal; 2], Vec<CableId>>,
+    ) -> Option<[Misplaced; 2]> {
+        if self.is_placed[a_y] {
+            return None;
+        }
+        let plugs = [self.anchor(a_y), self.anchor(a_y).other()];
+        let (a, y) = (self.terminal(plugs[0])?, self.terminal(plugs[1])?);
+        let candidates = |plug: Plug, terminal: Terminal| -> Vec<PlannedCableId> {
+            let others = wanted.get(&terminal).into_iter().flatten().copied().take(SWAP_TRIALS);
+            let open = others.filter(|&cable| !self.is_explained[cable]);
+            self.planned_at(plug).into_iter().chain(open).take(SWAP_CANDIDATES).collect()
+        };
+        let (at_a, at_y) = (candidates(plugs[0], a), candidates(plugs[1], y));
+        let trials = at_a.iter().flat_map(|&a_x| at_y.iter().map(move |&b_y| (a_x, b_y)));
+        trials.take(SWAP_TRIALS).filter(|(a_x, b_y)| a_x != b_y).find_map(|(a_x, b_y)| {
+            let x = self.planned.cable(a_x).far_from(a).terminal;
+            let b = self.planned.cable(b_y).far_from(y).terminal;
+            let mut open = strays.get(&in_order([b, x]))?.iter().take(SWAP_CANDIDATES);
+            let &b_x = open.find(|&&other| other != a_y && !self.is_placed[other])?;
+            let at_x = Plug { cable: b_x, side: usize::from(self.terminals(b_x)?[1] == x) };
+            Some([
+                Misplaced { plug: plugs[1], planned: a_x },
+                Misplaced { plug: at_x, planned: b_y },
+            ])
+        })
+    }
+
+    fn find_misplaced_nics(&mut self) {
+        for cable in self.unplaced() {
+            let mut at_nics = [0, 1]
+                .map(|side| Plug { cable, side })
+                .into_iter()
+                .filter(|&plug| self.end(plug).nic().is_some());
+            if let Some((nic, planned)) =
+                at_nics.find_map(|plug| Some((plug, self.planned_at(plug)?)))
             {
-                self.settle(seen, cable);
-                self.found.misplaced.push(((seen, 1 - side), cable));
+                self.add_misplaced(nic.other(), planned);
             }
         }
     }
 
-    /// Where the site keeps to no port numbers, any missing cable of the lower switch will do.
-    fn find_misplaced_off_their_ports(&mut self) {
+    /// Cables on a switch's port where an unexplained cable should start. That says nothing of a switch
+    /// that keeps to no planned port.
+    fn find_misplaced_by_ports(&mut self) {
+        for seen in self.unplaced() {
+            for plug in [self.anchor(seen), self.anchor(seen).other()] {
+                if let Some(Terminal::Switch(switch)) = self.terminal(plug)
+                    && self.follows_planned_ports(switch)
+                    && let Some(planned) = self.planned_at(plug)
+                    && self.is_of_a_kind(Pair { seen, planned })
+                {
+                    self.add_misplaced(plug.other(), planned);
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Between planned switches, any missing uplink of the lower one will do.
+    fn find_misplaced_uplinks(&mut self) {
         let mut wanted = self.unexplained_by_terminal();
         for seen in self.unplaced() {
-            let side = self.anchor(seen);
-            let Some(terminals) = self.terminals(seen) else { continue };
-            let Some(waiting) = wanted.get_mut(&terminals[side]) else { continue };
+            let Some([lower, _]) = self.terminals(seen).map(in_order) else { continue };
+            let Some(waiting) = wanted.get_mut(&lower) else { continue };
             waiting.retain(|&cable| {
-                !self.explained[cable] && self.planned.cable(cable).ends[0].0 == terminals[side]
+                !self.is_explained[cable] && self.planned.cable(cable).ends[0].terminal == lower
             });
-            if let Some(&cable) = waiting.last().filter(|&&cable| self.is_of_a_kind(seen, cable)) {
-                self.settle(seen, cable);
-                self.found.misplaced.push(((seen, 1 - side), cable));
+            if let Some(&planned) = waiting.last()
+                && self.is_of_a_kind(Pair { seen, planned })
+            {
+                self.add_misplaced(self.anchor(seen).other(), planned);
             }
         }
     }
 
     /// A cable within a tier, such as a peer link, is no uplink in the wrong place, and nor is a host's.
-    fn is_of_a_kind(&self, seen: usize, cable: usize) -> bool {
-        let tier = |terminal| match terminal {
-            Terminal::Switch(switch) => Some(self.planned.switches[switch].place.tier),
-            Terminal::Nic { .. } => None,
-        };
-        let [lower, upper] = self.planned.cable(cable).terminals().map(tier);
-        let is_trunk = self.survey.cables[seen]
-            .ends
-            .iter()
-            .all(|end| matches!(end.seen_as, SeenAs::Switch(_)));
-        let is_level = self.terminals(seen).is_some_and(|[a, b]| tier(a) == tier(b));
+    fn is_of_a_kind(&self, pair: Pair) -> bool {
+        let tier = |terminal: Terminal| Some(self.planned.switches[terminal.switch()?].place.tier);
+        let [lower, upper] = self.planned.cable(pair.planned).terminals().map(tier);
+        let is_trunk = self.network[pair.seen].ends[0].switch().is_some();
+        let is_level = self.terminals(pair.seen).is_some_and(|[a, b]| tier(a) == tier(b));
         is_trunk == lower.is_some() && (!is_level || lower == upper)
     }
 
-    /// Cables to a NIC that its name does not identify.
+    /// Cables from a planned switch to a NIC that its name does not identify.
     fn count_unnamed(&mut self) {
-        let mut nameless = BTreeMap::<usize, Vec<usize>>::new();
         let wanted = self.unexplained_by_terminal();
-        let open_nics = |this: &Self, switch| {
-            let cables = wanted.get(&Terminal::Switch(switch)).into_iter().flatten();
-            let with_host = cables.filter_map(|&cable| match this.planned.cable(cable).ends[0].0 {
-                Terminal::Nic { host, .. } if !this.explained[cable] => Some((cable, host)),
-                _ => None,
-            });
-            Vec::from_iter(with_host)
+        let lacking_at = |comparison: &Self, switch| -> Vec<PlannedCableId> {
+            let cables = wanted.get(&Terminal::Switch(switch)).into_iter().flatten().copied();
+            let open = cables.filter(|&cable| !comparison.is_explained[cable]);
+            open.filter(|&cable| comparison.planned.cable(cable).host().is_some()).collect()
         };
+        let mut unnamed = BTreeMap::<PlannedSwitchId, Vec<CableId>>::new();
         for seen in self.unplaced() {
-            let side = self.anchor(seen);
-            let Some((Terminal::Switch(switch), _)) = self.found.located[seen][side] else {
+            let at_switch = self.terminal(Plug { cable: seen, side: 1 }).and_then(Terminal::switch);
+            let Some((nic, switch)) = self.network[seen].ends[0].nic().zip(at_switch) else {
                 continue;
             };
-            match self.survey.cables[seen].ends[1 - side].seen_as {
-                SeenAs::Nameless => nameless.entry(switch).or_default().push(seen),
-                SeenAs::OtherNic { host } => {
-                    if let Some(&(cable, _)) =
-                        open_nics(self, switch).iter().find(|open| open.1 == host)
-                    {
-                        self.settle(seen, cable);
-                        self.found.unidentified.push((seen, cable));
-                    } else if self.survey.cables[seen].ends[1 - side].device.has_namesake {
-                        nameless.entry(switch).or_default().push(seen);
+            match self.nics.of_nic[nic] {
+                NicIdentity::Unnamed => unnamed.entry(switch).or_default().push(seen),
+                NicIdentity::OfHost(host) => {
+                    let is_of_host =
+                        |&cable: &PlannedCableId| self.planned.cable(cable).host() == Some(host);
+                    if let Some(planned) = lacking_at(self, switch).into_iter().find(is_of_host) {
+                        let pair = self.settle(Pair { seen, planned });
+                        self.unidentified.push(pair);
                     }
                 }
                 _ => {}
             }
         }
-        for (switch, nameless) in nameless {
-            let taken: HashSet<_> = nameless
-                .iter()
-                .filter_map(|&seen| self.planned_at((seen, self.anchor(seen))))
-                .collect();
-            let mut candidates: Vec<_> =
-                open_nics(self, switch).into_iter().map(|open| open.0).collect();
-            candidates.sort_by_key(|cable| taken.contains(cable));
-            nameless.iter().for_each(|&seen| self.placed[seen] = true);
-            candidates.iter().for_each(|&cable| self.explained[cable] = true);
-            self.found.headcounts.push(Headcount { switch, nameless, candidates });
+        for (switch, cables) in unnamed {
+            let headcount = self.headcount(switch, cables, lacking_at(self, switch));
+            self.headcounts.push(headcount);
         }
+    }
+
+    /// Those on planned ports are the likeliest to stand in, and the fastest for the fastest.
+    fn headcount(
+        &mut self,
+        switch: PlannedSwitchId,
+        mut unnamed: Vec<CableId>,
+        mut lacking: Vec<PlannedCableId>,
+    ) -> Headcount {
+        let at_its_port = |cable: CableId| self.planned_at(Plug { cable, side: 1 });
+        let taken: HashSet<_> = unnamed.iter().filter_map(|&cable| at_its_port(cable)).collect();
+        unnamed.sort_by_key(|&cable| at_its_port(cable).is_none());
+        lacking.sort_by_key(|cable| !taken.contains(cable));
+        for &cable in &unnamed {
+            self.is_placed[cable] = true;
+        }
+        for &cable in &lacking {
+            self.is_explained[cable] = true;
+        }
+        let count = unnamed.len().min(lacking.len());
+        let surplus = unnamed.split_off(count);
+        let mut stood_for: Vec<_> = lacking.drain(..count).collect();
+        unnamed.sort_by_key(|&cable| Reverse(self.network[cable].rate));
+        stood_for.sort_by_key(|&cable| Reverse(self.planned.cable(cable).rate));
+        let standing_in =
+            unnamed.into_iter().zip(stood_for).map(|(seen, planned)| Pair { seen, planned });
+        Headcount { switch, standing_in: standing_in.collect(), lacking, surplus }
     }
 }

@@ -1,37 +1,44 @@
 //! One thing that a finding lists, with what each form of the verdict needs to know of it.
 
+use super::planned::PlannedCableId;
 use crate::units::Rate;
 use crate::verify::acceptance::Concern;
 
-/// A device and a port, as the site's tools show them.
+/// A device and a port, as the site's tools show them. The port may be empty.
 pub type Socket = [String; 2];
 
 #[derive(Default)]
 pub struct Item {
-    pub text: String,
+    /// For a finding's message, and for its details.
+    pub name: String,
+    pub details: Vec<String>,
+    /// The planned cables that it accounts for.
+    pub cables: Vec<PlannedCableId>,
+    /// The cables at fault that the plan lacks.
+    pub unplanned: u64,
     /// An `accept` that covers one of them covers the item.
     pub subjects: Vec<Subject>,
-    pub chores: Vec<Chore>,
+    pub tasks: Vec<Task>,
 }
 
 /// A host or a switch, or the two ends of some cables.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Subject {
-    pub ends: [Party; 2],
+    pub ends: [DeviceNames; 2],
     pub cables: u64,
     /// Of an observed cable.
     pub rate: Option<Rate>,
 }
 
 #[derive(Clone, Default)]
-pub struct Party {
+pub struct DeviceNames {
     /// All by which an `accept` can mean it. The first `written` are those to put in a new one.
     pub names: Vec<String>,
     pub written: usize,
 }
 
 /// A row of the work list.
-pub struct Chore {
+pub struct Task {
     pub action: String,
     /// The end that stays, and the other.
     pub ends: [Socket; 2],
@@ -39,19 +46,32 @@ pub struct Chore {
 }
 
 impl Subject {
+    /// One device, with so many of its cables.
+    pub fn device(names: DeviceNames, cables: usize) -> Self {
+        Self { ends: [names, DeviceNames::default()], cables: cables as u64, rate: None }
+    }
+
     pub fn concern(&self) -> Concern<'_, String> {
         let ends = self.ends.each_ref().map(|end| &end.names[..]);
         Concern { ends, cables: self.cables, rate: self.rate }
     }
 }
 
-impl Chore {
+impl Task {
     pub fn new(action: impl Into<String>, ends: [Socket; 2]) -> Self {
         Self { action: action.into(), ends, move_to: None }
+    }
+
+    pub fn on_device(action: impl Into<String>, device: &str) -> Self {
+        Self::new(action, [[device.to_owned(), String::new()], Socket::default()])
     }
 }
 
 /// `leaf1 port 5`.
 pub fn spell([device, port]: &Socket) -> String {
     format!("{device} {port}").trim_end().to_owned()
+}
+
+pub fn spell_cable(ends: &[Socket; 2]) -> String {
+    ends.each_ref().map(spell).join(" - ")
 }

@@ -1,214 +1,208 @@
 //! Names for the ends of cables, as the site's own tools show them.
 
-use super::Case;
-use super::compare::Plug;
-use super::interfaces::family;
-use super::item::{Chore, Item, Party, Socket, Subject, spell};
-use super::planned::Terminal;
-use super::survey::{End, SeenAs, SeenSwitch, numbered_legs};
+use super::compare::{Comparison, Plug};
+use super::item::{DeviceNames, Item, Socket, Subject, Task, spell, spell_cable};
+use super::planned::{PlannedCableId, PlannedEnd, PlannedHostId, PlannedSwitchId, Terminal};
 use super::verdict::CablingVerdict;
 use crate::diagnostic::{Span, words};
-use crate::observe::cabling::{DeviceKind, Interface, PortId, Tool};
+use crate::observe::cabling::{self as seen, CableId, End, Interface, SwitchId, Tool};
 use crate::topology::Port;
-use crate::units::is_plain_name;
+use crate::units::{Hostlist, is_plain_name};
 
-fn spell_interface((device, port): Interface) -> String {
-    if port == 1 { device.to_owned() } else { format!("{device} port {port}") }
-}
-
-impl Case<'_> {
-    pub fn end(&self, (seen, side): Plug) -> &End<'_> {
-        &self.survey.cables[seen].ends[side]
-    }
-
+impl Comparison<'_> {
     pub fn seen_socket(&self, plug: Plug) -> Socket {
-        let end = self.end(plug);
-        match end.seen_as {
-            SeenAs::Switch(seen) => [self.seen_switch(seen), end.port.to_string()],
-            SeenAs::Nameless => [end.device.name.clone(), format!("({})", end.device.id)],
-            _ => [
-                end.device.host_and_adapter().0.to_owned(),
-                spell_interface(end.interface()).trim_start().to_owned(),
-            ],
-        }
+        self.network.socket(self.end(plug))
     }
 
     pub fn seen_end(&self, plug: Plug) -> String {
         spell(&self.seen_socket(plug))
     }
 
-    /// The host's end first, else the lower switch's.
-    fn plugs(&self, seen: usize) -> [Plug; 2] {
-        let rank = |side: usize| self.differences.located[seen][side].map(|end| end.0);
-        let first = usize::from(rank(1) < rank(0));
-        [(seen, first), (seen, 1 - first)]
+    /// The host's end first, else that of a switch outside the plan, else the lower switch's.
+    fn plugs(&self, cable: CableId) -> [Plug; 2] {
+        let mut plugs = [0, 1].map(|side| Plug { cable, side });
+        plugs.sort_by_key(|&plug| (self.end(plug).nic().is_none(), self.terminal(plug)));
+        plugs
     }
 
-    pub fn seen_sockets(&self, seen: usize) -> [Socket; 2] {
-        self.plugs(seen).map(|plug| self.seen_socket(plug))
-    }
-
-    pub fn seen_cable(&self, seen: usize) -> String {
-        self.plugs(seen).map(|plug| self.seen_end(plug)).join(" - ")
-    }
-
-    pub fn seen_switch(&self, seen: usize) -> String {
-        self.survey.switches[seen].title.clone()
+    pub fn seen_cable(&self, cable: CableId) -> String {
+        spell_cable(&self.plugs(cable).map(|plug| self.seen_socket(plug)))
     }
 
     /// Under the site's name, if the switch was seen.
-    pub fn planned_switch(&self, switch: usize) -> String {
-        let planned = || self.planned.switches[switch].name.clone();
-        self.identities.seen_as[switch].map_or_else(planned, |seen| self.seen_switch(seen))
+    pub fn switch_title(&self, switch: PlannedSwitchId) -> String {
+        match self.switches.seen_as[switch] {
+            Some(seen) => self.network[seen].title(),
+            None => self.planned.switches[switch].name.clone(),
+        }
     }
 
-    pub fn planned_socket(&self, (terminal, port): (Terminal, Port)) -> Socket {
-        match terminal {
+    pub fn hostlist(&self, hosts: impl IntoIterator<Item = PlannedHostId>) -> String {
+        Hostlist::compress(hosts.into_iter().map(|host| &self.planned.hosts[host].name))
+    }
+
+    /// As the plan has it, whatever that port holds today.
+    pub fn planned_socket(&self, end: PlannedEnd) -> Socket {
+        match end.terminal {
             Terminal::Nic { host, port } => {
                 [self.planned.hosts[host].name.clone(), self.planned_nic(host, port)]
             }
             Terminal::Switch(switch) => {
-                [self.planned_switch(switch), self.planned_port(switch, port)]
+                let port = self.planned_port(switch, end.port);
+                [self.switch_title(switch), port.map_or(String::new(), |port| port.to_string())]
             }
         }
     }
 
-    fn planned_port(&self, switch: usize, port: Port) -> String {
-        let planned = &self.planned.switches[switch];
-        let by_pattern = || {
-            self.planned.fabrics[planned.fabric].topology.site_names.port(planned.place.tier, port)
+    /// Where a technician may put a plug: the planned port if that is free, and else only the switch.
+    pub fn free_socket(&self, end: PlannedEnd) -> Socket {
+        match end.terminal {
+            Terminal::Switch(switch) if !self.is_free(switch, end.port) => {
+                [self.switch_title(switch), String::new()]
+            }
+            _ => self.planned_socket(end),
+        }
+    }
+
+    /// Only discovery shows every port that is in use. Over LLDP, a site that keeps to the planned
+    /// ports is trusted to have put nothing else there.
+    fn is_free(&self, switch: PlannedSwitchId, port: Port) -> bool {
+        let Some(seen) = self.switches.seen_as[switch].map(|seen| &self.network[seen]) else {
+            return true;
         };
-        let number =
-            |legs: u32| PortId::Number(port.number * legs + port.leg.unwrap_or(0) + 1).to_string();
-        match self.identities.seen_as[switch].map(|seen| &self.survey.switches[seen]) {
-            Some(seen) if seen.has_line_cards => String::new(),
-            Some(SeenSwitch { device, .. }) if matches!(device.kind, DeviceKind::Switch { .. }) => {
-                number(numbered_legs(device, self.planned, switch))
-            }
-            None if port.leg.is_none()
-                && self
-                    .survey
-                    .cables
-                    .first()
-                    .is_some_and(|cable| cable.tool == Tool::Ibnetdiscover) =>
-            {
-                number(1)
-            }
-            _ => by_pattern(),
-        }
+        let Some(port) = self.planned_port(switch, port) else { return false };
+        let exists = seen.ports.is_none_or(|ports| port <= seen::Port::Number(ports));
+        let is_in_sight =
+            seen.listed_by == Some(Tool::Infiniband) || self.follows_planned_ports(switch);
+        exists && is_in_sight && seen.ports_in_use.binary_search(&port).is_err()
     }
 
-    pub fn planned_end(&self, end: (Terminal, Port)) -> String {
-        spell(&self.planned_socket(end))
+    /// `None` on a director, whose ports no plan can number.
+    fn planned_port(&self, switch: PlannedSwitchId, port: Port) -> Option<seen::Port> {
+        let number = |legs: u32| seen::Port::Number(port.number * legs + port.leg.unwrap_or(0) + 1);
+        let seen = self.switches.seen_as[switch].map(|seen| &self.network[seen]);
+        let is_infiniband = || {
+            self.network.cables().next().is_some_and(|(_, cable)| cable.tool == Tool::Infiniband)
+        };
+        match seen.and_then(|seen| Some((seen, seen.ports_in_use.first()?))) {
+            Some((seen, seen::Port::Number(_))) => {
+                Some(number(self.planned.numbered_legs(switch, seen)))
+            }
+            Some((_, seen::Port::Label(_))) => None,
+            None if port.leg.is_none() && is_infiniband() => Some(number(1)),
+            _ => {
+                let tier = self.planned.switches[switch].place.tier;
+                Some(seen::Port::Name(
+                    self.planned.topology_of(switch).site_names.port(tier, port).into(),
+                ))
+            }
+        }
     }
 
     /// In the style of the host's other interfaces, else in the main one.
-    fn planned_nic(&self, host: usize, port: usize) -> String {
-        let (matching, planned) = (
-            &self.survey.interfaces[self.planned.hosts[host].layout],
-            self.planned.host_port(host, port),
-        );
-        let own = self.survey.heard_hosts.get(&host).map_or(&[][..], Vec::as_slice);
-        let is_in_style =
-            |name: &Interface| own.iter().any(|other| family(other.0) == family(name.0));
-        let names = matching.ports.iter().filter(|name| *name.1 == port).map(|name| *name.0);
+    fn planned_nic(&self, host: PlannedHostId, port: usize) -> String {
+        let matching = &self.nics.matchings[self.planned.hosts[host].layout];
+        let planned = self.planned.host_port(host, port);
+        let heard = self.nics.heard.get(&host).map_or(&[][..], Vec::as_slice);
+        let is_in_style = |name: &Interface| {
+            heard.iter().any(|&nic| self.network[nic].interface.family() == name.family())
+        };
+        let names =
+            matching.ports.iter().filter(|&(_, &index)| index == port).map(|(&name, _)| name);
         let names = names.filter(|name| is_in_style(name) || !planned.is_declared);
-        let best =
-            names.min_by_key(|name| (!is_in_style(name), matching.aliases.contains(name), *name));
-        best.map_or_else(|| planned.name.clone(), spell_interface)
+        let best = names.min_by_key(|&name| (!is_in_style(name), matching.aliases.contains(name)));
+        best.map_or_else(|| planned.name.clone(), Interface::to_string)
     }
 
-    pub fn planned_sockets(&self, cable: usize) -> [Socket; 2] {
-        self.planned.cable(cable).ends.map(|end| self.planned_socket(end))
-    }
-
-    pub fn planned_cable(&self, cable: usize) -> String {
-        self.planned.cable(cable).ends.map(|end| self.planned_end(end)).join(" - ")
+    /// Of a cable that is not up.
+    pub fn free_sockets(&self, cable: PlannedCableId) -> [Socket; 2] {
+        self.planned.cable(cable).ends.map(|end| self.free_socket(end))
     }
 
     /// A planned switch goes by the site's name and id, and by the plan's name.
-    pub fn party(&self, terminal: Terminal) -> Party {
-        match terminal {
+    pub fn names_of(&self, terminal: Terminal) -> DeviceNames {
+        let switch = match terminal {
+            Terminal::Switch(switch) => switch,
             Terminal::Nic { host, .. } => {
-                Party { names: vec![self.planned.hosts[host].name.clone()], written: 1 }
+                return DeviceNames {
+                    names: vec![self.planned.hosts[host].name.clone()],
+                    written: 1,
+                };
             }
-            Terminal::Switch(switch) => {
-                let mut names = self.identities.seen_as[switch]
-                    .map_or(Vec::new(), |seen| self.switch_names(seen));
-                let is_declared = self.identities.seen_as[switch]
-                    .is_some_and(|seen| self.identities.by_name[seen]);
-                let position =
-                    if is_declared { 0 } else { names.partition_point(|name| is_plain_name(name)) };
-                names.insert(position, self.planned.switches[switch].name.clone());
-                Party { names, written: 1 }
-            }
-        }
+        };
+        let seen = self.switches.seen_as[switch];
+        let mut names = seen.map_or(Vec::new(), |seen| self.seen_switch_names(seen));
+        let goes_by_plan = seen.is_none_or(|seen| self.switches.is_known_by_name[seen]);
+        let position = if goes_by_plan || !is_plain_name(&names[0]) { 0 } else { names.len() };
+        names.insert(position, self.planned.switches[switch].name.clone());
+        DeviceNames { names, written: 1 }
     }
 
     /// Those that can be written come first, and of them the one that tells it from the others.
-    fn switch_names(&self, seen: usize) -> Vec<String> {
-        let switch = &self.survey.switches[seen];
-        let mut names = vec![switch.device.name.clone(), switch.device.id.clone()];
+    fn seen_switch_names(&self, seen: SwitchId) -> Vec<String> {
+        let switch = &self.network[seen];
+        let mut names = vec![switch.name.clone(), switch.id.clone(), switch.full_name.clone()];
         names.rotate_left(switch.shares_name.into());
+        names.extend(switch.chassis.clone());
         names.sort_by_key(|name| !is_plain_name(name));
         names
     }
 
-    fn seen_party(&self, plug: Plug) -> Party {
-        let (end, device) = (self.end(plug), self.end(plug).device);
-        let mut names = match (self.differences.located[plug.0][plug.1], end.seen_as) {
-            (Some((terminal, _)), _) => return self.party(terminal),
-            (_, SeenAs::Switch(seen)) => self.switch_names(seen),
-            (_, SeenAs::Nameless) => {
-                vec![device.id.clone(), device.host_and_adapter().0.to_owned()]
+    fn seen_names(&self, plug: Plug) -> DeviceNames {
+        if let Some(terminal) = self.terminal(plug) {
+            return self.names_of(terminal);
+        }
+        let mut names = match self.end(plug) {
+            End::Switch(seen, _) => self.seen_switch_names(*seen),
+            End::Nic(nic) => {
+                let nic = &self.network[*nic];
+                let host = nic.host.map(|host| &self.network[host]);
+                let described = nic.description.split_whitespace().next().unwrap_or_default();
+                let [first, second] =
+                    host.map_or([&*nic.id, described], |host| [&host.name, &host.full_name]);
+                vec![first.to_owned(), second.to_owned(), nic.id.clone()]
             }
-            _ => vec![device.host_and_adapter().0.to_owned(), device.id.clone()],
         };
         names.sort_by_key(|name| !is_plain_name(name));
-        Party { written: is_plain_name(&names[0]).into(), names }
+        DeviceNames { written: is_plain_name(&names[0]).into(), names }
     }
 
-    /// A host or a switch, with so many of its cables.
-    pub fn device_subject(&self, terminal: Terminal, cables: usize) -> Subject {
-        Subject {
-            ends: [self.party(terminal), Party::default()],
-            cables: cables as u64,
-            rate: None,
-        }
-    }
-
-    pub fn seen_subject(&self, seen: usize) -> Subject {
-        let ends = self.plugs(seen).map(|plug| self.seen_party(plug));
-        Subject { ends, cables: 1, rate: self.survey.cables[seen].rate }
+    pub fn seen_subject(&self, cable: CableId) -> Subject {
+        let ends = self.plugs(cable).map(|plug| self.seen_names(plug));
+        Subject { ends, cables: 1, rate: self.network[cable].rate }
     }
 
     /// An observed cable, and what is to be done about it, if anything.
-    pub fn item(&self, seen: usize, action: Option<&str>) -> Item {
-        let chores = action.map(|action| Chore::new(action, self.seen_sockets(seen)));
+    pub fn item(&self, cable: CableId, action: Option<&str>) -> Item {
+        let sockets = self.plugs(cable).map(|plug| self.seen_socket(plug));
         Item {
-            text: self.seen_cable(seen),
-            subjects: vec![self.seen_subject(seen)],
-            chores: Vec::from_iter(chores),
+            details: vec![spell_cable(&sockets)],
+            subjects: vec![self.seen_subject(cable)],
+            tasks: Vec::from_iter(action.map(|action| Task::new(action, sockets))),
+            ..Item::default()
         }
     }
 
     /// The declaration of the tier that a cable belongs to.
-    pub fn span_of(&self, cable: usize) -> Span {
-        let cable = self.planned.cable(cable);
-        self.planned.fabrics[cable.fabric].topology.tiers()[cable.tier].span
-    }
-
-    pub fn is_from_lldp(&self, seen: usize) -> bool {
-        self.survey.cables[seen].tool == Tool::Lldp
+    pub fn span_of(&self, cable: PlannedCableId) -> Span {
+        let (fabric, cable) = self.planned.installed(cable);
+        self.planned.fabrics[fabric].topology.tiers()[cable.tier].span
     }
 
     /// Says how the site's names were mapped onto the plan's.
     pub fn report_identities(&self, verdict: &mut CablingVerdict) {
-        verdict.notes.extend(self.survey.notes.iter().cloned());
-        for (switch, seen) in self.identities.seen_as.iter().enumerate() {
-            if let Some(seen) = seen.filter(|&seen| !self.identities.by_name[seen]) {
-                let planned = self.planned.switches[switch].name.clone();
-                verdict.switches.insert(planned, self.seen_switch(seen));
+        verdict.notes.extend(self.network.notes.iter().cloned());
+        if !self.nics.renumbered.is_empty() {
+            let hosts = words::clip(&self.hostlist(self.nics.renumbered.iter().copied()), 200);
+            verdict.notes.push(format!(
+                "the NICs of {hosts} have other numbers than planned; in order, they are on the right leaves"
+            ));
+        }
+        for (switch, seen) in self.switches.seen_as.iter_enumerated() {
+            if let Some(seen) = seen.filter(|&seen| !self.switches.is_known_by_name[seen]) {
+                verdict
+                    .switches
+                    .insert(self.planned.switches[switch].name.clone(), self.network[seen].title());
             }
         }
         if !verdict.switches.is_empty() {
@@ -217,30 +211,33 @@ impl Case<'_> {
                 words::count(verdict.switches.len() as u64, "switch")
             ));
         }
-        for (layout, matching) in self.planned.layouts.iter().zip(&self.survey.interfaces) {
+        for (layout, matching) in self.planned.layouts.iter().zip(&self.nics.matchings) {
             let system = &layout.system;
-            if !matching.inferred.is_empty() {
+            if matching.inferred.iter().any(|device| !device.is_empty()) {
                 let order = words::list(&matching.inferred);
                 verdict.notes.push(format!(
                     "the NICs of {system} have no declared names, and are taken in this order: {order}"
                 ));
             }
-            let meaning = |alias: &Interface| {
+            let meaning = |alias: &&Interface| {
                 let port = matching.ports[alias];
-                let mut main = matching
-                    .ports
-                    .iter()
-                    .filter(|other| *other.1 == port && !matching.aliases.contains(other.0));
-                let main = main
-                    .next()
-                    .map_or(layout.ports[port].name.clone(), |main| spell_interface(*main.0));
-                format!("{} for {main}", spell_interface(*alias))
+                let is_main = |(name, index): &(&&Interface, &usize)| {
+                    **index == port && !matching.aliases.contains(**name)
+                };
+                let main = matching.ports.iter().find(is_main);
+                format!(
+                    "{alias} for {}",
+                    main.map_or(layout.ports[port].name.clone(), |(name, _)| name.to_string())
+                )
             };
-            if !matching.aliases.is_empty() {
-                verdict.notes.push(format!(
-                    "on {system}, taken: {}",
-                    words::list(matching.aliases.iter().map(meaning))
-                ));
+            let named: Vec<_> = matching
+                .aliases
+                .iter()
+                .filter(|alias| !alias.device.is_empty())
+                .map(meaning)
+                .collect();
+            if !named.is_empty() {
+                verdict.notes.push(format!("on {system}, taken: {}", words::list(named)));
             }
         }
     }

@@ -1,38 +1,40 @@
 //! Planned cables against those that discovery tools saw.
 //!
-//! The dumps are merged into a survey, its switches are identified with planned ones, the cables
-//! are paired, and what is left over is put into words. Time grows with the number of cables.
+//! `nics` and `switches` tell which planned device each observed one is, and `compare` pairs the
+//! cables. The rest puts what is left over into words. Time grows with the number of cables.
 
 mod absences;
-mod adapters;
 mod baseline;
 mod compare;
+mod coverage;
 mod damage;
-mod faults;
-mod identify;
+mod directors;
+mod foothold;
+mod in_place;
 mod interfaces;
 mod item;
 mod labels;
-mod overlay;
+mod miswiring;
+mod nics;
 mod planned;
 mod summary;
-mod survey;
+mod switches;
+mod twins;
 mod verdict;
 
+pub use compare::Comparison;
 use foldhash::HashSet;
-pub use overlay::{LaidSwitch, Overlay, overlay};
+pub use planned::{Planned, PlannedCableId, PlannedHostId, PlannedSwitchId, Terminal};
 pub use verdict::CablingVerdict;
 
-use self::compare::Differences;
-use self::identify::Identities;
-use self::planned::Planned;
-use self::survey::{SeenAs, Survey};
-use super::Verdict;
+use self::item::Item;
 use super::acceptance::Acceptor;
+use super::finding::{Code, Finding};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
-use crate::observe::cabling::{DeviceKind, Dump, join_chips, short_key};
+use crate::model::Acceptance;
+use crate::observe::cabling::{Declared, Dump, End, Network, Switch, Tool, short_key};
 use crate::topology::Topology;
 use crate::units::Hostlist;
 
@@ -40,18 +42,22 @@ use crate::units::Hostlist;
 pub struct Request<'a> {
     /// By default, every fabric.
     pub fabric: Option<&'a str>,
+    /// Those that the dumps are meant to show. By default, all.
+    pub planes: &'a [u32],
     /// A hostlist of devices that may be on the fabric without being declared.
     pub ignore: Option<&'a str>,
     /// Makes an unknown a failure.
     pub strict: bool,
 }
 
-/// All that is known once the cables are paired.
-struct Case<'a> {
-    planned: &'a Planned<'a>,
-    survey: &'a Survey<'a>,
-    identities: &'a Identities,
-    differences: &'a Differences,
+/// What the dumps show, ready to be laid over a plan.
+struct Survey<'a> {
+    /// With each chip as a switch.
+    by_chips: Network,
+    /// With those chassis as one switch that the plan has so. `None` if there are no chips.
+    joined: Option<Network>,
+    /// LLDP files whose names tell of no device.
+    unplaced: Vec<&'a str>,
 }
 
 /// An error means that no verdict could be reached.
@@ -60,174 +66,196 @@ pub fn verify<'a>(
     dumps: &[Dump],
     request: &Request,
 ) -> Result<CablingVerdict<'a>, Diagnostic> {
-    examine(subject, dumps, request, |_, verdict| verdict)
+    let planned = &plan(subject, request)?;
+    let survey = Survey::new(planned, dumps, request)?;
+    let comparison = survey.compare(planned)?;
+    Ok(judge(&comparison, &survey, &subject.model.acceptances, request))
 }
 
 /// `fault` nodes for the cables that are down or slow.
 pub fn faults(subject: Subject, dumps: &[Dump], request: &Request) -> Result<String, Diagnostic> {
-    examine(subject, dumps, request, |case, _| case.fault_nodes())
+    let planned = &plan(subject, request)?;
+    Ok(Survey::new(planned, dumps, request)?.compare(planned)?.fault_nodes())
 }
 
-/// A switch of several chips counts as one, unless the plan fits the single chips better.
-fn examine<'a, T>(
-    subject: Subject<'a>,
-    dumps: &[Dump],
+fn judge<'a>(
+    comparison: &Comparison,
+    survey: &Survey,
+    acceptances: &'a [Acceptance],
     request: &Request,
-    conclude: impl Fn(&Case, CablingVerdict<'a>) -> T,
-) -> Result<T, Diagnostic> {
-    let planned = &Planned::new(&topologies(subject, request.fabric)?);
-    let ignored = &ignored(request.ignore, planned)?;
-    let attempt = |dumps: &[&Dump]| {
-        let mut survey = Survey::new(planned, dumps, ignored)?;
-        survey.recognize_nics(planned);
-        let survey = &survey;
-        let identities = &identify::identify(planned, survey);
-        require_a_foothold(planned, survey, identities)?;
-        let differences = &compare::compare(planned, survey, identities);
-        let case = Case { planned, survey, identities, differences };
-        let verdict = case.verdict(&subject.model.acceptances, request.strict);
-        Ok((verdict.findings().is_ok(), differences.matched.len(), conclude(&case, verdict)))
+) -> CablingVerdict<'a> {
+    let absences = comparison.absences();
+    let judge_with = |acceptor| {
+        let mut verdict = CablingVerdict::new(comparison.planned, request.strict, acceptor);
+        comparison.report_miswiring(&mut verdict);
+        comparison.report_cables_in_place(&mut verdict);
+        comparison.report_absences(&absences, &mut verdict);
+        comparison.report_coverage(&absences.unknown, request.planes, &mut verdict);
+        if survey.joined.is_some() {
+            comparison.report_directors(&survey.by_chips, &mut verdict);
+        }
+        let finding = Finding::unknown(Code::UnseenCable, "from a device that is not known")
+            .help("name each LLDP file after the host or switch that wrote it: gpu001.json");
+        let files = survey
+            .unplaced
+            .iter()
+            .map(|&file| Item { details: vec![file.to_owned()], ..Item::default() });
+        verdict.add_counted("file", finding, files);
+        verdict
     };
-    let joined: Vec<_> = dumps.iter().map(join_chips).collect();
-    let (is_ok, matched, whole) = attempt(&Vec::from_iter(
-        joined.iter().zip(dumps).map(|(joined, dump)| joined.as_ref().unwrap_or(dump)),
-    ))?;
-    let has_chips = joined.iter().any(Option::is_some);
-    let by_chips = (has_chips && !is_ok).then(|| attempt(&Vec::from_iter(dumps)).ok()).flatten();
-    Ok(match by_chips {
-        Some((_, more, by_chips)) if more > matched => by_chips,
-        _ => whole,
-    })
+    let mut verdict = judge_with(Acceptor::new(acceptances, true));
+    if let Some(stricter) = verdict.acceptor.without_exceeded(acceptances) {
+        verdict = judge_with(stricter);
+        let note =
+            "more cables match an `accept` than its `cables=` allows, so all of those are shown";
+        verdict.notes.push(note.to_owned());
+    }
+    // A check of some fabrics or planes says nothing about the faults of the others.
+    let is_whole = request.fabric.is_none() && request.planes.is_empty();
+    let is_in_sight = |name: &str| {
+        let switch = comparison.planned.switch_named(name);
+        is_whole
+            || comparison.planned.host_named(name).is_some()
+            || switch.is_some_and(|switch| comparison.switches.seen_as[switch].is_some())
+    };
+    let outlived = verdict.acceptor.outlived(is_in_sight);
+    verdict.findings.list.extend(outlived);
+    comparison.report_identities(&mut verdict);
+    verdict.close();
+    verdict
 }
 
-impl Case<'_> {
-    fn verdict<'a>(
-        &self,
-        acceptances: &'a [crate::model::Acceptance],
-        strict: bool,
-    ) -> CablingVerdict<'a> {
-        let (cables, absences) =
-            (self.planned.cable_count() as u64 + self.planned.chip_links(), self.absences());
-        let judge = |acceptor| {
-            let mut verdict = CablingVerdict::new(cables, strict, acceptor);
-            self.report_faults(&mut verdict);
-            self.report_absences(&absences, &mut verdict);
-            verdict
-        };
-        let mut verdict = judge(Acceptor::new(acceptances, true));
-        if let Some(stricter) = verdict.acceptor.without_exceeded(acceptances) {
-            verdict = judge(stricter);
-            verdict.notes.push("more cables match an `accept` than its `cables=` allows, so all of those are shown".to_owned());
+impl<'a> Survey<'a> {
+    fn new(planned: &Planned, dumps: &'a [Dump], request: &Request) -> Result<Self, Diagnostic> {
+        let lldp = dumps.iter().filter(|dump| dump.tool == Tool::Lldp);
+        let neighbours: HashSet<_> =
+            lldp.flat_map(|dump| &dump.nodes[1..]).map(|node| short_key(&node.name)).collect();
+        let (placed, unplaced): (Vec<&Dump>, Vec<&Dump>) = dumps.iter().partition(|dump| {
+            dump.tool != Tool::Lldp || has_known_writer(planned, dump, &neighbours)
+        });
+        let mut by_chips = Network::new(&placed, planned)?;
+        if let Some(list) = request.ignore {
+            by_chips = without(&by_chips, &ignored(list, planned)?);
         }
-        self.report_identities(&mut verdict);
-        verdict.close();
-        verdict
+
+        let is_named = |chip: &Switch| {
+            planned.switch_named(&chip.name).or(planned.switch_named(&chip.id)).is_some()
+        };
+        let named_chips = by_chips.switches.iter().filter(|chip| is_named(chip));
+        let declared_by_chips: HashSet<_> = named_chips.map(|chip| &chip.chassis).collect();
+        let is_joined =
+            |chip: &Switch| chip.chassis.is_some() && !declared_by_chips.contains(&chip.chassis);
+        let mut joined = None;
+        if by_chips.switches.iter().any(is_joined) {
+            joined.insert(by_chips.clone()).join_chips(is_joined);
+        }
+        Ok(Self {
+            by_chips,
+            joined,
+            unplaced: unplaced.iter().map(|dump| dump.file.as_str()).collect(),
+        })
     }
+
+    /// Where no name tells, a chassis counts as one switch unless the plan fits its chips better.
+    fn compare<'p>(&'p self, planned: &'p Planned) -> Result<Comparison<'p>, Diagnostic> {
+        let mut comparison =
+            Comparison::new(planned, self.joined.as_ref().unwrap_or(&self.by_chips));
+        if self.joined.is_some() && comparison.matched.len() < planned.cable_count() {
+            let by_chips = Comparison::new(planned, &self.by_chips);
+            if by_chips.matched.len() > comparison.matched.len() {
+                comparison = by_chips;
+            }
+        }
+        comparison.require_a_foothold(&self.unplaced)?;
+        Ok(comparison)
+    }
+}
+
+/// Whether an LLDP file is named after a host or a switch, rather than `neighbors.json`.
+fn has_known_writer(planned: &Planned, dump: &Dump, neighbours: &HashSet<String>) -> bool {
+    let writer = &dump.nodes[0].name;
+    let mut ports = dump.links.iter().filter_map(|link| link.ends[0].port.name());
+    dump.nodes.iter().any(|node| planned.host_named(&node.name).is_some())
+        || planned.switch_named(writer).is_some()
+        || neighbours.contains(&short_key(writer))
+        || ports.any(|port| planned.is_switch_port(port))
 }
 
 fn usage(message: String, help: impl Into<String>) -> Diagnostic {
     Diagnostic::error("usage::arguments", message).help(help)
 }
 
-fn topologies<'a>(
-    subject: Subject<'a>,
-    fabric: Option<&str>,
-) -> Result<Vec<&'a Topology>, Diagnostic> {
+fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diagnostic> {
     let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
-    let chosen: Vec<_> = all().filter(|n| fabric.is_none_or(|name| n.name == name)).collect();
-    let cables: u64 = chosen.iter().map(|topology| topology.links()).sum();
-    let devices = chosen.iter().map(|own| u64::from(own.members.hosts + own.switches())).sum();
-    let sizes = [
-        (cables, "cables", limits::HELD_CABLES),
-        (devices, "hosts and switches", limits::NAMED_DEVICES),
-    ];
-    let mut runs = chosen.iter().flat_map(|topology| &topology.members.runs);
-    let has_nics = runs.any(|run| run.nic_ports() > 0);
-    match fabric {
-        Some(name) if chosen.is_empty() => Err(usage(
-            format!("there is no fabric {}", words::quote(name)),
-            words::suggest(name, all().map(|topology| &topology.name)),
-        )),
-        None if chosen.is_empty() => Err(usage(
-            "the declaration has no fabric, and so no cables to check".to_owned(),
-            "name the file that declares the cluster, ahead of `--cabling`",
-        )),
-        _ if !has_nics => Err(usage(
+    let chosen: Vec<&Topology> =
+        all().filter(|topology| request.fabric.is_none_or(|name| topology.name == name)).collect();
+    if chosen.is_empty() {
+        return Err(match request.fabric {
+            Some(name) => usage(
+                format!("there is no fabric {}", words::quote(name)),
+                words::suggest(name, all().map(|topology| &topology.name)),
+            ),
+            None => usage(
+                "the declaration has no fabric, and so no cables to check".to_owned(),
+                "name the file that declares the cluster, ahead of `--cabling`",
+            ),
+        });
+    }
+    if chosen.iter().flat_map(|topology| &topology.members.runs).all(|run| run.nic_ports() == 0) {
+        return Err(usage(
             "the fabric links accelerators themselves, and dumps show only NICs".to_owned(),
             "declare the system's `nics`, or choose another fabric with `--fabric`",
-        )),
-        _ => match sizes.into_iter().find(|(count, _, most)| count > most) {
-            Some((count, what, most)) => Err(Diagnostic::error(
+        ));
+    }
+    let planes = chosen.iter().map(|topology| topology.structure().planes).max().unwrap_or(1);
+    if let Some(plane) = request.planes.iter().find(|&&plane| plane >= planes) {
+        let help =
+            format!("the declaration has {}, numbered from 0", words::count(planes, "plane"));
+        return Err(usage(format!("there is no plane {plane}"), help));
+    }
+    let cables: u64 = chosen.iter().map(|topology| topology.links()).sum();
+    let devices =
+        chosen.iter().map(|topology| u64::from(topology.members.hosts + topology.switches())).sum();
+    for (count, what, most) in [
+        (cables, "cables", limits::HELD_CABLES),
+        (devices, "hosts and switches", limits::NAMED_DEVICES),
+    ] {
+        if count > most {
+            return Err(Diagnostic::error(
                 "limit::size",
                 format!("{count} {what} are too many to check"),
             )
-            .help(format!("the limit is {most}: choose one fabric with `--fabric`"))),
-            None => Ok(chosen),
-        },
+            .help(format!("the limit is {most}: choose one fabric with `--fabric`")));
+        }
     }
+    Ok(Planned::new(&chosen))
 }
 
-fn ignored(list: Option<&str>, planned: &Planned) -> Result<HashSet<String>, Diagnostic> {
-    let Some(list) = list.map(Hostlist::parse).transpose()? else { return Ok(HashSet::default()) };
+/// The keys of the devices that `--ignore` names.
+fn ignored(list: &str, planned: &Planned) -> Result<HashSet<String>, Diagnostic> {
+    let list = Hostlist::parse(list)?;
     if list.len() > limits::LISTED {
         let message = format!("`--ignore` names {} devices", list.len());
         return Err(usage(message, format!("the limit is {}", limits::LISTED)));
     }
-    match list.iter().find(|name| planned.host_named(name).or(planned.switch_named(name)).is_some())
-    {
-        Some(name) => Err(usage(
-            format!("`--ignore` names {}, which is in the plan", words::quote(&name)),
-            "it is for devices that the declaration leaves out",
-        )),
-        None => Ok(list.iter().map(|name| short_key(&name)).collect()),
+    if let Some(name) = list.iter().find(|name| planned.role_of(name).is_some()) {
+        let message = format!("`--ignore` names {}, which is in the plan", words::quote(&name));
+        return Err(usage(message, "it is for devices that the declaration leaves out"));
     }
+    Ok(list.iter().map(|name| short_key(&name)).collect())
 }
 
-/// Refuses dumps that cannot be laid over the plan, where every cable would look wrong.
-fn require_a_foothold(
-    planned: &Planned,
-    survey: &Survey,
-    identities: &Identities,
-) -> Result<(), Diagnostic> {
-    let ends = || survey.cables.iter().flat_map(|cable| &cable.ends);
-    let unplanned = || ends().filter(|end| matches!(end.seen_as, SeenAs::OtherNic { .. }));
-    let is_stranger =
-        |end: &survey::End| matches!(end.seen_as, SeenAs::Stranger | SeenAs::Nameless);
-    let has_strangers = ends().any(is_stranger);
-    // Hosts need not run LLDP, so a stranger there does not show that the declared names are wrong.
-    let is_strange_adapter = |end: &survey::End| {
-        end.seen_as == SeenAs::Stranger && end.device.kind == DeviceKind::Adapter
+fn without(network: &Network, ignored: &HashSet<String>) -> Network {
+    let is_ignored = |end: &End| {
+        let name = match end {
+            End::Switch(switch, _) => {
+                network[*switch].chassis.as_ref().unwrap_or(&network[*switch].name)
+            }
+            End::Nic(nic) => {
+                network[*nic].host.map_or(&network[*nic].description, |host| &network[host].name)
+            }
+        };
+        ignored.contains(&short_key(name.split(' ').next().unwrap_or(name)))
     };
-    let has_named_switch = identities.by_name.contains(&true);
-    if ends().any(|end| matches!(end.seen_as, SeenAs::Nic { .. }))
-        || unplanned().any(|end| end.interface().0.is_empty())
-        || (survey.cables.is_empty() && !survey.listed_hosts.is_empty())
-        || (has_named_switch && !ends().any(is_strange_adapter) && unplanned().next().is_none())
-    {
-        return Ok(());
-    }
-    let examples = |names: &mut dyn Iterator<Item = &str>| {
-        let distinct = indexmap::IndexSet::<_>::from_iter(names.take(1000));
-        words::list(distinct.into_iter().map(words::quote))
-    };
-    let (message, help) = if unplanned().next().is_some() {
-        let seen = examples(&mut unplanned().map(|end| end.interface().0));
-        (
-            format!("cannot tell which declared NICs the dumps mean by {seen}"),
-            "list the fabric's, NIC by NIC, as in `naming interfaces=\"mlx5_[0,3-6,9-11]\"`"
-                .to_owned(),
-        )
-    } else {
-        let candidates = ends().filter(|end| is_stranger(end) || !has_strangers);
-        let names = candidates.map(|end| end.device.host_and_adapter().0);
-        let seen = examples(&mut names.chain(survey.unplaced.iter().copied()));
-        let own = planned.hosts.first().map_or(String::new(), |host| words::quote(&host.name));
-        (
-            format!("no declared host, such as {own}, is in the dumps; they have {seen}"),
-            "give the real names with `hosts ... names=`, and name each LLDP file after the device \
-             that wrote it"
-                .to_owned(),
-        )
-    };
-    Err(Diagnostic::error("cabling::names", message).help(help))
+    network.keeping(|_, cable| !cable.ends.iter().any(is_ignored))
 }

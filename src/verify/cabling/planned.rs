@@ -1,30 +1,37 @@
 //! The topologies of some fabrics in the terms of a dump: a host appears once, whatever fabrics it
 //! is on, and switches and cables are numbered through all the fabrics.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use index_vec::{Idx, IndexVec};
 
-use crate::model::Role;
-use crate::observe::cabling::{short_key, short_name};
-use crate::topology::{CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology, slot};
-use crate::units::Rate;
+use crate::model::{Role, SwitchModel};
+use crate::observe::cabling::{self as seen, Declared, short_key, short_name};
+use crate::topology::{
+    self, CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology, slot,
+};
+use crate::units::{Rate, index_type};
+
+index_type!(PlannedHostId);
+index_type!(PlannedSwitchId);
+index_type!(PlannedCableId);
 
 /// What matters about the end of a cable: which port of a host, but only which switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Terminal {
     /// `port` is an index into the host's layout.
     Nic {
-        host: usize,
+        host: PlannedHostId,
         port: usize,
     },
-    Switch(usize),
+    Switch(PlannedSwitchId),
 }
 
-pub struct Host {
+pub struct PlannedHost {
     pub name: String,
     pub layout: usize,
 }
 
-/// The cabled ports of one system.
+/// The ports that one system has on the fabrics.
 pub struct Layout {
     pub system: String,
     pub ports: Vec<HostPort>,
@@ -49,86 +56,117 @@ pub struct PlannedSwitch {
 pub struct PlannedFabric<'a> {
     pub topology: &'a Topology,
     pub table: CableTable,
-    first_cable: usize,
-    first_switch: usize,
+    first_cable: PlannedCableId,
+    first_switch: PlannedSwitchId,
     /// By run.
     runs: Vec<PlannedRun>,
     /// The first endpoint of each host that is on it.
-    device_of_host: HashMap<usize, DeviceId>,
+    device_of_host: HashMap<PlannedHostId, DeviceId>,
 }
 
 #[derive(Default)]
 struct PlannedRun {
-    hosts: Vec<usize>,
+    hosts: Vec<PlannedHostId>,
     /// Where this fabric's ports start in their layout.
     first_port: usize,
 }
 
+#[derive(Clone, Copy)]
+pub struct PlannedEnd {
+    pub terminal: Terminal,
+    pub port: Port,
+}
+
 /// A cable of some fabric's table, in these terms.
-pub struct Cable {
+pub struct PlannedCable {
     /// The end nearer the hosts comes first.
-    pub ends: [(Terminal, Port); 2],
+    pub ends: [PlannedEnd; 2],
     pub rate: Rate,
     pub fabric: usize,
     pub tier: usize,
 }
 
-impl Cable {
-    pub fn terminals(&self) -> [Terminal; 2] {
-        self.ends.map(|end| end.0)
-    }
-
-    pub fn far_from(&self, near: Terminal) -> (Terminal, Port) {
-        self.ends[usize::from(self.ends[0].0 == near)]
-    }
-}
-
 #[derive(Default)]
 pub struct Planned<'a> {
     pub fabrics: Vec<PlannedFabric<'a>>,
-    pub hosts: Vec<Host>,
+    pub hosts: IndexVec<PlannedHostId, PlannedHost>,
     pub layouts: Vec<Layout>,
-    pub switches: Vec<PlannedSwitch>,
-    host_named: HashMap<String, usize>,
-    switch_named: HashMap<String, usize>,
+    pub switches: IndexVec<PlannedSwitchId, PlannedSwitch>,
+    host_named: HashMap<String, PlannedHostId>,
+    switch_named: HashMap<String, PlannedSwitchId>,
     /// By fabric and tier.
     slot_named: HashMap<(usize, usize), HashMap<String, Slot>>,
+}
+
+impl Terminal {
+    pub fn host(self) -> Option<PlannedHostId> {
+        if let Self::Nic { host, .. } = self { Some(host) } else { None }
+    }
+
+    pub fn switch(self) -> Option<PlannedSwitchId> {
+        if let Self::Switch(switch) = self { Some(switch) } else { None }
+    }
+}
+
+impl PlannedCable {
+    pub fn terminals(&self) -> [Terminal; 2] {
+        self.ends.map(|end| end.terminal)
+    }
+
+    pub fn host(&self) -> Option<PlannedHostId> {
+        self.ends[0].terminal.host()
+    }
+
+    pub fn far_from(&self, near: Terminal) -> PlannedEnd {
+        self.ends[usize::from(self.ends[0].terminal == near)]
+    }
 }
 
 impl<'a> Planned<'a> {
     pub fn new(topologies: &[&'a Topology]) -> Self {
         let mut planned = Self::default();
-        topologies.iter().for_each(|topology| planned.add(topology));
+        for topology in topologies {
+            planned.add(topology);
+        }
+        for (id, host) in planned.hosts.iter_enumerated() {
+            planned.host_named.entry(short_key(&host.name)).or_insert(id);
+        }
+        for (id, switch) in planned.switches.iter_enumerated() {
+            planned.switch_named.entry(short_key(&switch.name)).or_insert(id);
+        }
         planned
     }
 
     fn add(&mut self, topology: &'a Topology) {
-        let (fabric, first_switch) = (self.fabrics.len(), self.switches.len());
-        for switch in 0..topology.switches() {
-            let (name, place) = (topology.switch_name(switch), topology.place(switch));
-            self.switch_named.insert(name.to_lowercase(), self.switches.len());
-            self.switches.push(PlannedSwitch { fabric, name, place });
+        let fabric = self.fabrics.len();
+        let first_switch = self.switches.next_idx();
+        for number in 0..topology.switches() {
+            let name = topology.switch_name(number);
+            self.switch_named.insert(name.to_lowercase(), self.switches.next_idx());
+            self.switches.push(PlannedSwitch { fabric, name, place: topology.place(number) });
         }
-        let runs: Vec<_> =
-            (0..topology.members.runs.len()).map(|n| self.add_run(topology, n)).collect();
+        let mut runs = Vec::new();
         let mut device_of_host = HashMap::default();
-        for (index, run) in runs.iter().enumerate() {
-            device_of_host
-                .extend((0..).zip(&run.hosts).map(|(n, &host)| (host, topology.host(index, n).id)));
+        for index in 0..topology.members.runs.len() {
+            let run = self.add_run(topology, index);
+            for (nth, &host) in (0..).zip(&run.hosts) {
+                device_of_host.insert(host, topology.host(index, nth).id);
+            }
+            runs.push(run);
         }
         let table = CableTable::new(topology);
-        let ends = table.cables.iter().flat_map(|cable| cable.ends);
-        let ports_in_use: foldhash::HashSet<(usize, Port)> = ends
-            .filter_map(|end| {
-                let switch = first_switch + topology.switch_number(end.device)? as usize;
-                Some((self.switches[switch].place.tier, end.port))
-            })
-            .collect();
+        let mut ports_in_use = HashSet::default();
+        for end in table.cables.iter().flat_map(|cable| cable.ends) {
+            if let Some(number) = topology.switch_number(end.device) {
+                ports_in_use
+                    .insert((self.switches[first_switch + number as usize].place.tier, end.port));
+            }
+        }
         for (tier, port) in ports_in_use {
             let named = self.slot_named.entry((fabric, tier)).or_default();
             named.insert(topology.site_names.port(tier, port), slot(port));
         }
-        let first_cable = self.cable_count();
+        let first_cable = PlannedCableId::from_usize(self.cable_count());
         self.fabrics.push(PlannedFabric {
             topology,
             table,
@@ -140,7 +178,8 @@ impl<'a> Planned<'a> {
     }
 
     fn add_run(&mut self, topology: &Topology, index: usize) -> PlannedRun {
-        let (run, fabric) = (&topology.members.runs[index], self.fabrics.len());
+        let run = &topology.members.runs[index];
+        let fabric = self.fabrics.len();
         if run.nic_ports() == 0 || run.is(Role::Empty) {
             return PlannedRun::default();
         }
@@ -153,84 +192,96 @@ impl<'a> Planned<'a> {
         let ports = &mut self.layouts[layout].ports;
         let first_port = ports.partition_point(|port| port.fabric < fabric);
         if first_port == ports.len() {
-            let all = (0..).map_while(|port| Some((port, run.nic_port(port)?)));
-            ports.extend(all.map(|(port, own)| HostPort {
-                name: topology.interface(index, port),
-                is_declared: topology.declared_interface(index, port).is_some(),
-                fabric,
-                number: port,
-                nic: own.nic_on_fabric,
-                port: own.port,
-            }));
+            for (number, at) in (0..).map_while(|number| Some((number, run.nic_port(number)?))) {
+                ports.push(HostPort {
+                    name: topology.interface(index, number),
+                    is_declared: topology
+                        .site_names
+                        .declared_interface(index, run, number)
+                        .is_some(),
+                    fabric,
+                    number,
+                    nic: at.nic_on_fabric,
+                    port: at.port,
+                });
+            }
         }
-        let hosts = (0..run.count()).map(|host| {
-            let name = run.host_name(host);
-            *self.host_named.entry(name.to_lowercase()).or_insert_with(|| {
-                self.hosts.push(Host { name, layout });
-                self.hosts.len() - 1
-            })
-        });
-        let hosts: Vec<_> = hosts.collect();
-        for &host in &hosts {
-            let short = short_key(&self.hosts[host].name);
-            self.host_named.entry(short).or_insert(host);
+        let mut hosts = Vec::new();
+        for name in (0..run.count()).map(|host| run.host_name(host)) {
+            let known = self.host_named.entry(name.to_lowercase());
+            hosts.push(*known.or_insert_with(|| self.hosts.push(PlannedHost { name, layout })));
         }
         PlannedRun { hosts, first_port }
     }
 
     /// Without those that end at an accelerator itself, which no discovery tool sees.
     pub fn cable_count(&self) -> usize {
-        self.fabrics.last().map_or(0, |last| last.first_cable + last.table.cables.len())
+        self.fabrics.last().map_or(0, |last| last.first_cable.index() + last.table.cables.len())
     }
 
     pub fn chip_links(&self) -> u64 {
         self.fabrics.iter().map(|fabric| fabric.table.chip_links).sum()
     }
 
-    pub fn cables(&self) -> impl Iterator<Item = Cable> {
-        (0..self.cable_count()).map(|index| self.cable(index))
+    pub fn cable_ids(&self) -> impl DoubleEndedIterator<Item = PlannedCableId> + use<> {
+        (0..self.cable_count()).map(PlannedCableId::from_usize)
     }
 
-    pub fn cable(&self, index: usize) -> Cable {
-        let fabric = self.fabrics.partition_point(|fabric| fabric.first_cable <= index) - 1;
-        let own = &self.fabrics[fabric];
-        let end = |id: PortId| match own.topology.plug(id) {
-            Plug::Switch(switch) => (Terminal::Switch(own.first_switch + switch as usize), id.port),
+    pub fn by_cable<T: Clone>(&self, value: T) -> IndexVec<PlannedCableId, T> {
+        IndexVec::from_vec(vec![value; self.cable_count()])
+    }
+
+    pub fn by_switch<T: Clone>(&self, value: T) -> IndexVec<PlannedSwitchId, T> {
+        IndexVec::from_vec(vec![value; self.switches.len()])
+    }
+
+    /// A cable as its own fabric knows it, with the position of that fabric.
+    pub fn installed(&self, id: PlannedCableId) -> (usize, &topology::Cable) {
+        let index = self.fabrics.partition_point(|fabric| fabric.first_cable <= id) - 1;
+        let fabric = &self.fabrics[index];
+        (index, &fabric.table.cables[id.index() - fabric.first_cable.index()])
+    }
+
+    pub fn cable(&self, id: PlannedCableId) -> PlannedCable {
+        let (index, cable) = self.installed(id);
+        let fabric = &self.fabrics[index];
+        let end = |id: PortId| match fabric.topology.plug(id) {
+            Plug::Switch(number) => PlannedEnd {
+                terminal: Terminal::Switch(fabric.first_switch + number as usize),
+                port: id.port,
+            },
             Plug::Nic(endpoint) | Plug::Chip(endpoint) => {
-                let run = &own.runs[endpoint.run];
+                let run = &fabric.runs[endpoint.run];
+                let host = run.hosts[endpoint.host as usize];
                 let port = run.first_port + id.port.number as usize;
-                (Terminal::Nic { host: run.hosts[endpoint.host as usize], port }, Port::whole(0))
+                PlannedEnd { terminal: Terminal::Nic { host, port }, port: Port::whole(0) }
             }
         };
-        let cable = &own.table.cables[index - own.first_cable];
-        Cable { ends: cable.ends.map(end), rate: cable.rate, fabric, tier: cable.tier }
+        PlannedCable {
+            ends: cable.ends.map(end),
+            rate: cable.rate,
+            fabric: index,
+            tier: cable.tier,
+        }
     }
 
-    /// A cable as its own fabric knows it.
-    pub fn installed(&self, index: usize) -> (&Topology, &crate::topology::Cable) {
-        let own = &self.fabrics[self.cable(index).fabric];
-        (own.topology, &own.table.cables[index - own.first_cable])
+    pub fn topology_of(&self, switch: PlannedSwitchId) -> &'a Topology {
+        self.fabrics[self.switches[switch].fabric].topology
     }
 
-    pub fn switch_id(&self, switch: usize) -> DeviceId {
-        let fabric = &self.fabrics[self.switches[switch].fabric];
-        fabric.topology.switch_id((switch - fabric.first_switch) as u32)
+    pub fn model_of(&self, switch: PlannedSwitchId) -> Option<&SwitchModel> {
+        self.topology_of(switch).tier_at(self.switches[switch].place).model.as_deref()
     }
 
-    pub fn model_of(&self, switch: usize) -> Option<&crate::model::SwitchModel> {
-        let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
-        self.fabrics[*fabric].topology.tier_at(*place).model.as_deref()
-    }
-
-    pub fn host_named(&self, name: &str) -> Option<usize> {
+    pub fn host_named(&self, name: &str) -> Option<PlannedHostId> {
         look_up(&self.host_named, name)
     }
 
-    pub fn switch_named(&self, name: &str) -> Option<usize> {
+    pub fn switch_named(&self, name: &str) -> Option<PlannedSwitchId> {
         look_up(&self.switch_named, name)
     }
 
-    pub fn cable_at(&self, terminal: Terminal, (number, leg): Slot) -> Option<usize> {
+    pub fn cable_at(&self, terminal: Terminal, (number, leg): Slot) -> Option<PlannedCableId> {
         let (fabric, device, port) = match terminal {
             Terminal::Nic { host, port } => {
                 let port = self.host_port(host, port);
@@ -239,36 +290,67 @@ impl<'a> Planned<'a> {
             }
             Terminal::Switch(switch) => {
                 let fabric = &self.fabrics[self.switches[switch].fabric];
-                (fabric, self.switch_id(switch), Port { number, leg: Some(leg) })
+                let device = fabric.topology.switch_id(switch.0 - fabric.first_switch.0);
+                (fabric, device, Port { number, leg: Some(leg) })
             }
         };
         Some(fabric.first_cable + fabric.table.row_at(device, port)?)
     }
 
     /// The switch that a host's port should be on.
-    pub fn leaf_of(&self, host: usize, port: usize) -> Option<(usize, Port)> {
+    pub fn leaf_of(&self, host: PlannedHostId, port: usize) -> Option<(PlannedSwitchId, Port)> {
         let nic = Terminal::Nic { host, port };
-        match self.cable(self.cable_at(nic, (0, 0))?).far_from(nic) {
-            (Terminal::Switch(switch), port) => Some((switch, port)),
-            (Terminal::Nic { .. }, _) => None,
+        let far = self.cable(self.cable_at(nic, (0, 0))?).far_from(nic);
+        Some((far.terminal.switch()?, far.port))
+    }
+
+    /// The slot that a port of an observed switch is, if that is the planned `switch`.
+    pub fn slot_of(
+        &self,
+        switch: PlannedSwitchId,
+        seen: &seen::Switch,
+        port: &seen::Port,
+    ) -> Option<Slot> {
+        match port {
+            seen::Port::Label(_) => None,
+            seen::Port::Name(name) => {
+                let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
+                self.slot_named.get(&(*fabric, place.tier))?.get(&**name).copied()
+            }
+            seen::Port::Number(number) => {
+                let legs = self.numbered_legs(switch, seen);
+                Some(((number - 1) / legs, (number - 1) % legs))
+            }
         }
     }
 
-    pub fn slot_named(&self, switch: usize, name: &str) -> Option<Slot> {
-        let PlannedSwitch { fabric, place, .. } = &self.switches[switch];
-        self.slot_named.get(&(*fabric, place.tier))?.get(name).copied()
+    /// An InfiniBand switch that is set up for split ports numbers every possible leg.
+    pub fn numbered_legs(&self, switch: PlannedSwitchId, seen: &seen::Switch) -> u32 {
+        match (seen.ports, self.model_of(switch)) {
+            (Some(ports), Some(model)) if ports / model.breakout >= model.ports.value => {
+                model.breakout
+            }
+            _ => 1,
+        }
     }
 
-    pub fn is_switch_port(&self, name: &str) -> bool {
-        self.slot_named.values().any(|named| named.contains_key(name))
-    }
-
-    pub fn host_port(&self, host: usize, port: usize) -> &HostPort {
+    pub fn host_port(&self, host: PlannedHostId, port: usize) -> &HostPort {
         &self.layouts[self.hosts[host].layout].ports[port]
     }
 }
 
-fn look_up(table: &HashMap<String, usize>, name: &str) -> Option<usize> {
+impl Declared for Planned<'_> {
+    fn role_of(&self, name: &str) -> Option<seen::Role> {
+        let as_host = self.host_named(name).map(|_| seen::Role::Host);
+        as_host.or_else(|| self.switch_named(name).map(|_| seen::Role::Switch))
+    }
+
+    fn is_switch_port(&self, name: &str) -> bool {
+        self.slot_named.values().any(|named| named.contains_key(name))
+    }
+}
+
+fn look_up<I: Copy>(table: &HashMap<String, I>, name: &str) -> Option<I> {
     let name = name.to_lowercase();
     table.get(&name).or_else(|| table.get(short_name(&name))).copied()
 }

@@ -1,27 +1,52 @@
-//! Findings that would not fit a screen: a heading for each cause, and the worst few under it.
+//! Findings that would not fit a screen: one line for all that are accepted, and if need be only a
+//! heading for each other cause, with the worst few under it.
 
-use crate::diagnostic::words;
+use crate::diagnostic::{Sources, words};
 use crate::verify::finding::{Code, Finding, Findings, Status, TextOptions, tag};
 
 const LINE_WIDTH: usize = 130;
 
 /// At most `room` lines, unless there are more causes than that.
-pub fn lines(findings: &Findings, room: usize, options: TextOptions) -> Vec<String> {
-    let open = &findings.list
-        [..findings.list.partition_point(|finding| finding.status != Status::Accepted)];
-    let causes: Vec<_> = open.chunk_by(|a, b| (a.status, a.code) == (b.status, b.code)).collect();
-    let mut closing = accepted(findings, options);
-    closing
-        .push("--all gives every finding with its remedy, and --format csv a work list".to_owned());
+pub fn lines(
+    findings: &Findings,
+    sources: &Sources,
+    room: usize,
+    options: TextOptions,
+) -> Vec<String> {
+    let (open, accepted) = findings
+        .list
+        .split_at(findings.list.partition_point(|finding| finding.status != Status::Accepted));
+    let mut closing = Vec::new();
+    if !accepted.is_empty() {
+        let count = |cause: &[Finding]| format!("{} {}", cause.len(), cause[0].code.name());
+        let causes = words::list(accepted.chunk_by(|a, b| a.code == b.code).map(count));
+        closing
+            .push(format!("{} {causes} (--all shows them)", tag(Status::Accepted, None, options)));
+    }
+    let mut lines = Findings { list: open.to_vec(), ..*findings }.lines(sources, options);
+    if lines.len() + closing.len() > room {
+        closing.push(
+            "--all gives every finding with its remedy, and --format csv a work list".to_owned(),
+        );
+        lines = by_cause(open, room.saturating_sub(closing.len()), options);
+    }
+    [lines, closing].concat()
+}
 
-    // The lines that are left go round the causes, the worst first.
+fn by_cause(open: &[Finding], room: usize, options: TextOptions) -> Vec<String> {
+    let causes: Vec<_> = open.chunk_by(|a, b| (a.status, a.code) == (b.status, b.code)).collect();
     let examples: Vec<Vec<&String>> = causes.iter().map(|cause| examples(cause)).collect();
+    // The lines that the headings leave go round the causes, the worst first.
     let mut shown = vec![0; causes.len()];
-    let rounds = (0..room).flat_map(|round| (0..causes.len()).map(move |cause| (round, cause)));
-    let turns = rounds.filter(|&(round, cause)| round < examples[cause].len());
-    turns
-        .take(room.saturating_sub(causes.len() + closing.len()))
-        .for_each(|(_, cause)| shown[cause] += 1);
+    let mut left = room.saturating_sub(causes.len());
+    for _ in 0..room {
+        for (shown, examples) in shown.iter_mut().zip(&examples) {
+            if left > 0 && *shown < examples.len() {
+                *shown += 1;
+                left -= 1;
+            }
+        }
+    }
 
     let mut lines = Vec::new();
     for ((cause, examples), shown) in causes.iter().zip(&examples).zip(shown) {
@@ -39,17 +64,7 @@ pub fn lines(findings: &Findings, room: usize, options: TextOptions) -> Vec<Stri
             examples[..shown].iter().map(|line| format!("  {}", words::clip(line, LINE_WIDTH))),
         );
     }
-    [lines, closing].concat()
-}
-
-/// One line for all that is accepted, if anything is.
-pub fn accepted(findings: &Findings, options: TextOptions) -> Vec<String> {
-    let accepted = &findings.list
-        [findings.list.partition_point(|finding| finding.status != Status::Accepted)..];
-    let count = |cause: &[Finding]| format!("{} {}", cause.len(), cause[0].code.name());
-    let causes = words::list(accepted.chunk_by(|a, b| a.code == b.code).map(count));
-    let line = format!("{} {causes} (--all shows them)", tag(Status::Accepted, None, options));
-    Vec::from_iter((!accepted.is_empty()).then_some(line))
+    lines
 }
 
 fn heading(cause: &[Finding]) -> String {

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::item::{Chore, Item, Subject};
+use super::item::{Item, Subject, Task};
+use super::planned::{Planned, PlannedCableId};
 use super::summary;
 use crate::diagnostic::{Sources, words};
 use crate::verify::Verdict;
@@ -18,107 +20,154 @@ const SCREEN_LINES: usize = 24;
 
 /// The planned cables. Each is right, wrong, unknown or accepted.
 #[derive(Default, Serialize)]
-pub struct Tally {
-    pub planned: u64,
-    pub right: u64,
-    pub wrong: u64,
-    pub unknown: u64,
-    pub accepted: u64,
+struct Tally {
+    planned: u64,
+    right: u64,
+    wrong: u64,
+    unknown: u64,
+    accepted: u64,
+}
+
+/// Of one planned cable. The greatest of its findings counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Right,
+    Unknown,
+    Accepted,
+    Wrong,
+    /// In a plane that the user has left out.
+    NotChecked,
+}
+
+/// What no `accept` covers yet.
+pub struct OpenFinding {
+    pub status: Status,
+    pub code: Code,
+    pub subject: Subject,
 }
 
 pub struct CablingVerdict<'a> {
     pub(super) findings: Findings,
-    pub cables: Tally,
     /// The site's name for each planned switch that was identified by its cables.
     pub(super) switches: IndexMap<String, String>,
     pub(super) notes: Vec<String>,
     pub(super) acceptor: Acceptor<'a>,
-    /// What no `accept` covers yet.
-    pub(super) open: Vec<(Status, Code, Subject)>,
-    chores: Vec<(Status, Code, Chore)>,
+    pub(super) open: Vec<OpenFinding>,
+    outcomes: IndexVec<PlannedCableId, Outcome>,
+    /// Links of accelerators themselves, which are always unknown.
+    chip_links: u64,
+    /// Cables that fail, and that the plan lacks.
+    unplanned: u64,
+    tasks: Vec<(Status, Code, Task)>,
 }
 
 impl<'a> CablingVerdict<'a> {
-    pub(super) fn new(planned: u64, strict: bool, acceptor: Acceptor<'a>) -> Self {
+    pub(super) fn new(planned: &Planned, strict: bool, acceptor: Acceptor<'a>) -> Self {
         Self {
             findings: Findings { list: Vec::new(), strict },
-            cables: Tally { planned, ..Tally::default() },
             switches: IndexMap::new(),
             notes: Vec::new(),
             acceptor,
             open: Vec::new(),
-            chores: Vec::new(),
+            outcomes: planned.by_cable(Outcome::Right),
+            chip_links: planned.chip_links(),
+            unplanned: 0,
+            tasks: Vec::new(),
         }
     }
 
-    /// The reason for which an item is accepted, and its text.
-    fn judge(
-        &mut self,
-        finding: &Finding,
-        Item { text, mut subjects, chores }: Item,
-    ) -> (Option<&'a str>, String) {
+    pub(super) fn leave_out(&mut self, cable: PlannedCableId) {
+        self.outcomes[cable] = Outcome::NotChecked;
+    }
+
+    /// Counts an item, takes its subjects and tasks, and gives the reason for which it is accepted.
+    fn judge(&mut self, finding: &Finding, item: &mut Item) -> Option<&'a str> {
+        let mut subjects = std::mem::take(&mut item.subjects);
         if subjects.is_empty() {
-            subjects.push(Subject { ends: Default::default(), cables: finding.cables, rate: None });
+            subjects.push(Subject { cables: item.cables.len() as u64, ..Subject::default() });
         }
-        let reasons =
-            subjects.iter().map(|subject| self.acceptor.reason_for(finding, subject.concern()));
-        let reason = reasons.fold(None, Option::or);
+        let mut reason = None;
+        for subject in &subjects {
+            reason = reason.or(self.acceptor.reason_for(finding, subject.concern()));
+        }
+        let (status, code) = (reason.map_or(finding.status, |_| Status::Accepted), finding.code);
         if reason.is_none() {
-            self.open.extend(
-                subjects.into_iter().take(1).map(|subject| (finding.status, finding.code, subject)),
-            );
+            self.open.push(OpenFinding { status, code, subject: subjects.swap_remove(0) });
         }
-        let status = reason.map_or(finding.status, |_| Status::Accepted);
-        self.chores.extend(chores.into_iter().map(|chore| (status, finding.code, chore)));
-        (reason, text)
-    }
-
-    pub(super) fn add(&mut self, finding: Finding, item: Item) {
-        let (reason, _) = self.judge(&finding, item);
-        self.push(with_reason(finding, reason));
-    }
-
-    pub(super) fn push(&mut self, finding: Finding) {
-        match finding.status {
-            Status::Fail => self.cables.wrong += finding.cables,
-            Status::Accepted => self.cables.accepted += finding.cables,
-            _ => self.cables.unknown += finding.cables,
+        let outcome = match status {
+            Status::Fail => Outcome::Wrong,
+            Status::Accepted => Outcome::Accepted,
+            _ => Outcome::Unknown,
+        };
+        for &cable in &item.cables {
+            self.outcomes[cable] = outcome.max(self.outcomes[cable]);
         }
-        self.findings.list.push(finding);
+        if status == Status::Fail {
+            self.unplanned += item.unplanned;
+        }
+        self.tasks.extend(item.tasks.drain(..).map(|task| (status, code, task)));
+        reason
     }
 
-    /// Parts `things` by the `accept` that covers their items, and gives each part its own
-    /// `finding`. Of an item, the text is left.
-    pub(super) fn divide<T>(
+    /// A finding about one thing.
+    pub(super) fn add(&mut self, finding: Finding, mut item: Item) {
+        let reason = self.judge(&finding, &mut item);
+        let cables = item.cables.len() as u64 + item.unplanned;
+        self.findings.list.push(Finding { cables, ..with_reason(finding, reason) });
+    }
+
+    /// A finding about the items that no `accept` covers, and one for those of each reason. `message`
+    /// takes their names.
+    pub(super) fn add_list(
         &mut self,
-        finding: &Finding,
-        things: impl IntoIterator<Item = (T, Item)>,
-    ) -> Vec<(Finding, Vec<(T, String)>)> {
-        let mut by_reason = IndexMap::<_, Vec<_>>::new();
-        for (thing, item) in things {
-            let (reason, text) = self.judge(finding, item);
-            by_reason.entry(reason).or_default().push((thing, text));
+        finding: Finding,
+        items: impl IntoIterator<Item = Item>,
+        message: impl Fn(&[String]) -> String,
+    ) {
+        let mut by_reason = IndexMap::<_, (Finding, Vec<String>)>::new();
+        for mut item in items {
+            let reason = self.judge(&finding, &mut item);
+            let (part, names) = by_reason
+                .entry(reason)
+                .or_insert_with(|| (with_reason(finding.clone(), reason), Vec::new()));
+            part.cables += item.cables.len() as u64 + item.unplanned;
+            part.details.extend(item.details);
+            names.push(item.name);
         }
-        let part = |(reason, things)| (with_reason(finding.clone(), reason), things);
-        by_reason.into_iter().map(part).collect()
+        for (part, names) in by_reason.into_values() {
+            self.findings.list.push(Finding { message: message(&names), ..part });
+        }
     }
 
-    /// Adds a finding about some things, unless there are none. Their number starts its message.
-    /// Each accounts for as many cables as `finding` says.
-    pub(super) fn add_list(&mut self, noun: &str, finding: Finding, items: Vec<Item>) {
-        for (finding, items) in self.divide(&finding, items.into_iter().map(|item| ((), item))) {
-            let count = items.len() as u64;
-            let message = format!("{} {}", words::count(count, noun), finding.message);
-            let details = items.into_iter().map(|((), text)| text).collect();
-            self.push(Finding { message, details, cables: finding.cables * count, ..finding });
+    /// The same, with the number of the items ahead of the finding's message.
+    pub(super) fn add_counted(
+        &mut self,
+        noun: &str,
+        finding: Finding,
+        items: impl IntoIterator<Item = Item>,
+    ) {
+        let state = finding.message.clone();
+        self.add_list(finding, items, |names| {
+            format!("{} {state}", words::count(names.len() as u64, noun))
+        });
+    }
+
+    fn tally(&self) -> Tally {
+        let count = |wanted: Outcome| {
+            self.outcomes.iter().filter(|&&outcome| outcome == wanted).count() as u64
+        };
+        Tally {
+            planned: self.outcomes.len() as u64 - count(Outcome::NotChecked) + self.chip_links,
+            right: count(Outcome::Right),
+            wrong: count(Outcome::Wrong),
+            unknown: count(Outcome::Unknown) + self.chip_links,
+            accepted: count(Outcome::Accepted),
         }
     }
 
     pub(super) fn close(&mut self) {
-        self.findings.list.extend(self.acceptor.unused(|_| true));
-        if self.cables.right + self.cables.wrong + self.cables.accepted == 0
-            && self.findings.is_ok()
-        {
+        let Tally { right, wrong, accepted, .. } = self.tally();
+        if right + wrong + accepted == 0 && self.findings.is_ok() {
             let finding = Finding::fail(Code::UnseenCable, "no cable was compared");
             self.findings.list.push(finding.help("mend what is unknown below"));
         }
@@ -131,34 +180,45 @@ impl<'a> CablingVerdict<'a> {
             (status, code != Code::JoinsPlanes, Reverse(cables))
         });
         let rank = |status, code| causes.get_index_of(&(status, code));
-        self.findings.list.sort_by_key(|own| (rank(own.status, own.code), Reverse(own.cables)));
-        self.chores.sort_by_key(|&(status, code, _)| rank(status, code));
+        self.findings
+            .list
+            .sort_by_key(|finding| (rank(finding.status, finding.code), Reverse(finding.cables)));
+        self.tasks.sort_by_key(|&(status, code, _)| rank(status, code));
     }
 
     /// A header, and a row for each thing that a technician must look at.
     pub fn work_list(&self) -> Vec<Vec<String>> {
-        let header = [
-            "status",
-            "code",
-            "action",
-            "device",
-            "port",
-            "far_device",
-            "far_port",
-            "to_device",
-            "to_port",
-        ];
-        let row = |(status, code, chore): &(Status, Code, Chore)| {
-            let sockets = [chore.ends.concat(), chore.move_to.clone().unwrap_or_default().into()];
-            [
-                vec![status.word().to_owned(), code.name().to_owned(), chore.action.clone()],
-                sockets.concat(),
-            ]
-            .concat()
-        };
-        std::iter::once(header.map(str::to_owned).into())
-            .chain(self.chores.iter().map(row))
-            .collect()
+        let header = "status,code,action,device,port,far_device,far_port,to_device,to_port";
+        let mut rows = vec![header.split(',').map(str::to_owned).collect()];
+        for (status, code, task) in &self.tasks {
+            let mut row =
+                vec![status.word().to_owned(), code.name().to_owned(), task.action.clone()];
+            row.extend(task.ends.concat());
+            row.extend(task.move_to.clone().unwrap_or_default());
+            rows.push(row);
+        }
+        rows
+    }
+
+    fn last_line(&self) -> String {
+        let Tally { planned, right, wrong, unknown, accepted } = self.tally();
+        let mut others = String::new();
+        for (count, word) in [(wrong, "wrong"), (unknown, "unknown"), (accepted, "accepted")] {
+            if count > 0 {
+                others += &format!(", {count} {word}");
+            }
+        }
+        if self.unplanned > 0 {
+            others += &format!(", and {} at fault outside the plan", self.unplanned);
+        } else if wrong == 0 && !self.findings.is_ok() {
+            // Such as a misnamed switch, or what is unknown in a strict run.
+            others += ", but see above";
+        }
+        format!(
+            "{}: {right} of {} as planned{others}",
+            self.findings.outcome(),
+            words::count(planned, "cable")
+        )
     }
 }
 
@@ -168,43 +228,23 @@ impl Verdict for CablingVerdict<'_> {
     }
 
     fn closing_lines(&self, options: TextOptions) -> Vec<String> {
-        let notes = self.notes.iter().map(|note| format!("note: {note}"));
-        let switches = self.switches.iter().map(|(planned, seen)| format!("  {seen} is {planned}"));
-        let remarks = notes.chain(switches.filter(|_| options.in_full));
-        let mut lines: Vec<_> = remarks.map(|line| words::clip(&line, NOTE_WIDTH)).collect();
-
-        let Tally { planned, right, wrong, unknown, accepted } = self.cables;
-        let others = [(wrong, "wrong"), (unknown, "unknown"), (accepted, "accepted")]
-            .into_iter()
-            .filter(|&(n, _)| n > 0);
-        let others: String = others.map(|(count, word)| format!(", {count} {word}")).collect();
-        // Such as an extra cable, a misnamed switch, or unknown speeds in a strict run.
-        let but = if others.is_empty() && !self.findings.is_ok() { ", but see above" } else { "" };
-        let (outcome, planned) = (self.findings.outcome(), words::count(planned, "cable"));
-        lines.push(format!("{outcome}: {right} of {planned} as planned{others}{but}"));
-        lines
+        let mut lines: Vec<_> = self.notes.iter().map(|note| format!("note: {note}")).collect();
+        if options.in_full {
+            lines.extend(
+                self.switches.iter().map(|(planned, seen)| format!("  {seen} is {planned}")),
+            );
+        }
+        lines.iter().map(|line| words::clip(line, NOTE_WIDTH)).chain([self.last_line()]).collect()
     }
 
     /// In full only if that fits a screen.
     fn text(&self, sources: &Sources, options: TextOptions) -> String {
         let closing = self.closing_lines(options);
         let room = SCREEN_LINES.saturating_sub(closing.len());
-        let is_brief = |lines: &Vec<String>| options.in_full || lines.len() <= room;
-        let is_open = |finding: &&Finding| options.in_full || finding.status != Status::Accepted;
-        let open = Findings {
-            list: self.findings.list.iter().filter(is_open).cloned().collect(),
-            ..self.findings
-        };
-        let lines = Some(self.findings.lines(sources, options))
-            .filter(is_brief)
-            .or_else(|| {
-                Some(
-                    [open.lines(sources, options), summary::accepted(&self.findings, options)]
-                        .concat(),
-                )
-                .filter(is_brief)
-            })
-            .unwrap_or_else(|| summary::lines(&self.findings, room, options));
+        let mut lines = self.findings.lines(sources, options);
+        if !options.in_full && lines.len() > room {
+            lines = summary::lines(&self.findings, sources, room, options);
+        }
         [lines, closing].concat().join("\n") + "\n"
     }
 
@@ -212,7 +252,8 @@ impl Verdict for CablingVerdict<'_> {
         json!({
             "schema": 1,
             "ok": self.findings.is_ok(),
-            "cables": self.cables,
+            "cables": self.tally(),
+            "unplanned_at_fault": self.unplanned,
             "findings": self.findings.json(sources),
             "switches": self.switches,
             "notes": self.notes,

@@ -10,7 +10,8 @@ use crate::emit::schedulers::{groups_of_hosts, left_out, losses, word};
 use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
 use crate::limits;
 use crate::model::Role;
-use crate::topology::Topology;
+use crate::plan::Plan;
+use crate::topology::{Hierarchy, Topology};
 use crate::units::Hostlist;
 
 pub const EMITTER: Emitter = Emitter {
@@ -66,13 +67,17 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let is_block = job.choice("plugin", &[("tree", false), ("block", true)])?;
     let is_yaml = job.choice("format", &[("conf", false), ("yaml", true)])?;
     let topology = job.topology()?;
-    let tree = Tree::new(topology, Hosts::WithStandby)?;
+    let mut tree = Tree::new(topology, Hosts::WithStandby)?;
+    let is_forest = are_islands(job.plan()?, topology);
+    if is_forest {
+        tree.omissions.retain(|omission| omission != Hierarchy::PODS_APART);
+    }
     host_lines(job)?;
     let (mut entries, mut notes) = (Vec::new(), Vec::new());
     if is_yaml || !is_block {
         notes.extend(losses(job, topology, &tree)?);
         let name = if topology.name.is_empty() { "cluster" } else { &topology.name };
-        let (topology, tree) = (word(name, JOINERS), Some(switches(&tree)?));
+        let (topology, tree) = (word(name, JOINERS), Some(switches(&tree, is_forest)?));
         entries.push(Entry { topology, cluster_default: !is_block, tree, block: None });
     }
     match blocks(job, topology, &tree) {
@@ -120,10 +125,22 @@ fn conf(entry: &Entry) -> String {
     text
 }
 
+/// Whether no fabric joins any two pods of this one. Slurm keeps a job under one root, so these get
+/// a root each.
+fn are_islands(plan: &Plan, topology: &Topology) -> bool {
+    let joins_pods = |other: &Topology| {
+        let mut pods = other.members.runs.iter().filter_map(|run| run.line.pod.as_ref());
+        let first = pods.next();
+        !other.is_split() && pods.any(|pod| Some(pod) != first)
+    };
+    topology.is_split() && !plan.fabrics().any(joins_pods)
+}
+
 /// A switch for each group of the fabric, from the leaves up.
-fn switches(tree: &Tree) -> Result<Switches, Diagnostic> {
-    let above_hosts =
-        tree.levels.iter().filter(|l| matches!(l.kind, LevelKind::Cluster | LevelKind::Fabric));
+fn switches(tree: &Tree, is_forest: bool) -> Result<Switches, Diagnostic> {
+    let above_hosts = tree.levels.iter().filter(|level| {
+        level.kind == LevelKind::Fabric || level.kind == LevelKind::Cluster && !is_forest
+    });
     let mut levels: Vec<&Level> = above_hosts.rev().collect();
     // A level that joins nothing would only slow the scheduler.
     levels.dedup_by_key(|level| level.groups.len());

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Line;
 use crate::diagnostic::words;
-use crate::observe::cabling::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId};
+use crate::observe::cabling::dump::{Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool};
 use crate::units::Rate;
 
 /// Lines that say nothing about cables. The last three come with `--grouping`.
@@ -24,7 +24,7 @@ const IGNORED: &[&str] = &[
 
 struct PortLine<'a> {
     line: usize,
-    device: usize,
+    node: usize,
     port: u32,
     far_id: &'a str,
     far_port: u32,
@@ -40,65 +40,64 @@ pub fn parse<'a>(
     lines: impl Iterator<Item = Line<'a>>,
     last_line: impl Fn() -> usize,
 ) -> Result<Dump, Malformed> {
-    let (mut devices, mut ports) = (Vec::new(), Vec::new());
-    let mut device_with = HashMap::new();
+    let (mut nodes, mut ports) = (Vec::new(), Vec::new());
+    let mut node_with = HashMap::new();
     for (line, content) in lines {
         let fail = |cause: String| Err(Malformed { line, cause });
-        if content.starts_with('[') {
-            let Some(device) = devices.len().checked_sub(1) else {
+        if content.strip_prefix('[').is_some_and(|rest| !rest.starts_with(char::is_alphabetic)) {
+            let Some(node) = nodes.len().checked_sub(1) else {
                 return fail(
                     "a port comes before any node: the start of the dump is missing".into(),
                 );
             };
-            let Some(port) = port_line(content, line, device) else {
+            let Some(port) = port_line(content, line, node) else {
                 return fail(format!("{} is not a whole port line", words::quote(content)));
             };
             ports.push(port);
-        } else if let Some((id, device)) = record(content) {
-            if device_with.insert(id, devices.len()).is_some() {
+        } else if let Some((id, node)) = record(content) {
+            if node_with.insert(id, nodes.len()).is_some() {
                 return fail(format!(
                     "{} has two records: keep one dump in a file",
                     words::quote(id)
                 ));
             }
-            devices.push(device);
+            nodes.push(node);
         } else if !IGNORED.iter().any(|start| content.starts_with(start)) {
             return fail(format!("{} is no line of an ibnetdiscover dump", words::quote(content)));
         }
     }
-    let cables = pair_ports(ports, &devices, &device_with, last_line)?;
-    Ok(super::dump(devices, cables))
+    let links = pair_ports(ports, &nodes, &node_with, last_line)?;
+    Ok(Dump::new(Tool::Infiniband, nodes, links))
 }
 
 /// A cable for each two ports that name each other.
 fn pair_ports(
     mut ports: Vec<PortLine>,
-    devices: &[Device],
-    device_with: &HashMap<&str, usize>,
+    nodes: &[Node],
+    node_with: &HashMap<&str, usize>,
     last_line: impl Fn() -> usize,
-) -> Result<Vec<Cable>, Malformed> {
+) -> Result<Vec<Link>, Malformed> {
     let last_port_line = ports.last().map(|port| port.line);
-    ports.sort_by_key(|own| (own.device, own.port));
+    ports.sort_by_key(|port| (port.node, port.port));
     let mut neighbours = ports.iter().zip(ports.iter().skip(1));
-    if let Some((_, again)) = neighbours.find(|(a, b)| (a.device, a.port) == (b.device, b.port)) {
+    if let Some((_, again)) = neighbours.find(|(a, b)| (a.node, a.port) == (b.node, b.port)) {
         let cause = format!("port {} is listed twice", again.port);
         return Err(Malformed { line: again.line, cause });
     }
     // Apart from the lines, so that a search among them stays in the cache.
-    let numbers: Vec<u32> = ports.iter().map(|own| own.port).collect();
-    let first_of: Vec<usize> = (0..=devices.len())
-        .map(|device| ports.partition_point(|own| own.device < device))
-        .collect();
-    let position = |device: usize, port: u32| {
-        let own = &numbers[first_of[device]..first_of[device + 1]];
-        Some(first_of[device] + own.binary_search(&port).ok()?)
+    let numbers: Vec<u32> = ports.iter().map(|line| line.port).collect();
+    let first_of: Vec<usize> =
+        (0..=nodes.len()).map(|node| ports.partition_point(|line| line.node < node)).collect();
+    let position = |node: usize, port: u32| {
+        let of_node = &numbers[first_of[node]..first_of[node + 1]];
+        Some(first_of[node] + of_node.binary_search(&port).ok()?)
     };
-    let (mut cables, mut is_paired) = (Vec::new(), vec![false; ports.len()]);
+    let (mut links, mut is_paired) = (Vec::new(), vec![false; ports.len()]);
     for (nth, near) in ports.iter().enumerate() {
         if is_paired[nth] {
             continue;
         }
-        let far = device_with.get(near.far_id).and_then(|&far| position(far, near.far_port));
+        let far = node_with.get(near.far_id).and_then(|&far| position(far, near.far_port));
         let Some(far_nth) = far else {
             let (port, id, line) = (near.far_port, words::quote(near.far_id), near.line);
             let cause = format!(
@@ -107,7 +106,7 @@ fn pair_ports(
             return Err(Malformed { line: last_line(), cause });
         };
         let far = &ports[far_nth];
-        if far.far_id != devices[near.device].id || far.far_port != near.port {
+        if far.far_id != nodes[near.node].id || far.far_port != near.port {
             let cause = format!("line {} gives another end for this cable", far.line);
             return Err(Malformed { line: near.line, cause });
         }
@@ -120,39 +119,39 @@ fn pair_ports(
         }
         is_paired[far_nth] = true;
         if nth < far_nth {
-            let end = |end: &PortLine| End { device: end.device, port: PortId::Number(end.port) };
+            let end = |end: &PortLine| LinkEnd { node: end.node, port: Port::Number(end.port) };
             let rate = near_rate.into_iter().chain(far_rate).min();
-            cables.push(Cable { ends: [end(near), end(far)], rate });
+            links.push(Link { ends: [end(near), end(far)], rate });
         }
     }
-    Ok(cables)
+    Ok(links)
 }
 
 /// `Switch 8 "S-0000000000200000" # "leaf0" base port 0 lid 1 lmc 0`
-fn record(line: &str) -> Option<(&str, Device)> {
+fn record(line: &str) -> Option<(&str, Node)> {
     let (keyword, rest) = line.split_once(char::is_whitespace)?;
     let (ports, rest) = rest.split_once('"')?;
     let ports = ports.trim().parse().ok()?;
     let kind = match keyword {
-        "Switch" => DeviceKind::Switch { ports },
-        "Ca" | "Hca" => DeviceKind::Adapter,
-        "Rt" => DeviceKind::Router,
+        "Switch" => NodeKind::Switch { ports: Some(ports) },
+        "Ca" | "Hca" => NodeKind::Adapter,
+        "Rt" => NodeKind::Router,
         _ => return None,
     };
     let (id, comment) = rest.split_once('"')?;
     let described = comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'));
-    Some((id, super::device(id, described.map_or("", |(description, _)| description), kind)))
+    Some((id, super::node(id, described.map_or("", |(description, _)| description), kind)))
 }
 
 /// `[1](100001) "S-0000000000200000"[5] # lid 2 lmc 0 "leaf0" lid 1 4xHDR`
-fn port_line(text: &str, line: usize, device: usize) -> Option<PortLine<'_>> {
+fn port_line(text: &str, line: usize, node: usize) -> Option<PortLine<'_>> {
     let (port, rest) = bracketed(text)?;
     let (far_id, rest) = rest.split_once('"')?.1.split_once('"')?;
     let (far_port, comment) = bracketed(rest.trim_start())?;
     let after_name = comment.rsplit('"').next()?;
     let is_speed = |word: &&str| word.split_once('x').is_some_and(|(n, _)| n.parse::<u8>().is_ok());
     let speed = after_name.split_whitespace().find(is_speed).unwrap_or("");
-    Some(PortLine { line, device, port, far_id, far_port, speed })
+    Some(PortLine { line, node, port, far_id, far_port, speed })
 }
 
 fn bracketed(text: &str) -> Option<(u32, &str)> {

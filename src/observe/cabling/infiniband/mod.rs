@@ -1,13 +1,12 @@
-//! What `ibnetdiscover` prints, in its full form or with `-p`.
+//! What `ibnetdiscover` prints, in its full form or with `-p`, and what `iblinkinfo` prints.
 
-mod chips;
 mod full_form;
+mod link_info;
+mod port_lines;
 mod ports_form;
 
-pub use chips::join_chips;
-use foldhash::HashMap;
-
-use super::{Cable, Device, DeviceKind, Dump, Malformed, PortId, Tool, last_line};
+use super::chassis::has_planes;
+use super::dump::{Dump, Malformed, Node, NodeKind, Port, last_line};
 use crate::units::Rate;
 
 /// The nominal rate of one lane, in Mb/s.
@@ -33,6 +32,7 @@ pub fn starts(line: &str) -> bool {
     line.starts_with(PROGRESS)
         || is_warning(line)
         || ports_form::starts(line)
+        || link_info::starts(line)
         || full_form::starts(line)
 }
 
@@ -47,10 +47,7 @@ fn is_warning(line: &str) -> bool {
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
     if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
-        return Err(Malformed {
-            line: 1,
-            cause: "the lines end in CR alone, not in LF".to_owned(),
-        });
+        return Malformed::at(1, "the lines end in CR alone, not in LF");
     }
     let mut warnings = 0;
     let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| {
@@ -61,38 +58,31 @@ pub fn parse(text: &str) -> Result<Dump, Malformed> {
     let mut lines = lines.peekable();
     let mut dump = match lines.peek() {
         Some((_, first)) if ports_form::starts(first) => ports_form::parse(lines)?,
+        Some((_, first)) if link_info::starts(first) => link_info::parse(lines)?,
         _ => full_form::parse(lines, || last_line(text))?,
     };
-    if dump.cables.is_empty() {
-        let cause = "the dump ends before it lists any cable".to_owned();
-        return Err(Malformed { line: last_line(text), cause });
+    if dump.links.is_empty() {
+        return Malformed::at(last_line(text), "the dump ends before it lists any cable");
     }
     drop_internal(&mut dump);
-    mark_namesakes(&mut dump);
     Ok(Dump { warnings, ..dump })
 }
 
-fn dump(devices: Vec<Device>, cables: Vec<Cable>) -> Dump {
-    Dump::new(Tool::Ibnetdiscover, devices, cables)
-}
-
 /// A Quantum switch shows its reduction unit as an adapter, and an XDR chip its router.
-fn is_internal(device: &Device) -> bool {
-    device.name.ends_with("Aggregation Node")
-        || device.kind == DeviceKind::Router
-            && device.chip.as_ref().is_some_and(|chip| chip.ends_with("/RT"))
+fn is_internal(node: &Node) -> bool {
+    node.name.ends_with("Aggregation Node")
+        || node.chip.as_ref().is_some_and(|chip| chip.ends_with("/RT"))
 }
 
 /// They hang on ports after the last one that takes a cable.
-fn drop_internal(Dump { devices, cables, .. }: &mut Dump) {
-    cables.retain(|cable| {
-        let Some(side) = cable.ends.iter().position(|end| is_internal(&devices[end.device])) else {
+fn drop_internal(Dump { nodes, links, .. }: &mut Dump) {
+    links.retain(|link| {
+        let Some(side) = link.ends.iter().position(|end| is_internal(&nodes[end.node])) else {
             return true;
         };
-        let outer = &cable.ends[1 - side];
-        if let (DeviceKind::Switch { ports }, PortId::Number(port)) =
-            (&mut devices[outer.device].kind, &outer.port)
-            && *port == *ports
+        let outer = &link.ends[1 - side];
+        if let NodeKind::Switch { ports: Some(ports) } = &mut nodes[outer.node].kind
+            && outer.port == Port::Number(*ports)
         {
             *ports -= 1;
         }
@@ -100,36 +90,23 @@ fn drop_internal(Dump { devices, cables, .. }: &mut Dump) {
     });
 }
 
-/// With `-p`, each port of an adapter has a GUID, so only a name on the same port twice counts.
-fn mark_namesakes(Dump { devices, cables, .. }: &mut Dump) {
-    let (mut bearers, mut namesakes) = (HashMap::default(), Vec::new());
-    for end in cables.iter().flat_map(|cable| &cable.ends) {
-        let device = &devices[end.device];
-        if !device.host_and_adapter().1.is_empty() && !device.is_nameless() {
-            let first = *bearers.entry((&device.name, &end.port)).or_insert(end.device);
-            namesakes.extend([first, end.device].into_iter().filter(|_| first != end.device));
-        }
-    }
-    namesakes.into_iter().for_each(|device| devices[device].has_namesake = true);
-}
-
-fn device(id: &str, description: &str, kind: DeviceKind) -> Device {
-    let description = Some(description.trim()).filter(|text| !text.is_empty()).unwrap_or(id);
+fn node(id: &str, description: &str, kind: NodeKind) -> Node {
+    let description = if description.trim().is_empty() { id } else { description.trim() };
     // A managed switch describes itself as `MF0;NAME:MODEL/U1`, and a director's chip as `.../L33/U1`.
     if let Some((name, part)) =
         description.strip_prefix("MF0;").and_then(|rest| rest.rsplit_once(':'))
     {
         let (model, place) = part.split_once('/').unwrap_or((part, ""));
-        let is_one_of_several = place.contains('/') || chips::has_planes(model);
+        let is_one_of_several = place.contains('/') || has_planes(model);
         let chip = is_one_of_several.then(|| place.to_owned());
-        return Device { model: model.to_owned(), chip, ..Device::new(id, name, kind) };
+        return Node { model: model.to_owned(), chip, ..Node::new(id, name, kind) };
     }
     match description.split_whitespace().collect::<Vec<_>>()[..] {
         ["QLogic", model, guid, chip] if let Some(guid) = guid.strip_prefix("GUID=0x") => {
-            let (model, chip) = (model.to_owned(), Some(chip.to_owned()));
-            Device { model, chip, ..Device::new(id, &format!("QLogic-{guid}"), kind) }
+            let node = Node::new(id, &format!("QLogic-{guid}"), kind);
+            Node { model: model.to_owned(), chip: Some(chip.to_owned()), ..node }
         }
-        _ => Device::new(id, description, kind),
+        _ => Node::new(id, description, kind),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Neighbour;
 use crate::diagnostic::words;
-use crate::observe::cabling::{Malformed, last_line};
+use crate::observe::cabling::dump::{Malformed, last_line};
 
 const TITLE: &str = "LLDP neighbors:";
 const RULE: &str = "--------";

@@ -6,7 +6,7 @@ mod lldpd_text;
 
 use serde_json::Value;
 
-use super::{Cable, Device, DeviceKind, Dump, End, Malformed, PortId, Tool};
+use super::dump::{Claim, Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool};
 use crate::diagnostic::words;
 use crate::limits::LLDP_BYTES;
 use crate::units::Rate;
@@ -75,47 +75,37 @@ pub fn parse(writer: &str, text: &str) -> Result<Dump, Malformed> {
 }
 
 fn dump(writer: &str, neighbours: &[Neighbour]) -> Dump {
-    let seems_a_host = neighbours.iter().all(|neighbour| is_host_port(neighbour.local_port));
-    let mut devices = vec![Device::new("", writer, DeviceKind::Chassis { seems_a_host })];
-    let mut cables = Vec::new();
-    for Neighbour { local_port, chassis_id, name, port, capabilities, medium } in neighbours {
-        let end = |device, port: &str| End { device, port: PortId::Name(port.to_owned()) };
-        cables.push(Cable {
-            ends: [end(0, local_port), end(devices.len(), port)],
-            rate: medium.and_then(rate),
-        });
-        let has = |wanted: &str| capabilities.iter().any(|own| own.eq_ignore_ascii_case(wanted));
-        // A host that runs containers calls itself a bridge and a router, so port names count for more.
-        let is_station = has("station")
-            || has("stationOnly")
-            || is_address(port) && !has("bridge") && !has("router");
-        let seems_a_host = !is_switch_port(port) && (is_host_port(port) || is_station);
-        devices.push(Device::new(
-            chassis_id,
-            name.unwrap_or(chassis_id),
-            DeviceKind::Chassis { seems_a_host },
-        ));
+    let mut nodes = vec![Node::new("", writer, NodeKind::Chassis(Claim::Nothing))];
+    let mut links = Vec::new();
+    for neighbour @ Neighbour { local_port, chassis_id, name, port, medium, .. } in neighbours {
+        let end = |node, port: &str| LinkEnd { node, port: Port::Name(port.into()) };
+        let ends = [end(0, local_port), end(nodes.len(), port)];
+        links.push(Link { ends, rate: medium.and_then(rate) });
+        let kind = NodeKind::Chassis(neighbour.claim());
+        nodes.push(Node::new(chassis_id, name.unwrap_or(chassis_id), kind));
     }
-    Dump::new(Tool::Lldp, devices, cables)
+    Dump::new(Tool::Lldp, nodes, links)
 }
 
-/// `swp1`, `Ethernet8`, `Eth1/1`, `et-0/0/1`, `HundredGigE0/0/1`.
-pub fn is_switch_port(name: &str) -> bool {
-    name.starts_with("swp") || name.starts_with("Ethernet") || name.contains('/')
+impl Neighbour<'_> {
+    fn claim(&self) -> Claim {
+        let has =
+            |wanted: &str| self.capabilities.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+        if has("station") || has("stationOnly") {
+            Claim::Station
+        } else if has("bridge") || has("router") {
+            Claim::Forwards
+        } else if is_address(self.port) {
+            Claim::Station
+        } else {
+            Claim::Nothing
+        }
+    }
 }
 
 /// A MAC address, in either spelling.
 pub fn is_address(name: &str) -> bool {
     name.matches([':', '.']).count() >= 2
-}
-
-/// Linux's names, and those that sites give to the NICs of rails.
-fn is_host_port(name: &str) -> bool {
-    const STEMS: [&str; 19] = [
-        "eth", "eno", "ens", "enp", "enP", "enx", "em", "ib", "ibp", "bond", "p", "rdma", "rail",
-        "roce", "rocep", "gpu", "nic", "net", "hsn",
-    ];
-    STEMS.contains(&name.split(|c: char| c.is_ascii_digit() || c == '_').next().unwrap_or(name))
 }
 
 /// By default lldpd sends the MAC as a port's id, and the interface's name as its description.

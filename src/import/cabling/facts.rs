@@ -1,0 +1,157 @@
+//! What is known of a site from its names alone.
+
+use foldhash::{HashMap, HashSet};
+use index_vec::IndexVec;
+
+use super::numbering::Numbering;
+use super::port_names::PortNames;
+use crate::observe::cabling::{End, HostId, Interface, Network, NicId, Port, Switch, Tool};
+use crate::units::{is_plain_name, tally, usual};
+
+/// Hosts are a minority if those of another name have so many times their cables.
+const MINORITY_FACTOR: usize = 3;
+/// An `HCA-n` is a stray if the commonest of them is seen so many times as often.
+const STRAY_FACTOR: u32 = 4;
+
+pub struct Facts {
+    /// A plan has no faults, and lists the hosts that are off too.
+    pub is_plan: bool,
+    /// If most adapters name no host, each counts as one, under its GUID.
+    pub has_host_names: bool,
+    pub fabric_name: &'static str,
+    pub port_names: Option<PortNames>,
+    /// In the style of most hosts. NICs without a name have a mark that no declaration can hold.
+    pub interfaces: IndexVec<NicId, String>,
+    /// Such as storage and login hosts, which go by their names.
+    pub is_minority: IndexVec<HostId, bool>,
+    pub numbering: Numbering,
+    /// In lower case.
+    host_names: HashSet<String>,
+}
+
+/// Puts adapters under their GUIDs, where their hosts' names cannot be written or most have none.
+/// Gives whether the hosts keep their names.
+pub fn name_hosts(network: &mut Network) -> bool {
+    let mut unnamed = Vec::new();
+    let mut unwritable = Vec::new();
+    for &nic in network.switches.iter().flat_map(|switch| &switch.nics) {
+        match network[nic].host {
+            _ if !is_plain_name(&network[nic].id) => {}
+            None => unnamed.push(nic),
+            Some(host) if !is_plain_name(&network[host].name) => unwritable.push(nic),
+            Some(_) => {}
+        }
+    }
+    let all: usize = network.switches.iter().map(|switch| switch.nics.len()).sum();
+    let has_names = 2 * (unnamed.len() + unwritable.len()) <= all;
+    if !has_names {
+        unwritable.append(&mut unnamed);
+        unwritable.sort_by_key(|&nic| &network[network[nic].cable].ends[1]);
+    }
+    if !unwritable.is_empty() {
+        network.name_by_ids(&unwritable);
+    }
+    has_names
+}
+
+/// The last word of a name, which tells `gpu01` from `login1`, and not `a05-c01` from `b06-c01`.
+pub fn family(name: &str) -> String {
+    let mut words = name.rsplit(|c: char| !c.is_ascii_alphabetic());
+    words.find(|word| !word.is_empty()).unwrap_or("").to_lowercase()
+}
+
+impl Facts {
+    pub fn new(network: &Network, has_host_names: bool) -> Self {
+        let tools = tally(network.cables().map(|(_, cable)| cable.tool));
+        let ends = network.cables().flat_map(|(_, cable)| &cable.ends);
+        let ports =
+            ends.filter_map(|end| if let End::Switch(_, port) = end { port.name() } else { None });
+        let is_minority = minorities(network, has_host_names);
+        let of_majority =
+            network.hosts.iter().zip(&is_minority).filter(|(_, is_minority)| !**is_minority);
+        Self {
+            is_plan: tools.iter().all(|(tool, _)| tool.writes_plans()),
+            has_host_names,
+            fabric_name: if tools.iter().all(|(tool, _)| *tool == Tool::Infiniband) {
+                "ib"
+            } else {
+                "net"
+            },
+            port_names: PortNames::fit(ports),
+            interfaces: in_one_style(network),
+            numbering: Numbering::new(of_majority.map(|(host, _)| host.name.as_str())),
+            is_minority,
+            host_names: network.hosts.iter().map(|host| host.name.to_lowercase()).collect(),
+        }
+    }
+
+    pub fn has_host(&self, name: &str) -> bool {
+        self.host_names.contains(&name.to_lowercase())
+    }
+
+    /// What a declaration can call a switch: its name if that tells it from all else, or its GUID.
+    pub fn name_for<'a>(&self, switch: &'a Switch) -> Option<&'a str> {
+        let names = [&switch.name, &switch.id].into_iter().skip(switch.shares_name.into());
+        names.map(String::as_str).find(|name| is_plain_name(name) && !self.has_host(name))
+    }
+
+    /// From 0.
+    pub fn position(&self, port: &Port) -> Option<u32> {
+        match port {
+            Port::Number(number) => Some(number - 1),
+            Port::Name(name) => self.port_names.as_ref()?.position(name),
+            Port::Label(_) => None,
+        }
+    }
+}
+
+/// With gpu[01-32] on eight rails and oss[1-6] on two, the latter are a minority.
+fn minorities(network: &Network, has_host_names: bool) -> IndexVec<HostId, bool> {
+    let families: Vec<_> = network.hosts.iter().map(|host| family(&host.name)).collect();
+    let mut cables = HashMap::<&str, usize>::default();
+    for (host, family) in network.hosts.iter().zip(&families) {
+        *cables.entry(family).or_default() += host.nics.len();
+    }
+    let most = cables.values().copied().max().unwrap_or(0);
+    families
+        .iter()
+        .map(|family| has_host_names && MINORITY_FACTOR * cables[family.as_str()] <= most)
+        .collect()
+}
+
+/// Renames `HCA-1` to `mlx5_0`, or the like, if other hosts have such a name for every `HCA-n`.
+fn in_one_style(network: &Network) -> IndexVec<NicId, String> {
+    let interfaces =
+        || network.hosts.iter().flat_map(|host| &host.nics).map(|&nic| &network[nic].interface);
+    let counts: HashMap<&Interface, u32> = tally(interfaces()).into_iter().collect();
+    let family =
+        usual(interfaces().filter(|interface| !interface.counts_from_one()).map(Interface::family));
+    let mut renames = HashMap::default();
+    for &interface in counts.keys().filter(|interface| interface.counts_from_one()) {
+        if let Some((family, position)) = family.zip(interface.position()) {
+            renames.insert(
+                interface,
+                Interface { device: format!("{family}{position}").into(), ..*interface },
+            );
+        }
+    }
+    let commonest = renames.keys().map(|old| counts[old]).max().unwrap_or(0);
+    if !renames
+        .iter()
+        .all(|(old, new)| counts.contains_key(new) || STRAY_FACTOR * counts[old] <= commonest)
+    {
+        renames.clear();
+    }
+
+    let mut names = IndexVec::from_vec(vec![String::new(); network.nics.len()]);
+    for host in &network.hosts {
+        for (nth, &nic) in host.nics.iter().enumerate() {
+            let interface = &network[nic].interface;
+            names[nic] = renames.get(interface).unwrap_or(interface).as_declared();
+            if interface.device.is_empty() {
+                names[nic] += &format!(" #{nth}");
+            }
+        }
+    }
+    names
+}

@@ -1,0 +1,120 @@
+//! How well some rules fit a network, as the cabling check measures it.
+
+use index_vec::{Idx, IndexVec};
+
+use super::draft::{Draft, Shape};
+use super::fitter::Fitter;
+use super::misfits::{Damage, Departure, Misfits};
+use crate::observe::cabling::{CableId, Network, SwitchId};
+use crate::topology::Place;
+use crate::verify::cabling::{Comparison, Planned};
+
+/// The fabric's name in a guess. With it, no default name of a switch is one that a site has.
+pub const FABRIC: &str = "guess";
+
+/// So many cables between planes are taken for faults, and more for the design.
+const MOST_JOINING_PLANES: usize = 2;
+
+pub struct Guess {
+    pub shape: Shape,
+    /// In the plan's order.
+    pub switches: Vec<LaidSwitch>,
+    pub tiers: Vec<LaidTier>,
+    /// Whether the rules account for a cable, if only as a fault.
+    pub is_ruled: IndexVec<CableId, bool>,
+    /// The cables that must be listed, and the planned ones that are missing, slow or miswired.
+    pub listed: usize,
+    pub damaged: usize,
+    pub has_slow_uplinks: bool,
+    /// Whether the damage is little enough to be real.
+    pub is_credible: bool,
+    pub misfits: Misfits,
+}
+
+pub struct LaidSwitch {
+    pub default_name: String,
+    pub place: Place,
+    /// Switches with the same neighbours have the same.
+    pub twins: usize,
+    pub seen_as: Option<SwitchId>,
+}
+
+#[derive(Default)]
+pub struct LaidTier {
+    pub name: String,
+    /// By how many of its cables more are on their planned ports than on others.
+    pub lead_of_planned_ports: i64,
+}
+
+impl Guess {
+    /// The fitter has a part of `whole`. `None` if the rules do not compile.
+    pub fn measure(shape: Shape, fitter: &Fitter, whole: &Network) -> Option<Self> {
+        let mut draft = Draft { fabric: FABRIC.to_owned(), ..Draft::new(shape, fitter.facts) };
+        let design = draft.compile().ok()?;
+        let topology = design.topologies().next()?;
+        let planned = &Planned::new(&[topology]);
+        let comparison = Comparison::new(planned, fitter.network);
+
+        let mut is_ruled = whole.by_cable(false);
+        let mut damage = Damage::new(&comparison);
+        for pair in comparison.pairs() {
+            is_ruled[pair.seen] = true;
+            if comparison.is_slow(pair) {
+                damage.departures[pair.planned] = Some(Departure::Slow);
+            } else if comparison.is_fast(pair) {
+                damage.departures[pair.planned] = Some(Departure::Fast);
+            }
+        }
+        for pair in comparison.miswired().map(|misplaced| misplaced.pair()) {
+            // A cable to a device that the rules lack is no fault of theirs.
+            is_ruled[pair.seen] = comparison.terminals(pair.seen).is_some();
+            damage.departures[pair.planned] =
+                Some(if is_ruled[pair.seen] { Departure::Miswired } else { Departure::Missing });
+        }
+        let lacking = comparison.headcounts.iter().flat_map(|headcount| &headcount.lacking);
+        for &cable in comparison.unseen.iter().chain(lacking) {
+            damage.departures[cable] = Some(Departure::Missing);
+        }
+        let joining: Vec<_> = comparison
+            .extra
+            .iter()
+            .filter(|&&cable| comparison.joined_planes(cable).is_some())
+            .collect();
+        if joining.len() <= MOST_JOINING_PLANES && !fitter.facts.is_plan {
+            for &cable in joining {
+                is_ruled[cable] = true;
+            }
+        }
+
+        let mut tiers: Vec<_> = topology
+            .tiers()
+            .iter()
+            .map(|tier| LaidTier { name: tier.name.clone(), ..LaidTier::default() })
+            .collect();
+        for &pair in &comparison.matched {
+            let lead = if comparison.is_on_planned_ports(pair) { 1 } else { -1 };
+            tiers[planned.installed(pair.planned).1.tier].lead_of_planned_ports += lead;
+        }
+        let switches = planned.switches.iter_enumerated().map(|(id, switch)| LaidSwitch {
+            default_name: switch.name.clone(),
+            place: switch.place,
+            twins: comparison.switches.twins.class_of[id].index(),
+            seen_as: comparison.switches.seen_as[id],
+        });
+        Some(Self {
+            switches: switches.collect(),
+            tiers,
+            listed: whole.cables().filter(|&(cable, _)| !is_ruled[cable]).count(),
+            damaged: damage.departures.iter().flatten().count(),
+            has_slow_uplinks: damage.has_slow_uplinks(),
+            is_credible: damage.is_credible(fitter.facts),
+            misfits: damage.misfits(fitter.facts, &is_ruled),
+            is_ruled,
+            shape: draft.shape,
+        })
+    }
+
+    pub fn cost(&self) -> usize {
+        self.listed + self.damaged
+    }
+}

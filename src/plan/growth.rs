@@ -6,6 +6,7 @@ use crate::model::{Cluster, HostLine, Naming, Rules};
 
 pub fn plan(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Plan> {
     sink.accept(check_kinds(cluster))?;
+    sink.accept(check_links(cluster))?;
     let grown = |line: &HostLine| HostLine {
         count: line.final_count(),
         grow_to: None,
@@ -18,11 +19,31 @@ pub fn plan(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Plan> 
         return Some(grown);
     }
     // The final plan has given every warning that today's could.
-    let own = Sink::default();
-    let today = Plan::of_lines(cluster, &cluster.hosts, namings, &own);
-    let errors = own.finish().0.into_iter().filter(|own| own.severity == Severity::Error);
-    errors.for_each(|error| sink.report(error));
+    let todays_sink = Sink::default();
+    let today = Plan::of_lines(cluster, &cluster.hosts, namings, &todays_sink);
+    for diagnostic in todays_sink.finish().0 {
+        if diagnostic.severity == Severity::Error {
+            sink.report(diagnostic);
+        }
+    }
     Some(Plan { grown: Some(Box::new(grown)), ..today? })
+}
+
+fn check_links(cluster: &Cluster) -> Result<(), Diagnostic> {
+    let links = || cluster.fabrics.iter().flat_map(|fabric| &fabric.exceptions.links);
+    for line in &cluster.hosts {
+        let Some((end, names)) = line.grow_to.zip(line.names.as_ref()) else { continue };
+        let first = names.value.get(0);
+        let mut lists = links().flat_map(|link| &link.ends);
+        if let Some(list) = lists.find(|list| list.value.position(&first).is_some()) {
+            let message = format!("a link names the host {first}, whose `hosts` node grows");
+            let error = Diagnostic::error("graph::end", message).at(list.span);
+            return Err(error
+                .label(end.span, "no link cables those to come")
+                .help("remove `grow-to=`"));
+        }
+    }
+    Ok(())
 }
 
 /// A torus or a listed graph has no rule for a host that is not there yet.

@@ -78,8 +78,7 @@ fn two_fabrics_with_standby_hosts_are_checked_together_or_apart() {
     assert_eq!(findings(&check(&sandbox, &wiring, "--fabric storage")), NONE);
     wiring.unplug("storage");
     assert_eq!(findings(&check(&sandbox, &wiring, "--fabric compute --strict")), NONE);
-    assert_eq!(check(&sandbox, &wiring, "")["ok"], true);
-    assert_eq!(check(&sandbox, &wiring, "--strict")["ok"], false);
+    assert_eq!(findings(&check(&sandbox, &wiring, "")), ["fail no-dump"]);
     wiring.unplug("spare2 mlx5_4");
     assert_eq!(findings(&check(&sandbox, &wiring, "--fabric compute")), ["fail missing"]);
 }

@@ -113,10 +113,10 @@ fn a_director_is_one_switch_with_named_line_cards_unless_its_chips_are_declared(
         }
         let sandbox = Sandbox::with(TWO_HOSTS);
         sandbox.write("dump", wiring.topology_file());
-        assert!(found(&sandbox, "--cabling dump").is_empty());
+        assert_eq!(found(&sandbox, "--cabling dump"), ["unknown unseen"]);
         sandbox.write("chips.kdl", TWO_HOSTS.replace("down=2;", "down=1; tier spine count=1;"));
         sandbox.topoc("verify chips.kdl --strict --cabling dump").ok().says("4 of 4 cables");
-        assert!(!sandbox.topoc("import cabling dump").ok().says("down=2").stdout.contains("spine"));
+        sandbox.topoc("import cabling dump").ok().says("tier spine").says("Each chip is a switch");
         wiring.at("n2 mlx5_0", 1).speed = "4xSDR";
         sandbox
             .write("dump", wiring.topology_file())
@@ -240,7 +240,6 @@ fn a_cut_or_foreign_plan_is_an_error_with_its_line() {
             "SwitchName=a Nodes=n1\nSwitchName=top Switches=a,b\n",
             "file:2: no line declares the switch `b`",
         ),
-        ("SwitchName=a Nodes=n1\nSwitchName=b\n", "file:2: a line needs"),
         ("SwitchName=a Node=n1\n", "file:1: `Node=n1` is no setting"),
         ("SwitchName=a Nodes=n[1-9999]x[1-999]\n", "file:1: the tree has more than"),
         ("# blocks\nBlockName=b1 Nodes=n[1-4]\n", "file:2: blocks say nothing"),

@@ -159,18 +159,21 @@ fn storage_and_management_hosts_do_not_bend_the_rails() {
         );
         wiring.add(socket(&format!("oss{spine} mlx5_0"), 1), socket("storage-leaf", 1 + spine));
     }
-    check(
-        &wiring,
-        &["rails 8", "count=4 links=4", "fit no rule: oss[0-3], ufm1\n"],
-        &["fail extra"],
-    );
+    let lines = [
+        "rails 8",
+        "count=4 links=4",
+        r#"link "oss[0-3]" "storage-leaf""#,
+        r#"link "ufm1" "ib-spine-p0-b0-1""#,
+        r#"link "storage-leaf" "ib-spine-p0-b0-[0-3]""#,
+    ];
+    check(&wiring, &lines, &[]);
 }
 
 #[test]
 fn a_manager_on_a_core_is_no_leaf() {
     let mut wiring = wiring_of("use \"std/clusters/fat-tree\" k=8");
     wiring.add(socket("ufm1 mlx5_0", 1), socket("backend-core-p0-b0-3", 9));
-    check(&wiring, &["group=4 count=4", "count=16 stripes=4"], &["fail extra"]);
+    check(&wiring, &["group=4 count=4", "count=16 stripes=4", "link \"ufm1\""], &[]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Plan, dump, rename and shuffle, damage, import: the rules come back, and the departures are the damage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -46,6 +46,19 @@ fn pairs(wiring: &Wiring) -> BTreeMap<[&str; 2], usize> {
     pairs
 }
 
+/// Take two switches with two uplinks each, and the same neighbours below. Once two of those uplinks
+/// are swapped, nothing tells which switch is which. The same goes for two downlinks.
+fn are_interchangeable(wiring: &Wiring, wires: [usize; 2]) -> bool {
+    [0, 1].into_iter().any(|side| {
+        let far_ends = |switch: &str, side: usize| -> Vec<&str> {
+            let wires = wiring.0.iter().filter(|wire| wire.ends[side].0 == switch);
+            wires.map(|wire| wire.ends[1 - side].0.as_str()).collect()
+        };
+        let [a, b] = wires.map(|nth| wiring.0[nth].ends[side].0.as_str());
+        far_ends(a, side).len() == 2 && far_ends(a, 1 - side) == far_ends(b, 1 - side)
+    })
+}
+
 /// Unplugs, slows and swaps one cable in a hundred. Gives how many are then not as planned.
 fn damage(wiring: &mut Wiring, seed: u64) -> usize {
     let whole = wiring.clone();
@@ -67,7 +80,9 @@ fn damage(wiring: &mut Wiring, seed: u64) -> usize {
     let mut movable = rest.iter().copied().filter(|&nth| !has_one_cable || host(nth).is_none());
     for _ in 0..share.div_ceil(2) {
         let Some(first) = movable.next() else { break };
-        let Some(second) = movable.find(|&nth| kind(nth) == kind(first)) else { break };
+        let fits =
+            |&nth: &usize| kind(nth) == kind(first) && !are_interchangeable(&whole, [first, nth]);
+        let Some(second) = movable.find(fits) else { break };
         (wiring.0[first].ends[1], wiring.0[second].ends[1]) =
             (whole.0[second].ends[1].clone(), whole.0[first].ends[1].clone());
     }
@@ -153,7 +168,7 @@ fn no_preset_is_left_out() {
     let listed = Sandbox::with("").topoc("presets").ok().stdout;
     let clusters = listed.split_whitespace().filter_map(|word| word.strip_prefix("std/clusters/"));
     let covered = PRESETS.iter().map(|preset| preset.0).chain(OTHER_KINDS);
-    assert_eq!(std::collections::BTreeSet::from_iter(clusters), covered.collect());
+    assert_eq!(BTreeSet::from_iter(clusters), covered.collect());
 }
 
 #[test]

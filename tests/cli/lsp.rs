@@ -134,7 +134,10 @@ fn an_unsaved_error_in_a_used_file_shows_on_the_use() {
 fn it_offers_the_nodes_properties_and_names_that_fit() {
     let mut session = Session::new();
     session.write(POD);
-    assert_eq!(session.offered("rails 8", "|"), ["rails", "planes", "tier", "link"]);
+    assert_eq!(
+        session.offered("rails 8", "|"),
+        ["rails", "planes", "tier", "switches", "link", "loop"]
+    );
     assert_eq!(session.offered("rails 8", "planes 2 by=|"), ["port", "nic"]);
     assert_eq!(session.offered("down=32", "down=\"2 * u|\""), ["nodes", "units"]);
     assert_eq!(session.offered("switch=qm9700", "switch=\"${|}\""), ["nodes", "units"]);

@@ -1,5 +1,5 @@
 //! What release 1 wrote for the presets and examples, which later releases must still write.
-//! A result that was wrong is listed in `corrections.tsv`, and in `docs/upgrading.md`.
+//! A result that was wrong is listed in `corrections.tsv`, and in `CHANGELOG.md`.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -185,7 +185,7 @@ fn a_link_adds_cables_that_follow_no_rule() {
     for (link, cause) in [
         ("link tor0 tor1 count=13", "tor0 needs 17 ports"),
         ("link tor0 tro1", "did you mean `tor1`"),
-        ("link host0 tor1", "joins two switches"),
+        ("link host0 tor1", "but none names host1"),
         ("link tor0 tor1; link tor1 tor0", "graph::duplicate"),
     ] {
         Sandbox::with(&with(link)).topoc("check").exits(1).says(cause);

@@ -5,6 +5,7 @@
 
 pub mod analytical;
 pub mod damage;
+pub mod each_cable;
 pub mod editor;
 pub mod hosts;
 pub mod link_list;

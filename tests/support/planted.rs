@@ -79,7 +79,7 @@ pub const CASES: &[Planted] = &[
     case(DUAL_PLANE, &["fail joins-planes"], |w| {
         w.add(socket("ib-spine-p0-b0-0", 70), socket("ib-spine-p1-b0-0", 70));
     }),
-    case(DUAL_PLANE, &["unknown unseen"], |w| w.0.retain(|wire| wire.plane == 1)),
+    case(DUAL_PLANE, &["fail no-dump"], |w| w.0.retain(|wire| wire.plane == 1)),
 ];
 
 pub fn planned_wiring(sandbox: &Sandbox, settings: &str) -> Wiring {

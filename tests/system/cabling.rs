@@ -43,6 +43,22 @@ fn what_ibnetdiscover_prints_with_ports_and_progress_is_the_same_fabric_and_impo
     sandbox.topoc("diff full ports --exit-code").ok();
 }
 
+#[test]
+fn each_form_of_iblinkinfo_is_the_fabric_that_ibnetdiscover_prints() {
+    let sandbox = Sandbox::with(POD);
+    let mut wiring = planted::planned_wiring(&sandbox, "");
+    wiring.unplug("gpu07 mlx5_3");
+    sandbox.write("fabric.net", wiring.topology_file());
+    sandbox.write("full", sandbox.shell(DISCOVER).ok().stdout);
+    for flags in ["", "-l", "--switches-only", "-l --switches-only"] {
+        let script = DISCOVER.replace("ibnetdiscover", &format!("iblinkinfo {flags}"));
+        sandbox.write("links", sandbox.shell(&script).ok().stdout);
+        let run = sandbox.topoc("verify --cabling links").exits(1);
+        run.says("gpu07 mlx5_3").says("511 of 512 cables as planned, 1 wrong").says("not Active");
+        sandbox.topoc("diff full links --exit-code").ok();
+    }
+}
+
 /// Two hosts and a leaf, each an lldpd with a host name of its own, joined by veth pairs.
 const LLDP_LAB: &str = r#"
 trap 'kill $(jobs -p)' EXIT

@@ -1,15 +1,18 @@
 //! Dumps of real fabrics. What is wrong with each is from the notes that come with it.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
+use crate::support::each_cable;
 use crate::support::paths::shared;
 use crate::support::planted::rules_of;
 use crate::support::{Sandbox, repository};
 
 fn data(name: &str) -> String {
     shared(&format!("data/cabling/{name}")).display().to_string()
+}
+
+fn text_of(name: &str) -> String {
+    std::fs::read_to_string(data(name)).unwrap()
 }
 
 /// Leaves the draft in `cluster.kdl`.
@@ -42,10 +45,10 @@ fn eight_gb200_racks_import_and_show_their_real_faults_whatever_is_declared() {
     );
 
     let rules = rules_of(&draft);
-    let by_hand = std::fs::read_to_string(data("gb200-8-racks.kdl")).unwrap();
+    let by_hand = text_of("gb200-8-racks.kdl");
     let unnamed: String = rules
         .lines()
-        .filter(|line| !line.contains("interfaces="))
+        .filter(|line| !line.starts_with("naming system=node"))
         .map(|line| format!("{line}\n"))
         .collect();
     let named = |names: &str| format!("{by_hand}\nnaming interfaces=\"{names}\"");
@@ -67,41 +70,39 @@ fn eight_gb200_racks_import_and_show_their_real_faults_whatever_is_declared() {
                 .count()
                 <= 24
         );
-        check_gb200_findings(&sandbox.topoc(&format!("{command} --format json")).json());
+        check_gb200_findings(
+            &sandbox.topoc(&format!("{command} --format json")).json(),
+            declaration.contains("CUFM"),
+        );
     }
 }
 
-fn check_gb200_findings(verdict: &Value) {
-    let failures =
-        || verdict["findings"].as_array().unwrap().iter().filter(|own| own["status"] == "fail");
+fn check_gb200_findings(verdict: &Value, has_managers: bool) {
+    let findings = verdict["findings"].as_array().unwrap();
+    let failures = || findings.iter().filter(|finding| finding["status"] == "fail");
     let messages = |code: &str| -> Vec<&str> {
         failures()
-            .filter(|own| own["code"] == format!("cabling::{code}"))
-            .map(|own| own["message"].as_str().unwrap())
+            .filter(|finding| finding["code"] == format!("cabling::{code}"))
+            .map(|finding| finding["message"].as_str().unwrap())
             .collect()
     };
     assert_eq!(
         messages("swapped"),
         ["the cables of b08-p1-dgx-08-c01 HCA-5 and b08-p1-dgx-08-c01 HCA-6 are swapped"]
     );
-    let managers: Vec<_> =
+    let mut strangers: Vec<_> =
         messages("extra").iter().filter_map(|message| message.split(' ').next()).collect();
-    assert_eq!(
-        (managers.len(), BTreeSet::from_iter(managers)),
-        (4, ["B11-P1-CUFM-02", "ubuntu"].into())
-    );
+    strangers.sort();
+    let managers = ["B11-P1-CUFM-02", "B11-P1-CUFM-02", "ubuntu", "ubuntu"];
+    assert_eq!(strangers, if has_managers { &[][..] } else { &managers });
     let missing = messages("missing");
-    assert_eq!(failures().count(), 1 + 4 + missing.len());
+    assert_eq!(failures().count(), 1 + strangers.len() + missing.len());
     assert_eq!(missing.iter().filter(|message| message.contains("is absent")).count(), 1);
     assert!(!missing.iter().any(|message| message.contains("b06-p1-dgx-06")), "{missing:#?}");
 
-    // Each cable is listed twice. Of the rest, 40 are aggregation nodes' and 4 the managers'.
-    let listed = std::fs::read_to_string(data("gb200-8-racks.dump"))
-        .unwrap()
-        .lines()
-        .filter(|line| line.starts_with('['))
-        .count();
-    assert_eq!(verdict["cables"]["wrong"], 8 * 4 * (18 + 18) - (listed / 2 - 40 - 4) + 2);
+    // Four cables are the managers', and two are swapped.
+    let listed = each_cable::listed(&text_of("gb200-8-racks.dump")).len();
+    assert_eq!(verdict["cables"]["wrong"], 8 * 4 * (18 + 18) - (listed - 4) + 2);
 }
 
 #[test]

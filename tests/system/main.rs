@@ -4,6 +4,7 @@
 mod support;
 
 mod cabling;
+mod cabling_each;
 mod cabling_sites;
 mod cases;
 mod editor;

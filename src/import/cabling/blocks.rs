@@ -17,6 +17,10 @@ use crate::limits;
 use crate::observe::cabling::{HostId, Network, SwitchId};
 use crate::units::{index_type, tally, usual};
 
+/// A block has uplinks if one in so many of its switches has. A spine that has lost its downlinks seems
+/// to be above a few cores, and makes no tier.
+const UPLINKED_SHARE: usize = 8;
+
 index_type!(BlockId);
 index_type!(StripeId);
 
@@ -90,7 +94,7 @@ impl Forest {
     }
 
     /// A leaf without hosts seems to be above the spines. Unlike a core, it has over three quarters of
-    /// its neighbours in one stripe, and is linked to most of that.
+    /// its neighbours in one stripe, and is linked to most of that. So has a director's spine board.
     fn empty_leaves(&self, network: &Network) -> Vec<SwitchId> {
         let is_leaf = |&switch: &SwitchId| {
             let spines = network[switch].neighbours(|far| self.levels[far] == Some(1));
@@ -100,7 +104,10 @@ impl Forest {
                     && 2 * count as usize > self.stripes[stripe].len()
             })
         };
-        self.at_level(2).filter(is_leaf).collect()
+        self.at_level(2)
+            .filter(|&switch| network[switch].chassis.is_none())
+            .filter(is_leaf)
+            .collect()
     }
 
     /// The stripes of a level, without switches that have under half of the neighbours of the others.
@@ -138,12 +145,13 @@ impl Forest {
         }
         let mut joined = BTreeMap::<usize, Block>::new();
         for &id in lower {
-            let Some(stripe) = stripes_of(id).next() else {
+            let stripes = Vec::from_iter(stripes_of(id));
+            if UPLINKED_SHARE * stripes.len() < self.blocks[id].switches.len() {
                 self.roots.push(id);
                 continue;
-            };
-            let parent = joined.entry(sets.find(stripe.index())).or_default();
-            parent.stripes.extend(stripes_of(id));
+            }
+            let parent = joined.entry(sets.find(stripes[0].index())).or_default();
+            parent.stripes.extend(stripes);
             let block = &self.blocks[id];
             if block.hosts.is_empty() {
                 parent.bare_leaves.extend(&block.switches);
@@ -174,7 +182,7 @@ impl Forest {
     }
 }
 
-/// A host belongs to the block that has most of its cables.
+/// A host belongs to the block that has most of its cables, or in a tie to that of the host before it.
 fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVec<BlockId, Block> {
     let leaves = is_leaf.indices().filter(|&switch| is_leaf[switch]);
     let cabled =
@@ -187,11 +195,14 @@ fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVe
         }
         blocks.push(Block { switches, ..Block::default() });
     }
+    let mut previous = None;
     for (id, host) in network.hosts.iter_enumerated() {
-        if let Some(block) =
-            usual(host.nics.iter().filter_map(|&nic| block_of[network[nic].switch?]))
-        {
+        let cables = tally(host.nics.iter().filter_map(|&nic| block_of[network[nic].switch?]));
+        let merit =
+            |&(block, cables): &(BlockId, u32)| (cables, Some(block) == previous, Reverse(block));
+        if let Some((block, _)) = cables.into_iter().max_by_key(merit) {
             blocks[block].hosts.push(id);
+            previous = Some(block);
         }
     }
     blocks

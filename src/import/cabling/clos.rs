@@ -139,14 +139,21 @@ impl Fitter<'_> {
     }
 
     /// A lone stripe has no other to be compared with. If it has spine1, spine2 and spine4, on the
-    /// ports 21, 22 and 24 of the leaves, both a number and a port are skipped, and spine3 is dead.
+    /// ports 21, 22 and 24 of the leaves, both a number and a free port are skipped, and spine3 is dead.
     fn with_dead_switches(&self, stripe: &[SwitchId], level: usize, links: u32) -> Option<u32> {
         let numbers = stripe.iter().map(|&switch| split_number(&self.network[switch].name).1);
         let numbers: Vec<u32> = numbers.collect::<Option<_>>()?;
         let by_names = (numbers.iter().max()? - numbers.iter().min()?).checked_add(1)?;
-        let spans =
-            self.forest.at_level(level - 1).filter_map(|lower| self.uplink_ports(lower, level - 1));
-        let by_ports = usual(spans.map(|[first, last]| last - first + 1))?;
+        let span = |lower: SwitchId| {
+            let [first, last] = self.uplink_ports(lower, level - 1)?;
+            let positions = self.network[lower]
+                .ports_in_use
+                .iter()
+                .filter_map(|port| self.facts.position(port));
+            let in_use = positions.filter(|position| (first..=last).contains(position)).count();
+            (in_use == self.uplinks(lower, level - 1).count()).then_some(last - first + 1)
+        };
+        let by_ports = usual(self.forest.at_level(level - 1).map(span))??;
         let is_likely = (stripe.len()..2 * stripe.len()).contains(&(by_names as usize));
         (!self.facts.is_plan && is_likely && by_names.checked_mul(links) == Some(by_ports))
             .then_some(by_names)

@@ -3,13 +3,15 @@
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 
-use super::numbering::Numbering;
+use super::numbering::{Numbering, family};
 use super::port_names::PortNames;
 use crate::observe::cabling::{End, HostId, Interface, Network, NicId, Port, Switch, Tool};
 use crate::units::{is_plain_name, tally, usual};
 
 /// Hosts are a minority if those of another name have so many times their cables.
 const MINORITY_FACTOR: usize = 3;
+/// A minority with fewer cables than this has no pattern from which one host could depart.
+const FEWEST_FOR_A_PATTERN: usize = 64;
 /// An `HCA-n` is a stray if the commonest of them is seen so many times as often.
 const STRAY_FACTOR: u32 = 4;
 
@@ -22,11 +24,19 @@ pub struct Facts {
     pub port_names: Option<PortNames>,
     /// In the style of most hosts. NICs without a name have a mark that no declaration can hold.
     pub interfaces: IndexVec<NicId, String>,
-    /// Such as storage and login hosts, which go by their names.
-    pub is_minority: IndexVec<HostId, bool>,
+    standing: IndexVec<HostId, Standing>,
     pub numbering: Numbering,
     /// In lower case.
     host_names: HashSet<String>,
+}
+
+/// How many cables the hosts of one name have. Beside gpu[001-512], oss[01-40] are a minority, and
+/// login[1-2] are a handful.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Majority,
+    Minority,
+    Handful,
 }
 
 /// Puts adapters under their GUIDs, where their hosts' names cannot be written or most have none.
@@ -54,21 +64,17 @@ pub fn name_hosts(network: &mut Network) -> bool {
     has_names
 }
 
-/// The last word of a name, which tells `gpu01` from `login1`, and not `a05-c01` from `b06-c01`.
-pub fn family(name: &str) -> String {
-    let mut words = name.rsplit(|c: char| !c.is_ascii_alphabetic());
-    words.find(|word| !word.is_empty()).unwrap_or("").to_lowercase()
-}
-
 impl Facts {
     pub fn new(network: &Network, has_host_names: bool) -> Self {
         let tools = tally(network.cables().map(|(_, cable)| cable.tool));
         let ends = network.cables().flat_map(|(_, cable)| &cable.ends);
         let ports =
             ends.filter_map(|end| if let End::Switch(_, port) = end { port.name() } else { None });
-        let is_minority = minorities(network, has_host_names);
-        let of_majority =
-            network.hosts.iter().zip(&is_minority).filter(|(_, is_minority)| !**is_minority);
+        let standing = standings(network, has_host_names);
+        let numbered = network
+            .hosts
+            .iter_enumerated()
+            .filter(|(host, _)| standing[*host] != Standing::Handful);
         Self {
             is_plan: tools.iter().all(|(tool, _)| tool.writes_plans()),
             has_host_names,
@@ -79,10 +85,18 @@ impl Facts {
             },
             port_names: PortNames::fit(ports),
             interfaces: in_one_style(network),
-            numbering: Numbering::new(of_majority.map(|(host, _)| host.name.as_str())),
-            is_minority,
+            numbering: Numbering::new(numbered.map(|(_, host)| host.name.as_str())),
+            standing,
             host_names: network.hosts.iter().map(|host| host.name.to_lowercase()).collect(),
         }
+    }
+
+    pub fn is_minority(&self, host: HostId) -> bool {
+        self.standing[host] != Standing::Majority
+    }
+
+    pub fn is_of_a_handful(&self, host: HostId) -> bool {
+        self.standing[host] == Standing::Handful
     }
 
     pub fn has_host(&self, name: &str) -> bool {
@@ -105,18 +119,23 @@ impl Facts {
     }
 }
 
-/// With gpu[01-32] on eight rails and oss[1-6] on two, the latter are a minority.
-fn minorities(network: &Network, has_host_names: bool) -> IndexVec<HostId, bool> {
+fn standings(network: &Network, has_host_names: bool) -> IndexVec<HostId, Standing> {
     let families: Vec<_> = network.hosts.iter().map(|host| family(&host.name)).collect();
     let mut cables = HashMap::<&str, usize>::default();
     for (host, family) in network.hosts.iter().zip(&families) {
         *cables.entry(family).or_default() += host.nics.len();
     }
     let most = cables.values().copied().max().unwrap_or(0);
-    families
-        .iter()
-        .map(|family| has_host_names && MINORITY_FACTOR * cables[family.as_str()] <= most)
-        .collect()
+    let standing = |cables: usize| {
+        if !has_host_names || MINORITY_FACTOR * cables > most {
+            Standing::Majority
+        } else if cables >= FEWEST_FOR_A_PATTERN {
+            Standing::Minority
+        } else {
+            Standing::Handful
+        }
+    };
+    families.iter().map(|family| standing(cables[family.as_str()])).collect()
 }
 
 /// Renames `HCA-1` to `mlx5_0`, or the like, if other hosts have such a name for every `HCA-n`.

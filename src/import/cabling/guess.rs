@@ -65,7 +65,10 @@ impl Guess {
                 damage.departures[pair.planned] = Some(Departure::Fast);
             }
         }
-        for pair in comparison.miswired().map(|misplaced| misplaced.pair()) {
+        for pair in comparison.swapped.iter().flatten().map(|half| half.pair()) {
+            damage.departures[pair.planned] = Some(Departure::Swapped);
+        }
+        for pair in comparison.misplaced.iter().map(|misplaced| misplaced.pair()) {
             // A cable to a device that the rules lack is no fault of theirs.
             is_ruled[pair.seen] = comparison.terminals(pair.seen).is_some();
             damage.departures[pair.planned] =
@@ -107,7 +110,8 @@ impl Guess {
             listed: whole.cables().filter(|&(cable, _)| !is_ruled[cable]).count(),
             damaged: damage.departures.iter().flatten().count(),
             has_slow_uplinks: damage.has_slow_uplinks(),
-            is_credible: damage.is_credible(fitter.facts),
+            is_credible: damage
+                .is_credible(fitter.facts, matches!(draft.shape, Shape::Pods { .. })),
             misfits: damage.misfits(fitter.facts, &is_ruled),
             is_ruled,
             shape: draft.shape,

@@ -13,9 +13,10 @@ use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::blocks::Forest;
-use super::facts::{Facts, family};
+use super::facts::Facts;
+use super::numbering::family;
 use crate::observe::cabling::{HostId, Network};
-use crate::units::{Rate, natural_order, tally, usual};
+use crate::units::{Rate, index_type, natural_order, tally, usual};
 
 /// Lesser hosts are damaged ones of another kind if they are so few, and it has so many times as many.
 const FEW_HOSTS: usize = 4;
@@ -23,7 +24,6 @@ const FEW_FACTOR: usize = 20;
 /// Within a block, they are a kind if they are more than so many, and more than one in so many.
 const MANY_HOSTS: usize = 2;
 const MANY_SHARE: usize = 4;
-use crate::units::index_type;
 
 index_type!(KindId);
 

@@ -15,8 +15,9 @@ use index_vec::{Idx, IndexVec};
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::{Cables, Graph, Link, Listing, NicSet};
-use super::facts::{Facts, family};
+use super::facts::Facts;
 use super::levels;
+use super::numbering::family;
 use super::parts::Part;
 use crate::limits;
 use crate::observe::cabling::{CableId, End, Network, NicId, SwitchId, Tool};

@@ -8,7 +8,8 @@
 //! | A leaf that lacks 2 of its 32 uplinks, or a host that lacks 1 of its 8 cables | Damage |
 //! | A leaf with 1 cable to each spine, where the others have 2 | Design |
 //! | Four hosts in a row that lack the same rail | Design |
-//! | A storage leaf or a login host that lacks anything | Design |
+//! | One of a handful of login hosts, or their leaf, that lacks anything | Design |
+//! | A leaf that lacks an uplink, where no whole leaf has hosts of such names | Design |
 //! | Any difference in a plan | Design |
 //!
 //! A device that differs by design is a *misfit*. The rules are fitted again without it, and its cables
@@ -19,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use index_vec::IndexVec;
 
 use super::facts::Facts;
+use super::numbering::family;
 use crate::observe::cabling::{CableId, HostId, SwitchId};
 use crate::units::tally;
 use crate::verify::cabling::{
@@ -32,16 +34,20 @@ const ANY_DAMAGE: usize = 2;
 const MISWIRED_SHARE: usize = 16;
 const SCATTERED_SHARE: usize = 8;
 const UNSEEN_SHARE: usize = 3;
+/// Pods have so much freedom that they could explain a dead cable as a miswired one of a smaller pod.
+const MISWIRED_SHARE_IN_PODS: usize = 32;
 /// At most one switch in so many of a block is dead.
 const DEAD_SHARE: usize = 4;
 /// A switch differs by design only if so many of its cables do.
 const FEWEST_OF_A_SWITCH: usize = 3;
-/// Hosts in a row that lack the same cables do so by design if those are so many in all.
+/// Hosts in a row that lack the same cables do so by design if those are so many in all. A lone host
+/// must also lack a third of its own.
 const FEWEST_OF_HOSTS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Departure {
     Missing,
+    Swapped,
     Miswired,
     Slow,
     Fast,
@@ -65,12 +71,34 @@ struct Bundle {
     departing: usize,
 }
 
+/// By the far end.
+type Bundles = BTreeMap<PlannedSwitchId, Bundle>;
+
 #[derive(Clone, Default)]
 struct TierDamage {
     planned: usize,
     miswired: usize,
     scattered: usize,
     unseen: usize,
+}
+
+impl Departure {
+    fn is_miswiring(self) -> bool {
+        matches!(self, Self::Swapped | Self::Miswired)
+    }
+}
+
+impl Bundle {
+    fn sum(bundles: &Bundles) -> Self {
+        Self {
+            planned: bundles.values().map(|bundle| bundle.planned).sum(),
+            departing: bundles.values().map(|bundle| bundle.departing).sum(),
+        }
+    }
+
+    fn is_mostly_lacking(self) -> bool {
+        self.departing >= FEWEST_OF_A_SWITCH && 2 * self.departing > self.planned
+    }
 }
 
 impl Misfits {
@@ -102,7 +130,14 @@ impl<'a> Damage<'a> {
         self.departing().any(|(cable, departure)| departure == Departure::Slow && is_uplink(cable))
     }
 
-    pub fn is_credible(&self, facts: &Facts) -> bool {
+    pub fn is_credible(&self, facts: &Facts, has_pods: bool) -> bool {
+        let most_miswired = |cables: usize| {
+            if has_pods {
+                cables / MISWIRED_SHARE_IN_PODS
+            } else {
+                (cables / MISWIRED_SHARE).max(ANY_DAMAGE)
+            }
+        };
         let planned = self.comparison.planned;
         let mut tiers = BTreeMap::<usize, TierDamage>::new();
         for (id, departure) in self.departures.iter_enumerated() {
@@ -112,11 +147,11 @@ impl<'a> Damage<'a> {
             let are_ends_seen =
                 planned.cable(id).terminals().into_iter().all(|end| self.is_seen(end));
             tier.unseen += usize::from(departure == Departure::Missing);
-            tier.miswired += usize::from(departure == Departure::Miswired);
-            tier.scattered += usize::from(departure != Departure::Miswired && are_ends_seen);
+            tier.miswired += usize::from(departure.is_miswiring());
+            tier.scattered += usize::from(!departure.is_miswiring() && are_ends_seen);
         }
         let is_little = |tier: &TierDamage| {
-            tier.miswired <= (tier.planned / MISWIRED_SHARE).max(ANY_DAMAGE)
+            tier.miswired <= most_miswired(tier.planned)
                 && tier.scattered <= (tier.planned / SCATTERED_SHARE).max(ANY_DAMAGE)
                 && UNSEEN_SHARE * tier.unseen <= tier.planned
         };
@@ -172,10 +207,10 @@ impl<'a> Damage<'a> {
             if !self.is_seen(leaf) {
                 continue;
             }
-            let is_unlike = facts.is_minority[seen] && departure != Departure::Slow;
+            let is_unlike = facts.is_of_a_handful(seen) && departure != Departure::Slow;
             if facts.is_plan || is_unlike || departure == Departure::Fast {
                 misfits.insert(seen);
-            } else if departure != Departure::Miswired {
+            } else if !departure.is_miswiring() {
                 lacking.entry(host).or_default().push((port, departure == Departure::Slow));
             }
         }
@@ -183,7 +218,9 @@ impl<'a> Damage<'a> {
         for run in
             lacking.chunk_by(|(host, ports), (next, theirs)| *host + 1 == *next && ports == theirs)
         {
-            if run.iter().map(|(_, ports)| ports.len()).sum::<usize>() >= FEWEST_OF_HOSTS {
+            let (first, ports) = &run[0];
+            let lacks_a_third = 2 * ports.len() >= self.comparison.nics.heard[first].len();
+            if run.len() * ports.len() >= FEWEST_OF_HOSTS && (run.len() > 1 || lacks_a_third) {
                 misfits.extend(run.iter().filter_map(|&(host, _)| self.seen_host(host)));
             }
         }
@@ -199,9 +236,8 @@ impl<'a> Damage<'a> {
         };
         let suspects: BTreeSet<_> =
             self.departing().filter_map(|(cable, _)| trunk(cable)).flatten().collect();
-        // By switch and by whether they lead down, and then by the far end.
-        let mut bundles =
-            BTreeMap::<(PlannedSwitchId, bool), BTreeMap<PlannedSwitchId, Bundle>>::new();
+        // By switch, and by whether they lead down.
+        let mut bundles = BTreeMap::<(PlannedSwitchId, bool), Bundles>::new();
         let mut misfits = BTreeSet::new();
         for (cable, departure) in self.departures.iter_enumerated() {
             let Some([lower, upper]) = trunk(cable) else { continue };
@@ -215,58 +251,70 @@ impl<'a> Damage<'a> {
                 let bundle =
                     bundles.entry((near, near == upper)).or_default().entry(far).or_default();
                 bundle.planned += 1;
-                bundle.departing += usize::from(departure.is_some());
+                bundle.departing +=
+                    usize::from(departure.is_some_and(|how| how != Departure::Swapped));
             }
         }
+        let lacks_uplinks = |switch: PlannedSwitchId| {
+            let uplinks = bundles.get(&(switch, false));
+            uplinks.is_some_and(|uplinks| uplinks.values().any(|bundle| bundle.departing > 0))
+        };
+        let mut families_of_whole_leaves = BTreeSet::new();
+        if !suspects.is_empty() {
+            for leaf in planned.switches.indices().filter(|&switch| !lacks_uplinks(switch)) {
+                families_of_whole_leaves.extend(self.hosts_on(leaf).map(|host| self.family(host)));
+            }
+        }
+        let has_no_like = |leaf: PlannedSwitchId| {
+            let is_odd = |host| {
+                facts.is_of_a_handful(host)
+                    || facts.has_host_names
+                        && !families_of_whole_leaves.contains(&self.family(host))
+            };
+            self.hosts_on(leaf).next().is_some() && self.hosts_on(leaf).all(is_odd)
+        };
         // An upper switch goes first, since without it the lower ones may be whole.
-        for leads_down in [true, false] {
-            for (&(switch, _), bundles) in
-                bundles.iter().filter(|((_, down), _)| *down == leads_down)
-            {
-                if self.is_thin(
-                    switch,
-                    leads_down,
-                    &Vec::from_iter(bundles.values().copied()),
-                    facts,
-                ) {
+        for (&(switch, leads_down), bundles) in &bundles {
+            if leads_down && Bundle::sum(bundles).is_mostly_lacking() {
+                misfits.insert(switch);
+            }
+        }
+        if misfits.is_empty() {
+            for (&(switch, leads_down), bundles) in &bundles {
+                let is_leaf = planned.switches[switch].place.tier == 0;
+                if !leads_down
+                    && lacks_uplinks(switch)
+                    && (facts.is_plan
+                        || is_leaf && has_no_like(switch)
+                        || self.has_thin_uplinks(switch, bundles))
+                {
                     misfits.insert(switch);
                 }
-            }
-            if !misfits.is_empty() {
-                break;
             }
         }
         misfits.into_iter().filter_map(|switch| switches.seen_as[switch]).collect()
     }
 
-    fn is_thin(
-        &self,
-        switch: PlannedSwitchId,
-        leads_down: bool,
-        bundles: &[Bundle],
-        facts: &Facts,
-    ) -> bool {
-        let planned: usize = bundles.iter().map(|bundle| bundle.planned).sum();
-        let departing: usize = bundles.iter().map(|bundle| bundle.departing).sum();
-        if departing == 0 {
-            return false;
-        }
-        if leads_down {
-            return departing >= FEWEST_OF_A_SWITCH && 2 * departing > planned;
-        }
-        let is_even = bundles.len() > 1 && tally(bundles).len() == 1;
-        let lacks_half = 2 * departing >= planned;
+    fn hosts_on(&self, switch: PlannedSwitchId) -> impl Iterator<Item = HostId> {
+        let Comparison { network, switches, .. } = self.comparison;
+        switches.seen_as[switch].into_iter().flat_map(|seen| network.hosts_on(seen))
+    }
+
+    fn family(&self, host: HostId) -> String {
+        family(&self.comparison.network[host].name)
+    }
+
+    /// They lack as much to every spine, or half of all.
+    fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles) -> bool {
         let Comparison { network, switches, planned, .. } = self.comparison;
         let Some(seen) = switches.seen_as[switch] else { return false };
-        let has_hosts = network.hosts_on(seen).next().is_some();
+        let all = Bundle::sum(bundles);
+        let is_even = bundles.len() > 1 && tally(bundles.values()).len() == 1;
+        let lacks_half = 2 * all.departing >= all.planned;
         let place = planned.switches[switch].place;
         let down = planned.topology_of(switch).tier_at(place).loads[0].links.count() as usize;
         let is_half_empty = place.tier == 0 && 2 * network[seen].nics.len() <= down;
-        facts.is_plan
-            || place.tier == 0
-                && has_hosts
-                && network.hosts_on(seen).all(|host| facts.is_minority[host])
-            || departing >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
+        all.departing >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
             || lacks_half && is_half_empty
     }
 }

@@ -47,16 +47,38 @@ struct Proven {
     is_flawed: bool,
 }
 
+/// One division of the network into fabrics, with the best rules for the main one.
+struct Fit {
+    parts: Parts,
+    facts: Facts,
+    guess: Option<Guess>,
+}
+
+impl Fit {
+    fn new(network: &Network, parts: Parts, has_host_names: bool) -> Self {
+        let main = network.keeping(|cable, _| parts.is_main[cable]);
+        let facts = Facts::new(&main, has_host_names);
+        Self { guess: search::best_rules(&main, &parts, &facts), parts, facts }
+    }
+}
+
 pub fn import(dumps: &[Dump]) -> Result<String, Diagnostic> {
     let mut network = Network::new(&Vec::from_iter(dumps), &NothingDeclared)?;
     network.join_chips(Switch::is_plane);
     let has_host_names = facts::name_hosts(&mut network);
-    let parts = Parts::new(&network, Planes::Together)?;
-    let main = network.keeping(|cable, _| parts.is_main[cable]);
-    let facts = Facts::new(&main, has_host_names);
+    let mut fit = Fit::new(&network, Parts::new(&network, Planes::Together)?, has_host_names);
+    if !fit.parts.others.is_empty() {
+        let bridged = Parts::new(&network, Planes::Bridged)?;
+        if bridged.others.len() < fit.parts.others.len() {
+            let bridged = Fit::new(&network, bridged, has_host_names);
+            if bridged.guess.as_ref().is_some_and(|guess| guess.listed == 0) {
+                fit = bridged;
+            }
+        }
+    }
+    let Fit { parts, facts, guess } = fit;
     let prove = |draft, parts: &Parts| prove(draft, preface(dumps, &network, parts), dumps, &facts);
 
-    let guess = search::best_rules(&main, &parts, &facts);
     let by_rules =
         guess.and_then(|guess| prove(by_rules(guess, &network, &parts, &facts), &parts).ok());
     if let Some(Proven { text, is_flawed: false }) = by_rules {

@@ -7,9 +7,22 @@ use crate::units::split_number;
 #[derive(Default)]
 pub struct Numbering {
     by_prefix: HashMap<String, HashSet<u32>>,
-    /// By number: how many prefixes have it.
-    prefixes_with: HashMap<u32, usize>,
+    by_family: HashMap<String, Racks>,
     last_name: String,
+}
+
+/// The prefixes of one family, such as `a05-c` and `b06-c`.
+#[derive(Default)]
+struct Racks {
+    count: usize,
+    /// By number: how many have it.
+    having: HashMap<u32, usize>,
+}
+
+/// The last word of a name, which tells `gpu01` from `login1`, and not `a05-c01` from `b06-c01`.
+pub fn family(name: &str) -> String {
+    let mut words = name.rsplit(|c: char| !c.is_ascii_alphabetic());
+    words.find(|word| !word.is_empty()).unwrap_or("").to_lowercase()
 }
 
 impl Numbering {
@@ -18,11 +31,11 @@ impl Numbering {
         let mut numbering = Self::default();
         for name in names {
             name.clone_into(&mut numbering.last_name);
-            if let (prefix, Some(number)) = split_number(name)
-                && numbering.by_prefix.entry(prefix.to_owned()).or_default().insert(number)
-            {
-                *numbering.prefixes_with.entry(number).or_default() += 1;
-            }
+            let (prefix, Some(number)) = split_number(name) else { continue };
+            let numbers = numbering.by_prefix.entry(prefix.to_owned()).or_default();
+            let racks = numbering.by_family.entry(family(prefix)).or_default();
+            racks.count += usize::from(numbers.is_empty());
+            *racks.having.entry(number).or_default() += usize::from(numbers.insert(number));
         }
         numbering
     }
@@ -32,9 +45,9 @@ impl Numbering {
     }
 
     /// Whether half of the other racks have a host with this number.
-    pub fn is_common(&self, number: u32) -> bool {
-        let racks = self.prefixes_with.get(&number).copied().unwrap_or(0);
-        racks > 0 && 2 * racks + 1 >= self.by_prefix.len()
+    pub fn is_common(&self, prefix: &str, number: u32) -> bool {
+        let Some(racks) = self.by_family.get(&family(prefix)) else { return false };
+        racks.having.get(&number).is_some_and(|having| 2 * having + 1 >= racks.count)
     }
 
     pub fn is_last(&self, name: &str) -> bool {

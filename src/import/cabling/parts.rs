@@ -30,8 +30,11 @@ const FASTEST_MANAGEMENT_RATE: Rate = Rate(10_000_000_000);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Planes {
+    /// Pieces that look alike are one fabric.
     Together,
-    /// Each is a fabric.
+    /// Also with unlike numbers of ports, as when a stray cable joins two of three planes.
+    Bridged,
+    /// Each piece is a fabric.
     Apart,
 }
 
@@ -60,13 +63,26 @@ struct Piece<'a> {
 }
 
 /// What the planes of a fabric have in common.
-#[derive(PartialEq)]
 struct Looks<'a> {
     tool: Option<Tool>,
     rate: Option<Rate>,
     ports_of_a_host: Option<u32>,
     /// Such as `ens`. On InfiniBand, the names differ from host to host instead.
     interface_stem: Option<&'a str>,
+}
+
+impl Planes {
+    fn pairs(self, largest: &Looks, other: &Looks) -> bool {
+        let do_ports_agree = match self {
+            Self::Together => largest.ports_of_a_host == other.ports_of_a_host,
+            Self::Bridged => true,
+            Self::Apart => false,
+        };
+        do_ports_agree
+            && largest.tool == other.tool
+            && largest.rate == other.rate
+            && largest.interface_stem == other.interface_stem
+    }
 }
 
 impl Parts {
@@ -102,8 +118,8 @@ impl Parts {
             for host in hosts() {
                 has_host[host] = true;
             }
-            let is_plane = planes == Planes::Together
-                && main.first().is_some_and(|first| first.looks == piece.looks);
+            let is_plane =
+                main.first().is_some_and(|first| planes.pairs(&first.looks, &piece.looks));
             if is_plane || !hosts().any(|host| main_hosts.contains(&host)) {
                 main_hosts.extend(hosts());
                 main.push(piece);

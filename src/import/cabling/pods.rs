@@ -44,9 +44,13 @@ impl Fitter<'_> {
         Some(Shape::Pods { pods: self.fit_each(&roots)?, above: Above::Nothing })
     }
 
-    /// A pod for each root, which only listed cables join.
+    /// A pod for each root, which only listed cables join. Lone leaves are shorter as a graph.
     pub fn linked_pods(&self) -> Option<Shape> {
-        Some(Shape::Pods { pods: self.fit_each(&self.roots_in_order())?, above: Above::Nothing })
+        let roots = self.roots_in_order();
+        if roots.iter().all(|&root| self.forest.blocks[root].level == 0) {
+            return None;
+        }
+        Some(Shape::Pods { pods: self.fit_each(&roots)?, above: Above::Nothing })
     }
 
     /// If every two roots are linked at their tops.

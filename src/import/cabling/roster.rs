@@ -87,7 +87,10 @@ pub fn seat(fitter: &Fitter, blocks: &[Option<BlockId>], columns: &Columns) -> O
         .values()
         .fold(1, |step, nics| (nics.interfaces.len() as u32 / columns.count).lcm(&step));
     let down = if rows.len() == 1 { fullest } else { fullest.next_multiple_of(step) };
-    for row in &mut rows {
+    // A number between two rows goes to the one that has fewer of the series.
+    let mut shortest_first = Vec::from_iter(&mut rows);
+    shortest_first.sort_by_key(|row| row.series.as_ref().map(|series| series.numbers.len()));
+    for row in shortest_first {
         inference.add_hosts_that_are_off(row, down);
     }
     let mut inferred = Vec::from_iter(inference.inferred);
@@ -132,7 +135,7 @@ impl<'a> Row<'a> {
         let mut of_majority = Vec::new();
         for &host in &block.hosts {
             let Some(nics) = nics_of(host) else { continue };
-            if !facts.is_minority[host] {
+            if !facts.is_of_a_handful(host) {
                 of_majority.push(row.hosts.len());
             }
             let width = nics.interfaces.len() as u32 / columns.count;
@@ -269,7 +272,7 @@ impl Inference<'_> {
         let numbering = &self.fitter.facts.numbering;
         let goes_on = beyond.iter().any(|&number| numbering.has(&series.prefix, number));
         let is_implied = |&number: &u32| {
-            self.is_free(series, number) && (goes_on || numbering.is_common(number))
+            self.is_free(series, number) && (goes_on || numbering.is_common(&series.prefix, number))
         };
         let implied: Vec<u32> = beyond.iter().copied().take_while(is_implied).take(room).collect();
         let share = if goes_on { OFF_WITHIN_A_SERIES } else { OFF_BY_ANALOGY };

@@ -49,7 +49,7 @@ pub fn best_rules(main: &Network, parts: &Parts, facts: &Facts) -> Option<Guess>
     };
     search.refine(Misfits::default(), families);
     let minority =
-        main.hosts.indices().filter(|&host| facts.is_minority[host] && !main[host].nics.is_empty());
+        main.hosts.indices().filter(|&host| facts.is_minority(host) && !main[host].nics.is_empty());
     let minority = Misfits { hosts: minority.collect(), ..Misfits::default() };
     if !minority.is_empty() {
         search.refine(minority, families);

@@ -26,8 +26,8 @@ pub struct Dump {
     pub warnings: u64,
     /// Links that should be listed at both ends, and are not. The file is then an excerpt.
     pub one_sided: u64,
-    /// What the file holds and the reader has not used.
-    pub left_out: Option<String>,
+    /// What else the user must know of the file. It follows the file's name in a sentence.
+    pub caveat: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,7 +106,7 @@ impl Tool {
 
 impl Dump {
     pub(super) fn new(tool: Tool, nodes: Vec<Node>, links: Vec<Link>) -> Self {
-        Self { file: String::new(), tool, nodes, links, warnings: 0, one_sided: 0, left_out: None }
+        Self { file: String::new(), tool, nodes, links, warnings: 0, one_sided: 0, caveat: None }
     }
 }
 

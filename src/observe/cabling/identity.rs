@@ -265,8 +265,8 @@ impl Network {
                      none to be missing"
                 ));
             }
-            if let Some(left_out) = &dump.left_out {
-                self.notes.push(format!("left out of {file}: {left_out}"));
+            if let Some(caveat) = &dump.caveat {
+                self.notes.push(format!("{file} {caveat}"));
             }
             shared_ports += (dump.links.len() - links.len()) as u64;
         }

@@ -63,7 +63,7 @@ fn parse_yaml(text: &str) -> Result<Dump, Malformed> {
     let mut dump = link_up(&Vec::from_iter(tree.switches.into_iter().map(with_line)))?;
     if topologies.len() > 1 {
         let others = words::list(topologies[1..].iter().map(|entry| words::quote(&entry.topology)));
-        dump.left_out = Some(format!("its other topologies, {others}"));
+        dump.caveat = Some(format!("has other topologies, which are left out: {others}"));
     }
     Ok(dump)
 }

@@ -90,9 +90,6 @@ fn check_linked(
         let help = "declare it beside the pods, and link it in the cluster's fabric of this name";
         return refuse("which is in a pod".to_owned(), help.to_owned());
     }
-    if group.line.grow_to.is_some() {
-        return refuse("whose `hosts` node grows".to_owned(), "remove `grow-to=`".to_owned());
-    }
     let mut names = group.names.iter().flat_map(|names| names.iter());
     match names.find(|other| !named_at.contains_key(other)) {
         Some(other) => refuse(

@@ -30,11 +30,14 @@ impl CablingVerdict<'_> {
         let is_covered =
             |open: &&OpenFinding| open.status != Status::Unknown || self.findings.strict;
         let mut by_ends = IndexMap::<_, Node>::new();
-        for OpenFinding { code, subject, .. } in self.open.iter().filter(is_covered) {
-            let node = Node::new(*code, subject);
-            match by_ends.entry((node.code, node.on.clone(), node.to.clone())) {
-                indexmap::map::Entry::Occupied(mut known) => known.get_mut().absorb(&node),
-                vacant => _ = vacant.or_insert(node),
+        for open in self.open.iter().filter(is_covered) {
+            let node = Node::new(open.code, &open.subjects[0]);
+            by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node)).or_insert(node);
+        }
+        for open in self.open.iter().filter(is_covered) {
+            for subject in &open.subjects[1..] {
+                let node = Node::new(open.code, subject);
+                by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node));
             }
         }
         // A headcount's list of hosts is one far end, and joins no other.
@@ -84,6 +87,10 @@ impl Node {
         let cables = if is_whole_device { None } else { Some(subject.cables) };
         let speed = if code == Code::SlowCable { subject.rate } else { None };
         Self { code, on, to, cables, speed }
+    }
+
+    fn ends(&self) -> (Code, Vec<String>, Vec<String>) {
+        (self.code, self.on.clone(), self.to.clone())
     }
 
     fn absorb(&mut self, other: &Self) {

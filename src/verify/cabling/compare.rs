@@ -148,12 +148,14 @@ impl<'a> Comparison<'a> {
         comparison.match_by_ports(1);
         comparison.match_by_devices();
         comparison.judge_port_habits();
+        comparison.leave_the_fastest_over();
         comparison.find_swaps();
         // NICs go first, so that no other cable takes the place of one whose NIC is plugged in.
         comparison.find_misplaced_nics();
         comparison.count_unnamed();
         comparison.find_misplaced_by_ports();
         comparison.find_misplaced_uplinks();
+        comparison.find_misplaced_within_tiers();
         comparison.extra = comparison.unplaced();
         comparison.unseen = comparison.unexplained();
         comparison
@@ -304,15 +306,45 @@ impl<'a> Comparison<'a> {
         self.ignores_planned_ports = lead.iter().map(|&lead| lead < 0).collect();
     }
 
-    /// Cables a-y and b-x, where a-x and b-y are planned.
-    fn find_swaps(&mut self) {
-        let wanted = self.unexplained_by_terminal();
+    /// Where ports do not tell which of some parallel cables is one too many, a slow one is not taken
+    /// for it. So the order of the ports changes no count.
+    fn leave_the_fastest_over(&mut self) {
+        let mut strays = self.strays();
+        for nth in 0..self.matched.len() {
+            let pair = self.matched[nth];
+            let ends = self.planned.cable(pair.planned).terminals();
+            let Some(parallel) = strays.get_mut(&in_order(ends)) else { continue };
+            let keeps_to_ports = |end: &Terminal| {
+                end.switch().is_none_or(|switch| self.follows_planned_ports(switch))
+            };
+            let is_certain = self.is_on_planned_ports(pair) && ends.iter().all(keeps_to_ports);
+            let is_slower =
+                |stray: &&mut CableId| self.network[**stray].rate < self.network[pair.seen].rate;
+            if !is_certain
+                && let Some(stray) = parallel.iter_mut().take(SWAP_CANDIDATES).find(is_slower)
+            {
+                self.is_placed[*stray] = true;
+                self.is_placed[pair.seen] = false;
+                std::mem::swap(stray, &mut self.matched[nth].seen);
+            }
+        }
+    }
+
+    /// The unplaced cables between planned devices, by their ends.
+    fn strays(&self) -> HashMap<[Terminal; 2], Vec<CableId>> {
         let mut strays: HashMap<_, Vec<CableId>> = HashMap::default();
         for seen in self.unplaced() {
             if let Some(terminals) = self.terminals(seen) {
                 strays.entry(in_order(terminals)).or_default().push(seen);
             }
         }
+        strays
+    }
+
+    /// Cables a-y and b-x, where a-x and b-y are planned.
+    fn find_swaps(&mut self) {
+        let wanted = self.unexplained_by_terminal();
+        let strays = self.strays();
         for first in self.unplaced() {
             if let Some(swap) = self.swap_with(first, &wanted, &strays) {
                 for misplaced in swap {
@@ -398,6 +430,46 @@ impl<'a> Comparison<'a> {
                 && self.is_of_a_kind(Pair { seen, planned })
             {
                 self.add_misplaced(self.anchor(seen).other(), planned);
+            }
+        }
+    }
+
+    /// Plugs that go round among three or more cables may leave one within a tier. Unlike a peer link,
+    /// that gives neither of its switches more cables than planned.
+    fn find_misplaced_within_tiers(&mut self) {
+        let unplaced = self.unplaced();
+        if unplaced.is_empty() {
+            return;
+        }
+        let mut room = self.planned.by_switch(0);
+        for cable in self.planned.cable_ids() {
+            for switch in
+                self.planned.cable(cable).terminals().into_iter().filter_map(Terminal::switch)
+            {
+                room[switch] += 1;
+            }
+        }
+        for switch in
+            self.located.iter().flatten().flatten().filter_map(|end| end.terminal.switch())
+        {
+            room[switch] -= 1;
+        }
+        let mut wanted = self.unexplained_by_terminal();
+        for cable in unplaced {
+            let fits = |end: Terminal| end.switch().is_some_and(|switch| room[switch] >= 0);
+            let Some(ends) = self.terminals(cable).filter(|&[a, b]| a != b && fits(a) && fits(b))
+            else {
+                continue;
+            };
+            for (side, end) in ends.into_iter().enumerate() {
+                let Some(waiting) = wanted.get_mut(&end) else { continue };
+                waiting.retain(|&planned| {
+                    !self.is_explained[planned] && self.planned.cable(planned).host().is_none()
+                });
+                if let Some(planned) = waiting.pop() {
+                    self.add_misplaced(Plug { cable, side }.other(), planned);
+                    break;
+                }
             }
         }
     }

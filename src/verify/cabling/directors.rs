@@ -35,8 +35,8 @@ impl Comparison<'_> {
             let chassis =
                 cable.ends.each_ref().map(|end| by_chips[end.switch()?].chassis.as_deref());
             let is_inside = chassis[0] == chassis[1];
-            for side in 0..2 {
-                let Some((chip, name)) = cable.ends[side].switch().zip(chassis[side]) else {
+            for (side, end) in cable.ends.iter().enumerate() {
+                let Some((chip, name)) = end.switch().zip(chassis[side]) else {
                     continue;
                 };
                 if by_chips[chip].is_plane() || self.network[chip].chassis.is_some() {

@@ -6,7 +6,8 @@
 //! 2. ib7 has gpu01 to gpu04 on it, so it is the leaf that most of those expect.
 //! 3. ib2 is linked to the leaves of the first pod, so it is one of the spines there. They tie, since
 //!    no core is known yet. So one choice is made, and the cores and the other pods follow from it.
-//! 4. That choice may have rested on a wrong cable, so each tier is chosen again from the others.
+//! 4. That choice may have rested on a wrong cable, so each tier is chosen again from the others, and
+//!    then each switch that has most of its cables to the wrong neighbours.
 //! 5. Twins are exchanged, so that as many cables as possible are on their planned ports.
 //!
 //! The top switches of a Dragonfly+ pod also differ in how many links they have to each other pod.
@@ -48,7 +49,8 @@ type Votes = HashMap<(SwitchId, PlannedSwitchId), Support>;
 struct Choice {
     class: ClassId,
     cables: u32,
-    is_tied: bool,
+    /// How many more than any other class.
+    lead: u32,
 }
 
 struct Search<'a> {
@@ -109,9 +111,7 @@ pub fn identify(
     search.find_pods();
     search.spread(&upper);
     search.choose_tiers_again(&upper);
-    let doubtful: Vec<_> = upper.iter().copied().filter(|&seen| search.is_doubtful(seen)).collect();
-    search.release(&doubtful);
-    search.spread(&doubtful);
+    search.choose_the_doubtful_again(&upper);
     search.order_twins(&upper);
     search.found
 }
@@ -204,22 +204,28 @@ impl Search<'_> {
     fn spread(&mut self, candidates: &[SwitchId]) {
         let mut changed: BTreeSet<_> = candidates.iter().copied().collect();
         let mut tied = BTreeSet::new();
+        let mut are_ties_stale = true;
         loop {
             let mut chosen = Vec::new();
             for seen in std::mem::take(&mut changed) {
                 match self.choose(seen) {
-                    Some(choice) if choice.is_tied => {
+                    Some(choice) if choice.lead == 0 => {
                         _ = tied.insert((Reverse(choice.cables), seen))
                     }
                     Some(choice) => chosen.push((seen, choice)),
                     None => {}
                 }
             }
+            // The clear choices may have taken one side of a tie.
+            if chosen.is_empty() && std::mem::take(&mut are_ties_stale) {
+                changed.extend(std::mem::take(&mut tied).into_iter().map(|(_, seen)| seen));
+                continue;
+            }
             if chosen.is_empty() {
                 let Some((_, seen)) = tied.pop_first() else { return };
                 chosen.extend(self.choose(seen).map(|choice| (seen, choice)));
             }
-            chosen.sort_by_key(|(_, choice)| Reverse(choice.cables));
+            chosen.sort_by_key(|(_, choice)| Reverse((choice.lead, choice.cables)));
             for (seen, choice) in chosen {
                 if self.assign_to_class(seen, choice.class) {
                     changed.extend(self.network[seen].trunks.iter().map(|trunk| trunk.far));
@@ -253,10 +259,12 @@ impl Search<'_> {
                     twins.other_pods[class].get(pod).map_or(0, |planned| *planned.min(cables));
             }
         }
-        let cables = support.values().map(|support| support.cables).max()?;
+        let mut counts: Vec<u32> = support.values().map(|support| support.cables).collect();
+        counts.sort_unstable();
+        let cables = counts.pop()?;
+        let lead = cables - counts.pop().unwrap_or(0);
         support.retain(|_, support| support.cables == cables);
-        let is_tied = support.len() > 1;
-        if is_tied {
+        if lead == 0 {
             for switch in self.expected_by_ports(seen) {
                 support
                     .entry(self.class_of(switch))
@@ -265,7 +273,7 @@ impl Search<'_> {
         }
         let (class, _) =
             support.into_iter().max_by_key(|&(class, support)| (support, Reverse(class)))?;
-        Some(Choice { class, cables, is_tied })
+        Some(Choice { class, cables, lead })
     }
 
     /// The planned switches that the ports at the far ends of a switch's cables should lead to.
@@ -295,6 +303,15 @@ impl Search<'_> {
         }
     }
 
+    /// The second pass finds those that only the first had borne out.
+    fn choose_the_doubtful_again(&mut self, upper: &[SwitchId]) {
+        for _ in 0..2 {
+            let doubtful = upper.iter().copied().filter(|&seen| self.is_doubtful(seen));
+            self.release(&Vec::from_iter(doubtful));
+        }
+        self.spread(upper);
+    }
+
     fn is_doubtful(&self, seen: SwitchId) -> bool {
         let Some(switch) = self.found.planned_as[seen] else { return false };
         let twins = &self.found.twins;
@@ -303,9 +320,9 @@ impl Search<'_> {
         let is_stray = |&far: &PlannedSwitchId| {
             expected.binary_search_by_key(&self.class_of(far), |&(class, _)| class).is_err()
         };
-        global_links > 0
-            && DOUBTFUL_SHARE * self.known_neighbours(seen).filter(is_stray).count() as u32
-                > global_links
+        let strays = self.known_neighbours(seen).filter(is_stray).count() as u32;
+        2 * strays > self.known_neighbours(seen).count() as u32
+            || global_links > 0 && DOUBTFUL_SHARE * strays > global_links
     }
 
     fn order_twins(&mut self, upper: &[SwitchId]) {

@@ -43,7 +43,8 @@ enum Outcome {
 pub struct OpenFinding {
     pub status: Status,
     pub code: Code,
-    pub subject: Subject,
+    /// At least one. An `accept` of the first will do, though it counts any that it matches.
+    pub subjects: Vec<Subject>,
 }
 
 pub struct CablingVerdict<'a> {
@@ -92,7 +93,7 @@ impl<'a> CablingVerdict<'a> {
         }
         let (status, code) = (reason.map_or(finding.status, |_| Status::Accepted), finding.code);
         if reason.is_none() {
-            self.open.push(OpenFinding { status, code, subject: subjects.swap_remove(0) });
+            self.open.push(OpenFinding { status, code, subjects });
         }
         let outcome = match status {
             Status::Fail => Outcome::Wrong,

@@ -27,6 +27,8 @@ const GENERATIONS: [(&str, &str); 8] = [
     ("212", "XDR"),
 ];
 
+const MOST_PORTS_OF_AN_ADAPTER: u32 = 2;
+
 /// A port as both ends of its cable give it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Address<'a> {
@@ -44,6 +46,8 @@ struct Row<'a> {
     far: Option<Address<'a>>,
     far_guid: Option<&'a str>,
     rate: Option<Rate>,
+    /// Whether a subnet manager has let it carry traffic.
+    is_active: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -71,7 +75,16 @@ pub fn parse<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Dump, Malforme
             return Malformed::at(line, format!("{content} is not a whole line of `iblinkinfo`"));
         }
     }
-    port_lines::pair(find_far_ends(&rows)?)
+    let mut dump = port_lines::pair(find_far_ends(&rows)?)?;
+    let mut idle = rows.iter().filter(|row| row.far.is_some() && !row.is_active);
+    if let Some(first) = idle.next() {
+        let ports = words::count(1 + idle.count() as u64, "port");
+        dump.caveat = Some(format!(
+            "has {ports} up but not Active, as on line {}: no subnet manager lets those carry traffic yet",
+            first.line
+        ));
+    }
+    Ok(dump)
 }
 
 fn find_far_ends<'a>(rows: &[Row<'a>]) -> Result<Vec<PortLine<'a>>, Malformed> {
@@ -94,12 +107,12 @@ fn find_far_ends<'a>(rows: &[Row<'a>]) -> Result<Vec<PortLine<'a>>, Malformed> {
         let mirrors = mirrors.get(&(Some(row.near), row.far)).map_or(&[][..], Vec::as_slice);
         let far = match (row.far, row.far_guid, mirrors) {
             (None, ..) => None,
-            (Some(far), Some(guid), _) => Some(side(letter_of(guid), guid, far)),
-            (Some(_), None, [mirror]) => Some(near_side(mirror)),
             // With `--switches-only`, an adapter has no line.
-            (Some(far), None, []) if !lists_adapters && far.port <= 2 => {
+            (Some(far), _, []) if !lists_adapters && far.port <= MOST_PORTS_OF_AN_ADAPTER => {
                 Some(side(ADAPTER, "", far))
             }
+            (Some(far), Some(guid), _) => Some(side(letter_of(guid), guid, far)),
+            (Some(_), None, [mirror]) => Some(near_side(mirror)),
             (Some(far), None, []) => {
                 let far = words::quote(far.description);
                 return Malformed::at(
@@ -149,6 +162,7 @@ fn row<'a>(line: usize, text: &'a str, heading: Option<Heading<'a>>) -> Option<R
         far: if is_up { address(far_description, far_numbers) } else { None },
         far_guid: guid_in(far_numbers),
         rate: rate(state),
+        is_active: state.contains("Active"),
     })
 }
 

@@ -88,6 +88,10 @@ fn drop_internal(Dump { nodes, links, .. }: &mut Dump) {
         }
         false
     });
+    // Without a name, they are no hosts.
+    for node in nodes.iter_mut().filter(|node| is_internal(node)) {
+        node.name.clone_from(&node.id);
+    }
 }
 
 fn node(id: &str, description: &str, kind: NodeKind) -> Node {

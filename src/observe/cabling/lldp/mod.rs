@@ -7,6 +7,7 @@ mod lldpd_text;
 use serde_json::Value;
 
 use super::dump::{Claim, Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool};
+use super::names::short_key;
 use crate::diagnostic::words;
 use crate::limits::LLDP_BYTES;
 use crate::units::Rate;
@@ -84,7 +85,19 @@ fn dump(writer: &str, neighbours: &[Neighbour]) -> Dump {
         let kind = NodeKind::Chassis(neighbour.claim());
         nodes.push(Node::new(chassis_id, name.unwrap_or(chassis_id), kind));
     }
-    Dump::new(Tool::Lldp, nodes, links)
+    let mut dump = Dump::new(Tool::Lldp, nodes, links);
+    let is_echo = |neighbour: &&Neighbour| {
+        neighbour.port == neighbour.local_port
+            && neighbour.name.is_some_and(|name| short_key(name) == short_key(writer))
+    };
+    if let Some(echo) = neighbours.iter().find(is_echo) {
+        dump.caveat = Some(format!(
+            "has {} hear itself on {}: either that is a loopback plug, or the file is another device's",
+            words::quote(writer),
+            words::quote(echo.port)
+        ));
+    }
+    dump
 }
 
 impl Neighbour<'_> {

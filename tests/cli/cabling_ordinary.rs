@@ -124,6 +124,10 @@ fn a_dump_saved_with_its_prompts_is_the_same_dump() {
             let last = prompt.trim_end_matches("sudo ");
             sandbox.write("dump", format!("{prompt}ibnetdiscover\n{dump}{last}"));
             sandbox.topoc("verify --strict --cabling dump").ok().says("512 of 512");
+            sandbox.write("dump", format!("```console\n{prompt}ibnetdiscover\n{dump}```\n"));
+            sandbox.topoc("verify --strict --cabling dump").ok().says("512 of 512");
+            sandbox.write("dump", dump.replace('\n', "\r"));
+            sandbox.topoc("verify --cabling dump").exits(2).says("end in CR alone");
         }
     }
 }

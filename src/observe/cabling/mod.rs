@@ -47,8 +47,13 @@ pub fn recognize(text: &str) -> Option<Tool> {
 /// Reads a file in any of the formats. LLDP's do not say who wrote them, so the last part of
 /// `file`, less its extension, does.
 pub fn parse(file: &str, text: &str) -> Result<Dump, Diagnostic> {
+    let is_one_line = !text.trim_end().contains('\n') && text.trim_end().contains('\r');
     let text = &*without_prompts(text);
     let (read, help) = match recognize(text) {
+        tool if is_one_line && tool != Some(Tool::Ptm) => (
+            Malformed::at(1, "the lines end in CR alone, not in LF"),
+            "save it with Unix line ends",
+        ),
         Some(Tool::Lldp) => {
             let writer = std::path::Path::new(file).file_stem().unwrap_or_default();
             let help = "save all that `lldpctl` or `lldpcli -f json show neighbors` prints, or on \
@@ -77,9 +82,12 @@ pub fn parse(file: &str, text: &str) -> Result<Dump, Diagnostic> {
     Ok(Dump { file: file.to_owned(), ..dump })
 }
 
-/// Such as `[root@leaf1 ~]# lldpctl`, `me@host:~$` or `leaf1#show lldp neighbors`.
+/// Such as `[root@leaf1 ~]# lldpctl`, `me@host:~$` or `leaf1#show lldp neighbors`, or the fence
+/// of a block that is pasted from Markdown.
 fn is_comment_or_prompt(line: &str) -> bool {
-    let Some(end) = line.find(['#', '$', '>', '%']) else { return line.starts_with("[sudo]") };
+    let Some(end) = line.find(['#', '$', '>', '%']) else {
+        return line.starts_with("[sudo]") || line.starts_with("```");
+    };
     let prompt = &line[..end];
     !prompt.contains(['"', '\'', '=', '{', '}'])
         && (prompt.contains('@') || !prompt.contains(char::is_whitespace))

@@ -9,6 +9,7 @@ mod compare;
 mod coverage;
 mod damage;
 mod directors;
+mod explain;
 mod foothold;
 mod in_place;
 mod interfaces;

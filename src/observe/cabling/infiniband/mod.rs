@@ -46,9 +46,6 @@ fn is_warning(line: &str) -> bool {
 }
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
-    if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
-        return Malformed::at(1, "the lines end in CR alone, not in LF");
-    }
     let mut warnings = 0;
     let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| {
         let warns = is_warning(line);

@@ -26,6 +26,8 @@ pub enum AcceptOnly {
     Unknown,
     /// A device with some of its cables up still counts.
     Absent,
+    /// A cable that has taken the place of a planned one still counts.
+    Extra,
 }
 
 macro_rules! codes {

@@ -21,10 +21,10 @@ pub const ACCEPT: Spec = Spec {
         value("speed")
             .is(Form::Rate, "The lowest rate at which a slow cable is accepted.")
             .or("Any"),
-        word("only", &["unknown", "absent"])
+        word("only", &["unknown", "absent", "extra"])
             .is(
                 Form::Name,
-                "Accepts only what could not be seen, or only a device with no cable up.",
+                "Accepts only what could not be seen, only a device with no cable up, or only a cable that displaces no planned one.",
             )
             .or("Every outcome"),
         text("reason").is(Form::Text, "Why it is accepted.").required(),
@@ -40,7 +40,11 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         let error = Diagnostic::error("schema::missing", "this `accept` gives no reason");
         reader.report(error.at(reason.span).help("say why, for whoever reads it next"));
     }
-    let choices = [("unknown", AcceptOnly::Unknown), ("absent", AcceptOnly::Absent)];
+    let choices = [
+        ("unknown", AcceptOnly::Unknown),
+        ("absent", AcceptOnly::Absent),
+        ("extra", AcceptOnly::Extra),
+    ];
     let (only, speed) = (reader.spanned_choice("only", &choices), reader.get::<Rate>("speed"));
     let code = code(reader)?;
     reader.sound()?;
@@ -77,6 +81,15 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
             only.span,
             "this is not about an absent device",
             "`only=absent` goes with `cabling::missing`, and without `to=`",
+        );
+    }
+    if let Some(only) = only.filter(|only| only.value == AcceptOnly::Extra)
+        && code != Code::JoinsPlanes
+    {
+        return misplaced(
+            only.span,
+            "this check needs no `only=extra`",
+            "that goes with `cabling::joins-planes`",
         );
     }
     let ([on, to], cables) =

@@ -40,6 +40,8 @@ pub struct Concern<'n, S> {
     pub cables: u64,
     /// Of an observed cable.
     pub rate: Option<Rate>,
+    /// Whether that stands for no planned one.
+    pub is_extra: bool,
 }
 
 impl<'a> Acceptor<'a> {
@@ -70,7 +72,10 @@ impl<'a> Acceptor<'a> {
 
     /// The reason for which a finding is accepted, if it concerns one of these devices.
     pub fn reason<S: AsRef<str>>(&mut self, finding: &Finding, devices: &[S]) -> Option<&'a str> {
-        self.reason_for(finding, Concern { ends: [devices, &[]], cables: 1, rate: None })
+        self.reason_for(
+            finding,
+            Concern { ends: [devices, &[]], cables: 1, rate: None, is_extra: false },
+        )
     }
 
     pub fn reason_for<S: AsRef<str>>(
@@ -94,6 +99,7 @@ impl<'a> Acceptor<'a> {
             let is_meant = node.only.is_none_or(|only| match only {
                 AcceptOnly::Unknown => finding.status == Status::Unknown,
                 AcceptOnly::Absent => b.is_empty(),
+                AcceptOnly::Extra => concern.is_extra,
             });
             if node.code != finding.code || !is_meant || concern.rate < node.speed {
                 continue;

@@ -140,3 +140,62 @@ fn the_accepts_of_two_swaps_that_share_a_pair_of_switches_cover_both() {
     append(&sandbox, &verify(&sandbox, &wiring, "--print accept").stdout);
     verify(&sandbox, &wiring, "").ok().says("4 accepted");
 }
+
+#[test]
+fn an_accepted_stray_cable_hides_no_uplink_that_is_lost_later() {
+    let other_leaf = "ib-leaf-p0-b0-s0-r1";
+    for (settings, far, dead) in
+        [(DUAL_PLANE, "ib-spine-p1-b0-0", "none"), ("", other_leaf, "ib-spine-p0-b0-3")]
+    {
+        let sandbox = Sandbox::with(POD);
+        let mut wiring = planned_wiring(&sandbox, settings);
+        wiring.add(socket(LEAF, 70), socket(far, 70));
+        wiring.unplug(dead);
+        append(&sandbox, &verify(&sandbox, &wiring, &format!("{settings} --print accept")).stdout);
+        verify(&sandbox, &wiring, settings).ok();
+        wiring.pull(LEAF, 17);
+        verify(&sandbox, &wiring, settings).exits(1).says("ib-spine-p0-b0-0");
+    }
+}
+
+#[test]
+fn a_warning_in_the_newer_dump_does_not_let_the_older_hide_a_fault() {
+    let (sandbox, mut wiring) = pod();
+    sandbox.write("monday", wiring.topology_file());
+    wiring.pull(LEAF, 20);
+    sandbox.write("tuesday", format!("ibwarn: [1] recv failed\n{}", wiring.topology_file()));
+    sandbox.topoc("verify --cabling monday tuesday").exits(2).says("different cables");
+}
+
+#[test]
+fn a_cable_that_only_one_of_its_ends_lists_is_unknown_whichever_that_is() {
+    let file = |far: &str, ports: &[u32]| {
+        let neighbour = |port: &u32| {
+            serde_json::json!({ format!("swp{port}"): {
+                "chassis": { far: { "id": { "type": "mac", "value": far } } },
+                "port": { "id": { "type": "ifname", "value": format!("swp{port}") } },
+            }})
+        };
+        serde_json::json!({ "lldp": { "interface": Vec::from_iter(ports.iter().map(neighbour)) } })
+    };
+    for (of_leaf, of_spine) in [(&[2, 3][..], &[2][..]), (&[2], &[2, 3])] {
+        let sandbox = Sandbox::with(
+            r#"system node { nics count=1 speed="100Gbps"; }
+            cluster c { hosts node names=n1; fabric f clos { tier leaf down=1; tier spine count=1 links=2; }; }
+            naming switches="{tier}""#,
+        );
+        sandbox.write("lldp/leaf.json", file("spine", of_leaf).to_string());
+        sandbox.write("lldp/spine.json", file("leaf", of_spine).to_string());
+        let run =
+            sandbox.topoc("verify --cabling lldp").says("1 cable in the LLDP file of one end");
+        run.says("leaf swp3 - spine swp3").says("1 of 3 cables as planned, 2 unknown");
+    }
+}
+
+#[test]
+fn an_absent_switch_that_is_declared_as_a_fault_is_not_printed_again() {
+    let (sandbox, mut wiring) = pod();
+    wiring.unplug("ib-spine-p0-b0-2");
+    append(&sandbox, &verify(&sandbox, &wiring, "--print fault").says("remove").stdout);
+    assert_eq!(verify(&sandbox, &wiring, "--print fault").ok().stdout.trim(), "");
+}

@@ -273,3 +273,23 @@ fn any_connected_network_gets_a_draft_that_verifies() {
         import(&wiring.topology_file());
     }
 }
+
+#[test]
+fn storage_leaves_stay_in_their_planes_and_the_planes_stay_planes() {
+    let two_planes =
+        PLAIN.replace("count=1", "count=2").replace("clos {", "clos { planes 2 by=nic;");
+    // The spines 1 to 4 are those of the first plane.
+    for spines in [[&[5, 6, 7, 8][..], &[5, 6, 7, 8]], [&[1, 2], &[5, 6]]] {
+        let mut wiring = wiring_of(&two_planes);
+        for (nic, spines) in (0..).zip(spines) {
+            let leaf = format!("store{nic}");
+            for host in 1..=4 {
+                wiring.add(socket(&format!("oss{host} mlx5_{nic}"), 1), socket(&leaf, host));
+            }
+            for spine in spines {
+                wiring.add(socket(&leaf, 10 + spine), socket(&format!("spine{spine}"), 10 + nic));
+            }
+        }
+        check(&wiring, &["planes 2 by=nic", "switches other names=\"store[0-1]\""], &[]);
+    }
+}

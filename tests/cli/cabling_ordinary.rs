@@ -117,6 +117,19 @@ Switch: 0x0000000000000030 leaf:
 }
 
 #[test]
+fn a_switch_of_which_a_cut_iblinkinfo_has_no_line_is_no_host() {
+    let line = |near: &str, far: &str| {
+        format!("{near}[  ] ==( 4X 53.125 Gbps Active/  LinkUp)==> {far} ( )\n")
+    };
+    let links = [
+        line("0x11 \"n1 mlx5_0\" 5 1", "0x30 2 1[  ] \"leaf\""),
+        line("0x21 \"n2 mlx5_0\" 6 1", "0x30 2 2[  ] \"leaf\""),
+    ];
+    let (sandbox, _) = check(&[("links", &links.concat())], "n1-leaf n2-leaf");
+    assert_eq!(sandbox.summary()["hosts"], 2);
+}
+
+#[test]
 fn a_dump_saved_with_its_prompts_is_the_same_dump() {
     let (sandbox, wiring) = pod();
     for prompt in ["root@ufm1:~# ", "[root@ufm1 ~]# ", "$ sudo "] {

@@ -75,6 +75,29 @@ fn a_linked_hosts_accelerators_take_part_at_the_rate_of_their_one_cable() {
 }
 
 #[test]
+fn a_linked_host_without_accelerators_changes_no_estimate_and_no_simulators_file() {
+    let site = |more: &str, link: &str| {
+        Sandbox::with(&format!(
+            r#"accelerator g simai=H100
+            system node {{ accelerators g count=1; nics count=1 speed="400Gbps"; }}
+            system manager {{ nics count=1 speed="100Gbps"; }}
+            cluster site {{
+                hosts node names="gpu[1-8]"
+                {more}
+                fabric ib clos {{ tier leaf down=4; tier spine count=2 links=2; {link} }}
+            }}"#
+        ))
+    };
+    let sites = [site("", ""), site("hosts manager names=ufm1", "link ufm1 ib-spine-p0-b0-0;")];
+    for command in ["estimate --collective all-reduce --size 1GB", "build --emit simai -o -"] {
+        let [plain, managed] = sites.each_ref().map(|site| site.topoc(command).ok().stdout);
+        assert_eq!(plain, managed);
+    }
+    sites[1].topoc("build --emit simai -o -").says("leaves out 1 host without accelerators");
+    assert_eq!(sites[1].summary()["hosts"], 9);
+}
+
+#[test]
 fn managers_on_separate_planes_need_no_path_to_each_other() {
     let sandbox = Sandbox::with(
         r#"accelerator g
@@ -91,7 +114,7 @@ fn managers_on_separate_planes_need_no_path_to_each_other() {
             }
         }"#,
     );
-    assert_eq!(sandbox.fabric()["links"], 4 * 2 + 2);
+    assert_eq!(drafted(&sandbox).len(), 4 * 2 + 2);
     sandbox.topoc("estimate --collective all-to-all --size 1GB").ok();
     sandbox.topoc("build --emit report,astra-ns3,slurm-topology,infragraph").ok();
 }
@@ -115,7 +138,7 @@ fn each_slip_is_refused_with_its_cause() {
         ("mlx5_1 speed=\"100Gbps\"", "mlx5_1 speed=\"400Gbps\"", "200Gbps"),
         ("\"annex[1-2]\" spine2", "\"annex[1-2]\" spine2 interfaces=mlx5_0", "have no interfaces"),
         ("\"annex[1-2]\" spine2", "\"annex[1-2]\" spine2 count=5", "needs 14 ports"),
-        ("link \"annex[1-2]\" spine2", "", "add links that join them"),
+        ("link half1 leaf2", "switches lone; link half1 lone", "add links that join them"),
         ("switch=box names=\"annex[1-2]\"", "names=\"annex[1-2],gpu1\"", "is taken"),
         ("switches annex", "switches leaf", "a tier of their own"),
         ("names=\"oss[1-3]\"", "names=\"oss[1-3]\" grow-to=4", "grow-to"),

@@ -56,13 +56,15 @@ pub fn common_notes(job: &Job, topology: &Topology) -> Result<Vec<Diagnostic>, D
                 .help("a flow from one to another has no route"),
         );
     }
-    if plan.topologies.len() > 1 {
-        let absent = plan.count_hosts(Role::Active) - topology.members.hosts;
-        let hosts = format!(", and the {} not on it", words::count(absent, "host"));
-        let hosts = if absent > 0 { hosts.as_str() } else { "" };
-        let message =
-            format!("{name}: holds fabric `{}` and leaves out the others{hosts}", topology.name);
-        notes.push(Diagnostic::note("emit::dropped", message));
-    }
+    let absent = plan.count_hosts(Role::Active) - topology.members.hosts;
+    let hosts = words::count(absent, "host");
+    let left_out = match (plan.topologies.len() > 1, absent > 0) {
+        (true, true) => format!("the others, and the {hosts} not on it"),
+        (true, false) => "the others".to_owned(),
+        (false, true) => format!("{hosts} without accelerators"),
+        (false, false) => return Ok(notes),
+    };
+    let message = format!("{name}: holds fabric `{}` and leaves out {left_out}", topology.name);
+    notes.push(Diagnostic::note("emit::dropped", message));
     Ok(notes)
 }

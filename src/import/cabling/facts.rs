@@ -25,6 +25,8 @@ pub struct Facts {
     /// In the style of most hosts. NICs without a name have a mark that no declaration can hold.
     pub interfaces: IndexVec<NicId, String>,
     standing: IndexVec<HostId, Standing>,
+    /// Such as `gpu`.
+    pub commonest_family: String,
     pub numbering: Numbering,
     /// In lower case.
     host_names: HashSet<String>,
@@ -87,6 +89,14 @@ impl Facts {
             interfaces: in_one_style(network),
             numbering: Numbering::new(numbered.map(|(_, host)| host.name.as_str())),
             standing,
+            commonest_family: usual(
+                network
+                    .hosts
+                    .iter()
+                    .filter(|host| !host.nics.is_empty())
+                    .map(|host| family(&host.name)),
+            )
+            .unwrap_or_default(),
             host_names: network.hosts.iter().map(|host| host.name.to_lowercase()).collect(),
         }
     }

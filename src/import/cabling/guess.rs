@@ -72,7 +72,7 @@ impl Guess {
             // A cable to a device that the rules lack is no fault of theirs.
             is_ruled[pair.seen] = comparison.terminals(pair.seen).is_some();
             damage.departures[pair.planned] =
-                Some(if is_ruled[pair.seen] { Departure::Miswired } else { Departure::Missing });
+                Some(if is_ruled[pair.seen] { Departure::Misplaced } else { Departure::Missing });
         }
         let lacking = comparison.headcounts.iter().flat_map(|headcount| &headcount.lacking);
         for &cable in comparison.unseen.iter().chain(lacking) {

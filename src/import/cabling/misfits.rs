@@ -9,7 +9,7 @@
 //! | A leaf with 1 cable to each spine, where the others have 2 | Design |
 //! | Four hosts in a row that lack the same rail | Design |
 //! | One of a handful of login hosts, or their leaf, that lacks anything | Design |
-//! | A leaf that lacks an uplink, where no whole leaf has hosts of such names | Design |
+//! | A leaf that lacks an uplink, where few whole leaves have hosts of such names | Design |
 //! | Any difference in a plan | Design |
 //!
 //! A device that differs by design is a *misfit*. The rules are fitted again without it, and its cables
@@ -34,8 +34,8 @@ const ANY_DAMAGE: usize = 2;
 const MISWIRED_SHARE: usize = 16;
 const SCATTERED_SHARE: usize = 8;
 const UNSEEN_SHARE: usize = 3;
-/// Pods have so much freedom that they could explain a dead cable as a miswired one of a smaller pod.
-const MISWIRED_SHARE_IN_PODS: usize = 32;
+/// Pods have so much freedom that they could explain a dead cable as a misplaced one of a smaller pod.
+const MISPLACED_SHARE_IN_PODS: usize = 32;
 /// At most one switch in so many of a block is dead.
 const DEAD_SHARE: usize = 4;
 /// A switch differs by design only if so many of its cables do.
@@ -48,7 +48,7 @@ const FEWEST_OF_HOSTS: usize = 4;
 pub enum Departure {
     Missing,
     Swapped,
-    Miswired,
+    Misplaced,
     Slow,
     Fast,
 }
@@ -74,17 +74,28 @@ struct Bundle {
 /// By the far end.
 type Bundles = BTreeMap<PlannedSwitchId, Bundle>;
 
+/// Those of the switches that have any which departs in that direction.
+#[derive(Default)]
+struct Trunks {
+    up: BTreeMap<PlannedSwitchId, Bundles>,
+    down: BTreeMap<PlannedSwitchId, Bundles>,
+    /// The lower ends of those that are faster than planned.
+    too_fast: BTreeSet<PlannedSwitchId>,
+}
+
 #[derive(Clone, Default)]
 struct TierDamage {
     planned: usize,
+    /// Swapped or misplaced.
     miswired: usize,
+    misplaced: usize,
     scattered: usize,
     unseen: usize,
 }
 
 impl Departure {
     fn is_miswiring(self) -> bool {
-        matches!(self, Self::Swapped | Self::Miswired)
+        matches!(self, Self::Swapped | Self::Misplaced)
     }
 }
 
@@ -131,13 +142,6 @@ impl<'a> Damage<'a> {
     }
 
     pub fn is_credible(&self, facts: &Facts, has_pods: bool) -> bool {
-        let most_miswired = |cables: usize| {
-            if has_pods {
-                cables / MISWIRED_SHARE_IN_PODS
-            } else {
-                (cables / MISWIRED_SHARE).max(ANY_DAMAGE)
-            }
-        };
         let planned = self.comparison.planned;
         let mut tiers = BTreeMap::<usize, TierDamage>::new();
         for (id, departure) in self.departures.iter_enumerated() {
@@ -148,10 +152,12 @@ impl<'a> Damage<'a> {
                 planned.cable(id).terminals().into_iter().all(|end| self.is_seen(end));
             tier.unseen += usize::from(departure == Departure::Missing);
             tier.miswired += usize::from(departure.is_miswiring());
+            tier.misplaced += usize::from(departure == Departure::Misplaced);
             tier.scattered += usize::from(!departure.is_miswiring() && are_ends_seen);
         }
         let is_little = |tier: &TierDamage| {
-            tier.miswired <= most_miswired(tier.planned)
+            tier.miswired <= (tier.planned / MISWIRED_SHARE).max(ANY_DAMAGE)
+                && (!has_pods || tier.misplaced <= tier.planned / MISPLACED_SHARE_IN_PODS)
                 && tier.scattered <= (tier.planned / SCATTERED_SHARE).max(ANY_DAMAGE)
                 && UNSEEN_SHARE * tier.unseen <= tier.planned
         };
@@ -228,71 +234,82 @@ impl<'a> Damage<'a> {
     }
 
     fn thin_switches(&self, facts: &Facts) -> BTreeSet<SwitchId> {
-        let Comparison { planned, switches, .. } = self.comparison;
-        let trunk = |cable: PlannedCableId| {
-            let [lower, upper] = planned.cable(cable).terminals();
-            let ends = [lower.switch()?, upper.switch()?];
-            (self.is_seen(lower) && self.is_seen(upper)).then_some(ends)
-        };
-        let suspects: BTreeSet<_> =
-            self.departing().filter_map(|(cable, _)| trunk(cable)).flatten().collect();
-        // By switch, and by whether they lead down.
-        let mut bundles = BTreeMap::<(PlannedSwitchId, bool), Bundles>::new();
-        let mut misfits = BTreeSet::new();
-        for (cable, departure) in self.departures.iter_enumerated() {
-            let Some([lower, upper]) = trunk(cable) else { continue };
-            if *departure == Some(Departure::Fast) {
-                misfits.insert(lower);
-            }
-            for (near, far) in [(lower, upper), (upper, lower)]
-                .into_iter()
-                .filter(|(near, _)| suspects.contains(near))
-            {
-                let bundle =
-                    bundles.entry((near, near == upper)).or_default().entry(far).or_default();
-                bundle.planned += 1;
-                bundle.departing +=
-                    usize::from(departure.is_some_and(|how| how != Departure::Swapped));
-            }
-        }
-        let lacks_uplinks = |switch: PlannedSwitchId| {
-            let uplinks = bundles.get(&(switch, false));
-            uplinks.is_some_and(|uplinks| uplinks.values().any(|bundle| bundle.departing > 0))
-        };
-        let mut families_of_whole_leaves = BTreeSet::new();
-        if !suspects.is_empty() {
-            for leaf in planned.switches.indices().filter(|&switch| !lacks_uplinks(switch)) {
-                families_of_whole_leaves.extend(self.hosts_on(leaf).map(|host| self.family(host)));
-            }
-        }
-        let has_no_like = |leaf: PlannedSwitchId| {
-            let is_odd = |host| {
-                facts.is_of_a_handful(host)
-                    || facts.has_host_names
-                        && !families_of_whole_leaves.contains(&self.family(host))
-            };
-            self.hosts_on(leaf).next().is_some() && self.hosts_on(leaf).all(is_odd)
-        };
+        let Trunks { up, down, too_fast } = self.departing_trunks();
+        let mut misfits = too_fast;
         // An upper switch goes first, since without it the lower ones may be whole.
-        for (&(switch, leads_down), bundles) in &bundles {
-            if leads_down && Bundle::sum(bundles).is_mostly_lacking() {
+        for (&switch, bundles) in &down {
+            if Bundle::sum(bundles).is_mostly_lacking() {
                 misfits.insert(switch);
             }
         }
-        if misfits.is_empty() {
-            for (&(switch, leads_down), bundles) in &bundles {
-                let is_leaf = planned.switches[switch].place.tier == 0;
-                if !leads_down
-                    && lacks_uplinks(switch)
-                    && (facts.is_plan
-                        || is_leaf && has_no_like(switch)
-                        || self.has_thin_uplinks(switch, bundles))
+        if misfits.is_empty() && !up.is_empty() {
+            let with_a_pattern = self.families_with_a_pattern(&up, facts);
+            let is_odd = |host| {
+                facts.is_of_a_handful(host)
+                    || facts.has_host_names && !with_a_pattern.contains(&self.family(host))
+            };
+            for (&switch, bundles) in &up {
+                let has_odd_hosts =
+                    self.hosts_on(switch).next().is_some() && self.hosts_on(switch).all(is_odd);
+                let is_leaf = self.comparison.planned.switches[switch].place.tier == 0;
+                if facts.is_plan
+                    || is_leaf && has_odd_hosts
+                    || self.has_thin_uplinks(switch, bundles)
                 {
                     misfits.insert(switch);
                 }
             }
         }
-        misfits.into_iter().filter_map(|switch| switches.seen_as[switch]).collect()
+        misfits.into_iter().filter_map(|switch| self.comparison.switches.seen_as[switch]).collect()
+    }
+
+    fn departing_trunks(&self) -> Trunks {
+        let ends_of = |cable: PlannedCableId| {
+            let [lower, upper] = self.comparison.planned.cable(cable).terminals();
+            let ends = [lower.switch()?, upper.switch()?];
+            (self.is_seen(lower) && self.is_seen(upper)).then_some(ends)
+        };
+        let mut trunks = Trunks::default();
+        for (cable, departure) in self.departing().filter(|&(_, how)| how != Departure::Swapped) {
+            let Some([lower, upper]) = ends_of(cable) else { continue };
+            trunks.up.entry(lower).or_default().entry(upper).or_default().departing += 1;
+            trunks.down.entry(upper).or_default().entry(lower).or_default().departing += 1;
+            if departure == Departure::Fast {
+                trunks.too_fast.insert(lower);
+            }
+        }
+        for [lower, upper] in self.departures.indices().filter_map(ends_of) {
+            if let Some(bundles) = trunks.up.get_mut(&lower) {
+                bundles.entry(upper).or_default().planned += 1;
+            }
+            if let Some(bundles) = trunks.down.get_mut(&upper) {
+                bundles.entry(lower).or_default().planned += 1;
+            }
+        }
+        trunks
+    }
+
+    /// The names of hosts of which most leaves are whole. For the commonest name, one will do.
+    fn families_with_a_pattern(
+        &self,
+        lacking: &BTreeMap<PlannedSwitchId, Bundles>,
+        facts: &Facts,
+    ) -> BTreeSet<String> {
+        let mut lead_of_whole = BTreeMap::<String, i32>::new();
+        let mut families = BTreeSet::new();
+        for leaf in self.comparison.planned.switches.indices() {
+            let is_whole = !lacking.contains_key(&leaf);
+            for family in BTreeSet::from_iter(self.hosts_on(leaf).map(|host| self.family(host))) {
+                if is_whole && family == facts.commonest_family {
+                    families.insert(family.clone());
+                }
+                *lead_of_whole.entry(family).or_default() += if is_whole { 1 } else { -1 };
+            }
+        }
+        families.extend(
+            lead_of_whole.into_iter().filter(|&(_, lead)| lead > 0).map(|(family, _)| family),
+        );
+        families
     }
 
     fn hosts_on(&self, switch: PlannedSwitchId) -> impl Iterator<Item = HostId> {
@@ -304,7 +321,7 @@ impl<'a> Damage<'a> {
         family(&self.comparison.network[host].name)
     }
 
-    /// They lack as much to every spine, or half of all.
+    /// They all depart, or as many to every spine, or half of all.
     fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles) -> bool {
         let Comparison { network, switches, planned, .. } = self.comparison;
         let Some(seen) = switches.seen_as[switch] else { return false };
@@ -314,7 +331,8 @@ impl<'a> Damage<'a> {
         let place = planned.switches[switch].place;
         let down = planned.topology_of(switch).tier_at(place).loads[0].links.count() as usize;
         let is_half_empty = place.tier == 0 && 2 * network[seen].nics.len() <= down;
-        all.departing >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
+        all.departing == all.planned && all.planned > 1 && place.tier == 0
+            || all.departing >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
             || lacks_half && is_half_empty
     }
 }

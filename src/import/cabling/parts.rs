@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use index_vec::{Idx, IndexVec};
+use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
 use super::draft::no_draft;
@@ -143,20 +143,15 @@ impl Parts {
 
 /// A switch without cables is one only in a plan, or if it is for management.
 fn pieces(network: &Network) -> Vec<Piece<'_>> {
-    let mut sets = UnionFind::new(network.switches.len());
-    for (switch, seen) in network.switches.iter_enumerated() {
-        for trunk in &seen.trunks {
-            sets.union(switch.index(), trunk.far.index());
-        }
-    }
+    let piece_of = network.pieces();
     let mut parts = BTreeMap::<usize, Part>::new();
     for (id, cable) in network.cables() {
         if let Some(switch) = cable.ends[1].switch() {
-            parts.entry(sets.find(switch.index())).or_default().cables.push(id);
+            parts.entry(piece_of[switch]).or_default().cables.push(id);
         }
     }
     for (id, switch) in network.switches.iter_enumerated() {
-        let set = sets.find(id.index());
+        let set = piece_of[id];
         if parts.contains_key(&set)
             || switch.is_for_management
             || switch.listed_by.is_some_and(Tool::writes_plans)

@@ -101,6 +101,11 @@ impl Fitter<'_> {
         }
         let planes = pods[0].planes;
         let switches = Vec::from_iter(self.forest.at_level(level));
+        // Pods of lone leaves cannot tell that they are in several planes.
+        let piece_of = self.network.pieces();
+        if tally(switches.iter().map(|&switch| piece_of[switch])).len() > planes as usize {
+            return None;
+        }
         let striped = Tier { model: self.model(&switches), ..self.tier(top, level, planes)? };
         let unstriped = Tier {
             count: Some((switches.len() as u32).div_ceil(planes)),

@@ -26,14 +26,14 @@ struct SwitchLink<'a> {
     rate: Option<Rate>,
 }
 
-/// Only whole dumps can contradict each other: the others are known to lack cables.
+/// An excerpt may lack cables. So may a dump with warnings, but only one of that time can make up
+/// for them, and nothing shows that it is.
 fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
-    let whole = Vec::from_iter(dumps.iter().filter(|dump| dump.one_sided + dump.warnings == 0));
-    if whole.len() < 2 {
+    if dumps.len() < 2 {
         return Ok(());
     }
-    let mut first_seen = HashMap::<(&str, &str), (&str, Vec<SwitchLink>)>::default();
-    for dump in whole {
+    let mut first_seen = HashMap::<(&str, &str), (&Dump, Vec<SwitchLink>)>::default();
+    for &dump in dumps {
         let mut by_node = vec![Vec::new(); dump.nodes.len()];
         for link @ &Link { rate, .. } in &dump.links {
             for [near, far] in link.both_ways() {
@@ -51,12 +51,16 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
                 continue;
             }
             links.sort_unstable();
-            let (earlier_file, earlier_links) = first_seen
+            let (earlier, earlier_links) = first_seen
                 .entry((&switch.id, &switch.name))
-                .or_insert_with(|| (&dump.file, links.clone()));
-            if *earlier_links != links {
-                let [earlier, later] =
-                    [*earlier_file, &dump.file].map(|file| words::clip(file, 200));
+                .or_insert_with(|| (dump, links.clone()));
+            let differs_on_its_port = |link: &SwitchLink| {
+                let found = earlier_links.binary_search_by_key(&link.port, |known| known.port);
+                found.is_ok_and(|nth| earlier_links[nth] != *link)
+            };
+            let are_whole = earlier.one_sided + dump.one_sided == 0;
+            if are_whole && *earlier_links != links || links.iter().any(differs_on_its_port) {
+                let [earlier, later] = [*earlier, dump].map(|dump| words::clip(&dump.file, 200));
                 let switch = words::quote(&switch.name);
                 let message = format!("{earlier} and {later} give {switch} different cables");
                 return Err(Diagnostic::error("cabling::dump", message)

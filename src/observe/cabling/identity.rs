@@ -16,8 +16,8 @@ use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::agreement::require_agreement;
-use super::dump::{Claim, Dump, Link, Node, NodeKind, Port, Tool};
-use super::lldp::is_address;
+use super::dump::{Claim, Dump, Node, NodeKind, Port, Tool};
+use super::listings::{Identity, Listing, Reports};
 use super::names::{Interface, host_and_device, is_placeholder, short_key, short_name};
 use super::network::{Cable, End, Host, HostId, Network, Nic, Switch, SwitchId};
 use super::roles::{self, Declared, Evidence, Role, is_management_port};
@@ -26,24 +26,10 @@ use crate::units::natural_order;
 
 type Map<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
-/// What a node of a dump is in the network.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Identity<'a> {
-    Switch(SwitchId),
-    /// A whole host, or one of its adapters.
-    Host {
-        host: HostId,
-        adapter: &'a str,
-    },
-    Unnamed {
-        id: &'a str,
-    },
-}
-
-/// A dump, with one link for each port.
-struct Listing<'a> {
-    dump: &'a Dump,
-    links: Vec<&'a Link>,
+#[derive(PartialEq)]
+enum Band {
+    Data,
+    Management,
 }
 
 /// Knows which names need their domains.
@@ -144,45 +130,36 @@ impl Network {
     }
 
     fn add_cables(&mut self, listings: &[Listing], identities: &[Vec<Identity>]) {
-        // Two devices may call one port by different names, so only one file is heard on each pair. A
-        // host knows its interfaces' names best, so its file is read first.
-        let mut order: Vec<usize> = (0..listings.len()).collect();
-        order.sort_by_key(|&nth| matches!(identities[nth].first(), Some(Identity::Switch(_))));
-        let mut reporters = HashMap::default();
+        let reports = Reports::new(listings, identities);
         let mut known = HashSet::default();
         let mut management_cables = 0u64;
-        for nth in order {
-            let Listing { dump, links } = &listings[nth];
+        for (nth, Listing { dump, links }) in listings.iter().enumerate() {
             for link in links {
                 let mut ends = link.ends.each_ref().map(|end| (identities[nth][end.node], end));
                 ends.sort_by_key(|&(identity, end)| (identity, &end.port));
                 let pair = ends.map(|(identity, _)| identity);
-                // Dumps overlap where they start in one plane, and a switch lists a loop twice.
-                if dump.tool == Tool::Lldp && *reporters.entry(pair).or_insert(nth) != nth
-                    || !known.insert(ends.map(|(identity, end)| (identity, &end.port)))
-                {
+                if dump.tool == Tool::Lldp && !reports.is_heard(nth, pair) {
                     continue;
                 }
-                let mut out_of_band = None;
-                for (side, (identity, end)) in ends.into_iter().enumerate() {
-                    if let Identity::Switch(switch) = identity {
-                        self.switches[switch].ports_in_use.push(end.port.clone());
-                        if end.port.name().is_some_and(is_management_port) {
-                            out_of_band = Some(side);
-                        }
-                    }
+                // Dumps overlap where they start in one plane, and a switch lists a loop twice.
+                let sockets = ends.map(|(identity, end)| (identity, &end.port));
+                if !known.insert(sockets) {
+                    continue;
                 }
-                if let Some(side) = out_of_band {
-                    if let Identity::Switch(far) = pair[1 - side] {
-                        self.switches[far].is_for_management = true;
-                    }
+                if self.take_ports(sockets) == Band::Management {
                     management_cables += 1;
                     continue;
                 }
+                let is_disputed = dump.tool == Tool::Lldp && reports.is_disputed(pair, link);
                 let ends = ends.map(|(identity, end)| {
                     self.new_end(identity, &dump.nodes[end.node], &end.port)
                 });
-                self.cables.push(Some(Cable { ends, rate: link.rate, tool: dump.tool }));
+                self.cables.push(Some(Cable {
+                    ends,
+                    rate: link.rate,
+                    tool: dump.tool,
+                    is_disputed,
+                }));
             }
         }
         for switch in &mut self.switches {
@@ -192,6 +169,22 @@ impl Network {
             let cables = words::count(management_cables, "cable");
             self.notes.push(format!("left out: {cables} of switches' management ports"));
         }
+    }
+
+    /// Notes a cable's ports as in use. A switch that a management port leads to is for management.
+    fn take_ports(&mut self, sockets: [(Identity, &Port); 2]) -> Band {
+        let mut band = Band::Data;
+        for (side, (identity, port)) in sockets.into_iter().enumerate() {
+            let Identity::Switch(switch) = identity else { continue };
+            self.switches[switch].ports_in_use.push(port.clone());
+            if band == Band::Data && port.name().is_some_and(is_management_port) {
+                band = Band::Management;
+                if let Identity::Switch(far) = sockets[1 - side].0 {
+                    self.switches[far].is_for_management = true;
+                }
+            }
+        }
+        band
     }
 
     /// For the cable that is added next.
@@ -318,29 +311,6 @@ impl Switch {
         }
         self.listed_by = self.listed_by.or(listed_by);
         self.is_for_management |= node.kind == NodeKind::Chassis(Claim::ManagementSwitch);
-    }
-}
-
-impl<'a> Listing<'a> {
-    /// A BMC, a NIC's firmware or a guest may speak LLDP on the port of the host, which has one cable.
-    /// The neighbour that is declared counts, or else one with a name and a named port.
-    fn new(dump: &'a Dump, declared: &dyn Declared) -> Self {
-        if dump.tool != Tool::Lldp {
-            return Self { dump, links: dump.links.iter().collect() };
-        }
-        let merit = |link: &Link| {
-            let far = &dump.nodes[link.ends[1].node];
-            let has_port_name = !link.ends[1].port.name().is_some_and(is_address);
-            (declared.role_of(&far.name).is_some(), far.name != far.id, has_port_name)
-        };
-        let mut best = Map::<&Port, &Link>::default();
-        for link in &dump.links {
-            let known = best.entry(&link.ends[0].port).or_insert(link);
-            if !std::ptr::eq(*known, link) && merit(link) > merit(known) {
-                *known = link;
-            }
-        }
-        Self { dump, links: best.into_values().collect() }
     }
 }
 

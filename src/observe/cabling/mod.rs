@@ -9,6 +9,7 @@ mod chassis;
 mod dump;
 mod identity;
 mod infiniband;
+mod listings;
 mod lldp;
 mod names;
 mod network;

@@ -2,7 +2,8 @@
 
 use std::ops::Index;
 
-use index_vec::IndexVec;
+use index_vec::{Idx, IndexVec};
+use petgraph::unionfind::UnionFind;
 
 use super::dump::{Port, Tool};
 use super::names::Interface;
@@ -93,6 +94,8 @@ pub struct Cable {
     /// LLDP's is what the port claims, which drivers often get wrong.
     pub rate: Option<Rate>,
     pub tool: Tool,
+    /// Whether both ends wrote an LLDP file, and only one has it.
+    pub is_disputed: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -139,6 +142,17 @@ impl Network {
 
     pub fn by_switch<T: Clone>(&self, value: T) -> IndexVec<SwitchId, T> {
         IndexVec::from_vec(vec![value; self.switches.len()])
+    }
+
+    /// By switch: a number that it shares with those that cables join it to, directly or not.
+    pub fn pieces(&self) -> IndexVec<SwitchId, usize> {
+        let mut sets = UnionFind::new(self.switches.len());
+        for (id, switch) in self.switches.iter_enumerated() {
+            for trunk in &switch.trunks {
+                sets.union(id.index(), trunk.far.index());
+            }
+        }
+        IndexVec::from_vec(sets.into_labeling())
     }
 
     pub fn host_of(&self, end: &End) -> Option<HostId> {

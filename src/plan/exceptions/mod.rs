@@ -26,7 +26,7 @@ use self::ends::{End, Ends};
 use self::wiring::WithExceptions;
 use super::nics;
 use crate::diagnostic::{Diagnostic, Sink};
-use crate::model::{self, Naming};
+use crate::model::{self, Naming, Role};
 use crate::topology::{HostGroup, Member, Members, Place, SiteNames, Topology};
 use crate::units::largest;
 
@@ -48,7 +48,12 @@ pub fn add(
             |line: &model::HostLine| line.span == group.line.span && line.pod == group.line.pod;
         if is_linked {
             let nic_groups = nics::groups_of(declared, group.system())?;
-            list.push(Member { group: group.clone(), nic_groups, is_linked });
+            let mut group = group.clone();
+            // Such as a manager or a file server, which is cabled and is in no job.
+            if group.system().accelerators.is_none() && rules.members.accelerators > 0 {
+                group.line.role = Role::Standby;
+            }
+            list.push(Member { group, nic_groups, is_linked });
         } else if let Some(run) = seated.next_if(|run| is_this(&run.line)) {
             list.push(Member::new(group.clone(), run.nic_groups.clone()));
         }

@@ -22,6 +22,8 @@ struct Node {
     to: Vec<String>,
     cables: Option<u64>,
     speed: Option<Rate>,
+    /// Tomorrow such a cable could seem to be a lost uplink in the wrong place, and must not hide that.
+    only_extra: bool,
 }
 
 impl CablingVerdict<'_> {
@@ -31,12 +33,12 @@ impl CablingVerdict<'_> {
             |open: &&OpenFinding| open.status != Status::Unknown || self.findings.strict;
         let mut by_ends = IndexMap::<_, Node>::new();
         for open in self.open.iter().filter(is_covered) {
-            let node = Node::new(open.code, &open.subjects[0]);
+            let node = Node::new(open, &open.subjects[0]);
             by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node)).or_insert(node);
         }
         for open in self.open.iter().filter(is_covered) {
             for subject in &open.subjects[1..] {
-                let node = Node::new(open.code, subject);
+                let node = Node::new(open, subject);
                 by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node));
             }
         }
@@ -75,7 +77,8 @@ fn join(
 }
 
 impl Node {
-    fn new(code: Code, subject: &Subject) -> Self {
+    fn new(open: &OpenFinding, subject: &Subject) -> Self {
+        let code = open.code;
         let mut ends = subject.ends.each_ref().map(|end| end.names[..end.written].to_vec());
         ends.sort_by_key(Vec::is_empty);
         // Naming every such cable would bury the rest.
@@ -86,7 +89,7 @@ impl Node {
         let is_whole_device = subject.ends[1].names.is_empty() && !on.is_empty();
         let cables = if is_whole_device { None } else { Some(subject.cables) };
         let speed = if code == Code::SlowCable { subject.rate } else { None };
-        Self { code, on, to, cables, speed }
+        Self { code, on, to, cables, speed, only_extra: code == Code::JoinsPlanes && open.is_extra }
     }
 
     fn ends(&self) -> (Code, Vec<String>, Vec<String>) {
@@ -95,6 +98,7 @@ impl Node {
 
     fn absorb(&mut self, other: &Self) {
         self.cables = self.cables.zip(other.cables).map(|(a, b)| a + b);
+        self.only_extra &= other.only_extra;
         self.speed = self.speed.min(other.speed);
     }
 
@@ -111,6 +115,7 @@ impl Node {
             Code::UnseenCable => "could not be seen",
             _ => "was miswired",
         };
+        let only = if is_absent { Some("absent") } else { self.only_extra.then_some("extra") };
         let list =
             |names: &[String]| if names.is_empty() { None } else { Some(quoted_list(names)) };
         let line = |on: &[String]| {
@@ -119,7 +124,7 @@ impl Node {
                 .with("to", list(&self.to))
                 .with("cables", self.cables.filter(|&cables| cables > 0))
                 .with("speed", self.speed.map(|speed| format!("\"{speed}\"")))
-                .with("only", is_absent.then_some("absent"))
+                .with("only", only)
                 .with("reason", Some(format!("\"{reason}\"")))
                 .indented(0)
         };

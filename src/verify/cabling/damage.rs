@@ -26,19 +26,28 @@ impl Comparison<'_> {
         Link { fabric, ends: cable.ends.map(|end| end.device) }
     }
 
+    /// `None` if a declared fault removes it.
+    fn rate_as_declared(&self, cable: PlannedCableId) -> Option<Rate> {
+        let (fabric, cable) = self.planned.installed(cable);
+        self.planned.fabrics[fabric].topology.rate_after_faults(cable)
+    }
+
     /// Accepted findings count too: they cost as much. What is declared as a fault already does not.
     pub fn fault_nodes(&self) -> String {
         let absences = self.absences();
         let mut declared = BTreeMap::<Link, u32>::new();
         for id in self.planned.cable_ids() {
-            let (fabric, cable) = self.planned.installed(id);
-            if self.planned.fabrics[fabric].topology.rate_after_faults(cable) != Some(cable.rate) {
+            if self.rate_as_declared(id) != Some(self.planned.installed(id).1.rate) {
                 *declared.entry(self.link_of(id)).or_default() += 1;
             }
         }
 
         let mut bodies = vec![String::new(); self.planned.fabrics.len()];
-        for switch in absences.by_switch.keys().map(|&switch| &self.planned.switches[switch]) {
+        for (&switch, cables) in &absences.by_switch {
+            if cables.iter().all(|&cable| self.rate_as_declared(cable).is_none()) {
+                continue;
+            }
+            let switch = &self.planned.switches[switch];
             bodies[switch.fabric] +=
                 &Line::new(format!("remove {}", quoted(&switch.name))).indented(1);
         }

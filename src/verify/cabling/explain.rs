@@ -7,11 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use index_vec::IndexVec;
 
 use super::compare::{Comparison, Headcount, Misplaced, Pair, Plug, in_order};
 use super::nics::NicIdentity;
 use super::planned::{PlannedCableId, PlannedSwitchId, Terminal};
-use crate::observe::cabling::CableId;
+use crate::observe::cabling::{CableId, Tool};
 
 /// The most cables that are tried at one switch as half of a swap, and the most pairs of them. These
 /// keep the search linear.
@@ -180,37 +181,68 @@ impl Comparison<'_> {
         if unplaced.is_empty() {
             return;
         }
-        let mut room = self.planned.by_switch(0);
-        for cable in self.planned.cable_ids() {
-            for switch in
-                self.planned.cable(cable).terminals().into_iter().filter_map(Terminal::switch)
-            {
-                room[switch] += 1;
-            }
-        }
-        for switch in
-            self.located.iter().flatten().flatten().filter_map(|end| end.terminal.switch())
-        {
-            room[switch] -= 1;
-        }
+        let room = self.room_by_switch();
+        let has_room = |end: Terminal| end.switch().is_some_and(|switch| room[switch] >= 0);
         let mut wanted = self.unexplained_by_terminal();
+        // By the switch that each should lead to.
+        let mut misled = HashMap::default();
+        for (nth, &misplaced) in self.misplaced.iter().enumerate() {
+            misled.insert(self.target(misplaced).terminal, nth);
+        }
         for cable in unplaced {
-            let fits = |end: Terminal| end.switch().is_some_and(|switch| room[switch] >= 0);
-            let Some(ends) = self.terminals(cable).filter(|&[a, b]| a != b && fits(a) && fits(b))
-            else {
+            let Some(ends @ [a, b]) = self.terminals(cable) else { continue };
+            if a == b || !has_room(a) || !has_room(b) {
                 continue;
-            };
+            }
             for (side, end) in ends.into_iter().enumerate() {
-                let Some(waiting) = wanted.get_mut(&end) else { continue };
-                waiting.retain(|&planned| {
-                    !self.is_explained[planned] && self.planned.cable(planned).host().is_none()
-                });
-                if let Some(planned) = waiting.pop() {
-                    self.add_misplaced(Plug { cable, side }.other(), planned);
+                let plug = Plug { cable, side };
+                let mut planned = self.take_trunk(plug, &mut wanted);
+                // If s-y stands for s-a, and y lacks a cable, s-y can stand for that and leave s-a.
+                if planned.is_none()
+                    && let Some(nth) = misled.remove(&end)
+                    && let earlier = self.misplaced[nth]
+                    && self.end(earlier.plug.other()).nic().is_none()
+                    && let Some(other) = self.take_trunk(earlier.plug, &mut wanted)
+                {
+                    self.is_explained[other] = true;
+                    self.misplaced[nth] = Misplaced { plug: earlier.plug.other(), planned: other };
+                    planned = Some(earlier.planned);
+                }
+                if let Some(planned) = planned {
+                    self.add_misplaced(plug.other(), planned);
                     break;
                 }
             }
         }
+    }
+
+    /// How many more cables each has in the plan than in the dumps.
+    fn room_by_switch(&self) -> IndexVec<PlannedSwitchId, i64> {
+        let mut room = self.planned.by_switch(0);
+        let planned = self.planned.cable_ids().flat_map(|id| self.planned.cable(id).terminals());
+        for switch in planned.filter_map(Terminal::switch) {
+            room[switch] += 1;
+        }
+        let seen = self.located.iter().flatten().flatten();
+        for switch in seen.filter_map(|end| end.terminal.switch()) {
+            room[switch] -= 1;
+        }
+        room
+    }
+
+    /// A cable to another switch that the switch at this plug lacks.
+    fn take_trunk(
+        &self,
+        plug: Plug,
+        wanted: &mut HashMap<Terminal, Vec<PlannedCableId>>,
+    ) -> Option<PlannedCableId> {
+        let waiting = wanted.get_mut(&self.terminal(plug)?)?;
+        waiting.retain(|&planned| {
+            !self.is_explained[planned]
+                && self.planned.cable(planned).host().is_none()
+                && !self.is_for_a_dead_switch(Pair { seen: plug.cable, planned })
+        });
+        waiting.pop()
     }
 
     /// A cable within a tier, such as a peer link, is no uplink in the wrong place, and nor is a host's.
@@ -219,7 +251,20 @@ impl Comparison<'_> {
         let [lower, upper] = self.planned.cable(pair.planned).terminals().map(tier);
         let is_trunk = self.network[pair.seen].ends[0].switch().is_some();
         let is_level = self.terminals(pair.seen).is_some_and(|[a, b]| tier(a) == tier(b));
-        is_trunk == lower.is_some() && (!is_level || lower == upper)
+        is_trunk == lower.is_some()
+            && (!is_level || lower == upper)
+            && !self.is_for_a_dead_switch(pair)
+    }
+
+    /// A switch that discovery has not reached is absent with all its cables. A stray cable that stood
+    /// for one of them could later stand for another that is lost, and an `accept` would hide that.
+    fn is_for_a_dead_switch(&self, pair: Pair) -> bool {
+        let ends = self.planned.cable(pair.planned).terminals();
+        self.network[pair.seen].tool == Tool::Infiniband
+            && ends
+                .into_iter()
+                .filter_map(Terminal::switch)
+                .any(|switch| self.switches.seen_as[switch].is_none())
     }
 
     /// Cables from a planned switch to a NIC that its name does not identify.

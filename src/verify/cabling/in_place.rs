@@ -25,6 +25,13 @@ impl Comparison<'_> {
             finding,
             guessed.iter().map(|&pair| self.paired_item(pair, None)),
         );
+        let disputed = sure.iter().filter(|pair| self.network[pair.seen].is_disputed);
+        let finding = Finding::unknown(
+            Code::UnseenCable,
+            "in the LLDP file of one end, and not in that of the other",
+        )
+        .help("save both files again; if they still differ, one port does not send or hear LLDP");
+        verdict.add_counted("cable", finding, disputed.map(|&pair| self.paired_item(pair, None)));
         self.report_unknown_speeds(&sure, verdict);
     }
 

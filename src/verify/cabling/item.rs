@@ -51,9 +51,9 @@ impl Subject {
         Self { ends: [names, DeviceNames::default()], cables: cables as u64, rate: None }
     }
 
-    pub fn concern(&self) -> Concern<'_, String> {
+    pub fn concern(&self, is_extra: bool) -> Concern<'_, String> {
         let ends = self.ends.each_ref().map(|end| &end.names[..]);
-        Concern { ends, cables: self.cables, rate: self.rate }
+        Concern { ends, cables: self.cables, rate: self.rate, is_extra }
     }
 }
 

@@ -114,9 +114,14 @@ impl Comparison<'_> {
         best.map_or_else(|| planned.name.clone(), Interface::to_string)
     }
 
-    /// Of a cable that is not up.
+    /// Of a cable that is not up. A `link` states no port, so the plan's need not be where it was.
     pub fn free_sockets(&self, cable: PlannedCableId) -> [Socket; 2] {
-        self.planned.cable(cable).ends.map(|end| self.free_socket(end))
+        let (fabric, installed) = self.planned.installed(cable);
+        let is_listed = self.planned.fabrics[fabric].topology.tiers()[installed.tier].is_exception;
+        self.planned.cable(cable).ends.map(|end| match end.terminal {
+            Terminal::Switch(switch) if is_listed => [self.switch_title(switch), String::new()],
+            _ => self.free_socket(end),
+        })
     }
 
     /// A planned switch goes by the site's name and id, and by the plan's name.

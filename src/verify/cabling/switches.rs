@@ -28,6 +28,7 @@ use crate::units::{tally, usual};
 const HOSTS_TO_OVERRULE_A_NAME: u32 = 4;
 /// A top switch is chosen again if more than one in so many of its global links lead elsewhere.
 const DOUBTFUL_SHARE: u32 = 3;
+const ROUNDS_OF_DOUBT: usize = 3;
 
 pub struct SwitchIdentities {
     pub planned_as: IndexVec<SwitchId, Option<PlannedSwitchId>>,
@@ -303,13 +304,20 @@ impl Search<'_> {
         }
     }
 
-    /// The second pass finds those that only the first had borne out.
     fn choose_the_doubtful_again(&mut self, upper: &[SwitchId]) {
-        for _ in 0..2 {
-            let doubtful = upper.iter().copied().filter(|&seen| self.is_doubtful(seen));
-            self.release(&Vec::from_iter(doubtful));
+        let doubtful = |search: &Self| -> Vec<SwitchId> {
+            upper.iter().copied().filter(|&seen| search.is_doubtful(seen)).collect()
+        };
+        for _ in 0..ROUNDS_OF_DOUBT {
+            let first = doubtful(self);
+            if first.is_empty() {
+                return;
+            }
+            self.release(&first);
+            // Those that only the first had borne out.
+            self.release(&doubtful(self));
+            self.spread(upper);
         }
-        self.spread(upper);
     }
 
     fn is_doubtful(&self, seen: SwitchId) -> bool {

@@ -45,6 +45,8 @@ pub struct OpenFinding {
     pub code: Code,
     /// At least one. An `accept` of the first will do, though it counts any that it matches.
     pub subjects: Vec<Subject>,
+    /// Whether it is about no planned cable.
+    pub is_extra: bool,
 }
 
 pub struct CablingVerdict<'a> {
@@ -87,13 +89,14 @@ impl<'a> CablingVerdict<'a> {
         if subjects.is_empty() {
             subjects.push(Subject { cables: item.cables.len() as u64, ..Subject::default() });
         }
+        let is_extra = item.cables.is_empty();
         let mut reason = None;
         for subject in &subjects {
-            reason = reason.or(self.acceptor.reason_for(finding, subject.concern()));
+            reason = reason.or(self.acceptor.reason_for(finding, subject.concern(is_extra)));
         }
         let (status, code) = (reason.map_or(finding.status, |_| Status::Accepted), finding.code);
         if reason.is_none() {
-            self.open.push(OpenFinding { status, code, subjects });
+            self.open.push(OpenFinding { status, code, subjects, is_extra });
         }
         let outcome = match status {
             Status::Fail => Outcome::Wrong,

@@ -150,6 +150,7 @@ fn acceptance(acceptance: &Acceptance, all: &mut Section) {
     let only = match only {
         Some(AcceptOnly::Unknown) => "unknown ",
         Some(AcceptOnly::Absent) => "absent ",
+        Some(AcceptOnly::Extra) => "extra ",
         None => "",
     };
     let to =

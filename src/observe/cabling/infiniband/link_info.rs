@@ -7,7 +7,7 @@
 //!
 //! Without `-l` a line gives no GUID for the far end, so the far end is the line that mirrors it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Line;
 use super::port_lines::{self, ADAPTER, PortLine, ROUTER, SWITCH, Side};
@@ -58,6 +58,12 @@ struct Heading<'a> {
     description: &'a str,
 }
 
+impl Address<'_> {
+    fn is_of_a_switch(&self) -> bool {
+        self.port > MOST_PORTS_OF_AN_ADAPTER || self.description.starts_with("MF0;")
+    }
+}
+
 pub fn starts(line: &str) -> bool {
     heading(line).is_some() || line.contains("] ==(")
 }
@@ -88,15 +94,21 @@ pub fn parse<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Dump, Malforme
 }
 
 fn find_far_ends<'a>(rows: &[Row<'a>]) -> Result<Vec<PortLine<'a>>, Malformed> {
-    let mut rows_of = HashMap::<&str, u32>::default();
+    let mut first_port_of = HashMap::default();
+    let mut switches = HashSet::default();
     let mut mirrors = HashMap::<_, Vec<&Row>>::default();
     for row in rows {
-        *rows_of.entry(row.guid).or_default() += 1;
+        for (guid, address) in row.far_guid.zip(row.far).into_iter().chain([(row.guid, row.near)]) {
+            // Each port of an adapter has a GUID, and all those of a switch share one.
+            if *first_port_of.entry(guid).or_insert(address.port) != address.port
+                || address.is_of_a_switch()
+            {
+                switches.insert(guid);
+            }
+        }
         mirrors.entry((row.far, Some(row.near))).or_default().push(row);
     }
-    // Each port of an adapter has a GUID, and all those of a switch share one.
-    let letter_of =
-        |guid| if rows_of.get(guid).is_some_and(|&rows| rows > 1) { SWITCH } else { ADAPTER };
+    let letter_of = |guid| if switches.contains(guid) { SWITCH } else { ADAPTER };
     let side =
         |letter, guid, Address { description, port, .. }| Side { letter, guid, port, description };
     let near_side =
@@ -108,7 +120,11 @@ fn find_far_ends<'a>(rows: &[Row<'a>]) -> Result<Vec<PortLine<'a>>, Malformed> {
         let far = match (row.far, row.far_guid, mirrors) {
             (None, ..) => None,
             // With `--switches-only`, an adapter has no line.
-            (Some(far), _, []) if !lists_adapters && far.port <= MOST_PORTS_OF_AN_ADAPTER => {
+            (Some(far), guid, [])
+                if !lists_adapters
+                    && !far.is_of_a_switch()
+                    && guid.is_none_or(|guid| letter_of(guid) == ADAPTER) =>
+            {
                 Some(side(ADAPTER, "", far))
             }
             (Some(far), Some(guid), _) => Some(side(letter_of(guid), guid, far)),

@@ -18,6 +18,8 @@ use crate::units::{tally, usual};
 const FEWEST_FOR_A_MAJORITY: usize = 4;
 /// Between those, at most one global link in so many is down.
 const LOST_GLOBAL_LINKS: u32 = 16;
+/// The most numbers of global links that are tried.
+const NUMBERS_TRIED: usize = 3;
 /// A pod has lost at most one in so many of its top switches.
 const LOST_TOP_SWITCHES: u32 = 8;
 
@@ -53,8 +55,9 @@ impl Fitter<'_> {
         Some(Shape::Pods { pods: self.fit_each(&roots)?, above: Above::Nothing })
     }
 
-    /// If every two roots are linked at their tops.
-    pub fn dragonfly(&self) -> Option<Shape> {
+    /// If every two roots are linked at their tops. A swap can give a pair of them more cables, as well
+    /// as fewer, so the numbers down to the median are tried.
+    pub fn dragonfly(&self) -> Option<Vec<Shape>> {
         let roots = self.roots_in_order();
         let mut pod_of = HashMap::default();
         for (pod, &root) in roots.iter().enumerate() {
@@ -75,9 +78,18 @@ impl Fitter<'_> {
             return None;
         }
         let pods = self.fit_alike(&roots)?;
-        let cables = undamaged(pairs.into_iter().map(|(_, cables)| cables))?;
-        let links = whole_rounds(cables.div_ceil(pods[0].planes), &pods);
-        Some(Shape::Pods { pods, above: Above::Dragonfly { links, speed: usual(rates) } })
+        let mut counts: Vec<u32> = pairs.iter().map(|&(_, cables)| cables).collect();
+        counts.sort_unstable();
+        let candidates = counts[counts.len() / 2]..=undamaged(counts.iter().copied())?;
+        let numbers: IndexSet<u32> = candidates
+            .rev()
+            .take(NUMBERS_TRIED)
+            .map(|cables| whole_rounds(cables.div_ceil(pods[0].planes), &pods))
+            .collect();
+        let speed = usual(rates);
+        let shape =
+            |links| Shape::Pods { pods: pods.clone(), above: Above::Dragonfly { links, speed } };
+        Some(numbers.into_iter().map(shape).collect())
     }
 
     /// Pods under one tier, round which their uplinks are dealt in stripes or all together, in bundles

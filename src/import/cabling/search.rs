@@ -118,7 +118,7 @@ impl Search<'_> {
             Family::Clos => {
                 fitter.forest.roots.first().and_then(|&root| fitter.fit(root)).map(Shape::Clos)
             }
-            Family::Dragonfly => fitter.dragonfly(),
+            Family::Dragonfly => return fitter.dragonfly().unwrap_or_default(),
             Family::PodsUnderATier => return fitter.under_a_tier().unwrap_or_default(),
             Family::LinkedPods => fitter.linked_pods(),
             Family::Islands => fitter.islands(&self.parts.islands),

@@ -7,7 +7,7 @@
 //! 3. ib2 is linked to the leaves of the first pod, so it is one of the spines there. They tie, since
 //!    no core is known yet. So one choice is made, and the cores and the other pods follow from it.
 //! 4. That choice may have rested on a wrong cable, so each tier is chosen again from the others, and
-//!    then each switch that has most of its cables to the wrong neighbours.
+//!    then each switch that has half of its cables to the wrong neighbours.
 //! 5. Twins are exchanged, so that as many cables as possible are on their planned ports.
 //!
 //! The top switches of a Dragonfly+ pod also differ in how many links they have to each other pod.
@@ -62,6 +62,8 @@ struct Search<'a> {
     free: IndexVec<ClassId, BTreeSet<PlannedSwitchId>>,
     /// The other pods that each is linked to, with the cables to each.
     seen_pods: IndexVec<SwitchId, Vec<(u32, u32)>>,
+    /// Each round breaks ties at other switches, since the last may have begun at a miswired one.
+    round: usize,
 }
 
 /// The planned switch that has the name or the id of each observed one.
@@ -92,6 +94,7 @@ pub fn identify(
         network,
         free: twins.members.clone(),
         seen_pods: network.by_switch(Vec::new()),
+        round: 0,
         found: SwitchIdentities {
             planned_as: network.by_switch(None),
             seen_as: planned.by_switch(None),
@@ -223,7 +226,9 @@ impl Search<'_> {
                 continue;
             }
             if chosen.is_empty() {
-                let Some((_, seen)) = tied.pop_first() else { return };
+                let Some(&tie) = tied.iter().take(self.round + 1).next_back() else { return };
+                tied.remove(&tie);
+                let (_, seen) = tie;
                 chosen.extend(self.choose(seen).map(|choice| (seen, choice)));
             }
             chosen.sort_by_key(|(_, choice)| Reverse((choice.lead, choice.cables)));
@@ -304,18 +309,20 @@ impl Search<'_> {
         }
     }
 
+    /// With their neighbours, which may have been chosen to suit them.
     fn choose_the_doubtful_again(&mut self, upper: &[SwitchId]) {
-        let doubtful = |search: &Self| -> Vec<SwitchId> {
-            upper.iter().copied().filter(|&seen| search.is_doubtful(seen)).collect()
-        };
         for _ in 0..ROUNDS_OF_DOUBT {
-            let first = doubtful(self);
-            if first.is_empty() {
+            let mut doubtful = Vec::new();
+            for &seen in upper.iter().filter(|&&seen| self.is_doubtful(seen)) {
+                let neighbours = self.network[seen].trunks.iter().map(|trunk| trunk.far);
+                doubtful.extend(neighbours.filter(|far| upper.binary_search(far).is_ok()));
+                doubtful.push(seen);
+            }
+            if doubtful.is_empty() {
                 return;
             }
-            self.release(&first);
-            // Those that only the first had borne out.
-            self.release(&doubtful(self));
+            self.round += 1;
+            self.release(&doubtful);
             self.spread(upper);
         }
     }
@@ -329,7 +336,7 @@ impl Search<'_> {
             expected.binary_search_by_key(&self.class_of(far), |&(class, _)| class).is_err()
         };
         let strays = self.known_neighbours(seen).filter(is_stray).count() as u32;
-        2 * strays > self.known_neighbours(seen).count() as u32
+        strays > 0 && 2 * strays >= self.known_neighbours(seen).count() as u32
             || global_links > 0 && DOUBTFUL_SHARE * strays > global_links
     }
 

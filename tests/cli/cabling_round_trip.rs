@@ -40,9 +40,10 @@ const OTHER_KINDS: [&str; 5] = ["aurora", "frontier", "lumi-g", "slimfly", "tpu-
 /// How many cables join each two devices.
 fn pairs(wiring: &Wiring) -> BTreeMap<[&str; 2], usize> {
     let mut pairs = BTreeMap::new();
-    wiring.0.iter().for_each(|wire| {
-        *pairs.entry(wire.ends.each_ref().map(|end| end.0.as_str())).or_default() += 1
-    });
+    for wire in &wiring.0 {
+        let [a, b] = wire.ends.each_ref().map(|end| end.0.as_str());
+        *pairs.entry([a.min(b), a.max(b)]).or_default() += 1;
+    }
     pairs
 }
 
@@ -71,6 +72,11 @@ fn damage(wiring: &mut Wiring, seed: u64) -> usize {
     };
     let mut order: Vec<usize> = (0..whole.0.len()).filter(|&nth| !is_at_an_end(nth)).collect();
     shuffle(&mut order, seed);
+    // Nor that two such hosts at one end of a small leaf were.
+    let mut leaves = BTreeSet::new();
+    order.retain(|&nth| {
+        !has_one_cable || host(nth).is_none() || leaves.insert(&whole.0[nth].ends[1].0)
+    });
     let share = (whole.0.len() / 400).max(1);
     let (down, rest) = order.split_at(2 * share);
     let (slow, rest) = rest.split_at(share);

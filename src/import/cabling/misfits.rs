@@ -326,7 +326,9 @@ impl<'a> Damage<'a> {
         let Comparison { network, switches, planned, .. } = self.comparison;
         let Some(seen) = switches.seen_as[switch] else { return false };
         let all = Bundle::sum(bundles);
-        let is_even = bundles.len() > 1 && tally(bundles.values()).len() == 1;
+        // Two bundles may well lose a little each by chance.
+        let is_telling = bundles.len() > 2 || 4 * all.departing >= all.planned;
+        let is_even = bundles.len() > 1 && is_telling && tally(bundles.values()).len() == 1;
         let lacks_half = 2 * all.departing >= all.planned;
         let place = planned.switches[switch].place;
         let down = planned.topology_of(switch).tier_at(place).loads[0].links.count() as usize;

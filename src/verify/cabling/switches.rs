@@ -309,7 +309,8 @@ impl Search<'_> {
         }
     }
 
-    /// With their neighbours, which may have been chosen to suit them.
+    /// With their neighbours, which may have been chosen to suit them, and with any switch that has a
+    /// stray cable, which may have taken their place.
     fn choose_the_doubtful_again(&mut self, upper: &[SwitchId]) {
         for _ in 0..ROUNDS_OF_DOUBT {
             let mut doubtful = Vec::new();
@@ -321,21 +322,28 @@ impl Search<'_> {
             if doubtful.is_empty() {
                 return;
             }
+            doubtful.extend(upper.iter().filter(|&&seen| self.strays(seen) > 0));
             self.round += 1;
             self.release(&doubtful);
             self.spread(upper);
         }
     }
 
-    fn is_doubtful(&self, seen: SwitchId) -> bool {
-        let Some(switch) = self.found.planned_as[seen] else { return false };
+    /// How many of its cables lead to neighbours that it should not have.
+    fn strays(&self, seen: SwitchId) -> u32 {
+        let Some(switch) = self.found.planned_as[seen] else { return 0 };
         let twins = &self.found.twins;
-        let global_links: u32 = twins.other_pods[self.class_of(switch)].values().sum();
         let expected = &twins.neighbourhoods[twins.neighbourhood_of[switch]];
         let is_stray = |&far: &PlannedSwitchId| {
             expected.binary_search_by_key(&self.class_of(far), |&(class, _)| class).is_err()
         };
-        let strays = self.known_neighbours(seen).filter(is_stray).count() as u32;
+        self.known_neighbours(seen).filter(is_stray).count() as u32
+    }
+
+    fn is_doubtful(&self, seen: SwitchId) -> bool {
+        let Some(switch) = self.found.planned_as[seen] else { return false };
+        let global_links: u32 = self.found.twins.other_pods[self.class_of(switch)].values().sum();
+        let strays = self.strays(seen);
         strays > 0 && 2 * strays >= self.known_neighbours(seen).count() as u32
             || global_links > 0 && DOUBTFUL_SHARE * strays > global_links
     }

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Unpacks the programs that Debian 12 lacks, for the system suite: a Kubernetes API server under
 # target/kubernetes, the root of a newer Slurm under target/slurm, and a newer Neovim under
-# target/neovim. Needs root.
+# target/neovim. Prometheus goes under target/prometheus, since installing it would start a server.
+# Needs root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -55,6 +56,15 @@ slurm() {
     echo '127.0.0.1 localhost' >"$root/etc/hosts"
 }
 
+prometheus() {
+    local root=$1 package
+    shift
+    [ -n "$(debian_mirror)" ] || apt-get update -qq
+    mkdir -p "$root"
+    (cd "$root" && apt-get -qq -o APT::Sandbox::User=root download "$@")
+    for package in "$root"/*.deb; do dpkg --extract "$package" "$root"; done
+}
+
 # Calls the function NAME to fill target/NAME, unless it has done so with these arguments.
 provide() {
     local name=$1 directory=$PWD/target/$1
@@ -69,3 +79,4 @@ provide() {
 provide kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4
 provide slurm trixie slurmctld slurmd slurm-client munge bash coreutils grep findutils
 provide neovim "nvim>=0.11"
+provide prometheus prometheus prometheus-node-exporter

@@ -122,7 +122,7 @@ impl Design {
     pub fn verdict(&self, snapshot: &str, request: &VerdictRequest) -> Result<Verdict, Report> {
         let VerdictRequest { system, placement, no_placement, strict } = request.clone();
         let selection = verify::Selection { system, placement, no_placement };
-        let request = verify::Request { selection, strict, wrapper: Vec::new() };
+        let request = verify::Request { selection, strict, ..verify::Request::default() };
         let judge = |snapshot| verify::verify(self.subject(), &snapshot, &request);
         let verdict =
             Snapshot::parse(snapshot).and_then(judge).map_err(|error| self.report(vec![error]))?;

@@ -20,6 +20,8 @@ pub enum Format {
     Markdown,
     /// For `estimate`, `sweep` and `verify --cabling`
     Csv,
+    /// For `verify`, as node_exporter's textfile collector reads it
+    Prometheus,
     /// Diagnostics as GitHub Actions annotations
     Github,
 }

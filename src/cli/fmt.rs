@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::batch::{self, Tally};
 use super::input::{DEFAULT_FILE, Inputs, unreadable};
+use super::kinds::Kind;
 use super::{Console, Failure, Outcome, output};
 use crate::diagnostic::{Diagnostic, words};
 use crate::{Files, limits};
@@ -61,7 +62,7 @@ fn format_file(path: &Path, only_checks: bool, console: &Console) -> Outcome<boo
         let error = Diagnostic::error("io::write", format!("{} is read-only", path.display()));
         return Err(Failure::CannotRun(error.help("make it writable, or leave it out")));
     }
-    output::write_file(path, formatted, console).map(|()| true)
+    output::write_file(path, formatted, Kind::Declaration, console).map(|()| true)
 }
 
 fn piped(arguments: &Arguments, console: &Console) -> Outcome {

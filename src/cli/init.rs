@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::input::DEFAULT_FILE;
+use super::kinds::Kind;
 use super::{Console, Failure, Outcome, output, presets};
 
 const STARTER: &str = include_str!("../../examples/starter.kdl");
@@ -27,7 +28,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             "name another file: `topoc init NAME.kdl`",
         ));
     }
-    output::write_file(&arguments.file, text.to_owned(), console)?;
+    output::write_file(&arguments.file, text.to_owned(), Kind::Declaration, console)?;
     let has_cluster = text.contains("\ncluster ");
     let look = if has_cluster { "show" } else { "systems" };
     let result = serde_json::json!({"schema": 1, "files": [path.to_string()]});

@@ -122,26 +122,30 @@ pub fn read_text(path: &Path, limit: usize, console: &Console) -> Outcome<String
 /// Reads dumps of a fabric. A folder stands for the files in it.
 pub fn read_cabling(paths: &[PathBuf], console: &Console) -> Outcome<Vec<cabling::Dump>> {
     let mut dumps = Vec::new();
-    for path in paths {
-        let files = if path.is_dir() {
-            files_in(path).map_err(|error| Failure::CannotRun(unreadable(path, &error)))?
-        } else {
-            vec![path.clone()]
-        };
-        if files.is_empty() {
-            return Err(Failure::usage(
-                format!("{} holds no file", path.display()),
-                "name the dumps, or their folder",
-            ));
-        }
-        for file in files {
-            let text = read_text(&file, limits::DUMP_BYTES, console)?;
-            dumps.push(
-                cabling::parse(&file.display().to_string(), &text).map_err(Failure::CannotRun)?,
-            );
-        }
+    for file in files_of(paths)? {
+        let text = read_text(&file, limits::DUMP_BYTES, console)?;
+        dumps.push(cabling::parse(&file.display().to_string(), &text).map_err(Failure::CannotRun)?);
     }
     Ok(dumps)
+}
+
+/// A folder stands for the files in it.
+pub fn files_of(paths: &[PathBuf]) -> Outcome<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let inside =
+            files_in(path).map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
+        if inside.is_empty() {
+            let message = format!("{} holds no file", path.display());
+            return Err(Failure::usage(message, "name the files, or their folder"));
+        }
+        files.extend(inside);
+    }
+    Ok(files)
 }
 
 /// Without hidden ones.

@@ -16,6 +16,7 @@ mod help;
 mod import;
 mod init;
 mod input;
+mod kinds;
 mod live;
 mod lsp;
 mod man;

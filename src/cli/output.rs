@@ -1,7 +1,8 @@
 //! Writes files so that none is lost.
 //!
 //! A regular file is always the old one or the whole new one, and keeps its mode. A symbolic link
-//! is followed, a FIFO or device is written into, and a file that the command has read is refused.
+//! is followed, and a FIFO or device is written into. A file that the command has read is refused, and
+//! so is one of another kind than the new one.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
@@ -11,6 +12,7 @@ use cap_tempfile::cap_std::fs::Dir;
 use cap_tempfile::{TempFile, ambient_authority};
 use same_file::Handle;
 
+use super::kinds::Kind;
 use super::{Console, Failure, Outcome};
 use crate::diagnostic::Diagnostic;
 use crate::emit::File;
@@ -39,10 +41,14 @@ enum Way {
 /// Writes `files` into `directory`. None replaces an old file until all are complete. On Linux an
 /// unfinished file has no name, so not even a kill leaves one behind.
 pub fn write_files(directory: &Path, files: &[File], console: &Console) -> Outcome {
+    write(directory, files, Kind::Output, console)
+}
+
+fn write(directory: &Path, files: &[File], kind: Kind, console: &Console) -> Outcome {
     fs::create_dir_all(directory).map_err(|error| {
         Failure::cannot_write(format_args!("into {}", directory.display()), &error)
     })?;
-    let find = |file| Destination::find(directory, file, console);
+    let find = |file| Destination::find(directory, file, kind, console);
     let destinations: Vec<_> = files.iter().map(find).collect::<Outcome<_>>()?;
     check_distinct(&destinations)?;
 
@@ -77,12 +83,12 @@ pub fn write_files(directory: &Path, files: &[File], console: &Console) -> Outco
 }
 
 /// Writes one file, at a path that the user gave.
-pub fn write_file(path: &Path, text: String, console: &Console) -> Outcome {
+pub fn write_file(path: &Path, text: String, kind: Kind, console: &Console) -> Outcome {
     let name = path.file_name().and_then(|name| name.to_str());
     let name = name.ok_or_else(|| {
         Failure::usage(format!("{} is no file name", path.display()), "name a file")
     })?;
-    write_files(folder_of(path), &[File::text(name, text)], console)
+    write(folder_of(path), &[File::text(name, text)], kind, console)
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -100,7 +106,8 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 fn refusal(message: String) -> Failure {
-    let help = "write into another directory, or give the output another name";
+    let help =
+        "write into another directory, give the output another name, or remove that file first";
     Failure::CannotRun(Diagnostic::error("io::overwrite", message).help(help))
 }
 
@@ -121,7 +128,7 @@ fn check_distinct(destinations: &[Destination]) -> Outcome {
 }
 
 impl<'a> Destination<'a> {
-    fn find(directory: &Path, file: &'a File<'a>, console: &Console) -> Outcome<Self> {
+    fn find(directory: &Path, file: &'a File<'a>, kind: Kind, console: &Console) -> Outcome<Self> {
         let path = directory.join(file.name());
         let failed = |error| Failure::cannot_write(path.display(), &error);
         let old = match fs::metadata(&path) {
@@ -135,10 +142,15 @@ impl<'a> Destination<'a> {
             let (path, input) = (path.display(), input.display());
             return Err(refusal(format!("writing {path} would overwrite the input {input}")));
         }
-        if Handle::from_path(&path).is_ok_and(|own| Handle::stdout().is_ok_and(|out| own == out)) {
+        if Handle::from_path(&path)
+            .is_ok_and(|handle| Handle::stdout().is_ok_and(|out| handle == out))
+        {
             return Ok(Self { file, path, way: Way::Stdout });
         }
         let target = follow_links(&path).map_err(failed)?;
+        if let Some(objection) = kind.objection(&target) {
+            return Err(refusal(format!("{} {objection}", path.display())));
+        }
         let folder =
             Dir::open_ambient_dir(folder_of(&target), ambient_authority()).map_err(failed)?;
         Ok(Self { file, path, way: Way::Replace { folder, target, old } })

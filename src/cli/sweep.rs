@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::cores::Cores;
 use super::input::{Input, name_and_value, read_unit};
+use super::kinds::Kind;
 use super::{Console, Failure, Format, Outcome, output, table};
 use crate::diagnostic::{Diagnostic, words};
 use crate::search::column::{in_words, to_json};
@@ -54,7 +55,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let rows = sweep.run(&Cores(&console.progress)).map_err(Failure::CannotRun)?;
     let is_any_built = rows.iter().any(|row| row.outcome.is_ok());
     if let Some(path) = plot.as_ref().filter(|_| is_any_built) {
-        output::write_file(path, plot::draw(&sweep, &rows).map_err(Failure::CannotRun)?, console)?;
+        output::write_file(
+            path,
+            plot::draw(&sweep, &rows).map_err(Failure::CannotRun)?,
+            Kind::Plot,
+            console,
+        )?;
     }
     let remarks = common_remarks(&rows);
     match console.format {

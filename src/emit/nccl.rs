@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::{Emitter, File, Job, Output, cannot_hold};
-use crate::diagnostic::{Diagnostic, Span, words};
-use crate::model::{Level, Locality, System};
+use crate::diagnostic::{Diagnostic, Span, Spanned, words};
+use crate::model::{Accelerators, Level, Locality, Nics, System};
 use crate::units::{LinkLayer, PCIE_GENERATIONS, Pci, PciPattern, Rate, megabytes};
 
 pub const EMITTER: Emitter = Emitter {
@@ -52,6 +52,7 @@ struct Element {
 struct Device<'a> {
     pattern: PciPattern,
     class: Option<&'static str>,
+    may_use_verbs: bool,
     numa: Option<u32>,
     switch: Option<u32>,
     /// As declared.
@@ -76,8 +77,13 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             parent = parent.inside.entry(bridge).or_insert_with(new);
         }
         // The partitions of a GPU have one address.
-        let own = Element { class: device.class, link: device.link, ..Element::default() };
-        parent.inside.insert(device.pattern.completed(), own);
+        let element = || Element { class: device.class, link: device.link, ..Element::default() };
+        let address = device.pattern.completed();
+        parent.inside.insert(address, element());
+        let asked_for = device.address_for_verbs();
+        if devices.iter().all(|other| other.pattern.completed() != asked_for) {
+            parent.inside.insert(asked_for, element());
+        }
     }
     notes.extend(assumptions(&devices));
 
@@ -99,6 +105,13 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
 }
 
 impl Device<'_> {
+    /// NCCL's InfiniBand transport, which serves RoCE too, looks a NIC up with zeros for its device and
+    /// its function. A plug-in, such as EFA's, takes the real address.
+    fn address_for_verbs(&self) -> Pci {
+        let address = self.pattern.completed();
+        if self.may_use_verbs { Pci { device: 0, function: 0, ..address } } else { address }
+    }
+
     /// It and the devices on its switch.
     fn mates<'d>(&'d self, all: &'d [Self]) -> impl Iterator<Item = &'d Self> {
         all.iter().filter(|own| {
@@ -200,24 +213,56 @@ fn system<'a>(job: &Job<'a>) -> Result<&'a System, Diagnostic> {
     }
 }
 
+/// The accelerators, or one group of NICs.
+struct Group<'a> {
+    locality: &'a Locality,
+    count: Spanned<u32>,
+    class: Option<&'static str>,
+    /// Whether the file is of no use without them.
+    is_needed: bool,
+    nics: Option<&'a Nics>,
+}
+
+/// EFA's devices are not the first of their buses, but they are all function 0.
+fn may_use_verbs(nics: &Nics, address: PciPattern) -> bool {
+    let is_infiniband = nics.link_layer.is_some_and(|layer| layer.value == LinkLayer::Infiniband);
+    let is_connectx =
+        nics.locality.names.as_ref().is_some_and(|names| names.value.get(0).starts_with("mlx"));
+    is_infiniband || is_connectx || address.completed().function != 0
+}
+
 fn devices<'a>(
     job: &Job,
     system: &'a System,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Device<'a>>, Diagnostic> {
     const HELP: &str = "give them `pci=`; `topoc import hwloc` reads it on the host";
-    let gpus =
-        system.accelerators.iter().map(|own| (&own.locality, own.count, Some("0x030200"), true));
-    let nics = system.nics.iter().map(|own| {
-        let is_described = own.speed.is_some() || own.locality.names.is_some();
-        let class = match own.link_layer.map(|layer| layer.value) {
+    let mut groups = Vec::new();
+    if let Some(Accelerators { locality, count, .. }) = &system.accelerators {
+        groups.push(Group {
+            locality,
+            count: *count,
+            class: Some("0x030200"),
+            is_needed: true,
+            nics: None,
+        });
+    }
+    for nics @ Nics { locality, count, .. } in &system.nics {
+        let is_described = nics.speed.is_some() || locality.names.is_some();
+        let class = match nics.link_layer.map(|layer| layer.value) {
             Some(LinkLayer::Infiniband) => Some("0x020700"),
             layer => (layer.is_some() || is_described).then_some("0x020000"),
         };
-        (&own.locality, own.count, class, own.locality.pcie_switch.is_some())
-    });
+        groups.push(Group {
+            locality,
+            count: *count,
+            class,
+            is_needed: locality.pcie_switch.is_some(),
+            nics: Some(nics),
+        });
+    }
     let mut devices = Vec::new();
-    for (locality, count, class, is_needed) in gpus.chain(nics) {
+    for Group { locality, count, class, is_needed, nics } in groups {
         let Some(pci) = &locality.pci else {
             if is_needed {
                 let error = cannot_hold(job.name(), "NCCL finds devices by their PCI addresses");
@@ -233,6 +278,7 @@ fn devices<'a>(
         let device = |(slot, &pattern): (usize, &PciPattern)| Device {
             pattern,
             class,
+            may_use_verbs: nics.is_some_and(|nics| may_use_verbs(nics, pattern)),
             numa: numa(system, locality, slot as u32),
             switch: locality.pcie_switch.as_ref().map(|list| list.value[slot]),
             bridges: locality.pcie_bridges.as_ref().map(|list| &list.value[slot][..]),

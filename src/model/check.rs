@@ -1,7 +1,7 @@
 //! The checks that `verify` makes, and the findings that a declaration accepts.
 
 use crate::diagnostic::Span;
-use crate::units::{Hostlist, Rate};
+use crate::units::{Hostlist, PciPattern, Rate};
 
 /// An `accept` node.
 #[derive(Debug)]
@@ -10,6 +10,8 @@ pub struct Acceptance {
     pub code: Code,
     /// The hosts or switches that it is for. `None` for all.
     pub on: Option<Hostlist>,
+    /// The accelerators or NICs that it is for. `None` for any one of each host.
+    pub devices: Option<Vec<DeviceName>>,
     /// What the other end of a cable must be.
     pub to: Option<Hostlist>,
     /// The most that it covers on each device of `on`, or between each two of `on` and `to`.
@@ -18,6 +20,24 @@ pub struct Acceptance {
     pub speed: Option<Rate>,
     pub only: Option<AcceptOnly>,
     pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceName {
+    /// In the declaration.
+    Number(u32),
+    Address(PciPattern),
+    Name(String),
+}
+
+impl std::fmt::Display for DeviceName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "{number}"),
+            Self::Address(address) => write!(f, "{address}"),
+            Self::Name(name) => write!(f, "{name}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +71,7 @@ macro_rules! codes {
 }
 
 codes! {
+    AbsentHosts "verify::absent-hosts",
     Accelerators "verify::accelerators",
     AcceleratorHealth "verify::accelerator-health",
     AcceleratorModel "verify::accelerator-model",
@@ -107,6 +128,27 @@ codes! {
 }
 
 impl Code {
+    /// Whether its failures name accelerators or NICs.
+    pub fn is_about_devices(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            Accelerators
+                | AcceleratorHealth
+                | AcceleratorModel
+                | FabricState
+                | Locality
+                | NicModel
+                | NicPorts
+                | Nics
+                | Partitions
+                | PcieAcs
+                | PcieLink
+                | PcieSwitch
+                | ScaleUp
+        )
+    }
+
     pub fn is_about_cables(self) -> bool {
         self.name().starts_with("cabling::")
     }

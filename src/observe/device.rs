@@ -21,6 +21,9 @@ pub struct Device {
     /// The link's present rate in MB/s.
     pub pcie_speed: Option<u32>,
     pub pcie_width: Option<u32>,
+    /// The lanes that both ends of that link have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pcie_full_width: Option<u32>,
     /// How many GPUs the driver makes of it, other than by MIG.
     pub partitions: u32,
     /// Whether a NIC is made for RDMA, as management Ethernet is not.
@@ -37,6 +40,9 @@ pub struct Device {
     pub mig: Option<Mig>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fabric: Option<FabricState>,
+    /// What is wrong with a GPU that its driver still lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ailments: Vec<Ailment>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<Port>,
 }
@@ -49,6 +55,8 @@ pub struct Bridge {
     /// Of its link, in MB/s.
     pub speed: Option<u32>,
     pub width: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_width: Option<u32>,
     pub acs: Option<Acs>,
 }
 
@@ -68,6 +76,23 @@ pub enum Driver {
     Ready,
     /// With the cause.
     Failed(String),
+}
+
+/// Each with its cause.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ailment {
+    /// Jobs on it may die or crawl until someone acts.
+    Lasting(String),
+    /// It may pass by itself.
+    Passing(String),
+}
+
+impl Ailment {
+    pub fn cause(&self) -> &str {
+        let (Self::Lasting(cause) | Self::Passing(cause)) = self;
+        cause
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

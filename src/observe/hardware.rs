@@ -140,6 +140,21 @@ impl Hardware {
         self.nics.iter().filter(move |nic| nic.high_speed || !has_fast)
     }
 
+    /// amdgpu long gave each xGMI link one constant rate. It is that of an MI200, and on later GPUs
+    /// it only counts the links.
+    pub fn forget_nominal_rates(&mut self) {
+        const NOMINAL: u32 = 50_000;
+        let is_later = |gpu: &Device| gpu.product().is_mi300_or_later();
+        if self.accelerators.is_empty() || !self.accelerators.iter().all(is_later) {
+            return;
+        }
+        for link in &mut self.links.edges {
+            if let Some(speed) = link.speed.take_if(|speed| speed.is_multiple_of(NOMINAL)) {
+                link.count = Some(speed / NOMINAL);
+            }
+        }
+    }
+
     /// Holds data from outside to the limits that the checks rely on.
     pub fn validate(&self) -> Result<(), String> {
         let threads: u64 = self.cores.iter().map(|core| u64::from(core.cpus.len())).sum();

@@ -6,11 +6,13 @@ pub mod cabling;
 mod device;
 mod hardware;
 pub mod hwloc;
+mod merger;
 mod snapshot;
 pub mod xml;
 
 pub use device::*;
 pub use hardware::*;
+pub use merger::SnapshotMerger;
 pub use snapshot::*;
 
 /// Bounds what a parser will build of `text`, which can be a hundred times its size.

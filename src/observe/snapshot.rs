@@ -12,8 +12,8 @@ use crate::limits;
 use crate::limits::HOST_DEVICES;
 use crate::units::{IdSet, Pci};
 
-/// Version 2 only adds facts, so a file of version 1 opens with those unknown.
-const VERSION: u32 = 2;
+/// Each version only adds facts, so an older file opens with those unknown.
+const VERSION: u32 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -117,6 +117,8 @@ pub struct Surroundings {
     pub cpus: Option<IdSet>,
     /// The GPUs that it could open, in the order of their indexes.
     pub listed: Option<Vec<Unit>>,
+    /// The UUID of each MIG instance, which has no index.
+    pub instances: Vec<(Unit, String)>,
     /// Those that the launcher's variables leave.
     pub visible: Option<Vec<Unit>>,
 }
@@ -196,10 +198,13 @@ impl Snapshot {
             return Err(format!("its version is {version}, and this topoc reads 1 to {VERSION}"));
         }
         let mut snapshot: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if version == 1 {
-            snapshot.hardware.iter_mut().for_each(|hardware| count_nvlinks(&mut hardware.links));
-            snapshot.topoc_snapshot = VERSION;
+        for hardware in &mut snapshot.hardware {
+            if version == 1 {
+                count_nvlinks(&mut hardware.links);
+            }
+            hardware.forget_nominal_rates();
         }
+        snapshot.topoc_snapshot = VERSION;
         snapshot.validate()?;
         Ok(snapshot)
     }

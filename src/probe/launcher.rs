@@ -15,6 +15,8 @@ pub struct Launch {
     pub wire: Wire,
     /// The same for all ranks of one run, and different for runs at the same time.
     pub identity: String,
+    /// Whether Slurm's variables are of this host. Other launchers copy them from the first.
+    pub has_slurms_host: bool,
 }
 
 /// How the launcher lets an MPI library find the other ranks.
@@ -26,12 +28,20 @@ pub enum Wire {
     None,
 }
 
-pub const SRUN: &str = "srun";
+const TORCHRUN: &str = "torchrun";
+const SRUN: &str = "srun";
 const PALS: &str = "pals";
 
+/// Scripts for PyTorch set `RANK` and the like under any launcher, but only torchrun sets this.
+const TORCHRUN_MARK: &str = "TORCHELASTIC_RUN_ID";
+/// Each host's torchrun may be a Slurm step of its own.
+const TORCHRUN_IDENTITY: [&str; 5] =
+    [TORCHRUN_MARK, "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT", "SLURM_JOB_ID"];
+
 /// Name, then the variables for rank, size and local rank, in order of precedence: under mpirun
-/// inside an allocation, Slurm's variables describe the launcher's daemon.
-const LAUNCHERS: [(&str, [&str; 3]); 6] = [
+/// inside an allocation, Slurm's variables describe the launcher's daemon. So they do under torchrun.
+const LAUNCHERS: [(&str, [&str; 3]); 7] = [
+    (TORCHRUN, ["RANK", "WORLD_SIZE", "LOCAL_RANK"]),
     ("mpirun", ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"]),
     ("mpiexec", ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"]),
     ("flux", ["FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID"]),
@@ -57,7 +67,12 @@ pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch
     let is_set = |name: &str| variable(name).is_some();
     // `srun --mpi=pmi2` sets Hydra's rank and size too, but not its local rank.
     let started = |(name, [rank, size, local]): &&(&str, [&str; 3])| {
-        is_set(rank) && (is_set(size) || *name == PALS) && (*name != "mpiexec" || is_set(local))
+        let is_marked = match *name {
+            TORCHRUN => is_set(TORCHRUN_MARK),
+            "mpiexec" => is_set(local),
+            _ => true,
+        };
+        is_set(rank) && (is_set(size) || *name == PALS) && is_marked
     };
     let Some(&(launcher, [rank, size, local])) = LAUNCHERS.iter().find(started) else {
         let stray = ["PMIX_RANK", "PMI_RANK", "PMI_ID"].into_iter().find(|n| is_set(n));
@@ -75,6 +90,8 @@ pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch
         return Err(unusable(format!("{rank} is not below {size}")));
     }
     let wire = match launcher {
+        // The wire of an outer launcher is for torchrun itself, and not for its ranks.
+        TORCHRUN => Wire::None,
         "mpirun" => Wire::Pmix,
         "mpiexec" => Wire::Pmi,
         PALS => Wire::Cray,
@@ -83,14 +100,24 @@ pub fn detect(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Launch
         _ if is_set("PMI_FD") => Wire::Pmi,
         _ => Wire::None,
     };
-    let (rank, size, local_rank) = (number(rank)?, ranks, number(local).ok());
-    let identity = format!("{size:?} {:?}", IDENTITY.map(variable));
-    Ok(Some(Launch { launcher: launcher.to_owned(), rank, size, local_rank, wire, identity }))
+    let names: &[&str] = if launcher == TORCHRUN { &TORCHRUN_IDENTITY } else { &IDENTITY };
+    let identity =
+        format!("{ranks:?} {:?}", Vec::from_iter(names.iter().map(|name| variable(name))));
+    let outer = LAUNCHERS.iter().filter(started).find(|(name, _)| *name != TORCHRUN);
+    Ok(Some(Launch {
+        launcher: launcher.to_owned(),
+        rank: number(rank)?,
+        size: ranks,
+        local_rank: number(local).ok(),
+        wire,
+        identity,
+        has_slurms_host: outer.is_none_or(|(name, _)| *name == SRUN),
+    }))
 }
 
 fn unusable(cause: String) -> Diagnostic {
     Diagnostic::error("observe::launcher", format!("cannot tell which rank this is: {cause}"))
-        .help("start it with srun, mpirun or mpiexec, or set PMI_RANK and PMI_SIZE for each rank")
+        .help("start it with srun, mpirun, mpiexec or torchrun, or set PMI_RANK and PMI_SIZE for each rank")
 }
 
 #[cfg(test)]
@@ -120,6 +147,17 @@ mod tests {
     fn srun_with_pmi2_is_still_srun() {
         let found = launch(&format!("{STEP} PMI_RANK=1 PMI_SIZE=2 PMI_FD=9")).unwrap().unwrap();
         assert_eq!((&*found.launcher, found.local_rank, found.wire), (SRUN, Some(0), Wire::Pmi));
+    }
+
+    #[test]
+    fn torchrun_outranks_what_started_it_and_its_variables_alone_are_no_launcher() {
+        let variables = "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1";
+        assert_eq!(launch(variables), Ok(None));
+        let found = launch(&format!("{STEP} PMIX_RANK=1 {variables} {TORCHRUN_MARK}=none"))
+            .unwrap()
+            .unwrap();
+        assert_eq!((found.rank, found.size, found.local_rank), (5, Some(8), Some(1)));
+        assert_eq!((found.wire, found.has_slurms_host), (Wire::None, true));
     }
 
     #[test]

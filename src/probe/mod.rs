@@ -11,6 +11,7 @@ mod gpus;
 pub mod launcher;
 mod nic_variables;
 mod nvidia;
+mod nvidia_health;
 mod rank;
 mod silence;
 mod survey;
@@ -88,8 +89,13 @@ pub fn surroundings(assumed: Option<Hardware>, with_gpus: bool) -> Surroundings 
     if with_gpus {
         let variables = variables(&visible::VARIABLES);
         let gpus = gpus::look(&variables, false);
-        let listed = gpus.surveys.iter().map(|survey| &survey.listed).find(|own| !own.is_empty());
-        found.listed = listed.map(|own| own.iter().map(|gpu| gpu.unit).collect::<Vec<Unit>>());
+        let listed = gpus.surveys.iter().map(|survey| &survey.listed).find(|list| !list.is_empty());
+        found.listed = listed.map(|list| list.iter().map(|gpu| gpu.unit).collect());
+        for gpu in listed.into_iter().flatten() {
+            for (part, uuid) in (0..).zip(&gpu.instances) {
+                found.instances.push((Unit { part: Some(part), ..gpu.unit }, uuid.clone()));
+            }
+        }
         let hardware = found.hardware.as_ref().filter(|_| !gpus.is_confined);
         let inferred = || visible::infer(hardware?, &variables);
         found.visible = gpus.visible.unwrap_or_else(inferred).map(|visible| visible.devices);

@@ -1,5 +1,7 @@
 //! Which NICs a process selects, by the rules of the library that reads each variable.
 
+use indexmap::IndexSet;
+
 use super::visible::Variables;
 use crate::diagnostic::words;
 use crate::observe::{Device, Hardware, NicChoice};
@@ -14,40 +16,95 @@ const MOST_ENTRIES: usize = 32;
 
 /// One for each variable that narrows the choice.
 pub fn choices(variables: &Variables, hardware: &Hardware) -> Vec<NicChoice> {
-    let set = VARIABLES.iter().filter_map(|&name| Some((name, variables.get(name)?.trim())));
-    let narrowing = set.filter(|(_, list)| !["", "all"].contains(list));
-    narrowing.map(|(variable, list)| choice(variable, list, hardware)).collect()
+    let mut choices = Vec::new();
+    for name in VARIABLES {
+        match variables.get(name) {
+            Some(list) if name == NCCL && !list.is_empty() => {
+                choices.push(as_nccl_reads(list, hardware))
+            }
+            Some(list) if !["", "all"].contains(&list.trim()) => {
+                choices.push(as_others_read(name, list.trim(), hardware));
+            }
+            _ => {}
+        }
+    }
+    choices
 }
 
-fn choice(variable: &str, list: &str, hardware: &Hardware) -> NicChoice {
-    let setting = format!("{variable}={}", words::clip(list, 100));
-    let (is_exclusion, list) = list.strip_prefix('^').map_or((false, list), |rest| (true, rest));
-    let (is_exact, list) = list.strip_prefix('=').map_or((variable != NCCL, list), |l| (true, l));
-    let mut choice = NicChoice { setting, ..NicChoice::default() };
-    let rdma_names = || hardware.nics.iter().filter_map(Device::rdma_name);
-    for entry in list.split_terminator(',').take(MOST_ENTRIES).map(str::trim) {
-        let (name, port) = entry.split_once(':').map_or((entry, None), |(n, p)| (n, Some(p)));
-        let matching =
-            rdma_names().filter(|own| *own == name || !is_exact && own.starts_with(name));
-        let matching: Vec<_> = matching.map(str::to_owned).collect();
-        // To UCX a name without a port is an interface for TCP, which need be no PCI device.
-        let is_interface = variable == UCX && port.is_none();
-        let is_also_interface = |nic: &Device| nic.names[1..].iter().any(|own| own == name);
-        let lacks_port = is_interface && !hardware.nic(name).is_some_and(is_also_interface);
-        if matching.is_empty() && (is_interface || !hardware.sees_pci) {
-            choice.nics.push(words::clip(name, 32));
-        } else if matching.is_empty() || lacks_port {
+fn blank_choice(variable: &str, list: &str) -> NicChoice {
+    NicChoice { setting: format!("{variable}={}", words::clip(list, 100)), ..NicChoice::default() }
+}
+
+/// Whether `list` starts with `sign`, and the rest of it.
+fn signed(list: &str, sign: char) -> (bool, &str) {
+    list.strip_prefix(sign).map_or((false, list), |rest| (true, rest))
+}
+
+/// `^` excludes, and `=` makes whole names of what are otherwise prefixes. An entry keeps its blanks,
+/// one without a name is skipped, and no entry at all matches every NIC.
+fn as_nccl_reads(list: &str, hardware: &Hardware) -> NicChoice {
+    let mut choice = blank_choice(NCCL, list);
+    let (is_exclusion, list) = signed(list, '^');
+    let (is_exact, list) = signed(list, '=');
+    let has_a_name = |entry: &&str| !entry.is_empty() && !entry.starts_with(':');
+    let entries: Vec<&str> = list.split(',').filter(has_a_name).take(MOST_ENTRIES).collect();
+    let matches = |entry: &str, nic: &str, port: usize| {
+        let mut fields = entry.split(':');
+        let name = fields.next().unwrap_or_default();
+        let wanted = fields.next().filter(|field| !field.is_empty());
+        (nic == name || !is_exact && nic.starts_with(name))
+            && wanted.is_none_or(|wanted| wanted.trim().parse() == Ok(port))
+    };
+    let mut ports = Vec::new();
+    for nic in &hardware.nics {
+        let Some(name) = nic.rdma_name() else { continue };
+        ports.extend((1..=nic.ports.len().max(1)).map(|port| (name, port)));
+    }
+    for entry in &entries {
+        if is_exclusion || ports.iter().any(|&(nic, port)| matches(entry, nic, port)) {
+            continue;
+        }
+        if hardware.sees_pci {
             choice.absent.push(words::clip(entry, 32));
         } else {
-            choice.nics.extend(matching);
+            choice.nics.push(words::clip(entry.split(':').next().unwrap_or_default(), 32));
+        }
+    }
+    for (nic, port) in ports {
+        let is_listed = entries.is_empty() || entries.iter().any(|entry| matches(entry, nic, port));
+        if is_listed != is_exclusion {
+            choice.nics.push(nic.to_owned());
+        }
+    }
+    choice.nics.dedup();
+    choice
+}
+
+fn as_others_read(variable: &str, list: &str, hardware: &Hardware) -> NicChoice {
+    let mut choice = blank_choice(variable, list);
+    let (is_exclusion, list) = signed(list, '^');
+    let rdma_names = || hardware.nics.iter().filter_map(Device::rdma_name);
+    let mut nics = IndexSet::new();
+    for entry in list.split_terminator(',').take(MOST_ENTRIES).map(str::trim) {
+        let name = entry.split(':').next().unwrap_or_default();
+        // To UCX a name without a port is an interface for TCP, which need be no PCI device.
+        let is_interface = variable == UCX && name == entry;
+        let is_also_interface = |nic: &Device| nic.names[1..].iter().any(|other| other == name);
+        let is_there = if rdma_names().any(|rdma_name| rdma_name == name) {
+            !is_interface || hardware.nic(name).is_some_and(is_also_interface)
+        } else {
+            is_interface || !hardware.sees_pci
+        };
+        if is_there {
+            nics.insert(words::clip(name, 64));
+        } else if !is_exclusion {
+            choice.absent.push(words::clip(entry, 32));
         }
     }
     if is_exclusion {
-        let left = rdma_names().filter(|own| !choice.nics.iter().any(|name| name == own));
-        (choice.nics, choice.absent) = (left.map(str::to_owned).collect(), Vec::new());
+        nics = rdma_names().filter(|name| !nics.contains(*name)).map(str::to_owned).collect();
     }
-    choice.nics = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(choice.nics));
-    choice
+    NicChoice { nics: Vec::from_iter(nics), ..choice }
 }
 
 #[cfg(test)]
@@ -74,10 +131,16 @@ mod tests {
             (NCCL, "=mlx5_1:1,mlx5_7", "mlx5_1", "mlx5_7"),
             (NCCL, "^mlx5_1", "mlx5_2", ""),
             (NCCL, "^=mlx5_1,mlx5_7", "mlx5_2 mlx5_10", ""),
+            (NCCL, ",mlx5_2", "mlx5_2", ""),
+            (NCCL, "=mlx5_1, mlx5_2", "mlx5_1", " mlx5_2"),
+            (NCCL, "=mlx5_1:1,mlx5_2:2", "mlx5_1", "mlx5_2:2"),
+            (NCCL, "^mlx5_2,mlx5_1:2", "mlx5_1 mlx5_10", ""),
+            (NCCL, "all", "", "all"),
             (UCX, "mlx5_1:1,lo", "mlx5_1 lo", ""),
             (UCX, "mlx5_1,mlx5_3:1", "", "mlx5_1 mlx5_3:1"),
         ] {
-            let choice = choice(variable, list, &hardware);
+            let variables = Variables::from([(variable.to_owned(), list.to_owned())]);
+            let choice = &choices(&variables, &hardware)[0];
             assert_eq!([choice.nics.join(" "), choice.absent.join(" ")], [nics, absent], "{list}");
         }
     }

@@ -3,10 +3,11 @@
 use indexmap::IndexMap;
 
 use super::ffi::nvml::{Error, Fabric, Gpu, Nvml};
+use super::nvidia_health;
 use super::survey::{Facts, Scope, Survey};
 use super::visible::Candidate;
 use crate::limits::HOST_DEVICES;
-use crate::observe::{FabricState, Host, Link, Mig, Peer, Unit, rounded_mib};
+use crate::observe::{Host, Link, Mig, Peer, Unit, rounded_mib};
 use crate::units::{Pci, Vendor};
 
 const MOST_NVLINKS: u32 = 36;
@@ -26,7 +27,7 @@ pub fn survey(scope: Scope) -> Option<Survey> {
     let mut survey = Survey::new(Vendor::Nvidia, scope);
     match Nvml::start()?.and_then(|nvml| list(&nvml, scope, &mut survey)) {
         Ok(()) => {}
-        Err(Error::NO_PERMISSION) => return None,
+        Err(error) if error.is_a_refusal() => return None,
         Err(error) => survey.start_failure = Some(error.to_string()),
     }
     Some(survey)
@@ -37,14 +38,14 @@ fn list(nvml: &Nvml, scope: Scope, survey: &mut Survey) -> Result<(), Error> {
     for index in 0..nvml.count()?.min(HOST_DEVICES as u32) {
         match nvml.gpu(index).and_then(|gpu| Ok((gpu.address()?, gpu))) {
             Ok(gpu) => gpus.push(gpu),
-            Err(Error::NO_PERMISSION) => survey.is_confined = true,
+            Err(error) if error.is_a_refusal() => survey.is_confined = true,
             Err(error) => survey.fault = Some(error.to_string()),
         }
     }
     gpus.sort_by_key(|(pci, _)| *pci);
     for (pci, gpu) in gpus {
         let instances = gpu.mig_instances();
-        let uuids = instances.iter().map(|own| own.and_then(Gpu::uuid).unwrap_or_default());
+        let uuids = instances.iter().flatten().map(|instance| instance.uuid().unwrap_or_default());
         let (unit, model) = (Unit { pci, part: None }, gpu.name());
         if scope.wants_facts || survey.is_confined {
             let count = instances.iter().flatten().count() as u32;
@@ -56,38 +57,25 @@ fn list(nvml: &Nvml, scope: Scope, survey: &mut Survey) -> Result<(), Error> {
 }
 
 fn facts(gpu: Gpu, pci: Pci, instances: u32) -> Facts {
-    let memory = gpu.memory_bytes();
     let mig = match gpu.is_in_mig_mode() {
         Ok(true) => Some(Mig::Instances(instances)),
         Ok(false) | Err(Error::NOT_SUPPORTED) => Some(Mig::Off),
         Err(_) => None,
     };
     let fabric = gpu.fabric();
+    let lanes = |width: Result<u32, Error>| width.ok().filter(|lanes| (1..=32).contains(lanes));
     Facts {
-        // A GPU that is lost after NVML has started keeps its handle.
-        failure: memory.err().filter(|&error| error == Error::GPU_IS_LOST).map(|e| e.to_string()),
-        memory_mib: memory.ok().and_then(rounded_mib),
+        failure: nvidia_health::failure(gpu),
+        ailments: nvidia_health::ailments(gpu, fabric.as_ref()),
+        memory_mib: gpu.memory_bytes().ok().and_then(rounded_mib),
         mig,
-        fabric: fabric.as_ref().and_then(fabric_state),
+        fabric: fabric.as_ref().and_then(nvidia_health::fabric_state),
         domain: fabric.as_ref().and_then(domain),
         links: nvlinks(gpu, pci),
+        pcie_width: lanes(gpu.pcie_width()),
+        pcie_full_width: lanes(gpu.pcie_full_width()),
         ..Facts::new(pci)
     }
-}
-
-fn fabric_state(Fabric { registration, health, .. }: &Fabric) -> Option<FabricState> {
-    // Two bits for each condition, of which 1 means that it holds.
-    let holds = |shift: u32| health >> shift & 3 == 1;
-    let cause = match registration.state {
-        1 => "its registration has not started".to_owned(),
-        2 => "its registration is still in progress".to_owned(),
-        3 if registration.status != 0 => Error(registration.status).to_string(),
-        3 if holds(0) => "degraded bandwidth".to_owned(),
-        3 if holds(4) => "an unhealthy route".to_owned(),
-        3 => return Some(FabricState::Ready),
-        _ => return None,
-    };
-    Some(FabricState::Failed(cause))
 }
 
 /// A host that is a domain of its own has a cluster UUID of zeros.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::launcher::{Launch, SRUN};
+use super::launcher::Launch;
 use super::survey::{self, Survey};
 use super::sysfs::{self, read};
 use super::visible::{self, Variables};
@@ -136,8 +136,8 @@ pub fn own_cpus() -> Option<IdSet> {
 
 fn locate(launch: Option<&Launch>) -> Host {
     let kernel_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    // Other launchers copy Slurm's variables from the first host to all the others.
-    let from_slurm = |name| variable(name).filter(|_| launch.is_none_or(|l| l.launcher == SRUN));
+    let has_slurms_host = launch.is_none_or(|launch| launch.has_slurms_host);
+    let from_slurm = |name| if has_slurms_host { variable(name) } else { None };
     let address = from_slurm("SLURM_TOPOLOGY_ADDR").unwrap_or_default();
     let pattern = from_slurm("SLURM_TOPOLOGY_ADDR_PATTERN").unwrap_or_default();
     let name = from_slurm("SLURMD_NODENAME").unwrap_or(kernel_name);

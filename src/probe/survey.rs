@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::visible::Candidate;
-use crate::observe::{Driver, FabricState, Hardware, Link, Links, Mig, Peer};
+use crate::observe::{Ailment, Driver, FabricState, Hardware, Link, Links, Mig, Peer};
 use crate::units::{Pci, Vendor};
 
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ pub struct Survey {
 pub struct Facts {
     pub pci: Pci,
     pub failure: Option<String>,
+    pub ailments: Vec<Ailment>,
     pub model: Option<String>,
     pub memory_mib: Option<u32>,
     pub partitions: u32,
@@ -41,13 +42,26 @@ pub struct Facts {
     pub domain: Option<String>,
     /// `None` where they were not seen.
     pub links: Option<Vec<Link>>,
+    pub pcie_width: Option<u32>,
+    pub pcie_full_width: Option<u32>,
 }
 
 impl Facts {
     pub fn new(pci: Pci) -> Self {
-        let (failure, model, memory_mib, mig) = (None, None, None, None);
-        let (fabric, domain, links) = (None, None, None);
-        Self { pci, failure, model, memory_mib, partitions: 1, mig, fabric, domain, links }
+        Self {
+            pci,
+            failure: None,
+            ailments: Vec::new(),
+            model: None,
+            memory_mib: None,
+            partitions: 1,
+            mig: None,
+            fabric: None,
+            domain: None,
+            links: None,
+            pcie_width: None,
+            pcie_full_width: None,
+        }
     }
 }
 
@@ -64,9 +78,11 @@ pub fn complete(hardware: &mut Hardware, surveys: &[&Survey]) {
     let mut links = Links::default();
     for gpu in &mut hardware.accelerators {
         let vendor = gpu.vendor();
-        let own = || surveys.iter().filter(|survey| Some(survey.vendor) == vendor);
-        let Some(facts) = own().flat_map(|own| &own.gpus).find(|facts| facts.pci == gpu.pci) else {
-            if let Some(survey) = own().find(|survey| !survey.is_confined)
+        let of_vendor = || surveys.iter().filter(|survey| Some(survey.vendor) == vendor);
+        let Some(facts) =
+            of_vendor().flat_map(|survey| &survey.gpus).find(|facts| facts.pci == gpu.pci)
+        else {
+            if let Some(survey) = of_vendor().find(|survey| !survey.is_confined)
                 && !matches!(gpu.driver, Some(Driver::Failed(_)))
             {
                 gpu.driver = Some(Driver::Failed(why_unlisted(survey)));
@@ -76,7 +92,15 @@ pub fn complete(hardware: &mut Hardware, surveys: &[&Survey]) {
         gpu.driver = Some(facts.failure.clone().map_or(Driver::Ready, Driver::Failed));
         gpu.model = facts.model.clone().or(gpu.model.take());
         gpu.memory_mib = facts.memory_mib.or(gpu.memory_mib);
-        (gpu.partitions, gpu.mig, gpu.fabric) = (facts.partitions, facts.mig, facts.fabric.clone());
+        gpu.partitions = facts.partitions;
+        gpu.mig = facts.mig;
+        gpu.fabric = facts.fabric.clone();
+        gpu.ailments = facts.ailments.clone();
+        // The GPU knows its real link, where a virtual machine's kernel does not.
+        if facts.pcie_width.is_some() && facts.pcie_full_width.is_some() {
+            gpu.pcie_width = facts.pcie_width;
+            gpu.pcie_full_width = facts.pcie_full_width;
+        }
         let Some(edges) = &facts.links else { continue };
         links.surveyed.push(gpu.pci);
         links.edges.extend(edges.iter().map(|&link| match link.to {
@@ -88,6 +112,7 @@ pub fn complete(hardware: &mut Hardware, surveys: &[&Survey]) {
     }
     if links != Links::default() {
         hardware.links = links;
+        hardware.forget_nominal_rates();
     }
     let mut confined = surveys.iter().filter(|survey| survey.is_confined);
     hardware.driver_fault = confined.find_map(|survey| survey.fault.clone());

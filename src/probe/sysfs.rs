@@ -36,15 +36,22 @@ pub fn complete(hardware: &mut Hardware) {
 
 fn complete_from(devices: &Path, hardware: &mut Hardware) {
     let folder = |pci: Pci| devices.join(pci.to_string());
-    let width = |pci| {
-        let lanes = read(folder(pci).join("current_link_width"))?.parse().ok();
-        lanes.filter(|lanes| (1..=32).contains(lanes))
+    let lanes = |pci, file| {
+        read(folder(pci).join(file))?.parse().ok().filter(|lanes| (1..=32).contains(lanes))
     };
+    // A link joins a root port or a switch's downstream port to the next in the path.
+    let full_width =
+        |port, below| lanes(port, "max_link_width").min(lanes(below, "max_link_width"));
     for device in hardware.accelerators.iter_mut().chain(&mut hardware.nics) {
-        device.pcie_width = width(device.pci);
+        device.pcie_width = lanes(device.pci, "current_link_width");
         for bridge in &mut device.path {
-            bridge.width = width(bridge.pci);
+            bridge.width = lanes(bridge.pci, "current_link_width");
             bridge.acs = fs::read(folder(bridge.pci).join("config")).ok().and_then(|c| acs(&c));
+        }
+        let (uplinks, [port]) = device.path.as_chunks_mut() else { continue };
+        device.pcie_full_width = full_width(port.pci, device.pci);
+        for [port, switch] in uplinks {
+            switch.full_width = full_width(port.pci, switch.pci);
         }
     }
     for gpu in hardware.accelerators.iter_mut().filter(|gpu| gpu.vendor().is_some()) {
@@ -106,10 +113,20 @@ fn ports(folder: &Path) -> Vec<Port> {
     // A virtio NIC has its interface one level down.
     let inner = entries(folder).into_iter().find(|entry| name(entry).starts_with("virtio"));
     let interfaces = entries(inner.as_deref().unwrap_or(folder).join("net"));
-    match rdma.first() {
-        Some(device) => entries(device.join("ports")).iter().map(|port| rdma_port(port)).collect(),
-        None => interfaces.iter().map(|own| interface(own)).collect(),
+    let interfaces: Vec<Port> = interfaces.iter().map(|folder| interface(folder)).collect();
+    let Some(device) = rdma.first() else { return interfaces };
+    let mut ports: Vec<Port> =
+        entries(device.join("ports")).iter().map(|port| rdma_port(port)).collect();
+    // Before Linux 6.8, some RoCE drivers call any rate above 40Gbps 100Gbps. A bond has the
+    // interface of only one of its members here.
+    if ports.len() == interfaces.len() && !name(device).contains("bond") {
+        for (port, interface) in ports.iter_mut().zip(interfaces) {
+            if port.link_layer == Some(LinkLayer::Ethernet) && port.rate.is_some() {
+                port.rate = interface.rate.or(port.rate);
+            }
+        }
     }
+    ports
 }
 
 /// From files that read `4: ACTIVE`, `400 Gb/sec (4X NDR)` and `InfiniBand`.
@@ -175,6 +192,10 @@ mod tests {
         </object></object></object></topology>"#;
 
     fn seen(files: &[(&str, &[u8])]) -> Hardware {
+        seen_in(HOST, files)
+    }
+
+    fn seen_in(host: &str, files: &[(&str, &[u8])]) -> Hardware {
         let devices = tempfile::tempdir().unwrap();
         for (name, bytes) in files {
             let path = devices.path().join(format!("0000:{name}"));
@@ -185,7 +206,7 @@ mod tests {
             }
             .unwrap();
         }
-        let mut hardware = hwloc::parse(HOST, Source::Live).unwrap().hardware;
+        let mut hardware = hwloc::parse(host, Source::Live).unwrap().hardware;
         complete_from(devices.path(), &mut hardware);
         hardware
     }
@@ -227,6 +248,37 @@ mod tests {
         let port = |state, rate| [Port { state: Some(state), rate, link_layer }];
         assert_eq!(hardware.nics[0].ports, port(PortState::Active, Some(2500)));
         assert_eq!(hardware.nics[1].ports, port(PortState::Down, None));
+    }
+
+    #[test]
+    fn a_roce_port_has_the_rate_of_its_interface() {
+        let hardware = seen(&[
+            ("03:00.0/infiniband/bnxt_re0/ports/1/state", b"4: ACTIVE\n"),
+            ("03:00.0/infiniband/bnxt_re0/ports/1/rate", b"100 Gb/sec (4X EDR)\n"),
+            ("03:00.0/infiniband/bnxt_re0/ports/1/link_layer", b"Ethernet\n"),
+            ("03:00.0/net/ens1/speed", b"400000\n"),
+        ]);
+        assert_eq!(hardware.nics[0].ports[0].rate, Some(400_000));
+    }
+
+    #[test]
+    fn a_link_could_have_the_lanes_of_its_narrower_end() {
+        let bridges = r#"<object type="Bridge" pci_busid="0000:01:00.0">"#;
+        let with_a_port = format!(r#"{bridges}<object type="Bridge" pci_busid="0000:01:01.0">"#);
+        let host =
+            HOST.replace(bridges, &with_a_port).replace("</topology>", "</object></topology>");
+        let hardware = seen_in(
+            &host,
+            &[
+                ("00:01.0/max_link_width", b"16\n"),
+                ("01:00.0/max_link_width", b"16\n"),
+                ("01:01.0/max_link_width", b"8\n"),
+                ("02:00.0/max_link_width", b"16\n"),
+            ],
+        );
+        let gpu = &hardware.accelerators[0];
+        assert_eq!([gpu.path[1].full_width, gpu.pcie_full_width], [Some(16), Some(8)]);
+        assert_eq!(hardware.nics[0].pcie_full_width, None);
     }
 
     #[test]

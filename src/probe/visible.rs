@@ -49,7 +49,7 @@ pub fn resolve(vendor: Vendor, listed: &[Candidate], variables: &Variables) -> O
             if is_mixed && by_index && get(CUDA_ORDER) != Some("PCI_BUS_ID") {
                 return None;
             }
-            (select(listed, get(CUDA), Repeat::Ends)?, vec![CUDA])
+            (select(listed, get(CUDA), Repeat::LeavesNone)?, vec![CUDA])
         }
         Vendor::Amd => {
             let hip = if get(HIP).is_some() { HIP } else { CUDA };
@@ -109,6 +109,7 @@ fn setting(names: &[&str], variables: &Variables) -> String {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Repeat {
     Ends,
+    LeavesNone,
     IsSkipped,
 }
 
@@ -128,6 +129,7 @@ fn select(listed: &[Candidate], list: Option<&str>, repeat: Repeat) -> Option<Ve
         let Some(unit) = found else { break };
         match (chosen.iter().any(|gpu| gpu.unit == unit), repeat) {
             (true, Repeat::Ends) => break,
+            (true, Repeat::LeavesNone) => return Some(Vec::new()),
             (true, Repeat::IsSkipped) => continue,
             (false, _) => {}
         }
@@ -214,6 +216,7 @@ mod tests {
             ("3,6,5,4,0,7,1,2", "3 6 5 4 0 7 1 2"),
             ("0,2,-1,1", "0 2"),
             ("", ""),
+            ("0,1,1", ""),
             ("GPU-a5,1", "5 1"),
             ("GPU-a", ""),
             ("MIG-31", "3.1"),

@@ -4,8 +4,8 @@ use super::reader::Reader;
 use super::schema::{Form, Spec, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
-use crate::model::{AcceptOnly, Acceptance, Code};
-use crate::units::{Hostlist, Rate};
+use crate::model::{AcceptOnly, Acceptance, Code, DeviceName};
+use crate::units::{Hostlist, PciPattern, Rate};
 
 pub const ACCEPT: Spec = Spec {
     meaning: "Lets a known finding of `verify` pass. It is still shown and counted.",
@@ -14,6 +14,9 @@ pub const ACCEPT: Spec = Spec {
         .required()],
     properties: &[&[
         text("on").is(Form::Hostlist, "The hosts or switches that it is accepted on.").or("All"),
+        text("device")
+            .is(Form::Text, "The accelerators or NICs that it is accepted on, by name, number or PCI address.")
+            .or("One on each host"),
         text("to").is(Form::Hostlist, "For a cable, the devices at its other end.").or("Any"),
         value("cables")
             .is(Form::Count, "The most cables that it covers between two such devices.")
@@ -46,6 +49,7 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         ("extra", AcceptOnly::Extra),
     ];
     let (only, speed) = (reader.spanned_choice("only", &choices), reader.get::<Rate>("speed"));
+    let device_names = device_names(reader);
     let code = code(reader)?;
     reader.sound()?;
     let misplaced = |span, message: &str, help: &str| {
@@ -59,6 +63,11 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
             "this check is not about cables",
             "`to=` and `cables=` go with `cabling::` codes",
         );
+    }
+    if let Some(names) = &device_names
+        && !code.is_about_devices()
+    {
+        return misplaced(names.span, "this check names no accelerator or NIC", "remove `device=`");
     }
     if let (None, Some(to)) = (&on, &to) {
         return misplaced(
@@ -98,6 +107,7 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         span: reader.span(),
         code,
         on,
+        devices: device_names.map(|names| names.value),
         to,
         cables,
         speed: speed.map(|speed| speed.value),
@@ -115,6 +125,44 @@ fn devices(reader: Reader, key: &str) -> Option<Spanned<Hostlist>> {
         reader.report(error.at(list.span).help(help));
     }
     Some(list)
+}
+
+/// Such as `mlx5_[0,3],4-7,0000:91:00.0`.
+fn device_names(reader: Reader) -> Option<Spanned<Vec<DeviceName>>> {
+    let text = reader.text("device")?;
+    let mut is_in_brackets = false;
+    let items = text.value.split(|c| {
+        is_in_brackets = c == '[' || is_in_brackets && c != ']';
+        c == ',' && !is_in_brackets
+    });
+    let mut names = Vec::new();
+    for item in items.map(str::trim) {
+        let is_a_range = item.split('-').all(|number| number.parse::<u32>().is_ok());
+        let list = Hostlist::parse(&if is_a_range { format!("[{item}]") } else { item.to_owned() });
+        match (PciPattern::parse(item), list) {
+            (Some(address), _) if item.contains(':') => names.push(DeviceName::Address(address)),
+            (_, Ok(list))
+                if !item.contains(':')
+                    && names.len() + list.len() as usize <= limits::HOST_DEVICES =>
+            {
+                names.extend(
+                    list.iter().map(|name| {
+                        name.parse().map_or(DeviceName::Name(name), DeviceName::Number)
+                    }),
+                );
+            }
+            _ => {
+                let message = format!("`device` cannot hold {}", words::quote(item));
+                let help = format!(
+                    "list up to {} names, numbers or PCI addresses, as in \"mlx5_1,3,0000:91:00.0\"",
+                    limits::HOST_DEVICES
+                );
+                return reader
+                    .fail(Diagnostic::error("value::type", message).at(text.span).help(help));
+            }
+        }
+    }
+    Some(text.span.holding(names))
 }
 
 fn code(reader: Reader) -> Option<Code> {

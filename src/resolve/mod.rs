@@ -253,3 +253,19 @@ fn choose_cluster<'a>(modules: &'a [Module]) -> Option<Reader<'a>> {
         (own, first, _) => own.or(first),
     }
 }
+
+/// Whether the first line that is no comment starts with a node that a file can hold.
+#[cfg(feature = "cli")]
+pub fn starts_a_declaration(text: &str) -> bool {
+    let mut rest = text.trim_start();
+    for (opening, closing) in [("/*", "*/"), ("//", "\n")].into_iter().cycle() {
+        if !rest.starts_with("//") && !rest.starts_with("/*") {
+            break;
+        }
+        if let Some(comment) = rest.strip_prefix(opening) {
+            rest = comment.split_once(closing).map_or("", |(_, after)| after).trim_start();
+        }
+    }
+    let word = rest.trim_start_matches("/-").split_whitespace().next();
+    FILE.children.iter().any(|node| Some(node.name) == word)
+}

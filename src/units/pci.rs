@@ -61,6 +61,29 @@ pub const PCIE_GENERATIONS: [(&str, u32); 6] =
     [("2.5", 250), ("5.0", 500), ("8.0", 985), ("16.0", 1969), ("32.0", 3938), ("64.0", 7563)];
 
 impl PciId {
+    fn is_of(self, vendor: Vendor) -> bool {
+        Vendor::from_pci_id(self.vendor) == Some(vendor)
+    }
+
+    pub fn is_mi300_or_later(self) -> bool {
+        self.is_of(Vendor::Amd) && matches!(self.device, 0x74a0..=0x74bf | 0x75a0..=0x75bf)
+    }
+
+    /// A GPU on a superchip or an APU, whose PCIe link carries no data: GH200, GB200, GB300, GB10 and
+    /// MI300A.
+    pub fn is_joined_to_its_cpu(self) -> bool {
+        self.is_of(Vendor::Nvidia)
+            && matches!(self.device, 0x2342 | 0x2348 | 0x2941 | 0x31c2 | 0x31c3 | 0x2e12)
+            || self.is_of(Vendor::Amd) && self.device == 0x74a0
+    }
+
+    /// AMD's graphics cards do, unlike its Instinct GPUs.
+    pub fn drops_lanes_when_idle(self) -> bool {
+        let is_instinct =
+            self.is_mi300_or_later() || matches!(self.device, 0x66a0..=0x66af | 0x7380..=0x741f);
+        self.is_of(Vendor::Amd) && !is_instinct
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let hex = |digits: &str| u16::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 4);
         let (vendor, device) = text.split_once(':')?;

@@ -70,28 +70,38 @@ impl<'a> Acceptor<'a> {
         }
     }
 
-    /// The reason for which a finding is accepted, if it concerns one of these devices.
-    pub fn reason<S: AsRef<str>>(&mut self, finding: &Finding, devices: &[S]) -> Option<&'a str> {
-        self.reason_for(
-            finding,
-            Concern { ends: [devices, &[]], cables: 1, rate: None, is_extra: false },
-        )
+    /// Those that may be for a host or a switch with one of these names, in order.
+    fn candidates<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<usize> {
+        let names = names.flat_map(|name| [name, short_name(name)]);
+        let indexed = names.filter_map(|name| self.by_name.get(name)).flatten();
+        let mut candidates: Vec<usize> = indexed.chain(&self.unindexed).copied().collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates
     }
 
+    /// The nodes for this code on a host, with their positions. `None` stands for a whole job.
+    pub fn nodes_for(&self, code: Code, host: Option<&str>) -> Vec<(usize, &'a Acceptance)> {
+        let nodes =
+            self.candidates(host.into_iter()).into_iter().map(|nth| (nth, self.acceptances[nth]));
+        nodes
+            .filter(|(_, node)| {
+                node.code == code && !positions(node.on.as_ref(), host.as_slice()).is_empty()
+            })
+            .collect()
+    }
+
+    pub fn mark_as_used(&mut self, node: usize) {
+        self.is_used[node] = true;
+    }
+
+    /// For a finding about cables.
     pub fn reason_for<S: AsRef<str>>(
         &mut self,
         finding: &Finding,
         concern: Concern<S>,
     ) -> Option<&'a str> {
-        let names = concern
-            .ends
-            .into_iter()
-            .flatten()
-            .flat_map(|name| [name.as_ref(), short_name(name.as_ref())]);
-        let indexed = names.filter_map(|name| self.by_name.get(name)).flatten();
-        let mut candidates: Vec<usize> = indexed.chain(&self.unindexed).copied().collect();
-        candidates.sort_unstable();
-        candidates.dedup();
+        let candidates = self.candidates(concern.ends.into_iter().flatten().map(S::as_ref));
         let mut reason = None;
         for nth in candidates {
             let node = self.acceptances[nth];

@@ -1,14 +1,18 @@
 //! Which checks were made on which hosts, and how equal findings on many hosts become one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
 use super::acceptance::{Acceptor, with_reason};
+use super::allowance::{Cover, cover};
 use super::finding::{Code, Finding, Hosts, RankNote, Status};
 use crate::diagnostic::words;
 use crate::observe::Host;
 use crate::units::{Hostlist, IdSet};
+
+const EXCEEDED: &str =
+    "an `accept` covers one device, or those that its `device=` names, and not all of these";
 
 /// The results of some checks on one host, or on one kind of host.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +32,7 @@ impl Checks {
         self.made.push(code);
         self.findings.extend(findings);
         let found = &self.findings[before..];
-        let is_declared = ![Code::MissingRanks, Code::Peers].contains(&code);
+        let is_declared = ![Code::AbsentHosts, Code::MissingRanks, Code::Peers].contains(&code);
         let is_settled = found.is_empty() || found.iter().any(|f| f.status < Status::Unknown);
         self.has_compared |= is_declared && is_settled;
         found.is_empty()
@@ -104,16 +108,30 @@ impl<'a> Ledger<'a> {
 
     /// Takes the hosts that an `accept` covers out of each finding, into one of their own.
     fn split_by_reason(&mut self, acceptor: &mut Acceptor) {
-        for (finding, hosts) in std::mem::take(&mut self.findings) {
-            let mut by_reason = IndexMap::<_, Vec<&Host>>::new();
-            if hosts.is_empty() {
-                by_reason.entry(acceptor.reason::<&str>(&finding, &[])).or_default();
-            }
+        let findings = std::mem::take(&mut self.findings);
+        let mut of_host = HashMap::<&str, Vec<&Finding>>::new();
+        for (finding, hosts) in &findings {
             for host in hosts {
-                by_reason.entry(acceptor.reason(&finding, &[&host.name])).or_default().push(host);
+                of_host.entry(&host.name).or_default().push(finding);
             }
-            for (reason, hosts) in by_reason {
-                self.add_finding(&hosts, with_reason(finding.clone(), reason));
+        }
+        for (finding, hosts) in &findings {
+            let mut by_cover = IndexMap::<_, Vec<&Host>>::new();
+            if hosts.is_empty() {
+                by_cover.entry(cover(acceptor, finding, None, &[])).or_default();
+            }
+            for &host in hosts {
+                let cover = cover(acceptor, finding, Some(&host.name), &of_host[&*host.name]);
+                by_cover.entry(cover).or_default().push(host);
+            }
+            for (cover, hosts) in by_cover {
+                let mut finding = finding.clone();
+                match cover {
+                    Cover::None => {}
+                    Cover::Whole(reason) => finding = with_reason(finding, Some(reason)),
+                    Cover::Exceeded => finding.details.push(EXCEEDED.to_owned()),
+                }
+                self.add_finding(&hosts, finding);
             }
         }
     }
@@ -151,7 +169,8 @@ fn merge((finding, mut hosts): (Finding, Vec<&Host>)) -> Finding {
     let details = finding.details.iter().cloned().chain(finding.rank_notes.iter().map(detail));
     let details = details.collect();
     let names = Hostlist::compress(hosts.iter().map(|host| &host.name));
-    let hosts = Hosts { names, count: hosts.len() as u32, ranks: IdSet::union(&ranks) };
+    let each = hosts.iter().map(|host| host.name.clone()).collect();
+    let hosts = Hosts { names, each, ranks: IdSet::union(&ranks) };
     Finding { details, hosts, rank_notes: Vec::new(), ..finding }
 }
 

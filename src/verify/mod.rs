@@ -5,10 +5,12 @@
 //! keeps quiet, and equal findings merge into one with a hostlist.
 
 mod acceptance;
+mod allowance;
 pub mod binding;
 pub mod cabling;
 mod domains;
 mod finding;
+mod gate;
 mod grouping;
 mod hardware;
 mod ledger;
@@ -24,8 +26,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 pub use finding::{Code, TextOptions};
+pub use gate::Expected;
+pub use hardware::{ROUND_MEMORY, short_domains, too_few_by_rate};
 pub use selection::Selection;
-pub use verdict::{HostVerdict, Verdict};
+pub use verdict::{HostVerdict, Verdict, metrics_of_a_hang};
 
 use self::acceptance::Acceptor;
 use self::binding::{Binding, Site};
@@ -44,6 +48,8 @@ use crate::units::Hostlist;
 #[derive(Default)]
 pub struct Request {
     pub selection: Selection,
+    /// The hosts that must have been seen.
+    pub expected: Option<Expected>,
     /// Makes an unknown a failure.
     pub strict: bool,
     /// The command that binds a rank, for the advice after a wrong placement.
@@ -73,10 +79,19 @@ pub fn verify(
     request: &Request,
 ) -> Result<HostVerdict, Diagnostic> {
     let model = subject.model;
-    let (ledger, verdict) = (Ledger::default(), HostVerdict::new(snapshot));
+    let listings = selection::listings(model, &snapshot.hosts);
+    let absences = request
+        .expected
+        .as_ref()
+        .map(|expected| expected.absences(model, snapshot, &listings))
+        .transpose()?;
+    let mut ledger = Ledger::default();
+    if let Some(absences) = &absences {
+        absences.report(&mut ledger);
+    }
+    let verdict = HostVerdict::new(snapshot);
     let mut judge = Judge { model, snapshot, request, ledger, verdict, domain_members: Vec::new() };
     let is_complete = judge.attendance();
-    let listings = selection::listings(model, &snapshot.hosts);
     for fleet in judge.fleets(&listings)? {
         judge.fleet(&fleet, is_complete)?;
     }
@@ -101,7 +116,9 @@ pub fn verify(
     let unused = acceptor.unused(|node| {
         let is_relevant = ledger.has_made(node.code) || !verdict.placements.is_empty();
         let is_failing_anyway = node.code == Code::Unseen && !ledger.has_compared;
+        let is_of_another_run = node.code == Code::AbsentHosts && request.expected.is_none();
         !is_failing_anyway
+            && !is_of_another_run
             && (is_relevant || !placement::CHECKS.contains(&node.code))
             && snapshot.hosts.iter().any(|host| acceptance::is_on(node, &host.name))
     });

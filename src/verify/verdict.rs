@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::finding::{Code, Findings, Status, TextOptions};
+use super::finding::{Code, DeviceMark, Findings, Metrics, Series, Status, TextOptions};
 use crate::diagnostic::{Sources, words};
 use crate::observe::Snapshot;
 
@@ -18,6 +18,9 @@ pub trait Verdict {
 
     /// For JSON and YAML.
     fn data(&self, sources: &Sources) -> Value;
+
+    /// For Prometheus.
+    fn metrics(&self) -> String;
 
     fn text(&self, sources: &Sources, options: TextOptions) -> String {
         [self.findings().lines(sources, options), self.closing_lines(options)].concat().join("\n")
@@ -49,7 +52,7 @@ impl HostVerdict {
     }
 
     fn tally(&self, status: Status) -> u64 {
-        self.checks.values().filter(|&&own| own == status).count() as u64
+        self.checks.values().filter(|&&worst| worst == status).count() as u64
     }
 
     fn summary(&self) -> String {
@@ -77,6 +80,13 @@ impl HostVerdict {
     }
 }
 
+/// The metrics of a host whose probe has hung.
+pub fn metrics_of_a_hang() -> String {
+    let mut metrics = Metrics::new("", false);
+    metrics.add_finding(Status::Fail, Code::AcceleratorHealth, &Series::default());
+    metrics.finish()
+}
+
 impl Verdict for HostVerdict {
     fn findings(&self) -> &Findings {
         &self.findings
@@ -88,6 +98,28 @@ impl Verdict for HostVerdict {
         let notes = self.notes.iter().take(SHOWN_NOTES);
         let notes = notes.map(|note| format!("note: {}", words::clip(note, 200)));
         fixes.chain(notes).chain([self.summary()]).collect()
+    }
+
+    fn metrics(&self) -> String {
+        let mut metrics = Metrics::new("", self.findings.is_ok());
+        let hosts = [("checked", self.hosts), ("left_out", self.hosts_left_out)];
+        metrics.add_counts(
+            "hosts",
+            "The hosts that were checked, and the declared ones that were not.",
+            &hosts,
+        );
+        let or_none =
+            |names: Vec<String>| if names.is_empty() { vec![String::new()] } else { names };
+        for finding in &self.findings.list {
+            let devices = or_none(finding.devices.iter().map(DeviceMark::title).collect());
+            for host in &or_none(finding.hosts.each.clone()) {
+                for device in &devices {
+                    let series = Series { host, device, ..Series::default() };
+                    metrics.add_finding(finding.status, finding.code, &series);
+                }
+            }
+        }
+        metrics.finish()
     }
 
     fn data(&self, sources: &Sources) -> Value {

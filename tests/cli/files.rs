@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 
+use crate::support::hosts::Machine;
 use crate::support::{Sandbox, example};
 
 const SNAPSHOT: &str = include_str!("../fixtures/snapshot-v1.json");
@@ -153,4 +154,56 @@ fn two_builds_into_one_directory_leave_the_files_of_one() {
     sandbox
         .shell("topoc build --check --set gpus=4096 || topoc build --check --set gpus=4104")
         .ok();
+}
+
+#[test]
+fn no_file_is_replaced_by_one_of_another_kind() {
+    let sandbox = Sandbox::with(&example("starter"));
+    let others = [
+        ("other.kdl", "system s".to_owned()),
+        ("site.txt", "/* Ours. */\n// All of it.\nsystem s".to_owned()),
+        ("host.xml", Machine::new(1, 2, vec![]).xml()),
+        ("fabric", include_str!("../fixtures/release-1/fabric.dump").to_owned()),
+        ("older.json", SNAPSHOT.to_owned()),
+    ];
+    for (file, text) in &others {
+        sandbox.write(file, text);
+    }
+    sandbox.write("job.json", SNAPSHOT).write("notes.md", "Ours.");
+    symlink("other.kdl", sandbox.path("link")).unwrap();
+    let save = "observe --snapshot job.json --save";
+    let plot = "sweep --vary nodes=16,32 --plot";
+    let output = "build -o . --emit summary --option";
+    for file in ["other.kdl", "new.kdl", "link", "site.txt", "host.xml", "fabric"] {
+        let drawing = format!("{file}.svg");
+        symlink(file, sandbox.path(&drawing)).unwrap();
+        for command in
+            [format!("{save} {file}"), format!("{plot} {drawing}"), format!("{output} file={file}")]
+        {
+            sandbox.topoc(&command).exits(2).says("io::overwrite");
+        }
+    }
+    sandbox.topoc(&format!("{save} notes.md")).exits(2).says("is not a snapshot");
+    sandbox.topoc(&format!("{output} file=older.json")).exits(2).says("is a snapshot");
+    for (file, text) in &others {
+        assert_eq!(sandbox.read(file), *text);
+    }
+    for _ in 0..2 {
+        sandbox.topoc(&format!("{save} older.json")).ok();
+        sandbox.topoc(&format!("{plot} plot.svg")).ok();
+    }
+}
+
+#[test]
+fn each_output_replaces_itself() {
+    let sandbox = Sandbox::with(&example("starter"));
+    let listed = sandbox.topoc("build --emit none-such").stderr;
+    let mut rebuilt = 0;
+    for output in listed.split_once("choose from:").unwrap().1.split(',') {
+        if sandbox.topoc(&format!("build --emit {output}")).status == Some(0) {
+            sandbox.topoc(&format!("build --emit {output} --set nodes=32")).ok();
+            rebuilt += 1;
+        }
+    }
+    assert!(rebuilt >= 12, "{listed}");
 }

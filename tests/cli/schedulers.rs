@@ -199,3 +199,22 @@ fn gres_has_the_vendors_flag_and_files_and_says_what_it_assumes() {
     emit("mi250", "vendor=amd", "--option devices=auto").says("NodeName=n1 AutoDetect=rsmi\n");
     emit("a", "", "").says("no `Flags=`");
 }
+
+/// Slurm keeps a GPU that it detects only if its type is a part of the driver's name for it.
+#[test]
+fn a_detected_gpu_gets_a_type_that_slurm_matches_or_none() {
+    let nodes = |accelerator: &str, devices: &str| {
+        let declared = format!(
+            "accelerator my-gpu {accelerator}
+             system s {{ cpu cores=2; accelerators my-gpu count=2 vendor=amd; scale-up mesh speed=\"1G\"; }}
+             cluster c {{ hosts s names=\"n1\"; }}
+             emit slurm-gres {devices}; emit slurm-nodes"
+        );
+        let sandbox = Sandbox::with(&declared);
+        sandbox.topoc("build").ok();
+        sandbox.read("build/nodes.conf")
+    };
+    assert!(nodes("model=MI250X", "").contains("Gres=gpu:my-gpu:2"));
+    assert!(nodes("model=MI250X", "devices=auto").contains("Gres=gpu:mi250x:2"));
+    assert!(nodes("", "devices=auto").contains("Gres=gpu:2"));
+}

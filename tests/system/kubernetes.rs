@@ -1,11 +1,11 @@
-//! The Kueue output against a real Kubernetes API server that has Kueue's CRDs.
+//! The Kueue output and the health check, against a real Kubernetes API server that has Kueue's CRDs.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use crate::support::paths::shared;
-use crate::support::{Run, Sandbox, repository};
+use crate::support::{Run, Sandbox, TOPOC, repository};
 
 /// Leaves of two hosts, in groups of two leaves. YAML 1.1 would read the names of the cluster, the
 /// system and the first hosts as booleans and numbers.
@@ -134,4 +134,38 @@ fn a_rebuild_warns_of_what_the_server_refuses_and_new_names_get_round_it() {
     };
     assert_eq!(Vec::from_iter(levels["on-2"].as_array().unwrap().iter().map(domains)), [2, 4, 8]);
     assert_eq!(nodes["n4"]["fabric.topograph.run/tier-0"], "leaf-1");
+}
+
+/// There is no kubelet, so the pod's script runs here for one round, with the pod's account.
+#[test]
+fn the_pod_of_the_recipe_taints_a_node_that_fails_and_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("sound/cluster.kdl", "system s { memory cpuless-numa=0; }")
+        .write("broken/cluster.kdl", "system s { cpu cores=4096; }")
+        .write("misdeclared/cluster.kdl", "system s { cpu corse=2; }");
+    let recipe = repository("examples/health-check.yaml");
+    let script = format!(
+        r#"kubectl apply -f '{}'
+        join sound broken misdeclared
+        kubectl -n topoc get daemonset health-check -o jsonpath='{{..containers[0].args[0]}}' > pod.sh
+        token=$(kubectl -n topoc create token health-check)
+        sed -i 's/^\( *\)sleep .*/\1exit/' pod.sh
+        sed "s/token: \"[^\"]*\"/token: $token/" "$KUBECONFIG" > account
+        for node in sound broken misdeclared broken; do
+            KUBECONFIG=$PWD/account PATH=$(dirname '{TOPOC}'):$PATH NODE=$node \
+                DECLARATION=$node/cluster.kdl sh pod.sh
+        done
+        try forbidden kubectl --kubeconfig account delete node sound
+        save nodes nodes"#,
+        recipe.display()
+    );
+    with_api_server(&sandbox, &script);
+    let taints = saved(&sandbox, "nodes", "/spec/taints");
+    let taint = json!({"key": "topoc/unhealthy", "effect": "NoSchedule"});
+    let has_it = |node: &str| taints[node].as_array().is_some_and(|all| all.contains(&taint));
+    assert_eq!(["sound", "broken", "misdeclared"].map(has_it), [false, true, false]);
+    let reasons = saved(&sandbox, "nodes", "/metadata/annotations/topoc~1reason");
+    assert!(reasons["broken"].as_str().unwrap().starts_with("topoc: [verify::cpu]"), "{reasons}");
+    assert_holds(&sandbox, "forbidden", &["Forbidden"]);
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{Change, Drift, Kind};
 use crate::diagnostic::words;
-use crate::observe::{Device, Hardware, Host, Snapshot};
+use crate::observe::{Ailment, Device, Driver, Hardware, Host, Snapshot};
 use crate::units::{Hostlist, natural_order};
 
 /// By the device that each is about, or the empty text, and its name. One that was not seen is absent.
@@ -124,15 +124,18 @@ fn hardware_facts(hardware: &Hardware) -> Facts {
     host.add("MiB in each NUMA domain", (!hardware.hidden_numa).then_some(memory));
     host.add("GPU driver", Some(hardware.driver_fault.as_deref().unwrap_or("no fault")));
     for gpu in &hardware.accelerators {
-        let mut own = Recorder(&mut facts, format!("GPU {}", gpu.pci));
-        device_facts(gpu, &mut own);
-        own.add("MiB", gpu.memory_mib);
-        own.add("partitions", Some(gpu.partitions));
-        own.add_state("MIG", gpu.mig.as_ref());
-        own.add_state("fabric state", gpu.fabric.as_ref());
+        let mut recorder = Recorder(&mut facts, format!("GPU {}", gpu.pci));
+        device_facts(gpu, &mut recorder);
+        recorder.add("MiB", gpu.memory_mib);
+        recorder.add("partitions", Some(gpu.partitions));
+        recorder.add_state("MIG", gpu.mig.as_ref());
+        recorder.add_state("fabric state", gpu.fabric.as_ref());
+        let causes = Vec::from_iter(gpu.ailments.iter().map(Ailment::cause)).join("; ");
+        let health = if causes.is_empty() { "no fault" } else { &causes };
+        recorder.add("health", (gpu.driver == Some(Driver::Ready)).then_some(health));
         let links = || hardware.links.edges.iter().filter(|link| link.from == gpu.pci);
         let is_surveyed = hardware.links.surveyed.contains(&gpu.pci);
-        own.add(
+        recorder.add(
             "scale-up links",
             links()
                 .map(|link| link.count.map(u64::from))
@@ -141,27 +144,27 @@ fn hardware_facts(hardware: &Hardware) -> Facts {
         );
     }
     for nic in &hardware.nics {
-        let mut own = Recorder(&mut facts, format!("NIC {}", nic.pci));
-        device_facts(nic, &mut own);
-        own.add("name", nic.names.first());
+        let mut recorder = Recorder(&mut facts, format!("NIC {}", nic.pci));
+        device_facts(nic, &mut recorder);
+        recorder.add("name", nic.names.first());
         // An idle GPU slows its link down, and a NIC does not.
-        own.add("PCIe MB/s", nic.pcie_speed);
+        recorder.add("PCIe MB/s", nic.pcie_speed);
         for (number, port) in (1..).zip(&nic.ports) {
-            own.add_state(format!("port {number}"), port.state.as_ref());
-            own.add(format!("port {number} Mb/s"), port.rate);
-            own.add_state(format!("port {number} link layer"), port.link_layer.as_ref());
+            recorder.add_state(format!("port {number}"), port.state.as_ref());
+            recorder.add(format!("port {number} Mb/s"), port.rate);
+            recorder.add_state(format!("port {number} link layer"), port.link_layer.as_ref());
         }
     }
     facts
 }
 
-fn device_facts(device: &Device, own: &mut Recorder) {
-    own.add(PRESENCE, Some(format!("{:04x}:{:04x}", device.vendor_id, device.device_id)));
-    own.add("NUMA domain", (device.numa.len() == 1).then_some(&device.numa));
-    own.add("PCIe lanes", device.pcie_width);
-    own.add_state("driver", device.driver.as_ref());
+fn device_facts(device: &Device, recorder: &mut Recorder) {
+    recorder.add(PRESENCE, Some(format!("{:04x}:{:04x}", device.vendor_id, device.device_id)));
+    recorder.add("NUMA domain", (device.numa.len() == 1).then_some(&device.numa));
+    recorder.add("PCIe lanes", device.pcie_width);
+    recorder.add_state("driver", device.driver.as_ref());
     let acs: Option<Vec<_>> = device.path.iter().map(|bridge| bridge.acs).collect();
-    own.add_state("ACS above it", acs.as_ref().filter(|acs| !acs.is_empty()));
+    recorder.add_state("ACS above it", acs.as_ref().filter(|acs| !acs.is_empty()));
 }
 
 fn position_facts(host: &Host) -> Facts {

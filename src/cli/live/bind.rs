@@ -1,11 +1,14 @@
 //! `topoc bind`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::input::Input;
 use crate::cli::table;
+use crate::diagnostic::{Diagnostic, words};
 use crate::limits::PER_HOST;
 use crate::verify::binding::{Binding, BoundRank, Site, joined, shell_words};
 
@@ -24,6 +27,9 @@ pub struct Arguments {
     /// Take the host's hardware from this hwloc dump, not from libhwloc
     #[arg(long, value_name = "FILE")]
     assume_hwloc_xml: Option<PathBuf>,
+    /// The other arguments are percent-encoded, so that a shell does not split them
+    #[arg(long, hide = true)]
+    encoded: bool,
     /// Under any launcher: bind this rank, set its environment, and run the command
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -38,9 +44,53 @@ enum Launcher {
     Mpiexec,
     /// The mpiexec of HPE's PALS
     Pals,
+    Torchrun,
 }
 
-pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+/// All that a shell may split, expand or leave quoted after `$(topoc bind ...)`.
+const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'=')
+    .remove(b':')
+    .remove(b',')
+    .remove(b'.')
+    .remove(b'+')
+    .remove(b'/');
+
+/// The start of a `topoc bind` command that reads the same files.
+pub fn wrapper(input: &Input, dump: Option<&Path>, console: &Console) -> Vec<String> {
+    let mut words = vec![input.file.display().to_string()];
+    words.extend(input.settings.values.iter().map(|(name, value)| format!("--set={name}={value}")));
+    words.extend(input.settings.include.iter().map(|folder| format!("-I{}", folder.display())));
+    words.extend(dump.map(|file| format!("--assume-hwloc-xml={}", file.display())));
+    let mut encoded: Vec<String> =
+        words.iter().map(|word| utf8_percent_encode(word, UNSAFE).to_string()).collect();
+    if encoded != words {
+        encoded.push("--encoded".to_owned());
+    }
+    [vec![console.program.display().to_string(), "bind".to_owned()], encoded].concat()
+}
+
+impl Arguments {
+    fn decode(&mut self) {
+        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let Input { file, settings } = &mut self.input;
+        for path in
+            [file].into_iter().chain(&mut settings.include).chain(&mut self.assume_hwloc_xml)
+        {
+            *path = decoded(&path.to_string_lossy()).into();
+        }
+        for (_, value) in &mut settings.values {
+            *value = decoded(value);
+        }
+    }
+}
+
+pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
+    if arguments.encoded {
+        arguments.decode();
+    }
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
     let refuse = |error| super::refuse(error, &design, console);
@@ -55,9 +105,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         ranks_on_part,
         surroundings: found.as_ref(),
     };
-    let mut wrapper = super::wrapper(&arguments.input, console);
-    let flag = |file: &PathBuf| format!("--assume-hwloc-xml={}", file.display());
-    wrapper.extend(arguments.assume_hwloc_xml.as_ref().map(flag));
+    let wrapper = wrapper(&arguments.input, arguments.assume_hwloc_xml.as_deref(), console);
     let bind = |ranks| Binding::new(placement, system, &wrapper, &site(ranks));
     // The last host of a job may get fewer ranks, and so a smaller part.
     let mut fewer = (1..arguments.ranks.filter(|_| found.is_some()).unwrap_or(0)).rev();
@@ -75,12 +123,35 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         )));
     }
     let flags = match arguments.launcher {
-        None => return console.result(&binding, |own| describe(own, arguments.ranks.is_some())),
+        None => {
+            return console
+                .result(&binding, |binding| describe(binding, arguments.ranks.is_some()));
+        }
         Some(Launcher::Srun) => &binding.srun,
         Some(Launcher::Mpirun) => &binding.mpirun,
         Some(Launcher::Mpiexec) => &binding.mpiexec,
         Some(Launcher::Pals) => &binding.pals,
+        Some(Launcher::Torchrun) => &binding.torchrun,
     };
+    let mut warnings = Vec::new();
+    if let Some(word) = flags.iter().find(|word| shell_words(std::slice::from_ref(word)) != **word)
+    {
+        let message = format!(
+            "{} needs its quotes, which `$(topoc bind ...)` does not remove",
+            words::quote(word)
+        );
+        let help =
+            "run the command through `eval`, or use a path and names without blanks and signs";
+        warnings.push(Diagnostic::warning("placement::bind", message).help(help));
+    }
+    if let (Some(Launcher::Torchrun), Some(share)) = (arguments.launcher, placement.accelerators)
+        && !placement.by_local_rank
+    {
+        let message = "each rank will see only its own accelerators, counted from 0";
+        let help = "most PyTorch programs pick one by LOCAL_RANK; for those, state `by=local-rank`";
+        warnings.push(Diagnostic::warning("placement::bind", message).at(share.span).help(help));
+    }
+    console.report(&design.report(warnings))?;
     console.result(flags, |flags| shell_words(flags) + "\n")
 }
 

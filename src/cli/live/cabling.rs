@@ -42,7 +42,7 @@ impl Cabling {
         console.allow_formats(if self.print.is_some() {
             &[]
         } else {
-            &[Format::Yaml, Format::Csv]
+            &[Format::Yaml, Format::Csv, Format::Prometheus]
         })?;
         if let Some(file) = self.dumps.iter().find(|f| f.extension().is_some_and(|e| e == "kdl")) {
             let message = format!("{} is a declaration, not a dump", file.display());

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Console, Failure, Outcome};
+use crate::cli::kinds::Kind;
 use crate::cli::output;
 use crate::observe::Snapshot;
 
@@ -64,6 +65,6 @@ impl Gathering {
         let Some(path) = &self.save else { return Ok(()) };
         let json = serde_json::to_string(snapshot);
         let json = json.map_err(|error| Failure::cannot_write(path.display(), &error.into()))?;
-        output::write_file(path, json + "\n", console)
+        output::write_file(path, json + "\n", Kind::Snapshot, console)
     }
 }

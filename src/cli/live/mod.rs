@@ -4,20 +4,20 @@ mod bind;
 mod cabling;
 mod job;
 mod observe;
+mod records;
 mod table;
 #[cfg_attr(not(feature = "probes"), path = "no_probes.rs")]
 mod this_host;
 mod verify;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::input::{Input, read_text};
+pub use records::read_snapshot;
+
+use self::records::read_dump;
 use super::{Console, Failure, Format, Outcome};
 use crate::diagnostic::{Diagnostic, words};
-use crate::limits;
 use crate::observe::Snapshot;
-use crate::observe::hwloc::{self, HostScan, Source};
 use crate::verify::{Selection, TextOptions, Verdict};
 
 #[derive(clap::Subcommand)]
@@ -34,7 +34,7 @@ pub fn run(command: Command, console: &Console) -> Outcome {
     match command {
         Command::Observe(arguments) => observe::run(&arguments, console),
         Command::Verify(arguments) => verify::run(*arguments, console),
-        Command::Bind(arguments) => bind::run(&arguments, console),
+        Command::Bind(arguments) => bind::run(arguments, console),
     }
 }
 
@@ -42,7 +42,7 @@ pub fn run(command: Command, console: &Console) -> Outcome {
 pub fn draft_system(files: &[PathBuf], console: &Console) -> Outcome<String> {
     let hosts = match files {
         [] => vec![(String::new(), this_host::scan().map_err(Failure::CannotRun)?)],
-        _ => read_dumps(files, console)?,
+        _ => records::named(records::read_dumps(files, console)?),
     };
     crate::import::host::hwloc::draft(&hosts).map_err(Failure::CannotRun)
 }
@@ -61,46 +61,6 @@ impl Choice {
     fn selection(&self, no_placement: bool) -> Selection {
         Selection { system: self.system.clone(), placement: self.placement.clone(), no_placement }
     }
-}
-
-/// The start of a `topoc bind` command that reads the same declaration.
-fn wrapper(input: &Input, console: &Console) -> Vec<String> {
-    let head = [
-        console.program.display().to_string(),
-        "bind".to_owned(),
-        input.file.display().to_string(),
-    ];
-    let values = input.settings.values.iter().map(|(name, value)| format!("--set={name}={value}"));
-    let folders = input.settings.include.iter().map(|folder| format!("-I{}", folder.display()));
-    head.into_iter().chain(values).chain(folders).collect()
-}
-
-fn read_dump(file: &Path, console: &Console) -> Outcome<HostScan> {
-    hwloc::parse(&read_text(file, limits::IMPORT_BYTES, console)?, Source::Dump)
-        .map_err(|error| in_file(file, &error))
-}
-
-/// Each with the name of its host, or of its file where that does not tell them apart.
-fn read_dumps(files: &[PathBuf], console: &Console) -> Outcome<Vec<(String, HostScan)>> {
-    console.progress.begin("reading the dumps");
-    let files: indexmap::IndexSet<&PathBuf> = files.iter().collect();
-    let scans: Vec<_> =
-        files.iter().map(|file| read_dump(file, console)).collect::<Outcome<_>>()?;
-    let stem = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let by_host =
-        scans.iter().zip(&files).map(|(own, file)| own.host.clone().unwrap_or(stem(file)));
-    let by_path = files.iter().map(|file| file.display().to_string());
-    let namings = [by_host.collect(), files.iter().map(|file| stem(file)).collect()];
-    let is_distinct =
-        |names: &Vec<String>| HashSet::<&String>::from_iter(names).len() == names.len();
-    let names = namings.into_iter().find(is_distinct).unwrap_or(by_path.collect());
-    Ok(names.into_iter().zip(scans).collect())
-}
-
-pub fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
-    console.progress.begin(format!("reading {}", file.display()));
-    Snapshot::parse(&read_text(file, limits::SNAPSHOT_BYTES, console)?)
-        .map_err(|error| in_file(file, &error))
 }
 
 pub fn in_file(file: &Path, error: &Diagnostic) -> Failure {
@@ -123,6 +83,7 @@ fn print_verdict(
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let printed = match console.format {
         Format::Yaml => print_yaml(&verdict.data(sources), console),
+        Format::Prometheus => console.print(&verdict.metrics()),
         Format::Json => console.result(&verdict.data(sources), |_| String::new()),
         Format::Github => console.report(&design.report(verdict.findings().diagnostics())),
         _ => console.print(&verdict.text(sources, TextOptions { colour, in_full })),

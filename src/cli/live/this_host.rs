@@ -6,12 +6,13 @@ use std::os::unix::process::CommandExt;
 use super::job::{Gathering, Probes, Transport};
 use super::{Console, Failure, Outcome};
 use crate::Report;
+use crate::cli::Format;
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::Snapshot;
 use crate::probe::{self, Meeting, Options, launcher};
 use crate::units::IdSet;
 use crate::verify::binding::Binding;
-use crate::verify::{Code, MISSING_RANK_HELP};
+use crate::verify::{Code, MISSING_RANK_HELP, metrics_of_a_hang};
 
 pub use crate::probe::{surroundings, this_host as scan};
 
@@ -53,6 +54,9 @@ pub fn observe_job(
         Ok(probe::Outcome::Uncollected { .. }) => Err(Failure::Rejected),
         Err(error) if probes.drains && meeting.has_hung() => {
             super::print_reason(Some(format!("topoc: [{}] {}", error.code, error.message)), console)
+        }
+        Err(error) if console.format == Format::Prometheus && meeting.has_hung() => {
+            console.print(&metrics_of_a_hang()).and(Err(console.reject(&Report::of(error))))
         }
         Err(error) => Err(Failure::CannotRun(error)),
     };

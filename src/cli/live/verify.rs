@@ -4,25 +4,29 @@ use std::path::{Path, PathBuf};
 
 use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
-use super::{Choice, Console, Outcome, this_host};
+use super::{Choice, Console, Outcome, records, this_host};
 use crate::cli::Format;
 use crate::cli::input::{DEFAULT_FILE, Input};
 use crate::observe::Snapshot;
-use crate::verify::{self, Request};
+use crate::units::Hostlist;
+use crate::verify::{self, Expected, Request};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
-    /// Check a saved snapshot, not this job
+    /// Check a saved snapshot, not this job; several, or a folder of them, are judged as one run
     #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
-    snapshot: Option<PathBuf>,
+    snapshot: Vec<PathBuf>,
     /// Check the hardware of hosts, from their hwloc dumps
     #[arg(long, value_name = "FILE", group = "source", conflicts_with = "assume_hwloc_xml")]
     #[arg(num_args = 1..)]
     hwloc_xml: Vec<PathBuf>,
     #[command(flatten)]
     choice: Choice,
+    /// Fail unless each of these hosts is seen: a hostlist, or `all` for every declared one
+    #[arg(long, value_name = "HOSTLIST", conflicts_with = "dumps", value_parser = expected_hosts)]
+    hosts: Option<Expected>,
     /// Check only the hardware, as a health check does
     #[arg(long, conflicts_with = "placement")]
     no_placement: bool,
@@ -41,13 +45,22 @@ pub struct Arguments {
     gathering: Gathering,
 }
 
+fn expected_hosts(text: &str) -> Result<Expected, String> {
+    if text == "all" {
+        return Ok(Expected::All);
+    }
+    Hostlist::parse(text).map(Expected::Named).map_err(|error| error.message.clone())
+}
+
 impl Arguments {
     /// The declaration may follow the dumps, and is then told from them by its name.
     fn take_declaration_from_dumps(&mut self) {
         let is_declaration = |last: &PathBuf| {
             let is_odd =
                 self.hwloc_xml.len() == 2 && self.hwloc_xml[0].extension() != last.extension();
-            is_odd || last.extension().is_some_and(|own| own == "kdl") || last.starts_with("std")
+            is_odd
+                || last.extension().is_some_and(|extension| extension == "kdl")
+                || last.starts_with("std")
         };
         if let [_, .., last] = &self.hwloc_xml[..]
             && self.input.file == Path::new(DEFAULT_FILE)
@@ -65,22 +78,22 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
     if !arguments.cabling.dumps.is_empty() {
         return arguments.cabling.run(&arguments.input, arguments.strict, arguments.all, console);
     }
-    console.allow_formats(&[Format::Yaml])?;
+    let formats: &[Format] =
+        if arguments.reason { &[Format::Yaml] } else { &[Format::Yaml, Format::Prometheus] };
+    console.allow_formats(formats)?;
     let judge = |snapshot: &Snapshot| judge(snapshot, arguments, console);
-    let snapshot = match (&arguments.snapshot, &arguments.hwloc_xml[..]) {
-        (Some(file), _) => super::read_snapshot(file, console)?,
-        (_, files @ [_, ..]) => Snapshot::of_dumps(super::read_dumps(files, console)?),
-        // Only rank 0 reads the declaration, and only once the others need not wait for it.
-        _ => {
-            let probes = Probes {
-                threads: !arguments.no_placement,
-                accelerators: true,
-                drains: arguments.reason,
-            };
-            return this_host::observe_job(&arguments.gathering, probes, console, judge);
-        }
-    };
-    judge(&snapshot)
+    if !arguments.snapshot.is_empty() {
+        return judge(&records::read_snapshots(&arguments.snapshot, console)?);
+    }
+    if !arguments.hwloc_xml.is_empty() {
+        let dumps = records::read_dumps(&arguments.hwloc_xml, console)?;
+        records::require_distinct_hosts(&dumps)?;
+        return judge(&Snapshot::of_dumps(records::named(dumps)));
+    }
+    let probes =
+        Probes { threads: !arguments.no_placement, accelerators: true, drains: arguments.reason };
+    // Only rank 0 reads the declaration, and only once the others need not wait for it.
+    this_host::observe_job(&arguments.gathering, probes, console, judge)
 }
 
 fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
@@ -92,8 +105,9 @@ fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outco
     super::require_hardware(snapshot)?;
     let request = Request {
         selection: arguments.choice.selection(arguments.no_placement),
+        expected: arguments.hosts.clone(),
         strict: arguments.strict,
-        wrapper: super::wrapper(&arguments.input, console),
+        wrapper: super::bind::wrapper(&arguments.input, None, console),
     };
     let verdict = verify::verify(design.subject(), snapshot, &request);
     let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;

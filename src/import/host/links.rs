@@ -1,8 +1,9 @@
 //! `scale-up`, from the links of each accelerator.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Node;
+use crate::diagnostic::words;
 use crate::units::gigabytes;
 
 /// Of the language.
@@ -25,29 +26,84 @@ fn rate(megabytes: u32) -> String {
     if rate % 100 == 0 { gigabytes(rate) } else { format!("{rate}MB/s") }
 }
 
-pub fn switched(each: Bundle) -> Node {
-    let mut node = Node::new("scale-up switched");
-    node.set("links", Some(each.count).filter(|&count| count > 1));
-    node.set_text("speed", Some(rate(each.speed)));
-    if each.count == 1 {
-        node.comments.push("The links were not counted. Add `links=` and divide the speed, so that `verify` counts them.".to_owned());
+pub fn none_seen(accelerators: usize) -> Node {
+    let mut node = Node::default();
+    if accelerators > 1 {
+        node.comments = [
+            "No scale-up links were seen, so estimates will use none, and `verify` will check none.",
+            "SXM and OAM modules have them. Run `topoc import hwloc` on the host itself, or add a line",
+            "such as: scale-up switched links=18 speed=\"25GB/s\"",
+        ]
+        .map(str::to_owned)
+        .into();
     }
     node
 }
 
-/// By pairs of accelerators, the lower first.
-pub fn direct(pairs: &BTreeMap<(usize, usize), Bundle>) -> Option<Node> {
-    let usual = pairs.values().map(|bundle| bundle.speed).min()?;
+pub fn without_rates() -> Node {
+    Node::remark(
+        "The accelerators are linked, but the source has no rates. Add `scale-up`, such as: scale-up mesh speed=\"64GB/s\"",
+    )
+}
+
+/// From the links of each accelerator to all switches, of which one at least has some. It states the
+/// best, so that a dead link does not lower the bar.
+pub fn switched(of_each: &[Bundle], has_direct_links_too: bool) -> Node {
+    let best = of_each.iter().copied().max().unwrap_or(Bundle { count: 0, speed: 0 });
+    let mut node = Node::new("scale-up switched");
+    node.set("links", Some(best.count).filter(|&count| count > 1));
+    node.set_text("speed", Some(rate(best.speed)));
+    if best.count == 1 {
+        node.comments.push("The links were not counted. Add `links=` and divide the speed, so that `verify` counts them.".to_owned());
+    }
+    let lesser = words::list((0..of_each.len()).filter(|&accelerator| of_each[accelerator] < best));
+    if !lesser.is_empty() {
+        node.comments.push(format!(
+            "Fewer or slower links were seen of the accelerators {lesser}, which may be a fault."
+        ));
+    }
+    if has_direct_links_too {
+        node.comments
+            .push("Some accelerators are also linked directly, which is left out.".to_owned());
+    }
+    node
+}
+
+/// `listed` is by the accelerator that lists some links, and the other. It is not empty.
+pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
+    let mut pairs = BTreeMap::new();
+    let mut uneven = BTreeSet::new();
+    for (&(from, to), &bundle) in listed {
+        let pair = (from.min(to), from.max(to));
+        let back = listed.get(&(to, from)).copied();
+        // The lesser, so that the host passes its draft.
+        pairs.insert(pair, back.map_or(bundle, |back| back.min(bundle)));
+        if back != Some(bundle) {
+            uneven.insert(pair);
+        }
+    }
+    let usual = pairs.values().map(|bundle| bundle.speed).min().unwrap_or(0);
     let mut node = Node::new("scale-up graph");
     node.set_text("speed", Some(rate(usual)));
-    for (&(from, to), bundle) in pairs {
+    for (&(from, to), bundle) in &pairs {
         if to >= MOST_IN_A_GRAPH || bundle.count > MOST_PARALLEL_LINKS {
-            return None;
+            return Node::remark(
+                "The scale-up links are left out, since `scale-up graph` cannot hold so many.",
+            );
         }
         let mut link = format!("link {from} {to}");
-        link.extend((bundle.count > 1).then(|| format!(" count={}", bundle.count)));
-        link.extend((bundle.speed != usual).then(|| format!(" speed=\"{}\"", rate(bundle.speed))));
+        if bundle.count > 1 {
+            link += &format!(" count={}", bundle.count);
+        }
+        if bundle.speed != usual {
+            link += &format!(" speed=\"{}\"", rate(bundle.speed));
+        }
         node.children.push(link);
     }
-    Some(node)
+    if !uneven.is_empty() {
+        let pairs = words::list(uneven.iter().map(|(from, to)| format!("{from}-{to}")));
+        node.comments
+            .push(format!("The two ends disagree on the links {pairs}, which may be a fault."));
+    }
+    node
 }

@@ -4,6 +4,7 @@ mod devices;
 mod draft;
 pub mod hwloc;
 mod links;
+mod matrix;
 pub mod nccl;
 pub mod nvidia_smi;
 pub use draft::slug;

@@ -1,56 +1,25 @@
-//! From the matrix of `nvidia-smi topo -m`, as piped or as pasted.
+//! From the matrix of `nvidia-smi topo -m`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::devices::{NO_RATE, Place, Switches, group, nics_head};
 use super::draft::{self, Node};
 use super::links::{self, Bundle};
+use super::matrix::{self, Cell, Row, is_gpu};
 use crate::diagnostic::{Diagnostic, words};
 
-const MOST_COLUMNS: usize = 256;
 /// No GPU has more, so where the cells of a row add up to more, they count the same links.
 const MOST_NVLINKS: u32 = 18;
 /// Of one link from Volta to Hopper, in MB/s.
 const USUAL_SPEED: u32 = 25_000;
 
-/// How two devices are joined, the nearest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cell {
-    Itself,
-    NvLinks(u32),
-    OneBridge,
-    Bridges,
-    SameDomain,
-    OtherDomain,
-}
-
-impl Cell {
-    fn parse(word: &str) -> Option<Self> {
-        Some(match word {
-            "X" => Self::Itself,
-            "PIX" => Self::OneBridge,
-            "PXB" => Self::Bridges,
-            "PHB" | "NODE" | "C2C" => Self::SameDomain,
-            "SYS" | "SOC" => Self::OtherDomain,
-            _ => Self::NvLinks(
-                word.strip_prefix("NV")?.parse().ok().filter(|n| (1..=64).contains(n))?,
-            ),
-        })
-    }
-}
-
-struct Row {
-    name: String,
-    cells: Vec<Cell>,
-    numa: Option<u32>,
-}
-
 pub fn draft(text: &str) -> Result<String, Diagnostic> {
-    let rows = rows(&without_escapes(text)).map_err(|cause| {
+    let mut rows = matrix::rows(text).map_err(|cause| {
         Diagnostic::error("import::nvidia-smi", format!("this is no usable matrix: {cause}"))
             .help("write one on the host with `nvidia-smi topo -m > topo.txt`")
     })?;
     let count = rows.iter().take_while(|row| is_gpu(&row.name)).count();
+    let are_domains_inferred = infer_domains(&mut rows[..count]);
     let (gpu_rows, nic_rows) = rows.split_at(count);
     let (gpus, nics) = places(gpu_rows, nic_rows);
     let switches = Switches::of(&gpus, nics.iter());
@@ -67,7 +36,12 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
             "`numa=` has the kernel's numbers. Renumber them from 0 if they have gaps.".into(),
         );
     }
-    body.extend(scale_up(gpu_rows));
+    if are_domains_inferred {
+        body[0].comments.push(
+            "The matrix has no NUMA column, so `numa=` is from its CPUs and its SYS cells.".into(),
+        );
+    }
+    body.push(scale_up(gpu_rows));
     let (paired, apart): (Vec<_>, Vec<_>) =
         nics.into_iter().partition(|nic| nic.is_beside_any(&gpus));
     for (position, mut nics) in [paired, apart].into_iter().filter(|g| !g.is_empty()).enumerate() {
@@ -80,75 +54,62 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
         }
         body.push(node);
     }
+    body.push(Node::remark("The CPUs are left out. `topoc import hwloc` drafts those."));
+    if text.matches("CPU Affinity").count() > 1 {
+        body.push(Node::remark("The file has several matrices, and this is from the first."));
+    }
     Ok(draft::render("`nvidia-smi topo -m`", "host", Some(&accelerator), &body))
 }
 
-fn is_gpu(name: &str) -> bool {
-    name.strip_prefix("GPU").is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// The header is underlined even in a pipe. A paste may have lost the escape character itself.
-fn without_escapes(text: &str) -> String {
-    text.replace(['\u{1b}', '\u{feff}'], "").replace("[4m", " ").replace("[0m", " ")
-}
-
-/// Goes by words, so that it matters neither how they are spaced nor where lines are wrapped.
-fn rows(text: &str) -> Result<Vec<Row>, String> {
-    let (matrix, legend) = text.split_once("Legend:").unwrap_or((text, ""));
-    let mut words = matrix.split_whitespace().skip_while(|word| *word != "GPU0").peekable();
-    let mut columns = vec![words.next().ok_or("it has no column GPU0")?];
-    while let Some(name) = words.next_if(|word| !["GPU0", "CPU", "NUMA"].contains(word)) {
-        columns.push(name);
-        if columns.len() > MOST_COLUMNS {
-            return Err(format!("it has more than {MOST_COLUMNS} columns"));
-        }
+/// Older drivers print no NUMA column. Domains are then numbered by their first CPUs, or else in the
+/// order of the GPUs that SYS cells part. Gives whether any was inferred.
+fn infer_domains(gpus: &mut [Row]) -> bool {
+    if gpus.iter().all(|gpu| gpu.numa.is_some()) {
+        return false;
     }
-    while words.next_if(|word| *word != "GPU0").is_some() {}
-    let mut rows = Vec::new();
-    for (index, &name) in columns.iter().enumerate() {
-        let quoted = words::quote(name);
-        words.next_if_eq(&name).ok_or(format!("the row of {quoted} is missing"))?;
-        let cells: Option<Vec<_>> = columns.iter().map(|_| Cell::parse(words.next()?)).collect();
-        let cells = cells.filter(|cells| cells[index] == Cell::Itself).ok_or_else(|| {
-            format!(
-                "the row of {quoted} does not have {} cells like PIX, with X in its own",
-                columns.len()
-            )
-        })?;
-        let is_next_row = |word: &&str| columns.get(index + 1) == Some(word);
-        let rest: Vec<_> =
-            std::iter::from_fn(|| words.next_if(|word| !is_next_row(word))).take(3).collect();
-        // After the CPUs comes their domain, which on Grace is followed by those of GPU memory.
-        let numa = rest.get(1).and_then(|list| list.split(',').next()?.parse().ok());
-        let mut entries = legend.split(['\n', '\r']).filter_map(|line| line.split_once(':'));
-        let device =
-            entries.find(|(label, _)| label.trim() == name).map_or(name, |(_, own)| own.trim());
-        rows.push(Row { name: device.to_owned(), cells, numa: numa.filter(|&id| id < 1024) });
+    let by_cpus: Option<Vec<u32>> = gpus.iter().map(|gpu| gpu.cpus.as_ref()?.first()).collect();
+    // NVLinks hide how two GPUs are joined otherwise, but GPUs of one domain are apart from the same NICs.
+    let nics_apart = |gpu: &Row| {
+        Vec::from_iter(gpu.cells[gpus.len()..].iter().map(|&cell| cell == Cell::OtherDomain))
+    };
+    let first_beside = |gpu: &Row| {
+        let is_beside = |(other, &cell): (&Row, &Cell)| {
+            cell != Cell::OtherDomain && nics_apart(other) == nics_apart(gpu)
+        };
+        gpus.iter().zip(&gpu.cells).position(is_beside).unwrap_or(0) as u32
+    };
+    let marks = by_cpus.unwrap_or_else(|| gpus.iter().map(first_beside).collect());
+    let distinct: BTreeSet<u32> = marks.iter().copied().collect();
+    if distinct.len() == 1 {
+        return false;
     }
-    Ok(rows)
+    for (gpu, mark) in gpus.iter_mut().zip(marks) {
+        gpu.numa = Some(distinct.range(..mark).count() as u32);
+    }
+    true
 }
 
 /// NVLinks hide how two GPUs are joined otherwise, so switches are told apart by their NICs.
 fn places(gpu_rows: &[Row], nic_rows: &[Row]) -> (Vec<Place>, Vec<Place>) {
     let rows: Vec<&Row> = gpu_rows.iter().chain(nic_rows).collect();
     // The first device that is joined to it in one of these ways stands for its switch.
-    let first_within = |own: usize, ways: &[Cell]| {
+    let first_within = |device: usize, ways: &[Cell]| {
         let joined = |of: usize| {
             let cells = rows[of].cells.iter().enumerate();
             cells.filter(|(_, cell)| ways.contains(cell)).map(|(other, _)| other).chain([of])
         };
-        joined(own).flat_map(joined).min().unwrap_or(own) as u64
+        joined(device).flat_map(joined).min().unwrap_or(device) as u64
     };
-    let place = |(own, row): (usize, &&Row)| {
+    let place = |(device, row): (usize, &&Row)| {
         let near = gpu_rows.iter().zip(&row.cells).filter(|(_, cell)| **cell != Cell::OtherDomain);
-        let is_nic = own >= gpu_rows.len();
+        let is_nic = device >= gpu_rows.len();
         let inferred = super::devices::common(near.map(|(gpu, _)| gpu.numa));
         let ways: [&[Cell]; 2] = [&[Cell::OneBridge, Cell::Bridges], &[Cell::OneBridge]];
         Place {
             name: Some(row.name.clone()).filter(|name| is_nic && !name.starts_with("NIC")),
             pci: None,
             numa: if is_nic { inferred } else { row.numa },
-            path: ways.map(|ways| first_within(own, ways)).to_vec(),
+            path: ways.map(|ways| first_within(device, ways)).to_vec(),
         }
     };
     let mut gpus: Vec<Place> = rows.iter().enumerate().map(place).collect();
@@ -156,39 +117,44 @@ fn places(gpu_rows: &[Row], nic_rows: &[Row]) -> (Vec<Place>, Vec<Place>) {
     (gpus, nics)
 }
 
-fn scale_up(gpus: &[Row]) -> Option<Node> {
-    let links = |gpu: &Row| {
-        let counts = gpu.cells[..gpus.len()].iter();
-        counts
-            .map(|cell| if let Cell::NvLinks(count) = cell { *count } else { 0 })
-            .collect::<Vec<_>>()
-    };
-    let matrix: Vec<Vec<u32>> = gpus.iter().map(links).collect();
-    let most = matrix.iter().flatten().copied().max().filter(|&most| most > 0)?;
-    let bundle = |count| Bundle { count, speed: USUAL_SPEED };
-    let linked: Vec<_> = matrix.iter().filter(|row| row.iter().any(|&count| count > 0)).collect();
-    let joins_all =
-        linked.iter().all(|row| row.iter().filter(|&&count| count > 0).count() + 1 == linked.len());
-    let is_too_many =
-        most >= MOST_NVLINKS || linked.iter().any(|row| row.iter().sum::<u32>() > MOST_NVLINKS);
-    let mut node = if joins_all && is_too_many {
-        links::switched(bundle(most))
+fn scale_up(gpus: &[Row]) -> Node {
+    let mut listed = BTreeMap::new();
+    for (from, gpu) in gpus.iter().enumerate() {
+        for (to, &cell) in gpu.cells[..gpus.len()].iter().enumerate() {
+            if let Cell::NvLinks(count) = cell {
+                listed.insert((from, to), Bundle { count, speed: USUAL_SPEED });
+            }
+        }
+    }
+    let Some(most) = listed.values().copied().max() else { return links::none_seen(gpus.len()) };
+    let of_gpu = |gpu: usize| listed.range((gpu, 0)..(gpu + 1, 0)).map(|(_, &bundle)| bundle);
+    let has_too_many = |gpu| of_gpu(gpu).map(|bundle| bundle.count).sum::<u32>() > MOST_NVLINKS;
+    let linked: Vec<usize> = (0..gpus.len()).filter(|&gpu| of_gpu(gpu).next().is_some()).collect();
+    let has_most = |&gpu: &usize| 2 * of_gpu(gpu).count() >= linked.len();
+    let is_switched = linked.iter().all(has_most)
+        && (most.count >= MOST_NVLINKS || linked.iter().copied().any(has_too_many));
+    let mut node = if is_switched {
+        // A cell counts the links of whichever GPU has fewer.
+        let none = Bundle { count: 0, ..most };
+        let best: Vec<Bundle> =
+            (0..gpus.len()).map(|gpu| of_gpu(gpu).max().unwrap_or(none)).collect();
+        let mut node = links::switched(&best, false);
+        let pairs = (0..gpus.len()).flat_map(|from| (0..gpus.len()).map(move |to| (from, to)));
+        let is_short = |&(from, to): &(usize, usize)| {
+            from != to
+                && listed.get(&(from, to)).copied().unwrap_or(none) < best[from].min(best[to])
+        };
+        let short = words::list(pairs.filter(is_short).map(|(from, to)| format!("{from}-{to}")));
+        if !short.is_empty() {
+            node.comments.push(format!(
+                "These pairs have fewer links than the switches should give them: {short}."
+            ));
+        }
+        node
     } else {
-        let pairs = (0..gpus.len()).flat_map(|to| (0..to).map(move |from| (from, to)));
-        let pairs = pairs.filter(|&(from, to)| matrix[from][to] > 0);
-        links::direct(
-            &pairs
-                .map(|(from, to)| ((from, to), bundle(matrix[from][to])))
-                .collect::<BTreeMap<_, _>>(),
-        )?
+        links::direct(&listed)
     };
-    let short = gpus.iter().zip(&matrix).filter(|(_, row)| !row.contains(&most));
-    let short = words::list(short.map(|(gpu, _)| &gpu.name));
-    node.comments.extend(
-        (!short.is_empty())
-            .then(|| format!("Fewer links were seen of {short}, which may be a fault.")),
-    );
     node.comments
         .push("The speed is assumed. It is 20GB/s on Pascal, and 50GB/s on Blackwell.".into());
-    Some(node)
+    node
 }

@@ -11,7 +11,12 @@ use crate::units::{LinkLayer, Pci, PciId, Vendor};
 
 const NIC_CLASSES: [u16; 5] = [0x0200, 0x0207, 0x0208, 0x0280, 0x0c06];
 const INFINIBAND_CLASSES: [u16; 3] = [0x0207, 0x0208, 0x0c06];
-const SLINGSHOT: PciId = PciId { vendor: 0x17db, device: 0x0501 };
+/// Of 200Gbps, of 400Gbps, and a virtual function of the latter.
+const SLINGSHOT: [PciId; 3] = [
+    PciId { vendor: 0x17db, device: 0x0501 },
+    PciId { vendor: 0x1590, device: 0x0371 },
+    PciId { vendor: 0x1590, device: 0x0372 },
+];
 const MANAGEMENT_VIDEO: PciId = PciId { vendor: 0x1002, device: 0x515e };
 
 /// The names that the vendors' management libraries give GPUs, whatever variables are set.
@@ -70,7 +75,13 @@ fn device(node: Node, product: PciId, hardware: &Hardware) -> Result<Device, Str
     let mut path = Vec::new();
     for bridge in node.ancestors().filter(|above| kind(*above) == "Bridge") {
         let speed = link_speed(bridge)?;
-        path.extend(address(bridge).map(|pci| Bridge { pci, speed, width: None, acs: None }));
+        path.extend(address(bridge).map(|pci| Bridge {
+            pci,
+            speed,
+            width: None,
+            full_width: None,
+            acs: None,
+        }));
     }
     path.reverse();
     Ok(Device {
@@ -83,6 +94,7 @@ fn device(node: Node, product: PciId, hardware: &Hardware) -> Result<Device, Str
         root_port: path.first().map(|root| root.pci),
         pcie_speed: link_speed(node)?,
         pcie_width: None,
+        pcie_full_width: None,
         partitions: 1,
         high_speed: false,
         path,
@@ -90,6 +102,7 @@ fn device(node: Node, product: PciId, hardware: &Hardware) -> Result<Device, Str
         memory_mib: None,
         mig: None,
         fabric: None,
+        ailments: Vec::new(),
         ports: Vec::new(),
     })
 }
@@ -162,7 +175,8 @@ fn nic(node: Node, class: u16, mut device: Device) -> Device {
         if is_version_3 { flags & 0x20 != 0 } else { flags == 3 }
     };
     let (rdma, interfaces): (Vec<_>, Vec<_>) = os_devices(node).partition(|(c, _)| is_rdma(*c));
-    let is_slingshot = device.product() == SLINGSHOT;
+    let is_slingshot = SLINGSHOT.contains(&device.product())
+        || os_devices(node).any(|(child, _)| child.attribute("subtype") == Some("Slingshot"));
     device.high_speed = is_slingshot || !rdma.is_empty() || INFINIBAND_CLASSES.contains(&class);
     let address = interfaces.iter().find_map(|(interface, _)| info(*interface, "Address"));
     let link_layer = match (class, address.map(|address| address.len())) {
@@ -177,10 +191,18 @@ fn nic(node: Node, class: u16, mut device: Device) -> Device {
         device.ports.push(Port { link_layer, ..Port::default() });
     }
     device.names = rdma.into_iter().chain(interfaces).map(|(_, name)| name).collect();
-    // hwloc does not list the `cxiN` that libfabric uses. It is the device of `hsnN` or `hsiN`.
-    let unit = |name: &String| name.strip_prefix("hs")?.get(1..)?.parse::<u32>().ok();
-    if let Some(unit) = device.names.iter().find_map(unit).filter(|_| is_slingshot) {
-        device.names.insert(0, format!("cxi{unit}"));
+    if is_slingshot {
+        put_cxi_first(&mut device.names);
     }
     device
+}
+
+/// libfabric calls it `cxiN`, which hwloc lists from 2.14 on. It is the device of `hsnN` or `hsiN`.
+fn put_cxi_first(names: &mut Vec<String>) {
+    let unit = |name: &String| name.strip_prefix("hs")?.get(1..)?.parse::<u32>().ok();
+    if let Some(listed) = names.iter().position(|name| name.starts_with("cxi")) {
+        names[..=listed].rotate_right(1);
+    } else if let Some(unit) = names.iter().find_map(unit) {
+        names.insert(0, format!("cxi{unit}"));
+    }
 }

@@ -5,6 +5,8 @@
 mod devices;
 mod distances;
 
+use std::collections::BTreeSet;
+
 use roxmltree::Node;
 
 use super::hardware::{Core, Hardware, Numa};
@@ -15,6 +17,8 @@ use crate::units::IdSet;
 
 /// Words in the path of a cgroup that may hide GPUs.
 const JOB_CGROUPS: [&str; 7] = ["job_", "kubepods", "docker", "libpod", "lsf", "pbs", "flux"];
+const SERIAL_NUMBERS: [&str; 5] =
+    ["DMIProductUUID", "NodeGUID", "Address", "NVIDIAUUID", "AMDUUID"];
 
 #[derive(Clone, Debug)]
 pub struct HostScan {
@@ -23,6 +27,8 @@ pub struct HostScan {
     /// The CPUs that the dumping process could have used.
     pub allowed: IdSet,
     pub hardware: Hardware,
+    /// Those of its board, its GPUs and its NICs, which tell it from a host of the same name.
+    pub serial_numbers: BTreeSet<String>,
 }
 
 /// Where the XML comes from.
@@ -72,6 +78,7 @@ fn read(text: &str, source: Source) -> Result<HostScan, String> {
     };
     devices::read(machine, &mut hardware)?;
     hardware.links = distances::links(root, &hardware.accelerators)?;
+    hardware.forget_nominal_rates();
     if !has_cores {
         (hardware.cores, hardware.hidden_cpus) = (Vec::new(), 0);
     }
@@ -93,7 +100,9 @@ fn read(text: &str, source: Source) -> Result<HostScan, String> {
         devices::blame_nameless(&mut hardware.nics);
     }
     let (host, product) = (about("HostName"), about("DMIProductName"));
-    Ok(HostScan { host, product, allowed: allowed.unwrap_or(present), hardware })
+    let serial_number = |node| SERIAL_NUMBERS.iter().find_map(|name| info_value(node, name));
+    let serial_numbers = root.descendants().filter_map(serial_number).collect();
+    Ok(HostScan { host, product, allowed: allowed.unwrap_or(present), hardware, serial_numbers })
 }
 
 fn is_object(node: Node) -> bool {

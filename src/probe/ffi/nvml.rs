@@ -12,9 +12,17 @@ pub struct Error(pub c_int);
 
 impl Error {
     pub const NOT_SUPPORTED: Self = Self(3);
-    pub const NO_PERMISSION: Self = Self(4);
     const FUNCTION_NOT_FOUND: Self = Self(13);
-    pub const GPU_IS_LOST: Self = Self(15);
+
+    /// No permission, or blocked by a cgroup or the system. It says nothing of the GPU.
+    pub fn is_a_refusal(self) -> bool {
+        [4, 17].contains(&self.0)
+    }
+
+    /// The GPU is lost, or needs a reset.
+    pub fn is_fatal(self) -> bool {
+        [15, 16].contains(&self.0)
+    }
 }
 
 impl std::fmt::Display for Error {
@@ -79,13 +87,42 @@ pub struct Registration {
     pub state: u8,
 }
 
-/// `nvmlGpuFabricInfo_v2_t`.
+/// `nvmlGpuFabricInfo_v3_t`. Version 2 ends before `summary`.
 #[repr(C)]
 #[derive(Default)]
 pub struct Fabric {
     version: u32,
     pub registration: Registration,
     pub health: u32,
+    pub summary: u8,
+}
+
+/// `nvmlEccSramErrorStatus_v1_t`.
+#[repr(C)]
+#[derive(Default)]
+struct SramErrors {
+    version: u32,
+    counts: [u64; 11],
+    is_over_threshold: u32,
+}
+
+/// `nvmlRepairStatus_v1_t`.
+#[repr(C)]
+#[derive(Default)]
+struct Repairs {
+    version: u32,
+    of_channels: u32,
+    of_cores: u32,
+}
+
+pub struct RemappedRows {
+    pub is_pending: bool,
+    pub has_failed: bool,
+}
+
+/// The first field of a structure that has versions.
+fn version(number: u32, bytes: usize) -> u32 {
+    number << 24 | bytes as u32
 }
 
 fn text(bytes: &[u8]) -> Option<String> {
@@ -94,8 +131,11 @@ fn text(bytes: &[u8]) -> Option<String> {
 
 /// Calls a function whose last argument receives a value of the given type.
 macro_rules! ask {
-    ($gpu:expr, $name:literal $(, $argument:expr)* => $type:ty) => {{
-        let mut answer = <$type>::default();
+    ($gpu:expr, $name:literal $(, $argument:expr)* => $type:ty) => {
+        ask!($gpu, $name $(, $argument)* => $type = <$type>::default())
+    };
+    ($gpu:expr, $name:literal $(, $argument:expr)* => $type:ty = $blank:expr) => {{
+        let mut answer = $blank;
         // SAFETY: the handle is this library's, and `answer` has the layout of what is written.
         let status = unsafe {
             status!($gpu.library, $name, $gpu.handle => Handle $(, $argument => u32)*,
@@ -225,17 +265,69 @@ impl Gpu<'_> {
     }
 
     pub fn fabric(self) -> Option<Fabric> {
-        let version = size_of::<Fabric>() as u32 | 2 << 24;
-        let mut fabric = Fabric { version, ..Fabric::default() };
-        // SAFETY: the structure is of the version that it states.
-        let status = unsafe {
-            status!(self.library, "nvmlDeviceGetGpuFabricInfoV", self.handle => Handle,
-                &mut fabric => *mut Fabric)
-        };
-        if outcome(status).is_err() {
-            // Drivers before 550 have only the first version.
-            fabric.registration = ask!(self, "nvmlDeviceGetGpuFabricInfo" => Registration).ok()?;
+        let versions =
+            [version(3, size_of::<Fabric>()), version(2, std::mem::offset_of!(Fabric, summary))];
+        for version in versions {
+            let blank = Fabric { version, ..Fabric::default() };
+            if let Ok(fabric) = ask!(self, "nvmlDeviceGetGpuFabricInfoV" => Fabric = blank) {
+                return Some(fabric);
+            }
         }
-        Some(fabric)
+        // Drivers before 550 have only the first version.
+        let registration = ask!(self, "nvmlDeviceGetGpuFabricInfo" => Registration).ok()?;
+        Some(Fabric { registration, ..Fabric::default() })
+    }
+
+    pub fn temperature(self) -> Result<u32, Error> {
+        ask!(self, "nvmlDeviceGetTemperature", 0 => u32)
+    }
+
+    /// A bit for each reason why its clocks are held down.
+    pub fn slowdowns(self) -> Result<u64, Error> {
+        ask!(self, "nvmlDeviceGetCurrentClocksEventReasons" => u64)
+            .or_else(|_| ask!(self, "nvmlDeviceGetCurrentClocksThrottleReasons" => u64))
+    }
+
+    pub fn pcie_width(self) -> Result<u32, Error> {
+        ask!(self, "nvmlDeviceGetCurrPcieLinkWidth" => u32)
+    }
+
+    /// The most that this GPU can have in this slot.
+    pub fn pcie_full_width(self) -> Result<u32, Error> {
+        ask!(self, "nvmlDeviceGetMaxPcieLinkWidth" => u32)
+    }
+
+    pub fn remapped_rows(self) -> Result<RemappedRows, Error> {
+        let [mut correctable, mut uncorrectable, mut pending, mut failure] = [0; 4];
+        // SAFETY: it writes four numbers.
+        outcome(unsafe {
+            status!(self.library, "nvmlDeviceGetRemappedRows", self.handle => Handle,
+                &mut correctable => *mut u32, &mut uncorrectable => *mut u32,
+                &mut pending => *mut u32, &mut failure => *mut u32)
+        })?;
+        Ok(RemappedRows { is_pending: pending != 0, has_failed: failure != 0 })
+    }
+
+    /// What GPUs before Ampere do in place of remapping rows.
+    pub fn has_pages_to_retire(self) -> Result<bool, Error> {
+        ask!(self, "nvmlDeviceGetRetiredPagesPendingStatus" => u32).map(|pending| pending != 0)
+    }
+
+    pub fn has_repairs_pending(self) -> Result<bool, Error> {
+        let blank = Repairs { version: version(1, size_of::<Repairs>()), ..Repairs::default() };
+        let repairs = ask!(self, "nvmlDeviceGetRepairStatus" => Repairs = blank)?;
+        Ok(repairs.of_channels != 0 || repairs.of_cores != 0)
+    }
+
+    pub fn has_unrepairable_memory(self) -> Result<bool, Error> {
+        ask!(self, "nvmlDeviceGetUnrepairableMemoryFlag_v1" => u32).map(|flag| flag != 0)
+    }
+
+    /// By the threshold of NVIDIA's field diagnostic.
+    pub fn has_too_many_sram_errors(self) -> Result<bool, Error> {
+        let blank =
+            SramErrors { version: version(1, size_of::<SramErrors>()), ..SramErrors::default() };
+        let errors = ask!(self, "nvmlDeviceGetSramEccErrorStatus" => SramErrors = blank)?;
+        Ok(errors.is_over_threshold != 0)
     }
 }

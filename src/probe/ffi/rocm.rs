@@ -8,6 +8,8 @@ use crate::probe::visible::Candidate;
 use crate::units::{Pci, Vendor};
 
 const NO_PERMISSION: std::ffi::c_int = 4;
+/// The library gives this for a refusal too. A GPU without its driver is seen in sysfs.
+const CANNOT_START: std::ffi::c_int = 8;
 const VRAM: u32 = 0;
 
 const NAMES: [&str; 6] = [
@@ -27,7 +29,7 @@ pub fn survey(scope: Scope) -> Option<Survey> {
     unsafe {
         match status!(library, "rsmi_init", 0 => u64)? {
             0 => {}
-            NO_PERMISSION => return None,
+            NO_PERMISSION | CANNOT_START => return None,
             code => {
                 let start_failure = Some(format!("ROCm SMI error {code}"));
                 return Some(Survey { start_failure, ..survey });

@@ -22,8 +22,8 @@ pub struct Task {
 /// Rank 0 gets the harvest. An error says why MPI cannot serve.
 pub type Answer = Result<Option<Harvest>, String>;
 
-const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi_abi.so.1", "libmpi.so.12"];
-const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1"];
+const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi.so.80", "libmpi_abi.so.1", "libmpi.so.12"];
+const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_abi.so.1", "libmpi_abi.so.0"];
 const CRAY: &[&str] = &["libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12"];
 
 /// `chosen_nic` tells what the library has said of its NIC as it started.

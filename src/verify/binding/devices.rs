@@ -1,6 +1,6 @@
 //! The variables that select a rank's accelerators and NICs.
 
-use super::{Environment, Site, joined};
+use super::{Environment, Site};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Accelerators, Nics, Placement, System};
 use crate::observe::{Device, Unit};
@@ -79,18 +79,60 @@ impl<'a> Devices<'a> {
         Ok(Some(slots.filter(|&slot| self.unit(slot).is_some_and(is_held)).collect()))
     }
 
-    /// A cgroup, a lost GPU or AMD's own order can each shift the indexes, so the list of the
-    /// vendor's library goes first.
-    fn index(&self, slot: u32) -> Result<u32, Diagnostic> {
-        let listed = self.site.surroundings.and_then(|own| own.listed.as_ref());
-        let Some(listed) = listed.filter(|_| !self.found_accelerators.is_empty()) else {
-            return Ok(self.vendor_indexes[slot as usize]);
-        };
-        let position = self.unit(slot).and_then(|own| listed.iter().position(|u| u.overlaps(own)));
-        position.map(|position| position as u32).ok_or_else(|| {
-            Diagnostic::error("placement::bind", format!("accelerator {slot} cannot be used here"))
-                .help("check the host with `topoc verify`; for a part of a host, pass `--ranks`")
-        })
+    /// Into how many devices AMD's runtime divides each declared accelerator.
+    fn partitions(&self) -> u32 {
+        let stated = self.accelerators.and_then(|declared| declared.partitions);
+        match stated {
+            Some(partitions) if self.vendor() == Some(Vendor::Amd) && !self.counts_tiles() => {
+                partitions.value
+            }
+            _ => 1,
+        }
+    }
+
+    pub fn partitions_by_local_rank(&self) -> Option<Diagnostic> {
+        if !self.placement.by_local_rank || self.partitions() == 1 {
+            return None;
+        }
+        let message =
+            "by their local ranks, the ranks will take partitions of the first accelerator";
+        let warning =
+            Diagnostic::warning("placement::bind", message).at(self.placement.accelerators?.span);
+        Some(warning.help("remove `by=local-rank`, or declare each partition as an accelerator"))
+    }
+
+    /// What the vendor's variable calls an accelerator, or each of its partitions. A cgroup, a lost GPU
+    /// or AMD's own order can each shift the indexes, so the list of the vendor's library goes first.
+    fn entries(&self, slot: u32) -> Result<Vec<String>, Diagnostic> {
+        let surroundings = self.site.surroundings;
+        let listed = surroundings.and_then(|surroundings| surroundings.listed.as_ref());
+        let mut entries = Vec::new();
+        match surroundings.zip(listed) {
+            Some((surroundings, listed)) if !self.found_accelerators.is_empty() => {
+                let unit = self.unit(slot);
+                let is_part_of_it = |other: &Unit| unit.is_some_and(|unit| unit.overlaps(*other));
+                let instances =
+                    surroundings.instances.iter().filter(|(instance, _)| is_part_of_it(instance));
+                entries.extend(instances.map(|(_, uuid)| uuid.clone()));
+                if entries.is_empty() {
+                    let indexes =
+                        listed.iter().enumerate().filter(|(_, other)| is_part_of_it(other));
+                    entries.extend(indexes.map(|(index, _)| index.to_string()));
+                }
+            }
+            _ => {
+                let first = self.vendor_indexes[slot as usize] * self.partitions();
+                entries.extend((first..first + self.partitions()).map(|index| index.to_string()));
+            }
+        }
+        if entries.is_empty() {
+            return Err(Diagnostic::error(
+                "placement::bind",
+                format!("accelerator {slot} cannot be used here"),
+            )
+            .help("check the host with `topoc verify`; for a part of a host, pass `--ranks`"));
+        }
+        Ok(entries)
     }
 
     pub fn select_accelerators(&self, slots: &[u32]) -> Result<Environment, Diagnostic> {
@@ -103,9 +145,11 @@ impl<'a> Devices<'a> {
             // AMD's HIP reads this one too.
             Some(Vendor::Nvidia) | None => "CUDA_VISIBLE_DEVICES",
         };
-        let indexes: Vec<u32> =
-            slots.iter().map(|&slot| self.index(slot)).collect::<Result<_, _>>()?;
-        Ok(Environment::from([(name, joined(indexes.into_iter(), ","))]))
+        let mut entries = Vec::new();
+        for &slot in slots {
+            entries.extend(self.entries(slot)?);
+        }
+        Ok(Environment::from([(name, entries.join(","))]))
     }
 
     fn nic(&self, slot: u32) -> Option<&'a Device> {

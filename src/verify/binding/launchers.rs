@@ -87,6 +87,12 @@ impl Job<'_> {
         self.wrapped(flags.into_iter().chain(exports).map(str::to_owned))
     }
 
+    /// torchrun binds nothing, so each rank always binds itself.
+    pub fn torchrun(&self) -> Vec<String> {
+        let flags = [format!("--nproc-per-node={}", self.ranks.len()), "--no-python".to_owned()];
+        flags.into_iter().chain(self.wrapper.iter().cloned()).collect()
+    }
+
     pub fn pals(&self) -> Vec<String> {
         let cpus = format!("list:{}", self.each_rank(":", |rank| rank.cpus.to_string()));
         let ranks = self.ranks.len().to_string();
@@ -105,7 +111,7 @@ fn hexadecimal_mask(BoundRank { cpus: set, .. }: &BoundRank) -> String {
 
 /// Quotes only the words that need it, so that plain flags survive `$(topoc bind ...)`.
 pub fn shell_words(words: &[String]) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=:,.+/".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "-_=:,.+/%@".contains(c);
     let quoted = |word: &String| match !word.is_empty() && word.chars().all(is_plain) {
         true => word.clone(),
         false => shlex::try_quote(word).unwrap_or_default().into_owned(),

@@ -32,6 +32,7 @@ pub struct Binding {
     pub mpiexec: Vec<String>,
     /// The mpiexec of HPE's PALS.
     pub pals: Vec<String>,
+    pub torchrun: Vec<String>,
     /// What the placement asks for, and these do not bring about.
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
@@ -113,7 +114,11 @@ impl Binding {
             mpirun: job.mpirun(),
             mpiexec: job.mpiexec(),
             pals: job.pals(),
-            warnings: Vec::from_iter(unselected_nics(placement, system, site, has_nics, &ranks)),
+            torchrun: job.torchrun(),
+            warnings: unselected_nics(placement, system, site, has_nics, &ranks)
+                .into_iter()
+                .chain(devices.partitions_by_local_rank())
+                .collect(),
             environment,
             ranks,
         })
@@ -125,6 +130,7 @@ impl Binding {
             Some("mpirun") => ("mpirun", &self.mpirun),
             Some("mpiexec") => ("mpiexec", &self.mpiexec),
             Some("pals") => ("mpiexec", &self.pals),
+            Some("torchrun") => ("torchrun", &self.torchrun),
             _ => ("srun", &self.srun),
         };
         format!("{name} {}", shell_words(flags))

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
 use index_vec::IndexVec;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -13,7 +14,7 @@ use super::summary;
 use crate::diagnostic::{Sources, words};
 use crate::verify::Verdict;
 use crate::verify::acceptance::{Acceptor, with_reason};
-use crate::verify::finding::{Code, Finding, Findings, Status, TextOptions};
+use crate::verify::finding::{Code, Finding, Findings, Metrics, Series, Status, TextOptions};
 
 const NOTE_WIDTH: usize = 400;
 const SCREEN_LINES: usize = 24;
@@ -250,6 +251,25 @@ impl Verdict for CablingVerdict<'_> {
             lines = summary::lines(&self.findings, sources, room, options);
         }
         [lines, closing].concat().join("\n") + "\n"
+    }
+
+    fn metrics(&self) -> String {
+        let mut metrics = Metrics::new("cabling", self.findings.is_ok());
+        let Tally { right, wrong, unknown, accepted, .. } = self.tally();
+        let cables =
+            [("right", right), ("wrong", wrong), ("unknown", unknown), ("accepted", accepted)];
+        metrics.add_counts("cables", "The planned cables, by what the check found.", &cables);
+        let mut with_tasks = HashSet::default();
+        for (status, code, Task { ends: [[device, port], [far_device, _]], .. }) in &self.tasks {
+            metrics.add_finding(*status, *code, &Series { device, port, far_device, host: "" });
+            with_tasks.insert((*status, *code));
+        }
+        for finding in &self.findings.list {
+            if !with_tasks.contains(&(finding.status, finding.code)) {
+                metrics.add_finding(finding.status, finding.code, &Series::default());
+            }
+        }
+        metrics.finish()
     }
 
     fn data(&self, sources: &Sources) -> Value {

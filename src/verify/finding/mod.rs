@@ -1,14 +1,16 @@
 //! What a check of hosts, placements or cables finds. `render` prints it.
 
+mod prometheus;
 mod render;
 
 use serde::Serialize;
 
 pub use crate::model::Code;
+pub use prometheus::{Metrics, Series};
 pub use render::{Findings, TextOptions, tag};
 
 use crate::diagnostic::Span;
-use crate::units::IdSet;
+use crate::units::{IdSet, Pci};
 
 /// From the worst down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -54,6 +56,8 @@ pub struct Finding {
     pub hosts: Hosts,
     /// The ledger turns these into `details`.
     pub rank_notes: Vec<RankNote>,
+    /// The accelerators or NICs that it is about.
+    pub devices: Vec<DeviceMark>,
     pub moves: Vec<Move>,
     /// How many planned cables it accounts for.
     pub cables: u64,
@@ -63,9 +67,37 @@ pub struct Finding {
 pub struct Hosts {
     /// A hostlist.
     pub names: String,
-    pub count: u32,
+    pub each: Vec<String>,
     /// The ranks concerned, on all of them.
     pub ranks: IdSet,
+}
+
+/// All by which an `accept` can mean one device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DeviceMark {
+    /// Such as `GPU` or `storage NIC`.
+    pub noun: String,
+    /// In the declaration. `None` for a spare one, or one of several of which any may be the lost one.
+    pub number: Option<u32>,
+    pub names: Vec<String>,
+    pub pci: Option<Pci>,
+}
+
+impl DeviceMark {
+    /// `mlx5_1` for a NIC that has a name, and otherwise `GPU 3`.
+    pub fn title(&self) -> String {
+        match (self.names.first(), self.number, self.pci) {
+            (Some(name), ..) if self.noun.ends_with("NIC") => name.clone(),
+            (_, Some(number), _) => format!("{} {number}", self.noun),
+            (_, _, Some(pci)) => pci.to_string(),
+            _ => self.noun.clone(),
+        }
+    }
+
+    /// Whether nothing tells which it is, so that two like it are two devices.
+    pub fn is_anonymous(&self) -> bool {
+        self.number.is_none() && self.pci.is_none()
+    }
 }
 
 /// What is wrong with some ranks. They go by their position in the host, so hosts can share it.
@@ -97,6 +129,7 @@ impl Finding {
             reason: None,
             hosts: Hosts::default(),
             rank_notes: Vec::new(),
+            devices: Vec::new(),
             moves: Vec::new(),
             cables: 0,
         }
@@ -120,6 +153,10 @@ impl Finding {
 
     pub fn declared(self, place: Span, value: impl ToString) -> Self {
         Self { declared: Some(value.to_string()), ..self.at(place) }
+    }
+
+    pub fn about(self, devices: impl IntoIterator<Item = DeviceMark>) -> Self {
+        Self { devices: Vec::from_iter(devices), ..self }
     }
 
     pub fn observed(self, value: impl ToString) -> Self {

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Code, Finding, Move, Status};
+use super::{Code, DeviceMark, Finding, Move, Status};
 use crate::diagnostic::{Diagnostic, Severity, Sources, words};
 
 const HOSTS_WIDTH: usize = 80;
@@ -101,7 +101,9 @@ impl Findings {
                 }),
                 false => json!({
                     "status": status, "code": code, "message": message,
-                    "hosts": hosts.names, "host_count": hosts.count, "ranks": hosts.ranks,
+                    "hosts": hosts.names, "host_count": hosts.each.len(),
+                    "devices": Vec::from_iter(finding.devices.iter().map(DeviceMark::title)),
+                    "ranks": hosts.ranks,
                     "declared": finding.declared, "file": file, "line": line,
                     "observed": finding.observed, "details": details, "help": help,
                 }),
@@ -129,7 +131,7 @@ impl Findings {
             let mut diagnostic =
                 Diagnostic::new(severity, finding.code.name(), parts.join("; ")).labels(label);
             if !finding.code.is_about_cables() {
-                diagnostic = diagnostic.number("hosts", finding.hosts.count);
+                diagnostic = diagnostic.number("hosts", finding.hosts.each.len() as u64);
             }
             let advice = advice(finding).reduce(|first, second| format!("{first}; {second}"));
             advice.into_iter().fold(diagnostic, Diagnostic::help)
@@ -140,7 +142,7 @@ impl Findings {
 
 fn headline(finding: &Finding, hosts_width: usize) -> String {
     let (hosts, message) = (words::clip(&finding.hosts.names, hosts_width), &finding.message);
-    match finding.hosts.count {
+    match finding.hosts.each.len() {
         0 => message.clone(),
         1..=3 => format!("{hosts}: {message}"),
         many => format!("{hosts} ({many} hosts): {message}"),

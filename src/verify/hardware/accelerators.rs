@@ -4,7 +4,7 @@ use super::Culprits;
 use super::inventory::Group;
 use crate::diagnostic::words;
 use crate::model::{Accelerator, AcceleratorKind, Accelerators};
-use crate::observe::{Device, Driver, Hardware, Mig};
+use crate::observe::{Ailment, Device, Driver, Hardware, Mig};
 use crate::units::{Size, Vendor};
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
@@ -30,7 +30,7 @@ pub fn check(declared: &Accelerators, group: &mut Group, hardware: &Hardware, ch
     if group.devices().any(|(_, gpu)| gpu.vendor().is_some()) {
         let findings = health(group, hardware);
         group.has_gaps |= findings.iter().any(Finding::has_failed);
-        checks.record(Code::AcceleratorHealth, findings);
+        checks.record(Code::AcceleratorHealth, findings.into_iter().chain(ailments(group)));
     }
     let is_the_model = model(&declared.model, group, checks);
     let mode = partitions(declared, group);
@@ -63,14 +63,50 @@ fn health(group: &Group, hardware: &Hardware) -> Vec<Finding> {
     });
     let nameless = hardware.driver_fault.as_ref().map(|cause| {
         let message = format!("a {} does not answer its driver", group.noun);
-        Finding::fail(Code::AcceleratorHealth, message).observed(cause).help(help)
+        let finding =
+            Finding::fail(Code::AcceleratorHealth, message).about([group.anonymous_mark()]);
+        finding.observed(cause).help(help)
     });
     let doubt = unseen.finding(|gpus| {
         let gpus = group.all_or(gpus, unseen.labels.len());
         let message = format!("nothing shows whether {gpus} can be used");
         Finding::unknown(Code::AcceleratorHealth, message).help(ASK_THE_DRIVER)
     });
-    Vec::from_iter(failure.or(nameless).or(doubt))
+    let failures = Vec::from_iter(failure.into_iter().chain(nameless));
+    if failures.is_empty() { Vec::from_iter(doubt) } else { failures }
+}
+
+fn ailments(group: &Group) -> impl Iterator<Item = Finding> {
+    let mut lasting = Culprits::default();
+    let mut passing = Culprits::default();
+    for (slot, gpu) in group.working() {
+        let mut lasting_causes = Vec::new();
+        let mut passing_causes = Vec::new();
+        for ailment in &gpu.ailments {
+            match ailment {
+                Ailment::Lasting(cause) => lasting_causes.push(cause),
+                Ailment::Passing(cause) => passing_causes.push(cause),
+            }
+        }
+        if !lasting_causes.is_empty() {
+            lasting.add(group, slot, words::list(lasting_causes));
+        } else if !passing_causes.is_empty() {
+            passing.add(group, slot, words::list(passing_causes));
+        }
+    }
+    let failure = lasting.finding(|gpus| {
+        let gpus = group.all_or(gpus, lasting.labels.len());
+        let message = format!("{gpus} {} not fit for jobs", lasting.verb("is", "are"));
+        Finding::fail(Code::AcceleratorHealth, message)
+            .help("drain the host, and see `nvidia-smi -q`")
+    });
+    let warning = passing.finding(|gpus| {
+        let gpus = group.all_or(gpus, passing.labels.len());
+        let message = format!("{gpus} {} in a state that may pass", passing.verb("is", "are"));
+        Finding::warning(Code::AcceleratorHealth, message)
+            .help("verify again; if it stays, see `nvidia-smi -q`")
+    });
+    failure.into_iter().chain(warning)
 }
 
 /// `NVIDIA A100-SXM4` has the words `nvidia`, `a100` and `sxm4`.
@@ -190,7 +226,7 @@ fn memory(declared: &Accelerator, group: &Group) -> Option<Finding> {
 fn partitions(declared: &Accelerators, group: &Group) -> Option<Finding> {
     let (mut wrong, mut unseen) = (Culprits::default(), Culprits::default());
     for (slot, gpu) in group.working() {
-        let counted = group.found().filter(|(_, own)| own.device.pci == gpu.pci).count() as u32;
+        let counted = group.found().filter(|(_, found)| found.device.pci == gpu.pci).count() as u32;
         let expected = declared.partitions.map_or(counted, |stated| stated.value);
         let is_told = match gpu.vendor() {
             Some(Vendor::Nvidia) => gpu.mig.is_some(),

@@ -3,11 +3,11 @@
 use crate::diagnostic::{Spanned, words};
 use crate::model::{Cpu, Layout, Level};
 use crate::observe::Hardware;
-use crate::units::{IdSet, Size};
+use crate::units::IdSet;
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
-const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
+pub const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
 
 /// Which of the declaration's numberings hold on this host. Checks that need a broken one
 /// keep quiet.
@@ -31,26 +31,6 @@ impl Numbering {
 pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let all = Numbering { cores: true, numa: true, l3: true };
     let numbering = layout.cpu.as_ref().map_or(all, |cpu| counts(cpu, hardware, checks));
-    if let Some(declared) =
-        layout.memory.filter(|_| !checks.skip_if(!numbering.cores, Code::Memory))
-    {
-        checks.record(Code::Memory, memory(declared, hardware));
-    }
-    if let Some(declared) = layout.cpuless_numa {
-        let differs = declared.value != hardware.cpuless_numa;
-        let finding = Finding::fail(Code::Memory, "the number of NUMA nodes without CPUs differs")
-            .declared(declared.span, declared.value)
-            .observed(hardware.cpuless_numa)
-            .help("GPU memory appears as such nodes only while its driver is loaded");
-        checks.record(
-            Code::Memory,
-            if hardware.hidden_numa {
-                Some(partial(Code::Memory))
-            } else {
-                differs.then_some(finding)
-            },
-        );
-    }
     if let Some(declared) = layout
         .numa_distances
         .as_ref()
@@ -61,7 +41,7 @@ pub fn check(layout: &Layout, hardware: &Hardware, checks: &mut Checks) -> Numbe
     numbering
 }
 
-fn partial(code: Code) -> Finding {
+pub fn partial(code: Code) -> Finding {
     Finding::unknown(code, "the dump leaves out whole NUMA domains").help(WHOLE_DUMP)
 }
 
@@ -182,24 +162,6 @@ fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Finding> {
                 "see /sys/devices/system/cpu/offline; for cores of two kinds, leave `threads=` out",
             )
     })
-}
-
-/// Firmware and the kernel keep 1 to 3% for themselves; a lost module costs more on top of that.
-fn memory(declared: Spanned<Size>, hardware: &Hardware) -> Option<Finding> {
-    let (expected, seen) = (declared.value.0 >> 20, hardware.memory_mib());
-    let finding = if hardware.hidden_numa {
-        return Some(partial(Code::Memory));
-    } else if seen == 0 {
-        Finding::unknown(Code::Memory, "the host does not report its memory").help(WHOLE_DUMP)
-    } else if seen + 512 < expected - expected * 7 / 200 {
-        Finding::fail(Code::Memory, "memory is missing")
-            .help("look for a failed module in the host's log")
-    } else if seen > expected + expected / 10 + 512 {
-        Finding::warning(Code::Memory, "there is more memory than declared")
-    } else {
-        return None;
-    };
-    Some(finding.declared(declared.span, declared.value).observed(Size(seen << 20)))
 }
 
 fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<Finding> {

@@ -6,7 +6,7 @@ use crate::diagnostic::{Spanned, words};
 use crate::model::{AcceleratorKind, Accelerators, Locality, Nics, System};
 use crate::observe::{Device, Hardware, Unit};
 use crate::units::{IdSet, megabytes};
-use crate::verify::finding::{Code, Finding, Status};
+use crate::verify::finding::{Code, DeviceMark, Finding, Status};
 use crate::verify::ledger::Checks;
 
 #[derive(Clone, Copy)]
@@ -102,6 +102,20 @@ impl<'a> Group<'a> {
         }
     }
 
+    pub fn mark(&self, slot: u32) -> DeviceMark {
+        let found = self.slots[slot as usize].map(|found| found.device);
+        let mut names =
+            Vec::from_iter(self.locality.names.as_ref().map(|names| names.value.get(slot)));
+        names.extend(found.iter().flat_map(|device| device.names.clone()));
+        let declared = self.locality.pci.as_ref().map(|pci| pci.value[slot as usize].completed());
+        let pci = found.map(|device| device.pci).or(declared);
+        DeviceMark { noun: self.noun.clone(), number: Some(slot), names, pci }
+    }
+
+    pub fn anonymous_mark(&self) -> DeviceMark {
+        DeviceMark { noun: self.noun.clone(), ..DeviceMark::default() }
+    }
+
     pub fn is_identified(&self) -> bool {
         self.locality.pci.is_some() || self.locality.names.is_some()
     }
@@ -126,27 +140,46 @@ impl<'a> Group<'a> {
             self.slots[slot as usize] =
                 best.or(pool.iter().position(fits)).map(|at| pool.remove(at));
         }
+        self.has_gaps |= !self.is_complete();
+        // A lost card shifts the names of all that follow it.
+        self.missing(&pool, code).or_else(|| self.misnamed(code)).or_else(|| self.nameless(code))
+    }
+
+    fn misnamed(&self, code: Code) -> Option<Finding> {
+        let names = self.locality.names.as_ref()?;
+        let is_misnamed = |(slot, found): &(u32, Found)| {
+            !found.device.names.is_empty() && !found.device.names.contains(&names.value.get(*slot))
+        };
+        let (slot, found) = self.found().find(is_misnamed)?;
+        let finding = Finding::fail(code, format!("{} has another name", self.label(slot)))
+            .about(self.found().filter(is_misnamed).map(|(slot, _)| self.mark(slot)))
+            .declared(names.span, names.value.get(slot))
+            .observed(words::list(&found.device.names));
+        Some(finding.help("mend the host's naming rules or `names=`: scripts that select by name get another device"))
+    }
+
+    fn nameless(&self, code: Code) -> Option<Finding> {
+        let names = self.locality.names.as_ref()?;
+        let (slot, _) = self
+            .found()
+            .find(|(_, found)| found.device.names.is_empty() && !found.device.has_failed())?;
+        let finding = Finding::unknown(code, format!("{} shows no name", self.label(slot)));
+        Some(
+            finding
+                .declared(names.span, names.value.get(slot))
+                .help("check that its driver is loaded"),
+        )
+    }
+
+    /// `pool` has the devices that stand for no slot.
+    fn missing(&self, pool: &[Found], code: Code) -> Option<Finding> {
+        let (pci, names) = (&self.locality.pci, &self.locality.names);
         let missing: Vec<_> =
-            (0..self.count.value).filter(|&s| self.slots[s as usize].is_none()).collect();
+            (0..self.count.value).filter(|&slot| self.slots[slot as usize].is_none()).collect();
         let span = pci.as_ref().map(|pci| pci.span).or(names.as_ref().map(|names| names.span))?;
         if missing.is_empty() {
-            let is_misnamed = |(slot, found): &(u32, Found)| {
-                let own = &found.device.names;
-                name(*slot).is_some_and(|name| !own.is_empty() && !own.contains(&name))
-            };
-            let Some((slot, found)) = self.found().find(is_misnamed) else {
-                let is_nameless = |own: &Device| own.names.is_empty() && !own.has_failed();
-                let (slot, _) = self.found().find(|(_, found)| is_nameless(found.device))?;
-                let finding = Finding::unknown(code, format!("{} shows no name", self.label(slot)))
-                    .declared(names.as_ref()?.span, name(slot)?);
-                return Some(finding.help("check that its driver is loaded"));
-            };
-            let finding = Finding::fail(code, format!("{} has another name", self.label(slot)))
-                .declared(names.as_ref()?.span, name(slot)?)
-                .observed(words::list(&found.device.names));
-            return Some(finding.help("mend the host's naming rules or `names=`: scripts that select by name get another device"));
+            return None;
         }
-        self.has_gaps = true;
         let verb = if missing.len() == 1 { "is" } else { "are" };
         let labels = words::list(missing.iter().map(|&slot| self.label(slot)));
         let others = pool.iter().map(|found| {
@@ -158,6 +191,7 @@ impl<'a> Group<'a> {
             format!("; others: {}", words::list(others))
         };
         let finding = Finding::fail(code, format!("{labels} {verb} missing"))
+            .about(missing.iter().map(|&slot| self.mark(slot)))
             .declared(span, words::count(self.count.value, &self.noun))
             .observed(format!("{} of them{others}", self.found().count()));
         Some(finding.help(MISSING_HELP))
@@ -185,7 +219,13 @@ impl<'a> Group<'a> {
             _ => format!("{} {verb} missing", words::count(lost, noun)),
         };
         let addresses = words::list(pool.iter().map(|found| found.device.pci));
+        let devices = if lost > 0 && suspects.len() == lost {
+            suspects.iter().map(|slot| self.mark(slot)).collect()
+        } else {
+            vec![self.anonymous_mark(); declared.abs_diff(seen) as usize]
+        };
         Finding::fail(code, message)
+            .about(devices)
             .declared(self.count.span, words::count(declared, noun))
             .observed(if seen == 0 {
                 "none".to_owned()
@@ -197,11 +237,12 @@ impl<'a> Group<'a> {
 
     /// The devices of `pool` that stand for no slot.
     fn spares(&self, pool: &[Found]) -> Option<Finding> {
-        let is_spare = |other: &&Found| self.found().all(|(_, own)| !own.is(other));
+        let is_spare = |other: &&Found| self.found().all(|(_, found)| !found.is(other));
         let spares: Vec<_> = pool.iter().filter(is_spare).map(|found| found.device).collect();
         // One of another model may only drive a display.
-        let is_alike =
-            |spare: &&Device| self.found().any(|(_, own)| own.device.product() == spare.product());
+        let is_alike = |spare: &&Device| {
+            self.found().any(|(_, found)| found.device.product() == spare.product())
+        };
         let status = if spares.iter().any(is_alike) { Status::Fail } else { Status::Warning };
         let addresses = words::list(spares.iter().map(|spare| spare.pci));
         (!spares.is_empty()).then(|| {
@@ -211,6 +252,11 @@ impl<'a> Group<'a> {
                 format!("there are more {}s than declared", self.noun),
             )
             .declared(self.count.span, words::count(self.count.value, &self.noun))
+            .about(
+                spares
+                    .iter()
+                    .map(|spare| DeviceMark { pci: Some(spare.pci), ..self.anonymous_mark() }),
+            )
             .observed(format!("also {addresses}"))
             .help("an extra one can shift the numbers of the others; if it belongs, declare it")
         })
@@ -238,11 +284,12 @@ pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks)
     let accelerators = system.accelerators.as_ref().map(|declared| {
         let noun = if declared.model.kind == AcceleratorKind::Gpu { "GPU" } else { "accelerator" };
         let mut group = Group::new(noun.to_owned(), &declared.locality, declared.count);
-        let finding = match hardware.sees_pci {
-            true => accelerators(&mut group, declared, hardware),
-            false => Some(no_pci(Code::Accelerators)),
+        let findings = if hardware.sees_pci {
+            accelerators(&mut group, declared, hardware)
+        } else {
+            vec![no_pci(Code::Accelerators)]
         };
-        checks.record(Code::Accelerators, finding);
+        checks.record(Code::Accelerators, findings);
         group
     });
     let new_group = |declared: &'a Nics| {
@@ -275,7 +322,7 @@ fn accelerators<'a>(
     group: &mut Group<'a>,
     declared: &Accelerators,
     hardware: &'a Hardware,
-) -> Option<Finding> {
+) -> Vec<Finding> {
     let count = declared.count.value as usize;
     let gpus = || hardware.accelerators.iter();
     let by_partition = count > gpus().len() && count <= gpus().map(|g| g.parts() as usize).sum();
@@ -284,29 +331,35 @@ fn accelerators<'a>(
         (0..parts).map(move |part| Found { device, part: (parts > 1).then_some(part) })
     };
     let pool: Vec<Found> = gpus().flat_map(units).collect();
-    let finding = if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
+    let mut findings = Vec::new();
+    if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
         let finding =
             Finding::unknown(Code::Accelerators, "accelerators of this kind cannot be recognized");
-        Some(finding.help(
+        findings.push(finding.help(
             "only GPUs, and devices of PCI class 1200, can be: check these with their own tools",
-        ))
+        ));
     } else if group.is_identified() {
-        group.identify(pool.clone(), Code::Accelerators)
+        findings.extend(group.identify(pool.clone(), Code::Accelerators));
     } else if let Some(chosen) = exactly(count, &pool) {
         group.slots = chosen.into_iter().map(Some).collect();
-        None
     } else {
-        Some(group.miscounted(&pool, Code::Accelerators))
-    };
+        findings.push(group.miscounted(&pool, Code::Accelerators));
+    }
     let other_make = || {
         let vendor = declared.locality.vendor?;
-        let (slot, found) = group.found().find(|(_, f)| f.device.vendor() != Some(vendor.value))?;
+        let others =
+            || group.found().filter(|(_, found)| found.device.vendor() != Some(vendor.value));
+        let (slot, found) = others().next()?;
         let finding =
-            Finding::fail(Code::Accelerators, format!("{} is of another make", group.label(slot)));
-        let seen = format!("PCI vendor {:04x}", found.device.vendor_id);
-        Some(finding.declared(vendor.span, vendor.value.word()).observed(seen))
+            Finding::fail(Code::Accelerators, format!("{} is of another make", group.label(slot)))
+                .about(others().map(|(slot, _)| group.mark(slot)))
+                .declared(vendor.span, vendor.value.word());
+        Some(finding.observed(format!("PCI vendor {:04x}", found.device.vendor_id)))
     };
-    finding.or_else(other_make).or_else(|| group.spares(&pool)).or_else(|| group.mixture())
+    if findings.is_empty() {
+        findings.extend(other_make().or_else(|| group.spares(&pool)).or_else(|| group.mixture()));
+    }
+    findings
 }
 
 /// All of `pool` if it has `count` devices, else the one product that it has so many of.

@@ -3,7 +3,9 @@
 mod accelerators;
 mod cpu;
 pub mod inventory;
+mod lanes;
 mod locality;
+mod memory;
 mod nics;
 mod pcie;
 pub mod peers;
@@ -11,9 +13,11 @@ mod ports;
 mod scale_up;
 
 pub use cpu::Numbering;
+pub use lanes::too_few_by_rate;
+pub use memory::{ROUND as ROUND_MEMORY, short_domains};
 
 use self::inventory::{Group, Inventory};
-use super::finding::{Code, Finding};
+use super::finding::{Code, DeviceMark, Finding};
 use super::ledger::Checks;
 use crate::diagnostic::words;
 use crate::model::System;
@@ -28,6 +32,7 @@ pub struct Judged<'a> {
 pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
     let mut checks = Checks::default();
     let numbering = cpu::check(&system.layout, hardware, &mut checks);
+    memory::check(&system.layout, hardware, numbering, &mut checks);
     let mut inventory = inventory::take(system, hardware, &mut checks);
     if let Some((declared, group)) =
         system.accelerators.as_ref().zip(inventory.accelerators.as_mut())
@@ -46,6 +51,9 @@ pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
         }
     }
     pcie::check_links(&inventory, &mut checks);
+    if let Some(group) = &inventory.accelerators {
+        lanes::check(group, &mut checks);
+    }
     // A device in another domain has left its switch too.
     pcie::check_switches(&inventory, has_moved, &mut checks);
     if let Some(group) = &inventory.accelerators {
@@ -58,12 +66,14 @@ pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
 #[derive(Default)]
 struct Culprits {
     labels: Vec<String>,
+    devices: Vec<DeviceMark>,
     seen: indexmap::IndexSet<String>,
 }
 
 impl Culprits {
     fn add(&mut self, group: &Group, slot: u32, seen: impl ToString) {
         self.labels.push(group.label(slot));
+        self.devices.push(group.mark(slot));
         self.seen.extend(Some(seen.to_string()).filter(|seen| !seen.is_empty()));
     }
 
@@ -71,7 +81,11 @@ impl Culprits {
     fn finding(&self, make: impl FnOnce(&str) -> Finding) -> Option<Finding> {
         self.labels.first()?;
         let observed = self.seen.first().map(|_| words::list(&self.seen));
-        Some(Finding { observed, ..make(&words::list(&self.labels)) })
+        Some(Finding {
+            observed,
+            devices: self.devices.clone(),
+            ..make(&words::list(&self.labels))
+        })
     }
 
     /// `singular` for one of them, else `plural`.

@@ -5,12 +5,16 @@ use super::{Culprits, ports};
 use crate::diagnostic::words;
 use crate::model::Nics;
 use crate::observe::{Device, Hardware};
-use crate::units::{gigabytes, megabytes};
+use crate::units::{PciId, gigabytes, megabytes};
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
 /// Of the declared speed: a PCIe link with less belongs to another card.
 const LEAST_PERCENT: u64 = 50;
+const ENOUGH_PERCENT: u64 = 90;
+/// In a GB300, this card has 16 lanes of PCIe 5.0 to the CPU, here in MB/s, and a faster link to the GPU.
+const CONNECTX_8: PciId = PciId { vendor: 0x15b3, device: 0x1023 };
+const CONNECTX_8_TO_CPU: u32 = 63_000;
 
 pub fn check(
     declared: &Nics,
@@ -22,9 +26,9 @@ pub fn check(
     if group.found().next().is_none() {
         return;
     }
-    let finding = model(declared, group);
-    if finding.is_some() || declared.pci_ids.is_some() {
-        checks.record(Code::NicModel, finding);
+    let findings = model(declared, group);
+    if !findings.is_empty() || declared.pci_ids.is_some() {
+        checks.record(Code::NicModel, findings);
     }
     let is_another_card = |nic: &Device| {
         declared.pci_ids.as_ref().is_some_and(|ids| !ids.value.contains(&nic.product()))
@@ -50,7 +54,7 @@ fn percent_carried(declared: &Nics, nic: &Device) -> Option<u64> {
     Some(u64::from(nic.pcie_speed?) * 100 / megabytes(speed.value).max(1))
 }
 
-fn model(declared: &Nics, group: &Group) -> Option<Finding> {
+fn model(declared: &Nics, group: &Group) -> Vec<Finding> {
     let wrong_id = || {
         let ids = declared.pci_ids.as_ref()?;
         let mut wrong = Culprits::default();
@@ -81,34 +85,59 @@ fn model(declared: &Nics, group: &Group) -> Option<Finding> {
                 .help("another card may have taken a name; if both belong, list them in `pci-id=`"),
         )
     };
-    wrong_id().or_else(|| narrow_slot(declared, group)).or_else(mixture)
+    let mut findings = Vec::from_iter(wrong_id());
+    findings.extend(narrow_slots(declared, group));
+    if findings.is_empty() {
+        findings.extend(mixture());
+    }
+    findings
 }
 
 const RENAMED: &str =
     "another card may have taken its name or slot: compare `lspci -nn` with a good host";
 
-/// A port cannot be faster than the PCIe link behind it. Some cards have a second slot for the rest.
-fn narrow_slot(declared: &Nics, group: &Group) -> Option<Finding> {
-    let speed = declared.speed?;
-    let (mut impossible, mut tight) = (Culprits::default(), Culprits::default());
-    for (slot, nic) in group.devices() {
+/// A port cannot be faster than the PCIe link behind it.
+fn narrow_slots(declared: &Nics, group: &Group) -> Vec<Finding> {
+    let Some(speed) = declared.speed else { return Vec::new() };
+    let [mut impossible, mut slow, mut with_a_second_link] =
+        std::array::from_fn(|_| Culprits::default());
+    let is_the_model = |nic: &Device| {
+        declared.pci_ids.as_ref().is_none_or(|ids| ids.value.contains(&nic.product()))
+    };
+    for (slot, nic) in group.devices().filter(|(_, nic)| is_the_model(nic)) {
         let link = format!("a PCIe link of {}", gigabytes(nic.pcie_speed.unwrap_or(0)));
+        let has_a_second_link =
+            nic.product() == CONNECTX_8 && nic.pcie_speed >= Some(CONNECTX_8_TO_CPU);
         match percent_carried(declared, nic) {
             Some(..LEAST_PERCENT) => impossible.add(group, slot, link),
-            Some(LEAST_PERCENT..90) => tight.add(group, slot, link),
+            Some(..ENOUGH_PERCENT) if has_a_second_link => {
+                with_a_second_link.add(group, slot, link)
+            }
+            Some(..ENOUGH_PERCENT) => slow.add(group, slot, link),
             _ => {}
         }
     }
-    let failure = impossible.finding(|nics| {
-        Finding::fail(
-            Code::NicModel,
-            format!("the slot of {nics} is too slow for the declared NIC"),
-        )
-        .help(RENAMED)
-    });
-    let warning = tight.finding(|nics| {
-        Finding::warning(Code::NicModel, format!("the slot of {nics} is slower than its port"))
-            .help("reseat the card; if the host is built so, state `pcie-speed=`")
-    });
-    Some(failure.or(warning)?.declared(speed.span, speed.value))
+    let slower = |nics: &str| format!("the PCIe link of {nics} is slower than its port");
+    let findings = [
+        impossible.finding(|nics| {
+            Finding::fail(
+                Code::NicModel,
+                format!("the slot of {nics} is too slow for the declared NIC"),
+            )
+            .help(RENAMED)
+        }),
+        slow.finding(|nics| {
+            Finding::fail(Code::NicModel, slower(nics))
+                .help("reseat the card; if the host is built so, state `pcie-speed=`")
+        }),
+        with_a_second_link.finding(|nics| {
+            Finding::warning(Code::NicModel, slower(nics))
+                .help("if Data Direct gives it a second link, state `pcie-speed=`")
+        }),
+    ];
+    findings
+        .into_iter()
+        .flatten()
+        .map(|finding| finding.declared(speed.span, speed.value))
+        .collect()
 }

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::Culprits;
 use super::inventory::{Group, Inventory};
+use super::lanes::most_lanes;
 use crate::diagnostic::{Span, Spanned, words};
 use crate::observe::{Acs, Device};
 use crate::units::{Pci, Rate, gigabytes, megabytes};
@@ -104,13 +105,14 @@ impl Shortfall {
     }
 }
 
-fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Option<Finding> {
+fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Vec<Finding> {
     let [mut narrow, mut slow, mut idle] = std::array::from_fn(|_| Shortfall::default());
     let mut unseen = None;
     for (slot, device) in group.devices() {
         let links = || links_of(device, group);
         let is_narrow = |link: SeenLink| {
-            let (seen, least) = link.width.zip(link.least_width)?;
+            let at_most = link.speed.filter(|_| device.root_port.is_some()).map(most_lanes);
+            let (seen, least) = link.width.or(at_most).zip(link.least_width)?;
             (seen < least.value).then_some((link, seen, least))
         };
         if let Some((link, seen, least)) = links().find_map(is_narrow) {
@@ -118,9 +120,11 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Option<Finding>
                 group,
                 slot,
                 &link,
-                format!("x{seen}"),
+                if link.width.is_some() { format!("x{seen}") } else { format!("at most x{seen}") },
                 (least.span, format!("x{}", least.value)),
             );
+            // That explains its speed.
+            continue;
         }
         let is_slow = |link: SeenLink| {
             let (seen, least) = link.speed.zip(link.least_speed)?;
@@ -148,13 +152,13 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Option<Finding>
         }
         // A flat virtual machine has no links above, and a snapshot of version 1 only the root port.
         if device.path.is_empty() {
-            let own = group.locality;
+            let declared = group.locality;
             let span = |speed: Option<Spanned<Rate>>, width: Option<Spanned<u32>>| {
                 speed.map(|speed| speed.span).or(width.map(|width| width.span))
             };
-            let implied =
-                span(own.pcie_speed, own.pcie_width).filter(|_| device.root_port.is_some());
-            let stated = span(own.pcie_uplink_speed, own.pcie_uplink_width).or(implied);
+            let implied = span(declared.pcie_speed, declared.pcie_width)
+                .filter(|_| device.root_port.is_some());
+            let stated = span(declared.pcie_uplink_speed, declared.pcie_uplink_width).or(implied);
             unseen = unseen.or(stated.map(|span| (span, "path")));
         }
     }
@@ -164,10 +168,12 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Option<Finding>
         let help = "verify live; a virtual machine may hide it";
         Some(Finding::unknown(Code::PcieLink, message).at(span).help(help))
     };
-    (narrow.finding(Status::Fail, "narrow"))
-        .or_else(|| slow.finding(Status::Fail, "slow"))
-        .or_else(|| idle.finding(Status::Warning, "slow"))
-        .or_else(doubt)
+    let failures = [narrow.finding(Status::Fail, "narrow"), slow.finding(Status::Fail, "slow")];
+    let mut findings = Vec::from_iter(failures.into_iter().flatten());
+    if findings.is_empty() {
+        findings.extend(idle.finding(Status::Warning, "slow").or_else(doubt));
+    }
+    findings
 }
 
 pub fn check_switches(inventory: &Inventory, has_moved: bool, checks: &mut Checks) {
@@ -207,18 +213,19 @@ fn pairing(inventory: &Inventory) -> Vec<Finding> {
     let (mut findings, mut flat) = (Vec::new(), Vec::new());
     for group in inventory.groups() {
         let Some(declared) = &group.locality.pcie_switch else { continue };
-        for (slot, own) in group.devices() {
+        for (slot, device) in group.devices() {
             let switch = declared.value[slot as usize];
-            let (label, first) = first_behind.entry(switch).or_insert((group.label(slot), own));
-            if first.pci == own.pci || first.shares_switch_with(own) {
+            let (label, first) = first_behind.entry(switch).or_insert((group.label(slot), device));
+            if first.pci == device.pci || first.shares_switch_with(device) {
                 continue;
             }
             let pair = format!("{} and {label}", group.label(slot));
-            if first.root_port.is_none() && own.root_port.is_none() {
+            if first.root_port.is_none() && device.root_port.is_none() {
                 flat.push((declared.span, pair));
                 continue;
             }
             let finding = Finding::fail(Code::PcieSwitch, format!("{pair} share no PCIe switch"))
+                .about([group.mark(slot)])
                 .declared(declared.span, format!("both behind switch {switch}"))
                 .observed("different root ports");
             findings.push(finding.help("their traffic crosses the CPU: check their slots"));

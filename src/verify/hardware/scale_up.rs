@@ -7,13 +7,15 @@ use super::inventory::Group;
 use crate::diagnostic::words;
 use crate::model::{ScaleUp, ScaleUpWiring};
 use crate::observe::{FabricState, Hardware, Link, Links, Mig, Peer};
-use crate::units::{Pci, gigabytes, megabytes};
+use crate::units::{Pci, gigabytes, megabytes, tally};
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
 /// The links between two accelerators, or from one to its switches.
 struct Bundle {
     name: String,
+    /// One, or two for a direct link.
+    slots: Vec<u32>,
     links: u32,
     /// Of them all, in MB/s.
     rate: u64,
@@ -34,14 +36,16 @@ pub fn check(declared: Option<&ScaleUp>, group: &Group, hardware: &Hardware, che
     if checks.skip_if(group.has_gaps || !is_ready, Code::ScaleUp) {
         let counts_peers = declared.switches() > 0 && !has_switches(&hardware.links);
         bundles.retain(|_| is_ready && !counts_peers);
-        return shortfall(declared, &bundles).into_iter().for_each(|failure| checks.add(failure));
+        return shortfall(declared, group, &bundles)
+            .into_iter()
+            .for_each(|failure| checks.add(failure));
     }
     let unknown = |message: &str, help: &str| {
         Finding::unknown(Code::ScaleUp, message).declared(declared.span, "`scale-up`").help(help)
     };
     let seen = || bundles.iter().filter_map(|bundle| Some((bundle, bundle.seen.as_ref()?)));
     let live = "verify live, with the vendor's library and access to every GPU";
-    let finding = if let Some(failure) = shortfall(declared, &bundles) {
+    let finding = if let Some(failure) = shortfall(declared, group, &bundles) {
         Some(failure)
     } else if seen().count() < bundles.len() {
         Some(unknown("some or all scale-up links were not seen", live))
@@ -98,6 +102,7 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
                 // Two partitions of one GPU have no link between them.
                 ends.is_none_or(|(from, to)| from != to).then(|| Bundle {
                     name: format!("{0} {1} to {0} {2}", group.noun, edge.from, edge.to),
+                    slots: vec![edge.from, edge.to],
                     links: edge.count,
                     rate: megabytes(edge.speed.times(edge.count)),
                     seen: ends.map(|(from, to)| total(from, &|peer| peer == Peer::Accelerator(to))),
@@ -113,6 +118,7 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
                 |peer| peer != Peer::Cpu && has_switches == matches!(peer, Peer::Switch(_));
             let bundle = |slot| Bundle {
                 name: group.label(slot),
+                slots: vec![slot],
                 links: count,
                 rate: megabytes(declared.speed.value.times(count)),
                 seen: surveyed(slot).map(|from| total(from, &counts)),
@@ -128,8 +134,10 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
     }
 }
 
-fn shortfall(declared: &ScaleUp, bundles: &[Bundle]) -> Option<Finding> {
-    let (mut names, mut expected, mut observed) = (Vec::new(), Vec::new(), Vec::new());
+fn shortfall(declared: &ScaleUp, group: &Group, bundles: &[Bundle]) -> Option<Finding> {
+    let mut short = Vec::new();
+    let mut expected = Vec::new();
+    let mut observed = Vec::new();
     for bundle in bundles {
         let Some(seen) = &bundle.seen else { continue };
         let (wanted, found) = match (seen.links, seen.rate) {
@@ -144,19 +152,36 @@ fn shortfall(declared: &ScaleUp, bundles: &[Bundle]) -> Option<Finding> {
             }
             _ => continue,
         };
-        names.push(&bundle.name);
+        short.push(bundle);
         expected.push(wanted);
         observed.push(found);
     }
-    names.first()?;
+    short.first()?;
     for values in [&mut expected, &mut observed] {
         if values.iter().all(|value| *value == values[0]) {
             values.truncate(1);
         }
     }
-    let message = format!("scale-up links are down or slow: {}", words::list(names));
+    let message = format!(
+        "scale-up links are down or slow: {}",
+        words::list(short.iter().map(|bundle| &bundle.name))
+    );
     let finding = Finding::fail(Code::ScaleUp, message)
+        .about(fewest_to_blame(short).into_iter().map(|slot| group.mark(slot)))
         .declared(declared.span, words::list(expected))
         .observed(words::list(observed));
     Some(finding.help("see `nvidia-smi nvlink -s` or `rocm-smi --shownodesbw`; rates are one-way"))
+}
+
+/// The links 0-3, 1-3 and 2-3 are all those of accelerator 3. In a tie the lower number is taken.
+fn fewest_to_blame(mut bundles: Vec<&Bundle>) -> Vec<u32> {
+    let mut slots = Vec::new();
+    loop {
+        let ends = tally(bundles.iter().flat_map(|bundle| &bundle.slots).copied());
+        let Some((slot, _)) = ends.into_iter().rev().max_by_key(|&(_, count)| count) else {
+            return slots;
+        };
+        bundles.retain(|bundle| !bundle.slots.contains(&slot));
+        slots.push(slot);
+    }
 }

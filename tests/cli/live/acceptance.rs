@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{fixture_with, verify_job};
+use super::{fixture_with, verify_job, verify_machine};
+use crate::support::hosts::{Card, Machine};
 use crate::support::{Run, Sandbox, example};
 
 fn with_dead_port(accept: &str, flags: &str) -> Run {
@@ -53,4 +54,33 @@ fn what_an_accepted_failure_keeps_quiet_is_unknown() {
     verify_job(&declared, &job, "--strict")
         .exits(1)
         .finds("unknown", &["scale-up", "visible-accelerators"]);
+}
+
+#[test]
+fn an_accept_covers_one_device_or_those_that_it_names() {
+    let verify = |dead: &[usize], accepts: &[&str]| {
+        let card = |n: usize| Card {
+            facts: vec![("Port1State", if dead.contains(&n) { "1" } else { "4" })],
+            ..Card::infiniband(n, 0x10 + n as u8, 0)
+        };
+        let node = |more| format!("accept \"verify::nic-ports\" {more} reason=known\n");
+        let declared = "system s { nics count=4 names=\"mlx5_[0-3]\"; }\n".to_owned();
+        let declared = declared + &String::from_iter(accepts.iter().map(node));
+        verify_machine(&declared, &Machine::new(1, 2, (0..4).map(card).collect()))
+    };
+    verify(&[1], &[""]).ok();
+    verify(&[1, 2], &[""]).fails_only(&["nic-ports"]).says("covers one device");
+    for device in ["mlx5_1", "\"1\"", "\"0000:11:00.0\"", "\"mlx5_[0-1]\"", "\"0-1\""] {
+        let accept = format!("device={device}");
+        verify(&[1], &[&accept]).ok();
+        verify(&[2], &[&accept]).fails_only(&["nic-ports"]);
+        verify(&[1, 2], &[&accept]).fails_only(&["nic-ports"]);
+        verify(&[1, 2], &[&accept, ""]).ok();
+        verify(&[1, 2, 3], &[&accept, ""]).fails_only(&["nic-ports"]);
+    }
+    verify(&[], &["device=mlx5_1"]).ok().finds("warning", &["unused-accept"]);
+    Sandbox::with("system s\naccept \"verify::memory\" device=mlx5_1 reason=x")
+        .topoc("check")
+        .exits(1)
+        .says("names no accelerator or NIC");
 }

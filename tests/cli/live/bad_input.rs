@@ -29,7 +29,7 @@ fn a_broken_dump_is_refused_with_its_cause() {
 #[test]
 fn a_broken_snapshot_is_refused_with_its_cause() {
     for (pointer, value, cause) in [
-        ("/topoc_snapshot", json!(3), "its version is 3"),
+        ("/topoc_snapshot", json!(4), "its version is 4"),
         ("/size", json!(1), "not below `size`"),
         ("/hosts", json!([]), "no hosts"),
         ("/hosts/0/hardware", json!(1), "hardware that is not listed"),

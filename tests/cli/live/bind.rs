@@ -37,10 +37,13 @@ fn cpus_have_the_kernels_numbers() {
 #[test]
 fn a_path_in_the_flags_stays_one_word() {
     let sandbox = Sandbox::new();
-    sandbox.write("a b;$c.kdl", example("placement"));
-    let script =
-        r#"eval "set -- $(topoc bind 'a b;$c.kdl' --launcher mpirun)"; printf '<%s>' "$@""#;
-    sandbox.shell(script).ok().says("<bind><a b;$c.kdl><--system>");
+    sandbox.write("a b;$c*.kdl", example("placement"));
+    for start in ["set -- $(FLAGS)", "eval \"set -- $(FLAGS)\""] {
+        let start = start.replace("FLAGS", "topoc bind 'a b;$c*.kdl' --launcher torchrun");
+        // The words between torchrun's own flags and `--` are a command that reads the file again.
+        let script = format!("{start}; \"${{@:3:$#-3}}\"");
+        sandbox.shell(&script).ok().says("one-per-gpu on twin");
+    }
 }
 
 #[test]
@@ -210,4 +213,14 @@ fn a_job_on_part_of_a_host_is_advised_flags_for_that_part() {
         .fails_only(&["far-accelerator"])
         .says("srun --ntasks-per-node=2 --cpus-per-task=14 --cpu-bind=none --gpus-per-node=2 ")
         .says("--ranks=2 -- PROGRAM");
+}
+
+#[test]
+fn a_rank_gets_all_partitions_of_its_own_gpu() {
+    let declared = "accelerator mi300a
+        system s { cpu numa=2 cores=4; accelerators mi300a count=2 vendor=amd numa=\"0,1\" partitions=3; }
+        placement p { accelerators-per-rank 1 near=numa; }";
+    let binding = Sandbox::with(declared).topoc("bind --format json").ok().json();
+    let visible = |rank: usize| &binding["ranks"][rank]["environment"]["ROCR_VISIBLE_DEVICES"];
+    assert_eq!([visible(0), visible(1)], ["0,1,2", "3,4,5"]);
 }

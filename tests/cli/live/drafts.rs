@@ -152,3 +152,30 @@ fn a_draft_holds_the_published_layout_and_keeps_odd_text_out() {
         .says("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
     sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml").ok();
 }
+
+#[test]
+fn a_matrix_that_has_lost_tabs_or_its_numa_column_gives_the_same_places() {
+    let nodes = |text: &str| {
+        let draft = from_matrix(text).ok().stdout;
+        String::from_iter(draft.lines().filter(|line| !line.trim_start().starts_with("//")))
+    };
+    let expected = nodes(MATRIX);
+    let tabs: Vec<_> = MATRIX.match_indices(['\t']).map(|(at, _)| at).collect();
+    let is_between_cells = |&&at: &&usize| MATRIX[at + 1..].starts_with(['N', 'P', 'S', 'G']);
+    for &at in
+        tabs.iter().filter(is_between_cells).filter(|&&at| !MATRIX[at..].starts_with("\tN/A"))
+    {
+        assert_eq!(nodes(&[&MATRIX[..at], &MATRIX[at + 1..]].concat()), expected, "{at}");
+    }
+    let older = MATRIX.replace("\tNUMA Affinity\tGPU NUMA ID", "");
+    assert_eq!(nodes(&older.replace("\t0\t\tN/A", "").replace("\t1,3-9\t\tN/A", "")), expected);
+}
+
+#[test]
+fn a_draft_without_scale_up_links_says_so_and_a_card_with_two_link_layers_is_two_groups() {
+    draft(&[crossed()]).says("No scale-up links were seen").says("scale-up switched links=18");
+    let ethernet = Card { pci_type: "0200 [15b3:1021]", ..Card::infiniband(0, 1, 0) };
+    draft(&[Machine::new(1, 2, vec![ethernet, Card::infiniband(1, 2, 0)])])
+        .says("nics count=1 names=\"mlx5_1\" numa=\"0\" pci=\"02\" link-layer=infiniband")
+        .says("nics other1 count=1 names=\"mlx5_0\"");
+}

@@ -42,3 +42,12 @@ fn a_changed_fact_is_named_and_one_that_was_not_seen_is_no_change() {
         .ok()
         .says("nothing changed");
 }
+
+#[test]
+fn a_gpu_that_has_fallen_ill_is_a_change() {
+    let ailments = json!([{"lasting": "memory is beyond repair"}]);
+    let later = fixture_with(&[("/hardware/0/accelerators/1/ailments", ailments)]);
+    let sandbox = Sandbox::new();
+    sandbox.write("old", VERSION_2).write("new", later.to_string());
+    sandbox.topoc("diff old new --exit-code").exits(1).says("memory is beyond repair");
+}

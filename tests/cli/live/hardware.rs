@@ -182,7 +182,7 @@ fn pairing_distances_and_scale_up_links_are_compared() {
 #[test]
 fn equal_findings_merge_and_odd_hosts_stand_out() {
     let no_smt = frontier_with(|machine| machine.threads = 1);
-    let slow_nic = frontier_with(|machine| machine.cards[8].gigabytes = 15.8);
+    let slow_nic = frontier_with(|machine| machine.cards[8].gigabytes = 25.0);
     let kinds = [Machine::frontier(), no_smt, slow_nic].map(|machine| hardware_of(&machine));
     let kind =
         |host| if [9, 10, 11, 400].contains(&host) { 1 } else { 2 * usize::from(host == 77) };
@@ -191,7 +191,7 @@ fn equal_findings_merge_and_odd_hosts_stand_out() {
         .fails_only(&["cpu"])
         .says("n[9-11,400] (4 hosts): the number of threads")
         .says("warning[verify::peers] n77: differs")
-        .says("at 15.8GB/s");
+        .says("at 25GB/s");
     assert!(run.stdout.lines().count() <= 24, "{}", run.stdout);
 
     let finding = &verify_job(FRONTIER, &job, "--format json").exits(1).json()["findings"][0];

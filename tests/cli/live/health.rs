@@ -149,3 +149,102 @@ fn a_gpu_with_fewer_links_than_its_siblings_fails_though_it_reaches_the_declared
     verify_job(&counted, &fixture_with(&[("/hardware/0/links/edges", edges), lost]), "")
         .fails_only(&["accelerator-health", "scale-up"]);
 }
+
+/// A lane of PCIe 1.0 carries 0.25 GB/s, and one of 5.0 3.94 GB/s.
+#[test]
+fn a_gpu_that_has_lost_lanes_fails_and_an_idle_one_passes() {
+    let declared = "accelerator a\nsystem s { accelerators a count=2; }";
+    let with = |gigabytes| {
+        let gpu = |n, gigabytes| Card { gigabytes, ..Card::nvidia(n, 1 + n as u8, 0) };
+        verify_machine(declared, &Machine::new(1, 2, vec![gpu(0, 63.0), gpu(1, gigabytes)]))
+    };
+    with(16.0 * 0.25).ok().finds("warning", &[]);
+    with(0.25).fails_only(&["pcie-link"]).says("GPU 1");
+    with(8.0 * 0.25).fails_only(&["pcie-link"]).says("at most x8");
+    with(8.0 * 3.94).ok().finds("warning", &["pcie-link"]);
+
+    let gpu = "/hardware/0/accelerators/1";
+    let (width, full) = (format!("{gpu}/pcie_width"), format!("{gpu}/pcie_full_width"));
+    let live = |lanes, most| fixture_with(&[(&width, json!(lanes)), (&full, json!(most))]);
+    verify_job(declared, &live(8, 16), "").fails_only(&["pcie-link"]).says("x8 of x16");
+    verify_job(declared, &live(8, 8), "").ok();
+    verify_job(&declared.replace("count=2", "count=2 pcie-width=8"), &live(8, 16), "").ok();
+}
+
+#[test]
+fn a_nic_whose_link_is_slower_than_one_port_fails() {
+    let with = |stated: &str, gigabytes| {
+        let card = Card { gigabytes, ..Card::infiniband(0, 1, 0) };
+        let declared = format!("system s {{ nics count=1 {stated}; }}");
+        verify_machine(&declared, &Machine::new(1, 2, vec![card]))
+    };
+    with("speed=\"400Gbps\"", 31.5).fails_only(&["nic-model"]).says("slower than its port");
+    with("speed=\"400Gbps\"", 63.0).ok();
+    with("speed=\"200Gbps\"", 31.5).ok();
+    with("speed=\"400Gbps\" pcie-speed=\"31.5GB/s\"", 31.5).ok();
+}
+
+/// Each of two domains has 16 modules of 64 GiB, of which firmware and the kernel keep 1.6%.
+#[test]
+fn one_dead_module_of_32_fails() {
+    let host = |gibibytes: [u64; 2]| {
+        let xml = Machine { gib_per_domain: 1, ..Machine::new(2, 4, vec![]) }.xml();
+        let stated = |size: u64| format!("local_memory=\"{}\"", size << 30);
+        gibibytes.iter().fold(xml, |xml, &size| xml.replacen(&stated(1), &stated(size), 1))
+    };
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("sound.xml", host([1006, 1008]))
+        .write("one.xml", host([1006, 945]))
+        .write("both.xml", host([943, 945]));
+    let draft = sandbox.topoc("import hwloc sound.xml").ok().stdout;
+    for declared in [&draft, "system s { memory \"2048GiB\"; }", "system s { cpu cores=4; }"] {
+        sandbox.write("cluster.kdl", declared).topoc("verify --hwloc-xml sound.xml").ok();
+        sandbox.topoc("verify --hwloc-xml one.xml").fails_only(&["memory"]);
+        sandbox.topoc("verify --hwloc-xml both.xml").exits(declared.contains("memory").into());
+    }
+    sandbox.write("cluster.kdl", sandbox.topoc("import hwloc one.xml").says("dead module").stdout);
+    sandbox.topoc("verify --hwloc-xml one.xml").ok();
+}
+
+#[test]
+fn healthy_hosts_of_amd_and_hpe_pass() {
+    for id in ["1200 [1002:74a1]", "1200 [1002:74b5]"] {
+        let gpu = |n: u8| Card { pci_type: id, names: vec![], ..Card::amd(0, 0x10 + n, 0) };
+        let machine = Machine::new(1, 2, (0..8).map(gpu).collect());
+        let declared = "use \"std/amd\"\nsystem s { accelerators mi300x count=8; }";
+        let sandbox = Sandbox::with(declared);
+        sandbox
+            .write("host.xml", machine.xml())
+            .topoc("verify --system s --hwloc-xml host.xml")
+            .ok();
+    }
+    let slingshot_400 = |n: u8| Card {
+        pci_type: "0200 [1590:0371]",
+        names: vec![format!("hsn{n}")],
+        facts: vec![],
+        ..Card::infiniband(0, 0x40 + n, 0)
+    };
+    let machine = Machine::new(1, 2, (0..2).map(slingshot_400).collect());
+    verify_machine("system s { nics count=2 names=\"cxi[0-1]\"; }", &machine).ok();
+}
+
+/// Older kernels give 50 GB/s for each xGMI link, whatever its rate.
+#[test]
+fn the_nominal_rate_of_xgmi_only_counts_the_links() {
+    let declared = |links| {
+        format!(
+            "accelerator a\nsystem s {{ accelerators a count=2; scale-up mesh links={links} speed=\"64GB/s\"; }}"
+        )
+    };
+    let mut job = fixture_with(&[]);
+    for gpu in 0..2 {
+        let hardware = &mut job["hardware"][0];
+        hardware["accelerators"][gpu]["vendor_id"] = json!(0x1002);
+        hardware["accelerators"][gpu]["device_id"] = json!(0x74a1);
+        hardware["links"]["edges"][gpu]["speed"] = json!(50_000);
+        hardware["links"]["edges"][gpu]["count"] = Value::Null;
+    }
+    verify_job(&declared(1), &job, "").ok();
+    verify_job(&declared(2), &job, "").fails_only(&["scale-up"]);
+}

@@ -5,6 +5,7 @@ mod bad_input;
 mod bind;
 mod drafts;
 mod drift;
+mod fleet;
 mod hardware;
 mod health;
 mod nccl;

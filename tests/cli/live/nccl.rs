@@ -29,6 +29,8 @@ fn a_system_alone_gives_a_file_with_a_bridge_for_each_pair() {
         "0/ffff:ff:01.0/0000:11:00.0",
         "1/0000:a0:00.0",
         "1/ffff:ff:02.0/0000:90:00.0",
+        // NCCL's InfiniBand transport asks for function 0.
+        "1/ffff:ff:02.0/0001:91:00.0",
         "1/ffff:ff:02.0/0001:91:00.1",
     ];
     assert_eq!(device_paths(&run.stdout), paths);
@@ -53,4 +55,47 @@ fn what_nccl_could_not_use_is_refused() {
     ] {
         Sandbox::new().write("t.xml", text).topoc("import nccl t.xml").exits(2).says(cause);
     }
+}
+
+fn import(cpus: &str) -> Run {
+    let sandbox = Sandbox::new();
+    let run = sandbox.write("t.xml", format!("<system>{cpus}</system>")).topoc("import nccl t.xml");
+    sandbox.write("cluster.kdl", &run.stdout).topoc("check").ok();
+    run.ok()
+}
+
+#[test]
+fn a_dump_of_rccl_gives_amd_and_its_links() {
+    let gpu = |bus: u32| {
+        let link = |peer| format!(r#"<xgmi target="0000:{peer}0:00.0" count="2"/>"#);
+        let links = String::from_iter((1..=3).filter(|&peer| peer != bus).map(link));
+        format!(
+            r#"<pci busid="0000:{bus}0:00.0" class="0x038000"><gpu gcn="gfx90a">{links}</gpu></pci>"#
+        )
+    };
+    import(&format!("<cpu numaid=\"0\">{}</cpu>", [1, 2, 3].map(gpu).concat()))
+        .says("vendor=amd")
+        .says("scale-up graph speed=\"50GB/s\" {\n        link 0 1 count=2\n        link 0 2 count=2\n        link 1 2 count=2\n");
+}
+
+#[test]
+fn functions_data_direct_and_further_hosts_are_told_apart() {
+    let card = |class: &str, names: &[&str]| {
+        let nets = String::from_iter(
+            names.iter().map(|name| format!(r#"<net name="{name}" speed="200000"/>"#)),
+        );
+        format!(
+            r#"<pci busid="0000:02:00.0" class="{class}" vendor="0x15b3" device="0x2100"><nic>{nets}</nic></pci>"#
+        )
+    };
+    let functions = card("0x020700", &["mlx5_0", "mlx5_1"]);
+    import(&format!("<cpu>{functions}</cpu>")).says("nics count=2 names=\"mlx5_[0-1]\"");
+    import(&format!(
+        "<cpu host_hash=\"1\">{functions}</cpu><cpu host_hash=\"2\">{functions}</cpu>"
+    ))
+    .says("nics count=2 ")
+    .says("first of the file's 2 hosts");
+    import(&format!("<cpu>{}</cpu>", card("0x080100", &["mlx5_0_dma"])))
+        .says("nics count=1 names=\"mlx5_0\" speed=\"200Gbps\"\n")
+        .says("only their Data Direct functions");
 }

@@ -86,6 +86,59 @@ fn mpich_mpiexec() {
     exercise(start, "-bind-to core", "mpiexec", start, Some("MPICH"));
 }
 
+/// Starts two ranks with the environment that torchrun 2.13 gives them. `TOPOC_TORCHRUN` names the real
+/// one, which is too large to install for each run.
+const TORCHRUN: &str = r#"#!/bin/bash
+[ -z "${TOPOC_TORCHRUN:-}" ] || exec "$TOPOC_TORCHRUN" "$@"
+hosts=1 host=0
+while [[ $1 = --* ]]; do
+    case $1 in
+        --nnodes=*) hosts=${1#*=} ;;
+        --node-rank=*) host=${1#*=} ;;
+        --nproc-per-node=*) each=${1#*=} ;;
+    esac
+    shift
+done
+export TORCHELASTIC_RUN_ID=none TORCHELASTIC_RESTART_COUNT=0 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500
+export WORLD_SIZE=$((hosts * each)) LOCAL_WORLD_SIZE=$each GROUP_RANK=$host OMP_NUM_THREADS=1
+for ((local = 0; local < each; local++)); do
+    LOCAL_RANK=$local RANK=$((host * each + local)) "$@" &
+    ranks+=($!)
+done
+for rank in "${ranks[@]}"; do wait "$rank" || failed=1; done
+exit "${failed:-0}"
+"#;
+
+#[test]
+fn torchrun_alone_and_under_srun() {
+    let sandbox = this_machine(TWO_RANKS);
+    sandbox.write("torchrun", TORCHRUN).shell("chmod +x torchrun").ok();
+    let start = "./torchrun --master-addr=127.0.0.1";
+    let bound = "$(topoc bind --launcher torchrun) topoc verify --strict";
+    let on_two_hosts = |rest: &str| {
+        format!(
+            "srun -N2 --ntasks-per-node=1 --cpus-per-task=2 --mpi=pmix \
+             bash -c 'exec {start} --nnodes=2 --node-rank=$SLURM_NODEID {rest}'"
+        )
+    };
+    let [advised, crowded, advised_twice, table] = run_all(
+        &sandbox,
+        [
+            format!("{start} {bound}"),
+            format!("{start} --nproc-per-node=2 --no-python taskset -c 0 topoc verify"),
+            on_two_hosts(bound),
+            on_two_hosts("--nproc-per-node=2 --no-python topoc observe --format json"),
+        ],
+    );
+    advised.ok().says("2 ranks");
+    crowded.exits(1).says("ranks 0 and 1").says("share core 0").says("declared: torchrun --");
+    advised_twice.ok().says("2 hosts").says("4 ranks");
+    let table = table.ok().json();
+    assert_eq!([&table["nodes"][0]["name"], &table["nodes"][1]["name"]], ["n1", "n2"]);
+    assert_eq!(table["nodes"][1]["mpi"][1]["rank"], 3);
+    assert_eq!(sandbox.list("meet"), [""; 0]);
+}
+
 #[test]
 fn alone_a_process_checks_its_host_and_is_not_taken_for_the_job() {
     let sandbox = this_machine(TWO_RANKS);

@@ -3,8 +3,10 @@
 mod daily_use;
 mod dumps;
 mod launchers;
+mod mutations;
 mod nccl;
 mod planted;
+mod prometheus;
 mod vendors;
 
 use crate::support::{Run, Sandbox, repository};

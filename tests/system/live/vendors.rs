@@ -81,6 +81,52 @@ fn nvml_shows_what_is_lost_or_not_started_and_its_chatter_is_dropped() {
     }
 }
 
+/// The numbers are those of nvml.h.
+#[test]
+fn nvml_shows_each_state_that_makes_a_job_fail_or_crawl() {
+    let sandbox = eight_nvidia_gpus();
+    build_stub(&sandbox, "cc", "nvml", "libnvidia-ml.so.1");
+    for (variables, code, cause) in [
+        ("SICK_STATUS=16", "accelerator-health", "reset"),
+        ("SICK_RECOVERY=1", "accelerator-health", "a reset of the GPU"),
+        ("SICK_RECOVERY=2", "accelerator-health", "a reboot of the host"),
+        ("SICK_RECOVERY=4", "accelerator-health", "once it is drained"),
+        ("SICK_REMAP_PENDING=1", "accelerator-health", "only at the next reset"),
+        ("SICK_REMAP_FAILED=1", "accelerator-health", "could not be remapped"),
+        ("SICK_CLOCKS=0x48", "accelerator-health", "for heat"),
+        ("SICK_CLOCKS=0x88", "accelerator-health", "power brake"),
+        ("SICK_LANES=8", "pcie-link", "x8 of x16"),
+        ("SICK_FABRIC=0x11a9", "fabric-state", "degraded bandwidth"),
+        ("SICK_FABRIC=0x119a", "fabric-state", "an unhealthy route"),
+        ("SICK_FABRIC=0x116a", "fabric-state", "an access timeout"),
+        ("SICK_FABRIC=0x15aa", "fabric-state", "too few NVLinks"),
+        ("SICK_FABRIC=0x21aa", "fabric-state", "no partition"),
+    ] {
+        let reason = run(&sandbox, variables, "verify --reason").exits(1).says("GPU 1").says(cause);
+        assert!(reason.stdout.starts_with(&format!("topoc: [verify::{code}]")), "{reason}");
+    }
+    // A power cap, and the driver's own slowdown for heat, are part of running under load.
+    for variables in ["SICK_FABRIC=0x11aa", "SICK_FABRIC=0", "SICK_CLOCKS=0x24", "SICK_STATUS=3"] {
+        assert!(!run(&sandbox, variables, "verify --strict").ok().stdout.contains("warning"));
+    }
+    for variables in ["SICK_FABRIC=0x11a6", "SICK_RECOVERY=3", "SICK_CLOCKS=0x8"] {
+        run(&sandbox, variables, "verify").ok().says("warning[verify::accelerator-health]");
+    }
+}
+
+#[test]
+fn a_gpu_library_that_the_system_blocks_leaves_the_gpus_unknown() {
+    let sandbox = eight_nvidia_gpus();
+    let nameless = (0..8).map(|n| Card { names: vec![], ..Card::nvidia(0, 0x10 + n, 0) });
+    sandbox.write("host.xml", Machine::new(1, 2, nameless.collect()).xml());
+    build_stub(&sandbox, "cc", "nvml", "libnvidia-ml.so.1");
+    for status in [4, 17] {
+        run(&sandbox, &format!("STUB_INIT={status}"), "verify")
+            .ok()
+            .says("unknown[verify::accelerator-health]");
+    }
+}
+
 #[test]
 fn ranks_that_each_see_one_gpu_survey_the_host_together() {
     let sandbox = Sandbox::with(

@@ -145,8 +145,15 @@ fn emit(emits: &[Emit], all: &mut Section) {
 }
 
 fn acceptance(acceptance: &Acceptance, all: &mut Section) {
-    let Acceptance { span: _, code, on, to, cables, speed, only, reason } = acceptance;
+    let Acceptance { span: _, code, on, devices, to, cables, speed, only, reason } = acceptance;
     let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
+    let on = match devices {
+        Some(devices) => format!(
+            "{on}, device {}",
+            Vec::from_iter(devices.iter().map(ToString::to_string)).join(",")
+        ),
+        None => on,
+    };
     let only = match only {
         Some(AcceptOnly::Unknown) => "unknown ",
         Some(AcceptOnly::Absent) => "absent ",

@@ -1,6 +1,6 @@
 //! `slurm-gres`: gres.conf, with a line for each GPU.
 
-use super::{HEADER, gpus, host_lines, note_once, socket_level, sockets};
+use super::{HEADER, detected_type, gpus, host_lines, note_once, socket_level, sockets};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold};
 use crate::model::{Accelerator, Accelerators, Level, ScaleUpWiring, System};
@@ -18,7 +18,6 @@ pub const EMITTER: Emitter = Emitter {
 const FIRST_RENDER_NODE: u32 = 128;
 /// From the MI300 on, a GPU has a render node for each partition that it could have.
 const RENDER_NODES_OF_MI300: u32 = 8;
-const MI300_DEVICE_IDS: std::ops::RangeInclusive<u16> = 0x74a0..=0x75ff;
 const MOST_LINKS: u32 = 1023;
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
@@ -29,6 +28,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         let Some((gpus, kind)) = gpus(system) else { continue };
         if job.option("devices") == Some("auto") {
             text += &format!("NodeName={hosts} AutoDetect={}\n", detector(job, gpus)?);
+            if let Some(note) = other_type(system, gpus, &kind) {
+                note_once(&mut notes, note);
+            }
             continue;
         }
         // Slurm counts GPUs in the order of these lines, and the vendor's variable must agree.
@@ -63,6 +65,21 @@ fn detector(job: &Job, gpus: &Accelerators) -> Result<&'static str, Diagnostic> 
     }
 }
 
+fn other_type(system: &System, gpus: &Accelerators, usual: &str) -> Option<Diagnostic> {
+    let gres = match detected_type(&gpus.model, usual) {
+        Some(kind) if kind == usual => return None,
+        Some(kind) => format!("gpu:{kind}"),
+        None => "gpu".to_owned(),
+    };
+    let name = words::quote(&system.name);
+    let message = format!(
+        "with AutoDetect, Slurm would not match the type `{usual}`, so {name} needs `Gres={gres}`"
+    );
+    let help =
+        "build slurm-nodes with `devices=auto` too; the accelerator's `model=` gives the type";
+    Some(Diagnostic::note("emit::approximated", message).help(help))
+}
+
 fn assumed_files(system: &System, files: &[String], order: &[u32]) -> Diagnostic {
     let [first, last] = [order[0], order[order.len() - 1]].map(|gpu| &files[gpu as usize]);
     let name = words::quote(&system.name);
@@ -84,8 +101,7 @@ fn missing_vendor(system: &System, gpus: &Accelerators) -> Option<Diagnostic> {
 fn is_mi300(model: &Accelerator) -> bool {
     let mut ids = model.pci_ids.iter().flat_map(|ids| &ids.value);
     let mut names = model.models.iter().flat_map(|models| &models.value).chain([&model.name]);
-    ids.any(|id| MI300_DEVICE_IDS.contains(&id.device))
-        || names.any(|name| name.to_lowercase().contains("mi3"))
+    ids.any(|id| id.is_mi300_or_later()) || names.any(|name| name.to_lowercase().contains("mi3"))
 }
 
 /// In the declaration's order.

@@ -6,7 +6,7 @@ pub mod topology;
 
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::emit::{Job, cannot_hold};
-use crate::model::{AcceleratorKind, Accelerators, Level, System};
+use crate::model::{Accelerator, AcceleratorKind, Accelerators, Level, System};
 use crate::topology::HostGroup;
 use crate::units::Hostlist;
 
@@ -43,6 +43,30 @@ fn gpus(system: &System) -> Option<(&Accelerators, String)> {
     // In `--gres=gpu:4090`, Slurm would take the type for a count.
     let is_count = name.trim_end_matches(['k', 'm', 'g', 't', 'p']).parse::<u64>().is_ok();
     Some((gpus, if is_count { format!("gpu{name}") } else { name }))
+}
+
+/// Whether Slurm finds the GPUs itself. An `emit` node for gres.conf says so for nodes.conf too.
+fn detects_gpus(job: &Job) -> bool {
+    let of_gres =
+        job.model.emits.iter().filter(|emit| emit.enabled && emit.name.value == gres::EMITTER.name);
+    let stated = of_gres.filter_map(|emit| emit.options.get("devices")).next();
+    job.option("devices").or(stated.map(|devices| devices.value.as_str())) == Some("auto")
+}
+
+/// Slurm keeps a GPU that it has found only if its type is a part of the driver's name for it. `kind`
+/// is the usual type. `None` if none is sure to be.
+fn detected_type(model: &Accelerator, kind: &str) -> Option<String> {
+    let models: Vec<String> =
+        model.models.as_ref()?.value.iter().map(|name| name.to_lowercase()).collect();
+    // The driver may have other signs between two words.
+    let is_in_all = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_ascii_alphanumeric())
+            && models.iter().all(|name| name.contains(word))
+    };
+    let words = models.iter().flat_map(|name| name.split([' ', '-']));
+    let with_digits = words.filter(|word| word.contains(char::is_numeric));
+    [kind].into_iter().chain(with_digits).find(is_in_all).map(str::to_owned)
 }
 
 /// What Slurm is to count as a socket. The node and GRES files must agree, so an `emit` node for

@@ -1,6 +1,8 @@
 //! `slurm-nodes`: node lines, for `Include` in slurm.conf.
 
-use super::{HEADER, gpus, host_lines, note_once, socket_level, sockets};
+use super::{
+    HEADER, detected_type, detects_gpus, gpus, host_lines, note_once, socket_level, sockets,
+};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{Emitter, File, Job, Output};
 use crate::model::{Level, Role, System};
@@ -9,7 +11,7 @@ use crate::units::IdSet;
 pub const EMITTER: Emitter = Emitter {
     name: "slurm-nodes",
     files: &["nodes.conf"],
-    options: &["sockets", "memory-percent"],
+    options: &["sockets", "memory-percent", "devices"],
     by_default: false,
     prepare,
 };
@@ -36,7 +38,10 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             text += &format!(" RealMemory={}", mebibytes.max(1));
         }
         if let Some((gpus, kind)) = gpus(system) {
-            text += &format!(" Gres=gpu:{kind}:{}", gpus.count.value);
+            let kind =
+                if detects_gpus(job) { detected_type(&gpus.model, &kind) } else { Some(kind) };
+            let kind = kind.map_or(String::new(), |kind| format!(":{kind}"));
+            text += &format!(" Gres=gpu{kind}:{}", gpus.count.value);
         }
         if group.is(Role::Standby) {
             text += " State=DRAIN Reason=standby";

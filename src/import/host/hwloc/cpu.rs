@@ -7,6 +7,7 @@ use crate::model::Level;
 use crate::observe::Hardware;
 use crate::units::IdSet;
 use crate::verify::binding::joined;
+use crate::verify::{ROUND_MEMORY, short_domains};
 
 /// In MiB. `None` where the hosts differ by more than firmware explains.
 pub fn least_memory(hosts: &[Host]) -> Option<u64> {
@@ -25,7 +26,18 @@ pub fn nodes(hardware: &Hardware, memory_mib: Option<u64>) -> Vec<Node> {
         None => memory.comments.push("The hosts differ in their memory.".to_owned()),
         Some(0) => {}
         Some(mib @ ..8192) => memory.head.push(format!("\"{mib}MiB\"")),
-        Some(mib) => memory.head.push(format!("\"{}GiB\"", mib / 1024)),
+        Some(mib) => {
+            // `verify` would take a round figure for what is installed, and allow more to be missing.
+            let is_round = (mib / 1024 * 1024).is_multiple_of(ROUND_MEMORY);
+            memory.head.push(format!("\"{}GiB\"", mib / 1024 - u64::from(is_round)));
+        }
+    }
+    let short = short_domains(hardware);
+    if !short.is_empty() {
+        let domains = short.named("NUMA domain");
+        memory.comments.push(format!(
+            "There is less in {domains} than in the others, which may be a dead module."
+        ));
     }
     memory.set("cpuless-numa", Some(hardware.cpuless_numa).filter(|&count| count > 0));
     if memory.head.len() == 1 && memory.properties.is_empty() {

@@ -51,36 +51,47 @@ fn place(device: &Device, hardware: &Hardware) -> Place {
     }
 }
 
-/// States the least of the devices' own links, and of those above them where that is less. So the
-/// host passes its own draft.
+/// The widths or the speeds on one device's way to its root port.
+struct PathFigures {
+    of_device: Option<u32>,
+    above: Vec<Option<u32>>,
+}
+
+/// States the least of the devices' links, and of those above them where that is less. So the host
+/// passes its own draft.
 fn set_path(
     node: &mut Node,
-    [own_key, uplink_key]: [&'static str; 2],
-    links: impl Iterator<Item = (Option<u32>, Vec<Option<u32>>)>,
+    [device_key, uplink_key]: [&'static str; 2],
+    paths: &[PathFigures],
     spell: impl Fn(u32) -> String,
 ) {
-    let (own, above): (Vec<_>, Vec<_>) = links.unzip();
-    let above: Vec<_> = above.into_iter().flatten().collect();
-    let spread: BTreeSet<u32> = own.iter().flatten().copied().collect();
-    if spread.len() > 1 {
-        let values = words::list(spread.into_iter().map(&spell));
-        node.comments.push(format!(
-            "These differ in `{own_key}=`: {values}. Raise it if the least is a fault."
-        ));
+    let of_devices: BTreeSet<u32> = paths.iter().filter_map(|path| path.of_device).collect();
+    let least_above = |path: &PathFigures| path.above.iter().flatten().min().copied();
+    let above: BTreeSet<u32> = paths.iter().filter_map(least_above).collect();
+    let is_known = |path: &PathFigures| path.of_device.is_some() && !path.above.contains(&None);
+    let least = of_devices.first().copied().filter(|_| paths.iter().all(is_known));
+    let uplink = above.first().copied().filter(|&uplink| Some(uplink) < least);
+    for (key, values, is_told) in
+        [(device_key, &of_devices, true), (uplink_key, &above, uplink.is_some())]
+    {
+        if is_told && values.len() > 1 {
+            let values = words::list(values.iter().copied().map(&spell));
+            node.comments.push(format!(
+                "These differ in `{key}=`: {values}. Raise it if the least is a fault."
+            ));
+        }
     }
-    let Some(own) = own.into_iter().min().flatten().filter(|_| !above.contains(&None)) else {
-        return;
-    };
-    node.set(own_key, Some(spell(own)));
-    node.set(uplink_key, above.into_iter().flatten().min().filter(|&up| up < own).map(spell));
+    node.set(device_key, least.map(&spell));
+    node.set(uplink_key, uplink.map(&spell));
 }
 
 fn set_widths(node: &mut Node, devices: &[&Device]) {
-    let widths =
-        |own: &&Device| (own.pcie_width, own.uplinks().iter().map(|up| up.width).collect());
-    set_path(node, ["pcie-width", "pcie-uplink-width"], devices.iter().map(widths), |w| {
-        w.to_string()
-    });
+    let widths = |device: &&Device| PathFigures {
+        of_device: device.pcie_width,
+        above: device.uplinks().iter().map(|bridge| bridge.width).collect(),
+    };
+    let paths = Vec::from_iter(devices.iter().map(widths));
+    set_path(node, ["pcie-width", "pcie-uplink-width"], &paths, |lanes| lanes.to_string());
 }
 
 /// Each host comes with its name.
@@ -108,6 +119,9 @@ pub fn draft(scans: &[(String, HostScan)]) -> Result<String, Diagnostic> {
     let plan = nics::Plan::new(&hosts, scans);
     body.extend(of_each(&|host| plan.nodes(host)));
     body.extend(plan.left_out.iter().map(Node::remark));
+    body.push(Node::remark(
+        "Caches below L3, disks, and PCI devices other than accelerators and NICs are left out.",
+    ));
 
     let about = [&first.host, &first.product, &first.hardware.cpu_model].into_iter().flatten();
     let about: String = about.map(|text| format!(", {}", words::clip(text, 60))).collect();
@@ -143,6 +157,15 @@ fn shared(hosts: &[Host], drafts: &[Vec<Node>]) -> Vec<Node> {
         let keys: IndexSet<&str> =
             twins.iter().flatten().flat_map(|own| own.properties.keys().copied()).collect();
         let mut node = node.clone();
+        for (host, twin) in hosts.iter().zip(twins.iter().flatten()) {
+            for comment in twin
+                .comments
+                .iter()
+                .filter(|comment| !twins[0].is_some_and(|first| first.comments.contains(comment)))
+            {
+                node.comments.push(format!("On {}: {comment}", words::list(&host.names)));
+            }
+        }
         for key in keys {
             let mut by_value = IndexMap::<_, Vec<&str>>::new();
             for (host, twin) in hosts.iter().zip(twins.iter().flatten()) {

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{Host, place};
+use super::{Host, PathFigures, place};
 use crate::diagnostic::words;
 use crate::import::host::devices::{NO_RATE, common, group, nics_head};
 use crate::import::host::draft::Node;
 use crate::observe::hwloc::HostScan;
 use crate::observe::{Device, Hardware};
-use crate::units::{Rate, gigabytes};
+use crate::units::{LinkLayer, Rate, gigabytes};
 
 /// The groups of the first host, which the others follow.
 pub struct Plan<'a> {
@@ -48,7 +48,11 @@ impl<'a> Plan<'a> {
             let lacks = |own: &Hardware| twin(nic, own).is_none_or(Device::is_dead);
             if !hosts.iter().any(|host| lacks(host.hardware)) {
                 let is_paired = nic.high_speed && place(nic, hardware).is_beside_any(gpus);
-                groups.entry((nic.high_speed, is_paired, nic.product())).or_default().push(nic);
+                let link_layer = nic.ports.iter().find_map(|port| port.link_layer);
+                groups
+                    .entry((nic.high_speed, is_paired, nic.product(), link_layer))
+                    .or_default()
+                    .push(nic);
                 continue;
             }
             let without = scans.iter().filter(|(_, scan)| lacks(&scan.hardware));
@@ -58,8 +62,16 @@ impl<'a> Plan<'a> {
             };
             left_out.entry(cause).or_default().push(nic.name());
         }
-        groups.sort_by_cached_key(|&(is_fast, is_paired, _), nics| {
-            Reverse((is_fast, is_paired, nics.len()))
+        for (name, scan) in &scans[1..] {
+            for nic in scan.hardware.nics.iter().filter(|nic| twin(nic, hardware).is_none()) {
+                left_out
+                    .entry(format!("on {name}, and not on {}", scans[0].0))
+                    .or_default()
+                    .push(nic.name());
+            }
+        }
+        groups.sort_by_cached_key(|&(is_fast, is_paired, _, link_layer), nics| {
+            Reverse((is_fast, is_paired, nics.len(), link_layer == Some(LinkLayer::Infiniband)))
         });
         let mut groups: Vec<_> = groups.into_values().collect();
         for group in &mut groups {
@@ -101,11 +113,13 @@ fn describe(head: String, nics: &[&Device], host: &Host) -> Node {
     node.set("link-layer", common(ports().map(|port| port.link_layer)).map(|layer| layer.word()));
     node.set_text("pci-id", Some(nics[0].product()));
     super::set_widths(&mut node, nics);
-    let speeds = |nic: &&Device| {
-        let known = |speed: Option<u32>| speed.filter(|&speed| speed >= 500);
-        (known(nic.pcie_speed), nic.uplinks().iter().map(|up| known(up.speed)).collect())
+    let known = |speed: Option<u32>| speed.filter(|&speed| speed >= 500);
+    let speeds = |nic: &&Device| PathFigures {
+        of_device: known(nic.pcie_speed),
+        above: nic.uplinks().iter().map(|bridge| known(bridge.speed)).collect(),
     };
+    let paths = Vec::from_iter(nics.iter().map(speeds));
     let spell = |speed| format!("\"{}\"", gigabytes(speed));
-    super::set_path(&mut node, ["pcie-speed", "pcie-uplink-speed"], nics.iter().map(speeds), spell);
+    super::set_path(&mut node, ["pcie-speed", "pcie-uplink-speed"], &paths, spell);
     node
 }

@@ -1,0 +1,106 @@
+//! Reads what was saved of hosts: hwloc dumps and snapshots. Each host counts once.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::{Console, Failure, Outcome, in_file};
+use crate::cli::input::{files_of, read_text};
+use crate::diagnostic::{Diagnostic, words};
+use crate::limits;
+use crate::observe::hwloc::{self, HostScan, Source};
+use crate::observe::{Snapshot, SnapshotMerger};
+
+pub struct Dump {
+    file: PathBuf,
+    scan: HostScan,
+}
+
+pub fn read_dump(file: &Path, console: &Console) -> Outcome<HostScan> {
+    hwloc::parse(&read_text(file, limits::IMPORT_BYTES, console)?, Source::Dump)
+        .map_err(|error| in_file(file, &error))
+}
+
+pub fn read_dumps(paths: &[PathBuf], console: &Console) -> Outcome<Vec<Dump>> {
+    console.progress.begin("reading the dumps");
+    let files: IndexSet<PathBuf> = files_of(paths)?.into_iter().collect();
+    files.into_iter().map(|file| Ok(Dump { scan: read_dump(&file, console)?, file })).collect()
+}
+
+/// Each with the name of its host, or of its file where that does not tell them apart.
+pub fn named(dumps: Vec<Dump>) -> Vec<(String, HostScan)> {
+    let stem =
+        |dump: &Dump| dump.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let by_host = dumps.iter().map(|dump| dump.scan.host.clone().unwrap_or(stem(dump))).collect();
+    let by_stem = dumps.iter().map(stem).collect();
+    let by_path = dumps.iter().map(|dump| dump.file.display().to_string()).collect();
+    let are_distinct =
+        |names: &Vec<String>| HashSet::<&String>::from_iter(names).len() == names.len();
+    let names = [by_host, by_stem].into_iter().find(are_distinct).unwrap_or(by_path);
+    names.into_iter().zip(dumps.into_iter().map(|dump| dump.scan)).collect()
+}
+
+fn one_host_twice(first: &Path, second: &Path, name: Option<&str>) -> Failure {
+    let host =
+        name.map_or("one host".to_owned(), |name| format!("the host {}", words::quote(name)));
+    let message = format!("{} and {} are both of {host}", first.display(), second.display());
+    let help = "give one file for each host, and check that each was made on the host that it is named after";
+    Failure::CannotRun(Diagnostic::error("observe::same-host", message).help(help))
+}
+
+/// Dumps with one host name are of one host, unless their serial numbers say otherwise.
+pub fn require_distinct_hosts(dumps: &[Dump]) -> Outcome {
+    let mut first_with_name = HashMap::<&str, &Dump>::new();
+    let mut first_with_serial = HashMap::<(Option<&str>, &str), &Dump>::new();
+    for dump in dumps {
+        let name = dump.scan.host.as_deref();
+        let serials = &dump.scan.serial_numbers;
+        let mut suspects = Vec::new();
+        for serial in serials {
+            suspects.push(*first_with_serial.entry((name, serial)).or_insert(dump));
+        }
+        if let Some(name) = name {
+            suspects.push(*first_with_name.entry(name).or_insert(dump));
+        }
+        for earlier in suspects.into_iter().filter(|earlier| earlier.file != dump.file) {
+            let theirs = &earlier.scan.serial_numbers;
+            // Some are placeholders, which all hosts share.
+            if 2 * serials.intersection(theirs).count() > serials.len().min(theirs.len())
+                || serials.is_empty()
+                || theirs.is_empty()
+            {
+                return Err(one_host_twice(&earlier.file, &dump.file, name));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
+    console.progress.begin(format!("reading {}", file.display()));
+    Snapshot::parse(&read_text(file, limits::SNAPSHOT_BYTES, console)?)
+        .map_err(|error| in_file(file, &error))
+}
+
+/// As one run.
+pub fn read_snapshots(paths: &[PathBuf], console: &Console) -> Outcome<Snapshot> {
+    let files: IndexSet<PathBuf> = files_of(paths)?.into_iter().collect();
+    let mut all = SnapshotMerger::default();
+    let mut file_of = HashMap::<String, &Path>::new();
+    for file in &files {
+        let snapshot = read_snapshot(file, console)?;
+        for host in &snapshot.hosts {
+            if let Some(earlier) = file_of.insert(host.name.clone(), file) {
+                return Err(one_host_twice(earlier, file, Some(&host.name)));
+            }
+        }
+        if !all.add(snapshot) {
+            let message = format!("the snapshots have more than {} ranks in all", limits::COUNT);
+            return Err(Failure::CannotRun(
+                Diagnostic::error("limit::count", message).help("check a part at a time"),
+            ));
+        }
+    }
+    Ok(all.finish())
+}

@@ -186,6 +186,12 @@ impl Device {
         self.path.split_last().map_or(&[], |(_, above)| above)
     }
 
+    /// In MB/s: the slowest link on its way to the CPU.
+    pub fn path_speed(&self) -> Option<u32> {
+        let above = self.uplinks().iter().filter_map(|bridge| bridge.speed);
+        Some(above.fold(self.pcie_speed?, u32::min))
+    }
+
     /// The ports of switches above it.
     pub fn switch_ports(&self) -> &[Bridge] {
         self.path.get(1..).unwrap_or_default()

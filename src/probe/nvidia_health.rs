@@ -7,6 +7,18 @@ use crate::observe::{Ailment, FabricState};
 
 /// A field of `nvmlDeviceGetFieldValues`.
 const RECOVERY_ACTION: u32 = 230;
+const RESET: u32 = 1;
+const REBOOT: u32 = 2;
+const DRAIN_PEER_TRAFFIC: u32 = 3;
+const DRAIN_AND_RESET: u32 = 4;
+const RECOVER_IMEX_DOMAIN: u32 = 5;
+
+/// The first bits of the conditions in a fabric's health mask.
+const DEGRADED_BANDWIDTH: u32 = 0;
+const ROUTE_RECOVERY: u32 = 2;
+const UNHEALTHY_ROUTE: u32 = 4;
+const ACCESS_TIMEOUT: u32 = 6;
+const PARTITION_ASSIGNED: u32 = 12;
 
 /// Reasons for which the hardware itself halves the clocks, or worse.
 const ANY_SLOWDOWN: u64 = 0x08;
@@ -29,9 +41,9 @@ pub fn failure(gpu: Gpu) -> Option<String> {
         return Some(error.to_string());
     }
     let remedy = match gpu.field(RECOVERY_ACTION, 0)? {
-        1 => "a reset of the GPU",
-        2 => "a reboot of the host",
-        4 => "a reset of the GPU, once it is drained",
+        RESET => "a reset of the GPU",
+        REBOOT => "a reboot of the host",
+        DRAIN_AND_RESET => "a reset of the GPU, once it is drained",
         _ => return None,
     };
     Some(format!("the driver asks for {remedy}"))
@@ -62,10 +74,16 @@ pub fn ailments(gpu: Gpu, fabric: Option<&Fabric>) -> Vec<Ailment> {
     ];
     let passing = [
         (slowdowns == ANY_SLOWDOWN, "the hardware holds its clocks down"),
-        (recovery == Some(3), "the driver asks that its traffic with peers be drained"),
-        (recovery == Some(5), "the driver asks that its IMEX domain be recovered"),
         (
-            fabric.is_some_and(|fabric| condition(fabric, 2) == 1),
+            recovery == Some(DRAIN_PEER_TRAFFIC),
+            "the driver asks that its traffic with peers be drained",
+        ),
+        (
+            recovery == Some(RECOVER_IMEX_DOMAIN),
+            "the driver asks that its IMEX domain be recovered",
+        ),
+        (
+            fabric.is_some_and(|fabric| condition(fabric, ROUTE_RECOVERY) == Some(true)),
             "an NVLink route is being recovered",
         ),
     ];
@@ -93,9 +111,13 @@ fn steady_slowdowns(gpu: Gpu) -> u64 {
     steady
 }
 
-/// Two bits of the health mask: 0 if the driver does not tell, 1 for true and 2 for false.
-fn condition(fabric: &Fabric, first_bit: u32) -> u32 {
-    fabric.health >> first_bit & 3
+/// From two bits of the health mask. `None` if the driver does not tell.
+fn condition(fabric: &Fabric, first_bit: u32) -> Option<bool> {
+    match fabric.health >> first_bit & 3 {
+        1 => Some(true),
+        2 => Some(false),
+        _ => None,
+    }
 }
 
 pub fn fabric_state(fabric: &Fabric) -> Option<FabricState> {
@@ -124,10 +146,10 @@ fn why_unhealthy(fabric: &Fabric) -> Option<&'static str> {
         6 => "incompatible firmware",
         7 => "an invalid location",
         8.. => "an incorrect configuration",
-        _ if condition(fabric, 0) == 1 => "degraded bandwidth",
-        _ if condition(fabric, 4) == 1 => "an unhealthy route",
-        _ if condition(fabric, 6) == 1 => "recovery from an access timeout",
-        _ if condition(fabric, 12) == 2 => "no partition",
+        _ if condition(fabric, DEGRADED_BANDWIDTH) == Some(true) => "degraded bandwidth",
+        _ if condition(fabric, UNHEALTHY_ROUTE) == Some(true) => "an unhealthy route",
+        _ if condition(fabric, ACCESS_TIMEOUT) == Some(true) => "recovery from an access timeout",
+        _ if condition(fabric, PARTITION_ASSIGNED) == Some(false) => "no partition",
         _ if fabric.summary == 2 => "the driver calls it unhealthy",
         _ if fabric.summary == 3 => "limited capacity",
         _ => return None,

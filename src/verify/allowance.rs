@@ -4,7 +4,7 @@
 //! without `device=` any one other. With both nodes the host passes. With only one of them it fails.
 
 use super::acceptance::Acceptor;
-use super::finding::{DeviceMark, Finding, Status};
+use super::finding::{Code, DeviceMark, Finding, Status};
 use crate::model::{AcceptOnly, Acceptance, DeviceName};
 
 /// What becomes of one finding.
@@ -18,11 +18,17 @@ pub enum Cover<'a> {
 }
 
 fn names(node: &Acceptance, device: &DeviceMark) -> bool {
-    node.devices.iter().flatten().any(|name| match name {
-        DeviceName::Number(number) => device.number == Some(*number),
+    // A number means one device: a NIC of the unnamed group in a check of NICs, and else an accelerator.
+    let is_numbered = match node.code {
+        Code::Nics | Code::NicModel | Code::NicPorts => device.noun == "NIC",
+        _ => !device.noun.ends_with("NIC"),
+    };
+    let is_named = node.devices.iter().flatten().any(|name| match name {
+        DeviceName::Number(number) => is_numbered && device.number == Some(*number),
         DeviceName::Address(address) => device.pci.is_some_and(|pci| address.matches(pci)),
         DeviceName::Name(name) => device.names.contains(name),
-    })
+    });
+    is_named || device.partner.as_ref().is_some_and(|partner| names(node, partner))
 }
 
 /// `all` has every finding of that host. `None` stands for a whole job.

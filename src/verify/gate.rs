@@ -1,6 +1,6 @@
 //! `--hosts`: the hosts that must have been seen, for a run to pass.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::finding::{Code, Finding};
 use super::ledger::{Checks, Ledger};
@@ -8,11 +8,12 @@ use super::selection::Listing;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::model::{Model, Role};
-use crate::observe::cabling::short_name;
+use crate::observe::cabling::{is_same_host, short_key};
 use crate::observe::{Host, Snapshot};
 use crate::units::Hostlist;
 
-const HELP: &str = "check that each is up and in the job, or add its snapshot or its dump";
+const HELP: &str =
+    "check that each is declared, up and in the job, or add its snapshot or its dump";
 
 #[derive(Clone)]
 pub enum Expected {
@@ -34,6 +35,7 @@ impl Expected {
         model: &Model,
         snapshot: &Snapshot,
         listings: &[Option<Listing>],
+        checks_undeclared_hosts: bool,
     ) -> Result<Absences, Diagnostic> {
         let mut names = Vec::new();
         let mut unnamed = 0;
@@ -61,18 +63,16 @@ impl Expected {
             let message = format!("`--hosts` stands for more than {} hosts", limits::LISTED);
             return Err(Diagnostic::error("limit::count", message).help("check a part at a time"));
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashMap::<String, Vec<&str>>::new();
         for (host, listing) in snapshot.hosts.iter().zip(listings) {
-            if host.hardware.is_some() {
-                seen.extend([host.name.as_str(), short_name(&host.name)]);
+            if host.hardware.is_some() && (listing.is_some() || checks_undeclared_hosts) {
+                seen.entry(short_key(&host.name)).or_default().push(&host.name);
                 unnamed = unnamed.saturating_sub(listing.is_none().into());
             }
         }
-        // A host that gives no domain may be listed with one.
-        let bare: HashSet<&str> = snapshot.hosts.iter().map(|host| host.name.as_str()).collect();
         let is_seen = |name: &str| {
-            seen.contains(name)
-                || bare.contains(short_name(name)) && seen.contains(short_name(name))
+            let mut alike = seen.get(&short_key(name)).into_iter().flatten();
+            alike.any(|other| is_same_host(name, other))
         };
         let absent = names.into_iter().filter(|name| !is_seen(name));
         Ok(Absences {
@@ -95,7 +95,7 @@ impl Absences {
         checks.record(Code::AbsentHosts, findings);
         ledger.add(&[], checks);
         if !self.named.is_empty() {
-            let finding = Finding::fail(Code::AbsentHosts, "expected, but not seen").help(HELP);
+            let finding = Finding::fail(Code::AbsentHosts, "expected, but not checked").help(HELP);
             ledger.add_finding(&Vec::from_iter(&self.named), finding);
         }
     }

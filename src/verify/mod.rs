@@ -80,11 +80,11 @@ pub fn verify(
 ) -> Result<HostVerdict, Diagnostic> {
     let model = subject.model;
     let listings = selection::listings(model, &snapshot.hosts);
-    let absences = request
-        .expected
-        .as_ref()
-        .map(|expected| expected.absences(model, snapshot, &listings))
-        .transpose()?;
+    let has_a_fallback = request.selection.system(model).is_ok();
+    let absences = match &request.expected {
+        Some(expected) => Some(expected.absences(model, snapshot, &listings, has_a_fallback)?),
+        None => None,
+    };
     let mut ledger = Ledger::default();
     if let Some(absences) = &absences {
         absences.report(&mut ledger);

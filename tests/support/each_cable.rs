@@ -128,7 +128,14 @@ pub fn harm_each(sandbox: &Sandbox, dump: &str, harm: Harm) {
     assert!(!cables.is_empty());
     for cable in cables {
         let verdict = verdict(sandbox.write("dump/ib", cable.harmed(dump, harm)));
-        let is_found = verdict["ok"] == false && names(&verdict, "fail", &cable.ends);
+        // Once a swapped cable is gone, what is missing is its host's cable to the planned switch.
+        let is_swapped =
+            |host: &&String| draft.contains(&format!("accept \"cabling::swapped\" on=\"{host}\""));
+        let ends = match cable.ends.iter().find(is_swapped) {
+            Some(host) => [host.clone(), String::new()],
+            None => cable.ends.clone(),
+        };
+        let is_found = verdict["ok"] == false && names(&verdict, "fail", &ends);
         assert!(is_found, "{harm:?} {:?}:\n{draft}{verdict:#}", cable.ends);
     }
 }

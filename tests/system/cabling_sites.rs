@@ -110,7 +110,7 @@ fn an_mlag_site_imports_with_its_peer_links_and_nobody_is_told_to_unplug_them() 
     let sandbox = Sandbox::new();
     let draft = import(&sandbox, "lldp-mlag");
     assert!(
-        draft.contains("tier spine count=2")
+        draft.contains("link \"spine[01-02]\" \"leaf[01-04]\"")
             && draft.contains("link \"leaf01\" \"leaf02\" count=2"),
         "{draft}"
     );

@@ -33,7 +33,8 @@ etcd --data-dir etcd --listen-peer-urls http://127.0.0.1:2380 \
     > etcd.log 2>&1 &
 kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certificates \
     --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
-    --token-auth-file tokens.csv --authorization-mode RBAC --service-cluster-ip-range 10.0.0.0/24 \
+    --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged \
+    --service-cluster-ip-range 10.0.0.0/24 \
     --service-account-issuer test --service-account-key-file accounts.key \
     --service-account-signing-key-file accounts.key > apiserver.log 2>&1 &
 until kubectl get --raw /readyz > ready.log 2>&1; do

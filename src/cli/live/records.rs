@@ -9,6 +9,7 @@ use super::{Console, Failure, Outcome, in_file};
 use crate::cli::input::{files_of, read_text};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
+use crate::observe::cabling::{is_same_host, short_key};
 use crate::observe::hwloc::{self, HostScan, Source};
 use crate::observe::{Snapshot, SnapshotMerger};
 
@@ -51,30 +52,30 @@ fn one_host_twice(first: &Path, second: &Path, name: Option<&str>) -> Failure {
 
 /// Dumps with one host name are of one host, unless their serial numbers say otherwise.
 pub fn require_distinct_hosts(dumps: &[Dump]) -> Outcome {
-    let mut first_with_name = HashMap::<&str, &Dump>::new();
-    let mut first_with_serial = HashMap::<(Option<&str>, &str), &Dump>::new();
+    // By the name, and by a serial number or none. So many hosts called `localhost` stay quick.
+    let mut first_with = HashMap::<(Option<String>, Option<&String>), &Dump>::new();
     for dump in dumps {
         let name = dump.scan.host.as_deref();
-        let serials = &dump.scan.serial_numbers;
-        let mut suspects = Vec::new();
-        for serial in serials {
-            suspects.push(*first_with_serial.entry((name, serial)).or_insert(dump));
-        }
-        if let Some(name) = name {
-            suspects.push(*first_with_name.entry(name).or_insert(dump));
-        }
-        for earlier in suspects.into_iter().filter(|earlier| earlier.file != dump.file) {
-            let theirs = &earlier.scan.serial_numbers;
-            // Some are placeholders, which all hosts share.
-            if 2 * serials.intersection(theirs).count() > serials.len().min(theirs.len())
-                || serials.is_empty()
-                || theirs.is_empty()
-            {
+        let by_name_alone = name.map(|_| None);
+        for serial in dump.scan.serial_numbers.iter().map(Some).chain(by_name_alone) {
+            let earlier = *first_with.entry((name.map(short_key), serial)).or_insert(dump);
+            if earlier.file != dump.file && !are_told_apart(&earlier.scan, &dump.scan) {
                 return Err(one_host_twice(&earlier.file, &dump.file, name));
             }
         }
     }
     Ok(())
+}
+
+fn are_told_apart(one: &HostScan, other: &HostScan) -> bool {
+    if let (Some(name), Some(other_name)) = (&one.host, &other.host)
+        && !is_same_host(name, other_name)
+    {
+        return true;
+    }
+    let fewest = one.serial_numbers.len().min(other.serial_numbers.len());
+    // Some are placeholders, which all hosts share.
+    fewest > 0 && 2 * one.serial_numbers.intersection(&other.serial_numbers).count() <= fewest
 }
 
 pub fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
@@ -87,13 +88,17 @@ pub fn read_snapshot(file: &Path, console: &Console) -> Outcome<Snapshot> {
 pub fn read_snapshots(paths: &[PathBuf], console: &Console) -> Outcome<Snapshot> {
     let files: IndexSet<PathBuf> = files_of(paths)?.into_iter().collect();
     let mut all = SnapshotMerger::default();
-    let mut file_of = HashMap::<String, &Path>::new();
+    let mut by_short_name = HashMap::<String, Vec<(String, &Path)>>::new();
     for file in &files {
         let snapshot = read_snapshot(file, console)?;
         for host in &snapshot.hosts {
-            if let Some(earlier) = file_of.insert(host.name.clone(), file) {
+            let alike = by_short_name.entry(short_key(&host.name)).or_default();
+            if let Some((_, earlier)) =
+                alike.iter().find(|(name, _)| is_same_host(name, &host.name))
+            {
                 return Err(one_host_twice(earlier, file, Some(&host.name)));
             }
+            alike.push((host.name.clone(), file));
         }
         if !all.add(snapshot) {
             let message = format!("the snapshots have more than {} ranks in all", limits::COUNT);

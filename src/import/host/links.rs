@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Node;
 use crate::diagnostic::words;
-use crate::units::gigabytes;
+use crate::units::{gigabytes, usual};
 
 /// Of the language.
 const MOST_PARALLEL_LINKS: u32 = 32;
@@ -82,7 +82,7 @@ pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
             uneven.insert(pair);
         }
     }
-    let usual = pairs.values().map(|bundle| bundle.speed).min().unwrap_or(0);
+    let usual = usual(pairs.values().map(|bundle| bundle.speed)).unwrap_or(0);
     let mut node = Node::new("scale-up graph");
     node.set_text("speed", Some(rate(usual)));
     for (&(from, to), bundle) in &pairs {
@@ -99,6 +99,19 @@ pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
             link += &format!(" speed=\"{}\"", rate(bundle.speed));
         }
         node.children.push(link);
+    }
+    let mut totals = BTreeMap::<usize, u64>::new();
+    for (&(from, to), bundle) in &pairs {
+        for end in [from, to] {
+            *totals.entry(end).or_default() += u64::from(bundle.count) * u64::from(bundle.speed);
+        }
+    }
+    let best = totals.values().copied().max().unwrap_or(0);
+    let lesser = words::list(totals.keys().filter(|end| totals[end] < best));
+    if !lesser.is_empty() {
+        node.comments.push(format!(
+            "The accelerators {lesser} have fewer or slower links than others, by design or by a fault."
+        ));
     }
     if !uneven.is_empty() {
         let pairs = words::list(uneven.iter().map(|(from, to)| format!("{from}-{to}")));

@@ -111,6 +111,12 @@ fn plain(text: &str) -> String {
     text.replace(['|', '>', '`'], " ")
 }
 
+/// From a line such as `NIC0: mlx5_0`, whatever stands before or after that.
+fn name_in_legend<'a>(legend: &'a str, column: &str) -> Option<&'a str> {
+    let (_, rest) = legend.split_once(&format!("{column}:"))?;
+    rest.split(['\n', '\r']).next()?.split_whitespace().next()
+}
+
 pub fn rows(text: &str) -> Result<Vec<Row>, String> {
     let text = plain(text);
     let (matrix, legend) = text.split_once("Legend:").unwrap_or((&text, ""));
@@ -127,6 +133,7 @@ pub fn rows(text: &str) -> Result<Vec<Row>, String> {
         return Err("it has no column GPU0".to_owned());
     }
     rest.skip_to(Some("GPU0"));
+    let has_three_figures = matrix.contains("NUMA ID");
     let mut rows = Vec::new();
     for (index, &name) in columns.iter().enumerate() {
         let quoted = words::quote(name);
@@ -148,13 +155,19 @@ pub fn rows(text: &str) -> Result<Vec<Row>, String> {
                 columns.len()
             ));
         }
-        let cpus: Option<IdSet> = affinity.first().and_then(|list| list.parse().ok());
+        // The next line's prefix, such as `0:` of srun, is no figure.
+        let is_a_figure = |word: &&str| {
+            *word == "N/A" || word.starts_with(|c: char| c.is_ascii_digit()) && !word.ends_with(':')
+        };
+        let mut figures: Vec<&str> = affinity.into_iter().take_while(is_a_figure).collect();
+        // Some drivers leave the CPUs blank.
+        if has_three_figures && figures.len() == 2 && figures[0].parse::<u32>().is_ok() {
+            figures.insert(0, "N/A");
+        }
+        let cpus: Option<IdSet> = figures.first().and_then(|list| list.parse().ok());
         // After the CPUs comes their domain, which on Grace is followed by those of GPU memory.
-        let numa = affinity.get(1).and_then(|list| list.split(',').next()?.parse().ok());
-        let mut entries = legend.split(['\n', '\r']).filter_map(|line| line.split_once(':'));
-        let device = entries
-            .find(|(label, _)| label.trim() == name)
-            .map_or(name, |(_, device)| device.trim());
+        let numa = figures.get(1).and_then(|list| list.split(',').next()?.parse().ok());
+        let device = name_in_legend(legend, name).unwrap_or(name);
         rows.push(Row { name: device.to_owned(), cells, cpus, numa: numa.filter(|&id| id < 1024) });
     }
     Ok(rows)

@@ -41,7 +41,21 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
             "The matrix has no NUMA column, so `numa=` is from its CPUs and its SYS cells.".into(),
         );
     }
+    let without_domain = words::list((0..count).filter(|&gpu| gpu_rows[gpu].numa.is_none()));
+    if !without_domain.is_empty() && gpu_rows.iter().any(|gpu| gpu.numa.is_some()) {
+        let comment = format!(
+            "`numa=` is left out, since the matrix has none for the GPUs {without_domain}."
+        );
+        body[0].comments.push(comment);
+    }
     body.push(scale_up(gpu_rows));
+    let nameless =
+        words::list(nic_rows.iter().map(|row| &row.name).filter(|name| name.starts_with("NIC")));
+    if !nameless.is_empty() {
+        body.push(Node::remark(format!(
+            "The legend has no name for {nameless}, so their group gets no `names=`."
+        )));
+    }
     let (paired, apart): (Vec<_>, Vec<_>) =
         nics.into_iter().partition(|nic| nic.is_beside_any(&gpus));
     for (position, mut nics) in [paired, apart].into_iter().filter(|g| !g.is_empty()).enumerate() {
@@ -54,6 +68,7 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
         }
         body.push(node);
     }
+    body.extend(disagreements(&rows));
     body.push(Node::remark("The CPUs are left out. `topoc import hwloc` drafts those."));
     if text.matches("CPU Affinity").count() > 1 {
         body.push(Node::remark("The file has several matrices, and this is from the first."));
@@ -61,10 +76,25 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
     Ok(draft::render("`nvidia-smi topo -m`", "host", Some(&accelerator), &body))
 }
 
+/// Each pair has two cells. Those of NVLinks are compared with the links.
+fn disagreements(rows: &[Row]) -> Option<Node> {
+    let mut pairs = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        for (other, &cell) in rows[..index].iter().zip(&row.cells) {
+            if cell != other.cells[index] && !is_gpu(&row.name) {
+                pairs.push(format!("{}-{}", other.name, row.name));
+            }
+        }
+    }
+    pairs.first()?;
+    let pairs = words::list(pairs);
+    Some(Node::remark(format!("The two cells of {pairs} disagree, so check where those sit.")))
+}
+
 /// Older drivers print no NUMA column. Domains are then numbered by their first CPUs, or else in the
 /// order of the GPUs that SYS cells part. Gives whether any was inferred.
 fn infer_domains(gpus: &mut [Row]) -> bool {
-    if gpus.iter().all(|gpu| gpu.numa.is_some()) {
+    if gpus.iter().any(|gpu| gpu.numa.is_some()) {
         return false;
     }
     let by_cpus: Option<Vec<u32>> = gpus.iter().map(|gpu| gpu.cpus.as_ref()?.first()).collect();

@@ -20,7 +20,7 @@ mod slurm;
 use std::borrow::Cow;
 
 pub use dump::{Dump, Port, Tool};
-pub use names::{Interface, short_key, short_name};
+pub use names::{Interface, is_same_host, short_key, short_name};
 pub use network::{Cable, CableId, End, HostId, Network, NicId, Switch, SwitchId, Trunk};
 pub use roles::{Declared, NothingDeclared, Role};
 

@@ -68,6 +68,12 @@ pub fn short_name(name: &str) -> &str {
     if ends_in_a_number { name } else { name.split('.').next().unwrap_or(name) }
 }
 
+/// A name without a domain may stand for one with any.
+pub fn is_same_host(one: &str, other: &str) -> bool {
+    let pairs = [(one, other), (short_name(one), other), (one, short_name(other))];
+    pairs.iter().any(|(a, b)| a.eq_ignore_ascii_case(b))
+}
+
 /// A name without case or domain, to compare it with others.
 pub fn short_key(name: &str) -> String {
     short_name(name).to_lowercase()

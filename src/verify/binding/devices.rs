@@ -49,7 +49,10 @@ impl<'a> Devices<'a> {
 
     pub fn vendor(&self) -> Option<Vendor> {
         let seen = || self.site.hardware?.accelerators.first()?.vendor();
-        self.accelerators?.vendor().or_else(seen)
+        let by_id = || {
+            Vendor::from_pci_id(self.accelerators?.model.pci_ids.as_ref()?.value.first()?.vendor)
+        };
+        self.accelerators?.vendor().or_else(seen).or_else(by_id)
     }
 
     /// Whether the declared accelerators are tiles, several to a card.

@@ -14,6 +14,8 @@ use crate::observe::cabling::Tool;
 use crate::units::Hostlist;
 use crate::verify::finding::{Code, Finding};
 
+const NAME_THEM: &str =
+    "the others lead to adapters without a name; name those to see which are down";
 const PLUG_IN: &str = "plug it in; if it is there, check that both ports are enabled";
 
 /// The planned cables that were not seen. An absent switch or host is one fault, however many
@@ -143,7 +145,30 @@ impl Comparison<'_> {
         for headcount in &absences.short {
             self.report_shortfall(headcount, verdict);
         }
+        // An `accept` of one of several nameless hosts must not cover them all once none is up.
+        let mut of_nameless_hosts = BTreeMap::<PlannedSwitchId, Vec<PlannedCableId>>::new();
+        let mut singles = Vec::new();
         for &cable in &absences.single {
+            let planned = self.planned.cable(cable);
+            let is_nameless =
+                planned.host().is_some_and(|host| !self.nics.heard.contains_key(&host));
+            match planned.terminals().into_iter().find_map(Terminal::switch) {
+                Some(switch) if is_nameless => {
+                    of_nameless_hosts.entry(switch).or_default().push(cable)
+                }
+                _ => singles.push(cable),
+            }
+        }
+        for (switch, lacking) in of_nameless_hosts {
+            if let [only] = lacking[..] {
+                singles.push(only);
+                continue;
+            }
+            let headcount =
+                Headcount { switch, lacking, standing_in: Vec::new(), surplus: Vec::new() };
+            self.report_shortfall(&headcount, verdict);
+        }
+        for cable in singles {
             let sockets = self.free_sockets(cable);
             let finding = Finding::fail(
                 Code::MissingCable,
@@ -188,7 +213,9 @@ impl Comparison<'_> {
             format!("{down} of the {all} cables from {hostlist} to {switch} {verb} not up");
         let finding = Finding::fail(Code::MissingCable, message)
             .at(self.span_of(headcount.lacking[0]))
-            .help("the others lead to adapters without a name; name those to see which are down");
+            .help(if headcount.standing_in.is_empty() { PLUG_IN } else { NAME_THEM });
+        let details = headcount.candidates().map(|cable| spell_cable(&self.free_sockets(cable)));
+        let finding = Finding { details: details.collect(), ..finding };
         let ends = [
             self.names_of(Terminal::Switch(headcount.switch)),
             DeviceNames { written: names.len(), names },

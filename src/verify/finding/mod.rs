@@ -81,6 +81,10 @@ pub struct DeviceMark {
     pub number: Option<u32>,
     pub names: Vec<String>,
     pub pci: Option<Pci>,
+    /// Tells apart the dead ports of one NIC.
+    pub port: u32,
+    /// At the other end of its only faulty link, and so as likely to be at fault.
+    pub partner: Option<Box<DeviceMark>>,
 }
 
 impl DeviceMark {

@@ -109,7 +109,7 @@ impl<'a> Group<'a> {
         names.extend(found.iter().flat_map(|device| device.names.clone()));
         let declared = self.locality.pci.as_ref().map(|pci| pci.value[slot as usize].completed());
         let pci = found.map(|device| device.pci).or(declared);
-        DeviceMark { noun: self.noun.clone(), number: Some(slot), names, pci }
+        DeviceMark { number: Some(slot), names, pci, ..self.anonymous_mark() }
     }
 
     pub fn anonymous_mark(&self) -> DeviceMark {

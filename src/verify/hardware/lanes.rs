@@ -6,8 +6,9 @@
 
 use super::Culprits;
 use super::inventory::Group;
+use crate::model::Locality;
 use crate::observe::Device;
-use crate::units::{PCIE_GENERATIONS, gigabytes};
+use crate::units::{PCIE_GENERATIONS, gigabytes, megabytes};
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
@@ -19,14 +20,24 @@ const FASTEST_LANE: u32 = PCIE_GENERATIONS[4].1;
 /// What an idle GPU slows down to at most: 16 lanes of PCIe 2.0.
 const FASTEST_WHEN_IDLE: u32 = MOST * PCIE_GENERATIONS[1].1;
 
-/// Of a link with this rate in MB/s.
+/// Of a link with this rate in MB/s. 7.88 GB/s is 8 lanes of PCIe 3.0 at most, since 16 of 2.0 give 8.
 pub fn most_lanes(speed: u32) -> u32 {
+    for (_, lane_speed) in PCIE_GENERATIONS {
+        for lanes in [1, 2, 4, 8, 16, 32] {
+            if speed.abs_diff(lanes * lane_speed) <= speed / 200 {
+                return lanes;
+            }
+        }
+    }
     (speed / PCIE_GENERATIONS[0].1).max(1)
 }
 
-/// The rate of the fastest of `all` that is of the same model.
-fn speed_of_its_like<'a>(gpu: &Device, all: impl Iterator<Item = &'a Device>) -> Option<u32> {
-    all.filter(|other| other.product() == gpu.product()).filter_map(|other| other.pcie_speed).max()
+/// The rate of the fastest path among those of `all` that are of the same model.
+pub fn speed_of_its_like<'a>(
+    device: &Device,
+    all: impl Iterator<Item = &'a Device>,
+) -> Option<u32> {
+    all.filter(|other| other.product() == device.product()).filter_map(Device::path_speed).max()
 }
 
 /// Whether what a host says of the link means anything. A virtual machine without bridges makes it up.
@@ -40,53 +51,67 @@ pub fn too_few_by_rate<'a>(gpu: &Device, all: impl Iterator<Item = &'a Device>) 
     if gpu.pcie_width.is_some() || !has_a_real_link(gpu) {
         return None;
     }
-    let lanes = most_lanes(gpu.pcie_speed?);
+    let lanes = most_lanes(gpu.path_speed()?);
     let of_its_like = speed_of_its_like(gpu, all)?.div_ceil(FASTEST_LANE + FASTEST_LANE / 100);
     (lanes < of_its_like.clamp(FEWEST, MOST)).then_some(lanes)
 }
 
-pub fn check(group: &Group, checks: &mut Checks) {
+/// With what was seen.
+enum Loss {
+    Sure(String),
+    Possible(String),
+}
+
+/// Of a live host.
+fn counted_loss(gpu: &Device, declared: &Locality) -> Option<String> {
+    if declared.pcie_width.is_some() {
+        return None;
+    }
+    if let Some(lanes) = fewer(gpu.pcie_width, gpu.pcie_full_width) {
+        return Some(lanes);
+    }
+    if declared.pcie_uplink_width.is_some() {
+        return None;
+    }
+    gpu.uplinks().iter().find_map(|bridge| {
+        Some(format!("{} at bridge {}", fewer(bridge.width, bridge.full_width)?, bridge.pci))
+    })
+}
+
+fn loss(gpu: &Device, group: &Group) -> Option<Loss> {
     let declared = group.locality;
+    if let Some(seen) = counted_loss(gpu, declared) {
+        return Some(Loss::Sure(seen));
+    }
+    if gpu.pcie_width.is_some() || declared.pcie_width.or(declared.pcie_uplink_width).is_some() {
+        return None;
+    }
     let all = || group.working().map(|(_, gpu)| gpu);
+    let speed = gpu.path_speed()?;
+    let least = declared.pcie_uplink_speed.or(declared.pcie_speed);
+    if least.is_some_and(|least| u64::from(speed) * 100 >= megabytes(least.value) * 90) {
+        return None;
+    }
+    if let Some(lanes) = too_few_by_rate(gpu, all()) {
+        return Some(Loss::Sure(format!("{}, so at most x{lanes}", gigabytes(speed))));
+    }
+    let usual = speed_of_its_like(gpu, all())?;
+    if least.is_some() || !(FASTEST_WHEN_IDLE + 1..usual * 3 / 4).contains(&speed) {
+        return None;
+    }
+    Some(Loss::Possible(format!("{}, where another has {}", gigabytes(speed), gigabytes(usual))))
+}
+
+pub fn check(group: &Group, checks: &mut Checks) {
     let mut lost = Culprits::default();
     let mut doubtful = Culprits::default();
     for (slot, gpu) in group.working().filter(|(_, gpu)| has_a_real_link(gpu)) {
-        let mut shortfall = None;
-        if declared.pcie_width.is_none() {
-            shortfall = fewer(gpu.pcie_width, gpu.pcie_full_width);
-            if declared.pcie_speed.is_none()
-                && let Some(lanes) = too_few_by_rate(gpu, all())
-            {
-                shortfall = Some(format!(
-                    "{}, so at most x{lanes}",
-                    gigabytes(gpu.pcie_speed.unwrap_or(0))
-                ));
+        match loss(gpu, group) {
+            Some(Loss::Sure(seen)) if !gpu.product().drops_lanes_when_idle() => {
+                lost.add(group, slot, seen)
             }
-        }
-        if declared.pcie_uplink_width.or(declared.pcie_width).is_none() {
-            for bridge in gpu.uplinks() {
-                let above = fewer(bridge.width, bridge.full_width);
-                shortfall =
-                    shortfall.or(above.map(|lanes| format!("{lanes} at bridge {}", bridge.pci)));
-            }
-        }
-        match shortfall {
-            Some(seen) if gpu.product().drops_lanes_when_idle() => doubtful.add(group, slot, seen),
-            Some(seen) => lost.add(group, slot, seen),
-            None => {
-                let is_declared = declared.pcie_width.is_some() || declared.pcie_speed.is_some();
-                if let Some((speed, usual)) = gpu.pcie_speed.zip(speed_of_its_like(gpu, all()))
-                    && !is_declared
-                    && gpu.pcie_width.is_none()
-                    && (FASTEST_WHEN_IDLE + 1..usual * 3 / 4).contains(&speed)
-                {
-                    doubtful.add(
-                        group,
-                        slot,
-                        format!("{}, where another has {}", gigabytes(speed), gigabytes(usual)),
-                    );
-                }
-            }
+            Some(Loss::Sure(seen) | Loss::Possible(seen)) => doubtful.add(group, slot, seen),
+            None => {}
         }
     }
     let failure = lost.finding(|gpus| {

@@ -32,10 +32,12 @@ pub fn check(layout: &Layout, hardware: &Hardware, numbering: Numbering, checks:
     {
         findings.extend(total(declared, hardware));
     }
-    // A host that has just the declared total is as it is meant to be.
+    // A host that has just the declared total is as it is meant to be. A figure in GB or TB is no exact
+    // one: it is 7 to 9% under the GiB that it stands for, and so about what one dead module leaves.
     let is_as_declared = layout.memory.is_some_and(|declared| {
         let expected = declared.value.0 >> 20;
-        hardware.memory_mib().abs_diff(expected) <= expected / 100 + SLACK
+        !declared.value.0.is_multiple_of(1_000_000_000)
+            && hardware.memory_mib().abs_diff(expected) <= expected / 100 + SLACK
     });
     if !findings.iter().any(Finding::has_failed) && !is_as_declared && numbering.numa {
         findings.extend(unlike_domains(hardware));

@@ -1,6 +1,7 @@
 //! Whether each NIC can be the declared one.
 
 use super::inventory::{Group, Inventory};
+use super::lanes::speed_of_its_like;
 use super::{Culprits, ports};
 use crate::diagnostic::words;
 use crate::model::Nics;
@@ -96,6 +97,25 @@ fn model(declared: &Nics, group: &Group) -> Vec<Finding> {
 const RENAMED: &str =
     "another card may have taken its name or slot: compare `lspci -nn` with a good host";
 
+/// A virtual machine makes up the rates of its bridges, all alike. So one counts only if it has lost
+/// lanes, or if a like NIC has a faster path.
+fn slow_uplink(declared: &Nics, nic: &Device, group: &Group) -> Option<String> {
+    let locality = &declared.locality;
+    if locality.pcie_uplink_speed.or(locality.pcie_speed).is_some() {
+        return None;
+    }
+    let needed = megabytes(declared.speed?.value) * ENOUGH_PERCENT / 100;
+    let usual = speed_of_its_like(nic, group.devices().map(|(_, other)| other))?;
+    for bridge in nic.uplinks() {
+        let Some(speed) = bridge.speed else { continue };
+        let has_lost_lanes = bridge.width.is_some() && bridge.width < bridge.full_width;
+        if u64::from(speed) < needed && (has_lost_lanes || speed < usual) {
+            return Some(format!("{} at bridge {}", gigabytes(speed), bridge.pci));
+        }
+    }
+    None
+}
+
 /// A port cannot be faster than the PCIe link behind it.
 fn narrow_slots(declared: &Nics, group: &Group) -> Vec<Finding> {
     let Some(speed) = declared.speed else { return Vec::new() };
@@ -114,7 +134,11 @@ fn narrow_slots(declared: &Nics, group: &Group) -> Vec<Finding> {
                 with_a_second_link.add(group, slot, link)
             }
             Some(..ENOUGH_PERCENT) => slow.add(group, slot, link),
-            _ => {}
+            _ => {
+                if let Some(uplink) = slow_uplink(declared, nic, group) {
+                    slow.add(group, slot, uplink);
+                }
+            }
         }
     }
     let slower = |nics: &str| format!("the PCIe link of {nics} is slower than its port");

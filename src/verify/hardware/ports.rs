@@ -8,7 +8,7 @@ use crate::diagnostic::words;
 use crate::model::Nics;
 use crate::observe::{Device, Driver, Hardware, Port, PortState};
 use crate::units::Rate;
-use crate::verify::finding::{Code, Finding};
+use crate::verify::finding::{Code, DeviceMark, Finding};
 
 /// The first thing that is wrong with a NIC, with what was seen.
 enum Fault {
@@ -30,7 +30,12 @@ pub fn check(
         let ports = ports_of(nic, declared, group, inventory, hardware);
         match fault(declared, nic, &ports) {
             Some(Fault::OtherLinkLayer(seen)) => other_layer.add(group, slot, seen),
-            Some(Fault::Down(seen)) => down.add(group, slot, seen),
+            Some(Fault::Down(seen)) => {
+                let dead = ports.iter().filter(|port| port.is_dead()).count() as u32;
+                let seen = if dead > 1 { format!("{seen} on {dead} ports") } else { seen };
+                down.add(group, slot, seen);
+                down.devices.extend((1..dead).map(|port| DeviceMark { port, ..group.mark(slot) }));
+            }
             Some(Fault::Slow(seen)) => slow.add(group, slot, seen),
             None => unseen.extend(unseen_facts(declared, &ports)),
         }

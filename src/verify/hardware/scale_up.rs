@@ -8,7 +8,7 @@ use crate::diagnostic::words;
 use crate::model::{ScaleUp, ScaleUpWiring};
 use crate::observe::{FabricState, Hardware, Link, Links, Mig, Peer};
 use crate::units::{Pci, gigabytes, megabytes, tally};
-use crate::verify::finding::{Code, Finding};
+use crate::verify::finding::{Code, DeviceMark, Finding};
 use crate::verify::ledger::Checks;
 
 /// The links between two accelerators, or from one to its switches.
@@ -167,21 +167,26 @@ fn shortfall(declared: &ScaleUp, group: &Group, bundles: &[Bundle]) -> Option<Fi
         words::list(short.iter().map(|bundle| &bundle.name))
     );
     let finding = Finding::fail(Code::ScaleUp, message)
-        .about(fewest_to_blame(short).into_iter().map(|slot| group.mark(slot)))
+        .about(fewest_to_blame(short, group))
         .declared(declared.span, words::list(expected))
         .observed(words::list(observed));
     Some(finding.help("see `nvidia-smi nvlink -s` or `rocm-smi --shownodesbw`; rates are one-way"))
 }
 
 /// The links 0-3, 1-3 and 2-3 are all those of accelerator 3. In a tie the lower number is taken.
-fn fewest_to_blame(mut bundles: Vec<&Bundle>) -> Vec<u32> {
-    let mut slots = Vec::new();
+fn fewest_to_blame(mut bundles: Vec<&Bundle>, group: &Group) -> Vec<DeviceMark> {
+    let mut marks = Vec::new();
     loop {
         let ends = tally(bundles.iter().flat_map(|bundle| &bundle.slots).copied());
         let Some((slot, _)) = ends.into_iter().rev().max_by_key(|&(_, count)| count) else {
-            return slots;
+            return marks;
         };
-        bundles.retain(|bundle| !bundle.slots.contains(&slot));
-        slots.push(slot);
+        let mut mark = group.mark(slot);
+        let blamed = Vec::from_iter(bundles.extract_if(.., |bundle| bundle.slots.contains(&slot)));
+        if let [only] = blamed[..] {
+            let other_end = only.slots.iter().find(|&&end| end != slot);
+            mark.partner = other_end.map(|&end| Box::new(group.mark(end)));
+        }
+        marks.push(mark);
     }
 }

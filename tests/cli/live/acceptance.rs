@@ -84,3 +84,31 @@ fn an_accept_covers_one_device_or_those_that_it_names() {
         .exits(1)
         .says("names no accelerator or NIC");
 }
+
+#[test]
+fn a_number_means_one_group_and_a_second_dead_port_of_a_nic_counts() {
+    let dead = |n: usize| Card {
+        facts: vec![("Port1State", "1"), ("Port2State", "1")],
+        ..Card::infiniband(n, 0x10 + n as u8, 0)
+    };
+    let machine = Machine::new(1, 2, vec![dead(0), dead(1)]);
+    let verify = |nics: &str, device: &str| {
+        let accept = format!("accept \"verify::nic-ports\" {device} reason=known");
+        verify_machine(&format!("system s {{ {nics}; }}\n{accept}"), &machine)
+    };
+    let two_groups = "nics count=1 names=mlx5_0; nics storage count=1 names=mlx5_1";
+    verify(two_groups, "device=\"0\"").fails_only(&["nic-ports"]).says("storage NIC 0");
+    verify(two_groups, "device=\"0,mlx5_1\"").ok();
+    let two_ports = "nics count=1 ports=2 names=mlx5_0";
+    verify(two_ports, "").fails_only(&["nic-ports"]).says("on 2 ports");
+    verify(two_ports, "device=mlx5_0").ok();
+}
+
+#[test]
+fn either_end_of_a_link_may_be_the_accepted_one() {
+    let job = fixture_with(&[("/hardware/0/links/edges/0/speed", json!(1000))]);
+    for gpu in 0..2 {
+        let accept = format!("accept \"verify::scale-up\" device=\"{gpu}\" reason=known");
+        verify_job(&(example("placement") + &accept), &job, "").ok().says("accepted");
+    }
+}

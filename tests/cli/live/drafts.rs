@@ -179,3 +179,24 @@ fn a_draft_without_scale_up_links_says_so_and_a_card_with_two_link_layers_is_two
         .says("nics count=1 names=\"mlx5_1\" numa=\"0\" pci=\"02\" link-layer=infiniband")
         .says("nics other1 count=1 names=\"mlx5_0\"");
 }
+
+#[test]
+fn a_matrix_keeps_its_names_and_domains_under_a_prefix_and_with_blank_cpus() {
+    let matrix = "GPU0 GPU1 NIC0 NIC1 CPU Affinity NUMA Affinity GPU NUMA ID
+        GPU0 X NV4 PIX SYS 0-15 0 4
+        GPU1 NV4 X SYS PIX 16-31 1 12
+        NIC0 PIX SYS X SYS
+        NIC1 SYS PIX SYS X
+        NIC Legend:
+        NIC0: mlx5_0
+        NIC1: mlx5_3 (storage)";
+    let draft = |text: &str| Sandbox::new().write("m", text).topoc("import nvidia-smi m").ok();
+    let clean = draft(matrix).says("numa=\"0,1\"").says("mlx5_[0,3]").stdout;
+    for prefix in ["gpu01: ", "0: ", "# "] {
+        let prefixed = String::from_iter(matrix.lines().map(|line| format!("{prefix}{line}\n")));
+        assert_eq!(draft(&prefixed).stdout, clean, "{prefix}");
+    }
+    assert_eq!(draft(&matrix.replace("0-15", "").replace("16-31", "")).stdout, clean);
+    draft(&matrix.replace("16-31 1", "16-31 N/A")).says("has none for the GPUs 1");
+    draft(&matrix.replace("NIC1: mlx5_3 (storage)", "")).says("no name for NIC1");
+}

@@ -36,6 +36,9 @@ fn snapshots_are_judged_as_one_run() {
         .says("2 hosts");
     sandbox.write("saved/again.json", sandbox.read("saved/gpu1.json"));
     sandbox.topoc("verify --snapshot saved").exits(2).says("are both of the host `gpu1`");
+    sandbox
+        .write("saved/again.json", sandbox.read("saved/gpu1.json").replace("gpu1", "gpu1.example"));
+    sandbox.topoc("verify --snapshot saved").exits(2).says("observe::same-host");
 }
 
 #[test]
@@ -49,6 +52,9 @@ fn each_expected_host_must_be_seen() {
     verify("gpu[1-2]").ok();
     verify("gpu[1-2,4]").fails_only(&["absent-hosts"]).says("] gpu4:");
     verify("all").fails_only(&["absent-hosts"]).says("] gpu[3-4]:");
+    let two_systems = FOUR_HOSTS.replace("names=\"gpu[1-4]\"", "names=gpu1; hosts t names=store");
+    sandbox.write("cluster.kdl", two_systems + "\nsystem t { nics count=2 speed=\"400Gbps\"; }");
+    verify("gpu[1-2]").fails_only(&["absent-hosts"]).says("] gpu2: expected, but not checked");
     sandbox.write("cluster.kdl", FOUR_HOSTS.replace("names=\"gpu[1-4]\"", "count=4"));
     verify("all").fails_only(&["absent-hosts"]).says("2 hosts that the cluster has");
 }

@@ -161,6 +161,7 @@ fn a_gpu_that_has_lost_lanes_fails_and_an_idle_one_passes() {
     with(16.0 * 0.25).ok().finds("warning", &[]);
     with(0.25).fails_only(&["pcie-link"]).says("GPU 1");
     with(8.0 * 0.25).fails_only(&["pcie-link"]).says("at most x8");
+    with(2.0 * 3.938).fails_only(&["pcie-link"]).says("at most x8");
     with(8.0 * 3.94).ok().finds("warning", &["pcie-link"]);
 
     let gpu = "/hardware/0/accelerators/1";
@@ -203,6 +204,12 @@ fn one_dead_module_of_32_fails() {
         sandbox.topoc("verify --hwloc-xml one.xml").fails_only(&["memory"]);
         sandbox.topoc("verify --hwloc-xml both.xml").exits(declared.contains("memory").into());
     }
+    // Two dead modules leave about 2048 decimal GB.
+    sandbox
+        .write("two.xml", host([1006, 895]))
+        .write("cluster.kdl", "system s { memory \"2048GB\"; }");
+    sandbox.topoc("verify --hwloc-xml sound.xml").ok();
+    sandbox.topoc("verify --hwloc-xml two.xml").fails_only(&["memory"]);
     sandbox.write("cluster.kdl", sandbox.topoc("import hwloc one.xml").says("dead module").stdout);
     sandbox.topoc("verify --hwloc-xml one.xml").ok();
 }
@@ -247,4 +254,40 @@ fn the_nominal_rate_of_xgmi_only_counts_the_links() {
     }
     verify_job(&declared(1), &job, "").ok();
     verify_job(&declared(2), &job, "").fails_only(&["scale-up"]);
+}
+
+#[test]
+fn a_narrow_link_above_a_switch_fails_the_gpu_or_the_nic_below_it() {
+    let with_a_switch = |cards: Vec<Card>, gigabytes: [f64; 2]| {
+        let mut xml = Machine::new(1, 2, cards).xml();
+        for (bus, gigabytes) in [1, 2].into_iter().zip(gigabytes) {
+            let port = format!(r#"<object type="Bridge" pci_busid="0000:0{bus}:1f.0">"#);
+            let bridge = |slot| {
+                format!(
+                    r#"<object type="Bridge" pci_busid="0000:e{bus}:0{slot}.0" pci_link_speed="{gigabytes}">"#
+                )
+            };
+            xml = xml.replace(&port, &format!("{}{}{port}", bridge(0), bridge(1)));
+        }
+        xml.replace(
+            "</object></object></object></object>\n",
+            "</object></object></object></object></object></object>\n",
+        )
+    };
+    let verify = |declared: &str, xml: String| {
+        Sandbox::with(declared).write("host.xml", xml).topoc("verify --hwloc-xml host.xml")
+    };
+    let nics = || vec![Card::infiniband(0, 1, 0), Card::infiniband(1, 2, 0)];
+    let declared = "system s { nics count=2 speed=\"400Gbps\"; }";
+    verify(declared, with_a_switch(nics(), [63.0, 63.0])).ok();
+    verify(declared, with_a_switch(nics(), [63.0, 15.75]))
+        .fails_only(&["nic-model"])
+        .says("at bridge");
+
+    let gpus = || vec![Card::nvidia(0, 1, 0), Card::nvidia(1, 2, 0)];
+    for stated in ["", "pcie-speed=\"31.5GB/s\""] {
+        let declared = format!("accelerator a\nsystem s {{ accelerators a count=2 {stated}; }}");
+        verify(&declared, with_a_switch(gpus(), [31.5, 4.0])).ok();
+        verify(&declared, with_a_switch(gpus(), [31.5, 0.25])).fails_only(&["pcie-link"]);
+    }
 }

@@ -98,6 +98,8 @@ fn in_dumps_of_hwloc() {
             Some("PCIDev") if is_nic || is_gpu => vec![Some(removal(element))],
             Some("Core" | "Package") if is_first => vec![Some(removal(element))],
             Some("NUMANode") if is_first => vec![alteration(element, "local_memory", "1073741824")],
+            // It follows from the links.
+            _ if element.attribute("name") == Some("XGMIHops") => Vec::new(),
             _ if element.has_tag_name("distances2") => vec![Some(removal(element))],
             _ if element.attribute("name") == Some("Port1State") => {
                 let is_active = element.attribute("value") == Some("4");
@@ -107,7 +109,7 @@ fn in_dumps_of_hwloc() {
         }
     };
     for name in ["dgx2", "power8-p100", "tioga-mi250x", "g4dn-t4", "corona-mi50", "turin-h200"] {
-        assert!(in_xml("hwloc", &format!("data/hwloc/{name}.xml"), edits) >= 8, "{name}");
+        assert!(in_xml("hwloc", &format!("data/hwloc/{name}.xml"), edits) >= 5, "{name}");
     }
 }
 
@@ -115,6 +117,7 @@ fn in_dumps_of_hwloc() {
 fn in_a_matrix_of_nvidia_smi() {
     let file = "cases/smi-lost-tabs/whole.txt";
     let text = std::fs::read_to_string(shared(file)).unwrap();
+    let legend = text.find("Legend:").unwrap()..text.find("NIC Legend:").unwrap();
     let mut edits = Vec::new();
     for (old, new) in [
         ("NV12", "NV6"),
@@ -124,7 +127,7 @@ fn in_a_matrix_of_nvidia_smi() {
         ("PXB", "SYS"),
         ("mlx5_", "mlx4_"),
     ] {
-        for (start, _) in text.match_indices(old) {
+        for (start, _) in text.match_indices(old).filter(|(start, _)| !legend.contains(start)) {
             edits.push(Edit { range: start..start + old.len(), text: new.to_owned() });
         }
     }

@@ -17,6 +17,8 @@ use crate::units::{PCIE_GENERATIONS, Pci, Rate, Vendor, gigabytes};
 
 /// Vendors give invented bridges this domain.
 const INVENTED: u32 = 0xffff;
+/// Of a slot for a GPU.
+const FEWEST_LANES: u32 = 4;
 const KNOWN_TAGS: [&str; 9] =
     ["system", "cpu", "pci", "gpu", "nic", "net", "nvlink", "xgmi", "c2c"];
 
@@ -145,7 +147,8 @@ impl Host<'_, '_, '_> {
         }
         groups.sort_by_cached_key(|&(is_apart, ..), nics| (is_apart, Reverse(nics.len())));
         let mut nodes = Vec::new();
-        for ((_, kind, id, rates), mut nics) in groups {
+        let sorts = Vec::from_iter(groups.keys().copied());
+        for ((is_apart, kind, id, rates), mut nics) in groups {
             nics.sort_by_cached_key(|nic| nic.place.order(gpus));
             let mut node = self.describe(nics_head(nodes.len()), &nics);
             node.set("ports", Some(rates.len()).filter(|ports| (2..=8).contains(ports)));
@@ -156,6 +159,15 @@ impl Host<'_, '_, '_> {
                     "Their ports differ, in Mb/s: {}. This is the least.",
                     words::list(rates)
                 ));
+            }
+            let is_a_faster_twin = |&(other_is_apart, other_kind, other_id, other_rates)| {
+                (other_is_apart, other_kind, other_id) == (is_apart, kind, id)
+                    && other_rates > rates
+            };
+            if sorts.iter().any(is_a_faster_twin) {
+                node.comments.push(
+                    "NICs like these have faster ports, so this rate may be a fault.".to_owned(),
+                );
             }
             match kind {
                 Kind::Unclassified => node.comments.push(UNCLASSIFIED.to_owned()),
@@ -196,6 +208,12 @@ fn set_link(node: &mut Node, devices: &[&Device]) {
     }
     let Some(link) = PcieLink::of(devices[0].element) else { return };
     node.set("pcie-width", Some(link.lanes));
+    if link.lanes < FEWEST_LANES && devices[0].kind == Kind::Gpu {
+        node.comments.push(format!(
+            "They have only x{}. Raise `pcie-width=` if that is a fault.",
+            link.lanes
+        ));
+    }
     let slowest_above = |device: &&Device| {
         let above = device.element.ancestors().skip(1).filter_map(PcieLink::of);
         above.min_by_key(|uplink| uplink.speed())

@@ -225,6 +225,10 @@ fn each_planted_fault_gives_its_finding_and_no_other() {
         for Fault { kind, code, culprit, xml } in dump.faults {
             let mut found = findings(&sandbox, &xml);
             found.retain(|finding| !before.contains(finding));
+            // A GPU behind the NIC's switch has that uplink too.
+            if kind == "slow uplink" {
+                found.retain(|finding| !finding["message"].as_str().unwrap().contains("of GPU"));
+            }
             let is_right = |only: &Value| {
                 only["status"] == "fail"
                     && only["code"] == format!("verify::{code}")

@@ -1,7 +1,7 @@
 //! Fits the overheads to measured series.
 //!
-//! Each figure is a common value times a factor for the accelerator or, for a NIC's, for Slingshot.
-//! Factors cost something, so hardware with few runs stays near the common values.
+//! Each figure has one value for all hardware. A few have a factor for one kind of it, where several
+//! sources show the difference. Moving a value costs something, so one with few runs stays near its start.
 
 use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
 use nalgebra::{DMatrix, DVector, Dyn, Owned};
@@ -17,35 +17,55 @@ const ROWS_OF_A_SERIES: f64 = 12.0;
 /// Few rows are large, and they decide the efficiencies.
 const WEIGHT_OF_LARGE: f64 = 2.0;
 
-/// A figure, where its common value starts, and how freely it and a factor may move, as
-/// logarithms. The starts follow NCCL's tuner where it has such a figure. The copy rate is
-/// relative to the scale-up rate.
-const FIGURES: [(Overhead, f64, f64, f64); 13] = [
-    (Overhead::Launch, 6.6e-6, 1.0, 0.3),
-    (Overhead::Step, 0.6e-6, 1.0, 0.3),
-    (Overhead::Slice, 2e-6, 1.0, 0.3),
-    (Overhead::Efficiency, 0.8, 0.3, 0.05),
-    (Overhead::CopyRate, 2.2, 1.0, 0.2),
-    (Overhead::TreeEfficiency, 0.9, 0.3, 0.0),
-    (Overhead::AllToAllEfficiency, 0.95, 0.3, 0.0),
-    (Overhead::InSwitchEfficiency, 0.6, 0.3, 0.1),
-    (Overhead::InSwitchStep, 25e-6, 0.3, 0.2),
-    (Overhead::NicStep, 4e-6, 1.0, 0.5),
-    (Overhead::NicSlice, 15e-6, 1.0, 1.0),
-    (Overhead::NicPeer, 4e-6, 1.0, 0.5),
-    (Overhead::NicEfficiency, 0.93, 0.3, 0.1),
-];
+/// NCCL's tuner triples a hop inside a host, in a ring that spans hosts.
+const SPANNING_STEPS: f64 = 3.0;
 
-/// For each figure the common value, and then a factor for each accelerator. A NIC's figure uses
-/// only the first factor.
-const WIDTH: usize = 1 + ACCELERATORS.len();
-
-fn factor(overhead: Overhead, accelerator: usize, is_on_slingshot: bool) -> Option<usize> {
-    match overhead.is_of_the_network() {
-        true => is_on_slingshot.then_some(1),
-        false => Some(1 + accelerator),
-    }
+/// What a parameter applies to.
+#[derive(Clone, Copy, PartialEq)]
+enum Hardware {
+    Any,
+    Accelerator(&'static str),
+    Slingshot,
 }
+
+struct Parameter {
+    overhead: Overhead,
+    hardware: Hardware,
+    /// Follows NCCL's tuner where that has such a figure. The copy rate is relative to the scale-up rate.
+    start: f64,
+    /// How freely it may move, as a logarithm.
+    freedom: f64,
+}
+
+const fn common(overhead: Overhead, start: f64, freedom: f64) -> Parameter {
+    Parameter { overhead, hardware: Hardware::Any, start, freedom }
+}
+
+const fn factor(overhead: Overhead, hardware: Hardware, freedom: f64) -> Parameter {
+    Parameter { overhead, hardware, start: 1.0, freedom }
+}
+
+const PARAMETERS: [Parameter; FREE_FIGURES] = [
+    common(Overhead::Launch, 6.6e-6, 1.0),
+    common(Overhead::Step, 0.6e-6, 1.0),
+    common(Overhead::Slice, 2e-6, 1.0),
+    common(Overhead::Efficiency, 0.8, 0.3),
+    common(Overhead::CopyRate, 2.2, 1.0),
+    common(Overhead::TreeEfficiency, 0.9, 0.3),
+    common(Overhead::AllToAllEfficiency, 0.95, 0.3),
+    common(Overhead::InSwitchEfficiency, 0.6, 0.3),
+    common(Overhead::InSwitchStep, 25e-6, 0.3),
+    common(Overhead::NicStep, 4e-6, 1.0),
+    common(Overhead::NicSlice, 15e-6, 1.0),
+    common(Overhead::NicPeer, 4e-6, 1.0),
+    common(Overhead::NicEfficiency, 0.93, 0.3),
+    factor(Overhead::Efficiency, Hardware::Accelerator("mi300x"), 0.05),
+    factor(Overhead::InSwitchEfficiency, Hardware::Accelerator("h100"), 0.1),
+    factor(Overhead::NicStep, Hardware::Slingshot, 0.5),
+    factor(Overhead::NicSlice, Hardware::Slingshot, 1.0),
+    factor(Overhead::NicPeer, Hardware::Slingshot, 0.5),
+];
+pub const FREE_FIGURES: usize = 18;
 
 /// Each parameter is a logarithm, in units of its freedom.
 #[derive(Clone)]
@@ -53,23 +73,28 @@ pub struct Fit(DVector<f64>);
 
 impl Fit {
     pub fn new(series: &[&Series]) -> Self {
-        let start = Self(DVector::zeros(FIGURES.len() * WIDTH));
-        let problem = Problem { series, fit: start };
-        LevenbergMarquardt::new().with_tol(1e-5).with_patience(1).minimize(problem).0.fit
+        let problem = Problem { series, fit: Self(DVector::zeros(FREE_FIGURES)) };
+        LevenbergMarquardt::new().with_tol(1e-5).with_patience(5).minimize(problem).0.fit
     }
 
     pub fn overheads(&self, series: &Series, is_on_slingshot: bool) -> Overheads {
         let mut overheads = Overheads::default();
-        for (nth, (overhead, start, freedom, own_freedom)) in FIGURES.into_iter().enumerate() {
-            let factor = factor(overhead, series.accelerator, is_on_slingshot);
-            let own = factor.map_or(0.0, |factor| self.0[nth * WIDTH + factor]);
-            let value = start * (freedom * self.0[nth * WIDTH] + own_freedom * own).exp();
-            overheads[overhead] = match overhead.unit() {
-                OverheadUnit::Seconds => value,
-                OverheadUnit::Share => value.min(1.0),
-                OverheadUnit::BytesPerSecond => value * series.scale_up_rate,
-            };
+        for (parameter, moved) in PARAMETERS.iter().zip(&self.0) {
+            let value = parameter.start * (parameter.freedom * moved).exp();
+            match parameter.hardware {
+                Hardware::Any => overheads[parameter.overhead] = value,
+                Hardware::Slingshot if !is_on_slingshot => {}
+                Hardware::Accelerator(name) if name != ACCELERATORS[series.accelerator] => {}
+                _ => overheads[parameter.overhead] *= value,
+            }
         }
+        for &overhead in
+            Overhead::ALL.iter().filter(|overhead| overhead.unit() == OverheadUnit::Share)
+        {
+            overheads[overhead] = overheads[overhead].min(1.0);
+        }
+        overheads[Overhead::CopyRate] *= series.scale_up_rate;
+        overheads[Overhead::SpanningStep] = SPANNING_STEPS * overheads[Overhead::Step];
         overheads
     }
 
@@ -119,25 +144,15 @@ impl LeastSquaresProblem<f64, Dyn, Dyn> for Problem<'_> {
         Some(self.fit.residuals(self.series))
     }
 
-    /// A factor moves the rows of its own series as the common value does, so only that is nudged.
     fn jacobian(&self) -> Option<DMatrix<f64>> {
         const NUDGE: f64 = 1e-4;
-        let (here, parameters) = (self.fit.residuals(self.series), self.fit.0.len());
-        let mut slopes = DMatrix::zeros(here.len(), parameters);
-        for (nth, (overhead, _, freedom, own_freedom)) in FIGURES.into_iter().enumerate() {
+        let here = self.fit.residuals(self.series);
+        let mut slopes = DMatrix::zeros(here.len(), FREE_FIGURES);
+        for nth in 0..FREE_FIGURES {
             let mut nudged = self.fit.clone();
-            nudged.0[nth * WIDTH] += NUDGE;
-            let there = nudged.residuals(self.series);
-            let rows = self.series.iter().flat_map(|own| own.points.iter().map(move |_| own));
-            for (row, own) in rows.enumerate() {
-                let slope = (there[row] - here[row]) / NUDGE;
-                slopes[(row, nth * WIDTH)] = slope;
-                if let Some(factor) = factor(overhead, own.accelerator, own.is_on_slingshot) {
-                    slopes[(row, nth * WIDTH + factor)] = slope * own_freedom / freedom;
-                }
-            }
+            nudged.0[nth] += NUDGE;
+            slopes.set_column(nth, &((nudged.residuals(self.series) - &here) / NUDGE));
         }
-        slopes.rows_mut(here.len() - parameters, parameters).fill_with_identity();
         Some(slopes)
     }
 }

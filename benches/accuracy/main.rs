@@ -18,7 +18,7 @@ use std::ops::Range;
 use topoc::estimate::Overhead;
 
 use self::data::Errors;
-use self::fit::{Fit, LARGE};
+use self::fit::{FREE_FIGURES, Fit, LARGE};
 use self::measured::{ACCELERATORS, Series};
 
 const SMALL: u64 = (64 << 10) + 1;
@@ -30,6 +30,8 @@ struct Point<'a> {
     bytes: u64,
     /// Estimated over measured time.
     ratio: f64,
+    /// The same for NCCL's tuner.
+    tuners_ratio: Option<f64>,
 }
 
 fn main() {
@@ -45,9 +47,12 @@ fn main() {
     let unseen: Vec<Point> = sources.iter().flat_map(left_out).collect();
 
     let mut table = "| | Rows | From 256 MiB | Below 256 MiB | Of those, above 64 KiB | Up to 64 KiB |\n|---|---|---|---|---|---|\n".to_owned();
-    table += &row("**Each source left out in turn**", unseen.iter());
-    let like_the_tuner = unseen.iter().filter(|point| point.series.suits_the_tuner);
-    table += &row("**The same without all-to-all and EFA**", like_the_tuner);
+    let shared = || unseen.iter().filter(|point| point.tuners_ratio.is_some());
+    let of_the_tuner: Vec<Point> =
+        shared().filter_map(|point| Some(Point { ratio: point.tuners_ratio?, ..*point })).collect();
+    table += &row("**NCCL's tuner**", of_the_tuner.iter());
+    table += &row("**topoc on the same rows**", shared());
+    table += &row("**topoc on all rows**", unseen.iter());
     for source in &sources {
         table += &row(source, unseen.iter().filter(|point| point.series.source == *source));
     }
@@ -55,6 +60,7 @@ fn main() {
     let runs = simai::runs();
     let in_simai = Errors::of(runs.iter().map(|run| run.ratio));
     let misses = simai_table(&runs, &in_simai);
+    table += &format!("\nThe fit has {FREE_FIGURES} free figures.\n");
     println!("{table}\n{misses}");
     if std::env::args().any(|argument| argument == "--series") {
         series.iter().for_each(|own| {
@@ -74,13 +80,20 @@ fn main() {
     for preset in ["presets/nvidia.kdl", "presets/amd.kdl"] {
         update(preset, |text| with_figures(text, &fit, &series));
     }
+    update("src/estimate/measured.rs", |text| with_networks(text, &fit, &series[0]));
     assert!(errors(unseen.iter(), &BANDS[0]).percentile(50) <= 0.1);
-    assert!(errors(unseen.iter(), &BANDS[1]).percentile(50) <= 0.3);
+    for (band, percent) in [(&BANDS[0], 50), (&BANDS[0], 90), (&BANDS[1], 50)] {
+        let tuners = errors(of_the_tuner.iter(), band).percentile(percent);
+        assert!(errors(shared(), band).percentile(percent) < tuners);
+    }
     assert!(in_simai.percentile(50) <= SIMAI_GOAL);
 }
 
 fn points<'a>(fit: &Fit, series: &'a Series) -> impl Iterator<Item = Point<'a>> + use<'a> {
-    fit.ratios(series).map(move |(bytes, ratio)| Point { series, bytes, ratio })
+    fit.ratios(series).zip(&series.points).map(move |((bytes, ratio), (_, seconds))| {
+        let tuners_ratio = series.of_the_tuner.get(&bytes).map(|predicted| predicted / seconds);
+        Point { series, bytes, ratio, tuners_ratio }
+    })
 }
 
 fn errors<'a>(points: impl Iterator<Item = &'a Point<'a>>, band: &Range<u64>) -> Errors {
@@ -147,16 +160,30 @@ fn with_figures(preset: &str, fit: &Fit, series: &[Series]) -> String {
         while line.ends_with('\\') {
             line = lines.next().unwrap();
         }
-        let own = || series.iter().filter(|own| ACCELERATORS[own.accelerator] == name);
-        let overheads =
-            fit.overheads(own().next_back().unwrap(), own().all(|own| own.is_on_slingshot));
+        let runs = || series.iter().filter(|series| ACCELERATORS[series.accelerator] == name);
+        let network =
+            if runs().all(|series| series.is_on_slingshot) { "slingshot" } else { "verbs" };
+        let overheads = fit.overheads(runs().next_back().unwrap(), false);
         let property = |&figure: &Overhead| match figure.spell(overheads[figure]) {
             value if value.ends_with('s') => format!("{}=\"{value}\"", figure.word()),
             value => format!("{}={value}", figure.word()),
         };
-        let properties: Vec<String> = Overhead::ALL.iter().map(property).collect();
-        let rows = [&properties[..5], &properties[5..9], &properties[9..]].map(|row| row.join(" "));
-        text += &format!("nccl accelerator {name} {}\n", rows.join(" \\\n    "));
+        let figures = Overhead::ALL.iter().filter(|figure| !figure.is_of_the_network());
+        let properties: Vec<String> = figures.map(property).collect();
+        let rows = [&properties[..3], &properties[3..7], &properties[7..]].map(|row| row.join(" "));
+        text += &format!("nccl accelerator {name} network={network} {}\n", rows.join(" \\\n    "));
+    }
+    text
+}
+
+/// Replaces the constants at the end of the file.
+fn with_networks(file: &str, fit: &Fit, series: &Series) -> String {
+    let mut text = file[..file.find("pub const").unwrap()].to_owned();
+    for (name, is_slingshot) in [("VERBS", false), ("SLINGSHOT", true)] {
+        let overheads = fit.overheads(series, is_slingshot);
+        let figures = Overhead::ALL.iter().filter(|figure| figure.is_of_the_network());
+        let values = Vec::from_iter(figures.map(|&figure| format!("{:.2e}", overheads[figure])));
+        text += &format!("pub const {name}: [f64; 4] = [{}];\n", values.join(", "));
     }
     text
 }

@@ -1,5 +1,7 @@
 //! The published nccl-tests runs, each declared as a cluster and routed.
 
+use std::collections::BTreeMap;
+
 use topoc::Compiler;
 use topoc::estimate::{Algorithm, Alone, Curve, Options, Pattern};
 
@@ -43,8 +45,8 @@ pub struct Series {
     /// Its place in `ACCELERATORS`.
     pub accelerator: usize,
     pub is_on_slingshot: bool,
-    /// Whether the figures of NCCL's tuner cover such runs.
-    pub suits_the_tuner: bool,
+    /// By bytes: the seconds that NCCL's tuner predicts, where its table has these hosts.
+    pub of_the_tuner: BTreeMap<u64, f64>,
     /// Bytes a second from one accelerator to its domain.
     pub scale_up_rate: f64,
     pub curve: Curve,
@@ -54,10 +56,47 @@ pub struct Series {
 
 pub fn all() -> Vec<Series> {
     let measured = data::table("measured.tsv");
-    data::table("series.tsv").iter().map(|row| series(row, &measured)).collect()
+    let tuner = data::table("nccl-tuner.tsv");
+    data::table("series.tsv").iter().map(|row| series(row, &measured, &tuner)).collect()
 }
 
-fn series(row: &Row, measured: &[Row]) -> Series {
+/// The tuner's table has hosts of eight GPUs. It has one figure for all Blackwell GPUs, and the NICs of
+/// a single host do not matter. It knows nothing of all-to-all or EFA.
+fn of_the_tuner(
+    row: &Row,
+    accelerator: &str,
+    gbps_per_host: u32,
+    tuner: &[Row],
+) -> BTreeMap<u64, f64> {
+    let (gpu, gbps) = match accelerator {
+        "a100" => ("A100", 200),
+        "h100" => ("H100", 400),
+        "b200" | "b300" => ("B300", 800),
+        _ => return BTreeMap::new(),
+    };
+    let has_its_nics = row["hosts"] == "1" || gbps_per_host == 8 * gbps && row["fabric"] != "EFA";
+    if row["gpus_per_host"] != "8" || !has_its_nics {
+        return BTreeMap::new();
+    }
+    let nvls = if gpu == "A100" || row["algorithm"].starts_with("Ring") { "off" } else { "on" };
+    let host = format!("8x{gpu}+8x{gbps}G");
+    let collective = row["collective"].replace('-', "_");
+    let wanted = [
+        ("host", &host[..]),
+        ("hosts", &row["hosts"]),
+        ("nvls", nvls),
+        ("collective", &collective),
+    ];
+    let lines =
+        tuner.iter().filter(|line| wanted.iter().all(|&(column, value)| line[column] == value));
+    lines
+        .map(|line| {
+            (line["bytes"].parse().unwrap(), line["model_time_us"].parse::<f64>().unwrap() / 1e6)
+        })
+        .collect()
+}
+
+fn series(row: &Row, measured: &[Row], tuner: &[Row]) -> Series {
     let &(_, accelerator, to_switches, to_peer) =
         HARDWARE.iter().find(|own| row["hardware"].starts_with(own.0)).unwrap();
     let (hosts, gpus): (u32, u32) =
@@ -95,7 +134,7 @@ fn series(row: &Row, measured: &[Row]) -> Series {
         source: if repository.is_empty() { row["source"].clone() } else { repository.join("/") },
         accelerator: ACCELERATORS.iter().position(|own| *own == accelerator).unwrap(),
         is_on_slingshot: row["fabric"].starts_with("Slingshot"),
-        suits_the_tuner: row["collective"] != "all-to-all" && row["fabric"] != "EFA",
+        of_the_tuner: of_the_tuner(row, accelerator, nics * gbps, tuner),
         scale_up_rate: rate * 1e9,
         curve: design.curves(&[pattern], &options, &Alone).unwrap().0.remove(0),
         points: measured.iter().filter(|own| own["series"] == row["series"]).map(point).collect(),

@@ -48,6 +48,28 @@ pub fn run(bench: &Bench) {
     }
 }
 
+/// An all-reduce and an all-to-all on each preset, in CPU time, against the SimAI file of a million GPUs.
+pub fn every_shape(bench: &Bench) {
+    crate::simai::declare(bench);
+    let build = bench.cpu_ms("topoc build clos.kdl --set gpus=1048576 -o out");
+    println!("{:<66} {build:>7.0} ms", "the SimAI file");
+    let folder =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/presets/clusters")).unwrap();
+    let name = |file: std::fs::DirEntry| {
+        format!("std/clusters/{}", file.path().file_stem().unwrap().display())
+    };
+    let mut designs = Vec::from_iter(folder.map(|file| name(file.unwrap())));
+    designs.sort();
+    designs.push("std/clusters/tpu-slice --set shape=16x16x16".to_owned());
+    designs.push("std/clusters/tpu-slice --set shape=8x8x8 --fail links=0.01".to_owned());
+    for design in designs {
+        let ms = bench.cpu_ms(&format!(
+            "topoc estimate {design} --collective all-reduce,all-to-all --size 1GiB"
+        ));
+        println!("{design:<66} {ms:>7.0} ms {:>5.1} x", ms / build);
+    }
+}
+
 /// SimGrid takes many minutes, so it runs once and is stopped after one.
 pub fn against_simgrid(bench: &Bench) {
     let text = CLUSTER.replace("16384", "256");
@@ -56,7 +78,7 @@ pub fn against_simgrid(bench: &Bench) {
     let flows = design
         .flows(Pattern::of_all(Collective::AllToAll), Algorithm::Direct, &Options::default())
         .unwrap();
-    bench.write("case.json", simgrid::case(flows.iter(), (1 << 30).into()).to_string());
+    bench.write("case.json", simgrid::case(flows.iter(), (1 << 30).into(), &[]).to_string());
     bench.write("run.py", simgrid::SCRIPT);
     let start = Instant::now();
     let status =

@@ -41,6 +41,7 @@ const PARTS: &[Part] = &[
     ("search", search::run),
     ("editing", editing::run),
     ("estimate", estimate::run),
+    ("shapes", estimate::every_shape),
     ("simgrid", estimate::against_simgrid),
     ("verify", live::replay),
     ("srun", live::under_srun),

@@ -81,6 +81,19 @@ impl Bench {
         self.read("peak").trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// The least milliseconds of CPU time, on all cores together, of a few runs.
+    pub fn cpu_ms(&self, words: &str) -> f64 {
+        let run = |_| {
+            self.once(&format!("time --quiet --format %U+%S --output cpu {words}"), 0);
+            self.read("cpu")
+                .trim()
+                .split('+')
+                .map(|seconds| seconds.parse::<f64>().unwrap() * 1000.0)
+                .sum()
+        };
+        (0..3).map(run).fold(f64::INFINITY, f64::min)
+    }
+
     /// `words` may end with `> FILE`.
     fn once(&self, words: &str, status: i32) -> f64 {
         _ = fs::remove_dir_all(self.path("out"));

@@ -10,6 +10,10 @@ const LABELLED_FAULTS: usize = 3;
 
 pub fn check(model: &Model, resizer: Resizer, purpose: Purpose) -> Result<Reach, Diagnostic> {
     let topology = resizer.topology;
+    // Only an estimate has PCIe, which joins the accelerators of one host.
+    if purpose == Purpose::Estimating && topology.members.hosts == 1 && topology.links() == 0 {
+        return Ok(Reach { pieces: topology.members.endpoints, needs_relay: true });
+    }
     let view = if purpose == Purpose::Estimating { View::Intact } else { View::Running };
     measure::reach(topology, view).map_err(|Separated(a, b)| {
         let components = measure::components(topology, view).count;

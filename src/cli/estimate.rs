@@ -72,7 +72,7 @@ struct ModelFlags {
     /// How to run the collectives; auto takes the fastest
     #[arg(long, default_value = AUTO, value_parser = PossibleValuesParser::new([AUTO].into_iter().chain(Algorithm::ALL.iter().map(|own| own.word()))))]
     algorithm: String,
-    /// How the fabric chooses paths [default: adaptive, and ecmp for simai]
+    /// How the fabric chooses paths [default: its routing=, or adaptive; ecmp for simai]
     #[arg(long, value_parser = one_of(Routing::ALL, Routing::word))]
     routing: Option<Routing>,
     /// SimAI's AS_SEND_LAT, such as 3us [default: 6us]
@@ -83,9 +83,9 @@ struct ModelFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Chance")]
 struct ChanceFlags {
-    /// Let a share of the parts fail: links=0.01, or switches=0.05,tier=spine
-    #[arg(long, value_name = "PART=SHARE", value_parser = failure)]
-    fail: Vec<estimate::Failure>,
+    /// Let some parts fail: links=0.01, switches=0.05, link-count=3, or switch-count=1,tier=spine
+    #[arg(long, value_name = "PART=AMOUNT", value_parser = failure)]
+    fail: Vec<Fail>,
     /// Draw the failures and hashes so many times [default with --fail: 20]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
@@ -99,19 +99,38 @@ fn time(text: &str) -> Result<f64, &'static str> {
     time.map(Time::seconds).ok_or("give a time with its unit, such as 3us")
 }
 
-fn failure(text: &str) -> Result<estimate::Failure, &'static str> {
-    let form = "write links=SHARE or switches=SHARE, and to keep it to one tier add ,tier=NAME";
+#[derive(Clone)]
+enum Fail {
+    Share(estimate::Failure),
+    Count(estimate::CountedFailure),
+}
+
+fn failure(text: &str) -> Result<Fail, &'static str> {
+    let form = "write links=SHARE, switches=SHARE, link-count=N or switch-count=N, and to keep it \
+                to one tier add ,tier=NAME";
     let pairs: Option<Vec<_>> = text.split(',').map(|pair| pair.trim().split_once('=')).collect();
-    let ((part, share), tier) = match pairs.ok_or(form)?[..] {
+    let ((part, amount), tier) = match pairs.ok_or(form)?[..] {
         [part] => (part, None),
         [part, ("tier", tier)] | [("tier", tier), part] => (part, Some(tier.to_owned())),
         _ => return Err(form),
     };
-    let of_switches =
-        ["links", "switches"].iter().position(|known| *known == part).ok_or(form)? == 1;
-    let share = constant(share).ok().and_then(|value| Probability::from_value(&value).ok());
-    let share = to_f64(share.ok_or("a share is a number from 0 to 1, such as 0.01 for 1%")?.0);
-    Ok(estimate::Failure { of_switches, share, tier })
+    let of_switches = part.starts_with("switch");
+    match part {
+        "link-count" | "switch-count" => {
+            let count = amount.parse().map_err(|_| "a count is a whole number")?;
+            Ok(Fail::Count(estimate::CountedFailure { of_switches, count, tier }))
+        }
+        "links" | "switches" => {
+            let share =
+                constant(amount).ok().and_then(|value| Probability::from_value(&value).ok());
+            let share = share.map(|share| to_f64(share.0)).filter(|&share| share < 1.0).ok_or(
+                "a share is a number from 0 to below 1, such as 0.01 for 1%; to fail so many parts, \
+                 write link-count=N or switch-count=N",
+            )?;
+            Ok(Fail::Share(estimate::Failure { of_switches, share, tier }))
+        }
+        _ => Err(form),
+    }
 }
 
 impl Arguments {
@@ -120,13 +139,13 @@ impl Arguments {
         if model.send_latency.is_some() && model.library != Some(Library::Simai) {
             return Err(Failure::usage("only SimAI has a send latency", "add `--library simai`"));
         }
-        let is_hashed =
-            model.routing.map_or(model.library == Some(Library::Simai), |own| own == Routing::Ecmp);
-        if chance.trials.is_some() && chance.fail.is_empty() && !is_hashed {
-            return Err(Failure::usage(
-                "nothing differs between the trials",
-                "add `--fail links=0.01` or `--routing ecmp`",
-            ));
+        let mut failures = Vec::new();
+        let mut counted_failures = Vec::new();
+        for fail in chance.fail.iter().cloned() {
+            match fail {
+                Fail::Share(failure) => failures.push(failure),
+                Fail::Count(failure) => counted_failures.push(failure),
+            }
         }
         let pattern = |&collective| Pattern {
             collective,
@@ -148,7 +167,8 @@ impl Arguments {
                 fabric: work.fabric.clone(),
                 send_latency: model.send_latency,
             },
-            failures: chance.fail.clone(),
+            failures,
+            counted_failures,
             trials: chance.trials.or(chance.fail.first().map(|_| USUAL_TRIALS)),
         })
     }
@@ -172,6 +192,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         let (estimates, notes) = answer.map_err(|errors| console.reject(&of_design(errors)))?;
         console.report(&of_design(notes))?;
         comparison.designs.push((name, estimates));
+    }
+    let mut rows = comparison.designs.iter().flat_map(|(_, answer)| &answer.estimates);
+    let ChanceFlags { trials, fail, .. } = &arguments.chance;
+    if trials.is_some() && fail.is_empty() && !rows.any(|row| row.routing == Routing::Ecmp) {
+        let help = "add `--fail links=0.01` or `--routing ecmp`";
+        return Err(Failure::usage("nothing differs between the trials", help));
     }
     let libraries = |(_, own): &(String, Estimates)| own.estimates.first().map(|row| row.library);
     if comparison.designs.windows(2).any(|pair| libraries(&pair[0]) != libraries(&pair[1])) {

@@ -2,11 +2,14 @@
 
 use indexmap::IndexMap;
 
-use super::request::{Algorithm, Library, Routing};
+use super::bottleneck::Suspect;
+use super::milder::Mended;
+use super::request::{Algorithm, Library};
 use super::results::{Bottleneck, Estimate};
 use super::schedule::Steps;
-use super::timing::{Clock, Strain, Time};
-use crate::model::{Collective, Groups, Overheads};
+use super::timing::{Clock, FABRIC, HOST, INSIDE, Strain, Time};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Collective, Groups, Overheads, Routing};
 
 /// One pattern on one fabric, with each algorithm that was tried.
 #[derive(Clone)]
@@ -26,6 +29,9 @@ pub struct Curve {
     pub(super) floor: f64,
     /// Never empty.
     pub(super) candidates: Vec<Candidate>,
+    /// The same with fewer faults.
+    pub(super) milder: Vec<(Mended, Vec<Candidate>)>,
+    pub(super) harmed_switch: Option<Bottleneck>,
 }
 
 #[derive(Clone)]
@@ -34,23 +40,40 @@ pub struct Candidate {
     pub phases: Vec<RoutedPhase>,
 }
 
-/// Each pair is for the scale-up links and then the fabric.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct RoutedPhase {
     pub steps: Steps,
-    pub strains: [Strain; 2],
-    /// The least that each peak could be balanced to, where that is not settled.
-    pub unproven_above: [Option<f64>; 2],
-    pub bottlenecks: [Option<Bottleneck>; 2],
+    /// By kind of link.
+    pub links: [Loaded; 3],
+    pub notes: Vec<Diagnostic>,
+}
+
+/// What a phase does to one kind of link.
+#[derive(Clone, Default)]
+pub struct Loaded {
+    pub strain: Strain,
+    /// The least that the peak could be balanced to, where that is not settled.
+    pub unproven_above: Option<f64>,
+    pub bottleneck: Option<Bottleneck>,
+    pub is_harmed: bool,
+    /// Where the busiest links are whole: the harmed ones that may have made them so busy.
+    pub suspect: Option<Suspect>,
     /// The peak of each tier.
-    pub tiers: [Vec<(String, f64)>; 2],
+    pub tiers: Vec<(String, f64)>,
     pub detoured: f64,
+}
+
+impl RoutedPhase {
+    pub fn peak(&self) -> f64 {
+        self.links.iter().map(|links| links.strain.peak).fold(0.0, f64::max)
+    }
 }
 
 impl Candidate {
     fn times(&self, clock: &Clock, bytes: u64) -> impl Iterator<Item = (&RoutedPhase, Time)> {
-        self.phases.iter().map(move |own| {
-            (own, clock.time(self.algorithm, &own.steps, own.strains, bytes as f64))
+        self.phases.iter().map(move |phase| {
+            let strains = phase.links.each_ref().map(|links| links.strain);
+            (phase, clock.time(self.algorithm, &phase.steps, strains, bytes as f64))
         })
     }
 
@@ -62,28 +85,32 @@ impl Candidate {
     fn at_least(&self, clock: &Clock, bytes: u64) -> Option<f64> {
         const WORTH_SAYING: f64 = 0.97;
         let mut best = self.clone();
-        for phase in &mut best.phases {
-            for (strain, least) in phase.strains.iter_mut().zip(phase.unproven_above) {
-                strain.peak = least.unwrap_or(strain.peak);
-            }
+        for links in best.phases.iter_mut().flat_map(|phase| &mut phase.links) {
+            links.strain.peak = links.unproven_above.unwrap_or(links.strain.peak);
         }
         Some(best.seconds(clock, bytes))
             .filter(|&least| least < WORTH_SAYING * self.seconds(clock, bytes))
     }
 }
 
+/// Of two that are as fast but for rounding, the first.
+fn fastest<'a>(
+    candidates: &'a [Candidate],
+    clock: &Clock,
+    bytes: u64,
+) -> Option<(&'a Candidate, f64)> {
+    let timed = candidates.iter().map(|candidate| (candidate, candidate.seconds(clock, bytes)));
+    timed.reduce(|best, next| if next.1 < best.1 * (1.0 - ROUNDING) { next } else { best })
+}
+
 impl Curve {
     /// The estimate for a rank's whole buffer of so many bytes.
     pub fn at(&self, bytes: u64) -> Estimate {
-        let (best, seconds) = self.fastest(&self.clock, bytes);
+        let (best, seconds) = self.chosen(&self.clock, bytes);
         let times: Vec<_> = best.times(&self.clock, bytes).collect();
         let latency_seconds =
-            self.clock.launch() + times.iter().map(|own| own.1.latency).sum::<f64>();
-        let longest = times.iter().max_by(|a, b| a.1.transfer().total_cmp(&b.1.transfer()));
-        let at_longest = longest.and_then(|(phase, time)| {
-            phase.bottlenecks[usize::from(time.transfers[1] >= time.transfers[0])].clone()
-        });
-        let mut bottleneck = at_longest.unwrap_or_default();
+            self.clock.launch() + times.iter().map(|(_, time)| time.latency).sum::<f64>();
+        let mut bottleneck = self.bottleneck(&times, seconds, bytes).unwrap_or_default();
         if self.members < 2 {
             bottleneck.description = "none: no two ranks of a group have a path".to_owned();
         } else if latency_seconds > seconds / 2.0 {
@@ -93,7 +120,8 @@ impl Curve {
         let bus_bytes = bytes as f64
             * others
             * if self.collective == Collective::AllReduce { 2.0 } else { 1.0 };
-        let detoured = best.phases.iter().map(|phase| phase.detoured).fold(0.0, f64::max);
+        let detoured =
+            best.phases.iter().map(|phase| phase.links[FABRIC].detoured).fold(0.0, f64::max);
         Estimate {
             fabric: self.fabric.clone(),
             collective: self.collective,
@@ -124,32 +152,58 @@ impl Curve {
 
     /// The time under other overheads than the declared ones, for fitting them to measurements.
     pub fn seconds_with(&self, overheads: &Overheads, bytes: u64) -> f64 {
-        self.fastest(&Clock::Library(*overheads), bytes).1
+        self.chosen(&Clock::Nccl(*overheads), bytes).1
     }
 
-    /// Of two that are as fast but for rounding, the first.
-    fn fastest(&self, clock: &Clock, bytes: u64) -> (&Candidate, f64) {
-        let timed = self.candidates.iter().map(|own| (own, own.seconds(clock, bytes)));
-        let faster = |best: (_, f64), next: (_, f64)| {
-            if next.1 < best.1 * (1.0 - ROUNDING) { next } else { best }
+    fn chosen(&self, clock: &Clock, bytes: u64) -> (&Candidate, f64) {
+        let mut chosen = fastest(&self.candidates, clock, bytes).expect("a curve has a candidate");
+        for (_, candidates) in &self.milder {
+            let milder = fastest(candidates, clock, bytes);
+            chosen =
+                milder.filter(|milder| milder.1 > chosen.1 * (1.0 + ROUNDING)).unwrap_or(chosen);
+        }
+        chosen
+    }
+
+    /// The busiest links, or the harmed ones that have made them so busy.
+    fn bottleneck(
+        &self,
+        times: &[(&RoutedPhase, Time)],
+        seconds: f64,
+        bytes: u64,
+    ) -> Option<Bottleneck> {
+        let (phase, time) =
+            times.iter().max_by(|(_, a), (_, b)| a.transfer().total_cmp(&b.transfer()))?;
+        let is_slowest = |&kind: &usize| time.transfers[kind] >= time.transfer() * (1.0 - ROUNDING);
+        let links = &phase.links[[FABRIC, INSIDE, HOST].into_iter().find(is_slowest)?];
+        let gains_by = |mended: Mended| {
+            let (_, candidates) = self.milder.iter().find(|(known, _)| *known == mended)?;
+            Some(seconds > fastest(candidates, &self.clock, bytes)?.1 * NOTICEABLE)
         };
-        timed.reduce(faster).expect("a curve has a candidate")
+        if let Some(suspect) = &links.suspect
+            && gains_by(Mended::Ranks).unwrap_or(suspect.is_near)
+        {
+            return Some(suspect.bottleneck.clone());
+        }
+        if !links.is_harmed && gains_by(Mended::All) == Some(true) {
+            return self.harmed_switch.clone();
+        }
+        links.bottleneck.clone()
     }
 }
 
 const ROUNDING: f64 = 1e-5;
+const NOTICEABLE: f64 = 1.01;
 
 fn tier_loads(times: &[(&RoutedPhase, Time)]) -> IndexMap<String, f64> {
     let transfer: f64 = times.iter().map(|(_, time)| time.transfer()).sum();
     let mut loads = IndexMap::new();
-    for layer in 0..2 {
+    for kind in [HOST, INSIDE, FABRIC] {
         for (phase, time) in times {
-            for (name, peak) in &phase.tiers[layer] {
-                let busy = if *peak > 0.0 {
-                    time.transfers[layer] * peak / phase.strains[layer].peak
-                } else {
-                    0.0
-                };
+            let Loaded { tiers, strain, .. } = &phase.links[kind];
+            for (name, peak) in tiers {
+                let busy =
+                    if *peak > 0.0 { time.transfers[kind] * peak / strain.peak } else { 0.0 };
                 *loads.entry(name.clone()).or_insert(0.0) += busy / transfer.max(f64::MIN_POSITIVE);
             }
         }

@@ -1,38 +1,36 @@
 //! Schedules and routes collectives on one fabric, under one draw of faults and hashes.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
 
-use super::bottleneck::{Harms, SCALE_UP};
-use super::curve::{Candidate, Curve, RoutedPhase};
+use super::curve::{Candidate, Curve};
 use super::floor::Cuts;
-use super::network::{Layer, Network};
-use super::request::{Algorithm, Library, Routing};
+use super::milder::{self, Mended};
+use super::network::Network;
+use super::request::{Algorithm, Library};
 use super::results::{Flow, Hop};
-use super::route::{Adaptive, Ecmp, HashedFlow, Loads, TooLarge};
-use super::schedule::{Phase, Scheduler, Teams, Unfit};
+use super::route::{Goal, HashedFlow, TooLarge};
+use super::router::{Hint, Router, Task};
+use super::schedule::{Phase, Teams, Unfit};
 use super::setting::{ASSUMED, Setting};
-use super::timing::Strain;
-use super::workers::{self, Workers};
+use super::timing::FABRIC;
+use super::workers::{self, Alone, Workers};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Collective, Groups};
+use crate::model::{Collective, Groups, Routing};
 use crate::topology::{DeviceId, FaultMask};
 
 pub const UNFIT: &str = "estimate::algorithm";
 pub const TRY_AUTO: &str = "`--algorithm auto` takes the fastest that can";
 /// No other algorithm is worth routing once one is within this factor of the floor.
-const AT_THE_FLOOR: f64 = 1.01;
+const AT_THE_FLOOR: f64 = 1.005;
 
 pub struct Estimator<'a> {
     setting: &'a Setting<'a>,
-    network: Network<'a>,
-    seed: u64,
+    router: Router<'a>,
+    milder: Vec<(Mended, Router<'a>)>,
     cuts: Cuts,
-    /// Each pair is for the scale-up links and then the fabric. Routers are built on first use.
-    harms: [Harms; 2],
-    adaptive: [OnceLock<Adaptive>; 2],
-    ecmp: OnceLock<Ecmp>,
 }
+
+type Attempt = (Algorithm, Result<Candidate, Unfit>);
 
 /// A curve, with what the user should know of it.
 pub struct Routed {
@@ -44,20 +42,26 @@ pub struct Routed {
 
 impl<'a> Estimator<'a> {
     pub fn new(setting: &'a Setting, faults: Cow<'a, FaultMask>, seed: u64) -> Self {
-        let mut network = Network::new(setting.topology, faults, setting.grids);
-        if setting.library != Library::Ideal && !network.fabric.faults.is_empty() {
-            network.overlook_slow_nics();
+        let Setting { topology, grids, .. } = *setting;
+        let mut milder = Vec::new();
+        for (mended, rest) in milder::masks(topology, &faults) {
+            milder.push((mended, Network::new(topology, Cow::Owned(rest), grids)));
         }
-        let (cuts, harms) =
-            (Cuts::new(&network), [&network.inside, &network.fabric].map(Harms::new));
+        let mut network = Network::new(topology, faults, grids);
+        if let Some(((Mended::Ranks, sound), others)) = milder.split_first_mut() {
+            network.count_losses(sound);
+            others.iter_mut().for_each(|(_, other)| other.count_losses(sound));
+        }
+        // Hashes are luck in any case.
+        if setting.routing == Routing::Ecmp {
+            milder.clear();
+        }
+        let router = |network| Router::new(setting, network, seed);
         Self {
             setting,
-            network,
-            seed,
-            cuts,
-            harms,
-            adaptive: Default::default(),
-            ecmp: OnceLock::new(),
+            cuts: Cuts::new(&network),
+            router: router(network),
+            milder: milder.into_iter().map(|(mended, network)| (mended, router(network))).collect(),
         }
     }
 
@@ -70,13 +74,15 @@ impl<'a> Estimator<'a> {
         workers: &dyn Workers,
     ) -> Result<Routed, Diagnostic> {
         let Setting { topology, ranks, library, routing, clock, reducers, .. } = *self.setting;
-        let teams = Teams::new(&self.network, groups, ranks);
+        let teams = Teams::new(&self.router.network, groups, ranks);
+        let task = Task { teams: &teams, collective, workers };
         let what = format!("{} with {groups}", collective.word());
         let floor = self.cuts.floor(&teams, collective, reducers);
         let mut notes = Vec::new();
         let mut candidates = Vec::new();
+        let hint = |algorithm| Hint::Goal(Goal::reaching(enough(&[], algorithm, floor)));
         match asked
-            .map(|algorithm| (algorithm, self.candidate(&teams, collective, algorithm, workers)))
+            .map(|algorithm| (algorithm, self.router.candidate(task, algorithm, hint(algorithm))))
         {
             Some((_, Ok(candidate))) => candidates.push(candidate),
             Some((_, Err(Unfit::TooLarge))) => return Err(self.too_large(&what)),
@@ -89,7 +95,7 @@ impl<'a> Estimator<'a> {
         }
         let is_as_asked = notes.is_empty();
         if candidates.is_empty() {
-            for (algorithm, tried) in self.try_all(&teams, collective, floor, workers) {
+            for (algorithm, tried) in self.try_all(&self.router, task, floor, &[]) {
                 if let Err(Unfit::TooLarge) = tried {
                     let message =
                         format!("`{}` is too large to route for {what}", algorithm.word());
@@ -104,7 +110,15 @@ impl<'a> Estimator<'a> {
         if candidates.is_empty() {
             return Err(self.too_large(&what));
         }
-        if self.adaptive[1].get().is_some_and(Adaptive::has_hubs) {
+        let mut milder = Vec::new();
+        if teams.cut_off == 0 {
+            milder =
+                self.route_milder(task, groups, asked.filter(|_| is_as_asked), &candidates, floor);
+        }
+        for phase in candidates.iter_mut().flat_map(|candidate| &mut candidate.phases) {
+            notes.append(&mut phase.notes);
+        }
+        if self.router.has_hubs() {
             let message = "ranks with the same cables to the same switches are routed as one";
             notes.push(
                 Diagnostic::note(ASSUMED, message)
@@ -124,105 +138,100 @@ impl<'a> Estimator<'a> {
             has_detours: topology.structure().takes_detours,
             floor,
             candidates,
+            milder,
+            harmed_switch: self.router.worst_harmed_switch(),
         };
         Ok(Routed { curve, notes, is_as_asked })
     }
 
-    /// Those that the library chooses among.
+    /// `candidates` and `floor` are those with all the faults.
+    fn route_milder(
+        &self,
+        task: Task,
+        groups: Groups,
+        asked: Option<Algorithm>,
+        candidates: &[Candidate],
+        floor: f64,
+    ) -> Vec<(Mended, Vec<Candidate>)> {
+        let mut milder = Vec::new();
+        for (mended, router) in &self.milder {
+            let teams = &Teams::new(&router.network, groups, self.setting.ranks);
+            let task = Task { teams, ..task };
+            // Its true time shows what is to blame. Otherwise it only matters whether it is slower.
+            let is_a_witness = *mended != Mended::Some && milder::is_small(self.setting.topology);
+            let (known, floor) = if is_a_witness { (&[][..], 0.0) } else { (candidates, floor) };
+            let attempts = match asked {
+                Some(algorithm) => {
+                    let hint = Hint::Goal(Goal::reaching(enough(known, algorithm, floor)));
+                    vec![(algorithm, router.candidate(task, algorithm, hint))]
+                }
+                None => self.try_all(router, task, floor, known),
+            };
+            milder.push((*mended, attempts.into_iter().flat_map(|(_, attempt)| attempt).collect()));
+        }
+        milder
+    }
+
+    /// Those that the library chooses among. The peak of one that is `known` is low enough for its like.
     fn try_all(
         &self,
-        teams: &Teams,
-        collective: Collective,
+        router: &Router,
+        task: Task,
         floor: f64,
-        workers: &dyn Workers,
-    ) -> Vec<(Algorithm, Result<Candidate, Unfit>)> {
+        known: &[Candidate],
+    ) -> Vec<Attempt> {
         use Algorithm::*;
-        let library = self.setting.library;
-        let offered: &[Algorithm] = match library {
-            _ if collective == Collective::AllToAll => &[Direct],
-            Library::Ideal => &[Ring, Tree, Hierarchical, InSwitch, Dimensions],
-            Library::Nccl => &[Ring, Tree, InSwitch],
-            Library::Simai => &[Ring],
+        let Setting { library, reducers, .. } = *self.setting;
+        let attempt = |algorithm, rival| {
+            let goal = Goal { enough: enough(known, algorithm, floor), rival };
+            (algorithm, router.candidate(task, algorithm, Hint::Goal(goal)))
         };
-        let attempt =
-            |algorithm| (algorithm, self.candidate(teams, collective, algorithm, workers));
-        let mut tried = workers::map(workers, offered.len(), |nth| attempt(offered[nth]));
-        let has_islands = self.network.islands() < self.network.fabric.ranks();
-        let may_gain_by_pxn = match &tried[0] {
-            (_, Err(_)) => true,
-            (Direct, Ok(direct)) if library != Library::Simai && has_islands => {
-                direct.phases[0].strains[1].peak > floor * AT_THE_FLOOR
+        if task.collective == Collective::AllToAll {
+            let direct = attempt(Direct, f64::INFINITY);
+            let Ok(Candidate { phases, .. }) = &direct.1 else {
+                return vec![direct, attempt(Pxn, f64::INFINITY)];
+            };
+            let strain = phases[0].links[FABRIC].strain;
+            let has_islands = router.network.islands() < router.network.fabric.ranks();
+            if library == Library::Simai || !has_islands || strain.peak <= floor * AT_THE_FLOOR {
+                return vec![direct];
             }
-            _ => false,
-        };
-        tried.extend(may_gain_by_pxn.then(|| attempt(Pxn)));
-        tried
-    }
-
-    fn phases(
-        &self,
-        teams: &Teams,
-        collective: Collective,
-        algorithm: Algorithm,
-    ) -> Result<Vec<Phase>, Unfit> {
-        let mut scheduler = Scheduler::new(&self.network, teams, collective, self.setting.reducers);
-        match self.setting.library {
-            Library::Simai => scheduler.simai_phases(algorithm),
-            _ => scheduler.phases(algorithm),
+            let mut pxn = attempt(Pxn, f64::INFINITY);
+            // It is tried for its bandwidth. If its shorter paths counted, the fault that brings it in would gain.
+            if let Ok(candidate) = &mut pxn.1 {
+                let latency = &mut candidate.phases[0].links[FABRIC].strain.latency;
+                *latency = latency.max(strain.latency);
+            }
+            return vec![direct, pxn];
         }
-    }
-
-    fn candidate(
-        &self,
-        teams: &Teams,
-        collective: Collective,
-        algorithm: Algorithm,
-        workers: &dyn Workers,
-    ) -> Result<Candidate, Unfit> {
-        let phases = self.phases(teams, collective, algorithm)?;
-        workers.begin(&format!("routing {} by {}", collective.word(), algorithm.word()));
-        let phases = phases.iter().map(|phase| self.route_phase(phase, workers));
-        let phases = phases.collect::<Result<_, _>>().map_err(|TooLarge| Unfit::TooLarge)?;
-        Ok(Candidate { algorithm, phases })
-    }
-
-    fn route_phase(&self, phase: &Phase, workers: &dyn Workers) -> Result<RoutedPhase, TooLarge> {
-        let Network { inside, fabric, island_of, .. } = &self.network;
-        let mut routed = RoutedPhase { steps: phase.steps, ..RoutedPhase::default() };
-        for (nth, (layer, traffic)) in
-            [(inside, &phase.inside), (fabric, &phase.fabric)].into_iter().enumerate()
-        {
-            let loads = match (nth, self.setting.routing) {
-                _ if traffic.is_empty() => Loads::default(),
-                (1, Routing::Ecmp) => self.ecmp().route(layer, traffic, island_of, workers)?,
-                (_, routing) => {
-                    let may_detour = nth == 1
-                        && routing == Routing::Adaptive
-                        && layer.topology.structure().takes_detours;
-                    let router =
-                        self.adaptive[nth].get_or_init(|| Adaptive::new(layer, may_detour));
-                    router.route(layer, traffic, (nth == 1).then_some(island_of), workers)?
-                }
-            };
-            routed.strains[nth] = Strain {
-                peak: loads.peak,
-                latency: if phase.steps.goes_round {
-                    loads.mean_latency
+        let offered: &[Algorithm] = match library {
+            Library::Ideal => &[Ring, Tree, Hierarchical, Pat],
+            Library::Nccl => &[Ring, Tree, Pat],
+            Library::Simai => {
+                let ring = attempt(Ring, f64::INFINITY);
+                return if ring.1.is_ok() {
+                    vec![ring]
                 } else {
-                    loads.longest_latency
-                },
-                store_and_forward: loads.store_and_forward,
-            };
-            routed.unproven_above[nth] = loads.unproven_above;
-            routed.bottlenecks[nth] = self.harms[nth].bottleneck(layer, &loads);
-            routed.tiers[nth] = tier_peaks(layer, &loads);
-            routed.detoured += loads.detoured;
-        }
-        Ok(routed)
-    }
-
-    fn ecmp(&self) -> &Ecmp {
-        self.ecmp.get_or_init(|| Ecmp::new(&self.network.fabric, self.seed))
+                    vec![ring, attempt(Pxn, f64::INFINITY)]
+                };
+            }
+        };
+        let on_a_grid = (library == Library::Ideal).then(|| attempt(Dimensions, f64::INFINITY));
+        let rival = match &on_a_grid {
+            Some((_, Ok(candidate))) => candidate.phases[0].links[FABRIC].strain.peak,
+            _ => f64::INFINITY,
+        };
+        let mut attempts =
+            workers::map(task.workers, offered.len(), |nth| attempt(offered[nth], rival));
+        attempts.push(match &attempts[1] {
+            (Tree, Ok(tree)) if !reducers.fabric => (
+                InSwitch,
+                router.candidate(task, InSwitch, Hint::Routed(&tree.phases[0].links[FABRIC])),
+            ),
+            _ => attempt(InSwitch, rival),
+        });
+        attempts.extend(on_a_grid);
+        attempts
     }
 
     /// The fabric's flows under `ecmp`.
@@ -232,15 +241,18 @@ impl<'a> Estimator<'a> {
         groups: Groups,
         algorithm: Algorithm,
     ) -> Result<Vec<Flow>, Diagnostic> {
-        let Network { fabric, island_of, .. } = &self.network;
+        let Network { fabric, island_of, .. } = &self.router.network;
         let too_large = || self.too_large(&format!("a list of the flows of {}", collective.word()));
-        let teams = Teams::new(&self.network, groups, self.setting.ranks);
-        let phases = self.phases(&teams, collective, algorithm).map_err(|unfit| match unfit {
-            Unfit::Needs(needed) => {
-                Diagnostic::error(UNFIT, format!("`{}` needs {needed}", algorithm.word()))
-            }
-            Unfit::TooLarge => too_large(),
-        })?;
+        let teams = &Teams::new(&self.router.network, groups, self.setting.ranks);
+        let phases = self
+            .router
+            .phases(Task { teams, collective, workers: &Alone }, algorithm)
+            .map_err(|unfit| match unfit {
+                Unfit::Needs(needed) => {
+                    Diagnostic::error(UNFIT, format!("`{}` needs {needed}", algorithm.word()))
+                }
+                Unfit::TooLarge => too_large(),
+            })?;
         let hop = |(arc, cable): (u32, u32)| {
             let wire = &fabric.wires[arc as usize / 2];
             Hop {
@@ -251,8 +263,11 @@ impl<'a> Estimator<'a> {
         };
         let mut flows = Vec::new();
         for (phase, Phase { fabric: traffic, .. }) in phases.iter().enumerate() {
-            let hashed =
-                self.ecmp().flows(fabric, traffic, island_of).map_err(|TooLarge| too_large())?;
+            let hashed = self
+                .router
+                .ecmp()
+                .flows(fabric, traffic, island_of)
+                .map_err(|TooLarge| too_large())?;
             flows.extend(hashed.into_iter().map(|HashedFlow { ends, bytes, path }| Flow {
                 phase,
                 ends: ends.map(DeviceId),
@@ -271,13 +286,11 @@ impl<'a> Estimator<'a> {
     }
 }
 
-fn tier_peaks(layer: &Layer, loads: &Loads) -> Vec<(String, f64)> {
-    let tiers = layer.topology.tiers();
-    let mut peaks: Vec<Option<f32>> = vec![None; tiers.len() + 1];
-    for (nth, wire) in layer.wires.iter().enumerate() {
-        let peak = peaks[layer.tier(wire).unwrap_or(tiers.len())].get_or_insert(0.0);
-        loads.busy.iter().skip(2 * nth).take(2).for_each(|&busy| *peak = peak.max(busy));
-    }
-    let names = tiers.iter().map(|tier| tier.name.as_str()).chain([SCALE_UP]);
-    names.zip(peaks).filter_map(|(name, peak)| Some((name.to_owned(), peak?.into()))).collect()
+/// A peak on the fabric that is as good as any lower one: the floor, or that of a `known` twin.
+fn enough(known: &[Candidate], algorithm: Algorithm, floor: f64) -> f64 {
+    let twin = known.iter().find(|candidate| candidate.algorithm == algorithm);
+    let peaks =
+        twin.iter().flat_map(|twin| &twin.phases).map(|phase| phase.links[FABRIC].strain.peak);
+    // Its phases share the floor.
+    peaks.fold(if algorithm == Algorithm::Hierarchical { 0.0 } else { floor }, f64::max)
 }

@@ -66,19 +66,55 @@ impl Cut {
                 parts.into_iter().flatten().for_each(|part| capacity[part as usize] += rate);
             }
         };
-        let wires = network.fabric.wires.iter();
-        wires.for_each(|wire| add(wire.ends.map(|end| Some(part_of[end as usize])), wire.rate));
+        for wire in &network.fabric.wires {
+            add(wire.ends.map(|end| Some(part_of[end as usize])), wire.rate);
+        }
         part_of.truncate(network.fabric.ranks() as usize);
         let is_apart =
             |rank: u32| part_of[rank as usize] != part_of[network.neighbours(rank)[0] as usize];
         let splits_islands = (0..network.fabric.ranks()).any(is_apart);
-        if splits_islands {
-            let wires = network.inside.wires.iter();
-            wires.for_each(|wire| {
-                add(wire.ends.map(|end| part_of.get(end as usize).copied()), wire.rate)
-            });
+        let mut cut = Self { part_of, capacity, splits_islands };
+        if !network.fabric.ranks_forward {
+            cut.pass_through_pcie(network);
         }
-        Self { part_of, capacity, splits_islands }
+        if splits_islands {
+            for wire in network.inside.wires.iter().filter(|wire| !wire.is_pcie) {
+                let parts = wire.ends.map(|end| cut.part_of.get(end as usize));
+                if parts[0] != parts[1] {
+                    for &part in parts.into_iter().flatten() {
+                        cut.capacity[part as usize] += wire.rate;
+                    }
+                }
+            }
+        }
+        cut
+    }
+
+    /// What the ranks of a part send passes their PCIe links, and those of their NICs. A rank alone in
+    /// its part may also reach other ranks over PCIe, or their NICs.
+    fn pass_through_pcie(&mut self, network: &Network) {
+        let is_sound = network.pcie_wires.is_empty() && network.fabric.faults.is_empty();
+        if (is_sound || !self.splits_islands) && !network.pcie.iter().any(|pcie| pcie.may_limit) {
+            return;
+        }
+        let mut of_accelerators = vec![0.0; self.capacity.len()];
+        let mut of_nics = of_accelerators.clone();
+        for (rank, &part) in (0..).zip(&self.part_of) {
+            let (gate, pcie) = (network.gate(rank), network.pcie_of(rank));
+            let wires = network.fabric.wires_from(rank);
+            let link = pcie.accelerator_rate(gate.rail);
+            of_accelerators[part as usize] += link.unwrap_or(f64::INFINITY);
+            of_nics[part as usize] += pcie.carried(wires, wires.iter().map(|wire| wire.rate).sum());
+        }
+        for &part in &self.part_of {
+            let part = part as usize;
+            self.capacity[part] =
+                if self.splits_islands && !is_sound && of_accelerators[part].is_finite() {
+                    of_accelerators[part]
+                } else {
+                    self.capacity[part].min(of_accelerators[part]).min(of_nics[part])
+                };
+        }
     }
 
     fn floor(&self, teams: &Teams, collective: Collective, reducers: Reducers) -> f64 {

@@ -20,10 +20,15 @@ mod bottleneck;
 mod curve;
 mod estimator;
 mod floor;
+mod host_loads;
+mod measured;
+mod milder;
 mod network;
+mod overheads;
 mod request;
 mod results;
 mod route;
+mod router;
 mod schedule;
 mod session;
 mod setting;
@@ -33,9 +38,9 @@ mod trials;
 pub(crate) mod workers;
 
 pub use curve::Curve;
-pub use request::{Algorithm, Failure, Library, Options, Pattern, Request, Routing, Work};
+pub use request::{Algorithm, CountedFailure, Failure, Library, Options, Pattern, Request, Work};
 pub use results::{Bottleneck, Estimate, Estimates, Flow, Hop, LEFT_OUT, Total, Trials};
 pub(crate) use session::Session;
 pub use workers::{Alone, Workers};
 
-pub use crate::model::{Collective, Overhead, OverheadUnit, Overheads};
+pub use crate::model::{Collective, Overhead, OverheadUnit, Overheads, Routing};

@@ -1,6 +1,6 @@
 //! What to estimate, and how.
 
-use crate::model::Collective;
+use crate::model::{Collective, Routing};
 
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {
@@ -54,18 +54,8 @@ words! {
         Pxn "pxn",
         /// Along one axis of a torus after another.
         Dimensions "dimensions",
-    }
-}
-
-words! {
-    /// How the fabric chooses paths.
-    Routing {
-        /// Spreads traffic as capacity permits, on a dragonfly over detours too.
-        Adaptive "adaptive",
-        /// The same, over shortest paths only.
-        Minimal "minimal",
-        /// Hashes each flow onto one shortest path.
-        Ecmp "ecmp",
+        /// Parallel aggregated trees, among ranks that share no scale-up domain.
+        Pat "pat",
     }
 }
 
@@ -77,7 +67,7 @@ pub struct Options {
     pub library: Option<Library>,
     /// By default the fastest.
     pub algorithm: Option<Algorithm>,
-    /// By default `Adaptive`, and for SimAI `Ecmp`.
+    /// By default the fabric's `routing=`, or else `Adaptive`. For SimAI, `Ecmp`.
     pub routing: Option<Routing>,
     /// Of the hashes and the failures.
     pub seed: u32,
@@ -122,8 +112,19 @@ pub enum Work {
 pub struct Failure {
     /// Whether switches fail, and not cables.
     pub of_switches: bool,
-    /// From 0 to 1.
+    /// From 0 to below 1.
     pub share: f64,
+    /// Keeps it to the switches of this tier, or to the cables into it.
+    pub tier: Option<String>,
+}
+
+/// So many of a fabric's parts fail, drawn anew in each trial.
+#[derive(Clone, Debug)]
+pub struct CountedFailure {
+    /// Whether switches fail, and not cables.
+    pub of_switches: bool,
+    /// How many.
+    pub count: u32,
     /// Keeps it to the switches of this tier, or to the cables into it.
     pub tier: Option<String>,
 }
@@ -138,6 +139,8 @@ pub struct Request {
     pub options: Options,
     /// On top of the declared faults.
     pub failures: Vec<Failure>,
+    /// On top of those.
+    pub counted_failures: Vec<CountedFailure>,
     /// Draws of the failures and the hashes. `None` for a single one.
     pub trials: Option<u32>,
 }
@@ -145,6 +148,12 @@ pub struct Request {
 impl Request {
     /// With the default options, and no failures.
     pub fn new(work: Work) -> Self {
-        Self { work, options: Options::default(), failures: Vec::new(), trials: None }
+        Self {
+            work,
+            options: Options::default(),
+            failures: Vec::new(),
+            counted_failures: Vec::new(),
+            trials: None,
+        }
     }
 }

@@ -3,15 +3,15 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::request::{Algorithm, Library, Routing};
-use crate::model::Collective;
+use super::request::{Algorithm, Library};
+use crate::model::{Collective, Routing};
 use crate::topology::DeviceId;
 
 /// What no estimate includes.
 pub const LEFT_OUT: &[&str] = &[
     "computation and its overlap",
     "queues, congestion control and packet loss",
-    "PCIe and memory limits",
+    "memory limits",
     "stragglers and other jobs",
 ];
 
@@ -75,7 +75,7 @@ pub struct Estimate {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Bottleneck {
-    /// The tier that they lead into, or `scale-up`. Empty if every rank is cut off.
+    /// The tier that they lead into, or `scale-up`, or `pcie` for any link inside a host. Empty if every rank is cut off.
     pub tier: String,
     /// The host, accelerator or switch that they belong to.
     pub device: String,

@@ -209,7 +209,7 @@ fn run_trial(
 ) -> Result<Vec<Routed>, Diagnostic> {
     let mut routed = Vec::new();
     for (fabric, setting) in settings {
-        let faults = trials::faults(setting.topology, &request.failures, seed)?;
+        let faults = trials::faults(setting.topology, request, seed)?;
         let estimator = Estimator::new(setting, faults, seed.into());
         for (nth, &(_, collective, groups)) in
             jobs.iter().enumerate().filter(|(_, job)| job.0 == *fabric)

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::network::Layer;
-use super::request::{Library, Options, Pattern, Routing};
+use super::overheads;
+use super::request::{Library, Options, Pattern};
 use super::schedule::Reducers;
 use super::timing::{Clock, SIMAI_SEND_LATENCY};
 use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::limits;
-use crate::model::{Model, Overheads, PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
+use crate::model::{Model, PlacedStep, Routing, WORKLOAD_MISFIT, WorkloadStep};
 use crate::plan::Plan;
-use crate::resolve::presets;
 use crate::topology::{Arrangement, Run, Topology, View};
 use crate::units::Size;
 
@@ -96,7 +96,7 @@ impl<'a> Setting<'a> {
         check_size(topology)?;
         let runs = || members.active_runs().filter(|run| run.first_endpoint < ranks);
         let accelerators =
-            || runs().filter_map(|run| Some(&run.system().accelerators.as_ref()?.model));
+            || runs().filter_map(|run| Some(&*run.system().accelerators.as_ref()?.model));
         if (1..ranks).contains(&members.accelerators) {
             let hosts = words::count(ranks - members.accelerators, "host");
             let note = Diagnostic::note(
@@ -107,14 +107,10 @@ impl<'a> Setting<'a> {
                 note.help(format!("`--ranks {}` leaves such hosts out", members.accelerators)),
             );
         }
-        let names: IndexSet<&String> = accelerators().map(|own| &own.name).collect();
-        let (library, overheads) = choose_library(model, &names, options, notes);
-        let of_fabric = model.nccl.fabrics.get(&topology.name);
+        let library = overheads::choose_library(model, accelerators(), options, notes);
         let clock = match library {
-            Library::Ideal => Clock::Library(Overheads::default()),
-            Library::Nccl => {
-                Clock::Library(of_fabric.map_or(overheads, |own| overheads.with(&own.overheads)))
-            }
+            Library::Ideal => Clock::Ideal,
+            Library::Nccl => Clock::Nccl(overheads::of_nccl(model, topology, accelerators())),
             Library::Simai => {
                 Clock::Simai { send_latency: options.send_latency.unwrap_or(SIMAI_SEND_LATENCY) }
             }
@@ -132,7 +128,13 @@ impl<'a> Setting<'a> {
                 && hosts(other) == hosts(topology)
         };
         let needs_grids = members.scale_up_links == 0 && !topology.structure().is_of_grids();
-        let usual = if library == Library::Simai { Routing::Ecmp } else { Routing::Adaptive };
+        let mut fabrics = model.cluster.iter().flat_map(|cluster| &cluster.fabrics);
+        let declared =
+            fabrics.find(|fabric| fabric.name == topology.name).and_then(|fabric| fabric.routing);
+        let usual = match library {
+            Library::Simai => Routing::Ecmp,
+            _ => declared.map_or(Routing::Adaptive, |routing| routing.value),
+        };
         Ok(Self {
             topology,
             grids: plan.topologies.iter().filter(|_| needs_grids).find(is_of_grids),
@@ -140,12 +142,7 @@ impl<'a> Setting<'a> {
             library,
             routing: options.routing.unwrap_or(usual),
             clock,
-            reducers: Reducers {
-                scale_up: library == Library::Simai
-                    || !names.is_empty() && accelerators().all(|own| own.reduces_in_switch),
-                fabric: library != Library::Simai
-                    && of_fabric.is_some_and(|own| own.reduces_in_switch),
-            },
+            reducers: overheads::reducers(model, topology, accelerators(), library),
         })
     }
 }
@@ -161,46 +158,6 @@ fn check_size(topology: &Topology) -> Result<(), Diagnostic> {
     let error = Diagnostic::error("limit::size", format!("an estimate cannot hold {links} links"));
     let help = format!("the limit is {}: estimate a part of the cluster", limits::ESTIMATED_LINKS);
     Err(error.at(topology.span).number("limit", limits::ESTIMATED_LINKS).help(help))
-}
-
-/// Unlike accelerators get the worse of each figure.
-fn choose_library(
-    model: &Model,
-    accelerators: &IndexSet<&String>,
-    options: &Options,
-    notes: &Sink,
-) -> (Library, Overheads) {
-    let none = Overheads::default();
-    if let Some(library) = options.library.filter(|&library| library != Library::Nccl) {
-        return (library, none);
-    }
-    let figures = &model.nccl.accelerators;
-    let (message, help) = match accelerators.iter().find(|name| !figures.contains_key(**name)) {
-        Some(name) => (
-            format!("accelerator {} has no figures for NCCL", words::quote(name)),
-            how_to_get_figures(name),
-        ),
-        None if accelerators.is_empty() => {
-            ("the ranks are not accelerators".to_owned(), "`--library ideal` says so".to_owned())
-        }
-        None => {
-            let each = accelerators.iter().map(|name| none.with(&figures[*name]));
-            return (Library::Nccl, each.fold(none, Overheads::worst));
-        }
-    };
-    let note = Diagnostic::note("estimate::ideal", format!("{message}, so the times are ideal"))
-        .help(help);
-    notes.report(if options.library.is_some() { note.into_warning() } else { note });
-    (Library::Ideal, none)
-}
-
-fn how_to_get_figures(accelerator: &str) -> String {
-    let node = format!("\nnccl accelerator {accelerator} ");
-    match presets::all().into_iter().find(|(_, text)| text.contains(&node)) {
-        Some((preset, _)) => format!("add `use \"{preset}\"`, which has some"),
-        None => "borrow some: `use \"std/nvidia\"`, and then `nccl accelerator NAME like=h100`"
-            .to_owned(),
-    }
 }
 
 fn note_missing_latencies(topology: &Topology, notes: &Sink) {

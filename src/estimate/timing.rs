@@ -9,7 +9,16 @@ pub const SIMAI_SEND_LATENCY: f64 = 6e-6;
 /// SimAI's payload. Each link of a path holds a whole packet before passing it on.
 const SIMAI_PACKET_BYTES: f64 = 9000.0;
 
-/// What a phase asks of one layer.
+/// What is left of a PCIe link's rate with 256 bytes to a packet, after its header, its framing and
+/// the acknowledgements.
+const PCIE_EFFICIENCY: f64 = 0.88;
+
+/// Where each kind of link stands in an array of them.
+pub const INSIDE: usize = 0;
+pub const FABRIC: usize = 1;
+pub const HOST: usize = 2;
+
+/// What a phase asks of one kind of link.
 #[derive(Clone, Copy, Default)]
 pub struct Strain {
     /// Seconds for each byte of a rank's buffer, on the busiest link.
@@ -22,26 +31,24 @@ pub struct Strain {
 
 #[derive(Clone, Copy)]
 pub enum Clock {
-    /// `ideal` is the library whose overheads are all none.
-    Library(Overheads),
-    Simai {
-        send_latency: f64,
-    },
+    Ideal,
+    Nccl(Overheads),
+    Simai { send_latency: f64 },
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Time {
     /// What does not grow with the size.
     pub latency: f64,
-    /// What each layer's busiest link takes: inside, and on the fabric.
-    pub transfers: [f64; 2],
+    /// What the busiest link of each kind takes.
+    pub transfers: [f64; 3],
     /// Copies and the filling of pipelines.
     pub handling: f64,
 }
 
 impl Time {
     pub fn transfer(&self) -> f64 {
-        self.transfers[0].max(self.transfers[1])
+        self.transfers.into_iter().fold(0.0, f64::max)
     }
 
     pub fn total(&self) -> f64 {
@@ -52,8 +59,8 @@ impl Time {
 impl Clock {
     pub fn launch(&self) -> f64 {
         match self {
-            Self::Library(overheads) => overheads[Overhead::Launch],
-            Self::Simai { .. } => 0.0,
+            Self::Nccl(overheads) => overheads[Overhead::Launch],
+            Self::Ideal | Self::Simai { .. } => 0.0,
         }
     }
 
@@ -61,11 +68,15 @@ impl Clock {
         &self,
         algorithm: Algorithm,
         steps: &Steps,
-        strains: [Strain; 2],
+        mut strains: [Strain; 3],
         bytes: f64,
     ) -> Time {
         match self {
-            Self::Library(overheads) => with_overheads(overheads, algorithm, steps, strains, bytes),
+            Self::Ideal => with_overheads(&Overheads::default(), algorithm, steps, strains, bytes),
+            Self::Nccl(overheads) => {
+                strains[HOST].peak /= PCIE_EFFICIENCY;
+                with_overheads(overheads, algorithm, steps, strains, bytes)
+            }
             Self::Simai { send_latency } => in_simai(*send_latency, steps, strains, bytes),
         }
     }
@@ -75,25 +86,29 @@ fn with_overheads(
     overheads: &Overheads,
     algorithm: Algorithm,
     steps: &Steps,
-    [inside, fabric]: [Strain; 2],
+    [inside, fabric, host]: [Strain; 3],
     bytes: f64,
 ) -> Time {
     use Overhead::*;
-    let latency = steps.inside * (overheads[Step] + inside.latency)
+    let mut step = overheads[Step];
+    if algorithm == Algorithm::Ring && steps.fabric > 0.0 {
+        step = step.max(overheads[SpanningStep]);
+    }
+    let latency = steps.inside * (step + inside.latency)
         + steps.in_switch * ((1.0 + steps.fabric) * overheads[InSwitchStep] + inside.latency)
         + steps.fabric * (overheads[NicStep] + fabric.latency)
         + steps.near_peers.max(1.0).log2().ceil() * overheads[Step]
         + steps.peers * overheads[NicPeer];
     let of_algorithm = match algorithm {
-        Algorithm::Tree => overheads[TreeEfficiency],
+        Algorithm::Tree | Algorithm::Pat => overheads[TreeEfficiency],
         Algorithm::Direct | Algorithm::Pxn => overheads[AllToAllEfficiency],
         _ => 1.0,
     };
     let of_scale_up =
         overheads[if steps.in_switch > 0.0 { InSwitchEfficiency } else { Efficiency }];
-    let transfers = [inside.peak / of_scale_up, fabric.peak / overheads[NicEfficiency]];
-    let mut time =
-        Time { latency, transfers: transfers.map(|own| own * bytes / of_algorithm), handling: 0.0 };
+    let peaks = [inside.peak / of_scale_up, fabric.peak / overheads[NicEfficiency], host.peak];
+    let transfers = peaks.map(|peak| peak * bytes / of_algorithm);
+    let mut time = Time { latency, transfers, handling: 0.0 };
     // In k slices, a transfer t takes t/k longer to fill its pipeline and k times a slice's cost c.
     // The best k loses 2 sqrt(t c).
     let slice = overheads[Slice] + steps.depth * overheads[NicSlice];
@@ -104,14 +119,15 @@ fn with_overheads(
 
 /// A message is passed on once it is acknowledged, so each hop takes a round trip and its share of
 /// its layer's transfer. The busiest link may take longer than that whole chain.
-fn in_simai(send_latency: f64, steps: &Steps, strains: [Strain; 2], bytes: f64) -> Time {
-    let [inside, fabric] = strains
-        .map(|own| send_latency + 2.0 * own.latency + SIMAI_PACKET_BYTES * own.store_and_forward);
-    let hops = [steps.inside + 2.0 * steps.in_switch, steps.fabric];
-    let mut time = Time { transfers: strains.map(|own| own.peak * bytes), ..Time::default() };
-    let sending =
-        (hops[0] * time.transfers[0] + hops[1] * time.transfers[1]) / (hops[0] + hops[1]).max(1.0);
-    let chain = hops[0] * inside + hops[1] * fabric + sending;
-    time.latency = (chain - time.transfer()).max(if hops[1] > 0.0 { fabric } else { inside });
+fn in_simai(send_latency: f64, steps: &Steps, strains: [Strain; 3], bytes: f64) -> Time {
+    let [inside, fabric, _] = strains.map(|strain| {
+        send_latency + 2.0 * strain.latency + SIMAI_PACKET_BYTES * strain.store_and_forward
+    });
+    let inside_hops = steps.inside + 2.0 * steps.in_switch;
+    let mut time = Time { transfers: strains.map(|strain| strain.peak * bytes), ..Time::default() };
+    let sending = (inside_hops * time.transfers[INSIDE] + steps.fabric * time.transfers[FABRIC])
+        / (inside_hops + steps.fabric).max(1.0);
+    let chain = inside_hops * inside + steps.fabric * fabric + sending;
+    time.latency = (chain - time.transfer()).max(if steps.fabric > 0.0 { fabric } else { inside });
     time
 }

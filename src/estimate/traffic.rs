@@ -20,15 +20,35 @@ pub struct Traffic {
     exchanges: Vec<(Set, Set, f64)>,
 }
 
-/// Each sender sends each receiver `bytes` times both their weights.
+/// Each sender sends each receiver `bytes` times both their weights. On the fabric, both are in the
+/// order of the islands, and the pairs within an island are left out.
 #[derive(Clone, Copy)]
 pub struct Exchange<'a> {
     pub senders: &'a [Member],
     pub receivers: &'a [Member],
     pub bytes: f64,
-    /// Whether the two are one set, in the order of the islands. On the fabric, the pairs within
-    /// an island are then left out.
-    pub is_mutual: bool,
+}
+
+impl Exchange<'_> {
+    /// The part of it in each island, with negative bytes, so as to take that back.
+    pub fn take_back_islands(&self, island_of: &[u32], mut visit: impl FnMut(Exchange)) {
+        // No schedule sends a single flow within an island.
+        if self.senders.len() == 1 && self.receivers.len() == 1 {
+            return;
+        }
+        let island = |member: &Member| island_of[member.node as usize];
+        let mut theirs = self.receivers.chunk_by(|a, b| island(a) == island(b)).peekable();
+        for senders in self.senders.chunk_by(|a, b| island(a) == island(b)) {
+            while theirs.next_if(|receivers| island(&receivers[0]) < island(&senders[0])).is_some()
+            {
+            }
+            if let Some(receivers) =
+                theirs.next_if(|receivers| island(&receivers[0]) == island(&senders[0]))
+            {
+                visit(Exchange { senders, receivers, bytes: -self.bytes });
+            }
+        }
+    }
 }
 
 impl Traffic {
@@ -59,6 +79,11 @@ impl Traffic {
         self.flows.iter().map(|(_, bytes)| bytes).sum()
     }
 
+    /// Those of the single flows.
+    pub fn flow_ends(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.flows.iter().map(|(ends, _)| *ends)
+    }
+
     /// An upper bound on the flows.
     pub fn pairs(&self) -> u64 {
         let pairs = self.exchanges.iter().map(|(from, to, _)| from.len() as u64 * to.len() as u64);
@@ -69,11 +94,11 @@ impl Traffic {
     pub fn for_each(&self, mut visit: impl FnMut(Exchange)) {
         for &(ends, bytes) in &self.flows {
             let [from, to] = ends.map(|node| [Member { node, weight: 1.0 }]);
-            visit(Exchange { senders: &from, receivers: &to, bytes, is_mutual: false });
+            visit(Exchange { senders: &from, receivers: &to, bytes });
         }
         for (from, to, bytes) in &self.exchanges {
             let [senders, receivers] = [from, to].map(|set| &self.members[set.clone()]);
-            visit(Exchange { senders, receivers, bytes: *bytes, is_mutual: from == to });
+            visit(Exchange { senders, receivers, bytes: *bytes });
         }
     }
 }

@@ -16,6 +16,34 @@ pub struct Fabric {
     pub claimed: Vec<String>,
     pub rules: Rules,
     pub exceptions: Exceptions,
+    pub routing: Option<Spanned<Routing>>,
+}
+
+/// How the fabric chooses paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Routing {
+    /// Spreads traffic as capacity permits, on a dragonfly over detours too.
+    Adaptive,
+    /// The same, over shortest paths only.
+    Minimal,
+    /// Hashes each flow onto one shortest path.
+    Ecmp,
+}
+
+impl Routing {
+    /// Every one.
+    pub const ALL: &[Self] = &[Self::Adaptive, Self::Minimal, Self::Ecmp];
+
+    /// As the language and the command line spell it.
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Adaptive => "adaptive",
+            Self::Minimal => "minimal",
+            Self::Ecmp => "ecmp",
+        }
+    }
 }
 
 impl Fabric {
@@ -28,6 +56,7 @@ impl Fabric {
             claimed: Vec::new(),
             rules,
             exceptions: Exceptions::default(),
+            routing: None,
         }
     }
 }

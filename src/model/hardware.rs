@@ -24,7 +24,7 @@ pub struct Accelerator {
     pub memory: Option<Spanned<Size>>,
     pub memory_bandwidth: Option<Rate>,
     /// Whether its scale-up switches can add up what they forward.
-    pub reduces_in_switch: bool,
+    pub reduces_in_switch: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,6 +28,8 @@ pub struct Cpu {
     pub reserved: Option<Spanned<Vec<u32>>>,
     /// The kernel's number for each hardware thread, core by core.
     pub os_ids: Option<Spanned<Vec<u32>>>,
+    /// What one package carries to the others, of the traffic between devices.
+    pub link_speed: Option<Spanned<Rate>>,
 }
 
 /// A way to divide a host's cores into regions.

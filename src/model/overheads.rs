@@ -36,6 +36,8 @@ pub enum Overhead {
     NicPeer,
     /// The part of a fabric link's rate that carries data.
     NicEfficiency,
+    /// One hop over scale-up links, in a ring that also crosses the fabric.
+    SpanningStep,
 }
 
 /// What a figure is counted in.
@@ -50,7 +52,7 @@ pub enum OverheadUnit {
 }
 
 impl Overhead {
-    /// Every one, in the order of the manual.
+    /// Every one.
     pub const ALL: &[Self] = &[
         Self::Launch,
         Self::Step,
@@ -65,6 +67,7 @@ impl Overhead {
         Self::NicSlice,
         Self::NicPeer,
         Self::NicEfficiency,
+        Self::SpanningStep,
     ];
 
     /// Its property in an `nccl` node.
@@ -83,6 +86,7 @@ impl Overhead {
             Self::NicSlice => "nic-slice",
             Self::NicPeer => "nic-peer",
             Self::NicEfficiency => "nic-efficiency",
+            Self::SpanningStep => "spanning-step",
         }
     }
 
@@ -162,12 +166,40 @@ pub type StatedOverheads = IndexMap<Overhead, f64>;
 /// All the `nccl` nodes, merged, by the name of what they are for.
 #[derive(Debug, Default)]
 pub struct NcclFigures {
-    pub accelerators: IndexMap<String, StatedOverheads>,
-    pub fabrics: IndexMap<String, FabricFigures>,
+    pub accelerators: IndexMap<String, LibraryFigures>,
+    pub fabrics: IndexMap<String, LibraryFigures>,
 }
 
-#[derive(Debug, Default)]
-pub struct FabricFigures {
+/// Those of one accelerator or one fabric.
+#[derive(Clone, Debug, Default)]
+pub struct LibraryFigures {
     pub overheads: StatedOverheads,
-    pub reduces_in_switch: bool,
+    pub network: Option<NetworkKind>,
+    pub reduces_in_switch: Option<bool>,
+}
+
+impl LibraryFigures {
+    /// Those that a later node states.
+    pub fn take_over(&mut self, later: Self) {
+        self.overheads.extend(later.overheads);
+        self.network = later.network.or(self.network);
+        self.reduces_in_switch = later.reduces_in_switch.or(self.reduces_in_switch);
+    }
+}
+
+/// The networks whose `nic-` figures have been measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NetworkKind {
+    /// InfiniBand and RoCE.
+    Verbs,
+    Slingshot,
+}
+
+impl NetworkKind {
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Verbs => "verbs",
+            Self::Slingshot => "slingshot",
+        }
+    }
 }

@@ -11,7 +11,7 @@ pub const FABRIC: Spec = Spec {
     meaning: "Tiers of switches, each linked to the one below it: a leaf-spine network \
               or a fat tree.",
     arguments: &[NAME, word("kind", &["clos"]).is(Form::Name, "The kind of fabric.")],
-    properties: &[&[parts::NIC_GROUPS], parts::LINK_QUALITY],
+    properties: &[&[parts::NIC_GROUPS, parts::ROUTING], parts::LINK_QUALITY],
     children: &[&RAILS, &PLANES, &TIER, &graph::SWITCHES, &graph::LINK, &graph::LOOP],
     repeats: true,
     ..Spec::new("fabric", "fabric backend clos { tier leaf down=32; }")

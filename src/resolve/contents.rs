@@ -113,8 +113,9 @@ fn fabric(
         "hyperx" | "slimfly" => Rules::Direct(direct::read(reader, parts)?),
         _ => Rules::Torus(torus::read(reader, slice, slices.map(|slices| &slices.wrap))?),
     };
+    let routing = super::parts::routing(reader);
     reader.sound()?;
-    Some(Fabric { nics, exceptions, ..Fabric::new(&name?.value, reader.span(), rules) })
+    Some(Fabric { nics, exceptions, routing, ..Fabric::new(&name?.value, reader.span(), rules) })
 }
 
 fn host_lines(

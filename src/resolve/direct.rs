@@ -12,6 +12,7 @@ const COMMON: &[Field] = &[
     value("links").is(Form::Count, "The parallel cables between two linked switches.").or("1"),
     value("speed").is(Form::Rate, "The rate of the links between switches.").or("The NICs'"),
     parts::NIC_GROUPS,
+    parts::ROUTING,
 ];
 
 pub const HYPERX: Spec = Spec {

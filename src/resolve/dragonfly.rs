@@ -40,6 +40,7 @@ pub const FABRIC: Spec = Spec {
                 .or("The NICs'"),
             value("global-latency").is(Form::Time, "The latency of a global link.").or("`latency`"),
             parts::NIC_GROUPS,
+            parts::ROUTING,
         ],
         parts::LINK_QUALITY,
     ],

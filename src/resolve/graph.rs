@@ -14,6 +14,7 @@ pub const FABRIC: Spec = Spec {
         &[
             value("speed").is(Form::Rate, "The rate of each link that states none."),
             parts::NIC_GROUPS,
+            parts::ROUTING,
         ],
         parts::LINK_QUALITY,
     ],

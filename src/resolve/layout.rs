@@ -80,6 +80,10 @@ pub const CPU: Spec = Spec {
             .is(Form::Numbers, "The kernel's number for each hardware thread, core by core.")
             .or("Thread t of core c is c + t x `cores`")
             .checked_by(Code::Cpu),
+        value("link-speed")
+            .is(Form::Rate, "What passes from the devices of one package to those of others. Only estimates use it.")
+            .or("22GB/s")
+            .unobservable("it shows only under load"),
     ]],
     ..Spec::new("cpu", "cpu packages=2 numa=2 cores=112 threads=2")
 };
@@ -115,6 +119,7 @@ pub fn read(body: &Body) -> Layout {
         threads: cpu.count_up_to("threads", 64),
         reserved: cpu.numbers("reserved"),
         os_ids: cpu.numbers("os-ids"),
+        link_speed: cpu.get("link-speed"),
     });
     let numa_distances = body.child("numa-distances").and_then(|matrix| {
         let rows = matrix.entries("row").map(|row| Some(matrix.numbers_in(row)?.value));

@@ -7,7 +7,8 @@ use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, reference, value, word};
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{
-    Accelerator, Cluster, HostLine, NcclFigures, Overhead, OverheadUnit, StatedOverheads,
+    Accelerator, Cluster, HostLine, LibraryFigures, NcclFigures, NetworkKind, Overhead,
+    OverheadUnit,
 };
 use crate::units::{Probability, Rate, Time, to_f64};
 
@@ -18,7 +19,18 @@ pub const ACCELERATOR: Spec = Spec {
         word("kind", &["accelerator"]).is(Form::Name, "What the figures are for.").required(),
         reference("for", "accelerator").is(Form::Name, "The accelerator.").required(),
     ],
-    properties: &[&[LIKE], INSIDE, NETWORK],
+    properties: &[
+        &[
+            LIKE,
+            word("network", NETWORK_KINDS).is(
+                Form::Name,
+                "Where it was measured, which a fabric `like` it takes over. With this, the `nic-` figures \
+                 that are not stated are those measured on each fabric's own kind of network.",
+            ),
+        ],
+        INSIDE,
+        NETWORK,
+    ],
     repeats: true,
     ..Spec::new("nccl", "nccl accelerator h100 efficiency=0.85 launch=\"5us\"")
 };
@@ -33,6 +45,12 @@ pub const FABRIC: Spec = Spec {
     properties: &[
         &[
             LIKE,
+            word("network", NETWORK_KINDS)
+                .is(
+                    Form::Name,
+                    "Whose measured `nic-` figures it has. `verbs` is InfiniBand and RoCE.",
+                )
+                .or("`slingshot` with `rosetta` switches or `cxi` NICs, and else `verbs`"),
             value("in-switch-reduction")
                 .is(Form::Flag, "Whether the fabric's switches can add.")
                 .or("`#false`"),
@@ -43,13 +61,17 @@ pub const FABRIC: Spec = Spec {
     ..Spec::new("nccl", "nccl fabric backend nic-step=\"15us\"")
 };
 
+const NETWORK_KINDS: &[&str] = &[NetworkKind::Verbs.word(), NetworkKind::Slingshot.word()];
+
 const LIKE: Field =
-    reference("like", "accelerator").is(Form::Name, "An accelerator whose figures it starts from.");
+    reference("like", "accelerator").is(Form::Name, "An accelerator whose figures it starts from. An accelerator also gets its `in-switch-reduction`.");
 
 const INSIDE: &[Field] = &[
     value(Overhead::Launch.word()).is(Form::Time, "The time to start and end a collective."),
     value(Overhead::Step.word())
         .is(Form::Time, "The time of one hop over scale-up links, beyond their latency."),
+    value(Overhead::SpanningStep.word())
+        .is(Form::Time, "The same in a ring that also crosses the fabric, where that is more."),
     value(Overhead::Slice.word())
         .is(Form::Time, "The time in which a GPU handles one slice of a pipelined buffer."),
     value(Overhead::Efficiency.word())
@@ -57,7 +79,7 @@ const INSIDE: &[Field] = &[
     value(Overhead::CopyRate.word())
         .is(Form::Rate, "How fast a rank copies its own part of the buffer."),
     value(Overhead::TreeEfficiency.word())
-        .is(Form::Share, "The share of a ring's rate that a tree reaches."),
+        .is(Form::Share, "The share of a ring's rate that a tree or PAT reaches."),
     value(Overhead::AllToAllEfficiency.word())
         .is(Form::Share, "The share of a ring's rate that an all-to-all reaches."),
     value(Overhead::InSwitchEfficiency.word())
@@ -74,8 +96,10 @@ const NETWORK: &[Field] = &[
         .is(Form::Time, "The time of one hop through NICs, beyond the links' latency."),
     value(Overhead::NicSlice.word())
         .is(Form::Time, "The time in which a NIC handles one slice of a pipelined buffer."),
-    value(Overhead::NicPeer.word())
-        .is(Form::Time, "The time to post an all-to-all's message to one more peer through a NIC."),
+    value(Overhead::NicPeer.word()).is(
+        Form::Time,
+        "The time to post the data of one more peer through a NIC, in an all-to-all or PAT.",
+    ),
     value(Overhead::NicEfficiency.word())
         .is(Form::Share, "The share of a fabric link's rate that carries data."),
 ];
@@ -88,9 +112,7 @@ pub fn read_all(
     let mut figures = NcclFigures::default();
     for (number, module) in (1..).zip(modules) {
         for reader in module.all("nccl") {
-            let mut stated = borrowed(reader, accelerators, &figures).unwrap_or_default();
-            stated
-                .extend(Overhead::ALL.iter().filter_map(|&own| Some((own, amount(reader, own)?))));
+            let stated = read(reader, accelerators, &figures);
             if let Some(accelerator) = accelerators.follow(reader, "for") {
                 if number == modules.len() && is_idle(&accelerator.name, module, cluster) {
                     let message = format!(
@@ -103,7 +125,7 @@ pub fn read_all(
                         warning.help("name the one that its systems have, or remove this node"),
                     );
                 }
-                figures.accelerators.entry(accelerator.name.clone()).or_default().extend(stated);
+                figures.accelerators.entry(accelerator.name.clone()).or_default().take_over(stated);
             } else if let Some(name) = reader.text("name") {
                 // An imported file may speak of a cluster that the root file replaces.
                 let known = cluster.filter(|cluster| cluster.complete && number == modules.len());
@@ -112,12 +134,12 @@ pub fn read_all(
                     let help = words::suggest(&name.value, names.clone());
                     reader.report(undefined("fabric", &name, names).help(help));
                 }
-                let fabric = figures.fabrics.entry(name.value).or_default();
-                fabric
-                    .overheads
-                    .extend(stated.into_iter().filter(|(own, _)| own.is_of_the_network()));
-                fabric.reduces_in_switch =
-                    reader.value("in-switch-reduction").unwrap_or(fabric.reduces_in_switch);
+                let mut stated = LibraryFigures {
+                    reduces_in_switch: reader.value("in-switch-reduction"),
+                    ..stated
+                };
+                stated.overheads.retain(|overhead, _| overhead.is_of_the_network());
+                figures.fabrics.entry(name.value).or_default().take_over(stated);
             }
         }
     }
@@ -132,18 +154,36 @@ fn is_idle(name: &str, root: &Module, cluster: Option<&Cluster>) -> bool {
         && root.all("nccl").all(|node| node.string("like").is_none_or(|like| like != name))
 }
 
+fn read(
+    reader: Reader,
+    accelerators: &Library<Accelerator>,
+    so_far: &NcclFigures,
+) -> LibraryFigures {
+    let mut figures = borrowed(reader, accelerators, so_far).unwrap_or_default();
+    for &overhead in Overhead::ALL {
+        figures.overheads.extend(amount(reader, overhead).map(|value| (overhead, value)));
+    }
+    let kinds = [NetworkKind::Verbs, NetworkKind::Slingshot].map(|kind| (kind.word(), kind));
+    figures.network = reader.choice("network", &kinds).or(figures.network);
+    figures
+}
+
 /// The figures that `like=` names.
 fn borrowed(
     reader: Reader,
     accelerators: &Library<Accelerator>,
     so_far: &NcclFigures,
-) -> Option<StatedOverheads> {
-    let (name, span) = (&accelerators.follow(reader, "like")?.name, reader.text("like")?.span);
-    so_far.accelerators.get(name).cloned().or_else(|| {
-        let message = format!("no `nccl` node above gives figures for {}", words::quote(name));
+) -> Option<LibraryFigures> {
+    let lender = accelerators.follow(reader, "like")?;
+    let Some(figures) = so_far.accelerators.get(&lender.name) else {
+        let message =
+            format!("no `nccl` node above gives figures for {}", words::quote(&lender.name));
         let help = words::suggest("", so_far.accelerators.keys());
-        reader.fail(Diagnostic::error("name::undefined", message).at(span).help(help))
-    })
+        let error = Diagnostic::error("name::undefined", message).at(reader.text("like")?.span);
+        return reader.fail(error.help(help));
+    };
+    let reduces_in_switch = lender.reduces_in_switch.or(figures.reduces_in_switch);
+    Some(LibraryFigures { reduces_in_switch, ..figures.clone() })
 }
 
 fn amount(reader: Reader, overhead: Overhead) -> Option<f64> {

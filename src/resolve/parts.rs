@@ -4,12 +4,21 @@ use super::prices::{self, Prices};
 use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
 use crate::diagnostic::{Diagnostic, Spanned};
-use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, SwitchModel};
+use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Routing, SwitchModel};
 use crate::units::PciId;
 
 pub const NIC_GROUPS: Field = text("nics")
     .is(Form::List, "The groups of NICs that it cables. `default` is the one without a name.")
     .or("Of those that no other fabric names, the unnamed one or else the only one");
+
+pub const ROUTING: Field = word("routing", &["adaptive", "minimal", "ecmp"])
+    .is(Form::Name, "How it chooses paths. Only estimates use that.")
+    .or("`adaptive`");
+
+pub fn routing(fabric: Reader) -> Option<Spanned<Routing>> {
+    let choices = Vec::from_iter(Routing::ALL.iter().map(|&routing| (routing.word(), routing)));
+    fabric.spanned_choice("routing", &choices)
+}
 
 pub const SWITCH_MODEL: Field = reference("switch", "switch")
     .is(Form::Name, "The model of the switches, whose ports are then checked.")
@@ -105,7 +114,7 @@ pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
         pci_ids: pci_ids(reader),
         memory: reader.get("memory"),
         memory_bandwidth: reader.value("memory-bandwidth"),
-        reduces_in_switch: reader.flag("in-switch-reduction"),
+        reduces_in_switch: reader.value("in-switch-reduction"),
     };
     reader.sound().map(|()| accelerator)
 }

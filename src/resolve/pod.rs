@@ -8,9 +8,9 @@ use super::contents::{self, Contents};
 use super::library::Library;
 use super::reader::Reader;
 use super::{Parts, clos, dragonfly, graph};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
-use crate::model::{Fabric, HostLine, Joint, Pod, PodCopy, Pods, Rules, System};
+use crate::model::{Fabric, HostLine, Joint, Pod, PodCopy, Pods, Routing, Rules, System};
 
 /// The hosts of every copy of every pod, in order among the cluster's own, and one fabric for each name.
 pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<Contents> {
@@ -44,21 +44,39 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
         return reader.fail(error.at(reader.span()).help("give like fabrics of the pods one name"));
     }
     let continued = by_name.into_iter().filter_map(|(name, fabrics)| {
-        let Some(above) =
-            reader.all("fabric").find(|own| own.string("name").as_ref() == Some(&name))
-        else {
-            return Some(Fabric::new(
-                &name,
-                fabrics[0].1.span,
-                Rules::Pods(Pods { fabrics, joint: None }),
-            ));
+        let above = reader.all("fabric").find(|node| node.string("name").as_ref() == Some(&name));
+        let stated = fabrics.iter().filter_map(|(_, fabric)| fabric.routing);
+        let routing =
+            one_routing(reader, above.and_then(super::parts::routing).into_iter().chain(stated));
+        let fabric = match above {
+            Some(above) => continue_fabric(above, &name, fabrics, parts)?,
+            None => {
+                Fabric::new(&name, fabrics[0].1.span, Rules::Pods(Pods { fabrics, joint: None }))
+            }
         };
-        continue_fabric(above, &name, fabrics, parts)
+        Some(Fabric { routing, ..fabric })
     });
     Some(Contents {
         hosts,
         fabrics: Vec::from_iter(continued).into_iter().chain(own.fabrics).collect(),
     })
+}
+
+/// Any part of a fabric may state it, for the whole.
+fn one_routing(
+    cluster: Reader,
+    mut stated: impl Iterator<Item = Spanned<Routing>>,
+) -> Option<Spanned<Routing>> {
+    let first = stated.next()?;
+    if let Some(other) = stated.find(|other| other.value != first.value) {
+        let error = Diagnostic::error(
+            "pod::continue",
+            "the parts of one fabric differ in their `routing=`",
+        );
+        return cluster
+            .fail(error.at(other.span).at(first.span).help("state it once, for the whole fabric"));
+    }
+    Some(first)
 }
 
 /// `above` is the cluster's fabric of that name.

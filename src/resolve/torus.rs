@@ -35,6 +35,7 @@ pub const FABRIC: Spec = Spec {
                 )
                 .or("That of the hosts' `slice`, or else `#false`"),
         ],
+        &[parts::ROUTING],
         parts::LINK_QUALITY,
     ],
     repeats: true,

@@ -99,7 +99,7 @@ fn a_fault_that_disconnects_is_a_result() {
     assert_eq!(json["estimates"][0]["cut_off"], 4);
     assert_seconds(&json["estimates"][0]["seconds"], 11.0 / 12.0 / 50.0);
     with("")
-        .topoc("estimate --collective all-to-all --size 1GB --fail links=1")
+        .topoc("estimate --collective all-to-all --size 1GB --fail link-count=16,tier=leaf")
         .ok()
         .says("up to 15, in 20 of 20")
         .says("warning[estimate::cut-off]");
@@ -153,7 +153,7 @@ fn slips_name_their_cause() {
         (&format!("{one} --algorithm dimensions"), 1, "it needs a torus"),
         (&format!("{one} --algorithm in-switch"), 1, "in-switch-reduction"),
         (&format!("{one} --fail link=0.1"), 2, "links=SHARE"),
-        (&format!("{one} --fail links=10"), 2, "from 0 to 1"),
+        (&format!("{one} --fail links=10"), 2, "from 0 to below 1"),
         (&format!("{one} --fail links=0.001"), 1, "rounds to none"),
         (&format!("{one} --fail links=0.1,tier=spin"), 1, "did you mean `spine`"),
         (&format!("{one} --fail links=0.1 --trials 99999"), 1, "from 1 to 10000"),
@@ -186,4 +186,55 @@ fn what_is_too_large_is_refused() {
         .topoc(&format!("{tree} --set k=48 --routing ecmp"))
         .exits(1)
         .says("--routing adaptive");
+}
+
+const SPINES: &str = r#"accelerator gpu; system node { accelerators gpu count=1; nics count=1 speed="400G"; }
+    workload step { all-to-all size="1GiB"; }
+    cluster c { hosts node count=32; fabric net clos ROUTING { tier leaf down=4; tier spine count=4; }; }"#;
+
+#[test]
+fn a_declared_routing_reaches_require_and_diff_and_a_flag_overrides_it() {
+    let sandbox = Sandbox::with(&SPINES.replace("ROUTING", "routing=ecmp"));
+    sandbox.write("old.kdl", SPINES.replace("ROUTING", ""));
+    let row = |arguments: &str| {
+        sandbox.topoc(&format!("estimate {arguments} --format json")).ok().json()["estimates"][0]
+            .clone()
+    };
+    assert_eq!(row("cluster.kdl")["seconds"], row("old.kdl --routing ecmp")["seconds"]);
+    assert_eq!(row("cluster.kdl --routing adaptive")["seconds"], row("old.kdl")["seconds"]);
+    assert_eq!(row("cluster.kdl --trials 3")["trials"]["count"], 3);
+    sandbox.topoc("diff old.kdl cluster.kdl").ok().says("routing").says("ecmp");
+    // 31/32 GiB take 20.8 ms at 400 Gb/s.
+    for (file, status) in [("old.kdl", 0), ("cluster.kdl", 1)] {
+        sandbox.write(file, sandbox.read(file) + "\nrequire \"step.time < 21ms\"");
+        sandbox.topoc(&format!("check {file}")).exits(status);
+    }
+}
+
+#[test]
+fn parts_fail_by_their_count_and_a_share_of_one_is_refused() {
+    let sandbox = Sandbox::with(&SPINES.replace("ROUTING", ""));
+    sandbox.topoc("estimate --fail switch-count=1,tier=spine").ok().says("1 of 4 down");
+    let run = sandbox.topoc("estimate --fail link-count=3,tier=leaf --format json").ok();
+    assert_eq!(run.json()["estimates"][0]["cut_off"], 3);
+    sandbox.topoc("estimate --fail switch-count=5,tier=spine").exits(1).says("5 of 4 switches");
+    sandbox.topoc("estimate --fail switches=1").exits(2).says("switch-count=N");
+}
+
+#[test]
+fn one_host_needs_no_nic() {
+    Sandbox::with(
+        "accelerator gpu; system s { accelerators gpu count=4; }\ncluster c { hosts s count=1; }",
+    )
+    .topoc("estimate --collective all-reduce --size 1GiB")
+    .ok()
+    .says("PCIe path from host0-acc0 to its CPU");
+}
+
+#[test]
+fn a_gpu_that_is_removed_by_its_name_is_not_reached_over_pcie() {
+    let sandbox =
+        Sandbox::with("use \"std/clusters/superpod-h100\" nodes=32\nfault { remove host1-acc0; }");
+    let run = sandbox.topoc("estimate --collective all-reduce --size 1GiB --format json").ok();
+    assert_eq!(run.json()["estimates"][0]["cut_off"], 1);
 }

@@ -93,3 +93,30 @@ fn only_a_scale_up_fault_makes_each_scale_up_link_count_against_the_limit() {
     let refusal = with_fault("remove host0-acc0 scaleup-d0-0 cables=1").unwrap_err().to_string();
     assert!(refusal.contains("an estimate cannot hold"), "{refusal}");
 }
+
+/// 33 groups of 16 switches, each with one link to each other group and 4 ranks to a switch.
+#[test]
+fn a_large_dragonfly_is_routed_by_its_groups() {
+    let with = |faults: &str| {
+        compile(&format!(
+            r#"accelerator gpu; system node {{ accelerators gpu count=1; nics count=1 speed="200G"; }}
+            cluster c {{ hosts node count=2112; fabric net dragonfly groups=33 switches=16 down=4 global-links=1 speed="200G"; }}
+            fault {{ {faults} }}"#
+        ))
+    };
+    let between_groups = transfer(64.0 * 64.0 / 2112.0, 200.0);
+    assert_near(estimate(&with(""), &request(AllToAll, None)).seconds, between_groups);
+    // A group that loses 1 to 3 of its 32 global links shares them out over the rest.
+    let harmed = estimate(&with("remove links=0.01 tier=global seed=1"), &request(AllToAll, None));
+    assert!((32.0 / 31.0..1.15).contains(&(harmed.seconds / between_groups)), "{harmed:?}");
+
+    // Each rank sends to the next group: over one link, or by Valiant's two hops over all 32.
+    let mut request =
+        grouped(Pattern { collective: AllReduce, group: None, stride: 64 }, Some(Algorithm::Ring));
+    let from_a_group = 64.0 * 2.0 * 32.0 / 33.0;
+    let adaptive =
+        estimate(&with(""), &request).seconds / transfer(2.0 * from_a_group, 32.0 * 200.0);
+    assert!((0.96..1.04).contains(&adaptive), "{adaptive}");
+    request.options.routing = Some(Routing::Minimal);
+    assert_near(estimate(&with(""), &request).seconds, transfer(from_a_group, 200.0));
+}

@@ -68,7 +68,7 @@ fn threads_change_no_digit() {
 }
 
 #[test]
-fn a_slow_nic_holds_back_a_library_that_splits_evenly() {
+fn a_slow_nic_gets_less_to_send_under_each_library() {
     let fault = r#"fault { degrade host2-acc1 net-leaf-p0-b0-s0-r1 speed="100G"; }"#;
     let design = compile(&format!(
         "{}{fault}\nnccl accelerator gpu",
@@ -77,5 +77,5 @@ fn a_slow_nic_holds_back_a_library_that_splits_evenly() {
     let mut request = request(AllGather, Some(Algorithm::Ring));
     assert_near(estimate(&design, &request).seconds, transfer(31.0 / 32.0, 3.0 * 400.0 + 100.0));
     request.options.library = Some(Library::Nccl);
-    assert_near(estimate(&design, &request).seconds, transfer(31.0 / 32.0, 4.0 * 100.0));
+    assert_near(estimate(&design, &request).seconds, transfer(31.0 / 32.0, 3.0 * 400.0 + 100.0));
 }

@@ -2,6 +2,8 @@
 
 mod clos;
 mod effects;
+mod hosts;
+mod laws;
 mod library;
 #[path = "../support/random.rs"]
 mod random;

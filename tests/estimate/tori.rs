@@ -98,3 +98,17 @@ fn slices_sum_over_their_own_links_before_the_network() {
     );
     assert_eq!((each.fabric.as_str(), each.algorithm), ("ici", Dimensions));
 }
+
+/// A cable that is slower by a hair makes each chip search for itself.
+#[test]
+fn one_chip_stands_for_all_of_a_whole_torus() {
+    for (lengths, twist) in
+        [(&[4, 4, 8][..], "twist=#true"), (&[4, 8, 8], "twist=#true"), (&[2, 5, 6], "")]
+    {
+        let searched =
+            format!("{twist}\nfault {{ degrade host0-acc0 host1-acc0 speed=\"799.9G\"; }}");
+        let [whole, searched] =
+            [twist, &searched].map(|more| seconds(&grid("torus", lengths, more), AllToAll, Direct));
+        assert!((0.999..1.01).contains(&(searched / whole)), "{lengths:?}: {whole} {searched}");
+    }
+}

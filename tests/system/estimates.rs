@@ -15,9 +15,14 @@ const BYTES: u64 = 1 << 30;
 const HOSTS: &str = r#"accelerator gpu
     system one { accelerators gpu count=1; nics count=1 speed="400G"; }
     system dual { accelerators gpu count=1; nics count=1 ports=2 speed="200G"; }
+    system capped { accelerators gpu count=1 pcie-speed="40GB/s"; nics count=1 ports=2 speed="200G" pcie-speed="30GB/s"; }
     system four { accelerators gpu count=4; scale-up switched speed="100T"; nics count=4 speed="400G"; }"#;
 
-const CLOS: [&str; 6] = [
+/// In bytes per second: the links of the GPU and the NIC of `capped`.
+const PCIE: [f64; 2] = [40e9, 30e9];
+
+const CLOS: [&str; 7] = [
+    "hosts capped count=32; fabric net clos { planes 2; tier leaf down=8; tier spine count=6 links=1; }",
     "hosts one count=32; fabric net clos { tier leaf down=4; tier spine count=4; }",
     "hosts one count=32; fabric net clos { tier leaf down=8; tier spine count=2 links=2; }",
     "hosts four count=8; fabric net clos { rails 4; tier leaf down=4; tier spine count=4 links=1 speed=\"200G\"; }",
@@ -97,7 +102,8 @@ fn ecmp_is_within_5_percent_of_simgrid() {
             let end = stops.try_fold(flow.ends[0], |at, [from, to]| (at == from).then_some(to));
             assert_eq!(end, Some(flow.ends[1]), "{name}: {flow:?}");
         }
-        sandbox.write("case.json", simgrid::case(flows.iter(), BYTES as f64).to_string());
+        let pcie = if name.contains("capped") { &PCIE[..] } else { &[] };
+        sandbox.write("case.json", simgrid::case(flows.iter(), BYTES as f64, pcie).to_string());
         let run =
             Run::of(sandbox.command("/usr/bin/python3").args(["-c", simgrid::SCRIPT, "case.json"]))
                 .ok();
@@ -109,21 +115,43 @@ fn ecmp_is_within_5_percent_of_simgrid() {
 }
 
 /// Our time over the optimum for all paths, and over that for the shortest.
-fn over_the_optimum(design: &Design, pattern: Pattern, algorithm: Algorithm) -> [f64; 2] {
+fn over_the_optimum(
+    name: &str,
+    design: &Design,
+    pattern: Pattern,
+    algorithm: Algorithm,
+) -> [f64; 2] {
     let (request, net) =
         (request(pattern, algorithm, Routing::Adaptive), design.topology("net").unwrap());
+    let switches: Vec<_> =
+        net.devices().filter(|&device| net.role(device) == DeviceRole::Switch).collect();
+    let forward = net.devices().filter(|device| switches.is_empty() || switches.contains(device));
+    let mut forward = Vec::from_iter(forward.map(|device| device.index()));
     let mut arcs = Vec::new();
+    let mut link =
+        |a: usize, b: usize, rate: f64| arcs.extend([json!([a, b, rate]), json!([b, a, rate])]);
+    // With PCIe, a rank's cables start at its NIC. That has a node for each way, so that it joins no planes.
+    let (devices, has_pcie) = (net.devices().len(), name.contains("capped"));
+    let mut one_way = Vec::new();
     for cable in net.cables() {
         let [a, b] = cable.ends.map(|end| end.device.index());
-        let rate = net.rate_after_faults(&cable).map(|rate| rate.gigabits_per_second() / 400.0);
-        arcs.extend(rate.iter().flat_map(|rate| [json!([a, b, rate]), json!([b, a, rate])]));
+        let Some(rate) = net.rate_after_faults(&cable) else { continue };
+        let rate = rate.gigabits_per_second() / 400.0;
+        if has_pcie && net.role(cable.ends[0].device) == DeviceRole::Accelerator {
+            one_way.extend([json!([a + devices, b, rate]), json!([b, a + 2 * devices, rate])]);
+        } else {
+            link(a, b, rate);
+        }
     }
-    let switches: Vec<_> =
-        net.devices().filter(|&own| net.role(own) == DeviceRole::Switch).collect();
-    let forward = net
-        .devices()
-        .filter(|own| switches.is_empty() || switches.contains(own))
-        .map(|own| own.index());
+    for rank in
+        net.devices().filter(|&device| has_pcie && net.role(device) == DeviceRole::Accelerator)
+    {
+        let (rank, rate) = (rank.index(), PCIE[0].min(PCIE[1]) / 50e9);
+        one_way
+            .extend([json!([rank, rank + devices, rate]), json!([rank + 2 * devices, rank, rate])]);
+        forward.extend([rank + devices, rank + 2 * devices]);
+    }
+    arcs.extend(one_way);
     let flows = design.flows(pattern, algorithm, &request.options).unwrap();
     let demands: Vec<_> = flows
         .iter()
@@ -132,8 +160,7 @@ fn over_the_optimum(design: &Design, pattern: Pattern, algorithm: Algorithm) -> 
     let sandbox = Sandbox::new();
     sandbox.write(
         "case.json",
-        json!({"arcs": arcs, "demands": demands, "forward": forward.collect::<Vec<_>>()})
-            .to_string(),
+        json!({"arcs": arcs, "demands": demands, "forward": forward}).to_string(),
     );
     let printed = python(&sandbox, "tools", include_str!("optimum.py"));
     let optima: Vec<f64> = printed.split_whitespace().map(|word| word.parse().unwrap()).collect();
@@ -143,7 +170,7 @@ fn over_the_optimum(design: &Design, pattern: Pattern, algorithm: Algorithm) -> 
 #[test]
 fn adaptive_routing_is_within_3_percent_of_the_optimum_on_clos_fabrics() {
     each_case(&CLOS, |name, design, pattern, algorithm| {
-        let [of_all, of_shortest] = over_the_optimum(design, pattern, algorithm);
+        let [of_all, of_shortest] = over_the_optimum(name, design, pattern, algorithm);
         println!("{of_all:.4} {of_shortest:.4} {name:?}");
         assert!(of_all > 0.9999 && (0.9999..1.03).contains(&of_shortest), "{name}");
     });
@@ -152,7 +179,7 @@ fn adaptive_routing_is_within_3_percent_of_the_optimum_on_clos_fabrics() {
 #[test]
 fn adaptive_routing_never_beats_the_optimum_elsewhere() {
     each_case(&OTHERS, |name, design, pattern, algorithm| {
-        let [of_all, of_shortest] = over_the_optimum(design, pattern, algorithm);
+        let [of_all, of_shortest] = over_the_optimum(name, design, pattern, algorithm);
         println!("{of_all:.4} {of_shortest:.4} {name:?}");
         assert!(of_all > 0.9999 && of_shortest < 1.1, "{name}");
     });

@@ -12,6 +12,11 @@ pub struct Wire {
     pub ends: [u32; 2],
     pub class: ClassId,
     pub cables: u32,
+    /// At a NIC: the number of its first port in the host, and how many accelerators share it.
+    pub port: u16,
+    pub sharers: u16,
+    /// Then it has no class.
+    pub is_pcie: bool,
     /// Whether it is a further accelerator's part of a NIC that another wire lists.
     pub is_repeat: bool,
     /// Bytes per second of all its cables.
@@ -24,14 +29,32 @@ pub struct Layer<'a> {
     /// In the order of their first ends.
     pub wires: Vec<Wire>,
     pub ranks_forward: bool,
+    /// The PCIe switches and CPUs, whose numbers follow those of the devices.
+    pub pcie_nodes: u32,
 }
 
 impl Wire {
+    pub fn pcie(ends: [u32; 2], rate: f64) -> Self {
+        Self {
+            ends,
+            class: ClassId(0),
+            cables: 1,
+            port: 0,
+            sharers: 1,
+            is_pcie: true,
+            is_repeat: false,
+            rate,
+        }
+    }
+
     fn of(link: &Link) -> Self {
         Self {
             ends: [link.from.0, link.to.0],
             class: link.class,
             cables: link.cables,
+            port: link.from_lane as u16,
+            sharers: link.sharers as u16,
+            is_pcie: false,
             is_repeat: link.is_repeat,
             rate: link.own_rate().bytes_per_second(),
         }
@@ -44,7 +67,13 @@ impl<'a> Layer<'a> {
         let mut wires = Vec::new();
         let stream = topology.stream(View::Running).under(&faults).without_scale_up();
         stream.for_each_sharer().for_each_link(|link| wires.push(Wire::of(link)));
-        Self { topology, faults, wires, ranks_forward: topology.structure().endpoints_forward }
+        Self {
+            topology,
+            faults,
+            wires,
+            ranks_forward: topology.structure().endpoints_forward,
+            pcie_nodes: 0,
+        }
     }
 
     /// Whether an accelerator's links to its scale-up switches are held as one wire. Whole switches
@@ -74,11 +103,11 @@ impl<'a> Layer<'a> {
                 }
             }
         }
-        Self { topology, faults, wires, ranks_forward: true }
+        Self { topology, faults, wires, ranks_forward: true, pcie_nodes: 0 }
     }
 
     pub fn nodes(&self) -> usize {
-        self.topology.active_devices() as usize
+        (self.topology.active_devices() + self.pcie_nodes) as usize
     }
 
     /// The nodes below this number are the endpoints.
@@ -90,13 +119,16 @@ impl<'a> Layer<'a> {
         self.ranks_forward || node >= self.ranks()
     }
 
-    /// In seconds; 0 where none is stated.
+    /// In seconds; 0 on PCIe, and where none is stated.
     pub fn latency(&self, wire: &Wire) -> f64 {
+        if wire.is_pcie {
+            return 0.0;
+        }
         self.topology.class(wire.class).quality.latency.map_or(0.0, |time| time.seconds())
     }
 
     pub fn tier(&self, wire: &Wire) -> Option<usize> {
-        self.topology.class(wire.class).tier
+        if wire.is_pcie { None } else { self.topology.class(wire.class).tier }
     }
 
     /// Those whose first end is `node`.

@@ -1,16 +1,20 @@
-//! A cluster as a collective sees it: islands of ranks that scale-up links join, and a fabric
+//! A cluster as a collective sees it: islands of ranks that scale-up links or PCIe join, and a fabric
 //! between the islands.
 
 mod layer;
+mod pcie;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 
 pub use layer::{Layer, Wire};
+pub use pcie::{Pcie, PcieLink, PciePart};
 
-use crate::topology::{DeviceId, FaultMask, Topology, View};
+use crate::topology::{DeviceId, FaultMask, Topology};
 
 pub type Interner<T> = IndexSet<T, foldhash::fast::RandomState>;
 
@@ -21,6 +25,10 @@ pub struct Network<'a> {
     pub island_of: Vec<u32>,
     /// By rank.
     pub gates: Vec<Gate>,
+    /// By run of hosts.
+    pub pcie: Vec<Pcie>,
+    /// For each PCIe wire of `inside`, by its ends: the first rank of its host, and its link there.
+    pub pcie_wires: HashMap<[u32; 2], (u32, usize)>,
     ranks_by_island: Vec<u32>,
     island_starts: Vec<u32>,
     /// Sorted sets of the fabric's pieces, among which no switch forwards.
@@ -32,8 +40,10 @@ pub struct Network<'a> {
 /// A rank's way into the fabric.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Gate {
-    /// Bytes per second of its links, as far as the library knows; 0 if none works.
+    /// Bytes per second of its working cables.
     pub rate: u64,
+    /// What faults have taken of that.
+    pub lost: u64,
     /// The rank's place in its host.
     pub rail: u32,
     pub pieces: PieceSet,
@@ -58,34 +68,63 @@ impl<'a> Network<'a> {
             fabric: Layer::fabric(topology, faults),
             island_of: Vec::new(),
             gates: Vec::new(),
+            pcie: topology.members.runs.iter().map(Pcie::new).collect(),
+            pcie_wires: HashMap::default(),
             ranks_by_island: Vec::new(),
             island_starts: Vec::new(),
             piece_sets: Interner::default(),
             island_pieces: Vec::new(),
         };
-        network.find_islands();
+        let mut joined = UnionFind::<u32>::new(network.inside.nodes());
+        for wire in &network.inside.wires {
+            joined.union(wire.ends[0], wire.ends[1]);
+        }
+        // Chips with links of their own need no PCIe.
+        if grids.is_none() && !network.fabric.ranks_forward {
+            network.join_by_pcie(&mut joined);
+        }
+        network.find_islands(joined);
         network.find_gates();
         network
     }
 
-    /// Lets schedules count on each NIC's full rate, as long as it works at all.
-    pub fn overlook_slow_nics(&mut self) {
-        let (topology, mut rates) = (self.fabric.topology, vec![0.0; self.gates.len()]);
-        let mut stream = topology.stream(View::Intact).without_scale_up().for_each_sharer();
-        while let Some(step) = stream.next_device().filter(|step| step.endpoint.is_some()) {
-            for link in step.links {
-                let ranks =
-                    [link.from, link.to].into_iter().filter(|&end| topology.is_endpoint(end));
-                ranks.for_each(|rank| rates[rank.index()] += link.own_rate().bytes_per_second());
-            }
+    /// `sound` is the same network with its ranks' cables whole.
+    pub fn count_losses(&mut self, sound: &Self) {
+        for (gate, sound) in self.gates.iter_mut().zip(&sound.gates) {
+            gate.lost = sound.rate.saturating_sub(gate.rate);
         }
-        let working = self.gates.iter_mut().zip(rates).filter(|(gate, _)| gate.rate > 0);
-        working.for_each(|(gate, rate)| gate.rate = rate.ceil() as u64);
     }
 
-    fn find_islands(&mut self) {
-        let mut joined = UnionFind::<u32>::new(self.inside.nodes());
-        self.inside.wires.iter().for_each(|wire| _ = joined.union(wire.ends[0], wire.ends[1]));
+    /// Adds the PCIe links of each host whose accelerators the scale-up links leave apart.
+    fn join_by_pcie(&mut self, joined: &mut UnionFind<u32>) {
+        let mut next = 0;
+        while next < self.inside.ranks() {
+            let host = self.host(next);
+            next = host.end;
+            let removed = &self.fabric.faults.removed_endpoints;
+            let mut ranks = host.clone().filter(|&rank| !removed.contains(&DeviceId(rank)));
+            let Some(first) = ranks.next() else { continue };
+            if ranks.clone().all(|rank| joined.find_mut(rank) == joined.find_mut(first)) {
+                continue;
+            }
+            for rank in ranks {
+                joined.union(first, rank);
+            }
+            let pcie = &self.pcie[self.fabric.topology.members.endpoint(DeviceId(first)).run];
+            for (link, wire) in pcie.wires(host.start, self.inside.nodes() as u32) {
+                if !removed.contains(&DeviceId(wire.ends[0])) {
+                    self.pcie_wires.insert(wire.ends, (host.start, link));
+                    self.inside.wires.push(wire);
+                }
+            }
+            self.inside.pcie_nodes += pcie.links.len() as u32 + 1;
+        }
+        if self.inside.pcie_nodes > 0 {
+            self.inside.wires.sort_by_key(|wire| wire.ends[0]);
+        }
+    }
+
+    fn find_islands(&mut self, mut joined: UnionFind<u32>) {
         let mut numbers = vec![u32::MAX; self.inside.nodes()];
         self.island_starts = vec![0];
         for rank in 0..self.inside.ranks() {
@@ -129,8 +168,14 @@ impl<'a> Network<'a> {
                 set.push(pieces.find_mut(wire.ends[1]));
             }
             set.extend((fabric.ranks_forward && rate > 0.0).then(|| pieces.find_mut(rank)));
-            let rail = fabric.topology.members.endpoint(DeviceId(rank)).local;
-            self.gates.push(Gate { rate: rate.ceil() as u64, rail, pieces: intern(&mut set) });
+            let endpoint = fabric.topology.members.endpoint(DeviceId(rank));
+            let pieces = intern(&mut set);
+            self.gates.push(Gate {
+                rate: rate.ceil() as u64,
+                lost: 0,
+                rail: endpoint.local,
+                pieces,
+            });
         }
         for island in 0..self.islands() {
             set.clear();
@@ -159,6 +204,18 @@ impl<'a> Network<'a> {
         self.island(self.island_of[rank as usize])
     }
 
+    /// The ranks of the host that this one is in.
+    pub fn host(&self, rank: u32) -> Range<u32> {
+        let topology = self.fabric.topology;
+        let endpoint = topology.members.endpoint(DeviceId(rank));
+        let first = rank - endpoint.local;
+        first..first + topology.run(&endpoint).system().endpoints()
+    }
+
+    pub fn pcie_of(&self, rank: u32) -> &Pcie {
+        &self.pcie[self.fabric.topology.members.endpoint(DeviceId(rank)).run]
+    }
+
     pub fn gate(&self, rank: u32) -> Gate {
         self.gates[rank as usize]
     }
@@ -178,6 +235,7 @@ impl<'a> Network<'a> {
 
     /// Whether a rank's scale-up links lead to switches.
     pub fn is_switched(&self, rank: u32) -> bool {
-        self.inside.wires_from(rank).first().is_some_and(|wire| wire.ends[1] >= self.inside.ranks())
+        let first = self.inside.wires_from(rank).first();
+        first.is_some_and(|wire| !wire.is_pcie && wire.ends[1] >= self.inside.ranks())
     }
 }

@@ -1,18 +1,20 @@
 //! Paths that are not minimal, for a dragonfly and its kin, where two switches may have only one
 //! shortest path between them.
 //!
-//! Each kind of detour routes all the traffic, and then takes over the part that helps most.
+//! A small message takes none, so they add no latency. Each kind of detour routes all the traffic, and then takes over the part that helps most.
 
 use petgraph::unionfind::UnionFind;
 
-use super::balance::{Balanced, balance};
+use super::balance::{Balanced, Goal, balance};
+use super::core::{Core, Spread};
+use super::demand::{Demand, Send};
 use super::fold::Folded;
-use super::spread::{Core, Demand, Spread, Spreader};
+use super::spread::Spreader;
 use crate::estimate::traffic::Member;
 use crate::estimate::workers::Workers;
 
 /// Detours are taken only if they lower the peak to this part of what it was.
-const WORTH_A_DETOUR: f64 = 0.99;
+pub const WORTH_A_DETOUR: f64 = 0.99;
 
 pub struct Detours<'a> {
     pub graph: &'a Folded,
@@ -35,16 +37,15 @@ impl Detours<'_> {
             return 0.0;
         }
         let mut minimal = 1.0;
-        if let Ok(spreader) = Spreader::new(self.core, self.by_way_of_a_neighbour(demand)) {
-            let mut spread = balance(&spreader, self.enough, workers).spread;
-            spread.hops += 1;
+        if let Ok(spreader) = Spreader::new(self.core, self.by_way_of_a_neighbour(demand), None) {
+            let spread = balance(&spreader, Goal::reaching(self.enough), workers).spread;
             minimal *= 1.0 - self.blend(best, &spread);
         }
         if is_too_busy(best)
-            && let Ok(spreader) = Spreader::new(self.core, self.by_way_of_any_stop(demand, stops))
+            && let Ok(spreader) =
+                Spreader::new(self.core, self.by_way_of_any_stop(demand, stops), None)
         {
-            let mut spread = spreader.spread(&self.core.even_weights, workers);
-            spread.hops *= 2;
+            let spread = spreader.spread(&self.core.even_weights, false, workers);
             minimal *= 1.0 - self.blend(best, &spread);
         }
         1.0 - minimal
@@ -66,7 +67,8 @@ impl Detours<'_> {
     fn by_way_of_a_neighbour(&self, demand: &Demand) -> Demand {
         let Core { links, capacities, forwards, .. } = self.core;
         let mut detours = Demand::new(forwards.len());
-        for (source, receivers, bytes) in demand.sends() {
+        for send @ &Send { source, bytes, .. } in &demand.sends {
+            let receivers = demand.receivers_of(send);
             let arcs = || links.from(source).filter(|&arc| forwards[links.heads[arc] as usize]);
             let total: f64 = arcs().map(|arc| capacities[arc]).sum();
             let neighbour =
@@ -127,7 +129,6 @@ impl Detours<'_> {
             return 0.0;
         }
         (best.peak, best.spread.bytes, best.unproven_above) = (peak, bytes, None);
-        best.spread.hops = best.spread.hops.max(detours.hops);
         high
     }
 }

@@ -32,7 +32,6 @@ struct Delivery {
     to: u32,
     senders: Range<usize>,
     bytes: f64,
-    is_mutual: bool,
 }
 
 /// Traffic, sorted by the search that it needs.
@@ -91,7 +90,7 @@ impl Ecmp {
             (deliveries.starts.len() - 1, self.first_cable[self.links.arcs.len()] as usize);
         let steps_of_one = self.links.arcs.len() as u64 + 8 * traffic.pairs() / jobs.max(1) as u64;
         let runs = Runs::plan(jobs, cables, steps_of_one, |sample| {
-            self.walk(layer, &deliveries, sample.iter().copied(), |_, _, _| {})
+            self.walk(layer, &deliveries, sample..sample + 1, |_, _, _| {})
         })?;
         let tally = |searches| {
             let mut tally = Tally { bytes: vec![0.0; cables], ..Tally::default() };
@@ -157,7 +156,6 @@ impl Ecmp {
                 to: to.node,
                 senders: start..senders.len(),
                 bytes: exchange.bytes * to.weight,
-                is_mutual: exchange.is_mutual,
             }));
         });
         let search = |delivery: &Delivery| self.search_of[delivery.to as usize];
@@ -182,9 +180,9 @@ impl Ecmp {
         for search in searches {
             let list = &deliveries.list[deliveries.starts[search]..deliveries.starts[search + 1]];
             ways.lead_to(list[0].to);
-            for &Delivery { to, ref senders, bytes, is_mutual } in list {
+            for &Delivery { to, ref senders, bytes } in list {
                 ways.hops_into(to, &mut last_hops);
-                let is_sent = |from: &&Member| !is_mutual || island(from.node) != island(to);
+                let is_sent = |from: &&Member| island(from.node) != island(to);
                 for from in deliveries.senders[senders.clone()].iter().filter(is_sent) {
                     let (ends, bytes) = ([from.node, to], bytes * from.weight);
                     let hash = mix(self.seed ^ mix(u64::from(from.node) << 32 | u64::from(to)));

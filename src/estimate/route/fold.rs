@@ -1,13 +1,13 @@
 //! Makes a layer smaller by its symmetry.
 //!
-//! Two switches are alike if they have the same capacity towards each rank and towards each class
+//! Two switches are alike if they have the same capacity and latency towards each rank and towards each class
 //! of alike switches. Some best routing treats them the same, so they can be merged without loss.
 //! A whole Clos fabric becomes a tree that way, planes and all.
 
 use foldhash::{HashMap, HashSet};
 
 use super::mix;
-use crate::estimate::network::{Interner, Layer};
+use crate::estimate::network::{Interner, Layer, Wire};
 
 /// Classes that still split after so many rounds are given up.
 const ROUNDS: usize = 32;
@@ -86,7 +86,9 @@ impl Folded {
             if edge == new {
                 edges.push(Edge { ends, capacity: 0.0, latency: layer.latency(wire) });
             }
-            edges[edge as usize].capacity += wire.rate;
+            let merged = &mut edges[edge as usize];
+            merged.capacity += wire.rate;
+            merged.latency = merged.latency.min(layer.latency(wire));
             arc_of.push(2 * edge + u32::from(a > b));
         }
         let mut sizes = vec![0; forwards.len()];
@@ -131,13 +133,15 @@ fn merge_switches(layer: &Layer) -> (Vec<u32>, Vec<bool>) {
 /// differ.
 fn stable_colours(layer: &Layer) -> Option<Vec<u64>> {
     let ranks = layer.ranks();
-    let weighted = |colour: u64, rate: f64| mix(colour).wrapping_mul((8.0 * rate) as u64);
+    let weighted = |colour: u64, wire: &Wire| {
+        mix(colour ^ layer.latency(wire).to_bits()).wrapping_mul((8.0 * wire.rate) as u64)
+    };
     let first_of_switches = layer.wires.partition_point(|wire| wire.ends[0] < ranks);
     let (of_ranks, of_switches) = layer.wires.split_at(first_of_switches);
     let mut colours = vec![0u64; layer.nodes() - ranks as usize];
     for wire in of_ranks.iter().filter(|wire| wire.ends[1] >= ranks) {
         let colour = &mut colours[(wire.ends[1] - ranks) as usize];
-        *colour = colour.wrapping_add(weighted(u64::from(wire.ends[0]) + 1, wire.rate));
+        *colour = colour.wrapping_add(weighted(u64::from(wire.ends[0]) + 1, wire));
     }
     let mut classes = 0;
     for _ in 0..ROUNDS {
@@ -149,8 +153,8 @@ fn stable_colours(layer: &Layer) -> Option<Vec<u64>> {
         let mut next: Vec<u64> = colours.iter().map(|&colour| mix(!colour)).collect();
         for wire in of_switches {
             let [a, b] = wire.ends.map(|end| (end - ranks) as usize);
-            next[a] = next[a].wrapping_add(weighted(colours[b], wire.rate));
-            next[b] = next[b].wrapping_add(weighted(colours[a], wire.rate));
+            next[a] = next[a].wrapping_add(weighted(colours[b], wire));
+            next[b] = next[b].wrapping_add(weighted(colours[a], wire));
         }
         colours = next;
     }

@@ -1,8 +1,8 @@
 //! The parts of a layer that are trees. There traffic has no choice of path, so a link's load is a
 //! sum over what lies below it. What is left is traffic between the trees' roots.
 
+use super::demand::Demand;
 use super::fold::{Folded, NONE};
-use super::spread::Demand;
 use crate::estimate::traffic::{Exchange, Member};
 
 /// Each level costs every flow a step, so a long chain is left to the search.
@@ -59,16 +59,26 @@ impl Forest {
     }
 }
 
+/// The members of an exchange at or below one node. Each pair is for the senders and the receivers.
+#[derive(Clone, Copy, Default)]
+struct Below {
+    weights: [f64; 2],
+    /// The most latency from one of them to the root.
+    heights: [f32; 2],
+    /// The children that have some. Paths turn at a node with several.
+    branches: u32,
+}
+
 /// Adds up traffic over a forest.
 pub struct Climb<'a> {
     forest: &'a Forest,
     /// By arc of the folded graph.
     pub bytes: Vec<f64>,
     pub between_roots: Demand,
-    /// The most that a path spends in the trees, in seconds.
+    /// In seconds, of the paths that stay in one tree.
     pub longest_latency: f64,
-    /// By node: the weight of the senders and of the receivers below it.
-    below: Vec<[f64; 2]>,
+    /// By node.
+    below: Vec<Below>,
     touched: Vec<u32>,
     roots: [Vec<Member>; 2],
 }
@@ -80,7 +90,7 @@ impl<'a> Climb<'a> {
             bytes: vec![0.0; 2 * forest.holds.len()],
             between_roots: Demand::new(forest.parent.len()),
             longest_latency: 0.0,
-            below: vec![[0.0; 2]; forest.parent.len()],
+            below: vec![Below::default(); forest.parent.len()],
             touched: Vec::new(),
             roots: Default::default(),
         }
@@ -92,35 +102,44 @@ impl<'a> Climb<'a> {
             return self.add_flow([from.node, to.node], bytes * from.weight * to.weight);
         }
         let Forest { parent, arc_up, height, .. } = self.forest;
-        let (mut total, mut deepest) = ([0.0; 2], [0.0f64; 2]);
+        let mut total = [0.0; 2];
         for (side, members) in [senders, receivers].into_iter().enumerate() {
             for &Member { mut node, weight } in members {
                 total[side] += weight;
-                deepest[side] = deepest[side].max(height[node as usize]);
+                let start = height[node as usize] as f32;
+                // A member is a branch of its own node.
+                let mut is_new_branch = self.below[node as usize].weights == [0.0; 2];
                 while node != NONE {
                     let below = &mut self.below[node as usize];
-                    if *below == [0.0; 2] {
+                    below.branches += u32::from(is_new_branch);
+                    is_new_branch = below.weights == [0.0; 2];
+                    if is_new_branch {
                         self.touched.push(node);
                     }
-                    below[side] += weight;
+                    below.weights[side] += weight;
+                    below.heights[side] = below.heights[side].max(start);
                     node = parent[node as usize];
                 }
             }
         }
-        let mut turning_height = 0.0f64;
         self.roots.iter_mut().for_each(Vec::clear);
         for node in self.touched.drain(..) {
-            let below = std::mem::take(&mut self.below[node as usize]);
-            if below == total {
-                turning_height = turning_height.max(height[node as usize]);
+            let Below { weights, heights, branches } =
+                std::mem::take(&mut self.below[node as usize]);
+            if branches > 1 && bytes > 0.0 && weights.iter().all(|&weight| weight > 0.0) {
+                let latency =
+                    f64::from(heights[0]) + f64::from(heights[1]) - 2.0 * height[node as usize];
+                self.longest_latency = self.longest_latency.max(latency);
+            }
+            if weights == total {
                 continue;
             }
-            let leaving = bytes * below[0] * (total[1] - below[1]);
-            let entering = bytes * below[1] * (total[0] - below[0]);
+            let leaving = bytes * weights[0] * (total[1] - weights[1]);
+            let entering = bytes * weights[1] * (total[0] - weights[0]);
             if parent[node as usize] == NONE {
-                self.between_roots.count(node, [leaving, entering]);
-                for side in (0..2).filter(|&side| below[side] > 0.0) {
-                    self.roots[side].push(Member { node, weight: below[side] });
+                self.between_roots.count(node, [leaving, entering], heights[0].max(heights[1]));
+                for side in (0..2).filter(|&side| weights[side] > 0.0) {
+                    self.roots[side].push(Member { node, weight: weights[side] });
                 }
             } else {
                 let arc = arc_up[node as usize] as usize;
@@ -129,28 +148,25 @@ impl<'a> Climb<'a> {
             }
         }
         self.between_roots.add(&self.roots[0], &self.roots[1], bytes);
-        let latency = deepest[0] + deepest[1] - 2.0 * turning_height;
-        self.longest_latency = self.longest_latency.max(latency);
     }
 
     /// Lifts whichever end is deeper, until the two meet or both are roots.
     fn add_flow(&mut self, mut ends: [u32; 2], bytes: f64) {
         let Forest { parent, arc_up, height, depth, .. } = self.forest;
-        let heights = |ends: [u32; 2]| height[ends[0] as usize] + height[ends[1] as usize];
-        let start = heights(ends);
+        let starts = ends.map(|node| height[node as usize]);
         while ends[0] != ends[1] {
             let side = usize::from(depth[ends[1] as usize] > depth[ends[0] as usize]);
             let node = ends[side] as usize;
             if depth[node] == 0 {
                 let [from, to] = ends.map(|node| [Member { node, weight: 1.0 }]);
-                self.between_roots.count(ends[0], [bytes, 0.0]);
-                self.between_roots.count(ends[1], [0.0, bytes]);
-                self.between_roots.add(&from, &to, bytes);
-                break;
+                self.between_roots.count(ends[0], [bytes, 0.0], starts[0] as f32);
+                self.between_roots.count(ends[1], [0.0, bytes], starts[1] as f32);
+                return self.between_roots.add(&from, &to, bytes);
             }
             self.bytes[arc_up[node] as usize ^ side] += bytes;
             ends[side] = parent[node];
         }
-        self.longest_latency = self.longest_latency.max(start - heights(ends));
+        let latency = starts[0] + starts[1] - 2.0 * height[ends[0] as usize];
+        self.longest_latency = self.longest_latency.max(latency);
     }
 }

@@ -2,13 +2,18 @@
 
 mod adaptive;
 mod balance;
+mod core;
+mod demand;
 mod detours;
+mod dragonfly;
 mod ecmp;
 mod fold;
 mod forest;
+mod recorded;
 mod spread;
 
 pub use adaptive::Adaptive;
+pub use balance::Goal;
 pub use ecmp::{Ecmp, HashedFlow};
 
 use super::workers::{self, Workers};
@@ -51,20 +56,23 @@ const STEPS_OF_A_RUN: u64 = 1 << 18;
 const SAMPLES: usize = 4;
 
 impl Runs {
-    /// `steps_of` does some jobs as a sample, and counts their steps.
+    /// `steps_of` does one job as a sample, and counts its steps.
     fn plan(
         jobs: usize,
         result_size: usize,
         most_steps_of_one: u64,
-        steps_of: impl FnOnce(&[usize]) -> u64,
+        steps_of: impl Fn(usize) -> u64,
     ) -> Result<Self, TooLarge> {
         let mut steps = most_steps_of_one.saturating_mul(jobs as u64);
         if steps > limits::ROUTING_STEPS {
-            let sample: Vec<usize> = (0..SAMPLES).map(|nth| nth * jobs / SAMPLES).collect();
-            steps = steps_of(&sample).saturating_mul(jobs as u64) / SAMPLES as u64;
-        }
-        if steps > limits::ROUTING_STEPS {
-            return Err(TooLarge);
+            steps = 0;
+            for sample in 0..SAMPLES {
+                steps +=
+                    steps_of(sample * jobs / SAMPLES).saturating_mul(jobs as u64) / SAMPLES as u64;
+                if steps > limits::ROUTING_STEPS {
+                    return Err(TooLarge);
+                }
+            }
         }
         let worthwhile = (steps / STEPS_OF_A_RUN.max(4 * result_size as u64)) as usize;
         let most = (HELD_RESULTS / result_size.max(1)).clamp(2, MOST_RUNS);

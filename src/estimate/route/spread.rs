@@ -6,9 +6,14 @@
 
 use std::ops::Range;
 
-use super::{Adjacency, Runs, TooLarge};
-use crate::estimate::traffic::Member;
+use foldhash::HashMap;
+
+use super::core::{Core, Latency, ROUNDING, Spread};
+use super::demand::{Demand, Send};
+use super::recorded::Recorded;
+use super::{Runs, TooLarge};
 use crate::estimate::workers::Workers;
+use crate::limits;
 
 const LANES: usize = 32;
 type Lanes = [f32; LANES];
@@ -17,73 +22,18 @@ type Mask = u32;
 
 /// A torus has more paths than a float can count. Clamping only changes which are preferred.
 const PATH_WEIGHTS: Range<f32> = 1e-12..1e12;
-/// What is left of a demand that was taken back is rounding, below this part of it.
-const ROUNDING: f64 = 1e-9;
+/// Sources times arcs, up to which paths are kept. Each hop takes 12 bytes.
+const RECORDED_HOPS: usize = 1 << 23;
+/// On a longer path, the product of the least weights would round to nothing.
+const RECORDED_LENGTH: u32 = 30;
 /// With at most so many lanes in use, taking them one by one is faster.
 const FEW_LANES: u32 = 4;
 
-/// Traffic between the nodes of a core.
-pub struct Demand {
-    sends: Vec<Send>,
-    receivers: Vec<Member>,
-    /// By node: the bytes that leave it, and those that enter it.
-    pub totals: Vec<[f64; 2]>,
-}
-
-struct Send {
-    source: u32,
-    receivers: Range<u32>,
-    bytes: f64,
-}
-
-impl Demand {
-    pub fn new(nodes: usize) -> Self {
-        Self { sends: Vec::new(), receivers: Vec::new(), totals: vec![[0.0; 2]; nodes] }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.sends.is_empty()
-    }
-
-    /// A lower bound on the pairs of nodes with traffic, once the sends are sorted.
-    pub fn pairs(&self) -> usize {
-        let widest =
-            |sends: &[Send]| sends.iter().map(|send| send.receivers.len()).max().unwrap_or(0);
-        self.sends.chunk_by(|a, b| a.source == b.source).map(widest).sum()
-    }
-
-    /// Each source with some receivers, and the bytes for each unit of their weights.
-    pub fn sends(&self) -> impl Iterator<Item = (u32, &[Member], f64)> {
-        let receivers = |send: &Send| {
-            &self.receivers[send.receivers.start as usize..send.receivers.end as usize]
-        };
-        self.sends.iter().map(move |send| (send.source, receivers(send), send.bytes))
-    }
-
-    pub fn count(&mut self, node: u32, bytes: [f64; 2]) {
-        (0..2).for_each(|side| self.totals[node as usize][side] += bytes[side]);
-    }
-
-    pub fn add(&mut self, senders: &[Member], receivers: &[Member], bytes: f64) {
-        let start = self.receivers.len() as u32;
-        self.receivers.extend(receivers);
-        self.sends.extend(senders.iter().map(|sender| Send {
-            source: sender.node,
-            receivers: start..start + receivers.len() as u32,
-            bytes: bytes * sender.weight,
-        }));
-    }
-}
-
-/// The part of a layer in which traffic has a choice.
-pub struct Core {
-    pub links: Adjacency,
-    /// By node.
-    pub forwards: Vec<bool>,
-    /// By place in `links`.
-    pub capacities: Vec<f64>,
-    /// The same: weights that favour no path of the unfolded layer but by its rates.
-    pub even_weights: Vec<f32>,
+/// The arcs of a torus that stand for each other, where every node sends alike.
+pub struct Orbits {
+    /// By place in the core's links: its axis.
+    pub axis_of: Vec<usize>,
+    pub nodes: usize,
 }
 
 /// Some traffic, ready to be spread with any weights.
@@ -93,41 +43,77 @@ pub struct Spreader<'a> {
     /// Where each batch starts among the sends, and where the last ends.
     batches: Vec<usize>,
     runs: Runs,
-}
-
-pub struct Spread {
-    /// By place in the core's links.
-    pub bytes: Vec<f64>,
-    /// The links of the longest path.
-    pub hops: usize,
-    pub steps: u64,
+    /// With these, the demand is that of one node.
+    orbits: Option<&'a Orbits>,
+    recorded: Option<Recorded>,
 }
 
 impl<'a> Spreader<'a> {
-    pub fn new(core: &'a Core, mut demand: Demand) -> Result<Self, TooLarge> {
+    pub fn new(
+        core: &'a Core,
+        mut demand: Demand,
+        orbits: Option<&'a Orbits>,
+    ) -> Result<Self, TooLarge> {
+        let orbits = orbits.filter(|orbits| demand.is_uniform(orbits.nodes));
+        if orbits.is_some() {
+            demand.sends.truncate(1);
+        }
         demand.sends.sort_by_key(|send| send.source);
+        let arcs = core.capacities.len();
+        // Each pair's target is reached, and most are then passed.
+        if (demand.pairs() / LANES * (arcs / core.forwards.len())) as u64 > limits::ROUTING_STEPS {
+            return Err(TooLarge);
+        }
         let is_first =
             |&nth: &usize| nth == 0 || demand.sends[nth - 1].source != demand.sends[nth].source;
         let firsts = (0..demand.sends.len()).filter(is_first);
         let batches: Vec<usize> = firsts.step_by(LANES).chain([demand.sends.len()]).collect();
-        let (jobs, arcs) = (batches.len() - 1, core.capacities.len());
-        let mut spreader = Self { core, demand, batches, runs: Runs { jobs, runs: 1 } };
-        spreader.runs = Runs::plan(jobs, arcs, (arcs * LANES) as u64, |sample| {
-            spreader.spread_batches(&vec![1.0; arcs], sample.iter().copied()).steps
+        let jobs = batches.len() - 1;
+        let mut spreader =
+            Self { core, demand, batches, runs: Runs { jobs, runs: 1 }, orbits, recorded: None };
+        let is_small = jobs * LANES * arcs <= RECORDED_HOPS;
+        if is_small && orbits.is_none() && core.forwards.iter().all(|&forwards| forwards) {
+            let recorded = Recorded::new(core, &spreader.demand);
+            spreader.recorded =
+                Some(recorded).filter(|recorded| recorded.farthest <= RECORDED_LENGTH);
+        }
+        spreader.runs = Runs::plan(jobs, arcs, (arcs * LANES) as u64, |batch| {
+            spreader.spread_batches(&core.even_weights, batch..batch + 1, false).steps
         })?;
         Ok(spreader)
     }
 
-    pub fn spread(&self, weights: &[f32], workers: &dyn Workers) -> Spread {
-        let parts = self.runs.run(workers, |batches| self.spread_batches(weights, batches));
-        let add = |mut all: Spread, part: Spread| {
+    /// The latency is the same with any weights, so it is found only if it is `timed`.
+    pub fn spread(&self, weights: &[f32], is_timed: bool, workers: &dyn Workers) -> Spread {
+        if let Some(recorded) = &self.recorded {
+            return recorded.spread(self.core, weights);
+        }
+        let mut parts = self
+            .runs
+            .run(workers, |batches| self.spread_batches(weights, batches, is_timed))
+            .into_iter();
+        let mut all = parts.next().expect("there is at least one run");
+        for part in parts {
             all.bytes.iter_mut().zip(part.bytes).for_each(|(all, part)| *all += part);
-            Spread { hops: all.hops.max(part.hops), steps: all.steps + part.steps, ..all }
-        };
-        parts.into_iter().reduce(add).expect("there is at least one run")
+            all.latency.longest = all.latency.longest.max(part.latency.longest);
+            all.latency.of_all_bytes += part.latency.of_all_bytes;
+            all.steps += part.steps;
+        }
+        if let Some(Orbits { axis_of, nodes }) = self.orbits {
+            let mut of_axes = HashMap::<usize, (f64, f64)>::default();
+            for (axis, bytes) in axis_of.iter().zip(&all.bytes) {
+                let (sum, arcs) = of_axes.entry(*axis).or_default();
+                *sum += bytes;
+                *arcs += 1.0;
+            }
+            for (axis, bytes) in axis_of.iter().zip(&mut all.bytes) {
+                *bytes = of_axes[axis].0 / of_axes[axis].1 * *nodes as f64;
+            }
+        }
+        all
     }
 
-    fn spread_batches(&self, weights: &[f32], batches: impl Iterator<Item = usize>) -> Spread {
+    fn spread_batches(&self, weights: &[f32], batches: Range<usize>, is_timed: bool) -> Spread {
         let nodes = self.core.forwards.len();
         let mut search = Search {
             core: self.core,
@@ -138,12 +124,19 @@ impl<'a> Spreader<'a> {
             levels: Vec::new(),
             level_starts: Vec::new(),
             owed: vec![[0.0; 2]; nodes],
-            result: Spread { bytes: vec![0.0; weights.len()], hops: 0, steps: 0 },
+            result: Spread {
+                bytes: vec![0.0; weights.len()],
+                latency: Latency::default(),
+                steps: 0,
+            },
         };
         for batch in batches {
             let sends = &self.demand.sends[self.batches[batch]..self.batches[batch + 1]];
-            let missing = search.start(sends, &self.demand.receivers);
+            let missing = search.start(sends, &self.demand);
             search.sum_paths(missing);
+            if is_timed {
+                search.time_paths(&self.demand.heights);
+            }
             search.hand_out();
         }
         search.result
@@ -208,7 +201,7 @@ impl Search<'_> {
     }
 
     /// Gives each source a lane, and returns how many nodes each has to find.
-    fn start(&mut self, sends: &[Send], receivers: &[Member]) -> [u32; LANES] {
+    fn start(&mut self, sends: &[Send], demand: &Demand) -> [u32; LANES] {
         self.nodes.drain(..).for_each(|node| self.marks[node as usize] = Mark::default());
         self.values.clear();
         self.levels.clear();
@@ -217,7 +210,7 @@ impl Search<'_> {
             let source = sends[0].source;
             for send in sends {
                 self.result.steps += send.receivers.len() as u64;
-                for to in &receivers[send.receivers.start as usize..send.receivers.end as usize] {
+                for to in demand.receivers_of(send) {
                     let (owed, bytes) = (&mut self.owed[to.node as usize], send.bytes * to.weight);
                     if owed[1] == 0.0 {
                         targets.push(to.node);
@@ -305,10 +298,63 @@ impl Search<'_> {
         }
     }
 
+    /// Goes up the levels again, and notes the latency to each node that is sent to.
+    fn time_paths(&mut self, heights: &[f32]) {
+        let Core { links, forwards, latencies, common_latency, .. } = self.core;
+        let mut source_heights = [0.0; LANES];
+        let mut delays = Vec::new();
+        if common_latency.is_none() {
+            delays = vec![[f32::INFINITY; LANES]; self.values.len()];
+        }
+        let mut seen = vec![0 as Mask; delays.len()];
+        for (level, ends) in self.level_starts.windows(2).enumerate() {
+            let here = &self.levels[ends[0]..ends[1]];
+            for &(node, mask) in here {
+                let mark = self.marks[node as usize];
+                let slot = mark.slot as usize - 1;
+                if let Some(seen) = seen.get_mut(slot) {
+                    *seen |= mask;
+                }
+                if level == 0 {
+                    let lane = mask.trailing_zeros() as usize;
+                    source_heights[lane] = heights[node as usize];
+                    delays.get_mut(slot).into_iter().for_each(|delays| delays[lane] = 0.0);
+                }
+                for lane in lanes(mask & mark.wanted) {
+                    let delay = common_latency
+                        .map_or_else(|| delays[slot][lane], |each| level as f32 * each);
+                    let latency = &mut self.result.latency;
+                    latency.longest = latency
+                        .longest
+                        .max((source_heights[lane] + delay + heights[node as usize]).into());
+                    latency.of_all_bytes +=
+                        f64::from(delay) * f64::from(self.values[slot].bytes[lane]);
+                }
+            }
+            if common_latency.is_some() || ends[1] == self.levels.len() {
+                continue;
+            }
+            for &(node, mask) in
+                here.iter().filter(|(node, _)| level == 0 || forwards[*node as usize])
+            {
+                let so_far = delays[self.marks[node as usize].slot as usize - 1];
+                for arc in links.from(node) {
+                    let Some(head) =
+                        (self.marks[links.heads[arc] as usize].slot as usize).checked_sub(1)
+                    else {
+                        continue;
+                    };
+                    for lane in lanes(mask & !seen[head]) {
+                        delays[head][lane] = delays[head][lane].min(so_far[lane] + latencies[arc]);
+                    }
+                }
+            }
+        }
+    }
+
     /// Goes back down the levels, and gives each arc the bytes of the paths through it.
     fn hand_out(&mut self) {
         let deepest = self.level_starts.len() - 2;
-        self.result.hops = self.result.hops.max(deepest);
         let mut above = 0..0;
         for level in (0..=deepest).rev() {
             let here = self.level_starts[level]..self.level_starts[level + 1];

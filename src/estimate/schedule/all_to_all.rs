@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::bridge::bridge;
+use super::bridge::{Loan, Way};
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 use crate::estimate::network::{Gate, Interner, Network, PieceSet};
@@ -26,7 +26,7 @@ struct Kind<'a> {
 }
 
 impl Scheduler<'_> {
-    /// A rank whose NIC does not reach the main piece of the fabric goes through its neighbours'.
+    /// A NIC that does not reach the main piece of the fabric counts as dead.
     pub(super) fn direct(&self) -> Result<Phase, Unfit> {
         let (network, mut phase) = (self.network, Phase::default());
         for team in self.teams.iter(network) {
@@ -36,30 +36,54 @@ impl Scheduler<'_> {
             }
             let unfit = Unfit::Needs("a fabric that joins the rails");
             let piece = main_piece(network, &team).ok_or(unfit)?;
-            let is_open = |rank: &u32| {
-                network.pieces(network.gate(*rank).pieces).binary_search(&piece).is_ok()
-            };
-            let mut gateways = Vec::new();
+            let is_open =
+                |rank: u32| network.pieces(network.gate(rank).pieces).binary_search(&piece).is_ok();
+            let mut gateways = [Vec::new(), Vec::new()];
             for party in &team.parties {
-                let mut open: Vec<u32> = party.iter().copied().filter(is_open).collect();
-                if open.is_empty() {
-                    open.extend(network.neighbours(party[0]).iter().copied().filter(is_open));
-                }
-                if open.is_empty() {
-                    return Err(unfit);
-                }
-                let weight = party.len() as f64 / open.len() as f64;
-                gateways.extend(open.iter().map(|&rank| (rank, weight)));
-                if open != *party {
-                    let far = 1.0 - party.len() as f64 / team.size();
-                    let carried: Vec<_> = open.iter().map(|&rank| (rank, weight * far)).collect();
-                    relay(party, far, &carried, [true, true], &mut phase.inside);
+                let far = 1.0 - party.len() as f64 / team.size();
+                for way in [Way::Out, Way::In] {
+                    let weights =
+                        self.gateways(party, way, far, is_open, &mut phase).ok_or(unfit)?;
+                    gateways[way as usize].extend(weights);
                 }
             }
-            let gateways = phase.fabric.set(gateways);
-            phase.fabric.exchange(&gateways, &gateways, 1.0 / team.size());
+            let [senders, receivers] = gateways.map(|weights| phase.fabric.set(weights));
+            phase.fabric.exchange(&senders, &receivers, 1.0 / team.size());
         }
         Ok(phase)
+    }
+
+    /// The NICs that carry the `far` bytes of each member, each with the number of members that it serves.
+    fn gateways(
+        &self,
+        party: &[u32],
+        way: Way,
+        far: f64,
+        is_open: impl Fn(u32) -> bool + Copy,
+        phase: &mut Phase,
+    ) -> Option<Vec<(u32, f64)>> {
+        let mut weights = Vec::with_capacity(party.len());
+        let mut lent = BTreeMap::<u32, f64>::new();
+        for &rank in party {
+            let Gate { rate, lost, .. } = self.gate(rank);
+            let kept = if is_open(rank) { rate as f64 / (rate + lost) as f64 } else { 0.0 };
+            if kept > 0.0 {
+                weights.push((rank, kept));
+            }
+            if kept == 1.0 {
+                continue;
+            }
+            let lenders = self.lenders(rank, if way == Way::Out { party } else { &[] }, is_open);
+            lenders.first()?;
+            let total: f64 = lenders.iter().map(|(_, rate)| rate).sum();
+            for (lender, rate) in lenders {
+                let share = (1.0 - kept) * rate / total;
+                *lent.entry(lender).or_default() += share;
+                self.hop(phase, party, Loan { borrower: rank, lender, way, bytes: far * share });
+            }
+        }
+        weights.extend(lent);
+        Some(weights)
     }
 
     /// A rank hands each message to the neighbour on the receiver's rail.
@@ -84,13 +108,18 @@ impl Scheduler<'_> {
                 return Err(Unfit::TooLarge);
             }
             for from in 0..kinds.len() {
-                (0..kinds.len()).for_each(|to| {
-                    exchange(network, &mut kinds, [from, to], team.size(), &mut phase.fabric)
-                });
+                for to in 0..kinds.len() {
+                    self.exchange(&mut kinds, [from, to], team.size(), &mut phase.fabric);
+                }
             }
-            kinds.iter().for_each(|kind| {
-                to_and_from_the_rails(network, kind, team.size(), &mut phase.inside)
-            });
+            for kind in &kinds {
+                for party in
+                    kind.parties.iter().filter(|party| network.neighbours(party[0]).len() > 1)
+                {
+                    self.to_the_rails(party, &kind.sent, &mut phase);
+                    self.off_the_rails(party, &kind.received, team.size(), &mut phase);
+                }
+            }
         }
         if phase.fabric.is_empty() {
             return Err(Unfit::Needs("groups that span several scale-up domains"));
@@ -130,24 +159,6 @@ fn main_piece(network: &Network, team: &Team) -> Option<u32> {
     (2 * count > sets.values().sum()).then_some(piece)
 }
 
-/// Evens out what NICs carry beyond their own rank's `own` bytes, `[outwards, inwards]`.
-fn relay(party: &[u32], own: f64, carried: &[(u32, f64)], ways: [bool; 2], inside: &mut Traffic) {
-    let mut surplus: BTreeMap<u32, f64> = party.iter().map(|&rank| (rank, -own)).collect();
-    carried.iter().for_each(|&(rank, bytes)| *surplus.entry(rank).or_default() += bytes);
-    let with_sign = |sign: f64| {
-        let signed = surplus.iter().map(move |(&rank, bytes)| (rank, sign * bytes));
-        signed.filter(|(_, bytes)| *bytes > own * ROUNDING)
-    };
-    let scale = 1.0 / with_sign(1.0).map(|(_, bytes)| bytes).sum::<f64>();
-    let (helpers, helped) = (inside.set(with_sign(1.0)), inside.set(with_sign(-1.0)));
-    if ways[0] {
-        inside.exchange(&helped, &helpers, scale);
-    }
-    if ways[1] {
-        inside.exchange(&helpers, &helped, scale);
-    }
-}
-
 fn place(network: &Network, rank: u32) -> usize {
     network.neighbours(rank).partition_point(|&other| other < rank)
 }
@@ -171,44 +182,84 @@ fn sort_into_kinds<'a>(network: &Network, team: &Team<'a>, layout_of: &[usize]) 
     kinds.into_values().map(kind).collect()
 }
 
-/// What every party of one kind sends to every party of another, or of the same.
-fn exchange(
-    network: &Network,
-    kinds: &mut [Kind],
-    [from, to]: [usize; 2],
-    size: f64,
-    out: &mut Traffic,
-) {
-    let [ours, theirs] = [from, to].map(|kind| kinds[kind].parties[0]);
-    let [senders, receivers] =
-        [from, to].map(|kind| (kinds[kind].parties.len() - usize::from(from == to)) as f64);
-    if senders == 0.0 {
-        return;
+impl Scheduler<'_> {
+    /// What every party of one kind sends to every party of another, or of the same.
+    fn exchange(&self, kinds: &mut [Kind], [from, to]: [usize; 2], size: f64, out: &mut Traffic) {
+        let network = self.network;
+        let [ours, theirs] = [from, to].map(|kind| kinds[kind].parties[0]);
+        let [senders, receivers] =
+            [from, to].map(|kind| (kinds[kind].parties.len() - usize::from(from == to)) as f64);
+        if senders == 0.0 {
+            return;
+        }
+        for crossing in self.bridge_to_each(ours, theirs) {
+            let bytes = crossing.share * (ours.len() * theirs.len()) as f64 / size;
+            let [leaves, enters] = [crossing.from, crossing.to].map(|rank| place(network, rank));
+            kinds[from].sent[leaves] += bytes * receivers;
+            kinds[to].received[enters] += bytes * senders;
+            let [ours, theirs] = [(from, leaves), (to, enters)].map(|(kind, place)| {
+                let Kind { parties, sets, .. } = &mut kinds[kind];
+                let ranks = parties.iter().map(|party| (network.neighbours(party[0])[place], 1.0));
+                sets[place].get_or_insert_with(|| out.set(ranks)).clone()
+            });
+            out.exchange(&ours, &theirs, bytes);
+        }
     }
-    for crossing in bridge(network, ours, theirs) {
-        let bytes = crossing.share * (ours.len() * theirs.len()) as f64 / size;
-        let [leaves, enters] = [crossing.from, crossing.to].map(|rank| place(network, rank));
-        kinds[from].sent[leaves] += bytes * receivers;
-        kinds[to].received[enters] += bytes * senders;
-        let [ours, theirs] = [(from, leaves), (to, enters)].map(|(kind, place)| {
-            let Kind { parties, sets, .. } = &mut kinds[kind];
-            let ranks = parties.iter().map(|party| (network.neighbours(party[0])[place], 1.0));
-            sets[place].get_or_insert_with(|| out.set(ranks)).clone()
-        });
-        out.exchange(&ours, &theirs, bytes);
-    }
-}
 
-fn to_and_from_the_rails(network: &Network, kind: &Kind, size: f64, inside: &mut Traffic) {
-    for party in kind.parties.iter().filter(|party| network.neighbours(party[0]).len() > 1) {
-        let carried = |bytes: &[f64]| -> Vec<(u32, f64)> {
-            let ranks = network.neighbours(party[0]).iter().copied();
-            ranks.zip(bytes.iter().copied()).filter(|(_, bytes)| *bytes > 0.0).collect()
-        };
-        let members = inside.set(party.iter().map(|&rank| (rank, 1.0)));
-        let gateways = inside.set(carried(&kind.sent));
-        inside.exchange(&members, &gateways, 1.0 / party.len() as f64);
-        let own = 1.0 - party.len() as f64 / size;
-        relay(party, own, &carried(&kind.received), [false, true], inside);
+    /// `sent` is by place in the island.
+    fn to_the_rails(&self, party: &[u32], sent: &[f64], phase: &mut Phase) {
+        let mut gateways = Vec::new();
+        for (&lender, &bytes) in self.network.neighbours(party[0]).iter().zip(sent) {
+            if bytes == 0.0 {
+                continue;
+            }
+            if !self.follows_nccl || party.binary_search(&lender).is_ok() {
+                gateways.push((lender, bytes));
+                continue;
+            }
+            for (borrower, share) in self.borrowers(party, lender) {
+                gateways.extend((share > 0.0).then_some((borrower, bytes * share)));
+                self.hop(
+                    phase,
+                    party,
+                    Loan { borrower, lender, way: Way::Out, bytes: bytes * share },
+                );
+            }
+        }
+        let members = phase.inside.set(party.iter().map(|&rank| (rank, 1.0)));
+        let gateways = phase.inside.set(gateways);
+        phase.inside.exchange(&members, &gateways, 1.0 / party.len() as f64);
+    }
+
+    /// Passes on what each NIC has `received` beyond its rank's own part, to the nearest that lack some.
+    fn off_the_rails(&self, party: &[u32], received: &[f64], size: f64, phase: &mut Phase) {
+        let island = self.network.neighbours(party[0]);
+        let needed = 1.0 - party.len() as f64 / size;
+        let mut surplus = received.to_vec();
+        for &rank in party {
+            surplus[place(self.network, rank)] -= needed;
+        }
+        for &circle in self.circles() {
+            for borrower in 0..island.len() {
+                if surplus[borrower] > -needed * ROUNDING {
+                    continue;
+                }
+                let mut lenders = self.within(circle, island[borrower]);
+                lenders.retain(|&rank| surplus[place(self.network, rank)] > needed * ROUNDING);
+                let spare: f64 =
+                    lenders.iter().map(|&rank| surplus[place(self.network, rank)]).sum();
+                let taken = (-surplus[borrower] / spare).min(1.0);
+                for lender in lenders {
+                    let bytes = taken * surplus[place(self.network, lender)];
+                    surplus[place(self.network, lender)] -= bytes;
+                    surplus[borrower] += bytes;
+                    self.hop(
+                        phase,
+                        party,
+                        Loan { borrower: island[borrower], lender, way: Way::In, bytes },
+                    );
+                }
+            }
+        }
     }
 }

@@ -38,8 +38,17 @@ impl Circuits {
                 return;
             }
         }
-        (0..party.len())
-            .for_each(|nth| out.send(party[nth], party[(nth + 1) % party.len()], bytes(nth)));
+        let mut order = Vec::from_iter(0..party.len());
+        // Over PCIe, a library finds the ring that passes each switch and each CPU once.
+        if network.inside.wires_from(party[0]).iter().any(|wire| wire.is_pcie) {
+            order.sort_by_key(|&nth| {
+                let rank = party[nth];
+                (network.host(rank).start, network.pcie_of(rank).place(network.gate(rank).rail))
+            });
+        }
+        for (at, &nth) in order.iter().enumerate() {
+            out.send(party[nth], party[order[(at + 1) % order.len()]], bytes(nth));
+        }
     }
 }
 

@@ -7,16 +7,18 @@ mod all_to_all;
 mod bridge;
 mod circuit;
 mod dimensions;
+mod pat;
 mod ring;
 mod simai;
 mod teams;
 mod tree;
 
+pub use bridge::{Loan, Way};
 pub use teams::Teams;
 
 use self::circuit::Circuits;
-use super::network::Network;
-use super::request::Algorithm;
+use super::network::{Gate, Network};
+use super::request::{Algorithm, Library};
 use super::traffic::Traffic;
 use crate::model::Collective;
 
@@ -25,6 +27,9 @@ use crate::model::Collective;
 pub struct Phase {
     pub inside: Traffic,
     pub fabric: Traffic,
+    pub loans: Vec<Loan>,
+    /// Whether the data passes every accelerator of its hosts, and so can meet a NIC at any of them.
+    pub passes_whole_hosts: bool,
     pub steps: Steps,
 }
 
@@ -84,6 +89,10 @@ pub struct Scheduler<'a> {
     teams: &'a Teams,
     collective: Collective,
     reducers: Reducers,
+    /// Whether only the members of a group pass its data on, and only when it is sent.
+    follows_nccl: bool,
+    /// Whether a NIC keeps its full share as long as it works at all.
+    pub overlooks_slow_nics: bool,
     circuits: Circuits,
 }
 
@@ -93,8 +102,18 @@ impl<'a> Scheduler<'a> {
         teams: &'a Teams,
         collective: Collective,
         reducers: Reducers,
+        library: Library,
     ) -> Self {
-        Self { network, teams, collective, reducers, circuits: Circuits::default() }
+        let follows_nccl = library == Library::Nccl;
+        Self {
+            network,
+            teams,
+            collective,
+            reducers,
+            follows_nccl,
+            overlooks_slow_nics: false,
+            circuits: Circuits::default(),
+        }
     }
 
     pub fn phases(&mut self, algorithm: Algorithm) -> Result<Vec<Phase>, Unfit> {
@@ -106,11 +125,21 @@ impl<'a> Scheduler<'a> {
             (Tree, Collective::AllReduce) => Ok(vec![self.tree()?]),
             (InSwitch, Collective::AllReduce) => Ok(vec![self.in_switch()?]),
             (Tree | InSwitch, _) => Err(Unfit::Needs("an all-reduce")),
+            (Pat, Collective::AllGather | Collective::ReduceScatter) => Ok(vec![self.pat()?]),
+            (Pat, _) => Err(Unfit::Needs("an all-gather or a reduce-scatter")),
             (_, Collective::AllToAll) => Err(Unfit::Needs("a collective other than all-to-all")),
             (Ring, _) => Ok(vec![self.ring()]),
             (Hierarchical, _) => self.hierarchical(),
             (Dimensions, _) => Ok(vec![self.dimensions()?]),
         }
+    }
+
+    fn gate(&self, rank: u32) -> Gate {
+        let gate = self.network.gate(rank);
+        if self.overlooks_slow_nics && gate.rate > 0 {
+            return Gate { rate: gate.rate + gate.lost, lost: 0, ..gate };
+        }
+        gate
     }
 
     /// How often the data goes round: an all-reduce is a reduce-scatter and an all-gather.

@@ -1,6 +1,6 @@
 //! Rings, one for each NIC of an island, and the hierarchical algorithm that is built of them.
 
-use super::bridge::{Crossing, bridge};
+use super::bridge::Crossing;
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 use crate::model::Collective;
@@ -16,7 +16,13 @@ impl Scheduler<'_> {
             for (nth, &party) in team.parties.iter().enumerate() {
                 let (mut entering, mut leaving) = (vec![0.0; party.len()], vec![0.0; party.len()]);
                 if islands > 1 {
-                    phase.cross(party, team.parties[(nth + 1) % islands], &bridges[nth], bytes);
+                    self.cross(
+                        &mut phase,
+                        party,
+                        team.parties[(nth + 1) % islands],
+                        &bridges[nth],
+                        bytes,
+                    );
                     let add = |shares: &mut [f64], rank: u32, share: f64| {
                         party.binary_search(&rank).into_iter().for_each(|at| shares[at] += share);
                     };
@@ -25,8 +31,11 @@ impl Scheduler<'_> {
                     before.iter().for_each(|own| add(&mut entering, own.to, own.share));
                 }
                 // A ring that ends at one member and starts at the next leaves out the hop between.
-                let passed =
-                    |at: usize| bytes * (1.0 - leaving[at].min(entering[(at + 1) % party.len()]));
+                // Rings that a fault moves to another NIC are not counted on to spare its hop.
+                let even = 1.0 / party.len() as f64;
+                let passed = |at: usize| {
+                    bytes * (1.0 - leaving[at].min(entering[(at + 1) % party.len()]).min(even))
+                };
                 self.circuits.pass_round(self.network, party, passed, &mut phase.inside);
             }
             let crossings = islands as f64 - 1.0;
@@ -45,7 +54,7 @@ impl Scheduler<'_> {
     /// From each party to the next. Empty for a team in one island.
     pub(super) fn bridges_round(&self, team: &Team) -> Vec<Vec<Crossing>> {
         let (parties, islands) = (&team.parties, team.parties.len());
-        let to_next = |nth: usize| bridge(self.network, parties[nth], parties[(nth + 1) % islands]);
+        let to_next = |nth: usize| self.bridge(parties[nth], parties[(nth + 1) % islands]);
         (0..islands).filter(|_| islands > 1).map(to_next).collect()
     }
 
@@ -89,7 +98,7 @@ impl Scheduler<'_> {
                     Collective::AllGather => 1.0 - to.len() as f64 / team.size(),
                     _ => 2.0 - 2.0 / islands as f64,
                 };
-                phase.cross(from, to, crossings, bytes);
+                self.cross(&mut phase, from, to, crossings, bytes);
             }
             let fabric = self.laps() * (islands as f64 - 1.0);
             let copied = 1.0 / team.size();

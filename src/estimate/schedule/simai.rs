@@ -1,7 +1,6 @@
 //! SimAI's rings. Ring j enters each server at its GPU j and leaves from the one before, so
 //! without PXN every hop between servers changes rail. Inside, rings go in the order of the ranks.
 
-use super::bridge::{Crossing, bridge};
 use super::{Phase, Scheduler, Steps, Unfit};
 use crate::estimate::request::Algorithm;
 use crate::model::Collective;
@@ -33,22 +32,27 @@ impl Scheduler<'_> {
                 if islands == 1 {
                     continue;
                 }
-                let changing_rail = |ring: usize| Crossing {
-                    from: party[(ring + rings - 1) % rings],
-                    to: next[ring % next.len()],
-                    share: 1.0 / rings as f64,
-                };
-                let crossings = match keeps_rails {
-                    true => bridge(network, party, next),
-                    false => (0..rings).map(changing_rail).collect(),
-                };
-                let has_path = |own: &Crossing| {
-                    network.meet(network.gate(own.from).pieces, network.gate(own.to).pieces)
-                };
-                if !crossings.iter().all(has_path) {
-                    return Err(Unfit::Needs("a fabric that joins the rails"));
+                if keeps_rails {
+                    self.cross(&mut phase, party, next, &self.bridge(party, next), bytes);
+                    continue;
                 }
-                phase.cross(party, next, &crossings, bytes);
+                for ring in 0..rings {
+                    let (from, to) = (party[(ring + rings - 1) % rings], next[ring % next.len()]);
+                    let gates = [from, to].map(|rank| self.gate(rank));
+                    let has_spines = network.fabric.topology.tiers().len() > 1;
+                    let is_harmed = has_spines && !network.fabric.faults.is_empty()
+                        || gates.iter().any(|gate| gate.lost > 0);
+                    if !is_harmed && !network.meet(gates[0].pieces, gates[1].pieces) {
+                        return Err(Unfit::Needs("a fabric that joins the rails"));
+                    }
+                    self.cross(
+                        &mut phase,
+                        &[from],
+                        &[to],
+                        &self.bridge(&[from], &[to]),
+                        bytes / rings as f64,
+                    );
+                }
             }
             let fabric = if islands > 1 { hops * islands as f64 / team.size() } else { 0.0 };
             let inside = hops - fabric;

@@ -55,6 +55,19 @@ impl Teams {
         self.members().map(|ranks| Team { ranks, parties: parties(network, ranks).collect() })
     }
 
+    pub fn have_whole_hosts(&self, network: &Network) -> bool {
+        self.members().all(|mut rest| {
+            while let Some(&first) = rest.first() {
+                let host = network.host(first);
+                if first != host.start || rest.get(host.len() - 1) != Some(&(host.end - 1)) {
+                    return false;
+                }
+                rest = &rest[host.len()..];
+            }
+            true
+        })
+    }
+
     pub fn largest(&self) -> usize {
         self.members().map(<[u32]>::len).max().unwrap_or(1)
     }

@@ -1,6 +1,6 @@
 //! All-reduce by two binary trees over the islands, and with switches that add.
 
-use super::bridge::{Crossing, bridge};
+use super::bridge::Crossing;
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 
@@ -27,7 +27,13 @@ impl Scheduler<'_> {
             let (parties, islands) = (&team.parties, team.parties.len());
             let mut steps = if self.reducers.fabric && islands > 1 {
                 for (nth, crossings) in self.bridges_round(&team).iter().enumerate() {
-                    phase.cross(parties[nth], parties[(nth + 1) % islands], crossings, 1.0);
+                    self.cross(
+                        &mut phase,
+                        parties[nth],
+                        parties[(nth + 1) % islands],
+                        crossings,
+                        1.0,
+                    );
                 }
                 uses_a_switch = true;
                 Steps { fabric: 1.0, depth: 1.0, ..Steps::default() }
@@ -35,7 +41,8 @@ impl Scheduler<'_> {
                 self.up_and_down_the_trees(&team, &mut phase)
             };
             for party in parties {
-                if self.reducers.scale_up && party.len() > 1 && self.network.is_switched(party[0]) {
+                let is_switched = party.iter().all(|&rank| self.network.is_switched(rank));
+                if self.reducers.scale_up && party.len() > 1 && is_switched {
                     self.circuits.pass_round(self.network, party, |_| 1.0, &mut phase.inside);
                     (steps.in_switch, uses_a_switch) = (1.0, true);
                 } else {
@@ -66,10 +73,10 @@ impl Scheduler<'_> {
             let above = parent(child, islands);
             for ends in [[child, above], [child, above].map(in_second)] {
                 let [low, high] = ends.map(|nth| team.parties[nth]);
-                let up = bridge(self.network, low, high);
+                let up = self.bridge(low, high);
                 let down = up.iter().map(|own| Crossing { from: own.to, to: own.from, ..*own });
-                phase.cross(low, high, &up, 0.5);
-                phase.cross(high, low, &down.collect::<Vec<_>>(), 0.5);
+                self.cross(phase, low, high, &up, 0.5);
+                self.cross(phase, high, low, &down.collect::<Vec<_>>(), 0.5);
             }
         }
         let hops = 2.0 * f64::from(islands.next_power_of_two().ilog2());

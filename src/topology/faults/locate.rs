@@ -184,6 +184,13 @@ impl<'a> FaultSearch<'a> {
             return Ok(mask);
         }
         let topology = self.topology;
+        for (&device, faults) in &self.by_device {
+            if topology.is_endpoint(device)
+                && faults.iter().any(|&fault| self.tallies[fault].fault.speed.is_none())
+            {
+                mask.removed_endpoints.insert(device);
+            }
+        }
         let named: BTreeSet<DeviceId> =
             self.by_device.keys().chain(self.by_pair.keys().flatten()).copied().collect();
         let mut is_named = vec![false; topology.active_devices() as usize];

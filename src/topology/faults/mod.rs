@@ -15,6 +15,8 @@ use crate::units::Rate;
 pub struct FaultMask {
     /// For each device that a damaged cable starts at, those cables in the order of their ids.
     damage: BTreeMap<DeviceId, Vec<Damage>>,
+    /// Those that a fault removes by their names. Any other is still there without its cables.
+    pub removed_endpoints: BTreeSet<DeviceId>,
     pub removed_cables: u64,
     pub slowed_cables: u64,
     pub damaged_classes: BTreeSet<ClassId>,
@@ -36,6 +38,23 @@ impl FaultMask {
     /// The cable of a shared NIC comes once for each of its accelerators.
     pub fn damaged(&self) -> impl Iterator<Item = &Damage> {
         self.damage.values().flatten()
+    }
+
+    /// Only the damage to some cables.
+    pub fn only(&self, is_kept: impl Fn(CableId) -> bool) -> Self {
+        let mut mask = Self::default();
+        for damage @ Damage { cable, rate } in self.damaged().filter(|damage| is_kept(damage.cable))
+        {
+            mask.damage.entry(cable.from).or_default().push(damage.clone());
+            mask.damaged_classes.insert(cable.class);
+            if rate.0 == 0 {
+                mask.removed_cables += 1;
+                *mask.removed_by_class.entry(cable.class).or_default() += 1;
+            } else {
+                mask.slowed_cables += 1;
+            }
+        }
+        mask
     }
 
     /// The first device, from this one on, that a damaged cable starts at.

@@ -42,7 +42,7 @@ pub fn system(system: &System, section: &mut Section) {
         section.list("pci-id", pci_ids);
         section.stated("simai", simai);
         section.add("memory-bandwidth", *memory_bandwidth);
-        section.add("in-switch-reduction", reduces_in_switch.then_some(true));
+        section.add("in-switch-reduction", reduces_in_switch.filter(|&reduces| reduces));
         locality(place, &mut section);
     }
     if let Some(own @ ScaleUp { span: _, hosts, speed, quality, wiring }) = scale_up {
@@ -103,7 +103,9 @@ fn host_layout(
         "numa-distances",
         numa_distances.as_ref().map(|rows| joined(rows.value.iter().map(row), " ")),
     );
-    let Some(Cpu { span: _, packages, numa, l3, cores, threads, reserved, os_ids }) = cpu else {
+    let Some(Cpu { span: _, packages, numa, l3, cores, threads, reserved, os_ids, link_speed }) =
+        cpu
+    else {
         return;
     };
     let mut section = section.within("cpu");
@@ -114,6 +116,7 @@ fn host_layout(
     }
     section.list("reserved", reserved);
     section.list("os-ids", os_ids);
+    section.stated("link-speed", link_speed);
 }
 
 fn locality(locality: &Locality, section: &mut Section) {

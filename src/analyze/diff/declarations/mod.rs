@@ -12,8 +12,8 @@ use self::parts::{physical, price, switch};
 use self::section::{Section, joined, names};
 use super::Values;
 use crate::model::{
-    AcceptOnly, Acceptance, Emit, FabricFigures, Model, Naming, NcclFigures, Requirement, Role,
-    StatedOverheads, Workload, WorkloadStep,
+    AcceptOnly, Acceptance, Emit, LibraryFigures, Model, Naming, NcclFigures, NetworkKind,
+    Requirement, Role, Workload, WorkloadStep,
 };
 use crate::plan::Plan;
 use crate::topology::Topology;
@@ -61,6 +61,9 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     }
     physical(own_physical, &mut all);
     overheads(nccl, &other.nccl, &mut all.within("nccl"));
+    for fabric in model.cluster.iter().flat_map(|cluster| &cluster.fabrics) {
+        all.within(&fabric.name).add("routing", fabric.routing.map(|routing| routing.value.word()));
+    }
     if let Some(plan) = plan {
         cluster(plan, &mut all);
     }
@@ -70,16 +73,21 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
 /// An accelerator that only one side has figures for shows in the times of the workloads.
 fn overheads(figures: &NcclFigures, other: &NcclFigures, section: &mut Section) {
     let NcclFigures { accelerators, fabrics } = figures;
-    let list = |stated: &StatedOverheads, mut section: Section| {
-        stated.iter().for_each(|(own, &value)| section.add(own.word(), Some(own.spell(value))));
+    let list = |figures: &LibraryFigures, mut section: Section| {
+        let LibraryFigures { overheads, network, reduces_in_switch } = figures;
+        for (overhead, &value) in overheads {
+            section.add(overhead.word(), Some(overhead.spell(value)));
+        }
+        section.add("network", network.map(NetworkKind::word));
+        section.add("in-switch-reduction", reduces_in_switch.filter(|&reduces| reduces));
     };
-    for (name, stated) in accelerators.iter().filter(|own| other.accelerators.contains_key(own.0)) {
-        list(stated, section.within("accelerator").within(name));
+    for (name, figures) in accelerators {
+        if other.accelerators.contains_key(name) {
+            list(figures, section.within("accelerator").within(name));
+        }
     }
-    for (name, FabricFigures { overheads, reduces_in_switch }) in fabrics {
-        let mut section = section.within("fabric");
-        list(overheads, section.within(name));
-        section.within(name).add("in-switch-reduction", reduces_in_switch.then_some(true));
+    for (name, figures) in fabrics {
+        list(figures, section.within("fabric").within(name));
     }
 }
 

@@ -1,0 +1,239 @@
+//! Schedules and routes one algorithm on one network.
+
+use std::sync::OnceLock;
+
+use super::bottleneck::{Harms, SCALE_UP, Suspect, suspect};
+use super::curve::{Candidate, Loaded, RoutedPhase};
+use super::host_loads::{HostLoads, PCIE};
+use super::network::{Layer, Network};
+use super::request::{Algorithm, Library};
+use super::results::Bottleneck;
+use super::route::{Adaptive, Ecmp, Goal, Loads, TooLarge};
+use super::schedule::{Phase, Scheduler, Teams, Unfit};
+use super::setting::Setting;
+use super::timing::{FABRIC, INSIDE, Strain};
+use super::workers::Workers;
+use crate::model::{Collective, Routing};
+
+pub struct Router<'a> {
+    setting: &'a Setting<'a>,
+    pub network: Network<'a>,
+    seed: u64,
+    /// Whether a NIC is slow, and PCIe may be slower still. Then it may be better to move nothing from it.
+    may_spare_pcie: bool,
+    /// Each pair is for the inside and then the fabric. What is in a `OnceLock` is built on first use.
+    harms: [Harms; 2],
+    adaptive: [OnceLock<Adaptive>; 2],
+    ecmp: OnceLock<Ecmp>,
+}
+
+/// One collective on its groups.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub teams: &'a Teams,
+    pub collective: Collective,
+    pub workers: &'a dyn Workers,
+}
+
+/// What is known of the load on the fabric.
+#[derive(Clone, Copy)]
+pub enum Hint<'a> {
+    Goal(Goal),
+    /// Another algorithm has put the same traffic on it.
+    Routed(&'a Loaded),
+}
+
+impl<'a> Router<'a> {
+    pub fn new(setting: &'a Setting, network: Network<'a>, seed: u64) -> Self {
+        let harms = [&network.inside, &network.fabric].map(Harms::new);
+        let has_pcie =
+            !network.pcie_wires.is_empty() || network.pcie.iter().any(|pcie| pcie.may_limit);
+        let may_spare_pcie =
+            has_pcie && network.gates.iter().any(|gate| gate.rate > 0 && gate.lost > 0);
+        Self {
+            setting,
+            network,
+            seed,
+            may_spare_pcie,
+            harms,
+            adaptive: Default::default(),
+            ecmp: OnceLock::new(),
+        }
+    }
+
+    pub fn has_hubs(&self) -> bool {
+        self.adaptive[FABRIC].get().is_some_and(Adaptive::has_hubs)
+    }
+
+    pub fn worst_harmed_switch(&self) -> Option<Bottleneck> {
+        self.harms[FABRIC].worst_at_a_switch(&self.network.fabric)
+    }
+
+    pub fn ecmp(&self) -> &Ecmp {
+        self.ecmp.get_or_init(|| Ecmp::new(&self.network.fabric, self.seed))
+    }
+
+    pub fn phases(&self, task: Task, algorithm: Algorithm) -> Result<Vec<Phase>, Unfit> {
+        let is_the_simulator =
+            self.setting.library == Library::Simai && self.setting.routing == Routing::Ecmp;
+        self.schedule(task, algorithm, is_the_simulator)
+    }
+
+    fn schedule(
+        &self,
+        task: Task,
+        algorithm: Algorithm,
+        overlooks_slow_nics: bool,
+    ) -> Result<Vec<Phase>, Unfit> {
+        let Setting { reducers, library, .. } = *self.setting;
+        let mut scheduler =
+            Scheduler::new(&self.network, task.teams, task.collective, reducers, library);
+        scheduler.overlooks_slow_nics = overlooks_slow_nics;
+        let mut phases = match library {
+            Library::Simai => scheduler.simai_phases(algorithm),
+            _ => scheduler.phases(algorithm),
+        }?;
+        let may_matter = task.collective != Collective::AllToAll
+            && self.network.pcie.iter().any(|pcie| pcie.may_limit);
+        if may_matter && task.teams.have_whole_hosts(&self.network) {
+            phases.iter_mut().for_each(|phase| phase.passes_whole_hosts = true);
+        }
+        Ok(phases)
+    }
+
+    pub fn candidate(
+        &self,
+        task: Task,
+        algorithm: Algorithm,
+        hint: Hint,
+    ) -> Result<Candidate, Unfit> {
+        let phases = self.phases(task, algorithm)?;
+        task.workers.begin(&format!("routing {} by {}", task.collective.word(), algorithm.word()));
+        let route_all = |phases: Vec<Phase>, hint| {
+            let routed = phases.iter().map(|phase| self.route(phase, hint, task.workers));
+            routed.collect::<Result<Vec<_>, _>>().map_err(|TooLarge| Unfit::TooLarge)
+        };
+        if !self.may_spare_pcie {
+            return Ok(Candidate { algorithm, phases: route_all(phases, hint)? });
+        }
+        let hint = if let Hint::Routed(_) = hint { Hint::Goal(Goal::reaching(0.0)) } else { hint };
+        let moved = route_all(phases, hint)?;
+        let kept = route_all(self.schedule(task, algorithm, true)?, hint)?;
+        let transfer = |phases: &[RoutedPhase]| phases.iter().map(RoutedPhase::peak).sum::<f64>();
+        Ok(Candidate {
+            algorithm,
+            phases: if transfer(&kept) < transfer(&moved) { kept } else { moved },
+        })
+    }
+
+    fn route(
+        &self,
+        phase: &Phase,
+        hint: Hint,
+        workers: &dyn Workers,
+    ) -> Result<RoutedPhase, TooLarge> {
+        let network = &self.network;
+        let fabric = match hint {
+            Hint::Goal(goal) => {
+                self.describe(FABRIC, phase, &self.route_fabric(phase, goal, workers)?)
+            }
+            Hint::Routed(known) => known.clone(),
+        };
+        let mut loads = Loads::default();
+        if !phase.inside.is_empty() {
+            let router =
+                self.adaptive[INSIDE].get_or_init(|| Adaptive::new(&network.inside, false));
+            loads =
+                router.route(&network.inside, &phase.inside, None, Goal::reaching(0.0), workers)?;
+        }
+        let in_hosts = HostLoads::new(network, phase, &loads.busy);
+        if network.inside.pcie_nodes > 0 {
+            leave_out_pcie(&network.inside, &mut loads);
+        }
+        let inside = self.describe(INSIDE, phase, &loads);
+        let host = Loaded {
+            strain: Strain { peak: in_hosts.peak, ..Strain::default() },
+            bottleneck: in_hosts.bottleneck(network),
+            suspect: in_hosts.busiest_host().and_then(|host| self.behind_pcie(phase, host)),
+            tiers: Vec::from_iter((in_hosts.peak > 0.0).then(|| (PCIE.to_owned(), in_hosts.peak))),
+            ..Loaded::default()
+        };
+        let notes = in_hosts.notes(network, inside.strain.peak.max(fabric.strain.peak));
+        Ok(RoutedPhase { steps: phase.steps, links: [inside, fabric, host], notes })
+    }
+
+    /// Dead scale-up links move traffic to PCIe. Whether a harmed NIC does, only a milder network shows.
+    fn behind_pcie(&self, phase: &Phase, host: u32) -> Option<Suspect> {
+        let found = suspect(&self.network, &self.harms, phase, Some(host))?;
+        Some(Suspect { is_near: found.is_near && found.bottleneck.tier == SCALE_UP, ..found })
+    }
+
+    fn route_fabric(
+        &self,
+        phase: &Phase,
+        goal: Goal,
+        workers: &dyn Workers,
+    ) -> Result<Loads, TooLarge> {
+        let Network { fabric, island_of, .. } = &self.network;
+        let routing = self.setting.routing;
+        if phase.fabric.is_empty() {
+            return Ok(Loads::default());
+        }
+        if routing == Routing::Ecmp {
+            return self.ecmp().route(fabric, &phase.fabric, island_of, workers);
+        }
+        let may_detour = routing == Routing::Adaptive && fabric.topology.structure().takes_detours;
+        let router = self.adaptive[FABRIC].get_or_init(|| Adaptive::new(fabric, may_detour));
+        router.route(fabric, &phase.fabric, Some(island_of), goal, workers)
+    }
+
+    fn describe(&self, kind: usize, phase: &Phase, loads: &Loads) -> Loaded {
+        let network = &self.network;
+        let layer = if kind == INSIDE { &network.inside } else { &network.fabric };
+        let latency =
+            if phase.steps.goes_round { loads.mean_latency } else { loads.longest_latency };
+        let mut loaded = Loaded {
+            strain: Strain {
+                peak: loads.peak,
+                latency,
+                store_and_forward: loads.store_and_forward,
+            },
+            unproven_above: loads.unproven_above,
+            tiers: tier_peaks(layer, loads),
+            detoured: loads.detoured,
+            ..Loaded::default()
+        };
+        if let Some(busiest) = self.harms[kind].busiest(layer, loads) {
+            loaded.is_harmed = busiest.is_harmed;
+            if !busiest.is_harmed {
+                loaded.suspect = suspect(network, &self.harms, phase, busiest.rank);
+            }
+            loaded.bottleneck = Some(busiest.bottleneck);
+        }
+        loaded
+    }
+}
+
+/// Those wires count among the links of their hosts.
+fn leave_out_pcie(inside: &Layer, loads: &mut Loads) {
+    for (wire, busy) in inside.wires.iter().zip(loads.busy.as_chunks_mut().0) {
+        if wire.is_pcie {
+            *busy = [0.0; 2];
+        }
+    }
+    loads.peak = loads.busy.iter().copied().fold(0.0, f32::max).into();
+    loads.unproven_above = None;
+}
+
+fn tier_peaks(layer: &Layer, loads: &Loads) -> Vec<(String, f64)> {
+    let tiers = layer.topology.tiers();
+    let mut peaks: Vec<Option<f32>> = vec![None; tiers.len() + 1];
+    for (nth, wire) in layer.wires.iter().enumerate().filter(|(_, wire)| !wire.is_pcie) {
+        let peak = peaks[layer.tier(wire).unwrap_or(tiers.len())].get_or_insert(0.0);
+        for &busy in loads.busy.iter().skip(2 * nth).take(2) {
+            *peak = peak.max(busy);
+        }
+    }
+    let names = tiers.iter().map(|tier| tier.name.as_str()).chain([SCALE_UP]);
+    names.zip(peaks).filter_map(|(name, peak)| Some((name.to_owned(), peak?.into()))).collect()
+}

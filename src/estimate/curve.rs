@@ -63,18 +63,17 @@ pub struct Loaded {
     pub detoured: f64,
 }
 
-impl RoutedPhase {
-    pub fn peak(&self) -> f64 {
-        self.links.iter().map(|links| links.strain.peak).fold(0.0, f64::max)
-    }
-}
-
 impl Candidate {
     fn times(&self, clock: &Clock, bytes: u64) -> impl Iterator<Item = (&RoutedPhase, Time)> {
         self.phases.iter().map(move |phase| {
             let strains = phase.links.each_ref().map(|links| links.strain);
             (phase, clock.time(self.algorithm, &phase.steps, strains, bytes as f64))
         })
+    }
+
+    /// What its busiest links take.
+    pub fn seconds_per_byte(&self, clock: &Clock) -> f64 {
+        self.times(clock, 1).map(|(_, time)| time.transfer()).sum()
     }
 
     fn seconds(&self, clock: &Clock, bytes: u64) -> f64 {

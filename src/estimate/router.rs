@@ -111,19 +111,17 @@ impl<'a> Router<'a> {
         task.workers.begin(&format!("routing {} by {}", task.collective.word(), algorithm.word()));
         let route_all = |phases: Vec<Phase>, hint| {
             let routed = phases.iter().map(|phase| self.route(phase, hint, task.workers));
-            routed.collect::<Result<Vec<_>, _>>().map_err(|TooLarge| Unfit::TooLarge)
+            let phases = routed.collect::<Result<_, _>>().map_err(|TooLarge| Unfit::TooLarge)?;
+            Ok(Candidate { algorithm, phases })
         };
         if !self.may_spare_pcie {
-            return Ok(Candidate { algorithm, phases: route_all(phases, hint)? });
+            return route_all(phases, hint);
         }
         let hint = if let Hint::Routed(_) = hint { Hint::Goal(Goal::reaching(0.0)) } else { hint };
         let moved = route_all(phases, hint)?;
         let kept = route_all(self.schedule(task, algorithm, true)?, hint)?;
-        let transfer = |phases: &[RoutedPhase]| phases.iter().map(RoutedPhase::peak).sum::<f64>();
-        Ok(Candidate {
-            algorithm,
-            phases: if transfer(&kept) < transfer(&moved) { kept } else { moved },
-        })
+        let clock = &self.setting.clock;
+        Ok(if kept.seconds_per_byte(clock) < moved.seconds_per_byte(clock) { kept } else { moved })
     }
 
     fn route(

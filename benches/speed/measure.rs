@@ -81,17 +81,16 @@ impl Bench {
         self.read("peak").trim().parse::<f64>().unwrap() / 1024.0
     }
 
-    /// The least milliseconds of CPU time, on all cores together, of a few runs.
+    /// User and system time. Linux counts it in ticks of 10 ms, so this is the mean of many runs.
     pub fn cpu_ms(&self, words: &str) -> f64 {
-        let run = |_| {
-            self.once(&format!("time --quiet --format %U+%S --output cpu {words}"), 0);
-            self.read("cpu")
-                .trim()
-                .split('+')
-                .map(|seconds| seconds.parse::<f64>().unwrap() * 1000.0)
-                .sum()
-        };
-        (0..3).map(run).fold(f64::INFINITY, f64::min)
+        const ENOUGH_MS: f64 = 3000.0;
+        let before = cpu_ms_of_children();
+        let mut runs = 0;
+        while cpu_ms_of_children() - before < ENOUGH_MS {
+            self.once(words, 0);
+            runs += 1;
+        }
+        (cpu_ms_of_children() - before) / f64::from(runs)
     }
 
     /// `words` may end with `> FILE`.
@@ -106,4 +105,10 @@ impl Bench {
         assert_eq!(exit.expect(words).code(), Some(status), "{words}");
         ms
     }
+}
+
+/// `cutime` and `cstime`, which proc(5) numbers 16 and 17.
+fn cpu_ms_of_children() -> f64 {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    stat.split(' ').skip(15).take(2).map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
 }

@@ -60,14 +60,13 @@ impl Cuts {
 impl Cut {
     /// `part_of` is by node of the fabric. Only the cut round each rank may pass a scale-up switch.
     fn new(network: &Network, mut part_of: Vec<u32>) -> Self {
-        let mut capacity = vec![0.0; part_of.len().max(2)];
-        let mut add = |parts: [Option<u32>; 2], rate: f64| {
-            if parts[0] != parts[1] {
-                parts.into_iter().flatten().for_each(|part| capacity[part as usize] += rate);
-            }
-        };
+        let mut capacity = vec![0.0; renumber(&mut part_of)];
         for wire in &network.fabric.wires {
-            add(wire.ends.map(|end| Some(part_of[end as usize])), wire.rate);
+            let [from, to] = wire.ends.map(|end| part_of[end as usize] as usize);
+            if from != to {
+                capacity[from] += wire.rate;
+                capacity[to] += wire.rate;
+            }
         }
         part_of.truncate(network.fabric.ranks() as usize);
         let is_apart =
@@ -149,4 +148,20 @@ impl Cut {
         }
         slowest.max(messages / crossed().map(|(_, capacity)| capacity).sum::<f64>())
     }
+}
+
+/// Numbers the parts from 0 without gaps, and returns how many there are.
+fn renumber(part_of: &mut [u32]) -> usize {
+    const UNSEEN: u32 = u32::MAX;
+    let mut numbers = vec![UNSEEN; part_of.len().max(2)];
+    let mut count = 0;
+    for part in part_of {
+        let number = &mut numbers[*part as usize];
+        if *number == UNSEEN {
+            *number = count;
+            count += 1;
+        }
+        *part = *number;
+    }
+    count as usize
 }

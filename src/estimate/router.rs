@@ -226,10 +226,13 @@ fn leave_out_pcie(inside: &Layer, loads: &mut Loads) {
 fn tier_peaks(layer: &Layer, loads: &Loads) -> Vec<(String, f64)> {
     let tiers = layer.topology.tiers();
     let mut peaks: Vec<Option<f32>> = vec![None; tiers.len() + 1];
-    for (nth, wire) in layer.wires.iter().enumerate().filter(|(_, wire)| !wire.is_pcie) {
-        let peak = peaks[layer.tier(wire).unwrap_or(tiers.len())].get_or_insert(0.0);
-        for &busy in loads.busy.iter().skip(2 * nth).take(2) {
-            *peak = peak.max(busy);
+    // There are no loads where the layer is idle.
+    let mut rest = &loads.busy[..];
+    for alike in layer.wires.chunk_by(|a, b| (a.class, a.is_pcie) == (b.class, b.is_pcie)) {
+        let busy = rest.split_off(..2 * alike.len()).unwrap_or_default();
+        if !alike[0].is_pcie {
+            let peak = peaks[layer.tier(&alike[0]).unwrap_or(tiers.len())].get_or_insert(0.0);
+            *peak = busy.iter().copied().fold(*peak, f32::max);
         }
     }
     let names = tiers.iter().map(|tier| tier.name.as_str()).chain([SCALE_UP]);

@@ -146,14 +146,19 @@ impl Adaptive {
     fn unfold(&self, layer: &Layer, bytes: &[f64]) -> Vec<f32> {
         let Folded { edges, arc_of, stem_of, .. } = &self.graph;
         let busy = |arc: u32| (bytes[arc as usize] / edges[arc as usize / 2].capacity) as f32;
-        let of_wire = |(wire, &arc): (&crate::estimate::network::Wire, &u32)| {
-            let stem = stem_of.get(wire.ends[0] as usize).filter(|&&stem| stem != NONE);
-            [0, 1].map(|side| match arc {
-                NONE => 0.0,
-                _ => busy(arc ^ side).max(stem.map_or(0.0, |stem| busy(2 * stem + side))),
-            })
-        };
-        layer.wires.iter().zip(arc_of).flat_map(of_wire).collect()
+        let mut of_wires = vec![[0.0; 2]; layer.wires.len()];
+        for ((of_wire, wire), &arc) in of_wires.iter_mut().zip(&layer.wires).zip(arc_of) {
+            if arc == NONE {
+                continue;
+            }
+            *of_wire = [busy(arc), busy(arc ^ 1)];
+            if let Some(&stem) = stem_of.get(wire.ends[0] as usize)
+                && stem != NONE
+            {
+                *of_wire = [of_wire[0].max(busy(2 * stem)), of_wire[1].max(busy(2 * stem + 1))];
+            }
+        }
+        of_wires.into_flattened()
     }
 }
 

@@ -15,7 +15,7 @@ const CLOSE_ENOUGH: [f64; 2] = [1.0002, 1.005];
 const QUICK_STEPS: u64 = 1 << 21;
 /// The target starts this far below the best peak, and the distance halves as progress stalls.
 const FIRST_REACH: f64 = 0.16;
-const LAST_REACH: [f64; 2] = [0.001, 0.02];
+const LAST_REACH: [f64; 2] = [0.001, 0.03];
 /// The passes without progress that make a stall. Each pair is as above.
 const PATIENCE: [u32; 2] = [6, 2];
 const MOST_PASSES: u32 = 400;

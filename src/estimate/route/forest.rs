@@ -97,10 +97,16 @@ impl<'a> Climb<'a> {
     }
 
     /// Negative bytes take back a part of an earlier exchange.
-    pub fn add(&mut self, Exchange { senders, receivers, bytes, .. }: Exchange) {
-        if let ([from], [to]) = (senders, receivers) {
-            return self.add_flow([from.node, to.node], bytes * from.weight * to.weight);
+    #[inline]
+    pub fn add(&mut self, exchange: Exchange) {
+        if let ([from], [to]) = (exchange.senders, exchange.receivers) {
+            self.add_flow([from.node, to.node], exchange.bytes * from.weight * to.weight);
+        } else {
+            self.add_sets(exchange);
         }
+    }
+
+    fn add_sets(&mut self, Exchange { senders, receivers, bytes }: Exchange) {
         let Forest { parent, arc_up, height, .. } = self.forest;
         let mut total = [0.0; 2];
         for (side, members) in [senders, receivers].into_iter().enumerate() {

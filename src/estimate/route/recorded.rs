@@ -10,12 +10,15 @@ use super::demand::Demand;
 
 const UNSEEN: u32 = u32::MAX;
 
+/// A hop numbers its nodes and its arc in 16 bits.
+pub const MOST_NODES_OR_ARCS: usize = 1 << 16;
+
 #[derive(Clone, Copy)]
 struct Hop {
-    tail: u32,
-    head: u32,
+    tail: u16,
+    head: u16,
     /// In the core's links.
-    place: u32,
+    place: u16,
 }
 
 struct Source {
@@ -30,7 +33,7 @@ pub struct Recorded {
     sources: Vec<Source>,
     hops: Vec<Hop>,
     /// Each with its bytes.
-    targets: Vec<(u32, f64)>,
+    targets: Vec<(u32, f32)>,
     latency: Latency,
     /// The hops of the longest path.
     pub farthest: u32,
@@ -54,6 +57,9 @@ impl Recorded {
     /// The sends are sorted, and every node forwards.
     pub fn new(core: &Core, demand: &Demand) -> Self {
         let mut recorded = Self::default();
+        let pairs = demand.pairs();
+        recorded.targets.reserve(pairs);
+        recorded.hops.reserve(pairs * core.capacities.len() / core.forwards.len() / 2);
         let mut visits = vec![BLANK; core.forwards.len()];
         let (mut named, mut reached, mut hops) = (Vec::new(), Vec::new(), Vec::new());
         for sends in demand.sends.chunk_by(|a, b| a.source == b.source) {
@@ -61,7 +67,9 @@ impl Recorded {
             for send in sends {
                 for to in demand.receivers_of(send) {
                     let visit = &mut visits[to.node as usize];
-                    named.extend((visit.gross == 0.0).then_some(to.node));
+                    if visit.gross == 0.0 {
+                        named.push(to.node);
+                    }
                     visit.bytes += send.bytes * to.weight;
                     visit.gross += (send.bytes * to.weight).abs();
                 }
@@ -71,7 +79,7 @@ impl Recorded {
                 let visit = &mut visits[target as usize];
                 if target != node && visit.bytes > visit.gross * ROUNDING {
                     visit.is_on_a_path = true;
-                    recorded.targets.push((target, visit.bytes));
+                    recorded.targets.push((target, visit.bytes as f32));
                 }
             }
             let targets = first_target..recorded.targets.len();
@@ -81,16 +89,20 @@ impl Recorded {
                 recorded.farthest = recorded.farthest.max(distance);
                 let whole = demand.heights[node as usize] + delay + demand.heights[target as usize];
                 recorded.latency.longest = recorded.latency.longest.max(whole.into());
-                recorded.latency.of_all_bytes += bytes * f64::from(delay);
+                recorded.latency.of_all_bytes += f64::from(bytes) * f64::from(delay);
             }
             let first_hop = recorded.hops.len();
-            for hop in hops.drain(..).rev() {
-                if visits[hop.head as usize].is_on_a_path {
-                    visits[hop.tail as usize].is_on_a_path = true;
-                    recorded.hops.push(hop);
+            if reached.len() == targets.len() + 1 {
+                recorded.hops.append(&mut hops);
+            } else {
+                for hop in hops.drain(..).rev() {
+                    if visits[hop.head as usize].is_on_a_path {
+                        visits[hop.tail as usize].is_on_a_path = true;
+                        recorded.hops.push(hop);
+                    }
                 }
+                recorded.hops[first_hop..].reverse();
             }
-            recorded.hops[first_hop..].reverse();
             recorded.sources.push(Source { node, hops: first_hop..recorded.hops.len(), targets });
             for touched in named.drain(..).chain(reached.drain(..)) {
                 visits[touched as usize] = BLANK;
@@ -100,36 +112,61 @@ impl Recorded {
     }
 
     pub fn spread(&self, core: &Core, weights: &[f32]) -> Spread {
-        let mut bytes = vec![0.0; weights.len()];
-        // By node: the summed weight of the paths to it, and the bytes for each unit of that.
-        let mut paths = vec![0.0f64; core.forwards.len()];
-        let mut onward = paths.clone();
-        for Source { node, hops, targets } in &self.sources {
-            let hops = &self.hops[hops.clone()];
-            paths[*node as usize] = 1.0;
+        // Lengths of a power of two let a mask stand for each bounds check, which is measurably faster.
+        let node_mask = core.forwards.len().next_power_of_two() - 1;
+        let arc_mask = weights.len().next_power_of_two() - 1;
+        let mut nodes = vec![NodeSums::default(); node_mask + 1];
+        let mut arcs = vec![ArcSums::default(); arc_mask + 1];
+        let (nodes, arcs) = (&mut nodes[..=node_mask], &mut arcs[..=arc_mask]);
+        for (arc, &weight) in arcs.iter_mut().zip(weights) {
+            arc.weight = weight.into();
+        }
+        let node = |number: u16| usize::from(number) & node_mask;
+        let arc = |number: u16| usize::from(number) & arc_mask;
+        for source in &self.sources {
+            let hops = &self.hops[source.hops.clone()];
+            nodes[source.node as usize].paths = 1.0;
             for hop in hops {
-                paths[hop.head as usize] +=
-                    paths[hop.tail as usize] * f64::from(weights[hop.place as usize]);
+                nodes[node(hop.head)].paths +=
+                    nodes[node(hop.tail)].paths * arcs[arc(hop.place)].weight;
             }
-            for &(target, wanted) in &self.targets[targets.clone()] {
-                onward[target as usize] = wanted / paths[target as usize];
+            for &(target, wanted) in &self.targets[source.targets.clone()] {
+                let target = &mut nodes[target as usize];
+                target.onward = f64::from(wanted) / target.paths;
             }
             for hop in hops.iter().rev() {
-                let passing = onward[hop.head as usize] * f64::from(weights[hop.place as usize]);
-                onward[hop.tail as usize] += passing;
-                bytes[hop.place as usize] += passing * paths[hop.tail as usize];
+                let arc = &mut arcs[arc(hop.place)];
+                let passing = nodes[node(hop.head)].onward * arc.weight;
+                let tail = &mut nodes[node(hop.tail)];
+                tail.onward += passing;
+                arc.bytes += passing * tail.paths;
             }
-            if hops.len() > paths.len() / 8 {
-                paths.fill(0.0);
-                onward.fill(0.0);
-                continue;
-            }
-            for touched in hops.iter().map(|hop| hop.head).chain([*node]) {
-                (paths[touched as usize], onward[touched as usize]) = (0.0, 0.0);
+            if hops.len() > nodes.len() / 8 {
+                nodes.fill(NodeSums::default());
+            } else {
+                nodes[source.node as usize] = NodeSums::default();
+                for hop in hops {
+                    nodes[node(hop.head)] = NodeSums::default();
+                }
             }
         }
+        let bytes = arcs[..weights.len()].iter().map(|arc| arc.bytes).collect();
         Spread { bytes, latency: self.latency, steps: self.hops.len() as u64 }
     }
+}
+
+#[derive(Clone, Copy, Default)]
+struct NodeSums {
+    /// The summed weight of one source's paths to the node.
+    paths: f64,
+    /// The bytes that end at it or pass it, for each unit of `paths`.
+    onward: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct ArcSums {
+    weight: f64,
+    bytes: f64,
 }
 
 /// Goes outwards until the `missing` nodes that are marked as on a path are found, with all their paths.
@@ -151,19 +188,20 @@ fn search(
         if missing == 0 && distance >= farthest {
             return;
         }
-        for place in core.links.from(tail) {
-            let head = core.links.heads[place];
+        let places = core.links.from(tail);
+        for (place, &head) in places.clone().zip(&core.links.heads[places]) {
             let visit = &mut visits[head as usize];
+            if visit.distance <= distance {
+                continue;
+            }
             if visit.distance == UNSEEN {
                 visit.distance = distance + 1;
                 reached.push(head);
                 farthest = distance + 1;
                 missing -= usize::from(visit.is_on_a_path);
             }
-            if visit.distance == distance + 1 {
-                visit.delay = visit.delay.min(delay + core.latencies[place]);
-                hops.push(Hop { tail, head, place: place as u32 });
-            }
+            visit.delay = visit.delay.min(delay + core.latencies[place]);
+            hops.push(Hop { tail: tail as u16, head: head as u16, place: place as u16 });
         }
     }
 }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::core::{Core, Latency, ROUNDING, Spread};
 use super::demand::{Demand, Send};
-use super::recorded::Recorded;
+use super::recorded::{MOST_NODES_OR_ARCS, Recorded};
 use super::{Runs, TooLarge};
 use crate::estimate::workers::Workers;
 use crate::limits;
@@ -22,7 +22,7 @@ type Mask = u32;
 
 /// A torus has more paths than a float can count. Clamping only changes which are preferred.
 const PATH_WEIGHTS: Range<f32> = 1e-12..1e12;
-/// Sources times arcs, up to which paths are kept. Each hop takes 12 bytes.
+/// Sources times arcs, up to which paths are kept. Each hop takes 6 bytes.
 const RECORDED_HOPS: usize = 1 << 23;
 /// On a longer path, the product of the least weights would round to nothing.
 const RECORDED_LENGTH: u32 = 30;
@@ -71,7 +71,8 @@ impl<'a> Spreader<'a> {
         let jobs = batches.len() - 1;
         let mut spreader =
             Self { core, demand, batches, runs: Runs { jobs, runs: 1 }, orbits, recorded: None };
-        let is_small = jobs * LANES * arcs <= RECORDED_HOPS;
+        let is_small = jobs * LANES * arcs <= RECORDED_HOPS
+            && arcs.max(core.forwards.len()) <= MOST_NODES_OR_ARCS;
         if is_small && orbits.is_none() && core.forwards.iter().all(|&forwards| forwards) {
             let recorded = Recorded::new(core, &spreader.demand);
             spreader.recorded =

@@ -265,7 +265,7 @@ fn normalized(mut crossings: Vec<Crossing>) -> Vec<Crossing> {
 /// Fills the NICs of both sides, along the rails first. Each share is still a rate.
 fn pair_up(network: &Network, mut ours: Outlets, mut theirs: Outlets) -> Vec<Crossing> {
     let least = ROUNDING * total(&ours);
-    let mut crossings = Vec::new();
+    let mut crossings = Vec::with_capacity(ours.len());
     let may_pair = |from: u32, to: u32, keeps_rail: bool| {
         let (near, far) = (network.gate(from), network.gate(to));
         (!keeps_rail || near.rail == far.rail) && network.meet(near.pieces, far.pieces)
@@ -283,6 +283,9 @@ fn pair_up(network: &Network, mut ours: Outlets, mut theirs: Outlets) -> Vec<Cro
     for keeps_rail in [true, false] {
         ours.retain(|&(_, free)| free > least);
         theirs.retain(|&(_, room)| room > least);
+        if ours.is_empty() || theirs.is_empty() {
+            break;
+        }
         let mut pairs = Vec::new();
         let (mut room_for, mut offered_to) = (vec![0.0; ours.len()], vec![0.0; theirs.len()]);
         for (near, &(from, free)) in ours.iter().enumerate() {

@@ -188,12 +188,18 @@ impl<'a> Estimator<'a> {
         };
         if task.collective == Collective::AllToAll {
             let direct = attempt(Direct, f64::INFINITY);
-            let Ok(Candidate { phases, .. }) = &direct.1 else {
+            let Ok(candidate) = &direct.1 else {
                 return vec![direct, attempt(Pxn, f64::INFINITY)];
             };
-            let strain = phases[0].links[FABRIC].strain;
+            let strain = candidate.phases[0].links[FABRIC].strain;
             let has_islands = router.network.islands() < router.network.fabric.ranks();
-            if library == Library::Simai || !has_islands || strain.peak <= floor * AT_THE_FLOOR {
+            let clock = &self.setting.clock;
+            let is_no_slower = |other: &Candidate| {
+                candidate.seconds_per_byte(clock) <= other.seconds_per_byte(clock)
+            };
+            let is_enough = strain.peak <= floor * AT_THE_FLOOR
+                || !known.is_empty() && known.iter().all(is_no_slower);
+            if library == Library::Simai || !has_islands || is_enough {
                 return vec![direct];
             }
             let mut pxn = attempt(Pxn, f64::INFINITY);

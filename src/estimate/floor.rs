@@ -14,7 +14,7 @@
 
 use petgraph::unionfind::UnionFind;
 
-use super::network::Network;
+use super::network::{Network, Wire};
 use super::schedule::{Reducers, Teams};
 use crate::model::Collective;
 use crate::topology::DeviceId;
@@ -33,19 +33,25 @@ impl Cuts {
     /// Round each rank, each island, what each tier joins, and across each axis of a grid.
     pub fn new(network: &Network) -> Self {
         let fabric = &network.fabric;
-        let mut cuts = vec![Cut::new(network, (0..fabric.nodes() as u32).collect())];
+        let mut cuts = vec![Cut::new(network, &fabric.wires, (0..fabric.nodes() as u32).collect())];
         let mut joined = UnionFind::<u32>::new(fabric.nodes());
         (0..fabric.ranks()).for_each(|rank| _ = joined.union(rank, network.neighbours(rank)[0]));
+        let mut unjoined = &fabric.wires[..];
         for tier in 0..fabric.topology.tiers().len() {
-            cuts.push(Cut::new(network, joined.clone().into_labeling()));
-            for wire in fabric.wires.iter().filter(|wire| fabric.tier(wire) == Some(tier)) {
-                joined.union(wire.ends[0], wire.ends[1]);
+            if let Some(below) = tier.checked_sub(1) {
+                let is_below = |wire: &&Wire| fabric.tier(wire) == Some(below);
+                for wire in unjoined.iter().filter(is_below) {
+                    joined.union(wire.ends[0], wire.ends[1]);
+                }
+                unjoined = &unjoined[unjoined.iter().take_while(is_below).count()..];
             }
+            cuts.push(Cut::new(network, unjoined, joined.clone().into_labeling()));
         }
         if let Some(grid) = fabric.topology.structure().grid() {
             for (axis, strides) in grid.axes.iter().zip(&grid.strides) {
                 let half = |node| u32::from(strides.coordinate(DeviceId(node)) < axis.length / 2);
-                cuts.push(Cut::new(network, (0..fabric.nodes() as u32).map(half).collect()));
+                let part_of = (0..fabric.nodes() as u32).map(half).collect();
+                cuts.push(Cut::new(network, &fabric.wires, part_of));
             }
         }
         Self(cuts)
@@ -58,10 +64,11 @@ impl Cuts {
 }
 
 impl Cut {
-    /// `part_of` is by node of the fabric. Only the cut round each rank may pass a scale-up switch.
-    fn new(network: &Network, mut part_of: Vec<u32>) -> Self {
+    /// `part_of` is by node of the fabric, and `wires` has all that may join two parts. Only the cut
+    /// round each rank may pass a scale-up switch.
+    fn new(network: &Network, wires: &[Wire], mut part_of: Vec<u32>) -> Self {
         let mut capacity = vec![0.0; renumber(&mut part_of)];
-        for wire in &network.fabric.wires {
+        for wire in wires {
             let [from, to] = wire.ends.map(|end| part_of[end as usize] as usize);
             if from != to {
                 capacity[from] += wire.rate;

@@ -72,8 +72,8 @@ impl Adaptive {
             }
         });
         let Climb { mut bytes, between_roots, longest_latency, .. } = climb;
-        let edges = &self.graph.edges;
-        let in_trees: f64 = (0..bytes.len()).map(|arc| bytes[arc] * edges[arc / 2].latency).sum();
+        let edges = self.graph.edges.iter().zip(bytes.as_chunks().0);
+        let in_trees: f64 = edges.map(|(edge, [ahead, back])| (ahead + back) * edge.latency).sum();
         let mut loads = Loads::default();
         let mut in_core = Latency::default();
         if !between_roots.is_empty() {
@@ -84,13 +84,13 @@ impl Adaptive {
         loads.mean_latency =
             ((in_trees + in_core.of_all_bytes) / traffic.flow_bytes()).min(loads.longest_latency);
         loads.peak = self.peak(&bytes);
-        loads.busy = self.unfold(layer, &bytes);
+        loads.busy = self.unfold(layer, bytes);
         Ok(loads)
     }
 
     fn peak(&self, bytes: &[f64]) -> f64 {
-        let busy = |arc: usize| bytes[arc] / self.graph.edges[arc / 2].capacity;
-        (0..bytes.len()).map(busy).fold(0.0, f64::max)
+        let edges = self.graph.edges.iter().zip(bytes.as_chunks().0);
+        edges.map(|(edge, &[ahead, back])| ahead.max(back) / edge.capacity).fold(0.0, f64::max)
     }
 
     fn route_core(
@@ -143,9 +143,14 @@ impl Adaptive {
     }
 
     /// How busy each arc of the layer is.
-    fn unfold(&self, layer: &Layer, bytes: &[f64]) -> Vec<f32> {
+    fn unfold(&self, layer: &Layer, bytes: Vec<f64>) -> Vec<f32> {
         let Folded { edges, arc_of, stem_of, .. } = &self.graph;
-        let busy = |arc: u32| (bytes[arc as usize] / edges[arc as usize / 2].capacity) as f32;
+        let mut of_edges = Vec::with_capacity(edges.len());
+        for (edge, &[ahead, back]) in edges.iter().zip(bytes.as_chunks().0) {
+            of_edges.push([(ahead / edge.capacity) as f32, (back / edge.capacity) as f32]);
+        }
+        drop(bytes);
+        let busy = |arc: u32| of_edges.as_flattened()[arc as usize];
         let mut of_wires = vec![[0.0; 2]; layer.wires.len()];
         for ((of_wire, wire), &arc) in of_wires.iter_mut().zip(&layer.wires).zip(arc_of) {
             if arc == NONE {

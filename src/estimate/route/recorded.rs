@@ -35,6 +35,8 @@ pub struct Recorded {
     /// Each with its bytes.
     targets: Vec<(u32, f32)>,
     latency: Latency,
+    /// Whether only one way of each pair is kept, since the other takes the same links backwards.
+    is_mirrored: bool,
     /// The hops of the longest path.
     pub farthest: u32,
 }
@@ -56,7 +58,8 @@ const BLANK: Visit =
 impl Recorded {
     /// The sends are sorted, and every node forwards.
     pub fn new(core: &Core, demand: &Demand) -> Self {
-        let mut recorded = Self::default();
+        let is_mirrored = demand.is_uniform(core.forwards.len());
+        let mut recorded = Self { is_mirrored, ..Self::default() };
         let pairs = demand.pairs();
         recorded.targets.reserve(pairs);
         recorded.hops.reserve(pairs * core.capacities.len() / core.forwards.len() / 2);
@@ -77,7 +80,8 @@ impl Recorded {
             let first_target = recorded.targets.len();
             for &target in &named {
                 let visit = &mut visits[target as usize];
-                if target != node && visit.bytes > visit.gross * ROUNDING {
+                let is_kept = if is_mirrored { target > node } else { target != node };
+                if is_kept && visit.bytes > visit.gross * ROUNDING {
                     visit.is_on_a_path = true;
                     recorded.targets.push((target, visit.bytes as f32));
                 }
@@ -107,6 +111,9 @@ impl Recorded {
             for touched in named.drain(..).chain(reached.drain(..)) {
                 visits[touched as usize] = BLANK;
             }
+        }
+        if is_mirrored {
+            recorded.latency.of_all_bytes *= 2.0;
         }
         recorded
     }
@@ -150,8 +157,23 @@ impl Recorded {
                 }
             }
         }
-        let bytes = arcs[..weights.len()].iter().map(|arc| arc.bytes).collect();
+        let mut bytes = Vec::from_iter(arcs[..weights.len()].iter().map(|arc| arc.bytes));
+        if self.is_mirrored {
+            add_the_way_back(core, &mut bytes);
+        }
         Spread { bytes, latency: self.latency, steps: self.hops.len() as u64 }
+    }
+}
+
+/// Gives both arcs of an edge the bytes of the two.
+fn add_the_way_back(core: &Core, bytes: &mut [f64]) {
+    let edges = || core.links.arcs.iter().map(|&arc| arc as usize / 2);
+    let mut of_edges = vec![0.0; edges().max().map_or(0, |last| last + 1)];
+    for (edge, bytes) in edges().zip(&*bytes) {
+        of_edges[edge] += bytes;
+    }
+    for (edge, bytes) in edges().zip(bytes) {
+        *bytes = of_edges[edge];
     }
 }
 

@@ -198,7 +198,8 @@ impl<'a> Estimator<'a> {
                 candidate.seconds_per_byte(clock) <= other.seconds_per_byte(clock)
             };
             let is_enough = strain.peak <= floor * AT_THE_FLOOR
-                || !known.is_empty() && known.iter().all(is_no_slower);
+                || !known.is_empty() && known.iter().all(is_no_slower)
+                || strain.peak <= router.least_peak_of_pxn(task) * AT_THE_FLOOR;
             if library == Library::Simai || !has_islands || is_enough {
                 return vec![direct];
             }

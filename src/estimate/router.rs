@@ -79,6 +79,16 @@ impl<'a> Router<'a> {
         self.schedule(task, algorithm, is_the_simulator)
     }
 
+    /// A peak on the fabric that `pxn` cannot get below.
+    pub fn least_peak_of_pxn(&self, task: Task) -> f64 {
+        let Setting { reducers, library, .. } = *self.setting;
+        if library != Library::Nccl {
+            return 0.0;
+        }
+        Scheduler::new(&self.network, task.teams, task.collective, reducers, library)
+            .peak_at_receivers()
+    }
+
     fn schedule(
         &self,
         task: Task,

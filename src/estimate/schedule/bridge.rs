@@ -145,6 +145,25 @@ impl Scheduler<'_> {
         self.cross_between(from, to, ours, theirs)
     }
 
+    /// NCCL does not relay what it receives, so no all-to-all has a lower peak than the receivers' NICs give it.
+    pub fn peak_at_receivers(&self) -> f64 {
+        let mut peak = 0.0f64;
+        for team in self.teams.iter(self.network) {
+            for party in &team.parties {
+                let members = party.len() as f64;
+                let received = members * (1.0 - members / team.size());
+                let outlets = self.outlets(party, &[]);
+                let offered = total(&outlets);
+                for (rank, offer) in outlets {
+                    if offer > 0.0 {
+                        peak = peak.max(received * offer / offered / self.gate(rank).rate as f64);
+                    }
+                }
+            }
+        }
+        peak
+    }
+
     /// What finds no path between the outlets takes the nearest NICs that have one.
     fn cross_between(
         &self,

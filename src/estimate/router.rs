@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::bottleneck::{Harms, SCALE_UP, Suspect, suspect};
 use super::curve::{Candidate, Loaded, RoutedPhase};
 use super::host_loads::{HostLoads, PCIE};
-use super::network::{Layer, Network};
+use super::network::{Gate, Layer, Network};
 use super::request::{Algorithm, Library};
 use super::results::Bottleneck;
 use super::route::{Adaptive, Ecmp, Goal, Loads, TooLarge};
@@ -21,6 +21,8 @@ pub struct Router<'a> {
     seed: u64,
     /// Whether a NIC is slow, and PCIe may be slower still. Then it may be better to move nothing from it.
     may_spare_pcie: bool,
+    /// Whether traffic on the fabric burdens nothing else: no rank borrows a NIC, and PCIe is no limit.
+    fabric_stands_alone: bool,
     /// Each pair is for the inside and then the fabric. What is in a `OnceLock` is built on first use.
     harms: [Harms; 2],
     adaptive: [OnceLock<Adaptive>; 2],
@@ -50,11 +52,17 @@ impl<'a> Router<'a> {
             !network.pcie_wires.is_empty() || network.pcie.iter().any(|pcie| pcie.may_limit);
         let may_spare_pcie =
             has_pcie && network.gates.iter().any(|gate| gate.rate > 0 && gate.lost > 0);
+        let are_alike =
+            |pair: &[Gate]| (pair[0].rate, pair[0].pieces) == (pair[1].rate, pair[1].pieces);
+        let fabric_stands_alone = !has_pcie
+            && network.fabric.faults.is_empty()
+            && network.gates.windows(2).all(are_alike);
         Self {
             setting,
             network,
             seed,
             may_spare_pcie,
+            fabric_stands_alone,
             harms,
             adaptive: Default::default(),
             ecmp: OnceLock::new(),
@@ -74,32 +82,32 @@ impl<'a> Router<'a> {
     }
 
     pub fn phases(&self, task: Task, algorithm: Algorithm) -> Result<Vec<Phase>, Unfit> {
-        let is_the_simulator =
-            self.setting.library == Library::Simai && self.setting.routing == Routing::Ecmp;
-        self.schedule(task, algorithm, is_the_simulator)
+        self.schedule(self.scheduler(task), task, algorithm)
     }
 
     /// A peak on the fabric that `pxn` cannot get below.
     pub fn least_peak_of_pxn(&self, task: Task) -> f64 {
-        let Setting { reducers, library, .. } = *self.setting;
-        if library != Library::Nccl {
+        if self.setting.library != Library::Nccl {
             return 0.0;
         }
-        Scheduler::new(&self.network, task.teams, task.collective, reducers, library)
-            .peak_at_receivers()
+        self.scheduler(task).peak_at_receivers()
+    }
+
+    fn scheduler<'b>(&'b self, task: Task<'b>) -> Scheduler<'b> {
+        let Setting { reducers, library, routing, .. } = *self.setting;
+        let mut scheduler =
+            Scheduler::new(&self.network, task.teams, task.collective, reducers, library);
+        scheduler.overlooks_slow_nics = library == Library::Simai && routing == Routing::Ecmp;
+        scheduler
     }
 
     fn schedule(
         &self,
+        mut scheduler: Scheduler,
         task: Task,
         algorithm: Algorithm,
-        overlooks_slow_nics: bool,
     ) -> Result<Vec<Phase>, Unfit> {
-        let Setting { reducers, library, .. } = *self.setting;
-        let mut scheduler =
-            Scheduler::new(&self.network, task.teams, task.collective, reducers, library);
-        scheduler.overlooks_slow_nics = overlooks_slow_nics;
-        let mut phases = match library {
+        let mut phases = match self.setting.library {
             Library::Simai => scheduler.simai_phases(algorithm),
             _ => scheduler.phases(algorithm),
         }?;
@@ -117,7 +125,9 @@ impl<'a> Router<'a> {
         algorithm: Algorithm,
         hint: Hint,
     ) -> Result<Candidate, Unfit> {
-        let phases = self.phases(task, algorithm)?;
+        let mut scheduler = self.scheduler(task);
+        scheduler.knows_the_trees = self.fabric_stands_alone && matches!(hint, Hint::Routed(_));
+        let phases = self.schedule(scheduler, task, algorithm)?;
         task.workers.begin(&format!("routing {} by {}", task.collective.word(), algorithm.word()));
         let route_all = |phases: Vec<Phase>, hint| {
             let routed = phases.iter().map(|phase| self.route(phase, hint, task.workers));
@@ -129,7 +139,9 @@ impl<'a> Router<'a> {
         }
         let hint = if let Hint::Routed(_) = hint { Hint::Goal(Goal::reaching(0.0)) } else { hint };
         let moved = route_all(phases, hint)?;
-        let kept = route_all(self.schedule(task, algorithm, true)?, hint)?;
+        let mut scheduler = self.scheduler(task);
+        scheduler.overlooks_slow_nics = true;
+        let kept = route_all(self.schedule(scheduler, task, algorithm)?, hint)?;
         let clock = &self.setting.clock;
         Ok(if kept.seconds_per_byte(clock) < moved.seconds_per_byte(clock) { kept } else { moved })
     }

@@ -145,22 +145,21 @@ impl Adaptive {
     /// How busy each arc of the layer is.
     fn unfold(&self, layer: &Layer, bytes: Vec<f64>) -> Vec<f32> {
         let Folded { edges, arc_of, stem_of, .. } = &self.graph;
-        let mut of_edges = Vec::with_capacity(edges.len());
-        for (edge, &[ahead, back]) in edges.iter().zip(bytes.as_chunks().0) {
-            of_edges.push([(ahead / edge.capacity) as f32, (back / edge.capacity) as f32]);
+        let mut busy = bytes;
+        for (edge, arcs) in edges.iter().zip(busy.as_chunks_mut::<2>().0) {
+            *arcs = arcs.map(|bytes| bytes / edge.capacity);
         }
-        drop(bytes);
-        let busy = |arc: u32| of_edges.as_flattened()[arc as usize];
-        let mut of_wires = vec![[0.0; 2]; layer.wires.len()];
-        for ((of_wire, wire), &arc) in of_wires.iter_mut().zip(&layer.wires).zip(arc_of) {
-            if arc == NONE {
-                continue;
-            }
-            *of_wire = [busy(arc), busy(arc ^ 1)];
-            if let Some(&stem) = stem_of.get(wire.ends[0] as usize)
-                && stem != NONE
-            {
-                *of_wire = [of_wire[0].max(busy(2 * stem)), of_wire[1].max(busy(2 * stem + 1))];
+        let both_ways = |arc: u32| match arc {
+            NONE => [0.0; 2],
+            _ => [busy[arc as usize] as f32, busy[arc as usize ^ 1] as f32],
+        };
+        let mut of_wires = Vec::from_iter(arc_of.iter().copied().map(both_ways));
+        for (of_wire, wire) in of_wires.iter_mut().zip(&layer.wires) {
+            // The wires of ranks come first.
+            let Some(&stem) = stem_of.get(wire.ends[0] as usize) else { break };
+            if stem != NONE {
+                let [up, down] = both_ways(2 * stem);
+                *of_wire = [of_wire[0].max(up), of_wire[1].max(down)];
             }
         }
         of_wires.into_flattened()

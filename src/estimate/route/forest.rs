@@ -77,7 +77,7 @@ pub struct Climb<'a> {
     pub between_roots: Demand,
     /// In seconds, of the paths that stay in one tree.
     pub longest_latency: f64,
-    /// By node.
+    /// By node. Single flows need none.
     below: Vec<Below>,
     touched: Vec<u32>,
     roots: [Vec<Member>; 2],
@@ -90,7 +90,7 @@ impl<'a> Climb<'a> {
             bytes: vec![0.0; 2 * forest.holds.len()],
             between_roots: Demand::new(forest.parent.len()),
             longest_latency: 0.0,
-            below: vec![Below::default(); forest.parent.len()],
+            below: Vec::new(),
             touched: Vec::new(),
             roots: Default::default(),
         }
@@ -108,6 +108,7 @@ impl<'a> Climb<'a> {
 
     fn add_sets(&mut self, Exchange { senders, receivers, bytes }: Exchange) {
         let Forest { parent, arc_up, height, .. } = self.forest;
+        self.below.resize(parent.len(), Below::default());
         let mut total = [0.0; 2];
         for (side, members) in [senders, receivers].into_iter().enumerate() {
             for &Member { mut node, weight } in members {

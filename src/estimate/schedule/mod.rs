@@ -93,6 +93,8 @@ pub struct Scheduler<'a> {
     follows_nccl: bool,
     /// Whether a NIC keeps its full share as long as it works at all.
     pub overlooks_slow_nics: bool,
+    /// Whether the trees over the islands are counted in steps only, since their load is known.
+    pub knows_the_trees: bool,
     circuits: Circuits,
 }
 
@@ -112,6 +114,7 @@ impl<'a> Scheduler<'a> {
             reducers,
             follows_nccl,
             overlooks_slow_nics: false,
+            knows_the_trees: false,
             circuits: Circuits::default(),
         }
     }

@@ -1,6 +1,5 @@
 //! All-reduce by two binary trees over the islands, and with switches that add.
 
-use super::bridge::Crossing;
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 
@@ -66,6 +65,11 @@ impl Scheduler<'_> {
     /// Each tree takes half of the buffer, and an island with children in one has none in the other.
     fn up_and_down_the_trees(&self, team: &Team, phase: &mut Phase) -> Steps {
         let islands = team.parties.len();
+        let hops = 2.0 * f64::from(islands.next_power_of_two().ilog2());
+        let steps = Steps { fabric: hops, depth: hops, ..Steps::default() };
+        if self.knows_the_trees {
+            return steps;
+        }
         let in_second = |nth: usize| {
             if islands.is_multiple_of(2) { islands - 1 - nth } else { (nth + 1) % islands }
         };
@@ -73,14 +77,15 @@ impl Scheduler<'_> {
             let above = parent(child, islands);
             for ends in [[child, above], [child, above].map(in_second)] {
                 let [low, high] = ends.map(|nth| team.parties[nth]);
-                let up = self.bridge(low, high);
-                let down = up.iter().map(|own| Crossing { from: own.to, to: own.from, ..*own });
-                self.cross(phase, low, high, &up, 0.5);
-                self.cross(phase, high, low, &down.collect::<Vec<_>>(), 0.5);
+                let mut crossings = self.bridge(low, high);
+                self.cross(phase, low, high, &crossings, 0.5);
+                for crossing in &mut crossings {
+                    std::mem::swap(&mut crossing.from, &mut crossing.to);
+                }
+                self.cross(phase, high, low, &crossings, 0.5);
             }
         }
-        let hops = 2.0 * f64::from(islands.next_power_of_two().ilog2());
-        Steps { fabric: hops, depth: hops, ..Steps::default() }
+        steps
     }
 }
 

@@ -191,18 +191,10 @@ impl<'a> Estimator<'a> {
             let Ok(candidate) = &direct.1 else {
                 return vec![direct, attempt(Pxn, f64::INFINITY)];
             };
-            let strain = candidate.phases[0].links[FABRIC].strain;
-            let has_islands = router.network.islands() < router.network.fabric.ranks();
-            let clock = &self.setting.clock;
-            let is_no_slower = |other: &Candidate| {
-                candidate.seconds_per_byte(clock) <= other.seconds_per_byte(clock)
-            };
-            let is_enough = strain.peak <= floor * AT_THE_FLOOR
-                || !known.is_empty() && known.iter().all(is_no_slower)
-                || strain.peak <= router.least_peak_of_pxn(task) * AT_THE_FLOOR;
-            if library == Library::Simai || !has_islands || is_enough {
+            if !self.is_pxn_worth_routing(router, task, candidate, floor, known) {
                 return vec![direct];
             }
+            let strain = candidate.phases[0].links[FABRIC].strain;
             let mut pxn = attempt(Pxn, f64::INFINITY);
             // It is tried for its bandwidth. If its shorter paths counted, the fault that brings it in would gain.
             if let Ok(candidate) = &mut pxn.1 {
@@ -239,6 +231,30 @@ impl<'a> Estimator<'a> {
         });
         attempts.extend(on_a_grid);
         attempts
+    }
+
+    /// The cheapest tests come first: the last one visits every rank.
+    fn is_pxn_worth_routing(
+        &self,
+        router: &Router,
+        task: Task,
+        direct: &Candidate,
+        floor: f64,
+        known: &[Candidate],
+    ) -> bool {
+        let Setting { library, clock, .. } = self.setting;
+        let has_islands = router.network.islands() < router.network.fabric.ranks();
+        let peak = direct.phases[0].links[FABRIC].strain.peak;
+        if *library == Library::Simai || !has_islands || peak <= floor * AT_THE_FLOOR {
+            return false;
+        }
+        // A milder network only matters if it is slower than the one with all the faults.
+        let is_no_slower =
+            |other: &Candidate| direct.seconds_per_byte(clock) <= other.seconds_per_byte(clock);
+        if !known.is_empty() && known.iter().all(is_no_slower) {
+            return false;
+        }
+        peak > router.least_peak_of_pxn(task) * AT_THE_FLOOR
     }
 
     /// The fabric's flows under `ecmp`.

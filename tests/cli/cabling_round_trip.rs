@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::support::planted::{findings, planned_wiring, rules_of};
+use crate::support::random::seeds;
 use crate::support::wiring::{Wiring, is_nic, shuffle};
 use crate::support::{Sandbox, example};
 
@@ -146,16 +147,11 @@ fn round_trip(declaration: &str, seed: u64) -> String {
     rules.to_owned()
 }
 
-/// `TOPOC_SEEDS` tries more than the one.
-fn seeds(first: u64) -> std::ops::Range<u64> {
-    first..first + std::env::var("TOPOC_SEEDS").map_or(1, |count| count.parse().unwrap())
-}
-
 fn round_trips(half: usize) {
     for (nth, (preset, settings)) in (0..).zip(PRESETS).skip(half).step_by(2) {
-        seeds(nth).for_each(|seed| {
-            _ = round_trip(&format!("use \"std/clusters/{preset}\" {settings}"), seed)
-        });
+        for seed in seeds(1) {
+            round_trip(&format!("use \"std/clusters/{preset}\" {settings}"), nth + seed);
+        }
     }
 }
 
@@ -180,7 +176,7 @@ fn no_preset_is_left_out() {
 #[test]
 fn unlike_pods_come_back_under_their_core() {
     for seed in seeds(1) {
-        let rules = round_trip(&example("two-generations"), seed);
+        let rules = round_trip(&example("two-generations"), 1 + seed);
         assert!(
             ["pod pod_a count=2", "pod pod_b {", "rails 8", "rails 4", "count=18"]
                 .iter()
@@ -193,6 +189,25 @@ fn unlike_pods_come_back_under_their_core() {
 #[test]
 fn halls_come_back_with_their_global_links() {
     for seed in seeds(1) {
-        assert!(round_trip(&example("two-halls"), seed).contains("dragonfly global-links=64"));
+        assert!(round_trip(&example("two-halls"), 1 + seed).contains("dragonfly global-links=64"));
     }
+}
+
+/// With these seeds a cable is swapped between tiers, so that a core has one to a leaf.
+#[test]
+fn a_core_and_a_spine_are_not_taken_for_each_other() {
+    for seed in [5091, 5146] {
+        round_trip(&example("two-generations"), seed);
+    }
+}
+
+/// With this seed a spine of four cables seems to be a core.
+#[test]
+fn a_miswired_spine_is_no_stripe_of_cores() {
+    round_trip("use \"std/clusters/astral\" pods=2 blocks=2", 5288);
+}
+
+#[test]
+fn spines_whose_global_links_are_swapped_keep_their_names() {
+    round_trip("use \"std/clusters/leonardo\" cells=4", 2118);
 }

@@ -11,6 +11,8 @@ pub fn draws(usual: usize) -> usize {
     std::env::var("TOPOC_DRAWS").map_or(usual, |count| count.parse().unwrap())
 }
 
+/// They start at 0, or at `TOPOC_FIRST_SEED`.
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..draws(usual as usize) as u64
+    let first = std::env::var("TOPOC_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    first..first + draws(usual as usize) as u64
 }

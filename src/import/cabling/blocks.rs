@@ -20,6 +20,8 @@ use crate::units::{index_type, tally, usual};
 /// A block has uplinks if one in so many of its switches has. A spine that has lost its downlinks seems
 /// to be above a few cores, and makes no tier.
 const UPLINKED_SHARE: usize = 8;
+/// A stripe is a stray if the usual one of its block is above so many times as many switches.
+const STRAY_FACTOR: u32 = 8;
 
 index_type!(BlockId);
 index_type!(StripeId);
@@ -162,8 +164,7 @@ impl Forest {
         }
         let mut new = Vec::new();
         for mut block in joined.into_values().filter(|block| !block.hosts.is_empty()) {
-            block.stripes.sort_unstable();
-            block.stripes.dedup();
+            block.stripes = without_strays(&block.stripes);
             block.hosts.sort_unstable();
             block.children.sort_by_key(|&child| self.blocks[child].middle_host());
             block.switches =
@@ -180,6 +181,15 @@ impl Forest {
         }
         self.blocks[block].children.iter().flat_map(|&child| self.under(child, level)).collect()
     }
+}
+
+/// `stripes` has the stripe above each switch of some blocks. If 64 stripes are above 32 spines each,
+/// one that is above a single spine is a miswired spine itself.
+fn without_strays(stripes: &[StripeId]) -> Vec<StripeId> {
+    let mut counted = tally(stripes.iter().copied());
+    let typical = usual(counted.iter().map(|&(_, below)| below)).unwrap_or(0);
+    counted.retain(|&(_, below)| STRAY_FACTOR * below > typical);
+    counted.into_iter().map(|(stripe, _)| stripe).collect()
 }
 
 /// A host belongs to the block that has most of its cables, or in a tie to that of the host before it.

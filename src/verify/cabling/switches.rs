@@ -309,24 +309,36 @@ impl Search<'_> {
         }
     }
 
-    /// With their neighbours, which may have been chosen to suit them, and with any switch that has a
-    /// stray cable, which may have taken their place.
+    /// First by themselves, since a spine and a core may only have taken each other's places. Then with
+    /// their neighbours, which may have been chosen to suit them, and with any switch that has a stray
+    /// cable, which may have taken their place.
     fn choose_the_doubtful_again(&mut self, upper: &[SwitchId]) {
         for _ in 0..ROUNDS_OF_DOUBT {
-            let mut doubtful = Vec::new();
-            for &seen in upper.iter().filter(|&&seen| self.is_doubtful(seen)) {
-                let neighbours = self.network[seen].trunks.iter().map(|trunk| trunk.far);
-                doubtful.extend(neighbours.filter(|far| upper.binary_search(far).is_ok()));
-                doubtful.push(seen);
-            }
+            let doubtful = self.doubtful(upper);
             if doubtful.is_empty() {
                 return;
             }
-            doubtful.extend(upper.iter().filter(|&&seen| self.strays(seen) > 0));
-            self.round += 1;
             self.release(&doubtful);
             self.spread(upper);
+
+            let mut around = Vec::new();
+            for seen in self.doubtful(upper) {
+                let neighbours = self.network[seen].trunks.iter().map(|trunk| trunk.far);
+                around.extend(neighbours.filter(|far| upper.binary_search(far).is_ok()));
+                around.push(seen);
+            }
+            if around.is_empty() {
+                return;
+            }
+            around.extend(upper.iter().filter(|&&seen| self.strays(seen) > 0));
+            self.round += 1;
+            self.release(&around);
+            self.spread(upper);
         }
+    }
+
+    fn doubtful(&self, upper: &[SwitchId]) -> Vec<SwitchId> {
+        upper.iter().copied().filter(|&seen| self.is_doubtful(seen)).collect()
     }
 
     /// How many of its cables lead to neighbours that it should not have.

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 
 use super::bottleneck::Suspect;
-use super::milder::Mended;
 use super::request::{Algorithm, Library};
 use super::results::{Bottleneck, Estimate};
 use super::schedule::Steps;
@@ -32,6 +31,17 @@ pub struct Curve {
     /// The same with fewer faults.
     pub(super) milder: Vec<(Mended, Vec<Candidate>)>,
     pub(super) harmed_switch: Option<Bottleneck>,
+}
+
+/// Which faults a milder network lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mended {
+    /// Every cable at a rank, be it a NIC's or a scale-up link.
+    Ranks,
+    /// Those and the cables between switches.
+    All,
+    /// Some of those at ranks.
+    Some,
 }
 
 #[derive(Clone)]
@@ -74,6 +84,10 @@ impl Candidate {
     /// What its busiest links take.
     pub fn seconds_per_byte(&self, clock: &Clock) -> f64 {
         self.times(clock, 1).map(|(_, time)| time.transfer()).sum()
+    }
+
+    pub fn is_paced_by_the_fabric(&self, clock: &Clock) -> bool {
+        self.times(clock, 1).all(|(_, time)| time.transfers[FABRIC] >= time.transfer())
     }
 
     fn seconds(&self, clock: &Clock, bytes: u64) -> f64 {

@@ -1,10 +1,11 @@
 //! Schedules and routes collectives on one fabric, under one draw of faults and hashes.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use super::curve::{Candidate, Curve};
+use super::curve::{Candidate, Curve, Mended};
 use super::floor::Cuts;
-use super::milder::{self, Mended};
+use super::milder::{self, Spill};
 use super::network::Network;
 use super::request::{Algorithm, Library};
 use super::results::{Flow, Hop};
@@ -26,8 +27,20 @@ const AT_THE_FLOOR: f64 = 1.005;
 pub struct Estimator<'a> {
     setting: &'a Setting<'a>,
     router: Router<'a>,
-    milder: Vec<(Mended, Router<'a>)>,
+    seed: u64,
+    milder: Vec<Milder<'a>>,
+    /// By node, where ranks' cables are harmed: the rates with those mended.
+    sound_rates: Vec<f64>,
+    /// Where a fabric is too large to route twice without need.
+    spill: Option<Spill>,
     cuts: Cuts,
+}
+
+struct Milder<'a> {
+    mended: Mended,
+    faults: FaultMask,
+    /// Built on first use.
+    router: OnceLock<Router<'a>>,
 }
 
 type Attempt = (Algorithm, Result<Candidate, Unfit>);
@@ -43,26 +56,36 @@ pub struct Routed {
 impl<'a> Estimator<'a> {
     pub fn new(setting: &'a Setting, faults: Cow<'a, FaultMask>, seed: u64) -> Self {
         let Setting { topology, grids, .. } = *setting;
-        let mut milder = Vec::new();
-        for (mended, rest) in milder::masks(topology, &faults) {
-            milder.push((mended, Network::new(topology, Cow::Owned(rest), grids)));
-        }
+        let mut masks = milder::masks(topology, &faults);
         let mut network = Network::new(topology, faults, grids);
-        if let Some(((Mended::Ranks, sound), others)) = milder.split_first_mut() {
-            network.count_losses(sound);
-            others.iter_mut().for_each(|(_, other)| other.count_losses(sound));
+        let (mut sound_rates, mut spill) = (Vec::new(), None);
+        if let Some((Mended::Ranks, rest)) = masks.first() {
+            sound_rates = milder::rates_at_ranks(topology, rest);
+            network.count_losses(&sound_rates);
+            if !milder::is_small(topology) {
+                spill = Spill::new(&network.fabric, &sound_rates);
+            }
         }
         // Hashes are luck in any case.
         if setting.routing == Routing::Ecmp {
-            milder.clear();
+            masks.clear();
         }
-        let router = |network| Router::new(setting, network, seed);
-        Self {
-            setting,
-            cuts: Cuts::new(&network),
-            router: router(network),
-            milder: milder.into_iter().map(|(mended, network)| (mended, router(network))).collect(),
-        }
+        let milder = masks
+            .into_iter()
+            .map(|(mended, faults)| Milder { mended, faults, router: OnceLock::new() })
+            .collect();
+        let cuts = Cuts::new(&network);
+        let router = Router::new(setting, network, seed);
+        Self { setting, router, seed, milder, sound_rates, spill, cuts }
+    }
+
+    fn router_of<'b>(&self, milder: &'b Milder<'a>) -> &'b Router<'a> {
+        milder.router.get_or_init(|| {
+            let Setting { topology, grids, .. } = *self.setting;
+            let mut network = Network::new(topology, Cow::Owned(milder.faults.clone()), grids);
+            network.count_losses(&self.sound_rates);
+            Router::new(self.setting, network, self.seed)
+        })
     }
 
     /// An algorithm that does not fit is replaced by the fastest that does.
@@ -111,7 +134,12 @@ impl<'a> Estimator<'a> {
             return Err(self.too_large(&what));
         }
         let mut milder = Vec::new();
-        if teams.cut_off == 0 {
+        let cannot_gain = |spill: Spill| {
+            candidates
+                .iter()
+                .all(|tried| tried.is_paced_by_the_fabric(&clock) && spill.is_absorbed_by(tried))
+        };
+        if teams.cut_off == 0 && !self.spill.is_some_and(cannot_gain) {
             milder =
                 self.route_milder(task, groups, asked.filter(|_| is_as_asked), &candidates, floor);
         }
@@ -153,12 +181,13 @@ impl<'a> Estimator<'a> {
         candidates: &[Candidate],
         floor: f64,
     ) -> Vec<(Mended, Vec<Candidate>)> {
-        let mut milder = Vec::new();
-        for (mended, router) in &self.milder {
+        let mut routed = Vec::new();
+        for milder in &self.milder {
+            let (mended, router) = (milder.mended, self.router_of(milder));
             let teams = &Teams::new(&router.network, groups, self.setting.ranks);
             let task = Task { teams, ..task };
             // Its true time shows what is to blame. Otherwise it only matters whether it is slower.
-            let is_a_witness = *mended != Mended::Some && milder::is_small(self.setting.topology);
+            let is_a_witness = mended != Mended::Some && milder::is_small(self.setting.topology);
             let (known, floor) = if is_a_witness { (&[][..], 0.0) } else { (candidates, floor) };
             let attempts = match asked {
                 Some(algorithm) => {
@@ -167,9 +196,9 @@ impl<'a> Estimator<'a> {
                 }
                 None => self.try_all(router, task, floor, known),
             };
-            milder.push((*mended, attempts.into_iter().flat_map(|(_, attempt)| attempt).collect()));
+            routed.push((mended, attempts.into_iter().flat_map(|(_, attempt)| attempt).collect()));
         }
-        milder
+        routed
     }
 
     /// Those that the library chooses among. The peak of one that is `known` is low enough for its like.

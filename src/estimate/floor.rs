@@ -33,25 +33,36 @@ impl Cuts {
     /// Round each rank, each island, what each tier joins, and across each axis of a grid.
     pub fn new(network: &Network) -> Self {
         let fabric = &network.fabric;
-        let mut cuts = vec![Cut::new(network, &fabric.wires, (0..fabric.nodes() as u32).collect())];
-        let mut joined = UnionFind::<u32>::new(fabric.nodes());
-        (0..fabric.ranks()).for_each(|rank| _ = joined.union(rank, network.neighbours(rank)[0]));
+        let has_neighbours = network.islands() < fabric.ranks();
+        let each_node = (0..fabric.nodes() as u32).collect();
+        let mut cuts = vec![Cut::new(network, &fabric.wires, each_node, has_neighbours)];
+        // Islands and then switches, each with its part so far.
+        let switches = fabric.nodes() as u32 - fabric.ranks();
+        let mut joined = UnionFind::<u32>::new((network.islands() + switches) as usize);
+        let unit_of = |node: u32| match network.island_of.get(node as usize) {
+            Some(&island) => island,
+            None => network.islands() + node - fabric.ranks(),
+        };
         let mut unjoined = &fabric.wires[..];
         for tier in 0..fabric.topology.tiers().len() {
             if let Some(below) = tier.checked_sub(1) {
                 let is_below = |wire: &&Wire| fabric.tier(wire) == Some(below);
                 for wire in unjoined.iter().filter(is_below) {
-                    joined.union(wire.ends[0], wire.ends[1]);
+                    joined.union(unit_of(wire.ends[0]), unit_of(wire.ends[1]));
                 }
                 unjoined = &unjoined[unjoined.iter().take_while(is_below).count()..];
             }
-            cuts.push(Cut::new(network, unjoined, joined.clone().into_labeling()));
+            let labels = joined.clone().into_labeling();
+            let part_of = (0..fabric.nodes() as u32).map(|node| labels[unit_of(node) as usize]);
+            cuts.push(Cut::new(network, unjoined, part_of.collect(), false));
         }
         if let Some(grid) = fabric.topology.structure().grid() {
             for (axis, strides) in grid.axes.iter().zip(&grid.strides) {
                 let half = |node| u32::from(strides.coordinate(DeviceId(node)) < axis.length / 2);
+                let is_apart = |rank: u32| half(rank) != half(network.neighbours(rank)[0]);
+                let splits_islands = (0..fabric.ranks()).any(is_apart);
                 let part_of = (0..fabric.nodes() as u32).map(half).collect();
-                cuts.push(Cut::new(network, &fabric.wires, part_of));
+                cuts.push(Cut::new(network, &fabric.wires, part_of, splits_islands));
             }
         }
         Self(cuts)
@@ -66,7 +77,7 @@ impl Cuts {
 impl Cut {
     /// `part_of` is by node of the fabric, and `wires` has all that may join two parts. Only the cut
     /// round each rank may pass a scale-up switch.
-    fn new(network: &Network, wires: &[Wire], mut part_of: Vec<u32>) -> Self {
+    fn new(network: &Network, wires: &[Wire], mut part_of: Vec<u32>, splits_islands: bool) -> Self {
         let mut capacity = vec![0.0; renumber(&mut part_of)];
         for wire in wires {
             let [from, to] = wire.ends.map(|end| part_of[end as usize] as usize);
@@ -76,9 +87,6 @@ impl Cut {
             }
         }
         part_of.truncate(network.fabric.ranks() as usize);
-        let is_apart =
-            |rank: u32| part_of[rank as usize] != part_of[network.neighbours(rank)[0] as usize];
-        let splits_islands = (0..network.fabric.ranks()).any(is_apart);
         let mut cut = Self { part_of, capacity, splits_islands };
         if !network.fabric.ranks_forward {
             cut.pass_through_pcie(network);
@@ -128,9 +136,13 @@ impl Cut {
         let (mut members, mut parts) = (vec![0u32; self.capacity.len()], Vec::new());
         let mut messages = 0.0;
         for team in teams.members() {
-            for part in team.iter().map(|&rank| self.part_of[rank as usize] as usize) {
-                parts.extend((members[part] == 0).then_some(part));
-                members[part] += 1;
+            let part_of = |rank: &u32| self.part_of[*rank as usize] as usize;
+            for together in team.chunk_by(|a, b| part_of(a) == part_of(b)) {
+                let part = part_of(&together[0]);
+                if members[part] == 0 {
+                    parts.push(part);
+                }
+                members[part] += together.len() as u32;
             }
             messages += 2.0 * (parts.len() - 1) as f64;
             for part in parts.drain(..) {
@@ -142,7 +154,9 @@ impl Cut {
                     Collective::AllToAll => [here * (all - here) / all; 2],
                     _ => [here / all, (all - here) / all],
                 };
-                (0..2).for_each(|way| bytes[part][way] += needed[way]);
+                for way in 0..2 {
+                    bytes[part][way] += needed[way];
+                }
             }
         }
         let crossed = || bytes.iter().zip(&self.capacity).filter(|(bytes, _)| bytes[0] > 0.0);

@@ -6,22 +6,17 @@
 
 use indexmap::IndexSet;
 
-use crate::topology::{CableId, FaultMask, Topology};
+use super::curve::{Candidate, Mended};
+use super::network::Layer;
+use super::timing::FABRIC;
+use crate::topology::{Arrangement, CableId, FaultMask, Topology, View};
 
 /// On a fabric with more links, a second routing is all that is worth its time.
 const SMALL_FABRIC: u64 = 1 << 14;
 /// Each part doubles the networks.
 const MOST_PARTS: usize = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mended {
-    /// Every cable at a rank, be it a NIC's or a scale-up link.
-    Ranks,
-    /// Those and the cables between switches.
-    All,
-    /// Some of those at ranks.
-    Some,
-}
+/// Traffic that climbs evenly may come down unevenly, so a spill counts this many times.
+const SPILL_MARGIN: f64 = 2.0;
 
 /// A port of a host's NICs, or all the scale-up links of one device.
 #[derive(PartialEq, Eq, Hash)]
@@ -69,4 +64,67 @@ pub fn masks(topology: &Topology, faults: &FaultMask) -> Vec<(Mended, FaultMask)
         }
     }
     masks
+}
+
+/// By node: the bytes per second of the fabric's cables that are at it and at a rank.
+pub fn rates_at_ranks(topology: &Topology, faults: &FaultMask) -> Vec<f64> {
+    let mut rates = vec![0.0; topology.active_devices() as usize];
+    let mut stream =
+        topology.stream(View::Running).under(faults).without_scale_up().for_each_sharer();
+    while let Some(step) = stream.next_device()
+        && step.endpoint.is_some()
+    {
+        for link in step.links {
+            let rate = link.own_rate().bytes_per_second();
+            rates[link.from.0 as usize] += rate;
+            rates[link.to.0 as usize] += rate;
+        }
+    }
+    rates
+}
+
+/// How much busier a link between switches can get once the NICs are mended, as a part of how busy
+/// a NIC is. Two more NICs under a leaf with 32 uplinks of their rate give 1/16.
+#[derive(Clone, Copy)]
+pub struct Spill(f64);
+
+impl Spill {
+    /// `sound` are the `rates_at_ranks` with those mended. `None` where there is no such bound.
+    pub fn new(fabric: &Layer, sound: &[f64]) -> Option<Self> {
+        let topology = fabric.topology;
+        let has_only_fabric_faults =
+            fabric.faults.damaged_classes.iter().all(|&class| topology.class(class).tier.is_some());
+        if !has_only_fabric_faults
+            || !matches!(topology.structure().arrangement, Arrangement::Tiers)
+        {
+            return None;
+        }
+        // By switch: what the mended NICs below it could send, if all of that climbed to the top.
+        let mut regained = sound.to_vec();
+        let mut worst: f64 = 0.0;
+        for wires in fabric.wires.chunk_by(|a, b| a.ends[0] == b.ends[0]) {
+            let lower = wires[0].ends[0];
+            if lower < fabric.ranks() {
+                for wire in wires {
+                    regained[wire.ends[1] as usize] -= wire.rate;
+                }
+                continue;
+            }
+            let part = regained[lower as usize] / wires.iter().map(|wire| wire.rate).sum::<f64>();
+            worst = worst.max(part);
+            for wire in wires {
+                regained[wire.ends[1] as usize] += part * wire.rate;
+            }
+        }
+        Some(Self(worst))
+    }
+
+    /// Whether the NICs would set the pace of this candidate even then. It is then no slower for it.
+    pub fn is_absorbed_by(self, candidate: &Candidate) -> bool {
+        candidate.phases.iter().all(|phase| {
+            let mut peaks = phase.links[FABRIC].tiers.iter().map(|(_, peak)| *peak);
+            let at_nics = peaks.next().unwrap_or(0.0);
+            peaks.all(|above| above + SPILL_MARGIN * self.0 * at_nics <= at_nics)
+        })
+    }
 }

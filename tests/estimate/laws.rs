@@ -2,11 +2,13 @@
 //! latencies, scale-up domains, PCIe and faults.
 
 use oorandom::Rand32;
-use topoc::estimate::{Alone, Collective, Estimate, Library, Pattern, Request, Routing, Work};
+use topoc::estimate::{
+    Algorithm, Alone, Collective, Estimate, Library, Pattern, Request, Routing, Work,
+};
 use topoc::{Compiler, Design, DeviceRole};
 
-use crate::draws;
 use crate::random::pick;
+use crate::{assert_near, draws, grouped};
 
 const TOLERANCE: f64 = 0.01;
 const SIZES: [u64; 2] = [64 << 10, 1 << 30];
@@ -295,4 +297,21 @@ fn no_pcie_link_carries_more_than_its_rate() {
         bound += u32::from(row.bottleneck.tier == "pcie");
     }
     assert!(bound > 3, "{bound}");
+}
+
+/// Over 1,024 ranks with two leaves each are routed by hubs once a fault tells the planes apart.
+#[test]
+fn a_ring_among_ranks_that_are_routed_as_one_pays_for_its_cables() {
+    let whole = r#"accelerator gpu
+        system node { accelerators gpu count=1; nics count=1 ports=2 speed="400Gbps"; }
+        cluster c {
+            hosts node count=1056
+            fabric net clos latency="1us" { planes 2 by=port; tier leaf down=32; tier spine count=4; }
+        }
+        "#;
+    let damaged = crate::compile(&format!("{whole} fault {{ remove links=0.01 tier=spine; }}"));
+    let within_leaves = Pattern { group: Some(32), ..Pattern::of_all(Collective::AllGather) };
+    let request = grouped(within_leaves, Some(Algorithm::Ring));
+    // Each of 31 steps goes up to a leaf and down again.
+    assert_near(crate::estimate(&damaged, &request).latency_seconds, 31.0 * 2e-6);
 }

@@ -88,10 +88,10 @@ impl<'a> Network<'a> {
         network
     }
 
-    /// `sound` is the same network with its ranks' cables whole.
-    pub fn count_losses(&mut self, sound: &Self) {
-        for (gate, sound) in self.gates.iter_mut().zip(&sound.gates) {
-            gate.lost = sound.rate.saturating_sub(gate.rate);
+    /// `sound` has the bytes per second of each rank with its cables whole.
+    pub fn count_losses(&mut self, sound: &[f64]) {
+        for (gate, sound) in self.gates.iter_mut().zip(sound) {
+            gate.lost = (sound.ceil() as u64).saturating_sub(gate.rate);
         }
     }
 

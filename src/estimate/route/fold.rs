@@ -53,10 +53,20 @@ impl Folded {
         }
         folded = Self::join(layer, &node_of, forwards);
         folded.stem_of = vec![NONE; layer.ranks() as usize];
+        // Two ranks of one hub still meet at a switch, so the stems have the latency of the way there.
+        let mut stem_latencies = vec![f64::INFINITY; folded.forwards.len() - first_hub as usize];
+        for edge in folded.edges.iter().filter(|edge| edge.ends[1] >= first_hub) {
+            let least = &mut stem_latencies[(edge.ends[1] - first_hub) as usize];
+            *least = least.min(edge.latency);
+        }
+        for edge in folded.edges.iter_mut().filter(|edge| edge.ends[1] >= first_hub) {
+            edge.latency -= stem_latencies[(edge.ends[1] - first_hub) as usize];
+        }
         for (rank, hub) in hubs {
             let capacity = layer.wires_from(rank).iter().map(|wire| wire.rate).sum();
+            let latency = stem_latencies[hub as usize];
             folded.stem_of[rank as usize] = folded.edges.len() as u32;
-            folded.edges.push(Edge { ends: [rank, first_hub + hub], capacity, latency: 0.0 });
+            folded.edges.push(Edge { ends: [rank, first_hub + hub], capacity, latency });
         }
         folded
     }

@@ -9,6 +9,7 @@ mod dragonfly;
 mod ecmp;
 mod fold;
 mod forest;
+mod lanes;
 mod recorded;
 mod spread;
 

@@ -10,15 +10,11 @@ use foldhash::HashMap;
 
 use super::core::{Core, Latency, ROUNDING, Spread};
 use super::demand::{Demand, Send};
+use super::lanes::{LANES, Lanes, Mask, add_and_weigh, are_few, lanes, positive, update};
 use super::recorded::{MOST_NODES_OR_ARCS, Recorded};
 use super::{Runs, TooLarge};
 use crate::estimate::workers::Workers;
 use crate::limits;
-
-const LANES: usize = 32;
-type Lanes = [f32; LANES];
-/// One bit for each lane.
-type Mask = u32;
 
 /// A torus has more paths than a float can count. Clamping only changes which are preferred.
 const PATH_WEIGHTS: Range<f32> = 1e-12..1e12;
@@ -26,8 +22,6 @@ const PATH_WEIGHTS: Range<f32> = 1e-12..1e12;
 const RECORDED_HOPS: usize = 1 << 23;
 /// On a longer path, the product of the least weights would round to nothing.
 const RECORDED_LENGTH: u32 = 30;
-/// With at most so many lanes in use, taking them one by one is faster.
-const FEW_LANES: u32 = 4;
 
 /// The arcs of a torus that stand for each other, where every node sends alike.
 pub struct Orbits {
@@ -181,14 +175,6 @@ struct Search<'a> {
     result: Spread,
 }
 
-fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
-
 impl Search<'_> {
     #[inline]
     fn slot(&mut self, node: u32) -> usize {
@@ -241,10 +227,10 @@ impl Search<'_> {
     fn onward(&mut self, node: u32, mask: Mask) -> Lanes {
         let slot = self.slot(node);
         let mut onward = [0.0; LANES];
-        for lane in lanes(mask) {
-            onward[lane] =
-                self.values[slot].paths[lane].clamp(PATH_WEIGHTS.start, PATH_WEIGHTS.end);
-        }
+        let paths = &self.values[slot].paths;
+        update(&mut onward, mask, |lane, _| {
+            paths[lane].clamp(PATH_WEIGHTS.start, PATH_WEIGHTS.end)
+        });
         onward
     }
 
@@ -264,7 +250,7 @@ impl Search<'_> {
                 if mask == 0 || level > 0 && !forwards[node as usize] {
                     continue;
                 }
-                let (onward, are_few) = (self.onward(node, mask), mask.count_ones() <= FEW_LANES);
+                let (onward, are_few) = (self.onward(node, mask), are_few(mask));
                 self.result.steps += links.from(node).len() as u64;
                 for arc in links.from(node) {
                     let head = links.heads[arc];
@@ -291,7 +277,7 @@ impl Search<'_> {
                 *mask = std::mem::take(&mut mark.fresh);
                 mark.seen |= *mask;
                 let values = &mut self.values[mark.slot as usize - 1];
-                lanes(*mask).for_each(|lane| values.paths[lane] = values.next[lane]);
+                update(&mut values.paths, *mask, |lane, _| values.next[lane]);
                 values.next = [0.0; LANES];
                 lanes(*mask & mark.wanted).for_each(|lane| missing[lane] -= 1);
             }
@@ -366,8 +352,7 @@ impl Search<'_> {
                 let passing = if passes_on { self.load_arcs(node, mask) } else { [0.0; LANES] };
                 let slot = self.slot(node);
                 let Values { paths, bytes, .. } = &mut self.values[slot];
-                lanes(mask)
-                    .for_each(|lane| bytes[lane] = (bytes[lane] + passing[lane]) / paths[lane]);
+                update(bytes, mask, |lane, bytes| (bytes + passing[lane]) / paths[lane]);
             }
             for &(node, _) in &self.levels[above] {
                 let mark = &mut self.marks[node as usize];
@@ -377,10 +362,8 @@ impl Search<'_> {
             for &(node, mask) in &self.levels[here.clone()] {
                 let mark = &mut self.marks[node as usize];
                 let Values { bytes, next, .. } = &mut self.values[mark.slot as usize - 1];
-                for lane in lanes(mask).filter(|&lane| bytes[lane] > 0.0) {
-                    next[lane] = bytes[lane];
-                    mark.fresh |= 1 << lane;
-                }
+                update(next, mask, |lane, _| bytes[lane]);
+                mark.fresh |= positive(next, mask);
             }
             above = here;
         }
@@ -389,30 +372,26 @@ impl Search<'_> {
     /// Loads the arcs from a node to the next level, and returns the bytes that pass it.
     fn load_arcs(&mut self, node: u32, mask: Mask) -> Lanes {
         let (onward, links) = (self.onward(node, mask), &self.core.links);
-        let (mut passing, are_few) = ([0.0; LANES], mask.count_ones() <= FEW_LANES);
+        let are_few = are_few(mask);
+        // For each unit of `onward`.
+        let mut passing = [0.0; LANES];
         for arc in links.from(node) {
             let mark = self.marks[links.heads[arc] as usize];
             if mark.fresh & mask == 0 {
                 continue;
             }
             let (next, weight) = (&self.values[mark.slot as usize - 1].next, self.weights[arc]);
-            // Several sums, since the compiler may not reorder one.
-            let mut sums = [0.0f32; 8];
+            let mut bytes = 0.0;
             if are_few {
                 for lane in lanes(mark.fresh & mask) {
-                    let bytes = onward[lane] * weight * next[lane];
-                    passing[lane] += bytes;
-                    sums[0] += bytes;
+                    passing[lane] += weight * next[lane];
+                    bytes += onward[lane] * next[lane];
                 }
             } else {
-                let bytes: Lanes = std::array::from_fn(|lane| onward[lane] * weight * next[lane]);
-                (0..LANES).for_each(|lane| passing[lane] += bytes[lane]);
-                for part in bytes.as_chunks::<8>().0 {
-                    (0..8).for_each(|nth| sums[nth] += part[nth]);
-                }
+                bytes = add_and_weigh(&mut passing, next, weight, &onward);
             }
-            self.result.bytes[arc] += f64::from(sums.iter().sum::<f32>());
+            self.result.bytes[arc] += f64::from(bytes * weight);
         }
-        passing
+        std::array::from_fn(|lane| passing[lane] * onward[lane])
     }
 }

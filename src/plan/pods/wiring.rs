@@ -61,6 +61,14 @@ impl Numbering {
         };
         pods.iter().map(number).collect()
     }
+
+    /// The number in the whole of a pod's switch, in the `copy`-th copy of that pod.
+    #[inline]
+    fn switch(&self, copy: u32, switch: u32) -> u32 {
+        let tier = self.tiers.iter().rfind(|tier| tier.first_own <= switch);
+        let tier = tier.expect("the first tier starts at 0");
+        tier.first + copy * tier.switches + switch - tier.first_own
+    }
 }
 
 /// A switch of a pod.
@@ -100,35 +108,33 @@ impl Pods {
         (copy, Endpoint { id: first.id.plus(endpoint.local), local: endpoint.local, ..first })
     }
 
-    /// The id that a switch or an active endpoint of a pod's own topology has in one copy.
-    #[inline]
-    fn id_in(&self, copy: usize, device: DeviceId) -> DeviceId {
-        let (instance, topology) = (&self.copies[copy], &self.pod_of(copy).topology);
-        let Some(switch) = topology.switch_number(device) else {
-            let endpoint = topology.members.endpoint(device);
-            return self.runs[instance.first_run + endpoint.run]
-                .1
-                .plus(device.0 - topology.run(&endpoint).first_endpoint);
-        };
-        let tiers = &self.numberings[instance.pod].tiers;
-        let tier = &tiers[tiers.partition_point(|tier| tier.first_own <= switch) - 1];
-        self.first_switch
-            .plus(tier.first + instance.own.copy * tier.switches + switch - tier.first_own)
+    /// The id that an active endpoint of a pod's own topology has in one copy.
+    fn endpoint_in(&self, copy: usize, id: DeviceId) -> DeviceId {
+        let topology = &self.pod_of(copy).topology;
+        let endpoint = topology.members.endpoint(id);
+        let (_, first) = self.runs[self.copies[copy].first_run + endpoint.run];
+        first.plus(id.0 - topology.run(&endpoint).first_endpoint)
     }
 
     /// The id of the `nth` switch of a copy's top tier.
     pub(super) fn top_switch(&self, copy: usize, nth: u32) -> DeviceId {
-        let pod = self.pod_of(copy);
-        let first = self.numberings[self.copies[copy].pod].tiers[top_tier(pod).0].first_own;
-        self.id_in(copy, pod.topology.switch_id(first + nth))
+        let instance = &self.copies[copy];
+        let numbering = &self.numberings[instance.pod];
+        let first = numbering.tiers[top_tier(self.pod_of(copy)).0].first_own;
+        self.first_switch.plus(numbering.switch(instance.own.copy, first + nth))
     }
 
     #[inline]
     fn move_into(&self, copy: usize, from: DeviceId, links: &mut [Link]) {
-        let classes = &self.numberings[self.copies[copy].pod].classes;
+        let (instance, topology) = (&self.copies[copy], &self.pod_of(copy).topology);
+        let numbering = &self.numberings[instance.pod];
         for link in links {
-            (link.from, link.to, link.class) =
-                (from, self.id_in(copy, link.to), classes[link.class.index()]);
+            link.from = from;
+            link.class = numbering.classes[link.class.index()];
+            link.to = match topology.switch_number(link.to) {
+                Some(switch) => self.first_switch.plus(numbering.switch(instance.own.copy, switch)),
+                None => self.endpoint_in(copy, link.to),
+            };
         }
     }
 }

@@ -100,6 +100,7 @@ pub fn snapshot(text: &str) {
 
 pub fn link_list(text: &str) {
     _ = import::link_list::import("fuzz", text).1.to_string();
+    _ = import::aicb::read("fuzz", text).1.to_string();
 }
 
 pub fn cabling(text: &str) {

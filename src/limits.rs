@@ -44,6 +44,8 @@ pub const LISTED: u32 = 1 << 20;
 /// The collectives of a workload, with their repeats, and the buffer of one.
 pub const COLLECTIVES: u32 = 1 << 16;
 pub const COLLECTIVE_BYTES: u64 = 1 << 40;
+/// The layers of an AICB file.
+pub const LAYERS: u32 = 1 << 17;
 /// The pairs that the `link` nodes of a Clos fabric join.
 pub const EXTRA_LINKS: u64 = 1 << 14;
 pub const TIERS: usize = 32;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::input::{Input, name_and_value};
-use super::workload::WorkloadFlags;
+use super::workload::{WorkloadFlags, read_aicb};
 use super::{Console, Failure, Outcome, output};
 use crate::Design;
 use crate::diagnostic::{Diagnostic, Severity, words};
-use crate::emit::{EMITTERS, File, Leftover, Prepared, Selection, Simulation};
+use crate::emit::{EMITTERS, File, GivenWorkload, Leftover, Prepared, Selection, Simulation};
 use crate::verify::binding::shell_words;
 
 #[derive(clap::Args)]
@@ -30,6 +30,9 @@ pub struct Arguments {
     check: bool,
     #[command(flatten)]
     workload: WorkloadFlags,
+    /// Run this AICB file, in place of a declared workload
+    #[arg(long, value_name = "FILE", help_heading = "Workload", conflicts_with_all = ["name", "collective"])]
+    workload_file: Option<PathBuf>,
 }
 
 fn list_emitters() -> String {
@@ -44,10 +47,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let options: Vec<_> = arguments.options.iter().cloned().chain(named).collect();
     let mut selection =
         Selection::new(&design.model, &arguments.emit, &options).map_err(Failure::CannotRun)?;
-    if let Some(workload) = arguments.workload.given() {
+    if let Some(workload) = given_workload(arguments, console)? {
         if options.iter().any(|(name, _)| name == "workload") {
             return Err(Failure::usage(
-                "`--collective` takes the place of a workload",
+                "`--collective` and `--workload-file` take the place of a declared workload",
                 "leave out one of the two",
             ));
         }
@@ -91,6 +94,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let text: String = written.chain(advice).collect();
     console
         .result(&json!({"schema": 1, "files": paths, "simulations": simulations}), |_| text.clone())
+}
+
+fn given_workload(arguments: &Arguments, console: &Console) -> Outcome<Option<GivenWorkload>> {
+    let Some(file) = &arguments.workload_file else {
+        return Ok(arguments.workload.given().map(GivenWorkload::Steps));
+    };
+    Ok(Some(GivenWorkload::Iteration(read_aicb(file, console)?.into())))
 }
 
 fn how_to_run(simulation: &Simulation, directory: &Path) -> String {

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::input::{read_cabling, read_text};
+use super::workload::read_aicb;
 use super::{Console, Failure, Outcome, live};
-use crate::import::{cabling, host, link_list};
+use crate::import::{aicb, cabling, host, link_list};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
     /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
     #[command(alias = "astra-ns3")]
     Simai { file: PathBuf },
+    /// A `workload`, from a file that AICB wrote for SimAI
+    Aicb { file: PathBuf },
     /// A cluster, from dumps of its fabric: ibnetdiscover, iblinkinfo, LLDP, a topology.dot or Slurm's topology
     Cabling {
         /// Files, or folders of them. An LLDP file is named after the device that wrote it
@@ -42,6 +45,7 @@ pub fn run(kind: &Source, console: &Console) -> Outcome {
             console.report(&report)?;
             draft.ok_or(Failure::Rejected)?
         }
+        Source::Aicb { file } => aicb::draft(file, &read_aicb(file, console)?),
         Source::Cabling { files } => {
             let dumps = read_cabling(files, console)?;
             console.progress.begin("finding a declaration");

@@ -1,8 +1,14 @@
 //! The flags that choose a workload, or give one collective in its place.
 
+use std::path::Path;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::model::{Collective, Workload, WorkloadStep};
+use super::input::read_text;
+use super::{Console, Failure, Outcome};
+use crate::import::aicb;
+use crate::limits;
+use crate::model::{Collective, Iteration, Workload, WorkloadStep};
 use crate::units::Size;
 
 #[derive(clap::Args)]
@@ -40,6 +46,13 @@ pub fn one_of<T: Copy + Send + Sync>(
 
 pub fn size(text: &str) -> Result<Size, &'static str> {
     crate::bytes(text).map(Size).ok_or("give bytes, or a size such as 64MiB or 1GB")
+}
+
+pub fn read_aicb(file: &Path, console: &Console) -> Outcome<Iteration> {
+    let text = read_text(file, limits::IMPORT_BYTES, console)?;
+    let (iteration, report) = aicb::read(&file.display().to_string(), &text);
+    console.report(&report)?;
+    iteration.ok_or(Failure::Rejected)
 }
 
 impl WorkloadFlags {

@@ -28,7 +28,7 @@ pub mod tree;
 
 use std::io::{self, Write};
 
-pub use request::{Job, Request, check_spelling};
+pub use request::{GivenWorkload, Job, Request, check_spelling};
 pub use selection::{Leftover, Prepared, Selection};
 pub use text::{csv, markdown_table, write_json, yaml};
 

@@ -1,5 +1,7 @@
 //! A request for one output, with its options, from the file or the command line.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::{EMITTERS, Emitter, Output};
@@ -7,7 +9,7 @@ use crate::analyze::Subject;
 use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::measure::Reach;
-use crate::model::{Emit, Model, Workload};
+use crate::model::{Emit, Iteration, Model, PlacedStep, Workload};
 use crate::plan::catalog::Catalog;
 use crate::topology::Topology;
 
@@ -21,7 +23,13 @@ pub struct Request {
     pub emitter: &'static Emitter,
     options: IndexMap<String, (String, Option<Span>)>,
     /// In place of a declared one.
-    pub workload: Option<Workload>,
+    pub workload: Option<GivenWorkload>,
+}
+
+#[derive(Clone)]
+pub enum GivenWorkload {
+    Steps(Workload),
+    Iteration(Arc<Iteration>),
 }
 
 pub fn check_spelling(emits: &[Emit], sink: &Sink) {
@@ -146,9 +154,25 @@ impl<'a> Job<'a> {
         self.option(FILE_OPTION).map_or(usual.to_owned(), |main| renamed(main, index, usual))
     }
 
+    /// That of `--workload-file`.
+    pub fn iteration(&self) -> Option<&Iteration> {
+        match &self.request.workload {
+            Some(GivenWorkload::Iteration(iteration)) => Some(iteration),
+            _ => None,
+        }
+    }
+
+    /// The steps of the iteration or the workload on so many ranks, if there is either.
+    pub fn steps(&self, ranks: u32) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
+        match self.iteration() {
+            Some(iteration) => iteration.place(ranks).map(Some),
+            None => self.workload()?.map(|workload| workload.place(ranks)).transpose(),
+        }
+    }
+
     /// The one that is given or named, else the only one. The root file's hide imported ones.
     pub fn workload(&self) -> Result<Option<&Workload>, Diagnostic> {
-        if let Some(given) = &self.request.workload {
+        if let Some(GivenWorkload::Steps(given)) = &self.request.workload {
             return Ok(Some(given));
         }
         let all = &self.model.workloads;
@@ -232,17 +256,24 @@ impl<'a> Job<'a> {
 
     fn fabric_index(&self) -> Result<usize, Diagnostic> {
         let plan = self.plan()?;
-        let Some(name) = self.option("fabric") else {
-            // A simulator needs paths between all its ranks.
-            let is_simulator = self.request.takes(WORKLOAD_OPTION);
-            return Ok(plan
-                .topologies
-                .iter()
-                .position(|own| !is_simulator || !own.is_split())
-                .unwrap_or(0));
-        };
-        plan.topologies.iter().position(|topology| topology.name == name).ok_or_else(|| {
-            self.bad_option("fabric", &words::suggest(name, plan.fabrics().map(|own| &own.name)))
-        })
+        let index_of = |name: &str| plan.topologies.iter().position(|fabric| fabric.name == name);
+        if let Some(name) = self.option("fabric") {
+            let names = plan.fabrics().map(|fabric| &fabric.name);
+            return index_of(name)
+                .ok_or_else(|| self.bad_option("fabric", &words::suggest(name, names)));
+        }
+        if !self.request.takes(WORKLOAD_OPTION) {
+            return Ok(0);
+        }
+        // A simulator needs paths between the ranks that talk.
+        let joined = plan.topologies.iter().position(|fabric| !fabric.is_split()).unwrap_or(0);
+        if let Some(grids) = plan.grids_within(&plan.topologies[joined]) {
+            let ranks = grids.members.endpoints;
+            let is_held = |step: &PlacedStep| grids.holds(step.groups, ranks);
+            if self.steps(ranks)?.is_some_and(|steps| steps.iter().all(is_held)) {
+                return Ok(index_of(&grids.name).unwrap_or(joined));
+            }
+        }
+        Ok(joined)
     }
 }

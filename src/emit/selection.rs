@@ -5,12 +5,12 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::request::{BAD_OPTION, WORKLOAD_OPTION};
+use super::request::{BAD_OPTION, GivenWorkload, WORKLOAD_OPTION};
 use super::simulators::CANNOT_RUN;
 use super::{EMITTERS, File, Request, Simulation};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::{Model, WORKLOAD_MISFIT, Workload};
+use crate::model::{Model, WORKLOAD_MISFIT};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ChosenBy {
@@ -76,14 +76,14 @@ impl Selection {
     }
 
     /// Gives the simulator outputs a workload, in place of a declared one.
-    pub fn simulate(&mut self, workload: &Workload) -> Result<(), Diagnostic> {
-        let mut takers =
-            self.requests.iter_mut().filter(|own| own.takes(WORKLOAD_OPTION)).peekable();
-        takers.peek().ok_or_else(|| {
-            Diagnostic::error(BAD_OPTION, "none of these outputs takes a workload")
-                .help("add `--emit simai`, `astra-analytical` or `astra-ns3`")
-        })?;
-        takers.for_each(|request| request.workload = Some(workload.clone()));
+    pub fn simulate(&mut self, workload: &GivenWorkload) -> Result<(), Diagnostic> {
+        if !self.requests.iter().any(|request| request.takes(WORKLOAD_OPTION)) {
+            return Err(Diagnostic::error(BAD_OPTION, "none of these outputs takes a workload")
+                .help("add `--emit simai`, `astra-analytical` or `astra-ns3`"));
+        }
+        for request in self.requests.iter_mut().filter(|request| request.takes(WORKLOAD_OPTION)) {
+            request.workload = Some(workload.clone());
+        }
         Ok(())
     }
 
@@ -124,7 +124,7 @@ impl Selection {
         let is_asked = self.requests.iter().any(|request| request.workload.is_some());
         let has_failed = diagnostics.iter().any(|own| own.severity == Severity::Error);
         if is_asked && !has_failed && simulations.is_empty() {
-            let error = Diagnostic::error(CANNOT_RUN, "no simulator can run this collective here");
+            let error = Diagnostic::error(CANNOT_RUN, "no simulator can run this workload here");
             diagnostics.push(error.help("the notes give the reasons"));
         } else if files.is_empty() && is_optional {
             let error = Diagnostic::error("emit::nothing", "the declaration has nothing to build");

@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::limits;
 use crate::model::{Model, PlacedStep, Routing, WORKLOAD_MISFIT, WorkloadStep};
 use crate::plan::Plan;
-use crate::topology::{Arrangement, Run, Topology, View};
+use crate::topology::{Run, Topology, View};
 use crate::units::Size;
 
 pub const BAD_REQUEST: &str = "estimate::request";
@@ -117,17 +117,6 @@ impl<'a> Setting<'a> {
         };
         note_missing_latencies(topology, notes);
         uncabled_hosts(topology, ranks).into_iter().for_each(|warning| notes.report(warning));
-        let is_of_grids = |other: &&Topology| {
-            let hosts = |own: &Topology| {
-                Vec::from_iter(
-                    own.members.active_runs().map(|run: &Run| (run.line.span, run.first_endpoint)),
-                )
-            };
-            matches!(other.structure().arrangement, Arrangement::Grids)
-                && other.is_split()
-                && hosts(other) == hosts(topology)
-        };
-        let needs_grids = members.scale_up_links == 0 && !topology.structure().is_of_grids();
         let mut fabrics = model.cluster.iter().flat_map(|cluster| &cluster.fabrics);
         let declared =
             fabrics.find(|fabric| fabric.name == topology.name).and_then(|fabric| fabric.routing);
@@ -137,7 +126,7 @@ impl<'a> Setting<'a> {
         };
         Ok(Self {
             topology,
-            grids: plan.topologies.iter().filter(|_| needs_grids).find(is_of_grids),
+            grids: plan.grids_within(topology),
             ranks,
             library,
             routing: options.routing.unwrap_or(usual),

@@ -1,5 +1,6 @@
 //! Drafts of declarations, from what other tools write.
 
+pub mod aicb;
 pub mod cabling;
 pub mod host;
 pub mod link_list;

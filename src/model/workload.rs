@@ -41,6 +41,16 @@ impl Collective {
             Self::AllToAll => "all-to-all",
         }
     }
+
+    /// As AICB and SimAI spell it.
+    pub(crate) const fn aicb_word(self) -> &'static str {
+        match self {
+            Self::AllReduce => "ALLREDUCE",
+            Self::AllGather => "ALLGATHER",
+            Self::ReduceScatter => "REDUCESCATTER",
+            Self::AllToAll => "ALLTOALL",
+        }
+    }
 }
 
 /// One collective, which all groups of ranks run at once.
@@ -109,6 +119,11 @@ impl Workload {
 }
 
 impl WorkloadStep {
+    /// Whether its stride leaves groups of one.
+    pub fn is_idle(&self, ranks: u32) -> bool {
+        self.group.is_none() && self.stride == ranks
+    }
+
     pub fn place(&self, ranks: u32) -> Result<PlacedStep, Diagnostic> {
         let Self { span, collective, size, group, stride, repeat } = *self;
         let (name, there) = (collective.word(), words::count(ranks, "rank"));
@@ -128,10 +143,9 @@ impl WorkloadStep {
             let help = "a group needs two ranks or more; raise the group, or lower the stride";
             return refuse(format!("this {name} leaves each of the {there} alone"), help.into());
         }
-        if !(u64::from(groups.size)..=limits::COLLECTIVE_BYTES).contains(&size.0) {
-            let [most, size] = [limits::COLLECTIVE_BYTES, size.0].map(exact_size);
-            let help = format!("give from one byte for each member up to {most}");
-            return refuse(format!("{} ranks cannot {name} {size}", groups.size), help);
+        if !(1..=limits::COLLECTIVE_BYTES).contains(&size.0) {
+            let help = format!("give from one byte up to {}", exact_size(limits::COLLECTIVE_BYTES));
+            return refuse(format!("this {name} cannot have {} bytes", size.0), help);
         }
         Ok(PlacedStep { span, collective, bytes: size.0, groups, repeat })
     }

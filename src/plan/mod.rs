@@ -72,6 +72,20 @@ impl Site<'_> {
 }
 
 impl Plan {
+    /// A fabric of one grid in each pod, which stands in for scale-up links among the ranks of `fabric`.
+    pub fn grids_within(&self, fabric: &Topology) -> Option<&Topology> {
+        if fabric.members.scale_up_links > 0 || fabric.structure().is_of_grids() {
+            return None;
+        }
+        let hosts = |topology: &Topology| {
+            let runs = topology.members.active_runs();
+            Vec::from_iter(runs.map(|run| (run.line.span, run.first_endpoint)))
+        };
+        self.topologies.iter().find(|other| {
+            other.structure().is_of_grids() && other.is_split() && hosts(other) == hosts(fabric)
+        })
+    }
+
     pub fn new(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Self> {
         let mut plan = match cluster.hosts.iter().any(|line| line.grow_to.is_some()) {
             true => growth::plan(cluster, namings, sink)?,

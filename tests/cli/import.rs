@@ -109,3 +109,20 @@ fn a_list_whose_switches_come_first_is_renumbered() {
     let last = import("4 1 3\n3\n0 3 1Gbps 1ns 0\n1 3 2Gbps 1ns 0\n2 3 1Gbps 1ns 0\n");
     assert_eq!(first.says("renumbers").stdout, last.stdout);
 }
+
+#[test]
+fn the_lists_of_other_forks_and_trailing_notes_give_the_same_draft() {
+    let list = |header: &str, rate: &str, notes: &str| {
+        let links =
+            ["0 4", "1 4", "2 5", "3 5", "4 6", "5 6"].map(|ends| format!("{ends} {rate} 1us 0\n"));
+        let sandbox = Sandbox::new();
+        sandbox.write("list.txt", format!("{header}\n4 5 6\n{}{notes}", links.concat()));
+        sandbox.topoc("import simai list.txt")
+    };
+    let clean = list("7 3 6", "25Gbps", "").ok().stdout;
+    assert_eq!(list("7 3 2 6", "25000000000.0", "").ok().stdout, clean);
+    assert_eq!(list("7 3 2 6 25000000000 25000000000", "25000000000", "").ok().stdout, clean);
+    let with_notes = list("7 3 6", "25Gbps", "\n1 line for each link\nsrc dst rate delay error\n");
+    assert_eq!(with_notes.ok().says("after the last link").stdout, clean);
+    list("7 3 6", "25Gbps", "A note\n0 5 25Gbps 1us 0\n").exits(1).says("6 declared, 7 found");
+}

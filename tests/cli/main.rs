@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod aicb;
 mod architecture;
 mod astra;
 mod bad_input;
@@ -34,6 +35,7 @@ mod figures;
 mod files;
 mod fmt;
 mod frozen;
+mod hops;
 mod hosts;
 mod import;
 mod language;

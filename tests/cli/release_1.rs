@@ -16,6 +16,19 @@ const CORRECTIONS: &str = include_str!("../fixtures/release-1/corrections.tsv");
 /// Release 1 lacked this host's CPU layout.
 const CORRECTED_FILES: [(&str, &str); 3] =
     [(GB200, "slurm-nodes"), (GB200, "slurm-gres"), (GB200, "tree")];
+/// Routed by hops, these link lists sent the traffic of a scale-up domain through its NICs.
+const GIVEN_MORE_HOPS: [(&str, &str); 10] = [
+    ("examples/graph.kdl", "simai-topology.txt"),
+    ("examples/graph.kdl", "ns3-topology.txt"),
+    ("std/clusters/dcn-plus", "ns3-topology.txt"),
+    ("std/clusters/frontier", "simai-topology.txt"),
+    ("std/clusters/frontier", "ns3-topology.txt"),
+    (GB200, "ns3-topology.txt"),
+    ("std/clusters/llama3-24k", "ns3-topology.txt"),
+    ("std/clusters/lumi-g", "simai-topology.txt"),
+    ("std/clusters/lumi-g", "ns3-topology.txt"),
+    ("tests/fixtures/language-v1-clos.kdl", "ns3-topology.txt"),
+];
 /// These gave wrong times, or none, in the simulators.
 const CORRECTED_EVERYWHERE: [&str; 4] =
     ["astra-network.yml", "astra-system.json", "ns3-system.json", "ns3-rates.conf"];
@@ -68,7 +81,9 @@ fn every_file_keeps_its_bytes() {
                 }
                 _ => fs::read(sandbox.path(row[2])).unwrap(),
             };
-            if (hash(&bytes) != row[3]) != CORRECTED_FILES.contains(&(row[0], row[1])) {
+            let is_corrected = CORRECTED_FILES.contains(&(row[0], row[1]))
+                || GIVEN_MORE_HOPS.contains(&(row[0], row[2]));
+            if (hash(&bytes) != row[3]) != is_corrected {
                 changed.push(row);
             }
         }

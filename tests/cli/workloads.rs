@@ -101,6 +101,90 @@ fn simai_gets_tensor_groups_in_the_forward_pass_and_data_groups_as_a_gradient() 
     );
 }
 
+/// The collectives of each layer, and the sizes of the tensor and expert groups.
+fn simai_layers(sandbox: &Sandbox, file: &str) -> (Vec<String>, [u32; 2]) {
+    let text = sandbox.read(&format!("build/{file}"));
+    let header: Vec<_> = text.lines().next().unwrap().split(' ').collect();
+    let collectives = |line: &str| {
+        let fields: Vec<_> = line.split(' ').collect();
+        format!("{} {}", fields[3], fields[9])
+    };
+    (text.lines().skip(2).map(collectives).collect(), [2, 4].map(|at| header[at].parse().unwrap()))
+}
+
+#[test]
+fn simai_gets_several_data_parallel_steps_in_their_order() {
+    let sandbox = with_steps(
+        "reduce-scatter size=\"2MiB\" stride=4; all-to-all size=\"2MiB\" group=2 stride=4
+        all-gather size=\"2MiB\" stride=4; all-reduce size=\"2MiB\" group=4",
+    );
+    sandbox.topoc("build --emit simai").ok();
+    let (layers, sizes) = simai_layers(&sandbox, "simai-workload.txt");
+    assert_eq!(layers, ["ALLTOALL_EP ALLGATHER", "ALLREDUCE REDUCESCATTER"]);
+    assert_eq!(sizes, [4, 2]);
+}
+
+#[test]
+fn simai_steps_that_cannot_share_a_run_have_their_times_added() {
+    // SimAI has no groups of experts without tensor groups, and stalls on that reduce-scatter with PXN.
+    let sandbox = with_steps(
+        "all-reduce size=\"1MiB\"; all-gather size=\"1MiB\" group=2; reduce-scatter size=\"1MiB\"",
+    );
+    sandbox.topoc("build --emit simai --option pxn=true").ok();
+    let files = ["simai-workload.txt", "simai-workload-2.txt", "simai-workload-3.txt"];
+    assert_eq!(files.map(|file| simai_layers(&sandbox, file).1), [[16, 1], [2, 1], [16, 1]]);
+    let stand_in = "echo all passes finished at time: $((1000 * AS_PXN_ENABLE + 10))";
+    let total = run(&sandbox, "build/run-simai.sh", &[FINISH, stand_in].concat()).ok().stdout;
+    assert_eq!(total, "1030\n");
+    assert!(sandbox.read("build/run-simai.out/part-2/log.txt").contains("time: 10\n"));
+}
+
+#[test]
+fn an_nvls_all_reduce_goes_first_and_no_switch_ever_pauses() {
+    let sandbox = Sandbox::with(
+        "use \"std/clusters/superpod-h100\" nodes=4
+        workload w { all-gather size=\"4MiB\" group=8; all-reduce size=\"4MiB\" group=8; }",
+    );
+    sandbox.topoc("build --emit simai --option nvls=true").ok();
+    assert_eq!(
+        simai_layers(&sandbox, "simai-workload.txt").0,
+        ["ALLREDUCE NONE", "ALLGATHER NONE"]
+    );
+    assert!(sandbox.read("build/simai.conf").contains("\nBUFFER_SIZE 4095\n"));
+}
+
+#[test]
+fn only_rings_need_even_groups_and_a_tiny_collective_is_raised() {
+    let build = |flags: &str| {
+        let sandbox = servers(RAILS, "");
+        sandbox.write(
+            "cluster.kdl",
+            sandbox.read("cluster.kdl").replace("s count=4; f", "s count=6; f"),
+        );
+        sandbox.topoc(&format!("build --emit simai {flags}"))
+    };
+    build("--collective all-to-all --size 1MiB --stride 3").ok();
+    build("--collective all-reduce --size 1MiB --stride 3").exits(1).says("unevenly");
+    build("--collective all-reduce --size 4").ok().says("raised 1 collective");
+}
+
+#[test]
+fn the_analytical_files_say_what_they_cannot_see_or_hold() {
+    servers(RAILS, "")
+        .topoc("build --emit astra-analytical")
+        .ok()
+        .says("never pays for the fabric");
+    let torus = Sandbox::with(
+        "accelerator a; system s { accelerators a count=1; }
+        cluster c { hosts s count=54; fabric t torus shape=\"3x3x6\" speed=\"400G\"; }",
+    );
+    let flags = "--collective all-to-all --size 1MiB --group 6";
+    torus
+        .topoc(&format!("build --emit astra-analytical {flags}"))
+        .exits(1)
+        .says("axes of the grid");
+}
+
 #[test]
 fn what_would_abort_or_stall_is_refused_before_a_byte_is_written() {
     let lossy = "tier leaf down=16 error-rate=0.001";
@@ -113,15 +197,9 @@ fn what_would_abort_or_stall_is_refused_before_a_byte_is_written() {
         ),
         (
             RAILS,
-            "simai --collective reduce-scatter --size 1MiB --option pxn=true",
-            "never finishes",
-        ),
-        (
-            RAILS,
             "simai --collective all-reduce --size 1MiB --option nvls=true",
             "within one server",
         ),
-        (RAILS, "simai --collective all-reduce --size 1KiB", "under 4096 bytes"),
         (RAILS, "astra-ns3 --collective all-reduce --size 64GiB", "overflow"),
         (lossy, "simai --collective all-reduce --size 1MiB", "lost packet"),
         (lossy, "astra-ns3 --collective all-reduce --size 1MiB", "lost packet"),
@@ -151,7 +229,7 @@ fn options_reach_simai_and_pxn_is_on_only_where_it_gives_a_path() {
     assert_eq!(settings(RAIL_ONLY, "--stride 4"), "6001\n");
     let tuned =
         "--group 4 --option send-latency=3us --option nvls=true --option congestion-control=timely";
-    assert_eq!(settings(RAILS, tuned), "3017\n");
+    assert_eq!(settings(RAILS, tuned), "3007\n");
 }
 
 #[test]

@@ -87,6 +87,15 @@ impl Census {
         SHIPPED_BUFFER_MIB.max(2 * self.most_reserved().1)
     }
 
+    pub fn buffer_note(&self, job: &Job) -> Option<Diagnostic> {
+        let (buffer, reserved) = (self.buffer_mib(), self.most_reserved().1);
+        let message = format!(
+            "{}: each switch gets a buffer of {buffer} MiB, since the ports of one reserve {reserved}",
+            job.name()
+        );
+        (buffer > SHIPPED_BUFFER_MIB).then(|| Diagnostic::note("emit::approximated", message))
+    }
+
     /// What the list changes in the design, and which limits of its reader it passes. With a
     /// workload, such a limit is an error.
     pub fn notes(
@@ -140,13 +149,6 @@ impl Census {
         notes.extend(limits.into_iter().map(|(message, help)| {
             Diagnostic::warning("emit::reader-limit", format!("{output}: {message}")).help(help)
         }));
-        if has_workload && self.buffer_mib() > SHIPPED_BUFFER_MIB {
-            let message = format!(
-                "{output}: each switch gets a buffer of {} MiB, since the ports of one reserve {mib}",
-                self.buffer_mib()
-            );
-            notes.push(Diagnostic::note("emit::approximated", message));
-        }
         notes.extend(case::check_lossless(job, has_workload)?);
         Ok(notes)
     }
@@ -174,6 +176,14 @@ impl Census {
             let rate = spell_rate(list.injection);
             let message = format!(
                 "endpoints never forward, so each gets a forwarding switch, on a {rate} link without latency"
+            );
+            note("emit::approximated", message);
+        }
+        if list.added_hops > 0 {
+            let message = format!(
+                "routes go by hop count, so each endpoint reaches the fabric through {} without latency, \
+                 which keeps the traffic of a scale-up domain within it",
+                words::count(list.added_hops, "added switch")
             );
             note("emit::approximated", message);
         }

@@ -137,8 +137,11 @@ impl Batcher<'_> {
             if list.scale_up == ScaleUpSwitches::Idle {
                 self.push([id, endpoints + id], added);
             }
-            if list.routers != Routers::None {
-                self.push([id, list.first_router + id], added);
+            for place in 0..list.chain_length() {
+                let is_to_router = place == 0 && list.routers != Routers::None;
+                let rate = if is_to_router { list.injection } else { list.fabric_injection };
+                let ids = [list.in_chain(id, place), list.in_chain(id, place + 1)];
+                self.push(ids, LineKind { rate, ..added });
             }
         }
         let (start, mut highest) = (self.lines.len(), None);

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::batch::Recording;
+use super::hops::{self, Ties};
 use super::latency;
 use crate::topology::{Arrangement, Axis, DeviceId, Link, LinkClass, Tier, Topology};
 use crate::units::{Number, Rate, decimal};
@@ -42,16 +43,20 @@ impl Routers {
     }
 }
 
-/// Ids run: endpoints, scale-up switches, the fabric's switches, routers.
+/// Ids run: endpoints, scale-up switches, the fabric's switches, routers, and each round of added hops.
 pub struct LinkList<'a> {
     pub topology: &'a Topology,
     pub scale_up: ScaleUpSwitches,
     pub routers: Routers,
+    /// The switches in a row between the fabric and each endpoint, or its router.
+    pub added_hops: u32,
     pub first_switch: u32,
     pub first_router: u32,
     pub nodes: u32,
     /// The rate of the links to routers and idle switches: the most that any endpoint can send.
     pub injection: Rate,
+    /// That of the added hops: the most that any endpoint can send into the fabric.
+    pub fabric_injection: Rate,
     /// Each endpoint's id in the file, where a grid orders them.
     pub ranks: Option<Vec<u32>>,
     /// The header needs one pass and the body another; this saves the second its work.
@@ -59,7 +64,12 @@ pub struct LinkList<'a> {
 }
 
 impl<'a> LinkList<'a> {
-    pub fn new(topology: &'a Topology, scale_up: ScaleUpSwitches, routers: Routers) -> Self {
+    pub fn new(
+        topology: &'a Topology,
+        scale_up: ScaleUpSwitches,
+        routers: Routers,
+        ties: Ties,
+    ) -> Self {
         let (endpoints, declared) =
             (topology.members.endpoints, topology.members.scale_up_switches);
         let first_switch = match scale_up {
@@ -68,18 +78,21 @@ impl<'a> LinkList<'a> {
             ScaleUpSwitches::Idle => 2 * endpoints,
         };
         let first_router = first_switch + topology.switches();
-        let nodes = first_router + if routers == Routers::None { 0 } else { endpoints };
-        let adds_links = routers != Routers::None || scale_up == ScaleUpSwitches::Idle;
-        let injection = if adds_links { injection(topology) } else { Rate(0) };
+        let has_routers = routers != Routers::None;
+        let added_hops = hops::to_add(topology, ties, has_routers, routers == Routers::All);
+        let nodes = first_router + (u32::from(has_routers) + added_hops) * endpoints;
+        let adds_links = has_routers || scale_up == ScaleUpSwitches::Idle;
         let grid = topology.structure().grid().filter(|grid| !grid.is_in_id_order());
         Self {
             topology,
             scale_up,
             routers,
+            added_hops,
             first_switch,
             first_router,
             nodes,
-            injection,
+            injection: if adds_links { injection(topology, true) } else { Rate(0) },
+            fabric_injection: if added_hops > 0 { injection(topology, false) } else { Rate(0) },
             ranks: grid.map(|grid| (0..endpoints).map(|id| grid.position(DeviceId(id))).collect()),
             recording: OnceLock::new(),
         }
@@ -90,27 +103,43 @@ impl<'a> LinkList<'a> {
         self.ranks.as_ref().map_or(endpoint, |ranks| ranks[endpoint as usize])
     }
 
+    /// The switches that each endpoint has to itself: its router, and then the added hops.
+    #[inline]
+    pub fn chain_length(&self) -> u32 {
+        u32::from(self.routers != Routers::None) + self.added_hops
+    }
+
+    /// The id of one of those, from 1. That of the endpoint itself for 0.
+    #[inline]
+    pub fn in_chain(&self, rank: u32, place: u32) -> u32 {
+        match place {
+            0 => rank,
+            _ => self.first_router + (place - 1) * self.topology.members.endpoints + rank,
+        }
+    }
+
     /// The ids of a link's ends in the file.
     #[inline(always)]
     pub fn ids(&self, link: &Link) -> [u32; 2] {
         let members = &self.topology.members;
-        let id = |DeviceId(node), routed: bool| match self.scale_up {
+        let place = if self.chain_length() == 0 {
+            0
+        } else if !self.topology.is_scale_up(link) {
+            self.chain_length()
+        } else {
+            u32::from(link.to.0 < members.endpoints || self.routers == Routers::All)
+        };
+        let id = |DeviceId(node)| match self.scale_up {
             _ if node >= members.first_switch().0 => {
                 node - members.first_switch().0 + self.first_switch
             }
-            _ if node < members.endpoints && routed => self.first_router + self.rank(node),
-            _ if node < members.endpoints => self.rank(node),
+            _ if node < members.endpoints => self.in_chain(self.rank(node), place),
             ScaleUpSwitches::Merged(each) if each > 1 => {
                 members.endpoints + (node - members.endpoints) / each
             }
             _ => node,
         };
-        let routed = match self.routers {
-            Routers::None => false,
-            Routers::Direct => !(members.endpoints..members.first_switch().0).contains(&link.to.0),
-            Routers::All => true,
-        };
-        [id(link.from, routed), id(link.to, routed)]
+        [id(link.from), id(link.to)]
     }
 
     /// A name for the node that has `id` in the file.
@@ -130,7 +159,7 @@ impl<'a> LinkList<'a> {
     }
 }
 
-fn injection(topology: &Topology) -> Rate {
+fn injection(topology: &Topology, counts_scale_up: bool) -> Rate {
     let endpoints = topology.members.endpoints;
     let grid = topology.structure().grid().map_or(&[][..], |grid| &grid.axes);
     // A chip in the middle of a grid has every link that any has.
@@ -151,7 +180,9 @@ fn injection(topology: &Topology) -> Rate {
         let sample = if is_listed { run.endpoints() } else { run.endpoints().min(2 * domain) };
         for endpoint in (0..sample).map(|nth| members.endpoint(DeviceId(run.first_endpoint + nth)))
         {
-            members.scale_up_links_of(&endpoint, &mut links);
+            if counts_scale_up {
+                members.scale_up_links_of(&endpoint, &mut links);
+            }
             if grid.is_empty() {
                 topology.fabric.endpoint_links(&endpoint, &mut links);
             }

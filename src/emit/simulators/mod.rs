@@ -4,6 +4,7 @@ pub mod astra;
 mod batch;
 mod case;
 mod census;
+mod hops;
 mod line_writer;
 mod lines;
 mod link_list;

@@ -1,6 +1,5 @@
 //! The settings of the RDMA model that SimAI and ASTRA-sim's ns-3 backend share.
 
-use super::census::Census;
 use crate::diagnostic::Diagnostic;
 use crate::emit::Job;
 
@@ -63,12 +62,11 @@ impl PacketConfig {
     }
 
     /// The format has no comments.
-    pub fn text(&self, census: &Census, own: &[(&str, &str)], rate_maps: &str) -> String {
+    pub fn text(&self, buffer_mib: u64, settings: &[(&str, &str)], rate_maps: &str) -> String {
         let Self { control, payload } = self;
-        let lines = own.iter().chain(&COMMON).map(|(key, value)| format!("{key} {value}\n"));
-        let buffer = census.buffer_mib();
+        let lines = settings.iter().chain(&COMMON).map(|(key, value)| format!("{key} {value}\n"));
         format!(
-            "{}CC_MODE {control}\nPACKET_PAYLOAD_SIZE {payload}\nBUFFER_SIZE {buffer}\n{rate_maps}",
+            "{}CC_MODE {control}\nPACKET_PAYLOAD_SIZE {payload}\nBUFFER_SIZE {buffer_mib}\n{rate_maps}",
             lines.collect::<String>()
         )
     }

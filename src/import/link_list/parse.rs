@@ -93,7 +93,13 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
 
     let (mut sites, mut spellings, mut found, mut errors) =
         (HashMap::new(), HashMap::new(), 0u64, 0);
+    let mut first_note = None;
     for line in lines {
+        // The simulators stop at the declared count, so notes may follow. A further link is a slip.
+        if found >= u64::from(declared) && !is_like_a_link(&line.1) {
+            first_note.get_or_insert(line.0);
+            continue;
+        }
         found += 1;
         let link = link(&line, &mut list, &mut spellings).and_then(|link| {
             match sites.insert((link.from, link.to), line.0) {
@@ -121,16 +127,41 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
             malformed(list.header, message, format!("the simulator {effect}; write {found}"));
         return sink.accept(Err(error.number("declared", declared).number("found", found)));
     }
+    if let Some(span) = first_note {
+        let message = "the text after the last link is left out, as in the simulators";
+        sink.report(Diagnostic::note("import::link-list", message).at(span));
+    }
+    if list.servers.is_none() && first.1.len() > 3 {
+        let message =
+            "the header's further numbers are left out: the links tell the leaves and the rates";
+        sink.report(Diagnostic::note("import::link-list", message).at(list.header));
+    }
     list.renumber(&switches);
     list.links.sort_unstable_by_key(|link| (link.from, link.to));
     (errors == 0).then_some(list)
 }
 
+/// Two ids, and then a number with or without a unit.
+fn is_like_a_link(words: &[&str]) -> bool {
+    let [a, b, rate, ..] = words else { return false };
+    a.parse::<u32>().is_ok()
+        && b.parse::<u32>().is_ok()
+        && rate.starts_with(|c: char| c.is_ascii_digit())
+}
+
 /// The list without its links, and how many it declares.
 fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
     let numbers: Vec<u32> = words.iter().take(5).map_while(|word| word.parse().ok()).collect();
+    let is_rate = |word: &str| spelling::bits_per_second(word).is_some();
     let (nodes, switches, links, servers) = match (&numbers[..], &words[..]) {
         (&[nodes, switches, links], [_, _, _]) => (nodes, switches, links, None),
+        // The forks ns3-datacenter and Reverie count the leaves too, and the second adds two rates.
+        (&[nodes, switches, _, links], [_, _, _, _]) => (nodes, switches, links, None),
+        (&[nodes, switches, _, links, ..], [_, _, _, _, down, up])
+            if is_rate(down) && is_rate(up) =>
+        {
+            (nodes, switches, links, None)
+        }
         (&[nodes, size, nvswitches, switches, links], [_, _, _, _, _, gpu]) => (
             nodes,
             switches.saturating_add(nvswitches),
@@ -232,7 +263,8 @@ fn link<'a>(
         None => {
             let read = || {
                 let (rate, delay) = (
-                    spelling::check_rate("the rate", rate)?,
+                    spelling::bits_per_second(rate)
+                        .map_or_else(|| spelling::check_rate("the rate", rate), Ok)?,
                     spelling::check_time("the delay", delay)?,
                 );
                 let error_rate = spelling::check_probability("the error rate", errors)?;

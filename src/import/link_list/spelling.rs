@@ -10,6 +10,8 @@ const RATE_UNITS: [&str; 25] = [
     "MiB/s", "GiB/s",
 ];
 const TIME_UNITS: [&str; 5] = ["s", "ms", "us", "ns", "ps"];
+/// A smaller number has lost its unit, as 400 has, or is a type of GPU, as 4090 is.
+const LEAST_BARE_RATE: Rate = Rate(1_000_000);
 
 pub fn check_rate(flag: &str, text: &str) -> Result<Rate, Diagnostic> {
     let rate = read::<Rate>(text);
@@ -18,6 +20,11 @@ pub fn check_rate(flag: &str, text: &str) -> Result<Rate, Diagnostic> {
         .map_or("400".to_owned(), |rate| rate.gbps().to_string());
     let usable = rate.filter(|_| RATE_UNITS.contains(&unit(text)));
     usable.ok_or_else(|| refusal(flag, text, "a rate", &format!("{fix}Gbps")))
+}
+
+/// A rate without a unit, such as 25000000000 or 25000000000.0.
+pub fn bits_per_second(text: &str) -> Option<Rate> {
+    read(&format!("{text}bps")).filter(|&rate| unit(text).is_empty() && rate >= LEAST_BARE_RATE)
 }
 
 pub fn check_time(flag: &str, text: &str) -> Result<Time, Diagnostic> {

@@ -43,9 +43,15 @@ const USE_NS3: &str = "`astra-ns3` holds any graph";
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let topology = job.topology()?;
-    let workload = case::steps(job, &["algorithm", "chunks"])?;
+    let mut notes = common_notes(job, topology)?;
+    let workload = case::steps_alone(job, &["algorithm", "chunks"], &mut notes)?;
     let steps = workload.as_deref().unwrap_or_default();
     let refuse = |reason| cannot_hold(job.name(), reason).at(topology.span).help(USE_NS3);
+    if topology.is_split() && topology.structure().grid().is_none() {
+        let reason = format!("nothing in fabric `{}` joins its pods", topology.name);
+        let help = format!("declare one pod alone; or {USE_NS3}");
+        return Err(cannot_hold(job.name(), &reason).at(topology.span).help(help));
+    }
     let digits = dimensions::digits(topology).map_err(refuse)?;
     let mut parts = match workload {
         Some(_) => part::split(job, topology, &digits, steps)?,
@@ -61,7 +67,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     // A user's own trace may have groups, which run as rings and so need a Switch.
     let is_direct =
         workload.is_some() && job.choice("algorithm", &[("direct", true), ("ring", false)])?;
-    let (mut files, mut notes) = (Vec::new(), common_notes(job, topology)?);
+    let mut files = Vec::new();
     for (number, part) in (1..).zip(&mut parts) {
         let own = [
             faults(job, topology, &mut part.rates, workload.is_some())?,
@@ -80,9 +86,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     files.insert(2, File::json("astra-memory.json", no_remote_memory()));
     notes.extend(free_reduction(job, topology, steps));
     if workload.is_some() {
-        let variables =
-            [("ranks", topology.members.endpoints.into()), ("parts", parts.len() as u64)];
-        RUNNER.add_script(job, &mut files, &variables);
+        let ranks = topology.members.endpoints;
+        RUNNER.add_script(job, &mut files, &[("ranks", &ranks), ("parts", &parts.len())]);
     } else if let count @ 2.. = parts[0].dimensions.len() {
         let mut message =
             format!("{}: {count} dimensions need the congestion-unaware backend", job.name());
@@ -91,7 +96,20 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         );
         notes.push(Diagnostic::note("emit::reader-limit", message));
     }
+    if workload.is_none() && parts[0].dimensions.len() > 1 {
+        notes.push(blind_groups(job));
+    }
     RUNNER.output(job, files, notes)
+}
+
+/// A named group runs as one ring, of which each hop pays only for the lowest dimension that it crosses.
+fn blind_groups(job: &Job) -> Diagnostic {
+    let message = format!(
+        "{}: in a trace of your own, a `pg_name` group with several ranks in each of several hosts \
+         never pays for the fabric",
+        job.name()
+    );
+    Diagnostic::note("emit::reader-limit", message).help("`astra-ns3` routes any group")
 }
 
 /// The parts after the first have their numbers in the names.

@@ -9,12 +9,13 @@ use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_m
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
 use crate::emit::simulators::census::Census;
+use crate::emit::simulators::hops::Ties;
 use crate::emit::simulators::link_list::{LinkList, Routers, ScaleUpSwitches};
 use crate::emit::simulators::packet_config::{CONGESTION_CONTROL, PAYLOAD, PacketConfig};
 use crate::emit::simulators::{common_notes, rate_maps};
 use crate::emit::{Emitter, File, Job, Output};
 use crate::model::{Groups, PlacedStep, ScaleUpWiring};
-use crate::topology::{DeviceId, Topology};
+use crate::topology::Topology;
 use crate::units::Size;
 
 pub const EMITTER: Emitter = Emitter {
@@ -90,12 +91,12 @@ impl Levels {
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (topology, reach) = (job.topology()?, job.reach()?);
-    let workload = case::steps(job, &[CONGESTION_CONTROL, PAYLOAD])?;
-    let (steps, endpoints) = (workload.as_deref().unwrap_or_default(), topology.members.endpoints);
     let mut notes = common_notes(job, topology)?;
+    let workload = case::steps_alone(job, &[CONGESTION_CONTROL, PAYLOAD], &mut notes)?;
+    let (steps, endpoints) = (workload.as_deref().unwrap_or_default(), topology.members.endpoints);
     let routers =
         if reach.needs_relay { Routers::All } else { Routers::for_direct_links(topology) };
-    let mut list = LinkList::new(topology, ScaleUpSwitches::Separate, routers);
+    let mut list = LinkList::new(topology, ScaleUpSwitches::Separate, routers, Ties::Hashed);
 
     let Levels { dimensions, follow_the_network, hold_the_groups } =
         Levels::find(topology, workload.as_deref());
@@ -111,7 +112,6 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     notes.extend(census.notes(job, &list, MOST_LINKS, workload.is_some())?);
     let rates_file = Some("ns3-rates.conf").filter(|_| workload.is_none());
     notes.extend(rate_maps::warning(job.name(), &census.marked_rates, &rate_maps::NS3, rates_file));
-    notes.extend(hashing(topology));
     notes.extend(free_reduction(job, topology, steps));
 
     let header = format!("{} {} {}", list.nodes, list.nodes - endpoints, census.links);
@@ -134,7 +134,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     if workload.is_some() {
         check_sizes(job, steps)?;
         let packets = PacketConfig::new(job, "none", 1000)?;
-        files.push(File::text("ns3.conf", packets.text(&census, &SETTINGS, &maps)));
+        files.push(File::text("ns3.conf", packets.text(census.buffer_mib(), &SETTINGS, &maps)));
+        notes.extend(census.buffer_note(job));
         files.push(File::text("ns3-none.txt", "0\n".to_owned()));
         if hold_the_groups {
             files.push(File::bytes(
@@ -145,11 +146,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             files.extend(listed_groups(job, endpoints, steps)?);
         }
         let patience = stall_seconds(endpoints, steps, packets.payload);
-        RUNNER.add_script(
-            job,
-            &mut files,
-            &[("ranks", endpoints.into()), ("stall_seconds", patience)],
-        );
+        RUNNER.add_script(job, &mut files, &[("ranks", &endpoints), ("stall_seconds", &patience)]);
     }
     RUNNER.output(job, files, notes)
 }
@@ -163,23 +160,6 @@ fn algorithms(topology: &Topology, dimension: &Dimension) -> Algorithms {
     });
     let usual = if is_mesh && dimension.wires == Wires::ScaleUp { "direct" } else { "ring" };
     Algorithms { usual, all_to_all: "direct" }
-}
-
-fn hashing(topology: &Topology) -> Option<Diagnostic> {
-    let shares_a_leaf = |run: &crate::topology::Run| {
-        let (system, mut leaves, mut links) = (run.system(), IndexMap::new(), Vec::new());
-        let domain = (system.endpoints() * system.hosts_per_domain()).min(run.endpoints());
-        run.scale_up_switches_per_domain() > 0
-            && (run.first_endpoint..run.first_endpoint + domain).any(|id| {
-                topology
-                    .fabric
-                    .endpoint_links(&topology.members.endpoint(DeviceId(id)), &mut links);
-                links.drain(..).any(|link| *leaves.entry(link.to).or_insert(id) != id)
-            })
-    };
-    let message = "astra-ns3: scale-up switches are ordinary ones, so GPUs that also share a leaf are hashed over both paths";
-    let applies = topology.switches() > 0 && topology.members.active_runs().any(shares_a_leaf);
-    applies.then(|| Diagnostic::note("emit::approximated", message))
 }
 
 fn check_sizes(job: &Job, steps: &[PlacedStep]) -> Result<(), Diagnostic> {

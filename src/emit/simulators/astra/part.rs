@@ -71,6 +71,15 @@ impl Part {
     }
 }
 
+/// What the digits are.
+fn levels(topology: &Topology) -> &'static str {
+    if topology.structure().grid().is_some() {
+        "the axes of the grid"
+    } else {
+        "the scale-up domains"
+    }
+}
+
 fn traffic(dimension: &Dimension, steps: &[PlacedStep]) -> Traffic {
     let own = steps.iter().zip(&dimension.steps).filter(|(_, is_on)| **is_on);
     let kinds = own.map(|(step, _)| {
@@ -92,7 +101,7 @@ pub fn split(
         let shape = (step.groups, step.collective == Collective::AllToAll);
         if !alone.contains_key(&shape) {
             let part = Part::new(topology, digits, vec![*step], 1).ok_or_else(|| {
-                let reason = format!("{} cuts across the hosts", step.groups);
+                let reason = format!("{} cuts across {}", step.groups, levels(topology));
                 case::refusal(job, Some(step), &reason, "`astra-ns3` takes any groups")
             })?;
             alone.insert(shape, part);

@@ -1,9 +1,11 @@
 //! What makes a simulator's input a case that runs: a workload on its ranks, and a script.
 
+use std::fmt::Display;
+
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{File, Job, Output, Simulation};
 use crate::model::{AcceleratorKind, PlacedStep};
-use crate::topology::Topology;
+use crate::topology::{DeviceId, Topology};
 use crate::units::Number;
 
 /// The code for a workload that a simulator cannot express, or would not finish.
@@ -13,18 +15,70 @@ const PRELUDE: &str = include_str!("prelude.sh");
 
 /// `None` without a workload. Then an option in `tuning` is an error, since it would do nothing.
 pub fn steps(job: &Job, tuning: &[&str]) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
-    let ranks = job.topology()?.members.endpoints;
-    match (job.workload()?, tuning.iter().find(|name| job.option(name).is_some())) {
-        (None, Some(idle)) => {
-            Err(job
-                .bad_option(idle, "it tunes a run: declare a `workload`, or pass `--collective`"))
+    let Some(steps) = job.steps(job.topology()?.members.endpoints)? else {
+        let help = "it tunes a run: declare a `workload`, or pass `--collective`";
+        return match tuning.iter().find(|name| job.option(name).is_some()) {
+            Some(idle) => Err(job.bad_option(idle, help)),
+            None => Ok(None),
+        };
+    };
+    for step in &steps {
+        check_within_pods(job, step)?;
+        check_off_the_grids(job, step)?;
+    }
+    Ok(Some(steps))
+}
+
+/// The same for ASTRA-sim, which is given only the collectives, and needs a byte for each member.
+pub fn steps_alone(
+    job: &Job,
+    tuning: &[&str],
+    notes: &mut Vec<Diagnostic>,
+) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
+    let Some(mut steps) = steps(job, tuning)? else { return Ok(None) };
+    raise_sizes(job, &mut steps, |step| step.groups.size.into(), notes);
+    notes.extend(remarks(job));
+    if let Some(iteration) = job.iteration() {
+        let message = format!(
+            "{}: the collectives run one after another, without the file's {:.3} s of computing",
+            job.name(),
+            iteration.compute_seconds()
+        );
+        notes.push(Diagnostic::warning("emit::dropped", message).help("`simai` keeps it"));
+    }
+    Ok(Some(steps))
+}
+
+/// What became of the parts of a workload file that a case does not hold.
+pub fn remarks(job: &Job) -> Vec<Diagnostic> {
+    let remarks = job.iteration().into_iter().flat_map(|iteration| &iteration.remarks);
+    let note = |remark| Diagnostic::note("emit::dropped", format!("{}: {remark}", job.name()));
+    remarks.map(note).collect()
+}
+
+/// So small a collective takes the time of its latencies in any case.
+pub fn raise_sizes(
+    job: &Job,
+    steps: &mut [PlacedStep],
+    least_bytes: impl Fn(&PlacedStep) -> u64,
+    notes: &mut Vec<Diagnostic>,
+) {
+    let (mut raised, mut largest) = (0, 0);
+    for step in steps {
+        let least = least_bytes(step);
+        if step.bytes < least {
+            step.bytes = least;
+            raised += step.repeat;
+            largest = largest.max(least);
         }
-        (None, None) => Ok(None),
-        (Some(workload), _) => {
-            let steps = workload.place(ranks)?;
-            steps.iter().try_for_each(|step| check_within_pods(job, step))?;
-            Ok(Some(steps))
-        }
+    }
+    if raised > 0 {
+        let message = format!(
+            "{}: raised {} to the least size that it simulates, at most {largest} bytes",
+            job.name(),
+            words::count(raised, "collective")
+        );
+        notes.push(Diagnostic::note("emit::approximated", message));
     }
 }
 
@@ -41,6 +95,30 @@ fn check_within_pods(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
         &reason,
         "keep each group within a pod, or choose another `fabric=`",
     ))
+}
+
+/// A case holds one fabric, and the ranks of a slice talk over its grid and not through their NICs.
+fn check_off_the_grids(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
+    let topology = job.topology()?;
+    let Some(grids) = job.plan()?.grids_within(topology) else { return Ok(()) };
+    let pod_of = |rank| {
+        let run = &grids.members.runs[grids.members.endpoint(DeviceId(rank)).run];
+        run.line.pod.as_ref().map(|pod| pod.number)
+    };
+    let shares_a_pod = |number| {
+        let members = step.groups.members(number);
+        members.clone().zip(members.skip(1)).any(|(rank, next)| pod_of(rank) == pod_of(next))
+    };
+    if !(0..topology.members.endpoints / step.groups.size).any(shares_a_pod) {
+        return Ok(());
+    }
+    let reason = format!(
+        "with {}, ranks of one pod would talk over fabric `{}`, and this case holds only `{}`",
+        step.groups, grids.name, topology.name
+    );
+    let way_out = "simulate the steps within the pods, and those with one rank in each, as two \
+                   workloads without `fabric=`, and add the times";
+    Err(refusal(job, Some(step), &reason, way_out))
 }
 
 pub fn refusal(job: &Job, step: Option<&PlacedStep>, reason: &str, way_out: &str) -> Diagnostic {
@@ -77,7 +155,7 @@ pub struct Runner {
 impl Runner {
     /// Adds the script, which runs in a folder of links to the other files. The links have the usual
     /// names, so a name from `file=` appears nowhere but quoted in the script.
-    pub fn add_script(&self, job: &Job, files: &mut Vec<File>, variables: &[(&str, u64)]) {
+    pub fn add_script(&self, job: &Job, files: &mut Vec<File>, variables: &[(&str, &dyn Display)]) {
         let quoted = |usual: &str| {
             shlex::try_quote(&job.file_name(usual)).map(String::from).unwrap_or_default()
         };
@@ -89,12 +167,16 @@ impl Runner {
              # Usage: {script} PATH/TO/{program}\nprogram={program}\nfolder={}\n",
             quoted(&script.replace(".sh", ".out"))
         );
-        text.extend(variables.iter().map(|(name, value)| format!("{name}={value}\n")));
+        for (name, value) in variables {
+            text += &format!("{name}={value}\n");
+        }
         text += &format!("\n{}\n", without_head(PRELUDE));
-        text.extend(
-            files.iter().map(|own| format!("ln -s ../{} {}\n", quoted(own.name()), own.name())),
-        );
-        text.extend(body.iter().map(|part| format!("\n{}", without_head(part))));
+        for file in files.iter() {
+            text += &format!("ln -s ../{} {}\n", quoted(file.name()), file.name());
+        }
+        for part in *body {
+            text += &format!("\n{}", without_head(part));
+        }
         files.push(File::script(script, text));
     }
 
@@ -123,7 +205,7 @@ fn noun(topology: &Topology) -> &'static str {
 }
 
 pub fn names(topology: &Topology, endpoints: &[u32]) -> String {
-    words::list(endpoints.iter().map(|&id| topology.device_name(crate::topology::DeviceId(id))))
+    words::list(endpoints.iter().map(|&id| topology.device_name(DeviceId(id))))
 }
 
 pub fn pair(topology: &Topology, endpoints: [u32; 2]) -> String {

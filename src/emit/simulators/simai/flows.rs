@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 
-use super::workload::GroupKind;
 use crate::emit::simulators::link_list::LinkList;
-use crate::model::{Collective, PlacedStep};
+use crate::model::Groups;
 use crate::topology::View;
 
 /// How SimAI splits a group: into equal runs of members, which it takes for servers.
@@ -20,18 +19,16 @@ pub struct Rings {
 
 impl Rings {
     /// `None` if the runs are not equal, so that the rings would leave members out.
-    pub fn of(step: &PlacedStep, kind: GroupKind, number: u32, server_size: u32) -> Option<Self> {
-        let size = step.groups.size;
-        let servers = match kind {
-            GroupKind::Tensor => size.div_ceil(server_size),
-            _ => {
-                let mut servers: Vec<_> =
-                    step.groups.members(number).map(|id| id / server_size).collect();
-                servers.dedup();
-                servers.len() as u32
-            }
+    pub fn of(groups: Groups, number: u32, server_size: u32) -> Option<Self> {
+        let servers = if groups.stride == 1 {
+            groups.size.div_ceil(server_size)
+        } else {
+            let mut servers: Vec<_> = groups.members(number).map(|id| id / server_size).collect();
+            servers.dedup();
+            servers.len() as u32
         };
-        size.is_multiple_of(servers).then_some(Self { servers, channels: size / servers })
+        let channels = groups.size / servers;
+        groups.size.is_multiple_of(servers).then_some(Self { servers, channels })
     }
 
     /// Ring j enters each server at member j, and leaves at the one before. With PXN it leaves where
@@ -39,9 +36,9 @@ impl Rings {
     fn hops(self, has_pxn: bool) -> impl Iterator<Item = (u32, u32)> {
         let Self { servers, channels } = self;
         let hops_of = move |member: u32| {
-            let (server, own) = (member / channels, member % channels);
-            let (inside, next) = ((own + 1) % channels, (server + 1) % servers);
-            let entry = if has_pxn { own } else { inside };
+            let (server, seat) = (member / channels, member % channels);
+            let (inside, next) = ((seat + 1) % channels, (server + 1) % servers);
+            let entry = if has_pxn { seat } else { inside };
             [(member, server * channels + inside), (member, next * channels + entry)]
         };
         (0..servers * channels).flat_map(hops_of).filter(|(from, to)| from != to)
@@ -65,16 +62,21 @@ impl Paths {
                 [a, b] => _ = sets.union(a, b),
             }
         });
-        let routers = (list.first_router..list.nodes).map(|id| (id - list.first_router, id));
+        for rank in 0..endpoints {
+            for place in 1..=list.chain_length() {
+                sets.union(list.in_chain(rank, 1), list.in_chain(rank, place));
+                attached.push((rank, list.in_chain(rank, place)));
+            }
+        }
         let mut by_gpu = vec![Vec::new(); endpoints as usize];
-        for (gpu, switch) in attached.into_iter().chain(routers) {
+        for (gpu, switch) in attached {
             by_gpu[gpu as usize].push(sets.find_mut(switch));
         }
         let mut touched = IndexSet::new();
-        let kind = |mut own: Vec<u32>| {
-            own.sort_unstable();
-            own.dedup();
-            touched.insert_full(own).0
+        let kind = |mut sets: Vec<u32>| {
+            sets.sort_unstable();
+            sets.dedup();
+            touched.insert_full(sets).0
         };
         Self { kind_of: by_gpu.into_iter().map(kind).collect(), touched }
     }
@@ -84,28 +86,24 @@ impl Paths {
         ours.iter().any(|set| theirs.binary_search(set).is_ok())
     }
 
-    /// Two members of a group that would exchange data, and have no path.
-    pub fn first_gap(
-        &self,
-        step: &PlacedStep,
-        number: u32,
-        rings: Rings,
-        has_pxn: bool,
-    ) -> Option<(u32, u32)> {
-        let members: Vec<u32> = step.groups.members(number).collect();
-        if step.collective != Collective::AllToAll {
-            let hops = rings.hops(has_pxn && step.collective == Collective::AllReduce);
-            let mut pairs = hops.map(|(from, to)| (members[from as usize], members[to as usize]));
-            return pairs.find(|&(a, b)| !self.joins(a, b));
-        }
+    /// Two neighbours on a group's rings that have no path.
+    pub fn gap_in_rings(&self, members: &[u32], rings: Rings, has_pxn: bool) -> Option<[u32; 2]> {
+        let hops = rings.hops(has_pxn);
+        let mut pairs = hops.map(|(from, to)| [members[from as usize], members[to as usize]]);
+        pairs.find(|&[a, b]| !self.joins(a, b))
+    }
+
+    /// Any two members of a group that have no path.
+    pub fn gap_among(&self, members: &[u32]) -> Option<[u32; 2]> {
         // Members that all touch one set need not be compared.
         let mut counts = HashMap::<u32, usize>::new();
-        let sets = members.iter().flat_map(|&gpu| &self.touched[self.kind_of[gpu as usize]]);
-        sets.for_each(|&set| *counts.entry(set).or_default() += 1);
+        for &set in members.iter().flat_map(|&gpu| &self.touched[self.kind_of[gpu as usize]]) {
+            *counts.entry(set).or_default() += 1;
+        }
         if counts.values().any(|&count| count == members.len()) {
             return None;
         }
-        let mut pairs = members.iter().flat_map(|&a| members.iter().map(move |&b| (a, b)));
-        pairs.find(|&(a, b)| a != b && !self.joins(a, b))
+        let mut pairs = members.iter().flat_map(|&a| members.iter().map(move |&b| [a, b]));
+        pairs.find(|&[a, b]| a != b && !self.joins(a, b))
     }
 }

@@ -5,10 +5,13 @@
 //! same size and exactly one NVSwitch.
 
 mod flows;
+mod needs;
+mod parts;
 mod run;
 mod workload;
 
 use super::census::Census;
+use super::hops::Ties;
 use super::link_list::{LinkList, Routers, ScaleUpSwitches, spell_rate};
 use super::packet_config::{CONGESTION_CONTROL, PAYLOAD};
 use super::{case, common_notes, rate_maps};
@@ -59,7 +62,12 @@ pub fn prepare<'a>(
     let mut notes = common_notes(job, topology)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
     let (server_size, scale_up) = servers(topology, merge, &mut notes)?;
-    let mut list = LinkList::new(topology, scale_up, Routers::for_direct_links(topology));
+    let mut list = LinkList::new(
+        topology,
+        scale_up,
+        Routers::for_direct_links(topology),
+        Ties::PreferNvSwitch,
+    );
     // SimAI makes its groups of ids, which a grid's order would shuffle.
     if steps.iter().flatten().any(|step| step.groups.size < topology.members.endpoints) {
         list.ranks = None;
@@ -84,14 +92,9 @@ pub fn prepare<'a>(
     let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(topology, &mut notes));
     let header = format!("{nodes} {server_size} {nvswitches} {switches} {links} {gpu_type}");
     let maps = rate_maps::lines(&census.marked_rates, &rate_maps::SIMAI);
-    let cluster = run::Cluster {
-        list: &list,
-        census: &census,
-        server_size,
-        gpu_type: &gpu_type,
-        rate_maps: &maps,
-    };
-    let run = steps.map(|steps| run::Run::new(job, &cluster, &steps, &mut notes)).transpose()?;
+    let cluster = needs::Cluster { list: &list, server_size, gpu_type: &gpu_type };
+    let run =
+        steps.map(|steps| run::Run::new(job, &cluster, &maps, steps, &mut notes)).transpose()?;
     let list_file = File::new("simai-topology.txt", move |out| {
         writeln!(out, "{header}")?;
         list.write_body(out, &|class, rate| match class.zip(spelling.as_ref()) {
@@ -100,7 +103,9 @@ pub fn prepare<'a>(
         })
     });
     let mut files = vec![list_file, File::text("simai-rates.conf", maps)];
-    run.into_iter().for_each(|run| run.add_files(job, &mut files));
+    if let Some(run) = run {
+        run.add_files(job, &mut files);
+    }
     run::RUNNER.output(job, files, notes)
 }
 

@@ -1,10 +1,14 @@
 //! SimAI's workload file. It knows four ways to group ranks, all fixed by two numbers in its header.
 
-use crate::model::{Collective, Groups, PlacedStep};
+use std::collections::BTreeSet;
+
+use crate::model::{Groups, Pipeline, PlacedStep};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GroupKind {
+    /// Not for a weight gradient.
     Tensor,
+    /// Only for a weight gradient.
     Data,
     Expert,
     /// The ranks that hold the same expert.
@@ -19,86 +23,111 @@ pub struct Parallelism {
     expert: u32,
 }
 
+/// A line of the file.
+#[derive(Default)]
+pub struct Row {
+    pub name: String,
+    pub forward: Cell,
+    pub input_gradient: Cell,
+    pub weight_gradient: Cell,
+    pub update_ns: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub compute_ns: u64,
+    pub step: Option<PlacedStep>,
+}
+
 impl Parallelism {
-    /// One that has the groups of every step. Tensor groups are preferred, since only they use NVLS.
-    pub fn find(ranks: u32, steps: &[PlacedStep]) -> Option<Self> {
-        let edges = steps.iter().flat_map(|step| [step.groups.stride, step.groups.span()]);
-        let edges: std::collections::BTreeSet<u32> = edges.chain([1, ranks]).collect();
-        // Each edge between the first and the last must be one of the two that the header gives.
-        let edges = Some(edges).filter(|edges| edges.len() <= 4)?;
-        let pairs =
-            edges.iter().flat_map(|&tensor| edges.range(tensor..).map(move |&both| (tensor, both)));
-        let candidates = pairs
-            .filter(|(tensor, both)| both.is_multiple_of(*tensor))
-            .map(|(tensor, both)| Self { ranks, tensor, expert: both / tensor });
-        let cost = |own: &Self| {
-            let kinds: Vec<_> = own.kinds(steps)?;
-            let count = |wanted| kinds.iter().filter(|&&kind| kind != wanted).count();
-            Some((count(GroupKind::Tensor), count(GroupKind::Data), own.expert))
-        };
-        candidates
-            .filter_map(|own| Some((cost(&own)?, own)))
-            .min_by_key(|own| own.0)
-            .map(|own| own.1)
+    /// All the ranks are one data-parallel group. SimAI then has no groups of experts.
+    pub fn of_data_alone(ranks: u32) -> Self {
+        Self { ranks, tensor: 1, expert: 1 }
     }
 
-    /// Only the last collective can be data-parallel, because SimAI does not wait for that kind.
-    pub fn kinds(self, steps: &[PlacedStep]) -> Option<Vec<GroupKind>> {
+    /// The one that has all these groups. There is one for any single kind of group.
+    pub fn find(ranks: u32, shapes: &[Groups]) -> Option<Self> {
+        let edges = shapes.iter().flat_map(|groups| [groups.stride, groups.span()]);
+        let mut edges = BTreeSet::from_iter(edges.filter(|&edge| edge > 1)).into_iter();
+        let tensor = edges.next()?;
+        let with_experts = edges.next().filter(|&edge| edge < ranks).unwrap_or(tensor);
+        let found = Self { ranks, tensor, expert: with_experts / tensor };
+        let has_all = shapes.iter().all(|&groups| found.kind_of(groups).is_some());
+        (with_experts.is_multiple_of(tensor) && has_all).then_some(found)
+    }
+
+    pub fn kind_of(self, groups: Groups) -> Option<GroupKind> {
         let Self { ranks, tensor, expert } = self;
-        let ways = [
-            (GroupKind::Tensor, Groups { size: tensor, stride: 1 }),
-            (GroupKind::Data, Groups { size: ranks / tensor, stride: tensor }),
-            (GroupKind::Expert, Groups { size: expert, stride: tensor }),
-            (
-                GroupKind::DataOfExperts,
-                Groups { size: ranks / tensor / expert, stride: tensor * expert },
-            ),
-        ];
-        let kind = |(index, step): (usize, &PlacedStep)| {
-            let is_last = index + 1 == steps.len() && step.repeat == 1;
-            let fits = |way: &&(GroupKind, Groups)| {
-                way.1 == step.groups && (way.0 != GroupKind::Data || is_last)
-            };
-            Some(ways.iter().find(fits)?.0)
-        };
-        steps.iter().enumerate().map(kind).collect()
-    }
-
-    /// Each collective is the forward pass of a layer. A data-parallel one is the weight gradient
-    /// of the first layer, which comes last.
-    pub fn file(self, steps: &[PlacedStep], kinds: &[GroupKind]) -> String {
-        const IDLE: &str = "NONE 0";
-        let (mut forward, mut gradient) = (Vec::new(), IDLE.to_owned());
-        for (step, kind) in steps.iter().zip(kinds) {
-            let name = match step.collective {
-                Collective::AllReduce => "ALLREDUCE",
-                Collective::AllGather => "ALLGATHER",
-                Collective::ReduceScatter => "REDUCESCATTER",
-                Collective::AllToAll => "ALLTOALL",
-            };
-            let suffix = match kind {
-                GroupKind::Tensor | GroupKind::Data => "",
-                GroupKind::Expert => "_EP",
-                GroupKind::DataOfExperts => "_DP_EP",
-            };
-            // SimAI's sizes mean what ours do.
-            let fields = format!("{name}{suffix} {}", step.bytes);
-            match kind {
-                GroupKind::Data => gradient = fields,
-                _ => forward.extend(std::iter::repeat_n(fields, step.repeat as usize)),
-            }
+        let has = |size, stride| groups == Groups { size, stride };
+        if has(tensor, 1) {
+            Some(GroupKind::Tensor)
+        } else if has(ranks / tensor, tensor) {
+            Some(GroupKind::Data)
+        } else if has(expert, tensor) {
+            Some(GroupKind::Expert)
+        } else if has(ranks / tensor / expert, tensor * expert) {
+            Some(GroupKind::DataOfExperts)
+        } else {
+            None
         }
-        forward.resize(forward.len().max(1), IDLE.to_owned());
+    }
+
+    /// Each collective is the forward pass of a layer, except that a data-parallel one is a weight
+    /// gradient. Those run last, one at a time, from the last layer to the first.
+    pub fn rows(self, steps: &[PlacedStep]) -> Vec<Row> {
+        let (mut forward, mut gradients) = (Vec::new(), Vec::new());
+        for step in steps {
+            let is_gradient = self.kind_of(step.groups) == Some(GroupKind::Data);
+            let column = if is_gradient { &mut gradients } else { &mut forward };
+            column.extend(std::iter::repeat_n(*step, step.repeat as usize));
+        }
+        gradients.reverse();
+        let cell = |step: Option<&PlacedStep>| Cell { compute_ns: 1, step: step.copied() };
+        let row = |nth: usize| Row {
+            name: format!("layer{nth}"),
+            forward: cell(forward.get(nth)),
+            input_gradient: cell(None),
+            weight_gradient: cell(gradients.get(nth)),
+            update_ns: 1,
+        };
+        (0..forward.len().max(gradients.len())).map(row).collect()
+    }
+
+    /// SimAI divides by most numbers of the header, so none may be left out.
+    pub fn file(self, pipeline: Pipeline, rows: &[Row]) -> String {
         let Self { ranks, tensor, expert } = self;
+        let Pipeline { stages, virtual_stages, micro_batches, message_bytes } = pipeline;
         let mut text = format!(
-            "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: {tensor} ep: {expert} pp: 1 vpp: 1 \
-             ga: 1 all_gpus: {ranks} checkpoints: 0 checkpoint_initiates: 0\n{}\n",
-            forward.len()
+            "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: {tensor} ep: {expert} \
+             pp: {stages} vpp: {virtual_stages} ga: {micro_batches} all_gpus: {ranks} \
+             checkpoints: 0 checkpoint_initiates: 0"
         );
-        for (layer, fields) in forward.iter().enumerate() {
-            let gradient = if layer == 0 { &gradient } else { IDLE };
-            text += &format!("layer{layer} -1 1 {fields} 1 {IDLE} 1 {gradient} 1\n");
+        if stages > 1 {
+            // It reads this as an `int`.
+            text += &format!(" pp_comm: {}", message_bytes.min(i32::MAX as u64));
+        }
+        text += &format!("\n{}\n", rows.len());
+        for Row { name, forward, input_gradient, weight_gradient, update_ns } in rows {
+            let cells = [
+                self.fields(forward, true),
+                self.fields(input_gradient, true),
+                self.fields(weight_gradient, false),
+            ];
+            text += &format!("{name} -1 {} {update_ns}\n", cells.join(" "));
         }
         text
+    }
+
+    /// SimAI's sizes mean what ours do.
+    fn fields(self, &Cell { compute_ns, step }: &Cell, waits: bool) -> String {
+        let Some(step) = step else { return format!("{compute_ns} NONE 0") };
+        let suffix = match self.kind_of(step.groups) {
+            Some(GroupKind::Expert) => "_EP",
+            Some(GroupKind::DataOfExperts) => "_DP_EP",
+            // Without experts, these are the same groups.
+            Some(GroupKind::Data) if waits => "_DP_EP",
+            _ => "",
+        };
+        format!("{compute_ns} {}{suffix} {}", step.collective.aicb_word(), step.bytes)
     }
 }

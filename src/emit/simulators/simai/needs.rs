@@ -1,0 +1,209 @@
+//! What each kind of step needs of a run, so that SimAI neither aborts nor stalls.
+
+use indexmap::IndexMap;
+
+use super::flows::{Paths, Rings};
+use crate::diagnostic::Diagnostic;
+use crate::emit::Job;
+use crate::emit::simulators::case;
+use crate::emit::simulators::link_list::{LinkList, ScaleUpSwitches};
+use crate::model::{Collective, Groups, PlacedStep};
+
+/// SimAI raises a smaller forward collective to this.
+const LEAST_BYTES: u64 = 4096;
+const LEAST_NVLS_GROUP: u32 = 8;
+
+/// What the topology file holds.
+pub struct Cluster<'a> {
+    pub list: &'a LinkList<'a>,
+    pub server_size: u32,
+    pub gpu_type: &'a str,
+}
+
+/// The switches of a run. Each is `None` where it makes no difference.
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    pub pxn: Option<bool>,
+    pub nvls: Option<bool>,
+}
+
+/// Steps that differ only in their size have the same flows.
+pub struct Needs(IndexMap<(Collective, Groups), Pattern>);
+
+struct Pattern {
+    /// The first of its kind.
+    step: PlacedStep,
+    /// By group. An all-to-all has none.
+    rings: Vec<Rings>,
+    settings: Settings,
+}
+
+impl Settings {
+    /// Those of a run that holds both, if one can.
+    pub fn with(self, other: Self) -> Option<Self> {
+        let clash = |a: Option<bool>, b: Option<bool>| a.zip(b).is_some_and(|(a, b)| a != b);
+        if clash(self.pxn, other.pxn) || clash(self.nvls, other.nvls) {
+            return None;
+        }
+        Some(Self { pxn: self.pxn.or(other.pxn), nvls: self.nvls.or(other.nvls) })
+    }
+}
+
+impl Needs {
+    pub fn find(
+        job: &Job,
+        cluster: &Cluster,
+        steps: &[PlacedStep],
+        notes: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut patterns = IndexMap::new();
+        for step in steps {
+            if !patterns.contains_key(&(step.collective, step.groups)) {
+                patterns.insert((step.collective, step.groups), Pattern::new(job, cluster, step)?);
+            }
+        }
+        let mut needs = Self(patterns);
+        needs.choose_pxn(job, cluster, notes)?;
+        if job.flag("nvls")? == Some(true) {
+            needs.choose_nvls(job, cluster, notes)?;
+        }
+        Ok(needs)
+    }
+
+    pub fn settings(&self, step: &PlacedStep) -> Settings {
+        self.0[&(step.collective, step.groups)].settings
+    }
+
+    /// Each member of each ring needs a byte.
+    pub fn least_bytes(&self, step: &PlacedStep) -> u64 {
+        let rings = &self.0[&(step.collective, step.groups)].rings;
+        let channels = rings.iter().map(|rings| rings.channels).max().unwrap_or(1);
+        LEAST_BYTES.max(u64::from(step.groups.size) * u64::from(channels))
+    }
+
+    /// Without the option, PXN is on only where that gives an all-reduce its paths.
+    fn choose_pxn(
+        &mut self,
+        job: &Job,
+        cluster: &Cluster,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let paths = Paths::new(cluster.list);
+        let is_helped = |pattern: &Pattern| {
+            pattern.gap(cluster, &paths, false).is_some()
+                && pattern.gap(cluster, &paths, true).is_none()
+        };
+        let stated = job.flag("pxn")?;
+        let is_on = stated.unwrap_or_else(|| self.0.values().any(is_helped));
+        for pattern in self.0.values_mut() {
+            if let Some(ids) = pattern.gap(cluster, &paths, is_on) {
+                return Err(no_path(job, cluster.list, &pattern.step, ids, is_helped(pattern)));
+            }
+            let crosses = |rings: &Rings| rings.servers > 1 && rings.channels > 1;
+            pattern.settings.pxn = match pattern.step.collective {
+                Collective::AllReduce => Some(is_on),
+                // With PXN it never finishes.
+                Collective::ReduceScatter if pattern.rings.iter().any(crosses) => Some(false),
+                _ => None,
+            };
+        }
+        if is_on && self.0.values().all(|pattern| pattern.settings.pxn != Some(true)) {
+            let warning = Diagnostic::warning("emit::dropped", "simai: `pxn` changes nothing here");
+            notes.push(warning.help("it applies to an all-reduce"));
+        }
+        if is_on && stated.is_none() {
+            let message = "simai: PXN is on, since the all-reduce has no path without it";
+            notes.push(Diagnostic::note("emit::assumed", message));
+        }
+        Ok(())
+    }
+
+    fn choose_nvls(
+        &mut self,
+        job: &Job,
+        cluster: &Cluster,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        for Pattern { step, settings, .. } in self.0.values_mut() {
+            let is_chosen = step.collective == Collective::AllReduce
+                && step.groups.stride == 1
+                && step.groups.size >= LEAST_NVLS_GROUP
+                && ["H100", "H800"].contains(&cluster.gpu_type);
+            if !is_chosen {
+                continue;
+            }
+            if cluster.list.scale_up == ScaleUpSwitches::Separate
+                || !cluster.server_size.is_multiple_of(step.groups.size)
+            {
+                let reason = "NVLS needs each group within one server, with one NVSwitch";
+                let way_out = "leave `nvls` off, or lower the group";
+                return Err(case::refusal(job, Some(step), reason, way_out));
+            }
+            settings.nvls = Some(true);
+        }
+        if self.0.values().all(|pattern| pattern.settings.nvls.is_none()) {
+            let help = "it applies to an all-reduce of 8 or more consecutive GPUs with `simai=H100` or `H800`";
+            let warning =
+                Diagnostic::warning("emit::dropped", "simai: `nvls` changes nothing here");
+            notes.push(warning.help(help));
+        }
+        Ok(())
+    }
+}
+
+impl Pattern {
+    fn new(job: &Job, cluster: &Cluster, step: &PlacedStep) -> Result<Self, Diagnostic> {
+        let mut pattern = Self { step: *step, rings: Vec::new(), settings: Settings::default() };
+        if step.collective == Collective::AllToAll {
+            return Ok(pattern);
+        }
+        let (groups, size) = (step.groups, cluster.server_size);
+        for number in 0..cluster.list.topology.members.endpoints / groups.size {
+            pattern.rings.push(Rings::of(groups, number, size).ok_or_else(|| {
+                let reason = format!(
+                    "with {groups}, some group is spread unevenly over servers of {size}, and its \
+                     rings would leave members out"
+                );
+                let way_out = "align the groups with the servers, or use `astra-ns3`";
+                case::refusal(job, Some(step), &reason, way_out)
+            })?);
+        }
+        Ok(pattern)
+    }
+
+    /// Two members of a group that would exchange data, and have no path.
+    fn gap(&self, cluster: &Cluster, paths: &Paths, has_pxn: bool) -> Option<[u32; 2]> {
+        let PlacedStep { collective, groups, .. } = self.step;
+        let keeps_rails = has_pxn && collective == Collective::AllReduce;
+        (0..cluster.list.topology.members.endpoints / groups.size).find_map(|number| {
+            let members: Vec<u32> = groups.members(number).collect();
+            match self.rings.get(number as usize) {
+                Some(&rings) => paths.gap_in_rings(&members, rings, keeps_rails),
+                None => paths.gap_among(&members),
+            }
+        })
+    }
+}
+
+/// `ids` are those of the file.
+fn no_path(
+    job: &Job,
+    list: &LinkList,
+    step: &PlacedStep,
+    ids: [u32; 2],
+    pxn_helps: bool,
+) -> Diagnostic {
+    let endpoint = |id: u32| {
+        list.ranks.iter().flatten().position(|&rank| rank == id).map_or(id, |at| at as u32)
+    };
+    let pair = case::pair(list.topology, ids.map(endpoint));
+    let reason = format!("{pair} would exchange data, but have no path unless a GPU forwards it");
+    let way_out = if pxn_helps {
+        "leave the `pxn` option out, so that PXN keeps the rings on their rails"
+    } else if list.topology.faults.removed_cables > 0 {
+        "if a fault took a NIC, `degrade` it instead, or use `astra-ns3`, where GPUs forward"
+    } else {
+        "keep the groups on their rails with a stride, or use `astra-ns3`, where GPUs forward"
+    };
+    case::refusal(job, Some(step), &reason, way_out)
+}

@@ -119,14 +119,6 @@ fn a_case_keeps_the_layers_and_completes_the_header() {
     );
 }
 
-/// SimAI waits for no other at the end, and then stalls.
-#[test]
-fn the_first_layer_always_has_a_weight_gradient_if_any_has() {
-    let layers = LAYERS.replace("ALLGATHER 1", "NONE 0");
-    let lines = case(&with_file(&format!("{POLICY} model_parallel_NPU_group: 4\n{layers}")));
-    assert_eq!(lines[2], "embedding -1 5 NONE 0 1 NONE 0 1 REDUCESCATTER 4096 100");
-}
-
 /// SimAI would reduce the gradients over both stages.
 #[test]
 fn the_data_groups_of_a_pipeline_stay_within_a_stage() {

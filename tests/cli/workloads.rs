@@ -168,6 +168,18 @@ fn only_rings_need_even_groups_and_a_tiny_collective_is_raised() {
     build("--collective all-reduce --size 4").ok().says("raised 1 collective");
 }
 
+/// In the real SimAI, two ranks finished with these sizes, and stalled with 17,896 to 18,016 bytes.
+#[test]
+fn no_message_ends_in_a_packet_that_simai_overlooks() {
+    for (size, written) in [(17_872, 17_872), (17_896, 18_018), (18_000, 18_018), (18_024, 18_024)]
+    {
+        let sandbox = with_steps(&format!("all-gather size=\"{size}B\" group=2 stride=4"));
+        sandbox.topoc("build --emit simai").ok();
+        let layer = format!(" ALLGATHER_EP {written} ");
+        assert!(sandbox.read("build/simai-workload.txt").contains(&layer), "{size}");
+    }
+}
+
 #[test]
 fn the_analytical_files_say_what_they_cannot_see_or_hold() {
     servers(RAILS, "")

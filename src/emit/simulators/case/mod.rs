@@ -56,7 +56,6 @@ pub fn remarks(job: &Job) -> Vec<Diagnostic> {
     remarks.map(note).collect()
 }
 
-/// So small a collective takes the time of its latencies in any case.
 pub fn raise_sizes(
     job: &Job,
     steps: &mut [PlacedStep],
@@ -67,14 +66,14 @@ pub fn raise_sizes(
     for step in steps {
         let least = least_bytes(step);
         if step.bytes < least {
-            step.bytes = least;
             raised += step.repeat;
-            largest = largest.max(least);
+            largest = largest.max(least - step.bytes);
+            step.bytes = least;
         }
     }
     if raised > 0 {
         let message = format!(
-            "{}: raised {} to the least size that it simulates, at most {largest} bytes",
+            "{}: raised {} by up to {largest} bytes, to a size that it can run",
             job.name(),
             words::count(raised, "collective")
         );

@@ -1,5 +1,8 @@
 //! What each kind of step needs of a run, so that SimAI neither aborts nor stalls.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use indexmap::IndexMap;
 
 use super::flows::{Paths, Rings};
@@ -11,7 +14,12 @@ use crate::model::{Collective, Groups, PlacedStep};
 
 /// SimAI raises a smaller forward collective to this.
 const LEAST_BYTES: u64 = 4096;
+/// SimAI takes a message for sent when a packet has from 61 to 8,999 bytes, and else stalls. These are
+/// the payloads that give such a packet, whose headers have 52 bytes, or 60 under TIMELY.
+const NOTICED_PAYLOADS: RangeInclusive<u64> = 9..=8939;
 const LEAST_NVLS_GROUP: u32 = 8;
+/// Under NVLS, a rank sends its buffer in so many.
+const NVLS_MESSAGES: u64 = 4;
 
 /// What the topology file holds.
 pub struct Cluster<'a> {
@@ -27,14 +35,20 @@ pub struct Settings {
     pub nvls: Option<bool>,
 }
 
-/// Steps that differ only in their size have the same flows.
-pub struct Needs(IndexMap<(Collective, Groups), Pattern>);
+pub struct Needs {
+    /// Steps that differ only in their size have the same flows.
+    patterns: IndexMap<(Collective, Groups), Pattern>,
+    /// The bytes in a full packet.
+    payload: u64,
+}
 
 struct Pattern {
     /// The first of its kind.
     step: PlacedStep,
     /// By group. An all-to-all has none.
     rings: Vec<Rings>,
+    /// Into how many equal messages some group cuts a rank's buffer.
+    messages: BTreeSet<u64>,
     settings: Settings,
 }
 
@@ -54,6 +68,7 @@ impl Needs {
         job: &Job,
         cluster: &Cluster,
         steps: &[PlacedStep],
+        payload: u32,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let mut patterns = IndexMap::new();
@@ -62,7 +77,7 @@ impl Needs {
                 patterns.insert((step.collective, step.groups), Pattern::new(job, cluster, step)?);
             }
         }
-        let mut needs = Self(patterns);
+        let mut needs = Self { patterns, payload: payload.into() };
         needs.choose_pxn(job, cluster, notes)?;
         if job.flag("nvls")? == Some(true) {
             needs.choose_nvls(job, cluster, notes)?;
@@ -71,14 +86,22 @@ impl Needs {
     }
 
     pub fn settings(&self, step: &PlacedStep) -> Settings {
-        self.0[&(step.collective, step.groups)].settings
+        self.patterns[&(step.collective, step.groups)].settings
     }
 
-    /// Each member of each ring needs a byte.
-    pub fn least_bytes(&self, step: &PlacedStep) -> u64 {
-        let rings = &self.0[&(step.collective, step.groups)].rings;
-        let channels = rings.iter().map(|rings| rings.channels).max().unwrap_or(1);
-        LEAST_BYTES.max(u64::from(step.groups.size) * u64::from(channels))
+    /// The least size, from the step's own up, with which it finishes. Two ranks stall on 18,000 bytes,
+    /// which is one full packet each, and so get 18,018.
+    pub fn size_to_run(&self, step: &PlacedStep) -> u64 {
+        let pattern = &self.patterns[&(step.collective, step.groups)];
+        let is_noticed = |message: u64| {
+            NOTICED_PAYLOADS.contains(&(message % self.payload))
+                || message >= self.payload && NOTICED_PAYLOADS.contains(&self.payload)
+        };
+        let mut bytes = step.bytes.max(LEAST_BYTES);
+        while let Some(count) = pattern.messages.iter().find(|&count| !is_noticed(bytes / count)) {
+            bytes = (bytes / count + 1) * count;
+        }
+        bytes
     }
 
     /// Without the option, PXN is on only where that gives an all-reduce its paths.
@@ -94,8 +117,8 @@ impl Needs {
                 && pattern.gap(cluster, &paths, true).is_none()
         };
         let stated = job.flag("pxn")?;
-        let is_on = stated.unwrap_or_else(|| self.0.values().any(is_helped));
-        for pattern in self.0.values_mut() {
+        let is_on = stated.unwrap_or_else(|| self.patterns.values().any(is_helped));
+        for pattern in self.patterns.values_mut() {
             if let Some(ids) = pattern.gap(cluster, &paths, is_on) {
                 return Err(no_path(job, cluster.list, &pattern.step, ids, is_helped(pattern)));
             }
@@ -107,7 +130,7 @@ impl Needs {
                 _ => None,
             };
         }
-        if is_on && self.0.values().all(|pattern| pattern.settings.pxn != Some(true)) {
+        if is_on && self.patterns.values().all(|pattern| pattern.settings.pxn != Some(true)) {
             let warning = Diagnostic::warning("emit::dropped", "simai: `pxn` changes nothing here");
             notes.push(warning.help("it applies to an all-reduce"));
         }
@@ -124,7 +147,7 @@ impl Needs {
         cluster: &Cluster,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        for Pattern { step, settings, .. } in self.0.values_mut() {
+        for Pattern { step, settings, messages, .. } in self.patterns.values_mut() {
             let is_chosen = step.collective == Collective::AllReduce
                 && step.groups.stride == 1
                 && step.groups.size >= LEAST_NVLS_GROUP
@@ -140,8 +163,9 @@ impl Needs {
                 return Err(case::refusal(job, Some(step), reason, way_out));
             }
             settings.nvls = Some(true);
+            *messages = BTreeSet::from([NVLS_MESSAGES]);
         }
-        if self.0.values().all(|pattern| pattern.settings.nvls.is_none()) {
+        if self.patterns.values().all(|pattern| pattern.settings.nvls.is_none()) {
             let help = "it applies to an all-reduce of 8 or more consecutive GPUs with `simai=H100` or `H800`";
             let warning =
                 Diagnostic::warning("emit::dropped", "simai: `nvls` changes nothing here");
@@ -153,22 +177,26 @@ impl Needs {
 
 impl Pattern {
     fn new(job: &Job, cluster: &Cluster, step: &PlacedStep) -> Result<Self, Diagnostic> {
-        let mut pattern = Self { step: *step, rings: Vec::new(), settings: Settings::default() };
-        if step.collective == Collective::AllToAll {
-            return Ok(pattern);
-        }
         let (groups, size) = (step.groups, cluster.server_size);
-        for number in 0..cluster.list.topology.members.endpoints / groups.size {
-            pattern.rings.push(Rings::of(groups, number, size).ok_or_else(|| {
-                let reason = format!(
-                    "with {groups}, some group is spread unevenly over servers of {size}, and its \
-                     rings would leave members out"
-                );
-                let way_out = "align the groups with the servers, or use `astra-ns3`";
-                case::refusal(job, Some(step), &reason, way_out)
-            })?);
+        let uneven = || {
+            let reason = format!(
+                "with {groups}, some group is spread unevenly over servers of {size}, and its rings \
+                 would leave members out"
+            );
+            let way_out = "align the groups with the servers, or use `astra-ns3`";
+            case::refusal(job, Some(step), &reason, way_out)
+        };
+        let (mut rings, mut messages) = (Vec::new(), BTreeSet::new());
+        if step.collective == Collective::AllToAll {
+            messages.insert(groups.size.into());
+        } else {
+            for number in 0..cluster.list.topology.members.endpoints / groups.size {
+                let of_group = Rings::of(groups, number, size).ok_or_else(uneven)?;
+                messages.insert(u64::from(groups.size) * u64::from(of_group.channels));
+                rings.push(of_group);
+            }
         }
-        Ok(pattern)
+        Ok(Self { step: *step, rings, messages, settings: Settings::default() })
     }
 
     /// Two members of a group that would exchange data, and have no path.

@@ -84,8 +84,7 @@ pub fn of_iteration(
     let cell = |pass: Pass| -> Result<Cell, Diagnostic> {
         let step = pass.step.filter(|step| !step.is_idle(ranks));
         let step = step.map(|step| step.place(ranks)).transpose()?;
-        let raised =
-            step.map(|step| PlacedStep { bytes: step.bytes.max(needs.least_bytes(&step)), ..step });
+        let raised = step.map(|step| PlacedStep { bytes: needs.size_to_run(&step), ..step });
         Ok(Cell { compute_ns: pass.compute_ns, step: raised })
     };
     let mut rows = Vec::new();
@@ -115,7 +114,6 @@ pub fn of_iteration(
                        the weight gradients do not overlap with computing";
         notes.push(Diagnostic::warning("emit::approximated", message));
     }
-    notes.extend(wait_for_gradients(&mut rows, needs));
     let holds_all_stages = iteration.ranks == Some(ranks);
     let pipeline = if holds_all_stages {
         iteration.pipeline
@@ -123,23 +121,6 @@ pub fn of_iteration(
         Pipeline { stages: 1, ..iteration.pipeline }
     };
     Ok(Part { workload: parallelism.file(pipeline, &rows), settings })
-}
-
-/// At the end SimAI waits only for the weight gradient of the first layer, and stalls if another is
-/// still under way. They run in turn, so a small one there waits for them all.
-fn wait_for_gradients(rows: &mut [Row], needs: &Needs) -> Option<Diagnostic> {
-    let last = rows.iter().find_map(|row| row.weight_gradient.step)?;
-    let first_layer = &mut rows[0].weight_gradient.step;
-    if first_layer.is_some() {
-        return None;
-    }
-    let bytes = needs.least_bytes(&last);
-    *first_layer = Some(PlacedStep { bytes, ..last });
-    let message = format!(
-        "simai: the first layer gets a {bytes}-byte {}, without which the run would stall at its end",
-        last.collective.word()
-    );
-    Some(Diagnostic::note("emit::approximated", message))
 }
 
 /// SimAI knows no stages, so the data-parallel groups of a pipeline become groups of experts.

@@ -33,9 +33,10 @@ impl Run {
     ) -> Result<Self, Diagnostic> {
         let ranks = cluster.list.topology.members.endpoints;
         let send_microseconds = send_microseconds(job)?;
-        let configuration = PacketConfig::new(job, "dcqcn", 9000)?.text(BUFFER_MIB, &[], rate_maps);
-        let needs = Needs::find(job, cluster, &steps, notes)?;
-        case::raise_sizes(job, &mut steps, |step| needs.least_bytes(step), notes);
+        let packets = PacketConfig::new(job, "dcqcn", 9000)?;
+        let configuration = packets.text(BUFFER_MIB, &[], rate_maps);
+        let needs = Needs::find(job, cluster, &steps, packets.payload, notes)?;
+        case::raise_sizes(job, &mut steps, |step| needs.size_to_run(step), notes);
         notes.extend(case::remarks(job));
         let parts = match job.iteration() {
             Some(iteration) => {

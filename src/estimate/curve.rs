@@ -90,7 +90,7 @@ impl Candidate {
         self.times(clock, 1).all(|(_, time)| time.transfers[FABRIC] >= time.transfer())
     }
 
-    fn seconds(&self, clock: &Clock, bytes: u64) -> f64 {
+    pub fn seconds(&self, clock: &Clock, bytes: u64) -> f64 {
         clock.launch() + self.times(clock, bytes).map(|(_, time)| time.total()).sum::<f64>()
     }
 

@@ -23,6 +23,8 @@ pub const UNFIT: &str = "estimate::algorithm";
 pub const TRY_AUTO: &str = "`--algorithm auto` takes the fastest that can";
 /// No other algorithm is worth routing once one is within this factor of the floor.
 const AT_THE_FLOOR: f64 = 1.005;
+/// A ring whose latency is so many times the floor is unlikely to be the fastest.
+const LONG_RING: f64 = 2.0;
 
 pub struct Estimator<'a> {
     setting: &'a Setting<'a>,
@@ -88,17 +90,18 @@ impl<'a> Estimator<'a> {
         })
     }
 
-    /// An algorithm that does not fit is replaced by the fastest that does.
+    /// An algorithm that does not fit is replaced by the fastest that does. The curve holds up to `most_bytes`.
     pub fn route(
         &self,
         collective: Collective,
         groups: Groups,
         asked: Option<Algorithm>,
+        most_bytes: u64,
         workers: &dyn Workers,
     ) -> Result<Routed, Diagnostic> {
         let Setting { topology, ranks, library, routing, clock, reducers, .. } = *self.setting;
         let teams = Teams::new(&self.router.network, groups, ranks);
-        let task = Task { teams: &teams, collective, workers };
+        let task = Task { teams: &teams, collective, most_bytes, workers };
         let what = format!("{} with {groups}", collective.word());
         let floor = self.cuts.floor(&teams, collective, reducers);
         let mut notes = Vec::new();
@@ -210,7 +213,7 @@ impl<'a> Estimator<'a> {
         known: &[Candidate],
     ) -> Vec<Attempt> {
         use Algorithm::*;
-        let Setting { library, reducers, .. } = *self.setting;
+        let Setting { library, reducers, clock, .. } = *self.setting;
         let attempt = |algorithm, rival| {
             let goal = Goal { enough: enough(known, algorithm, floor), rival };
             (algorithm, router.candidate(task, algorithm, Hint::Goal(goal)))
@@ -249,16 +252,26 @@ impl<'a> Estimator<'a> {
             Some((_, Ok(candidate))) => candidate.phases[0].links[FABRIC].strain.peak,
             _ => f64::INFINITY,
         };
+        // A ring through very many ranks loses by its latency alone, so it waits until that is known.
+        let ring_latency = clock.least_ring_latency(task.collective, task.teams.largest());
+        let is_ring_put_off = ring_latency > LONG_RING * floor * task.most_bytes as f64;
+        let offered = &offered[usize::from(is_ring_put_off)..];
         let mut attempts =
             workers::map(task.workers, offered.len(), |nth| attempt(offered[nth], rival));
-        attempts.push(match &attempts[1] {
-            (Tree, Ok(tree)) if !reducers.fabric => (
+        attempts.push(match attempts.iter().find(|(algorithm, _)| *algorithm == Tree) {
+            Some((_, Ok(tree))) if !reducers.fabric => (
                 InSwitch,
                 router.candidate(task, InSwitch, Hint::Routed(&tree.phases[0].links[FABRIC])),
             ),
             _ => attempt(InSwitch, rival),
         });
         attempts.extend(on_a_grid);
+        let mut routed = attempts.iter().filter_map(|(_, tried)| tried.as_ref().ok());
+        if is_ring_put_off
+            && !routed.any(|candidate| candidate.seconds(&clock, task.most_bytes) < ring_latency)
+        {
+            attempts.insert(0, attempt(Ring, rival));
+        }
         attempts
     }
 
@@ -298,7 +311,7 @@ impl<'a> Estimator<'a> {
         let teams = &Teams::new(&self.router.network, groups, self.setting.ranks);
         let phases = self
             .router
-            .phases(Task { teams, collective, workers: &Alone }, algorithm)
+            .phases(Task { teams, collective, most_bytes: u64::MAX, workers: &Alone }, algorithm)
             .map_err(|unfit| match unfit {
                 Unfit::Needs(needed) => {
                     Diagnostic::error(UNFIT, format!("`{}` needs {needed}", algorithm.word()))

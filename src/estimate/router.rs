@@ -34,6 +34,8 @@ pub struct Router<'a> {
 pub struct Task<'a> {
     pub teams: &'a Teams,
     pub collective: Collective,
+    /// The largest buffer whose time is wanted.
+    pub most_bytes: u64,
     pub workers: &'a dyn Workers,
 }
 

@@ -46,7 +46,8 @@ impl Session<'_> {
         let placed: Vec<(usize, PlacedStep)> = placed.collect::<Result<_, _>>()?;
         let job = |(fabric, step): &(usize, PlacedStep)| (*fabric, step.collective, step.groups);
         let jobs: IndexSet<Job> = placed.iter().map(job).collect();
-        let trials = self.run_trials(&jobs, request, notes)?;
+        let most_bytes = placed.iter().map(|(_, step)| step.bytes).max().unwrap_or(0);
+        let trials = self.run_trials(&jobs, most_bytes, request, notes)?;
 
         let in_trial = |curves: &[Curve], step: &(usize, PlacedStep)| {
             let curve = &curves[jobs.get_index_of(&job(step)).expect("each step has its job")];
@@ -96,7 +97,7 @@ impl Session<'_> {
             patterns.iter().map(|&own| self.job(own, options)).collect::<Result<Vec<Job>, _>>()?;
         let jobs: IndexSet<Job> = wanted.iter().copied().collect();
         let request = Request { options: options.clone(), ..Request::new(Work::Workload(None)) };
-        let curves = self.run_trials(&jobs, &request, notes)?.swap_remove(0);
+        let curves = self.run_trials(&jobs, u64::MAX, &request, notes)?.swap_remove(0);
         Ok(wanted.iter().filter_map(|job| Some(curves[jobs.get_index_of(job)?].clone())).collect())
     }
 
@@ -150,6 +151,7 @@ impl Session<'_> {
     fn run_trials(
         &self,
         jobs: &IndexSet<Job>,
+        most_bytes: u64,
         request: &Request,
         notes: &Sink,
     ) -> Result<Vec<Vec<Curve>>, Diagnostic> {
@@ -168,6 +170,7 @@ impl Session<'_> {
             run_trial(
                 &settings,
                 jobs,
+                most_bytes,
                 request,
                 request.options.seed.wrapping_add(trial as u32),
                 workers,
@@ -203,6 +206,7 @@ impl Session<'_> {
 fn run_trial(
     settings: &IndexMap<usize, Setting>,
     jobs: &IndexSet<Job>,
+    most_bytes: u64,
     request: &Request,
     seed: u32,
     workers: &dyn Workers,
@@ -216,7 +220,13 @@ fn run_trial(
         {
             routed.push((
                 nth,
-                estimator.route(collective, groups, request.options.algorithm, workers)?,
+                estimator.route(
+                    collective,
+                    groups,
+                    request.options.algorithm,
+                    most_bytes,
+                    workers,
+                )?,
             ));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::request::Algorithm;
 use super::schedule::Steps;
-use crate::model::{Overhead, Overheads};
+use crate::model::{Collective, Overhead, Overheads};
 
 /// SimAI's default `AS_SEND_LAT`, in seconds.
 pub const SIMAI_SEND_LATENCY: f64 = 6e-6;
@@ -62,6 +62,14 @@ impl Clock {
             Self::Nccl(overheads) => overheads[Overhead::Launch],
             Self::Ideal | Self::Simai { .. } => 0.0,
         }
+    }
+
+    /// What the hops of a ring of so many members take at least, inside the islands or between them.
+    pub fn least_ring_latency(&self, collective: Collective, members: usize) -> f64 {
+        let Self::Nccl(overheads) = self else { return 0.0 };
+        let laps = if collective == Collective::AllReduce { 2.0 } else { 1.0 };
+        let hop = overheads[Overhead::Step].min(overheads[Overhead::NicStep]);
+        laps * members.saturating_sub(1) as f64 * hop
     }
 
     pub fn time(

@@ -61,6 +61,26 @@ fn are_interchangeable(wiring: &Wiring, wires: [usize; 2]) -> bool {
     })
 }
 
+/// Neighbouring hosts that lack the same NICs, four in all, are taken for hosts of another kind. Nothing
+/// shows that they are not, so the second of two such hosts keeps its cables.
+fn without_a_pattern(wiring: &Wiring, down: &[usize]) -> Vec<usize> {
+    let nic = |nth: usize| wiring.0[nth].ends[0].0.split_once(' ');
+    let mut hosts: Vec<&str> = (0..wiring.0.len()).filter_map(nic).map(|(host, _)| host).collect();
+    hosts.dedup();
+    let mut lacking = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for (host, name) in down.iter().filter_map(|&nth| nic(nth)) {
+        lacking.entry(host).or_default().insert(name);
+    }
+    let are_alike = |pair: &&[&str]| {
+        lacking
+            .get(pair[0])
+            .is_some_and(|nics| nics.len() > 1 && lacking.get(pair[1]) == Some(nics))
+    };
+    let spared: Vec<&str> = hosts.windows(2).filter(are_alike).map(|pair| pair[1]).collect();
+    let is_spared = |nth: usize| nic(nth).is_some_and(|(host, _)| spared.contains(&host));
+    down.iter().copied().filter(|&nth| !is_spared(nth)).collect()
+}
+
 /// Unplugs, slows and swaps one cable in a hundred. Gives how many are then not as planned.
 fn damage(wiring: &mut Wiring, seed: u64) -> usize {
     let whole = wiring.clone();
@@ -80,6 +100,7 @@ fn damage(wiring: &mut Wiring, seed: u64) -> usize {
     });
     let share = (whole.0.len() / 400).max(1);
     let (down, rest) = order.split_at(2 * share);
+    let down = without_a_pattern(&whole, down);
     let (slow, rest) = rest.split_at(share);
     slow.iter().for_each(|&nth| wiring.0[nth].speed = "1xFDR");
     // Any two plugs of one kind and speed can change places, across tiers too.

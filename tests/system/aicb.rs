@@ -39,7 +39,7 @@ fn each_imports_with_all_its_bytes_and_gives_a_case() {
         }
         let mut found = Totals::new();
         for step in
-            sandbox.topoc("estimate --format json").ok().json()["results"].as_array().unwrap()
+            sandbox.topoc("estimate --format json").ok().json()["estimates"].as_array().unwrap()
         {
             let collective = step["collective"].as_str().unwrap().replace('-', "").to_uppercase();
             let is_tensor_parallel = step["group"] == 8 && step["stride"] == 1;

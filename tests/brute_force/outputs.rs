@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use topoc::{Design, DeviceRole};
+use topoc::{Design, DeviceId, DeviceRole};
 
 use crate::Seen;
 use crate::link_list::LinkList;
@@ -44,13 +44,18 @@ pub fn check(design: &Design, seen: &mut Seen) {
                 rate.bits_per_second() as u64 / sharers as u64;
         }
     }
-    let is_of_fabric =
-        |to: usize| topology.role(topology.devices().nth(to).unwrap()) == DeviceRole::Switch;
-    let written = list
-        .links
-        .iter()
-        .filter(|(pair, _)| is_of_fabric(pair.1))
-        .map(|(pair, link)| (*pair, link.0));
-    assert_eq!(BTreeMap::from_iter(written), rates);
+    // Added hops come after the devices, in rounds of one for each endpoint.
+    let is_active = |device: &DeviceId| topology.role(*device) != DeviceRole::Standby;
+    let devices: Vec<_> = topology.devices().filter(is_active).collect();
+    let device_of =
+        |id: usize| id.checked_sub(devices.len()).map_or(id, |added| added % list.endpoints);
+    let mut written = BTreeMap::new();
+    for (&(a, b), &(rate, _)) in &list.links {
+        let (from, to) = (device_of(a).min(device_of(b)), device_of(a).max(device_of(b)));
+        if topology.role(devices[to]) == DeviceRole::Switch {
+            written.insert((from, to), rate);
+        }
+    }
+    assert_eq!(written, rates);
     seen.note("link list", true);
 }

@@ -150,8 +150,8 @@ fn an_explicit_graph_keeps_an_added_link_and_is_routable() {
     assert!(list.is_routable() && list.links[&(34, 35)].0 == 100_000_000_000);
     assert_eq!(
         list.links.len(),
-        32 + 4 * 16 + 13,
-        "a router for each GPU, and 16 pairs in a cube mesh"
+        2 * 32 + 4 * 16 + 13,
+        "a router and an added hop for each GPU, and 16 pairs in a cube mesh"
     );
     assert!(sandbox.simai_list().is_routable());
     sandbox
@@ -162,12 +162,14 @@ fn an_explicit_graph_keeps_an_added_link_and_is_routable() {
 }
 
 #[test]
-fn a_pair_on_both_the_scale_up_network_and_the_grid_is_one_link() {
+fn a_pair_on_both_the_scale_up_network_and_the_grid_has_the_grid_further_away() {
     let sandbox = Sandbox::with(
         r#"accelerator g; system s { accelerators g count=4; scale-up mesh speed="800Gbps"; }
         cluster c { hosts s count=2; fabric f torus shape="4x2" speed="100Gbps"; }"#,
     );
-    assert_eq!(sandbox.ns3_list().links[&(8, 11)].0, 900_000_000_000);
+    // The routers have the ids from 8, and the added hops those from 16.
+    let links = sandbox.ns3_list().links;
+    assert_eq!((links[&(8, 11)].0, links[&(16, 19)].0), (800_000_000_000, 100_000_000_000));
     sandbox.topoc("build --emit infragraph").exits(1).says("one edge for a pair");
 }
 

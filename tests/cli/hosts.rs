@@ -171,7 +171,8 @@ fn a_second_level_of_switches_has_a_set_for_each_switch_of_a_host() {
     sandbox.topoc("build").ok().says("second level of scale-up switches is left out");
     let list = LinkList::ns3(&sandbox.read("build/ns3-topology.txt"));
     assert_eq!((list.neighbours(40), list.neighbours(41)), (vec![], vec![34, 36, 38]));
-    assert_eq!(list.links[&(20, 44)].0, 10_000_000_000);
+    // Two rounds of 24 added hops follow the leaf.
+    assert_eq!(list.links[&(44, 45 + 24 + 20)].0, 10_000_000_000);
     assert_eq!(LinkList::simai(&sandbox.read("build/simai-topology.txt")).per_server, 12);
     sandbox.shell("topoc tree --format json; topoc build --emit infragraph,report").ok();
     Sandbox::with(&text.replace("hosts=3 switches=2", "hosts=3 switches=3"))

@@ -44,18 +44,10 @@ pub fn check(design: &Design, seen: &mut Seen) {
                 rate.bits_per_second() as u64 / sharers as u64;
         }
     }
-    // Added hops come after the devices, in rounds of one for each endpoint.
     let is_active = |device: &DeviceId| topology.role(*device) != DeviceRole::Standby;
     let devices: Vec<_> = topology.devices().filter(is_active).collect();
-    let device_of =
-        |id: usize| id.checked_sub(devices.len()).map_or(id, |added| added % list.endpoints);
-    let mut written = BTreeMap::new();
-    for (&(a, b), &(rate, _)) in &list.links {
-        let (from, to) = (device_of(a).min(device_of(b)), device_of(a).max(device_of(b)));
-        if topology.role(devices[to]) == DeviceRole::Switch {
-            written.insert((from, to), rate);
-        }
-    }
+    let mut written = list.rates_among(devices.len());
+    written.retain(|&(_, to), _| topology.role(devices[to]) == DeviceRole::Switch);
     assert_eq!(written, rates);
     seen.note("link list", true);
 }

@@ -76,6 +76,20 @@ impl LinkList {
         self.links.keys().filter_map(other).collect()
     }
 
+    /// The rates between the first so many nodes. The others are added hops, in rounds of one for each
+    /// endpoint, and count as their endpoints.
+    pub fn rates_among(&self, devices: usize) -> BTreeMap<(usize, usize), u64> {
+        assert_eq!((self.nodes - devices) % self.endpoints, 0);
+        let device = |id: usize| id.checked_sub(devices).map_or(id, |nth| nth % self.endpoints);
+        let mut rates = BTreeMap::new();
+        for (&(a, b), &(rate, _)) in &self.links {
+            if device(a) != device(b) {
+                rates.insert((device(a).min(device(b)), device(a).max(device(b))), rate);
+            }
+        }
+        rates
+    }
+
     /// Whether all endpoints reach each other, given that only switches forward.
     pub fn is_routable(&self) -> bool {
         let neighbours: Vec<_> = (0..self.nodes).map(|node| self.neighbours(node)).collect();

@@ -46,9 +46,10 @@ fn load(declaration: &str) -> (Sandbox, String) {
 fn assert_loads_as_its_link_list(declaration: &str, inside: u32) {
     let (sandbox, loaded) = load(declaration);
     let list = crate::support::link_list::LinkList::ns3(&sandbox.read("ns3-topology.txt"));
-    let links =
-        list.links.iter().map(|((a, b), (bits, _))| format!("{a} {b} {}\n", bits / 1_000_000_000));
-    assert_eq!(loaded, format!("{} {inside}\n{}", list.nodes, links.collect::<String>()));
+    let devices = loaded.split(' ').next().unwrap().parse().unwrap();
+    let rates = list.rates_among(devices);
+    let links = rates.iter().map(|((a, b), bits)| format!("{a} {b} {}\n", bits / 1_000_000_000));
+    assert_eq!(loaded, format!("{devices} {inside}\n{}", links.collect::<String>()));
 }
 
 #[test]

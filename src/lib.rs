@@ -46,6 +46,7 @@
 extern crate alloc;
 
 mod analyze;
+mod chakra;
 mod check;
 #[cfg(feature = "cli")]
 mod cli;

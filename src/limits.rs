@@ -125,6 +125,13 @@ pub const DESIGN_MODELS: usize = 32;
 
 /// A link list or an hwloc dump.
 pub const IMPORT_BYTES: usize = 32 << 20;
+/// One rank's Chakra trace. Decoding it takes up to thirty times its size.
+pub const TRACE_BYTES: usize = 64 << 20;
+pub const TOTAL_TRACE_BYTES: usize = 1 << 30;
+pub const TRACE_NODE_BYTES: usize = 1 << 20;
+pub const TRACE_NODES: usize = 1 << 20;
+/// The nodes and dependencies of all traces, at up to 150 bytes each.
+pub const TRACE_ITEMS: usize = 1 << 23;
 pub const XML_TAGS: usize = 256 << 10;
 pub const XML_ATTRIBUTES: usize = 1 << 20;
 pub const XML_DEPTH: usize = 128;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::input::{Input, name_and_value};
+use super::traces;
 use super::workload::{WorkloadFlags, read_aicb};
 use super::{Console, Failure, Outcome, output};
 use crate::Design;
@@ -30,8 +31,8 @@ pub struct Arguments {
     check: bool,
     #[command(flatten)]
     workload: WorkloadFlags,
-    /// Run this AICB file, in place of a declared workload
-    #[arg(long, value_name = "FILE", help_heading = "Workload", conflicts_with_all = ["name", "collective"])]
+    /// Run an AICB file, or the Chakra traces PATH.0.et, PATH.1.et and so on
+    #[arg(long, value_name = "PATH", help_heading = "Workload", conflicts_with_all = ["name", "collective"])]
     workload_file: Option<PathBuf>,
 }
 
@@ -100,6 +101,9 @@ fn given_workload(arguments: &Arguments, console: &Console) -> Outcome<Option<Gi
     let Some(file) = &arguments.workload_file else {
         return Ok(arguments.workload.given().map(GivenWorkload::Steps));
     };
+    if let Some(traces) = traces::read(file, console)? {
+        return Ok(Some(GivenWorkload::Traces(traces.into())));
+    }
     Ok(Some(GivenWorkload::Iteration(read_aicb(file, console)?.into())))
 }
 

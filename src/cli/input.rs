@@ -175,10 +175,13 @@ pub struct Inputs(Arc<Mutex<Vec<PathBuf>>>);
 impl Inputs {
     /// Stops one byte past `limit`, so that an endless file ends.
     fn read_up_to(&self, path: &Path, limit: usize) -> io::Result<String> {
-        let (file, mut text) = (fs::File::open(path)?, String::new());
+        io::read_to_string(self.open(path)?.take(limit as u64 + 1))
+    }
+
+    pub fn open(&self, path: &Path) -> io::Result<fs::File> {
+        let file = fs::File::open(path)?;
         lock(&self.0).push(path.to_owned());
-        file.take(limit as u64 + 1).read_to_string(&mut text)?;
-        Ok(text)
+        Ok(file)
     }
 
     /// The input that is the regular file at `path`, under whatever name.

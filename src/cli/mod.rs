@@ -28,6 +28,7 @@ mod simai;
 mod sweep;
 mod systems;
 mod table;
+mod traces;
 mod tree;
 mod workload;
 

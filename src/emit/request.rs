@@ -9,7 +9,7 @@ use crate::analyze::Subject;
 use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::measure::Reach;
-use crate::model::{Emit, Iteration, Model, PlacedStep, Workload};
+use crate::model::{Emit, Iteration, Model, PlacedStep, Traces, Workload};
 use crate::plan::catalog::Catalog;
 use crate::topology::Topology;
 
@@ -30,6 +30,7 @@ pub struct Request {
 pub enum GivenWorkload {
     Steps(Workload),
     Iteration(Arc<Iteration>),
+    Traces(Arc<Traces>),
 }
 
 pub fn check_spelling(emits: &[Emit], sink: &Sink) {
@@ -162,6 +163,14 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Those of `--workload-file`.
+    pub fn traces(&self) -> Option<&Arc<Traces>> {
+        match &self.request.workload {
+            Some(GivenWorkload::Traces(traces)) => Some(traces),
+            _ => None,
+        }
+    }
+
     /// The steps of the iteration or the workload on so many ranks, if there is either.
     pub fn steps(&self, ranks: u32) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
         match self.iteration() {
@@ -267,13 +276,22 @@ impl<'a> Job<'a> {
         }
         // A simulator needs paths between the ranks that talk.
         let joined = plan.topologies.iter().position(|fabric| !fabric.is_split()).unwrap_or(0);
-        if let Some(grids) = plan.grids_within(&plan.topologies[joined]) {
-            let ranks = grids.members.endpoints;
-            let is_held = |step: &PlacedStep| grids.holds(step.groups, ranks);
-            if self.steps(ranks)?.is_some_and(|steps| steps.iter().all(is_held)) {
-                return Ok(index_of(&grids.name).unwrap_or(joined));
-            }
+        if let Some(grids) = plan.grids_within(&plan.topologies[joined])
+            && self.stays_within_pods(grids)?
+        {
+            return Ok(index_of(&grids.name).unwrap_or(joined));
         }
         Ok(joined)
+    }
+
+    /// False without a workload.
+    fn stays_within_pods(&self, topology: &Topology) -> Result<bool, Diagnostic> {
+        let ranks = topology.members.endpoints;
+        if let Some(traces) = self.traces() {
+            traces.check_ranks(ranks)?;
+            return Ok(traces.partners().all(|ranks| topology.members.are_in_one_pod(ranks)));
+        }
+        let is_held = |step: &PlacedStep| topology.holds(step.groups, ranks);
+        Ok(self.steps(ranks)?.is_some_and(|steps| steps.iter().all(is_held)))
     }
 }

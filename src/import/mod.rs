@@ -2,6 +2,7 @@
 
 pub mod aicb;
 pub mod cabling;
+pub mod chakra;
 pub mod host;
 pub mod link_list;
 pub mod simai_script;

@@ -13,6 +13,7 @@ mod naming;
 mod overheads;
 mod physical;
 mod placement;
+mod traces;
 mod workload;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub use naming::*;
 pub use overheads::*;
 pub use physical::*;
 pub use placement::*;
+pub use traces::*;
 pub use workload::*;
 
 use crate::diagnostic::Spanned;

@@ -312,6 +312,21 @@ impl Members {
         self.runs[endpoint.run].first_host + endpoint.host
     }
 
+    /// `endpoints` are the ids of active ones.
+    pub fn are_in_one_pod(&self, endpoints: &[u32]) -> bool {
+        let pod_of = |id| {
+            let run = &self.runs[self.endpoint(DeviceId(id)).run];
+            run.line.pod.as_ref().map(|pod| pod.number)
+        };
+        endpoints.windows(2).all(|pair| pod_of(pair[0]) == pod_of(pair[1]))
+    }
+
+    pub fn domain_of_scale_up_switch(&self, id: DeviceId) -> u32 {
+        let run = self.run_of_scale_up_switch(id);
+        let within = id.0 - self.endpoints - run.first_scale_up_switch;
+        run.first_domain + within / run.scale_up_switches_per_domain()
+    }
+
     pub(super) fn scale_up_switch(&self, id: DeviceId) -> Device {
         let (nth, run) = (id.0 - self.endpoints, self.run_of_scale_up_switch(id));
         let (within, each) = (nth - run.first_scale_up_switch, run.scale_up_switches_per_domain());

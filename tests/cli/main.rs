@@ -19,6 +19,7 @@ mod cabling_round_trip;
 mod cabling_stored;
 mod cabling_untidy;
 mod catalog;
+mod chakra;
 mod clos;
 mod commands;
 mod defaults;

@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
+use crate::support::link_list::LinkList;
 use crate::support::{Run, Sandbox};
 
 const RAILS: &str = "rails 4; tier leaf down=2; tier spine count=2";
@@ -201,12 +202,6 @@ fn the_analytical_files_say_what_they_cannot_see_or_hold() {
 fn what_would_abort_or_stall_is_refused_before_a_byte_is_written() {
     let lossy = "tier leaf down=16 error-rate=0.001";
     for (fabric, flags, cause) in [
-        (RAIL_ONLY, "simai --collective all-to-all --size 1MiB", "unless a GPU forwards"),
-        (
-            RAIL_ONLY,
-            "simai --collective all-reduce --size 1MiB --option pxn=false",
-            "leave the `pxn` option out",
-        ),
         (
             RAILS,
             "simai --collective all-reduce --size 1MiB --option nvls=true",
@@ -225,6 +220,53 @@ fn what_would_abort_or_stall_is_refused_before_a_byte_is_written() {
         assert_eq!(sandbox.list("build"), [""; 0]);
     }
     servers(lossy, "").topoc("build --emit astra-ns3").ok().says("lost packet");
+}
+
+#[test]
+fn gpus_lend_their_nics_in_simai_only_where_a_flow_has_no_other_path() {
+    let lenders = |fabric, more: &str, flags: &str| {
+        let sandbox = servers(fabric, more);
+        sandbox.topoc(&format!("build --emit simai --size 1MiB --collective {flags}")).ok();
+        let list = LinkList::simai(&sandbox.read("build/simai-topology.txt"));
+        assert!(list.is_routable() || list.nodes < 40);
+        // The NVSwitches have the ids from 16, and the last 16 switches forward for the GPUs.
+        let relays = list.links.iter().filter(|(pair, _)| (16..20).contains(&pair.0));
+        let lender = |(&(_, router), &(rate, _))| {
+            assert_eq!(rate, 400_000_000_000_u64);
+            router + 16 - list.nodes
+        };
+        Vec::from_iter(relays.map(lender))
+    };
+    let all = Vec::from_iter(0..16);
+    assert_eq!(lenders(RAIL_ONLY, "", "all-to-all"), all);
+    assert_eq!(lenders(RAIL_ONLY, "", "all-reduce --option pxn=false"), all);
+    assert_eq!(lenders(RAIL_ONLY, "", "all-to-all --stride 4"), [0; 0]);
+    let dead_nic = "fault { remove host1-acc2 f-leaf-p0-b0-s0-r2; }";
+    assert_eq!(lenders(RAILS, dead_nic, "all-gather"), [4, 5, 6, 7]);
+}
+
+#[test]
+fn two_generations_run_in_every_simulator() {
+    let with_new = |count: u32| {
+        Sandbox::with(&format!(
+            r#"accelerator a simai=H100
+            system old {{ accelerators a count=4; scale-up switched switches=3 speed="400G"; nics count=4 speed="200G"; }}
+            system new {{ accelerators a count={count}; scale-up switched switches=2 speed="1200G"; nics count=4 speed="400G"; }}
+            cluster c {{ hosts new count=2; hosts old count=2; fabric f clos {{ tier leaf down=16; }}; }}"#
+        ))
+    };
+    let sandbox = with_new(4);
+    let outputs = "--emit simai,astra-analytical,astra-ns3 --option algorithm=ring";
+    sandbox.topoc(&format!("build {outputs} {ONE}")).ok().says("all run as the slowest does");
+    let links = LinkList::simai(&sandbox.read("build/simai-topology.txt")).links;
+    assert_eq!([links[&(7, 17)].0, links[&(8, 18)].0], [2_400_000_000_000, 1_200_000_000_000]);
+    // 1200 and 200 Gb/s, in GiB/s.
+    let network = sandbox.read("build/astra-network.yml");
+    assert!(network.contains("- 139.698") && network.contains("- 23.283"), "{network}");
+    with_new(8)
+        .topoc(&format!("build --emit astra-analytical {ONE}"))
+        .exits(1)
+        .says("differ in size");
 }
 
 #[test]

@@ -179,6 +179,14 @@ impl Census {
             );
             note("emit::approximated", message);
         }
+        if !list.relays.is_empty() {
+            let message = format!(
+                "some flows have no path without a relay, so {} lend their NICs over NVLink, and flows \
+                 between rails take that way as under PXN",
+                words::count(list.relays.len() as u64, "GPU")
+            );
+            note("emit::approximated", message);
+        }
         if list.added_hops > 0 {
             let message = format!(
                 "routes go by hop count, so each endpoint reaches the fabric through {} without latency, \

@@ -78,6 +78,13 @@ fn expand<E>(
             continue;
         }
         let Some(Step { device: node, mut links, .. }) = stream.next_device() else {
+            for &ids in &list.relays {
+                batcher.push(
+                    ids,
+                    LineKind { class: list.topology.classes.len(), rate: list.injection },
+                );
+            }
+            visit(batcher.batch(1))?;
             return Ok(batcher.kinds);
         };
         if node < list.topology.members.first_switch() || !links.is_sorted_by(|a, b| a.to < b.to) {

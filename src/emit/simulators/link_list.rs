@@ -17,8 +17,8 @@ use crate::units::{Number, Rate, decimal};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ScaleUpSwitches {
     Separate,
-    /// One for each domain, where every domain has this many.
-    Merged(u32),
+    /// One for each domain. It has the number that each has, if that is the same.
+    Merged(Option<u32>),
     /// There are none, so each endpoint gets an idle one.
     Idle,
 }
@@ -59,6 +59,8 @@ pub struct LinkList<'a> {
     pub fabric_injection: Rate,
     /// Each endpoint's id in the file, where a grid orders them.
     pub ranks: Option<Vec<u32>>,
+    /// The ids of routers, each with an NVSwitch whose other GPUs may use its NICs.
+    pub relays: Vec<[u32; 2]>,
     /// The header needs one pass and the body another; this saves the second its work.
     pub recording: OnceLock<Recording>,
 }
@@ -74,7 +76,7 @@ impl<'a> LinkList<'a> {
             (topology.members.endpoints, topology.members.scale_up_switches);
         let first_switch = match scale_up {
             ScaleUpSwitches::Separate => endpoints + declared,
-            ScaleUpSwitches::Merged(each) => endpoints + declared / each,
+            ScaleUpSwitches::Merged(_) => endpoints + topology.members.domains,
             ScaleUpSwitches::Idle => 2 * endpoints,
         };
         let first_router = first_switch + topology.switches();
@@ -94,8 +96,23 @@ impl<'a> LinkList<'a> {
             injection: if adds_links { injection(topology, true) } else { Rate(0) },
             fabric_injection: if added_hops > 0 { injection(topology, false) } else { Rate(0) },
             ranks: grid.map(|grid| (0..endpoints).map(|id| grid.position(DeviceId(id))).collect()),
+            relays: Vec::new(),
             recording: OnceLock::new(),
         }
+    }
+
+    /// The list in which the GPUs of `servers` can use each other's NICs. SimAI needs each GPU on its
+    /// NVSwitch, so the routers get links of their own to it.
+    pub fn with_relays(&self, server_size: u32, servers: impl IntoIterator<Item = u32>) -> Self {
+        let mut list =
+            Self::new(self.topology, self.scale_up, Routers::Direct, Ties::PreferNvSwitch);
+        list.injection = injection(self.topology, false);
+        for server in servers {
+            for gpu in server * server_size..(server + 1) * server_size {
+                list.relays.push([list.in_chain(gpu, 1), self.topology.members.endpoints + server]);
+            }
+        }
+        list
     }
 
     #[inline]
@@ -134,8 +151,11 @@ impl<'a> LinkList<'a> {
                 node - members.first_switch().0 + self.first_switch
             }
             _ if node < members.endpoints => self.in_chain(self.rank(node), place),
-            ScaleUpSwitches::Merged(each) if each > 1 => {
+            ScaleUpSwitches::Merged(Some(each)) if each > 1 => {
                 members.endpoints + (node - members.endpoints) / each
+            }
+            ScaleUpSwitches::Merged(None) => {
+                members.endpoints + members.domain_of_scale_up_switch(DeviceId(node))
             }
             _ => node,
         };

@@ -6,15 +6,16 @@
 use serde_json::json;
 
 use super::dimensions::{self, Dimension};
+use super::given::{Given, Layout, RANK_ORDER, TFLOPS};
 use super::part::{self, Part};
 use super::rates::{Block, Rates, Wiring};
-use super::trace::{self};
+use super::trace;
 use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
 use crate::emit::simulators::{GRID_ORDER, common_notes};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold, yaml};
-use crate::topology::Topology;
+use crate::topology::{DeviceId, Topology};
 use crate::units::{Number, to_f64};
 
 pub const EMITTER: Emitter = Emitter {
@@ -24,9 +25,10 @@ pub const EMITTER: Emitter = Emitter {
         "astra-system.json",
         "astra-memory.json",
         "astra-trace.et",
+        "astra-traces.tar",
         "run-astra.sh",
     ],
-    options: &["fabric", "workload", "algorithm", "chunks"],
+    options: &["fabric", "workload", "algorithm", "chunks", RANK_ORDER, TFLOPS],
     by_default: true,
     prepare,
 };
@@ -44,8 +46,12 @@ const USE_NS3: &str = "`astra-ns3` holds any graph";
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let topology = job.topology()?;
     let mut notes = common_notes(job, topology)?;
-    let workload = case::steps_alone(job, &["algorithm", "chunks"], &mut notes)?;
-    let steps = workload.as_deref().unwrap_or_default();
+    let given = Given::place(job, &mut notes)?;
+    let steps = match given {
+        Some(_) => None,
+        None => case::steps_alone(job, &["algorithm", "chunks"], &mut notes)?,
+    };
+    let has_workload = given.is_some() || steps.is_some();
     let refuse = |reason| cannot_hold(job.name(), reason).at(topology.span).help(USE_NS3);
     if topology.is_split() && topology.structure().grid().is_none() {
         let reason = format!("nothing in fabric `{}` joins its pods", topology.name);
@@ -53,9 +59,10 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         return Err(cannot_hold(job.name(), &reason).at(topology.span).help(help));
     }
     let digits = dimensions::digits(topology).map_err(refuse)?;
-    let mut parts = match workload {
-        Some(_) => part::split(job, topology, &digits, steps)?,
-        None => Vec::from_iter(Part::new(topology, &digits, Vec::new(), USUAL_CHUNKS)),
+    let mut parts = match (&given, &steps) {
+        (Some(given), _) => vec![part::of_traces(job, &digits, given, &ids(topology))?],
+        (None, Some(steps)) => part::split(job, topology, &digits, steps)?,
+        (None, None) => Vec::from_iter(Part::new(topology, &digits, Vec::new(), USUAL_CHUNKS)),
     };
     let is_unlinked = |part: &Part| {
         part.dimensions.is_empty()
@@ -64,66 +71,94 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     if parts.iter().any(is_unlinked) {
         return Err(refuse("a dimension needs two endpoints, with links between them"));
     }
-    // A user's own trace may have groups, which run as rings and so need a Switch.
+    // A trace that is run by hand may have groups, which run as rings and so need a Switch.
     let is_direct =
-        workload.is_some() && job.choice("algorithm", &[("direct", true), ("ring", false)])?;
+        has_workload && job.choice("algorithm", &[("direct", true), ("ring", false)])?;
     let mut files = Vec::new();
     for (number, part) in (1..).zip(&mut parts) {
-        let own = [
-            faults(job, topology, &mut part.rates, workload.is_some())?,
-            losses(job, topology, part),
-        ];
-        for note in own.into_iter().flatten() {
-            notes.extend(notes.iter().all(|known| known.message != note.message).then_some(note));
+        let mut of_part = faults(job, topology, &mut part.rates, has_workload)?;
+        of_part.extend(losses(job, topology, part));
+        for note in of_part {
+            if notes.iter().all(|known| known.message != note.message) {
+                notes.push(note);
+            }
         }
-        for (wiring, dimension) in
-            part.rates.wirings.iter_mut().zip(&part.dimensions).filter(|_| is_direct)
-        {
-            split_among_peers(wiring, dimension.size);
+        for (position, wiring) in part.rates.wirings.iter_mut().enumerate() {
+            if is_direct && !part.with_messages.contains(&position) {
+                split_among_peers(wiring, part.dimensions[position].size);
+            }
         }
-        files.extend(files_of(topology, part, number));
+        files.extend(files_of(topology, part, number, given.as_ref()));
     }
     files.insert(2, File::json("astra-memory.json", no_remote_memory()));
-    notes.extend(free_reduction(job, topology, steps));
-    if workload.is_some() {
+    notes.extend(parts.iter().find_map(|part| free_reduction(job, topology, &part.steps)));
+    if let Some(given) = given {
+        let Part { steps, dimensions, chunks, .. } = &parts[0];
+        let partners = given.partners_on(steps, dimensions);
+        let layout = Layout { ids: ids(topology), partners, chunks: *chunks };
+        files.push(given.into_archive("astra-traces.tar", layout));
+    }
+    if has_workload {
         let ranks = topology.members.endpoints;
         RUNNER.add_script(job, &mut files, &[("ranks", &ranks), ("parts", &parts.len())]);
-    } else if let count @ 2.. = parts[0].dimensions.len() {
-        let mut message =
-            format!("{}: {count} dimensions need the congestion-unaware backend", job.name());
-        message.extend(
-            (count > 4).then_some(", and traces with `involved_dim`, or only four are used"),
-        );
-        notes.push(Diagnostic::note("emit::reader-limit", message));
-    }
-    if workload.is_none() && parts[0].dimensions.len() > 1 {
-        notes.push(blind_groups(job));
+    } else {
+        notes.extend(notes_for_runs_by_hand(job, parts[0].dimensions.len()));
     }
     RUNNER.output(job, files, notes)
 }
 
-/// A named group runs as one ring, of which each hop pays only for the lowest dimension that it crosses.
-fn blind_groups(job: &Job) -> Diagnostic {
-    let message = format!(
-        "{}: in a trace of your own, a `pg_name` group with several ranks in each of several hosts \
-         never pays for the fabric",
-        job.name()
+/// The simulator's id of each endpoint.
+fn ids(topology: &Topology) -> Vec<u32> {
+    let endpoints = 0..topology.members.endpoints;
+    match topology.structure().grid() {
+        Some(grid) => endpoints.map(|endpoint| grid.position(DeviceId(endpoint))).collect(),
+        None => endpoints.collect(),
+    }
+}
+
+fn notes_for_runs_by_hand(job: &Job, dimensions: usize) -> Vec<Diagnostic> {
+    if dimensions < 2 {
+        return Vec::new();
+    }
+    let name = job.name();
+    let mut backend =
+        format!("{name}: {dimensions} dimensions need the congestion-unaware backend");
+    if dimensions > 4 {
+        backend += ", and traces with `involved_dim`, or only four are used";
+    }
+    // A named group runs as one ring, of which each hop pays only for the lowest dimension that it crosses.
+    let groups = format!(
+        "{name}: in a trace of your own, a `pg_name` group with several ranks in each of several hosts \
+         never pays for the fabric"
     );
-    Diagnostic::note("emit::reader-limit", message).help("`astra-ns3` routes any group")
+    vec![
+        Diagnostic::note("emit::reader-limit", backend),
+        Diagnostic::note("emit::reader-limit", groups)
+            .help("give the traces to `--workload-file`, or use `astra-ns3`"),
+    ]
 }
 
 /// The parts after the first have their numbers in the names.
-fn files_of<'a>(topology: &Topology, part: &Part, number: u32) -> Vec<File<'a>> {
-    let Part { steps, dimensions, rates, chunks } = part;
-    let own = if number == 1 { String::new() } else { format!("-{number}") };
+fn files_of<'a>(
+    topology: &Topology,
+    part: &Part,
+    number: u32,
+    given: Option<&Given>,
+) -> Vec<File<'a>> {
+    let Part { steps, dimensions, rates, chunks, .. } = part;
+    let suffix = if number == 1 { String::new() } else { format!("-{number}") };
     let algorithms: Vec<_> = rates.wirings.iter().map(|wiring| algorithms(wiring.block)).collect();
+    let mut system = system(topology, &algorithms, *chunks, 1);
+    if let Some(given) = given {
+        given.complete(&mut system);
+    }
     let mut files = vec![
-        File::text(&format!("astra-network{own}.yml"), network(dimensions, &rates.wirings)),
-        File::json(&format!("astra-system{own}.json"), system(topology, &algorithms, *chunks, 1)),
+        File::text(&format!("astra-network{suffix}.yml"), network(dimensions, &rates.wirings)),
+        File::json(&format!("astra-system{suffix}.json"), system),
     ];
-    if !steps.is_empty() {
+    if !steps.is_empty() && given.is_none() {
         let trace = trace::on_dimensions(steps, *chunks, dimensions);
-        files.push(File::bytes(&format!("astra-trace{own}.et"), trace));
+        files.push(File::bytes(&format!("astra-trace{suffix}.et"), trace));
     }
     files
 }

@@ -3,6 +3,8 @@
 //!
 //! A collective runs on some of the dimensions, so one is split wherever a workload's groups end.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Groups, PlacedStep};
 use crate::topology::{Arrangement, Grouping, Step, Topology, View};
 
@@ -32,19 +34,28 @@ impl Dimension {
 
 /// The digits of an endpoint's id, the lowest first, or why it has none.
 pub fn digits(topology: &Topology) -> Result<Vec<Dimension>, &'static str> {
-    let mut systems = topology.members.active_runs().map(|run| run.system());
-    let system = systems.next().ok_or("it has no hosts")?;
-    if systems.any(|other| {
-        !std::ptr::eq(other, system) && (system.scale_up.is_some() || other.scale_up.is_some())
-    }) {
-        return Err("its hosts are of different systems, and a dimension has one size and rate");
-    }
+    const UNEVEN: &str = "its scale-up domains differ in size, and a dimension has one";
     let endpoints = topology.members.endpoints;
-    let hosts =
-        topology.members.hosts_in_every_domain().ok_or("its scale-up domains differ in size")?;
-    let domain = system.scale_up.as_ref().map_or(1, |_| system.accelerator_count() * hosts);
-    if system.scale_up.as_ref().is_some_and(|own| own.switches() == 0 && own.hosts.value != hosts) {
-        return Err("empty seats leave holes in its scale-up graph");
+    let hosts_in_every_domain = topology.members.hosts_in_every_domain();
+    let mut sizes = BTreeSet::new();
+    for system in topology.members.active_runs().map(|run| run.system()) {
+        let hosts = match hosts_in_every_domain {
+            Some(hosts) => hosts,
+            None if topology.members.short_domains.is_empty() => system.hosts_per_domain(),
+            None => return Err(UNEVEN),
+        };
+        let Some(scale_up) = &system.scale_up else {
+            sizes.insert(1);
+            continue;
+        };
+        if scale_up.switches() == 0 && scale_up.hosts.value != hosts {
+            return Err("empty seats leave holes in its scale-up graph");
+        }
+        sizes.insert(system.accelerator_count() * hosts);
+    }
+    let domain = sizes.pop_first().ok_or("it has no hosts")?;
+    if !sizes.is_empty() {
+        return Err(UNEVEN);
     }
     let Some(grid) = topology.structure().grid() else {
         if topology.is_split() {

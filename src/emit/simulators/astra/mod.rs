@@ -3,8 +3,10 @@
 mod analytical;
 mod cuts;
 mod dimensions;
+mod given;
 mod ns3;
 mod part;
+mod rank_order;
 mod rates;
 mod trace;
 

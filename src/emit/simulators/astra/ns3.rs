@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::dimensions::{self, Dimension, Wires};
+use super::given::{Given, Largest, Layout, RANK_ORDER, TFLOPS};
 use super::trace::{self, Partners};
 use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
 use crate::diagnostic::Diagnostic;
@@ -31,9 +32,10 @@ pub const EMITTER: Emitter = Emitter {
         "ns3-trace.et",
         "ns3-groups.json",
         "ns3-traces.txt",
+        "ns3-traces.tar",
         "run-ns3.sh",
     ],
-    options: &["fabric", "workload", CONGESTION_CONTROL, PAYLOAD],
+    options: &["fabric", "workload", CONGESTION_CONTROL, PAYLOAD, RANK_ORDER, TFLOPS],
     by_default: true,
     prepare,
 };
@@ -74,56 +76,73 @@ impl Levels {
         let fit = |digits| {
             dimensions::fit(digits, workload.unwrap_or_default()).ok().filter(|own| !own.is_empty())
         };
-        let flat = vec![Dimension::new(Wires::Fabric, topology.members.endpoints, 1)];
         if let Some(own) = dimensions::digits(topology).ok().and_then(fit) {
             let dimensions =
                 if workload.is_none() { dimensions::by_level(topology, own) } else { own };
             return Self { dimensions, follow_the_network: true, hold_the_groups: true };
         }
-        let fitted = fit(flat.clone());
-        Self {
-            hold_the_groups: fitted.is_some(),
-            dimensions: fitted.unwrap_or(flat),
-            follow_the_network: false,
+        let flat = Self::flat(topology);
+        match fit(flat.dimensions.clone()) {
+            Some(dimensions) => Self { dimensions, hold_the_groups: true, ..flat },
+            None => flat,
         }
+    }
+
+    fn flat(topology: &Topology) -> Self {
+        let dimensions = vec![Dimension::new(Wires::Fabric, topology.members.endpoints, 1)];
+        Self { dimensions, follow_the_network: false, hold_the_groups: false }
     }
 }
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (topology, reach) = (job.topology()?, job.reach()?);
     let mut notes = common_notes(job, topology)?;
-    let workload = case::steps_alone(job, &[CONGESTION_CONTROL, PAYLOAD], &mut notes)?;
+    let given = Given::place(job, &mut notes)?;
+    let workload = match &given {
+        Some(given) => given.steps.clone(),
+        None => case::steps_alone(job, &[CONGESTION_CONTROL, PAYLOAD], &mut notes)?,
+    };
+    let has_workload = given.is_some() || workload.is_some();
     let (steps, endpoints) = (workload.as_deref().unwrap_or_default(), topology.members.endpoints);
     let routers =
         if reach.needs_relay { Routers::All } else { Routers::for_direct_links(topology) };
     let mut list = LinkList::new(topology, ScaleUpSwitches::Separate, routers, Ties::Hashed);
 
-    let Levels { dimensions, follow_the_network, hold_the_groups } =
-        Levels::find(topology, workload.as_deref());
-    if !follow_the_network && endpoints > 1 {
+    let levels = if has_workload && workload.is_none() {
+        Levels::flat(topology)
+    } else {
+        Levels::find(topology, workload.as_deref())
+    };
+    if !levels.follow_the_network && endpoints > 1 {
         let message = "astra-ns3: the network or the groups have no regular levels, so collectives take the ranks in plain order";
         notes.push(Diagnostic::note("emit::approximated", message));
-        if workload.is_some() {
+        if has_workload {
             list.ranks = None;
         }
     }
 
     let census = Census::take(&list, endpoints);
-    notes.extend(census.notes(job, &list, MOST_LINKS, workload.is_some())?);
-    let rates_file = Some("ns3-rates.conf").filter(|_| workload.is_none());
+    notes.extend(census.notes(job, &list, MOST_LINKS, has_workload)?);
+    let rates_file = Some("ns3-rates.conf").filter(|_| !has_workload);
     notes.extend(rate_maps::warning(job.name(), &census.marked_rates, &rate_maps::NS3, rates_file));
     notes.extend(free_reduction(job, topology, steps));
 
+    let ids = Vec::from_iter(given.iter().flat_map(|_| 0..endpoints).map(|id| list.rank(id)));
     let header = format!("{} {} {}", list.nodes, list.nodes - endpoints, census.links);
     let list_file = File::new("ns3-topology.txt", move |out| {
         writeln!(out, "{header}")?;
         list.write_body(out, &|class, rate| list.tail(class, rate))
     });
-    let sizes: Vec<String> = dimensions.iter().map(|own| own.size.to_string()).collect();
-    let algorithms: Vec<_> = dimensions.iter().map(|own| algorithms(topology, own)).collect();
+    let dimensions = &levels.dimensions;
+    let sizes: Vec<_> = dimensions.iter().map(|dimension| dimension.size.to_string()).collect();
+    let algorithms: Vec<_> =
+        dimensions.iter().map(|dimension| algorithms(topology, dimension)).collect();
     let maps = rate_maps::lines(&census.marked_rates, &rate_maps::NS3);
     // Ranks may start their chunks in different orders, and then wait for each other unless all run.
-    let system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS);
+    let mut system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS);
+    if let Some(given) = &given {
+        given.complete(&mut system);
+    }
     let mut files = vec![
         list_file,
         File::json("ns3-logical.json", json!({"logical-dims": sizes})),
@@ -131,24 +150,51 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         File::json("ns3-system.json", system),
         File::json("ns3-memory.json", no_remote_memory()),
     ];
-    if workload.is_some() {
-        check_sizes(job, steps)?;
+    if has_workload {
+        let largest_bytes = check_sizes(job, steps, given.as_ref())?;
         let packets = PacketConfig::new(job, "none", 1000)?;
         files.push(File::text("ns3.conf", packets.text(census.buffer_mib(), &SETTINGS, &maps)));
         notes.extend(census.buffer_note(job));
         files.push(File::text("ns3-none.txt", "0\n".to_owned()));
-        if hold_the_groups {
-            files.push(File::bytes(
-                "ns3-trace.et",
-                trace::on_dimensions(steps, USUAL_CHUNKS, &dimensions),
-            ));
+        if let Some(given) = given {
+            files.extend(files_of_traces(job, given, &levels, ids)?);
+        } else if levels.hold_the_groups {
+            let trace = trace::on_dimensions(steps, USUAL_CHUNKS, dimensions);
+            files.push(File::bytes("ns3-trace.et", trace));
         } else {
             files.extend(listed_groups(job, endpoints, steps)?);
         }
-        let patience = stall_seconds(endpoints, steps, packets.payload);
+        let patience = stall_seconds(endpoints, largest_bytes, packets.payload);
         RUNNER.add_script(job, &mut files, &[("ranks", &endpoints), ("stall_seconds", &patience)]);
     }
     RUNNER.output(job, files, notes)
+}
+
+/// `ids` has the simulator's id of each endpoint.
+fn files_of_traces<'a>(
+    job: &Job,
+    given: Given,
+    levels: &Levels,
+    ids: Vec<u32>,
+) -> Result<Vec<File<'a>>, Diagnostic> {
+    let mut files = Vec::new();
+    let partners = match &given.steps {
+        Some(steps) if levels.hold_the_groups => given.partners_on(steps, &levels.dimensions),
+        _ if given.groups.len() > MOST_GROUPS as usize => {
+            let reason =
+                format!("its groups cut across each other, and need over {MOST_GROUPS} ids");
+            return Err(case::refusal(job, None, &reason, "trace fewer ranks"));
+        }
+        _ => {
+            let numbered = (1u32..).zip(given.groups.clone());
+            files.push(File::json("ns3-groups.json", IndexMap::<_, _>::from_iter(numbered)));
+            let numbers = 1..=given.groups.len() as u32;
+            numbers.map(|id| Partners { involved: vec![true], group: Some(id) }).collect()
+        }
+    };
+    let layout = Layout { ids, partners, chunks: USUAL_CHUNKS };
+    files.push(given.into_archive("ns3-traces.tar", layout));
+    Ok(files)
 }
 
 /// The packets of a `direct` step contend for the links, so here it cannot beat them.
@@ -162,18 +208,20 @@ fn algorithms(topology: &Topology, dimension: &Dimension) -> Algorithms {
     Algorithms { usual, all_to_all: "direct" }
 }
 
-fn check_sizes(job: &Job, steps: &[PlacedStep]) -> Result<(), Diagnostic> {
-    if let Some(step) = steps.iter().find(|step| step.bytes > MOST_BYTES) {
-        let reason =
-            format!("its messages overflow from {}", Size(MOST_BYTES.next_multiple_of(1 << 30)));
-        return Err(case::refusal(
-            job,
-            Some(step),
-            &reason,
-            "lower the size, or use `astra-analytical`",
-        ));
+/// Gives the bytes of the largest buffer.
+fn check_sizes(job: &Job, steps: &[PlacedStep], given: Option<&Given>) -> Result<u64, Diagnostic> {
+    let largest_step = steps.iter().max_by_key(|step| step.bytes);
+    let declared = Largest { collective: largest_step.map_or(0, |step| step.bytes), message: 0 };
+    let largest = given.map_or(declared, Given::largest_bytes);
+    for (bytes, most) in [(largest.collective, MOST_BYTES), (largest.message, i32::MAX as u64)] {
+        if bytes > most {
+            let reason =
+                format!("its messages overflow from {}", Size(most.next_multiple_of(1 << 30)));
+            let way_out = "lower the size, or use `astra-analytical`";
+            return Err(case::refusal(job, largest_step, &reason, way_out));
+        }
     }
-    Ok(())
+    Ok(largest.collective.max(largest.message))
 }
 
 /// Ranks that are in the same groups share a trace, and `ns3-traces.txt` names that of each.
@@ -229,7 +277,7 @@ fn listed_groups<'a>(
 
 /// A generous bound on the wall time between two finished flows: all packets of one step at 5,000
 /// a second, after setting up routes between all pairs.
-fn stall_seconds(ranks: u32, steps: &[PlacedStep], payload: u32) -> u64 {
-    let (ranks, bytes) = (u64::from(ranks), steps.iter().map(|step| step.bytes).max().unwrap_or(0));
+fn stall_seconds(ranks: u32, bytes: u64, payload: u32) -> u64 {
+    let ranks = u64::from(ranks);
     20 + ranks * ranks / 10_000 + ranks * (bytes / u64::from(payload)) / 5000
 }

@@ -1,10 +1,13 @@
 //! One run of the analytical simulator. Its files have one rate for each dimension and one number of
 //! chunks, so steps share a run only where that changes the time of none.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
 use super::cuts::Traffic;
 use super::dimensions::{self, Dimension, Wires};
+use super::given::Given;
 use super::rates::{self, Rates};
 use super::trace;
 use crate::diagnostic::Diagnostic;
@@ -24,6 +27,8 @@ pub struct Part {
     pub dimensions: Vec<Dimension>,
     pub rates: Rates,
     pub chunks: u32,
+    /// The positions of the dimensions that carry messages from one rank to one other.
+    pub with_messages: BTreeSet<usize>,
 }
 
 impl Part {
@@ -41,6 +46,7 @@ impl Part {
             steps,
             dimensions,
             chunks,
+            with_messages: BTreeSet::new(),
         })
     }
 
@@ -50,10 +56,10 @@ impl Part {
         all.filter(|(own, _)| own.steps[step]).map(|(own, wiring)| (own.size, *wiring)).collect()
     }
 
-    /// The chunks for one of the steps that it was made for.
-    fn chunks_for(&self, job: &Job, step: &PlacedStep) -> Result<u32, Diagnostic> {
-        let wires: Vec<_> =
-            self.dimensions.iter().filter(|own| own.steps[0]).map(|own| own.wires).collect();
+    /// The chunks for a step that has the groups of the one at `position`.
+    fn chunks_for(&self, job: &Job, step: &PlacedStep, position: usize) -> Result<u32, Diagnostic> {
+        let involved = self.dimensions.iter().filter(|dimension| dimension.steps[position]);
+        let wires: Vec<_> = involved.map(|dimension| dimension.wires).collect();
         let shares_links =
             wires.windows(2).any(|pair| self.rates.has_detours || pair[0] == pair[1]);
         let chunks = match job.number("chunks", 1..=1024)? {
@@ -88,6 +94,54 @@ fn traffic(dimension: &Dimension, steps: &[PlacedStep]) -> Traffic {
     kinds.max().unwrap_or(Traffic::Unknown)
 }
 
+/// The one part of a user's traces. `ids` has the simulator's id of each endpoint.
+pub fn of_traces(
+    job: &Job,
+    digits: &[Dimension],
+    given: &Given,
+    ids: &[u32],
+) -> Result<Part, Diagnostic> {
+    let topology = job.topology()?;
+    let refuse = |reason: String| case::refusal(job, None, &reason, "`astra-ns3` routes any group");
+    let irregular = || {
+        refuse(format!(
+            "its groups are not the axes of one grid of ranks, in line with {}, so some would never \
+             pay for the fabric",
+            levels(topology)
+        ))
+    };
+    let mut steps = given.steps.clone().ok_or_else(irregular)?;
+    let collectives = steps.len();
+    // The stages of a pipeline load the fabric as a ring through them does.
+    let ranks = topology.members.endpoints;
+    let stride =
+        given.pairs().fold(ranks, |stride, [a, b]| num_integer::gcd(stride, a.abs_diff(b)));
+    if stride < ranks {
+        let groups = Groups { size: ranks / stride, stride };
+        let collective = Collective::AllGather;
+        steps.push(PlacedStep { span: None, collective, bytes: 0, groups, repeat: 1 });
+    }
+    let mut part = Part::new(topology, digits, steps, 1).ok_or_else(irregular)?;
+    let mut chunks = Vec::new();
+    for (position, step) in part.steps[..collectives].iter().enumerate() {
+        chunks.push(part.chunks_for(job, step, position)?);
+    }
+    part.chunks = chunks.into_iter().min().unwrap_or(1);
+    let axes: Vec<Groups> = dimensions::groups_of(&part.dimensions).collect();
+    for pair in given.pairs() {
+        let [a, b] = pair.map(|endpoint| ids[endpoint as usize]);
+        let differs = |axis: &Groups| a / axis.stride % axis.size != b / axis.stride % axis.size;
+        if axes.iter().filter(|axis| differs(axis)).count() > 1 {
+            return Err(refuse(format!(
+                "a message between {} crosses two dimensions, and would pay only for the inner one",
+                case::pair(topology, pair)
+            )));
+        }
+        part.with_messages.extend(axes.iter().position(differs));
+    }
+    Ok(part)
+}
+
 /// One part for the whole workload if that will do, and else one for each kind of step.
 pub fn split(
     job: &Job,
@@ -110,7 +164,7 @@ pub fn split(
             let reason = format!("it has over {MOST_SHAPES} kinds of groups");
             return Err(case::refusal(job, None, &reason, "split the workload and add the times"));
         }
-        kinds.entry((shape, alone[&shape].chunks_for(job, step)?)).or_default().push(number);
+        kinds.entry((shape, alone[&shape].chunks_for(job, step, 0)?)).or_default().push(number);
     }
     let first_chunks = kinds.keys().next().map_or(1, |(_, chunks)| *chunks);
     let changes_none = |whole: &Part| {

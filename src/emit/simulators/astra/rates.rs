@@ -47,13 +47,20 @@ pub fn derive(topology: &Topology, dimensions: &[Dimension], traffic: &[Traffic]
     let inside = dimensions.iter().take_while(|own| own.wires == Wires::ScaleUp).count();
     let mut rates = Rates::default();
     let survivors = Survivors::of(topology);
-    if let Some(scale_up) =
-        topology.members.active_runs().find_map(|run| run.system().scale_up.as_ref())
+    let mut scale_ups: Vec<&ScaleUp> = Vec::new();
+    for scale_up in topology.members.active_runs().filter_map(|run| run.system().scale_up.as_ref())
     {
-        let domain = demands[..inside].last().map_or(1, |(groups, _)| groups.span());
-        for &demand in &demands[..inside] {
-            rates.add_scale_up(scale_up, domain, demand, survivors.as_ref());
+        if !scale_ups.iter().any(|&known| std::ptr::eq(known, scale_up)) {
+            scale_ups.push(scale_up);
         }
+    }
+    let domain = demands[..inside].last().map_or(1, |(groups, _)| groups.span());
+    for &demand in &demands[..inside] {
+        let mut wirings = Vec::new();
+        for scale_up in &scale_ups {
+            wirings.push(rates.of_scale_up(scale_up, domain, demand, survivors.as_ref()));
+        }
+        rates.add_slowest(&wirings, demand.0.size);
     }
     if let Some(survivors) =
         survivors.as_ref().filter(|own| inside > 0 && !own.without_scale_up.is_empty())
@@ -150,13 +157,33 @@ fn tier_latency(topology: &Topology, tier: usize) -> Number {
 }
 
 impl Rates {
-    fn add_scale_up(
+    /// A step lasts until its slowest domain is done. `wirings` has that of each kind of domain.
+    fn add_slowest(&mut self, wirings: &[Wiring], size: u32) {
+        let mut slowest = wirings[0];
+        let of_a_rank = |wiring: Wiring| match wiring.block {
+            Block::FullyConnected => wiring.rate * i128::from(size - 1),
+            Block::Ring | Block::Switch => wiring.rate,
+        };
+        for &wiring in wirings {
+            let latency = slowest.latency.max(wiring.latency);
+            if of_a_rank(wiring) < of_a_rank(slowest) {
+                slowest = wiring;
+            }
+            slowest.latency = latency;
+        }
+        if wirings.iter().any(|&wiring| wiring != slowest) {
+            self.losses.push("scale-up domains differ, so all run as the slowest does".to_owned());
+        }
+        self.wirings.push(slowest);
+    }
+
+    fn of_scale_up(
         &mut self,
         scale_up: &ScaleUp,
         domain: u32,
         demand: (Groups, Traffic),
         left: Option<&Survivors>,
-    ) {
+    ) -> Wiring {
         let hop = latency(&LinkClass { tier: None, quality: scale_up.quality }).nanoseconds();
         let of_endpoint =
             |intact: Number| left.map_or(intact, |own| intact.min(own.least_scale_up.number()));
@@ -166,11 +193,7 @@ impl Rates {
                     of_endpoint(scale_up.speed.value.times(links.iter().sum::<u32>()).number());
                 let per_host = domain / scale_up.hosts.value;
                 let Some(upper) = upper.as_ref().filter(|_| demand.0.span() > per_host) else {
-                    return self.wirings.push(Wiring {
-                        block: Block::Switch,
-                        rate,
-                        latency: hop * 2,
-                    });
+                    return Wiring { block: Block::Switch, rate, latency: hop * 2 };
                 };
                 let intact = upper.speed.value.times(upper.count * upper.links);
                 let up = left
@@ -178,7 +201,7 @@ impl Rates {
                     .times(links.len() as u32);
                 let rate = rate.min(up.number() / i128::from(per_host));
                 self.losses.push("both levels of scale-up switches become one, at a rank's share of the narrower".to_owned());
-                return self.wirings.push(Wiring { block: Block::Switch, rate, latency: hop * 4 });
+                return Wiring { block: Block::Switch, rate, latency: hop * 4 };
             }
             ScaleUpWiring::Direct(edges) => edges,
         };
@@ -189,7 +212,7 @@ impl Rates {
         let is_even = link_rates().all(|rate| rate == intact);
         let is_ring = count == domain
             && edges.iter().all(|edge| [1, domain - 1].contains(&(edge.to - edge.from)));
-        let wiring = if is_even && count == domain * (domain - 1) / 2 {
+        if is_even && count == domain * (domain - 1) / 2 {
             let peers = i128::from(domain - 1);
             Wiring {
                 block: Block::FullyConnected,
@@ -206,8 +229,7 @@ impl Rates {
                 "the scale-up graph becomes a switch at {shown}, which its narrowest cut allows"
             ));
             Wiring { block: Block::Switch, rate, latency: hop }
-        };
-        self.wirings.push(wiring);
+        }
     }
 
     /// An accelerator without scale-up links reaches its domain through its NIC.

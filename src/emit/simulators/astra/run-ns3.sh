@@ -2,13 +2,14 @@
 # The end of run-ns3.sh.
 # shellcheck disable=SC2154 # topoc sets these variables ahead of it.
 
-if [ -e ns3-groups.json ]; then
+if [ -e ns3-traces.tar ]; then
+    tar -xmf ns3-traces.tar
+elif [ -e ns3-traces.txt ]; then
     link_traces <ns3-traces.txt
-    set -- --comm-group-configuration=ns3-groups.json
 else
     yes ns3-trace.et | head -n "$ranks" | link_traces
-    set --
 fi
+if [ -e ns3-groups.json ]; then set -- --comm-group-configuration=ns3-groups.json; else set --; fi
 "$simulator" --workload-configuration=traces/workload --system-configuration=ns3-system.json \
     --network-configuration=ns3.conf --remote-memory-configuration=ns3-memory.json \
     --logical-topology-configuration=ns3-logical.json "$@" >log.txt 2>&1 </dev/null &

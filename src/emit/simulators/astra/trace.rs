@@ -1,65 +1,26 @@
-//! Chakra traces: protobuf messages, each after its length. Only the fields that are used are here,
-//! with the numbers of Chakra's `et_def.proto`.
+//! The Chakra trace of a declared workload.
 
 use prost::Message;
 
 use super::dimensions::Dimension;
+use crate::chakra::{self, Attribute, Flags, Node, Value};
 use crate::model::{Collective, PlacedStep};
 
-const COLLECTIVE_NODE: i32 = 7;
-
-#[derive(Message)]
-struct Metadata {
-    #[prost(string, tag = 1)]
-    version: String,
-}
-
-#[derive(Message)]
-struct Node {
-    #[prost(uint64, tag = 1)]
-    id: u64,
-    #[prost(string, tag = 2)]
-    name: String,
-    #[prost(int32, tag = 3)]
-    kind: i32,
-    #[prost(uint64, repeated, tag = 5)]
-    after: Vec<u64>,
-    #[prost(message, repeated, tag = 10)]
-    attributes: Vec<Attribute>,
-}
-
-#[derive(Clone, Message)]
-struct Attribute {
-    #[prost(string, tag = 1)]
-    name: String,
-    #[prost(oneof = "Value", tags = "9, 27, 28, 29")]
-    value: Option<Value>,
-}
-
-#[derive(Clone, prost::Oneof)]
-enum Value {
-    #[prost(int64, tag = 9)]
-    Number(i64),
-    #[prost(bool, tag = 27)]
-    Flag(bool),
-    #[prost(message, tag = 28)]
-    Flags(Flags),
-    #[prost(string, tag = 29)]
-    Text(String),
-}
-
-#[derive(Clone, Message)]
-struct Flags {
-    #[prost(bool, repeated, tag = 1)]
-    values: Vec<bool>,
-}
-
 /// Whom a rank runs one step with.
+#[derive(Clone)]
 pub struct Partners {
     /// For each dimension. Without it, ASTRA-sim uses only the first four.
     pub involved: Vec<bool>,
     /// An id in the file of groups.
     pub group: Option<u32>,
+}
+
+impl Partners {
+    /// Those of the step at a position in the workload that the dimensions were fitted to.
+    pub fn on_dimensions(dimensions: &[Dimension], step: usize) -> Self {
+        let involved = dimensions.iter().map(|dimension| dimension.steps[step]).collect();
+        Self { involved, group: None }
+    }
 }
 
 /// ASTRA-sim's size of an all-gather is a rank's input.
@@ -70,47 +31,49 @@ pub fn size(step: &PlacedStep) -> u64 {
     }
 }
 
-/// The trace that all ranks share, where the dimensions hold every step's groups.
-pub fn on_dimensions(steps: &[PlacedStep], chunks: u32, dimensions: &[Dimension]) -> Vec<u8> {
-    let partners = |step: usize| Partners {
-        involved: dimensions.iter().map(|own| own.steps[step]).collect(),
-        group: None,
-    };
-    encode(steps, chunks, (0..steps.len()).map(partners))
+/// The size is rounded up to equal chunks, since ASTRA-sim sends a remainder as one more whole chunk.
+pub fn collective_attributes(
+    collective: Collective,
+    bytes: u64,
+    chunks: u32,
+    partners: Partners,
+) -> Vec<Attribute> {
+    let mut attributes = vec![
+        Attribute::new("is_cpu_op", Value::Flag(false)),
+        Attribute::number("comm_type", chakra::comm_type(collective)),
+        Attribute::number("comm_size", bytes.max(1).next_multiple_of(chunks.into())),
+        Attribute::new("involved_dim", Value::Flags(Flags { values: partners.involved })),
+    ];
+    if let Some(id) = partners.group {
+        attributes.push(Attribute::new("pg_name", Value::Text(id.to_string())));
+    }
+    attributes
 }
 
-/// One rank's trace, in which each collective waits for the one before. Sizes are rounded up to equal
-/// chunks, since ASTRA-sim sends a remainder as one more whole chunk.
+/// The trace that all ranks share, where the dimensions hold every step's groups.
+pub fn on_dimensions(steps: &[PlacedStep], chunks: u32, dimensions: &[Dimension]) -> Vec<u8> {
+    encode(steps, chunks, (0..steps.len()).map(|step| Partners::on_dimensions(dimensions, step)))
+}
+
+/// One rank's trace, in which each collective waits for the one before.
 pub fn encode(
     steps: &[PlacedStep],
     chunks: u32,
     partners: impl IntoIterator<Item = Partners>,
 ) -> Vec<u8> {
-    let mut bytes = Metadata { version: "0.0.4".to_owned() }.encode_length_delimited_to_vec();
+    let mut bytes = chakra::header();
     let mut ids = 0u64..;
-    for (step, Partners { involved, group }) in steps.iter().zip(partners) {
-        let collective = match step.collective {
-            Collective::AllReduce => 0,
-            Collective::AllGather => 2,
-            Collective::AllToAll => 6,
-            Collective::ReduceScatter => 7,
-        };
-        let values = [
-            ("is_cpu_op", Value::Flag(false)),
-            ("comm_type", Value::Number(collective)),
-            ("comm_size", Value::Number(size(step).next_multiple_of(chunks.into()) as i64)),
-            ("involved_dim", Value::Flags(Flags { values: involved })),
-        ];
-        let values =
-            values.into_iter().chain(group.map(|id| ("pg_name", Value::Text(id.to_string()))));
-        let attributes: Vec<_> = values
-            .map(|(name, value)| Attribute { name: name.to_owned(), value: Some(value) })
-            .collect();
+    for (step, partners) in steps.iter().zip(partners) {
+        let attributes = collective_attributes(step.collective, size(step), chunks, partners);
         for id in ids.by_ref().take(step.repeat as usize) {
-            let (name, after) =
-                (step.collective.word().to_owned(), Vec::from_iter(id.checked_sub(1)));
-            let node =
-                Node { id, name, kind: COLLECTIVE_NODE, after, attributes: attributes.clone() };
+            let node = Node {
+                id,
+                name: step.collective.word().to_owned(),
+                kind: chakra::COLLECTIVE_NODE,
+                data_dependencies: Vec::from_iter(id.checked_sub(1)),
+                attributes: attributes.clone(),
+                ..Node::default()
+            };
             bytes.extend(node.encode_length_delimited_to_vec());
         }
     }

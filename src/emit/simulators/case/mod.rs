@@ -1,5 +1,6 @@
 //! What makes a simulator's input a case that runs: a workload on its ranks, and a script.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use crate::diagnostic::{Diagnostic, words};
@@ -22,9 +23,9 @@ pub fn steps(job: &Job, tuning: &[&str]) -> Result<Option<Vec<PlacedStep>>, Diag
             None => Ok(None),
         };
     };
-    for step in &steps {
-        check_within_pods(job, step)?;
-        check_off_the_grids(job, step)?;
+    let mut checked = HashSet::new();
+    for step in steps.iter().filter(|step| checked.insert(step.groups)) {
+        check_step(job, step)?;
     }
     Ok(Some(steps))
 }
@@ -81,43 +82,48 @@ pub fn raise_sizes(
     }
 }
 
-fn check_within_pods(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
-    let topology = job.topology()?;
-    if topology.holds(step.groups, topology.members.endpoints) {
-        return Ok(());
-    }
-    let reason =
-        format!("{} spans pods, which nothing in fabric `{}` joins", step.groups, topology.name);
-    Err(refusal(
-        job,
-        Some(step),
-        &reason,
-        "keep each group within a pod, or choose another `fabric=`",
-    ))
+fn check_step(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
+    let groups = 0..job.topology()?.members.endpoints / step.groups.size;
+    let members = groups.map(|number| step.groups.members(number).collect());
+    let labels = step.span.map(|span| (span, String::new()));
+    check_partners(job, members).map_err(|error| error.labels(labels))
 }
 
-/// A case holds one fabric, and the ranks of a slice talk over its grid and not through their NICs.
-fn check_off_the_grids(job: &Job, step: &PlacedStep) -> Result<(), Diagnostic> {
+/// Refuses endpoints that do not talk over the one fabric that a case holds. Each list of `partners`
+/// is in rising order.
+pub fn check_partners(
+    job: &Job,
+    partners: impl Iterator<Item = Vec<u32>>,
+) -> Result<(), Diagnostic> {
     let topology = job.topology()?;
-    let Some(grids) = job.plan()?.grids_within(topology) else { return Ok(()) };
-    let pod_of = |rank| {
-        let run = &grids.members.runs[grids.members.endpoint(DeviceId(rank)).run];
-        run.line.pod.as_ref().map(|pod| pod.number)
-    };
-    let shares_a_pod = |number| {
-        let members = step.groups.members(number);
-        members.clone().zip(members.skip(1)).any(|(rank, next)| pod_of(rank) == pod_of(next))
-    };
-    if !(0..topology.members.endpoints / step.groups.size).any(shares_a_pod) {
+    let grids = job.plan()?.grids_within(topology);
+    if !topology.is_split() && grids.is_none() {
         return Ok(());
     }
-    let reason = format!(
-        "with {}, ranks of one pod would talk over fabric `{}`, and this case holds only `{}`",
-        step.groups, grids.name, topology.name
-    );
-    let way_out = "simulate the steps within the pods, and those with one rank in each, as two \
-                   workloads without `fabric=`, and add the times";
-    Err(refusal(job, Some(step), &reason, way_out))
+    for members in partners {
+        for neighbours in members.windows(2) {
+            if topology.is_split() && !topology.members.are_in_one_pod(neighbours) {
+                let reason = format!(
+                    "a group spans pods, which nothing in fabric `{}` joins: {}",
+                    topology.name,
+                    pair(topology, [neighbours[0], neighbours[1]])
+                );
+                let way_out = "keep each group within a pod, or choose another `fabric=`";
+                return Err(refusal(job, None, &reason, way_out));
+            }
+            // The ranks of a slice talk over its grid, and not through their NICs.
+            if let Some(grids) = grids.filter(|grids| grids.members.are_in_one_pod(neighbours)) {
+                let reason = format!(
+                    "ranks of one pod would talk over fabric `{}`, and this case holds only `{}`",
+                    grids.name, topology.name
+                );
+                let way_out = "simulate the steps within the pods, and those with one rank in each, \
+                               as two workloads without `fabric=`, and add the times";
+                return Err(refusal(job, None, &reason, way_out));
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn refusal(job: &Job, step: Option<&PlacedStep>, reason: &str, way_out: &str) -> Diagnostic {

@@ -68,6 +68,9 @@ impl Paths {
                 attached.push((rank, list.in_chain(rank, place)));
             }
         }
+        for &[router, nvswitch] in &list.relays {
+            sets.union(router, nvswitch);
+        }
         let mut by_gpu = vec![Vec::new(); endpoints as usize];
         for (gpu, switch) in attached {
             by_gpu[gpu as usize].push(sets.find_mut(switch));

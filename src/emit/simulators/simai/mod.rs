@@ -7,6 +7,7 @@
 mod flows;
 mod needs;
 mod parts;
+mod relays;
 mod run;
 mod workload;
 
@@ -58,6 +59,10 @@ pub fn prepare<'a>(
     spelling: Option<Spelling>,
 ) -> Result<Output<'a>, Diagnostic> {
     let (topology, reach) = (job.topology()?, job.reach()?);
+    if job.traces().is_some() {
+        let way_out = "use `astra-ns3` or `astra-analytical`, or give SimAI an AICB file";
+        return Err(case::refusal(job, None, "it reads no Chakra traces", way_out));
+    }
     let steps = case::steps(job, &["send-latency", "pxn", "nvls", CONGESTION_CONTROL, PAYLOAD])?;
     let mut notes = common_notes(job, topology)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
@@ -72,12 +77,18 @@ pub fn prepare<'a>(
     if steps.iter().flatten().any(|step| step.groups.size < topology.members.endpoints) {
         list.ranks = None;
     }
-    let census = Census::take(&list, list.first_switch);
+    let mut census = Census::take(&list, list.first_switch);
     if !topology.faults.is_empty()
         && census.links_below(&list, list.first_switch) < topology.members.endpoints
     {
         let error = cannot_hold("simai", "a fault leaves a GPU without its NVSwitch");
         return Err(error.help("`degrade` the link instead, or use `astra-ns3`"));
+    }
+    if let Some(steps) = &steps
+        && let Some(relaying) = relays::where_needed(job, &list, server_size, steps)?
+    {
+        list = relaying;
+        census = Census::take(&list, list.first_switch);
     }
     notes.extend(census.notes(job, &list, MOST_LINKS, steps.is_some())?);
     let rates_file = Some(rates_file).filter(|_| steps.is_none());
@@ -129,7 +140,14 @@ fn servers(
     };
     let first = systems(topology).next().expect("a network has hosts");
     let (size, switches) = server(first);
-    if let Some(other) = systems(topology).find(|other| server(other) != (size, switches)) {
+    let are_alike = systems(topology).all(|other| server(other) == (size, switches));
+    // Merged, the switches of two generations are one each.
+    let fits = |other: &System| {
+        let (other_size, other_switches) = server(other);
+        other_size == size
+            && (other_switches == switches || merge && switches.min(other_switches) > 0)
+    };
+    if let Some(other) = systems(topology).find(|other| !fits(other)) {
         let describe = |system| {
             let (size, switches) = server(system);
             format!(
@@ -171,6 +189,11 @@ fn servers(
             notes.push(Diagnostic::warning("emit::reader-limit", message).help(help));
             ScaleUpSwitches::Separate
         }
+        Some((ScaleUpWiring::Switched { .. }, _)) if !are_alike => {
+            let message = "simai: merged each server's scale-up switches into one NVSwitch";
+            notes.push(Diagnostic::note("emit::merged", message));
+            ScaleUpSwitches::Merged(None)
+        }
         Some((ScaleUpWiring::Switched { links, .. }, speed)) => {
             if switches > 1 {
                 let rate = spell_rate(speed.times(links.iter().sum::<u32>()));
@@ -179,7 +202,7 @@ fn servers(
                 );
                 notes.push(Diagnostic::note("emit::merged", message));
             }
-            ScaleUpSwitches::Merged(switches)
+            ScaleUpSwitches::Merged(Some(switches))
         }
         // A host of one endpoint is such a server anyway.
         _ if systems(topology).all(|system| system.endpoints() == 1) => ScaleUpSwitches::Idle,

@@ -71,13 +71,7 @@ impl Needs {
         payload: u32,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let mut patterns = IndexMap::new();
-        for step in steps {
-            if !patterns.contains_key(&(step.collective, step.groups)) {
-                patterns.insert((step.collective, step.groups), Pattern::new(job, cluster, step)?);
-            }
-        }
-        let mut needs = Self { patterns, payload: payload.into() };
+        let mut needs = Self { patterns: patterns(job, cluster, steps)?, payload: payload.into() };
         needs.choose_pxn(job, cluster, notes)?;
         if job.flag("nvls")? == Some(true) {
             needs.choose_nvls(job, cluster, notes)?;
@@ -120,7 +114,7 @@ impl Needs {
         let is_on = stated.unwrap_or_else(|| self.patterns.values().any(is_helped));
         for pattern in self.patterns.values_mut() {
             if let Some(ids) = pattern.gap(cluster, &paths, is_on) {
-                return Err(no_path(job, cluster.list, &pattern.step, ids, is_helped(pattern)));
+                return Err(no_path(job, cluster.list, &pattern.step, ids));
             }
             let crosses = |rings: &Rings| rings.servers > 1 && rings.channels > 1;
             pattern.settings.pxn = match pattern.step.collective {
@@ -175,6 +169,31 @@ impl Needs {
     }
 }
 
+fn patterns(
+    job: &Job,
+    cluster: &Cluster,
+    steps: &[PlacedStep],
+) -> Result<IndexMap<(Collective, Groups), Pattern>, Diagnostic> {
+    let mut patterns = IndexMap::new();
+    for step in steps {
+        if !patterns.contains_key(&(step.collective, step.groups)) {
+            patterns.insert((step.collective, step.groups), Pattern::new(job, cluster, step)?);
+        }
+    }
+    Ok(patterns)
+}
+
+/// Whether every flow has a path, with PXN or without, as far as the `pxn` option leaves the choice.
+pub fn are_routed(job: &Job, cluster: &Cluster, steps: &[PlacedStep]) -> Result<bool, Diagnostic> {
+    let (patterns, paths) = (patterns(job, cluster, steps)?, Paths::new(cluster.list));
+    let has_no_gap =
+        |has_pxn| patterns.values().all(|pattern| pattern.gap(cluster, &paths, has_pxn).is_none());
+    Ok(match job.flag("pxn")? {
+        Some(stated) => has_no_gap(stated),
+        None => has_no_gap(false) || has_no_gap(true),
+    })
+}
+
 impl Pattern {
     fn new(job: &Job, cluster: &Cluster, step: &PlacedStep) -> Result<Self, Diagnostic> {
         let (groups, size) = (step.groups, cluster.server_size);
@@ -214,24 +233,18 @@ impl Pattern {
 }
 
 /// `ids` are those of the file.
-fn no_path(
-    job: &Job,
-    list: &LinkList,
-    step: &PlacedStep,
-    ids: [u32; 2],
-    pxn_helps: bool,
-) -> Diagnostic {
+fn no_path(job: &Job, list: &LinkList, step: &PlacedStep, ids: [u32; 2]) -> Diagnostic {
     let endpoint = |id: u32| {
         list.ranks.iter().flatten().position(|&rank| rank == id).map_or(id, |at| at as u32)
     };
     let pair = case::pair(list.topology, ids.map(endpoint));
-    let reason = format!("{pair} would exchange data, but have no path unless a GPU forwards it");
-    let way_out = if pxn_helps {
-        "leave the `pxn` option out, so that PXN keeps the rings on their rails"
+    let reason = format!("{pair} would exchange data, but have no path");
+    let way_out = if list.scale_up == ScaleUpSwitches::Separate {
+        "leave `nvswitches` out, so that GPUs can lend each other their NICs"
     } else if list.topology.faults.removed_cables > 0 {
-        "if a fault took a NIC, `degrade` it instead, or use `astra-ns3`, where GPUs forward"
+        "mend a fault, or take those hosts out"
     } else {
-        "keep the groups on their rails with a stride, or use `astra-ns3`, where GPUs forward"
+        "keep the groups on their rails with a stride"
     };
     case::refusal(job, Some(step), &reason, way_out)
 }

@@ -1,7 +1,9 @@
 //! Cases through the real simulators, whose paths come from the environment. No package has them, so
 //! `.ci/run` only compiles this.
 
+#[path = "../support/mod.rs"]
 mod support;
+mod survey;
 
 use support::paths::shared;
 use support::{Run, Sandbox};

@@ -1,0 +1,56 @@
+//! Chakra traces, for `--workload-file`.
+
+mod groups;
+mod meetings;
+mod nodes;
+mod order;
+mod refusal;
+
+use groups::NamedGroups;
+
+use crate::diagnostic::Diagnostic;
+use crate::limits::{self, Budget};
+use crate::model::Traces;
+
+/// Takes the file of each rank in turn, so that only one is in memory.
+pub struct Reader {
+    prefix: String,
+    groups: NamedGroups,
+    traces: Traces,
+    budget: Budget,
+}
+
+impl Reader {
+    /// `groups` is the text of `PREFIX.json`, if there is one.
+    pub fn new(prefix: &str, ranks: u32, groups: Option<&str>) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            prefix: prefix.to_owned(),
+            groups: NamedGroups::new(prefix, ranks, groups)?,
+            traces: Traces::default(),
+            budget: Budget::new(limits::TRACE_ITEMS),
+        })
+    }
+
+    pub fn add_rank(&mut self, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let rank = self.traces.operations.len() as u32;
+        let file = nodes::TraceFile {
+            name: refusal::file_name(&self.prefix, rank),
+            rank,
+            groups: &mut self.groups,
+            remarks: &mut self.traces.remarks,
+            budget: &self.budget,
+        };
+        let operations = file.read(bytes)?;
+        self.traces.operations.push(operations);
+        Ok(())
+    }
+
+    /// Checks that the ranks agree with each other, and can finish.
+    pub fn finish(self) -> Result<Traces, Diagnostic> {
+        let mut traces = self.traces;
+        let used = self.groups.into_used();
+        let meetings = meetings::find(&self.prefix, &mut traces, used)?;
+        order::fix(&self.prefix, &mut traces, &meetings)?;
+        Ok(traces)
+    }
+}

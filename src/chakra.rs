@@ -14,8 +14,9 @@ pub const SEND_NODE: i32 = 5;
 pub const RECEIVE_NODE: i32 = 6;
 pub const COLLECTIVE_NODE: i32 = 7;
 
-/// The `comm_type` of a broadcast.
+// Values of `comm_type`, besides those of a `Collective`.
 pub const BROADCAST: u64 = 5;
+pub const BARRIER: u64 = 9;
 
 #[derive(Message)]
 pub struct Metadata {
@@ -92,6 +93,11 @@ impl Attribute {
 }
 
 impl Node {
+    pub fn has(&self, name: &str) -> bool {
+        self.attributes.iter().any(|attribute| attribute.name == name)
+    }
+
+    /// `None` also for a type of value that is not listed here.
     pub fn attribute(&self, name: &str) -> Option<&Value> {
         self.attributes.iter().find(|attribute| attribute.name == name)?.value.as_ref()
     }

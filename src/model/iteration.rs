@@ -65,8 +65,12 @@ impl Iteration {
     }
 
     pub fn compute_seconds(&self) -> f64 {
-        let passes = self.layers.iter().flat_map(Layer::passes);
-        passes.map(|pass| pass.compute_ns as f64).sum::<f64>() / 1e9
+        let mut nanoseconds = 0.0;
+        for layer in &self.layers {
+            let of_passes: u64 = layer.passes().iter().map(|pass| pass.compute_ns).sum();
+            nanoseconds += (of_passes + layer.update_ns) as f64;
+        }
+        nanoseconds / 1e9
     }
 
     /// Without the steps that leave each rank alone, as data parallelism does in a single tensor group.

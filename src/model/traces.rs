@@ -42,9 +42,18 @@ pub enum Action {
     Receive(Message),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What a rank has one of, so that its operations there take turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Processor {
+    Accelerator,
+    Cpu,
+    /// For a broadcast, which ASTRA-sim only replays.
+    Network,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Computing {
-    pub is_on_cpu: bool,
+    pub processor: Processor,
     /// As measured, or 0.
     pub microseconds: u64,
     /// As counted, or 0.
@@ -60,12 +69,11 @@ pub struct Message {
 }
 
 impl Action {
-    pub const NOTHING: Self = Self::Compute(Computing {
-        is_on_cpu: true,
-        microseconds: 0,
-        operations: 0,
-        memory_bytes: 0,
-    });
+    pub const NOTHING: Self = Self::wait(Processor::Cpu, 0);
+
+    pub const fn wait(processor: Processor, microseconds: u64) -> Self {
+        Self::Compute(Computing { processor, microseconds, operations: 0, memory_bytes: 0 })
+    }
 }
 
 impl Traces {

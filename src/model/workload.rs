@@ -95,6 +95,11 @@ impl Groups {
         rank / self.span() * self.stride + rank % self.stride
     }
 
+    /// The position of a rank in its group.
+    pub fn seat_of(self, rank: u32) -> u32 {
+        rank / self.stride % self.size
+    }
+
     pub fn members(self, number: u32) -> impl Iterator<Item = u32> + Clone {
         let first = number / self.stride * self.span() + number % self.stride;
         (0..self.size).map(move |nth| first + nth * self.stride)

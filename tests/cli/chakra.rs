@@ -235,6 +235,78 @@ fn a_message_has_a_tag_of_its_own_and_the_whole_rate() {
 }
 
 #[test]
+fn a_message_that_leaves_its_host_from_another_seat_pays_for_the_fabric() {
+    let sandbox = with_traces("{}", |rank| {
+        let size = ("comm_size", 1000);
+        let mut nodes = vec![node(0, COMPUTE, &[], &[])];
+        nodes.extend((rank > 0).then(|| node(1, RECEIVE, &[], &[("comm_src", rank - 1), size])));
+        nodes.extend((rank < 15).then(|| node(2, SEND, &[], &[("comm_dst", rank + 1), size])));
+        nodes
+    });
+    sandbox.topoc(ANALYTICAL).ok();
+    let nodes = written(&sandbox, "astra", 3);
+    // It pays for NVLink, which is six times as fast as a NIC.
+    assert_eq!([nodes[1].numbers["comm_size"], nodes[2].numbers["comm_size"]], [1000, 6000]);
+}
+
+#[test]
+fn the_analytical_back_end_refuses_a_rank_that_many_send_to() {
+    let sandbox = with_traces("{}", |rank| {
+        let message = |kind, end, peer| node(peer, kind, &[], &[(end, peer), ("comm_size", 8)]);
+        match rank {
+            0 => (1..16).map(|peer| message(RECEIVE, "comm_src", peer)).collect(),
+            _ => vec![message(SEND, "comm_dst", 0)],
+        }
+    });
+    sandbox.topoc(ANALYTICAL).exits(1).says("rank 0 receives from 15 others");
+    sandbox.topoc(NS3).ok();
+}
+
+#[test]
+fn heavy_messages_count_in_the_order_of_ranks() {
+    let groups =
+        serde_json::json!({"1": [0, 2, 4, 6, 8, 10, 12, 14], "2": [1, 3, 5, 7, 9, 11, 13, 15]});
+    let sandbox = with_traces(&groups.to_string(), |rank| {
+        let (kind, end) = if rank % 2 == 0 { (SEND, "comm_dst") } else { (RECEIVE, "comm_src") };
+        let message = node(1, kind, &[], &[(end, rank ^ 1), ("comm_size", 1 << 30)]);
+        vec![message, all_reduce(2, &[1], 1024, 1 + rank % 2)]
+    });
+    assert!(!sandbox.topoc(NS3).ok().stderr.contains("rank-order"));
+    sandbox.topoc(&format!("{NS3} --option rank-order=traffic --check")).ok();
+}
+
+#[test]
+fn a_small_collective_leaves_a_large_one_its_chunks() {
+    let groups =
+        r#"{"1": [0, 1, 2, 3], "2": [4, 5, 6, 7], "3": [8, 9, 10, 11], "4": [12, 13, 14, 15]}"#;
+    let sandbox = with_traces(groups, |rank| {
+        vec![all_reduce(1, &[], 1 << 30, ""), all_reduce(2, &[1], 8, 1 + rank / 4)]
+    });
+    sandbox.topoc(ANALYTICAL).ok().says("the 16 chunks of the largest").says("without `pg_name`");
+    assert_eq!(sandbox.read_json("build/astra-system.json")["preferred-dataset-splits"], 16);
+}
+
+#[test]
+fn under_the_roofline_each_node_keeps_its_processor_and_takes_some_time() {
+    let sandbox = with_traces("{}", |_| {
+        let measured = |node| Node { microseconds: 7, ..node };
+        vec![
+            node(1, COMPUTE, &[], &[("num_ops", 1), ("tensor_size", 50)]),
+            measured(node(2, COMPUTE, &[], &[])),
+            measured(node(3, COLLECTIVE, &[], &[("comm_type", 5), ("comm_size", 8)])),
+            node(4, COLLECTIVE, &[], &[("comm_type", 9)]),
+        ]
+    });
+    sandbox.topoc(&format!("{NS3} --option tflops=100")).ok().says("memory-bandwidth=");
+    let nodes = written(&sandbox, "ns3", 0);
+    assert!(nodes.iter().all(|node| node.numbers["is_cpu_op"] == 0));
+    // 100 TFLOPS are 100,000 operations in a nanosecond.
+    assert_eq!([nodes[0].numbers["num_ops"], nodes[1].numbers["num_ops"]], [200_000, 700_000_000]);
+    assert_eq!((nodes[2].kind, nodes[2].microseconds), (COLLECTIVE, 7));
+    assert_eq!(nodes[3].numbers["comm_type"], ALL_REDUCE);
+}
+
+#[test]
 fn groups_that_are_no_dimensions_are_listed_for_ns3_and_refused_elsewhere() {
     let sandbox = with_traces(r#"{"tp": [0, 1, 5], "rest": [2, 3, 4]}"#, |rank| match rank {
         0 | 1 | 5 => vec![all_reduce(0, &[], 4096, "tp")],
@@ -264,7 +336,9 @@ fn pytorchs_groups_come_from_its_metadata() {
 
 #[test]
 fn traces_that_cannot_finish_are_refused_with_the_cause() {
-    let changes: [(fn(&mut Vec<Node>), &str); 10] = [
+    type Change = fn(&mut Vec<Node>);
+    let changes: [(Change, &str); 11] = [
+        (|nodes| _ = nodes[0].numbers.insert("num_ops".into(), u64::MAX), "number for `num_ops`"),
         (|nodes| nodes.truncate(2), "job.7.et, which has only 0 collectives"),
         (|nodes| nodes.clear(), "job.7.et: it has no nodes"),
         (|nodes| nodes[0].after = vec![3], "in a circle"),
@@ -273,7 +347,7 @@ fn traces_that_cannot_finish_are_refused_with_the_cause() {
         (|nodes| nodes[1] = all_reduce(2, &[], 8, 10), "has all-reduce of 8 bytes"),
         (|nodes| nodes[1].group = "9".into(), "which rank 7 is not in"),
         (|nodes| nodes[1].group = "77".into(), "list them in job.json"),
-        (|nodes| _ = nodes[1].numbers.insert("comm_type".into(), 9), "`comm_type` 9"),
+        (|nodes| _ = nodes[1].numbers.insert("comm_type".into(), 3), "`comm_type` 3"),
         (
             |nodes| nodes.push(node(4, SEND, &[], &[("comm_dst", 1), ("comm_size", 1)])),
             "0 messages",

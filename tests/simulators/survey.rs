@@ -116,6 +116,11 @@ fn survey(simulator: [&str; 3], size: &str, library: &str) {
                     assert!(time >= floor, "{label} beats its floor of {floor} ns");
                     finished += 1;
                     slow += u32::from(time > 2.0 * estimate);
+                    if time > 2.0 * estimate && simulator == SIMAI {
+                        let time = simulate(&sandbox, SIMAI, "--option congestion-control=none");
+                        let ratio = time.unwrap() / estimate;
+                        println!("{label}: without congestion control, {ratio:.2} of its estimate");
+                    }
                 }
                 Err(build) => {
                     let reason = build.stderr.lines().find(|line| line.starts_with("error"));

@@ -53,8 +53,9 @@ pub fn warning(
     rates.iter().find(is_missing)?;
     let missing = words::list(rates.iter().filter(is_missing).map(|rate| spell_rate(*rate)));
     let Some(file) = file else {
-        let message =
-            format!("{output}: {missing} borrows the ECN thresholds of the nearest shipped rate");
+        let message = format!(
+            "{output}: links of {missing} borrow the ECN thresholds of the nearest shipped rate"
+        );
         return Some(Diagnostic::note("emit::rate-map", message));
     };
     let message = format!(

@@ -15,6 +15,7 @@ pub struct NamedGroups {
     pub ranks: u32,
     /// The file that lists them, whether or not it is there.
     pub file: String,
+    pub has_subgroups: bool,
     /// In rising order.
     members: IndexMap<String, Vec<u32>>,
     /// Positions in `members`.
@@ -50,8 +51,13 @@ impl<'de> Visitor<'de> for Entries {
 impl NamedGroups {
     pub fn new(prefix: &str, ranks: u32, json: Option<&str>) -> Result<Self, Diagnostic> {
         let file = format!("{prefix}.json");
-        let mut groups =
-            Self { ranks, file: file.clone(), members: IndexMap::new(), used: IndexSet::new() };
+        let mut groups = Self {
+            ranks,
+            file: file.clone(),
+            has_subgroups: false,
+            members: IndexMap::new(),
+            used: IndexSet::new(),
+        };
         let mut reader = serde_json::Deserializer::from_str(json.unwrap_or("{}"));
         let entries = reader.deserialize_map(Entries);
         let entries = entries.and_then(|entries| reader.end().map(|()| entries));
@@ -98,6 +104,7 @@ impl NamedGroups {
             let help = "give each group a name that no other has";
             return refuse("is listed twice, with different ranks".to_owned(), help);
         }
+        self.has_subgroups |= members.len() < self.ranks as usize;
         self.members.insert(name, members);
         Ok(())
     }

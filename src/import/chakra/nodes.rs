@@ -10,7 +10,7 @@ use super::refusal::{self, MAKE_AGAIN};
 use crate::chakra::{self, Metadata, Node, Value};
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits::{self, Budget};
-use crate::model::{Action, Collective, Computing, Message, Operation};
+use crate::model::{Action, Collective, Computing, Message, Operation, Processor};
 
 const NOT_A_TRACE: &str = "copy it again. If it is compressed, unpack it; if it is PyTorch's JSON, \
                            convert it with `chakra_converter`";
@@ -123,12 +123,7 @@ impl TraceFile<'_> {
         }
         match node.kind {
             chakra::INVALID_NODE | chakra::METADATA_NODE => Ok(Action::NOTHING),
-            chakra::COMPUTE_NODE => Ok(Action::Compute(Computing {
-                is_on_cpu: node.number("is_cpu_op").is_some_and(|flag| flag != 0),
-                microseconds: node.microseconds,
-                operations: node.number("num_ops").unwrap_or(0),
-                memory_bytes: node.number("tensor_size").unwrap_or(0),
-            })),
+            chakra::COMPUTE_NODE => self.computing(node).map(Action::Compute),
             chakra::SEND_NODE => self.message(node, "comm_src", "comm_dst").map(Action::Send),
             chakra::RECEIVE_NODE => self.message(node, "comm_dst", "comm_src").map(Action::Receive),
             chakra::COLLECTIVE_NODE => self.collective(node),
@@ -142,9 +137,24 @@ impl TraceFile<'_> {
     }
 
     fn number(&self, node: &Node, name: &str) -> Result<u64, Diagnostic> {
-        let help = "ASTRA-sim needs it; make the traces with a newer Chakra";
+        let help =
+            "ASTRA-sim needs it as an integer, so add it; Chakra's converter may leave it out";
         let lacking = || self.refuse(node, &format!("has no whole number for `{name}`"), help);
         node.number(name).ok_or_else(lacking)
+    }
+
+    fn number_or_zero(&self, node: &Node, name: &str) -> Result<u64, Diagnostic> {
+        if node.has(name) { self.number(node, name) } else { Ok(0) }
+    }
+
+    fn computing(&self, node: &Node) -> Result<Computing, Diagnostic> {
+        let is_on_cpu = self.number_or_zero(node, "is_cpu_op")? != 0;
+        Ok(Computing {
+            processor: if is_on_cpu { Processor::Cpu } else { Processor::Accelerator },
+            microseconds: node.microseconds,
+            operations: self.number_or_zero(node, "num_ops")?,
+            memory_bytes: self.number_or_zero(node, "tensor_size")?,
+        })
     }
 
     fn bytes(&self, node: &Node) -> Result<u64, Diagnostic> {
@@ -166,7 +176,7 @@ impl TraceFile<'_> {
             let fault = format!("has a message with rank {peer}, which no other trace is of");
             return Err(self.refuse(node, &fault, MAKE_AGAIN));
         }
-        let tag = node.number("comm_tag").unwrap_or(0);
+        let tag = self.number_or_zero(node, "comm_tag")?;
         Ok(Message { peer: peer as u32, bytes: self.bytes(node)?, tag })
     }
 
@@ -174,18 +184,24 @@ impl TraceFile<'_> {
         let comm_type = self.number(node, "comm_type")?;
         if comm_type == chakra::BROADCAST {
             self.remarks.insert("a broadcast takes its traced time, and sends nothing");
-            let microseconds = node.microseconds;
-            return Ok(Action::Compute(Computing { microseconds, ..Computing::default() }));
+            return Ok(Action::wait(Processor::Network, node.microseconds));
         }
         let mut collectives = Collective::ALL.iter().copied();
-        let Some(collective) = collectives.find(|&known| chakra::comm_type(known) == comm_type)
-        else {
+        let (collective, bytes) = if comm_type == chakra::BARRIER {
+            self.remarks.insert("a barrier runs as the smallest all-reduce, as in NCCL");
+            (Collective::AllReduce, 1)
+        } else if let Some(known) = collectives.find(|&known| chakra::comm_type(known) == comm_type)
+        {
+            (known, self.bytes(node)?)
+        } else {
             let fault = format!("has `comm_type` {comm_type}, on which ASTRA-sim aborts");
-            let help = "it runs all-reduce, all-gather, reduce-scatter and all-to-all";
+            let help = "it has no reduce, gather or scatter; write them as sends and receives";
             return Err(self.refuse(node, &fault, help));
         };
-        let bytes = self.bytes(node)?;
         let name = self.group_name(node)?;
+        if name.is_empty() && self.groups.has_subgroups {
+            self.remarks.insert("a collective without `pg_name` runs over all the ranks");
+        }
         let (rank, group) = (self.rank, words::quote(&name));
         match self.groups.members(&name) {
             Some([only]) if *only == rank => Ok(Action::NOTHING),

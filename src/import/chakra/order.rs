@@ -22,8 +22,8 @@ struct Rank {
     /// By operation: how many others it still waits for, and which wait for it.
     unmet: Vec<u32>,
     followers: Vec<Vec<u32>>,
-    /// The accelerator, and then the CPU.
-    processors: [Processor; 2],
+    /// By `Processor`.
+    processors: [Queue; 3],
     network_free_at: u64,
     /// Its collectives and sends so far.
     launched: Vec<u32>,
@@ -31,7 +31,7 @@ struct Rank {
 }
 
 #[derive(Default)]
-struct Processor {
+struct Queue {
     /// Ids and positions. ASTRA-sim takes the lowest id.
     ready: BTreeSet<(u64, u32)>,
     free_at: u64,
@@ -201,9 +201,7 @@ impl<'a> Rehearsal<'a> {
         match operation.action {
             Action::Compute(work) => {
                 let processors = &mut self.ranks[place.rank as usize].processors;
-                processors[usize::from(work.is_on_cpu)]
-                    .ready
-                    .insert((operation.id, place.position));
+                processors[work.processor as usize].ready.insert((operation.id, place.position));
                 self.woken.insert(place.rank);
             }
             Action::Receive(_) => self.endings.push(Reverse((self.now, place))),

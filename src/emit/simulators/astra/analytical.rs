@@ -6,16 +6,19 @@
 use serde_json::json;
 
 use super::dimensions::{self, Dimension};
-use super::given::{Given, Layout, RANK_ORDER, TFLOPS};
+use super::given::Given;
 use super::part::{self, Part};
 use super::rates::{Block, Rates, Wiring};
+use super::system::{
+    Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system,
+};
 use super::trace;
-use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
+use super::{computing, rank_order, traced_part};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
 use crate::emit::simulators::{GRID_ORDER, common_notes};
 use crate::emit::{Emitter, File, Job, Output, cannot_hold, yaml};
-use crate::topology::{DeviceId, Topology};
+use crate::topology::Topology;
 use crate::units::{Number, to_f64};
 
 pub const EMITTER: Emitter = Emitter {
@@ -28,7 +31,7 @@ pub const EMITTER: Emitter = Emitter {
         "astra-traces.tar",
         "run-astra.sh",
     ],
-    options: &["fabric", "workload", "algorithm", "chunks", RANK_ORDER, TFLOPS],
+    options: &["fabric", "workload", "algorithm", "chunks", rank_order::OPTION, computing::OPTION],
     by_default: true,
     prepare,
 };
@@ -59,8 +62,13 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         return Err(cannot_hold(job.name(), &reason).at(topology.span).help(help));
     }
     let digits = dimensions::digits(topology).map_err(refuse)?;
+    let mut layout = None;
     let mut parts = match (&given, &steps) {
-        (Some(given), _) => vec![part::of_traces(job, &digits, given, &ids(topology))?],
+        (Some(given), _) => {
+            let (part, of_traces) = traced_part::new(job, &digits, given, &mut notes)?;
+            layout = Some(of_traces);
+            vec![part]
+        }
         (None, Some(steps)) => part::split(job, topology, &digits, steps)?,
         (None, None) => Vec::from_iter(Part::new(topology, &digits, Vec::new(), USUAL_CHUNKS)),
     };
@@ -92,10 +100,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     }
     files.insert(2, File::json("astra-memory.json", no_remote_memory()));
     notes.extend(parts.iter().find_map(|part| free_reduction(job, topology, &part.steps)));
-    if let Some(given) = given {
-        let Part { steps, dimensions, chunks, .. } = &parts[0];
-        let partners = given.partners_on(steps, dimensions);
-        let layout = Layout { ids: ids(topology), partners, chunks: *chunks };
+    if let Some((given, layout)) = given.zip(layout) {
         files.push(given.into_archive("astra-traces.tar", layout));
     }
     if has_workload {
@@ -105,15 +110,6 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         notes.extend(notes_for_runs_by_hand(job, parts[0].dimensions.len()));
     }
     RUNNER.output(job, files, notes)
-}
-
-/// The simulator's id of each endpoint.
-fn ids(topology: &Topology) -> Vec<u32> {
-    let endpoints = 0..topology.members.endpoints;
-    match topology.structure().grid() {
-        Some(grid) => endpoints.map(|endpoint| grid.position(DeviceId(endpoint))).collect(),
-        None => endpoints.collect(),
-    }
 }
 
 fn notes_for_runs_by_hand(job: &Job, dimensions: usize) -> Vec<Diagnostic> {
@@ -150,7 +146,7 @@ fn files_of<'a>(
     let algorithms: Vec<_> = rates.wirings.iter().map(|wiring| algorithms(wiring.block)).collect();
     let mut system = system(topology, &algorithms, *chunks, 1);
     if let Some(given) = given {
-        given.complete(&mut system);
+        given.timing.add_to(&mut system);
     }
     let mut files = vec![
         File::text(&format!("astra-network{suffix}.yml"), network(dimensions, &rates.wirings)),

@@ -3,13 +3,14 @@
 //! A group that a trace names runs there as one ring, which takes one NIC of each host, and in the
 //! analytical back end never pays for the fabric. So wherever they can, groups become dimensions.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use prost::Message as _;
-use serde_json::{Value as Json, json};
 
+use super::computing::{self, Timing};
 use super::dimensions::Dimension;
 use super::rank_order;
 use super::trace::{self, Partners};
@@ -17,10 +18,7 @@ use crate::chakra::{self, Attribute, Node, Value};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case;
 use crate::emit::{File, Job};
-use crate::model::{Action, Collective, Computing, Groups, Operation, PlacedStep, Traces};
-
-pub const RANK_ORDER: &str = "rank-order";
-pub const TFLOPS: &str = "tflops";
+use crate::model::{Action, Collective, Groups, Operation, PlacedStep, Traces};
 
 pub struct Given {
     pub traces: Arc<Traces>,
@@ -28,10 +26,9 @@ pub struct Given {
     endpoints: Vec<u32>,
     /// The endpoints of each group, in rising order.
     pub groups: Vec<Vec<u32>>,
-    /// The largest of each kind of collective. `None` if the groups cannot be dimensions.
-    pub steps: Option<Vec<PlacedStep>>,
-    /// Where computing is timed by its count of operations.
-    tflops: Option<u32>,
+    /// The largest of each kind of collective. Or why the groups cannot be dimensions.
+    pub steps: Result<Vec<PlacedStep>, &'static str>,
+    pub timing: Timing,
 }
 
 /// What differs between the two back ends.
@@ -41,20 +38,28 @@ pub struct Layout {
     /// For each group.
     pub partners: Vec<Partners>,
     pub chunks: u32,
+    /// A factor for the bytes of the messages between two ids, the lower first.
+    pub stretches: HashMap<[u32; 2], f64>,
+}
+
+impl Layout {
+    pub fn new(ids: Vec<u32>, partners: Vec<Partners>, chunks: u32) -> Self {
+        Self { ids, partners, chunks, stretches: HashMap::new() }
+    }
 }
 
 impl Given {
     /// `None` if the job has no traces.
     pub fn place(job: &Job, notes: &mut Vec<Diagnostic>) -> Result<Option<Self>, Diagnostic> {
         let Some(traces) = job.traces() else {
-            if let Some(idle) = [RANK_ORDER, TFLOPS].iter().find(|name| job.option(name).is_some())
-            {
+            let options = [rank_order::OPTION, computing::OPTION];
+            if let Some(idle) = options.iter().find(|name| job.option(name).is_some()) {
                 return Err(job.bad_option(idle, "it needs Chakra traces, in `--workload-file`"));
             }
             return Ok(None);
         };
         traces.check_ranks(job.topology()?.members.endpoints)?;
-        let endpoints = choose_endpoints(job, traces, notes)?;
+        let endpoints = rank_order::choose(job, traces, notes)?;
         let placed = |ranks: &[u32]| {
             let mut members: Vec<_> = ranks.iter().map(|&rank| endpoints[rank as usize]).collect();
             members.sort_unstable();
@@ -65,9 +70,9 @@ impl Given {
         for remark in &traces.remarks {
             notes.push(Diagnostic::note("emit::approximated", format!("{}: {remark}", job.name())));
         }
-        let tflops = choose_tflops(job, traces, notes)?;
+        let timing = Timing::choose(job, traces, notes)?;
         let steps = kinds_of_steps(traces, &groups);
-        Ok(Some(Self { traces: traces.clone(), endpoints, groups, steps, tflops }))
+        Ok(Some(Self { traces: traces.clone(), endpoints, groups, steps, timing }))
     }
 
     /// The endpoints that send to each other.
@@ -99,14 +104,6 @@ impl Given {
             Partners::on_dimensions(dimensions, step.expect("each group has a step"))
         };
         self.groups.iter().map(partners).collect()
-    }
-
-    /// Adds what times the computing to a system file.
-    pub fn complete(&self, system: &mut Json) {
-        if let Some(tflops) = self.tflops {
-            system["roofline-enabled"] = json!(1);
-            system["peak-perf"] = json!(tflops);
-        }
     }
 
     /// One file, so that thousands of ranks do not bury the others.
@@ -147,11 +144,7 @@ impl Given {
             ..Node::default()
         };
         match operation.action {
-            Action::Compute(work) => {
-                node.kind = chakra::COMPUTE_NODE;
-                node.microseconds = work.microseconds;
-                node.attributes = self.computing_attributes(work);
-            }
+            Action::Compute(work) => self.timing.describe(work, &mut node),
             Action::Collective { collective, bytes, group } => {
                 let partners = layout.partners[group as usize].clone();
                 node.kind = chakra::COLLECTIVE_NODE;
@@ -161,28 +154,19 @@ impl Given {
             Action::Send(message) | Action::Receive(message) => {
                 let is_send = matches!(operation.action, Action::Send(_));
                 let peer = if is_send { "comm_dst" } else { "comm_src" };
+                let [here, there] = [rank, message.peer].map(|rank| self.id_of(rank, layout));
+                let stretch = layout.stretches.get(&[here.min(there), here.max(there)]);
+                let bytes = (message.bytes as f64 * stretch.unwrap_or(&1.0)) as u64;
                 node.kind = if is_send { chakra::SEND_NODE } else { chakra::RECEIVE_NODE };
                 node.attributes = vec![
                     Attribute::new("is_cpu_op", Value::Flag(false)),
-                    Attribute::number(peer, self.id_of(message.peer, layout).into()),
-                    Attribute::number("comm_size", message.bytes.max(1)),
+                    Attribute::number(peer, there.into()),
+                    Attribute::number("comm_size", bytes.max(1)),
                     Attribute::number("comm_tag", message.tag),
                 ];
             }
         }
         node
-    }
-
-    fn computing_attributes(&self, work: Computing) -> Vec<Attribute> {
-        // The roofline divides by both counts, and only a node on the CPU goes round it.
-        let is_counted = work.operations > 0;
-        let is_on_cpu = work.is_on_cpu || self.tflops.is_some() && !is_counted;
-        let mut attributes = vec![Attribute::new("is_cpu_op", Value::Flag(is_on_cpu))];
-        if is_counted {
-            attributes.push(Attribute::new("num_ops", Value::Uint64(work.operations)));
-            attributes.push(Attribute::new("tensor_size", Value::Uint64(work.memory_bytes.max(1))));
-        }
-        attributes
     }
 }
 
@@ -197,85 +181,16 @@ fn buffer(collective: Collective, input: u64, members: usize) -> u64 {
     if collective == Collective::AllGather { input.max(1) * members as u64 } else { input.max(1) }
 }
 
-fn choose_endpoints(
-    job: &Job,
-    traces: &Traces,
-    notes: &mut Vec<Diagnostic>,
-) -> Result<Vec<u32>, Diagnostic> {
-    let topology = job.topology()?;
-    let traced: Vec<u32> = (0..topology.members.endpoints).collect();
-    let bytes = rank_order::bytes_by_group(traces);
-    let packed = rank_order::by_traffic(traces, &bytes);
-    if job.choice(RANK_ORDER, &[("traced", false), ("traffic", true)])? {
-        let help = "the groups of these traces are not the axes of one grid of ranks";
-        let packed = packed.ok_or_else(|| job.bad_option(RANK_ORDER, help))?;
-        if packed != traced {
-            let message = format!(
-                "{}: ranks are renumbered, so that the endpoints hold {}",
-                job.name(),
-                ranks_in_order(&packed)
-            );
-            notes.push(Diagnostic::note("emit::assumed", message));
-        }
-        return Ok(packed);
-    }
-    let across = |endpoints| rank_order::bytes_across_domains(topology, traces, &bytes, endpoints);
-    if packed.as_ref().is_some_and(|packed| across(packed) < across(&traced)) {
-        let message = format!(
-            "{}: the ranks are numbered so that the busiest groups are spread over more hosts than they need",
-            job.name()
-        );
-        let help =
-            "STAGE numbers them so. `--option rank-order=traffic` places them as a launcher would";
-        notes.push(Diagnostic::warning("emit::assumed", message).help(help));
-    }
-    Ok(traced)
-}
-
-fn ranks_in_order(endpoints: &[u32]) -> String {
-    let mut ranks: Vec<usize> = (0..endpoints.len()).collect();
-    ranks.sort_by_key(|&rank| endpoints[rank]);
-    crate::diagnostic::words::list(ranks)
-}
-
-fn choose_tflops(
-    job: &Job,
-    traces: &Traces,
-    notes: &mut Vec<Diagnostic>,
-) -> Result<Option<u32>, Diagnostic> {
-    let (mut is_any_counted, mut is_any_untimed) = (false, false);
-    for action in traces.actions() {
-        if let Action::Compute(Computing {
-            is_on_cpu: false, operations: 1.., microseconds, ..
-        }) = action
-        {
-            is_any_counted = true;
-            is_any_untimed |= microseconds == 0;
-        }
-    }
-    let tflops = job.number(TFLOPS, 1..=1_000_000)?;
-    if tflops.is_some() && !is_any_counted {
-        return Err(job.bad_option(TFLOPS, "these traces count no operations; leave it out"));
-    }
-    if tflops.is_none() && is_any_untimed {
-        let message = format!(
-            "{}: the traces count operations and give no times, so computing takes none",
-            job.name()
-        );
-        let help = "give the rate of one accelerator, as in `--option tflops=989`";
-        notes.push(Diagnostic::warning("emit::dropped", message).help(help));
-    }
-    Ok(tflops)
-}
-
 /// Ranks tell the collectives on dimensions apart by counting them, and so must be in step.
-fn kinds_of_steps(traces: &Traces, groups: &[Vec<u32>]) -> Option<Vec<PlacedStep>> {
+fn kinds_of_steps(traces: &Traces, groups: &[Vec<u32>]) -> Result<Vec<PlacedStep>, &'static str> {
     if !traces.are_in_step {
-        return None;
+        return Err("the members of a collective have run unequally many before it");
     }
     let ranks = traces.operations.len() as u32;
     let patterns = groups.iter().map(|members| rank_order::pattern_of(members, ranks));
-    let patterns: Vec<Groups> = patterns.collect::<Option<_>>()?;
+    let patterns: Vec<Groups> = patterns
+        .collect::<Option<_>>()
+        .ok_or("its groups are not the axes of one grid of ranks")?;
     let mut kinds = IndexMap::new();
     for action in traces.actions() {
         if let Action::Collective { collective, bytes, group } = action {
@@ -285,5 +200,5 @@ fn kinds_of_steps(traces: &Traces, groups: &[Vec<u32>]) -> Option<Vec<PlacedStep
             step.bytes = step.bytes.max(buffer(collective, bytes, groups.size as usize));
         }
     }
-    Some(kinds.into_values().collect())
+    Ok(kinds.into_values().collect())
 }

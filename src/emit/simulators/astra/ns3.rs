@@ -4,9 +4,12 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::dimensions::{self, Dimension, Wires};
-use super::given::{Given, Largest, Layout, RANK_ORDER, TFLOPS};
+use super::given::{Given, Largest, Layout};
+use super::system::{
+    Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system,
+};
 use super::trace::{self, Partners};
-use super::{Algorithms, TRACES_SCRIPT, USUAL_CHUNKS, free_reduction, no_remote_memory, system};
+use super::{computing, rank_order};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
 use crate::emit::simulators::census::Census;
@@ -35,7 +38,14 @@ pub const EMITTER: Emitter = Emitter {
         "ns3-traces.tar",
         "run-ns3.sh",
     ],
-    options: &["fabric", "workload", CONGESTION_CONTROL, PAYLOAD, RANK_ORDER, TFLOPS],
+    options: &[
+        "fabric",
+        "workload",
+        CONGESTION_CONTROL,
+        PAYLOAD,
+        rank_order::OPTION,
+        computing::OPTION,
+    ],
     by_default: true,
     prepare,
 };
@@ -99,7 +109,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let mut notes = common_notes(job, topology)?;
     let given = Given::place(job, &mut notes)?;
     let workload = match &given {
-        Some(given) => given.steps.clone(),
+        Some(given) => given.steps.clone().ok(),
         None => case::steps_alone(job, &[CONGESTION_CONTROL, PAYLOAD], &mut notes)?,
     };
     let has_workload = given.is_some() || workload.is_some();
@@ -141,7 +151,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     // Ranks may start their chunks in different orders, and then wait for each other unless all run.
     let mut system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS);
     if let Some(given) = &given {
-        given.complete(&mut system);
+        given.timing.add_to(&mut system);
     }
     let mut files = vec![
         list_file,
@@ -179,7 +189,7 @@ fn files_of_traces<'a>(
 ) -> Result<Vec<File<'a>>, Diagnostic> {
     let mut files = Vec::new();
     let partners = match &given.steps {
-        Some(steps) if levels.hold_the_groups => given.partners_on(steps, &levels.dimensions),
+        Ok(steps) if levels.hold_the_groups => given.partners_on(steps, &levels.dimensions),
         _ if given.groups.len() > MOST_GROUPS as usize => {
             let reason =
                 format!("its groups cut across each other, and need over {MOST_GROUPS} ids");
@@ -192,7 +202,7 @@ fn files_of_traces<'a>(
             numbers.map(|id| Partners { involved: vec![true], group: Some(id) }).collect()
         }
     };
-    let layout = Layout { ids, partners, chunks: USUAL_CHUNKS };
+    let layout = Layout::new(ids, partners, USUAL_CHUNKS);
     files.push(given.into_archive("ns3-traces.tar", layout));
     Ok(files)
 }

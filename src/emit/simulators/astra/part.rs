@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 
 use super::cuts::Traffic;
 use super::dimensions::{self, Dimension, Wires};
-use super::given::Given;
 use super::rates::{self, Rates};
 use super::trace;
 use crate::diagnostic::Diagnostic;
@@ -56,12 +55,25 @@ impl Part {
         all.filter(|(own, _)| own.steps[step]).map(|(own, wiring)| (own.size, *wiring)).collect()
     }
 
-    /// The chunks for a step that has the groups of the one at `position`.
-    fn chunks_for(&self, job: &Job, step: &PlacedStep, position: usize) -> Result<u32, Diagnostic> {
+    /// Those of each dimension that the step at `position` runs on.
+    fn wires(&self, position: usize) -> Vec<Wires> {
         let involved = self.dimensions.iter().filter(|dimension| dimension.steps[position]);
-        let wires: Vec<_> = involved.map(|dimension| dimension.wires).collect();
-        let shares_links =
-            wires.windows(2).any(|pair| self.rates.has_detours || pair[0] == pair[1]);
+        involved.map(|dimension| dimension.wires).collect()
+    }
+
+    /// Whether two dimensions of that step run on the same links.
+    pub fn shares_links(&self, position: usize) -> bool {
+        self.wires(position).windows(2).any(|pair| self.rates.has_detours || pair[0] == pair[1])
+    }
+
+    /// The chunks for a step that has the groups of the one at `position`.
+    pub fn chunks_for(
+        &self,
+        job: &Job,
+        step: &PlacedStep,
+        position: usize,
+    ) -> Result<u32, Diagnostic> {
+        let (wires, shares_links) = (self.wires(position), self.shares_links(position));
         let chunks = match job.number("chunks", 1..=1024)? {
             Some(2..) if shares_links => {
                 let reason =
@@ -78,7 +90,7 @@ impl Part {
 }
 
 /// What the digits are.
-fn levels(topology: &Topology) -> &'static str {
+pub fn levels(topology: &Topology) -> &'static str {
     if topology.structure().grid().is_some() {
         "the axes of the grid"
     } else {
@@ -92,54 +104,6 @@ fn traffic(dimension: &Dimension, steps: &[PlacedStep]) -> Traffic {
         if step.collective == Collective::AllToAll { Traffic::AllToAll } else { Traffic::Ring }
     });
     kinds.max().unwrap_or(Traffic::Unknown)
-}
-
-/// The one part of a user's traces. `ids` has the simulator's id of each endpoint.
-pub fn of_traces(
-    job: &Job,
-    digits: &[Dimension],
-    given: &Given,
-    ids: &[u32],
-) -> Result<Part, Diagnostic> {
-    let topology = job.topology()?;
-    let refuse = |reason: String| case::refusal(job, None, &reason, "`astra-ns3` routes any group");
-    let irregular = || {
-        refuse(format!(
-            "its groups are not the axes of one grid of ranks, in line with {}, so some would never \
-             pay for the fabric",
-            levels(topology)
-        ))
-    };
-    let mut steps = given.steps.clone().ok_or_else(irregular)?;
-    let collectives = steps.len();
-    // The stages of a pipeline load the fabric as a ring through them does.
-    let ranks = topology.members.endpoints;
-    let stride =
-        given.pairs().fold(ranks, |stride, [a, b]| num_integer::gcd(stride, a.abs_diff(b)));
-    if stride < ranks {
-        let groups = Groups { size: ranks / stride, stride };
-        let collective = Collective::AllGather;
-        steps.push(PlacedStep { span: None, collective, bytes: 0, groups, repeat: 1 });
-    }
-    let mut part = Part::new(topology, digits, steps, 1).ok_or_else(irregular)?;
-    let mut chunks = Vec::new();
-    for (position, step) in part.steps[..collectives].iter().enumerate() {
-        chunks.push(part.chunks_for(job, step, position)?);
-    }
-    part.chunks = chunks.into_iter().min().unwrap_or(1);
-    let axes: Vec<Groups> = dimensions::groups_of(&part.dimensions).collect();
-    for pair in given.pairs() {
-        let [a, b] = pair.map(|endpoint| ids[endpoint as usize]);
-        let differs = |axis: &Groups| a / axis.stride % axis.size != b / axis.stride % axis.size;
-        if axes.iter().filter(|axis| differs(axis)).count() > 1 {
-            return Err(refuse(format!(
-                "a message between {} crosses two dimensions, and would pay only for the inner one",
-                case::pair(topology, pair)
-            )));
-        }
-        part.with_messages.extend(axes.iter().position(differs));
-    }
-    Ok(part)
 }
 
 /// One part for the whole workload if that will do, and else one for each kind of step.

@@ -1,10 +1,17 @@
 //! Which endpoint each traced rank runs on.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::diagnostic::{Diagnostic, words};
+use crate::emit::Job;
 use crate::model::{Action, Groups, Traces};
 use crate::topology::{DeviceId, Topology};
+
+pub const OPTION: &str = "rank-order";
+
+/// What the members of each group or pair put into their collectives and messages, in bytes.
+type Loads = BTreeMap<Vec<u32>, u128>;
 
 /// The pattern of which a group is one, if there is any. Its members are in rising order.
 pub fn pattern_of(members: &[u32], ranks: u32) -> Option<Groups> {
@@ -14,25 +21,72 @@ pub fn pattern_of(members: &[u32], ranks: u32) -> Option<Groups> {
     is_one.then_some(pattern)
 }
 
-/// What the members of each group put into its collectives.
-pub fn bytes_by_group(traces: &Traces) -> Vec<u128> {
-    let mut totals = vec![0; traces.groups.len()];
-    for action in traces.actions() {
-        if let Action::Collective { bytes, group, .. } = action {
-            totals[group as usize] += u128::from(bytes);
+/// The endpoint of each rank.
+pub fn choose(
+    job: &Job,
+    traces: &Traces,
+    notes: &mut Vec<Diagnostic>,
+) -> Result<Vec<u32>, Diagnostic> {
+    let (name, topology) = (job.name(), job.topology()?);
+    let traced: Vec<u32> = (0..topology.members.endpoints).collect();
+    let loads = loads(traces);
+    let packed = by_traffic(traces, &loads);
+    if job.choice(OPTION, &[("traced", false), ("traffic", true)])? {
+        let help = "the groups of these traces are not the axes of one grid of ranks";
+        let packed = packed.ok_or_else(|| job.bad_option(OPTION, help))?;
+        if packed != traced {
+            let mut ranks = traced;
+            ranks.sort_by_key(|&rank| packed[rank as usize]);
+            let ranks = words::list(ranks);
+            let message =
+                format!("{name}: ranks are renumbered, so that the endpoints hold {ranks}");
+            notes.push(Diagnostic::note("emit::assumed", message));
         }
+        return Ok(packed);
     }
-    totals
+    let across = |endpoints| bytes_across_domains(topology, &loads, endpoints);
+    if packed.as_ref().is_some_and(|packed| across(packed) < across(&traced)) {
+        let message = format!(
+            "{name}: the ranks are numbered so that the busiest groups are spread over more hosts than they need"
+        );
+        let help =
+            "STAGE numbers them so. `--option rank-order=traffic` places them as a launcher would";
+        notes.push(Diagnostic::warning("emit::assumed", message).help(help));
+    }
+    Ok(traced)
 }
 
-/// The endpoint of each rank, such that the groups with the most bytes are neighbours. `None` unless
-/// the groups are the axes of a grid of ranks, as data, tensor and pipeline parallelism make them.
-pub fn by_traffic(traces: &Traces, bytes: &[u128]) -> Option<Vec<u32>> {
+fn loads(traces: &Traces) -> Loads {
+    let (mut loads, mut of_groups) = (Loads::new(), vec![0; traces.groups.len()]);
+    for (rank, operations) in (0..).zip(&traces.operations) {
+        for operation in operations {
+            match operation.action {
+                Action::Collective { bytes, group, .. } => {
+                    of_groups[group as usize] += u128::from(bytes);
+                }
+                Action::Send(message) => {
+                    *loads.entry(vec![rank, message.peer]).or_default() +=
+                        u128::from(message.bytes);
+                }
+                Action::Receive(_) | Action::Compute(_) => {}
+            }
+        }
+    }
+    for (members, bytes) in traces.groups.iter().zip(of_groups) {
+        *loads.entry(members.clone()).or_default() += bytes;
+    }
+    loads
+}
+
+/// The endpoint of each rank, such that those with the most bytes between them are neighbours. `None`
+/// unless the groups are the axes of a grid of ranks, as data, tensor and pipeline parallelism make them.
+fn by_traffic(traces: &Traces, loads: &Loads) -> Option<Vec<u32>> {
     let ranks = traces.operations.len() as u32;
-    let patterns = traces.groups.iter().map(|members| pattern_of(members, ranks));
-    let patterns: Vec<Groups> = patterns.collect::<Option<_>>()?;
     let mut edges = BTreeSet::from([1, ranks]);
-    edges.extend(patterns.iter().flat_map(|pattern| [pattern.stride, pattern.span()]));
+    for members in &traces.groups {
+        let pattern = pattern_of(members, ranks)?;
+        edges.extend([pattern.stride, pattern.span()]);
+    }
     let mut axes = Vec::new();
     for (&inner, &outer) in edges.iter().zip(edges.iter().skip(1)) {
         if !outer.is_multiple_of(inner) {
@@ -41,14 +95,16 @@ pub fn by_traffic(traces: &Traces, bytes: &[u128]) -> Option<Vec<u32>> {
         axes.push(Groups { size: outer / inner, stride: inner });
     }
     let bytes_along = |axis: &Groups| -> u128 {
-        let covers = |pattern: &Groups| (pattern.stride..pattern.span()).contains(&axis.stride);
-        patterns.iter().zip(bytes).filter(|(pattern, _)| covers(pattern)).map(|(_, sum)| sum).sum()
+        let crosses = |members: &[u32]| {
+            members.iter().any(|&rank| axis.seat_of(rank) != axis.seat_of(members[0]))
+        };
+        loads.iter().filter(|(members, _)| crosses(members)).map(|(_, bytes)| bytes).sum()
     };
     axes.sort_by_cached_key(|axis| Reverse(bytes_along(axis)));
     let endpoint_of = |rank: u32| {
         let mut endpoint = 0;
         for axis in axes.iter().rev() {
-            endpoint = endpoint * axis.size + rank / axis.stride % axis.size;
+            endpoint = endpoint * axis.size + axis.seat_of(rank);
         }
         endpoint
     };
@@ -57,18 +113,13 @@ pub fn by_traffic(traces: &Traces, bytes: &[u128]) -> Option<Vec<u32>> {
 
 /// Roughly the bytes that leave the scale-up domains: none of a group within one, and all of a group
 /// with one member in each.
-pub fn bytes_across_domains(
-    topology: &Topology,
-    traces: &Traces,
-    bytes: &[u128],
-    endpoints: &[u32],
-) -> u128 {
+fn bytes_across_domains(topology: &Topology, loads: &Loads, endpoints: &[u32]) -> u128 {
     let domain_of = |rank: u32| {
         let endpoint = topology.members.endpoint(DeviceId(endpoints[rank as usize]));
         topology.members.runs[endpoint.run].domain_of(endpoint.host)
     };
     let mut total = 0;
-    for (members, bytes) in traces.groups.iter().zip(bytes) {
+    for (members, bytes) in loads {
         let domains = BTreeSet::from_iter(members.iter().map(|&rank| domain_of(rank)));
         total += bytes * (domains.len() - 1) as u128 / (members.len() - 1) as u128;
     }

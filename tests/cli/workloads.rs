@@ -246,6 +246,19 @@ fn gpus_lend_their_nics_in_simai_only_where_a_flow_has_no_other_path() {
 }
 
 #[test]
+fn where_ranks_differ_in_speed_each_kind_of_group_runs_as_a_part() {
+    let steps =
+        r#"workload w { all-reduce size="1MiB" group=4; all-reduce size="1MiB" stride=4; }"#;
+    let has_two_parts = |more: &str| {
+        let sandbox = servers(RAILS, &format!("{steps}\n{more}"));
+        sandbox.topoc("build --emit simai").ok();
+        sandbox.path("build/simai-workload-2.txt").exists()
+    };
+    assert!(!has_two_parts(""));
+    assert!(has_two_parts(r#"fault { degrade host1-acc2 f-leaf-p0-b0-s0-r2 speed="100G"; }"#));
+}
+
+#[test]
 fn two_generations_run_in_every_simulator() {
     let with_new = |count: u32| {
         Sandbox::with(&format!(

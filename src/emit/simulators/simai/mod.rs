@@ -210,7 +210,8 @@ fn servers(
             let message = "simai: SimAI crashes without NVSwitches, so each endpoint is written as a server of one GPU with an idle NVSwitch";
             let warning = Diagnostic::warning("emit::approximated", message);
             notes.push(warning.help(
-                "collectives will not see which GPUs share a host; `scale-up switched` keeps that",
+                "a group is then one ring, through one NIC of each host, and may take several times as long; \
+                 `scale-up switched` keeps a ring for each NIC",
             ));
             ScaleUpSwitches::Idle
         }

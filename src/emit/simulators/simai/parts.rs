@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::emit::Job;
 use crate::emit::simulators::case;
 use crate::model::{Groups, Iteration, Pass, Pipeline, PlacedStep};
+use crate::topology::Topology;
 
 /// Each is a file and a process.
 const MOST_PARTS: usize = 64;
@@ -36,6 +37,13 @@ impl Sharing {
     }
 }
 
+/// SimAI lets a fast rank send the messages of its next step into the NIC of a slow one, which then
+/// falls further behind. That can double the time, and NCCL would wait for the receiver.
+fn has_unlike_ranks(topology: &Topology) -> bool {
+    let systems: Vec<_> = topology.members.active_runs().map(|run| run.system()).collect();
+    !topology.faults.is_empty() || systems.windows(2).any(|pair| !std::ptr::eq(pair[0], pair[1]))
+}
+
 /// Each step joins the first part that can hold it.
 pub fn of_steps(
     job: &Job,
@@ -44,9 +52,12 @@ pub fn of_steps(
     needs: &Needs,
 ) -> Result<Vec<Part>, Diagnostic> {
     let (mut sharings, mut members) = (Vec::<Sharing>::new(), Vec::<Vec<PlacedStep>>::new());
+    let keeps_groups_apart = has_unlike_ranks(job.topology()?);
     for step in steps {
         let join = |nth: usize| {
-            Some((nth, Sharing::with(sharings.get(nth), ranks, step.groups, needs.settings(step))?))
+            let sharing =
+                Sharing::with(sharings.get(nth), ranks, step.groups, needs.settings(step))?;
+            (!keeps_groups_apart || sharing.shapes.len() == 1).then_some((nth, sharing))
         };
         let (nth, sharing) = (0..MOST_PARTS).find_map(join).ok_or_else(|| {
             let reason = format!("its kinds of groups need over {MOST_PARTS} runs");

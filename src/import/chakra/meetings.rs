@@ -85,8 +85,10 @@ pub fn find(
     }
     traces.groups = groups.into_iter().collect();
     for (Channel { from, to, .. }, lists) in of_channels {
-        for nth in 0..common_length(prefix, traces, &[from, to], &lists, "message")? {
-            let places = [lists[0][nth], lists[1][nth]];
+        common_length(prefix, traces, &[from, to], &lists, "message")?;
+        let [sends, receives] = lists;
+        for (send, receive) in sends.into_iter().zip(receives) {
+            let places = [send, receive];
             agree_on_message(prefix, traces, places, meetings.messages.len() as u64)?;
             meetings.messages.push(places);
         }

@@ -212,12 +212,12 @@ fn a_rate_times_the_counted_operations() {
     sandbox.topoc("build --emit astra-ns3 --option tflops=989").exits(1).says("Chakra traces");
 }
 
-fn pipeline(distance: u64) -> Sandbox {
+fn two_stages() -> Sandbox {
     with_traces("{}", |rank| {
-        let (kind, peer) = if rank / distance % 2 == 0 {
-            (SEND, ("comm_dst", rank + distance))
+        let (kind, peer) = if rank < 8 {
+            (SEND, ("comm_dst", rank + 8))
         } else {
-            (RECEIVE, ("comm_src", rank - distance))
+            (RECEIVE, ("comm_src", rank - 8))
         };
         Vec::from([1, 2].map(|id| node(id, kind, &[], &[peer, ("comm_size", 1000 * id)])))
     })
@@ -225,7 +225,7 @@ fn pipeline(distance: u64) -> Sandbox {
 
 #[test]
 fn a_message_has_a_tag_of_its_own_and_the_whole_rate() {
-    let sandbox = pipeline(8);
+    let sandbox = two_stages();
     sandbox.topoc(ANALYTICAL).ok();
     assert_eq!(analytical_list(&sandbox, "topology").last().unwrap(), "Switch");
     let tags = |rank| {

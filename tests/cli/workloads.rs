@@ -273,6 +273,10 @@ fn two_generations_run_in_every_simulator() {
     sandbox.topoc(&format!("build {outputs} {ONE}")).ok().says("all run as the slowest does");
     let links = LinkList::simai(&sandbox.read("build/simai-topology.txt")).links;
     assert_eq!([links[&(7, 17)].0, links[&(8, 18)].0], [2_400_000_000_000, 1_200_000_000_000]);
+    assert_eq!(
+        LinkList::ns3(&sandbox.read("build/ns3-topology.txt")).links[&(8, 18)],
+        links[&(8, 18)]
+    );
     // 1200 and 200 Gb/s, in GiB/s.
     let network = sandbox.read("build/astra-network.yml");
     assert!(network.contains("- 139.698") && network.contains("- 23.283"), "{network}");

@@ -116,7 +116,14 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (steps, endpoints) = (workload.as_deref().unwrap_or_default(), topology.members.endpoints);
     let routers =
         if reach.needs_relay { Routers::All } else { Routers::for_direct_links(topology) };
-    let mut list = LinkList::new(topology, ScaleUpSwitches::Separate, routers, Ties::Hashed);
+    let mut scale_up = ScaleUpSwitches::Separate;
+    if has_workload && has_switches_to_merge(topology) {
+        scale_up = ScaleUpSwitches::Merged(None);
+        let message =
+            "astra-ns3: merged each domain's scale-up switches, since a flow would take only one";
+        notes.push(Diagnostic::note("emit::merged", message));
+    }
+    let mut list = LinkList::new(topology, scale_up, routers, Ties::Hashed);
 
     let levels = if has_workload && workload.is_none() {
         Levels::flat(topology)
@@ -178,6 +185,14 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         RUNNER.add_script(job, &mut files, &[("ranks", &endpoints), ("stall_seconds", &patience)]);
     }
     RUNNER.output(job, files, notes)
+}
+
+/// Whether every domain has one level of switches, and some have several in it.
+fn has_switches_to_merge(topology: &Topology) -> bool {
+    let members = &topology.members;
+    members.active_runs().all(|run| run.scale_up_switches_per_domain() > 0)
+        && members.scale_up_switches > members.domains
+        && !members.has_upper_switches()
 }
 
 /// `ids` has the simulator's id of each endpoint.

@@ -259,6 +259,14 @@ fn where_ranks_differ_in_speed_each_kind_of_group_runs_as_a_part() {
 }
 
 #[test]
+fn a_packet_of_ns3_takes_whole_nanoseconds_without_beating_a_link() {
+    let sandbox = servers(RAILS, "");
+    sandbox.topoc(&format!("build --emit astra-ns3 {ONE}")).ok();
+    // NVLink moves 300 bytes in a nanosecond, and 1152 with a header of 48 are the first to need four.
+    assert!(sandbox.read("build/ns3.conf").contains("PACKET_PAYLOAD_SIZE 1152\n"));
+}
+
+#[test]
 fn two_generations_run_in_every_simulator() {
     let with_new = |count: u32| {
         Sandbox::with(&format!(

@@ -1,5 +1,8 @@
 //! `astra-ns3`.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
@@ -20,7 +23,7 @@ use crate::emit::simulators::{common_notes, rate_maps};
 use crate::emit::{Emitter, File, Job, Output};
 use crate::model::{Groups, PlacedStep, ScaleUpWiring};
 use crate::topology::Topology;
-use crate::units::Size;
+use crate::units::{Rate, Size};
 
 pub const EMITTER: Emitter = Emitter {
     name: "astra-ns3",
@@ -61,6 +64,9 @@ const MOST_LINKS: u64 = 64_770;
 const MOST_BYTES: u64 = 2 * USUAL_CHUNKS as u64 * i32::MAX as u64;
 /// A group's streams count from a million times its id, in an `int` too.
 const MOST_GROUPS: u32 = 2000;
+/// From the shipped one up.
+const PAYLOADS: RangeInclusive<u32> = 1000..=9000;
+const HEADER_BYTES: u32 = 48;
 const MOST_TRACES: usize = 512;
 
 const SETTINGS: [(&str, &str); 6] = [
@@ -169,7 +175,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     ];
     if has_workload {
         let largest_bytes = check_sizes(job, steps, given.as_ref())?;
-        let packets = PacketConfig::new(job, "none", 1000)?;
+        let packets = PacketConfig::new(job, "none", usual_payload(&census.marked_rates))?;
         files.push(File::text("ns3.conf", packets.text(census.buffer_mib(), &SETTINGS, &maps)));
         notes.extend(census.buffer_note(job));
         files.push(File::text("ns3-none.txt", "0\n".to_owned()));
@@ -185,6 +191,17 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         RUNNER.add_script(job, &mut files, &[("ranks", &endpoints), ("stall_seconds", &patience)]);
     }
     RUNNER.output(job, files, notes)
+}
+
+/// The least with which no link can beat its rate. ns-3 rounds a packet's time to nanoseconds, so at
+/// 3600 Gb/s the shipped 1,000 bytes would take 2 ns, and not 2.2.
+fn usual_payload(rates: &BTreeSet<Rate>) -> u32 {
+    let is_honest = |payload: u32, rate: &Rate| {
+        let nanobits = |bytes: u32| u128::from(bytes) * 8_000_000_000;
+        nanobits(payload + HEADER_BYTES) / rate.0 * rate.0 >= nanobits(payload)
+    };
+    let fits_all = |&payload: &u32| rates.iter().all(|rate| is_honest(payload, rate));
+    PAYLOADS.clone().find(fits_all).unwrap_or(*PAYLOADS.end())
 }
 
 /// Whether every domain has one level of switches, and some have several in it.

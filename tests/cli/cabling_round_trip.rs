@@ -228,6 +228,12 @@ fn a_miswired_spine_is_no_stripe_of_cores() {
     round_trip("use \"std/clusters/astral\" pods=2 blocks=2", 5288);
 }
 
+/// With this seed a spine has one uplink down and two slow, of six.
+#[test]
+fn slow_cables_and_absent_ones_do_not_add_up_to_a_design() {
+    round_trip("use \"std/clusters/fat-tree\" k=12", 8220);
+}
+
 #[test]
 fn spines_whose_global_links_are_swapped_keep_their_names() {
     round_trip("use \"std/clusters/leonardo\" cells=4", 2118);

@@ -69,6 +69,8 @@ pub struct Damage<'a> {
 struct Bundle {
     planned: usize,
     departing: usize,
+    /// Among the departing.
+    slow: usize,
 }
 
 /// By the far end.
@@ -104,11 +106,17 @@ impl Bundle {
         Self {
             planned: bundles.values().map(|bundle| bundle.planned).sum(),
             departing: bundles.values().map(|bundle| bundle.departing).sum(),
+            slow: bundles.values().map(|bundle| bundle.slow).sum(),
         }
     }
 
+    /// Design is regular, so slow cables and absent ones do not add up.
+    fn departing_alike(self) -> usize {
+        self.slow.max(self.departing - self.slow)
+    }
+
     fn is_mostly_lacking(self) -> bool {
-        self.departing >= FEWEST_OF_A_SWITCH && 2 * self.departing > self.planned
+        self.departing_alike() >= FEWEST_OF_A_SWITCH && 2 * self.departing > self.planned
     }
 }
 
@@ -272,8 +280,12 @@ impl<'a> Damage<'a> {
         let mut trunks = Trunks::default();
         for (cable, departure) in self.departing().filter(|&(_, how)| how != Departure::Swapped) {
             let Some([lower, upper]) = ends_of(cable) else { continue };
-            trunks.up.entry(lower).or_default().entry(upper).or_default().departing += 1;
-            trunks.down.entry(upper).or_default().entry(lower).or_default().departing += 1;
+            let upward = trunks.up.entry(lower).or_default().entry(upper).or_default();
+            let downward = trunks.down.entry(upper).or_default().entry(lower).or_default();
+            for bundle in [upward, downward] {
+                bundle.departing += 1;
+                bundle.slow += usize::from(departure == Departure::Slow);
+            }
             if departure == Departure::Fast {
                 trunks.too_fast.insert(lower);
             }
@@ -334,7 +346,7 @@ impl<'a> Damage<'a> {
         let down = planned.topology_of(switch).tier_at(place).loads[0].links.count() as usize;
         let is_half_empty = place.tier == 0 && 2 * network[seen].nics.len() <= down;
         all.departing == all.planned && all.planned > 1 && place.tier == 0
-            || all.departing >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
+            || all.departing_alike() >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
             || lacks_half && is_half_empty
     }
 }

@@ -234,6 +234,12 @@ fn slow_cables_and_absent_ones_do_not_add_up_to_a_design() {
     round_trip("use \"std/clusters/fat-tree\" k=12", 8220);
 }
 
+/// With this seed the first host of a leaf has two cables down, and one of the other two is swapped.
+#[test]
+fn a_host_with_as_many_cables_to_two_leaves_stays_with_its_neighbours() {
+    round_trip("use \"std/clusters/jupiter\"", 9025);
+}
+
 #[test]
 fn spines_whose_global_links_are_swapped_keep_their_names() {
     round_trip("use \"std/clusters/leonardo\" cells=4", 2118);

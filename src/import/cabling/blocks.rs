@@ -192,7 +192,8 @@ fn without_strays(stripes: &[StripeId]) -> Vec<StripeId> {
     counted.into_iter().map(|(stripe, _)| stripe).collect()
 }
 
-/// A host belongs to the block that has most of its cables, or in a tie to that of the host before it.
+/// A host belongs to the block that has most of its cables, or in a tie to that of the host before it,
+/// or else after it.
 fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVec<BlockId, Block> {
     let leaves = is_leaf.indices().filter(|&switch| is_leaf[switch]);
     let cabled =
@@ -205,11 +206,18 @@ fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVe
         }
         blocks.push(Block { switches, ..Block::default() });
     }
+    let cables_by_block = |host: HostId| {
+        tally(network[host].nics.iter().filter_map(|&nic| block_of[network[nic].switch?]))
+    };
     let mut previous = None;
-    for (id, host) in network.hosts.iter_enumerated() {
-        let cables = tally(host.nics.iter().filter_map(|&nic| block_of[network[nic].switch?]));
-        let merit =
-            |&(block, cables): &(BlockId, u32)| (cables, Some(block) == previous, Reverse(block));
+    for id in network.hosts.indices() {
+        let cables = cables_by_block(id);
+        let of_next =
+            if id < network.hosts.last_idx() { cables_by_block(id + 1) } else { Vec::new() };
+        let next = of_next.into_iter().max_by_key(|&(_, cables)| cables).map(|(block, _)| block);
+        let merit = |&(block, cables): &(BlockId, u32)| {
+            (cables, Some(block) == previous, Some(block) == next, Reverse(block))
+        };
         if let Some((block, _)) = cables.into_iter().max_by_key(merit) {
             blocks[block].hosts.push(id);
             previous = Some(block);

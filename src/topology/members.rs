@@ -321,10 +321,17 @@ impl Members {
         endpoints.windows(2).all(|pair| pod_of(pair[0]) == pod_of(pair[1]))
     }
 
+    /// That of an active endpoint.
+    pub fn domain_of(&self, id: DeviceId) -> u32 {
+        let endpoint = self.endpoint(id);
+        self.runs[endpoint.run].domain_of(endpoint.host)
+    }
+
     pub fn domain_of_scale_up_switch(&self, id: DeviceId) -> u32 {
-        let run = self.run_of_scale_up_switch(id);
-        let within = id.0 - self.endpoints - run.first_scale_up_switch;
-        run.first_domain + within / run.scale_up_switches_per_domain()
+        let Device::ScaleUpSwitch { domain, .. } = self.scale_up_switch(id) else {
+            unreachable!("`scale_up_switch` gives no other device")
+        };
+        domain
     }
 
     pub(super) fn scale_up_switch(&self, id: DeviceId) -> Device {

@@ -62,16 +62,12 @@ pub fn to_add(topology: &Topology, ties: Ties, has_routers: bool, routes_switche
 
 fn domains(topology: &Topology) -> BTreeMap<u32, Domain> {
     let members = &topology.members;
-    let number_of = |id: DeviceId| {
-        let endpoint = members.endpoint(id);
-        members.runs[endpoint.run].domain_of(endpoint.host)
-    };
     let mut domains = BTreeMap::<u32, Domain>::new();
     let mut stream = topology.stream(View::Running).for_each_sharer();
     while let Some(step) = stream.next_device()
         && step.device.0 < members.endpoints.min(MOST_ENDPOINTS)
     {
-        let domain = domains.entry(number_of(step.device)).or_default();
+        let domain = domains.entry(members.domain_of(step.device)).or_default();
         for link in step.links {
             let is_direct = link.to.0 < members.endpoints;
             if topology.is_scale_up(link) {

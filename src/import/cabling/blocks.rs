@@ -210,11 +210,10 @@ fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVe
         tally(network[host].nics.iter().filter_map(|&nic| block_of[network[nic].switch?]))
     };
     let mut previous = None;
-    for id in network.hosts.indices() {
-        let cables = cables_by_block(id);
-        let of_next =
-            if id < network.hosts.last_idx() { cables_by_block(id + 1) } else { Vec::new() };
-        let next = of_next.into_iter().max_by_key(|&(_, cables)| cables).map(|(block, _)| block);
+    let mut hosts = network.hosts.indices().map(|id| (id, cables_by_block(id))).peekable();
+    while let Some((id, cables)) = hosts.next() {
+        let of_next = hosts.peek().map_or(&[][..], |(_, cables)| cables);
+        let next = of_next.iter().max_by_key(|&&(_, cables)| cables).map(|&(block, _)| block);
         let merit = |&(block, cables): &(BlockId, u32)| {
             (cables, Some(block) == previous, Some(block) == next, Reverse(block))
         };

@@ -111,7 +111,7 @@ impl NamedGroups {
 
     /// `None` if no group has the name.
     pub fn members(&mut self, name: &str) -> Option<&[u32]> {
-        if name.is_empty() || name == ALL_RANKS && !self.members.contains_key(name) {
+        if name.is_empty() || name == ALL_RANKS {
             let ranks = self.ranks;
             self.members.entry(name.to_owned()).or_insert_with(|| (0..ranks).collect());
         }

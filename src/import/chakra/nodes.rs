@@ -33,8 +33,8 @@ impl TraceFile<'_> {
             if positions.insert(node.id, position).is_some() {
                 return Err(self.refuse(node, "has the id of an earlier one", MAKE_AGAIN));
             }
-            if let Some(inputs) =
-                node.inputs.as_ref().filter(|_| node.kind == chakra::METADATA_NODE)
+            if node.kind == chakra::METADATA_NODE
+                && let Some(inputs) = &node.inputs
             {
                 self.groups.add_from_pytorch(&self.name, &inputs.values)?;
             }
@@ -202,18 +202,20 @@ impl TraceFile<'_> {
         if name.is_empty() && self.groups.has_subgroups {
             self.remarks.insert("a collective without `pg_name` runs over all the ranks");
         }
-        let (rank, group) = (self.rank, words::quote(&name));
+        let rank = self.rank;
         match self.groups.members(&name) {
             Some([only]) if *only == rank => Ok(Action::NOTHING),
             Some(members) if members.binary_search(&rank).is_ok() => {
                 Ok(Action::Collective { collective, bytes, group: self.groups.number(&name) })
             }
             Some(_) => {
-                let fault = format!("runs in group {group}, which rank {rank} is not in");
+                let fault =
+                    format!("runs in group {}, which rank {rank} is not in", words::quote(&name));
                 Err(self.refuse(node, &fault, "give the groups that were made with these traces"))
             }
             None => {
-                let fault = format!("runs in group {group}, whose ranks are not given");
+                let fault =
+                    format!("runs in group {}, whose ranks are not given", words::quote(&name));
                 Err(self.refuse(node, &fault, &format!("list them in {}", self.groups.file)))
             }
         }

@@ -69,8 +69,8 @@ impl Timing {
             node.kind = chakra::COLLECTIVE_NODE;
             node.attributes.push(Attribute::number("comm_type", chakra::BROADCAST));
             node.attributes.push(Attribute::number("comm_size", 0));
-        } else if let Some(tflops) =
-            self.tflops.filter(|_| work.processor == Processor::Accelerator)
+        } else if work.processor == Processor::Accelerator
+            && let Some(tflops) = self.tflops
         {
             let in_a_nanosecond = 1000 * u64::from(tflops);
             // The roofline knows no measured time, so that becomes the operations that take as long.

@@ -146,11 +146,12 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
 
     let census = Census::take(&list, endpoints);
     notes.extend(census.notes(job, &list, MOST_LINKS, has_workload)?);
-    let rates_file = Some("ns3-rates.conf").filter(|_| !has_workload);
+    let rates_file = if has_workload { None } else { Some("ns3-rates.conf") };
     notes.extend(rate_maps::warning(job.name(), &census.marked_rates, &rate_maps::NS3, rates_file));
     notes.extend(free_reduction(job, topology, steps));
 
-    let ids = Vec::from_iter(given.iter().flat_map(|_| 0..endpoints).map(|id| list.rank(id)));
+    let ids =
+        if given.is_some() { (0..endpoints).map(|id| list.rank(id)).collect() } else { Vec::new() };
     let header = format!("{} {} {}", list.nodes, list.nodes - endpoints, census.links);
     let list_file = File::new("ns3-topology.txt", move |out| {
         writeln!(out, "{header}")?;

@@ -114,10 +114,7 @@ fn by_traffic(traces: &Traces, loads: &Loads) -> Option<Vec<u32>> {
 /// Roughly the bytes that leave the scale-up domains: none of a group within one, and all of a group
 /// with one member in each.
 fn bytes_across_domains(topology: &Topology, loads: &Loads, endpoints: &[u32]) -> u128 {
-    let domain_of = |rank: u32| {
-        let endpoint = topology.members.endpoint(DeviceId(endpoints[rank as usize]));
-        topology.members.runs[endpoint.run].domain_of(endpoint.host)
-    };
+    let domain_of = |rank: u32| topology.members.domain_of(DeviceId(endpoints[rank as usize]));
     let mut total = 0;
     for (members, bytes) in loads {
         let domains = BTreeSet::from_iter(members.iter().map(|&rank| domain_of(rank)));

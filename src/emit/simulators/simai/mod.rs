@@ -91,7 +91,7 @@ pub fn prepare<'a>(
         census = Census::take(&list, list.first_switch);
     }
     notes.extend(census.notes(job, &list, MOST_LINKS, steps.is_some())?);
-    let rates_file = Some(rates_file).filter(|_| steps.is_none());
+    let rates_file = if steps.is_some() { None } else { Some(rates_file) };
     notes.extend(rate_maps::warning("simai", &census.marked_rates, &rate_maps::SIMAI, rates_file));
     notes.extend(reader_limits(
         &list,

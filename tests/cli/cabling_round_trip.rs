@@ -244,3 +244,15 @@ fn a_host_with_as_many_cables_to_two_leaves_stays_with_its_neighbours() {
 fn spines_whose_global_links_are_swapped_keep_their_names() {
     round_trip("use \"std/clusters/leonardo\" cells=4", 2118);
 }
+
+/// With this seed a host has three cables down and one slow, of eight.
+#[test]
+fn slow_cables_and_absent_ones_do_not_add_up_to_another_kind_of_host() {
+    round_trip("use \"std/clusters/superpod-h100\" nodes=300", 10186);
+}
+
+/// With this seed one spine has no uplink left, and the next has one to the cores of each.
+#[test]
+fn a_swap_is_likelier_than_two_misplaced_cables() {
+    round_trip("use \"std/clusters/astral\" pods=2 blocks=2", 10218);
+}

@@ -233,8 +233,11 @@ impl<'a> Damage<'a> {
             lacking.chunk_by(|(host, ports), (next, theirs)| *host + 1 == *next && ports == theirs)
         {
             let (first, ports) = &run[0];
-            let lacks_a_third = 2 * ports.len() >= self.comparison.nics.heard[first].len();
-            if run.len() * ports.len() >= FEWEST_OF_HOSTS && (run.len() > 1 || lacks_a_third) {
+            // Design is regular, so slow cables and absent ones do not add up.
+            let slow = ports.iter().filter(|&&(_, is_slow)| is_slow).count();
+            let alike = slow.max(ports.len() - slow);
+            let lacks_a_third = 2 * alike >= self.comparison.nics.heard[first].len();
+            if run.len() * alike >= FEWEST_OF_HOSTS && (run.len() > 1 || lacks_a_third) {
                 misfits.extend(run.iter().filter_map(|&(host, _)| self.seen_host(host)));
             }
         }

@@ -277,9 +277,31 @@ impl Search<'_> {
                     .and_modify(|support| support.on_planned_ports += 1);
             }
         }
-        let (class, _) =
-            support.into_iter().max_by_key(|&(class, support)| (support, Reverse(class)))?;
+        let is_torn = lead == 0 && cables < self.known_neighbours(seen).count() as u32;
+        let merit = |&(class, support): &(ClassId, Support)| {
+            let swaps = if is_torn { self.swaps(seen, class) } else { 0 };
+            (support, swaps, Reverse(class))
+        };
+        let (class, _) = support.into_iter().max_by_key(merit)?;
         Some(Choice { class, cables, lead })
+    }
+
+    /// How many stray cables of `seen` would be one half of a swap, if it were of this class. One
+    /// swap is likelier than two misplaced cables.
+    fn swaps(&self, seen: SwitchId, class: ClassId) -> usize {
+        let twins = &self.found.twins;
+        let Some(&switch) = twins.members[class].first() else { return 0 };
+        let mut intruders = Vec::new();
+        for &(far_class, _) in &twins.neighbourhoods[twins.neighbourhood_of[switch]] {
+            for &far in &twins.members[far_class] {
+                let Some(far_seen) = self.found.seen_as[far] else { continue };
+                intruders.extend(
+                    self.known_neighbours(far_seen).filter(|&other| !twins.are_linked(far, other)),
+                );
+            }
+        }
+        let strays = self.known_neighbours(seen).filter(|&far| !twins.are_linked(switch, far));
+        strays.filter(|&far| intruders.iter().any(|&other| twins.are_linked(other, far))).count()
     }
 
     /// The planned switches that the ports at the far ends of a switch's cables should lead to.
@@ -344,11 +366,7 @@ impl Search<'_> {
     /// How many of its cables lead to neighbours that it should not have.
     fn strays(&self, seen: SwitchId) -> u32 {
         let Some(switch) = self.found.planned_as[seen] else { return 0 };
-        let twins = &self.found.twins;
-        let expected = &twins.neighbourhoods[twins.neighbourhood_of[switch]];
-        let is_stray = |&far: &PlannedSwitchId| {
-            expected.binary_search_by_key(&self.class_of(far), |&(class, _)| class).is_err()
-        };
+        let is_stray = |&far: &PlannedSwitchId| !self.found.twins.are_linked(switch, far);
         self.known_neighbours(seen).filter(is_stray).count() as u32
     }
 

@@ -74,4 +74,9 @@ impl Twins {
         }
         Self { class_of, members, neighbourhoods, neighbourhood_of, other_pods }
     }
+
+    pub fn are_linked(&self, switch: PlannedSwitchId, far: PlannedSwitchId) -> bool {
+        let neighbourhood = &self.neighbourhoods[self.neighbourhood_of[switch]];
+        neighbourhood.binary_search_by_key(&self.class_of[far], |&(class, _)| class).is_ok()
+    }
 }

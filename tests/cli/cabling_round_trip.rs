@@ -256,3 +256,15 @@ fn slow_cables_and_absent_ones_do_not_add_up_to_another_kind_of_host() {
 fn a_swap_is_likelier_than_two_misplaced_cables() {
     round_trip("use \"std/clusters/astral\" pods=2 blocks=2", 10218);
 }
+
+/// With this seed three of the six uplinks of one leaf are down.
+#[test]
+fn a_full_leaf_that_misses_half_of_its_spines_is_damaged() {
+    round_trip("use \"std/clusters/fat-tree\" k=12", 11008);
+}
+
+/// With this seed two spines have one uplink each, and both lead to the cores of one.
+#[test]
+fn the_other_half_of_a_swap_tells_two_spines_apart() {
+    round_trip("use \"std/clusters/astral\" pods=2 blocks=2", 11277);
+}

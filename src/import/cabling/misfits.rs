@@ -265,7 +265,7 @@ impl<'a> Damage<'a> {
                 let is_leaf = self.comparison.planned.switches[switch].place.tier == 0;
                 if facts.is_plan
                     || is_leaf && has_odd_hosts
-                    || self.has_thin_uplinks(switch, bundles)
+                    || self.has_thin_uplinks(switch, bundles, facts)
                 {
                     misfits.insert(switch);
                 }
@@ -336,8 +336,9 @@ impl<'a> Damage<'a> {
         family(&self.comparison.network[host].name)
     }
 
-    /// They all depart, or as many to every spine, or half of all.
-    fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles) -> bool {
+    /// They all depart, or as many to every spine, or half of all. Nobody designs a full leaf of the
+    /// commonest hosts to miss half of its spines, though.
+    fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles, facts: &Facts) -> bool {
         let Comparison { network, switches, planned, .. } = self.comparison;
         let Some(seen) = switches.seen_as[switch] else { return false };
         let all = Bundle::sum(bundles);
@@ -348,8 +349,12 @@ impl<'a> Damage<'a> {
         let place = planned.switches[switch].place;
         let down = planned.topology_of(switch).tier_at(place).loads[0].links.count() as usize;
         let is_half_empty = place.tier == 0 && 2 * network[seen].nics.len() <= down;
+        let is_ordinary = place.tier == 0
+            && network[seen].nics.len() >= down
+            && self.hosts_on(switch).all(|host| self.family(host) == facts.commonest_family);
         all.departing == all.planned && all.planned > 1 && place.tier == 0
-            || all.departing_alike() >= FEWEST_OF_A_SWITCH && (is_even || lacks_half)
+            || all.departing_alike() >= FEWEST_OF_A_SWITCH
+                && (is_even || lacks_half && !is_ordinary)
             || lacks_half && is_half_empty
     }
 }

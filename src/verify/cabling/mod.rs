@@ -20,6 +20,7 @@ mod nics;
 mod planned;
 mod summary;
 mod switches;
+mod ties;
 mod twins;
 mod verdict;
 

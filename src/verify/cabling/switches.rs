@@ -8,7 +8,8 @@
 //!    no core is known yet. So one choice is made, and the cores and the other pods follow from it.
 //! 4. That choice may have rested on a wrong cable, so each tier is chosen again from the others, and
 //!    then each switch that has half of its cables to the wrong neighbours.
-//! 5. Twins are exchanged, so that as many cables as possible are on their planned ports.
+//! 5. Two small switches may explain as many cables in each other's places. `ties` decides those.
+//! 6. Twins are exchanged, so that as many cables as possible are on their planned ports.
 //!
 //! The top switches of a Dragonfly+ pod also differ in how many links they have to each other pod.
 
@@ -20,6 +21,7 @@ use index_vec::IndexVec;
 
 use super::nics::NicIdentities;
 use super::planned::{Planned, PlannedSwitchId, Terminal};
+use super::ties::Exchanger;
 use super::twins::{ClassId, Twins};
 use crate::observe::cabling::{Network, Switch, SwitchId};
 use crate::units::{tally, usual};
@@ -116,6 +118,8 @@ pub fn identify(
     search.spread(&upper);
     search.choose_tiers_again(&upper);
     search.choose_the_doubtful_again(&upper);
+    let SwitchIdentities { planned_as, seen_as, twins, .. } = &mut search.found;
+    Exchanger { network, twins, planned_as, seen_as }.prefer_swaps(&upper);
     search.order_twins(&upper);
     search.found
 }
@@ -277,31 +281,9 @@ impl Search<'_> {
                     .and_modify(|support| support.on_planned_ports += 1);
             }
         }
-        let is_torn = lead == 0 && cables < self.known_neighbours(seen).count() as u32;
-        let merit = |&(class, support): &(ClassId, Support)| {
-            let swaps = if is_torn { self.swaps(seen, class) } else { 0 };
-            (support, swaps, Reverse(class))
-        };
-        let (class, _) = support.into_iter().max_by_key(merit)?;
+        let (class, _) =
+            support.into_iter().max_by_key(|&(class, support)| (support, Reverse(class)))?;
         Some(Choice { class, cables, lead })
-    }
-
-    /// How many stray cables of `seen` would be one half of a swap, if it were of this class. One
-    /// swap is likelier than two misplaced cables.
-    fn swaps(&self, seen: SwitchId, class: ClassId) -> usize {
-        let twins = &self.found.twins;
-        let Some(&switch) = twins.members[class].first() else { return 0 };
-        let mut intruders = Vec::new();
-        for &(far_class, _) in &twins.neighbourhoods[twins.neighbourhood_of[switch]] {
-            for &far in &twins.members[far_class] {
-                let Some(far_seen) = self.found.seen_as[far] else { continue };
-                intruders.extend(
-                    self.known_neighbours(far_seen).filter(|&other| !twins.are_linked(far, other)),
-                );
-            }
-        }
-        let strays = self.known_neighbours(seen).filter(|&far| !twins.are_linked(switch, far));
-        strays.filter(|&far| intruders.iter().any(|&other| twins.are_linked(other, far))).count()
     }
 
     /// The planned switches that the ports at the far ends of a switch's cables should lead to.

@@ -318,3 +318,29 @@ fn no_damaged_file_and_no_place_in_it_stops_the_server() {
     assert_eq!(session.editor.ask("textDocument/rename", json!({})), -32601);
     assert_eq!(session.editor.stop(), Some(0));
 }
+
+#[test]
+fn after_shutdown_a_request_is_refused_and_exit_succeeds() {
+    let mut editor = Editor::start(TOPOC);
+    editor.ask("shutdown", Value::Null);
+    editor.tell("textDocument/didSave", json!({}));
+    assert_eq!(editor.ask("textDocument/hover", json!({})), -32600);
+    assert_eq!(editor.stop(), Some(0));
+}
+
+#[test]
+fn a_uri_with_raw_brackets_or_blanks_is_answered_as_it_was_spelled() {
+    let (sandbox, mut editor) = (Sandbox::new(), Editor::start(TOPOC));
+    sandbox.write("gpu[1|4] é/site parts.kdl", PARTS);
+    let file = format!("file://{}", sandbox.path("gpu[1|4] é/a.kdl").display());
+    assert_eq!(editor.write(&file, POD), [Value::Null; 0]);
+    let at = json!({"textDocument": {"uri": file}, "position": {"line": 6, "character": 27}});
+    assert_eq!(editor.ask("textDocument/definition", at)[0]["uri"], file);
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_line() {
+    let mut session = Session::new();
+    let found = session.write("system a\rsystem b\r\nbogus\n");
+    assert_eq!(found[0]["range"]["start"], json!({"line": 2, "character": 0}));
+}

@@ -10,17 +10,15 @@ use std::{fs, io};
 use indexmap::IndexMap;
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
 use lsp_types::{Location, Position, Uri};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
+use super::spellings::ESCAPED;
 use crate::cli::input::Inputs;
 use crate::editor::analysis::{self, Facts, Hint};
 use crate::editor::names::Names;
 use crate::editor::outline::Outline;
 use crate::resolve::Unit;
 use crate::{Compiler, Files, Report};
-
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b':');
 
 pub struct Documents {
     /// By the text of the URI.
@@ -67,7 +65,9 @@ impl Files for Overlay {
 impl Text {
     pub fn new(text: &str) -> Self {
         let content: Arc<str> = text.strip_prefix('\u{feff}').unwrap_or(text).into();
-        Self { lines: LineIndex::new(&content), content }
+        // The protocol ends a line at a lone CR too, and the index only at LF.
+        let with_line_feeds = content.replace("\r\n", " \n").replace('\r', "\n");
+        Self { lines: LineIndex::new(&with_line_feeds), content }
     }
 
     /// A place past the end of its line is that end.

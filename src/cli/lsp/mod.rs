@@ -3,6 +3,7 @@
 mod answers;
 mod documents;
 mod publishing;
+mod spellings;
 
 use std::path::PathBuf;
 
@@ -10,11 +11,13 @@ use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response
 use lsp_types::notification::{self as hear, Notification as _};
 use lsp_types::request::{self as ask, Request as _};
 use lsp_types::{
-    CompletionOptions, OneOf, ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
+    CompletionOptions, MessageType, OneOf, ServerCapabilities, ShowMessageParams,
+    TextDocumentSyncKind, TextDocumentSyncOptions,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::documents::Documents;
+use self::spellings::Spellings;
 use super::input::Settings;
 use super::{Failure, Outcome};
 
@@ -37,18 +40,23 @@ pub fn run(arguments: &Arguments) -> Outcome {
     };
     let (connection, threads) = Connection::stdio();
     let (id, parameters) = connection.initialize_start().map_err(|error| broken(&error))?;
-    let server = json!({"name": "topoc", "version": env!("CARGO_PKG_VERSION")});
-    let greeting = json!({"capabilities": capabilities(), "serverInfo": server});
+    let identity = json!({"name": "topoc", "version": env!("CARGO_PKG_VERSION")});
+    let greeting = json!({"capabilities": capabilities(), "serverInfo": identity});
     connection.initialize_finish(id, greeting).map_err(|error| broken(&error))?;
     let search_path =
         Settings { include: arguments.include.clone(), values: Vec::new() }.search_path();
-    let search_path = search_path.iter().filter_map(|own| std::path::absolute(own).ok()).collect();
-    let can_refresh =
-        parameters["capabilities"]["workspace"]["inlayHint"]["refreshSupport"] == true;
-    let was_asked = serve(&connection, Documents::new(search_path), can_refresh);
-    if !was_asked {
+    let search_path = search_path.iter().filter_map(|dir| std::path::absolute(dir).ok()).collect();
+    let mut server = Server {
+        connection: &connection,
+        documents: Documents::new(search_path),
+        spellings: Spellings::default(),
+        can_refresh: parameters["capabilities"]["workspace"]["inlayHint"]["refreshSupport"] == true,
+        refreshes: 0,
+    };
+    if !server.serve() {
         return Err(Failure::Rejected);
     }
+    server.await_exit();
     drop(connection);
     threads.join().map_err(|error| broken(&error))
 }
@@ -75,70 +83,114 @@ fn capabilities() -> ServerCapabilities {
     }
 }
 
-/// Whether it ended because it was asked to shut down.
-fn serve(connection: &Connection, mut documents: Documents, can_refresh: bool) -> bool {
-    let send = |message: Message| _ = connection.sender.send(message);
-    let mut refreshes = 0..;
-    let mut catch_up = |documents: &mut Documents| {
-        let reports = documents.compile().into_iter();
-        let published = Vec::from_iter(
-            reports.map(|(uri, report)| publishing::message(documents, uri, report)),
-        );
-        // An edit of one file may resize the tiers of another.
-        if can_refresh && published.len() > 1 {
-            let id = refreshes.next().unwrap_or(0).into();
-            send(Request::new(id, ask::InlayHintRefreshRequest::METHOD.to_owned(), ()).into());
-        }
-        published.into_iter().for_each(|own| {
-            send(Notification::new(hear::PublishDiagnostics::METHOD.to_owned(), own).into())
-        });
-    };
-    for message in &connection.receiver {
-        match message {
-            Message::Request(request) => {
-                if request.method == ask::Shutdown::METHOD {
-                    return connection.handle_shutdown(&request).is_ok();
-                }
-                catch_up(&mut documents);
-                send(answer(request, &documents).into());
-            }
-            Message::Notification(own) if own.method == hear::Exit::METHOD => return false,
-            Message::Notification(own) => _ = listen(own, &mut documents),
-            Message::Response(_) => {}
-        }
-        // While keys come faster than it compiles, only the last text matters.
-        if connection.receiver.is_empty() {
-            catch_up(&mut documents);
-        }
-    }
-    false
+struct Server<'a> {
+    connection: &'a Connection,
+    documents: Documents,
+    spellings: Spellings,
+    /// Whether the editor can be asked to fetch its hints again, and how often it was.
+    can_refresh: bool,
+    refreshes: i32,
 }
 
-fn listen(Notification { method, params }: Notification, documents: &mut Documents) -> Option<()> {
-    match method.as_str() {
+impl Server<'_> {
+    /// Whether it ended because it was asked to shut down.
+    fn serve(&mut self) -> bool {
+        for message in &self.connection.receiver {
+            match message {
+                Message::Request(request) if request.method == ask::Shutdown::METHOD => {
+                    self.send(Response::new_ok(request.id, ()));
+                    return true;
+                }
+                Message::Request(mut request) => {
+                    self.catch_up();
+                    self.spellings.escape(&mut request.params);
+                    let mut response = answer(request, &self.documents);
+                    if let Ok(result) = &mut response.response_result {
+                        self.spellings.restore(result);
+                    }
+                    self.send(response);
+                }
+                Message::Notification(notice) if notice.method == hear::Exit::METHOD => {
+                    return false;
+                }
+                Message::Notification(mut notice) => {
+                    self.spellings.escape(&mut notice.params);
+                    if let Err(error) = listen(&notice.method, notice.params, &mut self.documents) {
+                        let message = format!("topoc cannot read {}: {error}", notice.method);
+                        let shown = ShowMessageParams { typ: MessageType::ERROR, message };
+                        self.send(Notification::new(hear::ShowMessage::METHOD.to_owned(), shown));
+                    }
+                }
+                Message::Response(_) => {}
+            }
+            // While keys come faster than it compiles, only the last text matters.
+            if self.connection.receiver.is_empty() {
+                self.catch_up();
+            }
+        }
+        false
+    }
+
+    /// After `shutdown`, the protocol refuses each request, and drops all else.
+    fn await_exit(self) {
+        for message in &self.connection.receiver {
+            match message {
+                Message::Request(request) => {
+                    let (code, why) = (ErrorCode::InvalidRequest as i32, "topoc has shut down");
+                    self.send(Response::new_err(request.id, code, why.to_owned()));
+                }
+                Message::Notification(notice) if notice.method == hear::Exit::METHOD => return,
+                _ => {}
+            }
+        }
+    }
+
+    fn send(&self, message: impl Into<Message>) {
+        _ = self.connection.sender.send(message.into());
+    }
+
+    fn catch_up(&mut self) {
+        let reports = self.documents.compile();
+        // An edit of one file may resize the tiers of another.
+        if self.can_refresh && reports.len() > 1 {
+            let method = ask::InlayHintRefreshRequest::METHOD.to_owned();
+            self.send(Request::new(self.refreshes.into(), method, ()));
+            self.refreshes += 1;
+        }
+        for (uri, report) in reports {
+            let published = publishing::message(&self.documents, uri, report);
+            let mut notice =
+                Notification::new(hear::PublishDiagnostics::METHOD.to_owned(), published);
+            self.spellings.restore(&mut notice.params);
+            self.send(notice);
+        }
+    }
+}
+
+fn listen(method: &str, parameters: Value, documents: &mut Documents) -> serde_json::Result<()> {
+    match method {
         hear::DidOpenTextDocument::METHOD => {
-            let own: lsp_types::DidOpenTextDocumentParams = serde_json::from_value(params).ok()?;
-            documents.set(own.text_document.uri, own.text_document.version, own.text_document.text);
+            let opened: lsp_types::DidOpenTextDocumentParams = serde_json::from_value(parameters)?;
+            let document = opened.text_document;
+            documents.set(document.uri, document.version, document.text);
         }
         hear::DidChangeTextDocument::METHOD => {
-            let mut own: lsp_types::DidChangeTextDocumentParams =
-                serde_json::from_value(params).ok()?;
-            documents.set(
-                own.text_document.uri,
-                own.text_document.version,
-                own.content_changes.pop()?.text,
-            );
+            let mut changed: lsp_types::DidChangeTextDocumentParams =
+                serde_json::from_value(parameters)?;
+            if let Some(last) = changed.content_changes.pop() {
+                documents.set(changed.text_document.uri, changed.text_document.version, last.text);
+            }
         }
         hear::DidCloseTextDocument::METHOD => {
-            let own: lsp_types::DidCloseTextDocumentParams = serde_json::from_value(params).ok()?;
-            documents.close(own.text_document.uri);
+            let closed: lsp_types::DidCloseTextDocumentParams = serde_json::from_value(parameters)?;
+            documents.close(closed.text_document.uri);
         }
         hear::DidSaveTextDocument::METHOD | hear::DidChangeWatchedFiles::METHOD => {
             documents.is_stale = true
         }
         _ => {}
     }
-    Some(())
+    Ok(())
 }
 
 fn answer(request: Request, documents: &Documents) -> Response {

@@ -128,7 +128,7 @@ fn word(rest: &str) -> usize {
         let ends = match c {
             '{' | '}' | ' ' if inside => false,
             '{' | '}' | ';' | '"' | '\\' => true,
-            '/' => rest[at..].starts_with("//") || rest[at..].starts_with("/*"),
+            '/' => rest[at + 1..].starts_with(['/', '*', '-']),
             '#' => at > 0 && previous != '#' && opens_string(&rest[at..]),
             _ => c.is_whitespace(),
         };

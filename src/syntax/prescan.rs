@@ -24,6 +24,8 @@ pub fn prescan(file: FileId, text: &str, sink: &Sink) -> Option<String> {
         node: Vec::new(),
         slashdash: None,
         removed: None,
+        removed_entries: Vec::new(),
+        follows_block: false,
         parsable: true,
     };
     sink.accept(scan.run())?;
@@ -36,14 +38,28 @@ struct Scan<'a> {
     sink: &'a Sink,
     safe: Vec<u8>,
     at: usize,
-    /// Each open brace, and whether it follows `/-`.
-    open: Vec<(usize, bool)>,
+    open: Vec<Brace>,
     node: Vec<Token>,
     /// A `/-` that still waits for the thing that it removes.
     slashdash: Option<usize>,
     /// The start and depth of a node that `/-` removes.
     removed: Option<(usize, usize)>,
+    removed_entries: Vec<RemovedEntry>,
+    /// Whether this node has had a block.
+    follows_block: bool,
     parsable: bool,
+}
+
+struct Brace {
+    at: usize,
+    /// The `/-` that removes its block.
+    slashdash: Option<usize>,
+}
+
+struct RemovedEntry {
+    slashdash: usize,
+    /// Among the tokens of its node.
+    first_token: usize,
 }
 
 impl Scan<'_> {
@@ -53,7 +69,7 @@ impl Scan<'_> {
             let start = bytes.start;
             self.at = if piece == Piece::Open || piece == Piece::Close { start } else { bytes.end };
             match piece {
-                Piece::Newline if std::mem::take(&mut continued) => {}
+                Piece::Newline if std::mem::take(&mut continued) || self.slashdash.is_some() => {}
                 Piece::Newline | Piece::Semicolon => self.end_node(),
                 Piece::LineComment | Piece::BlockComment => self.safe[bytes].fill(b' '),
                 Piece::UnclosedComment => {
@@ -73,7 +89,7 @@ impl Scan<'_> {
                 Piece::Continuation => continued = true,
                 Piece::Open => self.open_block()?,
                 Piece::Close => self.close_block()?,
-                Piece::Quoted => self.push(Token { bytes, bare: false }),
+                Piece::Quoted => self.push(Token { bytes, bare: false })?,
                 Piece::UnclosedString { opener } => {
                     return Err(self.broken(
                         start..start + opener,
@@ -94,7 +110,9 @@ impl Scan<'_> {
         self.at = self.text.len();
         self.end_node();
         match self.open.last() {
-            Some(&(at, _)) => Err(self.broken(at..at + 1, "this `{` is never closed", "add a `}`")),
+            Some(&Brace { at, .. }) => {
+                Err(self.broken(at..at + 1, "this `{` is never closed", "add a `}`"))
+            }
             None => Ok(()),
         }
     }
@@ -108,8 +126,13 @@ impl Scan<'_> {
     }
 
     fn end_entries(&mut self) {
-        let tokens = std::mem::take(&mut self.node);
-        let is_in_removed_block = self.open.iter().any(|&(_, removed)| removed);
+        let mut tokens = std::mem::take(&mut self.node);
+        while let Some(RemovedEntry { slashdash, first_token }) = self.removed_entries.pop() {
+            let last = first_token + entry_length(self.text, &tokens[first_token..]) - 1;
+            self.safe[slashdash..tokens[last].bytes.end].fill(b' ');
+            tokens.drain(first_token..=last);
+        }
+        let is_in_removed_block = self.open.iter().any(|brace| brace.slashdash.is_some());
         if self.removed.is_none() && !is_in_removed_block {
             self.parsable &= slips::mend(self.file, self.text, &tokens, &mut self.safe, self.sink);
         }
@@ -117,6 +140,8 @@ impl Scan<'_> {
 
     fn end_node(&mut self) {
         self.end_entries();
+        self.slashdash = None;
+        self.follows_block = false;
         if let Some((start, _)) = self.removed.take_if(|(_, depth)| *depth == self.open.len()) {
             self.safe[start..self.at].fill(b' ');
         }
@@ -129,31 +154,31 @@ impl Scan<'_> {
 
     fn open_block(&mut self) -> Result<(), Diagnostic> {
         let brace = self.at..self.at + 1;
-        let removed = self.slashdash.take().is_some();
+        let slashdash = self.slashdash.take();
         if self.open.len() == limits::NESTING {
             let message = format!("blocks nest more than {} deep", limits::NESTING);
             let error = Diagnostic::error("limit::nesting", message).at(self.span(brace));
             return Err(error.help("close the blocks above with `}`"));
         }
-        let before = self.safe[..self.at].trim_ascii_end();
-        if self.node.is_empty() && !removed && !before.ends_with(b"}") {
+        if self.node.is_empty() && !std::mem::take(&mut self.follows_block) {
             let help = "put the `{` on the same line as its node";
             return Err(self.broken(brace, "this `{` belongs to no node", help));
         }
         self.end_entries();
-        self.open.push((self.at, removed));
+        self.open.push(Brace { at: self.at, slashdash });
         Ok(())
     }
 
     fn close_block(&mut self) -> Result<(), Diagnostic> {
         self.end_node();
-        let Some((start, removed)) = self.open.pop() else {
+        let Some(brace) = self.open.pop() else {
             let help = "remove it, or add the `{` that it should close";
             return Err(self.broken(self.at..self.at + 1, "this `}` closes nothing", help));
         };
-        if removed {
-            self.safe[start + 1..self.at].fill(b' ');
+        if let Some(start) = brace.slashdash {
+            self.safe[start..=self.at].fill(b' ');
         }
+        self.follows_block = true;
         Ok(())
     }
 
@@ -175,14 +200,37 @@ impl Scan<'_> {
                 help,
             ));
         }
-        self.push(Token { bytes, bare: true });
-        Ok(())
+        self.push(Token { bytes, bare: true })
     }
 
-    fn push(&mut self, token: Token) {
-        if let Some(start) = self.slashdash.take().filter(|_| self.node.is_empty()) {
-            self.removed.get_or_insert((start, self.open.len()));
+    fn push(&mut self, token: Token) -> Result<(), Diagnostic> {
+        if self.follows_block {
+            let help = "start a new line for a node, or move an entry ahead of the `{`";
+            return Err(self.broken(token.bytes, "this follows the block of a node", help));
+        }
+        if let Some(slashdash) = self.slashdash.take() {
+            let Some(last) = self.node.last() else {
+                self.removed.get_or_insert((slashdash, self.open.len()));
+                self.node.push(token);
+                return Ok(());
+            };
+            let (before, after) = (&self.text[last.bytes.clone()], &self.text[token.bytes.clone()]);
+            if before.ends_with('=') || after.starts_with('=') {
+                let help = "put it ahead of the property's name";
+                return Err(self.broken(slashdash..slashdash + 2, "`/-` splits a property", help));
+            }
+            self.removed_entries.push(RemovedEntry { slashdash, first_token: self.node.len() });
         }
         self.node.push(token);
+        Ok(())
     }
+}
+
+/// How many of the tokens make the first entry: three in `speed = "400G"`.
+fn entry_length(text: &str, tokens: &[Token]) -> usize {
+    let goes_on = |pair: &&[Token]| {
+        let [left, right] = [0, 1].map(|nth| &text[pair[nth].bytes.clone()]);
+        pair[0].bare && left.ends_with(['=', ')']) || pair[1].bare && right.starts_with('=')
+    };
+    1 + tokens.windows(2).take_while(goes_on).count()
 }

@@ -16,6 +16,12 @@ pub struct Token {
 /// Checks the tokens of one node. Returns whether the parser can still read it.
 pub fn mend(file: FileId, text: &str, tokens: &[Token], safe: &mut [u8], sink: &Sink) -> bool {
     let Some((name, entries)) = tokens.split_first() else { return true };
+    if name.bare && text[name.bytes.clone()].starts_with('(') {
+        let message = "topoc's subset of KDL has no type annotations";
+        let error = Diagnostic::error("syntax::punctuation", message).help("remove it");
+        sink.report(error.at(Span::new(file, name.bytes.clone())));
+        return false;
+    }
     if let Some(error) = misplaced_property(text, name, entries.first()) {
         sink.report(error.at(Span::new(file, name.bytes.clone())));
         return false;
@@ -115,8 +121,8 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
             ("syntax::keyword", format!("KDL writes `{value}` with a `#`"), format!("#{value}"))
         }
         "null" | "#null" | "inf" | "#inf" | "-inf" | "#-inf" | "nan" | "#nan" => {
-            let error =
-                Diagnostic::error("syntax::keyword", format!("`{value}` is not a value here"));
+            let message = format!("`{value}` is not a value in topoc's subset of KDL");
+            let error = Diagnostic::error("syntax::keyword", message);
             return Some(error.help("give a finite value, or leave the entry out"));
         }
         _ if value.starts_with('#') => {
@@ -145,16 +151,32 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
                 Some((unit, digits)) => format!("\"{digits}{unit}\""),
                 None => format!("\"{shown}\""),
             };
-            ("syntax::quotes", format!("`{shown}` needs quotes"), fix)
+            let cause = if value.starts_with('(') {
+                ", and topoc's subset of KDL has no type annotations"
+            } else if is_bare_word_of_kdl(value) {
+                " in topoc's subset of KDL"
+            } else {
+                ""
+            };
+            let message = format!("`{shown}` needs quotes{cause}");
+            ("syntax::quotes", message, fix)
         }
     };
     Some(Diagnostic::error(code, message).help(format!("write {}{fix}", words::clip(key, 40))))
 }
 
+fn is_bare_word_of_kdl(word: &str) -> bool {
+    !word.starts_with(|c: char| c.is_ascii_digit())
+        && !word.contains(|c: char| c.is_whitespace() || "(){}[]/\\\"#;=".contains(c))
+}
+
 fn is_number(word: &str) -> bool {
     let digits = word.strip_prefix(['+', '-']).unwrap_or(word);
     let in_base = |(prefix, radix)| {
-        digits.strip_prefix(prefix).is_some_and(|d| u128::from_str_radix(d, radix).is_ok())
+        digits.strip_prefix(prefix).is_some_and(|digits: &str| {
+            !digits.starts_with('_')
+                && u128::from_str_radix(&digits.replace('_', ""), radix).is_ok()
+        })
     };
     expression::is_numeral(digits) || [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(in_base)
 }

@@ -167,10 +167,6 @@ impl Converter<'_> {
 
     fn node(&self, node: &KdlNode) -> Node {
         let name_span = self.span(node.name().span());
-        if let Some(annotation) = node.ty() {
-            let error = Diagnostic::error("syntax::punctuation", "nodes take no type annotation");
-            self.sink.report(error.at(self.span(annotation.span())).help("remove it"));
-        }
         let entries: Vec<_> = node.entries().iter().map(|entry| self.entry(entry)).collect();
         let children = node.children().map_or(Vec::new(), |children| self.nodes(children));
         let ends = entries.iter().map(|e| e.span.end).chain(children.iter().map(|c| c.span.end));

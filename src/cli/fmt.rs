@@ -9,7 +9,7 @@ use super::batch::{self, Tally};
 use super::input::{DEFAULT_FILE, Inputs, unreadable};
 use super::kinds::Kind;
 use super::{Console, Failure, Outcome, output};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::words;
 use crate::{Files, limits};
 
 #[derive(clap::Args)]
@@ -57,10 +57,6 @@ fn format_file(path: &Path, only_checks: bool, console: &Console) -> Outcome<boo
         .map_err(|errors| console.reject(&errors))?;
     if formatted == text || only_checks {
         return Ok(formatted != text);
-    }
-    if path.metadata().is_ok_and(|own| own.permissions().readonly()) {
-        let error = Diagnostic::error("io::write", format!("{} is read-only", path.display()));
-        return Err(Failure::CannotRun(error.help("make it writable, or leave it out")));
     }
     output::write_file(path, formatted, Kind::Declaration, console).map(|()| true)
 }

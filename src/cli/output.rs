@@ -2,7 +2,7 @@
 //!
 //! A regular file is always the old one or the whole new one, and keeps its mode. A symbolic link
 //! is followed, and a FIFO or device is written into. A file that the command has read is refused, and
-//! so is one of another kind than the new one.
+//! so is a read-only one, and one of another kind than the new one.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
@@ -19,7 +19,7 @@ use crate::emit::File;
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// As many as Linux follows.
-const MOST_SYMBOLIC_LINKS: usize = 40;
+pub const MOST_SYMBOLIC_LINKS: usize = 40;
 
 /// Where one file goes.
 struct Destination<'a> {
@@ -36,6 +36,8 @@ enum Way {
     Into,
     /// It is where stdout leads, as `/dev/stdout` is.
     Stdout,
+    /// It is read-only, and holds what would be written.
+    Keep,
 }
 
 /// Writes `files` into `directory`. None replaces an old file until all are complete. On Linux an
@@ -63,7 +65,7 @@ fn write(directory: &Path, files: &[File], kind: Kind, console: &Console) -> Out
     }
     for destination in &destinations {
         match destination.way {
-            Way::Replace { .. } => {}
+            Way::Replace { .. } | Way::Keep => {}
             Way::Stdout => console.stream(|out| destination.file.write(out))?,
             Way::Into => {
                 console.progress.begin(format!("opening {}", destination.path.display()));
@@ -89,6 +91,12 @@ pub fn write_file(path: &Path, text: String, kind: Kind, console: &Console) -> O
         Failure::usage(format!("{} is no file name", path.display()), "name a file")
     })?;
     write(folder_of(path), &[File::text(name, text)], kind, console)
+}
+
+pub fn is_stdout(path: &Path) -> bool {
+    // Opening a FIFO to compare it would wait for a writer.
+    path.is_file()
+        && Handle::from_path(path).is_ok_and(|file| Handle::stdout().is_ok_and(|out| file == out))
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -142,10 +150,15 @@ impl<'a> Destination<'a> {
             let (path, input) = (path.display(), input.display());
             return Err(refusal(format!("writing {path} would overwrite the input {input}")));
         }
-        if Handle::from_path(&path)
-            .is_ok_and(|handle| Handle::stdout().is_ok_and(|out| handle == out))
-        {
+        if is_stdout(&path) {
             return Ok(Self { file, path, way: Way::Stdout });
+        }
+        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+            if is_current(directory, file) {
+                return Ok(Self { file, path, way: Way::Keep });
+            }
+            let error = Diagnostic::error("io::write", format!("{} is read-only", path.display()));
+            return Err(Failure::CannotRun(error.help("make it writable, or leave it out")));
         }
         let target = follow_links(&path).map_err(failed)?;
         if let Some(objection) = kind.objection(&target) {

@@ -207,3 +207,15 @@ fn each_output_replaces_itself() {
     }
     assert!(rebuilt >= 12, "{listed}");
 }
+
+#[test]
+fn a_read_only_file_is_left_alone() {
+    let sandbox = Sandbox::with("use \"std/clusters/fat-tree\" k=4");
+    sandbox
+        .shell("topoc build --emit cables; chmod a-w build/cables.csv; topoc build --emit cables")
+        .ok();
+    let sent = sandbox.read("build/cables.csv");
+    sandbox.write("cluster.kdl", "use \"std/clusters/fat-tree\" k=6");
+    sandbox.topoc("build --emit bom,cables").exits(2).says("cables.csv is read-only");
+    assert_eq!((sandbox.read("build/cables.csv"), sandbox.list("build").len()), (sent, 1));
+}

@@ -138,11 +138,16 @@ pub struct Sink {
     kept: RefCell<Vec<Diagnostic>>,
     omitted: Cell<usize>,
     failed: Cell<bool>,
+    /// Whether it holds an error that stands alone.
+    is_closed: Cell<bool>,
     spoiled: RefCell<BTreeSet<(FileId, usize)>>,
 }
 
 impl Sink {
     pub fn report(&self, diagnostic: Diagnostic) {
+        if self.is_closed.get() {
+            return;
+        }
         let mut first_error = false;
         if diagnostic.severity == Severity::Error {
             first_error = !self.failed.replace(true);
@@ -155,6 +160,15 @@ impl Sink {
             self.omitted.set(self.omitted.get() + 1);
         } else if !kept.contains(&diagnostic) {
             kept.push(diagnostic);
+        }
+    }
+
+    /// Reports an error in place of all others, earlier and later.
+    pub fn report_alone(&self, error: Diagnostic) {
+        if !self.is_closed.replace(true) {
+            self.failed.set(true);
+            self.omitted.set(0);
+            self.kept.replace(vec![error]);
         }
     }
 

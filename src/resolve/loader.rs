@@ -6,25 +6,17 @@ use std::sync::LazyLock;
 
 use super::parameters::{self, Setting, Source};
 use super::reader::Reader;
-use super::schema::{Form, Spec, text, value};
+use super::schema::{Form, Spec, text};
 use super::scope::{Scope, Shared};
 use super::spelling::SpellChecker;
-use super::{FILE, presets};
+use super::{FILE, presets, version};
 use crate::diagnostic::{Diagnostic, Sources, Span, Spanned, words};
 use crate::limits;
 use crate::model::Parameter;
-use crate::syntax::{Literal, Node, ParsedTexts};
+use crate::syntax::{Node, ParsedTexts};
 
 /// They never change, so a process parses each once.
 static PARSED_PRESETS: LazyLock<ParsedTexts> = LazyLock::new(ParsedTexts::default);
-
-pub const LANGUAGE_VERSION: i128 = 1;
-
-pub const VERSION: Spec = Spec {
-    meaning: "States the version of the language.",
-    arguments: &[value("version").is(Form::Count, "It is 1.").required()],
-    ..Spec::new("topoc", "topoc 1")
-};
 
 pub const USE: Spec = Spec {
     meaning: "Loads another file. Further properties set that file's parameters.",
@@ -146,8 +138,7 @@ impl<'a> Loader<'a, '_> {
         let file = self.sources.add(&unit.name, &unit.text);
         let parsed = if unit.is_preset { &PARSED_PRESETS } else { self.parsed };
         let nodes = parsed.parse(file, self.sources.text(file), sink)?;
-        sink.accept(check_version(&nodes))?;
-        Some(nodes)
+        version::check(&nodes, &unit.name, sink).then_some(nodes)
     }
 
     fn follow(&mut self, reader: Reader, user: &Unit) -> Option<()> {
@@ -228,20 +219,6 @@ pub fn find(
         ),
     };
     Err(missing(format!("cannot find {}", words::quote(name))).help(help))
-}
-
-/// A later language may have other nodes, so this comes before any complaint about them.
-fn check_version(nodes: &[Node]) -> Result<(), Diagnostic> {
-    let stated = nodes.iter().filter(|node| node.name == "topoc").flat_map(Node::arguments).next();
-    match stated {
-        Some(entry) if !matches!(entry.literal, Literal::Number(n, _) if n == LANGUAGE_VERSION.into()) =>
-        {
-            let message = format!("this topoc reads only language version {LANGUAGE_VERSION}");
-            let help = "write `topoc 1`, or upgrade topoc if the file needs a later version";
-            Err(Diagnostic::error("schema::version", message).at(entry.span).help(help))
-        }
-        _ => Ok(()),
-    }
 }
 
 /// A file loads once, so a second `use` must leave each parameter as the first did.

@@ -37,6 +37,7 @@ mod slice;
 mod spelling;
 mod system;
 mod torus;
+mod version;
 mod workload;
 
 use std::path::PathBuf;
@@ -59,7 +60,7 @@ use crate::syntax::ParsedTexts;
 
 pub const FILE: Spec = Spec {
     children: &[
-        &loader::VERSION,
+        &version::VERSION,
         &loader::USE,
         &parameters::PARAM,
         &parameters::LET,

@@ -79,3 +79,42 @@ fn a_file_gives_the_same_result_however_it_was_saved() {
         assert!(build(&saved) == expected, "{saved}");
     }
 }
+
+#[test]
+fn a_library_that_needs_a_later_release_gives_that_error_alone() {
+    let sandbox = Sandbox::with("use \"./lib\"\nnovel 1\nlet speed 400Gbps");
+    let [major, minor] = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR")];
+    for later in ["99".to_owned(), format!("{major}.{minor}.99"), format!("{major}.1{minor}")] {
+        sandbox.write("lib.kdl", format!("newer thing\ntopoc 1 minimum=\"{later}\""));
+        let run =
+            sandbox.topoc("check").exits(1).says(&format!("lib.kdl needs topoc {later} or later"));
+        assert_eq!(run.stderr.matches("error[").count(), 1, "{run}");
+    }
+    for known in ["0.1", "\"0.3\"", concat!("\"", env!("CARGO_PKG_VERSION"), "\"")] {
+        Sandbox::with(&format!("topoc 1 minimum={known}")).topoc("check").ok();
+    }
+    Sandbox::with("topoc 1 minimum=latest").topoc("check").exits(1).says("no release of topoc");
+}
+
+#[test]
+fn valid_kdl_is_read_or_the_error_names_the_subset() {
+    let value = |text: &str| {
+        let sandbox = Sandbox::with(&format!("{text}\nuse \"std/clusters/fat-tree\" k=4"));
+        sandbox.topoc("fmt").ok();
+        sandbox.summary()["parameters"]["a"].take()
+    };
+    for text in [
+        r#"param a "new"/-"old""#,
+        r#"param a new/-old"#,
+        r#"param a/-doc = "x" new"#,
+        "param a /-\n    old new",
+        r#"param a "new"/-{ x; }"#,
+    ] {
+        assert_eq!(value(text), "new", "{text}");
+    }
+    assert_eq!(value("param a 0x1_0"), "16");
+    for text in ["param a (u8)1", "(t)param a 1", "param a why?", "param a #null"] {
+        Sandbox::with(text).topoc("check").exits(1).says("subset of KDL");
+    }
+    Sandbox::with("param a doc=/-x y").topoc("check").exits(1).says("splits a property");
+}

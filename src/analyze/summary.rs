@@ -85,12 +85,27 @@ pub struct FabricSummary {
     pub max_hosts: Option<u64>,
     /// The most with which every present cable stays on its ports; `None` likewise.
     pub max_hosts_without_moving_a_cable: Option<u64>,
+    /// What `grow-to=` makes of it. The ports, links for each switch and planned oversubscription
+    /// of its tiers are then those of that size. All other figures are today's.
+    pub final_size: Option<FinalSize>,
     /// From the hosts upward.
     pub tiers: Vec<TierSummary>,
     /// `None` where no fault touches it.
     pub after_faults: Option<AfterFaults>,
     /// Empty unless it is made of the fabrics of pods. Its own tiers are then their totals, by name.
     pub pods: Vec<PodFabricSummary>,
+}
+
+/// A fabric once all the hosts of `grow-to=` are there.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FinalSize {
+    /// The active hosts that are on it.
+    pub hosts: u32,
+    /// Without scale-up switches.
+    pub switches: u32,
+    /// Cables, without scale-up links.
+    pub links: u64,
 }
 
 /// The part of a fabric that lies in one copy of a pod, as designed.
@@ -261,7 +276,10 @@ impl Paths {
 
 fn fabric(model: &Model, plan: &CheckedPlan, topology: &Topology, reach: &Reach) -> FabricSummary {
     let (members, structure, faults) = (&topology.members, topology.structure(), &topology.faults);
-    let headroom = Resizer::new(model, plan.grown_topology(topology)).headroom();
+    let grown = plan.grown_topology(topology);
+    let final_size =
+        FinalSize { hosts: grown.members.hosts, switches: grown.switches(), links: grown.links() };
+    let headroom = Resizer::new(model, grown).headroom();
     let tiers = measured_tiers(topology, View::Intact).enumerate();
     let as_designed = (!faults.is_empty()).then(|| measure::reach(topology, View::Intact).ok());
     FabricSummary {
@@ -284,6 +302,7 @@ fn fabric(model: &Model, plan: &CheckedPlan, topology: &Topology, reach: &Reach)
         paths: Paths::new(topology, View::Intact),
         max_hosts: headroom.if_resized,
         max_hosts_without_moving_a_cable: headroom.without_moving_a_cable,
+        final_size: (final_size.hosts > members.hosts).then_some(final_size),
         tiers: tiers.map(|(index, measured)| tier(topology, index, measured)).collect(),
         after_faults: (!faults.is_empty()).then(|| after_faults(topology)),
         pods: topology.pods().iter().map(pod).collect(),

@@ -8,18 +8,14 @@ use crate::diagnostic::words::{count, list};
 use crate::measure::NoDiameter;
 use crate::topology::Axis;
 
-const TIER_HEADER: &[&str] = &[
-    "tier",
-    "switches",
-    "blocks",
-    "cables",
-    "speed",
-    "switch",
-    "links each",
-    "ports used",
-    "free",
-    "oversub",
-];
+fn tier_header(fabric: &FabricSummary) -> Vec<&'static str> {
+    let of_ports = if fabric.final_size.is_some() {
+        ["final links each", "final ports used", "final free", "final oversub"]
+    } else {
+        ["links each", "ports used", "free", "oversub"]
+    };
+    [&["tier", "switches", "blocks", "cables", "speed", "switch"][..], &of_ports].concat()
+}
 
 pub fn headline(summary: &Summary) -> String {
     let systems = list(summary.systems.iter().map(|(name, hosts)| match summary.systems.len() {
@@ -46,17 +42,15 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
     let splits = [(fabric.rails, "rail"), (fabric.planes, "plane")];
     traits.extend(splits.into_iter().filter(|(n, _)| *n > 1).map(|(n, noun)| count(n, noun)));
     let (switches, links) = (count(fabric.switches, "switch"), count(fabric.links, "cable"));
+    let phase = if fabric.final_size.is_some() { ", today" } else { "" };
     let state = if fabric.after_faults.is_some() { ", as designed" } else { "" };
     let mut blocks = vec![
         Block::Heading(format!(
-            "fabric {} ({}){state}: {switches}, {links}",
+            "fabric {} ({}){phase}{state}: {switches}, {links}",
             fabric.name,
             list(traits)
         )),
-        Block::Table {
-            header: TIER_HEADER.to_vec(),
-            rows: fabric.tiers.iter().map(tier).collect(),
-        },
+        Block::Table { header: tier_header(fabric), rows: fabric.tiers.iter().map(tier).collect() },
         Block::Facts(facts(fabric)),
     ];
     blocks.extend(outages(fabric, fabric.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
@@ -75,7 +69,7 @@ fn pod(fabric: &FabricSummary, pod: &PodFabricSummary) -> [Block; 3] {
     ]);
     [
         Block::Heading(format!("fabric {} in pod {}{copies}: {sizes}", fabric.name, pod.name)),
-        Block::Table { header: TIER_HEADER.to_vec(), rows: pod.tiers.iter().map(tier).collect() },
+        Block::Table { header: tier_header(fabric), rows: pod.tiers.iter().map(tier).collect() },
         Block::Facts([own, paths(&pod.paths, None)].concat()),
     ]
 }
@@ -188,7 +182,14 @@ fn facts(fabric: &FabricSummary) -> Facts {
     });
     let unchecked = fabric.tiers.iter().filter(|tier| tier.switches > 0 && !tier.ports_checked);
     let unchecked = nonempty(list(unchecked.map(|tier| &tier.name)));
-    let before = stated([("axes", axes(&fabric.axes))]);
+    let final_size = fabric.final_size.map(|size| {
+        list([
+            count(size.hosts, "host"),
+            count(size.switches, "switch"),
+            count(size.links, "cable"),
+        ])
+    });
+    let before = stated([("final size", final_size), ("axes", axes(&fabric.axes))]);
     let after = stated([
         ("scale-up", scale_up),
         ("as cabled", nonempty(list(part_filled))),

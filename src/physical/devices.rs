@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::diagnostic::{Span, Spanned};
 use crate::model::{HostLine, Mount, Price, Role};
 use crate::plan::Plan;
-use crate::topology::{Place, Topology};
+use crate::topology::Topology;
 
 /// A system, or the switches of one tier that have one model.
 pub struct DeviceType {
@@ -135,13 +135,17 @@ impl Devices {
                 });
             self.all.push(Device { kind, presence: Presence::ToCome, pod: place.pod });
         }
-        let starts: Vec<u32> = grown.switches_by_tier().map(|numbers| numbers.start).collect();
-        let in_final = |switch| {
-            let place @ Place { tier, .. } = today.place(switch);
-            first + starts[tier] + today.nth_at_final_size(switch, place)
-        };
-        let built: Vec<u32> = (0..today.switches()).map(in_final).collect();
-        built.iter().for_each(|&device| self.all[device as usize].presence = Presence::Built);
+        // Today's may lack a tier.
+        let numbers = grown.tiers().iter().zip(grown.switches_by_tier());
+        let starts: HashMap<_, _> =
+            numbers.map(|(tier, range)| (&tier.name, range.start)).collect();
+        let mut built = Vec::new();
+        for switch in 0..today.switches() {
+            let tier = &today.tiers()[today.place(switch).tier];
+            let device = first + starts[&tier.name] + today.at_final_size(switch).nth;
+            self.all[device as usize].presence = Presence::Built;
+            built.push(device);
+        }
         self.built_switches.push(built);
     }
 

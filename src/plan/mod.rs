@@ -172,20 +172,39 @@ impl Plan {
     }
 }
 
-/// Plans one fabric, without faults.
-pub fn topology(
+/// Plans one fabric, without faults. Switches that only the hosts to come would use are left out,
+/// unless a `link` names one, or the uplinks of the pods would then not meet.
+fn topology(
     declared: &model::Fabric,
     hosts: &[HostGroup],
     namings: &[Naming],
     sink: &Sink,
 ) -> Option<Topology> {
+    let grows = hosts.iter().any(|group| group.line.is_to_come());
+    if grows {
+        let doubts = Sink::default();
+        let phase = planned(declared, hosts, namings, true, &doubts);
+        if phase.is_some() && !doubts.has_errors() {
+            return phase;
+        }
+    }
+    planned(declared, hosts, namings, false, sink)
+}
+
+fn planned(
+    declared: &model::Fabric,
+    hosts: &[HostGroup],
+    namings: &[Naming],
+    may_defer: bool,
+    sink: &Sink,
+) -> Option<Topology> {
     if declared.exceptions.is_empty() {
-        return by_rules(declared, hosts, namings, sink);
+        return by_rules(declared, hosts, namings, may_defer, sink);
     }
     let is_linked = sink.accept(exceptions::linked_groups(declared, hosts))?;
     let seated = hosts.iter().zip(&is_linked).filter(|(_, is_linked)| !**is_linked);
     let seated: Vec<_> = seated.map(|(group, _)| group.clone()).collect();
-    let rules = by_rules(declared, &seated, namings, sink)?;
+    let rules = by_rules(declared, &seated, namings, may_defer, sink)?;
     sink.accept(exceptions::add(rules, declared, hosts, &is_linked, namings, sink))
 }
 
@@ -196,7 +215,7 @@ pub fn resized(
     hosts: &[HostGroup],
     sink: &Sink,
 ) -> Option<Topology> {
-    let rules = by_rules(declared, hosts, &[], sink)?;
+    let rules = by_rules(declared, hosts, &[], false, sink)?;
     if declared.exceptions.is_empty() {
         return Some(rules);
     }
@@ -207,6 +226,7 @@ fn by_rules(
     declared: &model::Fabric,
     hosts: &[HostGroup],
     namings: &[Naming],
+    may_defer: bool,
     sink: &Sink,
 ) -> Option<Topology> {
     let list = match &declared.rules {
@@ -216,9 +236,6 @@ fn by_rules(
     let mut classes = Vec::new();
     let members = sink.accept(Members::new(sink.accept(list)?, &mut classes, sink))?;
     let (name, span) = (declared.name.as_str(), declared.span);
-    // Extra links name switches, and the tiers above pods are dealt over all of theirs.
-    let may_defer =
-        declared.exceptions.is_empty() && hosts.iter().all(|group| group.line.pod.is_none());
     let site =
         Site { name, span, members: &members, namings, may_defer, classes: &mut classes, sink };
     let fabric: Box<dyn Fabric> = match &declared.rules {

@@ -44,8 +44,8 @@ pub trait Switches {
 
     fn port(&self, switch: u32, lane: u32) -> Port;
 
-    /// Its position in its tier once the switches that `grow-to=` defers are there. `None` if none is.
-    fn nth_at_final_size(&self, _switch: u32) -> Option<u32> {
+    /// Where it stands once the switches that `grow-to=` defers are there. `None` if none is.
+    fn at_final_size(&self, _switch: u32) -> Option<FinalPlace> {
         None
     }
 
@@ -108,6 +108,14 @@ pub struct Place {
     /// On the first tier of a Clos fabric.
     pub rail: Option<u32>,
     pub side: u32,
+}
+
+/// What deferred switches change of a switch's place. Names go by this.
+#[derive(Clone, Copy)]
+pub struct FinalPlace {
+    /// Within its tier.
+    pub nth: u32,
+    pub block: u32,
 }
 
 /// What the rules of a fabric tell without a look at its links. Faults may make any of it untrue.

@@ -27,7 +27,8 @@ mod tier;
 
 pub use cables::{Cable, CableTable, Plug, ScaleUpLink, Slot, slot};
 pub use fabric::{
-    Advice, Arrangement, Fabric, Growth, Place, Problem, Repetition, Structure, Switches, Wiring,
+    Advice, Arrangement, Fabric, FinalPlace, Growth, Place, Problem, Repetition, Structure,
+    Switches, Wiring,
 };
 pub use faults::{FaultMask, apply as apply_faults, draw as draw_faults};
 pub use graph::{Graph, Scope};

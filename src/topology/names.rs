@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::members::NicPort;
-use super::{Device, DeviceId, Members, Place, Plug, Port, PortId, Run, Tier, Topology};
+use super::{
+    Device, DeviceId, FinalPlace, Members, Place, Plug, Port, PortId, Run, Tier, Topology,
+};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
 use crate::model::{Coordinate, Naming, Nics, Pattern, selects};
 use crate::units::Hostlist;
@@ -197,15 +199,17 @@ impl Topology {
 
     pub(crate) fn site_name(&self, switch: u32) -> Option<String> {
         let place = self.place(switch);
-        let number =
-            self.site_names.tiers[place.tier].first_switch + self.nth_at_final_size(switch, place);
-        self.site_names.switch(number, place)
+        let FinalPlace { nth, block } = self.at_final_size(switch);
+        let number = self.site_names.tiers[place.tier].first_switch + nth;
+        self.site_names.switch(number, Place { block, ..place })
     }
 
-    /// A switch's position in its tier, counting those that `grow-to=` defers.
-    pub(crate) fn nth_at_final_size(&self, switch: u32, place: Place) -> u32 {
-        let deferring = self.fabric.switches().and_then(|own| own.nth_at_final_size(switch));
-        deferring.unwrap_or(switch - self.site_names.tiers[place.tier].first_switch)
+    /// Where a switch stands among those that `grow-to=` defers too.
+    pub(crate) fn at_final_size(&self, switch: u32) -> FinalPlace {
+        self.switch_wiring().at_final_size(switch).unwrap_or_else(|| {
+            let Place { tier, block, .. } = self.place(switch);
+            FinalPlace { nth: switch - self.site_names.tiers[tier].first_switch, block }
+        })
     }
 
     pub(crate) fn interface(&self, run: usize, port: u32) -> String {

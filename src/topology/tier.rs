@@ -46,6 +46,8 @@ pub struct Tier {
     /// Without those of standby hosts.
     pub cables: CablesByRate,
     pub blocks: Option<u64>,
+    /// Those that `grow-to=` leaves for later. They are in no other figure.
+    pub deferred_blocks: u64,
     pub model: Option<Arc<SwitchModel>>,
     /// What the switch that needs the most ports carries. Two loads never share a port.
     pub loads: Vec<Load>,
@@ -103,6 +105,7 @@ impl Tier {
             switches: 0,
             cables: CablesByRate::default(),
             blocks: None,
+            deferred_blocks: 0,
             model: None,
             loads: Vec::new(),
             uplink_ports: 0..0,
@@ -114,6 +117,16 @@ impl Tier {
 
     pub fn links(&self) -> u64 {
         self.cables.count()
+    }
+
+    /// Deferred ones included.
+    pub fn final_blocks(&self) -> u64 {
+        self.blocks.unwrap_or(1) + self.deferred_blocks
+    }
+
+    /// Of a tier whose blocks are alike.
+    pub fn final_switches(&self) -> u64 {
+        self.switches + self.switches / self.blocks.unwrap_or(1) * self.deferred_blocks
     }
 
     /// On the fullest switch.

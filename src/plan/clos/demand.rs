@@ -150,10 +150,11 @@ impl Demand {
         count_lanes(&self.seating.sides[0].hosts).into()
     }
 
-    /// The same up to the last that is not kept for hosts to come.
-    pub fn places_today(&self) -> u64 {
+    /// On each side, those that are not kept for hosts to come.
+    pub fn places_today(&self) -> impl Iterator<Item = std::ops::Range<u32>> {
         let today = self.runs.iter().filter(|run| run.role != Role::Standby && !run.is_to_come);
-        today.map(|run| u64::from(run.starts[0] + run.per_leaf * run.hosts)).max().unwrap_or(0)
+        today
+            .flat_map(|run| run.starts.iter().map(|&start| start..start + run.per_leaf * run.hosts))
     }
 
     pub fn standby_places(&self) -> u64 {

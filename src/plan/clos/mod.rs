@@ -14,6 +14,7 @@ mod wiring;
 use std::any::Any;
 
 use self::demand::Demand;
+use self::phase::BuiltBlocks;
 pub use self::sizing::fewest_uplinks;
 use self::sizing::{Level, Sizer};
 pub use self::wiring::keeps_ports;
@@ -40,8 +41,8 @@ pub struct Clos {
     first_switch: DeviceId,
     /// `None` where the leaves have the plain layout of ports.
     packed_leaves: Option<PackedLeaves>,
-    /// Those of each tier at the final size, where `grow-to=` defers some.
-    final_blocks: Option<Vec<u64>>,
+    /// By tier, where `grow-to=` defers some.
+    built: Option<Vec<BuiltBlocks>>,
 }
 
 pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
@@ -49,8 +50,14 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     let demand = Demand::new(rules, members, site.sink)?;
     let mut rules = rules.clone();
     let mut levels = site.sink.accept(uplinks::levels(&mut rules, &demand))?;
-    let final_blocks = site.may_defer.then(|| phase::defer_blocks(&mut levels, &demand)).flatten();
+    let built = if site.may_defer { phase::built_blocks(&levels, &demand) } else { None };
+    for (level, blocks) in levels.iter_mut().zip(built.iter().flatten()) {
+        level.blocks = blocks.count().into();
+    }
     let mut tiers = Sizer { rules: &rules, demand: &demand }.describe(&levels);
+    for (tier, blocks) in tiers.iter_mut().zip(built.iter().flatten()) {
+        tier.deferred_blocks = (blocks.final_count - blocks.count()).into();
+    }
     let (global_links, top) = (uplinks::global_links(&rules), levels.len() - 1);
     for (index, (tier, level)) in tiers.iter_mut().zip(&levels).enumerate() {
         let usual = match uplinks::on_last_ports(tier) {
@@ -65,8 +72,10 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
     if let Some(total) = global_links {
         uplinks::set_apart_reserved(&mut tiers[top], rules.planes.value, total.value);
     }
-    if let Some(height) =
-        final_blocks.as_ref().and_then(|blocks| phase::height_needed(&levels, blocks))
+    // The pods of a fabric number their switches through like tiers.
+    if let Some(built) = &built
+        && members.runs.iter().all(|run| run.line.pod.is_none())
+        && let Some(height) = phase::height_needed(&levels, built)
     {
         tiers.truncate(height);
         levels.truncate(height);
@@ -99,7 +108,7 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         demand,
         levels,
         tiers,
-        final_blocks,
+        built,
     };
     warnings::review(&clos, members, site.sink);
     site.sink.accept(warnings::check_standby(&clos, members))?;
@@ -154,8 +163,21 @@ fn structure(rules: &model::Clos, levels: &[Level]) -> Structure {
 impl Clos {
     /// The block of tier `to` that lies above a block of tier `from`.
     fn block_above(&self, block: u32, from: usize, to: usize) -> u32 {
-        let between = self.levels.get(from + 1..=to).into_iter().flatten();
-        between.fold(block, |block, level| block / level.group as u32)
+        let mut above = self.final_block(from, block);
+        for level in self.levels.get(from + 1..=to).into_iter().flatten() {
+            above /= level.group as u32;
+        }
+        self.todays_block(to, above)
+    }
+
+    #[inline]
+    fn final_block(&self, tier: usize, block: u32) -> u32 {
+        self.built.as_ref().map_or(block, |built| built[tier].run_from(block).start)
+    }
+
+    #[inline]
+    fn todays_block(&self, tier: usize, final_block: u32) -> u32 {
+        self.built.as_ref().map_or(final_block, |built| built[tier].todays_number(final_block))
     }
 
     fn grouping(&self, tier: usize) -> Grouping<'_> {

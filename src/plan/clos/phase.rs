@@ -1,29 +1,82 @@
 //! Which switches of the final fabric today's hosts need, where `grow-to=` is given.
+//!
+//! Suppose that 512 of 2,048 hosts are there, in blocks 0 to 10 of the leaves, and that the file
+//! servers after them are in blocks 42 and 43. Today's fabric has those 13 blocks, and the blocks
+//! above them. It counts them from 0 to 12, while names and ports go by their final numbers.
+
+use std::ops::Range;
 
 use super::demand::Demand;
 use super::sizing::Level;
 
-/// Leaves out the last blocks of each tier, which only the hosts to come would use. Returns each
-/// tier's final number of blocks, if any is left out.
-pub fn defer_blocks(levels: &mut [Level], demand: &Demand) -> Option<Vec<u64>> {
-    let leaves = levels[0];
-    let for_standby = demand.standby_places().div_ceil(leaves.spare.max(1));
-    let mut blocks = demand.places_today().div_ceil(leaves.down).max(for_standby).max(1);
-    if blocks >= leaves.blocks {
-        return None;
+/// The blocks of one tier that are built.
+pub struct BuiltBlocks {
+    /// In order, with gaps between them.
+    stretches: Vec<Stretch>,
+    pub final_count: u32,
+}
+
+struct Stretch {
+    final_numbers: Range<u32>,
+    /// Today's number of the first.
+    first: u32,
+}
+
+impl BuiltBlocks {
+    fn new(mut needed: Vec<Range<u32>>, final_count: u32) -> Self {
+        needed.retain(|blocks| !blocks.is_empty());
+        needed.sort_by_key(|blocks| blocks.start);
+        let mut built = Self { stretches: Vec::new(), final_count };
+        for blocks in needed {
+            let first = built.count();
+            match built.stretches.last_mut().map(|last| &mut last.final_numbers) {
+                Some(last) if blocks.start <= last.end => last.end = last.end.max(blocks.end),
+                _ => built.stretches.push(Stretch { final_numbers: blocks, first }),
+            }
+        }
+        built
     }
-    let final_blocks = levels.iter().map(|level| level.blocks).collect();
+
+    pub fn count(&self) -> u32 {
+        self.stretches.last().map_or(0, |last| last.first + last.final_numbers.len() as u32)
+    }
+
+    /// The final numbers of a block, and of those that follow it without a gap.
+    pub fn run_from(&self, block: u32) -> Range<u32> {
+        let after = self.stretches.partition_point(|stretch| stretch.first <= block);
+        let Stretch { final_numbers, first } = &self.stretches[after - 1];
+        final_numbers.start + block - first..final_numbers.end
+    }
+
+    pub fn todays_number(&self, final_number: u32) -> u32 {
+        let starts_before = |stretch: &Stretch| stretch.final_numbers.start <= final_number;
+        let after = self.stretches.partition_point(starts_before);
+        let Stretch { final_numbers, first } = &self.stretches[after - 1];
+        first + final_number - final_numbers.start
+    }
+}
+
+/// By tier. `None` if every block is needed.
+pub fn built_blocks(levels: &[Level], demand: &Demand) -> Option<Vec<BuiltBlocks>> {
+    let leaves = &levels[0];
+    let holding =
+        |below: &Range<u32>, each: u64| below.start / each as u32..below.end.div_ceil(each as u32);
+    let mut needed = Vec::from_iter(demand.places_today().map(|run| holding(&run, leaves.down)));
+    needed.push(0..demand.standby_places().div_ceil(leaves.spare.max(1)).min(leaves.blocks) as u32);
+    let mut tiers = Vec::new();
     for level in levels {
-        blocks = blocks.div_ceil(level.group);
-        level.blocks = blocks;
+        needed = needed.iter().map(|blocks| holding(blocks, level.group)).collect();
+        tiers.push(BuiltBlocks::new(needed.clone(), level.blocks as u32));
     }
-    Some(final_blocks)
+    (1..tiers[0].final_count).contains(&tiers[0].count()).then_some(tiers)
 }
 
 /// The number of tiers that join today's hosts, if those above only join later blocks to them.
-pub fn height_needed(levels: &[Level], final_blocks: &[u64]) -> Option<usize> {
+pub fn height_needed(levels: &[Level], built: &[BuiltBlocks]) -> Option<usize> {
     // Stripes keep the rails apart until a further tier joins them.
-    levels.get(1).filter(|second| second.stripes == 1)?;
-    let joins_all = |&tier: &usize| levels[tier].blocks == 1 && final_blocks[tier] > 1;
+    if levels.get(1)?.stripes > 1 {
+        return None;
+    }
+    let joins_all = |&tier: &usize| built[tier].count() == 1 && built[tier].final_count > 1;
     (1..levels.len() - 1).find(joins_all).map(|top| top + 1)
 }

@@ -7,7 +7,7 @@ use super::Clos;
 use super::demand::{RunDemand, Seat};
 use crate::model::Role;
 use crate::plan::ports::{FIRST_SIDE_LANE, FIRST_UP_LANE, port_in_tier};
-use crate::topology::{Endpoint, Growth, Link, Place, Port, Switches, Tier, Wiring};
+use crate::topology::{Endpoint, FinalPlace, Growth, Link, Place, Port, Switches, Tier, Wiring};
 
 /// `new` has more hosts at the end.
 pub fn growth(old: &Clos, new: &Clos) -> Growth {
@@ -60,7 +60,7 @@ impl Clos {
         let run = &self.demand.of_run(host.run)[0];
         let leaves = &self.levels[0];
         let lanes = if run.role == Role::Standby { leaves.spare } else { leaves.down };
-        (run.seats[0].first + host.host * run.per_leaf) / lanes as u32
+        self.todays_block(0, (run.seats[0].first + host.host * run.per_leaf) / lanes as u32)
     }
 }
 
@@ -78,7 +78,8 @@ impl Wiring for Clos {
             run.nics.links(endpoint, out, |port| {
                 let seat = &run.seats[port as usize];
                 let place = seat.first + endpoint.host * run.per_leaf;
-                let block = (seat.plane * sides + seat.side) * leaves.blocks as u32 + place / lanes;
+                let block = (seat.plane * sides + seat.side) * leaves.blocks as u32
+                    + self.todays_block(0, place / lanes);
                 let to = self
                     .first_switch
                     .plus(block * rails + seat.rail)
@@ -130,6 +131,7 @@ impl Switches for Clos {
 
     fn default_name(&self, switch: u32) -> String {
         let Place { tier, plane, block, index, rail, side, .. } = self.place(switch);
+        let block = self.final_block(tier, block);
         let (fabric, tier) = (&self.name, &self.tiers[tier].name);
         match rail {
             Some(rail) => {
@@ -142,19 +144,19 @@ impl Switches for Clos {
     fn links(&self, switch: u32, out: &mut Vec<Link>) {
         let Place { tier, plane, block, index, side, .. } = self.place(switch);
         if let Some(peers) = self.tiers[tier].load("peer").filter(|_| side % 2 == 0) {
-            let own = self.first_switch.plus(switch);
-            let other = own.plus(self.levels[0].blocks as u32 * self.structure.rails);
-            let ([from, to], class) = (
-                [own, other].map(|end| end.lane(FIRST_SIDE_LANE)),
-                self.classes[self.levels.len()],
-            );
+            let leaf = self.first_switch.plus(switch);
+            let peer = leaf.plus(self.levels[0].blocks as u32 * self.structure.rails);
+            let [from, to] = [leaf, peer].map(|end| end.lane(FIRST_SIDE_LANE));
+            let class = self.classes[self.levels.len()];
             out.push(Link::new(from, to, peers.links.count() as u32, class, peers.fastest.value));
         }
         let Some(upper) = self.levels.get(tier + 1) else { return };
         let [blocks, width, group, stripes, cables] =
             [upper.blocks, upper.width, upper.group, upper.stripes, upper.links].map(|n| n as u32);
         let per_stripe = width / stripes;
-        let stripe = (plane * blocks + block / group) * width + index % stripes * per_stripe;
+        let block = self.final_block(tier, block);
+        let block_above = self.todays_block(tier + 1, block / group);
+        let stripe = (plane * blocks + block_above) * width + index % stripes * per_stripe;
         let first_above = self.first_switch.plus(self.starts[tier + 1] + stripe);
         let per_lower_block = self.levels[tier].width as u32 / stripes;
         let lane_above = (block % group * per_lower_block + index / stripes) * cables;
@@ -172,18 +174,20 @@ impl Switches for Clos {
         port_in_tier(&self.tiers[index], lane, || {
             let leaves = self.packed_leaves.as_ref().filter(|_| index == 0)?;
             let place = self.place(switch);
-            Some(leaves.port(place.side, place.block, lane))
+            Some(leaves.port(place.side, self.final_block(0, place.block), lane))
         })
     }
 
-    fn nth_at_final_size(&self, switch: u32) -> Option<u32> {
-        let blocks = self.final_blocks.as_ref()?;
+    fn at_final_size(&self, switch: u32) -> Option<FinalPlace> {
+        let built = self.built.as_ref()?;
         let Place { tier, plane, block, index, rail, side, .. } = self.place(switch);
-        let (blocks, sides) = (blocks[tier] as u32, self.demand.seating.sides.len() as u32);
-        Some(match rail {
+        let (block, blocks) = (self.final_block(tier, block), built[tier].final_count);
+        let sides = self.demand.seating.sides.len() as u32;
+        let nth = match rail {
             Some(rail) => ((plane * sides + side) * blocks + block) * self.structure.rails + rail,
             None => (plane * blocks + block) * self.levels[tier].width as u32 + index,
-        })
+        };
+        Some(FinalPlace { nth, block })
     }
 
     fn alike(&self, switch: u32) -> u32 {
@@ -195,9 +199,13 @@ impl Switches for Clos {
         else {
             return 1;
         };
-        let (level, block) = (&self.levels[tier], u64::from(block));
+        let (level, group) = (&self.levels[tier], upper.group as u32);
+        let without_a_gap = match &self.built {
+            Some(built) => built[tier].run_from(block),
+            None => block..level.blocks as u32,
+        };
         let in_a_row = if tier == 0 { self.structure.rails } else { level.width as u32 };
-        let blocks_left = (upper.group - block % upper.group).min(level.blocks - block);
-        blocks_left as u32 * in_a_row - index % in_a_row
+        let blocks_left = (group - without_a_gap.start % group).min(without_a_gap.len() as u32);
+        blocks_left * in_a_row - index % in_a_row
     }
 }

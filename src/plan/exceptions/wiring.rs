@@ -12,8 +12,9 @@ use crate::model::GraphSwitches;
 use crate::plan::host_links::starting_at;
 use crate::plan::ports::FIRST_SIDE_LANE;
 use crate::topology::{
-    Advice, Arrangement, DeviceId, Endpoint, Fabric, Growth, Hierarchy, Link, LinkClass, Members,
-    Place, PodFabric, Port, Problem, Repetition, Structure, Switches, Tier, Topology, Wiring,
+    Advice, Arrangement, DeviceId, Endpoint, Fabric, FinalPlace, Growth, Hierarchy, Link,
+    LinkClass, Members, Place, PodFabric, Port, Problem, Repetition, Structure, Switches, Tier,
+    Topology, Wiring,
 };
 use crate::units::Figure;
 
@@ -233,6 +234,10 @@ impl Switches for WithExceptions {
             Some(_) => Port::whole(lane - FIRST_SIDE_LANE),
             None => self.rules.switch_wiring().port(switch, lane),
         }
+    }
+
+    fn at_final_size(&self, switch: u32) -> Option<FinalPlace> {
+        (switch < self.rules.switches()).then(|| self.rules.at_final_size(switch))
     }
 
     fn alike(&self, switch: u32) -> u32 {

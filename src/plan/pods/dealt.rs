@@ -72,7 +72,7 @@ impl Deal {
         source.blocks * source.width / stripes * (source.uplinks / self.links)
     }
 
-    pub fn cables(&self) -> impl Iterator<Item = (Rate, u64)> {
+    fn cables(&self) -> impl Iterator<Item = (Rate, u64)> {
         self.sources
             .iter()
             .map(|own| (own.rate, u64::from(own.blocks * own.width) * u64::from(own.uplinks)))

@@ -85,7 +85,7 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
     // The site's names for switches count through all pods, so they mean nothing within one.
     let of_interfaces = |naming: &Naming| Naming { switches: None, ..naming.clone() };
     let namings: Vec<_> = site.namings.iter().map(of_interfaces).collect();
-    let mut pods = plan_each(rules, &copies, members, above, &namings, sink)?;
+    let mut pods = plan_each(rules, &copies, members, above, &namings, site.may_defer, sink)?;
     sink.accept(check_alike(&pods))?;
     let mut tiers = sink.accept(totals::merge(&mut pods))?;
     let switches = |tiers: &[Tier]| tiers.iter().map(|tier| u128::from(tier.switches)).sum();
@@ -104,6 +104,14 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
             sink.accept(GlobalLinks::plan(links, quality, &tops, &mut tiers, &mut site))?,
         ),
     };
+    let defers_a_top = pods.iter().any(|pod| {
+        let top = pod.topology.tiers().iter().rfind(|tier| tier.switches > 0);
+        top.is_some_and(|top| top.deferred_blocks > 0)
+    });
+    if defers_a_top && !matches!(&above, Continuation::Tiers(tiers) if tiers.meet_today()) {
+        // The caller then plans it with every switch.
+        return None;
+    }
     sink.accept(check_size(switches(&tiers), 0, site.span))?;
     let starts = tiers
         .iter()
@@ -142,7 +150,7 @@ fn slowest_top(
     copies: &[Instance],
     members: &Members,
 ) -> Option<Spanned<Rate>> {
-    let alone = plan_each(rules, copies, members, None, &[], &Sink::default())?;
+    let alone = plan_each(rules, copies, members, None, &[], false, &Sink::default())?;
     alone.iter().map(|pod| top_tier(pod).1.loads[0].fastest).min_by_key(|speed| speed.value)
 }
 
@@ -152,28 +160,24 @@ fn plan_each(
     members: &Members,
     above: Option<Above>,
     namings: &[Naming],
+    may_defer: bool,
     sink: &Sink,
 ) -> Option<Vec<PodFabric>> {
     let plan = |all: &[Instance]| {
-        let Instance { own, first_run, .. } = &all[0];
-        let mut declared = rules_of(rules, own)?.clone();
+        let Instance { own: copy, first_run, .. } = &all[0];
+        let mut declared = rules_of(rules, copy)?.clone();
         if let (Rules::Clos(clos), Some(_)) = (&declared.rules, above) {
             let rules = Rules::Clos(model::Clos { above, ..clos.clone() });
             declared = Arc::new(model::Fabric { rules, ..(*declared).clone() });
         }
         let runs =
-            members.runs[*first_run..].iter().take_while(|run| run.line.pod.as_ref() == Some(own));
-        let topology = super::topology(
-            &declared,
-            &Vec::from_iter(runs.map(|run| run.group.clone())),
-            namings,
-            sink,
-        )?;
-        let (pod, copies) = (own.pod.clone(), all.len() as u32);
+            members.runs[*first_run..].iter().take_while(|run| run.line.pod.as_ref() == Some(copy));
+        let hosts = Vec::from_iter(runs.map(|run| run.group.clone()));
+        let topology = super::planned(&declared, &hosts, namings, may_defer, sink)?;
         Some(PodFabric {
-            pod,
-            copies,
-            first_number: own.number,
+            pod: copy.pod.clone(),
+            copies: all.len() as u32,
+            first_number: copy.number,
             rules: declared,
             topology,
             totals: Vec::new(),

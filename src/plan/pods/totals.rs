@@ -30,6 +30,7 @@ fn total(parts: &[(&Tier, u64)]) -> Tier {
         oversubscription: tiers().filter_map(|tier| tier.oversubscription).max(),
         cables: Default::default(),
         bound: None,
+        deferred_blocks: parts.iter().map(|(tier, copies)| tier.deferred_blocks * copies).sum(),
         ..tightest.clone()
     };
     total.blocks = (total.switches > 0)

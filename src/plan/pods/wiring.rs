@@ -5,7 +5,8 @@
 use super::{Continuation, Pods, top_tier};
 use crate::plan::Site;
 use crate::topology::{
-    ClassId, DeviceId, Endpoint, Link, Place, PodFabric, Port, Repetition, Switches, Tier, Wiring,
+    ClassId, DeviceId, Endpoint, FinalPlace, Link, Place, PodFabric, Port, Repetition, Switches,
+    Tier, Wiring,
 };
 
 /// How one `pod` node's switches and classes are numbered in the whole.
@@ -26,6 +27,8 @@ struct TierNumbers {
     /// In each copy.
     switches: u32,
     blocks: u32,
+    /// Where the first copy starts, once the switches that `grow-to=` defers are there.
+    final_start: FinalPlace,
 }
 
 impl Numbering {
@@ -36,6 +39,7 @@ impl Numbering {
                 .scan(0, |next, tier| Some(std::mem::replace(next, *next + tier.switches as u32))),
         );
         let (mut next_block, mut next_copy) = (vec![0u32; totals.len()], 0);
+        let mut next_final = vec![FinalPlace { nth: 0, block: 0 }; totals.len()];
         let number = |pod: &PodFabric| {
             let mut tiers = Vec::new();
             for ((tier, own), &total) in
@@ -48,7 +52,10 @@ impl Numbering {
                     first_block: next_block[total],
                     switches,
                     blocks,
+                    final_start: next_final[total],
                 });
+                next_final[total].nth += tier.final_switches() as u32 * pod.copies;
+                next_final[total].block += tier.final_blocks() as u32 * pod.copies;
                 next_switch[total] += switches * pod.copies;
                 next_block[total] += blocks * pod.copies;
             }
@@ -210,7 +217,9 @@ impl Switches for Pods {
             Continuation::None => {}
             _ if tier != top_tier(pod).0 => {}
             Continuation::Tiers(above) => {
-                above.uplinks(copy, from, pod.topology.place(own), self.first_switch, out)
+                let block = pod.topology.at_final_size(own).block;
+                let place = Place { block, ..pod.topology.place(own) };
+                above.uplinks(copy, from, place, self.first_switch, out)
             }
             Continuation::Global(global) => {
                 let nth = own - self.numberings[self.copies[copy].pod].tiers[tier].first_own;
@@ -224,6 +233,17 @@ impl Switches for Pods {
             Some(own) => self.pod_of(own.copy).topology.switch_wiring().port(own.switch, lane),
             None => self.tiers_above().port(switch, lane),
         }
+    }
+
+    fn at_final_size(&self, switch: u32) -> Option<FinalPlace> {
+        let within = self.within(switch)?;
+        let (instance, pod) = (&self.copies[within.copy], &self.pod_of(within.copy).topology);
+        let start = self.numberings[instance.pod].tiers[within.tier].final_start;
+        let (tier, in_pod) = (&pod.tiers()[within.tier], pod.at_final_size(within.switch));
+        Some(FinalPlace {
+            nth: start.nth + instance.own.copy * tier.final_switches() as u32 + in_pod.nth,
+            block: start.block + instance.own.copy * tier.final_blocks() as u32 + in_pod.block,
+        })
     }
 
     fn alike(&self, switch: u32) -> u32 {

@@ -39,11 +39,10 @@ impl TiersAbove {
         site: &mut Site,
     ) -> Result<Self, Diagnostic> {
         let planes = copies[0].topology.structure().planes;
-        let mut below: Vec<_> = copies
-            .iter()
-            .map(|pod| top_tier(pod).1)
-            .map(|top| source(top, top.blocks.unwrap_or(1) as u32, planes))
-            .collect();
+        let tops = || copies.iter().map(|pod| top_tier(pod).1);
+        let mut below: Vec<_> = tops().map(|top| source(top, planes)).collect();
+        // The switches of each source that are there today, in all planes.
+        let mut built: Vec<u64> = tops().map(|top| top.switches).collect();
         let mut may_stripe = copies.iter().all(|pod| top_tier(pod).0 > 0);
         let mut levels = Vec::new();
         for (index, rules) in declared.iter().enumerate() {
@@ -76,14 +75,18 @@ impl TiersAbove {
                 sources,
                 origins,
             };
-            let level = Level::new(deal.size(may_stripe)?, deal, planes, tiers, site)?;
+            let mut level = Level::new(deal.size(may_stripe)?, deal, planes, tiers, site)?;
+            for (source, switches) in level.deal.sources.iter().zip(&built) {
+                level.tier.cables.add(source.rate, switches * u64::from(source.uplinks));
+            }
             level.review(&names).into_iter().for_each(|warning| site.sink.report(warning));
             names =
                 (0..level.blocks).map(|block| format!("{} block {block}", rules.name)).collect();
             let block = upper
-                .map(|_| source(&level.tier, level.blocks, planes))
+                .map(|_| source(&level.tier, planes))
                 .map(|(all, origin)| (Source { blocks: 1, ..all }, origin));
             below = block.map_or(Vec::new(), |block| vec![block; level.blocks as usize]);
+            built = vec![level.tier.switches / u64::from(level.blocks); below.len()];
             may_stripe = true;
             tiers.push(level.tier.clone());
             levels.push(level);
@@ -100,6 +103,14 @@ impl TiersAbove {
                 .all(|source| own.deal.bundles(source, own.size.stripes) >= own.size.per_stripe)
         };
         self.0.iter().all(covers) && self.0[self.0.len() - 1].blocks == 1
+    }
+
+    /// Whether any one block of a pod's top tier reaches every switch above it, so that the others
+    /// can wait.
+    pub fn meet_today(&self) -> bool {
+        let Level { deal, size, .. } = &self.0[0];
+        let of_a_block = |source: &Source| deal.bundles(source, size.stripes) / source.blocks;
+        deal.sources.iter().all(|source| of_a_block(source) >= size.per_stripe)
     }
 
     /// `new` has more pods at the end.
@@ -153,7 +164,7 @@ impl TiersAbove {
         }
     }
 
-    /// Appends those of a pod's top switch, whose `place` is that in the pod.
+    /// Appends those of a pod's top switch, whose `place` is that in the pod at its final size.
     pub fn uplinks(
         &self,
         copy: usize,
@@ -193,10 +204,12 @@ impl TiersAbove {
     }
 }
 
-/// One plane of a tier that has uplinks.
-fn source(tier: &Tier, blocks: u32, planes: u32) -> (Source, Origin) {
+/// One plane of a tier that has uplinks, at its final size.
+fn source(tier: &Tier, planes: u32) -> (Source, Origin) {
     let up = tier.load("up").expect("a tier that is continued has uplinks");
-    let (width, uplinks) = (tier.switches as u32 / planes / blocks, up.links.count() as u32);
+    let blocks = tier.final_blocks() as u32;
+    let (width, uplinks) =
+        (tier.final_switches() as u32 / planes / blocks, up.links.count() as u32);
     (
         Source { blocks, width, uplinks, rate: up.fastest.value },
         Origin { tier: tier.span, speed: up.fastest.span },
@@ -226,7 +239,6 @@ impl Level {
             loads: [fullest.down].into_iter().chain((fullest.uplinks > 0).then_some(up)).collect(),
             ..Tier::new(&rules.name, rules.span)
         };
-        deal.cables().for_each(|(rate, cables)| tier.cables.add(rate, cables * u64::from(planes)));
         let usual = uplinks::on_last_ports(&tier).unwrap_or(tier.ports_of(&tier.loads[0]));
         tier.uplink_ports = uplinks::ports(&tier, rules, usual)?;
 

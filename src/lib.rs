@@ -70,6 +70,7 @@ mod plan;
 mod probe;
 mod report;
 mod resolve;
+mod reviewer;
 mod search;
 mod syntax;
 mod topology;
@@ -78,8 +79,8 @@ mod verify;
 
 pub use analyze::parts::{OrderedPart, Part, Parts};
 pub use analyze::summary::{
-    AfterFaults, FabricSummary, Outage, Paths, PodFabricSummary, Summary, TierAfterFaults,
-    TierSummary,
+    AfterFaults, FabricSummary, FinalSize, Outage, Paths, PodFabricSummary, Summary,
+    TierAfterFaults, TierSummary,
 };
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -38,6 +38,7 @@ const PARTS: &[Part] = &[
     ("faults", lists::one_fault),
     ("limits", limits::run),
     ("review", review::run),
+    ("revision", review::against_a_revision),
     ("search", search::run),
     ("editing", editing::run),
     ("estimate", estimate::run),

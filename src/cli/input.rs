@@ -76,10 +76,17 @@ impl Settings {
         self.include.iter().cloned().chain(listed).collect()
     }
 
+    pub fn compiler(&self, files: impl Files + 'static) -> Compiler {
+        let mut compiler = Compiler::new().files(files, self.search_path());
+        for (name, value) in &self.values {
+            compiler = compiler.set(name, value);
+        }
+        compiler
+    }
+
     fn compile_for(&self, purpose: Purpose, root: &Unit, console: &Console) -> Outcome<Design> {
         console.progress.begin(format!("compiling {}", root.name));
-        let compiler = Compiler::new().files(console.inputs.clone(), self.search_path());
-        let compiler = self.values.iter().fold(compiler, |c, (name, value)| c.set(name, value));
+        let compiler = self.compiler(console.inputs.clone());
         let design =
             compiler.compile_unit(root, purpose).map_err(|errors| console.reject(&errors))?;
         console.report(design.warnings())?;

@@ -78,7 +78,7 @@ enum Command {
     /// Print a declaration drafted from another tool's file
     #[command(subcommand)]
     Import(import::Source),
-    /// Say what a change does to a cluster and its system table
+    /// Say what a change does to a cluster, or to all those of a git repository
     Diff(diff::Arguments),
     /// List the built-in presets, or print one
     Presets(presets::Arguments),

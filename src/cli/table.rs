@@ -27,8 +27,9 @@ pub fn lay_out(blocks: &[Block]) -> String {
     for block in blocks {
         let gap = if follows_heading { "" } else { "\n" };
         out += &match block {
+            Block::Title(text) => format!("{gap}== {}\n", words::printable(text)),
             Block::Heading(text) => format!("{gap}{text}\n"),
-            Block::Line(text) => format!("{text}\n"),
+            Block::Line(text) => format!("{}\n", words::printable(text)),
             Block::Table { header, rows } => {
                 format!("{gap}{}", render(header, rows.iter().cloned()))
             }
@@ -36,7 +37,7 @@ pub fn lay_out(blocks: &[Block]) -> String {
                 facts.iter().map(|(name, value)| format!("  {name:<10} {value}\n")).collect()
             }
         };
-        follows_heading = matches!(block, Block::Heading(_));
+        follows_heading = matches!(block, Block::Title(_) | Block::Heading(_));
     }
     out
 }

@@ -79,6 +79,12 @@ impl Sources {
         Span::new(file, 0..self.text(file).len())
     }
 
+    /// The name and the text of each, in the order in which they were read.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let files = self.files.iter().filter(|source| source.name != Self::COMMAND_LINE);
+        files.map(|source| (source.name.as_str(), source.text.as_str()))
+    }
+
     pub fn text(&self, file: FileId) -> &str {
         &self.files[file.0].text
     }

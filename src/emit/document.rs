@@ -3,6 +3,8 @@
 use super::text::{markdown_table, markdown_text};
 
 pub enum Block {
+    /// It stands above several headings.
+    Title(String),
     Heading(String),
     Line(String),
     Table {
@@ -20,6 +22,7 @@ pub fn optional(value: Option<impl ToString>) -> String {
 
 pub fn markdown(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
+        Block::Title(text) => format!("## {}\n", markdown_text(text)),
         Block::Heading(text) => format!("### {}\n", markdown_text(text)),
         Block::Line(text) => format!("{}\n", markdown_text(text)),
         Block::Table { header, rows } => markdown_table(header, rows.iter().cloned()),

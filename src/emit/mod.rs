@@ -46,6 +46,7 @@ pub const EMITTERS: &[Emitter] = &[
     tables::systems::CSV,
     summary::EMITTER,
     report::EMITTER,
+    report::sheets::EMITTER,
     schedulers::slurm::topology::EMITTER,
     schedulers::slurm::nodes::EMITTER,
     schedulers::slurm::gres::EMITTER,

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::document::Block;
 use super::estimates::Comparison;
 use super::parts;
+use crate::analyze::diff::review::{Review, Reviewed, Status};
 use crate::analyze::diff::{Change, Diff, Move, Purchases, Recabling, Retiming, Timing};
 use crate::diagnostic::words::{clip, count, list};
 use crate::units::duration;
@@ -14,7 +15,12 @@ const MOST_OTHERS: usize = 50;
 
 pub fn blocks(diff: &Diff) -> Vec<Block> {
     let mut blocks = Vec::new();
-    if !diff.changed {
+    if !diff.shared_libraries.is_empty() {
+        blocks.push(unseen(&diff.shared_libraries));
+        if !diff.changed {
+            blocks.push(Block::Line("The other files make no difference.".to_owned()));
+        }
+    } else if !diff.changed {
         let all = "figure, cable, declaration or row of the system table";
         blocks.push(Block::Line(format!("No {all} changes.")));
     }
@@ -61,6 +67,78 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
         changes(&["row and field", "old", "new"], &diff.rows_changed, MOST_ROWS, &mut blocks);
     }
     blocks
+}
+
+fn unseen(shared_libraries: &[String]) -> Block {
+    let files = list(shared_libraries);
+    Block::Line(format!("Not compared: {files}, of which both sides read one copy."))
+}
+
+/// A table of the designs, and then the diff of each.
+pub fn review_blocks(review: &Review) -> Vec<Block> {
+    let changes = review.designs.iter().filter(|design| design.is_change()).count();
+    let (files, base) = (count(review.designs.len() as u64, "file"), &review.base);
+    let mut blocks = vec![match changes {
+        0 => Block::Line(format!("Of {files}, none changes since {base}.")),
+        1 => Block::Title(format!("Of {files}, 1 changes since {base}")),
+        _ => Block::Title(format!("Of {files}, {changes} change since {base}")),
+    }];
+    let listed = review.designs.iter();
+    let listed = listed.filter(|design| design.is_change() || design.status == Status::StillBroken);
+    let rows: Vec<_> = listed.map(reviewed_row).collect();
+    if !rows.is_empty() {
+        blocks.push(Block::Table { header: vec!["file", "status", "through", "remark"], rows });
+    }
+    if !review.shared_libraries.is_empty() {
+        blocks.push(unseen(&review.shared_libraries));
+    }
+    for design in &review.designs {
+        if let Some(diff) = &design.diff {
+            blocks.push(Block::Title(design.file.clone()));
+            blocks.extend(self::blocks(diff));
+        }
+    }
+    blocks
+}
+
+fn reviewed_row(design: &Reviewed) -> Vec<String> {
+    let status = match design.status {
+        Status::Broken => "does not compile",
+        Status::Changed => "changes",
+        Status::New => "new",
+        Status::Gone => "gone",
+        Status::Mended => "compiles, and did not",
+        Status::StillBroken => "compiles on neither side",
+        Status::Part | Status::Same => "same",
+    };
+    let through = if design.through.is_empty() { "-".to_owned() } else { list(&design.through) };
+    let renaming = design.renamed_from.as_ref().map(|file| format!("was {file}"));
+    let gist = design.diff.as_ref().and_then(gist);
+    let remarks: Vec<_> = [renaming, design.remark.clone(), gist].into_iter().flatten().collect();
+    vec![design.file.clone(), status.to_owned(), through, remarks.join("; ")]
+}
+
+/// What a reviewer must not miss: the money, and the cables to unplug.
+fn gist(diff: &Diff) -> Option<String> {
+    let mut points = Vec::new();
+    for Change { name, old, new } in &diff.figures {
+        if ["hosts", "cost"].contains(&name.as_str()) {
+            points.push(format!("{name} {} to {}", cell(old), cell(new)));
+        }
+    }
+    let moved: u64 = diff.cables.iter().map(Recabling::moved).sum();
+    if moved > 0 {
+        points.push(format!("{} to move", count(moved, "cable")));
+    }
+    (!points.is_empty()).then(|| list(points))
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
 fn purchases(purchases: &Purchases, blocks: &mut Vec<Block>) {
@@ -121,15 +199,10 @@ fn with_bounds(diff: &Diff, change: &Change) -> Change {
 }
 
 fn changes(header: &'static [&str], changes: &[Change], most: usize, blocks: &mut Vec<Block>) {
-    let text = |value: &Value| match value {
-        Value::Null => "-".to_owned(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
     let rows = changes
         .iter()
         .take(most)
-        .map(|change| vec![change.name.clone(), text(&change.old), text(&change.new)]);
+        .map(|change| vec![change.name.clone(), cell(&change.old), cell(&change.new)]);
     blocks.extend(
         changes.first().map(|_| Block::Table { header: header.to_vec(), rows: rows.collect() }),
     );

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Price;
 use crate::diagnostic::{Span, Spanned};
-use crate::units::{Length, Number, Power, Rate};
+use crate::units::{Length, LinkLayer, Number, Power, Rate};
 
 #[derive(Debug, Default)]
 pub struct Physical {
@@ -67,6 +67,8 @@ pub struct CableType {
     /// Of each link that it carries.
     pub speed: Rate,
     pub medium: Option<Medium>,
+    /// `None` if it carries both.
+    pub link_layer: Option<LinkLayer>,
     /// That of its longest stock length, if it has any.
     pub reach: Option<Spanned<Length>>,
     /// Ascending. Without any, it comes in whole metres.
@@ -126,6 +128,11 @@ impl Medium {
 
     pub fn word(self) -> &'static str {
         Self::WORDS[self as usize]
+    }
+
+    /// A bare fibre has none: it needs a module at each end.
+    pub fn has_plugs(self) -> bool {
+        !matches!(self, Self::Multimode | Self::SingleMode)
     }
 }
 

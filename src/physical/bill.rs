@@ -31,6 +31,8 @@ pub struct Line {
     pub fabric: Option<String>,
     pub at: Option<Mount>,
     pub length: Option<Length>,
+    /// 1, but for a breakout cable that is priced by the link.
+    pub legs_paid_for: u32,
     pub quantity: u64,
     pub unit_cost: Option<Amount>,
     pub unit_watts: Option<Amount>,
@@ -61,7 +63,17 @@ pub struct Bill {
 impl Line {
     pub fn new(kind: Kind, part: String, quantity: u64, price: Price) -> Self {
         let (unit_cost, unit_watts) = (price.cost.map(Amount::from), price.power.map(Amount::from));
-        Self { kind, part, fabric: None, at: None, length: None, quantity, unit_cost, unit_watts }
+        Self {
+            kind,
+            part,
+            fabric: None,
+            at: None,
+            length: None,
+            legs_paid_for: 1,
+            quantity,
+            unit_cost,
+            unit_watts,
+        }
     }
 
     /// Of them all.

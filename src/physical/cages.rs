@@ -7,13 +7,14 @@ use petgraph::unionfind::UnionFind;
 use super::devices::Devices;
 use crate::model::{Mount, Role};
 use crate::topology::{Plug, PortId, Topology};
-use crate::units::Rate;
+use crate::units::{LinkLayer, Rate};
 
 #[derive(Clone, Copy)]
 pub struct Cage {
     pub device: u32,
     pub mount: Mount,
     pub rate: Rate,
+    pub link_layer: Option<LinkLayer>,
     /// The links that it can hold.
     pub positions: u32,
     /// Those of one of its ports: more than 1 if that is broken out.
@@ -117,25 +118,29 @@ fn locate(
     (end, plug): (PortId, Plug),
     rate: Rate,
 ) -> (Cage, CageKey, u32) {
-    let (device, mount, group, port, ports, legs) = match plug {
+    let (mut link_layer, mut ports, mut legs) = (None, 1, 1);
+    let (mut group, mut port) = (0, end.port.number);
+    let (device, mount) = match plug {
         Plug::Switch(switch) => {
-            let model = topology.tier_at(topology.place(switch)).model.as_deref();
-            let ports = model.map_or(1, |model| model.ports_per_cage());
-            let legs = model.zip(end.port.leg).map_or(1, |(model, _)| model.links_per_port(rate));
-            (devices.first_switch[fabric] + switch, Mount::Switch, 0, end.port.number, ports, legs)
+            if let Some(model) = &topology.tier_at(topology.place(switch)).model {
+                link_layer = model.link_layer;
+                ports = model.ports_per_cage();
+                legs = end.port.leg.map_or(1, |_| model.links_per_port(rate));
+            }
+            (devices.first_switch[fabric] + switch, Mount::Switch)
         }
         Plug::Nic(endpoint) | Plug::Chip(endpoint) => {
-            let device = devices.first_of_run[fabric][endpoint.run] + endpoint.host;
-            match topology.run(&endpoint).nic_port(end.port.number) {
-                Some(own) => {
-                    let port = own.nic * own.nics.ports.value + own.port;
-                    (device, Mount::Host, own.group as u32, port, own.nics.ports_per_cage(), 1)
-                }
-                None => (device, Mount::Host, endpoint.local, end.port.number, 1, 1),
+            group = endpoint.local;
+            if let Some(of_nic) = topology.run(&endpoint).nic_port(end.port.number) {
+                link_layer = of_nic.nics.link_layer.map(|layer| layer.value);
+                ports = of_nic.nics.ports_per_cage();
+                group = of_nic.group as u32;
+                port = of_nic.nic * of_nic.nics.ports.value + of_nic.port;
             }
+            (devices.first_of_run[fabric][endpoint.run] + endpoint.host, Mount::Host)
         }
     };
-    let cage =
-        Cage { device, mount, rate, positions: ports * legs, legs, links: 0, built_links: 0 };
+    let positions = ports * legs;
+    let cage = Cage { device, mount, rate, link_layer, positions, legs, links: 0, built_links: 0 };
     (cage, (group, port / ports), port % ports * legs + end.port.leg.unwrap_or(0))
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::cages::{Cage, Cages, Wire};
-use crate::model::{CableType, Price, Transceiver, whole_metres};
+use crate::model::{CableType, Medium, Price, Transceiver, whole_metres};
 use crate::units::{Amount, Length};
 
 pub struct Bundle<'a> {
@@ -25,7 +25,7 @@ pub struct Purchase<'a> {
     pub cables: Vec<Piece>,
     /// A cage's number, and what fills it.
     pub modules: Vec<(u32, &'a Arc<Transceiver>)>,
-    /// Whether a cage for several links is counted as one for each, for want of a part that fits.
+    /// Whether a cage for several links has a cable or a module for each, for want of one that fills it.
     pub is_loose: bool,
     /// The cage and the port in it of each of `cables`, where several links share it.
     keys: Vec<Option<(u32, u32)>>,
@@ -40,11 +40,13 @@ pub struct Piece {
     /// Those of the port that it fans out from, for a cable without a name.
     pub legs: u32,
     pub tier: u32,
+    /// Its position in the bundle.
+    pub first_wire: u32,
     pub is_built: bool,
 }
 
 pub enum Misfit {
-    /// It has the wrong rate, legs or modules.
+    /// It has the wrong rate, link layer, legs or modules.
     Shape,
     Reach,
 }
@@ -85,6 +87,7 @@ impl<'a> Purchase<'a> {
                 links: 0,
                 legs,
                 tier: wire.tier,
+                first_wire: self.carriers.len() as u32,
                 is_built: false,
             });
             self.cables.len() - 1
@@ -113,10 +116,21 @@ impl<'a> Purchase<'a> {
         position: usize,
         cable: &'a CableType,
     ) -> Result<(), Misfit> {
+        let speaks = |layer| {
+            let mut cages = bundle.own_cages.iter().map(|&cage| bundle.cage(cage));
+            cages.all(|cage| cage.link_layer.is_none_or(|spoken| spoken == layer))
+        };
+        if !cable.link_layer.is_none_or(speaks) {
+            return Err(Misfit::Shape);
+        }
         self.start(Some(position));
         match (cable.modules.is_empty(), cable.legs * cable.links) {
             (true, 1) => {
-                self.is_loose = bundle.own_cages.iter().any(|&own| bundle.cage(own).positions > 1);
+                if bundle.wires.len() > 1 && cable.medium.is_some_and(Medium::has_plugs) {
+                    return Err(Misfit::Shape);
+                }
+                self.is_loose =
+                    bundle.own_cages.iter().any(|&cage| bundle.cage(cage).positions > 1);
                 bundle.wires.iter().for_each(|wire| self.carry(wire, None, 1));
             }
             (true, _) => self.assembly(bundle, cable).ok_or(Misfit::Shape)?,
@@ -158,8 +172,10 @@ impl<'a> Purchase<'a> {
                 self.modules.push((number, module));
                 continue;
             }
-            let single = cheapest_module(cable, cage, 1, legs)?;
-            self.modules.extend(std::iter::repeat_n((number, single), cage.links as usize));
+            if cage.links > 1 {
+                return None;
+            }
+            self.modules.push((number, cheapest_module(cable, cage, 1, legs)?));
             self.is_loose = true;
         }
         Some(())
@@ -210,7 +226,7 @@ pub fn most_watts(types: &[Arc<CableType>], by_rate: Price, cage: &Cage) -> Amou
     let ends = |price: Price| price.watts().times(cage.links).divided(2);
     let of_type = |cable: &Arc<CableType>| {
         let whole = [1, cable.legs].map(|legs| cheapest_module(cable, cage, cage.positions, legs));
-        let single = || Some(cheapest_module(cable, cage, 1, 1)?.price.watts().times(cage.links));
+        let single = || Some(cheapest_module(cable, cage, 1, 1)?.price.watts());
         let module =
             whole.into_iter().flatten().map(|module| module.price.watts()).max().or_else(single);
         module.unwrap_or_default() + ends(cable.price)

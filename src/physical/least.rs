@@ -10,7 +10,8 @@ use crate::units::{Amount, Rate};
 
 #[derive(Clone, Copy)]
 pub enum End<'a> {
-    Host(&'a Nics),
+    /// With each port split into so many.
+    Host(&'a Nics, u32),
     Switch(&'a SwitchModel),
 }
 
@@ -63,12 +64,21 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
 /// The fewest cages at both ends that links fill wholly.
 fn full_cages(ends: [End; 2], rate: Rate) -> Cages {
     let [a, b] = ends.map(|end| {
-        let (mount, ports, legs) = match end {
-            End::Host(nics) => (Mount::Host, nics.ports_per_cage(), 1),
-            End::Switch(own) => (Mount::Switch, own.ports_per_cage(), own.links_per_port(rate)),
+        let (mount, link_layer, ports, legs) = match end {
+            End::Host(nics, split) => {
+                let layer = nics.link_layer.map(|layer| layer.value);
+                (Mount::Host, layer, nics.ports_per_cage() * split, 1)
+            }
+            End::Switch(model) => (
+                Mount::Switch,
+                model.link_layer,
+                model.ports_per_cage(),
+                model.links_per_port(rate),
+            ),
         };
         let links = ports * legs;
-        Cage { device: 0, mount, rate, positions: links, legs, links, built_links: links }
+        let built_links = links;
+        Cage { device: 0, mount, rate, link_layer, positions: links, legs, links, built_links }
     });
     let links = a.positions.lcm(&b.positions);
     let [near, far] = [a, b].map(|cage| vec![cage; (links / cage.positions) as usize]);

@@ -24,7 +24,13 @@ pub const CABLE: Spec = Spec {
         &[value("speed").is(Form::Rate, "The rate of each link in it.").required()],
         prices::FIGURES,
         &[
-            word("medium", &Medium::WORDS).is(Form::Name, "What it is made of, for NetBox."),
+            word("medium", &Medium::WORDS).is(
+                Form::Name,
+                "What it is made of. The first three have plugs, of which a cage takes one.",
+            ),
+            word("link-layer", &["infiniband", "ethernet"])
+                .is(Form::Name, "The one kind of port that it works in.")
+                .or("Both"),
             value("reach")
                 .is(Form::Length, "The longest run that it spans.")
                 .or("Its longest length, or any"),
@@ -173,6 +179,7 @@ fn cable(
         name: name.to_owned(),
         span: reader.span(),
         medium: reader.choice("medium", &Medium::ALL.map(|medium| (medium.word(), medium))),
+        link_layer: super::parts::link_layer(reader).map(|layer| layer.value),
         reach: longest.or(reach),
         lengths,
         legs: reader.count_or_one("legs", MOST_LINKS).value,

@@ -81,7 +81,7 @@ pub const SWITCH: Spec = Spec {
                 .is(Form::Count, "The most links that one port can be split into.")
                 .or("1"),
             word("link-layer", &["infiniband", "ethernet"])
-                .is(Form::Name, "What it speaks. `topoc design` puts no two kinds in one fabric.")
+                .is(Form::Name, "What it speaks. A cable between the two kinds is an error.")
                 .or("Either"),
             value("cages")
                 .is(Form::Count, "The cages that hold its ports.")

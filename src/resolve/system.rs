@@ -10,6 +10,7 @@ use super::{Parts, layout, offering, parts, scale_up};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Code, Nics, Price, System};
+use crate::units::Rate;
 
 pub const SYSTEM: Spec = Spec {
     meaning: "A kind of host.",
@@ -31,6 +32,7 @@ pub const SYSTEM: Spec = Spec {
     children: &[
         &ACCELERATORS,
         &NICS,
+        &SPLIT_NICS,
         &scale_up::SWITCHED,
         &scale_up::REGULAR,
         &scale_up::TORUS,
@@ -101,6 +103,20 @@ const NICS: Spec = Spec {
     ..Spec::new("nics", "nics count=8 speed=\"400Gbps\"")
 };
 
+const SPLIT_NICS: Spec = Spec {
+    meaning: "Runs each port of a group of NICs as several slower ones, in the same cages.",
+    arguments: &[text("group")
+        .is(Form::Name, "The group.")
+        .or("The one without a name, or the only one")
+        .label()],
+    properties: &[&[value("into")
+        .is(Form::Count, "The ports that each becomes.")
+        .required()
+        .unobservable("it is checked as the `ports` and `speed` of the NICs")]],
+    repeats: true,
+    ..Spec::new("split-nics", "split-nics into=2")
+};
+
 pub fn read<'a>(
     name: &str,
     reader: Reader<'a>,
@@ -111,7 +127,10 @@ pub fn read<'a>(
     let lineage = lineage(name, reader, systems, &parts.inherited_budget)?;
     let body = inherit(&lineage);
     let accelerators = body.child("accelerators").and_then(|child| accelerators(child, parts));
-    let nics: Vec<Nics> = body.all("nics").filter_map(nics).collect();
+    let mut nics: Vec<Nics> = body.all("nics").filter_map(nics).collect();
+    for split in body.all("split-nics") {
+        split_nics(split, &mut nics);
+    }
     let scale_up = body.child("scale-up").and_then(|child| {
         let declared = body.child("accelerators").is_some();
         let count = accelerators.as_ref().map(|accelerators| accelerators.count.value);
@@ -215,4 +234,19 @@ fn nics(reader: Reader) -> Option<Nics> {
         serves_host,
         locality,
     })
+}
+
+fn split_nics(reader: Reader, groups: &mut [Nics]) -> Option<()> {
+    let name = reader.name("group").map(|group| group.value);
+    let is_only = name.is_none() && groups.len() == 1;
+    let Some(nics) = groups.iter_mut().find(|nics| is_only || nics.group == name) else {
+        let error = Diagnostic::error("fabric::nics", "there is no such group of NICs to split");
+        return reader.fail(error.at(reader.span()).help("name one of the system's `nics`"));
+    };
+    let into = reader.count_up_to("into", limits::PER_HOST / nics.total_ports())?;
+    nics.cages = nics.cages.or(Some(nics.total_ports()));
+    nics.ports = into.map(|into| into * nics.ports.value);
+    nics.speed =
+        nics.speed.map(|speed| speed.map(|rate| Rate((rate.0 / u128::from(into.value)).max(1))));
+    Some(())
 }

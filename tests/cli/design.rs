@@ -258,3 +258,81 @@ fn on_a_floor_it_says_what_cannot_stand_there() {
         .says("cannot hold, even")
         .says("every fabric fails");
 }
+
+const ON_A_FLOOR: &str = r#"
+    use "std/nvidia"
+    switch wide ports=64 speed="400G" units=1 cost=100000
+    cable fibre speed="400G" cost=2000 cost-per-metre=PER_METRE
+    rack standard units=48
+    floor rack=standard racks-per-row=8 row-pitch="2m" { switches leaf stand=with-hosts; }
+"#;
+
+/// Rails take longer cables and the same switches. Under a taper, they keep more traffic below the spines.
+#[test]
+fn a_tie_in_cost_goes_to_the_faster_and_then_the_simpler_fabric() {
+    let first = |per_metre: &str, workload: &str| {
+        let sandbox = Sandbox::with(&(ON_A_FLOOR.replace("PER_METRE", per_metre) + workload));
+        let arguments = "--system dgx-h100 --hosts 96 --switch wide --oversubscription 3:1";
+        let answer = design(&sandbox, arguments);
+        let printed = sandbox.topoc(&format!("design {arguments} --kdl")).ok();
+        assert_eq!(answer["designs"][0]["declaration"], printed.stdout);
+        assert_eq!(answer["tie_share"].is_number(), printed.stderr.contains("design::tie"));
+        answer
+    };
+    let experts = "workload experts { all-to-all size=\"256MiB\" group=384; }";
+    for workload in [experts, ""] {
+        let tie = first("1", workload);
+        let [winner, cheapest] = [0, 1].map(|nth| &tie["designs"][nth]);
+        let share = winner["cost"].as_f64().unwrap() / cheapest["cost"].as_f64().unwrap() - 1.0;
+        assert!(winner["rails"] == 8 && share > 0.0 && share <= 0.005, "{tie}");
+        assert!(workload.is_empty() || winner["seconds"].as_f64() < cheapest["seconds"].as_f64());
+    }
+    let dear = first("1000", experts);
+    assert!(dear["designs"][0]["rails"] != 8 && dear["tie_share"].is_null(), "{dear}");
+}
+
+#[test]
+fn the_answer_says_what_the_second_would_gain() {
+    // 8 hosts of two NICs fill one switch, of 100 or 300, and take 16 cables of 10.
+    let run = Sandbox::with(PARTS).topoc("design --system box --hosts 8 --minimize net.power").ok();
+    let second = Sandbox::with(PARTS)
+        .topoc("design --system box --hosts 8 --minimize net.power --format json")
+        .json();
+    let [first, second] = [0, 1].map(|nth| second["designs"][nth]["power_watts"].as_f64().unwrap());
+    run.says(&format!("{:.1}% in power", 100.0 * (second / first - 1.0)))
+        .says("the second would gain");
+}
+
+/// Two tiers of 16 ports hold 128 links. Split in two, 16 ports are 32, and each plane holds 512.
+#[test]
+fn nics_are_split_only_when_asked() {
+    let sandbox = Sandbox::with(
+        r#"system box { nics fast count=1 speed="400G" link-layer=ethernet; nics bmc count=1 speed="1G"; }
+        switch eth ports=16 speed="400G" breakout=4 link-layer=ethernet
+        switch ib ports=512 speed="400G" link-layer=infiniband
+        cable speed="400G"; cable speed="200G"
+        require "compute.diameter <= 4""#,
+    );
+    let arguments = "design --system box --nics fast --hosts 512 --tries 20";
+    sandbox.topoc(arguments).exits(1).says("since the NICs speak ethernet: ib");
+    sandbox.shell(&format!("topoc {arguments} --split-nics --kdl > split.kdl")).ok();
+    assert!(sandbox.read("split.kdl").contains("split-nics fast into=2"));
+    let fabric = &sandbox.topoc("show split.kdl --format json").ok().json()["fabrics"][0];
+    assert_eq!(
+        [&fabric["planes"], &fabric["switches"], &fabric["links"]],
+        [2, 2 * (32 + 16), 2048]
+    );
+    assert_eq!(fabric["tiers"][0]["speeds_gbps"], json!([200]));
+}
+
+#[test]
+fn the_answer_can_be_redirected_into_the_usual_file() {
+    let design = "topoc design --system dgx-h100 --hosts 64 --kdl";
+    Sandbox::new().shell(&format!("{design} > cluster.kdl; topoc check")).ok();
+    let sandbox = Sandbox::with(PARTS);
+    let design = "topoc design cluster.kdl --system box --hosts 8 --kdl";
+    sandbox.shell(&format!("{design} >> cluster.kdl; topoc check")).ok();
+    assert_eq!(sandbox.summary()["hosts"], 8);
+    sandbox.shell(&format!("{design} >> cluster.kdl")).exits(2).says("has a cluster already");
+    sandbox.shell(&format!("{design} > cluster.kdl")).exits(2).says("is empty");
+}

@@ -209,11 +209,10 @@ fn the_search_finds_what_trying_everything_finds() {
             .topoc(&arguments)
             .exits(best.is_none().into())
             .json();
-        assert_eq!(
-            answer["designs"][0]["cost"].as_f64(),
-            best.map(|cost| cost as f64),
-            "{case:?}\n{answer}"
-        );
+        let (cost, least) = (answer["designs"][0]["cost"].as_f64(), best.map(|cost| cost as f64));
+        let share = answer["tie_share"].as_f64().unwrap_or(0.0);
+        let most = least.map(|least| least * (1.0 + share));
+        assert!(share <= 0.005 && (least..=most).contains(&cost), "{case:?}\n{answer}");
         assert_eq!(answer["proven"], true, "{case:?}");
         by_tiers[answer["designs"][0]["tiers"].as_array().map_or(0, Vec::len)] += 1;
         limited += u32::from(best > Some(cheapest));

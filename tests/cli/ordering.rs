@@ -236,3 +236,126 @@ fn the_parts_list_adds_up_what_has_a_price() {
     );
     assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
 }
+
+/// Switches and the cables of each layer: NVIDIA's tables for B300 and GB300, and SimAI's template.
+#[test]
+fn the_800g_presets_give_a_whole_bill() {
+    for (preset, switches, cables_in_a_layer, ports_in_a_cage) in [
+        ("superpod-b300 --set nodes=72", 8 + 4, 576, 2),
+        ("superpod-b300 --set nodes=288", 32 + 18, 2304, 2),
+        ("superpod-b300 --set nodes=1296", 144 + 72, 10368, 2),
+        ("superpod-gb300 --set units=4", 32 + 18, 2304, 2),
+        ("superpod-gb300 --set units=16", 128 + 72, 9216, 2),
+        ("spectrum-x", 128, 4096, 1),
+    ] {
+        let [bill, plan] = ["bom", "cables"]
+            .map(|name| output(&Sandbox::new(), &format!("std/clusters/{preset}"), name));
+        let count = |filter: &[_]| total(&bill, "quantity", filter) as usize;
+        assert_eq!(count(&[("kind", "switch")]), switches, "{preset}");
+        assert_eq!(count(&[("kind", "cable")]), 2 * cables_in_a_layer, "{preset}");
+        let (mut of_hosts, mut of_switches) = (BTreeSet::new(), BTreeSet::new());
+        for (row, end) in plan.iter().flat_map(|row| [(row, "a"), (row, "b")]) {
+            let (device, port) = (&row[&format!("{end}_device")], &row[&format!("{end}_port")]);
+            match port.strip_prefix("swp") {
+                Some(name) => {
+                    let number: u32 = name.split('s').next().unwrap().parse().unwrap();
+                    of_switches.insert((device, (number - 1) / ports_in_a_cage))
+                }
+                None => of_hosts.insert((device, port)),
+            };
+        }
+        assert_eq!(count(&[("at", "switch")]), of_switches.len(), "{preset}");
+        assert_eq!(count(&[("at", "host")]), of_hosts.len(), "{preset}");
+        for line in &bill {
+            assert!(!line["part"].contains(" into ") && line["cost"].is_empty(), "{line:?}");
+            assert_eq!(line["watts"].is_empty(), line["kind"] == "rack", "{line:?}");
+            assert_eq!(line["length_m"].is_empty(), line["kind"] != "cable", "{line:?}");
+        }
+    }
+}
+
+fn with_parts(parts: &str, nics: &str, tiers: &str) -> Sandbox {
+    Sandbox::with(&format!(
+        r#"use "std/switches"
+        {parts}
+        system box units=1 {{ nics count=1 {nics}; }}
+        cluster c {{ hosts box count=80; fabric f clos {{ {tiers}; }}; }}"#
+    ))
+}
+
+#[test]
+fn each_library_of_cables_fits_its_switch() {
+    for (library, switch, rate, cables) in [
+        ("hdr-optics", "qm8700", "100G", ("hdr-aoc-2x100", 40.0)),
+        ("hdr-copper", "qm8700", "100G", ("hdr-dac-2x100", 40.0)),
+        ("xdr-copper", "q3400", "800G", ("xdr-acc-2x800", 40.0)),
+        ("800gbe-optics", "sn5600", "200G", ("multimode-splitter", 40.0)),
+        ("800gbe-copper", "sn5600", "400G", ("dac-2x400", 40.0)),
+    ] {
+        let parts = format!("use \"std/{library}\"");
+        let sandbox =
+            with_parts(&parts, &format!("speed=\"{rate}\""), &format!("tier leaf switch={switch}"));
+        let bill = output(&sandbox, "", "bom");
+        assert_eq!(total(&bill, "quantity", &[("part", cables.0)]), cables.1, "{library}");
+    }
+    // The optics of 800G InfiniBand and Ethernet differ, so each fabric must get its own.
+    let both = "use \"std/xdr-optics\"; use \"std/800gbe-optics\"";
+    for (switch, cable) in [("q3400", "xdr-single-mode"), ("sn5600", "multimode-pair")] {
+        let tiers =
+            format!("tier leaf switch={switch} down=27 uplinks=27; tier spine switch={switch}");
+        let plan = output(&with_parts(both, "speed=\"800G\"", &tiers), "", "cables");
+        assert_eq!(plan.iter().find(|row| row["type"] != cable), None);
+    }
+}
+
+#[test]
+fn ends_that_cannot_link_are_an_error_in_every_command() {
+    let infiniband = "speed=\"400G\" link-layer=infiniband";
+    let two_tiers = "tier leaf switch=qm9700 down=16; tier spine switch=sn5600";
+    let one_plug_a_link = "cable dac speed=\"400G\" medium=copper";
+    let single_modules = "module m speed=\"400G\"; cable fibre speed=\"400G\" modules=m";
+    let mixed =
+        "tier leaf switch=qm9700 down=42 first-uplink=22; tier spine switch=qm9700 speed=\"400G\"";
+    for (sandbox, code) in [
+        (with_parts("", infiniband, "tier leaf switch=sn5600"), "fabric::link-layer"),
+        (with_parts("", "speed=\"400G\"", two_tiers), "fabric::link-layer"),
+        (
+            with_parts(one_plug_a_link, "speed=\"400G\"", "tier leaf switch=sn5600"),
+            "physical::no-cable",
+        ),
+        (
+            with_parts(single_modules, "speed=\"400G\"", "tier leaf switch=sn5600"),
+            "physical::no-cable",
+        ),
+        (with_parts(one_plug_a_link, "speed=\"200G\"", mixed), "physical::shared-cage"),
+    ] {
+        for command in [
+            "check",
+            "show",
+            "build --emit cables",
+            "estimate --collective all-reduce --size 1MB",
+            "tree",
+        ] {
+            sandbox.topoc(command).exits(1).says(&format!("error[{code}]"));
+        }
+    }
+    with_parts("cable fibre speed=\"400G\"", "speed=\"400G\"", "tier leaf switch=sn5600")
+        .topoc("check")
+        .ok()
+        .says("warning[physical::shared-cage]");
+    let unstated = "tier leaf down=16; tier spine switch=sn5600";
+    with_parts("", infiniband, unstated).topoc("check").ok().says("warning[fabric::link-layer]");
+}
+
+#[test]
+fn a_shared_nic_is_drawn_with_its_one_cable() {
+    for (nics, lines) in [("count=1 serves=host", 2), ("count=2", 4), ("count=8", 16)] {
+        let sandbox = Sandbox::with(&format!(
+            r#"accelerator g
+            system h {{ accelerators g count=8; nics {nics} speed="1G"; }}
+            cluster c {{ hosts h count=2; fabric f clos {{ tier leaf down=48; }}; }}"#
+        ));
+        sandbox.topoc("build --emit report --option estimate=false").ok();
+        assert_eq!(sandbox.read("build/fabric.svg").matches("<path").count(), lines, "{nics}");
+    }
+}

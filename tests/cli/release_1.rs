@@ -74,8 +74,8 @@ fn every_file_keeps_its_bytes() {
                     let documents = &text[text.find("---\n").unwrap()..];
                     documents.replace(CREATION_GUARD, "").into()
                 }
-                // Its floor adds six columns.
-                "cables" if design == "std/clusters/superpod-h100" => {
+                // A floor adds six columns.
+                "cables" if design.contains("/superpod-") || design.ends_with("/spectrum-x") => {
                     let start = |line: &str| format!("{}\n", line.rsplitn(7, ',').last().unwrap());
                     sandbox.read(row[2]).lines().map(start).collect::<String>().into()
                 }

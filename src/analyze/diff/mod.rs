@@ -6,6 +6,7 @@ mod declarations;
 mod figures;
 mod matching;
 mod purchases;
+pub mod review;
 mod times;
 
 use indexmap::{IndexMap, IndexSet};
@@ -58,6 +59,8 @@ pub struct Diff {
     pub rows_removed: Vec<String>,
     /// Named `ROW FIELD`.
     pub rows_changed: Vec<Change>,
+    /// Libraries that two different files have both read, so that a change to one is not seen.
+    pub shared_libraries: Vec<String>,
 }
 
 /// A side that lacks the figure has null.

@@ -1,12 +1,13 @@
 //! What a change has one buy, and what it leaves over.
 
-use indexmap::IndexMap;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::analyze::Subject;
 use crate::analyze::parts::OrderedPart;
-use crate::physical::{Bill, Line, Measure};
-use crate::units::Amount;
+use crate::model::Mount;
+use crate::physical::{Bill, Kind, Line, Measure};
+use crate::units::{Amount, Length};
 
 #[derive(Default, Serialize)]
 pub struct Purchases {
@@ -53,17 +54,45 @@ pub fn compare(old: Subject, new: Subject) -> Option<Purchases> {
     })
 }
 
+/// What tells two rows of a bill apart. A new price alone makes no other part.
+#[derive(PartialEq, Eq, Hash)]
+struct Article<'a> {
+    kind: Kind,
+    part: &'a str,
+    fabric: Option<&'a str>,
+    at: Option<Mount>,
+    length: Option<Length>,
+    /// Two breakout cables differ in price if one has a leg to spare.
+    legs_paid_for: u32,
+}
+
+impl<'a> Article<'a> {
+    fn of(line: &'a Line) -> Self {
+        Self {
+            kind: line.kind,
+            part: &line.part,
+            fabric: line.fabric.as_deref(),
+            at: line.at,
+            length: line.length,
+            legs_paid_for: line.legs_paid_for,
+        }
+    }
+}
+
 /// What `bill` has more of than `other`.
 fn excess(bill: &Bill, other: &Bill) -> Bill {
-    let key =
-        |line: &Line| (line.kind, line.part.clone(), line.fabric.clone(), line.at, line.length);
-    let mut at_hand = IndexMap::<_, u64>::new();
-    other.lines.iter().for_each(|line| *at_hand.entry(key(line)).or_default() += line.quantity);
-    let lacking = |line: &Line| {
-        let at_hand = at_hand.entry(key(line)).or_default();
+    let mut at_hand = HashMap::<Article, u64>::default();
+    for line in &other.lines {
+        *at_hand.entry(Article::of(line)).or_default() += line.quantity;
+    }
+    let mut lines = Vec::new();
+    for line in &bill.lines {
+        let at_hand = at_hand.entry(Article::of(line)).or_default();
         let used = line.quantity.min(*at_hand);
         *at_hand -= used;
-        (used < line.quantity).then(|| Line { quantity: line.quantity - used, ..line.clone() })
-    };
-    Bill { lines: bill.lines.iter().filter_map(lacking).collect() }
+        if used < line.quantity {
+            lines.push(Line { quantity: line.quantity - used, ..line.clone() });
+        }
+    }
+    Bill { lines }
 }

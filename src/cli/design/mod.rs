@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use self::text::text;
 use super::cores::Cores;
 use super::input::{DEFAULT_FILE, Settings, read_unit};
+use super::output::is_stdout;
 use super::{Console, Failure, Outcome};
 use crate::diagnostic::Diagnostic;
 use crate::resolve::constant;
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Allow rails that only the scale-up network joins
     #[arg(long)]
     rail_only: bool,
+    /// Also try each NIC as two or four slower ports, in as many planes
+    #[arg(long)]
+    split_nics: bool,
     /// The group of NICs to cable, where the system has several
     #[arg(long, value_name = "GROUP")]
     nics: Option<String>,
@@ -68,12 +72,29 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let Arguments { settings, system, .. } = arguments;
     let usual = Path::new(DEFAULT_FILE);
-    let file = arguments.file.as_deref().or(usual.exists().then_some(usual));
+    // For `> cluster.kdl`, the shell has just made an empty one.
+    let has_usual = usual.metadata().is_ok_and(|file| file.len() > 0);
+    let file = arguments.file.as_deref().or(has_usual.then_some(usual));
+    let is_output = file.is_some_and(is_stdout);
+    if let Some(file) = file
+        && is_output
+        && file.metadata().is_ok_and(|file| file.len() == 0)
+    {
+        let message =
+            format!("{} is empty, since the output is redirected into it", file.display());
+        return Err(Failure::usage(message, "restore it, and write the design into another file"));
+    }
     let root = file.map_or_else(|| Ok(presets_with(system)), |file| read_unit(file, console))?;
     let declaration = settings.declaration(root, console);
     let parts = Parts::read(&declaration, file, &settings.values)
         .map_err(|errors| console.reject(&errors))?;
-    parts.left_out.iter().try_for_each(|own| console.report(&Report::of(own.clone())))?;
+    parts.left_out.iter().try_for_each(|warning| console.report(&Report::of(warning.clone())))?;
+    if is_output && parts.model.cluster.is_some() {
+        let message = "the output is appended to the file of parts, which has a cluster already";
+        return Err(Failure::usage(message, "write the design into another file"));
+    }
+    // A design that is appended to its parts must not use them too.
+    let needless = if is_output { parts.preamble.clone() } else { String::new() };
     let request = Request {
         declaration: &declaration,
         model: &parts.model,
@@ -85,6 +106,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         switches: &arguments.switch,
         oversubscription: arguments.oversubscription,
         is_rail_only: arguments.rail_only,
+        may_split_nics: arguments.split_nics,
         minimize: &arguments.minimize,
         best: if arguments.kdl { 1 } else { arguments.best as usize },
         tries: arguments.tries.map(|tries| tries as usize),
@@ -97,9 +119,16 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         })?;
     match (arguments.kdl, answer.designs.first()) {
         (false, _) => console.result(&answer, text)?,
-        (true, Some(best)) => console.print(&best.declaration)?,
+        (true, Some(best)) => {
+            console.print(best.declaration.strip_prefix(&needless).unwrap_or(&best.declaration))?;
+            if let Some(tie) = text::tie(&answer) {
+                let note =
+                    Diagnostic::note("design::tie", tie).help("without `--kdl`, it shows both");
+                console.report(&Report::of(note))?;
+            }
+        }
         (true, None) => {
-            for reason in answer.failed.iter().flat_map(|own| &own.reasons) {
+            for reason in answer.failed.iter().flat_map(|failed| &failed.reasons) {
                 console.report(&Report::of(Diagnostic::note(reason.code, &reason.message)))?;
             }
         }

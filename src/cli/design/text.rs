@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::cli::table;
 use crate::diagnostic::words;
 use crate::search::column::in_words;
-use crate::search::design::answer::{Answer, Outline};
+use crate::search::design::answer::{Answer, Found, Outline};
 use crate::units::duration;
 
 pub fn text(answer: &Answer) -> String {
@@ -37,6 +37,10 @@ pub fn text(answer: &Answer) -> String {
                 .collect()
         });
         text += &format!("\n{}{}", table::render(&header, rows), lacking(answer));
+        text.extend(tie(answer).map(|tie| format!("  {tie}\n")));
+        if let [first, second, ..] = &answer.designs[..] {
+            text += &format!("  {}\n", runner_up(first, second, &answer.timed));
+        }
         text += &format!("\nThe first, as `--kdl` prints it:\n\n{}", best.declaration);
     }
     if !(answer.failed.is_empty() && answer.too_few_tiers.is_empty()) {
@@ -63,6 +67,39 @@ pub fn text(answer: &Answer) -> String {
         );
     }
     text
+}
+
+pub fn tie(answer: &Answer) -> Option<String> {
+    let percent = 100.0 * answer.tie_share?;
+    Some(format!(
+        "a cheaper design ties with the first: within {percent}% in cost, the faster wins, and then the simpler"
+    ))
+}
+
+/// What the second would gain and lose.
+fn runner_up(first: &Found, second: &Found, timed: &str) -> String {
+    let (a, b) = (&first.outline, &second.outline);
+    let figures = [
+        (a.cost.zip(b.cost), "cost".to_owned()),
+        (first.seconds.zip(second.seconds), format!("the time of {}", words::printable(timed))),
+        (Some((a.switches as f64, b.switches as f64)), "switches".to_owned()),
+        (Some((a.links as f64, b.links as f64)), "links".to_owned()),
+        (a.power_watts.zip(b.power_watts), "power".to_owned()),
+    ];
+    let (mut gains, mut losses) = (Vec::new(), Vec::new());
+    for (pair, name) in figures {
+        let Some((of_first, of_second)) = pair else { continue };
+        let percent = 100.0 * (of_second - of_first) / of_first;
+        let side = if percent < 0.0 { &mut gains } else { &mut losses };
+        if percent.is_finite() && percent.abs() >= 0.005 {
+            let decimals = if percent.abs() < 1.0 { 2 } else { 1 };
+            side.push(format!("{:.decimals$}% in {name}", percent.abs()));
+        }
+    }
+    let or_nothing = |items: Vec<String>| {
+        if items.is_empty() { "nothing".to_owned() } else { items.join(", ") }
+    };
+    format!("the second would gain {}, and lose {}", or_nothing(gains), or_nothing(losses))
 }
 
 fn figures(outline: &Outline) -> [String; 4] {
@@ -107,5 +144,9 @@ fn tiers(outline: &Outline) -> String {
         };
         format!("{} {}{detail}", own.switches, words::printable(&own.switch))
     });
-    splits + &Vec::from_iter(tiers).join(" + ")
+    let nics = match outline.nic_split {
+        1 => String::new(),
+        ports => format!("NICs split in {ports}; "),
+    };
+    nics + &splits + &Vec::from_iter(tiers).join(" + ")
 }

@@ -1,7 +1,7 @@
 //! Draws a fabric as rows of tiers above a row of hosts.
 //!
 //! Equal blocks, planes and switches are folded to the first few and the last, and every line is a
-//! real link between two things that are drawn, or a stub for uplinks that lead to none. So the picture has a bounded size at any scale.
+//! real cable between two things that are drawn, or a stub for uplinks that lead to none. So the picture has a bounded size at any scale.
 
 use std::collections::BTreeMap;
 
@@ -15,9 +15,11 @@ const LEFT: f64 = 130.0;
 const ROW: f64 = 120.0;
 const MOST_BLOCKS: u32 = 3;
 const MOST_PER_BLOCK: u32 = 16;
+const MOST_PARALLEL: u32 = 4;
 
 /// One block's part of a row. `None` stands for things left out.
 struct Panel<T> {
+    /// As in the names of its switches.
     block: u32,
     items: Vec<Option<T>>,
 }
@@ -33,6 +35,11 @@ fn fold<T>(count: u32, most: u32, item: impl Fn(u32) -> Vec<Option<T>>) -> Vec<O
 
 fn drawn_blocks(blocks: u32) -> Vec<u32> {
     shown(blocks, if blocks > MOST_BLOCKS { 2 } else { MOST_BLOCKS })
+}
+
+/// That of the block with these switches, which counts the blocks to come too.
+fn number_of(topology: &Topology, by_plane: &BTreeMap<u32, Vec<u32>>) -> u32 {
+    by_plane.values().flatten().next().map_or(0, |&switch| topology.at_final_size(switch).block)
 }
 
 pub fn draw(topology: &Topology) -> Drawing {
@@ -65,6 +72,7 @@ pub fn draw(topology: &Topology) -> Drawing {
                 };
                 fold(all.len() as u32, most, |nth| vec![Some(all[nth as usize])])
             };
+            let block = number_of(topology, &blocks[&block]);
             Panel { block, items: fold(planes, if planes <= 8 { 8 } else { 4 }, switches) }
         };
         svg.text((12.0, y - 8.0), "start", INK, &clip(&tiers[tier].name, 14));
@@ -93,7 +101,19 @@ pub fn draw(topology: &Topology) -> Drawing {
     }
     let y = 50.0 + ROW * layers.len() as f64;
     let y = hosts(&mut svg, topology, y, layers.first().map_or(1, |_| blocks_of(0)), &mut places);
-    links(&mut svg, topology, &places);
+    let mut remarks = Vec::new();
+    if links(&mut svg, topology, &places) {
+        remarks.push(format!("Of parallel cables, {MOST_PARALLEL} are drawn."));
+    }
+    let members = &topology.members;
+    if members.runs.iter().any(|run| run.line.is_to_come()) {
+        remarks
+            .push("The links of each switch, on the left, are those of the final size.".to_owned());
+    }
+    let in_no_job: u32 = members.standby.iter().map(|&run| members.runs[run].count()).sum();
+    if in_no_job > 0 {
+        remarks.push(format!("Not drawn: {} in no job.", count(in_no_job, "host")));
+    }
 
     let plane_keys = (0..planes.min(8))
         .filter(|_| planes > 1)
@@ -102,7 +122,12 @@ pub fn draw(topology: &Topology) -> Drawing {
         .filter(|_| rails > 1)
         .map(|n| ((colour(n), colour(n)), format!("rail {n}")));
     svg.legend((LEFT, y), plane_keys.chain(rail_keys).take(12));
-    svg.finish(y + 20.0, &format!("The tiers of fabric {}", topology.name))
+    let mut bottom = y + 20.0;
+    if !remarks.is_empty() {
+        svg.text((LEFT, bottom), "start", MUTED, &remarks.join(" "));
+        bottom += 16.0;
+    }
+    svg.finish(bottom, &format!("The tiers of fabric {}", topology.name))
 }
 
 /// Spreads a row's panels over the width, and calls `draw` with each item's centre and room.
@@ -153,17 +178,24 @@ fn hosts(
     let picked = drawn_blocks(blocks);
     let mut in_block: BTreeMap<u32, Vec<Endpoint>> =
         picked.iter().map(|&block| (block, Vec::new())).collect();
+    let mut numbers = HashMap::<u32, u32>::default();
     let mut stream = topology.stream(View::Intact).folded();
     while let Some(Step { endpoint: Some(first), links, copies, .. }) = stream.next_device() {
         let leaf = links.iter().find_map(|link| topology.switch_number(link.to));
-        let block = leaf.filter(|_| blocks > 1).map_or(0, |leaf| topology.place(leaf).block);
-        if let Some(hosts) = in_block.get_mut(&block).filter(|_| first.local == 0) {
+        let block = match leaf {
+            Some(leaf) if blocks > 1 => topology.place(leaf).block,
+            _ => 0,
+        };
+        if first.local == 0
+            && let Some(hosts) = in_block.get_mut(&block)
+        {
+            numbers.extend(leaf.map(|leaf| (block, topology.at_final_size(leaf).block)));
             hosts.extend((0..copies).map(|nth| topology.host(first.run, first.host + nth)));
         }
     }
     let most = if picked.len() == 1 { 4 } else { 2 };
     let panel = |(&block, hosts): (&u32, &Vec<Endpoint>)| Panel {
-        block,
+        block: numbers.get(&block).copied().unwrap_or(block),
         items: fold(hosts.len() as u32, most, |n| vec![Some(hosts[n as usize])]),
     };
     svg.text((12.0, y - 8.0), "start", INK, "hosts");
@@ -226,9 +258,18 @@ struct Domain {
     right: f64,
 }
 
-fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) {
-    let &Structure { rails, planes, .. } = topology.structure();
-    let mut stream = topology.stream(View::Intact).without_scale_up().for_each_sharer();
+/// The cables between two things that are drawn.
+struct Bundle {
+    ends: [Point; 2],
+    cables: u32,
+    colour: &'static str,
+    is_of_host: bool,
+}
+
+/// Whether some bundle has more cables than lines.
+fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) -> bool {
+    let mut is_abridged = false;
+    let mut stream = topology.stream(View::Intact).without_scale_up();
     while let Some(step) = stream.next_device() {
         let Some(&from) = places.get(&step.device) else { continue };
         let tier = topology
@@ -237,23 +278,56 @@ fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) 
         let shows_uplink =
             step.links.iter().any(|link| places.get(&link.to).is_some_and(|to| to.1 < from.1));
         if tier.is_some_and(|tier| tier.load("up").is_some()) && !shows_uplink {
-            [-5.0, 0.0, 5.0]
-                .into_iter()
-                .for_each(|dx| svg.line(from, (from.0 + dx, from.1 - 40.0), 0.0, MUTED, 0.6));
+            for dx in [-5.0, 0.0, 5.0] {
+                svg.line(from, (from.0 + dx, from.1 - 40.0), 0.0, MUTED, 0.6);
+            }
         }
-        for link in step.links {
-            let Some(&to) = places.get(&link.to) else { continue };
-            let switch = topology.switch_number(link.to).map(|switch| topology.place(switch));
-            let by_rail = switch.as_ref().and_then(|switch| switch.rail).filter(|_| rails > 1);
-            let by_plane = switch.map(|switch| switch.plane).filter(|_| planes > 1);
+        for Bundle { ends: [from, to], cables, colour, is_of_host } in
+            bundles(topology, &step, places)
+        {
             let (bend, opacity) = if from.1 == to.1 {
                 (24.0, 0.8)
-            } else if step.endpoint.is_some() {
+            } else if is_of_host {
                 (0.0, 0.6)
             } else {
                 (0.0, 0.3)
             };
-            svg.line(from, to, bend, by_rail.or(by_plane).map_or(MUTED, colour), opacity);
+            let lines = cables.min(MOST_PARALLEL);
+            is_abridged |= lines < cables;
+            for nth in 0..lines {
+                let spread = 3.0 * (f64::from(nth) - f64::from(lines - 1) / 2.0);
+                svg.line(from, to, bend + spread, colour, opacity);
+            }
         }
     }
+    is_abridged
+}
+
+/// The cable of a NIC that several accelerators share starts in the middle of those.
+fn bundles(topology: &Topology, step: &Step, places: &HashMap<DeviceId, Point>) -> Vec<Bundle> {
+    let &Structure { rails, planes, .. } = topology.structure();
+    let mut bundles = Vec::<Bundle>::new();
+    for link in step.links {
+        let Some(&to) = places.get(&link.to) else { continue };
+        let first = places[&step.device];
+        let mut sharers = (0..link.sharers).filter_map(|nth| places.get(&step.device.plus(nth)));
+        let last = sharers.next_back().unwrap_or(&first);
+        let ends = [((first.0 + last.0) / 2.0, first.1), to];
+        if let Some(bundle) = bundles.iter_mut().find(|bundle| bundle.ends == ends) {
+            bundle.cables += link.cables;
+            continue;
+        }
+        let colour = match topology.switch_number(link.to).map(|switch| topology.place(switch)) {
+            Some(Place { rail: Some(rail), .. }) if rails > 1 => colour(rail),
+            Some(Place { plane, .. }) if planes > 1 => colour(plane),
+            _ => MUTED,
+        };
+        bundles.push(Bundle {
+            ends,
+            cables: link.cables,
+            colour,
+            is_of_host: step.endpoint.is_some(),
+        });
+    }
+    bundles
 }

@@ -5,13 +5,16 @@ mod grid;
 mod groups;
 mod host;
 mod layers;
+mod page;
 mod pods;
 mod racks;
+pub mod sheets;
 mod speed;
 
 use html_escape::encode_text;
 use indexmap::IndexMap;
 
+use self::page::html;
 use super::document::Block;
 use super::{Emitter, File, Job, Output, overview, parts, svg};
 use crate::analyze::summary::Summary;
@@ -46,20 +49,12 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             host::draw(system).to_svg(),
         ]);
     }
-    body += &plan
-        .declared_installation(job.model)
-        .map(|own| racks::section(own, plan))
-        .unwrap_or_default();
+    if let Some(installation) = plan.declared_installation(job.model) {
+        body += &racks::section(installation, plan);
+    }
     body += &html(&parts::blocks(&summary.parts));
 
-    let page = format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
-         <meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" href=\"data:,\">\n\
-         <title>{}</title>\n<style>\n{}</style>\n</head>\n<body>\n{body}</body>\n</html>\n",
-        encode_text(&summary.cluster),
-        include_str!("style.css"),
-    );
+    let page = page::start(&summary.cluster, "") + &body + page::END;
     let alone = drawings.into_iter().next().map(|drawing| File::text("fabric.svg", drawing));
     Ok(Output::new(
         std::iter::once(File::text("report.html", page)).chain(alone).collect(),
@@ -75,35 +70,4 @@ fn drawing(topology: &Topology) -> svg::Drawing {
         Arrangement::Grid(grid) => grid::draw(topology, &grid.axes),
         Arrangement::Tiers | Arrangement::Irregular | Arrangement::Grids => layers::draw(topology),
     }
-}
-
-fn html(blocks: &[Block]) -> String {
-    let tagged = |tag: &str, text: &str| format!("<{tag}>{}</{tag}>", encode_text(text));
-    let block = |block: &Block| match block {
-        Block::Heading(text) => tagged("h2", text),
-        Block::Line(text) => tagged("p", text),
-        Block::Table { header, rows } => {
-            let header: String = header.iter().map(|cell| tagged("th", cell)).collect();
-            let row = |row: &Vec<String>| {
-                format!(
-                    "<tr>{}</tr>\n",
-                    row.iter().map(|cell| tagged("td", cell)).collect::<String>()
-                )
-            };
-            format!(
-                "<table>\n<tr>{header}</tr>\n{}</table>",
-                rows.iter().map(row).collect::<String>()
-            )
-        }
-        Block::Facts(facts) => {
-            format!(
-                "<dl>{}</dl>",
-                facts
-                    .iter()
-                    .map(|(name, value)| tagged("dt", name) + &tagged("dd", value))
-                    .collect::<String>()
-            )
-        }
-    };
-    blocks.iter().map(|each| block(each) + "\n").collect()
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::html;
+use super::page::html;
 use crate::diagnostic::words::{clip, count, list};
 use crate::emit::document::Block;
 use crate::emit::svg::{self, Drawing, INK, MUTED, Svg, WIDTH};
@@ -46,6 +46,9 @@ pub fn section(installation: &Installation, plan: &Plan) -> String {
     text.extend(
         shown.chunks(ELEVATIONS_IN_A_ROW).map(|row| elevations(row, room, devices, plan).to_svg()),
     );
+    text += &html(&[Block::Line(
+        "`--emit racks` gives each rack a sheet, with its cables.".to_owned(),
+    )]);
     text + &left_out(alike.len(), MOST_ELEVATIONS, "kind of rack")
 }
 
@@ -71,23 +74,25 @@ fn paint(rack: &Rack, devices: &Devices) -> usize {
 }
 
 /// At the final size.
-fn load(rack: &Rack, devices: &Devices) -> String {
-    let units: u32 =
-        rack.devices.iter().filter_map(|&own| Some(devices.type_of(own).units?.value)).sum();
+pub fn load(rack: &Rack, devices: &Devices) -> String {
+    let types = || rack.devices.iter().map(|&device| devices.type_of(device));
+    let units: u32 = types().filter_map(|kind| Some(kind.units?.value)).sum();
+    let is_whole = rack.devices.iter().all(|&device| devices.is_built(device));
+    let when = if is_whole { "" } else { " when full" };
     let limit = rack
         .kind
         .power_limit
         .map_or(String::new(), |limit| format!(" of {}", Amount::from(limit.value).in_kilowatts()));
-    let is_known = rack.devices.iter().all(|&own| devices.type_of(own).price.power.is_some());
+    let is_known = types().all(|kind| kind.price.power.is_some());
     let at_least = if is_known { "" } else { "at least " };
     format!(
-        "{units} of {} U, {at_least}{}{limit}",
+        "{units} of {} U{when}, {at_least}{}{limit}",
         rack.kind.units.value,
         rack.watts.in_kilowatts()
     )
 }
 
-fn floor_plan(room: &Room, devices: &Devices) -> Drawing {
+pub fn floor_plan(room: &Room, devices: &Devices) -> Drawing {
     let racks = &room.racks[..room.racks.len().min(MOST_RACKS)];
     let slots = racks.iter().map(|rack| rack.site.slot + 1).max().unwrap_or(1);
     let pitch = ((WIDTH - LEFT - 20.0) / f64::from(slots)).min(36.0);

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::html;
+use super::page::html;
 use crate::diagnostic::words::clip;
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::emit::Job;

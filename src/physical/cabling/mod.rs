@@ -25,6 +25,9 @@ pub struct Laid {
     pub length: Option<Length>,
     /// A position among the parts. `None` within a host.
     pub part: Option<u32>,
+    /// Equal for the links of one cable, and in every phase: the position of its first link in the
+    /// final cable plan of the fabric.
+    pub cable: u32,
 }
 
 /// What tells two cables apart, but for their length.
@@ -150,7 +153,7 @@ impl<'a> Cabler<'a> {
             best.by_rate(bundle);
             rank(best)
         });
-        let (mut too_short, mut farthest) = (None, Length(0));
+        let (mut too_short, mut misshapen, mut farthest) = (None, None, Length(0));
         let serves = |cable: &CableType| {
             let tier = |(wire, _): &(super::cages::Wire, _)| {
                 &self.topology.tiers()[wire.tier as usize].name
@@ -160,7 +163,8 @@ impl<'a> Cabler<'a> {
         };
         for (kind, cable) in types.iter().enumerate().filter(|(_, cable)| serves(cable)) {
             match trial.of_type(bundle, kind, cable) {
-                Err(Misfit::Shape) => {}
+                Err(Misfit::Shape) if cable.is_preset => {}
+                Err(Misfit::Shape) => misshapen = misshapen.or(Some(kind)),
                 Err(Misfit::Reach) => {
                     too_short = too_short.into_iter().chain([kind]).max_by_key(|&own| reach(own))
                 }
@@ -189,12 +193,19 @@ impl<'a> Cabler<'a> {
             }
             (None, None) => {
                 best.by_rate(bundle);
-                troubles.untyped.get_or_insert(first);
+                match misshapen {
+                    Some(kind) => _ = troubles.misfit.get_or_insert((first, kind)),
+                    None => _ = troubles.untyped.get_or_insert(first),
+                }
             }
             (Some(_), _) => {
-                troubles.loose = troubles
-                    .loose
-                    .or(best.kind.filter(|_| best.is_loose).map(|kind| (first, kind)));
+                if let Some(kind) = best.kind
+                    && best.is_loose
+                    && best.modules.is_empty()
+                    && members.len() > 1
+                {
+                    troubles.loose.get_or_insert((first, kind));
+                }
                 let is_doubtful = |&kind: &usize| self.room.is_none() && reach(kind) < farthest;
                 troubles.unchecked_reach =
                     troubles.unchecked_reach.or(best.kind.filter(is_doubtful));
@@ -226,7 +237,9 @@ impl<'a> Cabler<'a> {
         {
             let (piece, link) =
                 (&purchase.cables[carrier as usize], &mut cabling.links[at as usize]);
-            (link.part, link.length) = (Some(part_of(piece)), piece.length);
+            link.part = Some(part_of(piece));
+            link.length = piece.length;
+            link.cable = members[piece.first_wire as usize].1;
             let longest = &mut cabling.longest[wire.tier as usize];
             *longest = piece.length.max(*longest);
         }
@@ -235,13 +248,13 @@ impl<'a> Cabler<'a> {
             purchase.kind.is_none() && (by_rate.cost.is_some() || by_rate.power.is_some());
         // A breakout cable is paid for when it is bought, with the legs that come into use later.
         for piece in purchase.cables.iter().filter(|piece| piece.is_built) {
-            let links = if is_priced { piece.links } else { 0 };
+            let links = if is_priced { piece.links } else { 1 };
             cables.entry((part_of(piece), piece.length, links)).or_insert((0, by_rate)).0 += 1;
         }
-        for alike in purchase.modules.chunk_by(|a, b| a.0 == b.0) {
-            let (cage, module) = (&self.cages.all[alike[0].0 as usize], alike[0].1);
-            let needed = u64::from(cage.built_links).min(alike.len() as u64);
-            modules.entry((&module.name, cage.mount)).or_insert((0, module)).0 += needed;
+        for &(cage, module) in &purchase.modules {
+            let cage = &self.cages.all[cage as usize];
+            modules.entry((&module.name, cage.mount)).or_insert((0, module)).0 +=
+                u64::from(cage.built_links > 0);
         }
     }
 
@@ -298,7 +311,8 @@ impl<'a> Cabler<'a> {
                     by_rate.power.map(|each| Amount::from(each).times(links)),
                 ),
             };
-            lines.push(Line { length, unit_cost, unit_watts, ..line(Kind::Cable, name, quantity) });
+            let cables = line(Kind::Cable, name, quantity);
+            lines.push(Line { length, legs_paid_for: links, unit_cost, unit_watts, ..cables });
         }
         let mut modules = Vec::from_iter(tally.modules);
         modules.sort_by_key(|((name, mount), _)| (*mount, *name));

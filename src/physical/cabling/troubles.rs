@@ -4,6 +4,9 @@ use super::Cabler;
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Length;
 
+const ONE_PLUG: &str =
+    "a cage takes one plug: declare a cable with `legs=` or `links=`, or a module with `ports=`";
+
 /// The first wire of each kind of trouble, or for reach the longest. A type of cable is given by
 /// its position among the declared ones.
 #[derive(Default)]
@@ -11,9 +14,11 @@ pub struct Troubles {
     /// The run, its wire, and the type that reaches farthest.
     pub out_of_reach: Option<(Length, u32, usize)>,
     pub links_out_of_reach: u64,
-    /// A wire that shares its cage, and the type that has a plug for each link.
+    /// A wire that shares its cage, and the type without modules that is counted for each link.
     pub loose: Option<(u32, usize)>,
-    /// A wire that no type fits.
+    /// A wire whose cages no type fits, and one of the user's that has its rate.
+    pub misfit: Option<(u32, usize)>,
+    /// A wire that no type fits, where none of the user's has its rate.
     pub untyped: Option<u32>,
     /// A type that was chosen over a longer one, without a floor.
     pub unchecked_reach: Option<usize>,
@@ -72,40 +77,44 @@ impl Cabler<'_> {
                     self.describe_cages(wire)
                 )));
         }
-        if let Some(wire) = troubles.untyped.filter(|_| types.iter().any(|own| !own.is_preset)) {
+        if let Some(port) = self.cages.mixed
+            && !types.is_empty()
+        {
+            let (device, port) =
+                (self.topology.device_name(port.device), self.topology.port_name(port));
+            let message = format!("the cage of {device} {port} has links of two rates");
+            let help = "a cage takes one plug: choose `down=` or `first-uplink=` so that the links \
+                        of one rate fill whole cages";
+            let error = Diagnostic::error("physical::shared-cage", message)
+                .at(self.topology.span)
+                .help(help);
+            if self.model.physical.is_own {
+                return Err(error);
+            }
+            warnings.push(error.into_warning());
+        }
+        if let Some((wire, kind)) = troubles.misfit {
+            let message = format!("no type of cable joins {}", self.describe_cages(wire));
+            return Err(Diagnostic::error("physical::no-cable", message)
+                .label(tier(wire).span, format!("as from {}", self.describe(wire)))
+                .label(types[kind].span, "has the rate, but does not fit")
+                .help(ONE_PLUG));
+        }
+        if let Some((wire, kind)) = troubles.loose {
+            let (name, cages) = (&types[kind].name, self.describe_cages(wire));
+            let message = format!("`{name}` is counted once for each link, but joins {cages}");
+            let warning = Diagnostic::warning("physical::shared-cage", message);
+            warnings.push(warning.at(types[kind].span).help(ONE_PLUG));
+        }
+        if let Some(wire) = troubles.untyped
+            && types.iter().any(|cable| !cable.is_preset)
+        {
             let message = format!("no type of cable joins {}", self.describe_cages(wire));
             let warning = Diagnostic::warning("physical::no-cable", message)
                 .label(tier(wire).span, format!("as from {}", self.describe(wire)));
             warnings.push(warning.help(
                 "declare one; until then these cables have no price, and no limit on their length",
             ));
-        }
-        if let Some((wire, kind)) = troubles.loose {
-            let message = format!(
-                "`{}` is counted once for each link, but joins {}",
-                types[kind].name,
-                self.describe_cages(wire)
-            );
-            let help = "a cage takes one plug: declare a cable with `legs=` or `links=`, or a module with `ports=`";
-            warnings.push(
-                Diagnostic::warning("physical::shared-cage", message)
-                    .at(types[kind].span)
-                    .help(help),
-            );
-        }
-        if let Some(port) = self.cages.mixed.filter(|_| !types.is_empty()) {
-            let (device, port) =
-                (self.topology.device_name(port.device), self.topology.port_name(port));
-            let message = format!(
-                "the cage of {device} {port} has links of two rates, and is counted once for each"
-            );
-            let help =
-                "choose `down=` or `first-uplink=` so that the links of one rate fill whole cages";
-            warnings.push(
-                Diagnostic::warning("physical::shared-cage", message)
-                    .at(self.topology.span)
-                    .help(help),
-            );
         }
         if let Some(kind) = troubles.unchecked_reach {
             let message = format!(

@@ -26,11 +26,13 @@ pub struct Answer {
     pub designs: Vec<Found>,
     /// For each reason, the lowest design that fails for it.
     pub failed: Vec<Failed>,
+    /// Where the first design is not the cheapest: the share of the cost within which they tie.
+    pub tie_share: Option<f64>,
     /// The numbers of tiers, fewer than the best's, at which no fabric has the ports.
     pub too_few_tiers: Vec<usize>,
     /// The designs that were compiled.
     pub tried: usize,
-    /// Whether no fabric in the search can beat the first design.
+    /// Whether no fabric in the search can beat the first design, but within a tie.
     pub proven: bool,
     /// Where that is not proven: by what share of its first figure another might.
     pub gap: Option<f64>,
@@ -56,6 +58,8 @@ pub struct Failed {
 /// Its cost and power are the fabric's own, for the parts that have a figure.
 #[derive(Serialize)]
 pub struct Outline {
+    /// The ports that each port of a NIC is run as.
+    pub nic_split: u32,
     pub planes: u64,
     pub rails: u64,
     pub tiers: Vec<TierOutline>,
@@ -92,6 +96,7 @@ impl Outline {
             gbps: stock.rates[own.rate].gigabits_per_second(),
         });
         Self {
+            nic_split: stock.nic_split,
             planes: split.planes,
             rails: split.rails,
             tiers: tiers.collect(),

@@ -6,10 +6,10 @@ use super::answer::{Failed, Found, Outline};
 use super::request::Request;
 use super::stock::MOST_TIERS;
 use super::trials::{Findings, Trials, Tried};
+use crate::Report;
 use crate::diagnostic::Diagnostic;
 use crate::estimate::{self, Collective, Pattern, Work, Workers};
 use crate::search::column::Readings;
-use crate::{Design, Report};
 
 const USUAL_BYTES: u64 = 1 << 30;
 
@@ -24,11 +24,13 @@ pub fn describe(
     let declaration = trials.drafter.plain(&tried.candidate, &trials.stocks[tried.candidate.stock]);
     let readings = Readings::of(design, trials.objectives);
     let values = trials.objectives.iter().zip(readings.values);
-    let values = values.filter_map(|(column, own)| Some((column.text.clone(), own.ok()?.value)));
+    let values = values.filter_map(|(column, read)| Some((column.text.clone(), read.ok()?.value)));
     let mut remarks = design.warnings.diagnostics.clone();
     remarks.extend(readings.notes);
-    let timed =
-        request.is_timed.then(|| time(design, request.workload(trials.objectives), workers));
+    let mut timed = tried.time.clone();
+    if timed.is_none() && request.is_timed {
+        timed = Some(time(tried, request.workload(trials.objectives), workers));
+    }
     let seconds = match timed {
         Some(Ok((seconds, notes))) => {
             remarks.extend(notes.diagnostics);
@@ -41,13 +43,13 @@ pub fn describe(
         None => None,
     };
     let mut seen = IndexSet::new();
-    remarks.retain(|own| seen.insert((own.code, own.message.clone())));
+    remarks.retain(|remark| seen.insert((remark.code, remark.message.clone())));
     let outline = Outline::of(tried, trials.stocks);
     (Found { outline, seconds, values: values.collect(), declaration }, design.report(remarks))
 }
 
-fn time(
-    design: &Design,
+pub fn time(
+    tried: &Tried,
     workload: Option<&str>,
     workers: &dyn Workers,
 ) -> Result<(f64, Report), Report> {
@@ -55,8 +57,9 @@ fn time(
         Some(name) => Work::Workload(Some(name.to_owned())),
         None => Work::Each(vec![Pattern::of_all(Collective::AllReduce)], vec![USUAL_BYTES]),
     };
+    let design = tried.design.as_ref().expect("an accepted design builds");
     let (times, notes) = design.estimate(&estimate::Request::new(work), workers)?;
-    let steps = || times.estimates.iter().map(|own| own.seconds).sum();
+    let steps = || times.estimates.iter().map(|step| step.seconds).sum();
     Ok((times.total.as_ref().map_or_else(steps, |total| total.seconds), notes))
 }
 

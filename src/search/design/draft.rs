@@ -28,42 +28,45 @@ pub struct Drafter<'a> {
     pub hosts: u32,
     pub fabric: String,
     pub nics: Option<&'a str>,
+    /// The name of the group that this selects, once a probe has shown it.
+    pub nic_group: Option<String>,
     pub oversubscription: Number,
 }
 
 impl Drafter<'_> {
     /// With every number stated.
     pub fn explicit(&self, candidate: &Candidate, stock: &Stock) -> Unit {
-        self.unit(&splits(candidate), &self.tiers(candidate, stock))
+        self.unit(stock.nic_split, &splits(candidate), &self.tiers(candidate, stock))
     }
 
     /// The same cables, in the fewest words.
     pub fn plain(&self, candidate: &Candidate, stock: &Stock) -> String {
         let (splits, mut tiers) = (splits(candidate), self.tiers(candidate, stock));
-        let planned = |tiers: &Tiers| self.plan(&self.unit(&splits, tiers)).ok().map(|own| own.1);
-        let Some(wanted) = planned(&tiers) else { return self.unit(&splits, &tiers).text };
+        let unit = |tiers: &Tiers| self.unit(stock.nic_split, &splits, tiers);
+        let planned = |tiers: &Tiers| self.plan(&unit(tiers)).ok().map(|(_, plan)| plan);
+        let Some(wanted) = planned(&tiers) else { return unit(&tiers).text };
         let is_same = |plan: Plan| {
-            let [own, wanted] = [&plan, &wanted].map(|plan| &plan.topologies[0]);
+            let [got, wanted] = [&plan, &wanted].map(|plan| &plan.topologies[0]);
             let ends = |cable: crate::Cable| cable.ends;
-            (own.switches(), own.links()) == (wanted.switches(), wanted.links())
-                && own.cables().map(ends).eq(wanted.cables().map(ends))
+            (got.switches(), got.links()) == (wanted.switches(), wanted.links())
+                && got.cables().map(ends).eq(wanted.cables().map(ends))
         };
         for (key, tier) in DERIVED
             .into_iter()
             .flat_map(|key| (0..candidate.levels.len()).map(move |tier| (key, tier)))
         {
             let mut fewer = tiers.clone();
-            fewer[tier].retain(|(own, _)| *own != key);
+            fewer[tier].retain(|(stated, _)| *stated != key);
             if fewer != tiers && planned(&fewer).is_some_and(is_same) {
                 tiers = fewer;
             }
         }
-        self.unit(&splits, &tiers).text
+        unit(&tiers).text
     }
 
     /// The hosts under leaves of no model, to see what they ask of a fabric.
     pub fn probe(&self) -> Unit {
-        self.unit(&[], &vec![vec![("down", crate::limits::PER_HOST.to_string())]])
+        self.unit(1, &[], &vec![vec![("down", crate::limits::PER_HOST.to_string())]])
     }
 
     pub fn plan(&self, unit: &Unit) -> Result<(Model, Plan), crate::Report> {
@@ -99,10 +102,26 @@ impl Drafter<'_> {
         (0..levels.len()).map(tier).collect()
     }
 
-    fn unit(&self, splits: &[Line], tiers: &Tiers) -> Unit {
-        let hosts = Line::new("hosts").and(word(self.system)).with("count", Some(self.hosts));
+    fn unit(&self, nic_split: u32, splits: &[Line], tiers: &Tiers) -> Unit {
+        let mut text = self.preamble.clone();
+        let mut system = word(self.system);
+        if nic_split > 1 {
+            let split = word(&format!("{}-x{nic_split}", self.system));
+            let head = Line::new("system").and(&split).with("extends", Some(system)).and("{");
+            let mut line = Line::new("split-nics");
+            if let Some(group) = &self.nic_group {
+                line = line.and(word(group));
+            }
+            text += &format!(
+                "\n{}{}}}\n",
+                head.indented(0),
+                line.with("into", Some(nic_split)).indented(1)
+            );
+            system = split;
+        }
+        let hosts = Line::new("hosts").and(system).with("count", Some(self.hosts));
         let fabric = Line::new("fabric").and(word(&self.fabric)).and("clos");
-        let mut text = format!("{}\ncluster design {{\n", self.preamble);
+        text += "\ncluster design {\n";
         text += &hosts.indented(1);
         text += &fabric.with("nics", self.nics.map(word)).and("{").indented(1);
         text.extend(splits.iter().map(|line| line.indented(2)));

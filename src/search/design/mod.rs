@@ -3,7 +3,7 @@
 //! `parts` reads the file, and `stock` has the switches and cables to choose from. `gauge` turns
 //! the objective into something that they bound, and `space` lists the fabrics in the order of that
 //! bound. `trials` has each written out by `draft` and compiled like any other file, so every
-//! figure in the `answer` is the compiler's own.
+//! figure in the `answer` is the compiler's own. `ties` chooses among those that cost about the same.
 
 pub mod answer;
 mod conclusion;
@@ -13,6 +13,7 @@ pub mod parts;
 mod request;
 mod space;
 mod stock;
+mod ties;
 mod trials;
 
 pub use self::request::Request;
@@ -22,6 +23,7 @@ use self::conclusion::{describe, failed, gap, none_found};
 use self::gauge::{Figures, Gauge, Terms};
 use self::space::{Demand, Space};
 use self::stock::{MOST_TIERS, Need, Stock, price_figures};
+use self::ties::Ties;
 use self::trials::Trials;
 use super::column::Column;
 use super::usage;
@@ -57,13 +59,14 @@ impl Request<'_> {
         let (system, models) = (self.system()?, self.models()?);
         let given =
             self.minimize.iter().map(|text| Column::parse(text)).collect::<Result<Vec<_>, _>>()?;
-        let drafter = self.drafter(&given)?;
+        let mut drafter = self.drafter(&given)?;
         let (probe_model, probe) = drafter.plan(&drafter.probe())?;
         self.check_names(&given, Source { model: &probe_model, plan: &probe, installation: None })?;
         let mut groups = probe.topologies[0].members.runs[0].nics();
         let (Some(nics), None) = (groups.next(), groups.next()) else {
             return Err(usage("`design` cables one group of NICs", "name one with `--nics`").into());
         };
+        drafter.nic_group = nics.group.clone();
         let is_priced = models.iter().any(|own| own.price.cost.is_some());
         let usual = format!("{}.{}", drafter.fabric, if is_priced { "cost" } else { "switches" });
         let usual = Column::parse(&usual)?;
@@ -74,6 +77,7 @@ impl Request<'_> {
             fabric: &drafter.fabric,
             nics,
             nic_rate: nics.speed.expect("the probe has cabled them").value,
+            nic_splits: if self.may_split_nics { &[1, 2, 4] } else { &[1] },
             counts_cost: is_named(".cost"),
             counts_power: is_named(".power"),
         };
@@ -130,7 +134,18 @@ impl Request<'_> {
             best: self.best,
             tries: self.tries.unwrap_or(usual_tries(links, is_slow)).max(self.best),
         };
-        let findings = trials.run(&mut space, workers)?;
+        let mut findings = trials.run(&mut space, workers)?;
+        let least_score = findings.best.first().map(|cheapest| cheapest.score[0]);
+        let is_cost = [&drafter.fabric, "cluster"]
+            .iter()
+            .any(|owner| objectives[0].text.trim() == format!("{owner}.cost"));
+        // A second objective breaks ties in the user's own way.
+        if objectives.len() == 1 && trials.is_bounded {
+            let ties = Ties { trials: &trials, is_cost, workload: self.workload(&objectives) };
+            ties.settle(&mut findings, &mut space, workers)?;
+        }
+        let has_won_a_tie = findings.best.first().map(|first| first.score[0]) > least_score;
+        findings.best.truncate(self.best);
 
         workers.begin("describing the best designs");
         let described = workers::map(workers, findings.best.len(), |nth| {
@@ -158,6 +173,7 @@ impl Request<'_> {
             timed: self.workload(&objectives).unwrap_or("1 GiB all-reduce").to_owned(),
             designs,
             failed: failed(&findings, &trials),
+            tie_share: has_won_a_tie.then_some(ties::COST_SHARE),
             too_few_tiers: (1..tiers).filter(has_no_ports).collect(),
             tried: findings.tried,
             proven: findings.is_proven,

@@ -30,6 +30,7 @@ pub struct Request<'a> {
     pub switches: &'a [String],
     pub oversubscription: Number,
     pub is_rail_only: bool,
+    pub may_split_nics: bool,
     pub minimize: &'a [String],
     pub best: usize,
     pub tries: Option<usize>,
@@ -145,6 +146,7 @@ impl Request<'_> {
             hosts: self.hosts,
             fabric: self.fabric(objectives)?.to_owned(),
             nics: self.nics,
+            nic_group: None,
             oversubscription: self.oversubscription,
         })
     }

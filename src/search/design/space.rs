@@ -32,7 +32,7 @@ pub struct Demand {
     pub tiers: RangeInclusive<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Split {
     pub planes: u64,
     pub is_by_nic: bool,
@@ -54,11 +54,24 @@ pub struct Level {
     pub up: u64,
 }
 
+/// The least is the simplest fabric.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Plainness {
+    tiers: usize,
+    nic_split: u32,
+    links: u64,
+    switches: u64,
+    model_changes: usize,
+    planes: Reverse<u64>,
+    rails: Reverse<u64>,
+    down: Reverse<u64>,
+}
+
 /// Ordered by its bound, and then by how plain it is.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
     pub bound: Key,
-    plainness: (usize, u64, usize, Reverse<u64>, Reverse<u64>, Reverse<u64>),
+    pub plainness: Plainness,
     pub stock: usize,
     pub split: Split,
     pub levels: Vec<Level>,
@@ -67,7 +80,7 @@ pub struct Candidate {
 impl Candidate {
     /// In all, the hosts' included.
     pub fn links(&self) -> u64 {
-        self.plainness.1
+        self.plainness.links
     }
 
     pub fn switches(&self, level: &Level) -> u64 {
@@ -149,7 +162,7 @@ impl<'a> Space<'a> {
         let (stock, mut sum) = (&self.stocks[candidate.stock], Figures::default());
         for (at, level) in candidate.levels.iter().enumerate() {
             let (link, links) = match candidate.levels[..at].last() {
-                None => (stock.host_links[level.model], self.host_links()),
+                None => (stock.host_links[level.model], self.host_links(stock)),
                 Some(lower) => (
                     stock.link(lower.model, level.rate, level.model),
                     candidate.switches(lower) * lower.up,
@@ -162,8 +175,13 @@ impl<'a> Space<'a> {
         sum
     }
 
-    fn host_links(&self) -> u64 {
-        self.demand.hosts * self.demand.nics * self.demand.ports
+    fn host_links(&self, stock: &Stock) -> u64 {
+        self.demand.hosts * self.demand.nics * self.ports(stock)
+    }
+
+    /// Of one NIC.
+    fn ports(&self, stock: &Stock) -> u64 {
+        self.demand.ports * u64::from(stock.nic_split)
     }
 
     pub fn is_allowed(&self, least: Figures) -> bool {
@@ -202,11 +220,14 @@ impl<'a> Space<'a> {
         (!self.waiting.is_empty()).then_some(())
     }
 
-    /// Planes by port leave the fabric whole where a NIC has one port.
-    fn splits(&self) -> Vec<Split> {
+    /// Planes by port leave the fabric whole where a NIC has one port. The ports that one is split
+    /// into go to as many planes.
+    fn splits(&self, stock: &Stock) -> Vec<Split> {
         let Demand { nics, ports, is_rail_only, .. } = self.demand;
-        let by_port = divisors(ports).into_iter().map(|planes| (planes, false, nics));
-        let by_nic = divisors(nics).into_iter().filter(|&planes| is_rail_only && planes > 1);
+        let nic_split = u64::from(stock.nic_split);
+        let by_port = divisors(ports).into_iter().map(|planes| (planes * nic_split, false, nics));
+        let may_part = is_rail_only && nic_split == 1;
+        let by_nic = divisors(nics).into_iter().filter(|&planes| may_part && planes > 1);
         let planes = by_port.chain(by_nic.map(|planes| (planes, true, nics / planes)));
         let with_rails = |(planes, is_by_nic, in_plane)| {
             divisors(in_plane).into_iter().map(move |rails| Split { planes, is_by_nic, rails })
@@ -222,12 +243,14 @@ impl<'a> Walk<'a> {
 
     fn all(&mut self) {
         let space = self.space;
-        for split in space.splits() {
-            for (stock, own) in space.stocks.iter().enumerate() {
-                (self.split, self.stock) = (split, stock);
-                for (model, link) in own.host_links.iter().enumerate() {
-                    link.iter()
-                        .for_each(|&link| self.leaves(model, link * space.host_links() as f64));
+        for (position, stock) in space.stocks.iter().enumerate() {
+            self.stock = position;
+            for split in space.splits(stock) {
+                self.split = split;
+                for (model, link) in stock.host_links.iter().enumerate() {
+                    if let Some(link) = *link {
+                        self.leaves(model, link * space.host_links(stock) as f64);
+                    }
                 }
             }
         }
@@ -248,11 +271,9 @@ impl<'a> Walk<'a> {
 
     fn leaves(&mut self, model: usize, host_links: Figures) {
         let (demand, Split { planes, is_by_nic, rails }) = (&self.space.demand, self.split);
-        let (in_plane, sides) = if is_by_nic {
-            (demand.nics / planes, demand.ports)
-        } else {
-            (demand.nics, demand.ports / planes)
-        };
+        let ports = self.space.ports(self.stock());
+        let (in_plane, sides) =
+            if is_by_nic { (demand.nics / planes, ports) } else { (demand.nics, ports / planes) };
         let places = demand.hosts * (in_plane / rails);
         let step = demand.domain * (in_plane / rails);
         let room = self.stock().room(model, 0, 0);
@@ -358,7 +379,7 @@ impl<'a> Walk<'a> {
 
     /// Whether the top tier may leave the rails apart. With one port to a NIC, planes do the same.
     fn may_part(&self) -> bool {
-        self.space.demand.is_rail_only && self.space.demand.ports > 1
+        self.space.demand.is_rail_only && self.space.ports(self.stock()) > 1
     }
 
     fn finish(&mut self, top: Level, figures: Figures) {
@@ -369,16 +390,18 @@ impl<'a> Walk<'a> {
         }
         let levels = [&self.levels[..], &[top]].concat();
         let Split { planes, rails, .. } = self.split;
-        let uplinks: u64 = levels.iter().map(|own| planes * own.blocks * own.width * own.up).sum();
-        let changes = levels.windows(2).filter(|pair| pair[0].model != pair[1].model).count();
-        let plainness = (
-            levels.len(),
-            space.host_links() + uplinks,
-            changes,
-            Reverse(planes),
-            Reverse(rails),
-            Reverse(levels[0].down),
-        );
+        let switches = |level: &Level| planes * level.blocks * level.width;
+        let uplinks: u64 = levels.iter().map(|level| switches(level) * level.up).sum();
+        let plainness = Plainness {
+            nic_split: self.stock().nic_split,
+            tiers: levels.len(),
+            links: space.host_links(self.stock()) + uplinks,
+            switches: levels.iter().map(switches).sum(),
+            model_changes: levels.windows(2).filter(|pair| pair[0].model != pair[1].model).count(),
+            planes: Reverse(planes),
+            rails: Reverse(rails),
+            down: Reverse(levels[0].down),
+        };
         let candidate =
             Candidate { bound, plainness, stock: self.stock, split: self.split, levels };
         if space.last.as_ref().is_some_and(|last| candidate <= *last) {

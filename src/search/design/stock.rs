@@ -9,14 +9,16 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Model, Nics, Price, SwitchModel};
 use crate::physical::Measure;
 use crate::physical::least::{self, End};
-use crate::units::{Amount, Rate, divisors};
+use crate::units::{Amount, LinkLayer, Rate, divisors};
 
 pub const MOST_TIERS: usize = 4;
 
 /// Switches that can share a fabric. Models and rates go by their positions here.
 pub struct Stock {
     pub models: Vec<Arc<SwitchModel>>,
-    /// The first is the NICs'.
+    /// The ports that each port of a NIC is run as.
+    pub nic_split: u32,
+    /// The first is that of those ports.
     pub rates: Vec<Rate>,
     pub switches: Vec<Figures>,
     /// By model: a link from a host, where there can be one.
@@ -42,6 +44,8 @@ pub struct Need<'a> {
     pub fabric: &'a str,
     pub nics: &'a Nics,
     pub nic_rate: Rate,
+    /// How many ports each port of a NIC may be run as, from 1.
+    pub nic_splits: &'a [u32],
     /// Whether cost is minimized or limited, so that a part without a price would pass for free.
     pub counts_cost: bool,
     pub counts_power: bool,
@@ -92,16 +96,34 @@ impl Need<'_> {
                 "a floor needs the `units=` of each switch",
             );
         }
-        let mut layers = Vec::from_iter(models.iter().filter_map(|own| own.link_layer).map(Some));
-        layers.sort_by_key(|layer| layer.map(|own| own.word()));
+        let mut layers =
+            Vec::from_iter(models.iter().filter_map(|model| model.link_layer).map(Some));
+        layers.sort_by_key(|layer| layer.map(LinkLayer::word));
         layers.dedup();
         layers.resize(layers.len().max(1), None);
-        let of_layer = |layer| {
-            let fits =
-                |own: &&Arc<SwitchModel>| own.link_layer.is_none() || own.link_layer == layer;
-            self.stock(models.iter().filter(fits).cloned().collect())
-        };
-        let stocks = Vec::from_iter(layers.into_iter().map(of_layer));
+        if let Some(of_nics) = self.nics.link_layer.map(|layer| layer.value) {
+            layers = vec![Some(of_nics)];
+            let speaks_another = |model: &mut Arc<SwitchModel>| {
+                model.link_layer.is_some_and(|layer| layer != of_nics)
+            };
+            let names =
+                words::list(models.extract_if(.., speaks_another).map(|model| model.name.clone()));
+            if !names.is_empty() {
+                notes.push(left_out(format!(
+                    "left out, since the NICs speak {}: {names}",
+                    of_nics.word()
+                )));
+            }
+        }
+        let mut stocks = Vec::new();
+        for &nic_split in self.nic_splits {
+            for &layer in &layers {
+                let fits = |model: &&Arc<SwitchModel>| {
+                    model.link_layer.is_none() || model.link_layer == layer
+                };
+                stocks.push(self.stock(models.iter().filter(fits).cloned().collect(), nic_split));
+            }
+        }
         notes.extend(self.gaps(&models, &stocks));
         stocks
     }
@@ -177,14 +199,14 @@ impl Need<'_> {
         self.needed_of_cables().iter().all(has).then_some(figures)
     }
 
-    fn stock(&self, models: Vec<Arc<SwitchModel>>) -> Stock {
+    fn stock(&self, models: Vec<Arc<SwitchModel>>, nic_split: u32) -> Stock {
+        let nic_rate = Rate((self.nic_rate.0 / u128::from(nic_split)).max(1));
         let legs = models.iter().flat_map(|own| {
             divisors(own.breakout.into())
                 .into_iter()
                 .map(|legs| Rate(own.speed.value.0 / u128::from(legs)))
         });
-        let rates =
-            Vec::from_iter(IndexSet::<_>::from_iter([self.nic_rate].into_iter().chain(legs)));
+        let rates = Vec::from_iter(IndexSet::<_>::from_iter([nic_rate].into_iter().chain(legs)));
         let into_each = |from: End, rate: Rate| {
             Vec::from_iter(models.iter().map(|to| self.link([from, End::Switch(to)], rate)))
         };
@@ -197,7 +219,8 @@ impl Need<'_> {
         };
         let mut stock = Stock {
             switches: models.iter().map(switch).collect(),
-            host_links: into_each(End::Host(self.nics), self.nic_rate),
+            nic_split,
+            host_links: into_each(End::Host(self.nics, nic_split), nic_rate),
             links: models.iter().map(from_switch).collect(),
             rests: Vec::new(),
             rates: rates.clone(),

@@ -1,12 +1,12 @@
 //! Compiles candidates from the lowest bound upward, until no other can be among the best.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::Drafter;
 use super::gauge::{Gauge, Key};
-use super::space::{Candidate, Space};
+use super::space::{Candidate, Space, Split};
 use super::stock::Stock;
 use crate::check::Purpose;
 use crate::check::results::UNPRICED;
@@ -16,12 +16,13 @@ use crate::model::Requirement;
 use crate::physical::{Measure, Total};
 use crate::search::column::{Column, Readings};
 use crate::search::sweep::Remark;
-use crate::units::to_f64;
+use crate::units::{Rate, to_f64};
 use crate::{Design, Report};
 
 /// Once half the tries have failed, each candidate is this much above the last, for so many more.
 const LEAP: f64 = 0.03;
 const LEAPS: usize = 64;
+const MOST_WIRINGS: usize = 4096;
 /// The errors that another design may escape. Any other ends the search.
 const OWN_FAULTS: [&str; 6] =
     ["capacity::", "physical::", "require::", "limit::", "estimate::", "name::unknown"];
@@ -44,7 +45,7 @@ pub struct Trials<'a> {
 /// A candidate that has been compiled.
 pub struct Tried {
     pub candidate: Candidate,
-    /// Where it meets every requirement.
+    /// The design, if it meets every requirement.
     pub design: Option<Design>,
     /// The fabric's, where it builds.
     pub cost: Total,
@@ -53,6 +54,8 @@ pub struct Tried {
     pub score: Vec<Key>,
     /// Empty where it meets every requirement.
     pub failures: Vec<Failure>,
+    /// That of the workload and what it assumes, where a tie has needed it.
+    pub time: Option<Result<(f64, Report), Report>>,
 }
 
 pub struct Failure {
@@ -72,104 +75,187 @@ pub struct Findings {
     pub is_proven: bool,
     /// The least that the first objective can be for one that was not tried.
     pub bound: Option<Key>,
+    pub met: Wirings,
+    /// The first objective of each that was tried. `None` for one that fails.
+    pub scores: BTreeMap<Candidate, Option<Key>>,
 }
 
+/// For each set of switches, and each way to split it into planes and rails, the first candidate.
+#[derive(Default)]
+pub struct Wirings(IndexMap<(Vec<TierPurchase>, Split), Candidate>);
+
 /// Designs that buy the same things count as one.
-type Purchase = (Vec<(String, u64, u64, u128)>, Option<(u64, u64)>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Purchase {
+    pub tiers: Vec<TierPurchase>,
+    /// Where it changes what is bought.
+    split: Option<Split>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct TierPurchase {
+    model: String,
+    switches: u64,
+    uplinks: u64,
+    rate: Rate,
+}
+
+/// A search under way.
+struct Run<'a, 's> {
+    trials: &'a Trials<'a>,
+    space: &'a mut Space<'s>,
+    found: Findings,
+    /// The best first.
+    accepted: IndexMap<Purchase, Tried>,
+    /// The codes and requirements that designs have failed for.
+    reasons: IndexSet<(&'static str, Option<Span>)>,
+    seen: IndexSet<Purchase>,
+    /// Other wirings of a purchase that has been tried wait until each purchase has had its turn.
+    variants: VecDeque<Candidate>,
+    /// Those that no design has passed yet.
+    ceilings: Vec<(Gauge, &'a Requirement)>,
+    /// The lowest bound of a candidate that was skipped for want of tries.
+    passed_over: Option<Key>,
+    dearest_failure: Option<Tried>,
+}
+
+impl Run<'_, '_> {
+    fn next_batch(&mut self) -> Vec<Candidate> {
+        let (trials, tried) = (self.trials, self.found.tried);
+        let is_leaping = self.accepted.is_empty() && tried >= trials.tries.div_ceil(2);
+        let most = trials.tries + if self.accepted.is_empty() { LEAPS } else { 0 };
+        let size = if is_leaping { 2 } else { trials.best.max(tried / 8).max(2) };
+        let mut batch = Vec::new();
+        while batch.len() < size.min(most.saturating_sub(tried)) {
+            if is_leaping {
+                self.passed_over = self.passed_over.or(self.space.peek().map(|next| next.bound));
+                self.space.leap(LEAP);
+            }
+            let is_due =
+                self.space.peek().is_some_and(|next| trials.may_rank(next, &self.accepted));
+            let next = if is_due { self.space.pop() } else { self.variants.pop_front() };
+            let Some(next) = next else { break };
+            self.found.met.add(&next, trials);
+            if !trials.may_improve(&next, &self.accepted) {
+                continue;
+            }
+            if !is_due || self.seen.insert(trials.purchase(&next)) {
+                batch.push(next);
+            } else if self.variants.len() < trials.tries {
+                self.variants.push_back(next);
+            } else {
+                self.passed_over = self.passed_over.or(Some(next.bound));
+            }
+        }
+        batch
+    }
+
+    fn reject(&mut self, mut tried: Tried) {
+        // One design has shown why a ceiling matters, and the rest above it need no trial.
+        let least = self.space.figures(&tried.candidate);
+        let passed = self.ceilings.extract_if(.., |(ceiling, _)| ceiling.is_exceeded(least));
+        for (ceiling, requirement) in passed {
+            self.space.ceilings.push(ceiling);
+            self.variants.retain(|variant| self.space.is_allowed(self.space.figures(variant)));
+            // A design that does not build has not been held to its requirements.
+            if tried.score.is_empty() {
+                tried.failures.push(Failure::of_bound(requirement));
+            }
+        }
+        let known = self.reasons.len();
+        self.reasons
+            .extend(tried.failures.iter().map(|failure| (failure.remark.code, failure.site)));
+        if self.reasons.len() > known {
+            self.found.failed.push(tried);
+        } else if self.dearest_failure.as_ref().is_none_or(|dear| dear.candidate < tried.candidate)
+        {
+            self.dearest_failure = Some(tried);
+        }
+    }
+
+    fn finish(self) -> Findings {
+        let Self { trials, space, mut found, accepted, .. } = self;
+        let waiting = self.variants.iter().filter(|variant| trials.may_improve(variant, &accepted));
+        let untried =
+            waiting.map(|variant| variant.bound).chain(space.peek().map(|next| next.bound));
+        let is_hopeless = accepted.is_empty() && space.is_barred();
+        let bound = if is_hopeless { None } else { untried.chain(self.passed_over).min() };
+        if accepted.is_empty() {
+            found.failed.extend(self.dearest_failure);
+        }
+        found.best = accepted.into_values().take(trials.best).collect();
+        let is_beaten = |bound: Key| {
+            let Some(first) = found.best.first().map(|first| first.score[0]) else { return false };
+            trials.is_bounded && (first < bound || first == bound && trials.objectives.len() == 1)
+        };
+        found.is_proven = !space.is_cut_short() && bound.is_none_or(is_beaten);
+        if trials.is_bounded && !space.is_cut_short() {
+            found.bound = bound;
+        }
+        found
+    }
+}
+
+impl Wirings {
+    pub fn add(&mut self, candidate: &Candidate, trials: &Trials) {
+        if self.0.len() < MOST_WIRINGS {
+            let key = (trials.purchase(candidate).tiers, candidate.split);
+            self.0.entry(key).or_insert_with(|| candidate.clone());
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() == MOST_WIRINGS
+    }
+
+    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.0.values()
+    }
+}
 
 impl Trials<'_> {
     pub fn run(&self, space: &mut Space, workers: &dyn Workers) -> Result<Findings, Report> {
-        let mut found = Findings::default();
-        let (mut accepted, mut reasons) = (IndexMap::<Purchase, Tried>::new(), IndexSet::new());
-        // Other wirings of a purchase that has been tried wait until each purchase has had its turn.
-        let (mut seen, mut variants) = (IndexSet::new(), VecDeque::<Candidate>::new());
-        let (mut ceilings, mut passed_over) = (self.ceilings.clone(), None);
-        let mut dearest = None::<Tried>;
+        let mut run = Run {
+            trials: self,
+            space,
+            found: Findings::default(),
+            accepted: IndexMap::new(),
+            reasons: IndexSet::new(),
+            seen: IndexSet::new(),
+            variants: VecDeque::new(),
+            ceilings: self.ceilings.clone(),
+            passed_over: None,
+            dearest_failure: None,
+        };
         loop {
-            let is_leaping = accepted.is_empty() && found.tried >= self.tries.div_ceil(2);
-            let most = self.tries + if accepted.is_empty() { LEAPS } else { 0 };
-            let size = if is_leaping { 2 } else { self.best.max(found.tried / 8).max(2) };
-            let mut batch = Vec::new();
-            while batch.len() < size.min(most.saturating_sub(found.tried)) {
-                if is_leaping {
-                    passed_over = passed_over.or(space.peek().map(|next| next.bound));
-                    space.leap(LEAP);
-                }
-                let is_due = space.peek().is_some_and(|next| self.may_rank(next, &accepted));
-                let next = if is_due { space.pop() } else { variants.pop_front() };
-                let Some(next) = next else { break };
-                if !self.may_improve(&next, &accepted) {
-                    continue;
-                }
-                if !is_due || seen.insert(self.purchase(&next)) {
-                    batch.push(next);
-                } else if variants.len() < self.tries {
-                    variants.push_back(next);
-                } else {
-                    passed_over = passed_over.or(Some(next.bound));
-                }
-            }
+            let batch = run.next_batch();
             if batch.is_empty() {
-                break;
+                return Ok(run.finish());
             }
-            workers.begin(&format!("trying designs, {} so far", found.tried));
-            found.tried += batch.len();
+            workers.begin(&format!("trying designs, {} so far", run.found.tried));
+            run.found.tried += batch.len();
             for tried in workers::map(workers, batch.len(), |nth| self.compile(&batch[nth])) {
-                let mut tried = tried?;
+                let tried = tried?;
+                let score = if tried.failures.is_empty() { Some(tried.score[0]) } else { None };
+                run.found.scores.insert(tried.candidate.clone(), score);
                 if tried.failures.is_empty() {
-                    self.accept(tried, &mut accepted);
-                    continue;
-                }
-                // One design has shown why a ceiling matters, and the rest above it need no trial.
-                let least = space.figures(&tried.candidate);
-                for (ceiling, requirement) in
-                    ceilings.extract_if(.., |own| own.0.is_exceeded(least))
-                {
-                    space.ceilings.push(ceiling);
-                    variants.retain(|own| space.is_allowed(space.figures(own)));
-                    // A design that does not build has not been held to its requirements.
-                    tried
-                        .failures
-                        .extend(tried.score.is_empty().then(|| Failure::of_bound(requirement)));
-                }
-                let known = reasons.len();
-                reasons.extend(tried.failures.iter().map(|own| (own.remark.code, own.site)));
-                if reasons.len() > known {
-                    found.failed.push(tried);
-                } else if dearest.as_ref().is_none_or(|own| own.candidate < tried.candidate) {
-                    dearest = Some(tried);
+                    self.accept(tried, &mut run.accepted);
+                } else {
+                    run.reject(tried);
                 }
             }
         }
-        let waiting = variants.iter().filter(|own| self.may_improve(own, &accepted));
-        let untried = waiting.map(|own| own.bound).chain(space.peek().map(|next| next.bound));
-        let bound = untried
-            .chain(passed_over)
-            .min()
-            .filter(|_| !(accepted.is_empty() && space.is_barred()));
-        found.failed.extend(dearest.filter(|_| accepted.is_empty()));
-        found.best = accepted.into_values().take(self.best).collect();
-        let first = found.best.first().map(|own| own.score[0]).filter(|_| self.is_bounded);
-        let beats = |bound| {
-            first.is_some_and(|first| first < bound || first == bound && self.objectives.len() == 1)
-        };
-        found.is_proven = !space.is_cut_short() && bound.is_none_or(beats);
-        found.bound = bound.filter(|_| self.is_bounded && !space.is_cut_short());
-        Ok(found)
     }
 
-    fn purchase(&self, candidate: &Candidate) -> Purchase {
+    pub fn purchase(&self, candidate: &Candidate) -> Purchase {
         let stock = &self.stocks[candidate.stock];
-        let tiers = candidate.levels.iter().map(|own| {
-            (
-                stock.models[own.model].name.clone(),
-                candidate.switches(own),
-                own.up,
-                stock.rates[own.rate].0,
-            )
+        let tiers = candidate.levels.iter().map(|level| TierPurchase {
+            model: stock.models[level.model].name.clone(),
+            switches: candidate.switches(level),
+            uplinks: level.up,
+            rate: stock.rates[level.rate],
         });
-        let split = candidate.split;
-        (tiers.collect(), self.has_floor.then_some((split.planes, split.rails)))
+        Purchase { tiers: tiers.collect(), split: self.has_floor.then_some(candidate.split) }
     }
 
     /// A tie goes to the earlier and plainer design, unless further objectives decide.
@@ -205,7 +291,7 @@ impl Trials<'_> {
         self.drafter.declaration.compile_other(&unit, Purpose::Searching)
     }
 
-    fn compile(&self, candidate: &Candidate) -> Result<Tried, Report> {
+    pub fn compile(&self, candidate: &Candidate) -> Result<Tried, Report> {
         let mut tried = Tried {
             candidate: candidate.clone(),
             design: None,
@@ -213,6 +299,7 @@ impl Trials<'_> {
             power: Total::default(),
             score: Vec::new(),
             failures: Vec::new(),
+            time: None,
         };
         let design = match self.build(candidate) {
             Ok(design) => design,

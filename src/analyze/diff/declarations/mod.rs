@@ -25,7 +25,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         parameters,
         bindings: _,
         systems,
-        switches: _,
+        switches,
         subjects,
         placements,
         cluster: _,
@@ -49,6 +49,12 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     let known: std::collections::HashSet<_> = other.systems.iter().map(|s| &s.name).collect();
     for own in systems.iter().filter(|own| known.contains(&own.name)) {
         system(own, &mut all.within(&own.name));
+    }
+    // A cluster shows those that it uses, by tier.
+    if plan.is_none() {
+        for model in switches {
+            switch(model, &mut all.within("switch").within(&model.name));
+        }
     }
     if plan.is_none() && systems.len() == other.systems.len() {
         all.add("systems to verify", Some(joined(subjects.iter().map(|s| &s.name), ", ")));

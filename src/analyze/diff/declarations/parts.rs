@@ -19,6 +19,7 @@ pub fn physical(Physical { cables, floor: own_floor, is_own: _ }: &Physical, all
             span: _,
             speed,
             medium,
+            link_layer,
             reach,
             lengths,
             legs,
@@ -34,6 +35,7 @@ pub fn physical(Physical { cables, floor: own_floor, is_own: _ }: &Physical, all
         let mut section = section.within(name);
         section.add("speed", Some(format!("{legs} x {links} x {speed}")));
         section.add("medium", medium.map(Medium::word));
+        section.add("link layer", link_layer.map(|layer| layer.word()));
         section.stated("reach", reach);
         section.add("lengths", lengths.first().map(|_| joined(lengths, ",")));
         section.add(

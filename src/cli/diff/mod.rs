@@ -1,0 +1,162 @@
+//! `topoc diff`.
+
+mod base;
+mod drift;
+mod git;
+mod revision;
+
+use std::path::{Path, PathBuf};
+
+use super::cores::Cores;
+use super::input::{Settings, name_and_value};
+use super::{Console, Failure, Format, Outcome, table};
+use crate::analyze::diff::review::Status;
+use crate::analyze::diff::{Diff, Moves};
+use crate::diagnostic::{Diagnostic, words};
+use crate::emit::document::{self, Block};
+use crate::emit::{self, review};
+use crate::reviewer::files_read;
+use crate::{Design, Files, Report};
+
+#[derive(clap::Args)]
+#[command(override_usage = "topoc diff [OPTIONS] <OLD> [NEW]\n       \
+                            topoc diff [OPTIONS] --base <REV> [FILE or DIR]...")]
+pub struct Arguments {
+    /// OLD and NEW: declarations or presets, snapshots, dumps of a fabric, or folders of dumps. NEW
+    /// defaults to OLD, with other settings. With --base: what to review [default: the whole repository]
+    #[arg(value_name = "PATH", required_unless_present = "base")]
+    paths: Vec<PathBuf>,
+    /// Compare each declaration with itself at this git revision, libraries included
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Set a parameter of OLD only
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    old_set: Vec<(String, String)>,
+    /// Set a parameter of NEW only
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    new_set: Vec<(String, String)>,
+    /// Exit with 1 if anything changes
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Arguments {
+    /// `of_side` win over `--set`.
+    fn settings_with(&self, of_side: &[(String, String)]) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.values.retain(|(name, _)| of_side.iter().all(|(other, _)| other != name));
+        settings.values.extend_from_slice(of_side);
+        settings
+    }
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    console.allow_formats(&[Format::Markdown])?;
+    let moves = if console.format == Format::Json { Moves::All } else { Moves::OneForEachTier };
+    let mut sides =
+        [&arguments.old_set, &arguments.new_set].map(|set| arguments.settings_with(set));
+    if let Some(base) = &arguments.base {
+        let review = base::review(base, &arguments.paths, &sides, moves, console)?;
+        let is_broken = review.designs.iter().any(|design| match design.status {
+            Status::Broken | Status::StillBroken => design.is_change(),
+            _ => false,
+        });
+        let fails = is_broken || arguments.exit_code && review.changed;
+        return conclude(&review, review::review_blocks, fails, console);
+    }
+    let (old, new) = two_paths(arguments)?;
+    let has_settings = sides.iter().any(|side| !side.values.is_empty());
+    if let Some(drift) = drift::between(old, new, has_settings, console)? {
+        return conclude(
+            &drift,
+            emit::drift::blocks,
+            arguments.exit_code && drift.changed,
+            console,
+        );
+    }
+    sides[0].include = search_path_of_copy(old, new, &sides[1].search_path());
+    let (before, after) = (sides[0].compile(old, console)?, sides[1].compile(new, console)?);
+    console.progress.begin("comparing the designs");
+    let mut diff = Diff::new(before.subject(), after.subject(), moves, &Cores(&console.progress));
+    if console.inputs.identify(old) != console.inputs.identify(new) {
+        diff.shared_libraries = shared_libraries(&before, &after, console);
+    }
+    if !diff.shared_libraries.is_empty() && !diff.changed {
+        let message =
+            format!("both sides read one copy of {}", words::list(&diff.shared_libraries));
+        let help = "to see a change of a library, use `topoc diff --base REV`";
+        console
+            .report(&Report::of(Diagnostic::warning("diff::same-library", message).help(help)))?;
+    }
+    conclude(&diff, review::blocks, arguments.exit_code && diff.changed, console)
+}
+
+fn two_paths(arguments: &Arguments) -> Outcome<(&Path, &Path)> {
+    let has_sides = !arguments.old_set.is_empty() || !arguments.new_set.is_empty();
+    match &arguments.paths[..] {
+        [old, new] => Ok((old, new)),
+        [both] if has_sides => Ok((both, both)),
+        [_] => Err(Failure::usage(
+            "there is nothing to compare with",
+            "give NEW, or `--old-set` and `--new-set`, or `--base REV`",
+        )),
+        _ => Err(Failure::usage(
+            "there are more than two paths",
+            "give OLD and NEW, or `--base REV`",
+        )),
+    }
+}
+
+/// If OLD is `base/clusters/pod.kdl` and NEW is `head/clusters/pod.kdl`, then `base` is a copy of
+/// `head`, and OLD looks in `base/lib` ahead of `head/lib`.
+fn search_path_of_copy(old: &Path, new: &Path, search_path: &[PathBuf]) -> Vec<PathBuf> {
+    let (Ok(mut copy), Ok(mut tree)) = (old.canonicalize(), new.canonicalize()) else {
+        return search_path.to_vec();
+    };
+    while copy != tree && copy.file_name() == tree.file_name() {
+        copy.pop();
+        tree.pop();
+    }
+    let mut folders = Vec::new();
+    for folder in search_path {
+        if let Ok(real) = folder.canonicalize()
+            && let Ok(within) = real.strip_prefix(&tree)
+            && !(real.starts_with(&copy) && copy.starts_with(&tree))
+            && copy.join(within).is_dir()
+        {
+            folders.push(copy.join(within));
+        }
+        folders.push(folder.clone());
+    }
+    folders
+}
+
+/// The user's files that both have reached by `use`.
+fn shared_libraries(old: &Design, new: &Design, console: &Console) -> Vec<String> {
+    let identify = |name: &str| console.inputs.identify(Path::new(name));
+    let [old, new] = [old, new].map(|design| {
+        let root = design.warnings.sources.files().next().map(|(name, _)| name);
+        let mut libraries = files_read(&design.warnings);
+        libraries.retain(|&name, _| Some(name) != root);
+        libraries
+    });
+    let of_old: Vec<_> = old.into_keys().map(identify).collect();
+    new.into_keys().filter(|name| of_old.contains(&identify(name))).map(str::to_owned).collect()
+}
+
+fn conclude<T: serde::Serialize>(
+    result: &T,
+    blocks: fn(&T) -> Vec<Block>,
+    fails: bool,
+    console: &Console,
+) -> Outcome {
+    let lay_out =
+        if console.format == Format::Markdown { document::markdown } else { table::lay_out };
+    match console.result(result, |result| lay_out(&blocks(result))) {
+        // A gate must fail even if nobody reads its output.
+        Ok(()) | Err(Failure::ClosedPipe) if fails => Err(Failure::Rejected),
+        printed => printed,
+    }
+}

@@ -32,8 +32,14 @@ pub struct Reviewer<'a> {
 }
 
 /// The user's files that a compilation has read, the root first, each with its text.
-pub fn files_read(report: &Report) -> IndexMap<&str, &str> {
+fn files_read(report: &Report) -> IndexMap<&str, &str> {
     report.sources.files().filter(|(name, _)| presets::find(name).is_none()).collect()
+}
+
+/// The user's files that a design has reached by `use`.
+pub fn libraries_read(design: &Design) -> impl Iterator<Item = &str> {
+    let root = design.warnings.sources.files().next().map(|(name, _)| name);
+    files_read(&design.warnings).into_keys().filter(move |&name| Some(name) != root)
 }
 
 fn report_of(compiled: &Compiled) -> &Report {
@@ -67,8 +73,7 @@ impl<'a> Reviewer<'a> {
     pub fn add(&mut self, path: &str, old: Option<Compiled>, new: Option<Compiled>) {
         let file = (self.name_of)(path);
         if let Some(Ok(design)) = &new {
-            let libraries = files_read(design.warnings()).into_keys().skip(1);
-            self.libraries.extend(libraries.map(str::to_owned));
+            self.libraries.extend(libraries_read(design).map(str::to_owned));
         }
         match (old, new) {
             (Some(old), Some(new)) => self.compare(file, None, &old, &new),
@@ -166,7 +171,12 @@ impl<'a> Reviewer<'a> {
 
     fn differing_files(&self, old: &Report, new: &Report) -> Vec<String> {
         let (old, new) = (files_read(old), files_read(new));
-        let paths = new.keys().chain(old.keys()).filter(|path| old.get(*path) != new.get(*path));
+        // Git may give the work tree other line ends than it stores.
+        let differs = |path: &&&str| match (old.get(*path), new.get(*path)) {
+            (Some(old), Some(new)) => old.lines().ne(new.lines()),
+            _ => true,
+        };
+        let paths = new.keys().chain(old.keys()).filter(differs);
         let names: IndexSet<_> = paths.map(|path| (self.name_of)(path)).collect();
         names.into_iter().collect()
     }

@@ -78,11 +78,18 @@ fn unseen(shared_libraries: &[String]) -> Block {
 pub fn review_blocks(review: &Review) -> Vec<Block> {
     let changes = review.designs.iter().filter(|design| design.is_change()).count();
     let (files, base) = (count(review.designs.len() as u64, "file"), &review.base);
-    let mut blocks = vec![match changes {
-        0 => Block::Line(format!("Of {files}, none changes since {base}.")),
-        1 => Block::Title(format!("Of {files}, 1 changes since {base}")),
-        _ => Block::Title(format!("Of {files}, {changes} change since {base}")),
-    }];
+    let mut headline = match changes {
+        0 => format!("Of {files}, none has changed since {base}"),
+        1 => format!("Of {files}, 1 has changed since {base}"),
+        _ => format!("Of {files}, {changes} have changed since {base}"),
+    };
+    let uncompared = review.count_uncompared();
+    if uncompared > 0 {
+        headline += &format!(", and {uncompared} cannot be compared");
+    }
+    let is_quiet = changes + uncompared == 0;
+    let mut blocks =
+        vec![if is_quiet { Block::Line(headline + ".") } else { Block::Title(headline) }];
     let listed = review.designs.iter();
     let listed = listed.filter(|design| design.is_change() || design.status == Status::StillBroken);
     let rows: Vec<_> = listed.map(reviewed_row).collect();

@@ -45,8 +45,10 @@ pub struct Piece {
     pub is_built: bool,
 }
 
+#[derive(Clone, Copy)]
 pub enum Misfit {
-    /// It has the wrong rate, link layer, legs or modules.
+    LinkLayer,
+    /// It has the wrong legs or modules.
     Shape,
     Reach,
 }
@@ -121,7 +123,7 @@ impl<'a> Purchase<'a> {
             cages.all(|cage| cage.link_layer.is_none_or(|spoken| spoken == layer))
         };
         if !cable.link_layer.is_none_or(speaks) {
-            return Err(Misfit::Shape);
+            return Err(Misfit::LinkLayer);
         }
         self.start(Some(position));
         match (cable.modules.is_empty(), cable.legs * cable.links) {

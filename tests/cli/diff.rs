@@ -148,6 +148,17 @@ fn everything_that_an_output_or_a_check_reads_is_compared() {
 }
 
 #[test]
+fn a_cable_that_goes_to_another_accelerator_of_its_host_is_a_change() {
+    let old = example("graph");
+    let sandbox = Sandbox::new();
+    sandbox.write("new.kdl", old.replace("\"0,4,8,12\"", "\"1,4,8,12\"")).write("old.kdl", old);
+    let diff = sandbox.topoc("diff old.kdl new.kdl --exit-code --format json").exits(1).json();
+    let tiers = diff["cables"].as_array().unwrap();
+    let total = |key| tiers.iter().map(|tier| tier[key].as_u64().unwrap()).sum::<u64>();
+    assert_eq!([total("removed"), total("added")], [1, 1]);
+}
+
+#[test]
 fn renamed_hosts_keep_their_cables() {
     let sandbox = Sandbox::with(&example("starter"));
     sandbox.write("new.kdl", example("starter").replace("gpu[001-", "node[001-"));

@@ -309,6 +309,26 @@ fn each_library_of_cables_fits_its_switch() {
 }
 
 #[test]
+fn a_preset_never_takes_the_place_of_a_declared_cable_in_silence() {
+    let (optics, leaf) = ("use \"std/800gbe-optics\"", "tier leaf switch=sn5600");
+    let priced = format!("{optics}\ncable mine speed=\"400G\" cost=100");
+    let bill = output(&with_parts(&priced, "speed=\"400G\"", leaf), "", "bom");
+    assert_eq!(total(&bill, "quantity", &[("part", "mine")]), 80.0);
+
+    let unfit = format!("{optics}\ncable mine speed=\"400G\" cost=100 link-layer=infiniband");
+    let run = with_parts(&unfit, "speed=\"400G\"", leaf).topoc("check").ok();
+    assert!(run.stderr.contains("and not `mine`") && run.stderr.contains("another link layer"));
+}
+
+#[test]
+fn links_that_a_preset_has_the_rate_for_and_cannot_join_are_named() {
+    let tiers = "tier leaf switch=qm8700 down=40; tier spine switch=qm8700";
+    let sandbox = with_parts("use \"std/hdr-optics\"", "speed=\"100G\"", tiers);
+    let run = sandbox.topoc("build --emit bom").ok();
+    assert!(run.stderr.contains("warning[physical::no-cable]"));
+}
+
+#[test]
 fn ends_that_cannot_link_are_an_error_in_every_command() {
     let infiniband = "speed=\"400G\" link-layer=infiniband";
     let two_tiers = "tier leaf switch=qm9700 down=16; tier spine switch=sn5600";

@@ -120,7 +120,7 @@ fn a_comment_changes_nothing() {
         .write(".config/a.kdl", "{");
     assert_eq!(review(&sandbox, 0)["changed"], false);
     let run = sandbox.topoc("diff --base HEAD -I lib --exit-code").ok();
-    assert_eq!([run.stdout, run.stderr], ["Of 4 files, none changes since HEAD.\n", ""]);
+    assert_eq!([run.stdout, run.stderr], ["Of 4 files, none has changed since HEAD.\n", ""]);
 }
 
 #[test]
@@ -176,6 +176,29 @@ fn a_library_outside_the_repository_is_named_as_not_compared() {
     let (sandbox, elsewhere) = (repository(), Sandbox::new());
     let folder = elsewhere.write("parts.kdl", PARTS).path("");
     sandbox.topoc(&format!("diff --base HEAD -I {}", folder.display())).ok().says("Not compared");
+}
+
+#[test]
+fn a_clean_work_tree_has_no_changes_however_it_is_checked_out() {
+    let ignored = format!("git rm -qr --cached lib; echo lib > .gitignore; {GIT} commit -qm more");
+    for (script, remark) in [
+        (ignored.as_str(), "Not compared: lib/parts.kdl"),
+        ("git sparse-checkout set lib", "the sparse checkout lacks 3 files"),
+        ("git config core.autocrlf true; rm -r lib clusters; git checkout -q .", "Of 4 files"),
+    ] {
+        let sandbox = repository();
+        sandbox.shell(script).ok();
+        sandbox.topoc("diff --base HEAD -I lib --exit-code").ok().says(remark);
+    }
+}
+
+#[test]
+fn designs_that_compile_on_neither_side_are_not_called_unchanged() {
+    let sandbox = repository();
+    sandbox.write("lib/parts.kdl", PARTS.replace("48000", "96000"));
+    // Without `-I lib`, neither side finds the library.
+    let run = sandbox.topoc("diff --base HEAD clusters --exit-code").exits(1);
+    assert!(run.stdout.contains("none has changed since HEAD, and 2 cannot be compared"));
 }
 
 #[test]

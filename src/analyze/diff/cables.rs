@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::matching::{Hosts, Matching};
 use crate::model::Role;
-use crate::topology::{Cable, Device, DeviceId, Link, Port, PortId, Topology, View};
+use crate::topology::{Cable, Device, DeviceId, Link, Plug, Port, PortId, Topology, View};
 
 const MOST_SORTED: u64 = 1 << 14;
 
@@ -59,7 +59,7 @@ enum Unit {
     Host(u32),
 }
 
-/// A port of a unit. A NIC's ports count through the host, and those of a grid only the chip.
+/// A port of a unit. A NIC's ports count through the host, and an accelerator's only that chip.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Socket {
     chip: u32,
@@ -79,7 +79,8 @@ impl Side<'_> {
     fn locate(&self, id: PortId) -> (Unit, Socket) {
         match self.topology.device(id.device) {
             Device::Endpoint(at) => {
-                let chip = if self.topology.structure().is_of_grids() { at.local } else { 0 };
+                let is_on_chip = matches!(self.topology.plug(id), Plug::Chip(_));
+                let chip = if is_on_chip { at.local } else { 0 };
                 (Unit::Host(self.first_places[at.run] + at.host), Socket { chip, port: id.port })
             }
             Device::Switch(number) => (Unit::Switch(number), Socket { chip: 0, port: id.port }),

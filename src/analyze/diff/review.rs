@@ -16,6 +16,13 @@ pub struct Review {
     pub shared_libraries: Vec<String>,
 }
 
+impl Review {
+    /// Those that compile on neither side, so that a change to them cannot be seen.
+    pub fn count_uncompared(&self) -> usize {
+        self.designs.iter().filter(|design| design.status == Status::StillBroken).count()
+    }
+}
+
 #[derive(Serialize)]
 pub struct Reviewed {
     pub file: String,
@@ -48,6 +55,11 @@ pub enum Status {
 }
 
 impl Reviewed {
+    /// Whether the change leaves it with errors.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.status, Status::Broken | Status::StillBroken) && self.is_change()
+    }
+
     /// Where nothing compiles, nothing shows that an edit is harmless.
     pub fn is_change(&self) -> bool {
         match self.status {

@@ -76,6 +76,9 @@ pub fn tie(answer: &Answer) -> Option<String> {
     ))
 }
 
+/// Figures that differ by less were only added up in another order.
+const ROUNDING_PERCENT: f64 = 1e-9;
+
 /// What the second would gain and lose.
 fn runner_up(first: &Found, second: &Found, timed: &str) -> String {
     let (a, b) = (&first.outline, &second.outline);
@@ -91,10 +94,15 @@ fn runner_up(first: &Found, second: &Found, timed: &str) -> String {
         let Some((of_first, of_second)) = pair else { continue };
         let percent = 100.0 * (of_second - of_first) / of_first;
         let side = if percent < 0.0 { &mut gains } else { &mut losses };
-        if percent.is_finite() && percent.abs() >= 0.005 {
-            let decimals = if percent.abs() < 1.0 { 2 } else { 1 };
-            side.push(format!("{:.decimals$}% in {name}", percent.abs()));
+        let size = percent.abs();
+        if !size.is_finite() || size < ROUNDING_PERCENT {
+            continue;
         }
+        side.push(match size {
+            ..0.01 => format!("under 0.01% in {name}"),
+            ..1.0 => format!("{size:.2}% in {name}"),
+            _ => format!("{size:.1}% in {name}"),
+        });
     }
     let or_nothing = |items: Vec<String>| {
         if items.is_empty() { "nothing".to_owned() } else { items.join(", ") }

@@ -43,7 +43,24 @@ pub fn review(
     let mut reviewer = Reviewer::new(moves, &cores, &name_of);
     let old = sides[0].compiler(revision.clone());
     let new = sides[1].compiler(console.inputs.clone());
-    for path in declarations(paths, root, &known)? {
+    let mut chosen = declarations(paths, root, &known)?;
+    let mut left_out = repository.left_out().map_err(broken)?;
+    left_out.retain(|path| chosen.remove(&root.join(path)));
+    if !left_out.is_empty() {
+        let files = words::count(left_out.len() as u64, "file");
+        let message = format!("the sparse checkout lacks {files}, which cannot be compared");
+        let help = "to review all, run `git sparse-checkout disable`";
+        console.report(&Report::of(Diagnostic::warning("diff::git", message).help(help)))?;
+    }
+    let mut shared_libraries = Vec::new();
+    for path in chosen {
+        if path.to_string_lossy().contains(char::REPLACEMENT_CHARACTER) {
+            let message = format!("the name of {} is not UTF-8", path.display());
+            return Err(git_error(message, "rename it"));
+        }
+        if revision.leaves_out(&path) {
+            shared_libraries.push(name_of(&path.to_string_lossy()));
+        }
         let path = path.strip_prefix(&here).unwrap_or(&path);
         console.progress.begin(format!("comparing {}", path.display()));
         reviewer.add(
@@ -52,8 +69,13 @@ pub fn review(
             compile(&new, &console.inputs, path),
         );
     }
-    let is_outside = |path: &&str| !console.inputs.identify(Path::new(path)).starts_with(root);
-    let shared_libraries = reviewer.libraries().filter(is_outside).map(str::to_owned).collect();
+    for library in reviewer.libraries() {
+        if revision.leaves_out(&console.inputs.identify(Path::new(library))) {
+            shared_libraries.push(name_of(library));
+        }
+    }
+    shared_libraries.sort();
+    shared_libraries.dedup();
     let (designs, reports) = reviewer.finish();
     for report in reports {
         // The review says which designs have errors.

@@ -87,6 +87,18 @@ impl Repository {
         Ok(output(&self.root, &arguments)?.split_terminator('\0').map(PathBuf::from).collect())
     }
 
+    /// From the root: the files that a sparse checkout leaves out.
+    pub fn left_out(&self) -> io::Result<Vec<PathBuf>> {
+        let listing = output(&self.root, &["ls-files", "-z", "-t"])?;
+        let skipped = listing.split('\0').filter_map(|line| line.strip_prefix("S "));
+        Ok(skipped.map(PathBuf::from).filter(|path| !self.root.join(path).exists()).collect())
+    }
+
+    pub fn ignores(&self, path: &Path) -> bool {
+        let answer = git(&self.root).args(["check-ignore", "--quiet", "--"]).arg(path).output();
+        answer.is_ok_and(|answer| answer.status.success())
+    }
+
     /// Stops one byte past the limit of a declaration, as reading from the disk does.
     pub fn text(&mut self, object: &str) -> io::Result<String> {
         if self.reader.is_none() {

@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use super::cores::Cores;
 use super::input::{Settings, name_and_value};
 use super::{Console, Failure, Format, Outcome, table};
-use crate::analyze::diff::review::Status;
+use crate::analyze::diff::review::Reviewed;
 use crate::analyze::diff::{Diff, Moves};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::document::{self, Block};
 use crate::emit::{self, review};
-use crate::reviewer::files_read;
+use crate::reviewer::libraries_read;
 use crate::{Design, Files, Report};
 
 #[derive(clap::Args)]
@@ -59,11 +59,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         [&arguments.old_set, &arguments.new_set].map(|set| arguments.settings_with(set));
     if let Some(base) = &arguments.base {
         let review = base::review(base, &arguments.paths, &sides, moves, console)?;
-        let is_broken = review.designs.iter().any(|design| match design.status {
-            Status::Broken | Status::StillBroken => design.is_change(),
-            _ => false,
-        });
-        let fails = is_broken || arguments.exit_code && review.changed;
+        let may_differ = review.changed || review.count_uncompared() > 0;
+        let fails =
+            review.designs.iter().any(Reviewed::is_broken) || arguments.exit_code && may_differ;
         return conclude(&review, review::review_blocks, fails, console);
     }
     let (old, new) = two_paths(arguments)?;
@@ -136,14 +134,8 @@ fn search_path_of_copy(old: &Path, new: &Path, search_path: &[PathBuf]) -> Vec<P
 /// The user's files that both have reached by `use`.
 fn shared_libraries(old: &Design, new: &Design, console: &Console) -> Vec<String> {
     let identify = |name: &str| console.inputs.identify(Path::new(name));
-    let [old, new] = [old, new].map(|design| {
-        let root = design.warnings.sources.files().next().map(|(name, _)| name);
-        let mut libraries = files_read(&design.warnings);
-        libraries.retain(|&name, _| Some(name) != root);
-        libraries
-    });
-    let of_old: Vec<_> = old.into_keys().map(identify).collect();
-    new.into_keys().filter(|name| of_old.contains(&identify(name))).map(str::to_owned).collect()
+    let of_old: Vec<_> = libraries_read(old).map(identify).collect();
+    libraries_read(new).filter(|name| of_old.contains(&identify(name))).map(str::to_owned).collect()
 }
 
 fn conclude<T: serde::Serialize>(

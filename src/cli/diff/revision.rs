@@ -35,6 +35,15 @@ impl Revision {
         Ok(Self(Arc::new(checkout)))
     }
 
+    /// Whether git knows nothing of the file at this real path, so that today's stands in for it.
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        let Checkout { root, repositories, entries } = &*self.0;
+        if !path.starts_with(root) {
+            return true;
+        }
+        !entries.contains_key(path) && path.exists() && lock(&repositories[0]).ignores(path)
+    }
+
     /// Absolute ones, without those of submodules.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.0.entries.iter().filter(|(_, entry)| entry.repository == 0).map(|(path, _)| path)
@@ -99,7 +108,7 @@ impl Checkout {
 impl Files for Revision {
     fn read(&self, path: &Path) -> io::Result<String> {
         let path = self.0.resolve(path, &mut { MOST_SYMBOLIC_LINKS })?;
-        if !path.starts_with(&self.0.root) {
+        if self.leaves_out(&path) {
             return Inputs::default().read(&path);
         }
         self.0.text(self.0.entries.get(&path).ok_or(io::ErrorKind::NotFound)?)

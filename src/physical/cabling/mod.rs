@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use self::troubles::Troubles;
+use self::troubles::{Troubles, Unfit};
 use super::bill::{Kind, Line};
 use super::cages::Cages;
 use super::choice::{Bundle, Misfit, Piece, Purchase, cable_cost};
@@ -58,6 +58,18 @@ pub struct Cabler<'a> {
     pub cages: &'a Cages,
     pub devices: &'a Devices,
     pub room: Option<&'a Room>,
+}
+
+/// The least is chosen. The fields decide in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_unpriced_preset: bool,
+    is_loose: bool,
+    is_unpriced: bool,
+    cost: Option<Amount>,
+    is_preset: bool,
+    /// Without prices, the type that reaches least is taken for the cheapest.
+    reach: Length,
 }
 
 #[derive(Default)]
@@ -137,23 +149,24 @@ impl<'a> Cabler<'a> {
         let (types, rate, by_rate) =
             (&self.model.physical.cables, self.rate(bundle), self.link_price(bundle));
         let reach = |kind: usize| types[kind].reach.map_or(Length(u64::MAX), |reach| reach.value);
-        // Without prices, the type that reaches least is taken for the cheapest.
-        let rank = |own: &Purchase| {
-            let cost = own.cost(types, by_rate.unwrap_or_default());
-            let is_preset = own.kind.is_some_and(|kind| types[kind].is_preset);
-            (
-                own.is_loose,
-                cost.is_none(),
+        let rank = |purchase: &Purchase| {
+            let cost = purchase.cost(types, by_rate.unwrap_or_default());
+            let is_preset = purchase.kind.is_some_and(|kind| types[kind].is_preset);
+            Rank {
+                is_unpriced_preset: is_preset && cost.is_none(),
+                is_loose: purchase.is_loose,
+                is_unpriced: cost.is_none(),
                 cost,
                 is_preset,
-                own.kind.map_or(Length(u64::MAX), reach),
-            )
+                reach: purchase.kind.map_or(Length(u64::MAX), reach),
+            }
         };
         let mut best_rank = by_rate.map(|_| {
             best.by_rate(bundle);
             rank(best)
         });
         let (mut too_short, mut misshapen, mut farthest) = (None, None, Length(0));
+        let mut has_preset_of_rate = false;
         let serves = |cable: &CableType| {
             let tier = |(wire, _): &(super::cages::Wire, _)| {
                 &self.topology.tiers()[wire.tier as usize].name
@@ -163,16 +176,16 @@ impl<'a> Cabler<'a> {
         };
         for (kind, cable) in types.iter().enumerate().filter(|(_, cable)| serves(cable)) {
             match trial.of_type(bundle, kind, cable) {
-                Err(Misfit::Shape) if cable.is_preset => {}
-                Err(Misfit::Shape) => misshapen = misshapen.or(Some(kind)),
                 Err(Misfit::Reach) => {
-                    too_short = too_short.into_iter().chain([kind]).max_by_key(|&own| reach(own))
+                    too_short = too_short.into_iter().chain([kind]).max_by_key(|&kind| reach(kind))
                 }
+                Err(_) if cable.is_preset => has_preset_of_rate = true,
+                Err(why) => _ = misshapen.get_or_insert(Unfit { wire: members[0].1, kind, why }),
                 Ok(()) => {
                     farthest = farthest.max(reach(kind));
-                    let own = rank(trial);
-                    if best_rank.is_none_or(|best| own < best) {
-                        best_rank = Some(own);
+                    let trial_rank = rank(trial);
+                    if best_rank.is_none_or(|best| trial_rank < best) {
+                        best_rank = Some(trial_rank);
                         std::mem::swap(best, trial);
                     }
                 }
@@ -193,12 +206,18 @@ impl<'a> Cabler<'a> {
             }
             (None, None) => {
                 best.by_rate(bundle);
-                match misshapen {
-                    Some(kind) => _ = troubles.misfit.get_or_insert((first, kind)),
-                    None => _ = troubles.untyped.get_or_insert(first),
+                if let Some(unfit) = misshapen {
+                    troubles.misfit.get_or_insert(unfit);
+                } else if has_preset_of_rate || types.iter().any(|cable| !cable.is_preset) {
+                    troubles.untyped.get_or_insert(first);
                 }
             }
-            (Some(_), _) => {
+            (Some(chosen), _) => {
+                if chosen.is_preset {
+                    troubles.passed_over.extend(misshapen.map(|unfit| (unfit.kind, unfit)));
+                } else {
+                    troubles.chosen.extend(best.kind);
+                }
                 if let Some(kind) = best.kind
                     && best.is_loose
                     && best.modules.is_empty()

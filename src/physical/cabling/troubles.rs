@@ -1,11 +1,22 @@
 //! The links that no declared cable suits, as errors and warnings.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::Cabler;
 use crate::diagnostic::{Diagnostic, words};
+use crate::physical::choice::Misfit;
 use crate::units::Length;
 
 const ONE_PLUG: &str =
     "a cage takes one plug: declare a cable with `legs=` or `links=`, or a module with `ports=`";
+
+/// A type of the user's that has the rate of a wire, and does not fit it.
+#[derive(Clone, Copy)]
+pub struct Unfit {
+    pub wire: u32,
+    pub kind: usize,
+    pub why: Misfit,
+}
 
 /// The first wire of each kind of trouble, or for reach the longest. A type of cable is given by
 /// its position among the declared ones.
@@ -16,8 +27,12 @@ pub struct Troubles {
     pub links_out_of_reach: u64,
     /// A wire that shares its cage, and the type without modules that is counted for each link.
     pub loose: Option<(u32, usize)>,
-    /// A wire whose cages no type fits, and one of the user's that has its rate.
-    pub misfit: Option<(u32, usize)>,
+    /// Where no other type fits either.
+    pub misfit: Option<Unfit>,
+    /// By type: where a preset's has taken its place.
+    pub passed_over: BTreeMap<usize, Unfit>,
+    /// The user's types that some link takes.
+    pub chosen: BTreeSet<usize>,
     /// A wire that no type fits, where none of the user's has its rate.
     pub untyped: Option<u32>,
     /// A type that was chosen over a longer one, without a floor.
@@ -51,6 +66,24 @@ impl Cabler<'_> {
         };
         let [a, b] = self.cages.wires[wire as usize].ends.map(cage);
         format!("a cage for {a} and one for {b}")
+    }
+
+    fn explain(&self, diagnostic: Diagnostic, unfit: Unfit) -> Diagnostic {
+        let wire = &self.cages.wires[unfit.wire as usize];
+        let tier = &self.topology.tiers()[wire.tier as usize];
+        let diagnostic =
+            diagnostic.label(tier.span, format!("as from {}", self.describe(unfit.wire)));
+        let cable = self.model.physical.cables[unfit.kind].span;
+        if matches!(unfit.why, Misfit::LinkLayer) {
+            return diagnostic
+                .label(cable, "has the rate, but another link layer")
+                .help("correct its `link-layer=`, or declare a type for these ports");
+        }
+        let mut help = ONE_PLUG.to_owned();
+        if wire.ends.iter().any(|end| self.cages.at(*end).legs > 1) {
+            help += "; to give each link a whole port, declare the switch without `breakout=`";
+        }
+        diagnostic.label(cable, "has the rate, but does not fit").help(help)
     }
 
     pub(super) fn report(
@@ -93,12 +126,17 @@ impl Cabler<'_> {
             }
             warnings.push(error.into_warning());
         }
-        if let Some((wire, kind)) = troubles.misfit {
-            let message = format!("no type of cable joins {}", self.describe_cages(wire));
-            return Err(Diagnostic::error("physical::no-cable", message)
-                .label(tier(wire).span, format!("as from {}", self.describe(wire)))
-                .label(types[kind].span, "has the rate, but does not fit")
-                .help(ONE_PLUG));
+        if let Some(unfit) = troubles.misfit {
+            let message = format!("no type of cable joins {}", self.describe_cages(unfit.wire));
+            return Err(self.explain(Diagnostic::error("physical::no-cable", message), unfit));
+        }
+        for (kind, &unfit) in &troubles.passed_over {
+            if !troubles.chosen.contains(kind) {
+                let (name, cages) = (&types[*kind].name, self.describe_cages(unfit.wire));
+                let message = format!("a preset's cable, and not `{name}`, joins {cages}");
+                let warning = Diagnostic::warning("physical::no-cable", message);
+                warnings.push(self.explain(warning, unfit));
+            }
         }
         if let Some((wire, kind)) = troubles.loose {
             let (name, cages) = (&types[kind].name, self.describe_cages(wire));
@@ -106,9 +144,7 @@ impl Cabler<'_> {
             let warning = Diagnostic::warning("physical::shared-cage", message);
             warnings.push(warning.at(types[kind].span).help(ONE_PLUG));
         }
-        if let Some(wire) = troubles.untyped
-            && types.iter().any(|cable| !cable.is_preset)
-        {
+        if let Some(wire) = troubles.untyped {
             let message = format!("no type of cable joins {}", self.describe_cages(wire));
             let warning = Diagnostic::warning("physical::no-cable", message)
                 .label(tier(wire).span, format!("as from {}", self.describe(wire)));

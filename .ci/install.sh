@@ -11,11 +11,25 @@ export CARGO_TARGET_DIR=$repository/target
 cargo run --quiet --release -- build examples/hpn.kdl -o "$scratch/readme"
 test "$(head -1 "$scratch/readme/simai-topology.txt")" = "17640 8 1920 360 60480 H100"
 
-cargo package --quiet --no-verify --allow-dirty
-tar -xzf target/package/topoc-*.crate -C "$scratch"
 cargo install --quiet --locked --root "$scratch/path" --path .
-cargo install --quiet --locked --root "$scratch/git" --git "file://$repository" topoc
-cargo install --quiet --locked --root "$scratch/package" --path "$scratch"/topoc-*/
+
+# These two compile the core anew, in another folder, so they spare its optimization.
+plain=(--config profile.release.package.topoc-core.opt-level=0)
+cargo install --quiet --locked --root "$scratch/git" "${plain[@]}" --git "file://$repository" topoc
+
+rm -f target/package/*.crate
+cargo package --quiet --no-verify --allow-dirty
+for crate in target/package/*.crate; do
+    tar -xzf "$crate" -C "$scratch"
+done
+# The inner crates are in no registry, so their packaged copies stand in for it.
+patches=()
+for crate in core probe; do
+    patches+=(--config "patch.crates-io.topoc-$crate.path='$(echo "$scratch/topoc-$crate"-*)'")
+done
+# The same versions as in the checkout, so that no dependency is compiled again.
+cp Cargo.lock "$scratch"/topoc-[0-9]*/
+cargo install --quiet --root "$scratch/package" "${plain[@]}" "${patches[@]}" --path "$scratch"/topoc-[0-9]*/
 
 mapfile -t libraries < <(/sbin/ldconfig -p | awk '/libhwloc|libmpi/ { print $NF }' | xargs -r realpath | sort -u)
 

@@ -16,7 +16,7 @@ fi
 
 check() {
     PATH=$toolchain/bin:$PATH RUSTFLAGS='-D warnings' CARGO_TARGET_DIR=target/other-platforms \
-        cargo check --quiet --locked --no-default-features "$@"
+        cargo check --quiet --locked --package topoc --no-default-features "$@"
 }
 
 check --target "${targets[0]}"

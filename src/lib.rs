@@ -38,62 +38,15 @@
 //! # Ok::<(), topoc::Report>(())
 //! ```
 
-#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
-// Diffs, imports, searches and the cabling check are pure, and only the command line reaches them.
-#![cfg_attr(not(feature = "probes"), allow(dead_code, unused_imports))]
-
-// For the parsers that pest derives.
-extern crate alloc;
-
-mod analyze;
-mod chakra;
-mod check;
 #[cfg(feature = "cli")]
 mod cli;
-mod compiler;
-mod design;
-mod diagnostic;
-mod editor;
-mod emit;
-pub mod estimate;
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub mod fuzzing;
-mod import;
-mod limits;
-mod measure;
-mod model;
-mod observe;
-mod physical;
-mod plan;
-#[cfg(feature = "probes")]
-mod probe;
-mod report;
-mod resolve;
-mod reviewer;
-mod search;
-mod syntax;
-mod topology;
-mod units;
-mod verify;
 
-pub use analyze::parts::{OrderedPart, Part, Parts};
-pub use analyze::summary::{
-    AfterFaults, FabricSummary, FinalSize, Outage, Paths, PodFabricSummary, Summary,
-    TierAfterFaults, TierSummary,
-};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::{main as command_line, main_within as command_line_within};
-pub use compiler::{Compiler, Declaration, bytes, format};
-pub use design::{Build, Design, Verdict, VerdictRequest};
-pub use emit::File;
-pub use model::Parameter;
-pub use plan::PodSummary;
-pub use report::Report;
-pub use resolve::Files;
-pub use search::sweep::SweepRequest;
-pub use topology::{
-    Axis, Cable, CableId, DeviceId, DeviceRole, Port, PortId, ScaleUpLink, Topology,
+pub use cli::{Inputs, main as command_line};
+pub use topoc_core::{
+    AfterFaults, Axis, Build, Cable, CableId, Compiler, Declaration, Design, DeviceId, DeviceRole,
+    FabricSummary, File, Files, FinalSize, OrderedPart, Outage, Parameter, Part, Parts, Paths,
+    PodFabricSummary, PodSummary, Port, PortId, Rate, Report, ScaleUpLink, Summary, SweepRequest,
+    TierAfterFaults, TierSummary, Topology, Verdict, VerdictRequest, estimate, format,
 };
-pub use units::Rate;

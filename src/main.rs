@@ -1,5 +1,5 @@
 //! The `topoc` command.
 
 fn main() -> std::process::ExitCode {
-    topoc::command_line()
+    topoc::command_line(Vec::new(), std::env::args_os().collect()).into()
 }

@@ -56,7 +56,7 @@ fn a_topology_gives_devices_cables_names_and_faults() {
     let text = include_str!("fixtures/language-v1-clos.kdl");
     let design = Compiler::new().compile("hall.kdl", text).unwrap();
     assert_eq!(
-        design.topologies().map(|own| own.name()).collect::<Vec<_>>(),
+        design.topologies().map(|topology| topology.name()).collect::<Vec<_>>(),
         ["compute", "storage"]
     );
     let compute = design.topology("compute").unwrap();
@@ -133,7 +133,7 @@ fn the_deepest_input_fits_the_smallest_usual_stack() {
     let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(move || {
         for (text, first_error) in inputs {
             let report = Compiler::new().compile("deep.kdl", &text).err();
-            let found = report.as_ref().and_then(|own| own.codes().next());
+            let found = report.as_ref().and_then(|report| report.codes().next());
             assert_eq!(found, first_error, "{text:.40}");
         }
     });

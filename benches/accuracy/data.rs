@@ -21,7 +21,7 @@ pub fn table(name: &str) -> Vec<Row> {
 }
 
 pub fn collective(word: &str) -> Collective {
-    *Collective::ALL.iter().find(|own| own.word() == word).unwrap()
+    *Collective::ALL.iter().find(|collective| collective.word() == word).unwrap()
 }
 
 /// The errors of some estimates, each as a part of the true time.

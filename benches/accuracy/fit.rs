@@ -109,14 +109,14 @@ impl Fit {
 
     /// Those whose squares sum to the Cauchy loss of the points, and then the parameters' cost.
     fn residuals(&self, series: &[&Series]) -> DVector<f64> {
-        let of_series = |own: &&Series| {
-            let weight = (ROWS_OF_A_SERIES / own.points.len() as f64).min(1.0);
+        let of_series = |series: &&Series| {
+            let weight = (ROWS_OF_A_SERIES / series.points.len() as f64).min(1.0);
             let residual = move |(bytes, ratio): (u64, f64)| {
                 let error =
                     ratio.ln() / USUAL_ERROR * if bytes >= LARGE { WEIGHT_OF_LARGE } else { 1.0 };
                 (weight * (error * error).ln_1p()).sqrt().copysign(error)
             };
-            self.ratios(own).map(residual).collect::<Vec<_>>()
+            self.ratios(series).map(residual).collect::<Vec<_>>()
         };
         DVector::from_vec(series.iter().flat_map(of_series).chain(self.0.iter().copied()).collect())
     }

@@ -36,13 +36,14 @@ struct Point<'a> {
 
 fn main() {
     let series = measured::all();
-    let sources: BTreeSet<&str> = series.iter().map(|own| own.source.as_str()).collect();
+    let sources: BTreeSet<&str> = series.iter().map(|series| series.source.as_str()).collect();
     let fit = Fit::new(&series.iter().collect::<Vec<_>>());
-    let fitted: Vec<Point> = series.iter().flat_map(|own| points(&fit, own)).collect();
+    let fitted: Vec<Point> = series.iter().flat_map(|series| points(&fit, series)).collect();
     let left_out = |source: &&str| {
-        let (unseen, seen): (Vec<_>, Vec<_>) = series.iter().partition(|own| own.source == *source);
+        let (unseen, seen): (Vec<_>, Vec<_>) =
+            series.iter().partition(|series| series.source == *source);
         let fit = Fit::new(&seen);
-        unseen.into_iter().flat_map(|own| points(&fit, own)).collect::<Vec<_>>()
+        unseen.into_iter().flat_map(|series| points(&fit, series)).collect::<Vec<_>>()
     };
     let unseen: Vec<Point> = sources.iter().flat_map(left_out).collect();
 
@@ -63,10 +64,10 @@ fn main() {
     table += &format!("\nThe fit has {FREE_FIGURES} free figures.\n");
     println!("{table}\n{misses}");
     if std::env::args().any(|argument| argument == "--series") {
-        series.iter().for_each(|own| {
+        series.iter().for_each(|series| {
             print!(
                 "{}",
-                row(&own.name, unseen.iter().filter(|point| point.series.name == own.name))
+                row(&series.name, unseen.iter().filter(|point| point.series.name == series.name))
             )
         });
     }
@@ -75,12 +76,14 @@ fn main() {
         between(&between(text, "measured", &table), "simulated", &misses)
     });
     update("docs/accuracy.svg", |_| {
-        plot::svg(unseen.iter().map(|own| (own.series.accelerator, own.bytes, own.ratio)))
+        plot::svg(unseen.iter().map(|point| (point.series.accelerator, point.bytes, point.ratio)))
     });
-    for preset in ["presets/nvidia.kdl", "presets/amd.kdl"] {
+    for preset in ["crates/core/presets/nvidia.kdl", "crates/core/presets/amd.kdl"] {
         update(preset, |text| with_figures(text, &fit, &series));
     }
-    update("src/estimate/measured.rs", |text| with_networks(text, &fit, &series[0]));
+    update("crates/core/src/fabric/estimate/measured.rs", |text| {
+        with_networks(text, &fit, &series[0])
+    });
     assert!(errors(unseen.iter(), &BANDS[0]).percentile(50) <= 0.1);
     for (band, percent) in [(&BANDS[0], 50), (&BANDS[0], 90), (&BANDS[1], 50)] {
         let tuners = errors(of_the_tuner.iter(), band).percentile(percent);

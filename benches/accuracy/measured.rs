@@ -98,7 +98,7 @@ fn of_the_tuner(
 
 fn series(row: &Row, measured: &[Row], tuner: &[Row]) -> Series {
     let &(_, accelerator, to_switches, to_peer) =
-        HARDWARE.iter().find(|own| row["hardware"].starts_with(own.0)).unwrap();
+        HARDWARE.iter().find(|(prefix, ..)| row["hardware"].starts_with(prefix)).unwrap();
     let (hosts, gpus): (u32, u32) =
         (row["hosts"].parse().unwrap(), row["gpus_per_host"].parse().unwrap());
     let racks = if row["scale_up"].contains("2 racks") { 2 } else { 1 };
@@ -113,7 +113,8 @@ fn series(row: &Row, measured: &[Row], tuner: &[Row]) -> Series {
     };
     let scale_up =
         if gpus > 1 { format!("scale-up {scale_up} latency=\"25ns\"") } else { String::new() };
-    let &(_, nics, gbps) = NICS.iter().find(|own| row["nics_per_host"].starts_with(own.0)).unwrap();
+    let &(_, nics, gbps) =
+        NICS.iter().find(|(prefix, ..)| row["nics_per_host"].starts_with(prefix)).unwrap();
     let nics = if nics == 0 { gpus } else { nics };
     // No source gives its tiers, so each gets two without oversubscription.
     let text = format!(
@@ -126,17 +127,22 @@ fn series(row: &Row, measured: &[Row], tuner: &[Row]) -> Series {
     let mut options = Options::default();
     options.algorithm = row["algorithm"].starts_with("Ring").then_some(Algorithm::Ring);
     let pattern = Pattern::of_all(data::collective(&row["collective"]));
-    let point =
-        |own: &Row| (own["bytes"].parse().unwrap(), own["time_us"].parse::<f64>().unwrap() / 1e6);
+    let point = |sample: &Row| {
+        (sample["bytes"].parse().unwrap(), sample["time_us"].parse::<f64>().unwrap() / 1e6)
+    };
     let repository: Vec<&str> = row["source"].split('/').skip(3).take(2).collect();
     Series {
         name: row["series"].clone(),
         source: if repository.is_empty() { row["source"].clone() } else { repository.join("/") },
-        accelerator: ACCELERATORS.iter().position(|own| *own == accelerator).unwrap(),
+        accelerator: ACCELERATORS.iter().position(|name| *name == accelerator).unwrap(),
         is_on_slingshot: row["fabric"].starts_with("Slingshot"),
         of_the_tuner: of_the_tuner(row, accelerator, nics * gbps, tuner),
         scale_up_rate: rate * 1e9,
         curve: design.curves(&[pattern], &options, &Alone).unwrap().0.remove(0),
-        points: measured.iter().filter(|own| own["series"] == row["series"]).map(point).collect(),
+        points: measured
+            .iter()
+            .filter(|sample| sample["series"] == row["series"])
+            .map(point)
+            .collect(),
     }
 }

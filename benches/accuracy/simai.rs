@@ -56,8 +56,10 @@ fn run(row: &Row) -> Run {
     };
     let ratios: Vec<f64> = (0..HASHES).map(ratio).collect();
     let name = row["kdl"].trim_start_matches("kdl/").trim_end_matches(".kdl");
-    let algorithm =
-        request.options.algorithm.map_or(String::new(), |own| format!(", {}", own.word()));
+    let algorithm = request
+        .options
+        .algorithm
+        .map_or(String::new(), |algorithm| format!(", {}", algorithm.word()));
     Run {
         name: format!(
             "{name}, {} of {}, {} MiB{algorithm}",

@@ -13,7 +13,7 @@ pub fn run(bench: &Bench) {
     let (mut editor, file) = (Editor::start(TOPOC), bench.path("preset.kdl"));
     let mut rows = Vec::new();
     for name in
-        listing["presets"].as_array().unwrap().iter().map(|own| own["name"].as_str().unwrap())
+        listing["presets"].as_array().unwrap().iter().map(|preset| preset["name"].as_str().unwrap())
     {
         bench.save("preset.kdl", &format!("topoc presets {name}"));
         let text = bench.read("preset.kdl");

@@ -54,7 +54,8 @@ pub fn every_shape(bench: &Bench) {
     let build = bench.cpu_ms("topoc build clos.kdl --set gpus=1048576 -o out");
     println!("{:<66} {build:>7.0} ms", "the SimAI file");
     let folder =
-        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/presets/clusters")).unwrap();
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/crates/core/presets/clusters"))
+            .unwrap();
     let name = |file: std::fs::DirEntry| {
         format!("std/clusters/{}", file.path().file_stem().unwrap().display())
     };

@@ -34,10 +34,10 @@ fn write_job(bench: &Bench, kinds: &[Value], hosts: usize) {
         let mut entry = snapshot(&[], [(kind, ranks)])["hosts"][0].take();
         entry["name"] = json!(format!("frontier{:05}", host + 1));
         for local in 0..8 {
-            let own = &mut entry["ranks"][local];
-            own["rank"] = json!(8 * host + local);
-            own["nics"] = json!([format!("cxi{}", local / 2)]);
-            own["accelerators"]["setting"] = json!(format!("ROCR_VISIBLE_DEVICES={local}"));
+            let process = &mut entry["ranks"][local];
+            process["rank"] = json!(8 * host + local);
+            process["nics"] = json!([format!("cxi{}", local / 2)]);
+            process["accelerators"]["setting"] = json!(format!("ROCR_VISIBLE_DEVICES={local}"));
         }
         entries.push(entry);
     }

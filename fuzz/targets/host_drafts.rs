@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| topoc::fuzzing::host_drafts(text));
+libfuzzer_sys::fuzz_target!(|text: &str| topoc_core::fuzzing::host_drafts(text));

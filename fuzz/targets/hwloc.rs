@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| topoc::fuzzing::hwloc(text));
+libfuzzer_sys::fuzz_target!(|text: &str| topoc_core::fuzzing::hwloc(text));

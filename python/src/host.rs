@@ -1,23 +1,60 @@
 //! What the library leaves to its caller: files and threads.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-/// Past what the compiler accepts, so that it gives the reason, and an endless file ends.
-const MOST_BYTES: u64 = 4 << 20;
+use pyo3::prelude::*;
+use topoc::{Files, Inputs};
 
-pub struct Disk;
+/// All that a compilation has learned from the disk, so that it can be repeated elsewhere.
+#[derive(Clone, Default, FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+pub struct Recording {
+    texts: HashMap<PathBuf, String>,
+    identities: HashMap<PathBuf, PathBuf>,
+}
 
-impl topoc::Files for Disk {
+impl Files for Recording {
     fn read(&self, path: &Path) -> io::Result<String> {
-        io::read_to_string(File::open(path)?.take(MOST_BYTES))
+        self.texts.get(path).cloned().ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn identify(&self, path: &Path) -> PathBuf {
-        fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+        self.identities.get(path).map_or(path, PathBuf::as_path).to_owned()
+    }
+}
+
+#[derive(Default)]
+pub struct Recorder(pub RefCell<Recording>);
+
+impl Files for Recorder {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let text = Disk.read(path)?;
+        self.0.borrow_mut().texts.insert(path.to_owned(), text.clone());
+        Ok(text)
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        let identity = Disk.identify(path);
+        self.0.borrow_mut().identities.insert(path.to_owned(), identity.clone());
+        identity
+    }
+}
+
+/// Reads as the command does, and keeps no list of what it has read.
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        Inputs::default().read(path)
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        Inputs::default().identify(path)
     }
 }
 

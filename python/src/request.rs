@@ -1,8 +1,10 @@
-//! The arguments of `Design.estimate`, as a request.
+//! The arguments of `Design.estimate` and of `search`, as requests.
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use topoc::estimate::{Algorithm, Collective, Failure, Library, Pattern, Request, Routing, Work};
+use topoc_core::api::search::{self, Wanted};
+use topoc_core::api::values;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -29,8 +31,8 @@ fn one_of<T: Copy>(
     typed: Option<&str>,
 ) -> PyResult<Option<T>> {
     let find = |typed| {
-        all.iter().copied().find(|&own| word(own) == typed).ok_or_else(|| {
-            let known = Vec::from_iter(all.iter().map(|&own| word(own)));
+        all.iter().copied().find(|&choice| word(choice) == typed).ok_or_else(|| {
+            let known = Vec::from_iter(all.iter().map(|&choice| word(choice)));
             PyValueError::new_err(format!("{typed:?} is not one of {}", known.join(", ")))
         })
     };
@@ -51,7 +53,7 @@ impl Arguments {
         let collective = one_of(Collective::ALL, Collective::word, self.collective.as_deref())?;
         let work = match (collective, self.size, self.workload) {
             (Some(collective), Some(size), None) => {
-                let bytes = topoc::bytes(&size).ok_or_else(|| {
+                let bytes = values::bytes(&size).map_err(|_| {
                     PyValueError::new_err(format!(
                         "{size:?} is no size: give bytes, or one such as \"64MiB\""
                     ))
@@ -80,10 +82,46 @@ impl Arguments {
         options.algorithm = one_of(
             Algorithm::ALL,
             Algorithm::word,
-            self.algorithm.as_deref().filter(|&own| own != "auto"),
+            self.algorithm.as_deref().filter(|&word| word != "auto"),
         )?;
         options.routing = one_of(Routing::ALL, Routing::word, self.routing.as_deref())?;
         (options.seed, options.ranks, options.fabric) = (self.seed, self.ranks, self.fabric);
-        Ok(request)
+        Ok(request.with_usual_trials())
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct SearchArguments {
+    system: String,
+    hosts: u32,
+    switches: Vec<String>,
+    oversubscription: Option<String>,
+    rail_only: bool,
+    split_nics: bool,
+    nics: Option<String>,
+    minimize: Vec<String>,
+    best: Option<u32>,
+    tries: Option<u32>,
+    parameters: Vec<(String, String)>,
+}
+
+impl SearchArguments {
+    pub fn request(self) -> PyResult<search::Request> {
+        let ratio = self.oversubscription.as_deref().map(values::ratio).transpose();
+        Ok(search::Request {
+            system: self.system,
+            hosts: self.hosts,
+            switches: self.switches,
+            oversubscription: ratio.map_err(PyValueError::new_err)?,
+            rail_only: self.rail_only,
+            split_nics: self.split_nics,
+            nics: self.nics,
+            minimize: self.minimize,
+            best: self.best,
+            tries: self.tries,
+            set: self.parameters,
+            wanted: Wanted::Comparison,
+        })
     }
 }

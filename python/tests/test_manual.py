@@ -16,14 +16,14 @@ def test_the_notebook_runs_and_draws():
     notebook = nbformat.read(REPOSITORY / "examples/compare.ipynb", as_version=4)
     where = {"metadata": {"path": str(REPOSITORY / "examples")}}
     nbclient.NotebookClient(notebook, timeout=600, resources=where).execute()
-    outputs = [own for cell in notebook.cells for own in cell.get("outputs", [])]
-    kinds = [kind for own in outputs for kind in own.get("data", {})]
+    outputs = [out for cell in notebook.cells for out in cell.get("outputs", [])]
+    kinds = [kind for out in outputs for kind in out.get("data", {})]
     assert (kinds.count("image/svg+xml"), kinds.count("image/png")) == (1, 2)
 
 
 @pytest.mark.filterwarnings("ignore::topoc.Note")
 @pytest.mark.parametrize(
-    "page", [own for own in PAGES if "```python" in own.read_text()]
+    "page", [page for page in PAGES if "```python" in page.read_text()]
 )
 def test_each_page_prints_what_it_says(page, tmp_path, monkeypatch, capsys):
     """A comment after a `print` is its output."""

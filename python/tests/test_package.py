@@ -1,8 +1,11 @@
 """The installed package, against published figures and against the command."""
 
+import csv
+import io
 import json
 import multiprocessing
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -50,7 +53,7 @@ def test_the_summary_and_the_files_are_the_commands(pod, tmp_path):
     assert pod.summary == json.loads(shown)
     command("build", SUPERPOD, "--set", "nodes=127", "--emit", "simai", "-o", tmp_path)
     assert pod.emit("simai") == {
-        own.name: own.read_bytes() for own in tmp_path.iterdir()
+        file.name: file.read_bytes() for file in tmp_path.iterdir()
     }
 
 
@@ -233,7 +236,7 @@ def test_a_verdict_says_what_it_has_not_checked(tmp_path):
     with pytest.warns(topoc.Note, match="read from a description") as caught:
         verdict = design.verify(snapshot)
     assert verdict.hosts_left_out == 3
-    assert verdict.notes == [str(own.message) for own in caught]
+    assert verdict.notes == [str(note.message) for note in caught]
 
 
 def test_the_command_gathers_ranks_through_mpi():
@@ -257,3 +260,108 @@ def test_the_command_gathers_ranks_through_mpi():
 
 def test_a_design_draws_itself(pod):
     assert pod._repr_svg_().startswith("<svg") and "spine" in pod._repr_svg_()
+
+
+def json_of(*arguments, status=0):
+    return json.loads(command(*arguments, "--format=json", status=status))
+
+
+@pytest.mark.filterwarnings("ignore::topoc.DesignWarning")
+@pytest.mark.parametrize(
+    "example", ["purchase", "three-fabrics", "graph", "two-halls", "mixed"]
+)
+def test_the_rows_are_those_of_the_files(example):
+    design = topoc.load(REPOSITORY / f"examples/{example}.kdl")
+    for rows, output in [(design.cables(), "cables"), (design.bom(), "bom")]:
+        text = design.emit(output)[f"{output}.csv"].decode()
+        lines = list(csv.DictReader(io.StringIO(text)))
+        assert len(rows) == len(lines) > 0
+        for row, line in zip(rows, lines, strict=True):
+            assert [column for column in row if column != "gbps"] == list(line)
+            for column, cell in line.items():
+                if isinstance(row[column], int | float):
+                    assert row[column] == pytest.approx(float(cell))
+                else:
+                    assert row[column] == (cell or None)
+
+
+def test_a_pickled_design_keeps_its_libraries(tmp_path):
+    parts, site = tmp_path / "parts.kdl", tmp_path / "site.kdl"
+    parts.write_text('system box { nics count=1 speed="1G"; }')
+    site.write_text(
+        'use "./parts"; param n 1\n'
+        "cluster c { hosts box count=n; fabric f clos { tier leaf down=8; }; }"
+    )
+    saved = pickle.dumps(topoc.load(site, n=3))
+    parts.write_text('system box { nics count=1 speed="2G"; }')
+    site.unlink()
+    assert [cable["gbps"] for cable in pickle.loads(saved).cables()] == [1, 1, 1]
+
+
+def test_a_design_cannot_be_changed(pod):
+    pod.summary["hosts"] = 0
+    assert pickle.loads(pickle.dumps(pod)).summary == pod.summary
+    assert pod.summary["hosts"] == 127
+    with pytest.raises(AttributeError):
+        pod.summary = {}
+
+
+def test_a_design_that_a_fault_disconnects_can_be_estimated_and_no_more(tmp_path):
+    text = SMALL.replace("hosts 4", "hosts 6") + "fault { remove f-leaf-p0-b1-s0-r0; }"
+    (tmp_path / "cut.kdl").write_text(text)
+    with pytest.warns(topoc.DesignWarning, match="can only be estimated"):
+        design = topoc.loads(text)
+    with pytest.warns(topoc.DesignWarning, match="cut-off"):
+        found = design.estimate()
+    printed = json_of("estimate", tmp_path / "cut.kdl")["workloads"][0]
+    assert (found.seconds, found.cut_off) == (printed["seconds"], 2)
+    with pytest.raises(topoc.Error, match="capacity::reach"):
+        design.emit("cables")
+
+
+@pytest.mark.filterwarnings("ignore::topoc.DesignWarning")
+def test_a_draft_and_its_verdict_are_the_commands(tmp_path):
+    dump, site = (
+        REPOSITORY / "tests/fixtures/release-1/fabric.dump",
+        tmp_path / "site.kdl",
+    )
+    text = topoc.draft("cabling", dump)
+    assert text == command("import", "cabling", dump).decode()
+    site.write_text(text)
+    verdict = topoc.load(site).verify(cabling=[dump])
+    assert verdict and verdict.data == json_of("verify", site, "--cabling", dump)
+    faster = re.sub(r'speed="\w+"', 'speed="800Gbps"', text)
+    assert not topoc.loads(faster).verify(cabling=dump)
+    with pytest.raises(ValueError, match="nvidia-smi"):
+        topoc.draft("cables", dump)
+
+
+def test_hwloc_dumps_are_drafted_and_verified(tmp_path):
+    dump = tmp_path / "host.xml"
+    subprocess.run(["lstopo-no-graphics", "-i", "pack:1 core:6 pu:1", dump], check=True)
+    assert topoc.loads(topoc.draft("hwloc", dump)).verify(hwloc_xml=dump)
+    verdict = topoc.loads("system big { cpu cores=8; }").verify(hwloc_xml=[dump])
+    assert not verdict and verdict.diagnostics[0]["code"] == "verify::cpu"
+
+
+def test_a_diff_and_a_search_are_the_commands(pod):
+    found = topoc.diff(pod, topoc.load(SUPERPOD, nodes=64))
+    sides = ["--old-set=nodes=127", "--new-set=nodes=64"]
+    assert found.changed and found.data == json_of("diff", SUPERPOD, *sides)
+    assert not topoc.diff(pod, pod).changed
+    found = topoc.search(system="dgx-h100", hosts=128, switch="qm9700")
+    flags = ["--system=dgx-h100", "--hosts=128", "--switch=qm9700"]
+    assert found.data == json_of("design", *flags)
+    # NVIDIA's SuperPOD of four units has 32 leaves and 16 spines.
+    assert found.designs[0]["switches"] == 48
+    with pytest.raises(topoc.Error, match="hosts cannot be 0"):
+        topoc.search(system="dgx-h100", hosts=0)
+
+
+def test_a_search_that_fails_says_why(tmp_path):
+    parts = tmp_path / "parts.kdl"
+    parts.write_text(
+        'use "std/nvidia"; use "std/switches"; require "compute.switches < 1"'
+    )
+    with pytest.raises(topoc.Error, match="Why they fail"):
+        topoc.search(parts, system="dgx-h100", hosts=8)

@@ -7,6 +7,7 @@
 """
 
 from . import _native
+from ._commands import Diff, Search, diff, draft, search
 from ._design import Design, Estimate, Verdict
 from ._diagnostics import DesignWarning, Error, Note
 from ._sources import load, loads, sweep
@@ -14,12 +15,17 @@ from ._sources import load, loads, sweep
 __all__ = [
     "Design",
     "DesignWarning",
+    "Diff",
     "Error",
     "Estimate",
     "Note",
+    "Search",
     "Verdict",
+    "diff",
+    "draft",
     "load",
     "loads",
+    "search",
     "sweep",
 ]
 __version__: str = _native.VERSION

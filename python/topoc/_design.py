@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import json
 import operator
-import os
 import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._diagnostics import Note, Row, announce, refusals
-from ._values import flattened, gigabits, pairs, rows_of_csv, spell
+from ._diagnostics import DesignWarning, Error, Note, Row, announce, refusals
+from ._origin import Origin, parsed
+from ._values import Path, flattened, pairs, paths, spell
 
 if TYPE_CHECKING:
     import networkx
 
-_USUAL_TRIALS = 20
+_CUT_OFF = "capacity::reach"
 
 
 @dataclass(frozen=True)
@@ -48,23 +47,68 @@ class Verdict:
     """How the hosts were observed, and what of them was not checked."""
     text: str = field(repr=False)
     """The diagnostics, for reading."""
+    data: Row = field(repr=False, default_factory=dict)
+    """All of `topoc verify --format json`."""
 
     def __bool__(self) -> bool:
         return self.ok
 
 
 class Design:
-    """Made by `load` and `loads`."""
+    """Made by `load` and `loads`. It cannot be changed, and can be pickled."""
 
-    def __init__(self, native: _native.Design, warnings: list[Row]) -> None:
-        self._native = native
-        self.warnings = warnings
+    def __init__(
+        self,
+        origin: Origin,
+        parameters: list[tuple[str, str]],
+        recording: Mapping[str, object] | None = None,
+    ) -> None:
+        self._origin = origin
+        self._parameters = parameters
+        self._summary: str | None = None
+        self._refusal: Error | None = None
+        try:
+            with refusals():
+                self._native = parsed(origin).compile(parameters, False, recording)
+        except Error as refusal:
+            errors = [row for row in refusal.diagnostics if row["severity"] == "error"]
+            if any(error["code"] != _CUT_OFF for error in errors):
+                raise
+            # Where only faults cut ranks off, an estimate says what that costs.
+            with refusals():
+                self._native = parsed(origin).compile(parameters, True, recording)
+            self._refusal = refusal
+
+    def _announce(self) -> None:
+        announce(self._native.warnings(), stacklevel=4)
+        if self._refusal is not None:
+            rows = self._refusal.diagnostics
+            cause = next(row["message"] for row in rows if row["code"] == _CUT_OFF)
+            message = f"{_CUT_OFF}: {cause}; this design can only be estimated"
+            warnings.warn(message, DesignWarning, stacklevel=3)
+
+    def __reduce__(self) -> tuple[type[Design], tuple[object, ...]]:
+        return Design, (self._origin, self._parameters, self._native.recording())
+
+    @property
+    def _checked(self) -> _native.Design:
+        """For all but an estimate."""
+        if self._refusal is not None:
+            raise Error(*self._refusal.args)
+        return self._native
+
+    @property
+    def warnings(self) -> list[Row]:
         """What the checks found doubtful."""
+        rows: list[Row] = json.loads(self._native.warnings()[1])
+        return rows
 
-    @cached_property
+    @property
     def summary(self) -> Row:
-        """The figures of `topoc show --format json`."""
-        summary: Row | None = json.loads(self._native.summary())
+        """The figures of `topoc show --format json`, as a new copy each time."""
+        if self._summary is None:
+            self._summary = self._checked.summary()
+        summary: Row | None = json.loads(self._summary)
         if summary is None:
             raise ValueError("this file declares no cluster")
         return summary
@@ -77,24 +121,19 @@ class Design:
         given = {name: value for name, value in options.items() if value is not None}
         spelled = [(name.replace("_", "-"), text) for name, text in pairs(given)]
         with refusals():
-            files, notes = self._native.build(outputs, spelled)
+            files, notes = self._checked.build(outputs, spelled)
         announce(notes)
         return dict(files)
 
     def cables(self, fabric: str | None = None) -> list[Row]:
         """The rows of the cable plan, for one fabric or for all."""
-        rows = self._table("cables", [] if fabric is None else [("fabric", fabric)])
-        return [row | {"gbps": gigabits(row["speed"])} for row in rows]
+        with refusals():
+            return _rows(*self._checked.cables(fabric))
 
     def bom(self) -> list[Row]:
         """The rows of the bill of materials. An unknown figure is `None`."""
-        return self._table("bom", [])
-
-    def _table(self, output: str, options: list[tuple[str, str]]) -> list[Row]:
         with refusals():
-            files, notes = self._native.build([output], options)
-        announce(notes, stacklevel=4)
-        return rows_of_csv(files[0][1])
+            return _rows(*self._checked.bill())
 
     def to_networkx(self, fabric: str | None = None) -> networkx.MultiGraph[Any]:
         """A fabric as designed, by default the first, without scale-up links.
@@ -109,7 +148,7 @@ class Design:
         name = fabric or next(iter(fabrics), None)
         if name is None or name not in fabrics:
             raise ValueError(f"there is no such fabric; this design has {fabrics}")
-        figures = next(own for own in self.summary["fabrics"] if own["name"] == name)
+        figures = next(row for row in self.summary["fabrics"] if row["name"] == name)
         tiers = [tier["name"] for tier in figures["tiers"]]
         devices, cables = self._native.graph(name)
         graph: networkx.MultiGraph[Any] = networkx.MultiGraph(name=name)
@@ -147,8 +186,6 @@ class Design:
         The keywords are the flags of `topoc estimate`. Where a share of the links or
         switches fails, the result is the median of the trials.
         """
-        if trials is None and (fail_links or fail_switches):
-            trials = _USUAL_TRIALS
         counts = {"group": group, "stride": stride, "ranks": ranks, "trials": trials}
         for name, count in (counts | {"seed": seed}).items():
             if count is not None and not 0 <= operator.index(count) < 2**32:
@@ -175,25 +212,57 @@ class Design:
 
     def verify(
         self,
-        snapshot: str | os.PathLike[str],
+        snapshot: Path | Iterable[Path] | None = None,
         *,
+        hwloc_xml: Path | Iterable[Path] | None = None,
+        cabling: Path | Iterable[Path] | None = None,
         system: str | None = None,
         placement: str | None = None,
         no_placement: bool = False,
+        fabric: str | None = None,
+        planes: Iterable[int] = (),
+        ignore: str | None = None,
         strict: bool = False,
     ) -> Verdict:
-        """Checks the hosts in a file that `topoc observe --save` has written.
+        """Checks hosts, from snapshots or hwloc dumps, or cables, from dumps of a fabric.
 
-        The keywords are the flags of `topoc verify`.
+        Each is a file, a folder or a list. The keywords are the flags of `topoc verify`.
         """
-        saved = Path(snapshot).read_text("utf-8-sig")
+        sources = [
+            given for given in (snapshot, hwloc_xml, cabling) if given is not None
+        ]
+        if len(sources) != 1 or not (files := paths(sources[0])):
+            raise ValueError("give files for one of snapshot, hwloc_xml and cabling")
+        selection, planes = (system, placement, no_placement), list(planes)
         with refusals():
-            ok, (text, found), notes, hosts_left_out = self._native.verify(
-                saved, system, placement, no_placement, strict
-            )
+            if cabling is not None:
+                if any(selection):
+                    raise ValueError(
+                        "system and the placement are for hosts, not cables"
+                    )
+                found = self._checked.verify_cables(
+                    files, fabric, planes, ignore, strict
+                )
+            else:
+                if fabric or planes or ignore:
+                    raise ValueError(
+                        "fabric, planes and ignore are for cables, not hosts"
+                    )
+                are_snapshots = snapshot is not None
+                found = self._checked.verify_hosts(
+                    files, are_snapshots, selection, strict, self._bind_command()
+                )
+        encoded, (text, diagnostics), notes = found
+        data = json.loads(encoded)
         for note in notes:
             warnings.warn(note, Note, stacklevel=2)
-        return Verdict(ok, hosts_left_out, json.loads(found), notes, text)
+        left_out = data.get("hosts_left_out", 0)
+        return Verdict(data["ok"], left_out, json.loads(diagnostics), notes, text, data)
+
+    def _bind_command(self) -> list[str]:
+        file = "FILE" if self._origin.name == "<text>" else self._origin.name
+        settings = [f"--set={name}={value}" for name, value in self._parameters]
+        return ["topoc", "bind", file, *settings]
 
     def __repr__(self) -> str:
         fabrics = ", ".join(self._native.fabrics()) or "none"
@@ -203,7 +272,13 @@ class Design:
         """The report's first drawing, for a notebook."""
         try:
             options = [("estimate", "false")]
-            files, _ = self._native.build(["report"], options, "fabric.svg")
-        except _native.Refused:
+            files, _ = self._checked.build(["report"], options, "fabric.svg")
+        except (_native.Refused, Error):
             return None
         return files[0][1].decode() if files else None
+
+
+def _rows(encoded: str, notes: tuple[str, str]) -> list[Row]:
+    announce(notes, stacklevel=4)
+    rows: list[Row] = json.loads(encoded)
+    return rows

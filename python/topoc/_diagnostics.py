@@ -39,11 +39,12 @@ def refusals() -> Iterator[None]:
         raise Error(text, json.loads(diagnostics)) from None
 
 
-def announce(said: tuple[str, str], stacklevel: int = 3) -> list[Row]:
+def announce(printed: tuple[str, str], stacklevel: int = 3) -> list[Row]:
     """Makes each diagnostic a Python warning, so that no approximation is silent."""
-    diagnostics: list[Row] = json.loads(said[1])
-    for own in diagnostics:
-        category = Note if own["severity"] == "note" else DesignWarning
-        advice = f"\n  help: {own['help']}" if own["help"] else ""
-        warnings.warn(f"{own['code']}: {own['message']}{advice}", category, stacklevel)
+    diagnostics: list[Row] = json.loads(printed[1])
+    for found in diagnostics:
+        category = Note if found["severity"] == "note" else DesignWarning
+        advice = f"\n  help: {found['help']}" if found["help"] else ""
+        message = f"{found['code']}: {found['message']}{advice}"
+        warnings.warn(message, category, stacklevel)
     return diagnostics

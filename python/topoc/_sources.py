@@ -3,12 +3,11 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from itertools import islice
 
-from . import _native
 from ._design import Design
-from ._diagnostics import Row, announce, refusals
+from ._diagnostics import Row, refusals
+from ._origin import of_source, of_text, parsed
 from ._values import listed, pairs, spell
 
 # More than a sweep accepts, so that it gives the reason, and an endless iterator ends.
@@ -20,16 +19,16 @@ def load(source: str | os.PathLike[str], /, **parameters: object) -> Design:
 
     Keywords set its parameters. Raises `Error` if it is refused.
     """
-    with refusals():
-        native = _declaration(source).compile(pairs(parameters))
-    return Design(native, announce(native.warnings()))
+    design = Design(of_source(source), pairs(parameters))
+    design._announce()
+    return design
 
 
 def loads(text: str, /, **parameters: object) -> Design:
     """Compiles a text. A relative `use` in it starts from the working folder."""
-    with refusals():
-        native = _parsed("<text>", text, _search_path()).compile(pairs(parameters))
-    return Design(native, announce(native.warnings()))
+    design = Design(of_text(text), pairs(parameters))
+    design._announce()
+    return design
 
 
 def sweep(
@@ -51,7 +50,7 @@ def sweep(
         raise ValueError(f"a row has its own {taken[0]!r}: rename that parameter")
     axes = [(name, _axis(name, values)) for name, values in vary.items()]
     with refusals():
-        text = _declaration(source).sweep(
+        text = parsed(of_source(source)).sweep(
             pairs(parameters), axes, listed(minimize), listed(columns)
         )
     rows = json.loads(text)["rows"]
@@ -78,29 +77,3 @@ def _axis(name: str, values: str | Iterable[object]) -> str:
     if any("," in text for text in texts):
         raise ValueError(f"a value of {name} holds a comma, which would split it")
     return ",".join(texts)
-
-
-def _declaration(source: str | os.PathLike[str]) -> _native.Declaration:
-    path = os.fspath(source)
-    if preset := _preset(path):
-        return preset
-    if path.startswith("std/") and not os.path.exists(path):
-        # The compiler refuses this, and names the nearest preset.
-        return _parsed("<text>", f"use {json.dumps(path, ensure_ascii=False)}", ())
-    os.stat(path)  # Its error names the file.
-    return _parsed(path, _native.read(path), _search_path())
-
-
-def _search_path() -> tuple[str, ...]:
-    return tuple(filter(None, os.environ.get("TOPOC_PATH", "").split(os.pathsep)))
-
-
-@lru_cache(maxsize=64)
-def _preset(name: str) -> _native.Declaration | None:
-    return _native.Declaration.preset(name)
-
-
-# Parsing is most of a load. The files that a text uses are still read each time.
-@lru_cache(maxsize=16)
-def _parsed(path: str, text: str, search_path: tuple[str, ...]) -> _native.Declaration:
-    return _native.Declaration.parse(path, text, search_path)

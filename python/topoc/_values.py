@@ -1,25 +1,11 @@
-"""From Python's values to the command line's spellings, and back from its files."""
+"""From Python's values to the command line's spellings."""
 
-import csv
-import io
+import os
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ._diagnostics import Row
 
-_NUMERIC = {
-    "a_leg": int,
-    "b_leg": int,
-    "plane": int,
-    "rail": int,
-    "a_unit": int,
-    "b_unit": int,
-    "quantity": int,
-    "length_m": float,
-    "unit_cost": float,
-    "cost": float,
-    "watts": float,
-}
+Path = str | os.PathLike[str]
 
 
 def spell(value: object) -> str:
@@ -32,9 +18,12 @@ def pairs(values: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, spell(value)) for name, value in values.items()]
 
 
-def gigabits(rate: str) -> float:
-    """Of a rate as topoc writes it."""
-    return float(rate[: -len("Gbps")]) * (1000 if rate.endswith("Tbps") else 1)
+def paths(given: Path | Iterable[Path]) -> list[str]:
+    """Raises Python's own error for one that does not exist."""
+    several = [given] if isinstance(given, str | os.PathLike) else list(given)
+    for path in several:
+        os.stat(path)
+    return [os.fspath(path) for path in several]
 
 
 def listed(texts: str | Iterable[str]) -> list[str]:
@@ -50,15 +39,3 @@ def flattened(row: Row, prefix: str = "") -> Row:
         else:
             flat[prefix + key] = value
     return flat
-
-
-def rows_of_csv(data: bytes) -> list[Row]:
-    reader = csv.DictReader(io.StringIO(data.decode(), newline=""))
-    return [{key: _cell(key, text) for key, text in row.items()} for row in reader]
-
-
-def _cell(column: str, text: str) -> Any:
-    # The file guards what a spreadsheet would take for a formula.
-    if text.startswith(("'=", "'+", "'-", "'@")):
-        return text[1:]
-    return _NUMERIC.get(column, str)(text) if text else None

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use topoc_core::api::Diagnostic;
+
 use super::{Console, Failure, Outcome};
-use crate::Report;
-use crate::diagnostic::Diagnostic;
 
 pub struct Tally {
     pub files: usize,
@@ -27,8 +27,12 @@ pub fn run(
             Ok(()) => {}
             Err(Failure::CannotRun(error)) => {
                 if let Some(earlier) = tally.unusable.replace(error) {
-                    console.reject(&Report::of(earlier));
+                    _ = console.tell(earlier);
                 }
+            }
+            Err(Failure::Errors(errors)) => {
+                _ = console.report(&errors);
+                tally.rejected += 1;
             }
             Err(_) => tally.rejected += 1,
         }

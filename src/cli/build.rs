@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use topoc_core::api::build::{self, GivenWorkload, Leftover, Outputs};
+use topoc_core::api::{Diagnostic, Severity};
+
 use super::input::{Input, name_and_value};
-use super::traces;
-use super::workload::{WorkloadFlags, read_aicb};
-use super::{Console, Failure, Outcome, output};
-use crate::Design;
-use crate::diagnostic::{Diagnostic, Severity, words};
-use crate::emit::{EMITTERS, File, GivenWorkload, Leftover, Prepared, Selection, Simulation};
-use crate::verify::binding::shell_words;
+use super::workload::WorkloadFlags;
+use super::{Console, Failure, Outcome, output, traces};
+use crate::{Build, File, Report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,7 +36,7 @@ pub struct Arguments {
 }
 
 fn list_emitters() -> String {
-    let names: Vec<_> = EMITTERS.iter().map(|emitter| emitter.name).collect();
+    let names = build::output_names();
     format!("The outputs to write, in place of the file's `emit` nodes: {}", names.join(", "))
 }
 
@@ -46,24 +45,18 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let design = arguments.input.compile(console)?;
     let named = arguments.workload.name.clone().map(|name| ("workload".to_owned(), name));
     let options: Vec<_> = arguments.options.iter().cloned().chain(named).collect();
-    let mut selection =
-        Selection::new(&design.model, &arguments.emit, &options).map_err(Failure::CannotRun)?;
+    let mut outputs = Outputs::choose(&design, &arguments.emit, &options)?;
     if let Some(workload) = given_workload(arguments, console)? {
-        if options.iter().any(|(name, _)| name == "workload") {
-            return Err(Failure::usage(
-                "`--collective` and `--workload-file` take the place of a declared workload",
-                "leave out one of the two",
-            ));
-        }
-        selection.simulate(&workload).map_err(Failure::CannotRun)?;
+        outputs.simulate(&workload)?;
     }
     let directory = arguments.output.as_path();
     let to_stdout = directory == Path::new("-");
-    if to_stdout && (!selection.is_single() || arguments.check) {
+    if to_stdout && (!outputs.is_single() || arguments.check) {
         let help = "choose it with `--emit NAME`, and leave out `--check`";
         return Err(Failure::usage("`-o -` streams exactly one output", help));
     }
-    let Prepared { files, simulations, .. } = prepare(&design, &selection, console)?;
+    let built = prepare(&outputs, console)?;
+    let (files, simulations) = (built.files(), build::simulations(&built));
     if to_stdout {
         return console.stream(|out| files[0].write(out));
     }
@@ -77,43 +70,36 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
             diagnostics.push(stale(&directory.join(file.name()), console));
         }
     } else {
-        output::write_files(directory, &files, console)?;
+        output::write_files(directory, files, console)?;
     }
-    for leftover in selection.leftovers(&design.model, &files) {
-        let own = directory.join(&leftover.file);
-        if own.is_file() && console.inputs.same_as(&own).is_none() {
-            diagnostics.extend(judge(&leftover, &design, arguments));
+    for leftover in outputs.leftovers(&built) {
+        let path = directory.join(leftover.name());
+        if path.is_file() && console.inputs.same_as(&path).is_none() {
+            diagnostics.extend(judge(&leftover, arguments));
         }
     }
-    console.report(&design.report(diagnostics))?;
+    console.report(&Report::from_iter(diagnostics))?;
 
     let verb = if arguments.check { "up to date:" } else { "wrote" };
     let paths: Vec<String> = files.iter().map(|file| path(file.name())).collect();
-    let written = paths.iter().map(|path| format!("{verb} {path}\n"));
-    let advice =
-        simulations.iter().filter(|_| !arguments.check).map(|own| how_to_run(own, directory));
-    let text: String = written.chain(advice).collect();
+    let mut text: String = paths.iter().map(|path| format!("{verb} {path}\n")).collect();
+    if !arguments.check {
+        text.extend(simulations.iter().map(|simulation| build::how_to_run(simulation, directory)));
+    }
     console
         .result(&json!({"schema": 1, "files": paths, "simulations": simulations}), |_| text.clone())
 }
 
 fn given_workload(arguments: &Arguments, console: &Console) -> Outcome<Option<GivenWorkload>> {
     let Some(file) = &arguments.workload_file else {
-        return Ok(arguments.workload.given().map(GivenWorkload::Steps));
+        return Ok(arguments.workload.given());
     };
     if let Some(traces) = traces::read(file, console)? {
-        return Ok(Some(GivenWorkload::Traces(traces.into())));
+        return Ok(Some(traces));
     }
-    Ok(Some(GivenWorkload::Iteration(read_aicb(file, console)?.into())))
-}
-
-fn how_to_run(simulation: &Simulation, directory: &Path) -> String {
-    let Simulation { output, ranks, noun, script, program } = simulation;
-    let command = script.as_ref().map(|script| {
-        let path = shell_words(&[directory.join(script).display().to_string()]);
-        format!("; run {path} PATH/TO/{program}")
-    });
-    format!("{output}: {}{}\n", words::count(*ranks, noun), command.unwrap_or_default())
+    let (workload, report) = build::read_aicb(file, console)?;
+    console.report(&report)?;
+    Ok(Some(workload))
 }
 
 fn stale(path: &Path, console: &Console) -> Diagnostic {
@@ -128,17 +114,16 @@ fn stale(path: &Path, console: &Console) -> Diagnostic {
 }
 
 /// What to say of a file in the directory that this build does not write.
-fn judge(leftover: &Leftover, design: &Design, arguments: &Arguments) -> Option<Diagnostic> {
-    let (output, path) = (leftover.request.emitter.name, arguments.output.join(&leftover.file));
-    let prepared = (!leftover.is_retired).then(|| leftover.request.prepare(design.subject()).ok());
-    let Some(prepared) = prepared.flatten() else {
+fn judge(leftover: &Leftover, arguments: &Arguments) -> Option<Diagnostic> {
+    let (output, path) = (leftover.output(), arguments.output.join(leftover.name()));
+    let Some(files) = leftover.rebuild() else {
         let severity = if arguments.check { Severity::Error } else { Severity::Warning };
         let message = format!("{} is outdated: this design no longer gives it", path.display());
         let help = format!("delete it; it is from an earlier build of the output `{output}`");
         return Some(Diagnostic::new(severity, "emit::outdated", message).help(help));
     };
     // It may have been built with options, so a difference proves nothing.
-    let file = prepared.files.iter().find(|file| file.name() == leftover.file)?;
+    let file = files.iter().find(|file| file.name() == leftover.name())?;
     (arguments.check && !output::is_current(&arguments.output, file)).then(|| {
         let message = format!("{} is not what `--emit {output}` would write now", path.display());
         let help =
@@ -148,12 +133,9 @@ fn judge(leftover: &Leftover, design: &Design, arguments: &Arguments) -> Option<
 }
 
 /// Prepares the outputs, and prints their notes.
-pub fn prepare<'a>(
-    design: &'a Design,
-    selection: &Selection,
-    console: &Console,
-) -> Outcome<Prepared<'a>> {
+pub fn prepare<'a>(outputs: &Outputs<'a>, console: &Console) -> Outcome<Build<'a>> {
     console.progress.begin("preparing the outputs");
-    let mut prepared = selection.prepare(design.subject());
-    console.report(&design.report(std::mem::take(&mut prepared.diagnostics))).map(|()| prepared)
+    let built = outputs.prepare()?;
+    console.report(built.notes())?;
+    Ok(built)
 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use topoc_core::api::build::Outputs;
+use topoc_core::api::files::DEFAULT_FILE;
+use topoc_core::api::words;
+
 use super::batch::{self, Tally};
-use super::input::{DEFAULT_FILE, Settings};
+use super::input::Settings;
 use super::{Console, Failure, Outcome, build};
-use crate::diagnostic::words;
-use crate::emit::Selection;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +26,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let Tally { files, rejected: failed, unusable } =
         batch::run(&arguments.files, console, |file| {
             let design = arguments.settings.compile(file, console)?;
-            build::prepare(&design, &Selection::declared(&design.model), console).map(drop)
+            build::prepare(&Outputs::declared(&design), console).map(drop)
         })?;
     if let Some(error) = unusable {
         return Err(Failure::CannotRun(error));

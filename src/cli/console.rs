@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde_json::{Value, json};
+use topoc_core::api::{self, Diagnostic, layout};
 
 use super::input::Inputs;
 use super::progress::Progress;
 use crate::Report;
-use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -29,6 +29,8 @@ pub enum Format {
 pub enum Failure {
     /// The declaration is wrong, or the hardware differs. What was found has been reported.
     Rejected,
+    /// The declaration is wrong, and these errors have yet to be reported.
+    Errors(Report),
     /// The command could not run. The diagnostic must point at no source.
     CannotRun(Diagnostic),
     /// The reader of stdout has left, which is no fault.
@@ -37,9 +39,30 @@ pub enum Failure {
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self::CannotRun(error)
+    }
+}
+
+impl From<Report> for Failure {
+    fn from(errors: Report) -> Self {
+        Self::Errors(errors)
+    }
+}
+
+impl From<api::Error> for Failure {
+    fn from(error: api::Error) -> Self {
+        match error {
+            api::Error::CannotRun(error) => Self::CannotRun(error),
+            api::Error::Rejected(errors) => Self::Errors(errors),
+        }
+    }
+}
+
 impl Failure {
     pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self::CannotRun(Diagnostic::error("usage::arguments", message).help(help))
+        Self::CannotRun(api::usage(message, help))
     }
 
     pub fn cannot_write(what: impl std::fmt::Display, error: &io::Error) -> Self {
@@ -89,7 +112,7 @@ impl Console {
         }
         let others = others.iter().filter_map(clap::ValueEnum::to_possible_value);
         let others: String =
-            others.map(|own| format!(" or `--format {}`", own.get_name())).collect();
+            others.map(|other| format!(" or `--format {}`", other.get_name())).collect();
         let help = format!("use `--format text` or `--format json`{others}");
         Err(Failure::usage("this command has no such format", help))
     }
@@ -113,9 +136,9 @@ impl Console {
         if report.has_errors() { Err(Failure::Rejected) } else { Ok(()) }
     }
 
-    /// Prints the errors of `report`, and gives the failure to return.
-    pub fn reject(&self, report: &Report) -> Failure {
-        self.report(report).err().unwrap_or(Failure::Rejected)
+    /// Prints one diagnostic that points at no source, and fails if it is an error.
+    pub fn tell(&self, diagnostic: Diagnostic) -> Outcome {
+        self.report(&Report::of(diagnostic))
     }
 
     /// The held diagnostics, for a command whose result they are.
@@ -150,7 +173,7 @@ impl Console {
         text: impl FnOnce(&T) -> String,
     ) -> Outcome {
         match self.format {
-            Format::Json => self.stream(|out| crate::emit::write_json(out, value)),
+            Format::Json => self.stream(|out| layout::write_json(out, value)),
             _ => self.print(&text(value)),
         }
     }
@@ -161,15 +184,19 @@ impl Console {
         let status = match outcome {
             Ok(()) | Err(Failure::ClosedPipe) => 0,
             Err(Failure::Rejected) => 1,
+            Err(Failure::Errors(errors)) => {
+                _ = self.report(&errors);
+                1
+            }
             Err(Failure::CannotRun(error)) => {
-                self.reject(&Report::of(error));
+                _ = self.tell(error);
                 2
             }
         };
         let diagnostics = self.take_held();
         if !diagnostics.is_empty() {
             let document = json!({"schema": 1, "diagnostics": diagnostics});
-            drop(crate::emit::write_json(&mut BufWriter::new(io::stderr()), &document));
+            drop(layout::write_json(&mut BufWriter::new(io::stderr()), &document));
         }
         status
     }

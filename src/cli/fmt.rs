@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use topoc_core::api::files::{DEFAULT_FILE, unreadable};
+use topoc_core::api::{limits, words};
+
 use super::batch::{self, Tally};
-use super::input::{DEFAULT_FILE, Inputs, unreadable};
+use super::input::Inputs;
 use super::kinds::Kind;
 use super::{Console, Failure, Outcome, output};
-use crate::diagnostic::words;
-use crate::{Files, limits};
+use crate::Files;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,8 +55,7 @@ fn format_file(path: &Path, only_checks: bool, console: &Console) -> Outcome<boo
     let text = Inputs::default()
         .read(path)
         .map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
-    let formatted = crate::format(&path.display().to_string(), &text)
-        .map_err(|errors| console.reject(&errors))?;
+    let formatted = crate::format(&path.display().to_string(), &text)?;
     if formatted == text || only_checks {
         return Ok(formatted != text);
     }
@@ -68,7 +69,7 @@ fn piped(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let text = io::read_to_string(io::stdin().take(limits::SOURCE_BYTES as u64 + 1));
     let text = text.map_err(|error| Failure::CannotRun(unreadable(Path::new(NAME), &error)))?;
-    match crate::format(NAME, &text).map_err(|errors| console.reject(&errors))? {
+    match crate::format(NAME, &text)? {
         formatted if !arguments.check => console.print(&formatted),
         formatted if formatted == text => Ok(()),
         _ => Err(Failure::Rejected),

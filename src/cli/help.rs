@@ -12,9 +12,9 @@ const JOBS: [(&str, &[&str]); 4] = [
 /// clap has one heading for all commands, so the list is ours.
 pub fn grouped(topoc: Command) -> Command {
     let (heading, literal) = (*topoc.get_styles().get_header(), *topoc.get_styles().get_literal());
-    let line = |own: &Command| {
-        let about = own.get_about().map(ToString::to_string).unwrap_or_default();
-        format!("  {literal}{:<12}{literal:#} {about}\n", own.get_name())
+    let line = |command: &Command| {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        format!("  {literal}{:<12}{literal:#} {about}\n", command.get_name())
     };
     let section = |title: &str, lines: String| format!("{heading}{title}:{heading:#}\n{lines}\n");
     let of_job = |(title, names): (&str, &[&str])| {
@@ -23,7 +23,8 @@ pub fn grouped(topoc: Command) -> Command {
             names.iter().filter_map(|name| topoc.find_subcommand(name)).map(line).collect(),
         )
     };
-    let is_other = |own: &&Command| JOBS.iter().all(|(_, names)| !names.contains(&own.get_name()));
+    let is_other =
+        |command: &&Command| JOBS.iter().all(|(_, names)| !names.contains(&command.get_name()));
     let others = section("Other", topoc.get_subcommands().filter(is_other).map(line).collect());
     let commands: String = JOBS.into_iter().map(of_job).chain([others]).collect();
     topoc.help_template(format!(

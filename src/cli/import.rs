@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::input::{read_cabling, read_text};
-use super::workload::read_aicb;
-use super::{Console, Failure, Outcome, live};
-use crate::import::{aicb, cabling, host, link_list};
+use topoc_core::api::draft;
+
+use super::{Console, Outcome, live};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
     /// A cluster, from a link list of SimAI or of ASTRA-sim's ns-3 backend, which is checked
-    #[command(alias = "astra-ns3")]
     Simai { file: PathBuf },
     /// A `workload`, from a file that AICB wrote for SimAI
     Aicb { file: PathBuf },
@@ -36,28 +34,16 @@ pub enum Source {
 
 pub fn run(kind: &Source, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
-    let read = |file| read_text(file, crate::limits::IMPORT_BYTES, console);
-    let draft = match kind {
-        Source::Simai { file } => {
-            let text = read(file)?;
-            console.progress.begin("finding a declaration");
-            let (draft, report) = link_list::import(&file.display().to_string(), &text);
-            console.report(&report)?;
-            draft.ok_or(Failure::Rejected)?
-        }
-        Source::Aicb { file } => aicb::draft(file, &read_aicb(file, console)?),
-        Source::Cabling { files } => {
-            let dumps = read_cabling(files, console)?;
-            console.progress.begin("finding a declaration");
-            cabling::import(&dumps).map_err(Failure::CannotRun)?
-        }
-        Source::Hwloc { files } => live::draft_system(files, console)?,
-        Source::Nccl { file } => {
-            host::nccl::draft(&read(file)?).map_err(|e| live::in_file(file, &e))?
-        }
-        Source::NvidiaSmi { file } => {
-            host::nvidia_smi::draft(&read(file)?).map_err(|error| live::in_file(file, &error))?
-        }
+    let source = match kind {
+        Source::Simai { file } => draft::Source::Simai(file),
+        Source::Aicb { file } => draft::Source::Aicb(file),
+        Source::Cabling { files } => draft::Source::Cabling(files),
+        Source::Hwloc { files } if files.is_empty() => draft::Source::Scan(live::scan()?.into()),
+        Source::Hwloc { files } => draft::Source::Hwloc(files),
+        Source::Nccl { file } => draft::Source::Nccl(file),
+        Source::NvidiaSmi { file } => draft::Source::NvidiaSmi(file),
     };
+    let (draft, report) = draft::run(source, console)?;
+    console.report(&report)?;
     console.result(&json!({"schema": 1, "text": draft}), |_| draft.clone())
 }

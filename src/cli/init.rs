@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::input::DEFAULT_FILE;
+use topoc_core::api::files::DEFAULT_FILE;
+use topoc_core::api::presets;
+
 use super::kinds::Kind;
-use super::{Console, Failure, Outcome, output, presets};
+use super::{Console, Failure, Outcome, output};
 
 const STARTER: &str = include_str!("../../examples/starter.kdl");
 
@@ -20,7 +22,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
-    let text = arguments.from.as_deref().map_or(Ok(STARTER), presets::text_of)?;
+    let text = arguments.from.as_deref().map_or(Ok(STARTER), presets::source)?;
     let path = arguments.file.display();
     if arguments.file.symlink_metadata().is_ok() {
         return Err(Failure::usage(

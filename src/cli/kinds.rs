@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::observe::cabling::{self, Tool};
+use topoc_core::api::files;
 
 /// Enough for the comments at the top of a file.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -41,9 +41,9 @@ impl Kind {
             Some(Self::HostDump)
         } else if has_tag("<svg") {
             Some(Self::Plot)
-        } else if crate::resolve::starts_a_declaration(start) {
+        } else if files::is_declaration(start) {
             Some(Self::Declaration)
-        } else if cabling::recognize(start) == Some(Tool::Infiniband) {
+        } else if files::is_infiniband_dump(start) {
             Some(Self::FabricDump)
         } else {
             None

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Console, Outcome, output};
-use crate::emit::File;
+use crate::File;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +26,6 @@ pub fn run(arguments: &Arguments, topoc: clap::Command, console: &Console) -> Ou
 
 fn pages(command: &clap::Command) -> Vec<File<'static>> {
     let page = clap_mangen::Man::new(command.clone());
-    let own = File::new(&page.get_filename(), move |out| page.render(out));
-    std::iter::once(own).chain(command.get_subcommands().flat_map(pages)).collect()
+    let file = File::new(&page.get_filename(), move |out| page.render(out));
+    std::iter::once(file).chain(command.get_subcommands().flat_map(pages)).collect()
 }

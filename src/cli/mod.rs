@@ -1,7 +1,5 @@
 //! The command line. Apart from the probes, it alone touches files, the terminal and exit codes.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)]
-
 mod batch;
 mod build;
 mod check;
@@ -27,17 +25,16 @@ mod show;
 mod simai;
 mod sweep;
 mod systems;
-mod table;
 mod traces;
 mod tree;
 mod workload;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::{Console, Failure, Format, Outcome};
+pub use self::input::Inputs;
 
 /// Compiles one declaration of an AI or HPC cluster into simulator, scheduler and cabling files,
 /// and checks the real cluster against it.
@@ -96,16 +93,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Runs the `topoc` command.
-pub fn main() -> ExitCode {
-    ExitCode::from(main_within(Vec::new(), std::env::args_os().collect()))
-}
-
-/// Runs it inside another program, as the Python package does. `relaunch` is the start of a command
-/// line that would do so again, and `arguments` begin with what the user called it.
-pub fn main_within(relaunch: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+/// Runs the `topoc` command, and gives its exit status. `arguments` begin with what the user called
+/// it. Inside another program, `relaunch` is the start of a command line that would run it again.
+pub fn main(relaunch: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
     #[cfg(feature = "probes")]
-    crate::probe::serve_if_mpi_helper(relaunch, &arguments);
+    topoc_probe::serve_if_mpi_helper(relaunch, &arguments);
     #[cfg(not(feature = "probes"))]
     drop(relaunch);
     let program = arguments.first().cloned().unwrap_or("topoc".into());

@@ -12,10 +12,11 @@ use cap_tempfile::cap_std::fs::Dir;
 use cap_tempfile::{TempFile, ambient_authority};
 use same_file::Handle;
 
+use topoc_core::api::Diagnostic;
+
 use super::kinds::Kind;
 use super::{Console, Failure, Outcome};
-use crate::diagnostic::Diagnostic;
-use crate::emit::File;
+use crate::File;
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// As many as Linux follows.

@@ -45,7 +45,7 @@ impl Progress {
             return bar;
         }
         bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
-        bar.set_message(crate::diagnostic::words::clip(&message, 60));
+        bar.set_message(topoc_core::api::words::clip(&message, 60));
         // Many short activities in a row are a slow command too.
         let since = lock(&self.current).as_ref().map_or_else(Instant::now, |earlier| earlier.since);
         self.end();

@@ -1,15 +1,11 @@
-//! `topoc simai`: the flags, file name and bytes of SimAI's `gen_Topo_Template.py`. The flags
-//! become a declaration, which goes through the compiler like any other.
+//! `topoc simai`: the flags, file name and bytes of SimAI's `gen_Topo_Template.py`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::input::Settings;
+use topoc_core::api::simai::{Flags, Shape, Template};
+
 use super::{Console, Outcome, output};
-use crate::Report;
-use crate::emit::{Request, simulators::simai};
-use crate::import::simai_script::{Flags, Pod, Shape};
-use crate::resolve::Unit;
 
 /// The script's flags of one dash and several letters, which clap cannot parse.
 const SHORT_FLAGS: [(&str, &str); 13] = [
@@ -127,7 +123,10 @@ pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsStrin
     let spell_out = |argument: OsString| {
         in_simai |= argument == "simai";
         is_past_flags |= argument == "--";
-        let text = argument.to_str().filter(|_| in_simai && !is_past_flags).unwrap_or_default();
+        if !in_simai || is_past_flags {
+            return argument;
+        }
+        let text = argument.to_str().unwrap_or_default();
         let (flag, value) = text.split_at(text.find('=').unwrap_or(text.len()));
         let long = SHORT_FLAGS.iter().find(|known| known.0 == flag);
         long.map(|known| format!("{}{value}", known.1).into()).unwrap_or(argument)
@@ -138,33 +137,19 @@ pub fn with_long_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsStrin
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let flags = arguments.flags();
-    let (pod, diagnostics) = Pod::read(&flags);
-    let verdicts =
-        diagnostics.into_iter().map(|diagnostic| console.report(&Report::of(diagnostic)));
-    verdicts.fold(Ok(()), Outcome::and)?;
-
-    let unit =
-        Unit { name: "topoc simai --kdl".to_owned(), text: pod.declaration(), is_preset: false };
-    let design = Settings::default().compile_unit(&unit, console)?;
+    let template = Template::new(&flags, &|warnings| _ = console.report(warnings))?;
     if arguments.kdl {
-        return console.print(&unit.text);
+        return console.print(&template.declaration());
     }
-    let reject = |error| console.reject(&design.report(vec![error]));
     console.progress.begin("preparing the file");
-    let job = Request::named("simai", &design.model).map_err(reject)?.job(design.subject());
-    let rates = "simai-rates.conf, which `topoc build` writes from the output of `--kdl`";
-    let mut prepared = simai::prepare(&job, rates, Some(pod.spelling())).map_err(reject)?;
-    console.report(&design.report(prepared.notes))?;
-
-    let topology = &mut prepared.files[0];
+    let (file, notes) = template.file()?;
+    console.report(&notes)?;
     if arguments.output == Path::new("-") {
-        return console.stream(|out| topology.write(out));
+        return console.stream(|out| file.write(out));
     }
-    topology.name = pod.file_name();
-    output::write_files(&arguments.output, std::slice::from_ref(topology), console)?;
-    console.result(&serde_json::json!({"schema": 1, "files": [topology.name]}), |_| {
-        format!("{}\n", topology.name)
-    })
+    output::write_files(&arguments.output, std::slice::from_ref(&file), console)?;
+    let name = file.name();
+    console.result(&serde_json::json!({"schema": 1, "files": [name]}), |_| format!("{name}\n"))
 }
 
 #[cfg(test)]

@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::input::{DEFAULT_FILE, Settings};
-use super::{Console, Outcome, table};
-use crate::analyze::records::Record;
-use crate::diagnostic::{Diagnostic, words};
-use crate::plan::catalog::SystemKind;
+use topoc_core::api::files::DEFAULT_FILE;
+use topoc_core::api::systems::{self, DEFAULT_CATALOG, Filter, SystemKind};
 
-const DEFAULT_CATALOG: &str = "std/xpk-1.16";
+use super::input::Settings;
+use super::{Console, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,35 +41,17 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         (name, _) => (arguments.file.as_deref().unwrap_or(default), name.as_deref()),
     };
     let design = arguments.settings.compile(file, console)?;
-    let mut records = Record::all(&design.catalog);
-
     if let Some(name) = name {
-        let Some(record) = records.iter().find(|record| record.name == name) else {
-            let error = Diagnostic::error(
-                "catalog::unknown",
-                format!("{} has no system {}", file.display(), words::quote(name)),
-            );
-            return Err(console.reject(
-                &design.report(vec![error.help(words::suggest(name, design.catalog.rows.keys()))]),
-            ));
-        };
-        return console.result(record, |record| {
-            let stated = record.fields().into_iter().filter(|field| !field.1.is_empty());
-            stated.map(|(field, value)| format!("{field:<25} {value}\n")).collect()
-        });
+        let record = systems::find(&design, &file.display().to_string(), name)?;
+        return console.result(&record, systems::text);
     }
-    let is_kind = |kind: SystemKind| {
-        arguments
-            .kind
-            .as_ref()
-            .is_none_or(|wanted| format!("{kind:?}").eq_ignore_ascii_case(wanted))
-    };
-    records.retain(|record| {
-        is_kind(record.kind)
-            && arguments.filter.as_ref().is_none_or(|text| record.name.contains(text))
-            && arguments.chips.is_none_or(|chips| record.chips == chips)
+    let kind = arguments.kind.as_ref().map(|word| match word.to_lowercase().as_str() {
+        "gpu" => SystemKind::Gpu,
+        "tpu" => SystemKind::Tpu,
+        "cpu" => SystemKind::Cpu,
+        _ => SystemKind::Other,
     });
-    console.result(&json!({"schema": 1, "systems": records}), |_| {
-        table::render(&Record::COLUMNS, records.iter().map(Record::cells))
-    })
+    let filter = Filter { kind, text: arguments.filter.as_deref(), chips: arguments.chips };
+    let records = systems::list(&design, &filter);
+    console.result(&json!({"schema": 1, "systems": records}), |_| systems::table(&records))
 }

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::input::{read_text, unreadable};
+use topoc_core::api::build::{GivenWorkload, TraceReader};
+use topoc_core::api::files::{self, unreadable};
+use topoc_core::api::{Diagnostic, limits, words};
+
 use super::{Console, Failure, Outcome};
-use crate::diagnostic::{Diagnostic, words};
-use crate::import::chakra::Reader;
-use crate::limits;
-use crate::model::Traces;
 
 /// `path` is their prefix, one of them, or a folder that has no others. `None` if it is another file.
-pub fn read(path: &Path, console: &Console) -> Outcome<Option<Traces>> {
+pub fn read(path: &Path, console: &Console) -> Outcome<Option<GivenWorkload>> {
     let Some((prefix, ranks)) = find(path)? else { return Ok(None) };
     let shown = prefix.display().to_string();
     let file = |ending: &str| {
@@ -28,9 +27,8 @@ pub fn read(path: &Path, console: &Console) -> Outcome<Option<Traces>> {
     check_sizes(&shown, &files)?;
 
     let groups = file(".json");
-    let groups = groups.exists().then(|| read_text(&groups, limits::IMPORT_BYTES, console));
-    let mut reader = Reader::new(&shown, files.len() as u32, groups.transpose()?.as_deref())
-        .map_err(Failure::CannotRun)?;
+    let groups = groups.exists().then(|| files::text(&groups, limits::IMPORT_BYTES, console));
+    let mut reader = TraceReader::new(&shown, files.len() as u32, groups.transpose()?.as_deref())?;
     for path in &files {
         console.progress.begin(format!("reading {}", path.display()));
         let mut bytes = Vec::new();
@@ -39,9 +37,9 @@ pub fn read(path: &Path, console: &Console) -> Outcome<Option<Traces>> {
             .take(limits::TRACE_BYTES as u64)
             .read_to_end(&mut bytes)
             .map_err(cannot_read(path))?;
-        reader.add_rank(&bytes).map_err(Failure::CannotRun)?;
+        reader.add_rank(&bytes)?;
     }
-    reader.finish().map(Some).map_err(Failure::CannotRun)
+    Ok(Some(GivenWorkload::Traces(reader.finish()?.into())))
 }
 
 fn cannot_read(path: &Path) -> impl Fn(io::Error) -> Failure {

@@ -1,9 +1,9 @@
 //! `topoc tree`.
 
+use topoc_core::api::show;
+
 use super::input::Input;
-use super::{Console, Failure, Format, Outcome, show, table};
-use crate::diagnostic::words;
-use crate::emit::tree::TreeView;
+use super::{Console, Format, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,18 +17,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
-    let plan = show::cluster(&design, console)?;
-    let name = arguments.fabric.as_ref().unwrap_or(&plan.topologies[0].name);
-    let topology = plan.topologies.iter().find(|own| own.name == *name).ok_or_else(|| {
-        let help = words::suggest(name, plan.fabrics().map(|own| &own.name));
-        Failure::usage(format!("there is no fabric `{name}`"), help)
-    })?;
-
+    let fabric = arguments.fabric.as_deref();
     console.progress.begin("grouping the hosts");
-    let reject = |error| console.reject(&design.report(vec![error]));
     if console.format == Format::Json {
-        let file = TreeView::json(plan, topology).map_err(reject)?;
+        let file = show::tree_json(&design, fabric)?;
         return console.stream(|out| file.write(out));
     }
-    console.print(&table::lay_out(&TreeView::new(plan, topology).map_err(reject)?.blocks()))
+    console.print(&show::tree_text(&design, fabric)?)
 }

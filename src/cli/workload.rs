@@ -1,15 +1,11 @@
 //! The flags that choose a workload, or give one collective in its place.
 
-use std::path::Path;
-
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::input::read_text;
-use super::{Console, Failure, Outcome};
-use crate::import::aicb;
-use crate::limits;
-use crate::model::{Collective, Iteration, Workload, WorkloadStep};
-use crate::units::Size;
+use topoc_core::api::build::{self, GivenWorkload};
+use topoc_core::api::values;
+
+use crate::estimate::{Collective, Pattern};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workload")]
@@ -21,8 +17,8 @@ pub struct WorkloadFlags {
     #[arg(long, value_name = "NAME", requires = "size", value_parser = collectives())]
     collective: Option<Collective>,
     /// A rank's whole buffer, as nccl-tests prints it, such as 1GiB
-    #[arg(long, requires = "collective", value_parser = size)]
-    size: Option<Size>,
+    #[arg(long, requires = "collective", value_parser = values::bytes)]
+    size: Option<u64>,
     /// The ranks in each group [default: all that the stride leaves]
     #[arg(long, value_name = "N", requires = "collective", value_parser = clap::value_parser!(u32).range(1..))]
     group: Option<u32>,
@@ -39,28 +35,17 @@ pub fn one_of<T: Copy + Send + Sync>(
     all: &'static [T],
     word: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    let named =
-        move |typed: String| all.iter().copied().find(|&own| word(own) == typed).ok_or("unknown");
-    PossibleValuesParser::new(all.iter().map(|&own| word(own))).try_map(named)
-}
-
-pub fn size(text: &str) -> Result<Size, &'static str> {
-    crate::bytes(text).map(Size).ok_or("give bytes, or a size such as 64MiB or 1GB")
-}
-
-pub fn read_aicb(file: &Path, console: &Console) -> Outcome<Iteration> {
-    let text = read_text(file, limits::IMPORT_BYTES, console)?;
-    let (iteration, report) = aicb::read(&file.display().to_string(), &text);
-    console.report(&report)?;
-    iteration.ok_or(Failure::Rejected)
+    let named = move |typed: String| {
+        all.iter().copied().find(|&choice| word(choice) == typed).ok_or("unknown")
+    };
+    PossibleValuesParser::new(all.iter().map(|&choice| word(choice))).try_map(named)
 }
 
 impl WorkloadFlags {
     /// That of `--collective`.
-    pub fn given(&self) -> Option<Workload> {
-        let (collective, size) = self.collective.zip(self.size)?;
-        let (group, stride) = (self.group, self.stride.unwrap_or(1));
-        let step = WorkloadStep { span: None, collective, size, group, stride, repeat: 1 };
-        Some(Workload { name: collective.word().to_owned(), is_own: true, steps: vec![step] })
+    pub fn given(&self) -> Option<GivenWorkload> {
+        let stride = self.stride.unwrap_or(1);
+        let pattern = Pattern { collective: self.collective?, group: self.group, stride };
+        Some(build::one_collective(pattern, self.size?))
     }
 }

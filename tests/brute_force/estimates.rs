@@ -13,9 +13,9 @@ use crate::{Seen, drafts};
 fn check(design: &Design, random: &mut Rand32, seen: &mut Seen) {
     let topology = design.topologies().next().unwrap();
     let is_rank =
-        |&own: &_| matches!(topology.role(own), DeviceRole::Accelerator | DeviceRole::Host);
+        |&device: &_| matches!(topology.role(device), DeviceRole::Accelerator | DeviceRole::Host);
     let ranks = topology.devices().filter(is_rank).count() as u32;
-    let divisors = |of: u32| Vec::from_iter((1..=of).filter(|own| of.is_multiple_of(*own)));
+    let divisors = |of: u32| Vec::from_iter((1..=of).filter(|divisor| of.is_multiple_of(*divisor)));
     if ranks < 2 {
         return;
     }
@@ -43,16 +43,22 @@ fn check(design: &Design, random: &mut Rand32, seen: &mut Seen) {
                 continue;
             }
         };
-        for own in estimates {
+        for estimate in estimates {
             assert!(
-                own.seconds.is_finite() && own.seconds >= own.floor_seconds,
-                "{request:?}\n{own:?}"
+                estimate.seconds.is_finite() && estimate.seconds >= estimate.floor_seconds,
+                "{request:?}\n{estimate:?}"
             );
-            assert!(own.floor_seconds > 0.0 || own.cut_off > 0, "{request:?}\n{own:?}");
-            assert!(own.tier_loads.values().all(|load| (0.0..=1.0).contains(load)), "{own:?}");
-            seen.note("cut off", own.cut_off > 0);
-            seen.note("at the floor", own.seconds < 1.001 * own.floor_seconds);
-            seen.note(own.algorithm.word(), true);
+            assert!(
+                estimate.floor_seconds > 0.0 || estimate.cut_off > 0,
+                "{request:?}\n{estimate:?}"
+            );
+            assert!(
+                estimate.tier_loads.values().all(|load| (0.0..=1.0).contains(load)),
+                "{estimate:?}"
+            );
+            seen.note("cut off", estimate.cut_off > 0);
+            seen.note("at the floor", estimate.seconds < 1.001 * estimate.floor_seconds);
+            seen.note(estimate.algorithm.word(), true);
         }
     }
 }

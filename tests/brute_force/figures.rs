@@ -52,7 +52,7 @@ pub fn check(draft: &Draft, design: &Design, seen: &mut Seen) {
                 || draft.kind == Kind::Pods && tier.links_per_switch.contains_key("up")
         );
         assert!(
-            exact.is_none_or(|floor| tier.oversubscription == cabled.map(|own| own.max(floor)))
+            exact.is_none_or(|floor| tier.oversubscription == cabled.map(|ratio| ratio.max(floor)))
         );
     }
     if let Some(after) = &fabric.after_faults {
@@ -121,10 +121,13 @@ fn oversubscription(
     topology: &Topology,
     tier: usize,
 ) -> Option<f64> {
+    if draft.kind == Kind::Grid {
+        return None;
+    }
     let mut rates = BTreeMap::<String, [u64; 2]>::new();
     let switches: Vec<_> =
         network.switches.iter().filter(|&&id| topology.tier(id) == Some(tier)).collect();
-    for &switch in switches.iter().filter(|_| draft.kind != Kind::Grid) {
+    for &switch in &switches {
         let name = topology.default_name(*switch);
         let unit_of = |name: &str| {
             if draft.kind == Kind::Dragonfly {

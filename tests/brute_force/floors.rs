@@ -44,8 +44,10 @@ fn capacity(draft: &Draft, network: &Network, is_inside: &[bool]) -> u64 {
     }
     let system = &draft.systems[0];
     let domain = (system.hosts_per_domain * system.endpoints()) as usize;
-    for endpoint in (0..is_inside.len()).filter(|_| domain > 0) {
-        links.push((vertex(endpoint), next_vertex + endpoint / domain, SCALE_UP_GBPS));
+    if let Some(domain) = std::num::NonZero::new(domain) {
+        for endpoint in 0..is_inside.len() {
+            links.push((vertex(endpoint), next_vertex + endpoint / domain, SCALE_UP_GBPS));
+        }
     }
     let vertices = next_vertex + is_inside.len();
     let mut capacities = vec![vec![0; vertices]; vertices];
@@ -103,9 +105,9 @@ fn check(mut draft: Draft, random: &mut Rand32, seen: &mut Seen) {
                 && draft.fault.is_empty()
                 && draft.nodes.is_empty()
                 && !design.warnings().to_string().contains("straddle");
-        let promised = cuts
-            .iter()
-            .filter(|(_, set)| is_regular || set.iter().filter(|own| **own).count() == 1);
+        let promised = cuts.iter().filter(|(_, set)| {
+            is_regular || set.iter().filter(|is_member| **is_member).count() == 1
+        });
         let promised = promised.map(floor_of).fold(0.0, f64::max);
         assert!(
             time >= promised * (1.0 - 1e-6),
@@ -142,7 +144,9 @@ fn blocks_never_make_a_design_faster() {
         );
         time(&compile(&cluster, collective, 64 / stride, stride).unwrap(), collective).unwrap()
     };
-    for (collective, stride) in COLLECTIVES.iter().flat_map(|&own| [(own, 1), (own, 8)]) {
+    for (collective, stride) in
+        COLLECTIVES.iter().flat_map(|&collective| [(collective, 1), (collective, 8)])
+    {
         assert!([8, 4, 2, 1].map(|down| time(down, collective, stride)).is_sorted());
     }
     // 2 x 7/8 of the buffer, at 50 bytes a nanosecond.

@@ -67,7 +67,7 @@ impl Network {
         while let Some(at) = open.pop_front() {
             for Wire { ends: [from, to], sharers, .. } in &self.wires {
                 let pairs = (*from..from + sharers).flat_map(|from| [[from, *to], [*to, from]]);
-                for [_, next] in pairs.filter(|&[own, next]| own == at && Some(next) != lost) {
+                for [_, next] in pairs.filter(|&[near, next]| near == at && Some(next) != lost) {
                     if distances[next].is_none() {
                         distances[next] = distances[at].map(|links| links + 1);
                         open.extend(
@@ -132,12 +132,15 @@ impl Network {
             (set.len() as u64, set.iter().filter(|&&id| id < self.accelerators).count() as u64)
         };
         let own_piece = touching(&self.distances(lost, None));
-        let forwarding = self.endpoints().filter(|_| self.forwards);
-        let starts = self.switches.iter().map(|id| id.index()).chain(forwarding);
-        let regions = starts.filter(|&at| at != lost);
+        let mut starts: Vec<_> = self.switches.iter().map(|id| id.index()).collect();
+        if self.forwards {
+            starts.extend(self.endpoints());
+        }
+        let regions = starts.into_iter().filter(|&at| at != lost);
         let regions = regions.map(|at| &touching(&self.distances(at, Some(lost))) & &own_piece);
         let regions: BTreeSet<_> = regions.chain([BTreeSet::new()]).collect();
-        let has_path = |a, b| regions.iter().any(|own| own.contains(&a) && own.contains(&b));
+        let has_path =
+            |a, b| regions.iter().any(|region| region.contains(&a) && region.contains(&b));
         let stranded = |main: &BTreeSet<usize>| {
             let mut endpoints = own_piece.clone();
             endpoints.retain(|&a| !has_path(a, a) || main.iter().any(|&b| !has_path(a, b)));

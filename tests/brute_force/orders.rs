@@ -99,7 +99,11 @@ impl Site {
         match row["type"].as_str() {
             "trunk" | "whip" => format!("{:?}", self.cage(row, "b")),
             "split" => {
-                format!("{} {:?}", row["b_device"], row["b_port"].rsplit_once('s').map(|own| own.0))
+                format!(
+                    "{} {:?}",
+                    row["b_device"],
+                    row["b_port"].rsplit_once('s').map(|(port, _)| port)
+                )
             }
             _ => format!("{} {}", row["a_device"], row["a_port"]),
         }
@@ -238,12 +242,14 @@ fn no_phase_of_growth_moves_a_cable() {
             let phase = BTreeSet::from_iter(file(&design, "cables"));
             assert_eq!(phase.difference(&later).next(), None, "{hosts} hosts");
             assert_eq!(phase.len() == all, hosts == site.last_hosts);
-            let cabled =
-                phase.iter().map(|row| &row["a_device"]).filter(|own| own.starts_with("host"));
+            let cabled = phase
+                .iter()
+                .map(|row| &row["a_device"])
+                .filter(|device| device.starts_with("host"));
             assert_eq!(BTreeSet::from_iter(cabled).len(), hosts as usize);
-            let [own, next] = [&phase, &later]
+            let [switches_now, switches_later] = [&phase, &later]
                 .map(|rows| BTreeSet::from_iter(rows.iter().map(|row| &row["b_device"])).len());
-            seen.note("switches bought later", own < next);
+            seen.note("switches bought later", switches_now < switches_later);
             seen.note("three tiers", phase.iter().any(|row| row["tier"] == "core"));
             later = phase;
         }

@@ -20,12 +20,19 @@ const OUTPUTS: [&str; 8] = [
 
 pub fn check(design: &Design, seen: &mut Seen) {
     for output in OUTPUTS {
-        if let Err(refusal) = design.emit(output, &[], &mut Vec::new()) {
-            assert!(refusal.codes().any(|code| code == "emit::unsupported"), "{output}: {refusal}");
+        match design.build(&[output], &[]) {
+            Ok(build) => assert!(!build.files()[0].to_bytes().is_empty(), "{output}"),
+            Err(refusal) => {
+                assert!(
+                    refusal.codes().any(|code| code == "emit::unsupported"),
+                    "{output}: {refusal}"
+                );
+            }
         }
     }
-    let (topology, mut file) = (design.topology("f").unwrap(), Vec::new());
-    let notes = design.emit("astra-ns3", &[], &mut file).unwrap().to_string();
+    let (topology, build) =
+        (design.topology("f").unwrap(), design.build(&["astra-ns3"], &[]).unwrap());
+    let (file, notes) = (build.files()[0].to_bytes(), build.notes().to_string());
     let list = LinkList::ns3(std::str::from_utf8(&file).unwrap());
     assert!(list.is_routable());
     if notes.contains("forwarding switch") {

@@ -47,7 +47,7 @@ fn like_collectives_are_folded_and_the_rest_is_named() {
         ]
     );
     let draft = sandbox.topoc("import aicb gpt.txt").ok();
-    draft.says("of computing").says("BROADCAST, 1 time with 64 bytes").says("`mode`");
+    draft.prints("of computing").prints("BROADCAST, 1 time with 64 bytes").prints("`mode`");
     sandbox.shell("topoc import aicb gpt.txt >> cluster.kdl && topoc estimate --workload gpt").ok();
 }
 

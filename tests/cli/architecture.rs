@@ -29,68 +29,85 @@ fn named_after(text: &str, prefix: &str) -> Vec<String> {
     paths.filter_map(first_word).collect()
 }
 
-/// For each module directly in a folder, the others there that it uses outside its tests.
-fn uses_within(folder: &Path) -> BTreeMap<String, BTreeSet<String>> {
-    let inside = folder.strip_prefix(repository("src")).unwrap().iter();
-    let by_path =
-        inside.fold("crate::".to_owned(), |path, own| format!("{path}{}::", own.display()));
+/// The folders of the core that only group its stages.
+const GROUPS: [&str; 4] = ["lang", "fabric", "output", "site"];
+
+/// The Rust files at or below `path`, without their tests.
+fn sources(path: &Path) -> impl Iterator<Item = (walkdir::DirEntry, String)> {
+    let entries = walkdir::WalkDir::new(path).into_iter().map(Result::unwrap);
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry.path().extension().is_some_and(|extension| extension == "rs")
+            && !entry.path().ends_with("check/recount.rs")
+    };
+    entries.filter(is_source).map(|entry| {
+        let text = fs::read_to_string(entry.path()).unwrap();
+        (entry, text.split("#[cfg(test)]\nmod tests").next().unwrap().to_owned())
+    })
+}
+
+/// For each module directly in a folder of the crate at `root`, the others there that it uses.
+fn uses_within(root: &Path, folder: &Path) -> BTreeMap<String, BTreeSet<String>> {
+    let inside = folder.strip_prefix(root).unwrap().iter().map(|name| name.to_str().unwrap());
+    let inside = inside.skip_while(|name| GROUPS.contains(name));
+    let by_path = inside.fold("crate::".to_owned(), |path, name| format!("{path}{name}::"));
     let mut uses = BTreeMap::<_, BTreeSet<_>>::new();
-    for entry in walkdir::WalkDir::new(folder)
-        .into_iter()
-        .map(Result::unwrap)
-        .filter(|own| own.file_type().is_file())
-    {
+    for (entry, text) in sources(folder) {
         let first = entry.path().strip_prefix(folder).unwrap().iter().next().unwrap();
         let module = Path::new(first).file_stem().unwrap().display().to_string();
-        let text = fs::read_to_string(entry.path()).unwrap();
-        let text = text.split("#[cfg(test)]\nmod tests").next().unwrap();
         let steps_up = entry.depth() - usize::from(entry.file_name() == "mod.rs");
-        if steps_up > 0 && !entry.path().ends_with("check/recount.rs") {
+        if steps_up > 0 {
             let named =
-                [&by_path, &"super::".repeat(steps_up)].map(|prefix| named_after(text, prefix));
+                [&by_path, &"super::".repeat(steps_up)].map(|prefix| named_after(&text, prefix));
             uses.entry(module).or_default().extend(named.concat());
         }
     }
     let modules = BTreeSet::from_iter(uses.keys().cloned());
-    uses.iter_mut()
-        .for_each(|(user, used)| used.retain(|own| own != user && modules.contains(own)));
+    for (user, used) in &mut uses {
+        used.retain(|module| module != user && modules.contains(module));
+    }
     uses
 }
 
 #[test]
 fn no_two_modules_of_a_folder_use_each_other() {
-    let entries = walkdir::WalkDir::new(repository("src")).into_iter().map(Result::unwrap);
-    for folder in entries.filter(|own| own.file_type().is_dir()) {
-        let uses = uses_within(folder.path());
-        let names = Vec::from_iter(uses.keys());
-        let at = |name: &String| names.binary_search(&name).unwrap() as u32;
-        let edges =
-            uses.iter().flat_map(|(user, used)| used.iter().map(move |own| (at(user), at(own))));
-        for group in tarjan_scc(&DiGraph::<(), ()>::from_edges(edges)) {
-            let circle = Vec::from_iter(group.iter().map(|own| names[own.index()]));
-            assert!(circle.len() == 1, "{circle:?} in {:?}", folder.path());
+    for root in ["src", "crates/core/src", "crates/probe/src"].map(repository) {
+        let entries = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap);
+        for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+            let uses = uses_within(&root, folder.path());
+            let names = Vec::from_iter(uses.keys());
+            let at = |name: &String| names.binary_search(&name).unwrap() as u32;
+            let mut graph = Vec::new();
+            for (user, used) in &uses {
+                graph.extend(used.iter().map(|module| (at(user), at(module))));
+            }
+            for group in tarjan_scc(&DiGraph::<(), ()>::from_edges(graph)) {
+                let circle = Vec::from_iter(group.iter().map(|node| names[node.index()]));
+                assert!(circle.len() == 1, "{circle:?} in {:?}", folder.path());
+            }
         }
     }
 }
 
 #[test]
-fn each_folder_is_in_the_table_and_uses_only_those_above_it() {
+fn each_stage_is_in_the_table_and_uses_only_those_above_it() {
     let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
     let table = page.split("| Folder of").nth(1).unwrap().split("\n\n").next().unwrap();
     let cells = table.lines().skip(2).map(|row| row.split('|').nth(1).unwrap());
-    let order = Vec::from_iter(cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)));
-    let is_folder = |name: &&String| repository("src").join(name).is_dir();
-    let place = |name: &str| {
-        order
-            .iter()
-            .position(|own| *own == name)
-            .unwrap_or_else(|| panic!("{name} is not in the table"))
-    };
-    let uses = uses_within(&repository("src"));
-    assert!(uses["plan"].contains("topology"), "{uses:?}");
-    for (user, used) in uses.iter().filter(|(user, _)| is_folder(user)) {
-        used.iter()
-            .filter(is_folder)
-            .for_each(|own| assert!(place(own) < place(user), "{user} uses {own}"));
+    let folders = Vec::from_iter(cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)));
+    let place = |stage: &str| folders.iter().position(|path| Path::new(path).ends_with(stage));
+    let root = repository("crates/core/src");
+    let mut imports = 0;
+    for (entry, text) in sources(&root).filter(|(entry, _)| entry.depth() > 1) {
+        let path = entry.path().strip_prefix(&root).unwrap();
+        if entry.depth() == 2 && GROUPS.iter().any(|group| path.starts_with(group)) {
+            continue;
+        }
+        let user = folders.iter().position(|folder| path.starts_with(folder));
+        let user = user.unwrap_or_else(|| panic!("{path:?} is not in the table"));
+        for used in named_after(&text, "crate::").iter().filter_map(|stage| place(stage)) {
+            assert!(used <= user, "{path:?} uses {}", folders[used]);
+            imports += 1;
+        }
     }
+    assert!(imports > 500, "{imports}");
 }

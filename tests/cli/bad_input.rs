@@ -67,7 +67,7 @@ fn a_long_chain_of_lets_needs_no_stack() {
 fn four_million_accelerators_are_within_the_limits() {
     let run =
         Sandbox::new().topoc("simai --kdl --ro --dt --dp -g 4194304 -npa 128 -app 99999").ok();
-    Sandbox::with(&run.stdout).topoc("show").ok().says("4194304 accelerators");
+    Sandbox::with(&run.stdout).topoc("show").ok().prints("4194304 accelerators");
 }
 
 #[test]

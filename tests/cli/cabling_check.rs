@@ -36,11 +36,11 @@ fn a_swap_says_which_plug_goes_where_in_the_sites_names() {
         wiring.topology_file().replace("\"ib-leaf-p0-b0-s0-r1\"", "\"MF0;rack7:MQM8700/U1\"");
     sandbox.write("dump", dump);
     (sandbox.topoc("verify --cabling dump --all").exits(1))
-        .says("gpu03 mlx5_1 is on rail 2, not rail 1")
-        .says("move the cable of gpu03 mlx5_1 from ib-leaf-p0-b0-s0-r2 port 5 to rack7 port 3")
-        .says("move the cable of gpu05 mlx5_2 from rack7 port 3 to ib-leaf-p0-b0-s0-r2 port 5")
-        .says("rack7 is ib-leaf-p0-b0-s0-r1")
-        .says("FAILED: 510 of 512 cables as planned, 2 wrong");
+        .prints("gpu03 mlx5_1 is on rail 2, not rail 1")
+        .prints("move the cable of gpu03 mlx5_1 from ib-leaf-p0-b0-s0-r2 port 5 to rack7 port 3")
+        .prints("move the cable of gpu05 mlx5_2 from rack7 port 3 to ib-leaf-p0-b0-s0-r2 port 5")
+        .prints("rack7 is ib-leaf-p0-b0-s0-r1")
+        .prints("FAILED: 510 of 512 cables as planned, 2 wrong");
 }
 
 #[test]
@@ -99,7 +99,10 @@ fn what_real_fabrics_add_raises_no_alarm() {
     }
     sandbox
         .write("dump", format!("\u{feff}{}", dump.replace('\n', " \r\n\r\n").replace('\t', "  ")));
-    sandbox.topoc("verify --strict --ignore ufm[1-2] --cabling dump dump").ok().says("512 of 512");
+    sandbox
+        .topoc("verify --strict --ignore ufm[1-2] --cabling dump dump")
+        .ok()
+        .prints("512 of 512");
     sandbox.topoc("verify --ignore gpu01 --cabling dump").exits(2).says("is in the plan");
 }
 

@@ -31,7 +31,7 @@ fn the_ports_form_gives_the_verdict_of_the_full_one_among_progress_and_warnings(
         .map(|file| sandbox.topoc(&format!("verify --format json --cabling {file}")).json());
     assert_eq!(findings(&full), ["fail swapped", "fail slow", "fail missing"]);
     assert_eq!(full["findings"], ports["findings"]);
-    sandbox.topoc("verify --cabling ports").says("ports holds 2 warnings");
+    sandbox.topoc("verify --cabling ports").prints("ports holds 2 warnings");
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn a_cut_ports_form_is_an_error_within_a_line_and_proves_nothing_missing_between
         .write("cut", &dump[..start])
         .topoc("verify --strict --cabling cut")
         .exits(1)
-        .says("cut or an excerpt");
+        .prints("cut or an excerpt");
     let mut kinds = found(&sandbox, "--cabling cut");
     kinds.dedup();
     assert_eq!(kinds, ["unknown unseen"]);
@@ -73,26 +73,29 @@ fn with_routers(dump: &str) -> String {
             line.to_owned()
         }
     };
-    dump.lines().map(|own| line(own) + "\n").collect()
+    dump.lines().map(|original| line(original) + "\n").collect()
 }
 
 #[test]
 fn the_four_planes_of_xdr_are_one_switch_and_one_cable_which_a_lost_plane_slows() {
     let (sandbox, mut wiring) = (Sandbox::with(TWO_HOSTS), xdr_wiring());
     sandbox.write("dump", with_routers(&wiring.topology_file()));
-    sandbox.topoc("verify --strict --set speed=800Gbps --cabling dump").ok().says("2 of 2 cables");
+    sandbox
+        .topoc("verify --strict --set speed=800Gbps --cabling dump")
+        .ok()
+        .prints("2 of 2 cables");
     sandbox
         .topoc("import cabling dump")
         .ok()
-        .says("nics count=1 speed=\"800Gbps\"")
-        .says("names=\"q1\"");
+        .prints("nics count=1 speed=\"800Gbps\"")
+        .prints("names=\"q1\"");
     wiring.pull("n2 mlx5_0", 1);
     sandbox.write("dump", with_routers(&wiring.topology_file()));
     sandbox
         .topoc("verify --set speed=800Gbps --cabling dump")
         .exits(1)
-        .says("1 cable at 600Gbps, not 800Gbps")
-        .says("n2 mlx5_0 - q1 port 2");
+        .prints("1 cable at 600Gbps, not 800Gbps")
+        .prints("n2 mlx5_0 - q1 port 2");
 }
 
 #[test]
@@ -115,14 +118,18 @@ fn a_director_is_one_switch_with_named_line_cards_unless_its_chips_are_declared(
         sandbox.write("dump", wiring.topology_file());
         assert_eq!(found(&sandbox, "--cabling dump"), ["unknown unseen"]);
         sandbox.write("chips.kdl", TWO_HOSTS.replace("down=2;", "down=1; tier spine count=1;"));
-        sandbox.topoc("verify chips.kdl --strict --cabling dump").ok().says("4 of 4 cables");
-        sandbox.topoc("import cabling dump").ok().says("tier spine").says("Each chip is a switch");
+        sandbox.topoc("verify chips.kdl --strict --cabling dump").ok().prints("4 of 4 cables");
+        sandbox
+            .topoc("import cabling dump")
+            .ok()
+            .prints("tier spine")
+            .prints("Each chip is a switch");
         wiring.at("n2 mlx5_0", 1).speed = "4xSDR";
         sandbox
             .write("dump", wiring.topology_file())
             .topoc("verify --cabling dump")
             .exits(1)
-            .says(place);
+            .prints(place);
     }
 }
 
@@ -153,7 +160,7 @@ fn two_neighbours_on_one_port_are_one_cable_and_a_cut_list_is_an_error() {
         ["swp2", "n2", "eth1"],
     ]);
     let run = sandbox.write("leaf.txt", &list).topoc("verify --cabling leaf.txt").ok();
-    run.says("2 of 2 cables").says("left out: 2 LLDP neighbours on a port that has another");
+    run.prints("2 of 2 cables").prints("left out: 2 LLDP neighbours on a port that has another");
     let last = list.rfind("Interface").unwrap();
     for end in (last + 1..list.len() - 1).step_by(7) {
         let lines = list[..end].lines().count();
@@ -179,7 +186,7 @@ fn aristas_json_is_read_and_its_short_form_is_refused() {
     });
     sandbox.write("leaf.json", json!({"lldpNeighbors": ports}).to_string());
     assert_eq!(found(&sandbox, "--cabling leaf.json"), ["unknown unseen"]);
-    sandbox.topoc("verify --cabling leaf.json").says("2 of 2 cables");
+    sandbox.topoc("verify --cabling leaf.json").prints("2 of 2 cables");
     sandbox
         .write("leaf.json", "{\n\"lldpNeighbors\": []}")
         .topoc("verify --cabling leaf.json")
@@ -195,17 +202,17 @@ fn our_own_dot_and_slurm_files_import_and_are_not_taken_for_observations() {
     let draft = sandbox
         .topoc("import cabling topology.dot")
         .ok()
-        .says("rails 8")
-        .says("down=16")
-        .says("count=4 links=4")
-        .says("assumed");
+        .prints("rails 8")
+        .prints("down=16")
+        .prints("count=4 links=4")
+        .prints("assumed");
     assert!(!draft.stdout.contains("accept"), "{}", draft.stdout);
     let draft = sandbox
         .topoc("import cabling topology.conf")
         .ok()
-        .says("gpu[01-32]")
-        .says("down=16")
-        .says("count=1");
+        .prints("gpu[01-32]")
+        .prints("down=16")
+        .prints("count=1");
     assert!(!draft.stdout.contains("accept"), "{}", draft.stdout);
     for file in ["topology.dot", "topology.conf"] {
         sandbox.topoc(&format!("verify --cabling {file}")).exits(2).says("what should be cabled");
@@ -219,9 +226,9 @@ fn a_slurm_tree_as_people_write_it_imports() {
     let draft =
         Sandbox::new().write("topology.conf", tree).topoc("import cabling topology.conf").ok();
     draft
-        .says("a[01-06]\"\n    slots count=2\n")
-        .says("tier spine count=2")
-        .says("switches=\"s{number+1}\"");
+        .prints("a[01-06]\"\n    slots count=2\n")
+        .prints("tier spine count=2")
+        .prints("switches=\"s{number+1}\"");
 }
 
 #[test]

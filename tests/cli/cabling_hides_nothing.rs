@@ -17,11 +17,11 @@ fn a_plane_without_a_dump_fails_unless_it_is_left_out_or_accepted() {
     let sandbox = Sandbox::with(POD);
     let mut wiring = planned_wiring(&sandbox, DUAL_PLANE);
     wiring.0.retain(|wire| wire.plane == 1);
-    verify(&sandbox, &wiring, DUAL_PLANE).exits(1).says("no dump shows plane 0");
-    verify(&sandbox, &wiring, &format!("{DUAL_PLANE} --plane 1")).ok().says("512 of 512");
+    verify(&sandbox, &wiring, DUAL_PLANE).exits(1).prints("no dump shows plane 0");
+    verify(&sandbox, &wiring, &format!("{DUAL_PLANE} --plane 1")).ok().prints("512 of 512");
     verify(&sandbox, &wiring, &format!("{DUAL_PLANE} --plane 2")).exits(2);
     append(&sandbox, "\naccept \"cabling::no-dump\" on=\"ib-p0\" reason=\"not built yet\"");
-    verify(&sandbox, &wiring, DUAL_PLANE).ok().says("512 accepted");
+    verify(&sandbox, &wiring, DUAL_PLANE).ok().prints("512 accepted");
 }
 
 /// Four line chips with two hosts each, under four spine chips.
@@ -54,9 +54,9 @@ fn a_director_that_loses_spine_boards_fails_as_chips_or_as_one_switch_and_differ
     for declaration in [&as_chips.stdout, as_one] {
         sandbox.write("cluster.kdl", declaration);
         verify(&sandbox, &whole, "").ok();
-        verify(&sandbox, &broken, "").exits(1).says("core1");
+        verify(&sandbox, &broken, "").exits(1).prints("core1");
     }
-    sandbox.topoc("diff whole dump --exit-code").exits(1).says("S03");
+    sandbox.topoc("diff whole dump --exit-code").exits(1).prints("S03");
 }
 
 #[test]
@@ -69,11 +69,11 @@ fn a_chained_leaf_that_is_cut_off_fails_with_its_hosts() {
     }
     let draft = sandbox.write("dump", wiring.topology_file()).topoc("import cabling dump").ok();
     sandbox.write("cluster.kdl", &draft.stdout);
-    verify(&sandbox, &wiring, "").ok().says("521 of 521");
+    verify(&sandbox, &wiring, "").ok().prints("521 of 521");
     verify(&sandbox, &regular, "")
         .exits(1)
-        .says("annex")
-        .says("512 of 521 cables as planned, 9 wrong");
+        .prints("annex")
+        .prints("512 of 521 cables as planned, 9 wrong");
 }
 
 #[test]
@@ -84,7 +84,10 @@ fn an_accept_that_has_partly_outlived_its_fault_warns_of_that_part() {
         "\naccept \"cabling::missing\" on=\"gpu[01-04]\" only=absent reason=\"drained\"",
     );
     wiring.unplug("gpu04");
-    verify(&sandbox, &wiring, "").ok().says("unused-accept").says("matches nothing on gpu[01-03]");
+    verify(&sandbox, &wiring, "")
+        .ok()
+        .prints("unused-accept")
+        .prints("matches nothing on gpu[01-03]");
     for host in ["gpu01", "gpu02", "gpu03"] {
         wiring.unplug(host);
     }
@@ -99,7 +102,7 @@ fn the_counts_are_those_of_the_findings() {
     wiring.add(socket("ufm1 mlx5_0", 1), socket(LEAF, 70));
     let verdict = planted::verdict(&sandbox, &wiring, "", Wiring::topology_file);
     assert_eq!([&verdict["cables"]["wrong"], &verdict["unplanned_at_fault"]], [1 + 8, 1]);
-    verify(&sandbox, &wiring, "").says("503 of 512 cables as planned, 9 wrong, and 1 at fault");
+    verify(&sandbox, &wiring, "").prints("503 of 512 cables as planned, 9 wrong, and 1 at fault");
 }
 
 #[test]
@@ -127,7 +130,7 @@ fn what_is_printed_can_be_appended_to_a_last_line_without_its_newline() {
         wiring.unplug("gpu07");
         append(&sandbox, ending);
         append(&sandbox, &verify(&sandbox, &wiring, "--print accept").stdout);
-        verify(&sandbox, &wiring, "").ok().says("8 accepted");
+        verify(&sandbox, &wiring, "").ok().prints("8 accepted");
     }
 }
 
@@ -138,7 +141,7 @@ fn the_accepts_of_two_swaps_that_share_a_pair_of_switches_cover_both() {
     wiring.swap((LEAF, 17), (&second, 21));
     wiring.swap((&second, 25), (&third, 17));
     append(&sandbox, &verify(&sandbox, &wiring, "--print accept").stdout);
-    verify(&sandbox, &wiring, "").ok().says("4 accepted");
+    verify(&sandbox, &wiring, "").ok().prints("4 accepted");
 }
 
 #[test]
@@ -154,7 +157,7 @@ fn an_accepted_stray_cable_hides_no_uplink_that_is_lost_later() {
         append(&sandbox, &verify(&sandbox, &wiring, &format!("{settings} --print accept")).stdout);
         verify(&sandbox, &wiring, settings).ok();
         wiring.pull(LEAF, 17);
-        verify(&sandbox, &wiring, settings).exits(1).says("ib-spine-p0-b0-0");
+        verify(&sandbox, &wiring, settings).exits(1).prints("ib-spine-p0-b0-0");
     }
 }
 
@@ -187,8 +190,8 @@ fn a_cable_that_only_one_of_its_ends_lists_is_unknown_whichever_that_is() {
         sandbox.write("lldp/leaf.json", file("spine", of_leaf).to_string());
         sandbox.write("lldp/spine.json", file("leaf", of_spine).to_string());
         let run =
-            sandbox.topoc("verify --cabling lldp").says("1 cable in the LLDP file of one end");
-        run.says("leaf swp3 - spine swp3").says("1 of 3 cables as planned, 2 unknown");
+            sandbox.topoc("verify --cabling lldp").prints("1 cable in the LLDP file of one end");
+        run.prints("leaf swp3 - spine swp3").prints("1 of 3 cables as planned, 2 unknown");
     }
 }
 
@@ -196,6 +199,6 @@ fn a_cable_that_only_one_of_its_ends_lists_is_unknown_whichever_that_is() {
 fn an_absent_switch_that_is_declared_as_a_fault_is_not_printed_again() {
     let (sandbox, mut wiring) = pod();
     wiring.unplug("ib-spine-p0-b0-2");
-    append(&sandbox, &verify(&sandbox, &wiring, "--print fault").says("remove").stdout);
+    append(&sandbox, &verify(&sandbox, &wiring, "--print fault").prints("remove").stdout);
     assert_eq!(verify(&sandbox, &wiring, "--print fault").ok().stdout.trim(), "");
 }

@@ -108,12 +108,16 @@ Switch: 0x0000000000000030 leaf:
     let (sandbox, draft) = check(&[("links", links)], "n1-leaf n2-leaf");
     assert!(draft.contains("200Gbps") && !draft.contains("Active"), "{draft}");
     let narrow = links.replacen("4X", "2X", 1);
-    sandbox.write("dump/links", narrow).topoc("verify --cabling dump").exits(1).says("at 100Gbps");
+    sandbox
+        .write("dump/links", narrow)
+        .topoc("verify --cabling dump")
+        .exits(1)
+        .prints("at 100Gbps");
     let idle = links.replacen("Active", "Initialize", 1);
     sandbox
         .write("dump/links", idle)
         .topoc("verify --cabling dump")
-        .says("1 port up but not Active");
+        .prints("1 port up but not Active");
 }
 
 #[test]
@@ -136,9 +140,9 @@ fn a_dump_saved_with_its_prompts_is_the_same_dump() {
         for dump in [wiring.topology_file(), wiring.ports_file()] {
             let last = prompt.trim_end_matches("sudo ");
             sandbox.write("dump", format!("{prompt}ibnetdiscover\n{dump}{last}"));
-            sandbox.topoc("verify --strict --cabling dump").ok().says("512 of 512");
+            sandbox.topoc("verify --strict --cabling dump").ok().prints("512 of 512");
             sandbox.write("dump", format!("```console\n{prompt}ibnetdiscover\n{dump}```\n"));
-            sandbox.topoc("verify --strict --cabling dump").ok().says("512 of 512");
+            sandbox.topoc("verify --strict --cabling dump").ok().prints("512 of 512");
             sandbox.write("dump", dump.replace('\n', "\r"));
             sandbox.topoc("verify --cabling dump").exits(2).says("end in CR alone");
         }

@@ -59,8 +59,8 @@ fn a_sites_names_reach_both_outputs_and_the_narrowest_node_wins() {
         "backend tor host3 rdma5  su1-rail2-01 Ethernet12 1 200Gbps 1 2"
     );
     (sandbox.topoc("build --emit dot -o - --set gpus=2048 --option switch-os=sonic").ok())
-        .says(r#""agg120" [function="spine" os="sonic"]"#)
-        .says(r#""agg002":"Ethernet0" -- "su1-rail0-00":"Ethernet520""#);
+        .prints(r#""agg120" [function="spine" os="sonic"]"#)
+        .prints(r#""agg002":"Ethernet0" -- "su1-rail0-00":"Ethernet520""#);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_list_names_a_tier_and_must_have_its_length() {
     let sandbox = Sandbox::with(&format!(
         "{POD}\nnaming tier=spine names=\"west[1-2],east[1-2]\"\nfault {{ remove east1; }}"
     ));
-    sandbox.topoc("build --emit cables -o -").ok().says("ib-leaf-p0-b0-s0-r0,swp25,,east1,swp1");
+    sandbox.topoc("build --emit cables -o -").ok().prints("ib-leaf-p0-b0-s0-r0,swp25,,east1,swp1");
     for (node, error) in [
         ("tier=spine names=\"s[1-3]\"", "has 4 switches, but the list has 3 names"),
         ("tier=spine names=\"s[1-3],s1\"", "would both be named `s1`"),

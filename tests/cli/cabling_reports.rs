@@ -23,7 +23,7 @@ fn a_baseline_covers_today_and_hides_nothing_new_even_beside_a_known_fault() {
     let (sandbox, today) = damaged();
     let baseline = sandbox.topoc("verify --cabling dump --print accept").ok().stdout;
     sandbox.write("cluster.kdl", format!("{POD}\n{baseline}"));
-    sandbox.topoc("verify --strict --cabling dump").ok().says("77 accepted");
+    sandbox.topoc("verify --strict --cabling dump").ok().prints("77 accepted");
     assert_eq!(sandbox.topoc("verify --cabling dump --print accept").ok().stdout, "");
     type Plant = fn(&mut Wiring);
     let news: [(Plant, &str); 8] = [
@@ -69,11 +69,11 @@ fn the_other_end_and_a_count_are_only_for_cables() {
 fn the_work_list_has_a_row_for_each_thing_to_do_and_no_formula() {
     let list = damaged().0.topoc("verify --cabling dump --format csv").exits(1);
     assert_eq!(list.stdout.lines().count(), 1 + 8, "{}", list.stdout);
-    list.says("status,code,action,device,port,far_device,far_port,to_device,to_port\n")
-        .says("fail,cabling::swapped,move the far end,gpu03,mlx5_1,ib-leaf-p0-b0-s0-r2,port 5,ib-leaf-p0-b0-s0-r1,port 3\n")
-        .says("none of its 64 cables is up,ib-spine-p0-b0-2,,,,,\n")
-        .says(",gpu07,mlx5_3,ib-leaf-p0-b0-s0-r3,port 7,,\n")
-        .says(",'=ufm1,mlx5_0,");
+    list.prints("status,code,action,device,port,far_device,far_port,to_device,to_port\n")
+        .prints("fail,cabling::swapped,move the far end,gpu03,mlx5_1,ib-leaf-p0-b0-s0-r2,port 5,ib-leaf-p0-b0-s0-r1,port 3\n")
+        .prints("none of its 64 cables is up,ib-spine-p0-b0-2,,,,,\n")
+        .prints(",gpu07,mlx5_3,ib-leaf-p0-b0-s0-r3,port 7,,\n")
+        .prints(",'=ufm1,mlx5_0,");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn the_faults_take_what_the_dump_lacks_and_estimate_reads_them() {
     let faults = sandbox
         .topoc("verify --cabling dump --print fault")
         .ok()
-        .says("2 cables in the wrong place")
+        .prints("2 cables in the wrong place")
         .stdout;
     sandbox.write("today.kdl", format!("{POD}\n{faults}"));
     for line in [
@@ -93,7 +93,7 @@ fn the_faults_take_what_the_dump_lacks_and_estimate_reads_them() {
         assert!(faults.contains(line), "{faults}");
     }
     assert_eq!(faults.matches("remove").count(), 1 + 8 + 1 + 1);
-    sandbox.topoc("estimate today.kdl --collective all-reduce --size 1GiB").ok().says("cut off");
+    sandbox.topoc("estimate today.kdl --collective all-reduce --size 1GiB").ok().prints("cut off");
 
     // Faults that are declared already are not printed twice.
     sandbox
@@ -169,6 +169,6 @@ fn a_peer_link_is_neither_to_be_unplugged_nor_taken_for_a_missing_uplink() {
         .write("dump", wiring.topology_file())
         .topoc("verify --all --cabling dump")
         .exits(1)
-        .says("peer-links=");
+        .prints("peer-links=");
     assert!(!run.stdout.contains("unplug") && !run.stdout.contains("move"), "{}", run.stdout);
 }

@@ -22,5 +22,5 @@ fn each_stored_draft_verifies_against_its_dump_without_a_warning() {
 
 #[test]
 fn a_stored_draft_that_took_management_ports_for_a_rail_verifies_and_is_told_their_rate() {
-    verify("management").ok().says("4 cables at 1Gbps, not 100Gbps").says("ok: 8 of 12 cables");
+    verify("management").ok().prints("4 cables at 1Gbps, not 100Gbps").prints("ok: 8 of 12 cables");
 }

@@ -67,11 +67,11 @@ fn a_preferred_shape_gets_the_alias_whatever_the_order() {
 #[test]
 fn a_name_stays_text_in_a_table() {
     let sandbox = Sandbox::with(r#"system "=1+1, \"a\" | <b>""#);
-    sandbox.topoc("build --emit systems-csv -o -").ok().says(r#""'=1+1, ""a"" | <b>","#);
+    sandbox.topoc("build --emit systems-csv -o -").ok().prints(r#""'=1+1, ""a"" | <b>","#);
     sandbox
         .topoc("build -o - --emit systems-markdown")
         .ok()
-        .says(r#"| =1+1, "a" \| &lt;b> | CPU |"#);
+        .prints(r#"| =1+1, "a" \| &lt;b> | CPU |"#);
     sandbox.topoc("build --emit xpk-json").exits(1).says("xpk drives only GKE");
 }
 

@@ -8,7 +8,7 @@ fn init_starts_a_file_that_builds_and_never_overwrites() {
     sandbox.topoc("build").exits(2).says("topoc init");
     sandbox.topoc("init").ok();
     sandbox.topoc("init").exits(2).says("exists already");
-    sandbox.topoc("build").ok().says("wrote build/summary.json");
+    sandbox.topoc("build").ok().prints("wrote build/summary.json");
     assert_eq!(sandbox.read("build/summary.json"), sandbox.topoc("show --format json").stdout);
 }
 
@@ -52,7 +52,7 @@ fn usage_errors_exit_2() {
 
 #[test]
 fn bash_gets_a_completion_script() {
-    Sandbox::new().topoc("completions bash").ok().says("complete -F");
+    Sandbox::new().topoc("completions bash").ok().prints("complete -F");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn help_lists_each_command_once_under_its_job() {
     assert!(under("Run and verify:").contains("\n  verify "), "{help}");
     sandbox.topoc("man -o pages").ok();
     for page in sandbox.list("pages") {
-        let Some(command) = page.strip_prefix("topoc-").and_then(|own| own.strip_suffix(".1"))
+        let Some(command) = page.strip_prefix("topoc-").and_then(|rest| rest.strip_suffix(".1"))
         else {
             continue;
         };
@@ -88,8 +88,10 @@ fn a_directory_is_checked_whole_with_annotations() {
     let sandbox = Sandbox::new();
     sandbox.write("lib/good.kdl", example("starter")).write("lib/.hidden/x.kdl", "}");
     sandbox.write("lib/a,b/big.kdl", "\nuse \"std/clusters/superpod-h100\" nodes=3000");
-    let run =
-        sandbox.topoc("check lib --format github").exits(1).says("checked 2 files: 1 with errors");
+    let run = sandbox
+        .topoc("check lib --format github")
+        .exits(1)
+        .prints("checked 2 files: 1 with errors");
     assert!(
         run.stderr.starts_with(
             "::error file=lib/a%2Cb/big.kdl,line=2,col=34,title=require%3A%3Afailed::"

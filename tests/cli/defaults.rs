@@ -23,7 +23,7 @@ fn sections(reference: &str) -> Vec<Section<'_>> {
     let sections = reference.split("\n#").skip(1).map(|text| {
         let heading = text.lines().next().unwrap();
         let mut titles = heading.split('`').skip(1).step_by(2);
-        let mut title = || titles.next().map(|own| own.split_once(' ').unwrap_or((own, "")));
+        let mut title = || titles.next().map(|title| title.split_once(' ').unwrap_or((title, "")));
         let ((keyword, kinds), parent) = (title().unwrap(), title().unwrap_or_default().0);
         let defaults = text.lines().filter_map(default_of_row).collect();
         Section { heading, keyword, kinds, parent, defaults }
@@ -50,20 +50,20 @@ fn section_of<'a>(
     node: &KdlNode,
     parent: &str,
 ) -> Option<&'a Section<'a>> {
-    let arguments = || node.entries().iter().filter(|own| own.name().is_none());
-    let has = |kind| arguments().any(|own| own.value().as_string() == Some(kind));
-    let alike = sections.iter().filter(|own| {
-        own.keyword == node.name().value()
-            && (own.kinds.is_empty() || own.kinds.split('/').any(has))
+    let arguments = || node.entries().iter().filter(|entry| entry.name().is_none());
+    let has = |kind| arguments().any(|entry| entry.value().as_string() == Some(kind));
+    let alike = sections.iter().filter(|section| {
+        section.keyword == node.name().value()
+            && (section.kinds.is_empty() || section.kinds.split('/').any(has))
     });
     // A pod has the nodes of a cluster, and a node that several parents take is listed once.
-    alike.min_by_key(|own| own.parent != parent.replace("pod", "cluster"))
+    alike.min_by_key(|section| section.parent != parent.replace("pod", "cluster"))
 }
 
 /// Each node, with the keyword of its parent.
 fn all_nodes<'a>(document: &'a KdlDocument, parent: &'a str) -> Vec<(&'a KdlNode, &'a str)> {
     let with_children = |node: &'a KdlNode| {
-        let children = node.children().map(|own| all_nodes(own, node.name().value()));
+        let children = node.children().map(|children| all_nodes(children, node.name().value()));
         children.into_iter().flatten().chain([(node, parent)])
     };
     document.nodes().iter().flat_map(with_children).collect()
@@ -74,17 +74,20 @@ fn outputs(text: &str) -> Result<Vec<Vec<u8>>, topoc::Report> {
     let names = ["summary", "cables", "bom", "systems-yaml", "xpk-json", "astra-ns3"];
     let builds = names.iter().filter_map(|name| design.build(&[name], &[]).ok());
     Ok(builds
-        .flat_map(|own| Vec::from_iter(own.files().iter().map(topoc::File::to_bytes)))
+        .flat_map(|build| Vec::from_iter(build.files().iter().map(topoc::File::to_bytes)))
         .collect())
 }
 
 /// The manual's examples are small, and between them have most nodes.
 fn samples() -> Vec<String> {
     let pages = ["language", "pods", "hosts", "ordering", "verifying", "simulating"];
-    let pages = pages.map(|own| fs::read_to_string(repository(&format!("docs/{own}.md"))).unwrap());
+    let pages =
+        pages.map(|page| fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap());
     let blocks = pages.iter().flat_map(|page| page.split("```kdl\n").skip(1));
     let blocks = blocks.map(|rest| rest.split("```").next().unwrap().to_owned());
-    let files = declarations(&["presets/tpu.kdl", "presets/gke.kdl"]).into_iter().map(|own| own.1);
+    let files = declarations(&["crates/core/presets/tpu.kdl", "crates/core/presets/gke.kdl"])
+        .into_iter()
+        .map(|(_, text)| text);
     let mut samples = Vec::from_iter(blocks.chain(files));
     // These have thousands of cables.
     samples.retain(|text| !text.contains("alibaba-hpn") && !text.contains("15360"));
@@ -99,7 +102,7 @@ fn stating_a_default_changes_no_output() {
         let (document, wanted) = (text.parse().unwrap(), outputs(&text).unwrap());
         for (node, parent) in all_nodes(&document, "") {
             let Some(section) = section_of(&sections, node, parent) else { continue };
-            let last = node.entries().last().map_or(node.name().span(), |own| own.span());
+            let last = node.entries().last().map_or(node.name().span(), |entry| entry.span());
             let (before, after) = text.split_at(last.offset() + last.len());
             for (name, value) in &section.defaults {
                 if node.get(*name).is_some() || tried.contains(&(section.heading, name)) {

@@ -96,7 +96,7 @@ fn a_power_limit_buys_dearer_switches_and_says_why() {
     sandbox
         .topoc("design --system box --hosts 16")
         .ok()
-        .says("the feed is full (net.power is 3000W)");
+        .prints("the feed is full (net.power is 3000W)");
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn link_layers_do_not_mix_and_no_part_is_free_for_lacking_a_price() {
         assert!(
             tiers
                 .iter()
-                .all(|own| own["switch"] == tiers[0]["switch"] && own["switch"] != "mystery"),
+                .all(|tier| tier["switch"] == tiers[0]["switch"] && tier["switch"] != "mystery"),
             "{found}"
         );
     }
@@ -161,7 +161,7 @@ fn link_layers_do_not_mix_and_no_part_is_free_for_lacking_a_price() {
 fn a_budget_that_nothing_meets_fails_with_the_cheapest_design() {
     let run =
         Sandbox::with(PARTS).topoc("design --system box --hosts 16 --set budget=1239").exits(1);
-    run.says("net.cost is 1240").says("error[design::none]: every fabric fails");
+    run.prints("net.cost is 1240").says("error[design::none]: every fabric fails");
     let run = Sandbox::with(PARTS)
         .topoc("design --system box --hosts 16 --set budget=1239 --kdl")
         .exits(1);
@@ -218,7 +218,7 @@ fn a_cable_without_a_power_does_not_meet_a_power_limit() {
     "#;
     // Six switches and 64 cables draw 1240 W. Twice as many uplinks of 200G would pass for 920 W.
     let run = Sandbox::with(parts).topoc("design --system box --hosts 32").exits(1);
-    run.says("net.power is 1240W").says("no cable joins two switches at 200Gbps");
+    run.prints("net.power is 1240W").says("no cable joins two switches at 200Gbps");
 }
 
 #[test]
@@ -255,7 +255,7 @@ fn on_a_floor_it_says_what_cannot_stand_there() {
     sandbox
         .topoc("design --system box --hosts 1000")
         .exits(1)
-        .says("cannot hold, even")
+        .prints("cannot hold, even")
         .says("every fabric fails");
 }
 
@@ -299,8 +299,8 @@ fn the_answer_says_what_the_second_would_gain() {
         .topoc("design --system box --hosts 8 --minimize net.power --format json")
         .json();
     let [first, second] = [0, 1].map(|nth| second["designs"][nth]["power_watts"].as_f64().unwrap());
-    run.says(&format!("{:.1}% in power", 100.0 * (second / first - 1.0)))
-        .says("the second would gain");
+    run.prints(&format!("{:.1}% in power", 100.0 * (second / first - 1.0)))
+        .prints("the second would gain");
 }
 
 /// Two tiers of 16 ports hold 128 links. Split in two, 16 ports are 32, and each plane holds 512.

@@ -95,7 +95,9 @@ impl Case {
     /// The NICs' rate, and those that some port has whole or split.
     fn rates(&self) -> impl Iterator<Item = (u64, u64)> {
         let is_offered = |rate: u64| {
-            self.switches.iter().any(|own| rate == own.speed || rate * own.breakout == own.speed)
+            self.switches
+                .iter()
+                .any(|model| rate == model.speed || rate * model.breakout == model.speed)
         };
         RATES
             .into_iter()
@@ -107,7 +109,7 @@ impl Case {
     fn all(&self) -> Vec<(u64, u64)> {
         let mut found = Vec::new();
         for (rails, &model) in
-            (1..=self.nics).flat_map(|rails| self.switches.iter().map(move |own| (rails, own)))
+            (1..=self.nics).flat_map(|rails| self.switches.iter().map(move |model| (rails, model)))
         {
             let per_host = self.nics / rails;
             for down in (1..=16 / per_host).map(|hosts| hosts * per_host) {
@@ -118,7 +120,7 @@ impl Case {
                     blocks,
                     down: (down, NIC_RATE),
                     paths: (0..rails)
-                        .map(|leaf| (0..rails).map(|own| u64::from(own == leaf)).collect())
+                        .map(|leaf| (0..rails).map(|rail| u64::from(rail == leaf)).collect())
                         .collect(),
                     cost: blocks * rails * model.cost
                         + self.hosts * self.nics * self.cable_costs[1],
@@ -135,12 +137,15 @@ impl Case {
             return;
         };
         let mut paths = stack.paths.iter().flatten();
-        if stack.blocks == 1 && paths.all(|&own| own == stack.paths[0][0]) {
+        if stack.blocks == 1 && paths.all(|&count| count == stack.paths[0][0]) {
             found.push((stack.cost, stack.watts));
+        }
+        if stack.tiers >= 3 {
+            return;
         }
         let (width, taper) =
             (stack.paths[0].len() as u64, if stack.tiers == 1 { self.taper } else { 1 });
-        for (rate, cable_cost) in self.rates().filter(|_| stack.tiers < 3) {
+        for (rate, cable_cost) in self.rates() {
             let is_enough = |&up: &u64| up * rate * taper >= stack.down.0 * stack.down.1;
             for up in
                 (1..=16).filter(is_enough).filter(|&up| stack.model.ports_for((up, rate)) <= free)
@@ -162,8 +167,8 @@ impl Case {
                     };
                     let paths: Vec<Vec<u64>> = stack.paths.iter().map(onward).collect();
                     let groups = if stack.tiers == 2 { stack.blocks } else { 1 }..=stack.blocks;
-                    for (group, &model) in
-                        groups.flat_map(|group| self.switches.iter().map(move |own| (group, own)))
+                    for (group, &model) in groups
+                        .flat_map(|group| self.switches.iter().map(move |model| (group, model)))
                     {
                         let (blocks, down) =
                             (stack.blocks.div_ceil(group), (group * width / stripes * links, rate));
@@ -199,8 +204,9 @@ fn the_search_finds_what_trying_everything_finds() {
     let (mut by_tiers, mut limited, mut impossible) = ([0; 4], 0, 0);
     for case in seeds(80).map(Case::draw) {
         let all = case.all();
-        let Some(cheapest) = all.iter().map(|own| own.0).min() else { continue };
-        let best = all.iter().filter(|own| own.1 <= case.most_watts).map(|own| own.0).min();
+        let Some(cheapest) = all.iter().map(|&(cost, _)| cost).min() else { continue };
+        let best =
+            all.iter().filter(|&&(_, watts)| watts <= case.most_watts).map(|&(cost, _)| cost).min();
         let arguments = format!(
             "design --system box --hosts {} --oversubscription {}:1 --best 1 --format json",
             case.hosts, case.taper

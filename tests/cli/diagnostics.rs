@@ -39,12 +39,16 @@ fn the_manual_explains_exactly_the_codes_that_the_source_has() {
     let is_code =
         |text: &&str| text.split_once("::").is_some_and(|(a, b)| is_word(a) && is_word(b));
     let mut in_source = BTreeSet::new();
-    for entry in walkdir::WalkDir::new(repository("src")) {
+    for entry in ["src", "crates/core/src", "crates/probe/src"]
+        .map(repository)
+        .into_iter()
+        .flat_map(walkdir::WalkDir::new)
+    {
         let text = fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
         in_source.extend(text.split('"').filter(is_code).map(str::to_owned));
     }
     let explained =
         Sandbox::new().topoc("explain").ok().stdout.lines().map(str::to_owned).collect();
     assert_eq!(in_source.symmetric_difference(&explained).collect::<Vec<_>>(), [""; 0]);
-    Sandbox::new().topoc("explain capacity::ports").ok().says("breakout");
+    Sandbox::new().topoc("explain capacity::ports").ok().prints("breakout");
 }

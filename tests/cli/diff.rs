@@ -8,7 +8,7 @@ const GROWTH: &str = "diff std/clusters/superpod-h100 --old-set nodes=63 --new-s
 
 #[test]
 fn doubling_a_superpod_fits_one_screen_with_its_recabling() {
-    let text = Sandbox::new().topoc(GROWTH).ok().says("Recabling").stdout;
+    let text = Sandbox::new().topoc(GROWTH).ok().prints("Recabling").stdout;
     assert!(text.lines().count() <= 24, "{text}");
     let diff = Sandbox::new().topoc(&format!("{GROWTH} --format json")).ok().json();
     assert_eq!(diff["figures"][0], json!({"name": "hosts", "old": 63, "new": 127}));
@@ -29,7 +29,7 @@ fn doubling_a_superpod_fits_one_screen_with_its_recabling() {
     Sandbox::new()
         .topoc(&format!("{GROWTH} --format markdown --exit-code"))
         .exits(1)
-        .says("| hosts | 63 | 127 |");
+        .prints("| hosts | 63 | 127 |");
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn adding_a_block_moves_no_cable_where_the_counts_are_stated() {
         Sandbox::new()
             .topoc(&format!("diff std/clusters/{growth}"))
             .ok()
-            .says("0 existing cables would move");
+            .prints("0 existing cables would move");
     }
 }
 
@@ -71,9 +71,9 @@ fn an_alias_that_means_another_shape_comes_first() {
 fn a_change_of_spelling_is_none_and_a_change_of_latency_is_one() {
     let sandbox = Sandbox::with(&example("starter"));
     sandbox.write("new.kdl", example("starter").replace("500ns", "0.5us"));
-    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").ok().says("No figure");
+    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").ok().prints("No figure");
     sandbox.write("new.kdl", example("starter").replace("25ns", "30ns"));
-    sandbox.topoc("diff cluster.kdl new.kdl").ok().says("scale-up latency");
+    sandbox.topoc("diff cluster.kdl new.kdl").ok().prints("scale-up latency");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn changes_that_leave_every_count_alone_are_still_shown() {
             .write("new.kdl", old.replace(from, to))
             .topoc("diff cluster.kdl new.kdl --exit-code")
             .exits(1)
-            .says(figure);
+            .prints(figure);
     }
 }
 
@@ -137,7 +137,7 @@ fn everything_that_an_output_or_a_check_reads_is_compared() {
         assert!(old.contains(from), "{from}");
         let sandbox = Sandbox::with(old);
         sandbox.write("new.kdl", old.replace(from, to));
-        sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).says(shown);
+        sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).prints(shown);
     }
     let sandbox = Sandbox::with(clos);
     let respelled = clos
@@ -170,7 +170,7 @@ fn renamed_hosts_keep_their_cables() {
     );
     let leaf = &diff["cables"][0];
     assert_eq!([&leaf["kept"], &leaf["removed"], &leaf["added"]], [63 * 8, 8, 0]);
-    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).says("Renamed: 64 hosts");
+    sandbox.topoc("diff cluster.kdl new.kdl --exit-code").exits(1).prints("Renamed: 64 hosts");
 }
 
 #[test]

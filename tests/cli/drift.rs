@@ -31,7 +31,7 @@ fn with_lasting_guids(ports_file: &str) -> String {
 fn each_change_is_one_row_and_the_worst_come_first() {
     let (sandbox, mut wiring) = pod();
     sandbox.write("old", with_lasting_guids(&wiring.ports_file()));
-    sandbox.topoc("diff old old --exit-code").ok().says("nothing changed");
+    sandbox.topoc("diff old old --exit-code").ok().prints("nothing changed");
     wiring.unplug("ib-spine-p0-b0-2");
     wiring.unplug("gpu09");
     wiring.unplug("gpu07 mlx5_3");
@@ -62,7 +62,7 @@ fn each_change_is_one_row_and_the_worst_come_first() {
             && found[8].ends_with("ib-spine-p0-b0-3 | core"),
         "{found:#?}"
     );
-    sandbox.topoc("diff old new --exit-code").exits(1).says("Switches that are gone: 1");
+    sandbox.topoc("diff old new --exit-code").exits(1).prints("Switches that are gone: 1");
     sandbox.topoc("diff old cluster.kdl").exits(2).says("not of one kind");
     sandbox.topoc("diff old nwe").exits(2).says("cannot read nwe");
 }
@@ -77,7 +77,7 @@ fn a_plane_that_one_side_lacks_is_not_compared() {
     assert!(changes(&sandbox, "monday tuesday").is_empty());
     sandbox
         .topoc("diff monday tuesday")
-        .says("not compared: 512 cables that the new dumps do not cover");
+        .prints("not compared: 512 cables that the new dumps do not cover");
 }
 
 #[test]

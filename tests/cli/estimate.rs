@@ -49,10 +49,10 @@ fn designs_collectives_and_sizes_make_one_table_in_each_format() {
     let rows = rows::read(csv.as_bytes());
     assert_eq!((rows.len(), &rows[5]["design"][..]), (8, "'=a|b.kdl"));
     assert_eq!(rows[5]["seconds"], json["estimates"][5]["seconds"].to_string());
-    run("markdown").says("=a\\|b.kdl").says("Left out:");
+    run("markdown").prints("=a\\|b.kdl").prints("Left out:");
     run("text")
-        .says("NICs of host0")
-        .says("Left out:")
+        .prints("NICs of host0")
+        .prints("Left out:")
         .says("cluster.kdl: accelerator `gpu` has no figures");
 }
 
@@ -68,7 +68,7 @@ fn a_workload_has_a_total_that_require_can_name() {
         .topoc("estimate --set spines=1")
         .ok()
         .says("warning[require::failed]")
-        .says("uplinks of");
+        .prints("uplinks of");
     with(&format!("{WORKLOAD}\nrequire \"stpe.time < 1s\""))
         .topoc("check")
         .exits(1)
@@ -81,7 +81,7 @@ fn diff_and_the_report_show_the_workload() {
     let json = sandbox.topoc("diff cluster.kdl --new-set spines=1 --format json").ok().json();
     assert_seconds(&json["workloads"][0]["old"]["seconds"], 4.0 * AT_THE_NICS);
     assert_seconds(&json["workloads"][0]["new"]["seconds"], 3.0 * AT_THE_NICS + 0.06);
-    sandbox.topoc("diff cluster.kdl --new-set spines=1").ok().says("+55.0%");
+    sandbox.topoc("diff cluster.kdl --new-set spines=1").ok().prints("+55.0%");
     sandbox.topoc("build --emit report").ok();
     let page = sandbox.read("build/report.html");
     // An all-to-all sends 12 of its 15 parts up.
@@ -101,7 +101,7 @@ fn a_fault_that_disconnects_is_a_result() {
     with("")
         .topoc("estimate --collective all-to-all --size 1GB --fail link-count=16,tier=leaf")
         .ok()
-        .says("up to 15, in 20 of 20")
+        .prints("up to 15, in 20 of 20")
         .says("warning[estimate::cut-off]");
 }
 
@@ -116,7 +116,8 @@ fn a_host_without_a_cable_that_its_domain_still_reaches_is_named() {
         let sandbox = Sandbox::with(&format!("{racks}fault {{ {faults}; }}"));
         sandbox.topoc("estimate --collective all-gather --size 1GB").ok().stderr
     };
-    let [first, second] = [0, 1].map(|own| format!("remove host5-acc{own} net-leaf-p0-b1-s0-r0"));
+    let [first, second] =
+        [0, 1].map(|accelerator| format!("remove host5-acc{accelerator} net-leaf-p0-b1-s0-r0"));
     assert!(!estimate(&first).contains("without a cable"));
     let both = estimate(&format!("{first}; {second}"));
     assert!(both.contains("faults leave 1 host without a cable, such as host5"), "{both}");
@@ -175,7 +176,7 @@ fn slips_name_their_cause() {
     }
     with("accelerator other; nccl accelerator other").topoc("check").ok().says("estimate::unused");
     let mixed = with(WORKLOAD).topoc("estimate --algorithm ring").ok();
-    mixed.says("warning[estimate::algorithm]").says("direct");
+    mixed.says("warning[estimate::algorithm]").prints("direct");
 }
 
 #[test]
@@ -203,7 +204,7 @@ fn a_declared_routing_reaches_require_and_diff_and_a_flag_overrides_it() {
     assert_eq!(row("cluster.kdl")["seconds"], row("old.kdl --routing ecmp")["seconds"]);
     assert_eq!(row("cluster.kdl --routing adaptive")["seconds"], row("old.kdl")["seconds"]);
     assert_eq!(row("cluster.kdl --trials 3")["trials"]["count"], 3);
-    sandbox.topoc("diff old.kdl cluster.kdl").ok().says("routing").says("ecmp");
+    sandbox.topoc("diff old.kdl cluster.kdl").ok().prints("routing").prints("ecmp");
     // 31/32 GiB take 20.8 ms at 400 Gb/s.
     for (file, status) in [("old.kdl", 0), ("cluster.kdl", 1)] {
         sandbox.write(file, sandbox.read(file) + "\nrequire \"step.time < 21ms\"");
@@ -214,7 +215,7 @@ fn a_declared_routing_reaches_require_and_diff_and_a_flag_overrides_it() {
 #[test]
 fn parts_fail_by_their_count_and_a_share_of_one_is_refused() {
     let sandbox = Sandbox::with(&SPINES.replace("ROUTING", ""));
-    sandbox.topoc("estimate --fail switch-count=1,tier=spine").ok().says("1 of 4 down");
+    sandbox.topoc("estimate --fail switch-count=1,tier=spine").ok().prints("1 of 4 down");
     let run = sandbox.topoc("estimate --fail link-count=3,tier=leaf --format json").ok();
     assert_eq!(run.json()["estimates"][0]["cut_off"], 3);
     sandbox.topoc("estimate --fail switch-count=5,tier=spine").exits(1).says("5 of 4 switches");
@@ -228,7 +229,7 @@ fn one_host_needs_no_nic() {
     )
     .topoc("estimate --collective all-reduce --size 1GiB")
     .ok()
-    .says("PCIe path from host0-acc0 to its CPU");
+    .prints("PCIe path from host0-acc0 to its CPU");
 }
 
 #[test]

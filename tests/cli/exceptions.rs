@@ -48,7 +48,7 @@ fn the_cable_plan_has_those_of_the_rules_and_the_listed_ones() {
     let sandbox = Sandbox::with(SITE);
     assert!(less(drafted(&sandbox), expected).is_empty());
     let plan = sandbox.topoc("build --emit cables -o -").ok();
-    plan.says("ufm2,mlx5_1,,spine1,swp11,,100Gbps").says("oss1,mlx5_1,,annex2,swp1,,200Gbps");
+    plan.prints("ufm2,mlx5_1,,spine1,swp11,,100Gbps").prints("oss1,mlx5_1,,annex2,swp1,,200Gbps");
 }
 
 #[test]

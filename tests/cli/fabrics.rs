@@ -180,7 +180,7 @@ fn another_fabric_leaves_a_slice_its_torus() {
             "use \"std/tpu\"; cluster c {{ hosts v5p slice=\"4x4x8\"; fabric {fabric} speed=\"1Gbps\"; }}"
         ))
     };
-    with("dcn ring").topoc("show").ok().says("fabric ici (torus)").says("fabric dcn (ring)");
+    with("dcn ring").topoc("show").ok().prints("fabric ici (torus)").prints("fabric dcn (ring)");
     assert_eq!(with("own torus wrap=auto").fabric()["tiers"][0]["speeds_gbps"][0], 1);
     with("ici torus shape=\"2x64\"").topoc("check").exits(1).says("the slice's shape");
 }

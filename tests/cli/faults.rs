@@ -29,7 +29,7 @@ fn named_faults_change_their_links_and_keep_every_id() {
     assert_eq!(gigabits(&intact) - gigabits(&list), 64 * 400 + 400 + 2 * 300 + 200);
     let run = sandbox.topoc("build --emit astra-ns3 -o -").ok().says("remove 65 cables and slow 3");
     assert_eq!(LinkList::ns3(&run.stdout).links, list.links);
-    sandbox.topoc("show").ok().says("65 cables removed, 3 slowed");
+    sandbox.topoc("show").ok().prints("65 cables removed, 3 slowed");
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn a_random_share_is_exact_and_follows_its_seed() {
     with("remove switches=0.5 tier=spine")
         .topoc("build --emit astra-analytical -o -")
         .ok()
-        .says("- 23.283")
+        .prints("- 23.283")
         .says("a fault");
 }
 

@@ -48,7 +48,7 @@ fn links_of_each_rate_share_their_own_ports() {
         )
     };
     let run = Sandbox::with(&graph(3)).topoc("build --emit cables -o -").ok();
-    run.says("host7,eth1,,leaf0,swp2s3,3,100Gbps").says("leaf0,swp3,,top0");
+    run.prints("host7,eth1,,leaf0,swp2s3,3,100Gbps").prints("leaf0,swp3,,top0");
     let run = Sandbox::with(&graph(2)).topoc("check").exits(1);
     run.says("the fullest leaf switch needs 3 ports").says("8 of 100Gbps, 4 to a port");
 }
@@ -69,7 +69,7 @@ fn the_worst_switch_to_lose_need_not_be_the_fullest() {
 
     let mixed = "hosts slow count=4; hosts single count=3
         fabric f clos { tier leaf down=4; tier spine count=2; }";
-    sandbox(mixed).topoc("show").ok().says("4 (or 3 accelerators with another)");
+    sandbox(mixed).topoc("show").ok().prints("4 (or 3 accelerators with another)");
 }
 
 #[test]
@@ -104,21 +104,21 @@ fn bisection_is_a_real_cut() {
 #[test]
 fn a_figure_that_is_not_proved_says_so_wherever_it_is_used() {
     let frontier = |rest: &str| Sandbox::with(&format!("use \"std/clusters/frontier\"\n{rest}"));
-    frontier("").topoc("show").ok().says("bisection  at most").says("diameter   5 links");
+    frontier("").topoc("show").ok().prints("bisection  at most").prints("diameter   5 links");
     let run = frontier("require \"slingshot.bisection >= 1000Tbps\"").topoc("check").ok();
     run.says("require::unproven").says("slingshot.bisection is at most");
     assert_eq!(
         frontier("require \"slingshot.bisection <= 2000Tbps\"").topoc("check").ok().stderr,
         ""
     );
-    frontier("").topoc("diff std/clusters/frontier --new-set nodes=9000").ok().says("at most");
+    frontier("").topoc("diff std/clusters/frontier --new-set nodes=9000").ok().prints("at most");
 }
 
 #[test]
 fn hosts_that_are_on_every_leaf_are_two_links_apart() {
     let sandbox = Sandbox::with("system x { nics count=4 speed=\"1G\"; }
         cluster c { hosts x count=3; fabric f clos { rails 4; tier leaf down=3; tier spine count=1; }; }");
-    sandbox.topoc("show").ok().says("diameter   2 links");
+    sandbox.topoc("show").ok().prints("diameter   2 links");
 }
 
 #[test]
@@ -132,12 +132,12 @@ fn headroom_is_given_with_and_without_moving_cables() {
     with_spines("")
         .topoc("show")
         .ok()
-        .says("28 more hosts without moving a cable; 8092 if resized (8192 in all)");
+        .prints("28 more hosts without moving a cable; 8092 if resized (8192 in all)");
     // Each leaf has 4 cables to each of 16 spines, which so take 32 leaves.
     with_spines("count=16 links=4")
         .topoc("show")
         .ok()
-        .says("1948 more hosts without moving a cable; 1948 if");
+        .prints("1948 more hosts without moving a cable; 1948 if");
     // Further hosts are dual. The 7th needs a second leaf on one side, which no spine joins to the
     // first, so it reaches the others through the one leaf of the other side. That holds six.
     let mixed = fabric(
@@ -164,8 +164,8 @@ fn show_keeps_the_figures_after_faults_apart() {
     sandbox
         .topoc("show")
         .ok()
-        .says("(clos, 8 rails), as designed")
-        .says("backend after faults: 256 cables");
+        .prints("(clos, 8 rails), as designed")
+        .prints("backend after faults: 256 cables");
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn a_site_name_works_in_faults_and_links() {
     };
     assert_eq!(list("spine03").ok().stdout, list("backend-spine-p0-b0-2").ok().stdout);
     list("spine3").exits(1).says("did you mean `spine");
-    Sandbox::with(&starter).topoc("show").ok().says("leaf01");
+    Sandbox::with(&starter).topoc("show").ok().prints("leaf01");
 
     let graph = |pattern: &str, link: &str| {
         Sandbox::with(&format!(
@@ -200,13 +200,13 @@ fn a_site_name_works_in_faults_and_links() {
             cluster c {{ hosts s count=2; fabric f graph speed=\"1G\" {{ switches w count=2; link \"0-1\" {link}; }}; }}"
         ))
     };
-    graph("tor-{number}", "tor-1").topoc("build --emit cables -o -").ok().says(",tor-1,swp2,");
+    graph("tor-{number}", "tor-1").topoc("build --emit cables -o -").ok().prints(",tor-1,swp2,");
     // `w1` is the second switch by default, and the site's name for the first.
     graph("w{number+1}", "w1")
         .topoc("build --emit cables -o -")
         .ok()
         .says("naming::ambiguous")
-        .says(",w2,swp2,");
+        .prints(",w2,swp2,");
 }
 
 #[test]
@@ -234,7 +234,7 @@ fn a_slice_on_a_smaller_machine_keeps_its_nics() {
             slices speed=\"1G\" { shapes \"1x1\" chips-per-host=1; }; }
         cluster c { hosts v slice=\"1x1\"; fabric dcn clos { tier tor down=4; }; }",
     );
-    sandbox.topoc("build --emit cables -o -").ok().says("dcn,tor,host0,ens4,");
+    sandbox.topoc("build --emit cables -o -").ok().prints("dcn,tor,host0,ens4,");
 }
 
 #[test]
@@ -287,7 +287,7 @@ fn a_missing_diameter_is_explained() {
         cluster c { hosts dgx-h100 count=2; fabric f clos { rails 8; tier leaf down=2; }; }"#,
     );
     let run = run.topoc("show").ok();
-    run.says("none: some pairs need a scale-up link");
+    run.prints("none: some pairs need a scale-up link");
 }
 
 #[test]

@@ -29,10 +29,10 @@ cluster c {
 #[test]
 fn it_settles_the_layout_and_check_only_tells() {
     let sandbox = Sandbox::with(UNTIDY);
-    sandbox.topoc("fmt --check").exits(1).says("not formatted: cluster.kdl");
+    sandbox.topoc("fmt --check").exits(1).prints("not formatted: cluster.kdl");
     assert_eq!(sandbox.read("cluster.kdl"), UNTIDY);
     assert_eq!(sandbox.shell("topoc fmt - < cluster.kdl").ok().stdout, TIDY);
-    sandbox.topoc("fmt").ok().says("formatted cluster.kdl");
+    sandbox.topoc("fmt").ok().prints("formatted cluster.kdl");
     assert_eq!(sandbox.read("cluster.kdl"), TIDY);
     assert_eq!(sandbox.topoc("fmt --check").ok().stdout, "");
 }
@@ -46,7 +46,7 @@ fn a_file_that_does_not_parse_is_left_and_the_others_are_formatted() {
         .write("site/c.kdl", "param  x 400Gbps\n");
     sandbox.topoc("fmt site").exits(1).says("never closed").says("needs quotes");
     assert_eq!(
-        ["a", "b", "c"].map(|own| sandbox.read(&format!("site/{own}.kdl"))),
+        ["a", "b", "c"].map(|name| sandbox.read(&format!("site/{name}.kdl"))),
         ["cluster  c {\n", "param n 1\n", "param  x 400Gbps\n"]
     );
     assert_eq!(sandbox.shell("topoc fmt - < site/a.kdl").exits(1).stdout, "");
@@ -67,7 +67,7 @@ fn what_a_slashdash_removes_is_not_judged_before_or_after() {
 #[test]
 fn the_presets_and_examples_are_formatted() {
     let [presets, examples] =
-        ["presets", "examples"].map(|own| repository(own).display().to_string());
+        ["crates/core/presets", "examples"].map(|folder| repository(folder).display().to_string());
     Sandbox::new().topoc(&format!("fmt --check {presets} {examples}")).ok();
 }
 
@@ -75,8 +75,10 @@ fn the_presets_and_examples_are_formatted() {
 fn meaning(text: &str) -> Option<String> {
     fn nodes(document: &kdl::KdlDocument) -> String {
         let node = |node: &kdl::KdlNode| {
-            let entries =
-                node.entries().iter().map(|own| (own.name().map(|name| name.value()), own.value()));
+            let entries = node
+                .entries()
+                .iter()
+                .map(|entry| (entry.name().map(|name| name.value()), entry.value()));
             format!(
                 "{} {:?} {{{}}}",
                 node.name().value(),
@@ -138,14 +140,14 @@ fn check(text: &str, formatted: &str) {
 #[test]
 fn formatting_twice_is_formatting_once_and_changes_no_output() {
     let random = &mut Rand32::new(1);
-    for (path, text) in declarations(&["presets", "examples"]) {
+    for (path, text) in declarations(&["crates/core/presets", "examples"]) {
         let text = untidy(&text, random);
         let formatted = topoc::format(&path, &text).unwrap();
         assert!(meaning(&text).is_some(), "{path}");
         check(&text, &formatted);
         if ["mixed", "graph", "purchase", "two-halls"]
             .iter()
-            .any(|own| path.ends_with(&format!("examples/{own}.kdl")))
+            .any(|name| path.ends_with(&format!("examples/{name}.kdl")))
         {
             let original = std::fs::read_to_string(&path).unwrap();
             assert!(outputs(&formatted) == outputs(&original), "{path}");
@@ -156,7 +158,7 @@ fn formatting_twice_is_formatting_once_and_changes_no_output() {
 #[test]
 fn a_damaged_file_is_refused_or_keeps_its_meaning() {
     let (random, mut parsed, mut refused) = (&mut Rand32::new(2), 0, 0);
-    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws(12))) {
+    for (_, text) in corpus().iter().flat_map(|file| std::iter::repeat_n(file, draws(12))) {
         let text = damaged(text, random);
         match topoc::format("file.kdl", &text) {
             Ok(formatted) => {

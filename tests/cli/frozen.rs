@@ -21,7 +21,7 @@ fn clos_fabrics_hosts_and_faults() {
     // 120 GPUs in 15 domains, under 32 leaves, 8 spines and 4 cores.
     assert!(sandbox.read("build/topology.txt").starts_with("179 8 15 44 "));
     assert!(sandbox.read("build/cables.csv").contains("spare2,mlx5_3/2,,leaf24,"));
-    sandbox.topoc("bind --launcher srun").ok().says("--ntasks-per-node=4");
+    sandbox.topoc("bind --launcher srun").ok().prints("--ntasks-per-node=4");
 }
 
 #[test]

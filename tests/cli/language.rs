@@ -34,7 +34,9 @@ fn libraries_are_found_beside_the_file_and_on_the_search_path() {
     sandbox.write("lib/pod.kdl", pod).write("lib/host.kdl", HOST);
     sandbox.topoc("check").exits(1).says("import::missing");
     assert_eq!(sandbox.topoc("show -I lib --format json --set n=4").ok().json()["hosts"], 8);
-    Run::of(sandbox.command(TOPOC).env("TOPOC_PATH", "none:lib").arg("show")).ok().says("6 hosts");
+    Run::of(sandbox.command(TOPOC).env("TOPOC_PATH", "none:lib").arg("show"))
+        .ok()
+        .prints("6 hosts");
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Session {
             .as_array()
             .unwrap()
             .iter()
-            .map(|own| own["textEdit"]["newText"].as_str().unwrap().to_owned())
+            .map(|completion| completion["textEdit"]["newText"].as_str().unwrap().to_owned())
             .collect()
     }
 
@@ -73,8 +73,8 @@ impl Session {
             "textDocument/inlayHint",
             json!({"textDocument": {"uri": self.file}, "range": range}),
         );
-        let hint = |own: &Value| {
-            (own["position"]["line"].as_u64().unwrap(), own["label"].as_str().unwrap().to_owned())
+        let hint = |hint: &Value| {
+            (hint["position"]["line"].as_u64().unwrap(), hint["label"].as_str().unwrap().to_owned())
         };
         hints.as_array().unwrap().iter().map(hint).collect()
     }
@@ -160,7 +160,7 @@ fn it_offers_the_nodes_properties_and_names_that_fit() {
     ] {
         let offered = session.offered(old, new);
         assert!(
-            offered.iter().any(|own| own == has) && !offered.iter().any(|own| own == lacks),
+            offered.iter().any(|word| word == has) && !offered.iter().any(|word| word == lacks),
             "{new}: {offered:?}"
         );
     }
@@ -208,7 +208,7 @@ fn hover_gives_the_meaning_the_unit_and_the_default() {
     ] {
         let hover = session.ask("hover", old, new);
         assert!(
-            hover["contents"]["value"].as_str().is_some_and(|own| own.contains(said)),
+            hover["contents"]["value"].as_str().is_some_and(|contents| contents.contains(said)),
             "{new}: {hover}"
         );
     }
@@ -257,8 +257,9 @@ fn a_name_leads_to_each_definition_that_a_condition_may_keep() {
     let mut files_of = |before: &str, name: &str| {
         let new = format!("{before}\ncluster pod {{\n    hosts |{name}");
         let found = session.ask("definition", "cluster pod {\n    hosts dgx-h100", &new);
-        let file =
-            |own: &Value| own["uri"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
+        let file = |location: &Value| {
+            location["uri"].as_str().unwrap().rsplit('/').next().unwrap().to_owned()
+        };
         Vec::from_iter(found.as_array().unwrap().iter().map(file))
     };
     let pair = "system box when=\"nodes < 9\"\nsystem box when=\"nodes >= 9\"";
@@ -295,13 +296,16 @@ fn hints_say_what_was_sized_and_formatting_is_that_of_fmt() {
 
     session.write(&crate::support::example("two-generations"));
     let tiers = crate::support::example("two-generations").matches(" tier ").count();
-    assert_eq!(session.hints().iter().filter(|own| own.1.contains("switches")).count(), tiers);
+    assert_eq!(
+        session.hints().iter().filter(|(_, label)| label.contains("switches")).count(),
+        tiers
+    );
 }
 
 #[test]
 fn no_damaged_file_and_no_place_in_it_stops_the_server() {
     let (mut session, random) = (Session::new(), &mut Rand32::new(3));
-    for (_, text) in corpus().iter().flat_map(|own| std::iter::repeat_n(own, draws(2))) {
+    for (_, text) in corpus().iter().flat_map(|file| std::iter::repeat_n(file, draws(2))) {
         let text = damaged(text, random);
         session.write(&text);
         session.hints();

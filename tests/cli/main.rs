@@ -43,6 +43,7 @@ mod language;
 mod live;
 mod lsp;
 mod manual;
+mod one_door;
 mod ordering;
 mod phases;
 mod pods;

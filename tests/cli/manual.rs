@@ -15,9 +15,11 @@ fn pages() -> Vec<String> {
 #[test]
 fn every_block_runs() {
     // That page needs Slurm, so the system suite runs it.
-    for page in pages().iter().filter(|page| *page != "docs/verifying.md") {
-        run_page(page, Sandbox::shell);
-    }
+    std::thread::scope(|scope| {
+        for page in pages().into_iter().filter(|page| page != "docs/verifying.md") {
+            scope.spawn(move || drop(run_page(&page, Sandbox::shell)));
+        }
+    });
 }
 
 /// As GitHub makes it.
@@ -40,7 +42,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 fs::read_to_string(file).unwrap_or_else(|_| panic!("{page:?} links to {target}"));
             let mut headings = linked.lines().filter(|line| line.starts_with('#')).map(anchor_of);
             assert!(
-                anchor.is_empty() || headings.any(|own| own == anchor),
+                anchor.is_empty() || headings.any(|heading| heading == anchor),
                 "{page:?} links to {target}"
             );
         }
@@ -76,10 +78,14 @@ fn the_reference_is_what_the_schema_says() {
         "run `topoc explain --reference > docs/reference.md`"
     );
     let sandbox = Sandbox::new();
-    sandbox.topoc("explain tier").ok().says("`tier` in `fabric clos`").says("oversubscription=");
-    sandbox.topoc("explain floor.slack").ok().says("a length").says("If left out: 1 m");
+    sandbox
+        .topoc("explain tier")
+        .ok()
+        .prints("`tier` in `fabric clos`")
+        .prints("oversubscription=");
+    sandbox.topoc("explain floor.slack").ok().prints("a length").prints("If left out: 1 m");
     sandbox.topoc("explain tier.dwon").exits(2).says("did you mean `down`");
-    sandbox.topoc("explain tier.when").ok().says("only if this holds");
+    sandbox.topoc("explain tier.when").ok().prints("only if this holds");
     sandbox.topoc("explain down").exits(2).says("did you mean `tier.down`");
     sandbox.topoc("explain teir").exits(2).says("did you mean `tier`");
 }

@@ -136,7 +136,7 @@ fn a_link_takes_the_cheapest_type_that_reaches_and_its_length_gives_the_latency(
 #[test]
 fn what_has_no_price_is_named_and_never_free() {
     let sandbox = Sandbox::with(&format!("{TWO_RACKS}require \"cluster.cost == 2200\"\n"));
-    sandbox.topoc("show").ok().says("require::unpriced").says("host box, rack frame");
+    sandbox.topoc("show").ok().says("require::unpriced").prints("host box, rack frame");
     let bill = output(&sandbox, "", "bom");
     assert_eq!((bill[0]["part"].as_str(), bill[0]["cost"].as_str()), ("box", ""));
     let unknown = Sandbox::with(&format!("{TWO_RACKS}require \"f.power < 1kW\"\n"));
@@ -154,7 +154,7 @@ fn netbox_gets_each_cable_of_the_plan_and_all_that_it_refers_to() {
         BTreeSet::from_iter(
             read(name)
                 .iter()
-                .map(|row| Vec::from_iter(columns.iter().map(|&own| row[own].clone()))),
+                .map(|row| Vec::from_iter(columns.iter().map(|&column| row[column].clone()))),
         )
     };
     let ends = ["side_a_device", "side_a_name", "side_b_device", "side_b_name", "length"];

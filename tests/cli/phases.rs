@@ -173,6 +173,6 @@ fn a_growing_fabric_says_which_size_each_figure_is_of() {
             fabric net clos { rails 8; tier leaf switch=qm9700 down=32; tier spine switch=qm9700; }
         }"#,
     );
-    let run = sandbox.topoc("show").ok().says("today: 32 switches, 1024 cables");
-    run.says("final ports used").says("final size 128 hosts, 48 switches, 2048 cables");
+    let run = sandbox.topoc("show").ok().prints("today: 32 switches, 1024 cables");
+    run.prints("final ports used").prints("final size 128 hosts, 48 switches, 2048 cables");
 }

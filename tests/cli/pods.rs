@@ -18,9 +18,9 @@ fn cluster(body: &str) -> Sandbox {
 
 /// Pods of 8 hosts, on 4 leaves and 4 spines.
 fn pods(count: u32, above: &str) -> Sandbox {
-    let own = "rails 2; tier leaf switch=sw down=4; tier spine switch=sw count=4";
+    let tiers = "rails 2; tier leaf switch=sw down=4; tier spine switch=sw count=4";
     cluster(&format!(
-        "pod p count={count} {{ hosts s count=8; fabric f clos latency=\"1us\" {{ {own}; }}; }}; {above}"
+        "pod p count={count} {{ hosts s count=8; fabric f clos latency=\"1us\" {{ {tiers}; }}; }}; {above}"
     ))
 }
 
@@ -130,9 +130,10 @@ fn a_dragonfly_joins_every_two_pods_from_different_spines() {
 
 #[test]
 fn pods_without_a_common_switch_are_named() {
-    let own = "hosts s count=1; fabric f clos { tier leaf down=2; }";
-    let sandbox =
-        cluster(&format!("pod p count=3 {{ {own}; }}; fabric f clos {{ tier core count=5; }}"));
+    let pod_body = "hosts s count=1; fabric f clos { tier leaf down=2; }";
+    let sandbox = cluster(&format!(
+        "pod p count=3 {{ {pod_body}; }}; fabric f clos {{ tier core count=5; }}"
+    ));
     sandbox.topoc("check").exits(1).says("p0 and p1 have no core switch in common");
 }
 
@@ -168,7 +169,7 @@ fn a_pod_is_a_level_of_the_tree_of_every_fabric() {
     grouped
         .topoc("build --emit slurm-topology -o -")
         .ok()
-        .says("SwitchName=pod-3 Switches=leaf-[6-7]");
+        .prints("SwitchName=pod-3 Switches=leaf-[6-7]");
 }
 
 #[test]
@@ -190,13 +191,13 @@ fn a_further_pod_moves_no_cable_and_diff_sees_inside_a_pod() {
     let above = "fabric f clos { tier core switch=sw count=4; }";
     let sandbox = pods(3, above);
     sandbox.write("old.kdl", pods(2, above).read("cluster.kdl"));
-    let diff = sandbox.topoc("diff old.kdl cluster.kdl").ok().says("pods p").stdout;
+    let diff = sandbox.topoc("diff old.kdl cluster.kdl").ok().prints("pods p").stdout;
     let cables = sandbox.topoc("diff old.kdl cluster.kdl --format json").ok().json();
     for tier in [0, 1, 2].map(|nth| &cables["cables"][nth]) {
         assert_eq!([&tier["kept"], &tier["added"]], [32, 16], "{diff}");
     }
     sandbox.write("cluster.kdl", sandbox.read("old.kdl").replace("count=4;", "count=4 spare=1;"));
-    sandbox.topoc("diff old.kdl cluster.kdl --exit-code").exits(1).says("f in pod p spine");
+    sandbox.topoc("diff old.kdl cluster.kdl --exit-code").exits(1).prints("f in pod p spine");
 }
 
 #[test]
@@ -236,9 +237,9 @@ fn uplinks_that_are_kept_for_further_pods_take_ports_and_carry_nothing() {
 
 #[test]
 fn links_inside_and_between_pods_take_different_ports() {
-    let own = "hosts s count=4; fabric f clos { tier leaf switch=sw down=4; link f-leaf-p0-b0-s0-r0 f-leaf-p0-b1-s0-r0; }";
+    let pod_body = "hosts s count=4; fabric f clos { tier leaf switch=sw down=4; link f-leaf-p0-b0-s0-r0 f-leaf-p0-b1-s0-r0; }";
     let sandbox = cluster(&format!(
-        "pod a {{ {own}; }}; pod b {{ {own}; }}
+        "pod a {{ {pod_body}; }}; pod b {{ {pod_body}; }}
         fabric f clos {{ tier core count=2; link f-a-leaf-p0-b0-s0-r0 f-b-leaf-p0-b0-s0-r0 count=2; }}"
     ));
     let plan = sandbox.topoc("build --emit cables -o -").ok().stdout;

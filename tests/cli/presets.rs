@@ -22,7 +22,7 @@ fn totals(summary: &Value) -> [u64; 3] {
 fn preset_names() -> Vec<String> {
     let listing = Sandbox::new().topoc("presets --format json").ok().json();
     let presets = listing["presets"].as_array().unwrap();
-    presets.iter().map(|own| own["name"].as_str().unwrap().to_owned()).collect()
+    presets.iter().map(|preset| preset["name"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn every_preset_builds_without_a_design_warning_and_starts_a_file() {
                 "{name}"
             );
             let smaller = if name.ends_with("astral") { "--set blocks=2" } else { "" };
-            sandbox.topoc(&format!("build {smaller}")).ok().says("ns3-topology.txt");
+            sandbox.topoc(&format!("build {smaller}")).ok().prints("ns3-topology.txt");
             assert!(
                 sandbox.read("cluster.kdl").contains("Source:")
                     && sandbox.read("cluster.kdl").contains("require")

@@ -78,8 +78,8 @@ fn a_price_reaches_each_design_that_uses_the_library() {
     sandbox
         .topoc("diff --base HEAD -I lib --format markdown --exit-code")
         .exits(1)
-        .says("| clusters/east.kdl | changes | lib/parts.kdl | cost 144000 to 288000 |")
-        .says("## clusters/west.kdl");
+        .prints("| clusters/east.kdl | changes | lib/parts.kdl | cost 144000 to 288000 |")
+        .prints("## clusters/west.kdl");
     let one = sandbox.topoc("diff --base HEAD clusters/west.kdl -I lib --format json").ok().json();
     assert_eq!(statuses(&one), ["changed clusters/west.kdl"]);
     assert_eq!(sandbox.shell(state).ok().stdout, before);
@@ -138,7 +138,7 @@ fn designs_come_and_go_and_a_moved_one_is_still_compared() {
     sandbox
         .topoc("diff --base HEAD -I lib --format markdown")
         .ok()
-        .says("| sites/a\\|b.kdl | changes");
+        .prints("| sites/a\\|b.kdl | changes");
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn symbolic_links_and_submodules_are_read_as_they_were() {
 fn a_library_outside_the_repository_is_named_as_not_compared() {
     let (sandbox, elsewhere) = (repository(), Sandbox::new());
     let folder = elsewhere.write("parts.kdl", PARTS).path("");
-    sandbox.topoc(&format!("diff --base HEAD -I {}", folder.display())).ok().says("Not compared");
+    sandbox.topoc(&format!("diff --base HEAD -I {}", folder.display())).ok().prints("Not compared");
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_clean_work_tree_has_no_changes_however_it_is_checked_out() {
     ] {
         let sandbox = repository();
         sandbox.shell(script).ok();
-        sandbox.topoc("diff --base HEAD -I lib --exit-code").ok().says(remark);
+        sandbox.topoc("diff --base HEAD -I lib --exit-code").ok().mentions(remark);
     }
 }
 
@@ -223,7 +223,7 @@ fn two_files_use_their_own_libraries_or_say_that_they_share_one() {
     sandbox
         .topoc("diff .base/clusters/east.kdl clusters/east.kdl -I lib --exit-code")
         .exits(1)
-        .says("288000");
+        .prints("288000");
     let blind =
         sandbox.topoc("diff old.kdl clusters/east.kdl -I lib").ok().says("diff::same-library");
     assert!(

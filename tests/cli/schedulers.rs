@@ -84,10 +84,10 @@ fn cores_are_whole_sockets_of_core_indices() {
 
     let split =
         host(r#"cpu packages=2 numa=4 cores=64 threads=1; accelerators a100 count=2 numa="0,3""#);
-    emit(&split, "slurm-gres").says("Cores=0-31 Links=-1,1").says("widens each GPU");
+    emit(&split, "slurm-gres").prints("Cores=0-31 Links=-1,1").says("widens each GPU");
     let split = split + "\nemit slurm-gres sockets=numa";
-    emit(&split, "slurm-gres").says("Cores=0-15 ");
-    emit(&split, "slurm-nodes").says("numa_node_as_socket").says("Sockets=4 CoresPerSocket=16");
+    emit(&split, "slurm-gres").prints("Cores=0-15 ");
+    emit(&split, "slurm-nodes").prints("numa_node_as_socket").prints("Sockets=4 CoresPerSocket=16");
     emit(&split, "slurm-nodes --option sockets=package").exits(1).says("the same `sockets=`");
 }
 
@@ -99,9 +99,9 @@ fn a_node_line_counts_threads_and_says_what_it_assumes() {
     let line = "NodeName=n1 Sockets=2 CoresPerSocket=22 ThreadsPerCore=2 CpuSpecList=0-1,44-45 \
                 RealMemory=972800 Gres=gpu:a100:4";
     assert_eq!(lines(&node, "slurm-nodes"), ["GresTypes=gpu", line]);
-    emit(&node, "slurm-nodes --option memory-percent=100").says("RealMemory=1024000 ");
+    emit(&node, "slurm-nodes --option memory-percent=100").prints("RealMemory=1024000 ");
     (emit(&example("mixed"), "slurm-nodes").ok().says("warning[emit::assumed]"))
-        .says("NodeName=spare[1-2] Gres=gpu:h100:8 State=DRAIN");
+        .prints("NodeName=spare[1-2] Gres=gpu:h100:8 State=DRAIN");
 }
 
 #[test]
@@ -133,8 +133,11 @@ fn kueue_levels_follow_the_rules_that_its_schema_lacks() {
         "kubernetes.io/hostname",
     ];
     assert_eq!(defaults[defaults.len() - 3..], narrowest);
-    let own: Vec<_> = (1..defaults.len()).map(|n| format!("example.com/l{n}")).collect();
-    assert_eq!(keys(&format!("kueue --option levels={}", own.join(",")))[..own.len()], own);
+    let custom: Vec<_> = (1..defaults.len()).map(|n| format!("example.com/l{n}")).collect();
+    assert_eq!(
+        keys(&format!("kueue --option levels={}", custom.join(",")))[..custom.len()],
+        custom
+    );
     for (option, error) in [
         ("levels=a,a", "a key of its own"),
         ("levels=kubernetes.io/hostname,a", "only be the last"),
@@ -192,11 +195,11 @@ fn gres_has_the_vendors_flag_and_files_and_says_what_it_assumes() {
         Sandbox::with(&declared).topoc(&format!("build --emit slurm-gres -o - {options}")).ok()
     };
     emit("h100", "vendor=nvidia pci=\"90,10\"", "")
-        .says("File=/dev/nvidia0 Cores=2-3 Flags=nvidia_gpu_env\nNodeName=n1 Name=gpu Type=h100 File=/dev/nvidia1 Cores=0-1 ")
+        .prints("File=/dev/nvidia0 Cores=2-3 Flags=nvidia_gpu_env\nNodeName=n1 Name=gpu Type=h100 File=/dev/nvidia1 Cores=0-1 ")
         .says("assumes that the GPUs of `s` are /dev/nvidia0 to /dev/nvidia1");
-    emit("mi300x", "vendor=amd", "").says("File=/dev/dri/renderD136 Cores=2-3 Flags=amd_gpu_env");
-    emit("mi250", "vendor=amd", "").says("File=/dev/dri/renderD129 ");
-    emit("mi250", "vendor=amd", "--option devices=auto").says("NodeName=n1 AutoDetect=rsmi\n");
+    emit("mi300x", "vendor=amd", "").prints("File=/dev/dri/renderD136 Cores=2-3 Flags=amd_gpu_env");
+    emit("mi250", "vendor=amd", "").prints("File=/dev/dri/renderD129 ");
+    emit("mi250", "vendor=amd", "--option devices=auto").prints("NodeName=n1 AutoDetect=rsmi\n");
     emit("a", "", "").says("no `Flags=`");
 }
 

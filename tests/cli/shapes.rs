@@ -41,7 +41,7 @@ fn farthest_from(start: usize, lists: &[BTreeSet<usize>]) -> u32 {
             lists[at].iter().filter(|&&next| seen.insert(next)).map(|&next| (next, distance + 1)),
         );
     }
-    assert_eq!(seen.len(), lists.iter().filter(|own| !own.is_empty()).count());
+    assert_eq!(seen.len(), lists.iter().filter(|list| !list.is_empty()).count());
     farthest
 }
 
@@ -55,9 +55,9 @@ fn a_twist_shortens_the_diameter() {
         let declaration =
             declare(x * y * z, &format!("torus shape=\"{x}x{y}x{z}\" twist=#true speed=\"1G\""));
         let lists = neighbours(&declaration, 0);
-        assert!(lists.iter().all(|own| own.len() == 6));
+        assert!(lists.iter().all(|list| list.len() == 6));
         let diameter = farthest_from(7, &lists);
-        assert!(published.is_none_or(|own| own == diameter));
+        assert!(published.is_none_or(|published| published == diameter));
         Sandbox::with(&format!("{declaration}\nrequire \"f.diameter == {diameter}\""))
             .topoc("check")
             .ok();
@@ -82,10 +82,10 @@ fn hyperx_links_all_switches_along_each_axis() {
     assert_eq!([&fabric["switches"], &fabric["links"], &fabric["diameter"]], [96, 672 + 864, 4]);
     // Across the axis of 8, 4 x 4 links in each of 12 columns are cut.
     assert_eq!(fabric["bisection_gbps"], 16 * 12 * 400);
-    for (switch, own) in neighbours(&declaration, 1)[672..].iter().enumerate() {
+    for (switch, list) in neighbours(&declaration, 1)[672..].iter().enumerate() {
         let shares_a_line =
             |other: &usize| (other % 12 == switch % 12) != (other / 12 == switch / 12);
-        assert_eq!(*own, (0..96).filter(shares_a_line).map(|other| 672 + other).collect());
+        assert_eq!(*list, (0..96).filter(shares_a_line).map(|other| 672 + other).collect());
     }
 }
 

@@ -55,8 +55,8 @@ fn the_presets_and_the_hpn_example_give_the_bytes_of_their_templates() {
 fn spellings_reach_the_file_as_typed() {
     let run =
         Sandbox::new().topoc("simai -g 8 -psn 1 -nl 25ns -l=0.5us -er 1e-3 -apbw 50GB/s -o -").ok();
-    run.says("\n0 8 2880Gbps 25ns 1e-3\n0 9 400Gbps 0.5us 1e-3\n")
-        .says("\n9 10 50GB/s 0.5us 1e-3\n");
+    run.prints("\n0 8 2880Gbps 25ns 1e-3\n0 9 400Gbps 0.5us 1e-3\n")
+        .prints("\n9 10 50GB/s 0.5us 1e-3\n");
 }
 
 #[test]

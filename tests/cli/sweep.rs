@@ -52,13 +52,14 @@ fn rows_come_best_first_and_refused_ones_say_why() {
 #[test]
 fn the_front_is_the_rows_that_no_other_beats() {
     for minimized in [&["f.cost", "f.power"][..], &["f.cost", "f.power", "-f.spine.links"]] {
-        let flags: String = minimized.iter().map(|own| format!(" --minimize {own}")).collect();
+        let flags: String =
+            minimized.iter().map(|column| format!(" --minimize {column}")).collect();
         let rows = sweep(&format!(
             "--set hosts=24 --vary model=small,large --vary down=2..12 --vary taper=1:1..3:1{flags}"
         ));
         let built = Vec::from_iter(rows.iter().filter(|row| row["ok"] == true));
         let point = |row: &Value| {
-            Vec::from_iter(minimized.iter().map(|&own| row["values"][own].as_f64().unwrap()))
+            Vec::from_iter(minimized.iter().map(|&column| row["values"][column].as_f64().unwrap()))
         };
         for row in &built {
             let beats = |other: &&Value| {
@@ -139,7 +140,7 @@ fn a_slip_is_an_error_and_no_empty_table() {
     sandbox
         .topoc("sweep --vary hosts=1000,2000")
         .exits(1)
-        .says("2 refused")
+        .prints("2 refused")
         .says("error[capacity::ports]");
     Sandbox::with("cluster {").topoc("sweep --vary hosts=1").exits(1).says("error[syntax::");
 }

@@ -33,7 +33,11 @@ fn a_clos_fabric_splits_by_block_and_host() {
         [&rank["neighbours"][0], &rank["weights"][0], &rank["weights"][1]],
         [259, 400, 3600]
     );
-    Sandbox::with(&example("starter")).topoc("tree").ok().says("leaves out").says("the 8 rails");
+    Sandbox::with(&example("starter"))
+        .topoc("tree")
+        .ok()
+        .prints("leaves out")
+        .prints("the 8 rails");
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn build_says_how_many_gpus_and_what_to_run() {
     sandbox
         .shell(&format!("topoc build --emit simai {ONE} -o 'my case'"))
         .ok()
-        .says("16 GPUs; run 'my case/run-simai.sh' ");
+        .prints("16 GPUs; run 'my case/run-simai.sh' ");
     let result = sandbox.topoc(&format!("build --emit astra-ns3 {ONE} --format json")).ok().json();
     let expected = json!([{"output": "astra-ns3", "ranks": 16, "script": "run-ns3.sh", "program": "AstraSimNetwork"}]);
     assert_eq!(result["simulations"], expected);
@@ -372,7 +372,7 @@ fn a_case_is_whole_wherever_it_is_moved_and_outdated_without_its_workload() {
     sandbox.write("old.kdl", sandbox.read("cluster.kdl"));
     sandbox.write("cluster.kdl", servers(RAILS, "").read("cluster.kdl"));
     sandbox.topoc("build --check").exits(1).says("run-simai.sh is outdated");
-    sandbox.topoc("diff old.kdl cluster.kdl --exit-code").exits(1).says("workload w");
+    sandbox.topoc("diff old.kdl cluster.kdl --exit-code").exits(1).prints("workload w");
 }
 
 #[test]

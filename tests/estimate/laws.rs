@@ -286,7 +286,10 @@ fn no_pcie_link_carries_more_than_its_rate() {
     for mut random in draws(60) {
         let site = Site::draw(&mut random);
         let fault = [draw_fault(&site.under(&[]).unwrap(), &mut random)];
-        let Some(design) = site.with(400, 4, &fault).filter(|_| site.has_pcie) else { continue };
+        let Some(design) = site.with(400, 4, &fault) else { continue };
+        if !site.has_pcie {
+            continue;
+        }
         let mut request = site.request(&mut random);
         request.work = Work::Each(vec![Pattern::of_all(Collective::AllToAll)], vec![SIZES[1]]);
         request.options.routing = Some(pick(&mut random, Routing::ALL));

@@ -39,6 +39,6 @@ pub fn least_time(read: impl Fn(&str) -> Vec<u8>, collective: &str, bytes: f64) 
 fn involved(trace: &[u8]) -> Vec<usize> {
     // The name, and the tag of a list of booleans. Its length, a tag and their count follow.
     let key = b"involved_dim\xe2\x01";
-    let at = trace.windows(key.len()).position(|own| own == key).unwrap() + key.len() + 2;
+    let at = trace.windows(key.len()).position(|window| window == key).unwrap() + key.len() + 2;
     (0..trace[at] as usize).filter(|dimension| trace[at + 1 + dimension] == 1).collect()
 }

@@ -9,15 +9,16 @@ use super::repository;
 
 /// Each path, with its text.
 pub fn declarations(folders: &[&str]) -> Vec<(String, String)> {
-    let entries =
-        folders.iter().flat_map(|own| walkdir::WalkDir::new(repository(own)).sort_by_file_name());
+    let entries = folders
+        .iter()
+        .flat_map(|folder| walkdir::WalkDir::new(repository(folder)).sort_by_file_name());
     let paths = entries.map(|entry| entry.unwrap().into_path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|own| own == "kdl"));
+    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == "kdl"));
     paths.map(|path| (path.display().to_string(), fs::read_to_string(path).unwrap())).collect()
 }
 
 pub fn corpus() -> Vec<(String, String)> {
-    declarations(&["examples", "presets", "tests/diagnostics", "tests/fixtures"])
+    declarations(&["examples", "crates/core/presets", "tests/diagnostics", "tests/fixtures"])
 }
 
 /// With a few pieces cut out or put in, anywhere.

@@ -76,7 +76,9 @@ impl Editor {
     pub fn published(&mut self, uri: &str) -> Value {
         loop {
             match self.receive() {
-                Message::Notification(own) if own.params["uri"] == uri => return own.params,
+                Message::Notification(notice) if notice.params["uri"] == uri => {
+                    return notice.params;
+                }
                 _ => {}
             }
         }

@@ -162,9 +162,23 @@ impl Run {
         self.exits(0)
     }
 
-    /// Asserts that stdout or stderr holds `text`.
+    /// Asserts that the result, on stdout, holds `text`.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no {text:?} on stdout of {self}");
+        self
+    }
+
+    /// Asserts that the diagnostics, on stderr, hold `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} on stderr of {self}");
+        self
+    }
+
+    /// For a case that may give a result or a diagnostic.
+    #[track_caller]
+    pub fn mentions(self, text: &str) -> Self {
         let found = self.stdout.contains(text) || self.stderr.contains(text);
         assert!(found, "no {text:?} from {self}");
         self

@@ -16,7 +16,7 @@ const DISCOVER: &str = r#"unshare --net bash -euc '
 fn each_fault_planted_in_ibsim_is_found_in_what_ibnetdiscover_prints() {
     planted::find_each(|sandbox, piece| {
         sandbox.write("fabric.net", piece.topology_file());
-        sandbox.shell(DISCOVER).ok().says("# Topology file: generated on").stdout
+        sandbox.shell(DISCOVER).ok().prints("# Topology file: generated on").stdout
     });
 }
 
@@ -28,17 +28,17 @@ fn what_ibnetdiscover_prints_with_ports_and_progress_is_the_same_fabric_and_impo
         let run = sandbox
             .shell(&DISCOVER.replace("ibnetdiscover", &format!("ibnetdiscover {flags} 2>&1")))
             .ok()
-            .says("DR path");
+            .prints("DR path");
         sandbox
             .write(file, run.stdout)
             .topoc(&format!("verify --strict --cabling {file}"))
             .ok()
-            .says("512 of 512");
+            .prints("512 of 512");
         sandbox
             .topoc(&format!("import cabling {file}"))
             .ok()
-            .says("rails 8")
-            .says("count=4 links=4");
+            .prints("rails 8")
+            .prints("count=4 links=4");
     }
     sandbox.topoc("diff full ports --exit-code").ok();
 }
@@ -54,7 +54,9 @@ fn each_form_of_iblinkinfo_is_the_fabric_that_ibnetdiscover_prints() {
         let script = DISCOVER.replace("ibnetdiscover", &format!("iblinkinfo {flags}"));
         sandbox.write("links", sandbox.shell(&script).ok().stdout);
         let run = sandbox.topoc("verify --cabling links").exits(1);
-        run.says("gpu07 mlx5_3").says("511 of 512 cables as planned, 1 wrong").says("not Active");
+        run.prints("gpu07 mlx5_3")
+            .prints("511 of 512 cables as planned, 1 wrong")
+            .prints("not Active");
         sandbox.topoc("diff full links --exit-code").ok();
     }
 }
@@ -106,7 +108,7 @@ fn the_text_and_both_json_forms_of_a_real_lldpcli_are_read() {
             let run = sandbox
                 .shell(&format!("topoc verify --cabling {format}/{files}"))
                 .ok()
-                .says(summary);
+                .prints(summary);
             assert!(!run.stdout.contains("warning"), "{}", run.stdout);
         }
     }

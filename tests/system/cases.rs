@@ -26,7 +26,7 @@ for path in sorted(glob.glob("build/*.et")):
     assert proto.parse_length_prefixed(classes["Metadata"], stream).version == "0.0.4"
     while (node := proto.parse_length_prefixed(classes["Node"], stream)) is not None:
         assert node.type == 7 and not any(len(unknown_fields.UnknownFieldSet(part)) for part in [node, *node.attr])
-        values = {own.name: own.ListFields()[1][1] for own in node.attr}
+        values = {attribute.name: attribute.ListFields()[1][1] for attribute in node.attr}
         assert values.pop("is_cpu_op") is False
         values["involved_dim"] = "".join(str(int(flag)) for flag in values["involved_dim"].values)
         print(path[6:], node.id, list(node.after), *values.values())"#;
@@ -57,8 +57,8 @@ fn steps_are_chained_with_their_dimensions_and_astra_sims_sizes() {
         "3 [2] 7 3000000 11",
         "4 [3] 6 6000 11",
     ];
-    let expected =
-        ["astra", "ns3"].map(|own| nodes.map(|node| format!("{own}-trace.et {node}\n")).concat());
+    let expected = ["astra", "ns3"]
+        .map(|backend| nodes.map(|node| format!("{backend}-trace.et {node}\n")).concat());
     let sandbox = build(SERVERS, steps, "astra-analytical,astra-ns3");
     assert_eq!(python(&sandbox, "tools", DECODE), expected.concat());
 }
@@ -86,11 +86,12 @@ fn each_rank_names_the_groups_that_it_is_in() {
     let traces = sandbox.read("build/ns3-traces.txt");
     assert_eq!(traces.lines().count(), 12);
     for (rank, trace) in traces.lines().enumerate() {
-        let own = nodes.lines().filter(|line| line.starts_with(trace));
-        let own: Vec<_> = own.map(|line| &groups[line.rsplit(' ').next().unwrap()]).collect();
+        let rank_nodes = nodes.lines().filter(|line| line.starts_with(trace));
+        let rank_groups: Vec<_> =
+            rank_nodes.map(|line| &groups[line.rsplit(' ').next().unwrap()]).collect();
         let (near, far) = (rank / 3 * 3, rank / 6 * 6 + rank % 2);
         assert_eq!(
-            serde_json::json!(own),
+            serde_json::json!(rank_groups),
             serde_json::json!([[near, near + 1, near + 2], [far, far + 2, far + 4]])
         );
     }

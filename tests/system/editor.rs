@@ -30,8 +30,8 @@ local slip = vim.diagnostic.get(0)[1]
 seen.slip = { slip.code, slip.lnum, slip.col }
 vim.api.nvim_buf_set_text(0, slip.lnum, slip.col, slip.lnum, slip.col + 4, { 'down' })
 await(function() return #vim.diagnostic.get(0) == 0 and #vim.lsp.inlay_hint.get({ bufnr = 0 }) == 2 end)
-seen.hints = vim.tbl_map(function(own) return own.inlay_hint.label end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
-seen.offered = vim.tbl_map(function(own) return own.label end, ask('textDocument/completion', 7, 27))
+seen.hints = vim.tbl_map(function(hint) return hint.inlay_hint.label end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
+seen.offered = vim.tbl_map(function(completion) return completion.label end, ask('textDocument/completion', 7, 27))
 seen.hover = ask('textDocument/hover', 6, 33).contents.value
 vim.lsp.buf.format({ timeout_ms = 60000 })
 vim.cmd.write()

@@ -155,7 +155,7 @@ fn over_the_optimum(
     let flows = design.flows(pattern, algorithm, &request.options).unwrap();
     let demands: Vec<_> = flows
         .iter()
-        .map(|own| json!([own.ends[0].index(), own.ends[1].index(), own.share]))
+        .map(|flow| json!([flow.ends[0].index(), flow.ends[1].index(), flow.share]))
         .collect();
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -90,7 +90,13 @@ fn labels_reach_the_nodes_that_have_joined_and_create_no_other() {
     (expected["010"], expected["n3"]) = (labels("010", "leaf-0"), labels("n3", "leaf-1"));
     assert_eq!(saved(&sandbox, "late", "/metadata/labels"), expected);
     let resources = saved(&sandbox, "late", "/status/allocatable");
-    assert!(resources.as_object().unwrap().values().all(|own| *own == json!({"cpu": "4"})));
+    assert!(
+        resources
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|allocatable| *allocatable == json!({"cpu": "4"}))
+    );
 }
 
 #[test]
@@ -130,7 +136,7 @@ fn a_rebuild_warns_of_what_the_server_refuses_and_new_names_get_round_it() {
     let domains = |level: &Value| {
         let key = level["nodeLabel"].as_str().unwrap();
         let labels = nodes.as_object().unwrap().values();
-        BTreeSet::from_iter(labels.map(|own| own[key].as_str().unwrap())).len()
+        BTreeSet::from_iter(labels.map(|labels| labels[key].as_str().unwrap())).len()
     };
     assert_eq!(Vec::from_iter(levels["on-2"].as_array().unwrap().iter().map(domains)), [2, 4, 8]);
     assert_eq!(nodes["n4"]["fabric.topograph.run/tier-0"], "leaf-1");

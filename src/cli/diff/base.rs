@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use topoc_core::api::diff::{Compiled, Moves, Review, Reviewed, Reviewer};
+use topoc_core::api::files::unreadable;
+use topoc_core::api::{Diagnostic, words};
+
 use super::git::Repository;
 use super::revision::Revision;
-use crate::analyze::diff::Moves;
-use crate::analyze::diff::review::{Review, Reviewed};
 use crate::cli::cores::Cores;
-use crate::cli::input::{Settings, unreadable};
+use crate::cli::input::Settings;
 use crate::cli::{Console, Failure, Outcome};
-use crate::diagnostic::{Diagnostic, words};
-use crate::reviewer::{Compiled, Reviewer};
 use crate::{Compiler, Files, Report};
 
 /// `sides` are the settings of the old one and the new.
@@ -50,7 +50,7 @@ pub fn review(
         let files = words::count(left_out.len() as u64, "file");
         let message = format!("the sparse checkout lacks {files}, which cannot be compared");
         let help = "to review all, run `git sparse-checkout disable`";
-        console.report(&Report::of(Diagnostic::warning("diff::git", message).help(help)))?;
+        console.tell(Diagnostic::warning("diff::git", message).help(help))?;
     }
     let mut shared_libraries = Vec::new();
     for path in chosen {

@@ -2,19 +2,10 @@
 
 use std::path::Path;
 
-use crate::analyze::drift::{self, Drift};
-use crate::cli::input::{read_cabling, read_text};
-use crate::cli::live::read_snapshot;
-use crate::cli::{Console, Failure, Outcome};
-use crate::limits;
-use crate::observe::cabling;
+use topoc_core::api::diff::{self, Drift, Subject};
+use topoc_core::api::files;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Subject {
-    Declaration,
-    Snapshot,
-    Dumps,
-}
+use crate::cli::{Console, Failure, Outcome};
 
 /// `None` for a pipe, which can be read only once.
 fn subject_of(path: &Path, console: &Console) -> Outcome<Option<Subject>> {
@@ -27,12 +18,7 @@ fn subject_of(path: &Path, console: &Console) -> Outcome<Option<Subject>> {
     if !path.exists() || path.extension().is_some_and(|extension| extension == "kdl") {
         return Ok(Some(Subject::Declaration));
     }
-    let text = read_text(path, limits::SNAPSHOT_BYTES, console)?;
-    Ok(Some(match cabling::recognize(&text) {
-        Some(cabling::Tool::Lldp) if text.contains("\"topoc_snapshot\"") => Subject::Snapshot,
-        Some(_) => Subject::Dumps,
-        None => Subject::Declaration,
-    }))
+    Ok(Some(diff::subject_of(path, console)?))
 }
 
 /// `None` if the arguments are declarations.
@@ -50,7 +36,7 @@ pub fn between(
     if let Some(missing) =
         [old, new].into_iter().find(|path| !path.exists() && !path.starts_with("std"))
     {
-        read_text(missing, 0, console)?;
+        files::text(missing, 0, console)?;
     }
     if subjects.into_iter().flatten().any(|kind| kind != subject) {
         let help = "compare two declarations, two snapshots or two dumps; `topoc verify` compares a declaration with either";
@@ -62,20 +48,6 @@ pub fn between(
     if has_settings {
         return Err(Failure::usage("only declarations have parameters", "leave the settings out"));
     }
-    let dumps = |path: &Path| read_cabling(&[path.to_owned()], console);
-    Ok(Some(match subject {
-        Subject::Snapshot => {
-            drift::between_snapshots(&read_snapshot(old, console)?, &read_snapshot(new, console)?)
-        }
-        _ => {
-            let (old, mut new) = (dumps(old)?, dumps(new)?);
-            // Two single LLDP files are one device's, whatever they are called.
-            if let ([was], [is]) = (&old[..], &mut new[..])
-                && [was.tool, is.tool] == [cabling::Tool::Lldp; 2]
-            {
-                is.nodes[0].name.clone_from(&was.nodes[0].name);
-            }
-            drift::between_dumps(&old, &new).map_err(Failure::CannotRun)?
-        }
-    }))
+    let compare = if subject == Subject::Snapshot { diff::snapshots } else { diff::dumps };
+    Ok(Some(compare(old, new, console)?))
 }

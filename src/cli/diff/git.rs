@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::limits;
+use topoc_core::api::limits;
 
 pub struct Repository {
     /// The top of its work tree, without symbolic links.

@@ -7,16 +7,12 @@ mod revision;
 
 use std::path::{Path, PathBuf};
 
+use topoc_core::api::diff::{self, Moves, Reviewed};
+use topoc_core::api::layout::{self, Block};
+
 use super::cores::Cores;
 use super::input::{Settings, name_and_value};
-use super::{Console, Failure, Format, Outcome, table};
-use crate::analyze::diff::review::Reviewed;
-use crate::analyze::diff::{Diff, Moves};
-use crate::diagnostic::{Diagnostic, words};
-use crate::emit::document::{self, Block};
-use crate::emit::{self, review};
-use crate::reviewer::libraries_read;
-use crate::{Design, Files, Report};
+use super::{Console, Failure, Format, Outcome};
 
 #[derive(clap::Args)]
 #[command(override_usage = "topoc diff [OPTIONS] <OLD> [NEW]\n       \
@@ -62,33 +58,20 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         let may_differ = review.changed || review.count_uncompared() > 0;
         let fails =
             review.designs.iter().any(Reviewed::is_broken) || arguments.exit_code && may_differ;
-        return conclude(&review, review::review_blocks, fails, console);
+        return conclude(&review, diff::review_blocks, fails, console);
     }
     let (old, new) = two_paths(arguments)?;
     let has_settings = sides.iter().any(|side| !side.values.is_empty());
     if let Some(drift) = drift::between(old, new, has_settings, console)? {
-        return conclude(
-            &drift,
-            emit::drift::blocks,
-            arguments.exit_code && drift.changed,
-            console,
-        );
+        return conclude(&drift, diff::drift_blocks, arguments.exit_code && drift.changed, console);
     }
     sides[0].include = search_path_of_copy(old, new, &sides[1].search_path());
     let (before, after) = (sides[0].compile(old, console)?, sides[1].compile(new, console)?);
     console.progress.begin("comparing the designs");
-    let mut diff = Diff::new(before.subject(), after.subject(), moves, &Cores(&console.progress));
-    if console.inputs.identify(old) != console.inputs.identify(new) {
-        diff.shared_libraries = shared_libraries(&before, &after, console);
-    }
-    if !diff.shared_libraries.is_empty() && !diff.changed {
-        let message =
-            format!("both sides read one copy of {}", words::list(&diff.shared_libraries));
-        let help = "to see a change of a library, use `topoc diff --base REV`";
-        console
-            .report(&Report::of(Diagnostic::warning("diff::same-library", message).help(help)))?;
-    }
-    conclude(&diff, review::blocks, arguments.exit_code && diff.changed, console)
+    let cores = Cores(&console.progress);
+    let (diff, warnings) = diff::designs([&before, &after], moves, &console.inputs, &cores);
+    console.report(&warnings)?;
+    conclude(&diff, diff::blocks, arguments.exit_code && diff.changed, console)
 }
 
 fn two_paths(arguments: &Arguments) -> Outcome<(&Path, &Path)> {
@@ -131,21 +114,13 @@ fn search_path_of_copy(old: &Path, new: &Path, search_path: &[PathBuf]) -> Vec<P
     folders
 }
 
-/// The user's files that both have reached by `use`.
-fn shared_libraries(old: &Design, new: &Design, console: &Console) -> Vec<String> {
-    let identify = |name: &str| console.inputs.identify(Path::new(name));
-    let of_old: Vec<_> = libraries_read(old).map(identify).collect();
-    libraries_read(new).filter(|name| of_old.contains(&identify(name))).map(str::to_owned).collect()
-}
-
 fn conclude<T: serde::Serialize>(
     result: &T,
     blocks: fn(&T) -> Vec<Block>,
     fails: bool,
     console: &Console,
 ) -> Outcome {
-    let lay_out =
-        if console.format == Format::Markdown { document::markdown } else { table::lay_out };
+    let lay_out = if console.format == Format::Markdown { layout::markdown } else { layout::text };
     match console.result(result, |result| lay_out(&blocks(result))) {
         // A gate must fail even if nobody reads its output.
         Ok(()) | Err(Failure::ClosedPipe) if fails => Err(Failure::Rejected),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use topoc_core::api::bind::{self, Request, shell_words};
+use topoc_core::api::limits::PER_HOST;
+use topoc_core::api::records;
+
 use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::input::Input;
-use crate::cli::table;
-use crate::diagnostic::{Diagnostic, words};
-use crate::limits::PER_HOST;
-use crate::verify::binding::{Binding, BoundRank, Site, joined, shell_words};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -93,97 +93,35 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
     }
     console.allow_formats(&[])?;
     let design = arguments.input.compile(console)?;
-    let refuse = |error| super::refuse(error, &design, console);
-    let (placement, system) =
-        arguments.choice.selection(false).to_bind(&design.model).map_err(refuse)?;
-    let dump = arguments.assume_hwloc_xml.as_deref().map(|file| super::read_dump(file, console));
-    let assumed = dump.transpose()?.map(|dump| dump.hardware);
-    let look = || this_host::surroundings(assumed.clone(), placement.accelerators.is_some());
-    let found = (!arguments.command.is_empty()).then(look);
-    let site = |ranks_on_part| Site {
-        hardware: found.as_ref().and_then(|found| found.hardware.as_ref()).or(assumed.as_ref()),
-        ranks_on_part,
-        surroundings: found.as_ref(),
+    let dump = arguments.assume_hwloc_xml.as_deref();
+    let scan = dump.map(|file| records::read_dump(file, console)).transpose()?;
+    let request = Request {
+        selection: arguments.choice.selection(false),
+        ranks: arguments.ranks,
+        assumed: scan.map(|scan| scan.hardware),
+        wrapper: &wrapper(&arguments.input, dump, console),
+        look: if arguments.command.is_empty() { None } else { Some(this_host::surroundings) },
     };
-    let wrapper = wrapper(&arguments.input, arguments.assume_hwloc_xml.as_deref(), console);
-    let bind = |ranks| Binding::new(placement, system, &wrapper, &site(ranks));
-    // The last host of a job may get fewer ranks, and so a smaller part.
-    let mut fewer = (1..arguments.ranks.filter(|_| found.is_some()).unwrap_or(0)).rev();
-    let binding =
-        bind(arguments.ranks).or_else(|error| fewer.find_map(|n| bind(Some(n)).ok()).ok_or(error));
-    let binding = binding.map_err(refuse)?;
-    console.report(&design.report(binding.warnings.clone()))?;
+    let bound = bind::run(&design, &request)?;
+    console.report(&bound.warnings())?;
     if let [program, rest @ ..] = &arguments.command[..] {
         console.progress.end();
+        let is_part = arguments.ranks.is_some();
         return Err(Failure::CannotRun(this_host::start_rank(
-            &binding,
-            arguments.ranks.is_some(),
+            &bound.binding,
+            is_part,
             program,
             rest,
         )));
     }
-    let flags = match arguments.launcher {
-        None => {
-            return console
-                .result(&binding, |binding| describe(binding, arguments.ranks.is_some()));
-        }
-        Some(Launcher::Srun) => &binding.srun,
-        Some(Launcher::Mpirun) => &binding.mpirun,
-        Some(Launcher::Mpiexec) => &binding.mpiexec,
-        Some(Launcher::Pals) => &binding.pals,
-        Some(Launcher::Torchrun) => &binding.torchrun,
-    };
-    let mut warnings = Vec::new();
-    if let Some(word) = flags.iter().find(|word| shell_words(std::slice::from_ref(word)) != **word)
-    {
-        let message = format!(
-            "{} needs its quotes, which `$(topoc bind ...)` does not remove",
-            words::quote(word)
-        );
-        let help =
-            "run the command through `eval`, or use a path and names without blanks and signs";
-        warnings.push(Diagnostic::warning("placement::bind", message).help(help));
-    }
-    if let (Some(Launcher::Torchrun), Some(share)) = (arguments.launcher, placement.accelerators)
-        && !placement.by_local_rank
-    {
-        let message = "each rank will see only its own accelerators, counted from 0";
-        let help = "most PyTorch programs pick one by LOCAL_RANK; for those, state `by=local-rank`";
-        warnings.push(Diagnostic::warning("placement::bind", message).at(share.span).help(help));
-    }
-    console.report(&design.report(warnings))?;
-    console.result(flags, |flags| shell_words(flags) + "\n")
-}
-
-fn describe(binding: &Binding, is_part: bool) -> String {
-    let row = |rank: &BoundRank| {
-        let settings = rank.environment.iter().map(|(name, value)| format!("{name}={value}"));
-        let cells = [
-            rank.local_rank.to_string(),
-            rank.cores.to_string(),
-            rank.cpus.to_string(),
-            joined(rank.accelerators.iter().copied(), ","),
-            rank.nics.join(","),
-            settings.collect::<Vec<_>>().join(" "),
-        ];
-        cells.map(|cell| if cell.is_empty() { "-".to_owned() } else { cell }).to_vec()
-    };
-    let header = ["local rank", "cores", "CPUs", "accelerators", "NIC", "environment"];
-    let commands =
-        ["srun", "mpirun", "mpiexec"].map(|name| binding.command(Some(name)) + " PROGRAM\n");
-    if is_part {
-        let head = format!("{} on a part of {}", binding.placement, binding.system);
-        return format!(
-            "{head}; each rank chooses among what the job gets\n\n{}",
-            commands.concat()
-        );
-    }
-    format!(
-        "{} on {}; the ranks start at CPUs {}\n\n{}\n{}",
-        binding.placement,
-        binding.system,
-        joined(binding.ranks.iter().filter_map(|rank| rank.cpus.first()), ","),
-        table::render(&header, binding.ranks.iter().map(row)),
-        commands.concat()
-    )
+    let (flags, warnings) = bound.flags(match arguments.launcher {
+        None => return console.result(&bound.binding, |_| bound.text()),
+        Some(Launcher::Srun) => bind::Launcher::Srun,
+        Some(Launcher::Mpirun) => bind::Launcher::Mpirun,
+        Some(Launcher::Mpiexec) => bind::Launcher::Mpiexec,
+        Some(Launcher::Pals) => bind::Launcher::Pals,
+        Some(Launcher::Torchrun) => bind::Launcher::Torchrun,
+    });
+    console.report(&warnings)?;
+    console.result(&flags, |flags| shell_words(flags) + "\n")
 }

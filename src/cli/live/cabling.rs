@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use topoc_core::api::layout;
+use topoc_core::api::verify::{self, CablingRequest, Dumps, Outcome as _};
+
 use super::{Console, Failure, Outcome};
 use crate::cli::Format;
-use crate::cli::input::{Input, read_cabling};
-use crate::verify::Verdict;
-use crate::verify::cabling::{Request, faults, verify};
+use crate::cli::input::Input;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Nodes {
@@ -50,32 +51,23 @@ impl Cabling {
         }
         let design = input.compile(console)?;
         console.progress.begin("checking the cables");
-        let dumps = read_cabling(&self.dumps, console)?;
-        if let Some(plan) = dumps.iter().find(|dump| dump.tool.writes_plans()) {
-            let message = format!("{} says what should be cabled, not what is", plan.file);
-            return Err(Failure::usage(
-                message,
-                "give what `ibnetdiscover` or LLDP saw; `topoc import cabling` reads this file",
-            ));
-        }
-        let request = Request {
+        let dumps = Dumps::read(&self.dumps, console)?;
+        let request = CablingRequest {
             fabric: self.fabric.as_deref(),
             planes: &self.planes,
             ignore: self.ignore.as_deref(),
             strict,
         };
-        let verdict = || verify(design.subject(), &dumps, &request).map_err(Failure::CannotRun);
+        let verdict = || verify::cables(&design, &dumps, &request);
         let text = match self.print {
             Some(Nodes::Accept) => verdict()?.accept_nodes(),
-            Some(Nodes::Fault) => {
-                faults(design.subject(), &dumps, &request).map_err(Failure::CannotRun)?
-            }
+            Some(Nodes::Fault) => verify::fault_nodes(&design, &dumps, &request)?,
             None if console.format == Format::Csv => {
                 let verdict = verdict()?;
-                let printed = console.stream(|out| crate::emit::csv(out, verdict.work_list()));
-                return if verdict.findings().is_ok() { printed } else { Err(Failure::Rejected) };
+                let printed = console.stream(|out| layout::csv(out, verdict.work_list()));
+                return if verdict.is_ok() { printed } else { Err(Failure::Rejected) };
             }
-            None => return super::print_verdict(&verdict()?, &design, in_full, console),
+            None => return super::print_verdict(&verdict()?, in_full, console),
         };
         // The file that this is appended to may lack its last line break.
         let text = if text.is_empty() { text } else { format!("\n{text}") };

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::{Console, Failure, Outcome};
 use crate::cli::kinds::Kind;
 use crate::cli::output;
-use crate::observe::Snapshot;
+use topoc_core::api::observe::Snapshot;
 
 /// What each rank looks at, besides its cores.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "probes"), expect(dead_code))]
 pub struct Probes {
     pub threads: bool,
     pub accelerators: bool,

@@ -4,21 +4,15 @@ mod bind;
 mod cabling;
 mod job;
 mod observe;
-mod records;
-mod table;
 #[cfg_attr(not(feature = "probes"), path = "no_probes.rs")]
 mod this_host;
 mod verify;
 
-use std::path::{Path, PathBuf};
+pub use this_host::scan;
+use topoc_core::api::layout;
+use topoc_core::api::verify::{self as check, Selection, TextOptions};
 
-pub use records::read_snapshot;
-
-use self::records::read_dump;
 use super::{Console, Failure, Format, Outcome};
-use crate::diagnostic::{Diagnostic, words};
-use crate::observe::Snapshot;
-use crate::verify::{Selection, TextOptions, Verdict};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -38,15 +32,6 @@ pub fn run(command: Command, console: &Console) -> Outcome {
     }
 }
 
-/// `topoc import hwloc`: a declaration of what the hosts in `files` share, or of this host.
-pub fn draft_system(files: &[PathBuf], console: &Console) -> Outcome<String> {
-    let hosts = match files {
-        [] => vec![(String::new(), this_host::scan().map_err(Failure::CannotRun)?)],
-        _ => records::named(records::read_dumps(files, console)?),
-    };
-    crate::import::host::hwloc::draft(&hosts).map_err(Failure::CannotRun)
-}
-
 #[derive(clap::Args)]
 struct Choice {
     /// Take every host to be this system
@@ -63,33 +48,22 @@ impl Choice {
     }
 }
 
-pub fn in_file(file: &Path, error: &Diagnostic) -> Failure {
-    let named = Diagnostic::error(error.code, format!("{}: {}", file.display(), error.message));
-    Failure::CannotRun(named.help(error.help.clone().unwrap_or_default()))
-}
-
 fn print_yaml(value: &impl serde::Serialize, console: &Console) -> Outcome {
-    console.print(&crate::emit::yaml(value))
+    console.print(&layout::yaml(value))
 }
 
 /// With `in_full`, the text leaves nothing out for brevity.
-fn print_verdict(
-    verdict: &dyn Verdict,
-    design: &crate::Design,
-    in_full: bool,
-    console: &Console,
-) -> Outcome {
-    let sources = &design.warnings().sources;
+fn print_verdict(verdict: &dyn check::Outcome, in_full: bool, console: &Console) -> Outcome {
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let printed = match console.format {
-        Format::Yaml => print_yaml(&verdict.data(sources), console),
+        Format::Yaml => print_yaml(&verdict.data(), console),
         Format::Prometheus => console.print(&verdict.metrics()),
-        Format::Json => console.result(&verdict.data(sources), |_| String::new()),
-        Format::Github => console.report(&design.report(verdict.findings().diagnostics())),
-        _ => console.print(&verdict.text(sources, TextOptions { colour, in_full })),
+        Format::Json => console.result(&verdict.data(), |_| String::new()),
+        Format::Github => console.report(&verdict.findings()),
+        _ => console.print(&verdict.text(TextOptions { colour, in_full })),
     };
     // A gate must fail even if nobody reads its output.
-    if verdict.findings().is_ok() { printed } else { Err(Failure::Rejected) }
+    if verdict.is_ok() { printed } else { Err(Failure::Rejected) }
 }
 
 /// For `--reason`. Having one is a failure.
@@ -97,23 +71,4 @@ fn print_reason(reason: Option<String>, console: &Console) -> Outcome {
     let line = |_: &_| reason.as_ref().map_or(String::new(), |reason| format!("{reason}\n"));
     let printed = console.result(&serde_json::json!({"schema": 1, "reason": reason}), line);
     if reason.is_none() { printed } else { Err(Failure::Rejected) }
-}
-
-/// An error about the declaration has status 1, and one about the arguments status 2.
-fn refuse(error: Diagnostic, design: &crate::Design, console: &Console) -> Failure {
-    match error.labels.is_empty() {
-        true => Failure::CannotRun(error),
-        false => console.reject(&design.report(vec![error])),
-    }
-}
-
-/// Missing ranks are the likelier cause where there are any, and are reported as such.
-fn require_hardware(snapshot: &Snapshot) -> Outcome {
-    if !snapshot.hardware.is_empty() || !snapshot.missing_ranks().is_empty() {
-        return Ok(());
-    }
-    let message = format!("no host's hardware was read: {}", words::list(&snapshot.notes));
-    let help = "install hwloc 2 on the hosts (Debian's libhwloc15, Red Hat's hwloc-libs), \
-                or add its folder to LD_LIBRARY_PATH";
-    Err(Failure::CannotRun(Diagnostic::error("observe::probe", message).help(help)))
 }

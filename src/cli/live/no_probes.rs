@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 
+use topoc_core::api::Diagnostic;
+use topoc_core::api::bind::Binding;
+use topoc_core::api::observe::hwloc::HostScan;
+use topoc_core::api::observe::{Hardware, Snapshot, Surroundings};
+
 use super::job::{Gathering, Probes};
 use super::{Console, Failure, Outcome};
-use crate::diagnostic::Diagnostic;
-use crate::observe::hwloc::HostScan;
-use crate::observe::{Hardware, Snapshot, Surroundings};
-use crate::verify::binding::Binding;
 
 fn refusal() -> Diagnostic {
     Diagnostic::error("observe::probe", "this topoc was built without the `probes` feature")

@@ -2,16 +2,12 @@
 
 use std::path::PathBuf;
 
+use topoc_core::api::observe::{self, Affinity, Look, Palette, Parts, Rank, Snapshot};
+use topoc_core::api::{Diagnostic, limits, records, verify};
+
 use super::job::{Gathering, Probes};
-use super::table::{self, Look, Palette};
 use super::{Console, Failure, Outcome};
-use crate::Report;
 use crate::cli::Format;
-use crate::diagnostic::Diagnostic;
-use crate::limits;
-use crate::observe::affinity::{Affinity, Parts};
-use crate::observe::{Rank, Snapshot};
-use crate::verify::Code;
 
 #[derive(clap::Args)]
 #[command(version)]
@@ -70,7 +66,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         show(snapshot, arguments, console)
     };
     if let Some(file) = &arguments.snapshot {
-        return save_and_show(&super::read_snapshot(file, console)?);
+        return save_and_show(&records::read_snapshot(file, console)?);
     }
     // Threads are probed even where they are not shown, so that a snapshot can be verified.
     let probes = Probes {
@@ -112,16 +108,14 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
     let look = Look { width, palette, banner: !arguments.no_banner, verbose: arguments.verbose };
     let printed = match arguments.yaml || console.format == Format::Yaml {
         true => super::print_yaml(&affinity, console),
-        false => console.result(&affinity, |affinity| table::render(affinity, snapshot, &look)),
+        false => console.result(&affinity, |affinity| observe::render(affinity, snapshot, &look)),
     };
-    super::require_hardware(snapshot)?;
+    verify::require_hardware(snapshot)?;
     let notes = snapshot.notes.iter().take(8).map(|note| Diagnostic::note("observe::note", note));
-    notes.map(Report::of).try_for_each(|note| console.report(&note))?;
+    console.report(&notes.collect())?;
     if affinity.missing_ranks.is_empty() {
         return printed;
     }
     let message = format!("{} never reported", affinity.missing_ranks.named("rank"));
-    let error = Diagnostic::error(Code::MissingRanks.name(), message);
-    console.reject(&Report::of(error.help(crate::verify::MISSING_RANK_HELP)));
-    Err(Failure::Rejected)
+    Err(verify::missing_ranks(message).into())
 }

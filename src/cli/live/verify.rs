@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use topoc_core::api::files::DEFAULT_FILE;
+use topoc_core::api::observe::{Hostlist, Snapshot};
+use topoc_core::api::records;
+use topoc_core::api::verify::{self, Expected, HostRequest};
+
 use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
-use super::{Choice, Console, Outcome, records, this_host};
+use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::Format;
-use crate::cli::input::{DEFAULT_FILE, Input};
-use crate::observe::Snapshot;
-use crate::units::Hostlist;
-use crate::verify::{self, Expected, Request};
+use crate::cli::input::Input;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -86,9 +88,7 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
         return judge(&records::read_snapshots(&arguments.snapshot, console)?);
     }
     if !arguments.hwloc_xml.is_empty() {
-        let dumps = records::read_dumps(&arguments.hwloc_xml, console)?;
-        records::require_distinct_hosts(&dumps)?;
-        return judge(&Snapshot::of_dumps(records::named(dumps)));
+        return judge(&records::read_hosts(&arguments.hwloc_xml, console)?);
     }
     let probes =
         Probes { threads: !arguments.no_placement, accelerators: true, drains: arguments.reason };
@@ -98,21 +98,22 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
 
 fn judge(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcome {
     // Compiling tells which files are inputs, and the snapshot is worth saving even if it fails.
-    let design = arguments.input.compile(console);
+    let design = match arguments.input.compile(console) {
+        Err(Failure::Errors(errors)) => console.report(&errors).and(Err(Failure::Rejected)),
+        compiled => compiled,
+    };
     arguments.gathering.save(snapshot, console)?;
     let design = design?;
     console.progress.begin("verifying");
-    super::require_hardware(snapshot)?;
-    let request = Request {
+    let request = HostRequest {
         selection: arguments.choice.selection(arguments.no_placement),
         expected: arguments.hosts.clone(),
         strict: arguments.strict,
         wrapper: super::bind::wrapper(&arguments.input, None, console),
     };
-    let verdict = verify::verify(design.subject(), snapshot, &request);
-    let verdict = verdict.map_err(|error| super::refuse(error, &design, console))?;
+    let verdict = verify::hosts(&design, snapshot, &request)?;
     if arguments.reason {
-        return super::print_reason(verdict.findings.reason(), console);
+        return super::print_reason(verdict.reason(), console);
     }
-    super::print_verdict(&verdict, &design, arguments.all, console)
+    super::print_verdict(&verdict, arguments.all, console)
 }

@@ -7,11 +7,9 @@ use lsp_types::{
     TextDocumentPositionParams, TextEdit,
 };
 
+use topoc_core::api::editor::{self, Completion, Cursor, Outline, Sort, Target};
+
 use super::documents::{Document, Documents};
-use crate::editor::complete::{Completion, Cursor, Sort};
-use crate::editor::hover;
-use crate::editor::names::Target;
-use crate::editor::outline::Outline;
 
 fn at<'a>(
     documents: &'a Documents,
@@ -33,22 +31,24 @@ pub fn completion(documents: &Documents, asked: CompletionParams) -> Option<Comp
         facts: &document.facts,
         offset,
     };
-    let item = |(nth, own): (usize, Completion)| CompletionItem {
-        kind: Some(match own.sort {
+    let item = |(nth, completion): (usize, Completion)| CompletionItem {
+        kind: Some(match completion.sort {
             Sort::Node => CompletionItemKind::KEYWORD,
             Sort::Property => CompletionItemKind::PROPERTY,
             Sort::Word => CompletionItemKind::ENUM_MEMBER,
             Sort::Name => CompletionItemKind::VARIABLE,
             Sort::File => CompletionItemKind::MODULE,
         }),
-        label: own.label,
-        detail: Some(own.detail).filter(|own| !own.is_empty()),
-        documentation: Some(own.documentation)
-            .filter(|own| !own.is_empty())
+        label: completion.label,
+        detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
+        documentation: Some(completion.documentation)
+            .filter(|text| !text.is_empty())
             .map(markdown)
             .map(Documentation::MarkupContent),
         sort_text: Some(format!("{nth:05}")),
-        text_edit: Some(TextEdit::new(document.text.range(&own.bytes), own.text).into()),
+        text_edit: Some(
+            TextEdit::new(document.text.range(&completion.bytes), completion.text).into(),
+        ),
         ..Default::default()
     };
     Some(Vec::from_iter(cursor.completions().into_iter().enumerate().map(item)).into())
@@ -57,7 +57,7 @@ pub fn completion(documents: &Documents, asked: CompletionParams) -> Option<Comp
 pub fn hover(documents: &Documents, asked: HoverParams) -> Option<Hover> {
     let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
     let (bytes, text) =
-        hover::hover(&outline, &documents.names(document), &document.facts, offset)?;
+        editor::hover(&outline, &documents.names(document), &document.facts, offset)?;
     Some(Hover {
         contents: HoverContents::Markup(markdown(text)),
         range: Some(document.text.range(&bytes)),
@@ -71,7 +71,9 @@ pub fn definition(
     let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
     let names = documents.names(document);
     let sites = match names.target(&outline, offset)?.1 {
-        Target::Definitions(all) => all.iter().map(|own| (own.file, own.site.clone())).collect(),
+        Target::Definitions(all) => {
+            all.iter().map(|found| (found.file, found.site.clone())).collect()
+        }
         Target::File(file) => vec![(file, 0..0)],
     };
     let locate = |(file, bytes): &(usize, _)| documents.locate(&names.files[*file], bytes);
@@ -82,7 +84,7 @@ pub fn formatting(documents: &Documents, asked: DocumentFormattingParams) -> Opt
     let Document { name, text, .. } = documents.get(&asked.text_document.uri)?;
     let formatted = crate::format(name, &text.content).ok()?;
     let edit = TextEdit::new(text.range(&(0..text.content.len())), formatted);
-    Some(Vec::from_iter(Some(edit).filter(|own| own.new_text != *text.content)))
+    Some(Vec::from_iter(Some(edit).filter(|edit| edit.new_text != *text.content)))
 }
 
 pub fn hints(documents: &Documents, asked: InlayHintParams) -> Option<Vec<InlayHint>> {
@@ -98,6 +100,8 @@ pub fn hints(documents: &Documents, asked: InlayHintParams) -> Option<Vec<InlayH
         data: None,
     });
     Some(
-        hints.filter(|own| (asked.range.start..=asked.range.end).contains(&own.position)).collect(),
+        hints
+            .filter(|hint| (asked.range.start..=asked.range.end).contains(&hint.position))
+            .collect(),
     )
 }

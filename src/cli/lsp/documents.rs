@@ -12,12 +12,10 @@ use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
 use lsp_types::{Location, Position, Uri};
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
+use topoc_core::api::editor::{self, Facts, Hint, Names, Outline, Unit};
+
 use super::spellings::ESCAPED;
 use crate::cli::input::Inputs;
-use crate::editor::analysis::{self, Facts, Hint};
-use crate::editor::names::Names;
-use crate::editor::outline::Outline;
-use crate::resolve::Unit;
 use crate::{Compiler, Files, Report};
 
 pub struct Documents {
@@ -73,18 +71,18 @@ impl Text {
     /// A place past the end of its line is that end.
     pub fn offset(&self, Position { line, character }: Position) -> usize {
         let Some(bytes) = self.lines.line(line) else { return self.content.len() };
-        let (start, own) =
-            (usize::from(bytes.start()), self.content[bytes].trim_end_matches(['\r', '\n']));
-        let col = character.min(own.len() as u32);
+        let text = self.content[bytes].trim_end_matches(['\r', '\n']);
+        let col = character.min(text.len() as u32);
         let column = self.lines.to_utf8(WideEncoding::Utf16, WideLineCol { line, col });
-        start + own.floor_char_boundary(column.map_or(0, |own| own.col as usize))
+        usize::from(bytes.start())
+            + text.floor_char_boundary(column.map_or(0, |place| place.col as usize))
     }
 
     pub fn position(&self, offset: usize) -> Position {
         let place =
             self.lines.line_col(TextSize::new(self.content.floor_char_boundary(offset) as u32));
         let wide = self.lines.to_wide(WideEncoding::Utf16, place);
-        Position::new(place.line, wide.map_or(0, |own| own.col))
+        Position::new(place.line, wide.map_or(0, |wide| wide.col))
     }
 
     pub fn range(&self, bytes: &Range<usize>) -> lsp_types::Range {
@@ -109,7 +107,7 @@ impl Documents {
 
     /// The file that was edited last is compiled first.
     pub fn set(&mut self, uri: Uri, version: i32, text: String) {
-        let facts = self.open.shift_remove(uri.as_str()).map(|own| own.facts).unwrap_or_default();
+        let facts = self.open.shift_remove(uri.as_str()).map(|open| open.facts).unwrap_or_default();
         let (key, name) = (uri.as_str().to_owned(), name_of(&uri));
         self.open.shift_insert(
             0,
@@ -130,7 +128,7 @@ impl Documents {
         Overlay(
             self.open
                 .values()
-                .map(|own| (none.identify(Path::new(&own.name)), own.text.content.clone()))
+                .map(|open| (none.identify(Path::new(&open.name)), open.text.content.clone()))
                 .collect(),
         )
     }
@@ -158,12 +156,12 @@ impl Documents {
             let report = match compiler.compile(&document.name, &document.text.content) {
                 Ok(design) => {
                     document.facts = Facts::of(&design);
-                    document.hints = analysis::hints(
+                    document.hints = editor::hints(
                         &design,
                         &document.name,
                         &Outline::new(&document.text.content),
                     );
-                    design.warnings
+                    design.warnings().clone()
                 }
                 Err(errors) => errors,
             };
@@ -173,7 +171,7 @@ impl Documents {
     }
 
     pub fn locate(&self, unit: &Unit, bytes: &Range<usize>) -> Option<Location> {
-        let uri = match self.open.values().find(|own| own.name == unit.name) {
+        let uri = match self.open.values().find(|open| open.name == unit.name) {
             Some(open) => open.uri.clone(),
             None if unit.is_preset => uri_of(&self.copy(unit)?)?,
             None => uri_of(&fs::canonicalize(&unit.name).ok()?)?,
@@ -205,7 +203,11 @@ fn name_of(uri: &Uri) -> String {
     }
     let path = percent_decode_str(uri.path().as_str()).decode_utf8_lossy();
     // A drive letter follows a slash there.
-    path.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&path).to_owned()
+    if cfg!(windows) {
+        path.strip_prefix('/').unwrap_or(&path).to_owned()
+    } else {
+        path.into_owned()
+    }
 }
 
 fn uri_of(path: &Path) -> Option<Uri> {

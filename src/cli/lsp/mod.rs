@@ -1,4 +1,4 @@
-//! `topoc lsp`: the messages of the Language Server Protocol. `crate::editor` has the answers.
+//! `topoc lsp`: the messages of the Language Server Protocol. `api::editor` has the answers.
 
 mod answers;
 mod documents;

@@ -6,9 +6,10 @@ use lsp_types::{
     DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams, Uri,
 };
 
+use topoc_core::api::{Diagnostic, Label, Severity};
+
 use super::documents::{Document, Documents};
 use crate::Report;
-use crate::diagnostic::{Diagnostic, Label, Severity};
 
 pub fn message(
     documents: &Documents,
@@ -17,7 +18,11 @@ pub fn message(
 ) -> PublishDiagnosticsParams {
     let open = documents.get(&uri).zip(report);
     let found = open.as_ref().map(|(document, report)| diagnostics(report, document, documents));
-    PublishDiagnosticsParams::new(uri, found.unwrap_or_default(), open.map(|own| own.0.version))
+    PublishDiagnosticsParams::new(
+        uri,
+        found.unwrap_or_default(),
+        open.map(|(document, _)| document.version),
+    )
 }
 
 /// One that lies wholly in other files is shown on the `use` that leads there.
@@ -26,22 +31,24 @@ fn diagnostics(
     document: &Document,
     documents: &Documents,
 ) -> Vec<lsp_types::Diagnostic> {
+    let report = report.rendering();
     let names = LazyCell::new(|| documents.names(document));
     let file_name = |label: &Label| report.sources.position(label.span).file;
-    let file = |label: &Label| names.files.iter().position(|own| own.name == file_name(label));
+    let file = |label: &Label| names.files.iter().position(|unit| unit.name == file_name(label));
     let convert = |diagnostic: &Diagnostic| {
         let labels = || diagnostic.labels.iter();
         let here = labels().find(|label| file_name(label) == document.name);
         let (bytes, mut message) = match (here, labels().next()) {
-            (Some(own), _) if own.text.is_empty() => {
-                (own.span.start..own.span.end, diagnostic.message.clone())
+            (Some(label), _) if label.text.is_empty() => {
+                (label.span.start..label.span.end, diagnostic.message.clone())
             }
-            (Some(own), _) => {
-                (own.span.start..own.span.end, format!("{}\n{}", diagnostic.message, own.text))
-            }
+            (Some(label), _) => (
+                label.span.start..label.span.end,
+                format!("{}\n{}", diagnostic.message, label.text),
+            ),
             (None, Some(first)) => {
                 let place = report.sources.position(first.span);
-                let used_at = file(first).and_then(|own| names.used_at(own)).unwrap_or(0..0);
+                let used_at = file(first).and_then(|file| names.used_at(file)).unwrap_or(0..0);
                 (used_at, format!("{}:{}: {}", place.file, place.line, diagnostic.message))
             }
             (None, None) => (0..0, diagnostic.message.clone()),

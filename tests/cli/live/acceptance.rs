@@ -18,8 +18,8 @@ fn an_accepted_finding_is_shown_and_counted_but_does_not_fail() {
     with_dead_port(&accept("on=\"gpu[01-02]\""), "--strict --no-placement")
         .ok()
         .finds("accepted", &["nic-ports"])
-        .says("reason: cable ordered")
-        .says("1 accepted");
+        .prints("reason: cable ordered")
+        .prints("1 accepted");
     with_dead_port(&accept("on=gpu02"), "").fails_only(&["nic-ports"]).finds("warning", &[]);
     with_dead_port(&accept("only=unknown"), "").fails_only(&["nic-ports"]);
 }
@@ -69,7 +69,7 @@ fn an_accept_covers_one_device_or_those_that_it_names() {
         verify_machine(&declared, &Machine::new(1, 2, (0..4).map(card).collect()))
     };
     verify(&[1], &[""]).ok();
-    verify(&[1, 2], &[""]).fails_only(&["nic-ports"]).says("covers one device");
+    verify(&[1, 2], &[""]).fails_only(&["nic-ports"]).prints("covers one device");
     for device in ["mlx5_1", "\"1\"", "\"0000:11:00.0\"", "\"mlx5_[0-1]\"", "\"0-1\""] {
         let accept = format!("device={device}");
         verify(&[1], &[&accept]).ok();
@@ -97,10 +97,10 @@ fn a_number_means_one_group_and_a_second_dead_port_of_a_nic_counts() {
         verify_machine(&format!("system s {{ {nics}; }}\n{accept}"), &machine)
     };
     let two_groups = "nics count=1 names=mlx5_0; nics storage count=1 names=mlx5_1";
-    verify(two_groups, "device=\"0\"").fails_only(&["nic-ports"]).says("storage NIC 0");
+    verify(two_groups, "device=\"0\"").fails_only(&["nic-ports"]).prints("storage NIC 0");
     verify(two_groups, "device=\"0,mlx5_1\"").ok();
     let two_ports = "nics count=1 ports=2 names=mlx5_0";
-    verify(two_ports, "").fails_only(&["nic-ports"]).says("on 2 ports");
+    verify(two_ports, "").fails_only(&["nic-ports"]).prints("on 2 ports");
     verify(two_ports, "device=mlx5_0").ok();
 }
 
@@ -109,6 +109,6 @@ fn either_end_of_a_link_may_be_the_accepted_one() {
     let job = fixture_with(&[("/hardware/0/links/edges/0/speed", json!(1000))]);
     for gpu in 0..2 {
         let accept = format!("accept \"verify::scale-up\" device=\"{gpu}\" reason=known");
-        verify_job(&(example("placement") + &accept), &job, "").ok().says("accepted");
+        verify_job(&(example("placement") + &accept), &job, "").ok().prints("accepted");
     }
 }

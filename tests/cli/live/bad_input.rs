@@ -78,7 +78,8 @@ fn no_change_of_one_value_makes_the_library_panic() {
         json!(true),
     ];
     let changed = all.iter().flat_map(|at| values.iter().map(|v| fixture_with(&[(at, v.clone())])));
-    let refused = changed.filter(|snapshot| design.verify(&snapshot.to_string()).is_err()).count();
+    let passes = |text: &str| design.verdict(text, &Default::default()).is_ok_and(|found| found.ok);
+    let refused = changed.filter(|snapshot| !passes(&snapshot.to_string())).count();
     assert!(refused > all.len() && refused < all.len() * values.len());
 }
 

@@ -14,9 +14,9 @@ fn frontier_gets_the_maps_that_lumi_publishes() {
     on_frontier("accelerators-per-rank 1 near=l3")
         .topoc("bind --launcher srun")
         .ok()
-        .says("--cpu-bind=map_cpu:49,57,17,25,1,9,33,41 ");
+        .prints("--cpu-bind=map_cpu:49,57,17,25,1,9,33,41 ");
     let masks = [49, 57, 17, 25, 1, 9, 33, 41].map(|first| format!("{:#x}", 0x7f_u64 << first));
-    Sandbox::new().topoc("bind std/hpe").ok().says(&format!("mask_cpu:{} ", masks.join(",")));
+    Sandbox::new().topoc("bind std/hpe").ok().prints(&format!("mask_cpu:{} ", masks.join(",")));
 }
 
 #[test]
@@ -31,7 +31,11 @@ fn each_rank_gets_its_own_environment() {
 fn cpus_have_the_kernels_numbers() {
     let declared = "system s { cpu cores=2 threads=2 os-ids=\"8-11\"; }
         placement p { ranks-per-host 2; cores-per-rank 1; threads-per-rank 2; }";
-    Sandbox::with(declared).topoc("bind").ok().says("mask_cpu:0x300,0xc00").says("user:8+9,10+11");
+    Sandbox::with(declared)
+        .topoc("bind")
+        .ok()
+        .prints("mask_cpu:0x300,0xc00")
+        .prints("user:8+9,10+11");
 }
 
 #[test]
@@ -42,7 +46,7 @@ fn a_path_in_the_flags_stays_one_word() {
         let start = start.replace("FLAGS", "topoc bind 'a b;$c*.kdl' --launcher torchrun");
         // The words between torchrun's own flags and `--` are a command that reads the file again.
         let script = format!("{start}; \"${{@:3:$#-3}}\"");
-        sandbox.shell(&script).ok().says("one-per-gpu on twin");
+        sandbox.shell(&script).ok().prints("one-per-gpu on twin");
     }
 }
 
@@ -146,7 +150,8 @@ fn environments(declaration: &str) -> Vec<String> {
 
 #[test]
 fn no_launcher_is_asked_to_hide_gpus() {
-    let run = Sandbox::new().topoc("bind std/hpe --launcher srun").ok().says("--gpus-per-node=8 ");
+    let run =
+        Sandbox::new().topoc("bind std/hpe --launcher srun").ok().prints("--gpus-per-node=8 ");
     assert!(!run.stdout.contains("gpu-bind") && run.stdout.ends_with(" --\n"), "{}", run.stdout);
 }
 
@@ -184,7 +189,7 @@ fn a_program_that_picks_by_local_rank_gets_the_cores_beside_that_gpu() {
         system s { cpu numa=2 cores=4; accelerators a count=2 vendor=nvidia pci=\"90,10\" numa=\"0,1\"; }
         placement p { accelerators-per-rank 1 near=numa by=local-rank; }";
     assert_eq!(environments(declared), ["", ""]);
-    Sandbox::with(declared).topoc("bind --launcher srun").ok().says("map_cpu:2,0 ");
+    Sandbox::with(declared).topoc("bind --launcher srun").ok().prints("map_cpu:2,0 ");
 }
 
 #[test]
@@ -197,8 +202,8 @@ fn intel_indexes_come_with_the_hierarchy_that_they_count_in() {
         Sandbox::with(&declared)
             .topoc("bind --launcher pals")
             .ok()
-            .says("--ppn 2 --cpu-bind list:0:1 ")
-            .says(&format!("--env ZE_FLAT_DEVICE_HIERARCHY={hierarchy} "));
+            .prints("--ppn 2 --cpu-bind list:0:1 ")
+            .prints(&format!("--env ZE_FLAT_DEVICE_HIERARCHY={hierarchy} "));
     }
 }
 
@@ -211,8 +216,8 @@ fn a_job_on_part_of_a_host_is_advised_flags_for_that_part() {
     job["hosts"][0]["allowed"] = "0-15,64-79".into();
     verify_job(&declared, &job, "")
         .fails_only(&["far-accelerator"])
-        .says("srun --ntasks-per-node=2 --cpus-per-task=14 --cpu-bind=none --gpus-per-node=2 ")
-        .says("--ranks=2 -- PROGRAM");
+        .prints("srun --ntasks-per-node=2 --cpus-per-task=14 --cpu-bind=none --gpus-per-node=2 ")
+        .prints("--ranks=2 -- PROGRAM");
 }
 
 #[test]

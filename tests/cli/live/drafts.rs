@@ -27,8 +27,8 @@ fn crossed() -> Machine {
 #[test]
 fn nics_follow_their_gpus_and_an_idle_link_is_not_frozen() {
     let run = draft(&[crossed()])
-        .says("nics count=4 names=\"mlx5_[3,2,1,0]\"")
-        .says("nics other1 count=1");
+        .prints("nics count=4 names=\"mlx5_[3,2,1,0]\"")
+        .prints("nics other1 count=1");
     assert!(!run.stdout.contains("2GB/s"), "{}", run.stdout);
 }
 
@@ -37,8 +37,8 @@ fn a_dead_port_is_left_out_and_a_bond_counts_once() {
     let mut machine = crossed();
     machine.cards[4].facts = vec![("Port1State", "1")];
     draft(&[machine])
-        .says("nics count=3 names=\"mlx5_[3,2,1]\"")
-        .says("// These are down, and are left out: mlx5_0.");
+        .prints("nics count=3 names=\"mlx5_[3,2,1]\"")
+        .prints("// These are down, and are left out: mlx5_0.");
 
     let function = |bus, name: &str| Card {
         names: vec![name.into()],
@@ -51,8 +51,8 @@ fn a_dead_port_is_left_out_and_a_bond_counts_once() {
     let run = sandbox
         .topoc("import hwloc host.xml")
         .ok()
-        .says("count=1 names=\"mlx5_bond_0\"")
-        .says("ports=2");
+        .prints("count=1 names=\"mlx5_bond_0\"")
+        .prints("ports=2");
     assert!(!run.stdout.contains("eth1"), "{}", run.stdout);
 }
 
@@ -62,9 +62,9 @@ fn of_several_hosts_only_what_they_share_is_stated() {
     sibling.cards[8].bus = 0x81;
     sibling.cards[5].facts = vec![("Port1State", "1")];
     draft(&[crossed(), sibling])
-        .says("cpu packages=1 numa=1 cores=8")
-        .says("// `pci=` is left out: \"30\" on n1; \"81\" on n2.\n    nics other1 count=1 names=\"mlx5_4\" numa=\"0\" link-layer")
-        .says("down or missing on n2, and are left out: mlx5_1.");
+        .prints("cpu packages=1 numa=1 cores=8")
+        .prints("// `pci=` is left out: \"30\" on n1; \"81\" on n2.\n    nics other1 count=1 names=\"mlx5_4\" numa=\"0\" link-layer")
+        .prints("down or missing on n2, and are left out: mlx5_1.");
 
     let sandbox = Sandbox::new();
     sandbox.write("a.xml", crossed().xml()).write("b.xml", Machine::frontier().xml());
@@ -100,10 +100,10 @@ fn from_matrix(text: &str) -> Run {
 fn a_matrix_gives_the_same_draft_however_it_was_pasted() {
     let draft = from_matrix(MATRIX)
         .ok()
-        .says("accelerators gpu count=3 numa=\"0,0,1\" pcie-switch=\"0,0,1\" vendor=nvidia")
-        .says("scale-up switched links=12 ")
-        .says("nics count=3 names=\"mlx5_[4,3,0]\" numa=\"0,0,1\" pcie-switch=\"0,0,1\"")
-        .says("nics other1 count=1 names=\"mlx5_bond_0\" numa=\"0\"\n")
+        .prints("accelerators gpu count=3 numa=\"0,0,1\" pcie-switch=\"0,0,1\" vendor=nvidia")
+        .prints("scale-up switched links=12 ")
+        .prints("nics count=3 names=\"mlx5_[4,3,0]\" numa=\"0,0,1\" pcie-switch=\"0,0,1\"")
+        .prints("nics other1 count=1 names=\"mlx5_bond_0\" numa=\"0\"\n")
         .stdout;
     Sandbox::with(&draft).topoc("check").ok();
     let plain = MATRIX.replace("\u{1b}[4m", "").replace("\u{1b}[0m", "");
@@ -130,11 +130,11 @@ fn a_matrix_gives_the_same_draft_however_it_was_pasted() {
 fn few_links_are_direct_and_a_broken_matrix_is_refused() {
     from_matrix(&MATRIX.replace("NV12", "NV4"))
         .ok()
-        .says("scale-up graph")
-        .says("link 1 2 count=4");
+        .prints("scale-up graph")
+        .prints("link 1 2 count=4");
     let pairs = "GPU0 GPU1 GPU2 GPU3 CPU Affinity NUMA Affinity\nGPU0 X NV18 SYS SYS 0-7 0-1\n\
         GPU1 NV18 X SYS SYS 0-7 0-1\nGPU2 SYS SYS X NV18 0-7 0-1\nGPU3 SYS SYS NV18 X 0-7 0-1";
-    from_matrix(pairs).ok().says("link 2 3 count=18").says("count=4 vendor=nvidia\n");
+    from_matrix(pairs).ok().prints("link 2 3 count=18").prints("count=4 vendor=nvidia\n");
     from_matrix("No devices were found").exits(2).says("no column GPU0");
     from_matrix(&MATRIX.replace("NIC2\tPIX\tPXB", "NIC2\tPIX")).exits(2).says("the row of `NIC2`");
     from_matrix(&MATRIX[..MATRIX.find("NIC3\tNODE").unwrap()]).exits(2).says("`NIC3` is missing");
@@ -147,9 +147,9 @@ fn a_draft_holds_the_published_layout_and_keeps_odd_text_out() {
     sandbox.write("host.xml", Machine::frontier().xml().replace("<object type=\"Package\"", odd));
     let draft = sandbox.topoc("import hwloc host.xml").ok();
     let draft = draft
-        .says("cpu packages=1 numa=4 l3=8 cores=64 threads=2\n")
-        .says("count=8 vendor=amd numa=\"3,3,1,1,0,0,2,2\"")
-        .says("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
+        .prints("cpu packages=1 numa=4 l3=8 cores=64 threads=2\n")
+        .prints("count=8 vendor=amd numa=\"3,3,1,1,0,0,2,2\"")
+        .prints("nics count=4 names=\"cxi[0-3]\" numa=\"3,1,0,2\"");
     sandbox.write("cluster.kdl", draft.stdout).topoc("verify --hwloc-xml host.xml").ok();
 }
 
@@ -173,11 +173,11 @@ fn a_matrix_that_has_lost_tabs_or_its_numa_column_gives_the_same_places() {
 
 #[test]
 fn a_draft_without_scale_up_links_says_so_and_a_card_with_two_link_layers_is_two_groups() {
-    draft(&[crossed()]).says("No scale-up links were seen").says("scale-up switched links=18");
+    draft(&[crossed()]).prints("No scale-up links were seen").prints("scale-up switched links=18");
     let ethernet = Card { pci_type: "0200 [15b3:1021]", ..Card::infiniband(0, 1, 0) };
     draft(&[Machine::new(1, 2, vec![ethernet, Card::infiniband(1, 2, 0)])])
-        .says("nics count=1 names=\"mlx5_1\" numa=\"0\" pci=\"02\" link-layer=infiniband")
-        .says("nics other1 count=1 names=\"mlx5_0\"");
+        .prints("nics count=1 names=\"mlx5_1\" numa=\"0\" pci=\"02\" link-layer=infiniband")
+        .prints("nics other1 count=1 names=\"mlx5_0\"");
 }
 
 #[test]
@@ -191,12 +191,12 @@ fn a_matrix_keeps_its_names_and_domains_under_a_prefix_and_with_blank_cpus() {
         NIC0: mlx5_0
         NIC1: mlx5_3 (storage)";
     let draft = |text: &str| Sandbox::new().write("m", text).topoc("import nvidia-smi m").ok();
-    let clean = draft(matrix).says("numa=\"0,1\"").says("mlx5_[0,3]").stdout;
+    let clean = draft(matrix).prints("numa=\"0,1\"").prints("mlx5_[0,3]").stdout;
     for prefix in ["gpu01: ", "0: ", "# "] {
         let prefixed = String::from_iter(matrix.lines().map(|line| format!("{prefix}{line}\n")));
         assert_eq!(draft(&prefixed).stdout, clean, "{prefix}");
     }
     assert_eq!(draft(&matrix.replace("0-15", "").replace("16-31", "")).stdout, clean);
-    draft(&matrix.replace("16-31 1", "16-31 N/A")).says("has none for the GPUs 1");
-    draft(&matrix.replace("NIC1: mlx5_3 (storage)", "")).says("no name for NIC1");
+    draft(&matrix.replace("16-31 1", "16-31 N/A")).prints("has none for the GPUs 1");
+    draft(&matrix.replace("NIC1: mlx5_3 (storage)", "")).prints("no name for NIC1");
 }

@@ -35,12 +35,12 @@ fn a_changed_fact_is_named_and_one_that_was_not_seen_is_no_change() {
         .write("new", blind.to_string())
         .topoc("diff old new --exit-code")
         .ok()
-        .says("only one snapshot saw it: port 1");
+        .prints("only one snapshot saw it: port 1");
     sandbox
         .write("first", VERSION_1)
         .topoc("diff first first --exit-code")
         .ok()
-        .says("nothing changed");
+        .prints("nothing changed");
 }
 
 #[test]
@@ -49,5 +49,5 @@ fn a_gpu_that_has_fallen_ill_is_a_change() {
     let later = fixture_with(&[("/hardware/0/accelerators/1/ailments", ailments)]);
     let sandbox = Sandbox::new();
     sandbox.write("old", VERSION_2).write("new", later.to_string());
-    sandbox.topoc("diff old new --exit-code").exits(1).says("memory is beyond repair");
+    sandbox.topoc("diff old new --exit-code").exits(1).prints("memory is beyond repair");
 }

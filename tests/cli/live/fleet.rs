@@ -28,12 +28,12 @@ fn snapshots_are_judged_as_one_run() {
     sandbox
         .topoc("verify --snapshot saved")
         .fails_only(&["nic-ports"])
-        .says("] gpu3:")
-        .says("3 hosts");
+        .prints("] gpu3:")
+        .prints("3 hosts");
     sandbox
         .topoc("verify --snapshot saved/gpu1.json --snapshot saved/gpu2.json")
         .ok()
-        .says("2 hosts");
+        .prints("2 hosts");
     sandbox.write("saved/again.json", sandbox.read("saved/gpu1.json"));
     sandbox.topoc("verify --snapshot saved").exits(2).says("are both of the host `gpu1`");
     sandbox
@@ -50,13 +50,13 @@ fn each_expected_host_must_be_seen() {
         ))
     };
     verify("gpu[1-2]").ok();
-    verify("gpu[1-2,4]").fails_only(&["absent-hosts"]).says("] gpu4:");
-    verify("all").fails_only(&["absent-hosts"]).says("] gpu[3-4]:");
+    verify("gpu[1-2,4]").fails_only(&["absent-hosts"]).prints("] gpu4:");
+    verify("all").fails_only(&["absent-hosts"]).prints("] gpu[3-4]:");
     let two_systems = FOUR_HOSTS.replace("names=\"gpu[1-4]\"", "names=gpu1; hosts t names=store");
     sandbox.write("cluster.kdl", two_systems + "\nsystem t { nics count=2 speed=\"400Gbps\"; }");
-    verify("gpu[1-2]").fails_only(&["absent-hosts"]).says("] gpu2: expected, but not checked");
+    verify("gpu[1-2]").fails_only(&["absent-hosts"]).prints("] gpu2: expected, but not checked");
     sandbox.write("cluster.kdl", FOUR_HOSTS.replace("names=\"gpu[1-4]\"", "count=4"));
-    verify("all").fails_only(&["absent-hosts"]).says("2 hosts that the cluster has");
+    verify("all").fails_only(&["absent-hosts"]).prints("2 hosts that the cluster has");
 }
 
 #[test]
@@ -75,9 +75,9 @@ fn copies_of_one_dump_are_not_many_hosts() {
             .write("dumps/b.xml", second)
             .topoc("verify --hwloc-xml dumps")
     };
-    verify(dump("gpu1", "1"), dump("gpu2", "2")).ok().says("2 hosts");
+    verify(dump("gpu1", "1"), dump("gpu2", "2")).ok().prints("2 hosts");
     verify(dump("gpu1", "1"), dump("gpu1", "1")).exits(2).says("observe::same-host");
-    verify(dump("localhost", "1"), dump("localhost", "2")).ok().says("2 hosts");
+    verify(dump("localhost", "1"), dump("localhost", "2")).ok().prints("2 hosts");
 }
 
 #[test]
@@ -86,11 +86,11 @@ fn prometheus_gets_the_verdict_and_each_device_at_fault() {
     sandbox
         .topoc("verify --snapshot saved --format prometheus")
         .exits(1)
-        .says("\ntopoc_verify_ok 0\n")
-        .says("\ntopoc_verify_hosts{state=\"left_out\"} 1\n")
-        .says("{status=\"fail\",code=\"verify::nic-ports\",host=\"gpu3\",device=\"mlx5_1\"} 1\n");
+        .prints("\ntopoc_verify_ok 0\n")
+        .prints("\ntopoc_verify_hosts{state=\"left_out\"} 1\n")
+        .prints("{status=\"fail\",code=\"verify::nic-ports\",host=\"gpu3\",device=\"mlx5_1\"} 1\n");
     sandbox
         .topoc("verify --snapshot saved/gpu1.json --format prometheus")
         .ok()
-        .says("\ntopoc_verify_ok 1\n");
+        .prints("\ntopoc_verify_ok 1\n");
 }

@@ -23,8 +23,10 @@ fn a_healthy_job_passes_every_check_through_the_library_too() {
     assert_eq!(checks.as_object().unwrap().values().collect::<Vec<_>>(), [&json!("pass"); 26]);
 
     let design = compile(&example("placement"));
-    assert_eq!(design.verify(VERSION_2).unwrap().codes().count(), 0);
-    let failure = design.verify(&VERSION_2.replace("32256", "16128")).unwrap_err();
+    let findings = |snapshot| design.verdict(snapshot, &Default::default()).unwrap().findings;
+    assert_eq!(findings(VERSION_2).codes().count(), 0);
+    let with_less_memory = VERSION_2.replace("32256", "16128");
+    let failure = findings(&with_less_memory);
     assert_eq!(failure.codes().collect::<Vec<_>>(), ["verify::memory"]);
 }
 
@@ -72,7 +74,7 @@ fn the_library_takes_the_flags_of_verify() {
 #[test]
 fn a_version_1_snapshot_opens_with_the_newer_facts_unknown() {
     let verify = |text: &str| verify_job(&example("placement"), &text.parse().unwrap(), "");
-    verify(VERSION_1).ok().says("22 checks passed").finds(
+    verify(VERSION_1).ok().prints("22 checks passed").finds(
         "unknown",
         &["accelerator-health", "nic-ports", "pcie-link", "pcie-link", "scale-up"],
     );
@@ -84,8 +86,8 @@ fn smt_is_one_finding_and_not_one_for_each_core() {
     let machine = Machine { threads: 2, ..Machine::new(2, 44, vec![]) };
     verify_machine("system s { cpu numa=2 cores=44 threads=1; }", &machine)
         .fails_only(&["cpu"])
-        .says("threads per core (SMT)")
-        .says("cluster.kdl:1: declared 1; observed 2");
+        .prints("threads per core (SMT)")
+        .prints("cluster.kdl:1: declared 1; observed 2");
 }
 
 #[test]
@@ -94,21 +96,21 @@ fn another_numa_mode_hides_what_follows_from_it() {
         (machine.numa, machine.gib_per_domain) = (1, 504);
         machine.cards.iter_mut().for_each(|card| card.numa = Some(0));
     });
-    verify_machine(FRONTIER, &one_domain).fails_only(&["cpu"]).says("NUMA domains differs");
+    verify_machine(FRONTIER, &one_domain).fails_only(&["cpu"]).prints("NUMA domains differs");
 }
 
 #[test]
 fn a_missing_or_moved_device_is_named() {
     verify_machine(FRONTIER, &frontier_with(|machine| drop(machine.cards.remove(3))))
         .fails_only(&["accelerators"])
-        .says("GPU 3 (PCI ce) is missing");
+        .prints("GPU 3 (PCI ce) is missing");
     verify_machine(FRONTIER, &frontier_with(|machine| drop(machine.cards.remove(9))))
         .fails_only(&["nics"])
-        .says("NIC 1 (cxi1) is missing");
+        .prints("NIC 1 (cxi1) is missing");
     verify_machine(FRONTIER, &frontier_with(|machine| machine.cards[4].numa = Some(2)))
         .fails_only(&["locality"])
-        .says("GPU 4 (0000:d1:00.0) is in another NUMA domain")
-        .says("declared NUMA 0; observed NUMA 2");
+        .prints("GPU 4 (0000:d1:00.0) is in another NUMA domain")
+        .prints("declared NUMA 0; observed NUMA 2");
 }
 
 #[test]
@@ -116,7 +118,7 @@ fn without_addresses_the_domain_narrows_down_what_is_missing() {
     let declared = "accelerator a\nsystem s { accelerators a count=8 numa=\"3,3,1,1,0,0,2,2\"; }";
     verify_machine(declared, &frontier_with(|machine| drop(machine.cards.remove(5))))
         .fails_only(&["accelerators"])
-        .says("1 of GPUs 4-5 is missing");
+        .prints("1 of GPUs 4-5 is missing");
 }
 
 #[test]
@@ -161,7 +163,7 @@ fn a_slow_link_is_a_warning_only_where_idling_explains_it() {
     verify_fixture(&[("/hardware/0/accelerators/1/pcie_speed", json!(4000))])
         .ok()
         .finds("warning", &["pcie-link"])
-        .says("GPU 1 (0000:90:00.0)");
+        .prints("GPU 1 (0000:90:00.0)");
     verify_fixture(&[("/hardware/0/accelerators/1/pcie_width", json!(8))])
         .fails_only(&["pcie-link"]);
     verify_fixture(&[("/hardware/0/nics/0/pcie_speed", json!(31508))]).fails_only(&["pcie-link"]);
@@ -171,12 +173,12 @@ fn a_slow_link_is_a_warning_only_where_idling_explains_it() {
 fn pairing_distances_and_scale_up_links_are_compared() {
     verify_fixture(&[("/hardware/0/nics/1/root_port", json!("0000:8e:02.0"))])
         .fails_only(&["pcie-switch"])
-        .says("NIC 1 (mlx5_1, 0000:91:00.0) and GPU 1");
+        .prints("NIC 1 (mlx5_1, 0000:91:00.0) and GPU 1");
     verify_fixture(&[("/hardware/0/numa_distances/1/0", json!(32))])
         .fails_only(&["numa-distances"]);
     verify_fixture(&[("/hardware/0/links/edges/0/speed", json!(275_000))])
         .fails_only(&["scale-up"])
-        .says("declared 300GB/s; observed 275GB/s");
+        .prints("declared 300GB/s; observed 275GB/s");
 }
 
 #[test]
@@ -189,15 +191,15 @@ fn equal_findings_merge_and_odd_hosts_stand_out() {
     let job = snapshot(&kinds, (1..=500).map(|host| (kind(host), frontier_ranks(7))));
     let run = verify_job(FRONTIER, &job, "")
         .fails_only(&["cpu"])
-        .says("n[9-11,400] (4 hosts): the number of threads")
-        .says("warning[verify::peers] n77: differs")
-        .says("at 25GB/s");
+        .prints("n[9-11,400] (4 hosts): the number of threads")
+        .prints("warning[verify::peers] n77: differs")
+        .prints("at 25GB/s");
     assert!(run.stdout.lines().count() <= 24, "{}", run.stdout);
 
     let finding = &verify_job(FRONTIER, &job, "--format json").exits(1).json()["findings"][0];
     let fields = ["hosts", "declared", "observed", "file"].map(|key| finding[key].clone());
     assert_eq!(fields, ["n[9-11,400]", "2", "1", "std/hpe"]);
-    verify_job(FRONTIER, &job, "--format yaml").exits(1).says("hosts: n[9-11,400]");
+    verify_job(FRONTIER, &job, "--format yaml").exits(1).prints("hosts: n[9-11,400]");
 }
 
 #[test]
@@ -215,14 +217,14 @@ fn hosts_find_their_system_by_name() {
     job["hosts"][1]["name"] = json!("n2.example.org");
     verify_job(cluster, &job, "")
         .fails_only(&["cpu"])
-        .says("] n3: the number of cores")
-        .says("] n4: not among");
+        .prints("] n3: the number of cores")
+        .prints("] n4: not among");
     verify_job(declared, &job, "").exits(2).says("--system");
     verify_job(declared, &job, "--system smal").exits(2).says("did you mean `small`");
-    verify_job(declared, &job, "--system small").fails_only(&["cpu"]).says("] n2.example.org:");
+    verify_job(declared, &job, "--system small").fails_only(&["cpu"]).prints("] n2.example.org:");
     // An address has no domain to leave out.
     job["hosts"][3]["name"] = json!("10.0.0.4");
-    verify_job(&cluster.replace("n[2-3]", "n[2-3],10"), &job, "").says("] 10.0.0.4: not among");
+    verify_job(&cluster.replace("n[2-3]", "n[2-3],10"), &job, "").prints("] 10.0.0.4: not among");
 }
 
 /// The NICs are those of the DGX H100 user guide: eight for the fabric and two cards for storage.
@@ -241,8 +243,8 @@ fn a_dgx_h100_fits_its_preset_and_the_only_placement_chooses_it() {
     let run = sandbox.write("host.xml", xml).topoc("verify --hwloc-xml host.xml").ok();
     run.finds("warning", &[])
         .finds("unknown", &["nic-ports", "scale-up"])
-        .says("undeclared NICs were not checked: mlx5_1, mlx5_7");
-    sandbox.topoc("bind").ok().says("p on dgx-h100");
+        .prints("undeclared NICs were not checked: mlx5_1, mlx5_7");
+    sandbox.topoc("bind").ok().prints("p on dgx-h100");
 }
 
 #[test]
@@ -250,17 +252,17 @@ fn an_added_gpu_is_named_and_one_of_another_model_stands_in_for_none() {
     let display = Card { pci_type: "0300 [1002:6995]", ..Card::amd(8, 0xe1, 0) };
     verify_machine(FRONTIER, &frontier_with(|machine| machine.cards.push(Card::amd(8, 0xe1, 0))))
         .fails_only(&["accelerators"])
-        .says("also 0000:e1:00.0");
+        .prints("also 0000:e1:00.0");
     let bare = "accelerator a\nsystem s { accelerators a count=8; }";
     for declared in [FRONTIER, bare] {
         verify_machine(declared, &frontier_with(|machine| machine.cards.push(display.clone())))
             .ok()
             .finds("warning", &["accelerators"])
-            .says("also 0000:e1:00.0");
+            .prints("also 0000:e1:00.0");
     }
     verify_machine(bare, &frontier_with(|machine| machine.cards[7] = display))
         .finds("warning", &["accelerators"])
-        .says("are different models");
+        .prints("are different models");
 }
 
 #[test]
@@ -272,11 +274,11 @@ fn a_management_port_or_a_card_without_a_driver_does_not_pass_for_a_nic() {
         let machine = Machine::new(1, 2, vec![card.clone()]);
         verify_machine(&format!("system s {{ nics count=1 {nics}; }}"), &machine)
     };
-    verify("speed=\"200Gbps\"", &gigabit).fails_only(&["nics"]).says("1 NIC is missing");
+    verify("speed=\"200Gbps\"", &gigabit).fails_only(&["nics"]).prints("1 NIC is missing");
     verify("speed=\"1Gbps\"", &gigabit).ok().finds("unknown", &["nic-ports"]);
     verify("pci=\"01\" names=\"mlx5_0\"", &Card { names: vec![], ..card })
         .finds("unknown", &["nics", "nic-ports"])
-        .says("driver");
+        .prints("driver");
 }
 
 #[test]
@@ -286,7 +288,7 @@ fn offline_threads_do_not_pass() {
     let sandbox = Sandbox::with(declared);
     sandbox.write("host.xml", smt.xml().replace(r#"<object type="PU" os_index="6"/>"#, ""));
     let verify = "verify --hwloc-xml host.xml --strict";
-    sandbox.topoc(verify).fails_only(&["cpu"]).says("fewer on core 2");
+    sandbox.topoc(verify).fails_only(&["cpu"]).prints("fewer on core 2");
     sandbox.write("cluster.kdl", sandbox.topoc("import hwloc host.xml").ok().stdout);
     sandbox.topoc(verify).ok();
 
@@ -294,7 +296,7 @@ fn offline_threads_do_not_pass() {
     let off = Machine::new(1, 4, vec![]).xml();
     let off = off.replace("\"Machine\"", "\"Machine\" complete_cpuset=\"0xff\"");
     sandbox.write("cluster.kdl", declared).write("host.xml", off);
-    sandbox.topoc(verify).exits(1).finds("warning", &["cpu"]).says("SMT is off");
+    sandbox.topoc(verify).exits(1).finds("warning", &["cpu"]).prints("SMT is off");
 }
 
 #[test]

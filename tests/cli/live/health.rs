@@ -28,7 +28,7 @@ fn each_fault_of_a_device_is_one_finding() {
         verify_fixture(&[(&format!("{device}/{field}"), value)])
             .fails_only(&[code])
             .finds("warning", &[])
-            .says(text);
+            .prints(text);
     }
 }
 
@@ -36,7 +36,7 @@ fn each_fault_of_a_device_is_one_finding() {
 fn dead_links_are_found_though_the_driver_overstates_the_others() {
     verify_fixture(&[("/hardware/0/links/edges/0/count", json!(6))])
         .fails_only(&["scale-up"])
-        .says("declared 12 links; observed 6 of 12 links");
+        .prints("declared 12 links; observed 6 of 12 links");
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn acs_warns_unless_the_declaration_says_how_it_should_be() {
     verify_job(&stating(""), &job, "").ok().finds("warning", &["pcie-acs"]);
     verify_job(&stating("pcie-acs=#false"), &job, "")
         .fails_only(&["pcie-acs"])
-        .says("on at 0000:0f:02.0");
+        .prints("on at 0000:0f:02.0");
 }
 
 #[test]
@@ -58,10 +58,10 @@ fn a_card_in_ethernet_mode_or_too_small_for_its_name_is_named() {
     let good = Card::infiniband(1, 2, 0);
     verify_machine(declared, &with(Card { pci_type: "0200 [15b3:1021]", ..good.clone() }))
         .fails_only(&["nic-ports"])
-        .says("(mlx5_1, 0000:02:00.0) is of another link layer");
+        .prints("(mlx5_1, 0000:02:00.0) is of another link layer");
     verify_machine(declared, &with(Card { gigabytes: 7.9, ..good }))
         .fails_only(&["nic-model"])
-        .says("(mlx5_1, 0000:02:00.0) is too slow for the declared NIC");
+        .prints("(mlx5_1, 0000:02:00.0) is too slow for the declared NIC");
 }
 
 #[test]
@@ -87,8 +87,8 @@ fn trays_are_held_to_their_nvlink_domains() {
     let verify = |domains: [&str; 4], last_kind| {
         let mut job =
             snapshot(&kinds, [0, 0, 0, last_kind].map(|kind| (kind, vec![json!({"cpus": "0"})])));
-        for (host, own) in domains.iter().enumerate() {
-            job["hosts"][host]["scale_up_domains"] = own.split_whitespace().collect();
+        for (host, of_host) in domains.iter().enumerate() {
+            job["hosts"][host]["scale_up_domains"] = of_host.split_whitespace().collect();
             job["hosts"][host]["switches"] = json!(["leaf"]);
         }
         verify_job(declared, &job, "--strict")
@@ -96,8 +96,8 @@ fn trays_are_held_to_their_nvlink_domains() {
     verify(["u.1", "u.1", "u.2", "u.2"], 0).ok();
     verify(["u.1", "u.1", "u.2", "u.1"], 0)
         .fails_only(&["scale-up-domain"])
-        .says("] n4: it is in another");
-    verify(["u.1", "u.1", "u.1", "u.1"], 0).fails_only(&["scale-up-domain"]).says("] n[3-4]:");
+        .prints("] n4: it is in another");
+    verify(["u.1", "u.1", "u.1", "u.1"], 0).fails_only(&["scale-up-domain"]).prints("] n[3-4]:");
     verify(["u.1", "u.1", "u.2", "u.2 u.3"], 0).fails_only(&["scale-up-domain"]);
     verify(["u.1", "u.1", "u.2", "none"], 0).fails_only(&["scale-up-domain"]);
     verify(["u.1", "u.1", "u.2", ""], 0).exits(1).finds("unknown", &["scale-up-domain"]);
@@ -117,8 +117,8 @@ fn many_dumps_are_verified_at_once_and_the_declaration_may_follow_them() {
         sandbox
             .topoc(&format!("verify {arguments}"))
             .fails_only(&["cpu"])
-            .says("] n[2-3]:")
-            .says("3 hosts");
+            .prints("] n[2-3]:")
+            .prints("3 hosts");
     }
     sandbox.topoc("verify --hwloc-xml n1.xml site.kdl").ok();
 }
@@ -130,7 +130,7 @@ fn a_card_without_a_driver_fails_where_its_twin_has_one() {
     verify_machine("system s { nics count=2 names=\"mlx5_[0-1]\" pci=\"01,02\"; }", &machine)
         .fails_only(&["nic-ports"])
         .finds("unknown", &[])
-        .says("its driver has not started it");
+        .prints("its driver has not started it");
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn a_gpu_with_fewer_links_than_its_siblings_fails_though_it_reaches_the_declared
         "accelerator a\nsystem s { accelerators a count=2; scale-up switched speed=\"450GB/s\"; }";
     verify_job(declared, &fixture_with(&[("/hardware/0/links/edges", edges.clone())]), "")
         .fails_only(&["scale-up"])
-        .says("GPU 1");
+        .prints("GPU 1");
 
     // The loss of another GPU does not hide it.
     let lost = ("/hardware/0/accelerators/0/driver", json!({"failed": "lost"}));
@@ -159,15 +159,15 @@ fn a_gpu_that_has_lost_lanes_fails_and_an_idle_one_passes() {
         verify_machine(declared, &Machine::new(1, 2, vec![gpu(0, 63.0), gpu(1, gigabytes)]))
     };
     with(16.0 * 0.25).ok().finds("warning", &[]);
-    with(0.25).fails_only(&["pcie-link"]).says("GPU 1");
-    with(8.0 * 0.25).fails_only(&["pcie-link"]).says("at most x8");
-    with(2.0 * 3.938).fails_only(&["pcie-link"]).says("at most x8");
+    with(0.25).fails_only(&["pcie-link"]).prints("GPU 1");
+    with(8.0 * 0.25).fails_only(&["pcie-link"]).prints("at most x8");
+    with(2.0 * 3.938).fails_only(&["pcie-link"]).prints("at most x8");
     with(8.0 * 3.94).ok().finds("warning", &["pcie-link"]);
 
     let gpu = "/hardware/0/accelerators/1";
     let (width, full) = (format!("{gpu}/pcie_width"), format!("{gpu}/pcie_full_width"));
     let live = |lanes, most| fixture_with(&[(&width, json!(lanes)), (&full, json!(most))]);
-    verify_job(declared, &live(8, 16), "").fails_only(&["pcie-link"]).says("x8 of x16");
+    verify_job(declared, &live(8, 16), "").fails_only(&["pcie-link"]).prints("x8 of x16");
     verify_job(declared, &live(8, 8), "").ok();
     verify_job(&declared.replace("count=2", "count=2 pcie-width=8"), &live(8, 16), "").ok();
 }
@@ -179,7 +179,7 @@ fn a_nic_whose_link_is_slower_than_one_port_fails() {
         let declared = format!("system s {{ nics count=1 {stated}; }}");
         verify_machine(&declared, &Machine::new(1, 2, vec![card]))
     };
-    with("speed=\"400Gbps\"", 31.5).fails_only(&["nic-model"]).says("slower than its port");
+    with("speed=\"400Gbps\"", 31.5).fails_only(&["nic-model"]).prints("slower than its port");
     with("speed=\"400Gbps\"", 63.0).ok();
     with("speed=\"200Gbps\"", 31.5).ok();
     with("speed=\"400Gbps\" pcie-speed=\"31.5GB/s\"", 31.5).ok();
@@ -210,7 +210,8 @@ fn one_dead_module_of_32_fails() {
         .write("cluster.kdl", "system s { memory \"2048GB\"; }");
     sandbox.topoc("verify --hwloc-xml sound.xml").ok();
     sandbox.topoc("verify --hwloc-xml two.xml").fails_only(&["memory"]);
-    sandbox.write("cluster.kdl", sandbox.topoc("import hwloc one.xml").says("dead module").stdout);
+    sandbox
+        .write("cluster.kdl", sandbox.topoc("import hwloc one.xml").prints("dead module").stdout);
     sandbox.topoc("verify --hwloc-xml one.xml").ok();
 }
 
@@ -282,7 +283,7 @@ fn a_narrow_link_above_a_switch_fails_the_gpu_or_the_nic_below_it() {
     verify(declared, with_a_switch(nics(), [63.0, 63.0])).ok();
     verify(declared, with_a_switch(nics(), [63.0, 15.75]))
         .fails_only(&["nic-model"])
-        .says("at bridge");
+        .prints("at bridge");
 
     let gpus = || vec![Card::nvidia(0, 1, 0), Card::nvidia(1, 2, 0)];
     for stated in ["", "pcie-speed=\"31.5GB/s\""] {

@@ -18,10 +18,12 @@ fn emit(declaration: &str) -> Run {
 fn a_system_alone_gives_a_file_with_a_bridge_for_each_pair() {
     let run = emit(HOST)
         .ok()
-        .says(
+        .prints(
             r#"busid="ffff:ff:01.0" class="0x060400" link_speed="32.0 GT/s PCIe" link_width="16""#,
         )
-        .says(r#"busid="0000:a0:00.0" class="0x020000" link_speed="16.0 GT/s PCIe" link_width="8""#)
+        .prints(
+            r#"busid="0000:a0:00.0" class="0x020000" link_speed="16.0 GT/s PCIe" link_width="8""#,
+        )
         .says("so that 10 is 0000:10:00.0");
     read_strictly(&run.stdout);
     let paths = [
@@ -74,8 +76,8 @@ fn a_dump_of_rccl_gives_amd_and_its_links() {
         )
     };
     import(&format!("<cpu numaid=\"0\">{}</cpu>", [1, 2, 3].map(gpu).concat()))
-        .says("vendor=amd")
-        .says("scale-up graph speed=\"50GB/s\" {\n        link 0 1 count=2\n        link 0 2 count=2\n        link 1 2 count=2\n");
+        .prints("vendor=amd")
+        .prints("scale-up graph speed=\"50GB/s\" {\n        link 0 1 count=2\n        link 0 2 count=2\n        link 1 2 count=2\n");
 }
 
 #[test]
@@ -89,13 +91,13 @@ fn functions_data_direct_and_further_hosts_are_told_apart() {
         )
     };
     let functions = card("0x020700", &["mlx5_0", "mlx5_1"]);
-    import(&format!("<cpu>{functions}</cpu>")).says("nics count=2 names=\"mlx5_[0-1]\"");
+    import(&format!("<cpu>{functions}</cpu>")).prints("nics count=2 names=\"mlx5_[0-1]\"");
     import(&format!(
         "<cpu host_hash=\"1\">{functions}</cpu><cpu host_hash=\"2\">{functions}</cpu>"
     ))
-    .says("nics count=2 ")
-    .says("first of the file's 2 hosts");
+    .prints("nics count=2 ")
+    .prints("first of the file's 2 hosts");
     import(&format!("<cpu>{}</cpu>", card("0x080100", &["mlx5_0_dma"])))
-        .says("nics count=1 names=\"mlx5_0\" speed=\"200Gbps\"\n")
-        .says("only their Data Direct functions");
+        .prints("nics count=1 names=\"mlx5_0\" speed=\"200Gbps\"\n")
+        .prints("only their Data Direct functions");
 }

@@ -28,7 +28,7 @@ fn the_keys_are_hpcats_and_each_thread_has_its_own_mask() {
     assert_eq!(totals.map(|key| found[key].clone()), [1, 1, 2, 4]);
 
     let flags = "-y --disable-accel --disable-nic --disable-fabric --disable-omp";
-    let yaml = show(&fixture_with(&[("/hosts/0/name", json!("no"))]), flags).says("name: \"no\"");
+    let yaml = show(&fixture_with(&[("/hosts/0/name", json!("no"))]), flags).prints("name: \"no\"");
     assert!(
         ["accelerators", "network", "fabric", "omp"].iter().all(|key| !yaml.stdout.contains(key))
     );
@@ -55,7 +55,7 @@ fn the_table_fits_its_width() {
     ranks[0] =
         rank("1-7,9-15,17-23,25-31,33-39,41-47,65-71", &[0xc1, 0xc6, 0xc9, 0xce, 0xd1, 0xd6]);
     let job = snapshot(&[hardware_of(&Machine::frontier())], [(0, ranks)]);
-    let run = show(&job, "--width 80").says("~cxi3").says("[0:d6]").says("65-71");
+    let run = show(&job, "--width 80").prints("~cxi3").prints("[0:d6]").prints("65-71");
     assert!(run.stdout.lines().all(|line| line.len() <= 80), "{}", run.stdout);
 }
 
@@ -74,7 +74,7 @@ fn launch(sandbox: &Sandbox, ranks: &str, command: &str) -> Run {
 #[test]
 fn ranks_meet_in_a_directory_and_equal_hosts_are_kept_once() {
     let sandbox = Sandbox::new();
-    launch(&sandbox, "1 2", "topoc observe --save job").ok().says("3 nodes, 3 ranks");
+    launch(&sandbox, "1 2", "topoc observe --save job").ok().prints("3 nodes, 3 ranks");
     let job = sandbox.read_json("job");
     assert_eq!(job["hardware"].as_array().unwrap().len(), 1);
     assert_eq!(sandbox.list("meet"), [""; 0]);

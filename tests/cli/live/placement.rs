@@ -22,8 +22,8 @@ fn rank_i_on_the_ith_cores_has_the_wrong_gpu_and_the_published_map_the_right_one
         (0..).zip(GCDS).map(|(n, (bus, _))| rank(&format!("{}-{}", 8 * n + 1, 8 * n + 7), &[bus]));
     on_frontier(FRONTIER, in_order.collect())
         .fails_only(&["far-accelerator"])
-        .says("rank 0: has GPU 0, but GPU 4 is next to its cores 1-7")
-        .says("srun --ntasks-per-node=8");
+        .prints("rank 0: has GPU 0, but GPU 4 is next to its cores 1-7")
+        .prints("srun --ntasks-per-node=8");
 
     let one_core = format!(
         "{FRONTIER}placement own {{ cores-per-rank 1 exclusive=#true; accelerators-per-rank 1 near=l3; }}"
@@ -31,7 +31,7 @@ fn rank_i_on_the_ith_cores_has_the_wrong_gpu_and_the_published_map_the_right_one
     let published = ["49", "57", "17", "25", "1", "9", "33", "41"].iter().zip(GCDS);
     on_frontier(&one_core, published.map(|(cpu, (bus, _))| rank(cpu, &[bus])).collect())
         .ok()
-        .says("frontier-node, own:");
+        .prints("frontier-node, own:");
 }
 
 #[test]
@@ -51,8 +51,8 @@ fn partitions_that_all_ranks_crowd_onto_are_shared_and_the_rest_idle() {
         placement p { ranks-per-host 24; accelerators-per-rank 1 exclusive=#true; }";
     verify_job(declared, &job(|_| 4), "")
         .fails_only(&["shared-accelerators", "idle-accelerators"])
-        .says("GPUs 18-23 are shared by 4 ranks each")
-        .says("GPUs 0-17 are idle");
+        .prints("GPUs 18-23 are shared by 4 ranks each")
+        .prints("GPUs 0-17 are idle");
     verify_job(declared, &job(|n| n / 6 + 1), "--strict").ok();
 }
 
@@ -64,12 +64,12 @@ fn each_fault_of_cores_is_one_finding() {
         ("0-127", "unbound", "rank 4: free to run on cores 0-63"),
     ];
     for (cpus, code, text) in cases {
-        on_frontier(FRONTIER, with_rank(4, rank(cpus, &[0xd1]))).fails_only(&[code]).says(text);
+        on_frontier(FRONTIER, with_rank(4, rank(cpus, &[0xd1]))).fails_only(&[code]).prints(text);
     }
     // CPU 73 is the second thread of core 9.
     on_frontier(FRONTIER, with_rank(4, rank("2-7,73", &[0xd1])))
         .fails_only(&["shared-cores", "spanning"])
-        .says("ranks 4 and 5: share core 9");
+        .prints("ranks 4 and 5: share core 9");
     on_frontier(FRONTIER, with_rank(4, rank("1-7,65-71", &[0xd1]))).ok();
 }
 
@@ -80,7 +80,7 @@ fn sharing_follows_exclusive() {
             format!("{FRONTIER}placement p {{ ranks-per-host 2; cores-per-rank 1 {rule}; }}");
         on_frontier(&declared, vec![rank("1", &[]), rank("1", &[])])
     };
-    verify("exclusive=#true").fails_only(&["shared-cores"]).says("ranks 0 and 1: share core 1");
+    verify("exclusive=#true").fails_only(&["shared-cores"]).prints("ranks 0 and 1: share core 1");
     verify("").ok().finds("warning", &["shared-cores"]);
     verify("exclusive=#false").ok().finds("warning", &[]);
 }
@@ -91,8 +91,8 @@ fn a_gpu_that_is_hidden_is_not_missing_and_one_that_is_missing_hides_its_rank() 
     hidden["accelerators"]["setting"] = json!("ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1");
     on_frontier(FRONTIER, with_rank(1, hidden))
         .fails_only(&["visible-accelerators"])
-        .says("rank 1: no GPU visible")
-        .says("the second counts within what the first leaves");
+        .prints("rank 1: no GPU visible")
+        .prints("the second counts within what the first leaves");
 
     let mut broken = Machine::frontier();
     broken.cards.remove(1);
@@ -118,7 +118,7 @@ fn what_was_only_inferred_or_not_told_is_unknown() {
 fn a_far_nic_and_stray_threads_are_named() {
     verify_fixture(&[("/hosts/0/ranks/1/nics", json!(["ib0"]))])
         .fails_only(&["far-nic"])
-        .says("rank 1: uses ib0, but mlx5_1 is next to its cores 2-3");
+        .prints("rank 1: uses ib0, but mlx5_1 is next to its cores 2-3");
     for (threads, text) in [
         (json!([["0", 1]]), "rank 0: 1 thread"),
         (json!([["0-1", 2]]), "not bound"),
@@ -127,7 +127,7 @@ fn a_far_nic_and_stray_threads_are_named() {
     ] {
         verify_fixture(&[("/hosts/0/ranks/0/threads", threads)])
             .fails_only(&["threads"])
-            .says(text);
+            .prints(text);
     }
 }
 
@@ -136,7 +136,7 @@ fn a_silent_rank_is_named_and_does_not_count_against_its_host() {
     let mut job =
         snapshot(&[hardware_of(&Machine::frontier())], [0, 0].map(|k| (k, frontier_ranks(7))));
     job["hosts"][1]["ranks"].as_array_mut().unwrap().remove(3);
-    verify_job(FRONTIER, &job, "").fails_only(&["missing-ranks"]).says("rank 11 never reported");
+    verify_job(FRONTIER, &job, "").fails_only(&["missing-ranks"]).prints("rank 11 never reported");
     on_frontier(FRONTIER, frontier_ranks(7)[..4].to_vec()).fails_only(&["rank-count"]);
 }
 
@@ -148,7 +148,7 @@ fn several_placements_need_a_choice() {
     verify("--placement wide").fails_only(&["rank-count"]);
     verify("--placement one-per-gpu --strict").ok();
     verify("--no-placement --strict").ok();
-    verify_job("system s { cpu cores=4; }", &fixture_with(&[]), "").ok().says("has no placement");
+    verify_job("system s { cpu cores=4; }", &fixture_with(&[]), "").ok().prints("has no placement");
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_rank_is_not_near_a_device_for_touching_its_region() {
     let straddling = vec![rank("7,9-14", &[0xd1])];
     on_frontier(&declared("cores-per-rank 7; accelerators-per-rank 1 near=l3"), straddling)
         .fails_only(&["far-accelerator"])
-        .says("rank 0: has GPU 4, far from its cores 9-14");
+        .prints("rank 0: has GPU 4, far from its cores 9-14");
 }
 
 #[test]
@@ -175,10 +175,10 @@ fn a_program_that_sees_all_gpus_is_judged_by_the_one_of_its_local_rank() {
     on_frontier(&declared, seeing_all(&|n| GCDS[n].1)).ok();
     on_frontier(&declared, seeing_all(&|n| 8 * n as u32))
         .fails_only(&["far-accelerator"])
-        .says("rank 0: has GPU 0, but GPU 4");
+        .prints("rank 0: has GPU 0, but GPU 4");
     on_frontier(&declared.replace("by=local-rank", ""), seeing_all(&|n| GCDS[n].1))
         .fails_only(&["visible-accelerators"])
-        .says("by=local-rank");
+        .prints("by=local-rank");
 }
 
 #[test]
@@ -207,10 +207,10 @@ fn a_nic_that_is_shared_off_the_switch_absent_or_down_is_named() {
     verify([0, 1, 2, 3]).ok().finds("warning", &[]).finds("unknown", &[]);
     verify([0, 0, 2, 3])
         .finds("warning", &["shared-nics"])
-        .says("share mlx5_0, while mlx5_1 is idle");
-    verify([2, 1, 0, 3]).finds("warning", &["nic-switch"]).says("rank 0: uses mlx5_2");
-    verify([0, 1, 2, 7]).fails_only(&["selected-nics"]).says("mlx5_7 is absent");
-    verify([0, 1, 2, 4]).fails_only(&["selected-nics"]).says("mlx5_4 is down");
+        .prints("share mlx5_0, while mlx5_1 is idle");
+    verify([2, 1, 0, 3]).finds("warning", &["nic-switch"]).prints("rank 0: uses mlx5_2");
+    verify([0, 1, 2, 7]).fails_only(&["selected-nics"]).prints("mlx5_7 is absent");
+    verify([0, 1, 2, 4]).fails_only(&["selected-nics"]).prints("mlx5_4 is down");
 }
 
 #[test]
@@ -218,5 +218,5 @@ fn ranks_that_cannot_open_each_others_gpus_are_warned() {
     verify_fixture(&[("/hosts/0/ranks/0/accelerators/confined_to", json!(["0000:10:00.0"]))])
         .ok()
         .finds("warning", &["hidden-peers"])
-        .says("--gpu-bind");
+        .prints("--gpu-bind");
 }

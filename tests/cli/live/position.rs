@@ -28,19 +28,19 @@ fn hosts_are_grouped_as_declared_whatever_the_switches_are_called() {
     verify("rx rx rx rx rx rx ry ry ry ry ry ry").ok().finds("unknown", &[]);
     verify("").ok().finds("unknown", &["position"]);
     let seven = snapshot(&kinds, (0..7).map(|_| (0, vec![json!({"cpus": "0"})])));
-    verify_job(declared, &seven, "").ok().says("; 5 more declared hosts not checked");
+    verify_job(declared, &seven, "").ok().prints("; 5 more declared hosts not checked");
     assert_eq!(verify_job(declared, &seven, "--format json").ok().json()["hosts_left_out"], 5);
     assert!(!verify("").stdout.contains("more declared"));
     verify("rxa rxb rxa rxb rxb rxb ryc ryc ryc ryd ryd ryd")
         .fails_only(&["position"])
-        .says("] n2: Slurm puts it")
-        .says("Slurm has its other hosts under a; observed under Slurm's b");
+        .prints("] n2: Slurm puts it")
+        .prints("Slurm has its other hosts under a; observed under Slurm's b");
     verify("rxa rxa rxa rxa rxa rxa ryc ryc ryc ryd ryd ryd")
         .fails_only(&["position"])
-        .says("] n[4-6]:");
+        .prints("] n[4-6]:");
     verify("rxa rxa rxa rxb rxb rxb ryc ryc ryc rzd rzd rzd")
         .fails_only(&["position"])
-        .says("] n[10-12]:");
+        .prints("] n[10-12]:");
     // Slurm leaves out the name of a level that a branch lacks.
     verify("r-a r-a r-a r-b r-b r-b r-c r-c r-c r-d r-d r-d").ok();
 }
@@ -67,12 +67,12 @@ fn a_tree_that_splits_a_leaf_fails_even_along_the_scale_up_domains() {
     verify_addresses(2, 4, "r.a r.a r.a r.a r.b r.b r.b r.b").ok();
     verify_addresses(2, 4, "r.a r.a r.a r.z r.b r.b r.b r.b")
         .fails_only(&["position"])
-        .says("] n4:");
+        .prints("] n4:");
     verify_addresses(2, 4, "r.a r.a r.b r.b r.c r.c r.d r.d")
         .fails_only(&["position", "position"])
-        .says("] n[3-4]:")
-        .says("] n[7-8]:")
-        .says("Slurm has its other hosts under a; observed under Slurm's b");
+        .prints("] n[3-4]:")
+        .prints("] n[7-8]:")
+        .prints("Slurm has its other hosts under a; observed under Slurm's b");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn slurms_blocks_are_whole_scale_up_domains_whatever_the_leaves_are() {
     verify_addresses(4, 2, "a a a a b b b b").ok();
     verify_addresses(4, 3, "a a a a b b b b").ok();
     verify_addresses(8, 4, "a a a a a a a a").ok();
-    verify_addresses(2, 4, "a a b c c c d d").fails_only(&["position"]).says("] n4:");
+    verify_addresses(2, 4, "a a b c c c d d").fails_only(&["position"]).prints("] n4:");
 }
 
 #[test]
@@ -91,5 +91,5 @@ fn hosts_under_several_leaves_are_together_if_they_share_one() {
     verify_addresses(2, 4, "r.a,s r.a,s r.a,s r.a,s r.b,s r.b,s r.b,s r.b,s").ok();
     verify_addresses(2, 4, "r.a,s0 r.a,s1 r.a,s0 r.a,s1 r.b,s0 r.b,s1 r.b,s0 r.b,s1").ok();
     let apart = rails.replace("a[1-3]", "z[0-3]");
-    verify_addresses(2, 4, &apart).fails_only(&["position"]).says("] n4:");
+    verify_addresses(2, 4, &apart).fails_only(&["position"]).prints("] n4:");
 }

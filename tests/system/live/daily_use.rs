@@ -66,7 +66,7 @@ fn a_program_that_follows_verify_in_one_launch_can_start_mpi() {
         ],
     ) {
         let ranks = if run.command.starts_with("srun") { "2 hosts" } else { "1 host" };
-        run.ok().says(&format!("ok: {ranks}, 2 ranks")).says("the application has 2 ranks");
+        run.ok().prints(&format!("ok: {ranks}, 2 ranks")).prints("the application has 2 ranks");
     }
 }
 
@@ -74,7 +74,7 @@ fn a_program_that_follows_verify_in_one_launch_can_start_mpi() {
 fn a_script_still_gathers_where_no_folder_is_shared() {
     let script = "sh -c 'topoc observe --timeout 4 --gather-dir meet$PMI_RANK; exit'";
     let [run] = run_all(&Sandbox::new(), [format!("mpiexec.mpich -n 2 {script}")]);
-    run.ok().says("2 ranks").says("pass `--gather mpi`");
+    run.ok().prints("2 ranks").says("pass `--gather mpi`");
 }
 
 #[test]
@@ -83,7 +83,9 @@ fn an_mpi_that_aborts_gives_way_to_the_directory() {
     build_stub(&sandbox, "cc", "aborting_mpi", "libabort.so");
     let observe = "srun -N2 -n2 --mpi=pmi2 topoc observe --mpi-library lib/libabort.so";
     let [auto, forced] = run_all(&sandbox, [observe.to_owned(), format!("{observe} --gather mpi")]);
-    auto.ok().says("2 ranks").says("gathered through a directory: MPI aborted (*** no PMI server)");
+    auto.ok()
+        .prints("2 ranks")
+        .says("gathered through a directory: MPI aborted (*** no PMI server)");
     forced.exits(2).says("--gather directory");
 }
 
@@ -106,7 +108,7 @@ fn a_killed_job_leaves_no_folder() {
             "srun -N2 -n2 topoc observe".to_owned(),
         ],
     );
-    cancelled.says("left: .");
+    cancelled.prints("left: .");
     assert!(killed.stdout.contains(".topoc-gather-"), "{killed}");
     next.ok();
     assert_eq!(sandbox.list("meet"), [".keep"]);
@@ -131,6 +133,6 @@ fn under_pals_the_size_of_the_job_comes_from_mpi() {
             "PALS_RANKID=0 topoc observe --gather directory".to_owned(),
         ],
     );
-    run.ok().says("2 ranks").says("Launcher: pals");
+    run.ok().prints("2 ranks").prints("Launcher: pals");
     lost.exits(2).says("PMI_SIZE");
 }

@@ -85,7 +85,7 @@ fn the_frontier_preset_fits_tioga_and_knows_its_gpus() {
     sandbox
         .topoc("verify std/hpe --hwloc-xml host.xml --save dump.json")
         .ok()
-        .says("8 checks passed");
+        .prints("8 checks passed");
     let hardware = [sandbox.read_json("dump.json")["hardware"][0].take()];
     let verify = |ranks| {
         sandbox.write("job.json", snapshot(&hardware, [(0, ranks)]).to_string());
@@ -94,5 +94,5 @@ fn the_frontier_preset_fits_tioga_and_knows_its_gpus() {
     verify(frontier_ranks(7)).ok();
     verify(vec![rank("1-7", &[GCDS[0].0])])
         .exits(1)
-        .says("has GPU 0, but GPU 4 is next to its cores 1-7");
+        .prints("has GPU 0, but GPU 4 is next to its cores 1-7");
 }

@@ -39,12 +39,12 @@ fn exercise(start: &str, to_cores: &str, launcher: &str, bind_start: &str, libra
     assert_eq!(version, library.map(|name| &name[..5]));
     crowded
         .exits(1)
-        .says("ranks 0 and 1")
-        .says("share core 0")
-        .says(&format!("declared: {launcher} -"));
+        .prints("ranks 0 and 1")
+        .prints("share core 0")
+        .prints(&format!("declared: {launcher} -"));
     advised.ok();
     assert_ne!(silent.status, Some(0));
-    silent.says("rank 1 never reported");
+    silent.prints("rank 1 never reported");
     assert_eq!(sandbox.list("meet"), [""; 0]);
 }
 
@@ -130,9 +130,9 @@ fn torchrun_alone_and_under_srun() {
             on_two_hosts("--nproc-per-node=2 --no-python topoc observe --format json"),
         ],
     );
-    advised.ok().says("2 ranks");
-    crowded.exits(1).says("ranks 0 and 1").says("share core 0").says("declared: torchrun --");
-    advised_twice.ok().says("2 hosts").says("4 ranks");
+    advised.ok().prints("2 ranks");
+    crowded.exits(1).prints("ranks 0 and 1").prints("share core 0").prints("declared: torchrun --");
+    advised_twice.ok().prints("2 hosts").prints("4 ranks");
     let table = table.ok().json();
     assert_eq!([&table["nodes"][0]["name"], &table["nodes"][1]["name"]], ["n1", "n2"]);
     assert_eq!(table["nodes"][1]["mpi"][1]["rank"], 3);
@@ -142,14 +142,14 @@ fn torchrun_alone_and_under_srun() {
 #[test]
 fn alone_a_process_checks_its_host_and_is_not_taken_for_the_job() {
     let sandbox = this_machine(TWO_RANKS);
-    sandbox.topoc("verify").ok().says("no launcher started a job");
+    sandbox.topoc("verify").ok().prints("no launcher started a job");
     sandbox.topoc("verify --strict").exits(1);
     sandbox.topoc("verify --strict --no-placement").ok();
     sandbox.shell("HWLOC_XMLFILE=absent topoc verify").exits(2).says("no host's hardware was read");
     sandbox.shell("HWLOC_XMLFILE=absent topoc observe").exits(2).says("install hwloc 2");
 
     let sandbox = this_machine("placement p { ranks-per-host 1; cores-per-rank 1; }");
-    sandbox.topoc("verify").exits(1).says("verify::unbound");
+    sandbox.topoc("verify").exits(1).prints("verify::unbound");
     sandbox.shell("topoc bind -- topoc verify --strict").ok();
 }
 
@@ -170,7 +170,7 @@ fn a_library_that_does_not_fit_the_launcher_still_gives_the_whole_job() {
         ],
     );
     for run in runs {
-        run.ok().says(", 2 ranks").says("gathered through a directory");
+        run.ok().prints(", 2 ranks").says("gathered through a directory");
     }
     refused.exits(2).says("sees 1 rank, but mpirun started 2");
 }
@@ -187,7 +187,7 @@ fn late_and_dead_ranks_end_the_wait() {
         &sandbox,
         [job("pmi2", 2, "sleep 3.5"), job("pmix", 2, "exit"), job("none", 0, "exit")],
     );
-    late.ok().says("3 ranks").says("MPICH");
+    late.ok().prints("3 ranks").prints("MPICH");
     dead.exits(1).says("rank 2 never reported");
     headless.exits(1).says("rank 0 never reported");
     assert_eq!(sandbox.list("meet"), [""; 0]);
@@ -209,7 +209,7 @@ fn threads_come_from_a_real_runtime_and_the_rank_keeps_its_own_mask() {
     );
     advised.ok();
     in_allocation.ok();
-    loose.exits(1).says("threads are not bound");
+    loose.exits(1).prints("threads are not bound");
     let rank = &table.ok().json()["nodes"][0]["mpi"][0];
     let masks = [rank, &rank["omp"][0], &rank["omp"][1]].map(|row| row["logical_proc"].clone());
     assert_eq!(masks, ["0-1", "1", "0"]);
@@ -239,8 +239,8 @@ fn gpus_that_slurm_hands_out_are_judged_and_the_advice_mends_them() {
     );
     naive
         .exits(1)
-        .says("n[1-2]: ranks use a GPU far")
-        .says("has GPUs 0-1, but GPUs 2-3 are next to its core 0");
+        .prints("n[1-2]: ranks use a GPU far")
+        .prints("has GPUs 0-1, but GPUs 2-3 are next to its core 0");
     for run in [by_srun, by_mpirun, by_mpiexec] {
         run.ok();
     }
@@ -262,7 +262,7 @@ fn cray_mpich_tells_its_nic() {
 #[cfg(not(feature = "mpi"))]
 #[test]
 fn the_binary_links_no_hwloc_mpi_or_gpu_library() {
-    let linked = Sandbox::new().shell("ldd \"$(which topoc)\"").ok().says("libc.so").stdout;
+    let linked = Sandbox::new().shell("ldd \"$(which topoc)\"").ok().prints("libc.so").stdout;
     assert!(
         ["hwloc", "mpi", "nvidia", "rocm", "omp"].iter().all(|name| !linked.contains(name)),
         "{linked}"
@@ -281,9 +281,9 @@ fn the_linked_library_gathers_and_gives_way_where_it_cannot_start() {
             "srun -N2 -n4 --mpi=pmi2 topoc observe",
         ],
     );
-    by_srun.ok().says("(linked)").says("2 nodes, 4 ranks");
+    by_srun.ok().prints("(linked)").prints("2 nodes, 4 ranks");
     by_mpirun.ok();
-    unfit.ok().says("2 nodes, 4 ranks").says("gathered through a directory");
+    unfit.ok().prints("2 nodes, 4 ranks").says("gathered through a directory");
 }
 
 #[test]
@@ -303,7 +303,7 @@ fn the_switches_that_slurm_reports_are_compared_with_the_blocks() {
         |file| format!("srun -N4 topoc verify {file} --strict --assume-hwloc-xml host.xml");
     let [right, wrong] = run_all(&sandbox, [verify("right.kdl"), verify("wrong.kdl")]);
     right.ok();
-    wrong.exits(1).says("fail[verify::position] n3").says("observed under Slurm's leaf1");
+    wrong.exits(1).prints("fail[verify::position] n3").prints("observed under Slurm's leaf1");
 }
 
 #[test]
@@ -326,5 +326,5 @@ fn a_split_leaf_is_told_from_hosts_under_several_leaves_and_from_dotted_names() 
     verify("dc.a Nodes=n[1-2]; dc.b Nodes=n[3-4]; top Switches=dc.a,dc.b").ok();
     verify("a.0 Nodes=n[1-2]; b.0 Nodes=n3; b.1 Nodes=n4; top Switches=a.0,b.[0-1]")
         .exits(1)
-        .says("fail[verify::position] n4");
+        .prints("fail[verify::position] n4");
 }

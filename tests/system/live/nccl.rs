@@ -8,8 +8,9 @@ use crate::support::paths::shared;
 fn each_published_file_emits_again_with_the_same_devices_under_the_same_parents() {
     let folder =
         std::fs::read_dir(shared("data/nccl-xml")).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> =
-        folder.filter(|file| file.extension().is_some_and(|own| own == "xml")).collect();
+    let files: Vec<_> = folder
+        .filter(|file| file.extension().is_some_and(|extension| extension == "xml"))
+        .collect();
     assert!(files.len() >= 6);
     for file in files {
         let (sandbox, published) = (Sandbox::new(), std::fs::read_to_string(&file).unwrap());

@@ -67,14 +67,15 @@ impl Dump<'_> {
                 });
             }
         };
-        let is_gpu = |own: &Node| has_class(*own, &["0302 [10de", "0300 [10de", "0380 [1002"]);
+        let is_gpu =
+            |device: &Node| has_class(*device, &["0302 [10de", "0300 [10de", "0380 [1002"]);
         let gpus: Vec<_> = objects(root, "PCIDev").filter(is_gpu).collect();
         let fabric = draft.split("/- nics").next().unwrap().split("// Left out").next().unwrap();
-        let is_declared = |own: &Node| {
-            let id = &own.attribute("pci_type").unwrap()[6..15];
-            has_class(*own, &["02", "0c06"])
+        let is_declared = |device: &Node| {
+            let id = &device.attribute("pci_type").unwrap()[6..15];
+            has_class(*device, &["02", "0c06"])
                 && fabric.contains(id)
-                && info(*own, "Port1State").all(|state| state.attribute("value") == Some("4"))
+                && info(*device, "Port1State").all(|state| state.attribute("value") == Some("4"))
         };
         let nics: Vec<_> = objects(root, "PCIDev").filter(is_declared).collect();
 
@@ -99,19 +100,22 @@ impl Dump<'_> {
                 }
             }
         }
-        let is_managed = |own: Node| {
-            ["nvml", "rsmi"].iter().any(|stem| own.attribute("name").unwrap().starts_with(stem))
+        let is_managed = |os_device: Node| {
+            ["nvml", "rsmi"]
+                .iter()
+                .any(|stem| os_device.attribute("name").unwrap().starts_with(stem))
         };
         for &gpu in &gpus {
             let address = gpu.attribute("pci_busid").unwrap();
             let names = || objects(gpu, "OSDev");
-            let lost =
-                names().filter(|_| names().any(is_managed)).map(|own| (own.range(), String::new()));
-            plant("lost by its driver", "accelerator-health", address, lost.collect());
-            let renamed = info(gpu, "GPUModel")
-                .filter(|_| draft.contains(" model="))
-                .map(|own| set(own, "value", "Tesla K80"));
-            plant("renamed", "accelerator-model", address, renamed.collect());
+            if names().any(is_managed) {
+                let lost = names().map(|os_device| (os_device.range(), String::new()));
+                plant("lost by its driver", "accelerator-health", address, lost.collect());
+            }
+            if draft.contains(" model=") {
+                let renamed = info(gpu, "GPUModel").map(|model| set(model, "value", "Tesla K80"));
+                plant("renamed", "accelerator-model", address, renamed.collect());
+            }
             let sizes = ["CUDAGlobalMemorySize", "OpenCLGlobalMemorySize", "RSMIVRAMSize"]
                 .into_iter()
                 .flat_map(|key| info(gpu, key));
@@ -119,12 +123,13 @@ impl Dump<'_> {
                 "less memory",
                 "accelerator-model",
                 address,
-                sizes.map(|own| set(own, "value", 8 << 20)).collect(),
+                sizes.map(|size| set(size, "value", 8 << 20)).collect(),
             );
-            let second = names().find(|own| own.attribute("name").unwrap().starts_with("rsmi"));
-            let second = second.map(|own| {
+            let second =
+                names().find(|os_device| os_device.attribute("name").unwrap().starts_with("rsmi"));
+            let second = second.map(|os_device| {
                 (
-                    own.range().end..own.range().end,
+                    os_device.range().end..os_device.range().end,
                     r#"<object type="OSDev" name="rsmi99"/>"#.to_owned(),
                 )
             });
@@ -136,20 +141,20 @@ impl Dump<'_> {
                 "port down",
                 "nic-ports",
                 address,
-                info(nic, "Port1State").map(|own| set(own, "value", 1)).collect(),
+                info(nic, "Port1State").map(|state| set(state, "value", 1)).collect(),
             );
             if fabric.contains("pcie-speed") {
                 plant("slow link", "pcie-link", address, vec![set(nic, "pci_link_speed", 1)]);
                 let bridge = nic
                     .ancestors()
-                    .filter(|own| own.has_attribute("pci_link_speed"))
+                    .filter(|ancestor| ancestor.has_attribute("pci_link_speed"))
                     .skip(2)
                     .last();
                 plant(
                     "slow uplink",
                     "pcie-link",
                     address,
-                    Vec::from_iter(bridge.map(|own| set(own, "pci_link_speed", 1))),
+                    Vec::from_iter(bridge.map(|bridge| set(bridge, "pci_link_speed", 1))),
                 );
             }
             if has_class(nic, &["0207"]) {
@@ -159,25 +164,27 @@ impl Dump<'_> {
                     nic.attribute("pci_type").unwrap().replacen("0207", "0200", 1),
                 );
                 let edits = info(nic, "Address")
-                    .map(|own| set(own, "value", "00:00:00:00:00:01"))
+                    .map(|mac| set(mac, "value", "00:00:00:00:00:01"))
                     .chain([class]);
                 plant("in Ethernet mode", "nic-ports", address, edits.collect());
             }
         }
 
         if draft.contains("memory \"") {
-            let nodes = objects(root, "NUMANode").filter(|own| own.has_attribute("local_memory"));
-            let halved = |own: Node| {
+            let nodes = objects(root, "NUMANode")
+                .filter(|numa_node| numa_node.has_attribute("local_memory"));
+            let halved = |numa_node: Node| {
                 set(
-                    own,
+                    numa_node,
                     "local_memory",
-                    own.attribute("local_memory").unwrap().parse::<u64>().unwrap() / 2,
+                    numa_node.attribute("local_memory").unwrap().parse::<u64>().unwrap() / 2,
                 )
             };
             plant("lost memory", "memory", "memory", nodes.map(halved).collect());
         }
-        let last_core = objects(root, "Core").last().filter(|_| !draft.contains("lower bounds"));
-        if let Some(core) = last_core {
+        if !draft.contains("lower bounds")
+            && let Some(core) = objects(root, "Core").last()
+        {
             let machine = objects(root, "Machine").next().unwrap();
             let complete =
                 (machine.attribute_node("complete_cpuset").unwrap().range(), String::new());
@@ -187,15 +194,16 @@ impl Dump<'_> {
             ("NUMALatency", "numa-distances", "numa-distances"),
             ("NVLinkBandwidth", "scale-up", "scale-up "),
         ] {
-            let matrix = root.descendants().find(|own| own.attribute("name") == Some(name));
+            if !draft.contains(stated) {
+                continue;
+            }
+            let matrix = root.descendants().find(|element| element.attribute("name") == Some(name));
             let values = matrix
                 .into_iter()
-                .flat_map(|own| own.children())
-                .filter(|own| own.has_tag_name("u64values"));
+                .flat_map(|matrix| matrix.children())
+                .filter(|child| child.has_tag_name("u64values"));
             // The first value that is off the diagonal and not 0 is lowered.
-            let words = values
-                .filter(|_| draft.contains(stated))
-                .flat_map(|own| own.text().unwrap().split_whitespace());
+            let words = values.flat_map(|values| values.text().unwrap().split_whitespace());
             let edit = words.skip(1).find(|word| *word != "0").map(|word| {
                 let start = word.as_ptr() as usize - text.as_ptr() as usize;
                 (start..start + word.len(), (word.parse::<u32>().unwrap() / 2).to_string())
@@ -235,8 +243,10 @@ fn each_planted_fault_gives_its_finding_and_no_other() {
                     && only["message"].as_str().unwrap().contains(&culprit)
             };
             if !matches!(&found[..], [only] if is_right(only)) {
-                let messages: Vec<_> =
-                    found.iter().map(|own| format!("{} {}", own["code"], own["message"])).collect();
+                let messages: Vec<_> = found
+                    .iter()
+                    .map(|finding| format!("{} {}", finding["code"], finding["message"]))
+                    .collect();
                 wrong.push(format!("{name}, {culprit} {kind}: {messages:?}"));
             }
             kinds.insert(kind);

@@ -40,10 +40,10 @@ fn hosts_and_cables_are_served_together_with_their_awkward_names() {
     let served = sandbox
         .shell("unshare --net bash serve.sh")
         .ok()
-        .says("\nnode_textfile_scrape_error 0\n")
-        .says(r#"code="verify::nic-ports",device="mlx5_é\\\"}""#)
-        .says(r#"host="gpu \"1\\n{x=,#""#)
-        .says(r#"source="cabling",status="fail"} 1"#);
+        .prints("\nnode_textfile_scrape_error 0\n")
+        .prints(r#"code="verify::nic-ports",device="mlx5_é\\\"}""#)
+        .prints(r#"host="gpu \"1\\n{x=,#""#)
+        .prints(r#"source="cabling",status="fail"} 1"#);
     let verdicts = served.stdout.lines().filter(|line| line.starts_with("topoc_verify_ok"));
     assert_eq!(Vec::from_iter(verdicts.map(|line| line.ends_with(" 0"))), [true, true]);
 }

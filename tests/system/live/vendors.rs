@@ -50,9 +50,9 @@ fn nvml_shows_a_link_that_is_down() {
     run(&sandbox, "", "verify --strict").ok();
     run(&sandbox, "STUB_DOWN=2", "verify")
         .exits(1)
-        .says("GPU 2")
-        .says("declared 4 links; observed 3 of 4 links");
-    run(&sandbox, "STUB_ALLOWED=6", "verify").ok().says("unknown[verify::scale-up]");
+        .prints("GPU 2")
+        .prints("declared 4 links; observed 3 of 4 links");
+    run(&sandbox, "STUB_ALLOWED=6", "verify").ok().prints("unknown[verify::scale-up]");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn nvml_shows_what_is_lost_or_not_started_and_its_chatter_is_dropped() {
             "[verify::fabric-state] the NVLink fabric is not ready for the GPUs",
         ),
     ] {
-        let run = run(&sandbox, variables, "verify --reason").exits(1).says(finding);
+        let run = run(&sandbox, variables, "verify --reason").exits(1).prints(finding);
         assert_eq!((run.stdout.lines().count(), run.stderr.as_str()), (1, ""));
         assert!(!run.stdout.contains("more)"), "{}", run.stdout);
     }
@@ -102,7 +102,8 @@ fn nvml_shows_each_state_that_makes_a_job_fail_or_crawl() {
         ("SICK_FABRIC=0x15aa", "fabric-state", "too few NVLinks"),
         ("SICK_FABRIC=0x21aa", "fabric-state", "no partition"),
     ] {
-        let reason = run(&sandbox, variables, "verify --reason").exits(1).says("GPU 1").says(cause);
+        let reason =
+            run(&sandbox, variables, "verify --reason").exits(1).prints("GPU 1").prints(cause);
         assert!(reason.stdout.starts_with(&format!("topoc: [verify::{code}]")), "{reason}");
     }
     // A power cap, and the driver's own slowdown for heat, are part of running under load.
@@ -110,7 +111,7 @@ fn nvml_shows_each_state_that_makes_a_job_fail_or_crawl() {
         assert!(!run(&sandbox, variables, "verify --strict").ok().stdout.contains("warning"));
     }
     for variables in ["SICK_FABRIC=0x11a6", "SICK_RECOVERY=3", "SICK_CLOCKS=0x8"] {
-        run(&sandbox, variables, "verify").ok().says("warning[verify::accelerator-health]");
+        run(&sandbox, variables, "verify").ok().prints("warning[verify::accelerator-health]");
     }
 }
 
@@ -123,7 +124,7 @@ fn a_gpu_library_that_the_system_blocks_leaves_the_gpus_unknown() {
     for status in [4, 17] {
         run(&sandbox, &format!("STUB_INIT={status}"), "verify")
             .ok()
-            .says("unknown[verify::accelerator-health]");
+            .prints("unknown[verify::accelerator-health]");
     }
 }
 
@@ -143,8 +144,8 @@ fn ranks_that_each_see_one_gpu_survey_the_host_together() {
     };
     let [sound, down, crowded] = run_all(&sandbox, [job(2, ""), job(2, "STUB_DOWN=1"), job(3, "")]);
     sound.ok();
-    down.exits(1).says("n[1-2]: scale-up links are down or slow: GPU 1");
-    crowded.exits(1).says("3 in ab000000-0000-0000-0000-000000000000.1");
+    down.exits(1).prints("n[1-2]: scale-up links are down or slow: GPU 1");
+    crowded.exits(1).prints("3 in ab000000-0000-0000-0000-000000000000.1");
 }
 
 #[test]
@@ -170,11 +171,11 @@ fn a_rank_that_binds_itself_counts_gpus_as_its_library_does_and_skips_a_dead_nic
     let pals = "PALS_RANKID=7 PALS_LOCAL_RANKID=0";
     start(&format!("{pals} STUB_ALLOWED=3"), "--ranks 1")
         .ok()
-        .says("0 mlx5_1:1 Cpus_allowed_list: 1");
-    start("PALS_RANKID=7 PALS_LOCAL_RANKID=1", "").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
+        .prints("0 mlx5_1:1 Cpus_allowed_list: 1");
+    start("PALS_RANKID=7 PALS_LOCAL_RANKID=1", "").ok().prints("2 mlx5_1:1 Cpus_allowed_list: 1");
     start("STUB_LOST=0", "").exits(2).says("accelerator 0 cannot be used");
-    start("CUDA_VISIBLE_DEVICES=2", "--ranks 1").ok().says("2 mlx5_1:1 Cpus_allowed_list: 1");
-    start("CUDA_VISIBLE_DEVICES=2", "--ranks 2").ok().says("2 mlx5_1:1");
+    start("CUDA_VISIBLE_DEVICES=2", "--ranks 1").ok().prints("2 mlx5_1:1 Cpus_allowed_list: 1");
+    start("CUDA_VISIBLE_DEVICES=2", "--ranks 2").ok().prints("2 mlx5_1:1");
     start("CUDA_VISIBLE_DEVICES=", "--ranks 2").exits(1).says("the job has 0");
     start("SLURM_GPUS_ON_NODE=2", "").exits(2).says("holds only 2 GPUs");
 }

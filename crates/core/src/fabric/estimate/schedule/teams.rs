@@ -1,0 +1,105 @@
+//! The groups of a step, without the ranks that faults have cut off.
+
+use std::collections::BTreeMap;
+
+use crate::estimate::network::{Network, PieceSet};
+use crate::model::Groups;
+
+/// A team is what is left of a group, and a party its members in one island.
+pub struct Teams {
+    /// Team by team, and in each party by party.
+    ranks: Vec<u32>,
+    starts: Vec<usize>,
+    pub cut_off: u32,
+}
+
+pub struct Team<'a> {
+    pub ranks: &'a [u32],
+    pub parties: Vec<&'a [u32]>,
+}
+
+impl Team<'_> {
+    pub fn size(&self) -> f64 {
+        self.ranks.len() as f64
+    }
+
+    pub fn largest_party(&self) -> f64 {
+        self.parties.iter().map(|party| party.len()).max().unwrap_or(0) as f64
+    }
+}
+
+impl Teams {
+    pub fn new(network: &Network, groups: Groups, ranks: u32) -> Self {
+        let mut teams = Self { ranks: Vec::new(), starts: vec![0], cut_off: 0 };
+        let mut members = Vec::new();
+        for group in 0..ranks / groups.size {
+            members.clear();
+            members.extend(groups.members(group));
+            members.sort_by_key(|&rank| network.island_of[rank as usize]);
+            keep_reachable(network, &mut members);
+            teams.cut_off += groups.size - members.len() as u32;
+            if members.len() > 1 {
+                teams.ranks.extend(&members);
+                teams.starts.push(teams.ranks.len());
+            }
+        }
+        teams
+    }
+
+    /// Those with two members or more.
+    pub fn members(&self) -> impl Iterator<Item = &[u32]> + Clone {
+        self.starts.windows(2).map(|ends| &self.ranks[ends[0]..ends[1]])
+    }
+
+    pub fn iter<'a>(&'a self, network: &'a Network) -> impl Iterator<Item = Team<'a>> {
+        self.members().map(|ranks| Team { ranks, parties: parties(network, ranks).collect() })
+    }
+
+    pub fn have_whole_hosts(&self, network: &Network) -> bool {
+        self.members().all(|mut rest| {
+            while let Some(&first) = rest.first() {
+                let host = network.host(first);
+                if first != host.start || rest.get(host.len() - 1) != Some(&(host.end - 1)) {
+                    return false;
+                }
+                rest = &rest[host.len()..];
+            }
+            true
+        })
+    }
+
+    pub fn largest(&self) -> usize {
+        self.members().map(<[u32]>::len).max().unwrap_or(1)
+    }
+}
+
+fn parties<'a>(network: &'a Network, ranks: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
+    ranks.chunk_by(|&a, &b| network.island_of[a as usize] == network.island_of[b as usize])
+}
+
+/// Keeps members that all have paths to each other. Islands that touch the same pieces of the
+/// fabric are taken together, the most members first.
+fn keep_reachable(network: &Network, members: &mut Vec<u32>) {
+    let first = network.reach(members[0]);
+    if network.meet(first, first) && members.iter().all(|&rank| network.reach(rank) == first) {
+        return;
+    }
+    let mut counts = BTreeMap::<PieceSet, usize>::new();
+    members.iter().for_each(|&rank| *counts.entry(network.reach(rank)).or_default() += 1);
+    let mut sets: Vec<_> = counts.into_iter().filter(|&(set, _)| network.meet(set, set)).collect();
+    sets.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let mut kept = Vec::<(PieceSet, usize)>::new();
+    for (set, count) in sets {
+        if kept.iter().all(|&(other, _)| network.meet(set, other)) {
+            kept.push((set, count));
+        }
+    }
+    kept.sort_unstable();
+    let largest = parties(network, members).reduce(|a, b| if b.len() > a.len() { b } else { a });
+    match largest.filter(|party| party.len() > kept.iter().map(|(_, count)| count).sum()) {
+        Some(party) => *members = party.to_vec(),
+        None => members.retain(|&rank| {
+            kept.binary_search_by_key(&network.reach(rank), |&(reach, _)| reach).is_ok()
+        }),
+    }
+}

@@ -1,0 +1,98 @@
+//! The nested groups of a fabric of pods: the blocks above them, the pods, and each pod's own.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+
+use super::{Continuation, Pods};
+use crate::topology::{Endpoint, Grouping, Hierarchy};
+
+impl Pods {
+    pub(super) fn nested_groups(&self) -> Hierarchy<'_> {
+        let of_pods =
+            self.pods.iter().map(|pod| pod.topology.fabric.hierarchy().unwrap_or_default());
+        let of_pods: Rc<[Hierarchy]> = of_pods.collect();
+        let mut omissions: IndexSet<_> =
+            of_pods.iter().flat_map(|hierarchy| hierarchy.omissions.clone()).collect();
+        let mut levels = Vec::new();
+        match &self.above {
+            Continuation::Tiers(above) => {
+                levels.extend(above.tiers_in_blocks().rev().map(|tier| self.blocks_of(tier)))
+            }
+            Continuation::Global(_) => {
+                _ = omissions.insert("every two pods are linked directly".to_owned())
+            }
+            Continuation::None => _ = omissions.insert(Hierarchy::PODS_APART.to_owned()),
+        }
+        levels.push(Grouping {
+            name: "pod".to_owned(),
+            of_host: Box::new(|host: &Endpoint| self.runs[host.run].0 as u32),
+            of_switch: Box::new(|switch| Some(self.within(switch)?.copy as u32)),
+        });
+        let deepest = of_pods
+            .iter()
+            .map(|hierarchy| &hierarchy.levels)
+            .max_by_key(|levels| levels.len())
+            .expect("there is a pod");
+        levels.extend(
+            deepest
+                .iter()
+                .rev()
+                .enumerate()
+                .rev()
+                .map(|(height, level)| self.within_pods(&of_pods, &level.name, height)),
+        );
+        Hierarchy {
+            levels,
+            ends_at_hosts: of_pods.iter().all(|hierarchy| hierarchy.ends_at_hosts),
+            omissions: Vec::from_iter(omissions),
+        }
+    }
+
+    /// `tier` counts from the first above the pods.
+    fn blocks_of(&self, tier: usize) -> Grouping<'_> {
+        let above = self.tiers_above();
+        let of_switch = move |switch| match self.within(switch) {
+            Some(within) => Some(above.block_of_pod(within.copy, tier)),
+            None => above.block_of_switch(switch, tier),
+        };
+        let of_host = move |host: &Endpoint| above.block_of_pod(self.runs[host.run].0, tier);
+        Grouping {
+            name: above.name(tier).to_owned(),
+            of_host: Box::new(of_host),
+            of_switch: Box::new(of_switch),
+        }
+    }
+
+    /// The pods' own levels line up from the hosts. A pod with fewer stays whole at the wider ones.
+    fn within_pods<'a>(
+        &'a self,
+        all: &Rc<[Hierarchy<'a>]>,
+        name: &str,
+        height: usize,
+    ) -> Grouping<'a> {
+        // No label of a pod reaches its number of devices, so these keep the copies' labels apart.
+        let firsts = (0..self.copies.len()).scan(0, |next, copy| {
+            Some(std::mem::replace(next, *next + self.pod_of(copy).topology.devices().len() as u32))
+        });
+        let (firsts, all): (Rc<[u32]>, _) = (firsts.collect(), all.clone());
+        let label = move |copy: usize, label_in_pod: &dyn Fn(&Grouping) -> Option<u32>| {
+            let level = all[self.copies[copy].pod].levels.iter().rev().nth(height);
+            Some(firsts[copy] + level.map_or(Some(0), label_in_pod)?)
+        };
+        let for_hosts = label.clone();
+        let of_host = move |host: &Endpoint| {
+            let (copy, in_pod) = self.endpoint_within(host);
+            for_hosts(copy, &|level| Some((level.of_host)(&in_pod))).unwrap_or_default()
+        };
+        let of_switch = move |switch| {
+            self.within(switch)
+                .and_then(|within| label(within.copy, &|level| (level.of_switch)(within.switch)))
+        };
+        Grouping {
+            name: name.to_owned(),
+            of_host: Box::new(of_host),
+            of_switch: Box::new(of_switch),
+        }
+    }
+}

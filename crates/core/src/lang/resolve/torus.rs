@@ -1,0 +1,136 @@
+//! `fabric NAME torus`, `mesh` and `ring`.
+
+use super::parts;
+use super::reader::Reader;
+use super::schema::{Form, NAME, Spec, text, value, word};
+use crate::diagnostic::{Diagnostic, Span, words};
+use crate::model::{LinkQuality, Torus, Wrap};
+use crate::units::Shape;
+
+pub const FABRIC: Spec = Spec {
+    meaning: "A grid that links the endpoints themselves, without switches or NICs.",
+    arguments: &[
+        NAME,
+        word("kind", &["torus", "mesh", "ring"]).is(Form::Name, "The kind of fabric."),
+    ],
+    properties: &[
+        &[
+            value("shape")
+                .is(Form::Shape, "The endpoints along each axis, the first running fastest.")
+                .or("That of the hosts' `slice`. Without one, only a ring needs none"),
+            value("speed").is(Form::Rate, "The rate of one link.").required(),
+            text("wrap")
+                .is(
+                    Form::Text,
+                    "The axes that wrap round: a list such as `\"x,z\"`, `all`, `none`, \
+                     `whole-cubes`, `length-16` or `auto`.",
+                )
+                .or("On a mesh, none. On a torus, as the system's `slices` say, or else all"),
+            value("links").is(Form::Count, "The parallel cables between two neighbours.").or("1"),
+            value("twist")
+                .is(
+                    Form::Flag,
+                    "Whether a link that wraps round a short axis moves half way along each \
+                     long one.",
+                )
+                .or("That of the hosts' `slice`, or else `#false`"),
+        ],
+        &[parts::ROUTING],
+        parts::LINK_QUALITY,
+    ],
+    repeats: true,
+    ..Spec::new("fabric", "fabric ici torus shape=\"4x4x8\" speed=\"90GB/s\"")
+};
+
+/// `slice` is the torus that the hosts' `slice=` implies, which supplies the defaults.
+pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -> Option<Torus> {
+    let kind = reader.choice("kind", &[("torus", "torus"), ("mesh", "mesh"), ("ring", "ring")])?;
+    let (stated, speed) = (reader.get::<Shape>("shape"), reader.value("speed"));
+    let (links, quality) = (
+        reader.count_or_one("links", crate::limits::PARALLEL_LINKS).value,
+        parts::link_quality(reader, LinkQuality::default()),
+    );
+    reader.sound()?;
+    let shape = if kind == "ring" {
+        stated
+    } else {
+        stated.or(slice.and_then(|slice| slice.shape.clone()))
+    };
+    let axes = shape.as_ref().map_or(1, |shape| shape.value.axes().len());
+    match &shape {
+        None if kind != "ring" => {
+            let error =
+                Diagnostic::error("schema::missing", format!("a {kind} needs its `shape=`"));
+            return reader
+                .fail(error.at(reader.span()).help(format!("write it like `{}`", FABRIC.example)));
+        }
+        Some(shape) if kind == "ring" && axes > 1 => {
+            let error = Diagnostic::error("schema::misplaced", "a ring has one axis");
+            return reader
+                .fail(error.at(shape.span).help("write `torus` for rings along several axes"));
+        }
+        _ => {}
+    }
+    let automatic = match system_wrap {
+        Some(wrap) if kind == "torus" => wrap.clone(),
+        _ => Wrap::All,
+    };
+    let wrap = match reader.string("wrap").as_deref() {
+        None if kind == "mesh" => Wrap::None,
+        None | Some("auto") => automatic,
+        Some(_) => wrap(reader, Some(axes))?,
+    };
+    let is_slice =
+        |slice: &&Torus| slice.shape.as_ref().map(|s| &s.value) == shape.as_ref().map(|s| &s.value);
+    let host_shape = slice.filter(is_slice).and_then(|slice| slice.host_shape.clone());
+    let twist = match reader.node.entry("twist") {
+        Some(_) => twist(reader),
+        None => slice.filter(is_slice).and_then(|slice| slice.twist),
+    };
+    Some(Torus { kind, shape, host_shape, wrap, twist, speed: speed?, links, quality })
+}
+
+pub fn twist(reader: Reader) -> Option<Span> {
+    reader.get::<bool>("twist").filter(|twist| twist.value).map(|twist| twist.span)
+}
+
+/// Reads `wrap=`: a rule, or where the number of `axes` is known, which of them wrap.
+pub fn wrap(reader: Reader, axes: Option<usize>) -> Option<Wrap> {
+    let typed = reader.text("wrap")?;
+    let items: Vec<&str> = typed.value.split(',').map(str::trim).collect();
+    let per_axis = || {
+        let letters = &["x", "y", "z"][..axes?.min(3)];
+        if items.iter().all(|item| letters.contains(item)) {
+            return Some(
+                (0..axes?)
+                    .map(|axis| letters.get(axis).is_some_and(|l| items.contains(l)))
+                    .collect(),
+            );
+        }
+        items
+            .iter()
+            .map(|item| item.parse().ok())
+            .collect::<Option<Vec<bool>>>()
+            .filter(|each| Some(each.len()) == axes)
+    };
+    let wrap = match typed.value.as_str() {
+        "all" | "true" => Some(Wrap::All),
+        "none" | "false" => Some(Wrap::None),
+        "whole-cubes" => Some(Wrap::WholeCubes),
+        other => other
+            .strip_prefix("length-")
+            .and_then(|n| n.parse().ok().filter(|&n| n > 2))
+            .map(Wrap::AtLength)
+            .or_else(|| per_axis().map(Wrap::Axes)),
+    };
+    wrap.or_else(|| {
+        let message = format!("{} does not say which axes wrap", words::quote(&typed.value));
+        let lists = if axes.is_some() {
+            "; or name the axes, as \"x,z\" or \"true,false,true\""
+        } else {
+            ""
+        };
+        let help = format!("the rules are all, none, whole-cubes and length-N{lists}");
+        reader.fail(Diagnostic::error("schema::unknown-word", message).at(typed.span).help(help))
+    })
+}

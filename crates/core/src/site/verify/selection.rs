@@ -1,0 +1,140 @@
+//! Which system each host is meant to be, and which placement applies to it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, words};
+use crate::model::{Model, Origin, Placement, Role, System};
+use crate::observe::Host;
+use crate::observe::cabling::short_name;
+
+/// What the command line says about the choice.
+#[derive(Default)]
+pub struct Selection {
+    pub system: Option<String>,
+    pub placement: Option<String>,
+    pub no_placement: bool,
+}
+
+/// Where a host's name stands among the cluster's `hosts` lines.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Listing {
+    pub line: usize,
+    pub index: u32,
+}
+
+fn unclear(message: String, help: String) -> Diagnostic {
+    Diagnostic::error("usage::arguments", message).help(help)
+}
+
+/// The file's one placement. The root file's hide imported ones.
+fn only_placement(model: &Model) -> Option<&Placement> {
+    let nearest = model.placements.iter().map(|placement| placement.origin).min()?;
+    let mut candidates = model.placements.iter().filter(|placement| placement.origin == nearest);
+    let first = candidates.next()?;
+    candidates.next().is_none().then_some(first)
+}
+
+/// Finds each host by its name, else by its name without the domain.
+pub fn listings(model: &Model, hosts: &[Host]) -> Vec<Option<Listing>> {
+    let short = |host: &'_ Host| short_name(&host.name).to_owned();
+    let wanted = hosts.iter().flat_map(|host| [(host.name.clone(), None), (short(host), None)]);
+    let mut found: HashMap<String, Option<Listing>> = wanted.collect();
+    for (line, declared) in model.cluster.iter().flat_map(|cluster| &cluster.hosts).enumerate() {
+        for (index, name) in (0..).zip(declared.names.iter().flat_map(|names| names.value.iter())) {
+            if let Some(place) = found.get_mut(&name) {
+                *place = Some(Listing { line, index });
+            }
+        }
+    }
+    hosts.iter().map(|host| found[&host.name].or(found[&short(host)])).collect()
+}
+
+/// How many declared hosts no observed one stands for. One that is not listed may be any of those
+/// without `names=`.
+pub fn hosts_left_out(model: &Model, listings: &[Option<Listing>]) -> u64 {
+    let Some(cluster) = &model.cluster else { return 0 };
+    let declared = |is_named: bool| -> u64 {
+        let lines = cluster.hosts.iter().filter(|line| line.role != Role::Empty);
+        let lines = lines.filter(|line| line.names.is_some() == is_named);
+        lines.map(|line| u64::from(line.count.value)).sum()
+    };
+    // The names go on to the hosts that `grow-to=` will add.
+    let stands_today = |at: &&Listing| at.index < cluster.hosts[at.line].count.value;
+    let listed: HashSet<_> = listings.iter().flatten().filter(stands_today).collect();
+    let unlisted = listings.iter().filter(|at| at.is_none()).count();
+    declared(true).saturating_sub(listed.len() as u64)
+        + declared(false).saturating_sub(unlisted as u64)
+}
+
+impl Selection {
+    /// The system for hosts that no `names` list holds.
+    pub fn system<'a>(&self, model: &'a Model) -> Result<&'a Arc<System>, Diagnostic> {
+        let names = |systems: &'a [Arc<System>]| systems.iter().map(|system| &system.name);
+        if let Some(name) = &self.system {
+            return model.systems.iter().find(|system| system.name == *name).ok_or_else(|| {
+                let help = words::suggest(name, names(&model.systems));
+                unclear(format!("there is no system {}", words::quote(name)), help)
+            });
+        }
+        let named = model.placements.iter().find(|p| Some(&p.name) == self.placement.as_ref());
+        // A cluster's hosts go by name, and a preset's placement says nothing about this site.
+        let implied = if model.cluster.is_none() { only_placement(model) } else { None };
+        let placement = named.or(implied.filter(|placement| placement.origin != Origin::Preset));
+        match (&model.subjects[..], placement.map(|placement| &placement.systems[..])) {
+            ([only], _) | (_, Some([only])) => Ok(only),
+            ([], _) => Err(unclear(
+                "the file declares no system".to_owned(),
+                "draft one with `topoc import hwloc`".to_owned(),
+            )),
+            (several, _) => Err(unclear(
+                "cannot tell which system is meant".to_owned(),
+                format!("choose with `--system`: {}", words::list(names(several))),
+            )),
+        }
+    }
+
+    /// What `bind` works on. The only placement settles which system is meant.
+    pub fn to_bind<'a>(&self, model: &'a Model) -> Result<(&'a Placement, &'a System), Diagnostic> {
+        let system = match (self.system(model), only_placement(model)) {
+            (Err(_), Some(only)) if self.system.is_none() && only.systems.len() == 1 => {
+                &only.systems[0]
+            }
+            (system, _) => system?,
+        };
+        let placement = self.placement(model, system)?.ok_or_else(|| {
+            let help = "declare one, such as `placement p { ranks-per-host 8; cores-per-rank 4; }`";
+            unclear(format!("{} has no placement", words::quote(&system.name)), help.to_owned())
+        })?;
+        Ok((placement, system))
+    }
+
+    /// The named placement, else the only one for `system`. The root file's hide imported ones.
+    pub fn placement<'a>(
+        &self,
+        model: &'a Model,
+        system: &Arc<System>,
+    ) -> Result<Option<&'a Placement>, Diagnostic> {
+        let all = || model.placements.iter();
+        if let Some(name) = &self.placement {
+            return all().find(|p| p.name == *name).map(Some).ok_or_else(|| {
+                let help = words::suggest(name, all().map(|placement| &placement.name));
+                unclear(format!("there is no placement {}", words::quote(name)), help)
+            });
+        }
+        let fitting = || all().filter(|p| p.systems.iter().any(|meant| Arc::ptr_eq(meant, system)));
+        let nearest = fitting().map(|placement| placement.origin).min().unwrap_or(Origin::Root);
+        let candidates = fitting().filter(|p| p.origin == nearest && !self.no_placement);
+        match candidates.collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            ref several => Err(unclear(
+                format!("{} has several placements", words::quote(&system.name)),
+                format!(
+                    "choose with `--placement`: {}",
+                    words::list(several.iter().map(|p| &p.name))
+                ),
+            )),
+        }
+    }
+}

@@ -117,13 +117,17 @@ impl Design {
     }
 
     fn cables(&self, py: Python, fabric: Option<&str>) -> PyResult<(String, Printed)> {
-        let (rows, notes) = py.detach(|| rows::cables(&self.0, fabric)).map_err(refused)?;
-        Ok((json(&rows)?, printed(&notes)))
+        py.detach(|| {
+            let (rows, notes) = rows::cables(&self.0, fabric).map_err(refused)?;
+            Ok((json(&rows)?, printed(&notes)))
+        })
     }
 
     fn bill(&self, py: Python) -> PyResult<(String, Printed)> {
-        let (rows, notes) = py.detach(|| rows::bill(&self.0)).map_err(refused)?;
-        Ok((json(&rows)?, printed(&notes)))
+        py.detach(|| {
+            let (rows, notes) = rows::bill(&self.0).map_err(refused)?;
+            Ok((json(&rows)?, printed(&notes)))
+        })
     }
 
     fn fabrics(&self) -> Vec<String> {

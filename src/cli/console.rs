@@ -62,7 +62,7 @@ impl From<api::Error> for Failure {
 
 impl Failure {
     pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self::CannotRun(api::usage(message, help))
+        Self::CannotRun(Diagnostic::usage(message, help))
     }
 
     pub fn cannot_write(what: impl std::fmt::Display, error: &io::Error) -> Self {

@@ -60,7 +60,8 @@ fn the_commands_that_search() {
     let swept = sweep::run(&declaration, &request, &Alone).ok().unwrap();
     assert_gives(&sandbox, &format!("sweep {POD} --vary nodes=32,64"), swept);
 
-    let request = search::Request::new("dgx-h100", 16);
+    let request =
+        search::Request { system: "dgx-h100".to_owned(), hosts: 16, ..Default::default() };
     let parts = search::presets_for(&request.system);
     let (answer, _) = search::run(&parts, None, &request, &Alone, &|_| ()).ok().unwrap();
     assert_gives(&sandbox, "design --system dgx-h100 --hosts 16", answer);

@@ -23,6 +23,7 @@ pub use analyze::summary::{
     AfterFaults, FabricSummary, FinalSize, Outage, Paths, PodFabricSummary, Summary,
     TierAfterFaults, TierSummary,
 };
+use api::Error;
 pub use api::compiler::{Compiler, Declaration, format};
 pub use api::design::{Build, Design};
 pub use api::report::Report;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::files::Reader;
-use super::{Error, draft, usage};
+use super::{Error, draft};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{self, EMITTERS, Prepared, Selection};
 pub use crate::emit::{GivenWorkload, Simulation};
@@ -75,7 +75,7 @@ impl<'a> Outputs<'a> {
     /// Gives the simulator outputs a workload, in place of a declared one.
     pub fn simulate(&mut self, workload: &GivenWorkload) -> Result<(), Diagnostic> {
         if self.names_workload {
-            return Err(usage(
+            return Err(Diagnostic::usage(
                 "`--collective` and `--workload-file` take the place of a declared workload",
                 "leave out one of the two",
             ));

@@ -1,6 +1,5 @@
 //! `topoc estimate`, for one design or several side by side.
 
-use super::usage;
 use crate::diagnostic::Diagnostic;
 pub use crate::emit::estimates::Comparison;
 use crate::estimate::{Library, Request, Routing, Workers};
@@ -19,7 +18,10 @@ impl Comparer {
     pub fn new(request: Request, designs: usize) -> Result<Self, Diagnostic> {
         let options = &request.options;
         if options.send_latency.is_some() && options.library != Some(Library::Simai) {
-            return Err(usage("only SimAI has a send latency", "add `--library simai`"));
+            return Err(Diagnostic::usage(
+                "only SimAI has a send latency",
+                "add `--library simai`",
+            ));
         }
         let request = request.with_usual_trials();
         Ok(Self { request, has_several: designs > 1, comparison: Comparison::default() })
@@ -53,7 +55,7 @@ impl Comparer {
             || answers().flatten().any(|row| row.routing == Routing::Ecmp);
         if trials.is_some() && !has_chance {
             let help = "add `--fail links=0.01` or `--routing ecmp`";
-            return Err(usage("nothing differs between the trials", help));
+            return Err(Diagnostic::usage("nothing differs between the trials", help));
         }
         let libraries: Vec<_> = answers().map(|rows| rows.first().map(|row| row.library)).collect();
         let mut warnings = Vec::new();

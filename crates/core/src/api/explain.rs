@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::usage;
 use crate::diagnostic::{Diagnostic, words};
 pub use crate::resolve::reference::page as reference;
 use crate::resolve::reference::{self, Entry};
@@ -62,7 +61,7 @@ pub fn topic(page: &str, topic: &str) -> Result<Explanation, Diagnostic> {
                  explains what `show` prints"
             .to_owned(),
     };
-    Err(usage(format!("there is no code or node {}", words::quote(topic)), help))
+    Err(Diagnostic::usage(format!("there is no code or node {}", words::quote(topic)), help))
 }
 
 /// `None` unless the topic starts with the name of a node.
@@ -89,7 +88,7 @@ fn of_language(topic: &str) -> Result<Option<String>, Diagnostic> {
     });
     found.reduce(|all, next| format!("{all}\n{next}")).map(Some).ok_or_else(|| {
         let known = indexmap::IndexSet::<_>::from_iter(fields().map(|(_, field)| field.name));
-        usage(
+        Diagnostic::usage(
             format!("`{node}` has no property {}", words::quote(property)),
             words::suggest(property, known),
         )

@@ -3,7 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::usage;
 use crate::diagnostic::Diagnostic;
 use crate::observe::cabling;
 use crate::resolve::{self, Unit, presets};
@@ -78,7 +77,7 @@ pub(super) fn expand(paths: &[PathBuf], reader: &dyn Reader) -> Result<Vec<PathB
         let inside = inside.map_err(|error| unreadable(path, &error))?;
         if inside.is_empty() {
             let message = format!("{} holds no file", path.display());
-            return Err(usage(message, "name the files, or their folder"));
+            return Err(Diagnostic::usage(message, "name the files, or their folder"));
         }
         files.extend(inside);
     }

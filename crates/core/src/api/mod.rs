@@ -84,8 +84,3 @@ impl From<Error> for Report {
         }
     }
 }
-
-/// The error for a request that is wrong.
-pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("usage::arguments", message).help(help)
-}

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::usage;
 use crate::diagnostic::{Diagnostic, words};
 use crate::resolve::{Unit, presets};
 use crate::{Declaration, Report};
@@ -58,5 +57,5 @@ pub fn source(name: &str) -> Result<&'static str, Diagnostic> {
             return Ok(text);
         }
     }
-    Err(usage(format!("there is no preset `{name}`"), presets::suggest(name)))
+    Err(Diagnostic::usage(format!("there is no preset `{name}`"), presets::suggest(name)))
 }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use super::Error;
 use super::values::Number;
-use super::{Error, usage};
 use crate::diagnostic::Diagnostic;
 use crate::estimate::Workers;
 pub use crate::reports::search::text;
+use crate::search::design;
 pub use crate::search::design::answer::Answer;
 use crate::search::design::parts::{Parts, presets_with};
-use crate::search::design::{self, Refusal};
 use crate::{Declaration, Report, limits, reports};
 
 /// What to search for. Each field is the flag of that name.
@@ -30,13 +30,6 @@ pub struct Request {
     pub tries: Option<u32>,
     pub set: Vec<(String, String)>,
     pub wanted: Wanted,
-}
-
-impl Request {
-    /// With the defaults for all else.
-    pub fn new(system: &str, hosts: u32) -> Self {
-        Self { system: system.to_owned(), hosts, ..Self::default() }
-    }
 }
 
 /// What will be done with the answer.
@@ -80,14 +73,14 @@ pub fn run(
     ] {
         if !(1..=most).contains(&count) {
             let help = format!("give a number from 1 to {most}");
-            return Err(usage(format!("{name} cannot be {count}"), help).into());
+            return Err(Diagnostic::usage(format!("{name} cannot be {count}"), help).into());
         }
     }
     let Parts { model, name, preamble, left_out } = Parts::read(parts, file, &request.set)?;
     warn(&Report::from_iter(left_out));
     if request.wanted == Wanted::Appendix && model.cluster.is_some() {
         let message = "the output is appended to the file of parts, which has a cluster already";
-        return Err(usage(message, "write the design into another file").into());
+        return Err(Diagnostic::usage(message, "write the design into another file").into());
     }
     let is_compared = request.wanted == Wanted::Comparison;
     let search = design::Request {
@@ -107,10 +100,7 @@ pub fn run(
         tries: request.tries.map(|tries| tries as usize),
         is_timed: is_compared,
     };
-    let (mut answer, of_search) = search.search(workers).map_err(|refusal| match refusal {
-        Refusal::Usage(error) => Error::CannotRun(error),
-        Refusal::Rejected(report) => Error::Rejected(report),
-    })?;
+    let (mut answer, of_search) = search.search(workers)?;
     if request.wanted == Wanted::Appendix {
         for found in &mut answer.designs {
             found.declaration = found.declaration.replacen(&preamble, "", 1);

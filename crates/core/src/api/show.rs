@@ -1,7 +1,7 @@
 //! `topoc show` and `topoc tree`.
 
-use super::{Error, usage};
-use crate::diagnostic::words;
+use super::Error;
+use crate::diagnostic::{Diagnostic, words};
 use crate::emit::document::Block;
 use crate::emit::tree::TreeView;
 use crate::emit::{overview, parts};
@@ -38,6 +38,6 @@ fn topology<'a>(design: &'a Design, fabric: Option<&str>) -> Result<&'a Topology
     let name = fabric.unwrap_or(&topologies[0].name);
     topologies.iter().find(|topology| topology.name == name).ok_or_else(|| {
         let help = words::suggest(name, design.topologies().map(Topology::name));
-        usage(format!("there is no fabric `{name}`"), help).into()
+        Diagnostic::usage(format!("there is no fabric `{name}`"), help).into()
     })
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::Error;
 use super::files::{self, Reader};
-use super::{Error, usage};
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::Snapshot;
 use crate::observe::cabling::Dump;
@@ -85,7 +85,7 @@ impl Dumps {
             let message = format!("{} says what should be cabled, not what is", plan.file);
             let help =
                 "give what `ibnetdiscover` or LLDP saw; `topoc import cabling` reads this file";
-            return Err(usage(message, help));
+            return Err(Diagnostic::usage(message, help));
         }
         Ok(Self(dumps))
     }

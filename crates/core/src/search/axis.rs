@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 use num_traits::{CheckedAdd, CheckedMul};
 
-use super::usage;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
 use crate::model::Parameter;
@@ -27,7 +26,10 @@ impl Axis {
             match (default, item.split_once("..")) {
                 _ if item.is_empty() => {
                     let message = format!("`--vary {name}` has an empty value");
-                    return Err(usage(message, "write a list such as 64,128, or a range"));
+                    return Err(Diagnostic::usage(
+                        message,
+                        "write a list such as 64,128, or a range",
+                    ));
                 }
                 (Value::Text(_), _) => values.push((item.to_owned(), Value::Text(item.into()))),
                 (&Value::Quantity(_, unit), Some(ends)) => {
@@ -75,7 +77,7 @@ fn read(parameter: &Parameter, text: &str) -> Result<Value, Diagnostic> {
             Ok(Value::Quantity(amount, unit))
         }
         (Ok(value), _) if value.type_name() == default.type_name() => Ok(value),
-        _ => Err(usage(
+        _ => Err(Diagnostic::usage(
             format!("`{name}` is {}, and {} is not", default.type_name(), words::quote(text)),
             format!("write each value like its default, {default}; for a range, {RANGE_FORMS}"),
         )),
@@ -89,7 +91,7 @@ fn range(
 ) -> Result<Vec<Number>, Diagnostic> {
     let wrong = |why: &str| {
         let range = words::quote(&format!("{first}..{rest}"));
-        usage(format!("the range {range} {why}"), RANGE_FORMS)
+        Diagnostic::usage(format!("the range {range} {why}"), RANGE_FORMS)
     };
     let amount = |text: &str| match read(parameter, text.trim())? {
         Value::Quantity(amount, _) => Ok::<_, Diagnostic>(amount),

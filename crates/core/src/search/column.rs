@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use super::usage;
 use crate::Design;
 use crate::check::results::{Results, UNPRICED};
 use crate::diagnostic::{Diagnostic, Sink, words};
@@ -32,7 +31,7 @@ impl Column {
     pub fn amount(&self, value: &Value) -> Result<Number, Diagnostic> {
         match value {
             Value::Quantity(amount, _) => Ok(*amount),
-            other => Err(usage(
+            other => Err(Diagnostic::usage(
                 format!("{} is {}", words::quote(&self.text), other.type_name()),
                 "minimize a number, such as `cluster.cost`; a condition belongs in a `require`",
             )),

@@ -8,9 +8,3 @@ mod front;
 pub mod plot;
 pub mod rows;
 pub mod sweep;
-
-use crate::diagnostic::Diagnostic;
-
-fn usage(message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("usage::arguments", message).help(help)
-}

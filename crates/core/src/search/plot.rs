@@ -2,7 +2,6 @@
 
 use super::column::{in_plain_unit, in_words};
 use super::sweep::{Row, Sweep};
-use super::usage;
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::svg::{INK, MUTED, Point, Svg, WIDTH, colour, round_step};
 use crate::units::to_f64;
@@ -71,7 +70,7 @@ pub fn draw(sweep: &Sweep, rows: &[Row]) -> Result<String, Diagnostic> {
     let points = Vec::from_iter(rows.iter().filter_map(placed));
     let Some(&(first, ..)) = points.first() else {
         let help = "minimize two figures, or vary a number first";
-        return Err(usage("the sweep has no two numbers to plot", help));
+        return Err(Diagnostic::usage("the sweep has no two numbers to plot", help));
     };
     let titles = sources.map(|source| {
         let name = match source {

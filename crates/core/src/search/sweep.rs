@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::axis::{Axis, check_points};
 use super::column::{Column, Readings};
-use super::{front, usage};
+use super::front;
 use crate::check::results::UNMET;
 use crate::diagnostic::{Diagnostic, Severity, words};
 use crate::estimate::{Workers, workers};
@@ -93,7 +93,7 @@ impl<'a> Sweep<'a> {
             let quoted = words::quote(name);
             if !names.insert(name) {
                 let help = "give all its values in one `--vary`, and no `--set`";
-                return Err(usage(format!("{quoted} is given twice"), help));
+                return Err(Diagnostic::usage(format!("{quoted} is given twice"), help));
             }
             let parameter = model.parameters.iter().find(|parameter| parameter.name == *name);
             let parameter = parameter.ok_or_else(|| {

@@ -125,6 +125,11 @@ impl Diagnostic {
             .help("keep one, or choose between them with `when=`")
     }
 
+    /// The error for a request that is wrong.
+    pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::error("usage::arguments", message).help(help)
+    }
+
     /// The error for a file of over `limit` bytes.
     pub fn too_large(file: impl std::fmt::Display, limit: usize) -> Self {
         Self::error("limit::source", format!("{file} is larger than {} MiB", limit >> 20))

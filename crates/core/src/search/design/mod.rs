@@ -40,7 +40,7 @@ use self::stock::{MOST_TIERS, Need, PartSet, price_figures};
 use self::ties::Ties;
 use self::trials::{Findings, Trials};
 use super::column::Column;
-use super::usage;
+use crate::Error;
 use crate::check::results::{Source, TIME};
 use crate::diagnostic::Diagnostic;
 use crate::estimate::{Workers, workers};
@@ -49,29 +49,10 @@ use crate::physical::Measure;
 use crate::plan::Plan;
 use crate::{Report, limits};
 
-pub enum Refusal {
-    /// The request is wrong.
-    Usage(Diagnostic),
-    /// The file or the hosts are, whatever the fabric.
-    Rejected(Report),
-}
-
-impl From<Diagnostic> for Refusal {
-    fn from(error: Diagnostic) -> Self {
-        Self::Usage(error)
-    }
-}
-
-impl From<Report> for Refusal {
-    fn from(report: Report) -> Self {
-        Self::Rejected(report)
-    }
-}
-
 impl Request<'_> {
     /// The reports say what was left out, and what is doubtful in the best design. Where there is
     /// none, the last is an error.
-    pub fn search(&self, workers: &dyn Workers) -> Result<(Answer, Vec<Report>), Refusal> {
+    pub fn search(&self, workers: &dyn Workers) -> Result<(Answer, Vec<Report>), Error> {
         let system = self.system()?;
         let models = self.models()?;
         let given =
@@ -136,7 +117,7 @@ impl Request<'_> {
     }
 
     /// Plans the hosts under bare leaves, and checks the expressions' names against that plan.
-    fn probe(&self, drafter: &Drafter, objectives: &[Column]) -> Result<Plan, Refusal> {
+    fn probe(&self, drafter: &Drafter, objectives: &[Column]) -> Result<Plan, Error> {
         let (model, plan) = drafter.plan(&drafter.probe())?;
         self.check_names(objectives, Source { model: &model, plan: &plan, installation: None })?;
         Ok(plan)
@@ -245,7 +226,7 @@ fn nics_to_cable(probe: &Plan) -> Result<&Nics, Diagnostic> {
     let mut groups = probe.topologies[0].members.runs[0].nics();
     match (groups.next(), groups.next()) {
         (Some(nics), None) => Ok(nics),
-        _ => Err(usage("`design` cables one group of NICs", "name one with `--nics`")),
+        _ => Err(Diagnostic::usage("`design` cables one group of NICs", "name one with `--nics`")),
     }
 }
 

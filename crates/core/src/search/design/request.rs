@@ -9,7 +9,6 @@ use crate::check::results::{Results, Source, TIME};
 use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::model::{Model, ScaleUpWiring, SwitchModel, System};
 use crate::search::column::Column;
-use crate::search::usage;
 use crate::syntax::Value;
 use crate::units::Number;
 use crate::{Declaration, limits};
@@ -43,12 +42,12 @@ impl Request<'_> {
         let systems = &self.model.systems;
         let system = systems.iter().find(|system| system.name == self.system).ok_or_else(|| {
             let help = words::suggest(self.system, systems.iter().map(|system| &system.name));
-            usage(format!("there is no system {}", words::quote(self.system)), help)
+            Diagnostic::usage(format!("there is no system {}", words::quote(self.system)), help)
         })?;
         if self.is_rail_only && system.scale_up.is_none() {
             let message =
                 format!("{} has no scale-up network to carry traffic between rails", system.name);
-            return Err(usage(message, "leave `--rail-only` out"));
+            return Err(Diagnostic::usage(message, "leave `--rail-only` out"));
         }
         Ok(system)
     }
@@ -58,7 +57,7 @@ impl Request<'_> {
         let find = |name: &str| {
             all.iter().find(|model| model.name == name).cloned().ok_or_else(|| {
                 let help = words::suggest(name, all.iter().map(|model| &model.name));
-                usage(format!("there is no switch {}", words::quote(name)), help)
+                Diagnostic::usage(format!("there is no switch {}", words::quote(name)), help)
             })
         };
         let named = IndexSet::<_>::from_iter(self.switches.iter().map(|name| name.trim()));
@@ -67,11 +66,11 @@ impl Request<'_> {
             false => named.into_iter().map(find).collect::<Result<_, _>>()?,
         };
         match models.len() {
-            0 => Err(usage(
+            0 => Err(Diagnostic::usage(
                 "the file declares no switch for a fabric",
                 "declare some, or add `use \"std/switches\"`",
             )),
-            count if count > limits::DESIGN_MODELS => Err(usage(
+            count if count > limits::DESIGN_MODELS => Err(Diagnostic::usage(
                 format!(
                     "there are {count} switch models, and a search takes {}",
                     limits::DESIGN_MODELS
@@ -136,7 +135,7 @@ impl Request<'_> {
         let Some(first) = named.next() else { return Ok(USUAL_FABRIC) };
         match named.find(|other| *other != first) {
             None => Ok(first),
-            Some(other) => Err(usage(
+            Some(other) => Err(Diagnostic::usage(
                 format!(
                     "a design has one fabric, but the expressions name `{first}` and `{other}`"
                 ),

@@ -43,11 +43,10 @@ impl Expected {
             Self::Named(list) => names.extend(list.iter().take(limits::LISTED as usize + 1)),
             Self::All => {
                 let cluster = model.cluster.as_ref().ok_or_else(|| {
-                    Diagnostic::error(
-                        "usage::arguments",
+                    Diagnostic::usage(
                         "the file has no cluster, so `--hosts all` means none",
+                        "list the hosts, as in `--hosts gpu[01-16]`",
                     )
-                    .help("list the hosts, as in `--hosts gpu[01-16]`")
                 })?;
                 for line in cluster.hosts.iter().filter(|line| line.role != Role::Empty) {
                     let room = (limits::LISTED as usize + 1).saturating_sub(names.len());

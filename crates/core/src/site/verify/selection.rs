@@ -23,10 +23,6 @@ pub struct Listing {
     pub index: u32,
 }
 
-fn unclear(message: String, help: String) -> Diagnostic {
-    Diagnostic::error("usage::arguments", message).help(help)
-}
-
 /// The file's one placement. The root file's hide imported ones.
 fn only_placement(model: &Model) -> Option<&Placement> {
     let nearest = model.placements.iter().map(|placement| placement.origin).min()?;
@@ -74,7 +70,7 @@ impl Selection {
         if let Some(name) = &self.system {
             return model.systems.iter().find(|system| system.name == *name).ok_or_else(|| {
                 let help = words::suggest(name, names(&model.systems));
-                unclear(format!("there is no system {}", words::quote(name)), help)
+                Diagnostic::usage(format!("there is no system {}", words::quote(name)), help)
             });
         }
         let named = model.placements.iter().find(|p| Some(&p.name) == self.placement.as_ref());
@@ -83,11 +79,11 @@ impl Selection {
         let placement = named.or(implied.filter(|placement| placement.origin != Origin::Preset));
         match (&model.subjects[..], placement.map(|placement| &placement.systems[..])) {
             ([only], _) | (_, Some([only])) => Ok(only),
-            ([], _) => Err(unclear(
+            ([], _) => Err(Diagnostic::usage(
                 "the file declares no system".to_owned(),
                 "draft one with `topoc import hwloc`".to_owned(),
             )),
-            (several, _) => Err(unclear(
+            (several, _) => Err(Diagnostic::usage(
                 "cannot tell which system is meant".to_owned(),
                 format!("choose with `--system`: {}", words::list(names(several))),
             )),
@@ -104,7 +100,10 @@ impl Selection {
         };
         let placement = self.placement(model, system)?.ok_or_else(|| {
             let help = "declare one, such as `placement p { ranks-per-host 8; cores-per-rank 4; }`";
-            unclear(format!("{} has no placement", words::quote(&system.name)), help.to_owned())
+            Diagnostic::usage(
+                format!("{} has no placement", words::quote(&system.name)),
+                help.to_owned(),
+            )
         })?;
         Ok((placement, system))
     }
@@ -119,7 +118,7 @@ impl Selection {
         if let Some(name) = &self.placement {
             return all().find(|p| p.name == *name).map(Some).ok_or_else(|| {
                 let help = words::suggest(name, all().map(|placement| &placement.name));
-                unclear(format!("there is no placement {}", words::quote(name)), help)
+                Diagnostic::usage(format!("there is no placement {}", words::quote(name)), help)
             });
         }
         let fitting = || all().filter(|p| p.systems.iter().any(|meant| Arc::ptr_eq(meant, system)));
@@ -128,7 +127,7 @@ impl Selection {
         match candidates.collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [only] => Ok(Some(only)),
-            ref several => Err(unclear(
+            ref several => Err(Diagnostic::usage(
                 format!("{} has several placements", words::quote(&system.name)),
                 format!(
                     "choose with `--placement`: {}",

@@ -183,28 +183,24 @@ fn has_known_writer(planned: &Planned, dump: &Dump, neighbours: &HashSet<String>
         || ports.any(|port| planned.is_switch_port(port))
 }
 
-fn usage(message: String, help: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("usage::arguments", message).help(help)
-}
-
 fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diagnostic> {
     let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
     let chosen: Vec<&Topology> =
         all().filter(|topology| request.fabric.is_none_or(|name| topology.name == name)).collect();
     if chosen.is_empty() {
         return Err(match request.fabric {
-            Some(name) => usage(
+            Some(name) => Diagnostic::usage(
                 format!("there is no fabric {}", words::quote(name)),
                 words::suggest(name, all().map(|topology| &topology.name)),
             ),
-            None => usage(
+            None => Diagnostic::usage(
                 "the declaration has no fabric, and so no cables to check".to_owned(),
                 "name the file that declares the cluster, ahead of `--cabling`",
             ),
         });
     }
     if chosen.iter().flat_map(|topology| &topology.members.runs).all(|run| run.nic_ports() == 0) {
-        return Err(usage(
+        return Err(Diagnostic::usage(
             "the fabric links accelerators themselves, and dumps show only NICs".to_owned(),
             "declare the system's `nics`, or choose another fabric with `--fabric`",
         ));
@@ -213,7 +209,7 @@ fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diag
     if let Some(plane) = request.planes.iter().find(|&&plane| plane >= planes) {
         let help =
             format!("the declaration has {}, numbered from 0", words::count(planes, "plane"));
-        return Err(usage(format!("there is no plane {plane}"), help));
+        return Err(Diagnostic::usage(format!("there is no plane {plane}"), help));
     }
     let cables: u64 = chosen.iter().map(|topology| topology.links()).sum();
     let devices =
@@ -238,11 +234,14 @@ fn ignored(list: &str, planned: &Planned) -> Result<HashSet<String>, Diagnostic>
     let list = Hostlist::parse(list)?;
     if list.len() > limits::LISTED {
         let message = format!("`--ignore` names {} devices", list.len());
-        return Err(usage(message, format!("the limit is {}", limits::LISTED)));
+        return Err(Diagnostic::usage(message, format!("the limit is {}", limits::LISTED)));
     }
     if let Some(name) = list.iter().find(|name| planned.role_of(name).is_some()) {
         let message = format!("`--ignore` names {}, which is in the plan", words::quote(&name));
-        return Err(usage(message, "it is for devices that the declaration leaves out"));
+        return Err(Diagnostic::usage(
+            message,
+            "it is for devices that the declaration leaves out",
+        ));
     }
     Ok(list.iter().map(|name| short_key(&name)).collect())
 }

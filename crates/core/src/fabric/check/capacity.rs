@@ -24,20 +24,17 @@ pub fn check(resizer: Resizer, sink: &Sink) {
 fn check_tiers(resizer: Resizer, owner: &str, sink: &Sink) {
     let topology = resizer.topology;
     let is_irregular = matches!(topology.structure().arrangement, Arrangement::Irregular);
-    for (index, tier) in
-        topology.tiers().iter().enumerate().filter(|(index, _)| !topology.is_total(*index))
-    {
-        let is_mixed = tier
-            .loads
-            .first()
-            .is_some_and(|load| tier.cables.rates().any(|rate| rate != load.fastest.value));
+    for (index, tier) in topology.tiers().iter().enumerate() {
+        if topology.is_total(index) {
+            continue;
+        }
+        let differs = |load: &Load| tier.cables.rates().any(|rate| rate != load.fastest.value);
+        let is_mixed = tier.loads.first().is_some_and(differs);
         let is_dealt = !topology.pods().is_empty();
         let which = if is_irregular || is_mixed || is_dealt { "the fullest" } else { "each" };
         let which = format!("{which} {} switch{owner}", tier.name);
         check_ports(tier, &which, sink, || resizer.advise(Problem::Ports { tier: index }));
-        oversubscribed(tier, resizer.has_global_links(index))
-            .into_iter()
-            .for_each(|error| sink.report(error));
+        sink.report_all(oversubscribed(tier, resizer.has_global_links(index)));
     }
 }
 
@@ -89,15 +86,10 @@ fn ports_in_words(load: &Load, model: &SwitchModel) -> String {
         legs if is_mixed => format!("{links} of {rate}, {legs} to a port"),
         legs => format!("{links} links, {legs} to a port"),
     };
-    match ports == load.links.count() {
-        true => format!("{ports} {role}"),
-        false => {
-            format!(
-                "{ports} {role} ({})",
-                load.links.iter().map(part).collect::<Vec<_>>().join("; ")
-            )
-        }
+    if ports == load.links.count() {
+        return format!("{ports} {role}");
     }
+    format!("{ports} {role} ({})", load.links.iter().map(part).collect::<Vec<_>>().join("; "))
 }
 
 fn oversubscribed(tier: &Tier, has_global_links: bool) -> Option<Diagnostic> {

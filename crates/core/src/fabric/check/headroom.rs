@@ -90,7 +90,7 @@ impl<'a> Resizer<'a> {
         if let Some(wording) = advice.with_capacity.take()
             && let Some(holds) = self.holds_at_most()
         {
-            advice.help = wording(&holds);
+            advice.help = format!("{} {holds}{}", wording.before, wording.after);
         }
         advice
     }
@@ -146,18 +146,13 @@ impl<'a> Resizer<'a> {
             if endpoints > limits::COUNT.into() || lines > limits::HOST_LINES as u64 {
                 return None;
             }
-            for (copy, run) in
-                (0..copies as u32).flat_map(|copy| members.runs.iter().map(move |run| (copy, run)))
-            {
-                let pod = Some(PodCopy {
-                    pod: fabric.pod.clone(),
-                    copy,
-                    number: fabric.first_number + copy,
-                });
-                groups.push(HostGroup {
-                    line: model::HostLine { pod, ..run.line.clone() },
-                    names: None,
-                });
+            for copy in 0..copies as u32 {
+                let pod =
+                    PodCopy { pod: fabric.pod.clone(), copy, number: fabric.first_number + copy };
+                for run in &members.runs {
+                    let line = model::HostLine { pod: Some(pod.clone()), ..run.line.clone() };
+                    groups.push(HostGroup { line, names: None });
+                }
             }
         }
         Some(groups)
@@ -171,18 +166,15 @@ impl<'a> Resizer<'a> {
         for (index, run) in runs.iter().enumerate() {
             let mut count = u64::from(run.count());
             if run.is(Role::Active) {
-                let is_end = Some(index) == last || left <= count;
-                count = match is_end {
-                    // Slots may complete its last domain, so it gains or loses whole ones.
-                    true if Some(index) == last => in_whole_domains(run, left, run.count()),
-                    true => in_whole_domains(
-                        run,
-                        left,
-                        run.system().hosts_per_domain() - run.domain_phase,
-                    ),
-                    false => count,
-                };
-                left = if is_end { 0 } else { left - count };
+                let is_last = Some(index) == last;
+                if is_last || left <= count {
+                    let in_first_domain = run.system().hosts_per_domain() - run.domain_phase;
+                    // Slots may complete the last domain, so the last line gains or loses whole ones.
+                    let like = if is_last { run.count() } else { in_first_domain };
+                    count = in_whole_domains(run, std::mem::take(&mut left), like);
+                } else {
+                    left -= count;
+                }
             }
             endpoints += count * u64::from(run.system().endpoints());
             (endpoints <= limits::COUNT.into()).then_some(())?;

@@ -9,27 +9,22 @@ use crate::topology::{HostGroup, Run, Topology};
 use crate::units::Hostlist;
 
 pub fn check(plan: &Plan, sink: &Sink) {
-    let hosts: &[_] = if plan.complete { &plan.hosts } else { &[] };
-    let first_copies =
-        hosts.iter().filter(|group| group.line.pod.as_ref().is_none_or(|pod| pod.copy == 0));
-    let stranded = first_copies.filter_map(|group| stranded(plan, group));
-    let shared = plan
-        .topologies
-        .iter()
-        .enumerate()
-        .filter_map(|(n, later)| cabled_twice(&plan.topologies[..n], later));
-    let mut systems = HashSet::new();
-    let runs = plan.topologies.iter().flat_map(|topology| &topology.members.runs);
-    let groups = runs.flat_map(|run| run.nics().map(move |nics| (run.system(), nics)));
-    let crossed = groups.filter(|(system, nics)| systems.insert((nics.span, &system.name)));
-    let crossed = crossed.filter_map(|(system, nics)| pairing::crossed(system, nics));
-    repeated_name(plan)
-        .into_iter()
-        .chain(stranded)
-        .chain(shared)
-        .chain(isolated_pod(plan))
-        .chain(crossed)
-        .for_each(|error| sink.report(error));
+    sink.report_all(repeated_name(plan));
+    for group in &plan.hosts {
+        if plan.complete && group.line.pod.as_ref().is_none_or(|pod| pod.copy == 0) {
+            sink.report_all(stranded(plan, group));
+        }
+    }
+    for (nth, later) in plan.topologies.iter().enumerate() {
+        sink.report_all(cabled_twice(&plan.topologies[..nth], later));
+    }
+    sink.report_all(isolated_pod(plan));
+    let mut seen = HashSet::new();
+    for run in plan.topologies.iter().flat_map(|topology| &topology.members.runs) {
+        for nics in run.nics().filter(|nics| seen.insert((nics.span, &run.system().name))) {
+            sink.report_all(pairing::crossed(run.system(), nics));
+        }
+    }
 }
 
 fn repeated_name(plan: &Plan) -> Option<Diagnostic> {
@@ -39,10 +34,8 @@ fn repeated_name(plan: &Plan) -> Option<Diagnostic> {
     let (name, first, second) = Hostlist::first_repeat(&lists)?;
     let site = |n: usize| lines[n].names.as_ref().map_or(lines[n].span, |names| names.span);
     let what = format!("the host name {}", words::quote(&name));
-    Some(
-        Diagnostic::repeated("name::duplicate", &what, site(first), site(second))
-            .help("rename one"),
-    )
+    let error = Diagnostic::repeated("name::duplicate", &what, site(first), site(second));
+    Some(error.help("rename one"))
 }
 
 fn stranded(plan: &Plan, group: &HostGroup) -> Option<Diagnostic> {
@@ -74,16 +67,11 @@ fn isolated_pod(plan: &Plan) -> Option<Diagnostic> {
     }
     let joining =
         || plan.topologies.iter().filter(|topology| !topology.structure().pods_stand_apart);
-    let joined: HashSet<_> = joining()
-        .flat_map(|topology| &topology.members.runs)
-        .filter_map(|run| Some(run.line.pod.as_ref()?.number))
-        .collect();
+    let runs = joining().flat_map(|topology| &topology.members.runs);
+    let joined: HashSet<_> = runs.filter_map(|run| run.line.pod_number()).collect();
     let continued = joining().find(|topology| !topology.pods().is_empty())?;
-    let alone = plan
-        .topologies
-        .iter()
-        .flat_map(Topology::pods)
-        .find(|pod| !joined.contains(&pod.first_number))?;
+    let mut pods = plan.topologies.iter().flat_map(Topology::pods);
+    let alone = pods.find(|pod| !joined.contains(&pod.first_number))?;
     let message = format!("nothing joins pod `{}` to the other pods", alone.pod.name);
     Some(
         Diagnostic::warning("pod::continue", message)

@@ -20,10 +20,8 @@ pub fn check(topology: &Topology) -> Option<Diagnostic> {
     let other = speakers.iter().find(|speaker| speaker.layer != first.layer)?;
     let mut stream = topology.stream(View::Installed).folded();
     while let Some(step) = stream.next_device() {
-        for link in step.links {
-            if let Some(error) = mismatch(topology, link) {
-                return Some(error);
-            }
+        if let Some(error) = step.links.iter().find_map(|link| mismatch(topology, link)) {
+            return Some(error);
         }
     }
     if topology.structure().pieces != Some(1) {
@@ -82,11 +80,8 @@ fn mismatch(topology: &Topology, link: &Link) -> Option<Diagnostic> {
         return None;
     }
     let name = |device| topology.host_name(device).unwrap_or_else(|| topology.device_name(device));
-    let message = format!(
-        "a cable joins InfiniBand and Ethernet, as from {} to {}",
-        name(link.from),
-        name(link.to)
-    );
+    let (from, to) = (name(link.from), name(link.to));
+    let message = format!("a cable joins InfiniBand and Ethernet, as from {from} to {to}");
     let error =
         Diagnostic::error("fabric::link-layer", message).labels([label(&far), label(&near)]);
     Some(error.help("no such link comes up: choose parts with one `link-layer=`"))

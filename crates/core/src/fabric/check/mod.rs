@@ -99,9 +99,7 @@ fn check_wiring(model: &Model, plan: &Plan, purpose: Purpose, sink: &Sink) -> Ve
             .map(|p| sink.accept(p));
     }
     naming::check(&model.namings, plan.at_final_size(), sink);
-    for mismatch in plan.at_final_size().fabrics().filter_map(link_layers::check) {
-        sink.report(mismatch);
-    }
+    sink.report_all(plan.at_final_size().fabrics().filter_map(link_layers::check));
     // Today's switches are some of the final ones, each with the same ports set aside.
     resizers(model, plan.at_final_size()).for_each(|resizer| capacity::check(resizer, sink));
     let reach_of = |plan| -> Vec<Reach> {

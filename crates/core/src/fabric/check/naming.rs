@@ -7,10 +7,9 @@ use foldhash::quality::FixedState;
 
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits;
-use crate::model::Naming;
+use crate::model::{Naming, selects};
 use crate::plan::Plan;
 use crate::topology::{Port, Tier, Topology};
-use crate::units::Hostlist;
 
 pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
     if namings.is_empty() || !plan.complete {
@@ -23,9 +22,8 @@ pub fn check(namings: &[Naming], plan: &Plan, sink: &Sink) {
     for topology in plan.fabrics() {
         for index in 0..topology.tiers().len() {
             sink.accept(listed_names(topology, index));
-            sink.accept(
-                topology.tier_parts(index).try_for_each(|part| ports(topology, index, part.tier)),
-            );
+            let mut parts = topology.tier_parts(index);
+            sink.accept(parts.try_for_each(|part| ports(topology, index, part.tier)));
         }
         let mut systems = HashSet::new();
         for (index, run) in topology.members.runs.iter().enumerate() {
@@ -46,8 +44,7 @@ fn selectors(naming: &Naming, plan: &Plan) -> Result<(), Diagnostic> {
         Err(Diagnostic::error("naming::selector", message).at(name.span).help(help))
     };
     known(&naming.fabric, "fabric", plan.fabrics().map(|topology| &topology.name).collect())?;
-    let is_selected = |n: &&Topology| naming.fabric.as_ref().is_none_or(|f| f.value == n.name);
-    let selected = || plan.fabrics().filter(is_selected);
+    let selected = || plan.fabrics().filter(|topology| selects(&naming.fabric, &topology.name));
     let tiers = selected().flat_map(|topology| topology.tiers());
     known(&naming.tier, "tier", tiers.map(|tier| &tier.name).collect())?;
     let runs = selected().flat_map(|topology| &topology.members.runs);
@@ -160,13 +157,11 @@ fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
             .at(*span)
             .help("give one name for each port, or narrow the node with `fabric=` or `system=`"));
     }
-    match repeated(list) {
-        Some(name) => {
-            let message = format!("two interfaces would be named {}", words::quote(&name));
-            Err(clash(*span, message, "give each port a name of its own"))
-        }
-        None => Ok(()),
-    }
+    let mut seen = HashSet::new();
+    let mut names = list.iter().take(limits::PER_HOST as usize);
+    let Some(name) = names.find(|name| !seen.insert(name.clone())) else { return Ok(()) };
+    let message = format!("two interfaces would be named {}", words::quote(&name));
+    Err(clash(*span, message, "give each port a name of its own"))
 }
 
 /// Warns if `interfaces=` gives a port the name of another NIC. The check of cables would then go by
@@ -198,9 +193,4 @@ fn nic_order(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
-}
-
-fn repeated(list: &Hostlist) -> Option<String> {
-    let mut seen = HashSet::new();
-    list.iter().take(limits::PER_HOST as usize).find(|name| !seen.insert(name.clone()))
 }

@@ -77,11 +77,7 @@ fn undeclared(system: &System, needs: Span, what: &str) -> Diagnostic {
 }
 
 fn too_few(message: String, demand: Span, supply: Span, needed: u32, there: u32) -> Diagnostic {
-    Diagnostic::error("placement::capacity", message)
-        .at(demand)
-        .at(supply)
-        .number("needed", needed)
-        .number("available", there)
+    demand.error("placement::capacity", message).at(supply).shortage(needed, there)
 }
 
 /// The devices must exist. No probe can tell a device's L3 region, so that must be declared.

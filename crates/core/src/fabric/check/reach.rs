@@ -3,7 +3,7 @@
 use super::{Purpose, Resizer};
 use crate::diagnostic::Diagnostic;
 use crate::measure::{self, Reach, Separated};
-use crate::model::{Fault, Model, Target};
+use crate::model::{Fault, Model, Target, selects};
 use crate::topology::{Advice, Problem, Topology, View};
 
 const LABELLED_FAULTS: usize = 3;
@@ -35,16 +35,11 @@ pub fn check(model: &Model, resizer: Resizer, purpose: Purpose) -> Result<Reach,
 }
 
 fn blame_faults(model: &Model, topology: &Topology) -> Advice {
-    let removes_here = |fault: &&Fault| {
-        let is_elsewhere = fault.fabric.as_ref().is_some_and(|name| name.value != topology.name);
-        fault.speed.is_none() && !is_elsewhere
-    };
+    let removes_here =
+        |fault: &&Fault| fault.speed.is_none() && selects(&fault.fabric, &topology.name);
     let faults = model.cluster.iter().flat_map(|cluster| &cluster.faults).filter(removes_here);
     let is_random = faults.clone().any(|fault| matches!(fault.target, Target::Random { .. }));
     let other_draw = if is_random { ", or try another `seed=`" } else { "" };
     let labels = faults.take(LABELLED_FAULTS).map(|fault| (fault.span, "removed".to_owned()));
-    Advice {
-        labels: labels.collect(),
-        ..Advice::new(format!("the faults cut them off: remove less{other_draw}"))
-    }
+    Advice::new(format!("the faults cut them off: remove less{other_draw}")).labelled(labels)
 }

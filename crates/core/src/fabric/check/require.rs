@@ -38,7 +38,7 @@ pub fn check(
             }
             Err(error) => sink.report(error.at(requirement.condition.span)),
             Ok(Some(finding)) if may_fail => sink.report(finding.into_warning()),
-            Ok(finding) => finding.into_iter().for_each(|finding| sink.report(finding)),
+            Ok(finding) => sink.report_all(finding),
         }
     }
 }
@@ -51,10 +51,9 @@ fn judge(requirement: &Requirement, look_up: LookUp) -> Result<Option<Diagnostic
     let names = IndexSet::<_>::from_iter(condition.names());
     // A name on a side that is not evaluated may be a tier that `when=` dropped; any other slip
     // there is still a slip.
-    names
-        .iter()
-        .filter(|name| !may_be_dropped(name))
-        .try_for_each(|name| look_up(name).map(drop))?;
+    for name in names.iter().filter(|name| !may_be_dropped(name)) {
+        look_up(name)?;
+    }
     let rests_on_bound = Cell::new(false);
     let holds_with = |adjust: &dyn Fn(Value) -> Value| {
         let value = |name: &str| {

@@ -77,7 +77,7 @@ fn through_domains(topology: &Topology, view: View, pieces: &Pieces) -> Result<b
             continue;
         }
         let index = sets.get_index_of(&set).unwrap_or_else(|| sets.insert_full(set.clone()).0);
-        let pod = if is_split { run.line.pod.as_ref().map(|pod| pod.number) } else { None };
+        let pod = if is_split { run.line.pod_number() } else { None };
         let witness =
             Witness { pod, domain: domains.find_mut(step.device.0), endpoint: step.device };
         endpoints.push((witness, index as u32));

@@ -62,7 +62,6 @@ pub struct Bill {
 
 impl Line {
     pub fn new(kind: Kind, part: String, quantity: u64, price: Price) -> Self {
-        let (unit_cost, unit_watts) = (price.cost.map(Amount::from), price.power.map(Amount::from));
         Self {
             kind,
             part,
@@ -71,8 +70,8 @@ impl Line {
             length: None,
             legs_paid_for: 1,
             quantity,
-            unit_cost,
-            unit_watts,
+            unit_cost: price.cost.map(Amount::from),
+            unit_watts: price.power.map(Amount::from),
         }
     }
 
@@ -92,23 +91,15 @@ impl Bill {
             lines.entry(key).and_modify(|known| known.quantity += line.quantity).or_insert(line);
         };
         for group in plan.hosts.iter().filter(|group| !group.is(Role::Empty)) {
-            add(Line::new(
-                Kind::Host,
-                group.system().name.clone(),
-                group.count().into(),
-                group.system().price,
-            ));
+            let system = group.system();
+            add(Line::new(Kind::Host, system.name.clone(), group.count().into(), system.price));
         }
         for topology in plan.fabrics() {
             let parts = (0..topology.tiers().len()).flat_map(|tier| topology.tier_parts(tier));
             for TierPart { tier, copies } in parts.filter(|part| part.tier.switches > 0) {
                 let price = tier.model.as_ref().map(|model| model.price).unwrap_or_default();
-                let line = Line::new(
-                    Kind::Switch,
-                    switch_part(topology, tier),
-                    tier.switches * u64::from(copies),
-                    price,
-                );
+                let quantity = tier.switches * u64::from(copies);
+                let line = Line::new(Kind::Switch, switch_part(topology, tier), quantity, price);
                 add(Line { fabric: Some(topology.name.clone()), ..line });
             }
         }
@@ -137,13 +128,9 @@ impl Bill {
         let lines = || self.lines.iter().filter(is_counted);
         let lacking = lines().filter(|line| line.total(measure).is_none());
         let lacking: IndexSet<_> = lacking.map(|line| (line.kind, &line.part)).collect();
-        Total {
-            amount: lines().filter_map(|line| line.total(measure)).reduce(|a, b| a + b),
-            lacking: lacking
-                .into_iter()
-                .map(|(kind, part)| format!("{} {part}", kind.word()))
-                .collect(),
-        }
+        let lacking = lacking.into_iter().map(|(kind, part)| format!("{} {part}", kind.word()));
+        let amount = lines().filter_map(|line| line.total(measure)).reduce(|a, b| a + b);
+        Total { amount, lacking: lacking.collect() }
     }
 }
 

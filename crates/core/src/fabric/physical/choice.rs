@@ -12,7 +12,7 @@ pub struct Bundle<'a> {
     /// Each with its run, where there is a floor.
     pub links: Vec<(CagedLink, Option<Length>)>,
     /// The numbers of its cages.
-    pub own_cages: Vec<u32>,
+    pub cage_numbers: Vec<u32>,
 }
 
 /// What a bundle is built from. Its lists are reused from one bundle to the next.
@@ -125,7 +125,7 @@ impl<'a> Purchase<'a> {
         cable: &'a CableType,
     ) -> Result<(), Misfit> {
         let speaks = |layer| {
-            let mut cages = bundle.own_cages.iter().map(|&cage| bundle.cage(cage));
+            let mut cages = bundle.cage_numbers.iter().map(|&cage| bundle.cage(cage));
             cages.all(|cage| cage.link_layer.is_none_or(|spoken| spoken == layer))
         };
         if !cable.link_layer.is_none_or(speaks) {
@@ -138,7 +138,7 @@ impl<'a> Purchase<'a> {
                     return Err(Misfit::Shape);
                 }
                 self.is_loose =
-                    bundle.own_cages.iter().any(|&cage| bundle.cage(cage).positions > 1);
+                    bundle.cage_numbers.iter().any(|&cage| bundle.cage(cage).positions > 1);
                 bundle.links.iter().for_each(|with_run| self.carry(with_run, None, 1));
             }
             (true, _) => self.assembly(bundle, cable).ok_or(Misfit::Shape)?,
@@ -153,14 +153,21 @@ impl<'a> Purchase<'a> {
     /// One cable, which plugs into one cage at its hub and one at the end of each leg.
     fn assembly(&mut self, bundle: &Bundle, cable: &CableType) -> Option<()> {
         let positions = |cage: u32| bundle.cage(cage).positions;
-        let hub =
-            *bundle.own_cages.iter().find(|&&cage| positions(cage) == cable.legs * cable.links)?;
-        let fits = bundle.own_cages.len() <= 1 + cable.legs as usize
-            && bundle.own_cages.iter().all(|&cage| cage == hub || positions(cage) == cable.links)
+        let hub = *bundle
+            .cage_numbers
+            .iter()
+            .find(|&&cage| positions(cage) == cable.legs * cable.links)?;
+        let fits = bundle.cage_numbers.len() <= 1 + cable.legs as usize
+            && bundle
+                .cage_numbers
+                .iter()
+                .all(|&cage| cage == hub || positions(cage) == cable.links)
             && bundle.links.iter().all(|(link, _)| link.ends.iter().any(|end| end.cage == hub));
-        fits.then(|| {
-            bundle.links.iter().for_each(|with_run| self.carry(with_run, Some((hub, 0)), 1))
-        })
+        if !fits {
+            return None;
+        }
+        bundle.links.iter().for_each(|with_run| self.carry(with_run, Some((hub, 0)), 1));
+        Some(())
     }
 
     /// A module in each cage, and a fibre from each port of one. A splitter has several legs.
@@ -175,7 +182,7 @@ impl<'a> Purchase<'a> {
             self.carry(with_run, hub.map(|hub| (hub.cage, hub.position / cable.legs)), 1);
         }
         hubs.sort_unstable();
-        for &number in &bundle.own_cages {
+        for &number in &bundle.cage_numbers {
             let (cage, legs) =
                 (bundle.cage(number), hubs.binary_search(&number).map_or(1, |_| cable.legs));
             if let Some(module) = cheapest_module(cable, cage, cage.positions, legs) {
@@ -215,11 +222,8 @@ fn cheapest_module<'a>(
             && module.speed == cable.speed.times(legs)
             && module.at.is_none_or(|mount| mount == cage.mount)
     };
-    cable
-        .modules
-        .iter()
-        .filter(fits)
-        .min_by_key(|module| (module.price.cost.is_none(), module.price.cost))
+    let fitting = cable.modules.iter().filter(fits);
+    fitting.min_by_key(|module| (module.price.cost.is_none(), module.price.cost))
 }
 
 /// A price by the metre is unknown without a length.

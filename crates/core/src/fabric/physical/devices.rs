@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use crate::diagnostic::{Span, Spanned};
 use crate::model::{HostLine, Mount, Price, Role};
 use crate::plan::Plan;
-use crate::topology::Topology;
+use crate::topology::{HostGroup, Topology};
+use crate::units::starts;
 
 /// A system, or the switches of one tier that have one model.
 pub struct DeviceType {
@@ -38,6 +39,7 @@ pub struct Device {
 }
 
 /// Hosts come first, in the order of declaration, and then the switches of each fabric.
+#[derive(Default)]
 pub struct Devices {
     pub types: Vec<DeviceType>,
     pub all: Vec<Device>,
@@ -61,22 +63,13 @@ pub fn switch_part(topology: &Topology, tier: &crate::topology::Tier) -> String 
 
 impl Devices {
     pub fn new(plan: &Plan) -> Self {
-        let mut devices = Self {
-            types: Vec::new(),
-            all: Vec::new(),
-            hosts: 0,
-            first_of_group: Vec::new(),
-            first_switch: Vec::new(),
-            first_of_run: Vec::new(),
-            built_switches: Vec::new(),
-        };
+        let mut devices = Self::default();
         devices.add_hosts(plan);
         let grown = plan.at_final_size();
-        let key = |line: &HostLine| (line.span, line.pod.as_ref().map(|pod| pod.number));
-        let firsts = grown.hosts.iter().scan(0, |next, group| {
-            Some((key(&group.line), std::mem::replace(next, *next + group.count())))
-        });
-        let firsts: HashMap<_, _> = firsts.collect();
+        let key = |line: &HostLine| (line.span, line.pod_number());
+        let keys = grown.hosts.iter().map(|group| key(&group.line));
+        let firsts: HashMap<_, _> =
+            keys.zip(starts(grown.hosts.iter().map(HostGroup::count))).collect();
         for (today, topology) in plan.fabrics().zip(grown.fabrics()) {
             let runs = topology.members.runs.iter().map(|run| firsts[&key(&run.line)]);
             devices.first_of_run.push(runs.collect());
@@ -91,15 +84,8 @@ impl Devices {
             let system = group.system();
             let kind = *kinds.entry(&system.name).or_insert_with(|| {
                 let (name, span) = (system.name.clone(), system.span);
-                let (units, price) = (system.units, system.price);
-                self.types.push(DeviceType {
-                    name,
-                    mount: Mount::Host,
-                    span,
-                    units,
-                    price,
-                    tier: None,
-                });
+                let (mount, units, price) = (Mount::Host, system.units, system.price);
+                self.types.push(DeviceType { name, mount, span, units, price, tier: None });
                 self.types.len() as u32 - 1
             });
             let presence = match group.line.role {
@@ -107,7 +93,7 @@ impl Devices {
                 Role::Empty => Presence::Slot,
                 Role::Active | Role::Standby => Presence::Built,
             };
-            let pod = group.line.pod.as_ref().map(|pod| pod.number);
+            let pod = group.line.pod_number();
             self.first_of_group.push(self.hosts);
             self.hosts += group.count();
             self.all.resize(self.hosts as usize, Device { kind, presence, pod });
@@ -159,10 +145,8 @@ impl Devices {
 
     /// Those of `devices` that are there at the final size.
     pub fn without_slots(&self, devices: &[u32]) -> impl Iterator<Item = u32> {
-        devices
-            .iter()
-            .copied()
-            .filter(|&device| self.all[device as usize].presence != Presence::Slot)
+        let is_no_slot = |&device: &u32| self.all[device as usize].presence != Presence::Slot;
+        devices.iter().copied().filter(is_no_slot)
     }
 
     /// `None` unless it is built.

@@ -31,7 +31,7 @@ pub fn of_link(model: &Model, fabric: &str, ends: [End; 2], rate: Rate) -> Optio
     let bundle = Bundle {
         cages: &cages,
         links: cages.links.iter().map(|&link| (link, run)).collect(),
-        own_cages: (0..cages.all.len() as u32).collect(),
+        cage_numbers: (0..cages.all.len() as u32).collect(),
     };
     let share = |amount: Amount| amount.to_f64() / cages.links.len() as f64;
     let types = &model.physical.cables;
@@ -69,12 +69,10 @@ fn full_cages(ends: [End; 2], rate: Rate) -> Cages {
                 let layer = nics.link_layer.map(|layer| layer.value);
                 (Mount::Host, layer, nics.ports_per_cage() * split, 1)
             }
-            End::Switch(model) => (
-                Mount::Switch,
-                model.link_layer,
-                model.ports_per_cage(),
-                model.links_per_port(rate),
-            ),
+            End::Switch(model) => {
+                let legs = model.links_per_port(rate);
+                (Mount::Switch, model.link_layer, model.ports_per_cage(), legs)
+            }
         };
         let links = ports * legs;
         let built_links = links;

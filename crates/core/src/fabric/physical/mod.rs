@@ -33,6 +33,7 @@ use crate::diagnostic::{Diagnostic, Sink};
 use crate::limits;
 use crate::model::{Floor, Model, Price};
 use crate::plan::Plan;
+use crate::topology::Topology;
 use crate::units::Amount;
 
 pub struct Installation {
@@ -72,7 +73,7 @@ impl Installation {
         let floor = model.physical.floor.as_ref();
         match Self::on(floor, model, plan) {
             // A preset's floor may not suit the user's settings, which must keep working.
-            Err(error) if !model.physical.is_own => {
+            Err(error) if !model.physical.is_users => {
                 let mut installation = Self::on(None, model, plan)?;
                 let warning =
                     error.into_warning().help("the preset's floor is left out; declare your own");
@@ -92,7 +93,7 @@ impl Installation {
             floor.map(|floor| place(floor, model, grown, &devices, &cages)).transpose()?;
 
         let (mut bill, mut warnings) = (Bill::of_devices(plan), Vec::new());
-        let mut watts = own_watts(&devices);
+        let mut watts = bare_watts(&devices);
         let mut cabling = Vec::new();
         for (topology, cages) in grown.fabrics().zip(&cages) {
             let cabler = Cabler { model, topology, cages, devices: &devices, room: room.as_ref() };
@@ -128,27 +129,17 @@ pub fn install(model: &Model, plan: Option<&mut Plan>, sink: &Sink) -> LazyInsta
 /// For a cluster that has passed its other checks: reports what is wrong with the user's own racks
 /// and cables.
 fn check(lazy: &LazyInstallation, model: &Model, plan: &Plan, sink: &Sink) {
-    if model.physical.is_own {
-        rules::unmatched_selectors(&model.physical, plan.at_final_size())
-            .into_iter()
-            .for_each(|diagnostic| sink.report(diagnostic));
+    if model.physical.is_users {
+        sink.report_all(rules::unmatched_selectors(&model.physical, plan.at_final_size()));
         if let Some(installation) = sink.accept(lazy.get(model, plan)) {
-            installation.warnings.iter().for_each(|warning| sink.report(warning.clone()));
+            sink.report_all(installation.warnings.clone());
         }
     }
 }
 
 fn check_size(plan: &Plan) -> Result<(), Diagnostic> {
-    let standby = |topology: &crate::Topology| {
-        topology
-            .members
-            .standby
-            .iter()
-            .map(|&run| {
-                let run = &topology.members.runs[run];
-                u64::from(run.count()) * u64::from(run.nic_ports())
-            })
-            .sum::<u64>()
+    let standby = |Topology { members, .. }: &Topology| -> u64 {
+        members.standby.iter().map(|&run| members.runs[run].all_nic_ports()).sum()
     };
     let cables: u64 = plan.fabrics().map(|topology| topology.links() + standby(topology)).sum();
     let hosts: u64 = plan.hosts.iter().map(|group| u64::from(group.count())).sum();
@@ -164,9 +155,8 @@ fn check_size(plan: &Plan) -> Result<(), Diagnostic> {
     Err(error.help(format!("the limit is {}: lower the counts", limits::ORDERED_CABLES)))
 }
 
-fn own_watts(devices: &Devices) -> Vec<Amount> {
-    let of_type = |kind: &DeviceType| kind.price.watts();
-    let by_type: Vec<_> = devices.types.iter().map(of_type).collect();
+fn bare_watts(devices: &Devices) -> Vec<Amount> {
+    let by_type: Vec<_> = devices.types.iter().map(|kind| kind.price.watts()).collect();
     devices.all.iter().map(|device| by_type[device.kind as usize]).collect()
 }
 
@@ -179,7 +169,7 @@ fn place(
 ) -> Result<Room, Diagnostic> {
     rules::check_heights(devices, floor)?;
     // Cables are chosen once the racks stand, so a rack keeps room for the hungriest.
-    let (mut watts, mut known) = (own_watts(devices), HashMap::default());
+    let (mut watts, mut known) = (bare_watts(devices), HashMap::default());
     for cage in cages.iter().flat_map(|cages| &cages.all) {
         watts[cage.device as usize] += *known
             .entry((cage.rate, cage.mount, cage.positions, cage.links))

@@ -125,16 +125,16 @@ impl<'a> Racking<'a> {
             for rack in racks.iter().filter(|rack| !self.holds(&rack.kind, &rack.devices)) {
                 is_crowded[self.devices.all[rack.devices[0] as usize].kind as usize] = true;
             }
-            let crowded = fillings.iter_mut().zip(is_crowded);
-            let mut free = crowded
-                .filter(|(filling, is_crowded)| {
-                    *is_crowded && filling.stated.is_none() && filling.per_rack > 1
-                })
-                .peekable();
-            if free.peek().is_none() {
+            let mut has_shrunk = false;
+            for (filling, is_crowded) in fillings.iter_mut().zip(is_crowded) {
+                if is_crowded && filling.stated.is_none() && filling.per_rack > 1 {
+                    filling.hold_at_most(filling.per_rack - 1);
+                    has_shrunk = true;
+                }
+            }
+            if !has_shrunk {
                 return (racks, rack_of);
             }
-            free.for_each(|(filling, _)| filling.hold_at_most(filling.per_rack - 1));
         }
     }
 
@@ -149,12 +149,9 @@ impl<'a> Racking<'a> {
                 hosts_under_leaf.get_or_insert(last - first + 1);
             }
         }
-        let domains = self
-            .plan
-            .hosts
-            .iter()
-            .map(|group| (&group.system().name, group.system().hosts_per_domain()));
-        let domains: foldhash::HashMap<_, _> = domains.collect();
+        let systems_of_hosts = self.plan.hosts.iter().map(|group| group.system());
+        let domains: foldhash::HashMap<_, _> =
+            systems_of_hosts.map(|system| (&system.name, system.hosts_per_domain())).collect();
         let filling = |(kind, under_leaf): (&DeviceType, Option<u32>)| {
             let rule = self.rule(kind).map(|at| &self.floor.hosts[at]);
             let rack = rule.and_then(|rule| rule.rack.as_ref()).unwrap_or(&self.floor.rack);
@@ -243,12 +240,6 @@ impl<'a> Racking<'a> {
 }
 
 fn empty(kind: &Arc<RackType>, stated: Option<Spanned<u32>>, pod: Option<u32>) -> Rack {
-    Rack {
-        kind: kind.clone(),
-        devices: Vec::new(),
-        stated,
-        pod,
-        site: Site::default(),
-        watts: Amount::ZERO,
-    }
+    let (site, watts) = (Site::default(), Amount::ZERO);
+    Rack { kind: kind.clone(), devices: Vec::new(), stated, pod, site, watts }
 }

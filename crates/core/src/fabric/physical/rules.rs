@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::devices::{DeviceType, Devices};
 use super::room::{Rack, Room};
 use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::model::{Floor, Mount, Physical};
+use crate::model::{Floor, Mount, Physical, selects};
 use crate::plan::Plan;
 use crate::units::Amount;
 
@@ -37,11 +37,8 @@ pub fn check_units(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
         rack.kind.name,
         rack.kind.units.value
     );
-    let error = Diagnostic::error("physical::overfull", message).at(rack.kind.units.span);
-    let error = error
-        .number("needed", u64::from(needed(rack)))
-        .number("available", u64::from(rack.kind.units.value));
-    Err(advise(error, rack, devices, "a taller rack"))
+    let error = rack.kind.units.span.error("physical::overfull", message);
+    Err(advise(error.shortage(needed(rack), rack.kind.units.value), rack, devices, "a taller rack"))
 }
 
 /// `watts` has been summed for each rack.
@@ -56,9 +53,9 @@ pub fn check_power(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
         terms.push(format!("{count} x {} ({})", each.in_kilowatts(), kind.name));
         rest = rest - each.times(count);
     }
-    terms.extend(
-        (rest > Amount::ZERO).then(|| format!("{} (modules and cables)", rest.in_kilowatts())),
-    );
+    if rest > Amount::ZERO {
+        terms.push(format!("{} (modules and cables)", rest.in_kilowatts()));
+    }
     let message = format!(
         "rack {name} draws {} = {}, but `{}` allows {}{more}",
         terms.join(" + "),
@@ -152,10 +149,8 @@ pub fn unmatched_selectors(physical: &Physical, plan: &Plan) -> Vec<Diagnostic> 
         .map(|cable| (&cable.fabric, &cable.tier))
         .chain(rules.map(|rule| (&rule.fabric, &rule.subject)));
     let unmatched = |(fabric, tier): (&Option<Spanned<String>>, &Option<Spanned<String>>)| {
-        let is_selected = |topology: &&crate::Topology| {
-            fabric.as_ref().is_none_or(|name| name.value == topology.name)
-        };
-        let tiers = plan.fabrics().filter(is_selected).flat_map(|topology| topology.tiers());
+        let selected = plan.fabrics().filter(|topology| selects(fabric, &topology.name));
+        let tiers = selected.flat_map(|topology| topology.tiers());
         unknown(fabric, "fabric", plan.fabrics().map(|topology| &topology.name).collect())
             .or_else(|| unknown(tier, "tier", tiers.map(|tier| &tier.name).collect()))
     };

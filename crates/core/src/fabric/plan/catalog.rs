@@ -103,12 +103,8 @@ impl Catalog {
     fn insert(&mut self, alias: Option<&str>, row: &Arc<Row>) -> Result<(), Diagnostic> {
         let key = alias.unwrap_or(&row.name);
         let Some(earlier) = self.rows.insert(key.to_owned(), row.clone()) else { return Ok(()) };
-        let error = Diagnostic::repeated(
-            "catalog::duplicate",
-            &format!("the row {}", words::quote(key)),
-            earlier.span(),
-            row.span(),
-        );
+        let what = format!("the row {}", words::quote(key));
+        let error = Diagnostic::repeated("catalog::duplicate", &what, earlier.span(), row.span());
         Err(error.help("list each shape once, and give each system its own name, or `gke name=` where it has one"))
     }
 }
@@ -154,11 +150,8 @@ fn row(system: &Arc<System>, slice: Option<&Slice>) -> Row {
 
 /// The shape that gets an alias: the preferred one, else by the stated rule.
 fn winner<'a>(claimants: &[&'a Arc<Row>], ties: Option<Tie>) -> Result<&'a Arc<Row>, Diagnostic> {
-    let preferred: Vec<_> = claimants
-        .iter()
-        .copied()
-        .filter(|row| row.has(|slice| slice.preferred.is_some()))
-        .collect();
+    let is_preferred = |row: &&Arc<Row>| row.has(|slice| slice.preferred.is_some());
+    let preferred: Vec<_> = claimants.iter().copied().filter(is_preferred).collect();
     let left = if preferred.is_empty() { claimants } else { &preferred };
     let is_ordered =
         preferred.is_empty() && left.iter().all(|row| row.has(|slice| slice.is_ordered));
@@ -166,12 +159,8 @@ fn winner<'a>(claimants: &[&'a Arc<Row>], ties: Option<Tie>) -> Result<&'a Arc<R
         ([only], _) | ([only, ..], Some(Tie::First)) | ([.., only], Some(Tie::Last)) => Ok(only),
         _ => {
             let shapes: Vec<String> = left.iter().filter_map(|row| row.topology()).collect();
-            let message = format!(
-                "{} shapes claim the name `{}`: {}",
-                left.len(),
-                left[0].device_type,
-                words::list(&shapes)
-            );
+            let (name, list) = (&left[0].device_type, words::list(&shapes));
+            let message = format!("{} shapes claim the name `{name}`: {list}", left.len());
             let site = |row: &&Arc<Row>| {
                 row.slice.as_ref().and_then(|slice| slice.preferred).unwrap_or(row.span())
             };

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::diagnostic::{Diagnostic, Severity, Sink};
-use crate::model::{Cluster, HostLine, Naming, Rules};
+use crate::model::{Cluster, Fabric, HostLine, Naming, Rules};
 
 pub fn plan(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Plan> {
     sink.accept(check_kinds(cluster))?;
@@ -21,11 +21,8 @@ pub fn plan(cluster: &Cluster, namings: &[Naming], sink: &Sink) -> Option<Plan> 
     // The final plan has given every warning that today's could.
     let todays_sink = Sink::default();
     let today = Plan::of_lines(cluster, &cluster.hosts, namings, &todays_sink);
-    for diagnostic in todays_sink.finish().0 {
-        if diagnostic.severity == Severity::Error {
-            sink.report(diagnostic);
-        }
-    }
+    let (diagnostics, _) = todays_sink.finish();
+    sink.report_all(diagnostics.into_iter().filter(|found| found.severity == Severity::Error));
     Some(Plan { grown: Some(Box::new(grown)), ..today? })
 }
 
@@ -50,7 +47,7 @@ fn check_links(cluster: &Cluster) -> Result<(), Diagnostic> {
 fn check_kinds(cluster: &Cluster) -> Result<(), Diagnostic> {
     for line in &cluster.hosts {
         let Some(end) = line.grow_to else { continue };
-        let fabrics = cluster.fabrics.iter().filter_map(|fabric| match &fabric.rules {
+        let mut fabrics = cluster.fabrics.iter().filter_map(|fabric| match &fabric.rules {
             Rules::Pods(pods) => {
                 let pod = &line.pod.as_ref()?.pod;
                 let (_, of_pod) = pods.fabrics.iter().find(|(owner, _)| owner.name == pod.name)?;
@@ -58,10 +55,8 @@ fn check_kinds(cluster: &Cluster) -> Result<(), Diagnostic> {
             }
             _ => Some(fabric),
         });
-        if let Some(fixed) = fabrics
-            .into_iter()
-            .find(|fabric| matches!(fabric.rules, Rules::Torus(_) | Rules::Graph(_)))
-        {
+        let is_fixed = |fabric: &&Fabric| matches!(fabric.rules, Rules::Torus(_) | Rules::Graph(_));
+        if let Some(fixed) = fabrics.find(is_fixed) {
             let message = format!("fabric `{}` cannot be built in phases", fixed.name);
             return Err(Diagnostic::error("schema::misplaced", message)
                 .at(end.span)

@@ -124,16 +124,18 @@ impl<'a> HostSockets<'a> {
 impl Socket {
     /// One cable like `template`, from this port.
     pub fn link(&self, template: Link, speed: Spanned<Rate>) -> Result<Link, Diagnostic> {
-        match self.speed {
-            Some(port) if speed.value > port.value => Err(too_fast(speed, port, "the NIC")),
-            _ => Ok(Link {
-                from: self.user,
-                from_lane: self.number,
-                cables: 1,
-                sharers: self.users,
-                ..template
-            }),
+        if let Some(port) = self.speed
+            && speed.value > port.value
+        {
+            return Err(too_fast(speed, port, "the NIC"));
         }
+        Ok(Link {
+            from: self.user,
+            from_lane: self.number,
+            cables: 1,
+            sharers: self.users,
+            ..template
+        })
     }
 }
 

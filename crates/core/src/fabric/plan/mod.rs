@@ -22,10 +22,8 @@ pub use explicit::{ListedLink, listed};
 pub use nics::too_fast;
 
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
-use crate::model::{self, Cluster, HostLine, Naming, Role, Rules};
-use crate::topology::{
-    self, ClassId, Fabric, HostGroup, LinkClass, Members, SiteNames, Topology, check_size,
-};
+use crate::model::{self, Cluster, HostLine, Naming, PodCopy, Role, Rules};
+use crate::topology::{self, ClassId, Fabric, HostGroup, LinkClass, Members, Topology, check_size};
 
 pub struct Plan {
     pub name: String,
@@ -50,6 +48,15 @@ pub struct PodSummary {
     pub hosts: u32,
     /// Those of these hosts.
     pub accelerators: u32,
+}
+
+/// What planning a fabric takes beside its rules and its hosts.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    namings: &'a [Naming],
+    /// Whether switches that only the hosts to come would need may be left out.
+    may_defer: bool,
+    sink: &'a Sink,
 }
 
 /// What a kind of fabric is planned from.
@@ -104,7 +111,8 @@ impl Plan {
         sink: &Sink,
     ) -> Option<Self> {
         let hosts = sink.accept(HostGroup::number(lines))?;
-        let planned = cluster.fabrics.iter().map(|fabric| topology(fabric, &hosts, namings, sink));
+        let context = Context { namings, may_defer: false, sink };
+        let planned = cluster.fabrics.iter().map(|fabric| topology(fabric, &hosts, context));
         let mut topologies: Vec<_> = planned.flatten().collect();
         let complete = cluster.complete && topologies.len() == cluster.fabrics.len();
         if complete && topologies.is_empty() {
@@ -145,20 +153,14 @@ impl Plan {
     /// In the order of declaration.
     pub fn pods(&self) -> Vec<PodSummary> {
         let mut pods = Vec::<PodSummary>::new();
-        for (group, pod_copy) in
-            self.hosts.iter().filter_map(|group| Some((group, group.line.pod.as_ref()?)))
-        {
-            if pods.last().is_none_or(|last| last.name != pod_copy.pod.name) {
-                let count = pod_copy.pod.count.map_or(1, |count| count.value);
-                pods.push(PodSummary {
-                    name: pod_copy.pod.name.clone(),
-                    count,
-                    hosts: 0,
-                    accelerators: 0,
-                });
+        for group in &self.hosts {
+            let Some(PodCopy { pod, copy, .. }) = &group.line.pod else { continue };
+            if pods.last().is_none_or(|last| last.name != pod.name) {
+                let count = pod.count.map_or(1, |count| count.value);
+                pods.push(PodSummary { name: pod.name.clone(), count, hosts: 0, accelerators: 0 });
             }
             if let Some(last) = pods.last_mut()
-                && pod_copy.copy == 0
+                && *copy == 0
                 && group.is(Role::Active)
             {
                 last.hosts += group.count();
@@ -176,37 +178,26 @@ impl Plan {
 
 /// Plans one fabric, without faults. Switches that only the hosts to come would use are left out,
 /// unless a `link` names one, or the uplinks of the pods would then not meet.
-fn topology(
-    declared: &model::Fabric,
-    hosts: &[HostGroup],
-    namings: &[Naming],
-    sink: &Sink,
-) -> Option<Topology> {
-    let grows = hosts.iter().any(|group| group.line.is_to_come());
-    if grows {
+fn topology(declared: &model::Fabric, hosts: &[HostGroup], context: Context) -> Option<Topology> {
+    if hosts.iter().any(|group| group.line.is_to_come()) {
         let doubts = Sink::default();
-        let phase = planned(declared, hosts, namings, true, &doubts);
+        let phase = planned(declared, hosts, Context { may_defer: true, sink: &doubts, ..context });
         if phase.is_some() && !doubts.has_errors() {
             return phase;
         }
     }
-    planned(declared, hosts, namings, false, sink)
+    planned(declared, hosts, context)
 }
 
-fn planned(
-    declared: &model::Fabric,
-    hosts: &[HostGroup],
-    namings: &[Naming],
-    may_defer: bool,
-    sink: &Sink,
-) -> Option<Topology> {
+fn planned(declared: &model::Fabric, hosts: &[HostGroup], context: Context) -> Option<Topology> {
     if declared.exceptions.is_empty() {
-        return by_rules(declared, hosts, namings, may_defer, sink);
+        return by_rules(declared, hosts, context);
     }
+    let Context { namings, sink, .. } = context;
     let is_linked = sink.accept(exceptions::linked_groups(declared, hosts))?;
     let seated = hosts.iter().zip(&is_linked).filter(|(_, is_linked)| !**is_linked);
     let seated: Vec<_> = seated.map(|(group, _)| group.clone()).collect();
-    let rules = by_rules(declared, &seated, namings, may_defer, sink)?;
+    let rules = by_rules(declared, &seated, context)?;
     sink.accept(exceptions::add(rules, declared, hosts, &is_linked, namings, sink))
 }
 
@@ -217,20 +208,15 @@ pub fn resized(
     hosts: &[HostGroup],
     sink: &Sink,
 ) -> Option<Topology> {
-    let rules = by_rules(declared, hosts, &[], false, sink)?;
+    let rules = by_rules(declared, hosts, Context { namings: &[], may_defer: false, sink })?;
     if declared.exceptions.is_empty() {
         return Some(rules);
     }
     exceptions::add_as_in(original, rules, declared)
 }
 
-fn by_rules(
-    declared: &model::Fabric,
-    hosts: &[HostGroup],
-    namings: &[Naming],
-    may_defer: bool,
-    sink: &Sink,
-) -> Option<Topology> {
+fn by_rules(declared: &model::Fabric, hosts: &[HostGroup], context: Context) -> Option<Topology> {
+    let Context { namings, may_defer, sink } = context;
     let list = match &declared.rules {
         Rules::Pods(rules) => pods::select(rules, hosts),
         _ => nics::select(declared, hosts),
@@ -248,10 +234,9 @@ fn by_rules(
         Rules::Graph(rules) => Box::new(explicit::plan(rules, site)?),
         Rules::Pods(rules) => Box::new(pods::plan(rules, site)?),
     };
-    let mut topology = Topology::new(name, span, members, classes, fabric);
+    let topology = Topology::new(name, span, members, classes, fabric, namings);
     let links = topology.links() + topology.members.scale_up_links;
     sink.accept(check_size(topology.switches().into(), links.into(), span))?;
-    topology.site_names = SiteNames::new(name, topology.tiers(), &topology.members, namings);
     Some(topology)
 }
 
@@ -259,6 +244,11 @@ fn by_rules(
 fn unused_name<'a>(stem: &str, taken: impl Iterator<Item = &'a String> + Clone) -> String {
     let mut names = (0..).map(|more| format!("{stem}{}", "_links".repeat(more)));
     names.find(|name| taken.clone().all(|other| other != name)).unwrap_or_default()
+}
+
+fn name_taken(name: &str, tier: Span) -> Diagnostic {
+    let message = format!("the name {} is taken", words::quote(name));
+    tier.error("name::duplicate", message).help("give each switch and host its own name")
 }
 
 /// So many things, and where that is stated.

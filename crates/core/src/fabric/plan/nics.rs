@@ -120,19 +120,11 @@ impl HostNics {
             let pairing = Pairing::new(run.system(), nics);
             // Each accelerator of a team is linked to each of its NICs.
             if pairing.nics_of(0).count() > 1 {
-                let links = u128::from(run.count())
-                    * u128::from(nics.total_ports())
-                    * u128::from(pairing.sharers);
-                check_size(0, links, run.line.count.span)?;
+                let ports = u128::from(run.count()) * u128::from(nics.total_ports());
+                check_size(0, ports * u128::from(pairing.sharers), run.line.count.span)?;
             }
-            Ok(Self {
-                count: nics.count,
-                ports: nics.ports,
-                speed,
-                first_port,
-                serves_host: nics.serves_host,
-                pairing,
-            })
+            let Nics { count, ports, serves_host, .. } = *nics;
+            Ok(Self { count, ports, speed, first_port, serves_host, pairing })
         };
         run.nics().map(group).collect()
     }
@@ -192,16 +184,10 @@ impl HostPorts {
         far_end: impl Fn(u32) -> End,
     ) {
         for nics in &self.groups {
-            let cable = |port| {
-                Link::new(
-                    endpoint.id.lane(0),
-                    far_end(nics.first_port + port),
-                    1,
-                    class,
-                    self.speed.value,
-                )
-            };
-            nics.links(endpoint, out, cable);
+            nics.links(endpoint, out, |port| {
+                let to = far_end(nics.first_port + port);
+                Link::new(endpoint.id.lane(0), to, 1, class, self.speed.value)
+            });
         }
     }
 }

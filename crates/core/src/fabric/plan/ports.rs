@@ -22,12 +22,10 @@ pub fn port_in_tier(tier: &Tier, lane: u32, down: impl FnOnce() -> Option<Port>)
     let model = tier.model.as_deref();
     match lane {
         FIRST_SIDE_LANE.. => Port::whole(tier.side_port(lane - FIRST_SIDE_LANE)),
-        FIRST_UP_LANE.. => plain_port(
-            model,
-            tier.loads[1].fastest.value,
-            tier.uplink_ports.start,
-            lane - FIRST_UP_LANE,
-        ),
+        FIRST_UP_LANE.. => {
+            let nth = lane - FIRST_UP_LANE;
+            plain_port(model, tier.loads[1].fastest.value, tier.uplink_ports.start, nth)
+        }
         _ => {
             let port =
                 down().unwrap_or_else(|| plain_port(model, tier.loads[0].fastest.value, 0, lane));

@@ -81,10 +81,8 @@ fn check_twist(rules: &model::Torus, grid: &Grid) -> Result<(), Diagnostic> {
     let mut lengths: Vec<u32> = grid.axes.iter().map(|axis| axis.length).collect();
     lengths.sort_unstable();
     let short = lengths[0];
-    let fits = short > 2
-        && [[short, short, 2 * short], [short, 2 * short, 2 * short]]
-            .iter()
-            .any(|shape| *shape == lengths[..]);
+    let shapes = [[short, short, 2 * short], [short, 2 * short, 2 * short]];
+    let fits = short > 2 && shapes.iter().any(|shape| *shape == lengths[..]);
     let (message, help) = if !fits {
         let (a, b) = (short.max(4), 2 * short.max(4));
         let help = format!(
@@ -92,10 +90,8 @@ fn check_twist(rules: &model::Torus, grid: &Grid) -> Result<(), Diagnostic> {
         );
         ("this shape cannot be twisted", help)
     } else if grid.axes.iter().any(|axis| !axis.wraps) {
-        (
-            "a twist moves the links that wrap round, and some axis has none",
-            "let every axis wrap".to_owned(),
-        )
+        let help = "let every axis wrap".to_owned();
+        ("a twist moves the links that wrap round, and some axis has none", help)
     } else {
         return Ok(());
     };
@@ -166,15 +162,15 @@ impl Wiring for Torus {
             // The lower id lists a link, and with a twist that may be either end of the axis.
             if axis.twisted && place + 1 == axis.length {
                 let first = self.grid.round_the_end(id, index, 0);
-                out.extend(
-                    (first > id).then(|| link(id.lane(forward_lane), first.lane(backward_lane))),
-                );
+                if first > id {
+                    out.push(link(id.lane(forward_lane), first.lane(backward_lane)));
+                }
             }
             if axis.wraps && place == 0 {
                 let last = self.grid.round_the_end(id, index, axis.length - 1);
-                out.extend(
-                    (last > id).then(|| link(id.lane(backward_lane), last.lane(forward_lane))),
-                );
+                if last > id {
+                    out.push(link(id.lane(backward_lane), last.lane(forward_lane)));
+                }
             }
         }
     }
@@ -207,11 +203,8 @@ impl Fabric for Torus {
             let sides: Vec<_> = (0..boxes.len()).map(|n| chips(&boxes, n).to_string()).collect();
             let (step, halvings) = (strides[axis], halvings[axis]);
             let nth_box = move |host: &Endpoint| step.coordinate(host.id) / step.chips_in_box;
-            levels.push(Grouping {
-                name: format!("box-{}", sides.join("x")),
-                of_host: Box::new(move |host| start_of_part(step.boxes, halvings, nth_box(host))),
-                of_switch: Box::new(|_| None),
-            });
+            let of_host = move |host: &Endpoint| start_of_part(step.boxes, halvings, nth_box(host));
+            levels.push(Grouping::new(&format!("box-{}", sides.join("x")), of_host, |_| None));
         }
         let omission = "neighbours on either side of a cut are one link apart, however far apart the tree puts them";
         Some(Hierarchy { levels, ends_at_hosts: true, omissions: vec![omission.to_owned()] })

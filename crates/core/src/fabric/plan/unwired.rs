@@ -3,7 +3,7 @@
 use crate::diagnostic::{Diagnostic, Sink, Span};
 use crate::topology::{
     Advice, Arrangement, Endpoint, Fabric, Hierarchy, HostGroup, Link, Member, Members, Problem,
-    SiteNames, Structure, Tier, Topology, Wiring,
+    Structure, Tier, Topology, Wiring,
 };
 
 struct Unwired(Structure);
@@ -13,9 +13,7 @@ pub fn topology(span: Span, hosts: &[HostGroup], sink: &Sink) -> Result<Topology
     let list = hosts.iter().map(|group| Member::new(group.clone(), Vec::new()));
     let members = Members::new(list.collect(), &mut classes, sink)?;
     let fabric = Box::new(Unwired(Structure::new("none", Arrangement::Irregular)));
-    let mut topology = Topology::new("", span, members, classes, fabric);
-    topology.site_names = SiteNames::new("", &[], &topology.members, &[]);
-    Ok(topology)
+    Ok(Topology::new("", span, members, classes, fabric, &[]))
 }
 
 impl Wiring for Unwired {
@@ -40,6 +38,6 @@ impl Fabric for Unwired {
             1 => "give the system a `scale-up` network, or add a `fabric`",
             _ => "add a `fabric` that joins the hosts",
         };
-        Advice { labels: members.size_labels(), ..Advice::new(help) }
+        Advice::new(help).labelled(members.size_labels())
     }
 }

@@ -75,12 +75,11 @@ impl Topology {
                 true => self.members.scale_up_links_of(&self.members.endpoint(id), &mut links),
                 false => self.members.upper_links_of(id, &mut links),
             }
-            let public = |link: Link| ScaleUpLink {
-                ends: [link.from, link.to],
-                count: link.cables,
-                rate: link.rate,
-            };
-            links.into_iter().map(public)
+            links.into_iter().map(|Link { from, to, cables, rate, .. }| ScaleUpLink {
+                ends: [from, to],
+                count: cables,
+                rate,
+            })
         })
     }
 

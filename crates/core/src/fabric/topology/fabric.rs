@@ -85,6 +85,17 @@ pub enum Growth {
     MovesCables,
 }
 
+impl Growth {
+    /// From whether the cables between switches stay, and whether those of the hosts are sure to.
+    pub fn of(trunks_stay: bool, hosts_stay: bool) -> Self {
+        match (trunks_stay, hosts_stay) {
+            (true, true) => Self::KeepsCables,
+            (true, false) => Self::ReseatsHosts,
+            (false, _) => Self::MovesCables,
+        }
+    }
+}
+
 /// Consecutive devices that repeat a unit. From each unit to the next, every link keeps its class
 /// and rate, and its ends gain a constant.
 #[derive(Clone, Copy)]
@@ -183,11 +194,8 @@ impl Structure {
 
     /// Whether further hosts would find their places by rule.
     pub fn can_grow(&self) -> bool {
-        let has_rules = matches!(
-            self.arrangement,
-            Arrangement::Tiers | Arrangement::Groups | Arrangement::Direct(_)
-        );
-        has_rules && !self.pods_stand_apart
+        use Arrangement::{Direct, Groups, Tiers};
+        matches!(self.arrangement, Tiers | Groups | Direct(_)) && !self.pods_stand_apart
     }
 
     /// Whether its links are the chips' own.
@@ -213,10 +221,22 @@ pub struct Advice {
     pub with_capacity: Option<Wording>,
 }
 
-pub type Wording = Box<dyn Fn(&str) -> String>;
+/// The words around such a sentence.
+pub struct Wording {
+    pub before: String,
+    pub after: &'static str,
+}
 
 impl Advice {
     pub fn new(help: impl Into<String>) -> Self {
         Self { help: help.into(), ..Self::default() }
+    }
+
+    pub fn labelled(self, labels: impl IntoIterator<Item = (Span, String)>) -> Self {
+        Self { labels: Vec::from_iter(labels), ..self }
+    }
+
+    pub fn or_with_capacity(self, before: String, after: &'static str) -> Self {
+        Self { with_capacity: Some(Wording { before, after }), ..self }
     }
 }

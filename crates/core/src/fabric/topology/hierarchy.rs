@@ -25,3 +25,13 @@ pub struct Grouping<'a> {
     /// Takes a switch's number. `None` for one that serves several groups.
     pub of_switch: Box<dyn Fn(u32) -> Option<u32> + 'a>,
 }
+
+impl<'a> Grouping<'a> {
+    pub fn new(
+        name: &str,
+        of_host: impl Fn(&Endpoint) -> u32 + 'a,
+        of_switch: impl Fn(u32) -> Option<u32> + 'a,
+    ) -> Self {
+        Self { name: name.to_owned(), of_host: Box::new(of_host), of_switch: Box::new(of_switch) }
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::scale_up::ShortDomain;
-use super::{ClassId, Device, DeviceId, LinkClass, check_size, seats};
+use super::{ClassId, DeviceId, LinkClass, check_size, seats};
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
 use crate::model::{HostLine, Nics, Role, System};
 use crate::units::Hostlist;
@@ -46,14 +46,7 @@ impl HostGroup {
             *next += if line.role == Role::Empty { 0 } else { end.value };
             groups.extend((count > 0).then(|| Self { line: line.clone(), names }));
             if end.value > count {
-                let count = end.map(|end| end - count);
-                let line = HostLine {
-                    span: end.span,
-                    count,
-                    role: Role::Empty,
-                    names: None,
-                    ..line.clone()
-                };
+                let line = line.empty_places(end.span, end.map(|end| end - count));
                 groups.push(Self { line, names: None });
             }
         }
@@ -159,6 +152,11 @@ impl Run {
         self.nics().map(Nics::total_ports).sum()
     }
 
+    /// Those of all its hosts.
+    pub fn all_nic_ports(&self) -> u64 {
+        u64::from(self.count()) * u64::from(self.nic_ports())
+    }
+
     pub fn scale_up_switches_per_domain(&self) -> u32 {
         self.system().scale_up.as_ref().map_or(0, |scale_up| scale_up.switches())
     }
@@ -212,7 +210,7 @@ impl Members {
     ) -> Result<Self, Diagnostic> {
         let (seats, warning) =
             seats::assign(&Vec::from_iter(list.iter().map(|member| &member.group)))?;
-        warning.into_iter().for_each(|warning| sink.report(warning));
+        sink.report_all(warning);
         let mut members = Self::default();
         for (Member { group, nic_groups, is_linked }, seats) in list.into_iter().zip(seats) {
             let run = Run {
@@ -314,10 +312,7 @@ impl Members {
 
     /// `endpoints` are the ids of active ones.
     pub fn are_in_one_pod(&self, endpoints: &[u32]) -> bool {
-        let pod_of = |id| {
-            let run = &self.runs[self.endpoint(DeviceId(id)).run];
-            run.line.pod.as_ref().map(|pod| pod.number)
-        };
+        let pod_of = |id| self.runs[self.endpoint(DeviceId(id)).run].line.pod_number();
         endpoints.windows(2).all(|pair| pod_of(pair[0]) == pod_of(pair[1]))
     }
 
@@ -328,16 +323,14 @@ impl Members {
     }
 
     pub fn domain_of_scale_up_switch(&self, id: DeviceId) -> u32 {
-        let Device::ScaleUpSwitch { domain, .. } = self.scale_up_switch(id) else {
-            unreachable!("`scale_up_switch` gives no other device")
-        };
-        domain
+        self.scale_up_switch(id).0
     }
 
-    pub(super) fn scale_up_switch(&self, id: DeviceId) -> Device {
+    /// Its domain, and its index there.
+    pub(super) fn scale_up_switch(&self, id: DeviceId) -> (u32, u32) {
         let (nth, run) = (id.0 - self.endpoints, self.run_of_scale_up_switch(id));
         let (within, each) = (nth - run.first_scale_up_switch, run.scale_up_switches_per_domain());
-        Device::ScaleUpSwitch { domain: run.first_domain + within / each, index: within % each }
+        (run.first_domain + within / each, within % each)
     }
 
     pub(super) fn scale_up_switch_id(&self, domain: u32, index: u32) -> Option<DeviceId> {

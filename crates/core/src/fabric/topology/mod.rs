@@ -46,7 +46,7 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
-use crate::model::Role;
+use crate::model::{Naming, Role};
 use crate::units::Length;
 
 /// One fabric, with its hosts and their scale-up links.
@@ -125,12 +125,13 @@ impl Topology {
         members: Members,
         classes: Vec<LinkClass>,
         fabric: Box<dyn Fabric>,
+        namings: &[Naming],
     ) -> Self {
         Self {
             name: name.to_owned(),
             span,
             switches: fabric.tiers().iter().map(|tier| tier.switches as u32).sum(),
-            site_names: SiteNames::default(),
+            site_names: SiteNames::new(name, fabric.tiers(), &members, namings),
             faults: FaultMask::default(),
             latency_from_length: BTreeMap::new(),
             members,
@@ -221,7 +222,8 @@ impl Topology {
         if self.is_endpoint(id) {
             Device::Endpoint(members.endpoint(id))
         } else if id < members.first_switch() {
-            members.scale_up_switch(id)
+            let (domain, index) = members.scale_up_switch(id);
+            Device::ScaleUpSwitch { domain, index }
         } else if let Some(number) = self.switch_number(id) {
             Device::Switch(number)
         } else {

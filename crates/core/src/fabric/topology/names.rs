@@ -89,15 +89,12 @@ impl SiteNames {
 
     /// By default `eth1`, `eth2`, ... through all of the host's NICs: `eth0` is for management.
     pub fn interface(&self, index: usize, run: &Run, port: u32) -> String {
-        self.declared_interface(index, run, port).unwrap_or_else(|| {
-            let in_host =
-                run.nic_port(port).map_or(port, |NicPort { group, nics, nic, port, .. }| {
-                    let before: u32 =
-                        run.system().nics[..group].iter().map(Nics::total_ports).sum();
-                    before + nic * nics.ports.value + port
-                });
-            format!("eth{}", in_host + 1)
-        })
+        let in_host = |NicPort { group, nics, nic, port, .. }| {
+            let before: u32 = run.system().nics[..group].iter().map(Nics::total_ports).sum();
+            before + nic * nics.ports.value + port
+        };
+        let by_number = || format!("eth{}", run.nic_port(port).map_or(port, in_host) + 1);
+        self.declared_interface(index, run, port).unwrap_or_else(by_number)
     }
 
     pub fn renames_switches(&self) -> bool {

@@ -26,8 +26,9 @@ pub struct TierPart<'a> {
 }
 
 impl PodFabric {
-    fn tier(&self, total: usize) -> Option<&Tier> {
-        Some(&self.topology.tiers()[self.totals.iter().position(|&other| other == total)?])
+    fn part(&self, total: usize) -> Option<TierPart<'_>> {
+        let position = self.totals.iter().position(|&other| other == total)?;
+        Some(TierPart { tier: &self.topology.tiers()[position], copies: self.copies })
     }
 }
 
@@ -45,9 +46,8 @@ impl Topology {
     /// The first rank of each pod, with the pod's number.
     fn pod_starts(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
         let runs = self.members.active.iter().map(|&run| &self.members.runs[run]);
-        let mut starts: Vec<_> = runs
-            .map(|run| (run.first_endpoint, run.line.pod.as_ref().map(|pod| pod.number)))
-            .collect();
+        let mut starts: Vec<_> =
+            runs.map(|run| (run.first_endpoint, run.line.pod_number())).collect();
         starts.dedup_by_key(|(_, pod)| *pod);
         starts.into_iter()
     }
@@ -81,18 +81,14 @@ impl Topology {
 
     /// The pods' tiers of that name, or else the tier itself.
     pub(crate) fn tier_parts(&self, tier: usize) -> impl Iterator<Item = TierPart<'_>> + Clone {
-        let of_pods = self
-            .pods()
-            .iter()
-            .filter_map(move |pod| Some(TierPart { tier: pod.tier(tier)?, copies: pod.copies }));
-        of_pods.chain(
-            (!self.is_total(tier)).then(|| TierPart { tier: &self.tiers()[tier], copies: 1 }),
-        )
+        let whole =
+            (!self.is_total(tier)).then(|| TierPart { tier: &self.tiers()[tier], copies: 1 });
+        self.pods().iter().filter_map(move |pod| pod.part(tier)).chain(whole)
     }
 
     /// The tier that has a switch's model and ports.
     pub(crate) fn tier_at(&self, place: Place) -> &Tier {
-        let in_pod = place.pod.and_then(|number| self.pod_fabric(number)?.tier(place.tier));
-        in_pod.unwrap_or(&self.tiers()[place.tier])
+        let in_pod = place.pod.and_then(|number| self.pod_fabric(number)?.part(place.tier));
+        in_pod.map_or(&self.tiers()[place.tier], |part| part.tier)
     }
 }

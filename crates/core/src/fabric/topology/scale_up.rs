@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Device, DeviceId, Endpoint, Link, Members, Run};
+use super::{DeviceId, Endpoint, Link, Members, Run};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Role, ScaleUpWiring, System};
 
@@ -120,16 +120,10 @@ impl Members {
                     None => (domain, place),
                 };
                 let first = self.endpoints + run.first_scale_up_switch + set * links.len() as u32;
-                let mut lane = 0;
+                let (mut lane, speed) = (0, scale_up.speed.value);
                 for (switch, &cables) in (first..).zip(links) {
                     let to = DeviceId(switch).lane(place * cables);
-                    out.push(Link::new(
-                        endpoint.id.lane(lane),
-                        to,
-                        cables,
-                        class,
-                        scale_up.speed.value,
-                    ));
+                    out.push(Link::new(endpoint.id.lane(lane), to, cables, class, speed));
                     lane += cables;
                 }
             }
@@ -140,10 +134,9 @@ impl Members {
                 let first = endpoint.id.0 - position(place).unwrap_or(place);
                 let from_here_on = edges[edges.partition_point(|edge| edge.from < place)..].iter();
                 for edge in from_here_on.take_while(|edge| edge.from == place) {
-                    let to = position(edge.to).map(|nth| DeviceId(first + nth).lane(0));
-                    out.extend(to.map(|to| {
-                        Link::new(endpoint.id.lane(0), to, edge.count, class, edge.speed)
-                    }));
+                    let Some(nth) = position(edge.to) else { continue };
+                    let to = DeviceId(first + nth).lane(0);
+                    out.push(Link::new(endpoint.id.lane(0), to, edge.count, class, edge.speed));
                 }
             }
         }
@@ -151,11 +144,7 @@ impl Members {
 
     /// Appends the links from a scale-up switch to the level above it.
     pub fn upper_links_of(&self, switch: DeviceId, out: &mut Vec<Link>) {
-        let (run, Device::ScaleUpSwitch { index, .. }) =
-            (self.run_of_scale_up_switch(switch), self.scale_up_switch(switch))
-        else {
-            return;
-        };
+        let (run, (_, index)) = (self.run_of_scale_up_switch(switch), self.scale_up_switch(switch));
         let Some(scale_up) = &run.system().scale_up else { return };
         let ScaleUpWiring::Switched { links, upper: Some(upper), .. } = &scale_up.wiring else {
             return;
@@ -168,10 +157,8 @@ impl Members {
         let first = switch.0 - index + hosts * per_host + set * upper.count;
         let first_lane = links[set as usize] * run.system().endpoints();
         out.extend((0..upper.count).map(|nth| {
-            let (from, to) = (
-                switch.lane(first_lane + nth * upper.links),
-                DeviceId(first + nth).lane(seat * upper.links),
-            );
+            let from = switch.lane(first_lane + nth * upper.links);
+            let to = DeviceId(first + nth).lane(seat * upper.links);
             Link::new(from, to, upper.links, run.scale_up_class, upper.speed.value)
         }));
     }

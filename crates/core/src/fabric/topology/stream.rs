@@ -60,10 +60,9 @@ impl Topology {
             },
             switches: 0..self.switches(),
             links: Vec::new(),
-            next_damaged: if view == View::Running {
-                self.faults.next_damaged(DeviceId(0))
-            } else {
-                None
+            next_damaged: match view {
+                View::Running => self.faults.next_damaged(DeviceId(0)),
+                _ => None,
             },
             has_scale_up: true,
             has_repeats: false,

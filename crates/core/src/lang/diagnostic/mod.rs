@@ -96,6 +96,11 @@ impl Diagnostic {
         self
     }
 
+    /// The two numbers of a shortage.
+    pub fn shortage(self, needed: impl Into<u64>, available: impl Into<u64>) -> Self {
+        self.number("needed", needed).number("available", available)
+    }
+
     /// Says which of several files it is about.
     pub fn about(mut self, name: &str) -> Self {
         self.0.message = format!("{}: {}", words::clip(name, 80), self.message);
@@ -137,6 +142,13 @@ impl Diagnostic {
     }
 }
 
+impl Span {
+    /// An error whose place to mend is here.
+    pub fn error(self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(code, message).at(self)
+    }
+}
+
 /// Collects diagnostics, so that a stage goes on after an error and one run reports them all.
 #[derive(Debug, Default)]
 pub struct Sink {
@@ -165,6 +177,12 @@ impl Sink {
             self.omitted.set(self.omitted.get() + 1);
         } else if !kept.contains(&diagnostic) {
             kept.push(diagnostic);
+        }
+    }
+
+    pub fn report_all(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            self.report(diagnostic);
         }
     }
 

@@ -37,6 +37,16 @@ impl HostLine {
         self.grow_to.unwrap_or(self.count)
     }
 
+    /// The number of its pod in the cluster.
+    pub fn pod_number(&self) -> Option<u32> {
+        self.pod.as_ref().map(|pod| pod.number)
+    }
+
+    /// Empty places for hosts like these.
+    pub fn empty_places(&self, span: Span, count: Spanned<u32>) -> Self {
+        Self { span, count, role: Role::Empty, names: None, ..self.clone() }
+    }
+
     /// Whether it keeps the places of the hosts that `grow-to=` will add.
     pub fn is_to_come(&self) -> bool {
         self.role == Role::Empty && self.grow_to.is_some()

@@ -323,11 +323,7 @@ pub fn bad_pair(from: &str, to: &str, site: Span, earlier: Option<Span>) -> Diag
         let error = Diagnostic::error("graph::end", format!("this links {from} to itself"));
         return error.at(site).help("a link joins two different ends");
     };
-    Diagnostic::repeated(
-        "graph::duplicate",
-        &format!("the link between {from} and {to}"),
-        earlier,
-        site,
-    )
-    .help("a link serves both directions; for parallel links give one `count=`")
+    let what = format!("the link between {from} and {to}");
+    Diagnostic::repeated("graph::duplicate", &what, earlier, site)
+        .help("a link serves both directions; for parallel links give one `count=`")
 }

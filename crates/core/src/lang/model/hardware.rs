@@ -239,9 +239,11 @@ impl ScaleUp {
                         lower * u64::from(upper.count * upper.links);
                 }
             }
-            ScaleUpWiring::Direct(edges) => edges
-                .iter()
-                .for_each(|edge| *cables.entry(edge.speed).or_default() += u64::from(edge.count)),
+            ScaleUpWiring::Direct(edges) => {
+                for edge in edges {
+                    *cables.entry(edge.speed).or_default() += u64::from(edge.count);
+                }
+            }
         }
         cables
     }
@@ -277,10 +279,9 @@ impl std::fmt::Display for LinkQuality {
             Some(latency) => write!(f, "{latency}")?,
             None => f.write_str("none stated")?,
         }
-        if self.error_rate.0 == 0.into() {
-            Ok(())
-        } else {
-            write!(f, ", error rate {}", self.error_rate)
+        if self.error_rate.0 != 0.into() {
+            write!(f, ", error rate {}", self.error_rate)?;
         }
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ pub struct Physical {
     pub floor: Option<Floor>,
     /// Whether the user's own files declare a floor, a rack, a module or a named cable. What presets
     /// alone declare never refuses a design.
-    pub is_own: bool,
+    pub is_users: bool,
 }
 
 impl Physical {
@@ -173,10 +173,8 @@ pub struct RackRule {
 
 /// The position of the rule in force: the narrowest of those that apply, and then the last.
 pub fn rule_for(rules: &[RackRule], subject: &str, fabric: &str) -> Option<usize> {
-    let applying = rules.iter().enumerate();
-    let applying = applying
-        .filter(|(_, rule)| selects(&rule.subject, subject) && selects(&rule.fabric, fabric));
-    applying
-        .max_by_key(|(_, rule)| (rule.subject.is_some(), rule.fabric.is_some()))
-        .map(|(at, _)| at)
+    let applies =
+        |rule: &RackRule| selects(&rule.subject, subject) && selects(&rule.fabric, fabric);
+    let narrowness = |&at: &usize| (rules[at].subject.is_some(), rules[at].fabric.is_some());
+    (0..rules.len()).filter(|&at| applies(&rules[at])).max_by_key(narrowness)
 }

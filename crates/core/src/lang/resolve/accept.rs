@@ -43,12 +43,10 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         let error = Diagnostic::error("schema::missing", "this `accept` gives no reason");
         reader.report(error.at(reason.span).help("say why, for whoever reads it next"));
     }
-    let choices = [
-        ("unknown", AcceptOnly::Unknown),
-        ("absent", AcceptOnly::Absent),
-        ("extra", AcceptOnly::Extra),
-    ];
-    let (only, speed) = (reader.spanned_choice("only", &choices), reader.get::<Rate>("speed"));
+    use AcceptOnly::{Absent, Extra, Unknown};
+    let only = reader
+        .spanned_choice("only", &[("unknown", Unknown), ("absent", Absent), ("extra", Extra)]);
+    let speed = reader.get::<Rate>("speed");
     let device_names = device_names(reader);
     let code = code(reader)?;
     reader.sound()?;
@@ -58,11 +56,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
     if let Some(span) = to.as_ref().map(|to| to.span).or(cables.map(|cables| cables.span))
         && !code.is_about_cables()
     {
-        return misplaced(
-            span,
-            "this check is not about cables",
-            "`to=` and `cables=` go with `cabling::` codes",
-        );
+        let help = "`to=` and `cables=` go with `cabling::` codes";
+        return misplaced(span, "this check is not about cables", help);
     }
     if let Some(names) = &device_names
         && !code.is_about_devices()
@@ -70,48 +65,34 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         return misplaced(names.span, "this check names no accelerator or NIC", "remove `device=`");
     }
     if let (None, Some(to)) = (&on, &to) {
-        return misplaced(
-            to.span,
-            "this names only the other end",
-            "name the first end with `on=`",
-        );
+        let help = "name the first end with `on=`";
+        return misplaced(to.span, "this names only the other end", help);
     }
     if let Some(speed) = speed
         && code != Code::SlowCable
     {
-        return misplaced(
-            speed.span,
-            "this check has no speed",
-            "`speed=` goes with `cabling::slow`",
-        );
+        let help = "`speed=` goes with `cabling::slow`";
+        return misplaced(speed.span, "this check has no speed", help);
     }
-    if let Some(only) = only.filter(|only| only.value == AcceptOnly::Absent)
+    if let Some(only) = only.filter(|only| only.value == Absent)
         && (code != Code::MissingCable || to.is_some())
     {
-        return misplaced(
-            only.span,
-            "this is not about an absent device",
-            "`only=absent` goes with `cabling::missing`, and without `to=`",
-        );
+        let help = "`only=absent` goes with `cabling::missing`, and without `to=`";
+        return misplaced(only.span, "this is not about an absent device", help);
     }
-    if let Some(only) = only.filter(|only| only.value == AcceptOnly::Extra)
+    if let Some(only) = only.filter(|only| only.value == Extra)
         && code != Code::JoinsPlanes
     {
-        return misplaced(
-            only.span,
-            "this check needs no `only=extra`",
-            "that goes with `cabling::joins-planes`",
-        );
+        let help = "that goes with `cabling::joins-planes`";
+        return misplaced(only.span, "this check needs no `only=extra`", help);
     }
-    let ([on, to], cables) =
-        ([on, to].map(|list| Some(list?.value)), cables.map(|cables| cables.value));
     Some(Acceptance {
         span: reader.span(),
         code,
-        on,
+        on: on.map(|on| on.value),
         devices: device_names.map(|names| names.value),
-        to,
-        cables,
+        to: to.map(|to| to.value),
+        cables: cables.map(|cables| cables.value),
         speed: speed.map(|speed| speed.value),
         only: only.map(|only| only.value),
         reason: reason.value,
@@ -147,11 +128,9 @@ fn device_names(reader: Reader) -> Option<Spanned<Vec<DeviceName>>> {
                 if !item.contains(':')
                     && names.len() + list.len() as usize <= limits::HOST_DEVICES =>
             {
-                names.extend(
-                    list.iter().map(|name| {
-                        name.parse().map_or(DeviceName::Name(name), DeviceName::Number)
-                    }),
-                );
+                for name in list.iter() {
+                    names.push(name.parse().map_or(DeviceName::Name(name), DeviceName::Number));
+                }
             }
             _ => {
                 let message = format!("`device` cannot hold {}", words::quote(item));

@@ -87,14 +87,12 @@ pub fn link_prices(modules: &[Module]) -> IndexMap<Rate, Price> {
         let rates = cables().filter_map(|cable| cable.get::<Rate>("speed"));
         first.require_distinct("the cable of", rates.map(|rate| rate.map(|rate| rate.to_string())));
         for cable in cables() {
-            if let Some(entry) =
-                CABLE.properties[2].iter().find_map(|field| cable.node.entry(field.name))
-            {
+            let mut of_named =
+                CABLE.properties[2].iter().filter_map(|field| cable.node.entry(field.name));
+            if let Some(entry) = of_named.next() {
                 let error =
-                    Diagnostic::error("schema::missing", "a cable needs a name to have this");
-                cable.report(
-                    error.at(entry.span).help(format!("write it like `{}`", CABLE.example)),
-                );
+                    entry.span.error("schema::missing", "a cable needs a name to have this");
+                cable.report(error.help(CABLE.usage()));
             }
             prices.extend(cable.value::<Rate>("speed").map(|rate| (rate, prices::figures(cable))));
         }
@@ -115,13 +113,8 @@ pub fn types(
         return Vec::new();
     }
     let modules = Library::read("module", modules, |name, reader| module(name, reader, prices));
-    let types = Library::read("cable", cables, |name, reader| {
-        Some(CableType {
-            is_preset: cables[name].is_preset,
-            ..cable(name, reader, &modules, prices)?
-        })
-    });
-    let mut types: Vec<_> = types.items().cloned().collect();
+    let read = |name: &str, reader| cable(name, reader, cables[name].is_preset, &modules, prices);
+    let mut types: Vec<_> = Library::read("cable", cables, read).items().cloned().collect();
     types.sort_by_key(|cable| cable.is_preset);
     types
 }
@@ -137,17 +130,16 @@ fn module(name: &str, reader: Reader, prices: &Prices) -> Option<Transceiver> {
 fn cable(
     name: &str,
     reader: Reader,
+    is_preset: bool,
     modules: &Library<Transceiver>,
     prices: &Prices,
 ) -> Option<CableType> {
     let (speed, reach) = (reader.value("speed"), reader.get::<Length>("reach"));
     let help = "list lengths with their units, such as \"1m,2.5m,30m\"";
-    let stock = few(
-        reader,
-        reader.list("lengths", help, |item| {
-            Length::from_value(&Value::Text(item.into())).ok().filter(|length| length.0 > 0)
-        }),
-    );
+    let length = |item: &str| {
+        Length::from_value(&Value::Text(item.into())).ok().filter(|length| length.0 > 0)
+    };
+    let stock = few(reader, reader.list("lengths", help, length));
     let longest =
         stock.as_ref().and_then(|stock| Some(stock.span.holding(*stock.value.iter().max()?)));
     if let Some((reach, longest)) = reach.zip(longest)
@@ -159,12 +151,9 @@ fn cable(
     }
     let mut lengths = stock.map(|stock| stock.value).unwrap_or_default();
     lengths.sort();
-    let names = few(
-        reader,
-        reader.list("modules", "name modules, with commas between them", |item| {
-            Some(item.to_owned()).filter(|item| !item.is_empty())
-        }),
-    );
+    let module_name = |item: &str| (!item.is_empty()).then(|| item.to_owned());
+    let help = "name modules, with commas between them";
+    let names = few(reader, reader.list("modules", help, module_name));
     let named =
         names.iter().flat_map(|list| list.value.iter().map(|name| list.span.holding(name.clone())));
     let modules: Vec<_> = named.filter_map(|name| modules.named(reader, &name)).collect();
@@ -191,7 +180,7 @@ fn cable(
         fabric: reader.text("fabric"),
         tier: reader.text("tier"),
         speed: speed?,
-        is_preset: false,
+        is_preset,
     };
     reader.sound().map(|()| cable)
 }

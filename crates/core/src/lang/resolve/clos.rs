@@ -117,18 +117,17 @@ pub fn tiers(reader: Reader, start_at_hosts: bool, parts: &Parts) -> Option<Vec<
         .filter_map(|(n, child)| tier(child, start_at_hosts && n == 0, quality, parts))
         .collect();
     reader.sound()?;
-    let error = match tiers.len() {
-        0 => Diagnostic::error("schema::missing", "a Clos fabric needs a tier").help(format!(
-            "add `{}`",
-            if start_at_hosts { TIER.example } else { "tier core count=16" }
-        )),
-        n if n > limits::TIERS => {
-            Diagnostic::error("limit::count", format!("{n} tiers are too many"))
-                .help(format!("the limit is {}", limits::TIERS))
-        }
-        _ => return Some(tiers),
-    };
-    reader.fail(error.at(reader.span()))
+    if tiers.is_empty() {
+        let example = if start_at_hosts { TIER.example } else { "tier core count=16" };
+        let error = reader.span().error("schema::missing", "a Clos fabric needs a tier");
+        return reader.fail(error.help(format!("add `{example}`")));
+    }
+    if tiers.len() > limits::TIERS {
+        let error =
+            reader.span().error("limit::count", format!("{} tiers are too many", tiers.len()));
+        return reader.fail(error.help(format!("the limit is {}", limits::TIERS)));
+    }
+    Some(tiers)
 }
 
 fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> Option<Tier> {
@@ -136,11 +135,8 @@ fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> 
         let help = "the first tier takes `down=`; its switches follow from the hosts";
         ("down", &["group", "count", "stripes", "links"], help)
     } else {
-        (
-            "count",
-            &["down", "peer-links"],
-            "a further tier takes `count=`, `group=`, `stripes=` and `links=`",
-        )
+        let help = "a further tier takes `count=`, `group=`, `stripes=` and `links=`";
+        ("count", &["down", "peer-links"], help)
     };
     for (key, entry) in misplaced.iter().filter_map(|key| Some((key, reader.node.entry(key)?))) {
         let message = format!("`{key}=` does not apply to this tier");

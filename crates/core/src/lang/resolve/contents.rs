@@ -6,7 +6,7 @@ use super::library::Library;
 use super::reader::Reader;
 use super::schema::{Form, Spec, reference, text, value};
 use super::{Parts, clos, direct, dragonfly, graph, layout, slice, torus};
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::Diagnostic;
 use crate::model::{Exceptions, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const HOSTS: Spec = Spec {
@@ -96,9 +96,12 @@ pub fn read(
 
 /// Tells each fabric which NICs the others name, those `beside` them included.
 pub fn claim_nics(fabrics: &mut [Fabric], beside: &[String]) {
-    let named = fabrics.iter().filter_map(|fabric| Some(fabric.nics.as_ref()?.value.clone()));
-    let claimed: Vec<String> = named.chain(beside.iter().cloned()).collect();
+    let claimed = [&named_nics(fabrics), beside].concat();
     fabrics.iter_mut().for_each(|fabric| fabric.claimed.extend_from_slice(&claimed));
+}
+
+pub fn named_nics(fabrics: &[Fabric]) -> Vec<String> {
+    fabrics.iter().filter_map(|fabric| Some(fabric.nics.as_ref()?.value.clone())).collect()
 }
 
 fn fabric(
@@ -152,15 +155,7 @@ fn host_lines(
     let (mut declared, mut slots, mut lines) = (declared.iter(), slots.into_iter(), Vec::new());
     for node in nodes() {
         lines.push(if node.is("slots") {
-            let (span, count) = (node.span(), slots.next()?);
-            HostLine {
-                span,
-                count,
-                grow_to: None,
-                role: Role::Empty,
-                names: None,
-                ..neighbour.clone()
-            }
+            HostLine { grow_to: None, ..neighbour.empty_places(node.span(), slots.next()?) }
         } else {
             let line = declared.next()?;
             neighbour = Some(line).filter(is_active).unwrap_or(neighbour);
@@ -227,35 +222,26 @@ fn hosts(
     }
     let Some(count) = count.or(named) else {
         let error = Diagnostic::error("schema::missing", "`hosts` lacks its `count=`");
-        return reader
-            .fail(error.at(reader.span()).help(format!("write it like `{}`", HOSTS.example)));
+        return reader.fail(error.at(reader.span()).help(HOSTS.usage()));
     };
     if let Some((named, count)) = named.zip(listed_count)
         && named.value != count.value
     {
         return reader.fail(layout::wrong_length(named.span, named.value, count));
     }
-    reader.scope.sink().accept(check_growth(count, grow_to, role))?;
-    let grow_to = grow_to.filter(|goal| goal.value > count.value);
-    let names = names.map(|names| names.map(Arc::new));
-    Some(HostLine { span: reader.span(), system: system?, count, grow_to, role, names, pod: None })
-}
-
-fn check_growth(
-    count: Spanned<u32>,
-    grow_to: Option<Spanned<u32>>,
-    role: Role,
-) -> Result<(), Diagnostic> {
     match grow_to {
         Some(end) if role == Role::Standby => {
-            let error = Diagnostic::error("schema::misplaced", "standby hosts do not grow");
-            Err(error.at(end.span).help("keep ports for further ones with the leaf's `spare=`"))
+            let error = end.span.error("schema::misplaced", "standby hosts do not grow");
+            return reader.fail(error.help("keep ports for further ones with the leaf's `spare=`"));
         }
         Some(end) if end.value < count.value => {
             let message = format!("{} hosts cannot grow to {}", count.value, end.value);
-            let error = Diagnostic::error("value::range", message).at(end.span).at(count.span);
-            Err(error.help("`grow-to=` is the final count, with today's hosts in it"))
+            let help = "`grow-to=` is the final count, with today's hosts in it";
+            return reader.fail(end.span.error("value::range", message).at(count.span).help(help));
         }
-        _ => Ok(()),
+        _ => {}
     }
+    let grow_to = grow_to.filter(|goal| goal.value > count.value);
+    let names = names.map(|names| names.map(Arc::new));
+    Some(HostLine { span: reader.span(), system: system?, count, grow_to, role, names, pod: None })
 }

@@ -61,10 +61,8 @@ impl FromValue for u32 {
             let message = format!("{value} is above the largest count, {}", limits::COUNT);
             return Err(Diagnostic::error("limit::count", message).help("build a smaller cluster"));
         }
-        count
-            .to_integer()
-            .try_into()
-            .map_err(|_| out_of_range(value, "a count that is not negative"))
+        let count = u32::try_from(count.to_integer());
+        count.map_err(|_| out_of_range(value, "a count that is not negative"))
     }
 }
 

@@ -79,8 +79,8 @@ pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
         let error = Diagnostic::error("schema::misplaced", message).at(child.span());
         reader.report(error.help("remove it, or declare the fabric as a `graph`"));
     }
-    let (quality, global_quality) =
-        (parts::link_quality(reader, LinkQuality::default()), global_quality(reader));
+    let quality = parts::link_quality(reader, LinkQuality::default());
+    let global_quality = global_quality(reader);
     let (switch, speed) = (parts.switches.follow(reader, "switch"), reader.get("speed"));
     let [stated, switches, down, global_links, global_ports] =
         ["groups", "switches", "down", "global-links", "global-ports"].map(|key| reader.count(key));

@@ -108,12 +108,8 @@ pub fn choose<'a>(
         let outside = module.all("floor").next();
         let inside = local_cluster.and_then(|cluster| cluster.child("floor"));
         if let Some((outside, inside)) = outside.zip(inside) {
-            outside.report(Diagnostic::repeated(
-                "schema::repeated",
-                "`floor`",
-                inside.span(),
-                outside.span(),
-            ));
+            let (first, second) = (inside.span(), outside.span());
+            outside.report(Diagnostic::repeated("schema::repeated", "`floor`", first, second));
         }
         Some((outside.or(inside)?, module.is_preset))
     })
@@ -132,18 +128,12 @@ pub fn read(reader: Reader, racks: &Library<RackType>, systems: &Library<System>
     let (row_pitch, halls) = (reader.value("row-pitch"), halls(reader));
     let rack_width = reader.value("rack-width").unwrap_or(USUAL_RACK_WIDTH);
     for key in ["row-pitch", "rack-width", "hall-distance"] {
-        if let Some(length) =
-            reader.get::<Length>(key).filter(|length| length.value < LEAST_SPACING)
+        if let Some(length) = reader.get::<Length>(key)
+            && length.value < LEAST_SPACING
         {
-            let error = Diagnostic::error(
-                "value::range",
-                format!("racks cannot stand {} apart", length.value),
-            );
-            reader.report(
-                error.at(length.span).help(format!(
-                    "`{key}=` is from middle to middle, and at least {LEAST_SPACING}"
-                )),
-            );
+            let message = format!("racks cannot stand {} apart", length.value);
+            let help = format!("`{key}=` is from middle to middle, and at least {LEAST_SPACING}");
+            reader.report(length.span.error("value::range", message).help(help));
         }
     }
     let slack = reader.value("slack").unwrap_or(USUAL_SLACK);
@@ -177,8 +167,8 @@ fn halls(reader: Reader) -> Option<Halls> {
 fn rule(reader: Reader, subject: &str, racks: &Library<RackType>) -> RackRule {
     let is_with_hosts =
         reader.choice("stand", &[("apart", false), ("with-hosts", true)]) == Some(true);
-    let own_racks = reader.node.entry("rack").or(reader.node.entry("per-rack"));
-    if is_with_hosts && let Some(entry) = own_racks {
+    let rack_property = reader.node.entry("rack").or(reader.node.entry("per-rack"));
+    if is_with_hosts && let Some(entry) = rack_property {
         let error =
             Diagnostic::error("schema::misplaced", "these switches have no racks of their own");
         reader.report(error.at(entry.span).help("remove this, or write `stand=apart`"));

@@ -77,11 +77,7 @@ impl<T> Library<T> {
         match self.items.get(&name.value) {
             Some(Some(item)) => Some(item.clone()),
             None if reader.scope.is_complete() => {
-                reader
-                    .scope
-                    .sink()
-                    .report_lazily(name.span, || undefined(self.keyword, name, self.items.keys()));
-                None
+                reader.fail_lazily(name.span, || undefined(self.keyword, name, self.items.keys()))
             }
             _ => reader.spoil(),
         }

@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::schema::{Form, Spec, text};
 use super::scope::{Scope, Shared};
 use super::spelling::SpellChecker;
-use super::{FILE, presets, version};
+use super::{Environment, FILE, presets, version};
 use crate::diagnostic::{Diagnostic, Sources, Span, Spanned, words};
 use crate::limits;
 use crate::model::Parameter;
@@ -70,21 +70,32 @@ pub struct Unit {
     pub is_preset: bool,
 }
 
-pub struct Loader<'a, 's> {
-    pub shared: &'a Shared<'a>,
-    pub sources: &'s mut Sources,
-    pub files: &'s dyn Files,
-    pub parsed: &'s ParsedTexts,
-    pub search_path: &'s [PathBuf],
-    /// Each file after those that it uses, so the root is last.
-    pub modules: Vec<Module<'a>>,
+struct Loader<'a, 's> {
+    shared: &'a Shared<'a>,
+    sources: &'s mut Sources,
+    environment: &'s Environment<'s>,
+    modules: Vec<Module<'a>>,
     /// The files being loaded, outermost first, with the `use` of each.
-    pub open: Vec<(PathBuf, Option<Span>)>,
-    pub bytes_read: usize,
+    open: Vec<(PathBuf, Option<Span>)>,
+    bytes_read: usize,
+}
+
+/// Each file after those that it uses, so the root is last.
+pub fn load_all<'a>(
+    root: &Unit,
+    environment: &Environment,
+    sources: &mut Sources,
+    shared: &'a Shared<'a>,
+) -> Vec<Module<'a>> {
+    let settings = parameters::command_line(environment.settings, sources, shared.sink);
+    let (modules, open) = (Vec::new(), Vec::new());
+    let mut loader = Loader { shared, sources, environment, modules, open, bytes_read: 0 };
+    loader.load(root, &settings, None);
+    loader.modules
 }
 
 impl<'a> Loader<'a, '_> {
-    pub fn load(&mut self, unit: &Unit, settings: &[Setting], site: Option<Span>) {
+    fn load(&mut self, unit: &Unit, settings: &[Setting], site: Option<Span>) {
         let Some(nodes) = self.parse(unit) else { return self.shared.incomplete.set(true) };
         let mut scope = Scope::new(self.shared);
         let parameters = parameters::bind(&nodes, settings, &mut scope);
@@ -117,7 +128,7 @@ impl<'a> Loader<'a, '_> {
 
     fn identify(&self, unit: &Unit) -> PathBuf {
         let path = Path::new(&unit.name);
-        if unit.is_preset { path.to_owned() } else { self.files.identify(path) }
+        if unit.is_preset { path.to_owned() } else { self.environment.files.identify(path) }
     }
 
     fn parse(&mut self, unit: &Unit) -> Option<Vec<Node>> {
@@ -136,7 +147,7 @@ impl<'a> Loader<'a, '_> {
             return sink.accept(Err(Diagnostic::error("limit::source", message).help(help)));
         }
         let file = self.sources.add(&unit.name, &unit.text);
-        let parsed = if unit.is_preset { &PARSED_PRESETS } else { self.parsed };
+        let parsed = if unit.is_preset { &PARSED_PRESETS } else { self.environment.parsed };
         let nodes = parsed.parse(file, self.sources.text(file), sink)?;
         version::check(&nodes, &unit.name, sink).then_some(nodes)
     }
@@ -154,9 +165,9 @@ impl<'a> Loader<'a, '_> {
                 Diagnostic::error("limit::imports", format!("imports go past {limit} {what}"));
             return reader.fail(error.at(site).help("merge some of the files"));
         }
-        let unit = self.shared.sink.accept(
-            find(&path.value, &user.name, self.files, self.search_path).map_err(|e| e.at(site)),
-        )?;
+        let Environment { files, search_path, .. } = *self.environment;
+        let found = find(&path.value, &user.name, files, search_path);
+        let unit = self.shared.sink.accept(found.map_err(|error| error.at(site)))?;
         let identity = self.identify(&unit);
         if let Some(start) = self.open.iter().position(|(open, _)| *open == identity) {
             let message = format!("{} uses itself", unit.name);
@@ -169,10 +180,8 @@ impl<'a> Loader<'a, '_> {
 
         let properties = reader.node.entries.iter().filter_map(|entry| {
             let name = entry.key.clone().filter(|key| key != "library path" && key != "when")?;
-            Some(Setting {
-                name: entry.span.holding(name),
-                source: Source::Use(entry, reader.scope),
-            })
+            let source = Source::Use(entry, reader.scope);
+            Some(Setting { name: entry.span.holding(name), source })
         });
         let settings: Vec<Setting> = properties.collect();
         match self.modules.iter().find(|module| module.identity == identity) {

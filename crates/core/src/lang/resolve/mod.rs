@@ -47,8 +47,7 @@ pub use loader::{Files, Unit, find};
 pub use parameters::constant;
 
 use self::library::{Library, definitions};
-use self::loader::{Loader, Module};
-use self::parameters::{Setting, Source};
+use self::loader::Module;
 use self::prices::Prices;
 use self::reader::Reader;
 use self::schema::Spec;
@@ -119,44 +118,11 @@ pub fn resolve(
     sink: &Sink,
 ) -> Model {
     let shared = Shared::new(sink);
-    let settings = command_line(environment.settings, sources, sink);
-    let Environment { search_path, files, parsed, .. } = *environment;
-    let (modules, open) = (Vec::new(), Vec::new());
-    let mut loader = Loader {
-        shared: &shared,
-        sources,
-        files,
-        parsed,
-        search_path,
-        modules,
-        open,
-        bytes_read: 0,
-    };
-    loader.load(root, &settings, None);
-    let model = read(&loader.modules).unwrap_or_default();
+    let model = read(&loader::load_all(root, environment, sources, &shared)).unwrap_or_default();
     for (span, settings) in shared.influences.take() {
         sources.record_settings(span, settings);
     }
     model
-}
-
-fn command_line<'a>(
-    pairs: &[(String, String)],
-    sources: &mut Sources,
-    sink: &Sink,
-) -> Vec<Setting<'a>> {
-    let mut settings: Vec<Setting> = Vec::new();
-    for (name, value) in pairs {
-        let span = sources.add_argument(&format!("--set {name}={value}"));
-        if let Some(first) = settings.iter().find(|setting| setting.name.value == *name) {
-            let what = format!("`--set {name}`");
-            let error = Diagnostic::repeated("schema::repeated", &what, first.name.span, span);
-            sink.report(error.help("keep one"));
-        }
-        let source = Source::CommandLine(value.clone());
-        settings.push(Setting { name: span.holding(name.clone()), source });
-    }
-    settings
 }
 
 fn read(modules: &[Module]) -> Option<Model> {
@@ -196,12 +162,7 @@ fn read(modules: &[Module]) -> Option<Model> {
         chosen.and_then(|reader| cluster::read(reader, root.all("fault"), &systems, &parts));
     Some(Model {
         parameters: root.parameters.clone(),
-        bindings: root
-            .scope
-            .bindings
-            .iter()
-            .filter_map(|(name, binding)| Some((name.clone(), binding.value.clone()?)))
-            .collect(),
+        bindings: root.scope.values(root.scope.bindings.keys().map(String::as_str)),
         systems: systems.items().cloned().collect(),
         switches: parts.switches.items().cloned().collect(),
         physical: physical(modules, chosen, &systems, &prices),
@@ -232,12 +193,11 @@ fn physical<'a>(
     let [cables, transceivers, racks] = &defined;
     let racks = Library::read("rack", racks, |name, reader| floor::rack(name, reader, prices));
     let floor = floor::choose(modules, cluster);
-    let mut of_presets =
-        defined.iter().flat_map(|by_name| by_name.values()).map(|definition| definition.is_preset);
+    let mut definitions = defined.iter().flat_map(|by_name| by_name.values());
     Physical {
         cables: cables::types(cables, transceivers, prices),
         floor: floor.and_then(|(reader, _)| floor::read(reader, &racks, systems)),
-        is_own: of_presets.any(|is_preset| !is_preset)
+        is_users: definitions.any(|definition| !definition.is_preset)
             || floor.is_some_and(|(_, is_preset)| !is_preset),
     }
 }

@@ -77,7 +77,7 @@ pub fn read(reader: Reader) -> Option<Naming> {
     let idle_selector = match (&naming.tier, &naming.system) {
         _ if !names_switches && naming.interfaces.is_none() => {
             let error = Diagnostic::error("schema::missing", "this `naming` names nothing");
-            let help = format!("write it like `{}`", NAMING.example);
+            let help = NAMING.usage();
             return reader.fail(error.at(naming.span).help(help));
         }
         (Some(tier), _) if !names_switches => tier.span,

@@ -115,10 +115,8 @@ pub fn read_all(
             let stated = read(reader, accelerators, &figures);
             if let Some(accelerator) = accelerators.follow(reader, "for") {
                 if number == modules.len() && is_idle(&accelerator.name, module, cluster) {
-                    let message = format!(
-                        "no host of the cluster has accelerator {}",
-                        words::quote(&accelerator.name)
-                    );
+                    let name = words::quote(&accelerator.name);
+                    let message = format!("no host of the cluster has accelerator {name}");
                     let warning =
                         Diagnostic::warning("estimate::unused", message).at(reader.span());
                     reader.report(
@@ -193,10 +191,11 @@ fn amount(reader: Reader, overhead: Overhead) -> Option<f64> {
         OverheadUnit::BytesPerSecond => reader.value(key).map(Rate::bytes_per_second),
         OverheadUnit::Share => {
             let share = reader.get::<Probability>(key)?;
-            Some(to_f64(share.value.0)).filter(|&share| share > 0.0).or_else(|| {
-                let error = Diagnostic::error("value::range", format!("`{key}` cannot be 0"));
-                reader.fail(error.at(share.span).help("give a number above 0 and up to 1"))
-            })
+            if share.value.0 == 0.into() {
+                let error = share.span.error("value::range", format!("`{key}` cannot be 0"));
+                return reader.fail(error.help("give a number above 0 and up to 1"));
+            }
+            Some(to_f64(share.value.0))
         }
     }
 }

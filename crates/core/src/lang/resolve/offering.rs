@@ -254,18 +254,16 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Vec<Slice> 
     let shapes: Vec<Spanned<Shape>> = match line.node.name.as_str() {
         "hosts" => {
             let counts = line.entries("count").filter_map(|entry| line.scope.read::<Shape>(entry));
+            let chips = chips.map_or(0, |chips| chips.value);
             return counts
-                .map(|n| {
-                    slice(n.span, None, n.value.volume(), chips.map_or(0, |chips| chips.value))
-                })
+                .map(|count| slice(count.span, None, count.value.volume(), chips))
                 .collect();
         }
         "shapes" => line.entries("shape").filter_map(|entry| line.scope.read(entry)).collect(),
-        "cubes" => cubes(line, room)
-            .unwrap_or_default()
-            .into_iter()
-            .map(|shape| line.span().holding(shape))
-            .collect(),
+        "cubes" => {
+            let shapes = cubes(line, room).unwrap_or_default();
+            shapes.into_iter().map(|shape| line.span().holding(shape)).collect()
+        }
         _ => return Vec::new(),
     };
     let Some(chips) = chips else {
@@ -308,22 +306,19 @@ fn hosts_of(
     stated: Option<Spanned<u32>>,
 ) -> Result<u32, Diagnostic> {
     let (volume, each) = (shape.value.volume(), chips.value);
-    let (message, help) = match stated.map(|hosts| hosts.value) {
-        _ if !volume.is_multiple_of(each) => (
-            format!(
-                "{} does not fill whole hosts: {volume} % {each} = {}",
-                shape.value,
-                volume % each
-            ),
+    let (sides, hosts, left_over) = (&shape.value, volume / each, volume % each);
+    let (message, help) = match stated.map(|stated| stated.value) {
+        _ if left_over > 0 => (
+            format!("{sides} does not fill whole hosts: {volume} % {each} = {left_over}"),
             format!(
                 "use a multiple of {each} chips, or give a smaller machine with `chips-per-host=`"
             ),
         ),
-        Some(hosts) if hosts != volume / each => (
-            format!("{hosts} hosts x {each} chips is not the {volume} chips of {}", shape.value),
-            format!("write hosts={}, or mend the system's accelerator count", volume / each),
+        Some(stated) if stated != hosts => (
+            format!("{stated} hosts x {each} chips is not the {volume} chips of {sides}"),
+            format!("write hosts={hosts}, or mend the system's accelerator count"),
         ),
-        _ => return Ok(volume / each),
+        _ => return Ok(hosts),
     };
     Err(Diagnostic::error("catalog::hosts", message)
         .label(shape.span, words::count(volume, "chip"))
@@ -354,7 +349,7 @@ fn mark(line: Reader, slices: &mut [Slice]) {
     if line.is("prefer") && line.node.entry("shape").or(line.node.entry("squarest-up-to")).is_none()
     {
         let error = Diagnostic::error("schema::missing", "`prefer` names no shape").at(line.span());
-        line.report(error.help(format!("write it like `{}`", PREFER.example)));
+        line.report(error.help(PREFER.usage()));
     }
     let by_size = !line.is("prefer") && (picked.is_empty() || min_chips.or(min_hosts).is_some());
     let shapes = || slices.iter().filter_map(|slice| slice.shape.clone());
@@ -368,9 +363,9 @@ fn mark(line: Reader, slices: &mut [Slice]) {
         let is_large = Some(slice.hosts) >= min_hosts
             && Some(slice.hosts.saturating_mul(slice.chips_per_host)) >= min_chips;
         let site = slice.shape.as_ref().and_then(|shape| picked.get(shape).copied());
-        site.or((by_size && is_large).then(|| line.span()))
-            .into_iter()
-            .for_each(|span| apply(slice, span));
+        if site.is_some() || by_size && is_large {
+            apply(slice, site.unwrap_or(line.span()));
+        }
     }
 }
 

@@ -31,10 +31,8 @@ pub fn requirement(reader: Reader) -> Option<Requirement> {
     let entry = reader.node.entry("condition")?;
     let (condition, message) = (reader.scope.expression(entry)?, reader.string("message"));
     reader.sound()?;
-    let bound =
-        |name: &str| Some((name.to_owned(), reader.scope.bindings.get(name)?.value.clone()?));
     Some(Requirement {
-        bindings: condition.names().into_iter().filter_map(bound).collect(),
+        bindings: reader.scope.values(condition.names().into_iter()),
         text: entry.string().unwrap_or("#false").to_owned(),
         condition: entry.span.holding(condition.into_owned()),
         message,

@@ -9,7 +9,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::reader::check_identifier;
 use super::schema::{BINDERS, Field, FieldKind, Form, NAME, Spec, text};
 use super::scope::{Binding, Scope};
-use crate::diagnostic::{Diagnostic, Span, Spanned, words};
+use crate::diagnostic::{Diagnostic, Sink, Sources, Span, Spanned, words};
 use crate::model::Parameter;
 use crate::syntax::expression::{self, Expr};
 use crate::syntax::{Dimension, Entry, Literal, Node, Value, evaluate};
@@ -50,6 +50,26 @@ pub enum Source<'a> {
     CommandLine(String),
     /// A property of a `use`, and the scope that it is written in.
     Use(&'a Entry, &'a Scope<'a>),
+}
+
+/// The settings of `--set`.
+pub fn command_line<'a>(
+    pairs: &[(String, String)],
+    sources: &mut Sources,
+    sink: &Sink,
+) -> Vec<Setting<'a>> {
+    let mut settings: Vec<Setting> = Vec::new();
+    for (name, value) in pairs {
+        let span = sources.add_argument(&format!("--set {name}={value}"));
+        if let Some(first) = settings.iter().find(|setting| setting.name.value == *name) {
+            let what = format!("`--set {name}`");
+            let error = Diagnostic::repeated("schema::repeated", &what, first.name.span, span);
+            sink.report(error.help("keep one"));
+        }
+        let source = Source::CommandLine(value.clone());
+        settings.push(Setting { name: span.holding(name.clone()), source });
+    }
+    settings
 }
 
 struct Definition<'a> {
@@ -123,13 +143,11 @@ fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definit
         }
         let value = if keyword == node.name { arguments.next() } else { None };
         let expr = value.and_then(|entry| {
-            let is_default = keyword == "param" && entry.string().is_some();
-            let expr = if is_default {
-                default(entry, scope)
-            } else {
-                scope.expression(entry).map(Cow::into_owned)
+            let expr = match keyword {
+                "param" if entry.string().is_some() => default(entry, scope)?,
+                _ => scope.expression(entry)?.into_owned(),
             };
-            Some(entry.span.holding(expr?))
+            Some(entry.span.holding(expr))
         });
         definitions.insert(name.to_owned(), Definition { node, site, expr });
     }

@@ -129,20 +129,17 @@ pub fn pci_ids(reader: Reader) -> Option<Spanned<Vec<PciId>>> {
 
 pub fn switch(name: &str, reader: Reader, prices: &Prices) -> Option<SwitchModel> {
     let (ports, speed) = (reader.count("ports"), reader.get("speed"));
-    let (breakout, price) = (reader.count_or_one("breakout", 64).value, prices.of(name, reader));
-    let (cages, units) = (ports.and_then(|ports| cages(reader, ports.value)), units(reader));
-    let link_layer = link_layer(reader).map(|layer| layer.value);
-    reader.sound()?;
-    Some(SwitchModel {
+    let model = SwitchModel {
         name: name.to_owned(),
+        breakout: reader.count_or_one("breakout", 64).value,
+        price: prices.of(name, reader),
+        cages: ports.and_then(|ports| cages(reader, ports.value)),
+        units: units(reader),
+        link_layer: link_layer(reader).map(|layer| layer.value),
         ports: ports?,
         speed: speed?,
-        breakout,
-        link_layer,
-        cages,
-        units,
-        price,
-    })
+    };
+    reader.sound().map(|()| model)
 }
 
 pub fn link_layer(reader: Reader) -> Option<Spanned<crate::units::LinkLayer>> {

@@ -144,7 +144,7 @@ fn read(
     name: String,
     reader: Reader,
     origin: Origin,
-    mut systems: Vec<Arc<System>>,
+    systems: Vec<Arc<System>>,
 ) -> Option<Placement> {
     let count = |child: Reader| child.count_up_to("count", crate::limits::CPU_ID);
     let level = |child: Reader, key| {
@@ -155,40 +155,34 @@ fn read(
         let (level, exclusive) = (level(child, key), child.value("exclusive"));
         Some(Share { span: child.span(), count: count(child)?.value, level, exclusive })
     };
-    let ranks = reader.child("ranks-per-host").and_then(count);
-    let cores = share("cores-per-rank", "within");
-    let accelerators = share("accelerators-per-rank", "near");
     let ways = [("variable", false), ("local-rank", true)];
-    let by_local_rank =
-        reader.child("accelerators-per-rank").and_then(|node| node.choice("by", &ways));
-    let by_local_rank = by_local_rank.unwrap_or(false);
-    let nic = reader.child("nic").and_then(|nic| {
-        Some(NicRule { span: nic.span(), group: nic.name("group"), near: level(nic, "near")? })
-    });
-    let threads = reader.child("threads-per-rank").and_then(|child| {
-        let bound = child.flag("bound");
-        Some(Threads { span: child.span(), count: count(child)?.value, bound })
-    });
+    let way = |node: Reader| node.choice("by", &ways);
+    let mut placement = Placement {
+        name,
+        span: reader.span(),
+        origin,
+        systems,
+        ranks: reader.child("ranks-per-host").and_then(count),
+        cores: share("cores-per-rank", "within"),
+        accelerators: share("accelerators-per-rank", "near"),
+        by_local_rank: reader.child("accelerators-per-rank").and_then(way).unwrap_or(false),
+        nic: reader.child("nic").and_then(|nic| {
+            Some(NicRule { span: nic.span(), group: nic.name("group"), near: level(nic, "near")? })
+        }),
+        threads: reader.child("threads-per-rank").and_then(|child| {
+            let bound = child.flag("bound");
+            Some(Threads { span: child.span(), count: count(child)?.value, bound })
+        }),
+    };
     reader.sound()?;
     if reader.children().next().is_none() {
         let error = Diagnostic::error("schema::missing", "this placement says nothing");
         return reader.fail(error.at(reader.span()).help(format!("add `{}`", RANKS.example)));
     }
     // In a mixed cluster, a placement of accelerators is not meant for the hosts without any.
-    if accelerators.is_some() && systems.iter().any(|system| system.accelerators.is_some()) {
-        systems.retain(|system| system.accelerators.is_some());
+    let has_accelerators = |system: &Arc<System>| system.accelerators.is_some();
+    if placement.accelerators.is_some() && placement.systems.iter().any(has_accelerators) {
+        placement.systems.retain(has_accelerators);
     }
-    let span = reader.span();
-    Some(Placement {
-        name,
-        span,
-        origin,
-        systems,
-        ranks,
-        cores,
-        accelerators,
-        by_local_rank,
-        nic,
-        threads,
-    })
+    Some(placement)
 }

@@ -17,24 +17,16 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
     let pods: Vec<_> = reader.all("pod").map(|child| read(child, systems, parts)).collect();
     let pods: Vec<(Arc<Pod>, Contents)> = pods.into_iter().collect::<Option<_>>()?;
     reader.all("pod").try_for_each(|child| child.sound())?;
-    let names: Vec<_> = pods
-        .iter()
-        .flat_map(|(_, contents)| &contents.fabrics)
-        .map(|fabric| fabric.name.clone())
-        .collect();
+    let of_pods = pods.iter().flat_map(|(_, contents)| &contents.fabrics);
+    let names: Vec<_> = of_pods.map(|fabric| fabric.name.clone()).collect();
     let mut outside_pods = contents::read(reader, 1, &names, systems, parts)?;
     let hosts = hosts(reader, &pods, outside_pods.hosts)?;
     check_names(reader, &hosts, &pods, &outside_pods.fabrics)?;
 
-    let named = |fabrics: &[Fabric]| {
-        Vec::from_iter(
-            fabrics.iter().filter_map(|fabric| Some(fabric.nics.as_ref()?.value.clone())),
-        )
-    };
-    let of_cluster = named(&outside_pods.fabrics);
+    let of_cluster = contents::named_nics(&outside_pods.fabrics);
     let mut by_name = IndexMap::<String, Vec<_>>::new();
     for (pod, Contents { mut fabrics, .. }) in pods {
-        let of_pod = named(&fabrics);
+        let of_pod = contents::named_nics(&fabrics);
         for fabric in &mut outside_pods.fabrics {
             fabric.claimed.extend_from_slice(&of_pod);
         }
@@ -63,10 +55,7 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
         };
         Some(Fabric { routing, ..fabric })
     });
-    Some(Contents {
-        hosts,
-        fabrics: Vec::from_iter(continued).into_iter().chain(outside_pods.fabrics).collect(),
-    })
+    Some(Contents { hosts, fabrics: continued.chain(outside_pods.fabrics).collect() })
 }
 
 /// Any part of a fabric may state it, for the whole.
@@ -148,18 +137,16 @@ fn hosts(
             );
         }
         for copy in 0..copies {
-            lines.extend(contents.hosts.iter().map(|line| {
-                let count = line.names.as_ref().map_or(0, |all| all.value.len() / copies);
-                let names = line
-                    .names
-                    .clone()
-                    .map(|all| all.map(|all| Arc::new(all.part(copy * count, count))));
-                HostLine {
-                    names,
-                    pod: Some(PodCopy { pod: pod.clone(), copy, number }),
-                    ..line.clone()
+            for mut line in contents.hosts.iter().cloned() {
+                if let Some(Spanned { value: names, .. }) = &mut line.names {
+                    let count = names.len() / copies;
+                    *names = Arc::new(names.part(copy * count, count));
                 }
-            }));
+                lines.push(HostLine {
+                    pod: Some(PodCopy { pod: pod.clone(), copy, number }),
+                    ..line
+                });
+            }
             number += 1;
         }
     }
@@ -214,19 +201,14 @@ fn kind_of_joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)]) -> Option<
             "group",
         ],
         _ => {
-            return reader.fail(refuse(
-                format!("a {kind} cannot continue {name} of the pods"),
-                "write `clos` or `dragonfly`, or give it another name",
-            ));
+            let help = "write `clos` or `dragonfly`, or give it another name";
+            return reader
+                .fail(refuse(format!("a {kind} cannot continue {name} of the pods"), help));
         }
     };
     for key in of_pods {
-        if let Some(span) = reader
-            .node
-            .entry(key)
-            .map(|entry| entry.span)
-            .or(reader.child(key).map(|child| child.span()))
-        {
+        let property = reader.node.entry(key).map(|entry| entry.span);
+        if let Some(span) = property.or(reader.child(key).map(|child| child.span())) {
             let message =
                 format!("`{key}` does not apply to a fabric that continues those of the pods");
             let help = "the pods' own fabrics decide it; a fabric of another name would join the hosts themselves";

@@ -51,17 +51,15 @@ impl<'a> Prices<'a> {
                 priced.push(name.span.holding(format!("{part} {}", name.value)));
                 prices.entry((part, name.value)).or_default().push(reader);
             }
-            module
-                .all("price")
-                .take(1)
-                .for_each(|first| first.require_distinct("the price of", priced.clone()));
+            if let Some(first) = module.all("price").next() {
+                first.require_distinct("the price of", priced);
+            }
         }
         Self(prices)
     }
 
     fn nodes(&self, part: &str, name: &str) -> &[Reader<'a>] {
-        let found = (!self.0.is_empty()).then(|| self.0.get(&(part.to_owned(), name.to_owned())));
-        found.flatten().map_or(&[], Vec::as_slice)
+        self.0.get(&(part.to_owned(), name.to_owned())).map_or(&[], Vec::as_slice)
     }
 
     /// That of the definition at `reader`, whose own figures yield to those of a `price` node.
@@ -77,16 +75,15 @@ impl<'a> Prices<'a> {
 
     /// Reports the prices of parts of this kind that nothing defines.
     pub fn check_names(&self, part: &str, defined: &IndexMap<String, Definition>) {
-        let unknown = self
-            .0
-            .iter()
-            .filter(|((priced_part, name), _)| priced_part == part && !defined.contains_key(name));
-        for reader in unknown.flat_map(|(_, nodes)| nodes).filter(|node| node.scope.is_complete()) {
-            if let Some(name) = reader.text("name") {
-                reader
-                    .scope
-                    .sink()
-                    .report_lazily(name.span, || undefined(part, &name, defined.keys()));
+        for ((priced_part, name), nodes) in &self.0 {
+            if priced_part != part || defined.contains_key(name) {
+                continue;
+            }
+            for reader in nodes.iter().filter(|node| node.scope.is_complete()) {
+                if let Some(name) = reader.text("name") {
+                    let error = || undefined(part, &name, defined.keys());
+                    reader.scope.sink().report_lazily(name.span, error);
+                }
             }
         }
     }
@@ -103,7 +100,7 @@ fn check(reader: Reader, part: &str) {
     let has_figure = PRICE.all_properties().any(|field| reader.node.entry(field.name).is_some());
     if !has_figure && reader.sound().is_some() {
         let error = Diagnostic::error("schema::missing", "`price` lacks its `cost=` or `power=`");
-        reader.report(error.at(reader.span()).help(format!("write it like `{}`", PRICE.example)));
+        reader.report(error.at(reader.span()).help(PRICE.usage()));
     }
 }
 

@@ -39,6 +39,12 @@ impl<'a> Reader<'a> {
         None
     }
 
+    /// The same, for an error at `span` whose suggestion takes a search.
+    pub fn fail_lazily<T>(&self, span: Span, error: impl FnOnce() -> Diagnostic) -> Option<T> {
+        self.scope.sink().report_lazily(span, error);
+        None
+    }
+
     /// `Some` if nothing in the node has gone wrong so far.
     pub fn sound(&self) -> Option<()> {
         self.scope.sink().is_sound(self.node.span).then_some(())
@@ -117,12 +123,7 @@ impl<'a> Reader<'a> {
 
     /// What the entry's word stands for.
     pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Option<T> {
-        let typed = self.text(key)?;
-        let found = choices.iter().find(|choice| choice.0 == typed.value).map(|choice| choice.1);
-        found.or_else(|| {
-            let spellings: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-            self.fail(unknown_word(key, &typed.value, &spellings).at(typed.span))
-        })
+        Some(self.spanned_choice(key, choices)?.value)
     }
 
     /// The name of a definition: any short text on one line.
@@ -168,7 +169,12 @@ impl<'a> Reader<'a> {
 
     /// The entry's word among `choices`, with its place.
     pub fn spanned_choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Option<Spanned<T>> {
-        Some(self.node.entry(key)?.span.holding(self.choice(key, choices)?))
+        let typed = self.text(key)?;
+        if let Some(&(_, meaning)) = choices.iter().find(|choice| choice.0 == typed.value) {
+            return Some(typed.span.holding(meaning));
+        }
+        let spellings: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+        self.fail(unknown_word(key, &typed.value, &spellings).at(typed.span))
     }
 
     /// Numbers and ranges, such as `"0,8,16-19"`.

@@ -101,10 +101,8 @@ impl Entry {
             Vec::from_iter(specs.map(|spec| format!("`{}`", spec.title()))).join(", ")
         };
         let others = titles(&mut self.parents.iter().skip(1).flatten().copied());
-        let top = self.parents[1..]
-            .iter()
-            .any(Option::is_none)
-            .then_some("It may stand at the top level too.".to_owned());
+        let is_also_top = self.parents[1..].iter().any(Option::is_none);
+        let top = is_also_top.then(|| "It may stand at the top level too.".to_owned());
         let others = (!others.is_empty()).then(|| format!("It may stand in {others} too."));
         let children = titles(&mut self.spec.children.iter().copied());
         let children = (!children.is_empty()).then(|| format!("It holds {children}."));
@@ -130,17 +128,13 @@ pub fn page() -> String {
     for entry in entries() {
         let level = if entry.parents[0].is_none() { "##" } else { "###" };
         page += &format!("\n{level} {}\n\n{}", entry.heading(), entry.spec.summary());
-        page.extend(
-            Some(entry.places())
-                .filter(|places| !places.is_empty())
-                .map(|places| format!("\n{places}\n")),
-        );
-        page.extend(
-            entry
-                .rows()
-                .next()
-                .map(|_| "\n| | Meaning | Takes | If left out |\n|---|---|---|---|\n"),
-        );
+        let places = entry.places();
+        if !places.is_empty() {
+            page += &format!("\n{places}\n");
+        }
+        if entry.rows().next().is_some() {
+            page += "\n| | Meaning | Takes | If left out |\n|---|---|---|---|\n";
+        }
         for [name, meaning, takes, default] in entry.rows() {
             page += &format!("| `{name}` | {meaning} | {takes} | {default} |\n");
         }

@@ -18,11 +18,16 @@ const COMMON: &[Field] = &[
         .checked_by(Code::ScaleUpDomain),
 ];
 
+const fn kind(words: &'static [&'static str]) -> Field {
+    word("kind", words).is(Form::Name, "The kind of wiring.")
+}
+
+const LINKS: Field =
+    value("links").is(Form::Count, "The parallel links between two neighbours.").or("1");
+
 pub const SWITCHED: Spec = Spec {
     meaning: "Links each accelerator of a domain to some switches, as NVLink does.",
-    arguments: &[word("kind", &["switched"])
-        .is(Form::Name, "The kind of wiring.")
-        .checked_by(Code::ScaleUp)],
+    arguments: &[kind(&["switched"]).checked_by(Code::ScaleUp)],
     properties: &[
         COMMON,
         &[
@@ -49,26 +54,15 @@ pub const SWITCHED: Spec = Spec {
 pub const REGULAR: Spec = Spec {
     meaning: "Links the accelerators of a domain directly: each to all, or each to the \
               next.",
-    arguments: &[word("kind", &["mesh", "ring"])
-        .is(Form::Name, "The kind of wiring.")
-        .checked_by(Code::ScaleUp)],
-    properties: &[
-        COMMON,
-        &[value("links")
-            .is(Form::Count, "The parallel links between two neighbours.")
-            .or("1")
-            .checked_by(Code::ScaleUp)],
-        parts::LINK_QUALITY,
-    ],
+    arguments: &[kind(&["mesh", "ring"]).checked_by(Code::ScaleUp)],
+    properties: &[COMMON, &[LINKS.checked_by(Code::ScaleUp)], parts::LINK_QUALITY],
     children: &[&BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up mesh speed=\"64GB/s\"")
 };
 
 pub const TORUS: Spec = Spec {
     meaning: "Links the accelerators of a domain in a grid that wraps round.",
-    arguments: &[word("kind", &["torus"])
-        .is(Form::Name, "The kind of wiring.")
-        .checked_by(Code::ScaleUp)],
+    arguments: &[kind(&["torus"]).checked_by(Code::ScaleUp)],
     properties: &[
         COMMON,
         &[
@@ -76,10 +70,7 @@ pub const TORUS: Spec = Spec {
                 .is(Form::Shape, "The accelerators along each axis.")
                 .required()
                 .checked_by(Code::ScaleUp),
-            value("links")
-                .is(Form::Count, "The parallel links between two neighbours.")
-                .or("1")
-                .checked_by(Code::ScaleUp),
+            LINKS.checked_by(Code::ScaleUp),
         ],
         parts::LINK_QUALITY,
     ],
@@ -97,18 +88,13 @@ const SECOND_LEVEL: &[Field] = &[
         .is(Form::Rate, "The rate of one link between hosts.")
         .or("That within a host")
         .unobservable(OUTSIDE),
-    value("links")
-        .is(Form::Count, "The parallel links between two neighbours.")
-        .or("1")
-        .unobservable(OUTSIDE),
+    LINKS.unobservable(OUTSIDE),
 ];
 
 const BETWEEN_HOSTS: Spec = Spec {
     meaning: "Links like accelerators of several hosts. The first level then lies \
               within each host.",
-    arguments: &[word("kind", &["ring", "mesh"])
-        .is(Form::Name, "The kind of wiring.")
-        .unobservable(OUTSIDE)],
+    arguments: &[kind(&["ring", "mesh"]).unobservable(OUTSIDE)],
     properties: &[SECOND_LEVEL],
     ..Spec::new("between-hosts", "between-hosts ring hosts=4 speed=\"64GB/s\"")
 };
@@ -116,9 +102,7 @@ const BETWEEN_HOSTS: Spec = Spec {
 const UPPER_SWITCHES: Spec = Spec {
     meaning: "Gives each of a host's scale-up switches a set of switches above it, \
               which all hosts share.",
-    arguments: &[word("kind", &["switched"])
-        .is(Form::Name, "The kind of wiring.")
-        .unobservable(OUTSIDE)],
+    arguments: &[kind(&["switched"]).unobservable(OUTSIDE)],
     properties: &[
         SECOND_LEVEL,
         &[
@@ -134,9 +118,7 @@ const UPPER_SWITCHES: Spec = Spec {
 
 pub const GRAPH: Spec = Spec {
     meaning: "Links the accelerators of a domain directly, as listed.",
-    arguments: &[word("kind", &["graph"])
-        .is(Form::Name, "The kind of wiring.")
-        .checked_by(Code::ScaleUp)],
+    arguments: &[kind(&["graph"]).checked_by(Code::ScaleUp)],
     properties: &[COMMON, parts::LINK_QUALITY],
     children: &[&LINK, &BETWEEN_HOSTS],
     ..Spec::new("scale-up", "scale-up graph speed=\"50GB/s\" { link 0 1 count=4; }")
@@ -229,11 +211,8 @@ fn direct(reader: Reader, size: u32, speed: Rate) -> Option<Vec<Edge>> {
     let count = reader.count_or_one("links", limits::PARALLEL_LINKS).value;
     let pairs =
         (0..size).flat_map(|from| (from + 1..size).map(move |to| Edge { from, to, count, speed }));
-    Some(
-        pairs
-            .filter(|edge| lengths.as_ref().is_none_or(|lengths| are_neighbours(edge, lengths)))
-            .collect(),
-    )
+    let is_linked = |edge: &Edge| lengths.as_ref().is_none_or(|axes| are_neighbours(edge, axes));
+    Some(pairs.filter(is_linked).collect())
 }
 
 fn torus_axes(reader: Reader, size: u32) -> Option<Vec<u32>> {
@@ -334,12 +313,8 @@ fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
             let earlier = edges.insert((from, to), (link.span(), Edge { from, to, count, speed }));
             if from == to || earlier.is_some() {
                 let earlier = earlier.map(|(span, _)| span);
-                link.report(model::bad_pair(
-                    &from.to_string(),
-                    &to.to_string(),
-                    link.span(),
-                    earlier,
-                ));
+                let (from, to) = (from.to_string(), to.to_string());
+                link.report(model::bad_pair(&from, &to, link.span(), earlier));
                 break;
             }
         }

@@ -175,20 +175,23 @@ pub struct Spec {
 
 impl Spec {
     pub const fn new(name: &'static str, example: &'static str) -> Self {
-        let (arguments, properties, children) = (&[], &[], &[]);
-        let (repeats, variadic, open) = (false, false, false);
         Self {
             name,
             meaning: "",
             example,
-            arguments,
-            properties,
-            children,
-            repeats,
-            variadic,
-            open,
+            arguments: &[],
+            properties: &[],
+            children: &[],
+            repeats: false,
+            variadic: false,
+            open: false,
             unobservable: None,
         }
+    }
+
+    /// The help for a wrong use.
+    pub fn usage(&self) -> String {
+        format!("write it like `{}`", self.example)
     }
 
     pub fn property(&self, name: &str) -> Option<Field> {

@@ -67,6 +67,12 @@ impl<'a> Scope<'a> {
         !self.shared.incomplete.get()
     }
 
+    /// Those of `names` that are bound, with their values.
+    pub fn values<'n>(&self, names: impl Iterator<Item = &'n str>) -> IndexMap<String, Value> {
+        let bound = |name: &str| Some((name.to_owned(), self.bindings.get(name)?.value.clone()?));
+        names.filter_map(bound).collect()
+    }
+
     /// Reads an entry as a number, quantity or boolean.
     pub fn read<T: FromValue>(&self, entry: &Entry) -> Option<Spanned<T>> {
         let value = self.compute(&*self.expression(entry)?, entry.span).value?;
@@ -116,13 +122,10 @@ impl<'a> Scope<'a> {
             _ if !self.sink().is_sound(entry.span) => None,
             Literal::Number(number, _) => Some(Cow::Owned(Expr::Literal(Value::number(*number)))),
             Literal::Bool(truth) => Some(Cow::Owned(Expr::Literal(Value::Bool(*truth)))),
-            Literal::String { .. } => self.sink().accept(
-                entry
-                    .parse(reading)?
-                    .as_ref()
-                    .map(Cow::Borrowed)
-                    .map_err(|error| error.clone().at(entry.span)),
-            ),
+            Literal::String { .. } => {
+                let parsed = entry.parse(reading)?.as_ref().map(Cow::Borrowed);
+                self.sink().accept(parsed.map_err(|error| error.clone().at(entry.span)))
+            }
             Literal::Invalid => None,
         }
     }

@@ -22,9 +22,7 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
     let found = slices.iter().find(|slice| slice.shape.as_ref() == Some(&shape.value));
     let (Some(offered), Some(slice), Some(accelerators)) = (offered, found, &system.accelerators)
     else {
-        let error = || offering::unknown_shape(&shape.value, slices);
-        reader.scope.sink().report_lazily(shape.span, error);
-        return None;
+        return reader.fail_lazily(shape.span, || offering::unknown_shape(&shape.value, slices));
     };
     let Some(speed) = offered.speed else {
         let error =
@@ -42,24 +40,17 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
             locality: Locality { names: nics.locality.names.clone(), ..Locality::default() },
             ..*nics
         });
+        let locality = Locality::default();
         Arc::new(System {
-            accelerators: Some(Accelerators {
-                model,
-                count,
-                partitions: None,
-                locality: Locality::default(),
-            }),
+            accelerators: Some(Accelerators { model, count, partitions: None, locality }),
             nics: nics.collect(),
             offering: system.offering.clone(),
             ..System::bare(&system.name, system.span)
         })
     };
+    let is_full_size = slice.chips_per_host == accelerators.count.value;
     Some(SliceOfHosts {
-        system: if slice.chips_per_host == accelerators.count.value {
-            system.clone()
-        } else {
-            smaller()
-        },
+        system: if is_full_size { system.clone() } else { smaller() },
         hosts: shape.span.holding(slice.hosts),
         torus: Torus {
             kind: "torus",

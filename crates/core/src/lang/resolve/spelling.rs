@@ -71,7 +71,7 @@ impl<'a> SpellChecker<'a> {
     }
 
     fn remember_references(&mut self, node: &Node, spec: &Spec) {
-        for field in spec.arguments.iter().copied().chain(spec.all_properties()) {
+        for field in spec.fields() {
             if let FieldKind::Reference(definition) = field.kind
                 && let Some(entry) = node.entry(field.name)
                 && let Some(name) = entry.string().filter(|name| !name.contains("${"))
@@ -110,19 +110,14 @@ impl<'a> SpellChecker<'a> {
         });
 
         // An unknown entry is most likely the missing one, misspelled.
-        let fields = spec.arguments.iter().map(|field| (*field, true));
-        let fields = fields.chain(spec.all_properties().map(|field| (field, false)));
-        for (field, is_argument) in fields.filter(|(field, _)| field.required && all_known) {
+        for field in spec.fields().filter(|field| field.required && all_known) {
             if node.entry(field.name).is_none() {
-                let shown = if is_argument {
-                    field.name.to_uppercase()
-                } else {
-                    format!("`{}=`", field.name)
+                let shown = match spec.property(field.name) {
+                    Some(_) => format!("`{}=`", field.name),
+                    None => field.name.to_uppercase(),
                 };
                 let message = format!("`{}` lacks its {shown}", spec.name);
-                self.report(
-                    Diagnostic::error("schema::missing", message).at(head).help(like(spec)),
-                );
+                self.report(head.error("schema::missing", message).help(spec.usage()));
             }
         }
     }
@@ -163,10 +158,6 @@ pub fn unknown_word(field: &str, typed: &str, choices: &[&str]) -> Diagnostic {
     Diagnostic::error("schema::unknown-word", message).help(words::suggest(typed, choices))
 }
 
-fn like(spec: &Spec) -> String {
-    format!("write it like `{}`", spec.example)
-}
-
 fn spec_for(node: &Node, parent: &Spec) -> Result<&'static Spec, Diagnostic> {
     let named = || parent.children.iter().copied().filter(|spec| spec.name == node.name);
     let Some(first) = named().next() else { return Err(unknown_node(node, parent)) };
@@ -177,7 +168,7 @@ fn spec_for(node: &Node, parent: &Spec) -> Result<&'static Spec, Diagnostic> {
         let message = format!("`{}` lacks its kind: {}", node.name, words::list(choices));
         return Err(Diagnostic::error("schema::missing", message)
             .at(node.head())
-            .help(like(first)));
+            .help(first.usage()));
     };
     let typed = argument.string().unwrap_or_default();
     let chosen = named().find(|spec| kinds(spec).contains(&typed));
@@ -194,7 +185,7 @@ fn unknown_node(node: &Node, parent: &Spec) -> Diagnostic {
     } else if let Some(home) = parent.children.iter().find(holds) {
         format!("`{name}` belongs inside `{} {{ ... }}`", home.name)
     } else if choices.is_empty() {
-        format!("`{}` takes no children; {}", parent.name, like(parent))
+        format!("`{}` takes no children; {}", parent.name, parent.usage())
     } else {
         words::suggest(name, choices)
     };
@@ -214,12 +205,12 @@ fn property_field(key: &str, span: Span, spec: &Spec) -> Result<Field, Diagnosti
             "parameters and lets always exist; choose a value with `if(c, a, b)`".to_owned()
         }
         None if key == "when" => return Ok(super::schema::WHEN),
-        None if is_argument => format!("leave out `{key}=`; {}", like(spec)),
+        None if is_argument => format!("leave out `{key}=`; {}", spec.usage()),
         None if spec.open => return Ok(Field::new("", FieldKind::Any)),
         None if spec.children.iter().any(|child| child.name == key) => {
             format!("`{key}` is a node: write it on its own line inside the braces")
         }
-        None if spec.properties.is_empty() => like(spec),
+        None if spec.properties.is_empty() => spec.usage(),
         None => words::suggest(key, spec.all_properties().map(|field| field.name)),
     };
     let message = format!("`{}` has no property {}", spec.name, words::quote(key));
@@ -233,7 +224,7 @@ fn repeated_property(key: &str, first: Span, second: Span) -> Diagnostic {
 fn extra_argument(entry: &Entry, spec: &Spec) -> Diagnostic {
     let help = match entry.string().filter(|typed| spec.property(typed).is_some()) {
         Some(key) => format!("a property is written `{key}=VALUE`"),
-        None => like(spec),
+        None => spec.usage(),
     };
     let message = format!("`{}` does not take this argument", spec.name);
     Diagnostic::error("schema::extra-argument", message).at(entry.span).help(help)

@@ -142,11 +142,8 @@ pub fn read<'a>(
     let units = lineage.iter().find_map(|ancestor| parts::units(*ancestor));
     let chips = accelerators.as_ref().map(|accelerators| accelerators.count);
     let is_known = chips.is_some() || body.child("accelerators").is_none();
-    let offering = if is_known {
-        offering::read(&body, chips, &parts.slice_budget)
-    } else {
-        Default::default()
-    };
+    let offering = is_known.then(|| offering::read(&body, chips, &parts.slice_budget));
+    let offering = offering.unwrap_or_default();
     let layout = layout::read(&body);
     let (name, span) = (name.to_owned(), reader.span());
     let system =
@@ -221,22 +218,18 @@ fn nics(reader: Reader) -> Option<Nics> {
     let (group, speed) = (reader.name("group").map(|group| group.value), reader.get("speed"));
     let count = reader.count_up_to("count", limits::PER_HOST)?;
     let ports = reader.count_or_one("ports", limits::PER_HOST / count.value);
-    let locality = layout::locality(reader, count);
-    let (link_layer, pci_ids) = (parts::link_layer(reader), parts::pci_ids(reader));
-    let serves_host =
-        reader.choice("serves", &[("accelerators", false), ("host", true)]) == Some(true);
-    let (span, cages) = (reader.span(), parts::cages(reader, count.value * ports.value));
+    let serves = [("accelerators", false), ("host", true)];
     Some(Nics {
         group,
-        span,
+        span: reader.span(),
         count,
         ports,
-        cages,
         speed,
-        link_layer,
-        pci_ids,
-        serves_host,
-        locality,
+        locality: layout::locality(reader, count),
+        link_layer: parts::link_layer(reader),
+        pci_ids: parts::pci_ids(reader),
+        serves_host: reader.choice("serves", &serves) == Some(true),
+        cages: parts::cages(reader, count.value * ports.value),
     })
 }
 

@@ -46,23 +46,17 @@ pub const FABRIC: Spec = Spec {
 pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -> Option<Torus> {
     let kind = reader.choice("kind", &[("torus", "torus"), ("mesh", "mesh"), ("ring", "ring")])?;
     let (stated, speed) = (reader.get::<Shape>("shape"), reader.value("speed"));
-    let (links, quality) = (
-        reader.count_or_one("links", crate::limits::PARALLEL_LINKS).value,
-        parts::link_quality(reader, LinkQuality::default()),
-    );
+    let links = reader.count_or_one("links", crate::limits::PARALLEL_LINKS).value;
+    let quality = parts::link_quality(reader, LinkQuality::default());
     reader.sound()?;
-    let shape = if kind == "ring" {
-        stated
-    } else {
-        stated.or(slice.and_then(|slice| slice.shape.clone()))
-    };
+    let of_slice = if kind == "ring" { None } else { slice.and_then(|slice| slice.shape.clone()) };
+    let shape = stated.or(of_slice);
     let axes = shape.as_ref().map_or(1, |shape| shape.value.axes().len());
     match &shape {
         None if kind != "ring" => {
             let error =
                 Diagnostic::error("schema::missing", format!("a {kind} needs its `shape=`"));
-            return reader
-                .fail(error.at(reader.span()).help(format!("write it like `{}`", FABRIC.example)));
+            return reader.fail(error.at(reader.span()).help(FABRIC.usage()));
         }
         Some(shape) if kind == "ring" && axes > 1 => {
             let error = Diagnostic::error("schema::misplaced", "a ring has one axis");
@@ -98,39 +92,29 @@ pub fn twist(reader: Reader) -> Option<Span> {
 pub fn wrap(reader: Reader, axes: Option<usize>) -> Option<Wrap> {
     let typed = reader.text("wrap")?;
     let items: Vec<&str> = typed.value.split(',').map(str::trim).collect();
-    let per_axis = || {
-        let letters = &["x", "y", "z"][..axes?.min(3)];
+    let per_axis = |axes: usize| {
+        let letters = &["x", "y", "z"][..axes.min(3)];
         if items.iter().all(|item| letters.contains(item)) {
-            return Some(
-                (0..axes?)
-                    .map(|axis| letters.get(axis).is_some_and(|l| items.contains(l)))
-                    .collect(),
-            );
+            let is_named = |axis| letters.get(axis).is_some_and(|letter| items.contains(letter));
+            return Some((0..axes).map(is_named).collect());
         }
-        items
-            .iter()
-            .map(|item| item.parse().ok())
-            .collect::<Option<Vec<bool>>>()
-            .filter(|each| Some(each.len()) == axes)
+        let wraps: Vec<bool> = items.iter().map(|item| item.parse().ok()).collect::<Option<_>>()?;
+        (wraps.len() == axes).then_some(wraps)
     };
+    let length = typed.value.strip_prefix("length-").and_then(|digits| digits.parse().ok());
     let wrap = match typed.value.as_str() {
         "all" | "true" => Some(Wrap::All),
         "none" | "false" => Some(Wrap::None),
         "whole-cubes" => Some(Wrap::WholeCubes),
-        other => other
-            .strip_prefix("length-")
-            .and_then(|n| n.parse().ok().filter(|&n| n > 2))
-            .map(Wrap::AtLength)
-            .or_else(|| per_axis().map(Wrap::Axes)),
+        _ if let Some(length @ 3..) = length => Some(Wrap::AtLength(length)),
+        _ => axes.and_then(per_axis).map(Wrap::Axes),
     };
     wrap.or_else(|| {
         let message = format!("{} does not say which axes wrap", words::quote(&typed.value));
-        let lists = if axes.is_some() {
-            "; or name the axes, as \"x,z\" or \"true,false,true\""
-        } else {
-            ""
-        };
-        let help = format!("the rules are all, none, whole-cubes and length-N{lists}");
+        let mut help = "the rules are all, none, whole-cubes and length-N".to_owned();
+        if axes.is_some() {
+            help += "; or name the axes, as \"x,z\" or \"true,false,true\"";
+        }
         reader.fail(Diagnostic::error("schema::unknown-word", message).at(typed.span).help(help))
     })
 }

@@ -77,9 +77,11 @@ pub fn parse_template(text: &str) -> Result<Expr, Diagnostic> {
 /// Reads text that is wholly a quantity, ratio or shape as that, and any other as text.
 /// A length stays text until it is used as one, since names such as `10m` always were text.
 pub fn typed_literal(text: &str) -> Result<Value, Diagnostic> {
-    match any_literal(text)? {
-        Value::Quantity(_, Dimension::Length) => Ok(Value::Text(text.into())),
-        value => Ok(value),
+    let pair = Grammar::parse(Rule::literal, text).ok().and_then(|mut pairs| pairs.next());
+    match pair.map(literal) {
+        None | Some(Ok(Value::Quantity(_, Dimension::Length))) => Ok(Value::Text(text.into())),
+        Some(Err(error)) if error.code == "value::unit" => Ok(Value::Text(text.into())),
+        Some(result) => result,
     }
 }
 
@@ -90,18 +92,6 @@ pub fn length_of_text(value: Value) -> Value {
     match quantity::quantity(digits.trim(), unit.trim()) {
         Ok(length @ Value::Quantity(_, Dimension::Length)) => length,
         _ => value,
-    }
-}
-
-fn any_literal(text: &str) -> Result<Value, Diagnostic> {
-    let as_text = || Ok(Value::Text(text.into()));
-    let Some(pair) = Grammar::parse(Rule::literal, text).ok().and_then(|mut pairs| pairs.next())
-    else {
-        return as_text();
-    };
-    match literal(pair) {
-        Err(error) if error.code == "value::unit" => as_text(),
-        result => result,
     }
 }
 

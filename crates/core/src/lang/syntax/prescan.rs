@@ -74,16 +74,12 @@ impl Scan<'_> {
                 Piece::LineComment | Piece::BlockComment => self.safe[bytes].fill(b' '),
                 Piece::UnclosedComment => {
                     let help = "add `*/`; comments nest, so each `/*` inside needs one too";
-                    return Err(self.broken(
-                        start..start + 2,
-                        "this comment is never closed",
-                        help,
-                    ));
+                    return self.broken(start..start + 2, "this comment is never closed", help);
                 }
                 Piece::Slashdash => {
                     if self.slashdash.replace(start).is_some() {
                         let help = "one `/-` removes the next node, entry or block";
-                        return Err(self.broken(bytes, "`/-` follows another `/-`", help));
+                        return self.broken(bytes, "`/-` follows another `/-`", help);
                     }
                 }
                 Piece::Continuation => continued = true,
@@ -91,11 +87,8 @@ impl Scan<'_> {
                 Piece::Close => self.close_block()?,
                 Piece::Quoted => self.push(Token { bytes, bare: false })?,
                 Piece::UnclosedString { opener } => {
-                    return Err(self.broken(
-                        start..start + opener,
-                        "this string is never closed",
-                        "add a closing `\"`",
-                    ));
+                    let help = "add a closing `\"`";
+                    return self.broken(start..start + opener, "this string is never closed", help);
                 }
                 Piece::Word if self.is_hash_comment(start) => {
                     let error =
@@ -111,7 +104,7 @@ impl Scan<'_> {
         self.end_node();
         match self.open.last() {
             Some(&Brace { at, .. }) => {
-                Err(self.broken(at..at + 1, "this `{` is never closed", "add a `}`"))
+                self.broken(at..at + 1, "this `{` is never closed", "add a `}`")
             }
             None => Ok(()),
         }
@@ -121,8 +114,8 @@ impl Scan<'_> {
         Span::new(self.file, bytes)
     }
 
-    fn broken(&self, bytes: Range<usize>, message: &str, help: &str) -> Diagnostic {
-        Diagnostic::error("syntax::structure", message).at(self.span(bytes)).help(help)
+    fn broken(&self, bytes: Range<usize>, message: &str, help: &str) -> Result<(), Diagnostic> {
+        Err(self.span(bytes).error("syntax::structure", message).help(help))
     }
 
     fn end_entries(&mut self) {
@@ -162,7 +155,7 @@ impl Scan<'_> {
         }
         if self.node.is_empty() && !std::mem::take(&mut self.follows_block) {
             let help = "put the `{` on the same line as its node";
-            return Err(self.broken(brace, "this `{` belongs to no node", help));
+            return self.broken(brace, "this `{` belongs to no node", help);
         }
         self.end_entries();
         self.open.push(Brace { at: self.at, slashdash });
@@ -173,7 +166,7 @@ impl Scan<'_> {
         self.end_node();
         let Some(brace) = self.open.pop() else {
             let help = "remove it, or add the `{` that it should close";
-            return Err(self.broken(self.at..self.at + 1, "this `}` closes nothing", help));
+            return self.broken(self.at..self.at + 1, "this `}` closes nothing", help);
         };
         if let Some(start) = brace.slashdash {
             self.safe[start..=self.at].fill(b' ');
@@ -186,19 +179,15 @@ impl Scan<'_> {
         let word = &self.text[bytes.clone()];
         if word.chars().any(char::is_control) {
             let help = "remove it, and save the file as UTF-8 text";
-            return Err(self.broken(bytes, "a control character stands here", help));
+            return self.broken(bytes, "a control character stands here", help);
         }
         if let Some(name) = word.chars().find_map(words::invisible) {
             let help = "remove it; it often comes with text that is pasted from a document";
-            return Err(self.broken(bytes, &format!("{name} stands here"), help));
+            return self.broken(bytes, &format!("{name} stands here"), help);
         }
         if (word == "r" || word.ends_with("=r")) && opens_string(&self.text[bytes.end..]) {
             let help = "drop the `r`: a raw string is written #\"like this\"#";
-            return Err(self.broken(
-                bytes.end - 1..bytes.end + 1,
-                "this is a KDL v1 raw string",
-                help,
-            ));
+            return self.broken(bytes.end - 1..bytes.end + 1, "this is a KDL v1 raw string", help);
         }
         self.push(Token { bytes, bare: true })
     }
@@ -206,7 +195,7 @@ impl Scan<'_> {
     fn push(&mut self, token: Token) -> Result<(), Diagnostic> {
         if self.follows_block {
             let help = "start a new line for a node, or move an entry ahead of the `{`";
-            return Err(self.broken(token.bytes, "this follows the block of a node", help));
+            return self.broken(token.bytes, "this follows the block of a node", help);
         }
         if let Some(slashdash) = self.slashdash.take() {
             let Some(last) = self.node.last() else {
@@ -217,7 +206,7 @@ impl Scan<'_> {
             let (before, after) = (&self.text[last.bytes.clone()], &self.text[token.bytes.clone()]);
             if before.ends_with('=') || after.starts_with('=') {
                 let help = "put it ahead of the property's name";
-                return Err(self.broken(slashdash..slashdash + 2, "`/-` splits a property", help));
+                return self.broken(slashdash..slashdash + 2, "`/-` splits a property", help);
             }
             self.removed_entries.push(RemovedEntry { slashdash, first_token: self.node.len() });
         }

@@ -12,10 +12,10 @@ pub fn number(digits: &str) -> Result<Number, Diagnostic> {
 
 pub fn quantity(digits: &str, unit: &str) -> Result<Value, Diagnostic> {
     let (scale, dimension) = match meaning(unit) {
-        Some(Meaning::Clear(scale, dimension)) => (Number::from(scale), dimension),
-        Some(Meaning::Length { micrometres }) => {
-            (Number::new(micrometres, 1_000_000), Dimension::Length)
+        Some(Meaning::Clear(scale, Dimension::Length)) => {
+            (Number::new(scale, 1_000_000), Dimension::Length)
         }
+        Some(Meaning::Clear(scale, dimension)) => (Number::from(scale), dimension),
         Some(Meaning::BitsOrBytes { bits, bytes }) => {
             let message = format!("`{digits}{unit}` may be bits or bytes");
             let help = match bits {
@@ -56,9 +56,12 @@ fn out_of_range(digits: &str) -> Diagnostic {
 }
 
 enum Meaning {
+    /// The scale of a length is in micrometres.
     Clear(i128, Dimension),
-    Length { micrometres: i128 },
-    BitsOrBytes { bits: Option<String>, bytes: String },
+    BitsOrBytes {
+        bits: Option<String>,
+        bytes: String,
+    },
 }
 
 fn meaning(unit: &str) -> Option<Meaning> {
@@ -74,11 +77,11 @@ fn meaning(unit: &str) -> Option<Meaning> {
         "M" => (1_000_000, Dimension::Rate),
         "G" => (1_000_000_000, Dimension::Rate),
         "T" => (1_000_000_000_000, Dimension::Rate),
-        "mm" => return Some(Meaning::Length { micrometres: 1_000 }),
-        "cm" => return Some(Meaning::Length { micrometres: 10_000 }),
-        "ft" => return Some(Meaning::Length { micrometres: 304_800 }),
-        "m" => return Some(Meaning::Length { micrometres: 1_000_000 }),
-        "km" => return Some(Meaning::Length { micrometres: 1_000_000_000 }),
+        "mm" => (1_000, Dimension::Length),
+        "cm" => (10_000, Dimension::Length),
+        "ft" => (304_800, Dimension::Length),
+        "m" => (1_000_000, Dimension::Length),
+        "km" => (1_000_000_000, Dimension::Length),
         _ => return data_unit(unit),
     };
     Some(Meaning::Clear(scale, dimension))

@@ -189,11 +189,7 @@ impl Converter<'_> {
                 number.map_or(Literal::Invalid, |n| Literal::Number(n, spelling.to_owned()))
             }
         };
-        Entry {
-            key: entry.name().map(|name| name.value().to_owned()),
-            literal,
-            span,
-            parsed: Arc::default(),
-        }
+        let key = entry.name().map(|name| name.value().to_owned());
+        Entry { key, literal, span, parsed: Arc::default() }
     }
 }

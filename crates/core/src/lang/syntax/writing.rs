@@ -60,12 +60,12 @@ pub fn quoted_list<S: AsRef<str>>(names: &[S]) -> String {
 /// Lines of a comment. The text must be printable ASCII, since KDL knows many line breaks.
 pub fn comment(text: &str, depth: usize) -> String {
     let start = format!("{}//", INDENT.repeat(depth));
-    let mut lines = vec![start.clone()];
+    let (mut full_lines, mut line) = (String::new(), start.clone());
     for word in text.split(|c: char| !c.is_ascii_graphic()).filter(|word| !word.is_empty()) {
-        if lines[lines.len() - 1].len() + 1 + word.len() > LINE_WIDTH {
-            lines.push(start.clone());
+        if line.len() + 1 + word.len() > LINE_WIDTH {
+            full_lines += &(std::mem::replace(&mut line, start.clone()) + "\n");
         }
-        lines.last_mut().into_iter().for_each(|line| *line += &format!(" {word}"));
+        line += &format!(" {word}");
     }
-    lines.join("\n") + "\n"
+    full_lines + &line + "\n"
 }

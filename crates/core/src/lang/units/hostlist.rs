@@ -107,10 +107,9 @@ impl Hostlist {
 
     /// The index of `name`, found without expanding the list.
     pub fn position(&self, name: &str) -> Option<u32> {
-        let all = self
-            .patterns
-            .iter()
-            .filter_map(|(before, parts)| Some(before + position(parts, name)? as u32));
+        let in_pattern =
+            |(before, parts): &(u32, Vec<Part>)| Some(before + position(parts, name)? as u32);
+        let all = self.patterns.iter().filter_map(in_pattern);
         all.filter_map(|index| index.checked_sub(self.skipped)).find(|&index| index < self.len)
     }
 

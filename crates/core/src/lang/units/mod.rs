@@ -17,7 +17,7 @@ pub use hostlist::Hostlist;
 pub use id_set::IdSet;
 pub(crate) use index::index_type;
 pub use names::{Fields, fold_names, is_plain_name, natural_order, split_number};
-pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, to_f64};
+pub use number::{Number, decimal, divisors, largest, parse_decimal, significant, starts, to_f64};
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;
 pub use tally::{tally, usual};

@@ -41,6 +41,11 @@ pub fn to_f64(number: Number) -> f64 {
     *number.numer() as f64 / *number.denom() as f64
 }
 
+/// Where each of some lengths starts, if they are laid end to end from 0.
+pub fn starts(lengths: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+    lengths.scan(0, |next, length| Some(std::mem::replace(next, *next + length)))
+}
+
 /// The divisors of `n`, ascending.
 pub fn divisors(n: u64) -> Vec<u64> {
     let small = (1..=n.isqrt()).filter(|d| n.is_multiple_of(*d));

@@ -135,11 +135,10 @@ impl PciPattern {
     }
 
     pub fn matches(self, address: Pci) -> bool {
+        let slot = (address.device, address.function);
         self.bus == address.bus
             && self.domain.is_none_or(|domain| domain == address.domain)
-            && self
-                .device_and_function
-                .is_none_or(|stated| stated == (address.device, address.function))
+            && self.device_and_function.is_none_or(|stated| stated == slot)
     }
 }
 

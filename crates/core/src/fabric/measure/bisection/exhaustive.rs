@@ -84,7 +84,7 @@ impl Search<'_> {
             }
             let before = self.pulls.clone();
             for (other, weight) in problem.edges(vertex) {
-                self.pulls[other] = self.pulls[other] + problem.pull_of(vertex, on_first, weight);
+                self.pulls[other] += problem.pull_of(vertex, on_first, weight);
             }
             self.is_decided[vertex] = true;
             self.decide(Branch {

@@ -57,12 +57,12 @@ impl Problem {
         let members = &topology.members;
         let hosts = if splits_chips(topology) { members.endpoints } else { members.hosts };
         let has_direct_links = topology.structure().endpoints_forward;
-        let own_vertices = if has_direct_links { hosts } else { 0 };
+        let host_vertices = if has_direct_links { hosts } else { 0 };
         let fits = |size: usize| size as u64 <= limits::CUT_GRAPH_SIZE;
-        fits((labels.count + own_vertices) as usize).then_some(())?;
+        fits((labels.count + host_vertices) as usize).then_some(())?;
         let mut graph = UnGraph::default();
         (0..labels.count).for_each(|_| _ = graph.add_node(1));
-        (0..own_vertices).for_each(|_| _ = graph.add_node(2));
+        (0..host_vertices).for_each(|_| _ = graph.add_node(2));
         let vertex_of = |device| match topology.switch_number(device) {
             Some(switch) => labels.of_switch[switch as usize],
             None => labels.count + host_of(topology, &members.endpoint(device)),
@@ -106,11 +106,8 @@ impl Problem {
             };
             examples.push(endpoint);
             for (to, rate) in links.drain(..).filter(|&(to, _)| NodeIndex::from(to) != host) {
-                graph.add_edge(
-                    host,
-                    to.into(),
-                    if to < labels.count { 2 * rate.0 } else { rate.0 },
-                );
+                let weight = if to < labels.count { 2 * rate.0 } else { rate.0 };
+                graph.add_edge(host, to.into(), weight);
             }
             fits(graph.edge_count().max(graph.node_count())).then_some(())?;
         }
@@ -163,13 +160,9 @@ impl Problem {
     }
 }
 
-impl std::ops::Add for Pull {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            on_first: self.on_first + other.on_first,
-            on_second: self.on_second + other.on_second,
-        }
+impl std::ops::AddAssign for Pull {
+    fn add_assign(&mut self, other: Self) {
+        self.on_first += other.on_first;
+        self.on_second += other.on_second;
     }
 }

@@ -31,13 +31,11 @@ pub fn low_cost(problem: &Problem, topology: &Topology) -> Cost {
         }
         Arrangement::Groups => orders.push(by_key(&|host| first_switch(topology, host).index)),
         Arrangement::Direct(lengths) => {
-            let strides = lengths
-                .iter()
-                .scan(1, |stride, length| Some(std::mem::replace(stride, *stride * length)));
-            let digit = |(stride, length): (u32, &u32)| {
-                by_key(&|host| first_switch(topology, host).block / stride % length)
-            };
-            orders.extend(strides.zip(lengths).map(digit));
+            let mut stride = 1;
+            for length in lengths {
+                orders.push(by_key(&|host| first_switch(topology, host).block / stride % length));
+                stride *= length;
+            }
         }
         Arrangement::Tiers | Arrangement::Grids | Arrangement::Irregular => {}
     }
@@ -107,10 +105,11 @@ impl<'a> Split<'a> {
     }
 
     fn pull_from(&self, vertex: usize, counts: impl Fn(usize) -> bool) -> Pull {
-        let edges = self.problem.edges(vertex).filter(|&(other, _)| counts(other));
-        let pulls =
-            edges.map(|(other, weight)| self.problem.pull_of(other, self.on_first[other], weight));
-        pulls.fold(Pull::default(), |sum, pull| sum + pull)
+        let mut pull = Pull::default();
+        for (other, weight) in self.problem.edges(vertex).filter(|&(other, _)| counts(other)) {
+            pull += self.problem.pull_of(other, self.on_first[other], weight);
+        }
+        pull
     }
 
     fn penalty(&self, vertex: usize) -> i128 {
@@ -125,11 +124,11 @@ impl<'a> Split<'a> {
                 break;
             }
         }
-        let own_edges = |vertex| {
+        let to_earlier = |vertex| {
             let pull = self.pull_from(vertex, |other| other < vertex);
             self.problem.cost_at(vertex, self.on_first[vertex], pull)
         };
-        (0..self.problem.len()).map(own_edges).sum()
+        (0..self.problem.len()).map(to_earlier).sum()
     }
 
     fn settle_switches(&mut self) -> bool {

@@ -36,11 +36,8 @@ pub fn least_cost(problem: &Problem) -> Option<Cost> {
     for &Branch { vertex, parent, weight } in branches.iter().rev() {
         let table = std::mem::take(&mut tables[vertex]);
         let seen_from_parent: Vec<Cost> = if vertex < problem.switches {
-            table
-                .iter()
-                .zip(table.iter().rev())
-                .map(|(&same, &other)| same.min(other + weight))
-                .collect()
+            let both_sides = table.iter().zip(table.iter().rev());
+            both_sides.map(|(&same, &other)| same.min(other + weight)).collect()
         } else {
             let most = u64::from(problem.parts(vertex)) / unit;
             (0..=most).map(|units| weight * Cost::from(units * unit)).collect()

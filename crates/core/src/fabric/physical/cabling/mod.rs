@@ -94,7 +94,7 @@ impl<'a> Cabler<'a> {
         let mut cabling =
             Cabling { links: laid.collect(), parts: Vec::new(), longest: vec![None; tiers] };
         let (mut tally, mut troubles) = (Tally::default(), Troubles::default());
-        let mut bundle = Bundle { cages: self.cages, links: Vec::new(), own_cages: Vec::new() };
+        let mut bundle = Bundle { cages: self.cages, links: Vec::new(), cage_numbers: Vec::new() };
         let (mut best, mut trial) = (Purchase::default(), Purchase::default());
         for members in self.cages.bundles().chunk_by(|a, b| a.0 == b.0) {
             let [a, b] = cabling.links[members[0].1 as usize].devices;
@@ -122,16 +122,16 @@ impl<'a> Cabler<'a> {
         bundle.links.extend(links.map(|link| {
             (link, floor.map(|(room, floor)| room.run(floor, self.cages.devices(&link))))
         }));
-        bundle.own_cages.clear();
+        bundle.cage_numbers.clear();
         bundle
-            .own_cages
+            .cage_numbers
             .extend(bundle.links.iter().flat_map(|(link, _)| link.ends.map(|end| end.cage)));
-        bundle.own_cages.sort_unstable();
-        bundle.own_cages.dedup();
+        bundle.cage_numbers.sort_unstable();
+        bundle.cage_numbers.dedup();
     }
 
     fn rate(&self, bundle: &Bundle) -> Rate {
-        self.cages.all[bundle.own_cages[0] as usize].rate
+        self.cages.all[bundle.cage_numbers[0] as usize].rate
     }
 
     fn link_price(&self, bundle: &Bundle) -> Option<Price> {
@@ -169,11 +169,8 @@ impl<'a> Cabler<'a> {
         let mut has_preset_of_rate = false;
         let serves = |cable: &CableType| {
             let tier = |link: &CagedLink| &self.topology.tiers()[link.tier as usize].name;
-            cable.speed == rate
-                && bundle
-                    .links
-                    .iter()
-                    .all(|(link, _)| cable.serves(&self.topology.name, tier(link)))
+            let is_allowed = |link| cable.serves(&self.topology.name, tier(link));
+            cable.speed == rate && bundle.links.iter().all(|(link, _)| is_allowed(link))
         };
         for (kind, cable) in types.iter().enumerate().filter(|(_, cable)| serves(cable)) {
             match trial.of_type(bundle, kind, cable) {
@@ -195,11 +192,8 @@ impl<'a> Cabler<'a> {
         let first = members[0].1;
         match (best_rank, too_short) {
             (None, Some(kind)) => {
-                let runs = bundle
-                    .links
-                    .iter()
-                    .zip(members)
-                    .filter_map(|(&(_, run), &(_, at))| Some((run?, at, kind)));
+                let runs = bundle.links.iter().zip(members);
+                let runs = runs.filter_map(|(&(_, run), &(_, at))| Some((run?, at, kind)));
                 let runs = runs.filter(|&(run, ..)| run > reach(kind));
                 troubles.links_out_of_reach += runs.clone().count() as u64;
                 troubles.out_of_reach =
@@ -303,10 +297,8 @@ impl<'a> Cabler<'a> {
             let device = self.cages.all[*cage as usize].device;
             watts[device as usize] += module.price.watts();
         }
-        let price = purchase
-            .kind
-            .map(|kind| self.model.physical.cables[kind].price)
-            .or(self.link_price(bundle));
+        let declared = purchase.kind.map(|kind| self.model.physical.cables[kind].price);
+        let price = declared.or(self.link_price(bundle));
         let Some(power) = price.and_then(|price| price.power).map(Amount::from) else { return };
         for (&carrier, (link, _)) in purchase.carriers.iter().zip(&bundle.links) {
             let sharers = purchase.kind.map_or(1, |_| purchase.cables[carrier as usize].links);
@@ -317,9 +309,9 @@ impl<'a> Cabler<'a> {
     }
 
     fn list(&self, tally: Tally, cabling: &Cabling, lines: &mut Vec<Line>) {
-        let line = |kind, part: &str, quantity| Line {
+        let line = |kind, part: &str, quantity, price| Line {
             fabric: Some(self.topology.name.clone()),
-            ..Line::new(kind, part.to_owned(), quantity, Price::default())
+            ..Line::new(kind, part.to_owned(), quantity, price)
         };
         let mut cables = Vec::from_iter(tally.cables);
         cables.sort_by_key(|(key, _)| *key);
@@ -332,22 +324,15 @@ impl<'a> Cabler<'a> {
                     by_rate.power.map(|each| Amount::from(each).times(links)),
                 ),
             };
-            let cables = line(Kind::Cable, name, quantity);
+            let cables = line(Kind::Cable, name, quantity, Price::default());
             lines.push(Line { length, legs_paid_for: links, unit_cost, unit_watts, ..cables });
         }
         let mut modules = Vec::from_iter(tally.modules);
         modules.sort_by_key(|((name, mount), _)| (*mount, *name));
-        for ((name, mount), (quantity, module)) in
-            modules.into_iter().filter(|&(_, (quantity, _))| quantity > 0)
-        {
-            let (unit_cost, unit_watts) =
-                (module.price.cost.map(Amount::from), module.price.power.map(Amount::from));
-            lines.push(Line {
-                at: Some(mount),
-                unit_cost,
-                unit_watts,
-                ..line(Kind::Module, name, quantity)
-            });
+        modules.retain(|&(_, (quantity, _))| quantity > 0);
+        for ((name, mount), (quantity, module)) in modules {
+            lines
+                .push(Line { at: Some(mount), ..line(Kind::Module, name, quantity, module.price) });
         }
     }
 }

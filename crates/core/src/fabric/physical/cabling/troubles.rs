@@ -57,12 +57,8 @@ impl Cabler<'_> {
     fn describe_cages(&self, link: u32) -> String {
         let cage = |end| {
             let cage = self.cages.at(end);
-            format!(
-                "{} x {} in {}",
-                cage.positions,
-                cage.rate,
-                self.devices.type_of(cage.device).name
-            )
+            let part = &self.devices.type_of(cage.device).name;
+            format!("{} x {} in {part}", cage.positions, cage.rate)
         };
         let [a, b] = self.cages.links[link as usize].ends.map(cage);
         format!("a cage for {a} and one for {b}")
@@ -121,7 +117,7 @@ impl Cabler<'_> {
             let error = Diagnostic::error("physical::shared-cage", message)
                 .at(self.topology.span)
                 .help(help);
-            if self.model.physical.is_own {
+            if self.model.physical.is_users {
                 return Err(error);
             }
             warnings.push(error.into_warning());

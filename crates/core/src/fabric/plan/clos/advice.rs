@@ -26,9 +26,9 @@ fn most_that_fits(
 /// Points at the tier above, if its `count=` decides this tier's uplinks.
 fn uplink_labels(clos: &Clos, tier: usize) -> Vec<(Span, String)> {
     let upper = clos.rules.tiers.get(tier + 1).filter(|upper| upper.count.is_some());
-    Vec::from_iter(
-        upper.map(|upper| (upper.span, format!("takes {} uplinks", clos.sizes[tier].up))),
-    )
+    let label =
+        |upper: &model::Tier| (upper.span, format!("takes {} uplinks", clos.sizes[tier].up));
+    Vec::from_iter(upper.map(label))
 }
 
 /// Where fewer global links would make a pod's top tier fit.
@@ -44,21 +44,17 @@ pub fn on_global_links(clos: &Clos, index: usize) -> Option<Advice> {
     let switches = size.blocks * size.width;
     let room = switches * ports * u64::from(model.links_per_port(up.fastest.value));
     let needed = u64::from(others) * u64::from(links.value);
-    let mut fitting =
-        vec![format!("at most {} fit", count(room / u64::from(links.value) + 1, "pod"))];
-    fitting.extend(
-        (room >= others.into()).then(|| format!("global-links={} would", room / u64::from(others))),
-    );
+    let mut fitting = format!("at most {} fit", count(room / u64::from(links.value) + 1, "pod"));
+    if room >= others.into() {
+        fitting += &format!(", or global-links={} would", room / u64::from(others));
+    }
     let help = format!(
-        "a pod needs {others} x {} = {needed} global links, and its {} have room for {room}: {}",
+        "a pod needs {others} x {} = {needed} global links, and its {} have room for {room}: {fitting}",
         links.value,
-        count(switches, &format!("{} switch", tier.name)),
-        fitting.join(", or ")
+        count(switches, &format!("{} switch", tier.name))
     );
-    (1..needed).contains(&room).then(|| Advice {
-        labels: vec![(links.span, format!("to each of {}", count(others, "pod")))],
-        ..Advice::new(help)
-    })
+    let label = (links.span, format!("to each of {}", count(others, "pod")));
+    (1..needed).contains(&room).then(|| Advice::new(help).labelled([label]))
 }
 
 pub fn on_leaf_ports(clos: &Clos) -> Advice {
@@ -72,7 +68,7 @@ pub fn on_leaf_ports(clos: &Clos) -> Advice {
             format!("down={down} is the most that fits; or use fewer uplinks, or a larger switch")
         }
     };
-    Advice { labels, ..Advice::new(help) }
+    Advice::new(help).labelled(labels)
 }
 
 pub fn on_upper_ports(clos: &Clos, tier: usize, members: &Members) -> Advice {
@@ -89,25 +85,18 @@ pub fn on_upper_ports(clos: &Clos, tier: usize, members: &Members) -> Advice {
     let group = most_that_fits(clos, tier, size.fullest, |tier| &mut tier.group);
     if group > 0 && tier + 1 < clos.sizes.len() {
         let help = format!("{arithmetic} group={group} is the most that fits.");
-        return Advice { labels, ..Advice::new(help) };
+        return Advice::new(help).labelled(labels);
     }
     if clos.rules.above.is_some() && tier + 1 == clos.sizes.len() {
         let (uplinks, name) = (count(size.up, "uplink"), &clos.tiers[tier].name);
         let help = format!(
             "{arithmetic} It also has {uplinks} that leave the pod. Give `{name}` more switches, or the pod fewer uplinks."
         );
-        let if_hosts_fit = Box::new({
-            let help = help.clone();
-            move |holds: &str| format!("{help} {holds} in one pod.")
-        });
-        return Advice { labels, help, with_capacity: Some(if_hosts_fit) };
+        return Advice::new(&help).labelled(labels).or_with_capacity(help, " in one pod.");
     }
     let otherwise = "Spread them over more switches with `stripes=`, or use a larger switch.";
-    let if_hosts_fit = Box::new({
-        let arithmetic = arithmetic.clone();
-        move |holds: &str| format!("{arithmetic} {holds}; beyond that, add a tier.")
-    });
-    Advice { labels, help: format!("{arithmetic} {otherwise}"), with_capacity: Some(if_hosts_fit) }
+    let advice = Advice::new(format!("{arithmetic} {otherwise}")).labelled(labels);
+    advice.or_with_capacity(arithmetic, "; beyond that, add a tier.")
 }
 
 pub fn on_reach(clos: &Clos, members: &Members) -> Advice {
@@ -118,11 +107,7 @@ pub fn on_reach(clos: &Clos, members: &Members) -> Advice {
         let mut labels = vec![(top.span, format!("the top tier has {blocks} separate blocks"))];
         labels.extend(members.size_labels());
         let help = format!("add a tier above `{}` to join its blocks.", top.name);
-        let if_hosts_fit = Box::new({
-            let help = help.clone();
-            move |holds: &str| format!("{help} {holds}.")
-        });
-        return Advice { labels, help, with_capacity: Some(if_hosts_fit) };
+        return Advice::new(&help).labelled(labels).or_with_capacity(help, ".");
     }
     let rails = if declared.len() == 1 { Some(clos.rules.rails) } else { None };
     let splits = [
@@ -135,5 +120,5 @@ pub fn on_reach(clos: &Clos, members: &Members) -> Advice {
     });
     let help =
         "give the hosts a `scale-up` network to cross between them, or add a tier that joins them";
-    Advice { labels: labels.collect(), ..Advice::new(help) }
+    Advice::new(help).labelled(labels)
 }

@@ -4,7 +4,7 @@ use num_integer::Integer;
 
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::limits;
-use crate::model::{Clos, HostLine, PlanesBy, Role};
+use crate::model::{Clos, PlanesBy, Role};
 use crate::plan::leaves::{Seating, Side};
 use crate::plan::nics::HostNics;
 use crate::plan::ports::{append_lanes, count_lanes};
@@ -61,19 +61,17 @@ pub struct Straddle {
 
 /// Whether a run is the hosts that `grow-to=` adds to the run before it.
 fn continues(members: &Members, run: usize) -> bool {
-    let (line, before) =
-        (&members.runs[run].line, run.checked_sub(1).map(|at| &members.runs[at].line));
-    let is_same = |before: &HostLine| {
-        !before.is_to_come() && before.grow_to.map(|end| end.span) == Some(line.span)
-    };
-    line.is_to_come() && before.is_some_and(is_same)
+    let Some(before) = members.runs[..run].last() else { return false };
+    let (line, before) = (&members.runs[run].line, &before.line);
+    line.is_to_come()
+        && !before.is_to_come()
+        && before.grow_to.map(|end| end.span) == Some(line.span)
 }
 
 /// How many hosts of its first domain will belong to the run before it.
 fn phase_to_come(members: &Members, run: usize) -> u32 {
     let system = members.runs[run].system();
-    let before = run.checked_sub(1).map(|at| &members.runs[at]);
-    let before = before.filter(|before| before.system().name == system.name);
+    let before = members.runs[..run].last().filter(|before| before.system().name == system.name);
     before.map_or(0, |before| (before.domain_phase + before.count()) % system.hosts_per_domain())
 }
 
@@ -101,9 +99,9 @@ impl Demand {
         for (index, groups) in groups.into_iter().enumerate() {
             // At the final size they are one run with the hosts before them, seated group by group.
             let line = index - usize::from(continues(members, index));
-            waiting.extend(
-                groups.into_iter().enumerate().map(|(nth, nics)| ((line, nth), index, nics)),
-            );
+            for (nth, nics) in groups.into_iter().enumerate() {
+                waiting.push(((line, nth), index, nics));
+            }
         }
         waiting.sort_by_key(|(turn, ..)| *turn);
         let mut runs: Vec<RunDemand> = Vec::new();
@@ -221,11 +219,11 @@ fn seat_run(
     sides: &mut Vec<Side>,
 ) -> RunDemand {
     let (planes, rails, ports) = (rules.planes.value, rules.rails.value, nics.ports.value);
-    let own_sides = if rules.planes_by == PlanesBy::Port { ports / planes } else { ports } as usize;
+    let run_sides = if rules.planes_by == PlanesBy::Port { ports / planes } else { ports } as usize;
     let per_leaf = nics_in_plane(rules, &nics) / rails;
-    sides.resize(sides.len().max(own_sides), Side::default());
+    sides.resize(sides.len().max(run_sides), Side::default());
     let mut starts = Vec::new();
-    for side in &mut sides[..own_sides] {
+    for side in &mut sides[..run_sides] {
         let list = if run.is(Role::Standby) { &mut side.standby } else { &mut side.hosts };
         starts.push(count_lanes(list));
         append_lanes(list, per_leaf * run.count(), nics.speed.value);

@@ -26,7 +26,7 @@ use crate::topology::{
     Advice, Arrangement, ClassId, DeviceId, Endpoint, Fabric, Grouping, Growth, Hierarchy,
     LinkRole, Members, Problem, Structure, Switches, Tier,
 };
-use crate::units::Figure;
+use crate::units::{Figure, starts};
 
 pub struct Clos {
     name: String,
@@ -96,13 +96,12 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         classes.push(site.add_class(tiers.len(), rules.tiers[0].quality));
         tiers.push(peers);
     }
-    let switches_below = |tier| tiers[..tier].iter().map(|tier| tier.switches as u32).sum();
     let clos = Clos {
         name: site.name.to_owned(),
         rules: rules.clone(),
         structure: structure(rules, &sizes),
         classes,
-        starts: (0..sizes.len()).map(switches_below).collect(),
+        starts: starts(tiers[..sizes.len()].iter().map(|tier| tier.switches as u32)).collect(),
         first_switch: members.first_switch(),
         packed_leaves: packed_model
             .map(|model| PackedLeaves::new(&demand.seating, sizer.leaf_size(sizes[0].down), model)),
@@ -187,8 +186,7 @@ impl Clos {
             let place = self.place(switch);
             (place.tier <= tier).then(|| self.block_above(place.block, place.tier, tier))
         };
-        let name = self.tiers[tier].name.clone();
-        Grouping { name, of_host: Box::new(of_host), of_switch: Box::new(of_switch) }
+        Grouping::new(&self.tiers[tier].name, of_host, of_switch)
     }
 }
 
@@ -211,7 +209,7 @@ impl Fabric for Clos {
         let paths = (self.sizes.len() > 1)
             .then(|| "parallel paths and oversubscription above the leaves".to_owned());
         Some(Hierarchy {
-            levels: shown.clone().map(|tier| self.grouping(tier)).collect(),
+            levels: shown.map(|tier| self.grouping(tier)).collect(),
             ends_at_hosts: false,
             omissions: folded.chain(paths).collect(),
         })

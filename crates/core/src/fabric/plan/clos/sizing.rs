@@ -55,11 +55,8 @@ impl Sizer<'_> {
     }
 
     pub fn leaf(&self, down: u64) -> LeafLoad {
-        leaves::fullest(
-            &self.demand.seating,
-            self.leaf_size(down),
-            self.rules.tiers[0].switch.as_deref(),
-        )
+        let model = self.rules.tiers[0].switch.as_deref();
+        leaves::fullest(&self.demand.seating, self.leaf_size(down), model)
     }
 
     fn spare(&self, tier: usize) -> u64 {
@@ -149,15 +146,10 @@ impl Sizer<'_> {
                 ..topology::Tier::new(&declared.name, declared.span)
             };
             tier.loads.extend((size.up > 0).then_some(up));
-            let peers = |links| {
-                Load::on_whole_ports(
-                    LinkRole::Peer,
-                    links,
-                    self.speed(1),
-                    declared.switch.as_deref(),
-                )
-            };
-            tier.loads.extend(number(declared.peer_links).map(peers));
+            if let Some(links) = number(declared.peer_links) {
+                let model = declared.switch.as_deref();
+                tier.loads.push(Load::on_whole_ports(LinkRole::Peer, links, self.speed(1), model));
+            }
             if let Some(lower) = tiers.last() {
                 tier.cables.add(self.speed(index).value, lower.switches * sizes[index - 1].up);
             }
@@ -237,11 +229,8 @@ impl Sizer<'_> {
 
     /// The fewest uplinks that meet the tier's oversubscription.
     fn fewest_uplinks(&self, tier: usize, down: u64) -> u64 {
-        fewest_uplinks(
-            &self.rules.tiers[tier],
-            self.down_rate(tier, down),
-            self.speed(tier + 1).value,
-        )
+        let up_speed = self.speed(tier + 1).value;
+        fewest_uplinks(&self.rules.tiers[tier], self.down_rate(tier, down), up_speed)
     }
 
     fn has_ports(&self, index: usize, down: u64) -> bool {
@@ -290,11 +279,10 @@ fn check_uplinks(tier: &Tier, below: &Tier, taken: u64) -> Result<(), Diagnostic
         "each {} switch has {uplinks} uplinks, but tier {} takes {per_stripe} x {links} = {taken}",
         below.name, tier.name
     );
-    let help = match uplinks.is_multiple_of(per_stripe) {
-        true => {
-            format!("write links={} on `{}`, or uplinks={taken}", uplinks / per_stripe, tier.name)
-        }
-        false => format!("write uplinks={taken}, or leave out `count=` to have it sized"),
+    let help = if uplinks.is_multiple_of(per_stripe) {
+        format!("write links={} on `{}`, or uplinks={taken}", uplinks / per_stripe, tier.name)
+    } else {
+        format!("write uplinks={taken}, or leave out `count=` to have it sized")
     };
     Err(Diagnostic::error("capacity::uplinks", message)
         .label(stated.span, format!("{uplinks} uplinks"))

@@ -28,17 +28,13 @@ pub fn ports(tier: &Tier, declared: &model::Tier, usual: u64) -> Result<Range<u3
     let last = stated.value - 1 + count;
     match &tier.model {
         Some(model) if last > model.ports.value && tier.has_ports() => {
-            let message = format!(
-                "the uplinks would take ports {} to {last}, but {} has {}",
-                stated.value, model.name, model.ports.value
-            );
+            let (first, name, ports) = (stated.value, &model.name, model.ports.value);
+            let message =
+                format!("the uplinks would take ports {first} to {last}, but {name} has {ports}");
             Err(Diagnostic::error("capacity::ports", message)
                 .label(stated.span, format!("{} from here", words::count(count, "port")))
                 .at(model.ports.span)
-                .help(format!(
-                    "first-uplink={} is the highest that fits",
-                    model.ports.value - count + 1
-                )))
+                .help(format!("first-uplink={} is the highest that fits", ports - count + 1)))
         }
         _ => Ok(stated.value - 1..last),
     }
@@ -96,19 +92,16 @@ pub fn sizes(rules: &mut model::Clos, demand: &Demand) -> Result<Vec<TierSize>, 
     let (count, needed) = (switches(&sizes), total.value.div_ceil(switches(&sizes)));
     match stated {
         None => sizes[top].up = needed,
-        Some(stated) if needed > stated.value.into() => {
+        Some(Spanned { value: each, span }) if needed > each.into() => {
+            let (name, available) = (&sized.tiers[top].name, count * u64::from(each));
             let message = format!(
-                "a pod needs {} global links, but its {} switches have {count} x {} = {} uplinks",
-                total.value,
-                sized.tiers[top].name,
-                stated.value,
-                count * u64::from(stated.value)
+                "a pod needs {} global links, but its {name} switches have {count} x {each} = {available} uplinks",
+                total.value
             );
-            return Err(Diagnostic::error("capacity::global-links", message)
-                .at(stated.span)
+            return Err(span
+                .error("capacity::global-links", message)
                 .label(total.span, format!("{} in all", total.value))
-                .number("needed", total.value)
-                .number("available", count * u64::from(stated.value))
+                .shortage(total.value, available)
                 .help(format!("write uplinks={needed}, or leave it out")));
         }
         Some(_) => {}

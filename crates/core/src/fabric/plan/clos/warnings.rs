@@ -8,7 +8,7 @@ use crate::topology::Members;
 
 pub fn review(clos: &Clos, members: &Members, sink: &Sink) {
     let oversized = (1..clos.sizes.len()).filter_map(|tier| oversized(clos, tier));
-    straddling(clos, members).into_iter().chain(oversized).for_each(|warning| sink.report(warning));
+    sink.report_all(straddling(clos, members).into_iter().chain(oversized));
 }
 
 fn straddling(clos: &Clos, members: &Members) -> Option<Diagnostic> {
@@ -80,12 +80,10 @@ pub fn check_standby(clos: &Clos, members: &Members) -> Result<(), Diagnostic> {
         free = free.saturating_sub(hosts * each);
     }
     let hosts = words::count(fitting, "standby host");
+    let spare_site = leaf.spare.map_or(leaf.span, |spare| spare.span);
     Err(Diagnostic::error("capacity::standby", message)
         .label(members.runs[last].line.count.span, "standby hosts")
-        .label(
-            leaf.spare.map_or(leaf.span, |spare| spare.span),
-            format!("{} spare on each", size.spare),
-        )
+        .label(spare_site, format!("{} spare on each", size.spare))
         .number("needed", needed)
         .number("available", available)
         .help(format!(

@@ -36,14 +36,8 @@ pub fn growth(old: &Clos, new: &Clos) -> Growth {
     let top_stays =
         (old.rules.above.is_none() || holds_only_hosts) && !has_side_links || keeps_top_ports;
     let hosts_stay = hosts_stay && (keeps_top_ports || old.rules.above.is_none());
-    match (keeps_leaves || top == 0 && !has_side_links)
-        && top_stays
-        && (0..old.sizes.len() - 1).all(uplinks_stay)
-    {
-        true if hosts_stay => Growth::KeepsCables,
-        true => Growth::ReseatsHosts,
-        false => Growth::MovesCables,
-    }
+    let leaves_stay = keeps_leaves || top == 0 && !has_side_links;
+    Growth::of(leaves_stay && top_stays && (0..top).all(uplinks_stay), hosts_stay)
 }
 
 /// Whether each lane of a switch is on the same port in both.
@@ -81,10 +75,8 @@ impl Wiring for Clos {
                 let place = seat.first + endpoint.host * run.per_leaf;
                 let block = (seat.plane * sides + seat.side) * leaves.blocks as u32
                     + self.todays_block(0, place / lanes);
-                let to = self
-                    .first_switch
-                    .plus(block * rails + seat.rail)
-                    .lane(first_lane + place % lanes);
+                let leaf = self.first_switch.plus(block * rails + seat.rail);
+                let to = leaf.lane(first_lane + place % lanes);
                 Link::new(endpoint.id.lane(0), to, 1, self.classes[0], run.nics.speed.value)
             });
         }
@@ -137,9 +129,7 @@ impl Switches for Clos {
         let block = self.final_block(tier, block);
         let (fabric, tier) = (&self.name, &self.tiers[tier].name);
         match rail {
-            Some(rail) => {
-                format!("{fabric}-{tier}-p{plane}-b{block}-s{side}-r{rail}")
-            }
+            Some(rail) => format!("{fabric}-{tier}-p{plane}-b{block}-s{side}-r{rail}"),
             None => format!("{fabric}-{tier}-p{plane}-b{block}-{index}"),
         }
     }
@@ -177,10 +167,7 @@ impl Switches for Clos {
     fn port(&self, switch: u32, lane: u32) -> Port {
         let index = self.starts.partition_point(|&start| start <= switch) - 1;
         port_in_tier(&self.tiers[index], lane, || {
-            if index > 0 {
-                return None;
-            }
-            let leaves = self.packed_leaves.as_ref()?;
+            let leaves = if index == 0 { self.packed_leaves.as_ref()? } else { return None };
             let place = self.place(switch);
             Some(leaves.port(place.side, self.final_block(0, place.block), lane))
         })
@@ -200,13 +187,10 @@ impl Switches for Clos {
 
     fn alike(&self, switch: u32) -> u32 {
         let Place { tier, block, index, .. } = self.place(switch);
-        let Some(upper) = self
-            .sizes
-            .get(tier + 1)
-            .filter(|upper| upper.stripes == 1 && self.tiers[tier].load(LinkRole::Peer).is_none())
-        else {
+        let Some(upper) = self.sizes.get(tier + 1) else { return 1 };
+        if upper.stripes != 1 || self.tiers[tier].load(LinkRole::Peer).is_some() {
             return 1;
-        };
+        }
         let (size, group) = (&self.sizes[tier], upper.group as u32);
         let without_a_gap = match &self.built {
             Some(built) => built[tier].run_from(block),

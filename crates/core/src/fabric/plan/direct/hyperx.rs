@@ -25,11 +25,8 @@ impl Pattern for HyperX {
             let here = switch / stride % length;
             for other in (0..length).filter(|&other| other != here) {
                 let place_there = places_before + here - u32::from(here > other);
-                visit(Neighbour {
-                    switch: switch - here * stride + other * stride,
-                    tier,
-                    place_there,
-                });
+                let switch = switch - here * stride + other * stride;
+                visit(Neighbour { switch, tier, place_there });
             }
             stride *= length;
             places_before += length - 1;

@@ -83,7 +83,7 @@ pub fn plan(rules: &model::Direct, mut site: Site) -> Result<Direct, Diagnostic>
     let (mut hosts, mut side, mut places) = (Vec::new(), Side::default(), 0);
     for run in &members.runs {
         let ports = HostPorts::of(run)?;
-        let run_ports = u64::from(run.count()) * u64::from(ports.count.value);
+        let run_ports = run.all_nic_ports();
         check_size(0, (places + run_ports).into(), run.line.count.span)?;
         append_lanes(&mut side.hosts, run_ports as u32, ports.speed.value);
         edge.cables.add(ports.speed.value, if run.is(Role::Active) { run_ports } else { 0 });
@@ -95,22 +95,19 @@ pub fn plan(rules: &model::Direct, mut site: Site) -> Result<Direct, Diagnostic>
     let speeds = || hosts.iter().map(|(ports, _)| ports.speed);
     let fastest = speeds().max_by_key(|speed| speed.value).expect("a host has NICs");
     let slowest = speeds().map(|speed| speed.value).min().unwrap_or(fastest.value);
-    let (seating, size) = (
-        Seating { sides: vec![side], fastest, slowest },
-        LeafSize { down: rules.down.value, spare: 0 },
-    );
-    let (fullest, speed) =
-        (leaves::fullest(&seating, size, rules.switch.as_deref()), rules.speed.unwrap_or(fastest));
+    let seating = Seating { sides: vec![side], fastest, slowest };
+    let size = LeafSize { down: rules.down.value, spare: 0 };
+    let fullest = leaves::fullest(&seating, size, rules.switch.as_deref());
+    let speed = rules.speed.unwrap_or(fastest);
     edge.oversubscription = Oversubscription::of(fullest.rate, speed.value.times(network));
     edge.loads = vec![fullest.links, Load::uniform(LinkRole::Network, network, speed)];
     let mut tiers = vec![edge];
     for (name, neighbours) in &shape.tiers {
-        tiers
-            .push_mut(Tier::new(name, site.span))
-            .cables
-            .add(speed.value, switches * cables(*neighbours) / 2);
+        let tier = tiers.push_mut(Tier::new(name, site.span));
+        tier.cables.add(speed.value, switches * cables(*neighbours) / 2);
     }
     let arrangement = Arrangement::Direct(shape.digits.iter().map(|(_, length)| *length).collect());
+    let structure = Structure::new(shape.kind, arrangement);
     let diameter = Some(Figure::at_most(2 + shape.diameter));
     let packed = match &rules.switch {
         Some(model) if fullest.is_packed => Some(PackedLeaves::new(&seating, size, model)),
@@ -120,11 +117,7 @@ pub fn plan(rules: &model::Direct, mut site: Site) -> Result<Direct, Diagnostic>
         name: site.name.to_owned(),
         rules: rules.clone(),
         classes: (0..tiers.len()).map(|tier| site.add_class(tier, rules.quality)).collect(),
-        structure: Structure {
-            pieces: Some(1),
-            diameter,
-            ..Structure::new(shape.kind, arrangement)
-        },
+        structure: Structure { pieces: Some(1), diameter, ..structure },
         first_switch: members.first_switch(),
         packed,
         has_standby: !members.standby.is_empty(),
@@ -171,13 +164,10 @@ impl Fabric for Direct {
     fn hierarchy(&self) -> Option<Hierarchy<'_>> {
         let (mut levels, mut size) = (Vec::new(), 1);
         for (letter, length) in self.shape.digits.iter().filter(|(_, length)| *length > 1) {
-            levels.push(Grouping {
-                name: if size == 1 { "switch".to_owned() } else { format!("same-{letter}") },
-                of_host: Box::new(move |host: &Endpoint| {
-                    self.first_place(host) / self.rules.down.value / size
-                }),
-                of_switch: Box::new(move |switch| Some(switch / size)),
-            });
+            let name = if size == 1 { "switch".to_owned() } else { format!("same-{letter}") };
+            let of_host =
+                move |host: &Endpoint| self.first_place(host) / self.rules.down.value / size;
+            levels.push(Grouping::new(&name, of_host, move |switch| Some(switch / size)));
             size *= length;
         }
         levels.reverse();
@@ -196,21 +186,14 @@ impl Fabric for Direct {
             "the links to other switches leave {} for hosts; lower `down=`, or use a larger switch",
             words::count(left, "port")
         );
-        Advice {
-            labels: vec![(self.shape.span, format!("{network} links from each switch"))],
-            ..Advice::new(help)
-        }
+        Advice::new(help).labelled([(self.shape.span, format!("{network} links from each switch"))])
     }
 
     fn cables_in(&self, grown: &dyn Fabric) -> Growth {
-        match (grown as &dyn Any).downcast_ref::<Self>() {
-            Some(new) if new.first_network_port() != self.first_network_port() => {
-                Growth::MovesCables
-            }
-            Some(new) if new.packed.is_some() == self.packed.is_some() && !self.has_standby => {
-                Growth::KeepsCables
-            }
-            _ => Growth::ReseatsHosts,
-        }
+        let Some(new) = (grown as &dyn Any).downcast_ref::<Self>() else {
+            return Growth::ReseatsHosts;
+        };
+        let hosts_stay = new.packed.is_some() == self.packed.is_some() && !self.has_standby;
+        Growth::of(new.first_network_port() == self.first_network_port(), hosts_stay)
     }
 }

@@ -50,10 +50,9 @@ impl Field {
             .find(|powers| powers.len() == q as usize - 1)
             .expect("a field has a generator");
         let mut logarithms = vec![0; q as usize];
-        powers
-            .iter()
-            .enumerate()
-            .for_each(|(exponent, &power)| logarithms[power as usize] = exponent);
+        for (exponent, &power) in powers.iter().enumerate() {
+            logarithms[power as usize] = exponent;
+        }
         Self { prime, powers, logarithms }
     }
 
@@ -123,21 +122,15 @@ impl Pattern for SlimFly {
         for &difference in differences {
             let place_there =
                 differences.partition_point(|&back| back < field.minus(0, difference)) as u32;
-            visit(Neighbour {
-                switch: switch - slot + field.plus(slot, difference),
-                tier: 0,
-                place_there,
-            });
+            let switch = switch - slot + field.plus(slot, difference);
+            visit(Neighbour { switch, tier: 0, place_there });
         }
         for other in 0..q {
             let product = field.times(rack, other);
             let within =
                 if is_line { field.plus(slot, product) } else { q + field.minus(slot, product) };
-            visit(Neighbour {
-                switch: 2 * q * other + within,
-                tier: 1,
-                place_there: differences.len() as u32 + rack,
-            });
+            let place_there = differences.len() as u32 + rack;
+            visit(Neighbour { switch: 2 * q * other + within, tier: 1, place_there });
         }
     }
 }

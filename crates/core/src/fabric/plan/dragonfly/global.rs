@@ -42,11 +42,9 @@ impl GlobalLinks {
                     "each group needs {peers} x {links} = {per_group} global links, but its switches have {smallest} x {} = {available}",
                     ports.value
                 );
+                let stated_at = rules.global_links.map_or(site.span, |links| links.span);
                 return Err(Diagnostic::error("capacity::global-links", message)
-                    .label(
-                        rules.global_links.map_or(site.span, |links| links.span),
-                        format!("{links} to each of {peers} groups"),
-                    )
+                    .label(stated_at, format!("{links} to each of {peers} groups"))
                     .label(ports.span, format!("{} on each switch", ports.value))
                     .number("needed", per_group)
                     .number("available", available)

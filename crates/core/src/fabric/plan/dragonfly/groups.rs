@@ -134,11 +134,8 @@ fn too_many_hosts(rules: &model::Dragonfly, members: &Members, groups: &[Group])
             in_open_domain = (run.domain_phase + taken) % run.system().hosts_per_domain();
         }
     }
-    let hosts = if members.runs.iter().any(|run| run.is(Role::Empty)) {
-        "hosts and slots"
-    } else {
-        "hosts"
-    };
+    let has_slots = members.runs.iter().any(|run| run.is(Role::Empty));
+    let hosts = if has_slots { "hosts and slots" } else { "hosts" };
     let groups = words::count(groups.len() as u64, "group");
     Diagnostic::error(
         "capacity::ports",

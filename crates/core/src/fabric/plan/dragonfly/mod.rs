@@ -58,9 +58,7 @@ pub fn plan(rules: &model::Dragonfly, mut site: Site) -> Result<Dragonfly, Diagn
     let members = site.members;
     let nics: Vec<_> = members.runs.iter().map(HostPorts::of).collect::<Result<_, _>>()?;
     let groups::Filling { groups, stretches } = groups::fill(rules, members, &nics)?;
-    if let Some(warning) = unfilled(rules, &site) {
-        site.sink.report(warning);
-    }
+    site.sink.report_all(unfilled(rules, &site));
     let global = GlobalLinks::plan(rules, &groups, &site)?;
     let host_speeds = nics.iter().map(|nics| nics.speed);
     let fastest_host = host_speeds.max_by_key(|speed| speed.value).expect("a host has NICs");
@@ -119,8 +117,7 @@ impl Dragonfly {
 
     fn count_cables(&mut self, members: &Members) {
         for (run, nics) in members.runs.iter().zip(&self.nics).filter(|(r, _)| r.is(Role::Active)) {
-            let cables = u64::from(run.count()) * u64::from(nics.count.value);
-            self.tiers[EDGE].cables.add(nics.speed.value, cables);
+            self.tiers[EDGE].cables.add(nics.speed.value, run.all_nic_ports());
         }
         let within = |group: &Group| u64::from(group.switches) * self.local_links(group) / 2;
         let local = self.groups.iter().map(within).sum();
@@ -192,15 +189,9 @@ impl Fabric for Dragonfly {
     fn hierarchy(&self) -> Option<Hierarchy<'_>> {
         let omission =
             "a group's switches count as one, so hosts that share a switch are no nearer";
-        Some(Hierarchy {
-            levels: vec![Grouping {
-                name: "group".to_owned(),
-                of_host: Box::new(|host| self.stretch(host).group),
-                of_switch: Box::new(|switch| Some(self.group_of(switch) as u32)),
-            }],
-            ends_at_hosts: false,
-            omissions: vec![omission.to_owned()],
-        })
+        let of_switch = |switch| Some(self.group_of(switch) as u32);
+        let levels = vec![Grouping::new("group", |host| self.stretch(host).group, of_switch)];
+        Some(Hierarchy { levels, ends_at_hosts: false, omissions: vec![omission.to_owned()] })
     }
 
     /// Its rules join every two endpoints, so only ports can be short.
@@ -216,7 +207,7 @@ impl Fabric for Dragonfly {
             "host and local links leave {} for global links; lower `global-links=`, `down=` or `switches=`",
             words::count(ports.saturating_sub(taken), "port")
         );
-        Advice { labels: Vec::from_iter(label), ..Advice::new(help) }
+        Advice::new(help).labelled(label)
     }
 
     fn cables_in(&self, grown: &dyn Fabric) -> Growth {

@@ -23,13 +23,8 @@ pub fn growth(old: &Dragonfly, new: &Dragonfly) -> Growth {
     let trunks_stay = changes
         .filter(|&switch| has_trunks && u64::from(switch) < old.tiers[EDGE].switches)
         .all(|switch| old.first_local_port(switch) == new.first_local_port(switch));
-    match globals_stay && trunks_stay {
-        true if old.packed.is_empty() == new.packed.is_empty() && !old.has_standby => {
-            Growth::KeepsCables
-        }
-        true => Growth::ReseatsHosts,
-        false => Growth::MovesCables,
-    }
+    let hosts_stay = old.packed.is_empty() == new.packed.is_empty() && !old.has_standby;
+    Growth::of(globals_stay && trunks_stay, hosts_stay)
 }
 
 impl Dragonfly {

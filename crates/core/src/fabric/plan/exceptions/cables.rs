@@ -131,15 +131,9 @@ impl Cabler<'_> {
         }
     }
 
-    /// Also adds `counted` cables to their tier, which is that of `last_switch` if it is listed.
-    fn class_of(
-        &mut self,
-        line: &ExtraLink,
-        last_switch: u32,
-        rate: Rate,
-        counted: u32,
-    ) -> ClassId {
-        let of_switch = self.topology.place(last_switch).tier;
+    /// Also adds `counted` cables to their tier, which is that of their last `switch` if it is listed.
+    fn class_of(&mut self, line: &ExtraLink, switch: u32, rate: Rate, counted: u32) -> ClassId {
+        let of_switch = self.topology.place(switch).tier;
         let tier =
             if self.tiers[of_switch].is_exception { of_switch } else { self.tiers.len() - 1 };
         self.tiers[tier].cables.add(rate, counted.into());
@@ -218,12 +212,8 @@ fn note_load(total: &mut Tier, part: &Tier, links: u32, speed: Spanned<Rate>) {
     let mut fuller = part.clone();
     fuller.loads.retain(|load| load.role != LinkRole::Extra);
     let links = side_links(part, LinkRole::Extra) + links;
-    fuller.loads.push(Load::on_whole_ports(
-        LinkRole::Extra,
-        links.into(),
-        speed,
-        part.model.as_deref(),
-    ));
+    let model = part.model.as_deref();
+    fuller.loads.push(Load::on_whole_ports(LinkRole::Extra, links.into(), speed, model));
     if fuller.tightness() > total.tightness() {
         total.model = fuller.model;
         total.loads = fuller.loads;

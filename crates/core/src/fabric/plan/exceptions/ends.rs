@@ -118,9 +118,7 @@ pub fn find(
         let mut ends = Vec::new();
         for name in list.value.iter() {
             let meanings = devices[name.as_str()];
-            if let Some(warning) = meanings.ambiguity(topology, &name, list.span) {
-                sink.report(warning);
-            }
+            sink.report_all(meanings.ambiguity(topology, &name, list.span));
             let switch = meanings.device().and_then(|device| topology.switch_number(device));
             let end = hosts.get(&name).copied().or(switch.map(End::Switch));
             ends.push(end.ok_or_else(|| unknown_end(topology, &name, list.span))?);

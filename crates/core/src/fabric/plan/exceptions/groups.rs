@@ -80,8 +80,7 @@ pub fn extend<'a>(
             Location::Seated(seated) => of_host(&seated),
             Location::OnSwitch(switch) => for_hosts(switch).unwrap_or(alone(switch)),
         };
-        let of_switch = Box::new(move |switch| of_switch(switch));
-        levels.push(Grouping { name, of_host: Box::new(of_host), of_switch });
+        levels.push(Grouping::new(&name, of_host, move |switch| of_switch(switch)));
     }
     Hierarchy { levels, ..hierarchy }
 }

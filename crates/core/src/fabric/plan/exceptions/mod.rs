@@ -27,7 +27,7 @@ use self::wiring::WithExceptions;
 use super::nics;
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::model::{self, Naming, Role};
-use crate::topology::{HostGroup, Member, Members, Place, SiteNames, Topology};
+use crate::topology::{HostGroup, Member, Members, Place, Topology};
 use crate::units::largest;
 
 pub use ends::linked_groups;
@@ -110,9 +110,5 @@ fn without_cables(
     // Planning the rules has warned of these hosts already.
     let members = Members::new(list, &mut classes, &Sink::default())?;
     let fabric = WithExceptions::new(rules, &declared.exceptions.switches, &members, &mut classes)?;
-    let mut topology =
-        Topology::new(&declared.name, declared.span, members, classes, Box::new(fabric));
-    topology.site_names =
-        SiteNames::new(&declared.name, topology.tiers(), &topology.members, namings);
-    Ok(topology)
+    Ok(Topology::new(&declared.name, declared.span, members, classes, Box::new(fabric), namings))
 }

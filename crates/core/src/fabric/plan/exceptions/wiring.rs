@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::ends::Ends;
 use super::groups::{self, Anchors};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::GraphSwitches;
 use crate::plan::host_links::starting_at;
+use crate::plan::name_taken;
 use crate::plan::ports::FIRST_SIDE_LANE;
 use crate::topology::{
     Advice, Arrangement, DeviceId, Endpoint, Fabric, FinalPlace, Growth, Hierarchy, Link,
@@ -152,10 +153,8 @@ fn list_switches(
             return Err(error.help("give the listed switches a tier of their own"));
         }
         for (index, name) in (0..).zip(line.names.iter()) {
-            listed.push(ListedSwitch {
-                name,
-                place: Place { tier: tiers.len(), index, ..Place::default() },
-            });
+            let place = Place { tier: tiers.len(), index, ..Place::default() };
+            listed.push(ListedSwitch { name, place });
         }
         tiers.push(Tier {
             switches: line.names.len().into(),
@@ -172,9 +171,7 @@ fn list_switches(
             || host_names.any(|names| names.position(name).is_some())
             || !distinct.insert(name)
         {
-            let message = format!("the name {} is taken", words::quote(name));
-            let error = Diagnostic::error("name::duplicate", message).at(tiers[place.tier].span);
-            return Err(error.help("give each switch and host its own name"));
+            return Err(name_taken(name, tiers[place.tier].span));
         }
     }
     Ok(listed)

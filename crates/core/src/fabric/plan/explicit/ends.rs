@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Explicit, check_listed};
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::model::{self, Ends, GraphLink, Role};
-use crate::plan::Site;
 use crate::plan::host_links::HostSockets;
+use crate::plan::{Site, name_taken};
 use crate::topology::{
     ClassId, DeviceId, Endpoint, Link, LinkClass, Members, SiteNames, Switches, accelerator_name,
 };
@@ -39,10 +39,9 @@ impl<'a> Directory<'a> {
             for host in 0..run.count() {
                 let name = run.host_name(host);
                 let first = before.plus(run.first_endpoint + host * per_host);
-                let locals = 0..run.system().accelerator_count();
-                names.extend(
-                    locals.map(|local| (accelerator_name(&name, local), first.plus(local))),
-                );
+                for local in 0..run.system().accelerator_count() {
+                    names.insert(accelerator_name(&name, local), first.plus(local));
+                }
                 if per_host == 1 {
                     names.insert(name.clone(), first);
                 }
@@ -55,10 +54,7 @@ impl<'a> Directory<'a> {
             let (id, place) = (graph.first_switch.plus(switch), graph.place(switch));
             let name = graph.default_name(switch);
             if names.contains_key(&name) {
-                let message = format!("the name {} is taken", words::quote(&name));
-                return Err(Diagnostic::error("name::duplicate", message)
-                    .at(graph.tiers[place.tier].span)
-                    .help("give each switch and host its own name"));
+                return Err(name_taken(&name, graph.tiers[place.tier].span));
             }
             names.insert(name, id);
             by_site_name.extend(site_names.switch(switch, place).map(|name| (name, id)));

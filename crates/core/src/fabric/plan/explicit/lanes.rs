@@ -4,24 +4,17 @@ use foldhash::{HashMap, HashSet};
 
 use super::Explicit;
 use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::model::{self, Role};
+use crate::model::{self, Nics, Role};
 use crate::plan::ports::{Lanes, PackedPorts, append_lanes, by_rate, count_lanes};
 use crate::plan::{Site, too_fast};
 use crate::topology::{DeviceId, LinkRole, Load, Run};
 use crate::units::Rate;
 
 /// The links of a switch or of a whole host, in the order of their lanes.
-#[derive(Clone, Default)]
-struct Carried(Vec<Lanes>);
+type Carried = Vec<Lanes>;
 
-impl Carried {
-    fn count(&self) -> u32 {
-        count_lanes(&self.0)
-    }
-
-    fn fastest(&self) -> Option<Rate> {
-        self.0.iter().map(|lanes| lanes.rate).max()
-    }
+fn fastest(carried: &Carried) -> Option<Rate> {
+    carried.iter().map(|lanes| lanes.rate).max()
 }
 
 /// Where each rate is first stated.
@@ -48,9 +41,9 @@ pub fn assign(
             let device = switch_or_host(end);
             let lanes = &mut carried[device.index()];
             if !pinned_hosts.contains(&device) {
-                *lane = lanes.count();
+                *lane = count_lanes(lanes);
             }
-            append_lanes(&mut lanes.0, link.cables, link.rate);
+            append_lanes(lanes, link.cables, link.rate);
         }
         if let Some(tier) = site.classes[link.class.index()].tier
             && link.from < first_standby
@@ -80,17 +73,16 @@ pub fn assign(
 }
 
 fn find_fullest(graph: &mut Explicit, tier: usize, switches: &[Carried], speeds: &Speeds) {
-    let Some(fastest) = switches.iter().filter_map(Carried::fastest).max() else { return };
-    let most = switches.iter().map(Carried::count).max().unwrap_or(0);
+    let Some(fastest) = switches.iter().filter_map(fastest).max() else { return };
+    let most = switches.iter().map(|lanes| count_lanes(lanes)).max().unwrap_or(0);
     let mut fullest = Load::uniform(LinkRole::Any, most.into(), speeds[&fastest]);
     if let Some(model) = graph.tiers[tier].model.as_deref() {
-        let loads =
-            switches.iter().map(|Carried(lanes)| Load { links: by_rate(lanes), ..fullest.clone() });
+        let loads = switches.iter().map(|lanes| Load { links: by_rate(lanes), ..fullest.clone() });
         let packed = loads.max_by_key(|load| load.ports(Some(model))).expect("one has a link");
         if packed.ports(Some(model)) < fullest.ports(Some(model)) {
             fullest = packed;
             graph.packed[tier] =
-                switches.iter().map(|Carried(lanes)| PackedPorts::new(model, lanes)).collect();
+                switches.iter().map(|lanes| PackedPorts::new(model, lanes)).collect();
         }
     }
     graph.tiers[tier].loads = vec![fullest];
@@ -104,7 +96,7 @@ fn check_host(
     speeds: &Speeds,
     site: &Site,
 ) -> Result<(), Diagnostic> {
-    let needed = carried.count();
+    let needed = count_lanes(carried);
     if needed == 0 && run.is(Role::Standby) {
         let name = run.host_name(host);
         let end = if run.system().endpoints() == 1 { name.clone() } else { format!("{name}-acc0") };
@@ -116,7 +108,7 @@ fn check_host(
         return Ok(());
     }
     let slowest = run.nics().filter_map(|nics| nics.speed).min_by_key(|speed| speed.value);
-    if let Some((link, port)) = carried.fastest().zip(slowest)
+    if let Some((link, port)) = fastest(carried).zip(slowest)
         && link > port.value
     {
         return Err(too_fast(speeds[&link], port, "the NIC"));
@@ -128,14 +120,11 @@ fn check_host(
     let name = run.host_name(host);
     let ports = words::count(available, "port");
     let message = format!("{name} has {needed} links, but its NICs have {ports}");
+    let size =
+        |nics: &Nics| format!("{} x {}", nics.count.value, words::count(nics.ports.value, "port"));
     Err(Diagnostic::error("capacity::ports", message)
         .at(site.span)
-        .labels(run.nics().map(|nics| {
-            (
-                nics.span,
-                format!("{} x {}", nics.count.value, words::count(nics.ports.value, "port")),
-            )
-        }))
+        .labels(run.nics().map(|nics| (nics.span, size(nics))))
         .number("needed", needed)
         .number("available", available)
         .help("remove links, or add NICs"))

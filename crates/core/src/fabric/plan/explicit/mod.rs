@@ -99,7 +99,7 @@ pub fn listed(span: Span, endpoints: u32, switches: u32, links: &[ListedLink]) -
         graph.links.push(Link::new(DeviceId(from).lane(0), DeviceId(to).lane(0), 1, class, rate));
         graph.tiers[0].cables.add(rate, 1);
     }
-    Topology::new("", span, members, Vec::from_iter(classes), Box::new(graph))
+    Topology::new("", span, members, Vec::from_iter(classes), Box::new(graph), &[])
 }
 
 impl Explicit {
@@ -137,10 +137,6 @@ impl Explicit {
     fn first_standby(&self) -> DeviceId {
         self.first_switch.plus(self.switch_count())
     }
-
-    fn links_from(&self, device: DeviceId, out: &mut Vec<Link>) {
-        out.extend_from_slice(starting_at(&self.links, device));
-    }
 }
 
 impl Wiring for Explicit {
@@ -149,7 +145,7 @@ impl Wiring for Explicit {
     }
 
     fn endpoint_links(&self, endpoint: &Endpoint, out: &mut Vec<Link>) {
-        self.links_from(endpoint.id, out);
+        out.extend_from_slice(starting_at(&self.links, endpoint.id));
     }
 
     fn switches(&self) -> Option<&dyn Switches> {
@@ -169,7 +165,7 @@ impl Switches for Explicit {
     }
 
     fn links(&self, switch: u32, out: &mut Vec<Link>) {
-        self.links_from(self.first_switch.plus(switch), out);
+        out.extend_from_slice(starting_at(&self.links, self.first_switch.plus(switch)));
     }
 
     fn port(&self, switch: u32, lane: u32) -> Port {

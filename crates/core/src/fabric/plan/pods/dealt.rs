@@ -24,6 +24,13 @@ pub struct Source {
     pub rate: Rate,
 }
 
+impl Source {
+    /// Its uplinks in one plane.
+    pub fn cables(&self) -> u64 {
+        u64::from(self.blocks * self.width) * u64::from(self.uplinks)
+    }
+}
+
 /// Where a source's tier and its rate are declared.
 #[derive(Clone, Copy)]
 pub struct Origin {
@@ -72,12 +79,6 @@ impl Deal {
         source.blocks * source.width / stripes * (source.uplinks / self.links)
     }
 
-    fn cables(&self) -> impl Iterator<Item = (Rate, u64)> {
-        self.sources.iter().map(|source| {
-            (source.rate, u64::from(source.blocks * source.width) * u64::from(source.uplinks))
-        })
-    }
-
     /// For each block, the links from below of each switch of a stripe that differs from the one before.
     pub fn lanes(&self, size: Size) -> impl Iterator<Item = Vec<(u32, Vec<Lanes>)>> {
         self.sources.chunks(self.group).map(move |block| {
@@ -116,12 +117,8 @@ impl Deal {
         };
         let uplinks =
             self.rules.uplinks.map(|stated| stated.value.into()).or(self.links_above.map(sized));
-        Fullest {
-            down: if is_packed { packed } else { plain },
-            is_packed,
-            down_rate,
-            uplinks: uplinks.unwrap_or(0),
-        }
+        let down = if is_packed { packed } else { plain };
+        Fullest { down, is_packed, down_rate, uplinks: uplinks.unwrap_or(0) }
     }
 
     pub fn has_ports(&self, size: Size) -> bool {
@@ -170,14 +167,13 @@ impl Deal {
         let even = even.min_by_key(|size| size.count()).filter(|even| {
             are_equal || smallest.is_none_or(|least| even.count() <= 2 * least.count())
         });
-        Ok(even.or(smallest).unwrap_or(Size {
-            stripes: stated.unwrap_or(1),
-            per_stripe: rounds[rounds.len() - 1] as u32,
-        }))
+        let per_stripe = rounds[rounds.len() - 1] as u32;
+        Ok(even.or(smallest).unwrap_or(Size { stripes: stated.unwrap_or(1), per_stripe }))
     }
 
     fn check(&self) -> Result<(), Diagnostic> {
-        check_size(0, self.cables().map(|(_, cables)| u128::from(cables)).sum(), self.rules.span)?;
+        let cables = self.sources.iter().map(|source| u128::from(source.cables()));
+        check_size(0, cables.sum(), self.rules.span)?;
         let sources = || self.sources.iter().zip(&self.origins);
         if let Some(links) = self.rules.links
             && let Some((source, origin)) =
@@ -190,13 +186,8 @@ impl Deal {
         let below = sources().map(|(source, origin)| {
             Amount::new(source.width, "switch", origin.tier).qualified("of a block")
         });
-        let all: Vec<_> = self
-            .rules
-            .count
-            .map(|count| Amount::stated(count, "switch"))
-            .into_iter()
-            .chain(below)
-            .collect();
+        let of_tier = self.rules.count.map(|count| Amount::stated(count, "switch"));
+        let all: Vec<_> = of_tier.into_iter().chain(below).collect();
         let fitting =
             words::list(divisors(all.iter().fold(0, |gcd, amount| amount.count.gcd(&gcd))));
         match all.into_iter().find(|amount| !amount.count.is_multiple_of(stripes.value.into())) {

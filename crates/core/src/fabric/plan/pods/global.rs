@@ -56,10 +56,8 @@ impl GlobalLinks {
         let rate = top_tier(copies[0]).1.load(LinkRole::Up).map_or(Rate(0), |up| up.fastest.value);
         let name = unused_name("global", tiers.iter().map(|tier| &tier.name));
         let class = site.add_class(tiers.len(), quality);
-        tiers
-            .push_mut(Tier { blocks: Some(1), ..Tier::new(&name, site.span) })
-            .cables
-            .add(rate, cables as u64);
+        let tier = tiers.push_mut(Tier { blocks: Some(1), ..Tier::new(&name, site.span) });
+        tier.cables.add(rate, cables as u64);
         Ok(Self { per_pair: links.value, switches, class, rate })
     }
 
@@ -83,9 +81,9 @@ impl GlobalLinks {
             let link_there =
                 (copy - usize::from(copy > other)) as u32 * self.per_pair + link % self.per_pair;
             let (from, to) = (end(copy, link), end(other, link_there));
-            out.extend(
-                (to.device > from.device).then(|| Link::new(from, to, 1, self.class, self.rate)),
-            );
+            if to.device > from.device {
+                out.push(Link::new(from, to, 1, self.class, self.rate));
+            }
         }
     }
 }

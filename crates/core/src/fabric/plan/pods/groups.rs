@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::{Continuation, Pods};
 use crate::topology::{Endpoint, Grouping, Hierarchy};
+use crate::units::starts;
 
 impl Pods {
     pub(super) fn nested_groups(&self) -> Hierarchy<'_> {
@@ -24,29 +25,14 @@ impl Pods {
             }
             Continuation::None => _ = omissions.insert(Hierarchy::PODS_APART.to_owned()),
         }
-        levels.push(Grouping {
-            name: "pod".to_owned(),
-            of_host: Box::new(|host: &Endpoint| self.runs[host.run].0 as u32),
-            of_switch: Box::new(|switch| Some(self.within(switch)?.copy as u32)),
-        });
-        let deepest = of_pods
-            .iter()
-            .map(|hierarchy| &hierarchy.levels)
-            .max_by_key(|levels| levels.len())
-            .expect("there is a pod");
-        levels.extend(
-            deepest
-                .iter()
-                .rev()
-                .enumerate()
-                .rev()
-                .map(|(height, level)| self.within_pods(&of_pods, &level.name, height)),
-        );
-        Hierarchy {
-            levels,
-            ends_at_hosts: of_pods.iter().all(|hierarchy| hierarchy.ends_at_hosts),
-            omissions: Vec::from_iter(omissions),
+        let of_switch = |switch| Some(self.within(switch)?.copy as u32);
+        levels.push(Grouping::new("pod", |host| self.runs[host.run].0 as u32, of_switch));
+        let deepest = of_pods.iter().max_by_key(|pod| pod.levels.len()).expect("there is a pod");
+        for (height, level) in deepest.levels.iter().rev().enumerate().rev() {
+            levels.push(self.within_pods(&of_pods, &level.name, height));
         }
+        let ends_at_hosts = of_pods.iter().all(|hierarchy| hierarchy.ends_at_hosts);
+        Hierarchy { levels, ends_at_hosts, omissions: Vec::from_iter(omissions) }
     }
 
     /// `tier` counts from the first above the pods.
@@ -57,11 +43,7 @@ impl Pods {
             None => above.block_of_switch(switch, tier),
         };
         let of_host = move |host: &Endpoint| above.block_of_pod(self.runs[host.run].0, tier);
-        Grouping {
-            name: above.name(tier).to_owned(),
-            of_host: Box::new(of_host),
-            of_switch: Box::new(of_switch),
-        }
+        Grouping::new(above.name(tier), of_host, of_switch)
     }
 
     /// The pods' own levels line up from the hosts. A pod with fewer stays whole at the wider ones.
@@ -72,10 +54,9 @@ impl Pods {
         height: usize,
     ) -> Grouping<'a> {
         // No label of a pod reaches its number of devices, so these keep the copies' labels apart.
-        let firsts = (0..self.copies.len()).scan(0, |next, copy| {
-            Some(std::mem::replace(next, *next + self.pod_of(copy).topology.devices().len() as u32))
-        });
-        let (firsts, all): (Rc<[u32]>, _) = (firsts.collect(), all.clone());
+        let devices = |copy| self.pod_of(copy).topology.devices().len() as u32;
+        let firsts: Rc<[u32]> = starts((0..self.copies.len()).map(devices)).collect();
+        let all = all.clone();
         let label = move |copy: usize, label_in_pod: &dyn Fn(&Grouping) -> Option<u32>| {
             let level = all[self.copies[copy].pod].levels.iter().rev().nth(height);
             Some(firsts[copy] + level.map_or(Some(0), label_in_pod)?)
@@ -89,10 +70,6 @@ impl Pods {
             self.within(switch)
                 .and_then(|within| label(within.copy, &|level| (level.of_switch)(within.switch)))
         };
-        Grouping {
-            name: name.to_owned(),
-            of_host: Box::new(of_host),
-            of_switch: Box::new(of_switch),
-        }
+        Grouping::new(name, of_host, of_switch)
     }
 }

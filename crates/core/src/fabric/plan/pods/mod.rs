@@ -16,14 +16,14 @@ use std::sync::Arc;
 use self::global::GlobalLinks;
 use self::tiers_above::TiersAbove;
 use self::wiring::Numbering;
-use super::{Site, nics};
+use super::{Context, Site, nics};
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::model::{self, Above, Joint, Naming, PodCopy, Rules, Uplinks};
 use crate::topology::{
     Advice, Arrangement, DeviceId, Fabric, Growth, Hierarchy, HostGroup, Member, Members,
     PodFabric, Problem, Structure, Tier, View, check_size,
 };
-use crate::units::Rate;
+use crate::units::{Rate, starts};
 
 pub struct Pods {
     name: String,
@@ -85,7 +85,8 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
     // The site's names for switches count through all pods, so they mean nothing within one.
     let of_interfaces = |naming: &Naming| Naming { switches: None, ..naming.clone() };
     let namings: Vec<_> = site.namings.iter().map(of_interfaces).collect();
-    let mut pods = plan_each(rules, &copies, members, above, &namings, site.may_defer, sink)?;
+    let context = Context { namings: &namings, may_defer: site.may_defer, sink };
+    let mut pods = plan_each(rules, &copies, members, above, context)?;
     sink.accept(check_alike(&pods))?;
     let mut tiers = sink.accept(totals::merge(&mut pods))?;
     let switches = |tiers: &[Tier]| tiers.iter().map(|tier| u128::from(tier.switches)).sum();
@@ -96,9 +97,8 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
         None => Continuation::None,
         Some(Joint::Tiers(declared)) => {
             let names = copies.iter().map(|instance| instance.pod_copy.name()).collect();
-            Continuation::Tiers(
-                sink.accept(TiersAbove::plan(declared, &tops, names, &mut tiers, &mut site))?,
-            )
+            let tiers = TiersAbove::plan(declared, &tops, names, &mut tiers, &mut site);
+            Continuation::Tiers(sink.accept(tiers)?)
         }
         &Some(Joint::Global { links, quality, .. }) => Continuation::Global(
             sink.accept(GlobalLinks::plan(links, quality, &tops, &mut tiers, &mut site))?,
@@ -113,14 +113,10 @@ pub fn plan(rules: &model::Pods, mut site: Site) -> Option<Pods> {
         return None;
     }
     sink.accept(check_size(switches(&tiers), 0, site.span))?;
-    let starts = tiers
-        .iter()
-        .scan(0, |next, tier| Some(std::mem::replace(next, *next + tier.switches as u32)));
-    let (name, structure) = (site.name.to_owned(), structure(&pods, &above));
     Some(Pods {
-        name,
-        starts: starts.collect(),
-        structure,
+        name: site.name.to_owned(),
+        starts: starts(tiers.iter().map(|tier| tier.switches as u32)).collect(),
+        structure: structure(&pods, &above),
         first_switch: members.first_switch(),
         pods,
         numberings,
@@ -150,7 +146,8 @@ fn slowest_top(
     copies: &[Instance],
     members: &Members,
 ) -> Option<Spanned<Rate>> {
-    let alone = plan_each(rules, copies, members, None, &[], false, &Sink::default())?;
+    let context = Context { namings: &[], may_defer: false, sink: &Sink::default() };
+    let alone = plan_each(rules, copies, members, None, context)?;
     alone.iter().map(|pod| top_tier(pod).1.loads[0].fastest).min_by_key(|speed| speed.value)
 }
 
@@ -159,9 +156,7 @@ fn plan_each(
     copies: &[Instance],
     members: &Members,
     above: Option<Above>,
-    namings: &[Naming],
-    may_defer: bool,
-    sink: &Sink,
+    context: Context,
 ) -> Option<Vec<PodFabric>> {
     let plan = |all: &[Instance]| {
         let Instance { pod_copy: copy, first_run, .. } = &all[0];
@@ -173,7 +168,7 @@ fn plan_each(
         let runs =
             members.runs[*first_run..].iter().take_while(|run| run.line.pod.as_ref() == Some(copy));
         let hosts = Vec::from_iter(runs.map(|run| run.group.clone()));
-        let topology = super::planned(&declared, &hosts, namings, may_defer, sink)?;
+        let topology = super::planned(&declared, &hosts, context)?;
         Some(PodFabric {
             pod: copy.pod.clone(),
             copies: all.len() as u32,
@@ -188,12 +183,8 @@ fn plan_each(
 
 /// The last that has switches, with its position among the pod's own.
 fn top_tier(pod: &PodFabric) -> (usize, &Tier) {
-    pod.topology
-        .tiers()
-        .iter()
-        .enumerate()
-        .rfind(|(_, tier)| tier.switches > 0)
-        .expect("a Clos fabric has switches")
+    let mut tiers = pod.topology.tiers().iter().enumerate();
+    tiers.rfind(|(_, tier)| tier.switches > 0).expect("a Clos fabric has switches")
 }
 
 fn check_alike(pods: &[PodFabric]) -> Result<(), Diagnostic> {
@@ -211,21 +202,16 @@ fn check_alike(pods: &[PodFabric]) -> Result<(), Diagnostic> {
     };
     let kind = |pod: &PodFabric| {
         let structure = pod.topology.structure();
-        (
-            pod.rules.span,
-            format!("a {}", if structure.is_of_grids() { "grid" } else { structure.kind }),
-        )
+        let kind = if structure.is_of_grids() { "grid" } else { structure.kind };
+        (pod.rules.span, format!("a {kind}"))
     };
     let planes = |pod: &PodFabric| match &pod.rules.rules {
         Rules::Clos(clos) => (clos.planes.span, words::count(clos.planes.value, "plane")),
         _ => (pod.rules.span, String::new()),
     };
     compare("kind", &kind, "give the two fabrics different names")?;
-    compare(
-        "planes",
-        &planes,
-        "planes share no switch, so each must reach every pod: give them equal `planes`",
-    )
+    let help = "planes share no switch, so each must reach every pod: give them equal `planes`";
+    compare("planes", &planes, help)
 }
 
 fn structure(pods: &[PodFabric], above: &Continuation) -> Structure {
@@ -287,10 +273,7 @@ impl Fabric for Pods {
                     with_capacity: None,
                     ..pod.topology.fabric.advise(problem, &pod.topology.members)
                 },
-                None => Advice {
-                    labels: members.size_labels(),
-                    ..Advice::new("add links between the pods")
-                },
+                None => Advice::new("add links between the pods").labelled(members.size_labels()),
             },
         }
     }

@@ -8,6 +8,7 @@ use crate::topology::{
     ClassId, DeviceId, Endpoint, FinalPlace, Link, Place, PodFabric, Port, Repetition, Switches,
     Tier, Wiring,
 };
+use crate::units::starts;
 
 /// How one `pod` node's switches and classes are numbered in the whole.
 pub struct Numbering {
@@ -33,11 +34,8 @@ struct TierNumbers {
 
 impl Numbering {
     pub fn all(pods: &[PodFabric], totals: &[Tier], site: &mut Site) -> Vec<Self> {
-        let mut next_switch = Vec::from_iter(
-            totals
-                .iter()
-                .scan(0, |next, tier| Some(std::mem::replace(next, *next + tier.switches as u32))),
-        );
+        let mut next_switch =
+            Vec::from_iter(starts(totals.iter().map(|tier| tier.switches as u32)));
         let (mut next_block, mut next_copy) = (vec![0u32; totals.len()], 0);
         let mut next_final = vec![FinalPlace { nth: 0, block: 0 }; totals.len()];
         let number = |pod: &PodFabric| {
@@ -59,10 +57,9 @@ impl Numbering {
                 next_switch[total] += switches * pod.copies;
                 next_block[total] += blocks * pod.copies;
             }
-            let classes = pod.topology.classes.iter().map(|class| {
-                class
-                    .tier
-                    .map_or(ClassId(0), |tier| site.add_class(pod.totals[tier], class.quality))
+            let classes = pod.topology.classes.iter().map(|class| match class.tier {
+                Some(tier) => site.add_class(pod.totals[tier], class.quality),
+                None => ClassId(0),
             });
             let first_copy = next_copy;
             next_copy += pod.copies as usize;
@@ -94,6 +91,13 @@ impl Pods {
         &self.pods[self.copies[copy].pod]
     }
 
+    pub(super) fn tiers_above(&self) -> &super::TiersAbove {
+        let Continuation::Tiers(above) = &self.above else {
+            unreachable!("every other switch is in a pod")
+        };
+        above
+    }
+
     /// `None` for a switch above the pods.
     pub(super) fn within(&self, switch: u32) -> Option<Within> {
         let total = self.starts.partition_point(|&start| start <= switch) - 1;
@@ -111,10 +115,8 @@ impl Pods {
     /// The same endpoint in its pod's own topology, with the position of its copy.
     pub(super) fn endpoint_within(&self, endpoint: &Endpoint) -> (usize, Endpoint) {
         let copy = self.runs[endpoint.run].0;
-        let first = self
-            .pod_of(copy)
-            .topology
-            .host(endpoint.run - self.copies[copy].first_run, endpoint.host);
+        let run = endpoint.run - self.copies[copy].first_run;
+        let first = self.pod_of(copy).topology.host(run, endpoint.host);
         (copy, Endpoint { id: first.id.plus(endpoint.local), local: endpoint.local, ..first })
     }
 
@@ -199,10 +201,8 @@ impl Switches for Pods {
             let Place { tier, plane, block, index, .. } = self.place(switch);
             return format!("{fabric}-{}-p{plane}-b{block}-{index}", self.tiers[tier].name);
         };
-        let (pod, name) = (
-            self.copies[copy].pod_copy.name(),
-            self.pod_of(copy).topology.switch_wiring().default_name(in_pod),
-        );
+        let pod = self.copies[copy].pod_copy.name();
+        let name = self.pod_of(copy).topology.switch_wiring().default_name(in_pod);
         match name.strip_prefix(fabric).and_then(|rest| rest.strip_prefix('-')) {
             Some(rest) => format!("{fabric}-{pod}-{rest}"),
             None => format!("{pod}-{name}"),
@@ -212,7 +212,7 @@ impl Switches for Pods {
     fn links(&self, switch: u32, out: &mut Vec<Link>) {
         let (from, first) = (self.first_switch.plus(switch), out.len());
         let Some(Within { copy, tier, switch: in_pod }) = self.within(switch) else {
-            return self.tiers_above().links(switch, self.first_switch, out);
+            return self.tiers_above().links(switch, from, out);
         };
         let pod = self.pod_of(copy);
         pod.topology.switch_wiring().links(in_pod, out);
@@ -223,7 +223,7 @@ impl Switches for Pods {
             Continuation::Tiers(above) => {
                 let block = pod.topology.at_final_size(in_pod).block;
                 let place = Place { block, ..pod.topology.place(in_pod) };
-                above.uplinks(copy, from, place, self.first_switch, out)
+                above.uplinks(copy, from, place, out)
             }
             Continuation::Global(global) => {
                 let nth = in_pod - self.numberings[self.copies[copy].pod].tiers[tier].first_in_pod;
@@ -256,14 +256,5 @@ impl Switches for Pods {
         self.within(switch).map_or(1, |within| {
             self.pod_of(within.copy).topology.switch_wiring().alike(within.switch)
         })
-    }
-}
-
-impl Pods {
-    pub(super) fn tiers_above(&self) -> &super::TiersAbove {
-        let Continuation::Tiers(above) = &self.above else {
-            unreachable!("every other switch is in a pod")
-        };
-        above
     }
 }

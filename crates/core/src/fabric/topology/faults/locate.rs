@@ -122,9 +122,7 @@ impl<'a> FaultSearch<'a> {
                 if share.0 == 0.into() {
                     return Ok(());
                 }
-                self.add_random(fault, *part, tier, |total| {
-                    RandomSample::new(*share, total, *seed)
-                })?;
+                self.add_random(fault, *part, tier, *share, *seed)?;
             }
             (_, &[a, b]) => self.by_pair.entry([a.min(b), a.max(b)]).or_default().push(number),
             _ => self.by_device.entry(ends[0]).or_default().push(number),
@@ -147,7 +145,8 @@ impl<'a> FaultSearch<'a> {
         fault: &Fault,
         part: Part,
         tier: Option<usize>,
-        sample_of: impl Fn(u64) -> RandomSample,
+        share: Probability,
+        seed: u32,
     ) -> Result<(), Diagnostic> {
         let topology = self.topology;
         let of_tier = tier.and_then(|tier| topology.switches_by_tier().nth(tier));
@@ -156,8 +155,8 @@ impl<'a> FaultSearch<'a> {
             Part::Cables => tier.map_or(topology.links(), |tier| topology.tiers()[tier].links()),
             Part::Switches => switches.len() as u64,
         };
-        let mut sample = sample_of(total);
-        if let (0, Target::Random { share, .. }) = (sample.wanted, &fault.target) {
+        let mut sample = RandomSample::new(share, total, seed);
+        if sample.wanted == 0 {
             let message = format!("a share of {share} of {total} rounds to none");
             let help = "raise the share, or choose another tier";
             return Err(Diagnostic::error("fault::target", message).at(fault.span).help(help));
@@ -213,7 +212,7 @@ impl<'a> FaultSearch<'a> {
             let (mut touches_named, mut next) = (false, DeviceId(0));
             for _ in 0..devices {
                 let Some(step) = stream.next_device() else {
-                    self.tallies.iter().filter_map(Tally::slip).for_each(|slip| sink.report(slip));
+                    sink.report_all(self.tallies.iter().filter_map(Tally::slip));
                     return Ok(mask);
                 };
                 for link in step.links {

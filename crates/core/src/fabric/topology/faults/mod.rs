@@ -43,16 +43,9 @@ impl FaultMask {
     /// Only the damage to some cables.
     pub fn only(&self, is_kept: impl Fn(CableId) -> bool) -> Self {
         let mut mask = Self::default();
-        for damage @ Damage { cable, rate } in self.damaged().filter(|damage| is_kept(damage.cable))
-        {
-            mask.damage.entry(cable.from).or_default().push(damage.clone());
-            mask.damaged_classes.insert(cable.class);
-            if rate.0 == 0 {
-                mask.removed_cables += 1;
-                *mask.removed_by_class.entry(cable.class).or_default() += 1;
-            } else {
-                mask.slowed_cables += 1;
-            }
+        for damage in self.damaged().filter(|damage| is_kept(damage.cable)) {
+            mask.damage.entry(damage.cable.from).or_default().push(damage.clone());
+            mask.count(damage.cable.class, damage.rate);
         }
         mask
     }
@@ -89,20 +82,25 @@ impl FaultMask {
         }
     }
 
+    /// Counts a cable that falls to `rate`.
+    fn count(&mut self, class: ClassId, rate: Rate) {
+        self.damaged_classes.insert(class);
+        if rate.0 == 0 {
+            self.removed_cables += 1;
+            *self.removed_by_class.entry(class).or_default() += 1;
+        } else {
+            self.slowed_cables += 1;
+        }
+    }
+
     /// Lowers the `nth` cable of `link` to `rate`, unless it is as slow already.
     fn lower(&mut self, link: &Link, nth: u32, rate: Rate) {
         let before = self.rate_of(link.cable(nth));
         if rate >= before.unwrap_or(link.rate) {
             return;
         }
-        self.damaged_classes.insert(link.class);
         self.slowed_cables -= u64::from(before.is_some());
-        if rate.0 == 0 {
-            self.removed_cables += 1;
-            *self.removed_by_class.entry(link.class).or_default() += 1;
-        } else {
-            self.slowed_cables += 1;
-        }
+        self.count(link.class, rate);
         // Each accelerator that shares a NIC lists its cable.
         for from in (0..link.sharers).map(|sharer| link.from.plus(sharer)) {
             let cable = CableId { from, ..link.cable(nth) };

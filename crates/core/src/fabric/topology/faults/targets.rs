@@ -29,16 +29,16 @@ pub fn apply(faults: &[Fault], topologies: &mut [Topology], sink: &Sink) {
             let ends: Option<Vec<DeviceId>> = meanings().map(|(_, meant)| meant.device()).collect();
             if is_meant && let Some(ends) = ends {
                 *is_placed = true;
-                let doubts = meanings()
-                    .filter_map(|(name, meant)| meant.ambiguity(topology, &name.value, name.span));
-                doubts.for_each(|warning| sink.report(warning));
+                for (name, meant) in meanings() {
+                    sink.report_all(meant.ambiguity(topology, &name.value, name.span));
+                }
                 sink.accept(search.add(fault, &ends));
             }
         }
         topology.faults = sink.accept(search.run(FaultMask::default(), sink)).unwrap_or_default();
     }
     let unplaced = faults.iter().zip(is_placed).filter(|(_, is_placed)| !is_placed);
-    unplaced.take(REPORTED_MISSES).for_each(|(fault, _)| sink.report(not_found(fault, topologies)));
+    sink.report_all(unplaced.take(REPORTED_MISSES).map(|(fault, _)| not_found(fault, topologies)));
 }
 
 /// The declared faults of a topology, and these random ones too.

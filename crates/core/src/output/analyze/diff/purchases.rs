@@ -28,7 +28,7 @@ pub struct Purchases {
 /// `None` unless a side declares parts, prices or growth: the figures and the cables then tell all.
 pub fn compare(old: Subject, new: Subject) -> Option<Purchases> {
     let is_for_ordering = |side: &Subject| {
-        side.model.physical.is_own
+        side.model.physical.is_users
             || side.plan.is_some_and(|plan| {
                 let bill = plan.installation.priced(side.model, plan);
                 plan.grown.is_some() || bill.total(Measure::Cost, None).amount.is_some()

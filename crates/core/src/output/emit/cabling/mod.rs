@@ -40,6 +40,6 @@ pub(super) fn installation<'a>(
     let installation = plan.installation.get(job.model, plan)?;
     // Those about the user's own parts came with the compilation.
     let warnings =
-        if job.model.physical.is_own { Vec::new() } else { installation.warnings.clone() };
+        if job.model.physical.is_users { Vec::new() } else { installation.warnings.clone() };
     Ok((installation, warnings))
 }

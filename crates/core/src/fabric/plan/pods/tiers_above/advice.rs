@@ -8,69 +8,44 @@ use crate::topology::{Advice, PodFabric};
 impl TiersAbove {
     pub fn advise_on_ports(&self, tier: usize, pods: &[PodFabric]) -> Advice {
         let DealtTier { deal, size, tier, .. } = &self.0[tier - self.0[0].position];
-        let total = |block: &[Source]| {
-            block
-                .iter()
-                .map(|source| u64::from(source.blocks * source.width) * u64::from(source.uplinks))
-                .sum::<u64>()
-        };
+        let total = |block: &[Source]| block.iter().map(Source::cables).sum::<u64>();
         let fullest =
             deal.sources.chunks(deal.group).max_by_key(|block| total(block)).unwrap_or_default();
         let terms = fullest.chunk_by(|a, b| a == b).map(|alike| {
-            format!(
-                "{} x {}",
-                words::count(alike.len() as u32 * alike[0].blocks * alike[0].width, "switch"),
-                words::count(alike[0].uplinks, "uplink")
-            )
+            let Source { blocks, width, uplinks, .. } = alike[0];
+            let switches = words::count(alike.len() as u32 * blocks * width, "switch");
+            format!("{switches} x {}", words::count(uplinks, "uplink"))
         });
         let switches = words::count(size.count(), &format!("{} switch", tier.name));
-        let arithmetic = format!(
-            "{} = {} links are dealt round {switches}.",
-            terms_in_words(terms),
-            total(fullest)
-        );
+        let (terms, links) = (terms_in_words(terms), total(fullest));
+        let arithmetic = format!("{terms} = {links} links are dealt round {switches}.");
         let help = match deal.smallest(size.stripes) {
             Some(fitting) => format!("{arithmetic} count={} would fit.", fitting.count()),
             None => format!(
                 "{arithmetic} No count fits: lower `links=`, `spare=` or `uplinks=`, or use a larger switch."
             ),
         };
-        let mut labels: Vec<_> = deal
-            .sources
-            .iter()
-            .zip(&deal.origins)
-            .map(|(source, origin)| {
-                (origin.tier, format!("{} each", words::count(source.uplinks, "uplink")))
-            })
-            .collect();
+        let mut labels = Vec::new();
+        for (source, origin) in deal.sources.iter().zip(&deal.origins) {
+            labels.push((origin.tier, format!("{} each", words::count(source.uplinks, "uplink"))));
+        }
         labels.dedup();
         labels.truncate(3);
-        labels.extend(
-            pods.iter()
-                .filter_map(|fabric| fabric.pod.count)
-                .take(3)
-                .map(|count| (count.span, words::count(count.value, "pod"))),
-        );
-        let with_capacity = Box::new({
-            let help = help.clone();
-            move |holds: &str| format!("{help} {holds}.")
-        });
-        Advice { labels, help, with_capacity: Some(with_capacity) }
+        let counts = pods.iter().filter_map(|fabric| fabric.pod.count).take(3);
+        labels.extend(counts.map(|count| (count.span, words::count(count.value, "pod"))));
+        Advice::new(&help).labelled(labels).or_with_capacity(help, ".")
     }
 
     pub fn advise_on_reach(&self) -> Advice {
         let DealtTier { blocks, tier, .. } = &self.0[self.0.len() - 1];
-        let (label, help) = match blocks {
-            1 => (
-                "the pods meet on none of these".to_owned(),
-                "lower `count=`, or give the pods more `uplinks=`".to_owned(),
-            ),
-            _ => (
-                format!("the top tier has {blocks} separate blocks"),
-                format!("add a tier above `{}` to join its blocks", tier.name),
-            ),
-        };
-        Advice { labels: vec![(tier.span, label)], ..Advice::new(help) }
+        if *blocks == 1 {
+            let label = (tier.span, "the pods meet on none of these".to_owned());
+            return Advice::new("lower `count=`, or give the pods more `uplinks=`")
+                .labelled([label]);
+        }
+        let label = (tier.span, format!("the top tier has {blocks} separate blocks"));
+        Advice::new(format!("add a tier above `{}` to join its blocks", tier.name))
+            .labelled([label])
     }
 }
 
@@ -100,15 +75,16 @@ impl DealtTier {
             Some((a, b)) => {
                 (format!("{} and {} have no {tier} switch in common", names[a], names[b]), a)
             }
-            None => (
-                format!(
-                    "paths are uneven: {} has {} to some {tier} switches, and {} to others",
-                    names[uneven],
-                    words::count(fewest, "link"),
-                    fewest + deal.links
-                ),
-                uneven,
-            ),
+            None => {
+                let (name, most) = (&names[uneven], fewest + deal.links);
+                let fewest = words::count(fewest, "link");
+                (
+                    format!(
+                        "paths are uneven: {name} has {fewest} to some {tier} switches, and {most} to others"
+                    ),
+                    uneven,
+                )
+            }
         };
         let common = (0..names.len()).fold(0, |gcd, source| num_integer::gcd(gcd, bundles(source)));
         let even = crate::units::divisors(common.into())

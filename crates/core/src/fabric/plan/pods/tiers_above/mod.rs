@@ -12,7 +12,7 @@ use crate::plan::ports::{FIRST_UP_LANE, PackedPorts, port_in_tier};
 use crate::topology::{
     ClassId, DeviceId, Link, LinkRole, Load, Place, PodFabric, Port, Tier, check_size,
 };
-use crate::units::Oversubscription;
+use crate::units::{Oversubscription, starts};
 
 pub struct TiersAbove(Vec<DealtTier>);
 
@@ -29,6 +29,7 @@ struct DealtTier {
     /// Among all the fabric's tiers and switches.
     position: usize,
     first_switch: u32,
+    first_id: DeviceId,
     class: ClassId,
 }
 
@@ -50,25 +51,16 @@ impl TiersAbove {
         let mut dealt_tiers = Vec::new();
         for (index, rules) in declared.iter().enumerate() {
             if let Some(other) = tiers.iter().find(|tier| tier.name == rules.name) {
-                let error = Diagnostic::repeated(
-                    "name::duplicate",
-                    &format!("tier `{}`", rules.name),
-                    other.span,
-                    rules.span,
-                );
+                let what = format!("tier `{}`", rules.name);
+                let error = Diagnostic::repeated("name::duplicate", &what, other.span, rules.span);
                 return Err(
                     error.help("a tier above the pods needs a name that none of theirs has")
                 );
             }
+            let speeds = below.iter().map(|(source, origin)| origin.speed.holding(source.rate));
+            let fastest = speeds.max_by_key(|speed| speed.value).expect("there is a pod");
             let (sources, origins): (Vec<Source>, Vec<Origin>) = below.into_iter().unzip();
-            let speeds = sources
-                .iter()
-                .zip(&origins)
-                .map(|(source, origin)| origin.speed.holding(source.rate));
-            let (fastest, upper) = (
-                speeds.max_by_key(|speed| speed.value).expect("there is a pod"),
-                declared.get(index + 1),
-            );
+            let upper = declared.get(index + 1);
             let bundle = |tier: &model::Tier| tier.links.map_or(1, |links| links.value);
             let deal = Deal {
                 rules: rules.clone(),
@@ -84,13 +76,14 @@ impl TiersAbove {
             for (source, switches) in dealt.deal.sources.iter().zip(&built) {
                 dealt.tier.cables.add(source.rate, switches * u64::from(source.uplinks));
             }
-            dealt.review(&names).into_iter().for_each(|warning| site.sink.report(warning));
+            site.sink.report_all(dealt.review(&names));
             names =
                 (0..dealt.blocks).map(|block| format!("{} block {block}", rules.name)).collect();
-            let block = upper
-                .map(|_| source(&dealt.tier, planes))
-                .map(|(all, origin)| (Source { blocks: 1, ..all }, origin));
-            below = block.map_or(Vec::new(), |block| vec![block; dealt.blocks as usize]);
+            below = Vec::new();
+            if upper.is_some() {
+                let (all, origin) = source(&dealt.tier, planes);
+                below = vec![(Source { blocks: 1, ..all }, origin); dealt.blocks as usize];
+            }
             built = vec![dealt.tier.switches / u64::from(dealt.blocks); below.len()];
             may_stripe = true;
             tiers.push(dealt.tier.clone());
@@ -145,11 +138,8 @@ impl TiersAbove {
     /// `None` for a switch above that tier.
     pub fn block_of_switch(&self, switch: u32, tier: usize) -> Option<u32> {
         let between = self.0.get(self.tier_of(switch) + 1..tier + 1)?;
-        Some(
-            between
-                .iter()
-                .fold(self.place(switch).block, |block, dealt| block / dealt.deal.group as u32),
-        )
+        let block = self.place(switch).block;
+        Some(between.iter().fold(block, |block, dealt| block / dealt.deal.group as u32))
     }
 
     fn tier_of(&self, switch: u32) -> usize {
@@ -169,41 +159,25 @@ impl TiersAbove {
     }
 
     /// Appends those of a pod's top switch, whose `place` is that in the pod at its final size.
-    pub fn uplinks(
-        &self,
-        copy: usize,
-        from: DeviceId,
-        place: Place,
-        first_switch: DeviceId,
-        out: &mut Vec<Link>,
-    ) {
-        self.0[0].deal_out(copy, from, place, first_switch, out);
+    pub fn uplinks(&self, copy: usize, from: DeviceId, place: Place, out: &mut Vec<Link>) {
+        self.0[0].deal_out(copy, from, place, out);
     }
 
-    pub fn links(&self, switch: u32, first_switch: DeviceId, out: &mut Vec<Link>) {
+    pub fn links(&self, switch: u32, from: DeviceId, out: &mut Vec<Link>) {
         if let Some(upper) = self.0.get(self.tier_of(switch) + 1) {
             let place = self.place(switch);
-            upper.deal_out(
-                place.block as usize,
-                first_switch.plus(switch),
-                Place { block: 0, ..place },
-                first_switch,
-                out,
-            );
+            upper.deal_out(place.block as usize, from, Place { block: 0, ..place }, out);
         }
     }
 
     pub fn port(&self, switch: u32, lane: u32) -> Port {
         let dealt = &self.0[self.tier_of(switch)];
         port_in_tier(&dealt.tier, lane, || {
-            let (Place { block, index, .. }, per_stripe) =
-                (self.place(switch), dealt.size.per_stripe);
+            let Place { block, index, .. } = self.place(switch);
             let packed = dealt.packed.get(block as usize)?;
-            Some(
-                packed[packed.partition_point(|(first, _)| *first <= index % per_stripe) - 1]
-                    .1
-                    .port(lane),
-            )
+            let after =
+                packed.partition_point(|(first, _)| *first <= index % dealt.size.per_stripe);
+            Some(packed[after - 1].1.port(lane))
         })
     }
 }
@@ -214,10 +188,8 @@ fn source(tier: &Tier, planes: u32) -> (Source, Origin) {
     let blocks = tier.final_blocks() as u32;
     let (width, uplinks) =
         (tier.final_switches() as u32 / planes / blocks, up.links.count() as u32);
-    (
-        Source { blocks, width, uplinks, rate: up.fastest.value },
-        Origin { tier: tier.span, speed: up.fastest.span },
-    )
+    let origin = Origin { tier: tier.span, speed: up.fastest.span };
+    (Source { blocks, width, uplinks, rate: up.fastest.value }, origin)
 }
 
 impl DealtTier {
@@ -246,25 +218,18 @@ impl DealtTier {
         let usual = uplinks::on_last_ports(&tier).unwrap_or(tier.ports_of(&tier.loads[0]));
         tier.uplink_ports = uplinks::ports(&tier, rules, usual)?;
 
-        let pack = |model| {
-            let of_block = |block: Vec<(u32, Vec<_>)>| {
-                block
-                    .iter()
-                    .map(|(first, lanes)| (*first, PackedPorts::new(model, lanes)))
-                    .collect()
-            };
-            deal.lanes(size).map(of_block).collect()
-        };
-        let packed = match rules.switch.as_deref() {
-            Some(model) if fullest.is_packed => pack(model),
-            _ => Vec::new(),
-        };
-        let in_block = |block| {
-            <[Source]>::iter(block).scan(0, |next, source| {
-                Some(std::mem::replace(next, *next + deal.bundles(source, size.stripes)))
-            })
-        };
-        let dealt_before = deal.sources.chunks(deal.group).flat_map(in_block).collect();
+        let mut packed = Vec::new();
+        if let Some(model) = rules.switch.as_deref()
+            && fullest.is_packed
+        {
+            let pack = |(first, lanes): (u32, Vec<_>)| (first, PackedPorts::new(model, &lanes));
+            packed.extend(deal.lanes(size).map(|block| block.into_iter().map(pack).collect()));
+        }
+        let mut dealt_before = Vec::new();
+        for block in deal.sources.chunks(deal.group) {
+            dealt_before
+                .extend(starts(block.iter().map(|source| deal.bundles(source, size.stripes))));
+        }
         let class = site.add_class(below.len(), rules.quality);
         Ok(Self {
             deal,
@@ -275,19 +240,13 @@ impl DealtTier {
             tier,
             position: below.len(),
             first_switch: first_switch as u32,
+            first_id: site.members.first_switch().plus(first_switch as u32),
             class,
         })
     }
 
     /// Appends the uplinks of the switch at `place` in a source, in the order of the upper switches.
-    fn deal_out(
-        &self,
-        source: usize,
-        from: DeviceId,
-        place: Place,
-        first_switch: DeviceId,
-        out: &mut Vec<Link>,
-    ) {
+    fn deal_out(&self, source: usize, from: DeviceId, place: Place, out: &mut Vec<Link>) {
         let lower = &self.deal.sources[source];
         let Size { stripes, per_stripe } = self.size;
         let links = self.deal.links;
@@ -295,8 +254,7 @@ impl DealtTier {
         let first = self.dealt_before[source]
             + (place.block * lower.width + place.index) / stripes * bundles;
         let block = place.plane * self.blocks + (source / self.deal.group) as u32;
-        let stripe = first_switch
-            .plus(self.first_switch + (block * stripes + place.index % stripes) * per_stripe);
+        let stripe = self.first_id.plus((block * stripes + place.index % stripes) * per_stripe);
         let (start, reached) = (first % per_stripe, bundles.min(per_stripe));
         let wrapped = (start + reached).saturating_sub(per_stripe);
         let mut lane = FIRST_UP_LANE;
@@ -304,13 +262,8 @@ impl DealtTier {
             let cables_within =
                 |dealt: u32| dealt.saturating_sub(upper).div_ceil(per_stripe) * links;
             let (before, after) = (cables_within(first), cables_within(first + bundles));
-            out.push(Link::new(
-                from.lane(lane),
-                stripe.plus(upper).lane(before),
-                after - before,
-                self.class,
-                lower.rate,
-            ));
+            let to = stripe.plus(upper).lane(before);
+            out.push(Link::new(from.lane(lane), to, after - before, self.class, lower.rate));
             lane += after - before;
         }
     }
@@ -320,21 +273,15 @@ impl DealtTier {
         let sources = self.deal.sources.iter().enumerate();
         let switches = sources.flat_map(|(source, lower)| {
             (0..lower.blocks * lower.width).map(move |nth| {
-                (
-                    source,
-                    Place {
-                        block: nth / lower.width,
-                        index: nth % lower.width,
-                        ..Place::default()
-                    },
-                )
+                let (block, index) = (nth / lower.width, nth % lower.width);
+                (source, Place { block, index, ..Place::default() })
             })
         });
         switches.flat_map(|(source, place)| {
             let mut links = Vec::new();
-            self.deal_out(source, DeviceId(0), place, DeviceId(0), &mut links);
+            self.deal_out(source, DeviceId(0), place, &mut links);
             links.into_iter().map(|link| {
-                [(link.to.0 - self.first_switch) % self.size.count(), link.to_lane, link.cables]
+                [(link.to.0 - self.first_id.0) % self.size.count(), link.to_lane, link.cables]
             })
         })
     }

@@ -13,7 +13,7 @@ pub fn price(Price { cost, power }: &Price, section: &mut Section) {
 }
 
 pub fn physical(
-    Physical { cables, floor: declared_floor, is_own: _ }: &Physical,
+    Physical { cables, floor: declared_floor, is_users: _ }: &Physical,
     all: &mut Section,
 ) {
     for cable in cables {

@@ -74,8 +74,7 @@ fn check_ports(tier: &Tier, which: &str, sink: &Sink, advise: impl FnOnce() -> A
         .label(tier.span, format!("needs {}", sum.join(" + ")))
         .label(model.ports.span, format!("has {}", words::count(available, "port")))
         .labels(advice.labels)
-        .number("needed", needed)
-        .number("available", available);
+        .shortage(needed, available);
     sink.report(error.help(advice.help));
 }
 

@@ -52,12 +52,11 @@ fn stranded(plan: &Plan, group: &HostGroup) -> Option<Diagnostic> {
     } else {
         "give the system a `nics` group that a fabric uses"
     };
-    Some(
-        Diagnostic::error("capacity::reach", format!("{} is on no fabric", group.host_name(0)))
-            .label(group.line.span, "these hosts")
-            .label(group.system().span, "no fabric cables NICs of this system")
-            .help(help),
-    )
+    let message = format!("{} is on no fabric", group.host_name(0));
+    let error = Diagnostic::error("capacity::reach", message)
+        .label(group.line.span, "these hosts")
+        .label(group.system().span, "no fabric cables NICs of this system");
+    Some(error.help(help))
 }
 
 /// A warning for a pod that is joined to no other, where others are: its fabric's name may be a slip.
@@ -73,11 +72,9 @@ fn isolated_pod(plan: &Plan) -> Option<Diagnostic> {
     let mut pods = plan.topologies.iter().flat_map(Topology::pods);
     let alone = pods.find(|pod| !joined.contains(&pod.first_number))?;
     let message = format!("nothing joins pod `{}` to the other pods", alone.pod.name);
-    Some(
-        Diagnostic::warning("pod::continue", message)
-            .label(alone.rules.span, "no fabric of the cluster has this name")
-            .help(format!("name it `{}` to have it continued", continued.name)),
-    )
+    let warning = Diagnostic::warning("pod::continue", message)
+        .label(alone.rules.span, "no fabric of the cluster has this name");
+    Some(warning.help(format!("name it `{}` to have it continued", continued.name)))
 }
 
 fn cabled_twice(earlier: &[Topology], later: &Topology) -> Option<Diagnostic> {
@@ -93,11 +90,6 @@ fn cabled_twice(earlier: &[Topology], later: &Topology) -> Option<Diagnostic> {
         help = format!("name it `{}` to continue the pods' fabric; or {help}", first.name);
     }
     let message = format!("fabrics `{}` and `{}` cable the same NICs", first.name, later.name);
-    Some(
-        Diagnostic::error("fabric::nics", message)
-            .at(later.span)
-            .at(first.span)
-            .label(nics, "each port takes one cable")
-            .help(help),
-    )
+    let error = later.span.error("fabric::nics", message).at(first.span);
+    Some(error.label(nics, "each port takes one cable").help(help))
 }

@@ -28,12 +28,10 @@ pub fn check(topology: &Topology) -> Option<Diagnostic> {
         return None;
     }
     let message = format!("fabric `{}` has both InfiniBand and Ethernet", topology.name);
+    let help = "traffic passes between them only through a gateway; give each its own fabric";
     let warning =
         Diagnostic::warning("fabric::link-layer", message).labels([label(first), label(other)]);
-    Some(
-        warning
-            .help("traffic passes between them only through a gateway; give each its own fabric"),
-    )
+    Some(warning.help(help))
 }
 
 fn label(speaker: &Speaker) -> (Span, String) {

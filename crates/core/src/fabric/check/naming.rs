@@ -41,7 +41,7 @@ fn selectors(naming: &Naming, plan: &Plan) -> Result<(), Diagnostic> {
         };
         let message = format!("there is no {what} {} to name", words::quote(&name.value));
         let help = words::suggest(&name.value, indexmap::IndexSet::<_>::from_iter(names));
-        Err(Diagnostic::error("naming::selector", message).at(name.span).help(help))
+        Err(name.span.error("naming::selector", message).help(help))
     };
     known(&naming.fabric, "fabric", plan.fabrics().map(|topology| &topology.name).collect())?;
     let selected = || plan.fabrics().filter(|topology| selects(&naming.fabric, &topology.name));
@@ -58,16 +58,15 @@ fn listed_names(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
             let (switches, names) =
                 (words::count(tier.switches, "switch"), words::count(names, "name"));
             let message = format!("tier `{}` has {switches}, but the list has {names}", tier.name);
-            Err(Diagnostic::error("naming::selector", message)
-                .at(span)
-                .help("give one name for each switch, or narrow the node with `fabric=`"))
+            let help = "give one name for each switch, or narrow the node with `fabric=`";
+            Err(span.error("naming::selector", message).help(help))
         }
         _ => Ok(()),
     }
 }
 
 fn clash(span: Span, message: String, help: &str) -> Diagnostic {
-    Diagnostic::error("naming::clash", message).at(span).help(help)
+    span.error("naming::clash", message).help(help)
 }
 
 /// Names are compared without case, as DNS compares them.
@@ -153,9 +152,8 @@ fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
             (words::quote(&run.system().name), words::count(run.nic_ports(), "port"));
         let given = words::count(list.len(), "name");
         let message = format!("{system} has {ports} on `{fabric}`, but the list has {given}");
-        return Err(Diagnostic::error("naming::selector", message)
-            .at(*span)
-            .help("give one name for each port, or narrow the node with `fabric=` or `system=`"));
+        let help = "give one name for each port, or narrow the node with `fabric=` or `system=`";
+        return Err(Diagnostic::error("naming::selector", message).at(*span).help(help));
     }
     let mut seen = HashSet::new();
     let mut names = list.iter().take(limits::PER_HOST as usize);

@@ -57,9 +57,8 @@ pub fn seats(
         placement.accelerators.map(|share| system.accelerator_count() / share.count);
     let stated = portion.ranks.or(placement.ranks.map(|ranks| ranks.value));
     let ranks = stated.or(by_accelerators).ok_or_else(|| {
-        Diagnostic::error(UNDECLARED, "this placement does not say how many ranks a host runs")
-            .at(placement.span)
-            .help("add `ranks-per-host N`")
+        let message = "this placement does not say how many ranks a host runs";
+        placement.span.error(UNDECLARED, message).help("add `ranks-per-host N`")
     })?;
     let shares = accelerator_shares(placement, system, ranks, portion)?;
     let cpu = system.layout.cpu.as_ref().filter(|cpu| cpu.cores.is_some());
@@ -70,10 +69,8 @@ pub fn seats(
 
 fn undeclared(system: &System, needs: Span, what: &str) -> Diagnostic {
     let message = format!("{} says too little to place ranks on it", words::quote(&system.name));
-    Diagnostic::error(UNDECLARED, message)
-        .at(system.span)
-        .label(needs, "needed for this")
-        .help(format!("add {what}; `topoc import hwloc` reads it from a host"))
+    let help = format!("add {what}; `topoc import hwloc` reads it from a host");
+    system.span.error(UNDECLARED, message).label(needs, "needed for this").help(help)
 }
 
 fn too_few(message: String, demand: Span, supply: Span, needed: u32, there: u32) -> Diagnostic {
@@ -102,8 +99,8 @@ fn require_devices(placement: &Placement, system: &System) -> Result<(), Diagnos
                 Some(typed) if !system.nics.is_empty() => words::suggest(&typed.value, groups),
                 _ => "add `nics count=N` to the system".to_owned(),
             };
-            let error = Diagnostic::error("name::undefined", format!("{name} has no such NICs"));
-            return Err(error.at(rule.span).at(system.span).help(help));
+            let message = format!("{name} has no such NICs");
+            return Err(rule.span.error("name::undefined", message).at(system.span).help(help));
         };
         by_l3.extend((rule.near == Level::L3).then_some((rule.span, &system.nics[group].locality)));
     }
@@ -112,7 +109,7 @@ fn require_devices(placement: &Placement, system: &System) -> Result<(), Diagnos
         None => Ok(()),
         Some(&(span, _)) => {
             let message = format!("{name} does not say which L3 region each device is next to");
-            let error = Diagnostic::error("placement::locality", message).at(span).at(system.span);
+            let error = span.error("placement::locality", message).at(system.span);
             Err(error.help("give the devices `l3=` from the vendor's guide, or use `near=numa`"))
         }
     }

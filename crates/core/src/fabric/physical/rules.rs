@@ -16,7 +16,7 @@ pub fn check_heights(devices: &Devices, floor: &Floor) -> Result<(), Diagnostic>
         Mount::Switch => "give the tier a `switch=` whose model has its height, such as `units=1`",
     };
     let message = format!("`{}` cannot be put in a rack, as it has no `units=`", kind.name);
-    Err(Diagnostic::error("physical::no-height", message).at(kind.span).at(floor.span).help(help))
+    Err(kind.span.error("physical::no-height", message).at(floor.span).help(help))
 }
 
 pub fn check_units(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
@@ -63,7 +63,7 @@ pub fn check_power(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
         rack.kind.name,
         most.in_kilowatts()
     );
-    let error = Diagnostic::error("physical::overpowered", message).at(span);
+    let error = span.error("physical::overpowered", message);
     Err(advise(error, rack, devices, "a higher `power-limit=`"))
 }
 
@@ -164,7 +164,7 @@ fn unknown(
 ) -> Option<Diagnostic> {
     let name = selector.as_ref().filter(|name| !names.contains(&name.value))?;
     let message = format!("there is no {what} {}", words::quote(&name.value));
-    let error = Diagnostic::error("physical::selector", message).at(name.span);
+    let error = name.span.error("physical::selector", message);
     let error = error.help(words::suggest(&name.value, &names));
     Some(if words::nearest(&name.value, &names).is_some() { error } else { error.into_warning() })
 }

@@ -34,10 +34,8 @@ fn check_links(cluster: &Cluster) -> Result<(), Diagnostic> {
         let mut lists = links().flat_map(|link| &link.ends);
         if let Some(list) = lists.find(|list| list.value.position(&first).is_some()) {
             let message = format!("a link names the host {first}, whose `hosts` node grows");
-            let error = Diagnostic::error("graph::end", message).at(list.span);
-            return Err(error
-                .label(end.span, "no link cables those to come")
-                .help("remove `grow-to=`"));
+            let error = list.span.error("graph::end", message).help("remove `grow-to=`");
+            return Err(error.label(end.span, "no link cables those to come"));
         }
     }
     Ok(())

@@ -53,7 +53,7 @@ impl<'a> HostSockets<'a> {
                 let message =
                     format!("{host_name} has no interface {} on this fabric", words::quote(&name));
                 let help = words::suggest(&name, ports.iter().map(|port| &port.name));
-                return Err(Diagnostic::error("graph::end", message).at(names.span).help(help));
+                return Err(names.span.error("graph::end", message).help(help));
             };
             if let Some(earlier) = self.taken.insert((host.id, number as u32), names.span) {
                 let what = format!("the cable of {host_name} {name}");
@@ -79,8 +79,7 @@ impl<'a> HostSockets<'a> {
             let name = self.host_name(host);
             let ports = words::count(ports, "port");
             let message = format!("{name} has more links than the {ports} of its NICs");
-            let error = Diagnostic::error("capacity::ports", message).at(link);
-            return Err(error.help("remove links, or add NICs"));
+            return Err(link.error("capacity::ports", message).help("remove links, or add NICs"));
         }
         self.taken.extend(numbers.iter().map(|&number| ((host.id, number), link)));
         Ok(numbers.into_iter().map(|number| self.socket(host, number)).collect())

@@ -30,13 +30,9 @@ pub fn select(fabric: &Fabric, hosts: &[HostGroup]) -> Result<Vec<Member>, Diagn
         && let Some(name) = text.split(',').map(str::trim).find(|name| !is_had(name))
     {
         let known = hosts.iter().flat_map(|group| &group.system().nics).map(name_of);
-        let error = Diagnostic::error(
-            "fabric::nics",
-            format!("no host has a NIC group {}", words::quote(name)),
-        );
-        return Err(error
-            .at(*span)
-            .help(words::suggest(name, indexmap::IndexSet::<_>::from_iter(known))));
+        let message = format!("no host has a NIC group {}", words::quote(name));
+        let help = words::suggest(name, indexmap::IndexSet::<_>::from_iter(known));
+        return Err(Diagnostic::error("fabric::nics", message).at(*span).help(help));
     }
     if selected.iter().any(|member| member.group.is(Role::Active)) {
         return Ok(selected);
@@ -80,10 +76,9 @@ pub fn groups_of(fabric: &Fabric, system: &System) -> Result<Vec<usize>, Diagnos
         None => {
             let groups = words::list(free.iter().map(|&group| name_of(&system.nics[group])));
             let message = format!("fabric `{}` does not say which NICs it cables", fabric.name);
-            Err(Diagnostic::error("fabric::nics", message)
-                .at(fabric.span)
-                .label(system.span, "has several groups")
-                .help(format!("add `nics=` with one of: {groups}")))
+            let error =
+                fabric.span.error("fabric::nics", message).label(system.span, "has several groups");
+            Err(error.help(format!("add `nics=` with one of: {groups}")))
         }
     }
 }
@@ -111,9 +106,9 @@ impl HostNics {
                 return Err(too_fast(link, port, "the NIC"));
             }
             let speed = link_speed.or(nics.speed).ok_or_else(|| {
-                Diagnostic::error("schema::missing", "these NICs are cabled, but lack a `speed=`")
-                    .at(nics.span)
-                    .help("give the rate of each port, such as speed=\"400Gbps\"")
+                let message = "these NICs are cabled, but lack a `speed=`";
+                let help = "give the rate of each port, such as speed=\"400Gbps\"";
+                nics.span.error("schema::missing", message).help(help)
             })?;
             let first_port = next_port;
             next_port += nics.total_ports();
@@ -163,13 +158,9 @@ impl HostPorts {
         let groups = HostNics::of(run, None)?;
         let speed = groups[0].speed;
         if let Some(other) = groups.iter().find(|other| other.speed.value != speed.value) {
-            return Err(Diagnostic::error(
-                "fabric::nics",
-                "this fabric takes the NICs of one host at one rate",
-            )
-            .at(other.speed.span)
-            .at(speed.span)
-            .help("give the groups one `speed=`, or use a `clos` fabric"));
+            let message = "this fabric takes the NICs of one host at one rate";
+            let help = "give the groups one `speed=`, or use a `clos` fabric";
+            return Err(other.speed.span.error("fabric::nics", message).at(speed.span).help(help));
         }
         Ok(Self { count: groups[0].count.span.holding(run.nic_ports()), speed, groups })
     }

@@ -113,10 +113,8 @@ pub fn crossed(system: &System, nics: &Nics) -> Option<Diagnostic> {
     let message =
         format!("NIC {nic} is paired with accelerator {gpu}, but is in another's {}", map.noun);
     let help = "the NICs do not divide evenly among those places; if they serve no accelerator of their own, give them `serves=host`";
-    Some(
-        Diagnostic::warning("fabric::pairing", message)
-            .at(map.of_nic.span)
-            .at(map.of_accelerator.span)
-            .help(help),
-    )
+    let warning = Diagnostic::warning("fabric::pairing", message)
+        .at(map.of_nic.span)
+        .at(map.of_accelerator.span);
+    Some(warning.help(help))
 }

@@ -72,8 +72,7 @@ fn check_places(rules: &model::Torus, site: &Site) -> Result<(), Diagnostic> {
         return Ok(());
     };
     let message = format!("a {} has no place for standby hosts or empty slots", rules.kind);
-    let error = Diagnostic::error("capacity::standby", message);
-    Err(error.at(idle.line.span).at(site.span).help("remove them"))
+    Err(idle.line.span.error("capacity::standby", message).at(site.span).help("remove them"))
 }
 
 fn check_twist(rules: &model::Torus, grid: &Grid) -> Result<(), Diagnostic> {
@@ -96,7 +95,7 @@ fn check_twist(rules: &model::Torus, grid: &Grid) -> Result<(), Diagnostic> {
         return Ok(());
     };
     let shape = rules.shape.as_ref().map(|shape| (shape.span, shape.value.to_string()));
-    Err(Diagnostic::error("capacity::shape", message).at(span).labels(shape).help(help))
+    Err(span.error("capacity::shape", message).labels(shape).help(help))
 }
 
 fn lay_out(rules: &model::Torus, endpoints: u32) -> Grid {

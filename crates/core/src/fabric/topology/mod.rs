@@ -235,10 +235,9 @@ impl Topology {
 /// Refuses a topology with more devices or links than topoc expands.
 pub fn check_size(devices: u128, links: u128, span: Span) -> Result<(), Diagnostic> {
     let refuse = |amount: u128, what: &str, limit: u64| {
-        Err(Diagnostic::error("limit::size", format!("this would expand to {amount} {what}"))
-            .at(span)
-            .number("limit", limit)
-            .help(format!("the limit is {limit}: lower the counts")))
+        let message = format!("this would expand to {amount} {what}");
+        let help = format!("the limit is {limit}: lower the counts");
+        Err(span.error("limit::size", message).number("limit", limit).help(help))
     };
     if devices > limits::COUNT.into() {
         refuse(devices, "endpoints or switches", limits::COUNT.into())

@@ -36,7 +36,7 @@ impl ShortDomain {
             ScaleUpWiring::Switched { upper: Some(upper), .. } => {
                 let message = "a domain with two levels of switches cannot have empty seats";
                 let help = "declare the short one as a system of its own, with fewer `hosts=`";
-                Err(Diagnostic::error("capacity::divisibility", message).at(upper.span).help(help))
+                Err(upper.span.error("capacity::divisibility", message).help(help))
             }
             ScaleUpWiring::Switched { links, .. } => {
                 let absent = (scale_up.hosts.value - self.hosts()) * per_host;

@@ -320,8 +320,8 @@ pub fn pairs<'a, T: Ord + Copy>(
 /// The error for a `link` whose pair stood `earlier`, or else has equal ends.
 pub fn bad_pair(from: &str, to: &str, site: Span, earlier: Option<Span>) -> Diagnostic {
     let Some(earlier) = earlier else {
-        let error = Diagnostic::error("graph::end", format!("this links {from} to itself"));
-        return error.at(site).help("a link joins two different ends");
+        let help = "a link joins two different ends";
+        return site.error("graph::end", format!("this links {from} to itself")).help(help);
     };
     let what = format!("the link between {from} and {to}");
     Diagnostic::repeated("graph::duplicate", &what, earlier, site)

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::schema::{Form, Spec, text, value, word};
-use crate::diagnostic::{Diagnostic, Spanned, words};
+use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::limits;
 use crate::model::{AcceptOnly, Acceptance, Code, DeviceName};
 use crate::units::{Hostlist, PciPattern, Rate};
@@ -40,8 +40,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
     let (on, to, cables) = (devices(reader, "on"), devices(reader, "to"), reader.count("cables"));
     let reason = reader.text("reason")?;
     if reason.value.trim().is_empty() {
-        let error = Diagnostic::error("schema::missing", "this `accept` gives no reason");
-        reader.report(error.at(reason.span).help("say why, for whoever reads it next"));
+        let error = reason.span.error("schema::missing", "this `accept` gives no reason");
+        reader.report(error.help("say why, for whoever reads it next"));
     }
     use AcceptOnly::{Absent, Extra, Unknown};
     let only = reader
@@ -50,8 +50,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
     let device_names = device_names(reader);
     let code = code(reader)?;
     reader.sound()?;
-    let misplaced = |span, message: &str, help: &str| {
-        reader.fail(Diagnostic::error("schema::misplaced", message).at(span).help(help))
+    let misplaced = |span: Span, message: &str, help: &str| {
+        reader.fail(span.error("schema::misplaced", message).help(help))
     };
     if let Some(span) = to.as_ref().map(|to| to.span).or(cables.map(|cables| cables.span))
         && !code.is_about_cables()
@@ -102,10 +102,9 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
 fn devices(reader: Reader, key: &str) -> Option<Spanned<Hostlist>> {
     let list = reader.hostlist(key)?;
     if list.value.len() > limits::LISTED {
-        let error =
-            Diagnostic::error("limit::count", format!("`{key}` has {} names", list.value.len()));
+        let message = format!("`{key}` has {} names", list.value.len());
         let help = format!("the limit is {}; without `{key}=` it is for all", limits::LISTED);
-        reader.report(error.at(list.span).help(help));
+        reader.report(list.span.error("limit::count", message).help(help));
     }
     Some(list)
 }
@@ -138,8 +137,7 @@ fn device_names(reader: Reader) -> Option<Spanned<Vec<DeviceName>>> {
                     "list up to {} names, numbers or PCI addresses, as in \"mlx5_1,3,0000:91:00.0\"",
                     limits::HOST_DEVICES
                 );
-                return reader
-                    .fail(Diagnostic::error("value::type", message).at(text.span).help(help));
+                return reader.fail(text.span.error("value::type", message).help(help));
             }
         }
     }
@@ -157,6 +155,6 @@ fn code(reader: Reader) -> Option<Code> {
             None => "copy the code from the brackets of the finding".to_owned(),
         };
         let message = format!("`verify` has no check {}", words::quote(&typed.value));
-        reader.fail(Diagnostic::error("schema::unknown-word", message).at(typed.span).help(help))
+        reader.fail(typed.span.error("schema::unknown-word", message).help(help))
     })
 }

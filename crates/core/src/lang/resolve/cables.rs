@@ -90,9 +90,8 @@ pub fn link_prices(modules: &[Module]) -> IndexMap<Rate, Price> {
             let mut of_named =
                 CABLE.properties[2].iter().filter_map(|field| cable.node.entry(field.name));
             if let Some(entry) = of_named.next() {
-                let error =
-                    entry.span.error("schema::missing", "a cable needs a name to have this");
-                cable.report(error.help(CABLE.usage()));
+                let message = "a cable needs a name to have this";
+                cable.report(entry.span.error("schema::missing", message).help(CABLE.usage()));
             }
             prices.extend(cable.value::<Rate>("speed").map(|rate| (rate, prices::figures(cable))));
         }
@@ -108,7 +107,7 @@ pub fn types(
 ) -> Vec<Arc<CableType>> {
     if let Some(Definition { reader, .. }) = cables.values().nth(limits::CABLE_TYPES) {
         let message = format!("there are more than {} types of cable", limits::CABLE_TYPES);
-        let error = Diagnostic::error("limit::count", message).at(reader.span());
+        let error = reader.span().error("limit::count", message);
         reader.report(error.help("give one type several `lengths=`"));
         return Vec::new();
     }
@@ -146,7 +145,7 @@ fn cable(
         && longest.value > reach.value
     {
         let message = format!("a length of {} is past the reach of {}", longest.value, reach.value);
-        let error = Diagnostic::error("value::range", message).at(longest.span).at(reach.span);
+        let error = longest.span.error("value::range", message).at(reach.span);
         reader.report(error.help("remove that length, or raise `reach=`"));
     }
     let mut lengths = stock.map(|stock| stock.value).unwrap_or_default();
@@ -159,11 +158,9 @@ fn cable(
     let modules: Vec<_> = named.filter_map(|name| modules.named(reader, &name)).collect();
     let links = reader.count_or_one("links", MOST_LINKS);
     if links.value > 1 && !modules.is_empty() {
-        let error = Diagnostic::error(
-            "schema::misplaced",
-            "a fibre between modules carries one link in a leg",
-        );
-        reader.report(error.at(links.span).help("remove `links=`, and give the module `ports=`"));
+        let message = "a fibre between modules carries one link in a leg";
+        let help = "remove `links=`, and give the module `ports=`";
+        reader.report(links.span.error("schema::misplaced", message).help(help));
     }
     let cable = CableType {
         name: name.to_owned(),
@@ -190,5 +187,5 @@ fn few<T>(reader: Reader, list: Option<Spanned<Vec<T>>>) -> Option<Spanned<Vec<T
         return list;
     };
     let message = format!("this list has more than {} items", limits::CABLE_TYPES);
-    reader.fail(Diagnostic::error("limit::count", message).at(long.span).help("shorten it"))
+    reader.fail(long.span.error("limit::count", message).help("shorten it"))
 }

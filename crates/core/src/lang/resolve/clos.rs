@@ -140,7 +140,7 @@ fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> 
     };
     for (key, entry) in misplaced.iter().filter_map(|key| Some((key, reader.node.entry(key)?))) {
         let message = format!("`{key}=` does not apply to this tier");
-        reader.report(Diagnostic::error("schema::misplaced", message).at(entry.span).help(help));
+        reader.report(entry.span.error("schema::misplaced", message).help(help));
     }
     let tier = Tier {
         name: reader.identifier("name")?.value,
@@ -163,7 +163,7 @@ fn tier(reader: Reader, is_first: bool, quality: LinkQuality, parts: &Parts) -> 
     if tier.switch.is_none() && tier.down.or(tier.count).is_none() {
         let message = format!("tier `{}` has neither `{size}=` nor `switch=`", tier.name);
         let help = format!("give `{size}=`, or name a switch so that topoc can size the tier");
-        return reader.fail(Diagnostic::error("schema::missing", message).at(tier.span).help(help));
+        return reader.fail(tier.span.error("schema::missing", message).help(help));
     }
     Some(tier)
 }

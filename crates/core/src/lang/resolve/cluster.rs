@@ -62,7 +62,7 @@ pub fn read<'a>(
     for (keyword, limit) in [("hosts", limits::HOST_LINES), ("fabric", limits::FABRICS)] {
         if let Some(excess) = reader.all(keyword).nth(limit) {
             let message = format!("a cluster has at most {limit} `{keyword}` nodes");
-            let error = Diagnostic::error("limit::count", message).at(excess.span());
+            let error = excess.span().error("limit::count", message);
             return reader.fail(error.help("merge some of them"));
         }
     }

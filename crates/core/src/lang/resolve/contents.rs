@@ -84,9 +84,8 @@ pub fn read(
     {
         if let Some(other) = fabrics.iter().find(|fabric| fabric.name == SLICE_FABRIC) {
             let message = format!("`{SLICE_FABRIC}` must be a torus or mesh of the slice's shape");
-            let error = Diagnostic::error("capacity::shape", message).at(other.span);
-            return reader
-                .fail(error.help("leave out its `shape=`, or give the fabric another name"));
+            let help = "leave out its `shape=`, or give the fabric another name";
+            return reader.fail(other.span.error("capacity::shape", message).help(help));
         }
         let span = torus.shape.as_ref().map_or(reader.span(), |shape| shape.span);
         fabrics.insert(0, Fabric::new(SLICE_FABRIC, span, Rules::Torus(torus)));
@@ -148,7 +147,7 @@ fn host_lines(
         cluster.sound()?;
         let place = cluster.child("hosts").unwrap_or(cluster).span();
         let message = format!("the {} has no hosts", cluster.node.name);
-        let error = Diagnostic::error("schema::missing", message).at(place);
+        let error = place.error("schema::missing", message);
         let counts = declared.iter().take(1).map(|line| (line.count.span, String::new()));
         return cluster.fail(error.labels(counts).help(format!("add `{}`", HOSTS.example)));
     };
@@ -182,7 +181,7 @@ fn hosts(
                 "this slice is {} hosts, and each slice needs a cluster or a pod of its own",
                 slice.hosts.value
             );
-            let error = Diagnostic::error("schema::misplaced", message).at(reader.span());
+            let error = reader.span().error("schema::misplaced", message);
             return reader.fail(error.help("give `slice=` on one `hosts` line, without `count=`"));
         }
         (system, count, *torus) = (Some(slice.system), Some(slice.hosts), Some(slice.torus));
@@ -190,8 +189,7 @@ fn hosts(
     if let Some(twist) = reader.node.entry("twist")
         && reader.node.entry("slice").is_none()
     {
-        let error =
-            Diagnostic::error("schema::misplaced", "`twist=` needs a `slice=`").at(twist.span);
+        let error = twist.span.error("schema::misplaced", "`twist=` needs a `slice=`");
         return reader
             .fail(error.help("give the slice's shape, or put `twist=` on a `torus` fabric"));
     }
@@ -207,22 +205,16 @@ fn hosts(
         let listed = names.value.len();
         let each = listed_count.map_or(listed / copies, |count| count.value);
         if u64::from(each) * u64::from(copies) != u64::from(listed) {
-            let error = Diagnostic::error(
-                "value::length",
-                format!("this list has {listed} names, for {copies} pods"),
-            );
+            let message = format!("this list has {listed} names, for {copies} pods");
             let wanted =
                 count.map_or(format!("a multiple of {copies}"), |_| format!("{copies} x {each}"));
-            return reader.fail(
-                error
-                    .at(names.span)
-                    .help(format!("list the hosts of all the pod's copies: {wanted}")),
-            );
+            let help = format!("list the hosts of all the pod's copies: {wanted}");
+            return reader.fail(names.span.error("value::length", message).help(help));
         }
     }
     let Some(count) = count.or(named) else {
-        let error = Diagnostic::error("schema::missing", "`hosts` lacks its `count=`");
-        return reader.fail(error.at(reader.span()).help(HOSTS.usage()));
+        let message = "`hosts` lacks its `count=`";
+        return reader.fail(reader.span().error("schema::missing", message).help(HOSTS.usage()));
     };
     if let Some((named, count)) = named.zip(listed_count)
         && named.value != count.value

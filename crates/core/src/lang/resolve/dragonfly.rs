@@ -67,16 +67,16 @@ pub fn global_quality(reader: Reader) -> LinkQuality {
 
 pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
     for key in ["switches", "down"].into_iter().filter(|key| reader.node.entry(key).is_none()) {
-        let error = Diagnostic::error("schema::missing", format!("`fabric` lacks its `{key}=`"));
         let help = format!(
             "write it like `{}`; to join pods, give it the name of their fabric",
             FABRIC.example
         );
-        reader.report(error.at(reader.span()).help(help));
+        let error = reader.span().error("schema::missing", format!("`fabric` lacks its `{key}=`"));
+        reader.report(error.help(help));
     }
     for child in ["switches", "link", "loop"].into_iter().filter_map(|name| reader.child(name)) {
         let message = format!("only a dragonfly that joins pods takes a `{}`", child.node.name);
-        let error = Diagnostic::error("schema::misplaced", message).at(child.span());
+        let error = child.span().error("schema::misplaced", message);
         reader.report(error.help("remove it, or declare the fabric as a `graph`"));
     }
     let quality = parts::link_quality(reader, LinkQuality::default());
@@ -97,12 +97,8 @@ pub fn read(reader: Reader, parts: &Parts) -> Option<Dragonfly> {
     if let Some((stated, listed)) = stated.zip(listed).filter(|(a, b)| a.value != b.value) {
         let message =
             format!("groups={}, but the `group` nodes add up to {}", stated.value, listed.value);
-        reader.report(
-            Diagnostic::error("value::length", message)
-                .at(stated.span)
-                .at(listed.span)
-                .help("leave out `groups=`"),
-        );
+        let help = "leave out `groups=`";
+        reader.report(stated.span.error("value::length", message).at(listed.span).help(help));
     }
     let (count, down) = (stated.or(listed), down?);
     Some(Dragonfly {

@@ -71,11 +71,8 @@ fn target(line: Reader) -> Option<Target> {
         _ => {
             let help = "name a switch; or the two ends of a link, with `cables=N` for some of its cables; \
                         or give a share as `links=0.05` or `switches=0.05`, with `tier=` and `seed=`";
-            let error = Diagnostic::error(
-                "schema::misplaced",
-                "this fault does not have exactly one target",
-            );
-            line.fail(error.at(line.span()).help(help))
+            let message = "this fault does not have exactly one target";
+            line.fail(line.span().error("schema::misplaced", message).help(help))
         }
     }
 }

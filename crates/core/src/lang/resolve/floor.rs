@@ -118,7 +118,7 @@ pub fn choose<'a>(
 pub fn read(reader: Reader, racks: &Library<RackType>, systems: &Library<System>) -> Option<Floor> {
     if let Some(excess) = reader.children().nth(limits::CABLE_TYPES) {
         let message = format!("a floor has at most {} rules", limits::CABLE_TYPES);
-        let error = Diagnostic::error("limit::count", message).at(excess.span());
+        let error = excess.span().error("limit::count", message);
         return reader.fail(error.help("a rule without a system or a tier is for all of them"));
     }
     reader.all("hosts").for_each(|rule| _ = systems.follow(rule, "system"));
@@ -157,9 +157,9 @@ fn halls(reader: Reader) -> Option<Halls> {
     let distance = reader.value("hall-distance");
     reader.sound()?;
     if rows.or(pods).is_some() != distance.is_some() {
-        let error = Diagnostic::error("schema::missing", "halls need both a size and a distance");
         let help = "give `hall-distance=` together with `rows-per-hall=` or `pods-per-hall=`";
-        return reader.fail(error.at(reader.span()).help(help));
+        let error = reader.span().error("schema::missing", "halls need both a size and a distance");
+        return reader.fail(error.help(help));
     }
     Some(Halls { rows, pods, distance: distance? })
 }
@@ -170,8 +170,8 @@ fn rule(reader: Reader, subject: &str, racks: &Library<RackType>) -> RackRule {
     let rack_property = reader.node.entry("rack").or(reader.node.entry("per-rack"));
     if is_with_hosts && let Some(entry) = rack_property {
         let error =
-            Diagnostic::error("schema::misplaced", "these switches have no racks of their own");
-        reader.report(error.at(entry.span).help("remove this, or write `stand=apart`"));
+            entry.span.error("schema::misplaced", "these switches have no racks of their own");
+        reader.report(error.help("remove this, or write `stand=apart`"));
     }
     RackRule {
         subject: reader.text(subject),

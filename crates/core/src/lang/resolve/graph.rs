@@ -159,10 +159,8 @@ fn link(reader: Reader, speed: Option<Spanned<Rate>>, quality: LinkQuality) -> O
     let speed = reader.get("speed").or(speed);
     reader.sound()?;
     let Some(speed) = speed else {
-        let error = Diagnostic::error("schema::missing", "this link has no `speed=`");
-        return reader.fail(
-            error.at(reader.span()).help("give it here, or on the fabric for all its links"),
-        );
+        let error = reader.span().error("schema::missing", "this link has no `speed=`");
+        return reader.fail(error.help("give it here, or on the fabric for all its links"));
     };
     let (span, is_loop) = (reader.span(), reader.is("loop"));
     Some(GraphLink { span, from: from?, to: to?, count, interfaces, is_loop, speed, quality })

@@ -222,8 +222,8 @@ fn check_cpu(cpu: &Cpu, sink: &Sink) {
         if let Some(regions) = cpu.regions(level).filter(|regions| regions.value > cores.value) {
             let counted = words::count(regions.value, level.noun());
             let message = format!("{} cannot fill {counted}", words::count(cores.value, "core"));
-            let error = Diagnostic::error("layout::conflict", message).at(cores.span);
-            sink.report(error.at(regions.span).help("`cores` counts those of the whole host"));
+            let help = "`cores` counts those of the whole host";
+            sink.report(cores.span.error("layout::conflict", message).at(regions.span).help(help));
         }
     }
 }
@@ -267,8 +267,7 @@ fn require_distinct<T: Clone + Display + Eq + Hash>(
 ) {
     let mut seen = HashSet::new();
     if let Some(repeat) = items.find(|item| !seen.insert(item.clone())) {
-        let error =
-            Diagnostic::error("layout::conflict", format!("this list holds {repeat} twice"));
-        sink.report(error.at(list).help("each item stands for a different thing"));
+        let error = list.error("layout::conflict", format!("this list holds {repeat} twice"));
+        sink.report(error.help("each item stands for a different thing"));
     }
 }

@@ -104,7 +104,7 @@ pub fn undefined<S: AsRef<str>>(
         None => words::suggest(&name.value, known),
     };
     let message = format!("there is no {keyword} {}", words::quote(&name.value));
-    Diagnostic::error("name::undefined", message).at(name.span).help(help)
+    name.span.error("name::undefined", message).help(help)
 }
 
 /// Checks the references of dropped nodes against every definition, dropped ones included.

@@ -161,9 +161,8 @@ impl<'a> Loader<'a, '_> {
             _ => None,
         };
         if let Some((what, limit)) = excess {
-            let error =
-                Diagnostic::error("limit::imports", format!("imports go past {limit} {what}"));
-            return reader.fail(error.at(site).help("merge some of the files"));
+            let error = site.error("limit::imports", format!("imports go past {limit} {what}"));
+            return reader.fail(error.help("merge some of the files"));
         }
         let Environment { files, search_path, .. } = *self.environment;
         let found = find(&path.value, &user.name, files, search_path);

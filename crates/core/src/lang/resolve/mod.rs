@@ -150,9 +150,8 @@ fn read(modules: &[Module]) -> Option<Model> {
         && root.scope.is_complete()
         && let Some(fault) = root.all("fault").next()
     {
-        let error = Diagnostic::error("fault::target", "there is no cluster for this fault");
-        fault
-            .report(error.at(fault.span()).help("declare a cluster, or `use` a file that has one"));
+        let error = fault.span().error("fault::target", "there is no cluster for this fault");
+        fault.report(error.help("declare a cluster, or `use` a file that has one"));
     }
     let of_files = modules.iter().flat_map(|module| module.all("require"));
     let requirements = of_files.chain(chosen.iter().flat_map(|cluster| cluster.all("require")));

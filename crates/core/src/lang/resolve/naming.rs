@@ -76,9 +76,8 @@ pub fn read(reader: Reader) -> Option<Naming> {
         naming.switches.is_some() || naming.ports.is_some() || naming.breakouts.is_some();
     let idle_selector = match (&naming.tier, &naming.system) {
         _ if !names_switches && naming.interfaces.is_none() => {
-            let error = Diagnostic::error("schema::missing", "this `naming` names nothing");
-            let help = NAMING.usage();
-            return reader.fail(error.at(naming.span).help(help));
+            let error = naming.span.error("schema::missing", "this `naming` names nothing");
+            return reader.fail(error.help(NAMING.usage()));
         }
         (Some(tier), _) if !names_switches => tier.span,
         (_, Some(system)) if naming.interfaces.is_none() => system.span,
@@ -101,7 +100,7 @@ fn switches(reader: Reader) -> Option<Spanned<Arc<Pattern>>> {
         }
         (_, None) => ("a list of names is for one tier", "add `tier=`"),
     };
-    reader.fail(Diagnostic::error("schema::misplaced", message).at(names.span).help(help))
+    reader.fail(names.span.error("schema::misplaced", message).help(help))
 }
 
 fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanned<Arc<Pattern>>> {
@@ -110,7 +109,7 @@ fn pattern(reader: Reader, key: &str, coordinates: Coordinates) -> Option<Spanne
         Ok(pattern) => Some(text.span.holding(Arc::new(pattern))),
         Err(help) => {
             let message = format!("{} is not a pattern for {key}", words::quote(&text.value));
-            reader.fail(Diagnostic::error("naming::pattern", message).at(text.span).help(help))
+            reader.fail(text.span.error("naming::pattern", message).help(help))
         }
     }
 }

@@ -117,11 +117,10 @@ pub fn read_all(
                 if number == modules.len() && is_idle(&accelerator.name, module, cluster) {
                     let name = words::quote(&accelerator.name);
                     let message = format!("no host of the cluster has accelerator {name}");
+                    let help = "name the one that its systems have, or remove this node";
                     let warning =
                         Diagnostic::warning("estimate::unused", message).at(reader.span());
-                    reader.report(
-                        warning.help("name the one that its systems have, or remove this node"),
-                    );
+                    reader.report(warning.help(help));
                 }
                 figures.accelerators.entry(accelerator.name.clone()).or_default().take_over(stated);
             } else if let Some(name) = reader.text("name") {

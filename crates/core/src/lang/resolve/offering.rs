@@ -205,11 +205,9 @@ fn gke(reader: Reader) -> Option<Gke> {
 /// `room` is how many more slices this run may make.
 fn slices(reader: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Option<Slices> {
     if let Some(excess) = reader.children().nth(limits::SLICE_RULES) {
-        let error = Diagnostic::error(
-            "limit::count",
-            format!("`slices` holds at most {} nodes", limits::SLICE_RULES),
-        );
-        return reader.fail(error.at(excess.span()).help("one `shapes` node can list many shapes"));
+        let message = format!("`slices` holds at most {} nodes", limits::SLICE_RULES);
+        let help = "one `shapes` node can list many shapes";
+        return reader.fail(excess.span().error("limit::count", message).help(help));
     }
     let mut slices: Vec<_> = reader.children().flat_map(|line| list(line, chips, room)).collect();
     if reader.choice("sort", &[("listed", false), ("text", true)]) == Some(true) {
@@ -267,13 +265,9 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Vec<Slice> 
         _ => return Vec::new(),
     };
     let Some(chips) = chips else {
-        let error = Diagnostic::error(
-            "schema::missing",
-            "a shape is made of accelerators, and this system has none",
-        );
-        line.report(
-            error.at(line.span()).help("add `accelerators`, or list sizes with `hosts 1 2 4`"),
-        );
+        let message = "a shape is made of accelerators, and this system has none";
+        let help = "add `accelerators`, or list sizes with `hosts 1 2 4`";
+        line.report(line.span().error("schema::missing", message).help(help));
         return Vec::new();
     };
     let (chips, stated) =
@@ -297,7 +291,7 @@ fn cubes(line: Reader, room: &Budget) -> Option<Vec<Shape>> {
 
 fn too_many(line: Reader) -> Diagnostic {
     let message = format!("there are more than {} slices", limits::SLICES);
-    Diagnostic::error("limit::count", message).at(line.span()).help("lower `max=`")
+    line.span().error("limit::count", message).help("lower `max=`")
 }
 
 fn hosts_of(
@@ -348,7 +342,7 @@ fn mark(line: Reader, slices: &mut [Slice]) {
         ["min-chips", "min-hosts", "squarest-up-to"].map(|key| line.count(key).map(|n| n.value));
     if line.is("prefer") && line.node.entry("shape").or(line.node.entry("squarest-up-to")).is_none()
     {
-        let error = Diagnostic::error("schema::missing", "`prefer` names no shape").at(line.span());
+        let error = line.span().error("schema::missing", "`prefer` names no shape");
         line.report(error.help(PREFER.usage()));
     }
     let by_size = !line.is("prefer") && (picked.is_empty() || min_chips.or(min_hosts).is_some());

@@ -118,7 +118,7 @@ pub fn no_such_parameter<'a>(
 ) -> Diagnostic {
     let message = format!("there is no parameter {} to set", words::quote(&name.value));
     let help = words::suggest(&name.value, known);
-    Diagnostic::error("name::parameter", message).at(name.span).help(help)
+    name.span.error("name::parameter", message).help(help)
 }
 
 fn definitions<'a>(nodes: &'a [Node], scope: &Scope) -> IndexMap<String, Definition<'a>> {
@@ -228,9 +228,8 @@ impl Setting<'_> {
     fn misfit(&self, given: &str, default: &Value) -> Diagnostic {
         let (name, expected) = (&self.name.value, default.type_name());
         let message = format!("`{name}` is {expected}, and {} is not", words::quote(given));
-        Diagnostic::error("value::type", message)
-            .at(self.name.span)
-            .help(format!("write it like its default, {name}={default}"))
+        let help = format!("write it like its default, {name}={default}");
+        self.name.span.error("value::type", message).help(help)
     }
 }
 

@@ -99,8 +99,8 @@ pub fn accelerator(name: &str, reader: Reader) -> Option<Accelerator> {
     let kind = reader.choice("kind", &[("gpu", Gpu), ("tpu", Tpu), ("other", Other)]);
     let simai = reader.name("simai");
     if let Some(simai) = simai.as_ref().filter(|simai| simai.value.contains(char::is_whitespace)) {
-        let error = Diagnostic::error("name::invalid", "a SimAI GPU type is one word");
-        reader.report(error.at(simai.span).help("SimAI knows A100, A800, H100 and H800"));
+        let help = "SimAI knows A100, A800, H100 and H800";
+        reader.report(simai.span.error("name::invalid", "a SimAI GPU type is one word").help(help));
     }
     let accelerator = Accelerator {
         name: name.to_owned(),
@@ -160,7 +160,7 @@ pub fn cages(reader: Reader, ports: u32) -> Option<u32> {
     let help = format!(
         "count the cages of all the ports; each holds equally many, up to {MOST_PORTS_IN_A_CAGE}"
     );
-    reader.fail(Diagnostic::error("capacity::divisibility", message).at(cages.span).help(help))
+    reader.fail(cages.span.error("capacity::divisibility", message).help(help))
 }
 
 pub fn link_quality(reader: Reader, default: LinkQuality) -> LinkQuality {

@@ -176,8 +176,8 @@ fn read(
     };
     reader.sound()?;
     if reader.children().next().is_none() {
-        let error = Diagnostic::error("schema::missing", "this placement says nothing");
-        return reader.fail(error.at(reader.span()).help(format!("add `{}`", RANKS.example)));
+        let error = reader.span().error("schema::missing", "this placement says nothing");
+        return reader.fail(error.help(format!("add `{}`", RANKS.example)));
     }
     // In a mixed cluster, a placement of accelerators is not meant for the hosts without any.
     let has_accelerators = |system: &Arc<System>| system.accelerators.is_some();

@@ -36,11 +36,9 @@ pub fn read_all(reader: Reader, systems: &Library<System>, parts: &Parts) -> Opt
         }
     }
     if by_name.len() + outside_pods.fabrics.len() > limits::FABRICS {
-        let error = Diagnostic::error(
-            "limit::count",
-            format!("a cluster has at most {} fabrics", limits::FABRICS),
-        );
-        return reader.fail(error.at(reader.span()).help("give like fabrics of the pods one name"));
+        let message = format!("a cluster has at most {} fabrics", limits::FABRICS);
+        let help = "give like fabrics of the pods one name";
+        return reader.fail(reader.span().error("limit::count", message).help(help));
     }
     let continued = by_name.into_iter().filter_map(|(name, fabrics)| {
         let above = reader.all("fabric").find(|node| node.string("name").as_ref() == Some(&name));
@@ -65,12 +63,9 @@ fn one_routing(
 ) -> Option<Spanned<Routing>> {
     let first = stated.next()?;
     if let Some(other) = stated.find(|other| other.value != first.value) {
-        let error = Diagnostic::error(
-            "pod::continue",
-            "the parts of one fabric differ in their `routing=`",
-        );
-        return cluster
-            .fail(error.at(other.span).at(first.span).help("state it once, for the whole fabric"));
+        let message = "the parts of one fabric differ in their `routing=`";
+        let help = "state it once, for the whole fabric";
+        return cluster.fail(other.span.error("pod::continue", message).at(first.span).help(help));
     }
     Some(first)
 }
@@ -108,10 +103,9 @@ fn read(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<(Arc
     for Fabric { exceptions, .. } in &mut contents.fabrics {
         exceptions.is_in_pod = true;
         if let Some(listed) = exceptions.switches.first() {
-            let error =
-                Diagnostic::error("schema::misplaced", "a pod's Clos fabric lists no switches");
+            let message = "a pod's Clos fabric lists no switches";
             let help = "put this and its links into the cluster's fabric of the same name";
-            return reader.fail(error.at(listed.span).help(help));
+            return reader.fail(listed.span.error("schema::misplaced", message).help(help));
         }
     }
     Some((Arc::new(Pod { name: name?.value, span: reader.span(), count }), contents))
@@ -130,11 +124,8 @@ fn hosts(
                 "with the copies of its pods, a cluster has at most {} `hosts` and `slots` nodes",
                 limits::HOST_LINES
             );
-            return reader.fail(
-                Diagnostic::error("limit::count", message)
-                    .at(pod.span)
-                    .help("declare fewer, larger pods"),
-            );
+            return reader
+                .fail(pod.span.error("limit::count", message).help("declare fewer, larger pods"));
         }
         for copy in 0..copies {
             for mut line in contents.hosts.iter().cloned() {
@@ -177,9 +168,8 @@ fn check_names(
 /// `clos` or `dragonfly`, if such a fabric can continue these.
 fn kind_of_joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)]) -> Option<String> {
     let (kind, name) = (reader.string("kind")?, words::quote(&fabrics[0].1.name));
-    let refuse = |message: String, help: &str| {
-        Diagnostic::error("pod::continue", message).at(reader.span()).help(help)
-    };
+    let refuse =
+        |message: String, help: &str| reader.span().error("pod::continue", message).help(help);
     if let Some((pod, fabric)) =
         fabrics.iter().find(|(_, fabric)| !matches!(fabric.rules, Rules::Clos(_)))
     {
@@ -212,7 +202,7 @@ fn kind_of_joint(reader: Reader, fabrics: &[(Arc<Pod>, Arc<Fabric>)]) -> Option<
             let message =
                 format!("`{key}` does not apply to a fabric that continues those of the pods");
             let help = "the pods' own fabrics decide it; a fabric of another name would join the hosts themselves";
-            reader.report(Diagnostic::error("schema::misplaced", message).at(span).help(help));
+            reader.report(span.error("schema::misplaced", message).help(help));
         }
     }
     Some(kind)

@@ -93,14 +93,14 @@ fn check(reader: Reader, part: &str) {
     let misplaced = [("cost-per-metre", part != "cable"), ("power", part == "rack")];
     for (key, _) in misplaced.into_iter().filter(|(_, is_misplaced)| *is_misplaced) {
         if let Some(entry) = reader.node.entry(key) {
-            let error = Diagnostic::error("schema::misplaced", format!("a {part} has no `{key}=`"));
-            reader.report(error.at(entry.span).help("give `cost=`"));
+            let message = format!("a {part} has no `{key}=`");
+            reader.report(entry.span.error("schema::misplaced", message).help("give `cost=`"));
         }
     }
     let has_figure = PRICE.all_properties().any(|field| reader.node.entry(field.name).is_some());
     if !has_figure && reader.sound().is_some() {
-        let error = Diagnostic::error("schema::missing", "`price` lacks its `cost=` or `power=`");
-        reader.report(error.at(reader.span()).help(PRICE.usage()));
+        let message = "`price` lacks its `cost=` or `power=`";
+        reader.report(reader.span().error("schema::missing", message).help(PRICE.usage()));
     }
 }
 

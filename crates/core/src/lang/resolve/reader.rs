@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         let item = |item: &str| {
             parse(item.trim()).or_else(|| {
                 let message = format!("`{key}` cannot hold {}", words::quote(item));
-                self.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
+                self.fail(text.span.error("value::type", message).help(help))
             })
         };
         Some(text.span.holding(text.value.split(',').map(item).collect::<Option<_>>()?))
@@ -195,7 +195,7 @@ impl<'a> Reader<'a> {
         list.map(|list| text.span.holding(list)).or_else(|| {
             let message = format!("{} is not a list of numbers", words::quote(&text.value));
             let help = format!("write it like \"0,8,16-19\", with {most} at most");
-            self.fail(Diagnostic::error("value::type", message).at(text.span).help(help))
+            self.fail(text.span.error("value::type", message).help(help))
         })
     }
 
@@ -213,7 +213,7 @@ impl<'a> Reader<'a> {
 
 fn invalid_name(name: &Spanned<String>) -> Diagnostic {
     let message = format!("{} cannot be a name here", words::quote(&name.value));
-    Diagnostic::error("name::invalid", message).at(name.span)
+    name.span.error("name::invalid", message)
 }
 
 pub fn check_identifier(name: &Spanned<String>) -> Result<(), Diagnostic> {

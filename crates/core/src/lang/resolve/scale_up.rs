@@ -159,31 +159,23 @@ pub fn read(reader: Reader, per_host: u32, parts: &Parts) -> Option<ScaleUp> {
     let largest = if kind == "switched" { limits::PER_HOST } else { limits::DIRECT_DOMAIN };
     let between = reader.child("between-hosts");
     if let Some((stated, between)) = reader.node.entry("hosts").zip(between) {
-        let error = Diagnostic::error(
-            "schema::misplaced",
-            "with `between-hosts`, the first level lies inside one host",
-        );
-        return reader.fail(
-            error.at(stated.span).at(between.span()).help("give `hosts=` only on `between-hosts`"),
-        );
+        let message = "with `between-hosts`, the first level lies inside one host";
+        let error = stated.span.error("schema::misplaced", message).at(between.span());
+        return reader.fail(error.help("give `hosts=` only on `between-hosts`"));
     }
     let hosts = between.unwrap_or(reader).count_or_one("hosts", limits::PER_HOST);
     let size = per_host * hosts.value;
     if size > largest {
         let message = format!("this scale-up domain has {size} accelerators");
         let help = format!("the limit for `{kind}` is {largest}; join more with a `fabric`");
-        return reader
-            .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
+        return reader.fail(reader.span().error("limit::count", message).help(help));
     }
     let pairs = if kind == "switched" { 0 } else { (size * (size - 1) / 2) as usize };
     if parts.pair_budget.take(pairs).is_none() {
         let message =
             format!("the direct scale-up networks have more than {} pairs in all", limits::LISTED);
-        return reader.fail(
-            Diagnostic::error("limit::count", message)
-                .at(reader.span())
-                .help("declare fewer systems"),
-        );
+        return reader
+            .fail(reader.span().error("limit::count", message).help("declare fewer systems"));
     }
     let quality = parts::link_quality(reader, LinkQuality::default());
     let speed = reader.get::<Rate>("speed")?;
@@ -222,7 +214,7 @@ fn torus_axes(reader: Reader, size: u32) -> Option<Vec<u32>> {
     }
     let (places, has) = (shape.value.volume(), words::count(size, "accelerator"));
     let message = format!("a torus of {} has {places} places, for {has}", shape.value);
-    let error = Diagnostic::error("capacity::shape", message).at(shape.span);
+    let error = shape.span.error("capacity::shape", message);
     reader.fail(error.help(format!("the axes must multiply to {size}")))
 }
 
@@ -268,8 +260,8 @@ fn switched(
     if hosts == 1
         && let Some(upper) = &upper
     {
-        let error = Diagnostic::error("value::range", "`between-hosts` needs two hosts or more");
-        return reader.fail(error.at(upper.span).help("raise `hosts=`, or remove the node"));
+        let error = upper.span.error("value::range", "`between-hosts` needs two hosts or more");
+        return reader.fail(error.help("raise `hosts=`, or remove the node"));
     }
     let switch = parts.switches.follow(reader, "switch");
     let switches = reader.count_up_to("switches", limits::PARALLEL_LINKS);
@@ -286,10 +278,10 @@ fn switched(
     if length > limits::PARALLEL_LINKS
         || links.value.iter().any(|n| !(1..=limits::PARALLEL_LINKS).contains(n))
     {
-        let error = Diagnostic::error("value::range", "these link counts are out of range");
         let help =
             format!("give 1 to {0} links for each of up to {0} switches", limits::PARALLEL_LINKS);
-        return reader.fail(error.at(links.span).help(help));
+        let error = links.span.error("value::range", "these link counts are out of range");
+        return reader.fail(error.help(help));
     }
     Some(ScaleUpWiring::Switched { links: links.value, switch, upper })
 }
@@ -306,7 +298,7 @@ fn edges(reader: Reader, size: u32, default_speed: Rate) -> Vec<Edge> {
             };
             let message = format!("there is no accelerator {stray} in this domain");
             let help = format!("it has {}, numbered from 0", words::count(size, "accelerator"));
-            link.fail(Diagnostic::error("graph::end", message).at(ends.span).help(help))
+            link.fail(ends.span.error("graph::end", message).help(help))
         };
         let (Some(sources), Some(targets)) = (end("from"), end("to")) else { continue };
         for (from, to) in model::pairs(&sources.value, &targets.value, false) {

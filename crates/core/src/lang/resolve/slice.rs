@@ -25,8 +25,7 @@ pub fn read(reader: Reader, system: &Arc<System>) -> Option<SliceOfHosts> {
         return reader.fail_lazily(shape.span, || offering::unknown_shape(&shape.value, slices));
     };
     let Some(speed) = offered.speed else {
-        let error =
-            Diagnostic::error("schema::missing", "a slice's links need a rate").at(shape.span);
+        let error = shape.span.error("schema::missing", "a slice's links need a rate");
         return reader.fail(
             error.label(offered.span, "has no `speed=`").help("add it, such as speed=\"90GB/s\""),
         );

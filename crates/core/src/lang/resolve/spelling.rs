@@ -166,9 +166,7 @@ fn spec_for(node: &Node, parent: &Spec) -> Result<&'static Spec, Diagnostic> {
     let choices: Vec<&str> = named().flat_map(kinds).copied().collect();
     let Some(argument) = node.arguments().nth(position) else {
         let message = format!("`{}` lacks its kind: {}", node.name, words::list(choices));
-        return Err(Diagnostic::error("schema::missing", message)
-            .at(node.head())
-            .help(first.usage()));
+        return Err(node.head().error("schema::missing", message).help(first.usage()));
     };
     let typed = argument.string().unwrap_or_default();
     let chosen = named().find(|spec| kinds(spec).contains(&typed));
@@ -190,7 +188,7 @@ fn unknown_node(node: &Node, parent: &Spec) -> Diagnostic {
         words::suggest(name, choices)
     };
     let message = format!("unknown node {} in {}", words::quote(name), describe(parent));
-    Diagnostic::error("schema::unknown-node", message).at(node.name_span).help(help)
+    node.name_span.error("schema::unknown-node", message).help(help)
 }
 
 fn describe(spec: &Spec) -> String {
@@ -214,7 +212,7 @@ fn property_field(key: &str, span: Span, spec: &Spec) -> Result<Field, Diagnosti
         None => words::suggest(key, spec.all_properties().map(|field| field.name)),
     };
     let message = format!("`{}` has no property {}", spec.name, words::quote(key));
-    Err(Diagnostic::error("schema::unknown-property", message).at(span).help(help))
+    Err(span.error("schema::unknown-property", message).help(help))
 }
 
 fn repeated_property(key: &str, first: Span, second: Span) -> Diagnostic {
@@ -227,5 +225,5 @@ fn extra_argument(entry: &Entry, spec: &Spec) -> Diagnostic {
         None => spec.usage(),
     };
     let message = format!("`{}` does not take this argument", spec.name);
-    Diagnostic::error("schema::extra-argument", message).at(entry.span).help(help)
+    entry.span.error("schema::extra-argument", message).help(help)
 }

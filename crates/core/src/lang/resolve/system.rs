@@ -175,13 +175,13 @@ fn lineage<'a>(
         let is_circular = lineage.iter().any(|seen| std::ptr::eq(seen.node, current.node));
         if is_circular || lineage.len() > limits::NESTING {
             let message = format!("`extends` goes in a circle, or past {} deep", limits::NESTING);
-            let error = Diagnostic::error("name::cycle", message).at(base.span);
+            let error = base.span.error("name::cycle", message);
             return reader.fail(error.help("end the chain at a system that extends nothing"));
         }
         if room.take(current.node.span.end - current.node.span.start).is_none() {
             let mebibytes = limits::INHERITED_BYTES >> 20;
             let message = format!("`extends` repeats more than {mebibytes} MiB of text in all");
-            let error = Diagnostic::error("limit::source", message).at(base.span);
+            let error = base.span.error("limit::source", message);
             return reader.fail(error.help("declare fewer systems, or extend a shorter one"));
         }
         lineage.push(current);
@@ -237,8 +237,8 @@ fn split_nics(reader: Reader, groups: &mut [Nics]) -> Option<()> {
     let name = reader.name("group").map(|group| group.value);
     let is_only = name.is_none() && groups.len() == 1;
     let Some(nics) = groups.iter_mut().find(|nics| is_only || nics.group == name) else {
-        let error = Diagnostic::error("fabric::nics", "there is no such group of NICs to split");
-        return reader.fail(error.at(reader.span()).help("name one of the system's `nics`"));
+        let error = reader.span().error("fabric::nics", "there is no such group of NICs to split");
+        return reader.fail(error.help("name one of the system's `nics`"));
     };
     let into = reader.count_up_to("into", limits::PER_HOST / nics.total_ports())?;
     nics.cages = nics.cages.or(Some(nics.total_ports()));

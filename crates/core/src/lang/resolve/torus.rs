@@ -54,14 +54,13 @@ pub fn read(reader: Reader, slice: Option<&Torus>, system_wrap: Option<&Wrap>) -
     let axes = shape.as_ref().map_or(1, |shape| shape.value.axes().len());
     match &shape {
         None if kind != "ring" => {
-            let error =
-                Diagnostic::error("schema::missing", format!("a {kind} needs its `shape=`"));
-            return reader.fail(error.at(reader.span()).help(FABRIC.usage()));
+            let message = format!("a {kind} needs its `shape=`");
+            return reader
+                .fail(reader.span().error("schema::missing", message).help(FABRIC.usage()));
         }
         Some(shape) if kind == "ring" && axes > 1 => {
-            let error = Diagnostic::error("schema::misplaced", "a ring has one axis");
-            return reader
-                .fail(error.at(shape.span).help("write `torus` for rings along several axes"));
+            let error = shape.span.error("schema::misplaced", "a ring has one axis");
+            return reader.fail(error.help("write `torus` for rings along several axes"));
         }
         _ => {}
     }
@@ -115,6 +114,6 @@ pub fn wrap(reader: Reader, axes: Option<usize>) -> Option<Wrap> {
         if axes.is_some() {
             help += "; or name the axes, as \"x,z\" or \"true,false,true\"";
         }
-        reader.fail(Diagnostic::error("schema::unknown-word", message).at(typed.span).help(help))
+        reader.fail(typed.span.error("schema::unknown-word", message).help(help))
     })
 }

@@ -34,7 +34,7 @@ fn check_language(node: &Node) -> Result<(), Diagnostic> {
     }
     let message = format!("this topoc reads only language version {LANGUAGE}");
     let help = "write `topoc 1`, or upgrade topoc if the file needs a later version";
-    Err(Diagnostic::error("schema::version", message).at(stated.span).help(help))
+    Err(stated.span.error("schema::version", message).help(help))
 }
 
 fn check_minimum(node: &Node, file: &str) -> Result<(), Diagnostic> {
@@ -45,14 +45,14 @@ fn check_minimum(node: &Node, file: &str) -> Result<(), Diagnostic> {
         Literal::Invalid => return Ok(()),
     };
     let Some(minimum) = numbers(spelling) else {
-        let error = Diagnostic::error("schema::version", "this is no release of topoc");
-        return Err(error.at(stated.span).help("write up to three numbers, as in minimum=\"0.3\""));
+        let help = "write up to three numbers, as in minimum=\"0.3\"";
+        return Err(stated.span.error("schema::version", "this is no release of topoc").help(help));
     };
     if numbers(RELEASE).is_some_and(|release| release >= minimum) {
         return Ok(());
     }
     let message = format!("{file} needs topoc {spelling} or later, and this is {RELEASE}");
-    Err(Diagnostic::error("schema::version", message).at(stated.span).help("upgrade topoc"))
+    Err(stated.span.error("schema::version", message).help("upgrade topoc"))
 }
 
 /// `0.3` is 0.3.0.

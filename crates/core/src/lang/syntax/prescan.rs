@@ -150,7 +150,7 @@ impl Scan<'_> {
         let slashdash = self.slashdash.take();
         if self.open.len() == limits::NESTING {
             let message = format!("blocks nest more than {} deep", limits::NESTING);
-            let error = Diagnostic::error("limit::nesting", message).at(self.span(brace));
+            let error = self.span(brace).error("limit::nesting", message);
             return Err(error.help("close the blocks above with `}`"));
         }
         if self.node.is_empty() && !std::mem::take(&mut self.follows_block) {

@@ -126,10 +126,9 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
             return Some(error.help("give a finite value, or leave the entry out"));
         }
         _ if value.starts_with('#') => {
-            let error = Diagnostic::error("syntax::keyword", format!("unknown keyword `{shown}`"));
-            return Some(
-                error.help("the keywords are `#true` and `#false`; a comment starts with `//`"),
-            );
+            let message = format!("unknown keyword `{shown}`");
+            let help = "the keywords are `#true` and `#false`; a comment starts with `//`";
+            return Some(Diagnostic::error("syntax::keyword", message).help(help));
         }
         _ if value.starts_with(WRONG_QUOTES) => {
             let fix = format!("\"{}\"", shown.trim_matches(WRONG_QUOTES));

@@ -114,9 +114,7 @@ impl Cabler<'_> {
             let message = format!("the cage of {device} {port} has links of two rates");
             let help = "a cage takes one plug: choose `down=` or `first-uplink=` so that the links \
                         of one rate fill whole cages";
-            let error = Diagnostic::error("physical::shared-cage", message)
-                .at(self.topology.span)
-                .help(help);
+            let error = self.topology.span.error("physical::shared-cage", message).help(help);
             if self.model.physical.is_users {
                 return Err(error);
             }
@@ -142,11 +140,11 @@ impl Cabler<'_> {
         }
         if let Some(link) = troubles.untyped {
             let message = format!("no type of cable joins {}", self.describe_cages(link));
-            let warning = Diagnostic::warning("physical::no-cable", message)
-                .label(tier(link).span, format!("as from {}", self.describe(link)));
-            warnings.push(warning.help(
-                "declare one; until then these cables have no price, and no limit on their length",
-            ));
+            let help =
+                "declare one; until then these cables have no price, and no limit on their length";
+            let warning = Diagnostic::warning("physical::no-cable", message).help(help);
+            warnings
+                .push(warning.label(tier(link).span, format!("as from {}", self.describe(link))));
         }
         if let Some(kind) = troubles.unchecked_reach {
             let message = format!(
@@ -154,9 +152,8 @@ impl Cabler<'_> {
                 types[kind].name
             );
             let help = "declare a `floor`, or say where each type goes with `tier=`";
-            warnings.push(
-                Diagnostic::warning("physical::no-floor", message).at(types[kind].span).help(help),
-            );
+            let warning = Diagnostic::warning("physical::no-floor", message).at(types[kind].span);
+            warnings.push(warning.help(help));
         }
         Ok(())
     }

@@ -85,9 +85,8 @@ impl Demand {
             distinct_ports += nics.total_ports();
             if distinct_ports > limits::DISTINCT_PORTS {
                 let message = "there are too many `hosts` nodes with this many ports";
-                return Err(Diagnostic::error("limit::count", message)
-                    .at(rules.tiers[0].span)
-                    .help("merge neighbouring `hosts` nodes of one system"));
+                let help = "merge neighbouring `hosts` nodes of one system";
+                return Err(rules.tiers[0].span.error("limit::count", message).help(help));
             }
             check_splits(rules, &nics)?;
             Ok(seat_run(rules, index, run, nics, &mut sides))

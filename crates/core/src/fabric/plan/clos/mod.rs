@@ -126,10 +126,8 @@ fn peer_tier(
     };
     if !demand.seating.sides.len().is_multiple_of(2) {
         let error =
-            Diagnostic::error("schema::misplaced", "these leaves are not in dual-ToR pairs");
-        return Err(error
-            .at(stated.span)
-            .help("`peer-links` needs NICs with `ports=2` in one plane"));
+            stated.span.error("schema::misplaced", "these leaves are not in dual-ToR pairs");
+        return Err(error.help("`peer-links` needs NICs with `ports=2` in one plane"));
     }
     let mut tier =
         Tier::new(&unused_name("peer", rules.tiers.iter().map(|tier| &tier.name)), stated.span);

@@ -20,10 +20,8 @@ pub fn ports(tier: &Tier, declared: &model::Tier, usual: u64) -> Result<Range<u3
     };
     if count == 0 {
         let error =
-            Diagnostic::error("schema::misplaced", format!("tier `{}` has no uplinks", tier.name));
-        return Err(error
-            .at(stated.span)
-            .help("remove `first-uplink=`, or reserve some with `uplinks=`"));
+            stated.span.error("schema::misplaced", format!("tier `{}` has no uplinks", tier.name));
+        return Err(error.help("remove `first-uplink=`, or reserve some with `uplinks=`"));
     }
     let last = stated.value - 1 + count;
     match &tier.model {

@@ -84,8 +84,7 @@ pub fn check_standby(clos: &Clos, members: &Members) -> Result<(), Diagnostic> {
     Err(Diagnostic::error("capacity::standby", message)
         .label(members.runs[last].line.count.span, "standby hosts")
         .label(spare_site, format!("{} spare on each", size.spare))
-        .number("needed", needed)
-        .number("available", available)
+        .shortage(needed, available)
         .help(format!(
             "there is room for {hosts}; spare={} would hold them all",
             needed.div_ceil(size.blocks)

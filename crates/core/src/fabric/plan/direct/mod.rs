@@ -143,16 +143,14 @@ fn check_room(
         "the hosts need {needed} ports, but the switches have {switches} x {} = {available}",
         rules.down.value
     );
+    let help =
+        format!("down={} would hold them, and so would more switches", needed.div_ceil(switches));
     Err(Diagnostic::error("capacity::ports", message)
         .label(rules.down.span, format!("{} on each switch", rules.down.value))
         .label(shape.span, words::count(switches, "switch"))
         .labels(members.size_labels())
-        .number("needed", needed)
-        .number("available", available)
-        .help(format!(
-            "down={} would hold them, and so would more switches",
-            needed.div_ceil(switches)
-        )))
+        .shortage(needed, available)
+        .help(help))
 }
 
 impl Fabric for Direct {

@@ -78,11 +78,9 @@ impl SlimFly {
             let nearest = [(0..q).rfind(is_valid), (q..).find(is_valid)].into_iter().flatten();
             let nearest: Vec<_> =
                 nearest.map(|q| format!("q={q} gives {} switches", 2 * q * q)).collect();
-            let error =
-                Diagnostic::error("capacity::shape", format!("there is no Slim Fly with q={q}"));
-            return Err(error
-                .at(stated.span)
-                .help(format!("q is a prime power from 3 up: {}", nearest.join(", and "))));
+            let message = format!("there is no Slim Fly with q={q}");
+            let help = format!("q is a prime power from 3 up: {}", nearest.join(", and "));
+            return Err(stated.span.error("capacity::shape", message).help(help));
         };
         let field = Field::new(q, prime);
         // With q = 4w - 1, the negative of an even power is an odd one.

@@ -43,15 +43,12 @@ impl GlobalLinks {
                     ports.value
                 );
                 let stated_at = rules.global_links.map_or(site.span, |links| links.span);
+                let help = format!("at most {} fit", words::count(available / links + 1, "group"));
                 return Err(Diagnostic::error("capacity::global-links", message)
                     .label(stated_at, format!("{links} to each of {peers} groups"))
                     .label(ports.span, format!("{} on each switch", ports.value))
-                    .number("needed", per_group)
-                    .number("available", available)
-                    .help(format!(
-                        "at most {} fit",
-                        words::count(available / links + 1, "group")
-                    )));
+                    .shortage(per_group, available)
+                    .help(help));
             }
             if stated.is_none() {
                 // An odd number of groups cannot pair up an odd number of ports each.

@@ -118,8 +118,7 @@ fn overfull(
     Diagnostic::error("capacity::ports", message)
         .label(stated, format!("needs {needed}"))
         .label(rules.down.span, format!("{down} on each switch"))
-        .number("needed", needed)
-        .number("available", available)
+        .shortage(needed, available)
         .help(format!("such a group holds {}", words::count(group.hosts + fitting, "host")))
 }
 
@@ -137,13 +136,10 @@ fn too_many_hosts(rules: &model::Dragonfly, members: &Members, groups: &[Group])
     let has_slots = members.runs.iter().any(|run| run.is(Role::Empty));
     let hosts = if has_slots { "hosts and slots" } else { "hosts" };
     let groups = words::count(groups.len() as u64, "group");
-    Diagnostic::error(
-        "capacity::ports",
-        format!("there are {wanted} {hosts}, but {groups} hold {held}"),
-    )
-    .labels(rules.count.map(|count| (count.span, format!("room for {held} {hosts}"))))
-    .labels(members.size_labels())
-    .number("needed", wanted)
-    .number("available", held)
-    .help(format!("this fabric holds at most {} {hosts}; add groups", held - in_open_domain))
+    let message = format!("there are {wanted} {hosts}, but {groups} hold {held}");
+    Diagnostic::error("capacity::ports", message)
+        .labels(rules.count.map(|count| (count.span, format!("room for {held} {hosts}"))))
+        .labels(members.size_labels())
+        .shortage(wanted, held)
+        .help(format!("this fabric holds at most {} {hosts}; add groups", held - in_open_domain))
 }

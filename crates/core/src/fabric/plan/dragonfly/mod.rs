@@ -90,12 +90,10 @@ fn unfilled(rules: &model::Dragonfly, site: &Site) -> Option<Diagnostic> {
     let hosts: u64 = site.members.runs.iter().map(|run| u64::from(run.count())).sum();
     let listed = rules.groups.iter().map(of_line).sum::<Option<u64>>().filter(|&n| n > hosts)?;
     let message = format!("the groups list {listed} hosts, but there are {hosts}");
-    let warning = Diagnostic::warning("design::unfilled", message).at(site.span);
-    Some(
-        warning
-            .labels(site.members.size_labels())
-            .help("mend a count, or keep the places with `slots`"),
-    )
+    let warning = Diagnostic::warning("design::unfilled", message)
+        .at(site.span)
+        .labels(site.members.size_labels());
+    Some(warning.help("mend a count, or keep the places with `slots`"))
 }
 
 fn structure(groups: &[Group], global: &GlobalLinks) -> Structure {

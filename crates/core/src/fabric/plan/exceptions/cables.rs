@@ -70,9 +70,8 @@ pub fn lay(
 
 impl Cabler<'_> {
     fn lay_pair(&mut self, line: &ExtraLink, low: End, high: End) -> Result<(), Diagnostic> {
-        let refuse = |message: &str, help: &str| {
-            Err(Diagnostic::error("graph::end", message).at(line.span).help(help))
-        };
+        let refuse =
+            |message: &str, help: &str| Err(line.span.error("graph::end", message).help(help));
         match (low, high) {
             (End::Host { run, host }, End::Switch(switch)) => {
                 self.link_host(line, self.topology.host(run, host), switch)
@@ -169,8 +168,8 @@ fn speed_of(
 ) -> Result<Spanned<Rate>, Diagnostic> {
     let slower = of_ends.into_iter().flatten().min_by_key(|speed| speed.value);
     line.speed.or(slower).ok_or_else(|| {
-        let error = Diagnostic::error("schema::missing", "this link has no `speed=`");
-        error.at(line.span).help("give it here, since neither end has one")
+        let help = "give it here, since neither end has one";
+        line.span.error("schema::missing", "this link has no `speed=`").help(help)
     })
 }
 
@@ -197,8 +196,7 @@ fn check_ports(
     Err(Diagnostic::error("capacity::ports", message)
         .label(line.span, format!("{} beside the rules", words::count(links, "link")))
         .label(tier.span, format!("the rules take {used}"))
-        .number("needed", needed)
-        .number("available", available)
+        .shortage(needed, available)
         .help(format!("it has room for {room}; give its tier fewer links, or a larger switch")))
 }
 

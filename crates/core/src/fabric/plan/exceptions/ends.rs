@@ -43,8 +43,8 @@ pub fn linked_groups(
     }
     if is_linked.iter().all(|&is_linked| is_linked) {
         let error =
-            Diagnostic::error("graph::end", "links name every host, so the rules have none");
-        return Err(error.at(links[0].span).help("a `graph` lists all of its cables"));
+            links[0].span.error("graph::end", "links name every host, so the rules have none");
+        return Err(error.help("a `graph` lists all of its cables"));
     }
     Ok(is_linked)
 }
@@ -59,8 +59,7 @@ fn check_size(links: &[ExtraLink]) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let message = format!("a Clos fabric takes at most {} extra links", limits::EXTRA_LINKS);
-    let error = Diagnostic::error("limit::size", message).at(links[0].span);
-    Err(error.help("state them by rules, or use a `graph`"))
+    Err(links[0].span.error("limit::size", message).help("state them by rules, or use a `graph`"))
 }
 
 /// Goes through the shorter of the two.
@@ -80,10 +79,9 @@ fn check_linked(
     named_at: &HashMap<String, Span>,
 ) -> Result<(), Diagnostic> {
     let refuse = |cause: String, help: String| {
-        Err(Diagnostic::error("graph::end", format!("a link names the host {name}, {cause}"))
-            .at(named_at[name])
-            .label(group.line.span, "the rules leave out all of these, or none")
-            .help(help))
+        let message = format!("a link names the host {name}, {cause}");
+        let error = named_at[name].error("graph::end", message).help(help);
+        Err(error.label(group.line.span, "the rules leave out all of these, or none"))
     };
     let is_of_pods = declared.exceptions.is_in_pod || matches!(declared.rules, Rules::Pods(_));
     if is_of_pods && group.line.pod.is_some() {
@@ -142,5 +140,5 @@ fn unknown_end(topology: &Topology, name: &str, span: Span) -> Diagnostic {
         ),
     };
     let message = format!("there is no switch or host {}", words::quote(name));
-    Diagnostic::error("graph::end", message).at(span).help(help)
+    span.error("graph::end", message).help(help)
 }

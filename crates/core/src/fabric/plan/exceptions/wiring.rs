@@ -144,7 +144,7 @@ fn list_switches(
     for line in lines {
         if (listed.len() + line.names.len() as usize) as u64 > limits::EXTRA_LINKS {
             let message = format!("a Clos fabric lists at most {} switches", limits::EXTRA_LINKS);
-            let error = Diagnostic::error("limit::size", message).at(line.span);
+            let error = line.span.error("limit::size", message);
             return Err(error.help("state them by rules, or use a `graph`"));
         }
         if let Some(tier) = tiers.iter().find(|tier| tier.name == line.tier) {

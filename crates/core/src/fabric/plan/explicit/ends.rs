@@ -65,7 +65,7 @@ impl<'a> Directory<'a> {
 
     fn resolve(&self, ends: &Spanned<Ends>, sink: &Sink) -> Result<Vec<DeviceId>, Diagnostic> {
         let missing = |end: String, help: String| {
-            Diagnostic::error("graph::end", format!("there is no {end}")).at(ends.span).help(help)
+            ends.span.error("graph::end", format!("there is no {end}")).help(help)
         };
         let numbered = |digits: String| match digits.parse().unwrap_or(u32::MAX) {
             id if id < self.endpoints => Ok(DeviceId(id)),
@@ -191,7 +191,7 @@ impl Lister<'_> {
         let (from, to) = if is_standby { (high, low) } else { (low, high) };
         if is_standby && graph.switch_number(to).is_none() {
             let message = format!("{} is on standby", self.directory.default_name(from));
-            let error = Diagnostic::error("capacity::standby", message).at(line.span);
+            let error = line.span.error("capacity::standby", message);
             return Err(error.help("link a standby host only to switches"));
         }
         let link = self.link(line, from, to);
@@ -211,7 +211,7 @@ impl Lister<'_> {
         let (hosts, switches) =
             if is_reversed { (&line.to, &line.from) } else { (&line.from, &line.to) };
         let refuse = |message: String, span: Span| {
-            let error = Diagnostic::error("graph::end", message).at(span);
+            let error = span.error("graph::end", message);
             Err(error.help("a link with `interfaces=` leads from hosts to a switch"))
         };
         for switch in directory.resolve(switches, sink)? {
@@ -256,7 +256,7 @@ impl Lister<'_> {
                 && let Some(&span) = spans.next()
             {
                 let message = format!("only some links of {name} name its interfaces");
-                let error = Diagnostic::error("graph::end", message).at(span);
+                let error = span.error("graph::end", message);
                 return Err(error.help("give `interfaces=` on all of a host's links, or on none"));
             }
         }

@@ -102,7 +102,7 @@ fn check_host(
         let end = if run.system().endpoints() == 1 { name.clone() } else { format!("{name}-acc0") };
         let message = format!("the standby host {name} has no link on fabric `{}`", site.name);
         let help = format!("cable it by name, as in `link {end} SWITCH`, or remove it");
-        return Err(Diagnostic::error("capacity::standby", message).at(run.line.span).help(help));
+        return Err(run.line.span.error("capacity::standby", message).help(help));
     }
     if run.nic_ports() == 0 {
         return Ok(());
@@ -125,7 +125,6 @@ fn check_host(
     Err(Diagnostic::error("capacity::ports", message)
         .at(site.span)
         .labels(run.nics().map(|nics| (nics.span, size(nics))))
-        .number("needed", needed)
-        .number("available", available)
+        .shortage(needed, available)
         .help("remove links, or add NICs"))
 }

@@ -67,7 +67,7 @@ fn check_listed(count: u64, what: &str, span: Span) -> Result<(), Diagnostic> {
     }
     let message = format!("an explicit graph holds at most {} {what}", limits::LISTED);
     let help = "declare a larger fabric by its rules";
-    Err(Diagnostic::error("limit::size", message).at(span).help(help))
+    Err(span.error("limit::size", message).help(help))
 }
 
 /// A link between two numbered devices, of which `from` is the lower.

@@ -46,12 +46,9 @@ impl GlobalLinks {
             );
             let step = count / num_integer::gcd(count, copies.len() as u32 - 1);
             let help = format!("a multiple of {step} for `global-links=` gives each as many");
-            site.sink.report(
-                Diagnostic::warning("design::uneven", message)
-                    .at(links.span)
-                    .at(top.span)
-                    .help(help),
-            );
+            let warning =
+                Diagnostic::warning("design::uneven", message).at(links.span).at(top.span);
+            site.sink.report(warning.help(help));
         }
         let rate = top_tier(copies[0]).1.load(LinkRole::Up).map_or(Rate(0), |up| up.fastest.value);
         let name = unused_name("global", tiers.iter().map(|tier| &tier.name));

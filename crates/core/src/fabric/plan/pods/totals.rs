@@ -73,11 +73,9 @@ fn order(pods: &[PodFabric]) -> Result<IndexSet<String>, Diagnostic> {
         left.iter_mut().for_each(|tiers| tiers.retain(|tier| tier.name != next));
         names.insert(next);
         if names.len() > limits::TIERS {
-            let error = Diagnostic::error(
-                "limit::count",
-                format!("the pods have over {} names of tiers", limits::TIERS),
-            );
-            return Err(error.at(pods[0].rules.span).help("give like tiers one name"));
+            let message = format!("the pods have over {} names of tiers", limits::TIERS);
+            let help = "give like tiers one name";
+            return Err(pods[0].rules.span.error("limit::count", message).help(help));
         }
     }
     names.extend(all().map(|tier| tier.name.clone()));

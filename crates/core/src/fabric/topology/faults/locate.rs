@@ -75,7 +75,7 @@ impl Tally<'_> {
     /// A fault that changes nothing is a slip.
     fn slip(&self) -> Option<Diagnostic> {
         let error = |message: &str, help: &str| {
-            Some(Diagnostic::error("fault::target", message).at(self.fault.span).help(help))
+            Some(self.fault.span.error("fault::target", message).help(help))
         };
         match &self.fault.target {
             Target::Link(_, Some(most)) if (1..most.value).contains(&self.found) => {
@@ -136,7 +136,7 @@ impl<'a> FaultSearch<'a> {
         names().position(|known| *known == name.value).ok_or_else(|| {
             let message = format!("there is no tier {}", words::quote(&name.value));
             let help = words::suggest(&name.value, names());
-            Diagnostic::error("fault::target", message).at(name.span).help(help)
+            name.span.error("fault::target", message).help(help)
         })
     }
 
@@ -159,7 +159,7 @@ impl<'a> FaultSearch<'a> {
         if sample.wanted == 0 {
             let message = format!("a share of {share} of {total} rounds to none");
             let help = "raise the share, or choose another tier";
-            return Err(Diagnostic::error("fault::target", message).at(fault.span).help(help));
+            return Err(fault.span.error("fault::target", message).help(help));
         }
         let number = self.tallies.len();
         match part {
@@ -262,5 +262,5 @@ impl<'a> FaultSearch<'a> {
 fn too_many(fault: &Fault) -> Diagnostic {
     let (faults, cables) = (limits::RANDOM_FAULTS, limits::DAMAGED_CABLES);
     let help = format!("the limits are {faults} random faults and {cables} cables");
-    Diagnostic::error("limit::size", "there are too many faults").at(fault.span).help(help)
+    fault.span.error("limit::size", "there are too many faults").help(help)
 }

@@ -60,7 +60,7 @@ fn names(fault: &Fault) -> &[Spanned<String>] {
 fn not_found(fault: &Fault, topologies: &[Topology]) -> Diagnostic {
     let missing = |what: &str, name: &Spanned<String>| {
         let message = format!("there is no {what} {}", words::quote(&name.value));
-        Diagnostic::error("fault::target", message).at(name.span)
+        name.span.error("fault::target", message)
     };
     let fabrics = || topologies.iter().map(|topology| &topology.name);
     if let Some(name) = &fault.fabric
@@ -74,7 +74,7 @@ fn not_found(fault: &Fault, topologies: &[Topology]) -> Diagnostic {
     if topologies.iter().any(|topology| is_on_standby(topology, &name.value)) {
         let message = format!("{} is on standby", words::quote(&name.value));
         let help = "remove this fault: a standby host is in no figure or simulator file";
-        return Diagnostic::error("fault::target", message).at(name.span).help(help);
+        return name.span.error("fault::target", message).help(help);
     }
     // Switches come last, and are what faults usually name.
     let known = topologies.iter().flat_map(|topology| {

@@ -94,9 +94,8 @@ fn check_wiring(model: &Model, plan: &Plan, purpose: Purpose, sink: &Sink) -> Ve
     // An imported workload is checked only when it is used.
     for workload in model.workloads.iter().filter(|workload| workload.is_own && plan.complete) {
         let placed = plan.topologies.iter().map(|fabric| workload.place(fabric.members.endpoints));
-        placed
-            .reduce(|first, other| first.or_else(|error| other.or(Err(error))))
-            .map(|p| sink.accept(p));
+        let placed = placed.reduce(|first, other| first.or_else(|error| other.or(Err(error))));
+        sink.report_all(placed.and_then(Result::err));
     }
     naming::check(&model.namings, plan.at_final_size(), sink);
     sink.report_all(plan.at_final_size().fabrics().filter_map(link_layers::check));

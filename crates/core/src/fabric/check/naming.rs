@@ -55,8 +55,8 @@ fn listed_names(topology: &Topology, index: usize) -> Result<(), Diagnostic> {
     let (tier, pattern) = (&topology.tiers()[index], &topology.site_names.tiers[index].switches);
     match pattern.as_ref().and_then(|pattern| Some((pattern.span, pattern.value.listed()?.len()))) {
         Some((span, names)) if u64::from(names) != tier.switches => {
-            let (switches, names) =
-                (words::count(tier.switches, "switch"), words::count(names, "name"));
+            let switches = words::count(tier.switches, "switch");
+            let names = words::count(names, "name");
             let message = format!("tier `{}` has {switches}, but the list has {names}", tier.name);
             let help = "give one name for each switch, or narrow the node with `fabric=`";
             Err(span.error("naming::selector", message).help(help))
@@ -116,8 +116,8 @@ fn switches(plan: &Plan) -> Result<(), Diagnostic> {
 
 fn ports(topology: &Topology, index: usize, tier: &Tier) -> Result<(), Diagnostic> {
     let names = &topology.site_names;
-    let (whole, breakouts) =
-        (names.tiers[index].ports.as_ref(), names.tiers[index].breakouts.as_ref());
+    let whole = names.tiers[index].ports.as_ref();
+    let breakouts = names.tiers[index].breakouts.as_ref();
     let count = tier.model.as_ref().map_or(tier.ports_used(), |model| model.ports.value.into());
     let rates = tier.loads.iter().flat_map(|load| load.links.rates());
     let legs = rates.filter_map(|rate| Some(tier.model.as_ref()?.links_per_port(rate)));
@@ -148,8 +148,8 @@ fn interfaces(topology: &Topology, run: usize) -> Result<(), Diagnostic> {
     };
     let (run, fabric) = (&topology.members.runs[run], &topology.name);
     if run.nic_ports() > 0 && list.len() != run.nic_ports() {
-        let (system, ports) =
-            (words::quote(&run.system().name), words::count(run.nic_ports(), "port"));
+        let system = words::quote(&run.system().name);
+        let ports = words::count(run.nic_ports(), "port");
         let given = words::count(list.len(), "name");
         let message = format!("{system} has {ports} on `{fabric}`, but the list has {given}");
         let help = "give one name for each port, or narrow the node with `fabric=` or `system=`";

@@ -197,9 +197,8 @@ impl<'a> Seating<'a> {
             let message =
                 format!("the {cores} of rank {rank} cannot be{place}, in {places} places");
             let error = too_few(message, self.share.span, near.span, places, self.share.count);
-            return Err(
-                error.help("give a rank more cores or fewer accelerators, or widen `near=`")
-            );
+            let help = "give a rank more cores or fewer accelerators, or widen `near=`";
+            return Err(error.help(help));
         }
         let choices = self.choices(rank, pools)?;
         let most_load = if self.share.exclusive == Some(false) { u32::MAX } else { 0 };

@@ -70,10 +70,8 @@ fn judge(requirement: &Requirement, look_up: LookUp) -> Result<Option<Diagnostic
     let text = words::quote(&requirement.text);
     if !holds_with(&|bound| bound)? {
         let message = requirement.message.clone().unwrap_or(format!("{text} does not hold"));
-        let error = Diagnostic::error(UNMET, message).label(span, operands());
-        return Ok(Some(
-            error.help("change the design, or the requirement if it no longer applies"),
-        ));
+        let help = "change the design, or the requirement if it no longer applies";
+        return Ok(Some(Diagnostic::error(UNMET, message).label(span, operands()).help(help)));
     }
     let nothing = |bound| match bound {
         Value::Quantity(_, unit) => Value::Quantity(0.into(), unit),

@@ -152,16 +152,11 @@ impl<'a> Purchase<'a> {
 
     /// One cable, which plugs into one cage at its hub and one at the end of each leg.
     fn assembly(&mut self, bundle: &Bundle, cable: &CableType) -> Option<()> {
+        let cages = &bundle.cage_numbers;
         let positions = |cage: u32| bundle.cage(cage).positions;
-        let hub = *bundle
-            .cage_numbers
-            .iter()
-            .find(|&&cage| positions(cage) == cable.legs * cable.links)?;
-        let fits = bundle.cage_numbers.len() <= 1 + cable.legs as usize
-            && bundle
-                .cage_numbers
-                .iter()
-                .all(|&cage| cage == hub || positions(cage) == cable.links)
+        let hub = *cages.iter().find(|&&cage| positions(cage) == cable.legs * cable.links)?;
+        let fits = cages.len() <= 1 + cable.legs as usize
+            && cages.iter().all(|&cage| cage == hub || positions(cage) == cable.links)
             && bundle.links.iter().all(|(link, _)| link.ends.iter().any(|end| end.cage == hub));
         if !fits {
             return None;
@@ -183,8 +178,8 @@ impl<'a> Purchase<'a> {
         }
         hubs.sort_unstable();
         for &number in &bundle.cage_numbers {
-            let (cage, legs) =
-                (bundle.cage(number), hubs.binary_search(&number).map_or(1, |_| cable.legs));
+            let cage = bundle.cage(number);
+            let legs = hubs.binary_search(&number).map_or(1, |_| cable.legs);
             if let Some(module) = cheapest_module(cable, cage, cage.positions, legs) {
                 self.modules.push((number, module));
                 continue;
@@ -204,9 +199,8 @@ impl<'a> Purchase<'a> {
             Some(kind) => cable_cost(&types[kind], piece.length),
             None => Some(Amount::from(by_rate.cost?).times(piece.links)),
         });
-        cables
-            .chain(self.modules.iter().map(|(_, module)| module.price.cost.map(Amount::from)))
-            .sum()
+        let modules = self.modules.iter().map(|(_, module)| module.price.cost.map(Amount::from));
+        cables.chain(modules).sum()
     }
 }
 

@@ -56,9 +56,8 @@ pub struct Devices {
 
 /// The name under which the switches of a tier are ordered.
 pub fn switch_part(topology: &Topology, tier: &crate::topology::Tier) -> String {
-    tier.model
-        .as_ref()
-        .map_or_else(|| format!("{} {}", topology.name, tier.name), |model| model.name.clone())
+    let by_tier = || format!("{} {}", topology.name, tier.name);
+    tier.model.as_ref().map_or_else(by_tier, |model| model.name.clone())
 }
 
 impl Devices {

@@ -117,24 +117,19 @@ impl Installation {
 /// The stage that places racks and lays cables, and gives links the latency of their length.
 pub fn install(model: &Model, plan: Option<&mut Plan>, sink: &Sink) -> LazyInstallation {
     let installation = LazyInstallation::default();
-    if let Some(plan) = plan
-        && !sink.has_errors()
-    {
-        check(&installation, model, plan, sink);
-        latency::fill_in(&installation, model, plan);
+    let Some(plan) = plan else { return installation };
+    if sink.has_errors() {
+        return installation;
     }
-    installation
-}
-
-/// For a cluster that has passed its other checks: reports what is wrong with the user's own racks
-/// and cables.
-fn check(lazy: &LazyInstallation, model: &Model, plan: &Plan, sink: &Sink) {
+    // Only the user's own racks and cables can be wrong.
     if model.physical.is_users {
         sink.report_all(rules::unmatched_selectors(&model.physical, plan.at_final_size()));
-        if let Some(installation) = sink.accept(lazy.get(model, plan)) {
-            sink.report_all(installation.warnings.clone());
+        if let Some(installed) = sink.accept(installation.get(model, plan)) {
+            sink.report_all(installed.warnings.clone());
         }
     }
+    latency::fill_in(&installation, model, plan);
+    installation
 }
 
 fn check_size(plan: &Plan) -> Result<(), Diagnostic> {
@@ -171,12 +166,12 @@ fn place(
     // Cables are chosen once the racks stand, so a rack keeps room for the hungriest.
     let (mut watts, mut known) = (bare_watts(devices), HashMap::default());
     for cage in cages.iter().flat_map(|cages| &cages.all) {
-        watts[cage.device as usize] += *known
-            .entry((cage.rate, cage.mount, cage.positions, cage.links))
-            .or_insert_with(|| {
-                let by_rate = model.cable_prices.get(&cage.rate).copied().unwrap_or_default();
-                choice::most_watts(&model.physical.cables, by_rate, cage)
-            });
+        let most_watts = || {
+            let by_rate = model.cable_prices.get(&cage.rate).copied().unwrap_or_default();
+            choice::most_watts(&model.physical.cables, by_rate, cage)
+        };
+        let key = (cage.rate, cage.mount, cage.positions, cage.links);
+        watts[cage.device as usize] += *known.entry(key).or_insert_with(most_watts);
     }
     let room = Racking { floor, devices, plan, watts }.place(cages);
     rules::check_units(&room, devices)?;

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::devices::{DeviceType, Devices};
 use super::room::{Rack, Room};
 use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::model::{Floor, Mount, Physical, selects};
+use crate::model::{Floor, Mount, Physical, RackType, selects};
 use crate::plan::Plan;
 use crate::units::Amount;
 
@@ -30,15 +30,12 @@ pub fn check_units(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
     };
     let terms = contents(rack.devices.iter().copied(), devices);
     let terms = terms.map(|(kind, count)| format!("{count} x {} ({})", height(kind), kind.name));
-    let message = format!(
-        "rack {name} needs {} = {} units, but `{}` has {}{more}",
-        Vec::from_iter(terms).join(" + "),
-        needed(rack),
-        rack.kind.name,
-        rack.kind.units.value
-    );
-    let error = rack.kind.units.span.error("physical::overfull", message);
-    Err(advise(error.shortage(needed(rack), rack.kind.units.value), rack, devices, "a taller rack"))
+    let RackType { name: kind, units, .. } = &*rack.kind;
+    let (sum, needed) = (Vec::from_iter(terms).join(" + "), needed(rack));
+    let message =
+        format!("rack {name} needs {sum} = {needed} units, but `{kind}` has {}{more}", units.value);
+    let error = units.span.error("physical::overfull", message).shortage(needed, units.value);
+    Err(advise(error, rack, devices, "a taller rack"))
 }
 
 /// `watts` has been summed for each rack.
@@ -56,13 +53,9 @@ pub fn check_power(room: &Room, devices: &Devices) -> Result<(), Diagnostic> {
     if rest > Amount::ZERO {
         terms.push(format!("{} (modules and cables)", rest.in_kilowatts()));
     }
-    let message = format!(
-        "rack {name} draws {} = {}, but `{}` allows {}{more}",
-        terms.join(" + "),
-        rack.watts.in_kilowatts(),
-        rack.kind.name,
-        most.in_kilowatts()
-    );
+    let (sum, kind) = (terms.join(" + "), &rack.kind.name);
+    let (drawn, most) = (rack.watts.in_kilowatts(), most.in_kilowatts());
+    let message = format!("rack {name} draws {sum} = {drawn}, but `{kind}` allows {most}{more}");
     let error = span.error("physical::overpowered", message);
     Err(advise(error, rack, devices, "a higher `power-limit=`"))
 }

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::schema::{Form, Spec, text, value, word};
-use crate::diagnostic::{Diagnostic, Span, Spanned, words};
+use crate::diagnostic::{Span, Spanned, words};
 use crate::limits;
 use crate::model::{AcceptOnly, Acceptance, Code, DeviceName};
 use crate::units::{Hostlist, PciPattern, Rate};

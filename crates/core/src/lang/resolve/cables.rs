@@ -10,7 +10,7 @@ use super::loader::Module;
 use super::prices::{self, Prices};
 use super::reader::Reader;
 use super::schema::{Form, NAME, Spec, text, value, word};
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::Spanned;
 use crate::limits;
 use crate::model::{CableType, Medium, Mount, Price, Transceiver};
 use crate::syntax::Value;

@@ -3,7 +3,6 @@
 use super::reader::Reader;
 use super::schema::{Form, NAME, Spec, value, word};
 use super::{Parts, graph, parts};
-use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Clos, LinkQuality, PlanesBy, Tier};
 

@@ -5,7 +5,6 @@ use super::library::Library;
 use super::reader::Reader;
 use super::schema::{Form, NAME, Spec, value};
 use super::{Parts, accept, clos, direct, dragonfly, fault, floor, graph, outputs, pod, torus};
-use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Cluster, System};
 

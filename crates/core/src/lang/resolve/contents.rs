@@ -6,7 +6,6 @@ use super::library::Library;
 use super::reader::Reader;
 use super::schema::{Form, Spec, reference, text, value};
 use super::{Parts, clos, direct, dragonfly, graph, layout, slice, torus};
-use crate::diagnostic::Diagnostic;
 use crate::model::{Exceptions, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const HOSTS: Spec = Spec {

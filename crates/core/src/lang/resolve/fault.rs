@@ -2,7 +2,6 @@
 
 use super::reader::Reader;
 use super::schema::{Field, Form, Spec, text, value};
-use crate::diagnostic::Diagnostic;
 use crate::model::{Fault, Part, Target};
 
 pub const FAULT: Spec = Spec {

@@ -270,8 +270,8 @@ fn list(line: Reader, chips: Option<Spanned<u32>>, room: &Budget) -> Vec<Slice> 
         line.report(line.span().error("schema::missing", message).help(help));
         return Vec::new();
     };
-    let (chips, stated) =
-        (line.count_up_to("chips-per-host", chips.value).unwrap_or(chips), line.count("hosts"));
+    let chips = line.count_up_to("chips-per-host", chips.value).unwrap_or(chips);
+    let stated = line.count("hosts");
     let checked = shapes.into_iter().filter_map(|shape| {
         let hosts = line.scope.sink().accept(hosts_of(&shape, chips, stated))?;
         Some(slice(shape.span, Some(shape.value), hosts, chips.value))

@@ -3,7 +3,7 @@
 use super::prices::{self, Prices};
 use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::Spanned;
 use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Routing, SwitchModel};
 use crate::units::PciId;
 

@@ -6,11 +6,14 @@ use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
-use crate::diagnostic::Diagnostic;
 use crate::model::{Cluster, Code, Level, NicRule, Origin, Placement, Share, System, Threads};
 
 const LEVELS: &[&str] = &["l3", "numa", "package"];
 const COUNT: Field = value("count").is(Form::Count, "How many.").required();
+
+const EXCLUSIVE: Field = value("exclusive")
+    .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
+    .or("It is a warning");
 
 pub const PLACEMENT: Spec = Spec {
     meaning: "Where a job's ranks run on a host. `verify` checks it, and `bind` brings \
@@ -39,10 +42,7 @@ const CORES: Spec = Spec {
             .is(Form::Name, "The region that all its cores must share.")
             .or("Any")
             .checked_by(Code::Spanning),
-        value("exclusive")
-            .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
-            .or("It is a warning")
-            .checked_by(Code::SharedCores),
+        EXCLUSIVE.checked_by(Code::SharedCores),
     ]],
     ..Spec::new("cores-per-rank", "cores-per-rank 7 within=l3 exclusive=#true")
 };
@@ -55,10 +55,7 @@ const ACCELERATORS: Spec = Spec {
             .is(Form::Name, "The region that they must share with all its cores.")
             .or("Any")
             .checked_by(Code::FarAccelerator),
-        value("exclusive")
-            .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
-            .or("It is a warning")
-            .checked_by(Code::SharedAccelerators),
+        EXCLUSIVE.checked_by(Code::SharedAccelerators),
         word("by", &["variable", "local-rank"])
             .is(
                 Form::Name,

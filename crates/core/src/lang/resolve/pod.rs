@@ -8,7 +8,7 @@ use super::contents::{self, Contents};
 use super::library::Library;
 use super::reader::Reader;
 use super::{Parts, clos, dragonfly, graph};
-use crate::diagnostic::{Diagnostic, Spanned, words};
+use crate::diagnostic::{Spanned, words};
 use crate::limits;
 use crate::model::{Fabric, HostLine, Joint, Pod, PodCopy, Pods, Routing, Rules, System};
 
@@ -96,8 +96,8 @@ fn continue_fabric(
 }
 
 fn read(reader: Reader, systems: &Library<System>, parts: &Parts) -> Option<(Arc<Pod>, Contents)> {
-    let (name, count) =
-        (reader.identifier("name"), reader.count_up_to("count", limits::HOST_LINES as u32));
+    let name = reader.identifier("name");
+    let count = reader.count_up_to("count", limits::HOST_LINES as u32);
     let mut contents =
         contents::read(reader, count.map_or(1, |count| count.value), &[], systems, parts)?;
     for Fabric { exceptions, .. } in &mut contents.fabrics {

@@ -6,7 +6,6 @@ use super::library::{Definition, undefined};
 use super::loader::Module;
 use super::reader::Reader;
 use super::schema::{Field, Form, NAME, Spec, value, word};
-use crate::diagnostic::Diagnostic;
 use crate::model::Price;
 use crate::units::Number;
 

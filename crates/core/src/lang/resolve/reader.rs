@@ -229,9 +229,9 @@ pub fn check_identifier(name: &Spanned<String>) -> Result<(), Diagnostic> {
     {
         return Ok(());
     }
-    Err(invalid_name(name).help(
-        "use lower-case letters, digits and `_`, starting with a letter: `-` is always minus",
-    ))
+    let help =
+        "use lower-case letters, digits and `_`, starting with a letter: `-` is always minus";
+    Err(invalid_name(name).help(help))
 }
 
 /// A system's child nodes, with those that it inherits.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::reader::Reader;
 use super::{offering, shapes};
-use crate::diagnostic::{Diagnostic, Spanned};
+use crate::diagnostic::Spanned;
 use crate::model::{Accelerators, Locality, Nics, System, Torus};
 use crate::units::Shape;
 

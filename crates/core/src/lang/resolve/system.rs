@@ -7,7 +7,6 @@ use super::prices::{self, Prices};
 use super::reader::{Body, Reader};
 use super::schema::{Form, NAME, Spec, reference, text, value, word};
 use super::{Parts, layout, offering, parts, scale_up};
-use crate::diagnostic::Diagnostic;
 use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Code, Nics, Price, System};
 use crate::units::Rate;
@@ -209,8 +208,8 @@ fn inherit<'a>(lineage: &[Reader<'a>]) -> Body<'a> {
 fn accelerators(reader: Reader, parts: &Parts) -> Option<Accelerators> {
     let model = parts.accelerators.follow(reader, "accelerator");
     let count = reader.count_up_to("count", limits::PER_HOST)?;
-    let (partitions, locality) =
-        (reader.count_up_to("partitions", 64), layout::locality(reader, count));
+    let partitions = reader.count_up_to("partitions", 64);
+    let locality = layout::locality(reader, count);
     Some(Accelerators { model: model?, count, partitions, locality })
 }
 

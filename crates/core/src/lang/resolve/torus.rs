@@ -3,7 +3,7 @@
 use super::parts;
 use super::reader::Reader;
 use super::schema::{Form, NAME, Spec, text, value, word};
-use crate::diagnostic::{Diagnostic, Span, words};
+use crate::diagnostic::{Span, words};
 use crate::model::{LinkQuality, Torus, Wrap};
 use crate::units::Shape;
 

@@ -85,9 +85,7 @@ fn heads_of_blocks(lexemes: &[Lexeme], spans_lines: &[bool]) -> Vec<bool> {
 }
 
 fn next_code(later: &[Lexeme]) -> Option<usize> {
-    later
-        .iter()
-        .position(|lexeme| ![Piece::LineComment, Piece::BlockComment].contains(&lexeme.piece))
+    later.iter().position(|next| !matches!(next.piece, Piece::LineComment | Piece::BlockComment))
 }
 
 fn ends_line(later: &[Lexeme]) -> bool {

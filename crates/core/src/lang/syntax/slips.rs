@@ -113,9 +113,8 @@ fn slip(key: &str, value: &str) -> Option<Diagnostic> {
     let (code, message, fix) = match value {
         "" | "#true" | "#false" => return None,
         _ if is_number(value) => {
-            return Some(value)
-                .filter(|value| expression::is_numeral(value.trim_start_matches(['+', '-'])))
-                .and_then(|value| quantity::number(value).err());
+            let is_decimal = expression::is_numeral(value.trim_start_matches(['+', '-']));
+            return if is_decimal { quantity::number(value).err() } else { None };
         }
         "true" | "false" => {
             ("syntax::keyword", format!("KDL writes `{value}` with a `#`"), format!("#{value}"))

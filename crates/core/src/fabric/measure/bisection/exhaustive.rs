@@ -77,8 +77,8 @@ impl Search<'_> {
         let (parts, is_host) = (problem.parts(vertex), vertex >= problem.switches);
         // The two sides are alike, so the first vertex need not be tried on both.
         for on_first in 0..parts + u32::from(branch.depth > 0) {
-            let (taken, shares) =
-                (if is_host { on_first.into() } else { 0 }, is_host && on_first == 1);
+            let taken = if is_host { on_first.into() } else { 0 };
+            let shares = is_host && on_first == 1;
             if taken > branch.parts_wanted || shares && !branch.can_share {
                 continue;
             }

@@ -117,15 +117,14 @@ impl<'a> Cabler<'a> {
 
     fn gather(&self, members: &[(u32, u32)], bundle: &mut Bundle) {
         let floor = self.room.zip(self.model.physical.floor.as_ref());
-        let links = members.iter().map(|&(_, at)| self.cages.links[at as usize]);
         bundle.links.clear();
-        bundle.links.extend(links.map(|link| {
-            (link, floor.map(|(room, floor)| room.run(floor, self.cages.devices(&link))))
-        }));
         bundle.cage_numbers.clear();
-        bundle
-            .cage_numbers
-            .extend(bundle.links.iter().flat_map(|(link, _)| link.ends.map(|end| end.cage)));
+        for &(_, at) in members {
+            let link = self.cages.links[at as usize];
+            let run = floor.map(|(room, floor)| room.run(floor, self.cages.devices(&link)));
+            bundle.links.push((link, run));
+            bundle.cage_numbers.extend(link.ends.map(|end| end.cage));
+        }
         bundle.cage_numbers.sort_unstable();
         bundle.cage_numbers.dedup();
     }
@@ -317,15 +316,14 @@ impl<'a> Cabler<'a> {
         cables.sort_by_key(|(key, _)| *key);
         for ((part, length, links), (quantity, by_rate)) in cables {
             let CablePart { name, declared } = &cabling.parts[part as usize];
-            let (unit_cost, unit_watts) = match declared {
-                Some(cable) => (cable_cost(cable, length), cable.price.power.map(Amount::from)),
-                None => (
-                    by_rate.cost.map(|each| Amount::from(each).times(links)),
-                    by_rate.power.map(|each| Amount::from(each).times(links)),
-                ),
+            let price = declared.as_ref().map_or(by_rate, |cable| cable.price);
+            let mut cables = line(Kind::Cable, name, quantity, price);
+            cables.unit_watts = cables.unit_watts.map(|each| each.times(links));
+            cables.unit_cost = match declared {
+                Some(cable) => cable_cost(cable, length),
+                None => cables.unit_cost.map(|each| each.times(links)),
             };
-            let cables = line(Kind::Cable, name, quantity, Price::default());
-            lines.push(Line { length, legs_paid_for: links, unit_cost, unit_watts, ..cables });
+            lines.push(Line { length, legs_paid_for: links, ..cables });
         }
         let mut modules = Vec::from_iter(tally.modules);
         modules.sort_by_key(|((name, mount), _)| (*mount, *name));

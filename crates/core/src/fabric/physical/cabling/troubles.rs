@@ -109,8 +109,8 @@ impl Cabler<'_> {
         if let Some(port) = self.cages.mixed
             && !types.is_empty()
         {
-            let (device, port) =
-                (self.topology.device_name(port.device), self.topology.port_name(port));
+            let device = self.topology.device_name(port.device);
+            let port = self.topology.port_name(port);
             let message = format!("the cage of {device} {port} has links of two rates");
             let help = "a cage takes one plug: choose `down=` or `first-uplink=` so that the links \
                         of one rate fill whole cages";

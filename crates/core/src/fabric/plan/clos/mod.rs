@@ -86,8 +86,10 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         let cables = u64::from(wants.hosts) * u64::from(wants.nics.total_ports());
         tiers[0].cables.add(wants.nics.speed.value, cables);
     }
-    let packed_model = match &rules.tiers[0].switch {
-        Some(model) if sizer.leaf(sizes[0].down).is_packed => Some(model),
+    let packed_leaves = match &rules.tiers[0].switch {
+        Some(model) if sizer.leaf(sizes[0].down).is_packed => {
+            Some(PackedLeaves::new(&demand.seating, sizer.leaf_size(sizes[0].down), model))
+        }
         _ => None,
     };
     let classes = rules.tiers.iter().enumerate().map(|(n, tier)| site.add_class(n, tier.quality));
@@ -103,8 +105,7 @@ pub fn plan(rules: &model::Clos, mut site: Site) -> Option<Clos> {
         classes,
         starts: starts(tiers[..sizes.len()].iter().map(|tier| tier.switches as u32)).collect(),
         first_switch: members.first_switch(),
-        packed_leaves: packed_model
-            .map(|model| PackedLeaves::new(&demand.seating, sizer.leaf_size(sizes[0].down), model)),
+        packed_leaves,
         demand,
         sizes,
         tiers,

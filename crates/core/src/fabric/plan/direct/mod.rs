@@ -135,18 +135,18 @@ fn check_room(
     needed: u64,
     members: &Members,
 ) -> Result<(), Diagnostic> {
-    let available = switches * u64::from(rules.down.value);
+    let down = rules.down.value;
+    let available = switches * u64::from(down);
     if needed <= available {
         return Ok(());
     }
     let message = format!(
-        "the hosts need {needed} ports, but the switches have {switches} x {} = {available}",
-        rules.down.value
+        "the hosts need {needed} ports, but the switches have {switches} x {down} = {available}"
     );
     let help =
         format!("down={} would hold them, and so would more switches", needed.div_ceil(switches));
     Err(Diagnostic::error("capacity::ports", message)
-        .label(rules.down.span, format!("{} on each switch", rules.down.value))
+        .label(rules.down.span, format!("{down} on each switch"))
         .label(shape.span, words::count(switches, "switch"))
         .labels(members.size_labels())
         .shortage(needed, available)
@@ -178,8 +178,8 @@ impl Fabric for Direct {
     fn advise(&self, _: Problem, _: &Members) -> Advice {
         let edge = &self.tiers[0];
         let ports = edge.model.as_ref().map_or(0, |model| u64::from(model.ports.value));
-        let (network, left) =
-            (edge.loads[1].links.count(), ports.saturating_sub(edge.ports_of(&edge.loads[1])));
+        let network = edge.loads[1].links.count();
+        let left = ports.saturating_sub(edge.ports_of(&edge.loads[1]));
         let help = format!(
             "the links to other switches leave {} for hosts; lower `down=`, or use a larger switch",
             words::count(left, "port")

@@ -29,8 +29,8 @@ impl GlobalLinks {
         groups: &[Group],
         site: &Site,
     ) -> Result<Self, Diagnostic> {
-        let (peers, stated) =
-            (groups.len() as u64 - 1, rules.global_links.map(|links| u64::from(links.value)));
+        let peers = groups.len() as u64 - 1;
+        let stated = rules.global_links.map(|links| u64::from(links.value));
         let smallest = groups.iter().map(|group| u64::from(group.switches)).min().unwrap_or(0);
         let mut per_group = peers * stated.unwrap_or(1);
         if let Some(ports) = rules.global_ports

@@ -116,8 +116,8 @@ impl Switches for Dragonfly {
         for (round, nth) in (0..).zip(dealt).filter(|(_, nth)| !to_lower_groups.contains(nth)) {
             let far = self.global.far_end(nth);
             if let Some(peer) = from_here_on.get(far.groups_ahead as usize) {
-                let (from, to) =
-                    (device.lane(lane(GLOBAL, round)), self.deal(peer, GLOBAL, far.nth));
+                let from = device.lane(lane(GLOBAL, round));
+                let to = self.deal(peer, GLOBAL, far.nth);
                 out.push(Link::new(from, to, 1, self.classes[GLOBAL], rate));
             }
         }

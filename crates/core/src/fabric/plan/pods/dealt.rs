@@ -98,8 +98,8 @@ impl Deal {
     }
 
     pub fn fullest(&self, size: Size) -> Fullest {
-        let (model, spare) =
-            (self.rules.switch.as_deref(), self.rules.spare.map_or(0, |spare| spare.value.into()));
+        let model = self.rules.switch.as_deref();
+        let spare = self.rules.spare.map_or(0, |spare| spare.value.into());
         let mut packed = Load::uniform(LinkRole::Down, 0, self.fastest);
         let (mut most, mut down_rate) = (0, Rate(0));
         for (_, lanes) in self.lanes(size).flatten() {

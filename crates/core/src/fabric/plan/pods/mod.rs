@@ -193,11 +193,10 @@ fn check_alike(pods: &[PodFabric]) -> Result<(), Diagnostic> {
         let Some(other) = pods.iter().find(|other| of(other).1 != of(first).1) else {
             return Ok(());
         };
-        let (names, fabric) = ([first, other].map(|fabric| &fabric.pod.name), &first.rules.name);
-        let message = format!(
-            "pods `{}` and `{}` share fabric `{fabric}`, but not its {what}",
-            names[0], names[1]
-        );
+        let [one, another] = [first, other].map(|fabric| &fabric.pod.name);
+        let fabric = &first.rules.name;
+        let message =
+            format!("pods `{one}` and `{another}` share fabric `{fabric}`, but not its {what}");
         Err(Diagnostic::error("pod::unlike", message).labels([of(other), of(first)]).help(help))
     };
     let kind = |pod: &PodFabric| {

@@ -10,13 +10,11 @@ use crate::topology::{PodFabric, Tier};
 pub fn merge(pods: &mut [PodFabric]) -> Result<Vec<Tier>, Diagnostic> {
     let names = order(pods)?;
     let mut parts = vec![Vec::new(); names.len()];
-    for pod in pods.iter_mut() {
-        pod.totals =
-            pod.topology.tiers().iter().filter_map(|tier| names.get_index_of(&tier.name)).collect();
-    }
-    for pod in pods.iter() {
-        for (tier, &total) in pod.topology.tiers().iter().zip(&pod.totals) {
-            parts[total].push((tier, u64::from(pod.copies)));
+    for PodFabric { topology, totals, copies, .. } in pods {
+        for tier in topology.tiers() {
+            let total = names.get_index_of(&tier.name).expect("the order has every name");
+            totals.push(total);
+            parts[total].push((tier, u64::from(*copies)));
         }
     }
     Ok(parts.iter().map(|of_tier| total(of_tier)).collect())
@@ -63,10 +61,8 @@ fn order(pods: &[PodFabric]) -> Result<IndexSet<String>, Diagnostic> {
         let Some(next) =
             lowest().filter(is_lowest).min_by_key(height).map(|tier| tier.name.clone())
         else {
-            let error = Diagnostic::error(
-                "pod::unlike",
-                "the pods have tiers of the same names in different orders",
-            );
+            let message = "the pods have tiers of the same names in different orders";
+            let error = Diagnostic::error("pod::unlike", message);
             let labels = lowest().take(2).map(|tier| (tier.span, "the lower one here".to_owned()));
             return Err(error.labels(labels).help("tiers of one name are totalled, so rename one"));
         };

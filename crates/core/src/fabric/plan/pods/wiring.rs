@@ -104,9 +104,8 @@ impl Pods {
         self.pods.iter().zip(&self.numberings).find_map(|(pod, numbering)| {
             let tier = pod.totals.iter().position(|&other| other == total)?;
             let numbers = &numbering.tiers[tier];
-            let nth = switch
-                .checked_sub(numbers.first)
-                .filter(|&nth| nth < numbers.switches * pod.copies)?;
+            let in_all_copies = numbers.switches * pod.copies;
+            let nth = switch.checked_sub(numbers.first).filter(|&nth| nth < in_all_copies)?;
             let copy = numbering.first_copy + (nth / numbers.switches) as usize;
             Some(Within { copy, tier, switch: numbers.first_in_pod + nth % numbers.switches })
         })
@@ -189,8 +188,8 @@ impl Switches for Pods {
             return self.tiers_above().place(switch);
         };
         let (instance, pod) = (&self.copies[copy], self.pod_of(copy));
-        let (place, numbers) =
-            (pod.topology.place(in_pod), &self.numberings[instance.pod].tiers[tier]);
+        let place = pod.topology.place(in_pod);
+        let numbers = &self.numberings[instance.pod].tiers[tier];
         let block = numbers.first_block + instance.pod_copy.copy * numbers.blocks + place.block;
         Place { tier: pod.totals[tier], pod: Some(instance.pod_copy.number), block, ..place }
     }

@@ -4,6 +4,7 @@ use super::{DealtTier, TiersAbove};
 use crate::diagnostic::{Diagnostic, words};
 use crate::plan::pods::dealt::{Size, Source};
 use crate::topology::{Advice, PodFabric};
+use crate::units::divisors;
 
 impl TiersAbove {
     pub fn advise_on_ports(&self, tier: usize, pods: &[PodFabric]) -> Advice {
@@ -87,7 +88,7 @@ impl DealtTier {
             }
         };
         let common = (0..names.len()).fold(0, |gcd, source| num_integer::gcd(gcd, bundles(source)));
-        let even = crate::units::divisors(common.into())
+        let even = divisors(common.into())
             .into_iter()
             .map(|each| Size { stripes, per_stripe: each as u32 });
         let even: Vec<_> = even.filter(|&size| deal.has_ports(size)).map(Size::count).collect();

@@ -186,8 +186,8 @@ impl TiersAbove {
 fn source(tier: &Tier, planes: u32) -> (Source, Origin) {
     let up = tier.load(LinkRole::Up).expect("a tier that is continued has uplinks");
     let blocks = tier.final_blocks() as u32;
-    let (width, uplinks) =
-        (tier.final_switches() as u32 / planes / blocks, up.links.count() as u32);
+    let width = tier.final_switches() as u32 / planes / blocks;
+    let uplinks = up.links.count() as u32;
     let origin = Origin { tier: tier.span, speed: up.fastest.span };
     (Source { blocks, width, uplinks, rate: up.fastest.value }, origin)
 }

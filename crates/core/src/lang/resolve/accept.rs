@@ -4,7 +4,8 @@ use super::reader::Reader;
 use super::schema::{Form, Spec, text, value, word};
 use crate::diagnostic::{Span, Spanned, words};
 use crate::limits;
-use crate::model::{AcceptOnly, Acceptance, Code, DeviceName};
+use crate::model::AcceptOnly::{Absent, Extra, Unknown};
+use crate::model::{Acceptance, Code, DeviceName};
 use crate::units::{Hostlist, PciPattern, Rate};
 
 pub const ACCEPT: Spec = Spec {
@@ -43,9 +44,8 @@ pub fn read(reader: Reader) -> Option<Acceptance> {
         let error = reason.span.error("schema::missing", "this `accept` gives no reason");
         reader.report(error.help("say why, for whoever reads it next"));
     }
-    use AcceptOnly::{Absent, Extra, Unknown};
-    let only = reader
-        .spanned_choice("only", &[("unknown", Unknown), ("absent", Absent), ("extra", Extra)]);
+    let choices = [("unknown", Unknown), ("absent", Absent), ("extra", Extra)];
+    let only = reader.spanned_choice("only", &choices);
     let speed = reader.get::<Rate>("speed");
     let device_names = device_names(reader);
     let code = code(reader)?;

@@ -133,10 +133,8 @@ fn hosts(
                     let count = names.len() / copies;
                     *names = Arc::new(names.part(copy * count, count));
                 }
-                lines.push(HostLine {
-                    pod: Some(PodCopy { pod: pod.clone(), copy, number }),
-                    ..line
-                });
+                line.pod = Some(PodCopy { pod: pod.clone(), copy, number });
+                lines.push(line);
             }
             number += 1;
         }

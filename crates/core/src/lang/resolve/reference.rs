@@ -43,10 +43,6 @@ impl Spec {
         format!("{}{}", self.name, kinds.unwrap_or_default())
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = Field> {
-        self.arguments.iter().copied().chain(self.all_properties())
-    }
-
     pub fn summary(&self) -> String {
         format!("{}\n\n    {}\n", self.meaning, self.example)
     }

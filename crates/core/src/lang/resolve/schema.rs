@@ -198,6 +198,11 @@ impl Spec {
         self.all_properties().find(|field| field.name == name)
     }
 
+    /// The arguments, and then the properties.
+    pub fn fields(&self) -> impl Iterator<Item = Field> {
+        self.arguments.iter().copied().chain(self.all_properties())
+    }
+
     pub fn all_properties(&self) -> impl Iterator<Item = Field> {
         self.properties.iter().flat_map(|group| group.iter().copied())
     }

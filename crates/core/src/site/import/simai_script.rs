@@ -108,43 +108,35 @@ impl<'a> Pod<'a> {
         let flags = self.flags;
         let mut errors = Vec::new();
         if let Some(template) = flags.topology.as_deref().filter(|name| !TEMPLATES.contains(name)) {
-            errors.push(refusal(
-                format!("there is no template {}", words::quote(template)),
-                words::suggest(template, TEMPLATES),
-            ));
+            let message = format!("there is no template {}", words::quote(template));
+            errors.push(refusal(message, words::suggest(template, TEMPLATES)));
         }
-        for (flag, count, least) in [
-            ("-g", self.gpus, 1),
-            ("-gps", flags.gpu_per_server, 1),
-            ("-nsps", flags.nv_switch_per_server, 1),
-            ("-npa", self.nics_per_leaf, 1),
-            ("-psn", self.spines, 0),
+        let no_nvswitch = "; SimAI crashes on a file without NVSwitches";
+        for (flag, count, least, why) in [
+            ("-g", self.gpus, 1, ""),
+            ("-gps", flags.gpu_per_server, 1, ""),
+            ("-nsps", flags.nv_switch_per_server, 1, no_nvswitch),
+            ("-npa", self.nics_per_leaf, 1, ""),
+            ("-psn", self.spines, 0, ""),
         ] {
-            let why =
-                if flag == "-nsps" { "; SimAI crashes on a file without NVSwitches" } else { "" };
             if !(least..=limits::COUNT.into()).contains(&count) {
-                errors.push(refusal(
-                    format!("{flag} {count} is out of range"),
-                    format!("give {least} to {}{why}", limits::COUNT),
-                ));
+                let help = format!("give {least} to {}{why}", limits::COUNT);
+                errors.push(refusal(format!("{flag} {count} is out of range"), help));
             }
         }
-        let rates =
-            [("-bw", self.bandwidth), ("-nvbw", &flags.nvlink_bw), ("-apbw", &flags.ap_bandwidth)];
-        errors
-            .extend(rates.iter().filter_map(|(flag, text)| spelling::check_rate(flag, text).err()));
-        let times = [("-l", &flags.latency), ("-nl", &flags.nv_latency)];
-        errors
-            .extend(times.iter().filter_map(|(flag, text)| spelling::check_time(flag, text).err()));
+        errors.extend(spelling::check_rate("-bw", self.bandwidth).err());
+        errors.extend(spelling::check_rate("-nvbw", &flags.nvlink_bw).err());
+        errors.extend(spelling::check_rate("-apbw", &flags.ap_bandwidth).err());
+        errors.extend(spelling::check_time("-l", &flags.latency).err());
+        errors.extend(spelling::check_time("-nl", &flags.nv_latency).err());
         errors.extend(spelling::check_probability("-er", &flags.error_rate).err());
         for (flag, text, example) in
             [("-bw", self.bandwidth, "400Gbps"), ("-gt", &flags.gpu_type, "H100")]
         {
             if text.contains(['/', '\\']) {
-                let message = format!(
-                    "{flag} {} goes into the file name, which cannot hold a slash",
-                    words::quote(text)
-                );
+                let text = words::quote(text);
+                let message =
+                    format!("{flag} {text} goes into the file name, which cannot hold a slash");
                 errors.push(refusal(message, format!("write it like {flag} {example}")));
             }
         }
@@ -155,38 +147,30 @@ impl<'a> Pod<'a> {
         let (flags, gpus, spines, per_server) =
             (self.flags, self.gpus, self.spines, self.flags.gpu_per_server);
         let mut found = Vec::new();
-        if gpus % per_server != 0 {
-            let message = format!(
-                "-g {gpus} leaves a partial server: {gpus} % {per_server} = {}",
-                gpus % per_server
-            );
+        let rest = gpus % per_server;
+        if rest != 0 {
+            let message =
+                format!("-g {gpus} leaves a partial server: {gpus} % {per_server} = {rest}");
+            let whole = gpus - rest + per_server;
             found.push(refusal(
                 message,
-                format!(
-                    "-g {} fills whole servers of -gps {per_server}",
-                    (gpus / per_server + 1) * per_server
-                ),
+                format!("-g {whole} fills whole servers of -gps {per_server}"),
             ));
         }
         if self.shape.dual_plane && !(self.shape.rail_optimized && self.shape.dual_tor) {
-            found.push(refusal(
-                "--dp needs rails and dual ToR".to_owned(),
-                "add --ro --dt, or declare other shapes in KDL",
-            ));
+            let help = "add --ro --dt, or declare other shapes in KDL";
+            found.push(refusal("--dp needs rails and dual ToR".to_owned(), help));
         } else if self.shape.dual_plane && spines % 2 != 0 {
-            let message = format!(
-                "-psn {spines} gives unequal planes, of {} and {} spines",
-                spines / 2 + 1,
-                spines / 2
-            );
-            found.push(refusal(
-                message,
-                format!("-psn counts both planes: use -psn {}", spines + 1),
-            ));
+            let half = spines / 2;
+            let message =
+                format!("-psn {spines} gives unequal planes, of {} and {half} spines", half + 1);
+            let help = format!("-psn counts both planes: use -psn {}", spines + 1);
+            found.push(refusal(message, help));
         }
 
-        let (rails, sides, limit) =
-            (self.rails(), 1 + i64::from(self.shape.dual_tor), self.leaves_per_spine);
+        let rails = if self.shape.rail_optimized { per_server } else { 1 };
+        let sides = 1 + i64::from(self.shape.dual_tor);
+        let limit = self.leaves_per_spine;
         let segments = (gpus - 1) / (self.nics_per_leaf * rails) + 1;
         let leaves = segments * rails * sides;
         let per_spine = if self.shape.dual_plane { leaves / 2 } else { leaves };
@@ -195,8 +179,8 @@ impl<'a> Pod<'a> {
             per_spine / segments
         );
         // With rails the script counts one side only, so it lets dual ToR on one plane through.
-        if spines > 0 && (if self.shape.rail_optimized { segments * rails } else { leaves }) > limit
-        {
+        let counted = if self.shape.rail_optimized { segments * rails } else { leaves };
+        if spines > 0 && counted > limit {
             let most = (limit / (per_spine / segments)).max(0) * self.nics_per_leaf * rails;
             let help = format!("this pod holds at most {most} GPUs; -app {per_spine} would fit");
             found.push(Diagnostic::error("capacity::ports", message).help(help));
@@ -224,23 +208,15 @@ impl<'a> Pod<'a> {
         found
     }
 
-    fn rails(&self) -> i64 {
-        if self.shape.rail_optimized { self.flags.gpu_per_server } else { 1 }
-    }
-
     pub fn file_name(&self) -> String {
         let template = self.flags.topology.as_deref();
         let tor = if self.shape.dual_tor { "DualToR" } else { "SingleToR" };
         let plane = if self.shape.dual_plane { "DualPlane" } else { "SinglePlane" };
         let (prefix, infix) = match (template, self.shape.rail_optimized, self.shape.dual_tor) {
-            (Some("DCN+"), ..) => (format!("DCN+{tor}"), String::new()),
-            (_, false, _) => ("No_Rail_Opti".to_owned(), format!("{tor}_")),
-            (_, true, false) => {
-                (template.unwrap_or("Rail_Opti_SingleToR").to_owned(), String::new())
-            }
-            (_, true, true) => {
-                (template.unwrap_or("Rail_Opti").to_owned(), format!("{tor}_{plane}_"))
-            }
+            (Some("DCN+"), ..) => (&*format!("DCN+{tor}"), String::new()),
+            (_, false, _) => ("No_Rail_Opti", format!("{tor}_")),
+            (_, true, false) => (template.unwrap_or("Rail_Opti_SingleToR"), String::new()),
+            (_, true, true) => (template.unwrap_or("Rail_Opti"), format!("{tor}_{plane}_")),
         };
         let Flags { gpu_per_server, gpu_type, .. } = self.flags;
         format!("{prefix}_{}g_{gpu_per_server}gps_{infix}{}_{gpu_type}", self.gpus, self.bandwidth)
@@ -257,23 +233,19 @@ impl<'a> Pod<'a> {
     pub fn declaration(&self) -> String {
         let Flags { gpu_per_server, nvlink_bw, nv_latency, latency, ap_bandwidth, .. } = self.flags;
         let Self { gpus, bandwidth, nics_per_leaf, .. } = self;
+        let Shape { rail_optimized, dual_tor, dual_plane } = self.shape;
         let optional = |wanted: bool, text: String| if wanted { text } else { String::new() };
-        let (gpu_type, nvswitches) =
-            (syntax::word(&self.flags.gpu_type), self.flags.nv_switch_per_server);
-        let errors = optional(
-            self.flags.error_rate != "0",
-            format!(" error-rate={}", self.flags.error_rate),
-        );
-        let ports = optional(self.shape.dual_tor, " ports=2".to_owned());
-        let rails =
-            optional(self.shape.rail_optimized, format!("        rails {gpu_per_server}\n"));
-        let planes = optional(self.shape.dual_plane, "        planes 2 by=port\n".to_owned());
-        let count = self.spines / (1 + i64::from(self.shape.dual_plane));
-        let spines = optional(
-            count > 0,
-            format!("        tier psw count={count} speed=\"{ap_bandwidth}\"\n"),
-        );
-        let separate = optional(nvswitches > 1, " nvswitches=separate".to_owned());
+        let gpu_type = syntax::word(&self.flags.gpu_type);
+        let nvswitches = self.flags.nv_switch_per_server;
+        let error_rate = &self.flags.error_rate;
+        let errors = optional(error_rate != "0", format!(" error-rate={error_rate}"));
+        let ports = if dual_tor { " ports=2" } else { "" };
+        let rails = optional(rail_optimized, format!("        rails {gpu_per_server}\n"));
+        let planes = if dual_plane { "        planes 2 by=port\n" } else { "" };
+        let count = self.spines / (1 + i64::from(dual_plane));
+        let spines = format!("        tier psw count={count} speed=\"{ap_bandwidth}\"\n");
+        let spines = optional(count > 0, spines);
+        let separate = if nvswitches > 1 { " nvswitches=separate" } else { "" };
         format!(
             r#"// Give each tier a `switch=` to have its ports checked.
 topoc 1

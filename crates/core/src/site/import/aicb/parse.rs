@@ -39,6 +39,7 @@ struct Tally {
     bytes: u64,
 }
 
+#[derive(Default)]
 struct Reader {
     tensor: u32,
     expert: u32,
@@ -52,6 +53,11 @@ struct Reader {
 impl Line<'_> {
     fn error(&self, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
         Diagnostic::error("import::aicb", message).at(self.span).help(help)
+    }
+
+    fn too_many(&self, count: u32, what: &str, limit: u32) -> Diagnostic {
+        let error = Diagnostic::error("limit::count", format!("the file has {count} {what}"));
+        error.at(self.span).help(format!("the limit is {limit}; write it for fewer micro-batches"))
     }
 
     /// AICB prints some whole numbers as floats.
@@ -88,9 +94,7 @@ pub fn parse(file: FileId, text: &str) -> Result<Iteration, Diagnostic> {
     })?;
     let declared = second.count("the number of layers", second.text)?;
     if declared > limits::LAYERS {
-        let error = Diagnostic::error("limit::count", format!("the file has {declared} layers"));
-        let help = format!("the limit is {}; write it for fewer micro-batches", limits::LAYERS);
-        return Err(error.at(second.span).help(help));
+        return Err(second.too_many(declared, "layers", limits::LAYERS));
     }
 
     let mut layers = Vec::new();
@@ -106,23 +110,15 @@ pub fn parse(file: FileId, text: &str) -> Result<Iteration, Diagnostic> {
         return Err(second.error(message, "it is cut off; copy it again, or correct this number"));
     }
     let iteration = reader.finish(layers);
-    check_collectives(&iteration, &header)?;
-    Ok(iteration)
-}
-
-fn check_collectives(iteration: &Iteration, header: &Line) -> Result<(), Diagnostic> {
     let total: u32 = iteration.steps().iter().map(|step| step.repeat).sum();
     if total == 0 {
         let message = "no collective of this file moves data between ranks";
         return Err(header.error(message, "check the sizes of the groups"));
     }
     if total > limits::COLLECTIVES {
-        let error = Diagnostic::error("limit::count", format!("the file has {total} collectives"));
-        let help =
-            format!("the limit is {}; write it for fewer micro-batches", limits::COLLECTIVES);
-        return Err(error.at(header.span).help(help));
+        return Err(header.too_many(total, "collectives", limits::COLLECTIVES));
     }
-    Ok(())
+    Ok(iteration)
 }
 
 impl Reader {
@@ -131,20 +127,11 @@ impl Reader {
         let mut tokens = header.text.split(is_gap).filter(|word| !word.is_empty()).take(MOST_WORDS);
         let policy = tokens.next().unwrap_or_default();
         if !TRANSFORMERS.contains(&policy) && !UNGROUPED.contains(&policy) {
-            let help = format!(
-                "an AICB file for SimAI starts with one of: {}",
-                words::list(TRANSFORMERS.iter().chain(&UNGROUPED))
-            );
+            let policies = words::list(TRANSFORMERS.iter().chain(&UNGROUPED));
+            let help = format!("an AICB file for SimAI starts with one of: {policies}");
             return Err(header.error("this is not the header of an AICB workload", help));
         }
-        let mut reader = Self {
-            tensor: 1,
-            expert: 1,
-            pipeline: Pipeline::default(),
-            ranks: None,
-            exceptions: IndexMap::new(),
-            remarks: Vec::new(),
-        };
+        let mut reader = Self { tensor: 1, expert: 1, ..Self::default() };
         let mut keys = Vec::new();
         while let Some(key) = tokens.next() {
             if keys.contains(&key) {
@@ -239,11 +226,8 @@ impl Reader {
             return Ok(idle);
         }
         let unknown = || {
-            let names = Collective::ALL.iter().map(|collective| collective.aicb_word());
-            let help = format!(
-                "write NONE or one of: {}; `_EP` or `_DP_EP` may follow",
-                words::list(names)
-            );
+            let names = words::list(Collective::ALL.iter().map(|known| known.aicb_word()));
+            let help = format!("write NONE or one of: {names}; `_EP` or `_DP_EP` may follow");
             line.error(format!("there is no collective {}", words::quote(word)), help)
         };
         let known = Collective::ALL.iter().find(|collective| collective.aicb_word() == name);
@@ -283,10 +267,8 @@ impl Reader {
             remarks.push(format!("Left out: the messages and the waits between {stages} stages."));
         }
         for (fate, Tally { count, bytes }) in exceptions {
-            remarks.push(format!(
-                "{fate}, {} with {bytes} bytes in all.",
-                words::count(count, "time")
-            ));
+            let times = words::count(count, "time");
+            remarks.push(format!("{fate}, {times} with {bytes} bytes in all."));
         }
         Iteration { pipeline, ranks, layers, remarks }
     }

@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, words};
 /// As in ASTRA-sim, a collective without a name, or with this one, has all the ranks.
 const ALL_RANKS: &str = "0";
 
+#[derive(Default)]
 pub struct NamedGroups {
     pub ranks: u32,
     /// The file that lists them, whether or not it is there.
@@ -51,20 +52,13 @@ impl<'de> Visitor<'de> for Entries {
 impl NamedGroups {
     pub fn new(prefix: &str, ranks: u32, json: Option<&str>) -> Result<Self, Diagnostic> {
         let file = format!("{prefix}.json");
-        let mut groups = Self {
-            ranks,
-            file: file.clone(),
-            has_subgroups: false,
-            members: IndexMap::new(),
-            used: IndexSet::new(),
-        };
+        let mut groups = Self { ranks, file: file.clone(), ..Self::default() };
         let mut reader = serde_json::Deserializer::from_str(json.unwrap_or("{}"));
         let entries = reader.deserialize_map(Entries);
         let entries = entries.and_then(|entries| reader.end().map(|()| entries));
         let help = r#"write the groups as {"1": [0, 1], "2": [2, 3]}"#;
-        for (name, members) in
-            entries.map_err(|error| refusal::of_file(&file, &error.to_string(), help))?
-        {
+        let entries = entries.map_err(|error| refusal::of_file(&file, &error.to_string(), help))?;
+        for (name, members) in entries {
             groups.define(&file, name, members)?;
         }
         Ok(groups)
@@ -82,30 +76,25 @@ impl NamedGroups {
         Ok(())
     }
 
-    fn define(
-        &mut self,
-        file: &str,
-        name: String,
-        mut members: Vec<u32>,
-    ) -> Result<(), Diagnostic> {
-        members.sort_unstable();
+    fn define(&mut self, file: &str, name: String, mut ranks: Vec<u32>) -> Result<(), Diagnostic> {
+        ranks.sort_unstable();
         let refuse = |fault: String, help| {
             Err(refusal::of_file(file, &format!("group {} {fault}", words::quote(&name)), help))
         };
-        if let Some(last) = members.last().filter(|&&last| last >= self.ranks) {
+        if let Some(last) = ranks.last().filter(|&&last| last >= self.ranks) {
             let fault =
                 format!("has rank {last}, and the last trace is of rank {}", self.ranks - 1);
             return refuse(fault, "add the traces that are missing, or give the groups of these");
         }
-        if let Some(pair) = members.windows(2).find(|pair| pair[0] == pair[1]) {
+        if let Some(pair) = ranks.windows(2).find(|pair| pair[0] == pair[1]) {
             return refuse(format!("has rank {} twice", pair[0]), "list each member once");
         }
-        if self.members.get(&name).is_some_and(|known| *known != members) {
+        if self.members.get(&name).is_some_and(|known| *known != ranks) {
             let help = "give each group a name that no other has";
             return refuse("is listed twice, with different ranks".to_owned(), help);
         }
-        self.has_subgroups |= members.len() < self.ranks as usize;
-        self.members.insert(name, members);
+        self.has_subgroups |= ranks.len() < self.ranks as usize;
+        self.members.insert(name, ranks);
         Ok(())
     }
 

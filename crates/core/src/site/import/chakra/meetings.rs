@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::refusal::{self, MAKE_AGAIN};
 use crate::diagnostic::{Diagnostic, words};
-use crate::model::{Action, Collective, Operation, Traces};
+use crate::model::{Action, Collective, Message, Operation, Traces};
 
 /// An operation of a rank.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +15,7 @@ pub struct Place {
     pub rank: u32,
 }
 
+#[derive(Default)]
 pub struct Meetings {
     /// The operation of each member.
     pub collectives: Vec<Vec<Place>>,
@@ -34,8 +35,16 @@ impl Place {
         &traces.operations[self.rank as usize][self.position as usize]
     }
 
-    pub fn in_traces_mut(self, traces: &mut Traces) -> &mut Operation {
-        &mut traces.operations[self.rank as usize][self.position as usize]
+    fn action_mut(self, traces: &mut Traces) -> &mut Action {
+        &mut traces.operations[self.rank as usize][self.position as usize].action
+    }
+
+    fn set_tag(self, traces: &mut Traces, tag: u64) -> Message {
+        let (Action::Send(message) | Action::Receive(message)) = self.action_mut(traces) else {
+            unreachable!("only messages have channels")
+        };
+        message.tag = tag;
+        *message
     }
 
     pub fn refuse(self, prefix: &str, traces: &Traces, fault: &str) -> Diagnostic {
@@ -70,7 +79,7 @@ pub fn find(
         }
     }
 
-    let mut meetings = Meetings { collectives: Vec::new(), messages: Vec::new() };
+    let mut meetings = Meetings::default();
     let mut groups = IndexSet::new();
     for (number, members) in (0..).zip(named) {
         let of_member = |&rank: &u32| of_members.remove(&[number, rank]).unwrap_or_default();
@@ -89,7 +98,12 @@ pub fn find(
         let [sends, receives] = lists;
         for (send, receive) in sends.into_iter().zip(receives) {
             let places = [send, receive];
-            agree_on_message(prefix, traces, places, meetings.messages.len() as u64)?;
+            // A tag that no other has, since ASTRA-sim's ns-3 forgets one of two like receives.
+            let tag = meetings.messages.len() as u64;
+            let [sent, received] = places.map(|place| place.set_tag(traces, tag));
+            if sent.bytes != received.bytes {
+                return Err(disagreement(prefix, traces, receive, send));
+            }
             meetings.messages.push(places);
         }
         traces.pairs.insert([from.min(to), from.max(to)]);
@@ -140,47 +154,23 @@ fn agree_on_collective(
     places: &[Place],
     group: u32,
 ) -> Result<(), Diagnostic> {
-    let Action::Collective { collective, mut bytes, .. } = places[0].in_traces(traces).action
-    else {
-        unreachable!("only collectives have groups")
+    let call = |place: Place, traces: &Traces| match place.in_traces(traces).action {
+        Action::Collective { collective, bytes, .. } => (collective, bytes),
+        _ => unreachable!("only collectives have groups"),
     };
+    let (collective, mut bytes) = call(places[0], traces);
     for &place in &places[1..] {
-        match place.in_traces(traces).action {
-            Action::Collective { collective: theirs, bytes: their_bytes, .. }
-                if theirs == collective && their_bytes == bytes => {}
-            Action::Collective { collective: Collective::AllToAll, bytes: their_bytes, .. }
-                if collective == Collective::AllToAll =>
-            {
-                traces.remarks.insert("an uneven all-to-all gets the size of its largest member");
-                bytes = bytes.max(their_bytes);
-            }
-            _ => return Err(disagreement(prefix, traces, place, places[0])),
+        let (theirs, size) = call(place, traces);
+        if theirs != collective || size != bytes && collective != Collective::AllToAll {
+            return Err(disagreement(prefix, traces, place, places[0]));
+        }
+        if size != bytes {
+            traces.remarks.insert("an uneven all-to-all gets the size of its largest member");
+            bytes = bytes.max(size);
         }
     }
     for place in places {
-        place.in_traces_mut(traces).action = Action::Collective { collective, bytes, group };
-    }
-    Ok(())
-}
-
-/// Gives it a tag that no other has, since ASTRA-sim's ns-3 forgets one of two like receives.
-fn agree_on_message(
-    prefix: &str,
-    traces: &mut Traces,
-    places: [Place; 2],
-    tag: u64,
-) -> Result<(), Diagnostic> {
-    let mut sizes = Vec::new();
-    for place in places {
-        if let Action::Send(message) | Action::Receive(message) =
-            &mut place.in_traces_mut(traces).action
-        {
-            message.tag = tag;
-            sizes.push(message.bytes);
-        }
-    }
-    if sizes[0] != sizes[1] {
-        return Err(disagreement(prefix, traces, places[1], places[0]));
+        *place.action_mut(traces) = Action::Collective { collective, bytes, group };
     }
     Ok(())
 }

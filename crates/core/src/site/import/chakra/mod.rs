@@ -31,20 +31,6 @@ impl Reader {
         })
     }
 
-    pub fn add_rank(&mut self, bytes: &[u8]) -> Result<(), Diagnostic> {
-        let rank = self.traces.operations.len() as u32;
-        let file = nodes::TraceFile {
-            name: refusal::file_name(&self.prefix, rank),
-            rank,
-            groups: &mut self.groups,
-            remarks: &mut self.traces.remarks,
-            budget: &self.budget,
-        };
-        let operations = file.read(bytes)?;
-        self.traces.operations.push(operations);
-        Ok(())
-    }
-
     /// Checks that the ranks agree with each other, and can finish.
     pub fn finish(self) -> Result<Traces, Diagnostic> {
         let mut traces = self.traces;

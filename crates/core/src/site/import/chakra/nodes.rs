@@ -1,15 +1,13 @@
 //! One rank's file.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashMap;
 use prost::Message as _;
 
-use super::groups::NamedGroups;
+use super::Reader;
 use super::refusal::{self, MAKE_AGAIN};
 use crate::chakra::{self, Metadata, Node, Value};
 use crate::diagnostic::{Diagnostic, words};
-use crate::limits::{self, Budget};
+use crate::limits;
 use crate::model::{Action, Collective, Computing, Message, Operation, Processor};
 
 const NOT_A_TRACE: &str = "copy it again. If it is compressed, unpack it; if it is PyTorch's JSON, \
@@ -17,16 +15,17 @@ const NOT_A_TRACE: &str = "copy it again. If it is compressed, unpack it; if it 
 /// A year.
 const MOST_MICROSECONDS: u64 = 1 << 45;
 
-pub struct TraceFile<'a> {
-    pub name: String,
-    pub rank: u32,
-    pub groups: &'a mut NamedGroups,
-    pub remarks: &'a mut BTreeSet<&'static str>,
-    pub budget: &'a Budget,
-}
+impl Reader {
+    /// That of the file which is being read.
+    fn rank(&self) -> u32 {
+        self.traces.operations.len() as u32
+    }
 
-impl TraceFile<'_> {
-    pub fn read(mut self, bytes: &[u8]) -> Result<Vec<Operation>, Diagnostic> {
+    fn file(&self) -> String {
+        refusal::file_name(&self.prefix, self.rank())
+    }
+
+    pub fn add_rank(&mut self, bytes: &[u8]) -> Result<(), Diagnostic> {
         let nodes = self.decode(bytes)?;
         let mut positions = HashMap::default();
         for (position, node) in (0u32..).zip(&nodes) {
@@ -36,7 +35,7 @@ impl TraceFile<'_> {
             if node.kind == chakra::METADATA_NODE
                 && let Some(inputs) = &node.inputs
             {
-                self.groups.add_from_pytorch(&self.name, &inputs.values)?;
+                self.groups.add_from_pytorch(&self.file(), &inputs.values)?;
             }
         }
         let mut operations = Vec::with_capacity(nodes.len());
@@ -45,25 +44,23 @@ impl TraceFile<'_> {
             let action = self.action(&node)?;
             operations.push(Operation { id: node.id, name: node.name, after, action });
         }
-        Ok(operations)
+        self.traces.operations.push(operations);
+        Ok(())
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<Vec<Node>, Diagnostic> {
         let mut rest = bytes;
         let damaged = |rest: &[u8]| {
-            let fault = format!(
-                "from byte {} of {}, it is cut off or no Chakra trace",
-                bytes.len() - rest.len(),
-                bytes.len()
-            );
-            refusal::of_file(&self.name, &fault, NOT_A_TRACE)
+            let (at, length) = (bytes.len() - rest.len(), bytes.len());
+            let fault = format!("from byte {at} of {length}, it is cut off or no Chakra trace");
+            refusal::of_file(&self.file(), &fault, NOT_A_TRACE)
         };
         Metadata::decode_length_delimited(&mut rest).map_err(|_| damaged(bytes))?;
         let mut nodes = Vec::new();
         while !rest.is_empty() {
             let start = rest;
-            let length = prost::decode_length_delimiter(rest).map_err(|_| damaged(start))?;
-            if length > limits::TRACE_NODE_BYTES {
+            let length = prost::decode_length_delimiter(rest);
+            if !length.is_ok_and(|length| length <= limits::TRACE_NODE_BYTES) {
                 return Err(damaged(start));
             }
             let node = Node::decode_length_delimited(&mut rest).map_err(|_| damaged(start))?;
@@ -74,7 +71,7 @@ impl TraceFile<'_> {
             nodes.push(node);
         }
         if nodes.is_empty() {
-            return Err(refusal::of_file(&self.name, "it has no nodes", MAKE_AGAIN));
+            return Err(refusal::of_file(&self.file(), "it has no nodes", MAKE_AGAIN));
         }
         Ok(nodes)
     }
@@ -82,7 +79,7 @@ impl TraceFile<'_> {
     fn too_many(&self) -> Diagnostic {
         let message = format!(
             "{}: a trace may have {} nodes, and all together {} nodes and dependencies",
-            self.name,
+            self.file(),
             limits::TRACE_NODES,
             limits::TRACE_ITEMS
         );
@@ -90,7 +87,7 @@ impl TraceFile<'_> {
     }
 
     fn refuse(&self, node: &Node, fault: &str, help: &str) -> Diagnostic {
-        refusal::of_node(&self.name, node.id, &node.name, fault, help)
+        refusal::of_node(&self.file(), node.id, &node.name, fault, help)
     }
 
     fn dependencies(
@@ -108,7 +105,8 @@ impl TraceFile<'_> {
             if let Some(&position) = positions.get(id) {
                 after.push(position);
             } else {
-                self.remarks
+                self.traces
+                    .remarks
                     .insert("control dependencies on nodes that a trace lacks are left out");
             }
         }
@@ -167,12 +165,12 @@ impl TraceFile<'_> {
 
     /// `this_end` and `far_end` are the attributes that name the two ranks.
     fn message(&self, node: &Node, this_end: &str, far_end: &str) -> Result<Message, Diagnostic> {
-        if let Some(other) = node.number(this_end).filter(|&rank| rank != u64::from(self.rank)) {
+        if let Some(other) = node.number(this_end).filter(|&rank| rank != u64::from(self.rank())) {
             let help = "name each file by the rank that it was traced on";
             return Err(self.refuse(node, &format!("belongs to rank {other}"), help));
         }
         let peer = self.number(node, far_end)?;
-        if peer >= u64::from(self.groups.ranks) || peer == u64::from(self.rank) {
+        if peer >= u64::from(self.groups.ranks) || peer == u64::from(self.rank()) {
             let fault = format!("has a message with rank {peer}, which no other trace is of");
             return Err(self.refuse(node, &fault, MAKE_AGAIN));
         }
@@ -183,12 +181,12 @@ impl TraceFile<'_> {
     fn collective(&mut self, node: &Node) -> Result<Action, Diagnostic> {
         let comm_type = self.number(node, "comm_type")?;
         if comm_type == chakra::BROADCAST {
-            self.remarks.insert("a broadcast takes its traced time, and sends nothing");
+            self.traces.remarks.insert("a broadcast takes its traced time, and sends nothing");
             return Ok(Action::wait(Processor::Network, node.microseconds));
         }
         let mut collectives = Collective::ALL.iter().copied();
         let (collective, bytes) = if comm_type == chakra::BARRIER {
-            self.remarks.insert("a barrier runs as the smallest all-reduce, as in NCCL");
+            self.traces.remarks.insert("a barrier runs as the smallest all-reduce, as in NCCL");
             (Collective::AllReduce, 1)
         } else if let Some(known) = collectives.find(|&known| chakra::comm_type(known) == comm_type)
         {
@@ -200,22 +198,21 @@ impl TraceFile<'_> {
         };
         let name = self.group_name(node)?;
         if name.is_empty() && self.groups.has_subgroups {
-            self.remarks.insert("a collective without `pg_name` runs over all the ranks");
+            self.traces.remarks.insert("a collective without `pg_name` runs over all the ranks");
         }
-        let rank = self.rank;
+        let rank = self.rank();
+        let group = || format!("runs in group {}", words::quote(&name));
         match self.groups.members(&name) {
             Some([only]) if *only == rank => Ok(Action::NOTHING),
             Some(members) if members.binary_search(&rank).is_ok() => {
                 Ok(Action::Collective { collective, bytes, group: self.groups.number(&name) })
             }
             Some(_) => {
-                let fault =
-                    format!("runs in group {}, which rank {rank} is not in", words::quote(&name));
+                let fault = format!("{}, which rank {rank} is not in", group());
                 Err(self.refuse(node, &fault, "give the groups that were made with these traces"))
             }
             None => {
-                let fault =
-                    format!("runs in group {}, whose ranks are not given", words::quote(&name));
+                let fault = format!("{}, whose ranks are not given", group());
                 Err(self.refuse(node, &fault, &format!("list them in {}", self.groups.file)))
             }
         }

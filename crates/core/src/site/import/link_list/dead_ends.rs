@@ -16,9 +16,9 @@ pub fn find(list: &LinkList) -> Vec<u32> {
         neighbours[link.to as usize].push(link.from as usize);
     }
     let mut is_used = vec![false; neighbours.len()];
-    (0..endpoints)
-        .chain(neighbours[..endpoints].iter().flatten().copied())
-        .for_each(|node| is_used[node] = true);
+    for node in (0..endpoints).chain(neighbours[..endpoints].iter().flatten().copied()) {
+        is_used[node] = true;
+    }
     let mut searched = HashSet::new();
     let mut sources = (0..endpoints).filter(|&source| searched.insert(&neighbours[source]));
     let mut visits = 0;

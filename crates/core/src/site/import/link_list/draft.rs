@@ -19,16 +19,16 @@ pub struct Draft<'a> {
 }
 
 fn quality(kind: &LinkKind) -> String {
-    let errors = if kind.quality.error_rate.0 == Number::ZERO {
-        String::new()
-    } else {
-        format!(" error-rate={}", kind.quality.error_rate)
-    };
-    format!(
-        "speed=\"{}\" latency=\"{}\"{errors}",
-        kind.rate,
-        kind.quality.latency.unwrap_or_default()
-    )
+    let latency = kind.quality.latency.unwrap_or_default();
+    let mut text = format!("speed=\"{}\" latency=\"{latency}\"", kind.rate);
+    if has_errors(kind) {
+        text += &format!(" error-rate={}", kind.quality.error_rate);
+    }
+    text
+}
+
+fn has_errors(kind: &LinkKind) -> bool {
+    kind.quality.error_rate.0 != Number::ZERO
 }
 
 impl<'a> Draft<'a> {
@@ -51,17 +51,15 @@ impl<'a> Draft<'a> {
     }
 
     fn fabric_links(&self) -> impl Iterator<Item = &ListedLink> + Clone {
-        self.list
-            .links
-            .iter()
-            .filter(|link| !(self.list.endpoints..self.first_switch).contains(&link.to))
+        let scale_up = self.list.endpoints..self.first_switch;
+        self.list.links.iter().filter(move |link| !scale_up.contains(&link.to))
     }
 
     fn declaration(&self, nics: &str, fabric: &str) -> String {
-        let gpu_type =
-            self.list.servers.as_ref().map_or(String::new(), |servers| {
-                format!(" simai={}", syntax::word(&servers.gpu_type))
-            });
+        let gpu_type = match &self.list.servers {
+            Some(servers) => format!(" simai={}", syntax::word(&servers.gpu_type)),
+            None => String::new(),
+        };
         let scale_up = self.scale_up.map(|(each, kind)| {
             format!("    scale-up switched switches={each} {}\n", quality(&kind))
         });
@@ -82,15 +80,14 @@ impl<'a> Draft<'a> {
         let Some((each, kind)) = self.scale_up else { return String::new() };
         let switches = self.list.endpoints..self.first_switch;
         let is_slow = |link: &&ListedLink| switches.contains(&link.to) && link.rate < kind.rate;
-        let degrade = |link: &ListedLink| {
-            let (host, local) = (link.from / self.per_host, link.from % self.per_host);
-            let switch = (link.to - switches.start) % each;
-            format!(
-                "    degrade host{host}-acc{local} scaleup-d{host}-{switch} speed=\"{}\"\n",
-                link.rate
-            )
-        };
-        let lines: String = self.list.links.iter().filter(is_slow).map(degrade).collect();
+        let mut lines = String::new();
+        for ListedLink { from, to, rate, .. } in self.list.links.iter().filter(is_slow) {
+            let (host, local) = (from / self.per_host, from % self.per_host);
+            let switch = (to - switches.start) % each;
+            lines += &format!(
+                "    degrade host{host}-acc{local} scaleup-d{host}-{switch} speed=\"{rate}\"\n"
+            );
+        }
         if lines.is_empty() { lines } else { format!("\nfault {{\n{lines}}}\n") }
     }
 
@@ -101,10 +98,8 @@ impl<'a> Draft<'a> {
         let per_host = u64::from(self.per_host);
         let by_port =
             divisors(ports).into_iter().map(|planes| (planes, "port", per_host, ports / planes));
-        let by_nic = divisors(per_host)
-            .into_iter()
-            .skip(1)
-            .map(|planes| (planes, "nic", per_host / planes, ports));
+        let plane_counts = divisors(per_host).into_iter().skip(1);
+        let by_nic = plane_counts.map(|planes| (planes, "nic", per_host / planes, ports));
         let mut guesses = Vec::new();
         for (planes, by, nics, sides) in by_port.chain(by_nic) {
             for rails in divisors(nics) {
@@ -140,11 +135,11 @@ impl<'a> Draft<'a> {
         while first < self.list.nodes && layers.len() < crate::limits::TIERS {
             let links = self.fabric_links().filter(|link| lower.contains(&link.from));
             let mut down = BTreeMap::<u32, u64>::new();
-            links.clone().for_each(|link| *down.entry(link.to).or_default() += 1);
-            let (&last, kind) = (
-                down.keys().next_back().filter(|&&last| last >= first)?,
-                LinkKind::of(links.clone().next()?),
-            );
+            for link in links.clone() {
+                *down.entry(link.to).or_default() += 1;
+            }
+            let &last = down.keys().next_back().filter(|&&last| last >= first)?;
+            let kind = LinkKind::of(links.clone().next()?);
             let (switches, most_down) = ((last + 1 - first).into(), *down.values().max()?);
             layers.push(Layer { switches, most_down, links: links.count() as u64, kind });
             (lower, first) = (first..last + 1, last + 1);
@@ -163,16 +158,14 @@ impl<'a> Draft<'a> {
         let (first, last) = (self.first_switch, self.list.nodes - 1);
         // For each kind and list of targets, the nodes that have just those.
         let mut targets = BTreeMap::<(u32, usize, bool), Vec<u32>>::new();
-        self.fabric_links().for_each(|link| {
-            targets
-                .entry((link.from, kind_number(link), link.to >= first))
-                .or_default()
-                .push(link.to)
-        });
+        for link in self.fabric_links() {
+            let key = (link.from, kind_number(link), link.to >= first);
+            targets.entry(key).or_default().push(link.to);
+        }
         let mut sources = indexmap::IndexMap::<_, Vec<u32>>::new();
-        targets.into_iter().for_each(|((a, kind, _), ends)| {
-            sources.entry((kind, ends, a >= first)).or_default().push(a)
-        });
+        for ((from, kind, _), ends) in targets {
+            sources.entry((kind, ends, from >= first)).or_default().push(from);
+        }
 
         let ends = |ids: &[u32]| match Hostlist::compress(ids.iter().map(|id| format!("s{id}"))) {
             names if ids[0] >= first => syntax::word(&names),
@@ -187,15 +180,14 @@ impl<'a> Draft<'a> {
             );
         }
         for ((kind, to, _), from) in &sources {
-            let link_kind = &self.list.kinds[*kind];
-            let resets = link_kind.quality.error_rate.0 == Number::ZERO
-                && self.list.kinds[usual].quality.error_rate.0 != Number::ZERO;
-            let properties = if *kind == usual {
-                String::new()
-            } else {
-                format!(" {}{}", quality(link_kind), if resets { " error-rate=0" } else { "" })
-            };
-            fabric += &format!("        link {} {}{properties}\n", ends(from), ends(to));
+            fabric += &format!("        link {} {}", ends(from), ends(to));
+            if *kind != usual {
+                fabric += &format!(" {}", quality(&self.list.kinds[*kind]));
+            }
+            if has_errors(&self.list.kinds[usual]) && !has_errors(&self.list.kinds[*kind]) {
+                fabric += " error-rate=0";
+            }
+            fabric += "\n";
         }
         self.declaration("", &(fabric + "    }\n"))
     }
@@ -246,9 +238,8 @@ fn upper_tiers(
             && planes * blocks.div_ceil(group) * count == layer.switches
             && guesses.len() < MOST_GUESSES
         {
-            let name = ["spine", "core"]
-                .get(index - 1)
-                .map_or(format!("tier{index}"), |name| name.to_string());
+            let name = ["spine", "core"].get(index - 1);
+            let name = name.map_or(format!("tier{index}"), |name| name.to_string());
             let mut rules = format!("{rules}        tier {name}");
             if group < blocks {
                 rules += &format!(" group={group}");

@@ -30,10 +30,9 @@ fn declare(list: &LinkList, sink: &Sink) -> Result<String, Diagnostic> {
     let topology =
         plan::listed(list.header, list.endpoints, list.nodes - list.endpoints, &list.links);
     check_connected(&topology)?;
-    review(list, &topology, &draft).into_iter().for_each(|warning| sink.report(warning));
-    if let Some(clos) =
-        draft.clos_guesses().into_iter().flatten().find(|guess| reproduces(guess, list))
-    {
+    review(list, &topology, &draft, sink);
+    let guesses = draft.clos_guesses().unwrap_or_default();
+    if let Some(clos) = guesses.into_iter().find(|guess| reproduces(guess, list)) {
         return Ok(clos);
     }
     let graph = draft.explicit_graph();
@@ -73,51 +72,42 @@ fn check_connected(topology: &Topology) -> Result<(), Diagnostic> {
 }
 
 /// What the simulator would trip over in a list that is still a sound graph.
-fn review(list: &LinkList, topology: &Topology, draft: &Draft) -> Vec<Diagnostic> {
-    let warn =
-        |message: String, help: &str| Diagnostic::warning("import::link-list", message).help(help);
-    let mut warnings = Vec::new();
+fn review(list: &LinkList, topology: &Topology, draft: &Draft, sink: &Sink) {
+    let warn = |message: &str, help: &str| {
+        sink.report(Diagnostic::warning("import::link-list", message).help(help));
+    };
     if let Some(Separated(a, b)) = measure::pair_without_path(topology) {
         let (a, b) = (a.0, b.0);
         let message =
             format!("the simulator cannot route from {a} to {b}, because endpoints never forward");
         let help = "SimAI avoids that only in an all-reduce, with PXN; for ASTRA-sim `topoc build` adds forwarding switches";
-        warnings.push(warn(message, help));
+        warn(&message, help);
     }
     if list.servers.is_some() && draft.scale_up.is_none_or(|(each, _)| each > 1) {
         let message = "the servers do not each have one NVSwitch of their own, with links of one latency, in order";
-        warnings.push(warn(
-            message.to_owned(),
-            "SimAI computes the id of a server's NVSwitch, and crashes without one",
-        ));
+        warn(message, "SimAI computes the id of a server's NVSwitch, and crashes without one");
     }
     if list.servers.is_none() && draft.scale_up.is_some() {
         let message = "switches that serve only a run of endpoints are taken for the scale-up switches of hosts";
-        warnings.push(Diagnostic::note("import::link-list", message));
+        sink.report(Diagnostic::note("import::link-list", message));
     }
     if let idle @ [_, ..] = &dead_ends::find(list)[..] {
         let ids = IdSet::from_iter(idle.iter().map(|&id| list.id_in_file(id)));
         let message =
             format!("no shortest path between endpoints leads through {}", ids.named("switch"));
-        warnings.push(warn(
-            message,
-            "check that the generator put the endpoints on the leaves that it meant",
-        ));
+        warn(&message, "check that the generator put the endpoints on the leaves that it meant");
     }
     if list.ids_in_file.is_some() {
-        let message =
-            "the ids do not run endpoints, NVSwitches, switches, as the simulators assume";
-        warnings
-            .push(warn(message.to_owned(), "the draft renumbers them so, each kind in its order"));
+        warn(
+            "the ids do not run endpoints, NVSwitches, switches, as the simulators assume",
+            "the draft renumbers them so, each kind in its order",
+        );
     }
     let first_marking = list.endpoints + list.nvswitches();
     let rates = list.links.iter().filter(|link| link.to >= first_marking).map(|link| link.rate);
     let shipped = if list.servers.is_some() { rate_maps::SIMAI } else { rate_maps::NS3 };
-    warnings.extend(rate_maps::warning(
-        "import",
-        &rates.collect(),
-        &shipped,
-        Some("the rates file of `topoc build`"),
-    ));
-    warnings
+    let remedy = Some("the rates file of `topoc build`");
+    if let Some(warning) = rate_maps::warning("import", &rates.collect(), &shipped, remedy) {
+        sink.report(warning);
+    }
 }

@@ -1,6 +1,6 @@
 //! Reads and checks a SimAI or ASTRA-sim ns-3 link list. The simulators check none of this.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use indexmap::IndexSet;
 
@@ -54,7 +54,9 @@ impl LinkList {
             return;
         }
         let mut new_ids = vec![0; ids.len()];
-        (0..).zip(&ids).for_each(|(new, &old)| new_ids[old as usize] = new);
+        for (new, &old) in (0..).zip(&ids) {
+            new_ids[old as usize] = new;
+        }
         for link in &mut self.links {
             let [a, b] = [link.from, link.to].map(|old| new_ids[old as usize]);
             (link.from, link.to) = (a.min(b), a.max(b));
@@ -91,8 +93,10 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
     let (mut list, declared) = sink.accept(header(&first))?;
     let switches = sink.accept(switch_ids(&list, &mut lines))?;
 
-    let (mut sites, mut spellings, mut found, mut errors) =
-        (HashMap::new(), HashMap::new(), 0u64, 0);
+    let mut sites = HashMap::new();
+    let mut spellings = HashMap::new();
+    let mut found = 0u64;
+    let mut errors = 0;
     let mut first_note = None;
     for line in lines {
         // The simulators stop at the declared count, so notes may follow. A further link is a slip.
@@ -102,15 +106,10 @@ pub fn parse(file: FileId, text: &str, sink: &Sink) -> Option<LinkList> {
         }
         found += 1;
         let link = link(&line, &mut list, &mut spellings).and_then(|link| {
-            match sites.insert((link.from, link.to), line.0) {
-                None => Ok(link),
-                Some(first) => {
-                    let what = format!("the link between {} and {}", link.from, link.to);
-                    let help =
-                        "only the last would carry traffic; list it once, with the summed rate";
-                    Err(Diagnostic::repeated("graph::duplicate", &what, first, line.0).help(help))
-                }
-            }
+            let Some(first) = sites.insert((link.from, link.to), line.0) else { return Ok(link) };
+            let what = format!("the link between {} and {}", link.from, link.to);
+            let help = "only the last would carry traffic; list it once, with the summed rate";
+            Err(Diagnostic::repeated("graph::duplicate", &what, first, line.0).help(help))
         });
         errors += usize::from(link.is_err());
         list.links.extend(sink.accept(link));
@@ -162,12 +161,10 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
         {
             (nodes, switches, links, None)
         }
-        (&[nodes, size, nvswitches, switches, links], [_, _, _, _, _, gpu]) => (
-            nodes,
-            switches.saturating_add(nvswitches),
-            links,
-            Some(Servers { gpus_each: size, nvswitches, gpu_type: gpu.to_string() }),
-        ),
+        (&[nodes, gpus_each, nvswitches, switches, links], [_, _, _, _, _, gpu]) => {
+            let servers = Servers { gpus_each, nvswitches, gpu_type: gpu.to_string() };
+            (nodes, switches.saturating_add(nvswitches), links, Some(servers))
+        }
         _ => {
             let help = "SimAI's is `nodes gpus-per-server nvswitches switches links gpu-type`, and \
                         ASTRA-sim's `nodes switches links`; neither takes comments";
@@ -177,35 +174,27 @@ fn header((span, words): &Line) -> Result<(LinkList, u32), Diagnostic> {
     if nodes > limits::LISTED || switches >= nodes {
         let help =
             format!("give up to {} nodes, of which at least one is no switch", limits::LISTED);
-        return Err(malformed(
-            *span,
-            format!("the header has {nodes} nodes and {switches} switches"),
-            help,
-        ));
+        let message = format!("the header has {nodes} nodes and {switches} switches");
+        return Err(malformed(*span, message, help));
     }
     let endpoints = nodes - switches;
-    if let Some(Servers { gpus_each: size, .. }) =
-        servers.as_ref().filter(|servers| !endpoints.is_multiple_of(servers.gpus_each))
+    if let Some(Servers { gpus_each, .. }) = servers
+        && !endpoints.is_multiple_of(gpus_each)
     {
-        let message = format!("{endpoints} GPUs do not fill servers of {size}");
-        return Err(malformed(
-            *span,
-            message,
-            "SimAI crashes on that; GPUs are the nodes less all switches",
-        ));
+        let message = format!("{endpoints} GPUs do not fill servers of {gpus_each}");
+        let help = "SimAI crashes on that; GPUs are the nodes less all switches";
+        return Err(malformed(*span, message, help));
     }
-    Ok((
-        LinkList {
-            header: *span,
-            nodes,
-            endpoints,
-            servers,
-            kinds: IndexSet::new(),
-            links: Vec::new(),
-            ids_in_file: None,
-        },
-        links,
-    ))
+    let list = LinkList {
+        header: *span,
+        nodes,
+        endpoints,
+        servers,
+        kinds: IndexSet::new(),
+        links: Vec::new(),
+        ids_in_file: None,
+    };
+    Ok((list, links))
 }
 
 /// In the order of the file, which has the NVSwitches first.
@@ -219,9 +208,8 @@ fn switch_ids<'a>(
     );
     let mut ids = IndexSet::new();
     while ids.len() < count {
-        let (span, words) = lines
-            .next()
-            .ok_or_else(|| malformed(list.header, "the switch ids are missing", &help))?;
+        let missing = || malformed(list.header, "the switch ids are missing", &help);
+        let (span, words) = lines.next().ok_or_else(missing)?;
         for word in words {
             let id = word.parse().ok().filter(|&id| id <= last && ids.len() < count);
             if !id.is_some_and(|id| ids.insert(id)) {
@@ -237,16 +225,13 @@ fn switch_ids<'a>(
 fn link<'a>(
     (span, words): &Line<'a>,
     list: &mut LinkList,
-    spellings: &mut HashMap<[&'a str; 3], usize>,
+    spellings: &mut HashMap<[&'a str; 3], LinkKind>,
 ) -> Result<ListedLink, Diagnostic> {
     let &[a, b, rate, delay, errors] = &words[..] else {
         let help =
             "write `a b rate delay error-rate`, as in `0 8 400Gbps 500ns 0`, with no comment";
-        return Err(malformed(
-            *span,
-            format!("a link has 5 fields, and this line has {}", words.len()),
-            help,
-        ));
+        let message = format!("a link has 5 fields, and this line has {}", words.len());
+        return Err(malformed(*span, message, help));
     };
     let node = |word: &str| {
         let help = format!("the header gives nodes 0 to {}", list.nodes - 1);
@@ -258,23 +243,21 @@ fn link<'a>(
     if a == b {
         return Err(crate::model::bad_pair(&a.to_string(), "", *span, None));
     }
-    let kind = match spellings.get(&[rate, delay, errors]) {
-        Some(&kind) => kind,
-        None => {
-            let read = || {
-                let (rate, delay) = (
-                    spelling::bits_per_second(rate)
-                        .map_or_else(|| spelling::check_rate("the rate", rate), Ok)?,
-                    spelling::check_time("the delay", delay)?,
-                );
-                let error_rate = spelling::check_probability("the error rate", errors)?;
-                Ok(LinkKind { rate, quality: LinkQuality { latency: Some(delay), error_rate } })
-            };
-            let kind =
-                list.kinds.insert_full(read().map_err(|error: Diagnostic| error.at(*span))?).0;
-            *spellings.entry([rate, delay, errors]).or_insert(kind)
+    let LinkKind { rate, quality } = match spellings.entry([rate, delay, errors]) {
+        Entry::Occupied(known) => *known.get(),
+        Entry::Vacant(new) => {
+            let kind = link_kind(rate, delay, errors).map_err(|error| error.at(*span))?;
+            list.kinds.insert(kind);
+            *new.insert(kind)
         }
     };
-    let LinkKind { rate, quality } = list.kinds[kind];
     Ok(ListedLink { from: a.min(b), to: a.max(b), rate, quality })
+}
+
+fn link_kind(rate: &str, delay: &str, errors: &str) -> Result<LinkKind, Diagnostic> {
+    let bare = spelling::bits_per_second(rate);
+    let rate = bare.map_or_else(|| spelling::check_rate("the rate", rate), Ok)?;
+    let latency = Some(spelling::check_time("the delay", delay)?);
+    let error_rate = spelling::check_probability("the error rate", errors)?;
+    Ok(LinkKind { rate, quality: LinkQuality { latency, error_rate } })
 }

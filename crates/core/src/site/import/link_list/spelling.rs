@@ -15,9 +15,8 @@ const LEAST_BARE_RATE: Rate = Rate(1_000_000);
 
 pub fn check_rate(flag: &str, text: &str) -> Result<Rate, Diagnostic> {
     let rate = read::<Rate>(text);
-    let fix = rate
-        .filter(|rate| rate.gbps().is_integer())
-        .map_or("400".to_owned(), |rate| rate.gbps().to_string());
+    let whole = rate.map(Rate::gbps).filter(|gbps| gbps.is_integer());
+    let fix = whole.map_or("400".to_owned(), |gbps| gbps.to_string());
     let usable = if RATE_UNITS.contains(&unit(text)) { rate } else { None };
     usable.ok_or_else(|| refusal(flag, text, "a rate", &format!("{fix}Gbps")))
 }
@@ -52,9 +51,8 @@ fn unit(text: &str) -> &str {
 }
 
 fn refusal(flag: &str, text: &str, what: &str, example: &str) -> Diagnostic {
-    let message = format!(
-        "{flag} {} is not {what} in a spelling that is safe for the simulator",
-        words::quote(text)
-    );
+    let text = words::quote(text);
+    let message =
+        format!("{flag} {text} is not {what} in a spelling that is safe for the simulator");
     Diagnostic::error("simai::spelling", message).help(format!("write it like {example}"))
 }

@@ -1,17 +1,24 @@
 //! The pattern of a site's port names.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Coordinate, Pattern, Piece};
 use crate::units::{Fields, is_plain_name, tally, usual};
 
 /// SONiC names a port after its first lane, and a port has one of so many.
 const LANES: [u32; 2] = [8, 4];
+const DEFAULT_STEM: &str = "swp";
 
 /// How most switches name their ports: `swp1`, `Ethernet0` in steps of 8, `Ethernet1/1`.
-pub struct PortNames {
-    before: String,
-    after: String,
-    first: u32,
-    step: u32,
+pub enum PortNames {
+    /// `swp1`, `swp2`, ..., which a declaration need not state.
+    Default,
+    Other {
+        before: String,
+        after: String,
+        first: u32,
+        step: u32,
+    },
 }
 
 impl PortNames {
@@ -22,10 +29,7 @@ impl PortNames {
         let texts = usual(names.iter().map(|name| &name.texts))?.clone();
         names.retain(|name| name.texts == texts);
         let values = |field: usize| -> Vec<u32> {
-            tally(names.iter().map(|name| name.value(field)))
-                .into_iter()
-                .map(|(value, _)| value)
-                .collect()
+            Vec::from_iter(BTreeSet::from_iter(names.iter().map(|name| name.value(field))))
         };
         let fields = 0..texts.len() - 1;
         let varying = fields.clone().rev().max_by_key(|&field| values(field).len())?;
@@ -40,25 +44,30 @@ impl PortNames {
             |step: &u32| numbers.len() > 2 && numbers.iter().all(|number| number % step == 0);
         let step = LANES.into_iter().find(is_step).unwrap_or(1);
         let first = u32::from(step == 1 && numbers[0] > 0);
-        is_plain_name(&format!("{before}0{after}")).then_some(Self { before, after, first, step })
+        if before == DEFAULT_STEM && after.is_empty() && first == 1 {
+            return Some(Self::Default);
+        }
+        let is_writable = is_plain_name(&format!("{before}0{after}"));
+        is_writable.then_some(Self::Other { before, after, first, step })
     }
 
     /// From 0.
     pub fn position(&self, name: &str) -> Option<u32> {
-        let number: u32 =
-            name.strip_prefix(&self.before)?.strip_suffix(&self.after)?.parse().ok()?;
-        Some(number.checked_sub(self.first)? / self.step)
+        let (digits, first, step) = match self {
+            Self::Default => (name.strip_prefix(DEFAULT_STEM)?, 1, 1),
+            Self::Other { before, after, first, step } => {
+                (name.strip_prefix(before)?.strip_suffix(after)?, *first, *step)
+            }
+        };
+        Some(digits.parse::<u32>().ok()?.checked_sub(first)? / step)
     }
 
     /// `None` for the default.
     pub fn pattern(&self) -> Option<String> {
-        let sum = Piece::Sum {
-            constant: self.first.into(),
-            terms: vec![(Coordinate::Port, self.step)],
-            width: 0,
-        };
-        let pattern =
-            Pattern(vec![Piece::Text(self.before.clone()), sum, Piece::Text(self.after.clone())]);
-        Some(pattern.to_string()).filter(|pattern| pattern != "swp{port+1}")
+        let Self::Other { before, after, first, step } = self else { return None };
+        let terms = vec![(Coordinate::Port, *step)];
+        let sum = Piece::Sum { constant: u64::from(*first), terms, width: 0 };
+        let pieces = vec![Piece::Text(before.clone()), sum, Piece::Text(after.clone())];
+        Some(Pattern(pieces).to_string())
     }
 }

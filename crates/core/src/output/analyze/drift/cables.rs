@@ -7,56 +7,37 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Change, Drift, Kind};
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{
-    Cable, CableId, Dump, End, Network, NicId, NothingDeclared, Switch, SwitchId, Tool,
-};
+use crate::observe::cabling::{Cable, CableId, Dump, End, Network, NicId, Switch, SwitchId, Tool};
 use crate::units::tally;
 
 /// One of the two networks, with what its devices are in the other.
 struct Side<'a> {
     network: &'a Network,
+    other: &'a Network,
     switches: HashMap<SwitchId, SwitchId>,
     nics: HashMap<NicId, NicId>,
 }
 
-/// What to call things that only one side has.
-struct Kinds {
-    switch: Kind,
-    host: Kind,
-    cable: Kind,
-}
-
-const GONE: Kinds =
-    Kinds { switch: Kind::SwitchGone, host: Kind::HostGone, cable: Kind::CableGone };
-const NEW: Kinds = Kinds { switch: Kind::SwitchNew, host: Kind::HostNew, cable: Kind::CableNew };
-
 pub fn between_dumps(old: &[Dump], new: &[Dump]) -> Result<Drift, Diagnostic> {
-    let read = |dumps: &[Dump]| {
-        let mut network = Network::new(&Vec::from_iter(dumps), &NothingDeclared)?;
-        network.join_chips(Switch::is_plane);
-        Ok::<_, Diagnostic>(network)
-    };
-    let (old, new) = (read(old)?, read(new)?);
+    let (old, new) = (&Network::undeclared(old)?, &Network::undeclared(new)?);
     let mut changes = Vec::new();
-    let nics = pair_nics(&old, &new, &mut changes);
-    let switches = pair_switches(&old, &new, &nics, &mut changes);
-    let new_side = Side { network: &new, switches: reversed(&switches), nics: reversed(&nics) };
-    let old_side = Side { network: &old, switches, nics };
+    let nics = pair_nics(old, new, &mut changes);
+    let mut old_side = Side { network: old, other: new, switches: HashMap::default(), nics };
+    pair_switches(&mut old_side, &mut changes);
+    let switches = reversed(&old_side.switches);
+    let new_side = Side { network: new, other: old, switches, nics: reversed(&old_side.nics) };
 
-    let [left, arrived] = pair_cables(&old_side, &new, &mut changes);
+    let [left, arrived] = pair_cables(&old_side, new, &mut changes);
+    let old_only = old_side.report_gone(&left, |change| changes.push(change));
+    let new_only = new_side.report_gone(&arrived, |change| changes.push(backwards(change)));
     let mut notes = [old.notes.clone(), new.notes.clone()].concat();
-    let mut not_compared = 0;
-    for (side, other, cables, kinds, other_name) in
-        [(&old_side, &new, left, GONE, "new"), (&new_side, &old, arrived, NEW, "old")]
-    {
-        let uncovered = side.report_unpaired(&cables, other, &kinds, &mut changes);
+    for (uncovered, other_name) in [(old_only, "new"), (new_only, "old")] {
         if uncovered > 0 {
             let cables = words::count(uncovered, "cable");
             notes.push(format!("not compared: {cables} that the {other_name} dumps do not cover"));
         }
-        not_compared += uncovered;
     }
-    if not_compared == (old.cables().count() + new.cables().count()) as u64 {
+    if old_only + new_only == (old.cables().count() + new.cables().count()) as u64 {
         let message = "the old dumps and the new have no cable that can be compared";
         return Err(Diagnostic::error("cabling::names", message)
             .help("give dumps of one fabric, or LLDP files of the same devices"));
@@ -65,12 +46,18 @@ pub fn between_dumps(old: &[Dump], new: &[Dump]) -> Result<Drift, Diagnostic> {
 }
 
 fn change(kind: Kind, subject: &str, old: &str, new: &str) -> Change {
-    Change {
-        kind,
-        subject: subject.to_owned(),
-        old: Some(old.to_owned()),
-        new: Some(new.to_owned()),
-    }
+    let [old, new] = [old, new].map(|value| Some(value.to_owned()));
+    Change { kind, subject: subject.to_owned(), old, new }
+}
+
+/// What is gone on the way from the new dumps to the old is new.
+fn backwards(gone: Change) -> Change {
+    let kind = match gone.kind {
+        Kind::SwitchGone => Kind::SwitchNew,
+        Kind::HostGone => Kind::HostNew,
+        _ => Kind::CableNew,
+    };
+    Change { kind, subject: gone.subject, old: None, new: gone.old }
 }
 
 fn reversed<I: Copy + Eq + Hash>(pairs: &HashMap<I, I>) -> HashMap<I, I> {
@@ -104,11 +91,8 @@ fn pair_by<I: Copy + Ord + Hash, K: Eq + Hash>(
 }
 
 fn pair_nics(old: &Network, new: &Network, changes: &mut Vec<Change>) -> HashMap<NicId, NicId> {
-    let cabled = |network: &Network| -> Vec<NicId> {
-        network.cables().flat_map(|(_, cable)| &cable.ends).filter_map(End::nic).collect()
-    };
     let by_id = [old, new].map(|network| {
-        let with_id = cabled(network).into_iter().filter(|&nic| !network[nic].id.is_empty());
+        let with_id = network.cabled_nics().filter(|&nic| !network[nic].id.is_empty());
         with_id.map(|nic| ((&network[nic].id, network[nic].interface.port), nic)).collect()
     });
     let by_name = [old, new].map(|network| {
@@ -118,7 +102,7 @@ fn pair_nics(old: &Network, new: &Network, changes: &mut Vec<Change>) -> HashMap
             None => (spell(network, &network[network[nic].cable].ends[1]), &network[nic].interface),
         };
         let has_key = |&nic: &NicId| network[nic].host.is_some() || network[nic].id.is_empty();
-        cabled(network).into_iter().filter(has_key).map(|nic| (key(nic), nic)).collect()
+        network.cabled_nics().filter(has_key).map(|nic| (key(nic), nic)).collect()
     });
     let mut pairs = HashMap::default();
     // The ports of one adapter give one row.
@@ -145,42 +129,32 @@ fn is_another_card(was: &str, is: &str) -> bool {
     guid(was).zip(guid(is)).is_some_and(|(was, is)| was.abs_diff(is) > MOST_PORTS)
 }
 
-fn pair_switches(
-    old: &Network,
-    new: &Network,
-    nics: &HashMap<NicId, NicId>,
-    changes: &mut Vec<Change>,
-) -> HashMap<SwitchId, SwitchId> {
+fn pair_switches(side: &mut Side, changes: &mut Vec<Change>) {
+    let Side { network: old, other: new, .. } = *side;
     let has_guid = |switch: &Switch| matches!(switch.ports_in_use.first(), Some(port) if port.name().is_none());
     let keyed = |key: &dyn Fn(&Switch) -> Option<String>| {
         [old, new].map(|network| {
-            let switches = network.switches.iter_enumerated();
-            let shown =
-                switches.filter(|(_, switch)| switch.has_cables() || switch.listed_by.is_some());
+            let shown = network.switches.iter_enumerated().filter(|(_, switch)| switch.is_shown());
             shown.filter_map(|(id, switch)| Some((key(switch)?, id))).collect()
         })
     };
     // A chassis id is not in a device's own LLDP file, so it serves only where the name cannot.
     let id = |switch: &Switch| (has_guid(switch) || switch.shares_name).then(|| switch.id.clone());
-    let mut pairs = HashMap::default();
-    for (was, is) in pair_by(&mut pairs, keyed(&id)) {
+    let name = |switch: &Switch| Some(switch.name.to_lowercase());
+    for (was, is) in pair_by(&mut side.switches, keyed(&id)) {
         if old[was].name != new[is].name {
             changes.push(change(Kind::Renamed, &new[is].id, &old[was].name, &new[is].name));
         }
     }
-    for (was, is) in pair_by(&mut pairs, keyed(&|switch| Some(switch.name.to_lowercase()))) {
+    for (was, is) in pair_by(&mut side.switches, keyed(&name)) {
         if has_guid(&new[is]) && old[was].id != new[is].id {
             changes.push(change(Kind::Replaced, &new[is].name, &old[was].id, &new[is].id));
         }
     }
-    let side = Side { network: old, switches: pairs, nics: nics.clone() };
-    let replaced = side.replaced_switches(new);
-    let mut pairs = side.switches;
-    for (was, is) in replaced {
+    for (was, is) in side.replaced_switches() {
         changes.push(change(Kind::Replaced, &new[is].name, &old[was].title(), &new[is].title()));
-        pairs.insert(was, is);
+        side.switches.insert(was, is);
     }
-    pairs
 }
 
 fn spell(network: &Network, end: &End) -> String {
@@ -243,7 +217,7 @@ impl Side<'_> {
 
     /// Old and new switches that neither id nor name pairs, of which the new has most of its cables
     /// where the old had them.
-    fn replaced_switches(&self, new: &Network) -> Vec<(SwitchId, SwitchId)> {
+    fn replaced_switches(&self) -> BTreeMap<SwitchId, SwitchId> {
         let both_ways = |(_, cable): (_, &Cable)| {
             let [a, b] = cable.ends.clone();
             [(a.switch(), b.clone()), (b.switch(), a)]
@@ -257,7 +231,7 @@ impl Side<'_> {
         // By new switch: the old one that each of its cables led to.
         let paired: HashSet<_> = self.switches.values().collect();
         let mut before = BTreeMap::<SwitchId, Vec<Option<SwitchId>>>::new();
-        for (switch, far) in new.cables().flat_map(both_ways) {
+        for (switch, far) in self.other.cables().flat_map(both_ways) {
             if let Some(arrived) = switch.filter(|switch| !paired.contains(switch)) {
                 before.entry(arrived).or_default().push(gone_from.get(&far).copied());
             }
@@ -270,19 +244,13 @@ impl Side<'_> {
                 }
             }
         }
-        Vec::from_iter(replaced)
+        replaced
     }
 
     /// Reports cables that `other` lacks, as those of a whole switch or host if it lacks that too.
     /// Gives the number of those that it says nothing about.
-    fn report_unpaired(
-        &self,
-        cables: &[CableId],
-        other: &Network,
-        kinds: &Kinds,
-        changes: &mut Vec<Change>,
-    ) -> u64 {
-        let network = self.network;
+    fn report_gone(&self, cables: &[CableId], mut report: impl FnMut(Change)) -> u64 {
+        let Self { network, other, .. } = *self;
         let hosts: HashMap<_, _> =
             other.hosts.iter().map(|host| (host.name.to_lowercase(), host)).collect();
         let other_host = |end: &End| hosts.get(&network[network.host_of(end)?].name.to_lowercase());
@@ -309,33 +277,25 @@ impl Side<'_> {
             }
         }
 
-        let mut report = |kind: Kind, subject: String, value: String| {
-            let (old, new) = if kinds.cable == Kind::CableGone {
-                (Some(value), None)
-            } else {
-                (None, Some(value))
-            };
-            changes.push(Change { kind, subject, old, new });
-        };
+        let gone = |kind, subject, value| Change { kind, subject, old: Some(value), new: None };
         let mut devices = BTreeMap::<(Kind, String), u64>::new();
         let mut uncovered = 0;
         for ends in cables.iter().map(|&id| &network[id].ends) {
-            let switch =
-                ends.iter().filter_map(End::switch).find(|switch| vanished.contains(switch));
-            if let Some(switch) = switch {
-                *devices.entry((kinds.switch, network[switch].title())).or_default() += 1;
+            let mut switches = ends.iter().filter_map(End::switch);
+            if let Some(switch) = switches.find(|switch| vanished.contains(switch)) {
+                *devices.entry((Kind::SwitchGone, network[switch].title())).or_default() += 1;
             } else if !ends.iter().any(is_witness) {
                 uncovered += 1;
             } else if let Some(host) = network.host_of(&ends[0])
                 && other_host(&ends[0]).is_none_or(|host| host.nics.is_empty())
             {
-                *devices.entry((kinds.host, network[host].name.clone())).or_default() += 1;
+                *devices.entry((Kind::HostGone, network[host].name.clone())).or_default() += 1;
             } else {
-                report(kinds.cable, spell(network, &ends[0]), spell(network, &ends[1]));
+                report(gone(Kind::CableGone, spell(network, &ends[0]), spell(network, &ends[1])));
             }
         }
         for ((kind, subject), cables) in devices {
-            report(kind, subject, words::count(cables, "cable"));
+            report(gone(kind, subject, words::count(cables, "cable")));
         }
         uncovered
     }

@@ -7,6 +7,8 @@ pub use cables::between_dumps;
 pub use hosts::between_snapshots;
 use serde::Serialize;
 
+use crate::units::natural_order;
+
 #[derive(Serialize)]
 pub struct Drift {
     schema: u32,
@@ -17,7 +19,7 @@ pub struct Drift {
     pub notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Change {
     pub kind: Kind,
     /// A cable's end, a device, or a hostlist and a fact.
@@ -68,16 +70,9 @@ impl Kind {
 
 impl Drift {
     fn new(mut changes: Vec<Change>, notes: Vec<String>) -> Self {
-        let order = |change: &Change| {
-            (
-                change.kind,
-                crate::units::natural_order(&change.subject)
-                    .into_iter()
-                    .map(|(digits, part)| (digits, part.to_vec()))
-                    .collect::<Vec<_>>(),
-            )
-        };
-        changes.sort_by_cached_key(order);
+        let by_subject =
+            |a: &Change, b: &Change| natural_order(&a.subject).cmp(&natural_order(&b.subject));
+        changes.sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| by_subject(a, b)));
         Self { schema: 1, changed: !changes.is_empty(), changes, notes }
     }
 }

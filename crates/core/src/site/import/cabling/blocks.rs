@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use index_vec::{Idx, IndexVec};
 use petgraph::unionfind::UnionFind;
 
-use super::levels;
-use super::majority::{Cabled, group_alike};
+use super::levels::{self, Levels};
+use super::majority::group_alike;
 use crate::limits;
 use crate::observe::cabling::{HostId, Network, SwitchId};
 use crate::units::{index_type, tally, usual};
@@ -27,7 +27,7 @@ index_type!(BlockId);
 index_type!(StripeId);
 
 pub struct Forest {
-    pub levels: IndexVec<SwitchId, Option<usize>>,
+    pub levels: Levels,
     pub blocks: IndexVec<BlockId, Block>,
     /// Those with the most hosts first.
     pub roots: Vec<BlockId>,
@@ -106,20 +106,16 @@ impl Forest {
                     && 2 * count as usize > self.stripes[stripe].len()
             })
         };
-        self.at_level(2)
-            .filter(|&switch| network[switch].chassis.is_none())
-            .filter(is_leaf)
-            .collect()
+        let lone = self.at_level(2).filter(|&switch| network[switch].chassis.is_none());
+        lone.filter(is_leaf).collect()
     }
 
     /// The stripes of a level, without switches that have under half of the neighbours of the others.
     fn find_stripes(&mut self, network: &Network, level: usize) {
-        let below = |switch: SwitchId| {
-            network[switch].neighbours(|far| self.levels[far] == Some(level - 1))
-        };
-        let cabled =
-            self.at_level(level).map(|switch| Cabled { switch, neighbours: below(switch) });
-        for mut switches in group_alike(cabled.collect()) {
+        let levels = &self.levels;
+        let below =
+            |switch: SwitchId| network[switch].neighbours(|far| levels[far] == Some(level - 1));
+        for mut switches in group_alike(self.at_level(level), below) {
             let middling = below(switches[(switches.len() - 1) / 2]).len();
             switches.retain(|&switch| 2 * below(switch).len() >= middling);
             switches.sort_unstable();
@@ -174,6 +170,11 @@ impl Forest {
         new
     }
 
+    /// Those that `under` names.
+    pub fn blocks_under(&self, block: BlockId, level: usize) -> impl Iterator<Item = &Block> {
+        self.under(block, level).into_iter().map(|id| &self.blocks[id])
+    }
+
     /// The blocks of one level under `block`, or itself.
     pub fn under(&self, block: BlockId, level: usize) -> Vec<BlockId> {
         if self.blocks[block].level == level {
@@ -196,11 +197,9 @@ fn without_strays(stripes: &[StripeId]) -> Vec<StripeId> {
 /// or else after it.
 fn leaf_blocks(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> IndexVec<BlockId, Block> {
     let leaves = is_leaf.indices().filter(|&switch| is_leaf[switch]);
-    let cabled =
-        leaves.map(|switch| Cabled { switch, neighbours: tally(network.hosts_on(switch)) });
     let mut blocks = IndexVec::<BlockId, Block>::new();
     let mut block_of = network.by_switch(None);
-    for switches in group_alike(cabled.collect()) {
+    for switches in group_alike(leaves, |leaf| tally(network.hosts_on(leaf))) {
         for &leaf in &switches {
             block_of[leaf] = Some(blocks.next_idx());
         }

@@ -41,9 +41,7 @@ impl Fitter<'_> {
     }
 
     fn switches(&self, top: BlockId, level: usize) -> Vec<SwitchId> {
-        let blocks = |level| {
-            self.forest.under(top, level).into_iter().map(|block| &self.forest.blocks[block])
-        };
+        let blocks = |level| self.forest.blocks_under(top, level);
         let mut switches: Vec<_> =
             blocks(level).flat_map(|block| &block.switches).copied().collect();
         if level == 0 {
@@ -57,12 +55,8 @@ impl Fitter<'_> {
         let blocks = &self.forest.blocks;
         let bare_leaves = blocks[block].bare_leaves.len();
         // Leaves of hosts that no rule seats, such as storage, are no block of these rules.
-        let is_seated = |child: &BlockId| {
-            blocks[*child]
-                .hosts
-                .iter()
-                .any(|host| columns.nics.contains_key(&self.kinds.of_host[host]))
-        };
+        let has_rule = |host| columns.nics.contains_key(&self.kinds.of_host[host]);
+        let is_seated = |child: &BlockId| blocks[*child].hosts.iter().any(has_rule);
         let mut children: Vec<_> =
             blocks[block].children.iter().copied().filter(is_seated).map(Some).collect();
         if bare_leaves > 0 {
@@ -95,13 +89,9 @@ impl Fitter<'_> {
         }
         let mut rows = Vec::new();
         for (nth, child) in children.iter().enumerate() {
+            let is_last = is_last && nth + 1 == children.len();
             match child {
-                Some(child) => rows.extend(self.rows(
-                    *child,
-                    groups,
-                    columns,
-                    is_last && nth + 1 == children.len(),
-                )),
+                Some(child) => rows.extend(self.rows(*child, groups, columns, is_last)),
                 None => rows.push(None),
             }
         }
@@ -115,17 +105,13 @@ impl Fitter<'_> {
     /// Without its `group`.
     pub fn tier(&self, top: BlockId, level: usize, planes: u32) -> Option<Tier> {
         let forest = &self.forest;
-        let blocks = forest.under(top, level);
-        let stripes: Vec<&Vec<SwitchId>> = blocks
-            .iter()
-            .flat_map(|&block| &forest.blocks[block].stripes)
-            .map(|&stripe| &forest.stripes[stripe])
-            .collect();
+        let blocks = Vec::from_iter(forest.blocks_under(top, level));
+        let ids = blocks.iter().flat_map(|block| &block.stripes);
+        let stripes: Vec<_> = ids.map(|&stripe| &forest.stripes[stripe]).collect();
         let is_below = |far: SwitchId| forest.levels[far] == Some(level - 1);
         let switches = || stripes.iter().copied().flatten().map(|&switch| &self.network[switch]);
-        let links = usual(
-            switches().flat_map(|switch| switch.neighbours(is_below)).map(|(_, cables)| cables),
-        )?;
+        let bundles = switches().flat_map(|switch| switch.neighbours(is_below));
+        let links = usual(bundles.map(|(_, cables)| cables))?;
         let downlinks =
             switches().flat_map(|switch| &switch.trunks).filter(|trunk| is_below(trunk.far));
         let speed = usual(downlinks.filter_map(|trunk| trunk.rate));
@@ -133,8 +119,8 @@ impl Fitter<'_> {
             [only] => self.with_dead_switches(only, level, links).unwrap_or(only.len() as u32),
             _ => undamaged(stripes.iter().map(|stripe| stripe.len() as u32))?,
         };
-        let stripes = usual(blocks.iter().map(|&block| forest.blocks[block].stripes.len() as u32))?
-            .div_ceil(planes);
+        let stripes =
+            usual(blocks.iter().map(|block| block.stripes.len() as u32))?.div_ceil(planes);
         Some(Tier { count: Some(stripes * in_a_stripe), stripes, links, speed, ..Tier::default() })
     }
 
@@ -146,10 +132,8 @@ impl Fitter<'_> {
         let by_names = (numbers.iter().max()? - numbers.iter().min()?).checked_add(1)?;
         let span = |lower: SwitchId| {
             let [first, last] = self.uplink_ports(lower, level - 1)?;
-            let positions = self.network[lower]
-                .ports_in_use
-                .iter()
-                .filter_map(|port| self.facts.position(port));
+            let ports = self.network[lower].ports_in_use.iter();
+            let positions = ports.filter_map(|port| self.facts.position(port));
             let in_use = positions.filter(|position| (first..=last).contains(position)).count();
             (in_use == self.uplinks(lower, level - 1).count()).then_some(last - first + 1)
         };
@@ -160,10 +144,8 @@ impl Fitter<'_> {
     }
 
     pub fn uplinks(&self, switch: SwitchId, level: usize) -> impl Iterator<Item = &Trunk> {
-        self.network[switch]
-            .trunks
-            .iter()
-            .filter(move |trunk| self.forest.levels[trunk.far] == Some(level + 1))
+        let trunks = self.network[switch].trunks.iter();
+        trunks.filter(move |trunk| self.forest.levels[trunk.far] == Some(level + 1))
     }
 
     /// The lowest and the highest, from 0.

@@ -117,11 +117,8 @@ impl Fitter<'_> {
         for &nic in hosts.iter().flat_map(|&host| &self.network[host].nics) {
             seen.entry(&self.facts.interfaces[nic]).or_default().extend(self.network[nic].switch);
         }
-        self.kinds.list[kind]
-            .interfaces
-            .iter()
-            .map(|name| usual(seen.remove(name.as_str())?))
-            .collect()
+        let interfaces = self.kinds.list[kind].interfaces.iter();
+        interfaces.map(|name| usual(seen.remove(name.as_str())?)).collect()
     }
 
     /// By column: its class, among those that the tiers up to `height` join.
@@ -146,20 +143,17 @@ impl Fitter<'_> {
         }
         for (stripe, columns) in below {
             // A leaf in the wrong column must not join two planes.
-            let leaves = tally(columns);
+            let mut leaves = tally(columns);
             let most = leaves.iter().map(|&(_, count)| count).max().unwrap_or(0);
-            for (column, _) in leaves.into_iter().filter(|&(_, count)| STRAY_FACTOR * count > most)
-            {
+            leaves.retain(|&(_, count)| STRAY_FACTOR * count > most);
+            for (column, _) in leaves {
                 sets.union(column, set_of(stripe));
             }
         }
         for level in 1..forest.blocks[top].level.min(height) {
-            for &stripe in
-                forest.under(top, level).iter().flat_map(|&block| &forest.blocks[block].stripes)
-            {
-                for above in
-                    forest.stripes[stripe].iter().filter_map(|&switch| forest.stripe_above[switch])
-                {
+            for &stripe in forest.blocks_under(top, level).flat_map(|block| &block.stripes) {
+                let switches = forest.stripes[stripe].iter();
+                for above in switches.filter_map(|&switch| forest.stripe_above[switch]) {
                     sets.union(set_of(stripe), set_of(above));
                 }
             }
@@ -167,23 +161,14 @@ impl Fitter<'_> {
         renumber((0..columns).map(|column| sets.find(column)))
     }
 
-    /// The ports of a NIC if all kinds agree on them, and otherwise 1.
-    fn ports_of_all_kinds(
-        &self,
-        assignments: &BTreeMap<KindId, Assignment>,
-        joins: &Joins,
-    ) -> usize {
-        let by_kind = assignments.iter().map(|(&kind, assignment)| {
-            joins.ports_by_rule(&self.kinds.list[kind].interfaces, assignment)
-        });
-        let distinct = tally(by_kind);
-        if let [(Some(ports), _)] = distinct[..] { ports } else { 1 }
-    }
-
     /// Orders each kind's interfaces so that the rules give them their planes and stripes.
     fn arrange(&self, assignments: &BTreeMap<KindId, Assignment>, joins: &Joins) -> Columns {
         let count = joins.planes.len();
-        let ports = self.ports_of_all_kinds(assignments, joins);
+        let ports_by_kind = assignments.iter().map(|(&kind, assignment)| {
+            joins.ports_by_rule(&self.kinds.list[kind].interfaces, assignment)
+        });
+        // A NIC has several ports only if all kinds agree on them.
+        let ports = if let [(Some(ports), _)] = tally(ports_by_kind)[..] { ports } else { 1 };
         let turns: Vec<_> = (0..count).map(|column| joins.turn(column)).collect();
         let mut nics = BTreeMap::new();
         for (&id, assignment) in assignments {
@@ -196,14 +181,9 @@ impl Fitter<'_> {
             nics.insert(id, NicSet { interfaces, ports: ports as u32, rate: kind.rate });
         }
         let columns_in_a_rail = if ports == 1 { joins.plane_count } else { ports };
-        let rails = count / columns_in_a_rail;
-        Columns {
-            count: count as u32,
-            planes: joins.plane_count as u32,
-            rails: rails as u32,
-            ports: ports as u32,
-            nics,
-        }
+        let rails = (count / columns_in_a_rail) as u32;
+        let planes = joins.plane_count as u32;
+        Columns { count: count as u32, planes, rails, ports: ports as u32, nics }
     }
 }
 
@@ -254,9 +234,8 @@ fn assign(
         return Some(assignment);
     }
     let whole = leaves.iter().filter(|block| !block.contains(&None));
-    if let Some(assignment) =
-        usual(whole.map(renumber).filter(|columns| even_classes(columns).is_some()))
-    {
+    let even = whole.map(renumber).filter(|columns| even_classes(columns).is_some());
+    if let Some(assignment) = usual(even) {
         return Some(assignment);
     }
     let has_a_leaf_each = |block: &Vec<Option<SwitchId>>| {

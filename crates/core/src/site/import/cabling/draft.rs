@@ -1,6 +1,7 @@
 //! A draft of a cluster.
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 
 use super::facts::Facts;
 use crate::diagnostic::Diagnostic;
@@ -77,8 +78,9 @@ pub enum Cables {
     Loops(u32),
 }
 
+/// A line without its first ends.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Link {
-    pub from: Vec<String>,
     pub to: Vec<String>,
     pub cables: Cables,
     pub speed: Option<Rate>,
@@ -88,7 +90,8 @@ pub struct Link {
 #[derive(Default)]
 pub struct Listing {
     pub hosts: Vec<(String, NicSet)>,
-    pub links: Vec<Link>,
+    /// Each with its first ends.
+    pub links: IndexMap<Link, Vec<String>>,
 }
 
 pub struct Graph {
@@ -96,13 +99,6 @@ pub struct Graph {
     pub tiers: Vec<Vec<String>>,
     pub listing: Listing,
     pub is_infiniband: bool,
-}
-
-/// What stands beside the rules.
-#[derive(Default)]
-pub struct Exceptions {
-    pub switches: Vec<String>,
-    pub listing: Listing,
 }
 
 pub enum Shape {
@@ -116,10 +112,12 @@ pub enum Shape {
 }
 
 pub struct Draft {
-    /// These three are of the main fabric.
+    /// These four are of the main fabric.
     pub fabric: String,
     pub shape: Shape,
-    pub exceptions: Exceptions,
+    /// What stands beside the rules.
+    pub listed_switches: Vec<String>,
+    pub listing: Listing,
     pub others: Vec<Graph>,
     /// The text of the `naming` nodes for switches.
     pub namings: String,
@@ -128,9 +126,8 @@ pub struct Draft {
 }
 
 pub fn tier_name(level: usize) -> String {
-    ["leaf", "spine", "core"]
-        .get(level)
-        .map_or(format!("tier{}", level + 1), |name| (*name).to_owned())
+    let name = ["leaf", "spine", "core"].get(level);
+    name.map_or(format!("tier{}", level + 1), |name| (*name).to_owned())
 }
 
 impl Shape {
@@ -169,7 +166,8 @@ impl Draft {
         Self {
             fabric: facts.fabric_name.to_owned(),
             shape,
-            exceptions: Exceptions::default(),
+            listed_switches: Vec::new(),
+            listing: Listing::default(),
             others: Vec::new(),
             namings: String::new(),
             port_pattern: facts.port_names.as_ref().and_then(|names| names.pattern()),
@@ -184,7 +182,6 @@ pub fn no_draft(cause: &str) -> Diagnostic {
 }
 
 pub fn compile(text: &str) -> Result<Design, Diagnostic> {
-    Compiler::new()
-        .compile("the draft", text)
-        .map_err(|report| no_draft(&report.diagnostics[0].message))
+    let compiled = Compiler::new().compile("the draft", text);
+    compiled.map_err(|report| no_draft(&report.diagnostics[0].message))
 }

@@ -68,35 +68,23 @@ pub fn name_hosts(network: &mut Network) -> bool {
 
 impl Facts {
     pub fn new(network: &Network, has_host_names: bool) -> Self {
-        let tools = tally(network.cables().map(|(_, cable)| cable.tool));
+        let tools = network.cables().map(|(_, cable)| cable.tool);
+        let is_infiniband = tools.clone().all(|tool| tool == Tool::Infiniband);
         let ends = network.cables().flat_map(|(_, cable)| &cable.ends);
         let ports =
             ends.filter_map(|end| if let End::Switch(_, port) = end { port.name() } else { None });
         let standing = standings(network, has_host_names);
-        let numbered = network
-            .hosts
-            .iter_enumerated()
-            .filter(|(host, _)| standing[*host] != Standing::Handful);
+        let numbered = network.hosts.indices().filter(|&host| standing[host] != Standing::Handful);
+        let cabled = network.hosts.iter().filter(|host| !host.nics.is_empty());
         Self {
-            is_plan: tools.iter().all(|(tool, _)| tool.writes_plans()),
+            is_plan: tools.clone().all(Tool::writes_plans),
             has_host_names,
-            fabric_name: if tools.iter().all(|(tool, _)| *tool == Tool::Infiniband) {
-                "ib"
-            } else {
-                "net"
-            },
+            fabric_name: if is_infiniband { "ib" } else { "net" },
             port_names: PortNames::fit(ports),
             interfaces: in_one_style(network),
-            numbering: Numbering::new(numbered.map(|(_, host)| host.name.as_str())),
+            numbering: Numbering::new(numbered.map(|host| network[host].name.as_str())),
             standing,
-            commonest_family: usual(
-                network
-                    .hosts
-                    .iter()
-                    .filter(|host| !host.nics.is_empty())
-                    .map(|host| family(&host.name)),
-            )
-            .unwrap_or_default(),
+            commonest_family: usual(cabled.map(|host| family(&host.name))).unwrap_or_default(),
             host_names: network.hosts.iter().map(|host| host.name.to_lowercase()).collect(),
         }
     }
@@ -158,17 +146,13 @@ fn in_one_style(network: &Network) -> IndexVec<NicId, String> {
     let mut renames = HashMap::default();
     for &interface in counts.keys().filter(|interface| interface.counts_from_one()) {
         if let Some((family, position)) = family.zip(interface.position()) {
-            renames.insert(
-                interface,
-                Interface { device: format!("{family}{position}").into(), ..*interface },
-            );
+            let device = format!("{family}{position}").into();
+            renames.insert(interface, Interface { device, ..*interface });
         }
     }
     let commonest = renames.keys().map(|old| counts[old]).max().unwrap_or(0);
-    if !renames
-        .iter()
-        .all(|(old, new)| counts.contains_key(new) || STRAY_FACTOR * counts[old] <= commonest)
-    {
+    let is_stray = |old| STRAY_FACTOR * counts[old] <= commonest;
+    if !renames.iter().all(|(&old, new)| counts.contains_key(new) || is_stray(old)) {
         renames.clear();
     }
 

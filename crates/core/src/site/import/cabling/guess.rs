@@ -39,7 +39,6 @@ pub struct LaidSwitch {
     pub seen_as: Option<SwitchId>,
 }
 
-#[derive(Default)]
 pub struct LaidTier {
     pub name: String,
     /// By how many of its cables more are on their planned ports than on others.
@@ -56,44 +55,41 @@ impl Guess {
         let comparison = Comparison::new(planned, fitter.network);
 
         let mut is_ruled = whole.by_cable(false);
-        let mut damage = Damage::new(&comparison);
+        let mut departures = planned.by_cable(None);
         for pair in comparison.pairs() {
             is_ruled[pair.seen] = true;
             if comparison.is_slow(pair) {
-                damage.departures[pair.planned] = Some(Departure::Slow);
+                departures[pair.planned] = Some(Departure::Slow);
             } else if comparison.is_fast(pair) {
-                damage.departures[pair.planned] = Some(Departure::Fast);
+                departures[pair.planned] = Some(Departure::Fast);
             }
         }
         for pair in comparison.swapped.iter().flatten().map(|half| half.pair()) {
-            damage.departures[pair.planned] = Some(Departure::Swapped);
+            departures[pair.planned] = Some(Departure::Swapped);
         }
         for pair in comparison.misplaced.iter().map(|misplaced| misplaced.pair()) {
             // A cable to a device that the rules lack is no fault of theirs.
             is_ruled[pair.seen] = comparison.terminals(pair.seen).is_some();
-            damage.departures[pair.planned] =
+            departures[pair.planned] =
                 Some(if is_ruled[pair.seen] { Departure::Misplaced } else { Departure::Missing });
         }
         let lacking = comparison.headcounts.iter().flat_map(|headcount| &headcount.lacking);
-        for &cable in comparison.unseen.iter().chain(lacking) {
-            damage.departures[cable] = Some(Departure::Missing);
+        for &cable in comparison.unexplained().iter().chain(lacking) {
+            departures[cable] = Some(Departure::Missing);
         }
-        let joining: Vec<_> = comparison
-            .extra
-            .iter()
-            .filter(|&&cable| comparison.joined_planes(cable).is_some())
-            .collect();
+        let damage = Damage { comparison: &comparison, facts: fitter.facts, departures };
+        let mut joining = comparison.unplaced();
+        joining.retain(|&cable| comparison.joined_planes(cable).is_some());
         if joining.len() <= MOST_JOINING_PLANES && !fitter.facts.is_plan {
-            for &cable in joining {
+            for cable in joining {
                 is_ruled[cable] = true;
             }
         }
 
-        let mut tiers: Vec<_> = topology
-            .tiers()
-            .iter()
-            .map(|tier| LaidTier { name: tier.name.clone(), ..LaidTier::default() })
-            .collect();
+        let mut tiers = Vec::new();
+        for tier in topology.tiers() {
+            tiers.push(LaidTier { name: tier.name.clone(), lead_of_planned_ports: 0 });
+        }
         for &pair in &comparison.matched {
             let lead = if comparison.is_on_planned_ports(pair) { 1 } else { -1 };
             tiers[planned.installed(pair.planned).1.tier].lead_of_planned_ports += lead;
@@ -104,15 +100,15 @@ impl Guess {
             twins: comparison.switches.twins.class_of[id].index(),
             seen_as: comparison.switches.seen_as[id],
         });
+        let has_pods = matches!(draft.shape, Shape::Pods { .. });
         Some(Self {
             switches: switches.collect(),
             tiers,
             listed: whole.cables().filter(|&(cable, _)| !is_ruled[cable]).count(),
             damaged: damage.departures.iter().flatten().count(),
             has_slow_uplinks: damage.has_slow_uplinks(),
-            is_credible: damage
-                .is_credible(fitter.facts, matches!(draft.shape, Shape::Pods { .. })),
-            misfits: damage.misfits(fitter.facts, &is_ruled),
+            is_credible: damage.is_credible(has_pods),
+            misfits: damage.misfits(&is_ruled),
             is_ruled,
             shape: draft.shape,
         })

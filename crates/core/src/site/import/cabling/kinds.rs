@@ -101,10 +101,6 @@ fn is_damaged((kind, alike): (&Kind, &Lookalikes), (whole, theirs): (&Kind, &Loo
 /// Of like-named hosts in one block. Those that are slower or smaller than the rest are a kind of
 /// their own only if there are many, and those with other interfaces always are.
 fn within_block(network: &Network, facts: &Facts, hosts: &[HostId]) -> IndexMap<Kind, Vec<HostId>> {
-    let in_order = |mut names: Vec<String>| {
-        names.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
-        names
-    };
     let mut as_seen = IndexMap::<Kind, Vec<HostId>>::new();
     for &host in hosts {
         let nics = || network[host].nics.iter().copied();
@@ -116,10 +112,8 @@ fn within_block(network: &Network, facts: &Facts, hosts: &[HostId]) -> IndexMap<
     let of_each_host = || as_seen.iter().flat_map(|(kind, hosts)| hosts.iter().map(move |_| kind));
     let interfaces = tally(of_each_host().flat_map(|kind| &kind.interfaces));
     let of_most = interfaces.into_iter().filter(|&(_, count)| 2 * count as usize >= hosts.len());
-    let common = Kind {
-        interfaces: in_order(of_most.map(|(name, _)| name.clone()).collect()),
-        rate: usual(of_each_host().map(|kind| kind.rate)).flatten(),
-    };
+    let rate = usual(of_each_host().map(|kind| kind.rate)).flatten();
+    let common = Kind { interfaces: of_most.map(|(name, _)| name.clone()).collect(), rate };
 
     let mut kinds = IndexMap::<Kind, Vec<HostId>>::new();
     for (kind, alike) in as_seen {
@@ -129,11 +123,8 @@ fn within_block(network: &Network, facts: &Facts, hosts: &[HostId]) -> IndexMap<
             || 2 * shared <= common.interfaces.len()
             || shared < kind.interfaces.len();
         let stands_apart = shared == 0 || kind.rate > common.rate || are_many && is_unlike;
-        let kind = if stands_apart {
-            Kind { interfaces: in_order(kind.interfaces), ..kind }
-        } else {
-            common.clone()
-        };
+        let mut kind = if stands_apart { kind } else { common.clone() };
+        kind.interfaces.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
         kinds.entry(kind).or_default().extend(alike);
     }
     kinds

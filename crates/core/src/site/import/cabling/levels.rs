@@ -30,40 +30,31 @@ pub fn leaves(network: &Network) -> IndexVec<SwitchId, bool> {
     let fullest_neighbour: IndexVec<SwitchId, _> =
         neighbours.iter().map(|list| list.iter().copied().max_by_key(|&far| load(far))).collect();
     let is_spine = |switch: SwitchId| {
-        let fuller = neighbours[switch]
-            .iter()
-            .filter(|&&far| load(far) >= FULLER_NEIGHBOUR * load(switch))
-            .count();
+        let is_fuller = |&&far: &&SwitchId| load(far) >= FULLER_NEIGHBOUR * load(switch);
+        let fuller = neighbours[switch].iter().filter(is_fuller).count();
         fuller >= 2 && FULLER_SHARE * fuller >= neighbours[switch].len()
     };
     // A nearly empty leaf also has full ones two cables away, but it shares most of its spines with them.
     let is_core = |switch: SwitchId| {
         let near = &neighbours[switch];
         let beyond = near.iter().filter_map(|&far| fullest_neighbour[far]);
-        let fuller: Vec<_> = beyond
-            .filter(|&leaf| load(leaf) >= FULLER_LEAF * load(switch))
-            .take(LEAVES_TRIED)
-            .collect();
+        let is_fuller = |&leaf: &SwitchId| load(leaf) >= FULLER_LEAF * load(switch);
+        let fuller: Vec<_> = beyond.filter(is_fuller).take(LEAVES_TRIED).collect();
         let shares_spines = |&leaf: &SwitchId| {
             2 * neighbours[leaf].iter().filter(|far| near.binary_search(far).is_ok()).count()
                 > near.len()
         };
         !fuller.is_empty() && !fuller.iter().any(shares_spines)
     };
-    network
-        .switches
-        .indices()
-        .map(|switch| load(switch) > 0 && !is_spine(switch) && !is_core(switch))
-        .collect()
+    let is_leaf = |switch| load(switch) > 0 && !is_spine(switch) && !is_core(switch);
+    network.switches.indices().map(is_leaf).collect()
 }
 
 /// `None` for a switch that no leaf leads to.
-pub fn above(
-    network: &Network,
-    is_leaf: &IndexVec<SwitchId, bool>,
-) -> IndexVec<SwitchId, Option<usize>> {
-    let mut levels: IndexVec<SwitchId, _> =
-        is_leaf.iter().map(|&is_leaf| is_leaf.then_some(0)).collect();
+pub type Levels = IndexVec<SwitchId, Option<usize>>;
+
+pub fn above(network: &Network, is_leaf: &IndexVec<SwitchId, bool>) -> Levels {
+    let mut levels: Levels = is_leaf.iter().map(|&is_leaf| is_leaf.then_some(0)).collect();
     let mut last: Vec<_> = levels.indices().filter(|&switch| is_leaf[switch]).collect();
     // For the switches that may be next: their cables to the last level.
     let mut downward = network.by_switch(0);
@@ -79,15 +70,10 @@ pub fn above(
         }
         let belongs = |&switch: &SwitchId| {
             let down = downward[switch];
-            let beside = || {
-                network[switch]
-                    .trunks
-                    .iter()
-                    .map(|trunk| downward[trunk.far])
-                    .filter(|&theirs| theirs > 0)
-            };
-            beside().count() < SIDEWAYS_FACTOR * down
-                && beside().filter(|&theirs| theirs >= DOWNWARD_FACTOR * down).count() <= down
+            let of_neighbours = network[switch].trunks.iter().map(|trunk| downward[trunk.far]);
+            let beside = of_neighbours.filter(|&theirs| theirs > 0);
+            beside.clone().count() < SIDEWAYS_FACTOR * down
+                && beside.filter(|&theirs| theirs >= DOWNWARD_FACTOR * down).count() <= down
         };
         last = next.iter().copied().filter(belongs).collect();
         for &switch in &next {

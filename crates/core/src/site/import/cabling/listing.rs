@@ -26,6 +26,9 @@ use crate::units::{Rate, is_plain_name, natural_order, tally, usual};
 /// A link that trains at 1x has this share of its rate.
 const LOST_LANES_FACTOR: u32 = 4;
 
+/// The cables of a switch, by the level and the id of the switch at their far end.
+type Bundles = BTreeMap<(usize, SwitchId), Vec<CableId>>;
+
 pub struct Lister<'a> {
     pub network: &'a Network,
     pub facts: &'a Facts,
@@ -33,16 +36,6 @@ pub struct Lister<'a> {
     pub names: IndexVec<SwitchId, String>,
     levels: IndexVec<SwitchId, usize>,
 }
-
-/// A line without its first end.
-#[derive(PartialEq, Eq, Hash)]
-struct Target {
-    to: Vec<String>,
-    cables: Cables,
-    speed: Option<Rate>,
-}
-
-type Lines = IndexMap<Target, Vec<String>>;
 
 impl<'a> Lister<'a> {
     pub fn new(network: &'a Network, facts: &'a Facts) -> Self {
@@ -72,23 +65,20 @@ impl<'a> Lister<'a> {
         };
         let is_infiniband =
             part.cables.iter().all(|&cable| self.network[cable].tool == Tool::Infiniband);
-        Graph {
-            tiers: tiers.into_values().map(named).collect(),
-            listing: self.list(&part.cables),
-            is_infiniband,
-        }
+        let tiers = tiers.into_values().map(named).collect();
+        Graph { tiers, listing: self.list(&part.cables), is_infiniband }
     }
 
     pub fn list(&self, cables: &[CableId]) -> Listing {
         let network = self.network;
         let mut nics_of = HashMap::<&str, Vec<NicId>>::default();
-        let mut trunks = BTreeMap::<_, Vec<CableId>>::new();
+        let mut trunks = BTreeMap::<_, Bundles>::new();
         for &cable in cables {
             match network[cable].ends {
                 [End::Switch(a, _), End::Switch(b, _)] => {
                     let mut ends = [a, b].map(|switch| (self.levels[switch], switch));
                     ends.sort_unstable();
-                    trunks.entry(ends).or_default().push(cable);
+                    trunks.entry(ends[0]).or_default().entry(ends[1]).or_default().push(cable);
                 }
                 [End::Nic(nic), End::Switch(..)] => {
                     let name =
@@ -102,44 +92,32 @@ impl<'a> Lister<'a> {
         }
         let mut hosts = Vec::from_iter(nics_of);
         hosts.sort_by_cached_key(|&(name, _)| natural_order(name));
-        let mut lines = Lines::new();
-        let hosts = self.list_hosts(hosts, &mut lines);
-        let trunks: Vec<_> = trunks
-            .into_iter()
-            .map(|([(_, lower), (_, upper)], cables)| ([lower, upper], cables))
-            .collect();
-        for of_switch in trunks.chunk_by(|([a, _], _), ([b, _], _)| a == b) {
-            self.list_trunks(of_switch, &mut lines);
+        let mut listing = self.list_hosts(hosts);
+        for ((_, from), bundles) in trunks {
+            for link in self.links_from(from, bundles) {
+                listing.links.entry(link).or_default().push(self.names[from].clone());
+            }
         }
-        let link = |(Target { to, cables, speed }, from)| Link { from, to, cables, speed };
-        Listing { hosts, links: lines.into_iter().map(link).collect() }
+        listing
     }
 
-    fn list_hosts(
-        &self,
-        hosts: Vec<(&str, Vec<NicId>)>,
-        lines: &mut Lines,
-    ) -> Vec<(String, NicSet)> {
+    fn list_hosts(&self, hosts: Vec<(&str, Vec<NicId>)>) -> Listing {
         let network = self.network;
         let mut rates_alike = HashMap::<_, Vec<Rate>>::default();
         for (name, nics) in &hosts {
             for &nic in nics {
-                rates_alike
-                    .entry((family(name), &network[nic].interface))
-                    .or_default()
-                    .extend(network.rate_of(nic));
+                let kind = (family(name), &network[nic].interface);
+                rates_alike.entry(kind).or_default().extend(network.rate_of(nic));
             }
         }
         let of_most = |rates: Vec<Rate>| {
-            tally(&rates)
-                .into_iter()
-                .find(|&(_, count)| 2 * count as usize > rates.len())
-                .map(|(&rate, _)| rate)
+            let mut counts = tally(&rates).into_iter();
+            counts.find(|&(_, count)| 2 * count as usize > rates.len()).map(|(&rate, _)| rate)
         };
         let rates_alike: HashMap<_, _> =
             rates_alike.into_iter().map(|(kind, rates)| (kind, of_most(rates))).collect();
 
-        let mut listed = Vec::new();
+        let mut listing = Listing::default();
         for (name, mut nics) in hosts {
             nics.sort_by_cached_key(|&nic| (network[nic].interface.order(), network[nic].switch));
             let mut interfaces: Vec<_> =
@@ -151,42 +129,33 @@ impl<'a> Lister<'a> {
                 interfaces = (1..=nics.len()).map(|number| format!("port{number}")).collect();
             }
             let declared_rate = |nic: NicId| {
-                let of_others = if network[nic].host.is_some() {
-                    rates_alike[&(family(name), &network[nic].interface)]
-                } else {
-                    None
-                };
-                network.rate_of(nic).max(of_others)
+                let of_others = rates_alike[&(family(name), &network[nic].interface)];
+                let rate = network.rate_of(nic);
+                if network[nic].host.is_some() { rate.max(of_others) } else { rate }
             };
             let rate = nics.iter().filter_map(|&nic| declared_rate(nic)).max();
             let mut bundles = IndexMap::<_, Vec<String>>::new();
             for (&nic, interface) in nics.iter().zip(&interfaces) {
-                bundles
-                    .entry((network[nic].switch, declared_rate(nic).or(rate)))
-                    .or_default()
-                    .push(interface.clone());
+                let speed = declared_rate(nic).or(rate);
+                bundles.entry((network[nic].switch, speed)).or_default().push(interface.clone());
             }
             for ((switch, speed), interfaces) in bundles {
                 let to = Vec::from_iter(switch.map(|switch| self.names[switch].clone()));
-                lines
-                    .entry(Target { to, cables: Cables::At(interfaces), speed })
-                    .or_default()
-                    .push(name.to_owned());
+                let link = Link { to, cables: Cables::At(interfaces), speed };
+                listing.links.entry(link).or_default().push(name.to_owned());
             }
-            listed.push((name.to_owned(), NicSet { interfaces, ports: 1, rate }));
+            listing.hosts.push((name.to_owned(), NicSet { interfaces, ports: 1, rate }));
         }
-        listed
+        listing
     }
 
-    /// All start at one switch.
-    fn list_trunks(&self, bundles: &[([SwitchId; 2], Vec<CableId>)], lines: &mut Lines) {
+    fn links_from(&self, from: SwitchId, bundles: Bundles) -> impl Iterator<Item = Link> {
         let usual_rate = |switch: SwitchId| {
             usual(self.network[switch].trunks.iter().filter_map(|trunk| trunk.rate))
         };
-        let from = bundles[0].0[0];
         let at_start = usual_rate(from);
         let mut alike = IndexMap::<_, Vec<String>>::new();
-        for &([_, far], ref cables) in bundles {
+        for ((_, far), cables) in bundles {
             let mut speed = cables.iter().filter_map(|&cable| self.network[cable].rate).max();
             let has_lost_lanes = |usual: Option<Rate>| {
                 speed.is_some_and(|speed| Some(speed.times(LOST_LANES_FACTOR)) <= usual)
@@ -201,14 +170,10 @@ impl<'a> Lister<'a> {
             if far == from {
                 alike.entry((Cables::Loops(count), speed)).or_default();
             } else {
-                alike
-                    .entry((Cables::Parallel(count), speed))
-                    .or_default()
-                    .push(self.names[far].clone());
+                let to = alike.entry((Cables::Parallel(count), speed)).or_default();
+                to.push(self.names[far].clone());
             }
         }
-        for ((cables, speed), to) in alike {
-            lines.entry(Target { to, cables, speed }).or_default().push(self.names[from].clone());
-        }
+        alike.into_iter().map(|((cables, speed), to)| Link { to, cables, speed })
     }
 }

@@ -60,7 +60,8 @@ pub struct Misfits {
 }
 
 pub struct Damage<'a> {
-    comparison: &'a Comparison<'a>,
+    pub comparison: &'a Comparison<'a>,
+    pub facts: &'a Facts,
     pub departures: IndexVec<PlannedCableId, Option<Departure>>,
 }
 
@@ -76,11 +77,13 @@ struct Bundle {
 /// By the far end.
 type Bundles = BTreeMap<PlannedSwitchId, Bundle>;
 
+type BySwitch = BTreeMap<PlannedSwitchId, Bundles>;
+
 /// Those of the switches that have any which departs in that direction.
 #[derive(Default)]
 struct Trunks {
-    up: BTreeMap<PlannedSwitchId, Bundles>,
-    down: BTreeMap<PlannedSwitchId, Bundles>,
+    up: BySwitch,
+    down: BySwitch,
     /// The lower ends of those that are faster than planned.
     too_fast: BTreeSet<PlannedSwitchId>,
 }
@@ -126,15 +129,10 @@ impl Misfits {
     }
 }
 
-impl<'a> Damage<'a> {
-    pub fn new(comparison: &'a Comparison<'a>) -> Self {
-        Self { comparison, departures: comparison.planned.by_cable(None) }
-    }
-
+impl Damage<'_> {
     fn departing(&self) -> impl Iterator<Item = (PlannedCableId, Departure)> {
-        self.departures
-            .iter_enumerated()
-            .filter_map(|(cable, departure)| Some((cable, (*departure)?)))
+        let all = self.departures.iter_enumerated();
+        all.filter_map(|(cable, departure)| Some((cable, (*departure)?)))
     }
 
     fn is_seen(&self, terminal: Terminal) -> bool {
@@ -149,7 +147,7 @@ impl<'a> Damage<'a> {
         self.departing().any(|(cable, departure)| departure == Departure::Slow && is_uplink(cable))
     }
 
-    pub fn is_credible(&self, facts: &Facts, has_pods: bool) -> bool {
+    pub fn is_credible(&self, has_pods: bool) -> bool {
         let planned = self.comparison.planned;
         let mut tiers = BTreeMap::<usize, TierDamage>::new();
         for (id, departure) in self.departures.iter_enumerated() {
@@ -171,7 +169,7 @@ impl<'a> Damage<'a> {
         };
         tiers.values().all(is_little)
             && self.are_dead_switches_credible()
-            && !(facts.is_plan && self.departing().next().is_some())
+            && !(self.facts.is_plan && self.departing().next().is_some())
     }
 
     /// A leaf of which neither it nor any host is seen is a dead block, and so never credible.
@@ -187,10 +185,9 @@ impl<'a> Damage<'a> {
     }
 
     /// `is_ruled` tells the cables that the rules account for.
-    pub fn misfits(&self, facts: &Facts, is_ruled: &IndexVec<CableId, bool>) -> Misfits {
+    pub fn misfits(&self, is_ruled: &IndexVec<CableId, bool>) -> Misfits {
         let Comparison { network, nics, .. } = self.comparison;
-        let mut misfits =
-            Misfits { hosts: self.thin_hosts(facts), switches: self.thin_switches(facts) };
+        let mut misfits = Misfits { hosts: self.thin_hosts(), switches: self.thin_switches() };
         // The rules cable all of a host or none of it.
         for &nic in nics.heard.values().flatten().filter(|&&nic| !is_ruled[network[nic].cable]) {
             misfits.hosts.extend(network[nic].host);
@@ -202,41 +199,33 @@ impl<'a> Damage<'a> {
         self.comparison.network[*self.comparison.nics.heard.get(&host)?.first()?].host
     }
 
-    fn thin_hosts(&self, facts: &Facts) -> BTreeSet<HostId> {
+    fn thin_hosts(&self) -> BTreeSet<HostId> {
         let mut misfits = BTreeSet::new();
         let mut lacking = BTreeMap::<PlannedHostId, Vec<(usize, bool)>>::new();
-        let unsure: BTreeSet<_> = self
-            .comparison
-            .headcounts
-            .iter()
-            .flat_map(|headcount| headcount.candidates())
-            .collect();
+        let Comparison { planned, headcounts, nics, .. } = self.comparison;
+        let unsure: BTreeSet<_> = headcounts.iter().flat_map(|count| count.candidates()).collect();
         for (cable, departure) in self.departing().filter(|(cable, _)| !unsure.contains(cable)) {
-            let [Terminal::Nic { host, port }, leaf] =
-                self.comparison.planned.cable(cable).terminals()
-            else {
-                continue;
-            };
+            let ends = planned.cable(cable).terminals();
+            let [Terminal::Nic { host, port }, leaf] = ends else { continue };
             let Some(seen) = self.seen_host(host) else { continue };
             if !self.is_seen(leaf) {
                 continue;
             }
-            let is_unlike = facts.is_of_a_handful(seen) && departure != Departure::Slow;
-            if facts.is_plan || is_unlike || departure == Departure::Fast {
+            let is_unlike = self.facts.is_of_a_handful(seen) && departure != Departure::Slow;
+            if self.facts.is_plan || is_unlike || departure == Departure::Fast {
                 misfits.insert(seen);
             } else if !departure.is_miswiring() {
                 lacking.entry(host).or_default().push((port, departure == Departure::Slow));
             }
         }
         let lacking = Vec::from_iter(lacking);
-        for run in
-            lacking.chunk_by(|(host, ports), (next, theirs)| *host + 1 == *next && ports == theirs)
-        {
+        let runs = lacking.chunk_by(|(a, ports), (b, theirs)| *a + 1 == *b && ports == theirs);
+        for run in runs {
             let (first, ports) = &run[0];
             // Design is regular, so slow cables and absent ones do not add up.
             let slow = ports.iter().filter(|&&(_, is_slow)| is_slow).count();
             let alike = slow.max(ports.len() - slow);
-            let lacks_a_third = 2 * alike >= self.comparison.nics.heard[first].len();
+            let lacks_a_third = 2 * alike >= nics.heard[first].len();
             if run.len() * alike >= FEWEST_OF_HOSTS && (run.len() > 1 || lacks_a_third) {
                 misfits.extend(run.iter().filter_map(|&(host, _)| self.seen_host(host)));
             }
@@ -244,7 +233,7 @@ impl<'a> Damage<'a> {
         misfits
     }
 
-    fn thin_switches(&self, facts: &Facts) -> BTreeSet<SwitchId> {
+    fn thin_switches(&self) -> BTreeSet<SwitchId> {
         let Trunks { up, down, too_fast } = self.departing_trunks();
         let mut misfits = too_fast;
         // An upper switch goes first, since without it the lower ones may be whole.
@@ -254,19 +243,17 @@ impl<'a> Damage<'a> {
             }
         }
         if misfits.is_empty() && !up.is_empty() {
-            let with_a_pattern = self.families_with_a_pattern(&up, facts);
+            let with_a_pattern = self.families_with_a_pattern(&up);
             let is_odd = |host| {
-                facts.is_of_a_handful(host)
-                    || facts.has_host_names && !with_a_pattern.contains(&self.family(host))
+                self.facts.is_of_a_handful(host)
+                    || self.facts.has_host_names && !with_a_pattern.contains(&self.family(host))
             };
             for (&switch, bundles) in &up {
                 let has_odd_hosts =
                     self.hosts_on(switch).next().is_some() && self.hosts_on(switch).all(is_odd);
                 let is_leaf = self.comparison.planned.switches[switch].place.tier == 0;
-                if facts.is_plan
-                    || is_leaf && has_odd_hosts
-                    || self.has_thin_uplinks(switch, bundles, facts)
-                {
+                let is_odd_leaf = is_leaf && has_odd_hosts;
+                if self.facts.is_plan || is_odd_leaf || self.has_thin_uplinks(switch, bundles) {
                     misfits.insert(switch);
                 }
             }
@@ -305,26 +292,19 @@ impl<'a> Damage<'a> {
     }
 
     /// The names of hosts of which most leaves are whole. For the commonest name, one will do.
-    fn families_with_a_pattern(
-        &self,
-        lacking: &BTreeMap<PlannedSwitchId, Bundles>,
-        facts: &Facts,
-    ) -> BTreeSet<String> {
+    fn families_with_a_pattern(&self, lacking: &BySwitch) -> BTreeSet<String> {
+        let commonest = &self.facts.commonest_family;
         let mut lead_of_whole = BTreeMap::<String, i32>::new();
-        let mut families = BTreeSet::new();
+        let mut is_commonest_whole = false;
         for leaf in self.comparison.planned.switches.indices() {
             let is_whole = !lacking.contains_key(&leaf);
             for family in BTreeSet::from_iter(self.hosts_on(leaf).map(|host| self.family(host))) {
-                if is_whole && family == facts.commonest_family {
-                    families.insert(family.clone());
-                }
+                is_commonest_whole |= is_whole && family == *commonest;
                 *lead_of_whole.entry(family).or_default() += if is_whole { 1 } else { -1 };
             }
         }
-        families.extend(
-            lead_of_whole.into_iter().filter(|&(_, lead)| lead > 0).map(|(family, _)| family),
-        );
-        families
+        lead_of_whole.retain(|family, lead| *lead > 0 || is_commonest_whole && family == commonest);
+        lead_of_whole.into_keys().collect()
     }
 
     fn hosts_on(&self, switch: PlannedSwitchId) -> impl Iterator<Item = HostId> {
@@ -338,7 +318,7 @@ impl<'a> Damage<'a> {
 
     /// They all depart, or as many to every spine, or half of all. Nobody designs a full leaf of the
     /// commonest hosts to miss half of its spines, though.
-    fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles, facts: &Facts) -> bool {
+    fn has_thin_uplinks(&self, switch: PlannedSwitchId, bundles: &Bundles) -> bool {
         let Comparison { network, switches, planned, .. } = self.comparison;
         let Some(seen) = switches.seen_as[switch] else { return false };
         let all = Bundle::sum(bundles);
@@ -351,7 +331,7 @@ impl<'a> Damage<'a> {
         let is_half_empty = place.tier == 0 && 2 * network[seen].nics.len() <= down;
         let is_ordinary = place.tier == 0
             && network[seen].nics.len() >= down
-            && self.hosts_on(switch).all(|host| self.family(host) == facts.commonest_family);
+            && self.hosts_on(switch).all(|host| self.family(host) == self.facts.commonest_family);
         all.departing == all.planned && all.planned > 1 && place.tier == 0
             || all.departing_alike() >= FEWEST_OF_A_SWITCH
                 && (is_even || lacks_half && !is_ordinary)

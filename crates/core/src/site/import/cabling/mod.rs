@@ -28,13 +28,13 @@ mod text;
 
 use std::collections::BTreeSet;
 
-use self::draft::{Draft, Exceptions, Shape, no_draft};
+use self::draft::{Draft, Shape, no_draft};
 use self::facts::Facts;
 use self::guess::Guess;
 use self::listing::Lister;
 use self::parts::{Parts, Planes};
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{CableId, Dump, End, Network, NothingDeclared, Switch, Tool};
+use crate::observe::cabling::{CableId, Dump, End, HostId, Network, Tool};
 use crate::syntax::writing::comment;
 use crate::units::fold_names;
 use crate::verify::cabling::{Request, verify};
@@ -63,8 +63,7 @@ impl Fit {
 }
 
 pub fn import(dumps: &[Dump]) -> Result<String, Diagnostic> {
-    let mut network = Network::new(&Vec::from_iter(dumps), &NothingDeclared)?;
-    network.join_chips(Switch::is_plane);
+    let mut network = Network::undeclared(dumps)?;
     let has_host_names = facts::name_hosts(&mut network);
     let mut fit = Fit::new(&network, Parts::new(&network, Planes::Together)?, has_host_names);
     if !fit.parts.others.is_empty() {
@@ -109,18 +108,12 @@ fn by_rules(mut guess: Guess, network: &Network, parts: &Parts, facts: &Facts) -
     let mut lister = Lister::new(network, facts);
     let namings = names::name_switches(&mut guess, &fabric, !parts.others.is_empty(), &mut lister);
     let ruled: BTreeSet<_> = guess.switches.iter().filter_map(|switch| switch.seen_as).collect();
-    let listed = parts
-        .islands
-        .iter()
-        .flat_map(|island| &island.switches)
-        .filter(|switch| !ruled.contains(switch));
-    let switches = BTreeSet::from_iter(listed)
-        .into_iter()
-        .map(|&switch| lister.names[switch].clone())
-        .collect();
-    let exceptions = Exceptions { switches, listing: lister.list(&left) };
+    let all: BTreeSet<_> = parts.islands.iter().flat_map(|part| &part.switches).copied().collect();
+    let listed_switches =
+        all.difference(&ruled).map(|&switch| lister.names[switch].clone()).collect();
+    let listing = lister.list(&left);
     let others = parts.others.iter().map(|part| lister.graph(part)).collect();
-    Draft { fabric, exceptions, others, namings, ..Draft::new(guess.shape, facts) }
+    Draft { fabric, listed_switches, listing, others, namings, ..Draft::new(guess.shape, facts) }
 }
 
 fn as_graph(network: &Network, parts: &Parts, facts: &Facts) -> Draft {
@@ -167,35 +160,23 @@ fn preface(dumps: &[Dump], network: &Network, parts: &Parts) -> String {
     if dumps.iter().any(|dump| dump.tool == Tool::Slurm) {
         remarks.push("A Slurm tree is often simpler than the fabric. Each of its links is taken for one cable.".to_owned());
     }
-    let mut name = |remark: &str, names: Vec<&String>| {
+    let chassis = network.switches.iter().filter_map(|switch| switch.chassis.as_ref());
+    let directors = Vec::from_iter(BTreeSet::from_iter(chassis));
+    let management = parts.management.iter().map(|&switch| &network[switch].name);
+    let uncabled = network.hosts.indices().filter(|&host| !parts.has_host[host]);
+    let ends = network.cables().map(|(_, cable)| &cable.ends);
+    let direct = ends.filter(|ends| matches!(ends[1], End::Nic(_))).flatten();
+    let with_direct = BTreeSet::from_iter(direct.filter_map(|end| network.host_of(end)));
+    let name = |host: HostId| &network[host].name;
+    for (remark, names) in [
+        ("Each chip is a switch, and each link inside counts as a cable, in", directors),
+        ("Left out, as a management network", management.collect()),
+        ("Left out, with no cable to any of these fabrics", uncabled.map(name).collect()),
+        ("Left out: the cables from host to host of", with_direct.into_iter().map(name).collect()),
+    ] {
         if !names.is_empty() {
             remarks.push(format!("{remark}: {}", words::list(fold_names(&names))));
         }
-    };
-    let directors: BTreeSet<_> =
-        network.switches.iter().filter_map(|switch| switch.chassis.as_ref()).collect();
-    name(
-        "Each chip is a switch, and each link inside counts as a cable, in",
-        Vec::from_iter(directors),
-    );
-    name(
-        "Left out, as a management network",
-        parts.management.iter().map(|&switch| &network[switch].name).collect(),
-    );
-    let hosts = network.hosts.iter_enumerated().filter(|(host, _)| !parts.has_host[*host]);
-    name(
-        "Left out, with no cable to any of these fabrics",
-        hosts.map(|(_, host)| &host.name).collect(),
-    );
-    let direct = network
-        .cables()
-        .map(|(_, cable)| &cable.ends)
-        .filter(|ends| matches!(ends[1], End::Nic(_)));
-    let with_direct: BTreeSet<_> =
-        direct.flatten().filter_map(|end| network.host_of(end)).collect();
-    name(
-        "Left out: the cables from host to host of",
-        with_direct.into_iter().map(|host| &network[host].name).collect(),
-    );
+    }
     remarks.iter().chain(&network.notes).map(|remark| comment(remark, 0)).collect()
 }

@@ -36,10 +36,8 @@ struct Sample<'a> {
 }
 
 fn naming(fabric: Option<&str>, tier: &str) -> Line {
-    Line::new(format!(
-        "naming {}tier={tier}",
-        fabric.map_or(String::new(), |fabric| format!("fabric={fabric} "))
-    ))
+    let fabric = fabric.map_or(String::new(), |fabric| format!("fabric={fabric} "));
+    Line::new(format!("naming {fabric}tier={tier}"))
 }
 
 /// Gives the `naming` nodes, and tells the lister what the switches of the rules are called.
@@ -90,9 +88,8 @@ pub fn name_islands(islands: &[Graph], fabric: Option<&str>) -> String {
         for level in 0..islands.iter().map(|island| island.tiers.len()).max().unwrap_or(0) {
             let names: Vec<_> =
                 islands.iter().filter_map(|island| island.tiers.get(level)).flatten().collect();
-            text += &naming(fabric, &tier_name(level))
-                .with("names", Some(quoted_list(&names)))
-                .indented(0);
+            let line = naming(fabric, &tier_name(level));
+            text += &line.with("names", Some(quoted_list(&names))).indented(0);
         }
     }
     text
@@ -131,12 +128,8 @@ fn complete(tier: &[LaidSwitch], lister: &Lister) -> (Vec<String>, Option<Patter
     }
     let mut patterns: BTreeMap<_, _> =
         alike.iter().map(|(texts, samples)| (texts, fit_pattern(tier, samples))).collect();
-    let mut taken: HashSet<String> = network
-        .switches
-        .iter()
-        .flat_map(|switch| [&switch.name, &switch.id])
-        .map(|name| name.to_lowercase())
-        .collect();
+    let known = network.switches.iter().flat_map(|switch| [&switch.name, &switch.id]);
+    let mut taken: HashSet<String> = known.map(|name| name.to_lowercase()).collect();
     let mut names = Vec::new();
     let mut follows_one = patterns.len() == 1 && tier.len() > 1;
     let mut neighbour = seen.iter().flatten().next().copied();
@@ -165,8 +158,7 @@ fn fit_pattern(tier: &[LaidSwitch], samples: &[Sample]) -> Option<Pattern> {
         if samples.iter().all(|sample| sample.name.numbers[field] == *digits) {
             pieces.push(Piece::Text((*digits).to_owned()));
         } else {
-            pieces
-                .extend(COORDINATES.iter().find_map(|&of| fit_number(tier, samples, field, of))?.0);
+            pieces.push(COORDINATES.iter().find_map(|&of| fit_number(tier, samples, field, of))?);
         }
     }
     pieces.push(Piece::Text(first.texts[first.numbers.len()].to_owned()));
@@ -179,25 +171,18 @@ fn fit_number(
     samples: &[Sample],
     field: usize,
     of: Coordinate,
-) -> Option<Pattern> {
+) -> Option<Piece> {
     let x = |sample: &Sample| i64::from(tier[sample.nth].place.coordinate(of, sample.nth as u32));
     let y = |sample: &Sample| i64::from(sample.name.value(field));
     let first = &samples[0];
     let other = samples.iter().find(|other| x(other) != x(first))?;
     let factor = (y(other) - y(first)) / (x(other) - x(first));
     let constant = u64::try_from(y(first) - factor * x(first)).ok()?;
-    let padded = samples
-        .iter()
-        .map(|sample| sample.name.numbers[field])
-        .filter(|digits| digits.len() > 1 && digits.starts_with('0'));
+    let numbers = samples.iter().map(|sample| sample.name.numbers[field]);
+    let padded = numbers.filter(|digits| digits.len() > 1 && digits.starts_with('0'));
     let width = padded.map(str::len).max().unwrap_or(0);
-    let pattern = Pattern(vec![Piece::Sum {
-        constant,
-        terms: vec![(of, u32::try_from(factor).ok()?)],
-        width,
-    }]);
-    samples
-        .iter()
-        .all(|sample| fill(&pattern, tier, sample.nth) == sample.name.numbers[field])
-        .then_some(pattern)
+    let terms = vec![(of, u32::try_from(factor).ok()?)];
+    let mut pattern = Pattern(vec![Piece::Sum { constant, terms, width }]);
+    let fits = |sample: &Sample| fill(&pattern, tier, sample.nth) == sample.name.numbers[field];
+    if samples.iter().all(fits) { pattern.0.pop() } else { None }
 }

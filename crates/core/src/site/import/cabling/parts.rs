@@ -92,17 +92,13 @@ impl Parts {
         let is_for_management = |piece: &Piece| piece.is_for_management(network, fastest);
         let mut management = Vec::new();
         if pieces.iter().any(|piece| piece.host_cables > 0 && !is_for_management(piece)) {
-            management.extend(
-                pieces
-                    .extract_if(.., |piece| is_for_management(piece))
-                    .flat_map(|piece| piece.part.switches),
-            );
+            for piece in pieces.extract_if(.., |piece| is_for_management(piece)) {
+                management.extend(piece.part.switches);
+            }
         }
         pieces.sort_by_key(|piece| {
-            Reverse((
-                piece.looks.rate.unwrap_or(Rate(1)).times(piece.host_cables as u32),
-                piece.host_cables,
-            ))
+            let rate = piece.looks.rate.unwrap_or(Rate(1));
+            Reverse((rate.times(piece.host_cables as u32), piece.host_cables))
         });
         if pieces.first().is_none_or(|piece| piece.hosts.is_empty()) {
             return Err(Diagnostic::error("import::cabling", "the dumps show no host on any switch")
@@ -128,10 +124,8 @@ impl Parts {
             }
         }
         if others.len() >= limits::FABRICS {
-            return Err(no_draft(&format!(
-                "the hosts are on over {} unlike networks",
-                limits::FABRICS
-            )));
+            let cause = format!("the hosts are on over {} unlike networks", limits::FABRICS);
+            return Err(no_draft(&cause));
         }
         let mut is_main = network.by_cable(false);
         for &cable in main.iter().flat_map(|piece| &piece.part.cables) {
@@ -152,10 +146,8 @@ fn pieces(network: &Network) -> Vec<Piece<'_>> {
     }
     for (id, switch) in network.switches.iter_enumerated() {
         let set = piece_of[id];
-        if parts.contains_key(&set)
-            || switch.is_for_management
-            || switch.listed_by.is_some_and(Tool::writes_plans)
-        {
+        let is_planned = switch.listed_by.is_some_and(Tool::writes_plans);
+        if parts.contains_key(&set) || switch.is_for_management || is_planned {
             parts.entry(set).or_default().switches.push(id);
         }
     }

@@ -101,15 +101,11 @@ impl Fitter<'_> {
         let mut pods = self.fit_alike(children)?;
         let mut rates = IndexSet::new();
         for (pod, &block) in pods.iter_mut().zip(children) {
-            let uplinks = || {
-                self.forest.blocks[block]
-                    .switches
-                    .iter()
-                    .map(|&switch| self.uplinks(switch, level - 1))
-            };
-            pod.tiers.last_mut()?.uplinks =
-                undamaged(uplinks().map(|of_switch| of_switch.count() as u32));
-            rates.extend(usual(uplinks().flatten().filter_map(|trunk| trunk.rate)));
+            let switches = &self.forest.blocks[block].switches;
+            let uplinks = switches.iter().map(|&switch| self.uplinks(switch, level - 1));
+            let counts = uplinks.clone().map(|of_switch| of_switch.count() as u32);
+            pod.tiers.last_mut()?.uplinks = undamaged(counts);
+            rates.extend(usual(uplinks.flatten().filter_map(|trunk| trunk.rate)));
         }
         let planes = pods[0].planes;
         let switches = Vec::from_iter(self.forest.at_level(level));
@@ -119,11 +115,8 @@ impl Fitter<'_> {
             return None;
         }
         let striped = Tier { model: self.model(&switches), ..self.tier(top, level, planes)? };
-        let unstriped = Tier {
-            count: Some((switches.len() as u32).div_ceil(planes)),
-            stripes: 1,
-            ..striped.clone()
-        };
+        let count = Some((switches.len() as u32).div_ceil(planes));
+        let unstriped = Tier { count, stripes: 1, ..striped.clone() };
         let mut tiers = IndexSet::new();
         for tier in [striped, unstriped] {
             for links in [tier.links, 1] {
@@ -132,12 +125,8 @@ impl Fitter<'_> {
                 }
             }
         }
-        Some(
-            tiers
-                .into_iter()
-                .map(|tier| Shape::Pods { pods: pods.clone(), above: Above::Tier(level, tier) })
-                .collect(),
-        )
+        let shape = |tier| Shape::Pods { pods: pods.clone(), above: Above::Tier(level, tier) };
+        Some(tiers.into_iter().map(shape).collect())
     }
 
     fn fit_each(&self, blocks: &[BlockId]) -> Option<Vec<Clos>> {
@@ -152,10 +141,8 @@ impl Fitter<'_> {
         let mut pods = self.fit_each(blocks)?;
         let common = usual(pods.iter().filter_map(|pod| pod.tiers.last()?.count)).unwrap_or(0);
         for count in pods.iter_mut().filter_map(|pod| pod.tiers.last_mut()?.count.as_mut()) {
-            if !self.facts.is_plan
-                && *count < common
-                && LOST_TOP_SWITCHES * (common - *count) <= common
-            {
+            let lost = common.saturating_sub(*count);
+            if !self.facts.is_plan && lost > 0 && LOST_TOP_SWITCHES * lost <= common {
                 *count = common;
             }
         }
@@ -167,9 +154,6 @@ impl Fitter<'_> {
 fn whole_rounds(links: u32, pods: &[Clos]) -> u32 {
     let switches = pods[0].tiers.last().and_then(|top| top.count).unwrap_or(1);
     let whole = links.next_multiple_of(switches);
-    if pods.len() < FEWEST_FOR_A_MAJORITY && LOST_GLOBAL_LINKS * (whole - links) <= whole {
-        whole
-    } else {
-        links
-    }
+    let are_few_lost = LOST_GLOBAL_LINKS * (whole - links) <= whole;
+    if pods.len() < FEWEST_FOR_A_MAJORITY && are_few_lost { whole } else { links }
 }

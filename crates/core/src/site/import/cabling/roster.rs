@@ -170,11 +170,8 @@ impl<'a> Row<'a> {
 
 impl<'a> Series<'a> {
     fn of(hosts: &[&Host<'a>]) -> Option<Self> {
-        let numbered = hosts
-            .iter()
-            .map(|host| split_number(&host.name))
-            .filter(|(_, number)| number.is_some());
-        let prefix = usual(numbered.map(|(prefix, _)| prefix))?;
+        let names = hosts.iter().map(|host| split_number(&host.name));
+        let prefix = usual(names.filter(|(_, number)| number.is_some()).map(|(prefix, _)| prefix))?;
         let mut members = Vec::new();
         for &host in hosts {
             if let (stem, Some(number)) = split_number(&host.name)
@@ -251,12 +248,9 @@ impl Inference<'_> {
             at_top = free.take(unnamed_left.min(room_left)).collect();
         }
         for number in added.into_iter().chain(at_top) {
-            self.inferred.insert(series.name(number));
-            row.hosts.push(Host {
-                name: series.name(number),
-                nics: series.nics,
-                width: series.width,
-            });
+            let name = series.name(number);
+            self.inferred.insert(name.clone());
+            row.hosts.push(Host { name, nics: series.nics, width: series.width });
         }
         row.hosts.sort_by(|a, b| natural_order(&a.name).cmp(&natural_order(&b.name)));
     }
@@ -278,10 +272,7 @@ impl Inference<'_> {
         };
         let implied: Vec<u32> = beyond.iter().copied().take_while(is_implied).take(room).collect();
         let share = if goes_on { OFF_WITHIN_A_SERIES } else { OFF_BY_ANALOGY };
-        if implied.len() <= unnamed + (places / share).max(1) as usize {
-            implied
-        } else {
-            Vec::new()
-        }
+        let most = unnamed + (places / share).max(1) as usize;
+        if implied.len() <= most { implied } else { Vec::new() }
     }
 }

@@ -1,10 +1,11 @@
 //! The text of a draft.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::draft::{
-    Above, Cables, Clos, Draft, Graph, Link, Model, NicSet, Seats, Shape, Tier, compile, tier_name,
+    Above, Cables, Clos, Draft, Graph, Link, Listing, Model, NicSet, Seats, Shape, Tier, compile,
+    tier_name,
 };
 use crate::Design;
 use crate::diagnostic::{Diagnostic, words};
@@ -63,9 +64,31 @@ fn block(head: &str, body: &str, depth: usize) -> String {
 }
 
 /// Parts of a list, each short enough for one node.
-fn short_lists<S: AsRef<str>>(names: &[S]) -> impl Iterator<Item = String> {
+fn short_lists<S: AsRef<str>>(names: &[S]) -> impl Iterator<Item = &[S]> {
     let nodes = quoted_list(names).len().div_ceil(LIST_BYTES);
-    names.chunks(names.len().div_ceil(nodes).max(1)).map(quoted_list)
+    names.chunks(names.len().div_ceil(nodes).max(1))
+}
+
+/// A node whose last property is `names=`.
+fn with_names<S: AsRef<str>>(head: &str, names: &[S], depth: usize) -> String {
+    Line::new(head).with("names", Some(quoted_list(names))).indented(depth)
+}
+
+fn seats(lines: &[SeatLine], depth: usize) -> String {
+    let mut text = String::new();
+    for line in lines {
+        match line {
+            SeatLine::Slots(count) => {
+                text += &Line::new(format!("slots count={count}")).indented(depth)
+            }
+            SeatLine::Hosts { system, names } => {
+                for names in short_lists(names) {
+                    text += &with_names(&format!("hosts {system}"), names, depth);
+                }
+            }
+        }
+    }
+    text
 }
 
 impl Draft {
@@ -124,12 +147,9 @@ impl<'a> Writer<'a> {
         }
         let fabric = match &draft.shape {
             Shape::Clos(rules) => {
-                text += &Self::seats(&self.seat_lines(&rules.seats), 1);
-                block(
-                    &format!("fabric {} clos", draft.fabric),
-                    &(self.clos(rules, 2) + &self.exceptions()),
-                    1,
-                )
+                text += &seats(&self.seat_lines(&rules.seats), 1);
+                let body = self.clos(rules, 2) + &self.exceptions();
+                block(&format!("fabric {} clos", draft.fabric), &body, 1)
             }
             Shape::Pods { pods, above } => {
                 text += &self.pods(pods);
@@ -141,22 +161,15 @@ impl<'a> Writer<'a> {
                 String::new()
             }
         };
-        let mut listed = self.listed_hosts(&draft.exceptions.listing.hosts, true);
-        let mut of_others: Vec<_> = draft
-            .others
-            .iter()
-            .flat_map(|graph| &graph.listing.hosts)
-            .map(|(name, _)| name)
-            .collect();
-        let mut distinct = HashSet::default();
-        of_others
-            .retain(|name| self.other_nics.contains_key(name.as_str()) && distinct.insert(*name));
-        for name in of_others {
-            self.add_host(&mut listed, name, None, true);
+        let mut listed = self.listed_hosts(&draft.listing, true);
+        for (name, _) in draft.others.iter().flat_map(|graph| &graph.listing.hosts) {
+            if self.other_nics.contains_key(name.as_str()) {
+                self.add_host(&mut listed, name, None, true);
+            }
         }
         if !listed.is_empty() {
             text += &comment("No rule seats these. The links below cable them.", 1);
-            text += &Self::seats(&listed, 1);
+            text += &seats(&listed, 1);
         }
         text += &fabric;
         for (nth, graph) in draft.others.iter().enumerate() {
@@ -185,12 +198,12 @@ impl<'a> Writer<'a> {
         for (system, name) in self.systems.clone() {
             let mut body = String::new();
             for (group, NicSet { interfaces, ports, rate }) in self.groups(&system) {
-                let line =
-                    Line::new(group.map_or("nics".to_owned(), |group| format!("nics {group}")))
-                        .with("count", Some(interfaces.len() as u32 / ports))
-                        .with("ports", above_one(*ports))
-                        .with("speed", Some(self.speed(*rate)));
-                body += &line.indented(1);
+                let head = group.map_or("nics".to_owned(), |group| format!("nics {group}"));
+                body += &Line::new(head)
+                    .with("count", Some(interfaces.len() as u32 / ports))
+                    .with("ports", above_one(*ports))
+                    .with("speed", Some(self.speed(*rate)))
+                    .indented(1);
             }
             text += &match body.lines().count() {
                 1 => format!("system {name} {{ {}; }}\n", body.trim()),
@@ -207,10 +220,8 @@ impl<'a> Writer<'a> {
                 let are_default = fabric.is_none()
                     && (1..).zip(interfaces).all(|(number, name)| *name == format!("eth{number}"));
                 let are_distinct = IndexSet::<_>::from_iter(interfaces).len() == interfaces.len();
-                if are_default
-                    || !are_distinct
-                    || !interfaces.iter().all(|name| is_plain_name(name))
-                {
+                let are_plain = interfaces.iter().all(|name| is_plain_name(name));
+                if are_default || !are_distinct || !are_plain {
                     continue;
                 }
                 let mut head = format!("naming system={name}");
@@ -231,23 +242,21 @@ impl<'a> Writer<'a> {
         main: Option<&'a NicSet>,
         is_exception: bool,
     ) {
-        let key =
-            System { main, others: self.other_nics.remove(name).unwrap_or_default(), is_exception };
+        let others = self.other_nics.remove(name).unwrap_or_default();
+        let key = System { main, others, is_exception };
         if !self.systems.contains_key(&key) {
             let stem = if is_exception { "other" } else { "node" };
-            let earlier =
-                self.systems.keys().filter(|system| system.is_exception == is_exception).count();
-            self.systems.insert(
-                key.clone(),
-                if earlier == 0 { stem.to_owned() } else { format!("{stem}{}", earlier + 1) },
-            );
+            let earlier = self.systems.keys().filter(|known| known.is_exception == is_exception);
+            let name = match earlier.count() {
+                0 => stem.to_owned(),
+                earlier => format!("{stem}{}", earlier + 1),
+            };
+            self.systems.insert(key.clone(), name);
         }
+        let system = &self.systems[&key];
         match lines.last_mut() {
-            Some(SeatLine::Hosts { system, names }) if *system == self.systems[&key] => {
-                names.push(name)
-            }
-            _ => lines
-                .push(SeatLine::Hosts { system: self.systems[&key].clone(), names: vec![name] }),
+            Some(SeatLine::Hosts { system: last, names }) if last == system => names.push(name),
+            _ => lines.push(SeatLine::Hosts { system: system.clone(), names: vec![name] }),
         }
     }
 
@@ -266,35 +275,12 @@ impl<'a> Writer<'a> {
         lines
     }
 
-    fn listed_hosts(
-        &mut self,
-        hosts: &'a [(String, NicSet)],
-        is_exception: bool,
-    ) -> Vec<SeatLine<'a>> {
+    fn listed_hosts(&mut self, listing: &'a Listing, is_exception: bool) -> Vec<SeatLine<'a>> {
         let mut lines = Vec::new();
-        for (name, nics) in hosts {
+        for (name, nics) in &listing.hosts {
             self.add_host(&mut lines, name, Some(nics), is_exception);
         }
         lines
-    }
-
-    fn seats(lines: &[SeatLine], depth: usize) -> String {
-        let mut text = String::new();
-        for line in lines {
-            match line {
-                SeatLine::Slots(count) => {
-                    text += &Line::new(format!("slots count={count}")).indented(depth)
-                }
-                SeatLine::Hosts { system, names } => {
-                    for names in short_lists(names) {
-                        text += &Line::new(format!("hosts {system}"))
-                            .with("names", Some(names))
-                            .indented(depth);
-                    }
-                }
-            }
-        }
-        text
     }
 
     /// The children of the fabric's node.
@@ -343,15 +329,13 @@ impl<'a> Writer<'a> {
 
     /// More children of the main fabric's node.
     fn exceptions(&mut self) -> String {
-        let exceptions = &self.draft.exceptions;
+        let Draft { listed_switches, listing, .. } = self.draft;
         let mut text = String::new();
-        if !exceptions.switches.is_empty() {
-            text += &Line::new("switches other")
-                .with("names", Some(quoted_list(&exceptions.switches)))
-                .indented(2);
+        if !listed_switches.is_empty() {
+            text += &with_names("switches other", listed_switches, 2);
         }
-        for link in &exceptions.listing.links {
-            text += &links(link, Some(self.speed(link.speed)), 2);
+        for (link, from) in &listing.links {
+            text += &links(from, link, Some(self.speed(link.speed)), 2);
         }
         text
     }
@@ -371,7 +355,7 @@ impl<'a> Writer<'a> {
         for (nth, copies) in alike.enumerate() {
             let (lines, rules) = &copies[0];
             let mut head = format!("pod {}", pod_name(nth));
-            let mut body = Self::seats(lines, 2);
+            let mut body = seats(lines, 2);
             if let Some((system, count)) = size(lines)
                 && copies.len() > 1
             {
@@ -382,9 +366,7 @@ impl<'a> Writer<'a> {
                     }
                 }
                 head += &format!(" count={}", copies.len());
-                body = Line::new(format!("hosts {system} count={count}"))
-                    .with("names", Some(quoted_list(&all)))
-                    .indented(2);
+                body = with_names(&format!("hosts {system} count={count}"), &all, 2);
             }
             body += &block(&format!("fabric {} clos", self.draft.fabric), rules, 2);
             text += &block(&head, &body, 1);
@@ -393,18 +375,19 @@ impl<'a> Writer<'a> {
     }
 
     fn above(&mut self, above: &'a Above) -> String {
-        let (kind, tier) = match above {
-            Above::Nothing => ("clos".to_owned(), String::new()),
+        let mut head = format!("fabric {} clos", self.draft.fabric);
+        let mut body = String::new();
+        match above {
+            Above::Nothing => {}
             Above::Tier(level, tier) => {
-                ("clos".to_owned(), self.tier(*level, tier, !tier.follows_pods).indented(2))
+                body = self.tier(*level, tier, !tier.follows_pods).indented(2)
             }
-            Above::Dragonfly { links, speed } => (
-                format!("dragonfly global-links={links} speed={}", self.speed(*speed)),
-                String::new(),
-            ),
-        };
-        let head = format!("fabric {} {kind}", self.draft.fabric);
-        let body = tier + &self.exceptions();
+            Above::Dragonfly { links, speed } => {
+                let (fabric, speed) = (&self.draft.fabric, self.speed(*speed));
+                head = format!("fabric {fabric} dragonfly global-links={links} speed={speed}");
+            }
+        }
+        body += &self.exceptions();
         match above {
             _ if !body.is_empty() => block(&head, &body, 1),
             Above::Nothing => String::new(),
@@ -419,7 +402,7 @@ impl<'a> Writer<'a> {
         let depth = if islands.len() > 1 { 2 } else { 1 };
         let mut text = String::new();
         for (nth, island) in islands.iter().enumerate() {
-            let hosts = Self::seats(&self.listed_hosts(&island.listing.hosts, false), depth);
+            let hosts = seats(&self.listed_hosts(&island.listing, false), depth);
             let body = hosts + &self.graph(island, &draft.fabric, group, depth);
             text += &if islands.len() > 1 {
                 block(&format!("pod {}", pod_name(nth)), &body, 1)
@@ -431,24 +414,23 @@ impl<'a> Writer<'a> {
     }
 
     fn graph(&mut self, graph: &Graph, name: &str, nics: Option<&str>, depth: usize) -> String {
-        let usual_speed = usual(graph.listing.links.iter().map(|link| link.speed)).flatten();
+        let usual_speed = usual(graph.listing.links.keys().map(|link| link.speed)).flatten();
         let mut body = String::new();
         for (level, names) in graph.tiers.iter().enumerate() {
-            let line = Line::new(format!("switches {}", tier_name(level)));
-            body += &line.with("names", Some(quoted_list(names))).indented(depth + 1);
+            body += &with_names(&format!("switches {}", tier_name(level)), names, depth + 1);
         }
-        for link in &graph.listing.links {
+        for (link, from) in &graph.listing.links {
             let speed = if link.speed == usual_speed { None } else { Some(self.speed(link.speed)) };
-            body += &links(link, speed, depth + 1);
+            body += &links(from, link, speed, depth + 1);
         }
         let nics = nics.map_or(String::new(), |group| format!(" nics={group}"));
         block(&format!("fabric {name} graph{nics} speed={}", self.speed(usual_speed)), &body, depth)
     }
 }
 
-fn links(link: &Link, speed: Option<String>, depth: usize) -> String {
+fn links(from: &[String], link: &Link, speed: Option<String>, depth: usize) -> String {
     let mut text = String::new();
-    for from in short_lists(&link.from) {
+    for from in short_lists(from).map(quoted_list) {
         let between = || Line::new("link").and(&from).and(quoted_list(&link.to));
         let line = match &link.cables {
             Cables::Parallel(count) => between().with("count", above_one(*count)),

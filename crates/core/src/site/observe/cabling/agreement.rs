@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::dump::{Dump, Link, NodeKind, Port, Tool};
+use super::dump::{Dump, Link, LinkEnd, NodeKind, Port, Tool};
 use super::names::short_key;
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::Rate;
@@ -36,14 +36,9 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
     for &dump in dumps {
         let mut by_node = vec![Vec::new(); dump.nodes.len()];
         for link @ &Link { rate, .. } in &dump.links {
-            for [near, far] in link.both_ways() {
+            for [LinkEnd { node, port }, far] in link.both_ways() {
                 let far_name = dump.nodes[far.node].name.as_str();
-                by_node[near.node].push(SwitchLink {
-                    port: &near.port,
-                    far_name,
-                    far_port: &far.port,
-                    rate,
-                });
+                by_node[*node].push(SwitchLink { port, far_name, far_port: &far.port, rate });
             }
         }
         for (switch, mut links) in dump.nodes.iter().zip(by_node) {
@@ -51,9 +46,8 @@ fn require_one_time(dumps: &[&Dump]) -> Result<(), Diagnostic> {
                 continue;
             }
             links.sort_unstable();
-            let (earlier, earlier_links) = first_seen
-                .entry((&switch.id, &switch.name))
-                .or_insert_with(|| (dump, links.clone()));
+            let entry = first_seen.entry((&switch.id, &switch.name));
+            let (earlier, earlier_links) = entry.or_insert_with(|| (dump, links.clone()));
             let differs_on_its_port = |link: &SwitchLink| {
                 let found = earlier_links.binary_search_by_key(&link.port, |known| known.port);
                 found.is_ok_and(|nth| earlier_links[nth] != *link)
@@ -116,11 +110,11 @@ fn require_true_writers(dumps: &[&Dump]) -> Result<(), Diagnostic> {
         let candidates = unknown_with.get(&cables[0].ports).into_iter().flat_map(BTreeMap::keys);
         if let Some(nth) = candidates.copied().find(has_them_all) {
             let file = words::clip(&dumps[nth].file, 200);
-            let message =
-                format!("{file} has the cables of {}, but not its name", words::quote(name));
-            return Err(Diagnostic::error("cabling::names", message).help(
-                "name each LLDP file as neighbours call the device that wrote it: leaf01.json",
-            ));
+            let name = words::quote(name);
+            let message = format!("{file} has the cables of {name}, but not its name");
+            let help =
+                "name each LLDP file as neighbours call the device that wrote it: leaf01.json";
+            return Err(Diagnostic::error("cabling::names", message).help(help));
         }
     }
     Ok(())

@@ -40,13 +40,11 @@ impl Network {
         if whole.is_empty() {
             return;
         }
+        let chip_at = |end: &End| end.switch().filter(|chip| whole.contains_key(chip));
         let mut cable_at = HashMap::<End, CableId>::default();
         for id in self.cables.indices() {
             let Some(mut cable) = self.cables[id].take() else { continue };
-            let chips = cable
-                .ends
-                .each_ref()
-                .map(|end| end.switch().filter(|chip| whole.contains_key(chip)));
+            let chips = cable.ends.each_ref().map(chip_at);
             let is_in_planes = chips.iter().flatten().any(|&chip| self[chip].is_plane());
             let mut plane_ends = Vec::new();
             for end in &mut cable.ends {
@@ -77,23 +75,19 @@ impl Network {
             }
         }
         for (chip, first) in whole {
-            self.rename_chip(chip, chip == first);
+            let switch = &mut self.switches[chip];
+            if !switch.is_plane() {
+                switch.ports = None;
+            }
+            let chassis = switch.chassis.take().unwrap_or_default();
+            if chip == first {
+                switch.id.clone_from(&chassis);
+                switch.full_name.clone_from(&chassis);
+                switch.name = chassis;
+            } else {
+                switch.listed_by = None;
+            }
         }
         self.connect();
-    }
-
-    fn rename_chip(&mut self, chip: SwitchId, stands_for_chassis: bool) {
-        let switch = &mut self.switches[chip];
-        if !switch.is_plane() {
-            switch.ports = None;
-        }
-        let chassis = switch.chassis.take().unwrap_or_default();
-        if stands_for_chassis {
-            switch.id.clone_from(&chassis);
-            switch.full_name.clone_from(&chassis);
-            switch.name = chassis;
-        } else {
-            switch.listed_by = None;
-        }
     }
 }

@@ -57,8 +57,9 @@ pub enum NodeKind {
 }
 
 /// What a file says that a chassis is. A later one counts for more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
+    #[default]
     Nothing,
     /// LLDP's capabilities. A host that runs containers has these too.
     Forwards,

@@ -16,21 +16,15 @@ use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::agreement::require_agreement;
-use super::dump::{Claim, Dump, Node, NodeKind, Port, Tool};
+use super::dump::{Claim, Dump, LinkEnd, Node, NodeKind, Port, Tool};
 use super::listings::{Identity, Listing, Reports};
 use super::names::{Interface, host_and_device, is_placeholder, short_key, short_name};
 use super::network::{Cable, End, Host, HostId, Network, Nic, Switch, SwitchId};
-use super::roles::{self, Declared, Evidence, Role, is_management_port};
+use super::roles::{self, Declared, Evidence, NothingDeclared, Role, is_management_port};
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::natural_order;
 
 type Map<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
-
-#[derive(PartialEq)]
-enum Band {
-    Data,
-    Management,
-}
 
 /// Knows which names need their domains.
 struct Names {
@@ -51,6 +45,13 @@ impl Network {
         Ok(network)
     }
 
+    /// Without a declaration to go by, and with the planes of each XDR switch as one.
+    pub fn undeclared(dumps: &[Dump]) -> Result<Self, Diagnostic> {
+        let mut network = Self::new(&Vec::from_iter(dumps), &NothingDeclared)?;
+        network.join_chips(Switch::is_plane);
+        Ok(network)
+    }
+
     /// By dump and node.
     fn add_devices<'a>(
         &mut self,
@@ -68,9 +69,7 @@ impl Network {
                 let is_chassis = matches!(node.kind, NodeKind::Chassis(_));
                 let is_listed = dump.one_sided == 0 && (dump.tool != Tool::Lldp || nth == 0);
                 let (full_name, adapter) = match node.kind {
-                    NodeKind::Adapter | NodeKind::Router => {
-                        host_of_adapter(node).unwrap_or_default()
-                    }
+                    NodeKind::Adapter | NodeKind::Router => host_of_adapter(node),
                     _ => (node.name.as_str(), ""),
                 };
                 let name = names.name(dump, node, full_name);
@@ -133,12 +132,16 @@ impl Network {
         let reports = Reports::new(listings, identities);
         let mut known = HashSet::default();
         let mut management_cables = 0u64;
+        let is_out_of_band = |(identity, port): (Identity, &Port)| {
+            matches!(identity, Identity::Switch(_)) && port.name().is_some_and(is_management_port)
+        };
         for (nth, Listing { dump, links }) in listings.iter().enumerate() {
+            let tool = dump.tool;
             for link in links {
                 let mut ends = link.ends.each_ref().map(|end| (identities[nth][end.node], end));
                 ends.sort_by_key(|&(identity, end)| (identity, &end.port));
                 let pair = ends.map(|(identity, _)| identity);
-                if dump.tool == Tool::Lldp && !reports.is_heard(nth, pair) {
+                if tool == Tool::Lldp && !reports.is_heard(nth, pair) {
                     continue;
                 }
                 // Dumps overlap where they start in one plane, and a switch lists a loop twice.
@@ -146,20 +149,22 @@ impl Network {
                 if !known.insert(sockets) {
                     continue;
                 }
-                if self.take_ports(sockets) == Band::Management {
+                for (identity, port) in sockets {
+                    if let Identity::Switch(switch) = identity {
+                        self.switches[switch].ports_in_use.push(port.clone());
+                    }
+                }
+                // A switch that a management port leads to is for management.
+                if let Some(side) = sockets.into_iter().position(is_out_of_band) {
+                    if let Identity::Switch(far) = pair[1 - side] {
+                        self.switches[far].is_for_management = true;
+                    }
                     management_cables += 1;
                     continue;
                 }
-                let is_disputed = dump.tool == Tool::Lldp && reports.is_disputed(pair, link);
-                let ends = ends.map(|(identity, end)| {
-                    self.new_end(identity, &dump.nodes[end.node], &end.port)
-                });
-                self.cables.push(Some(Cable {
-                    ends,
-                    rate: link.rate,
-                    tool: dump.tool,
-                    is_disputed,
-                }));
+                let is_disputed = tool == Tool::Lldp && reports.is_disputed(pair, link);
+                let ends = ends.map(|(identity, end)| self.new_end(identity, dump, end));
+                self.cables.push(Some(Cable { ends, rate: link.rate, tool, is_disputed }));
             }
         }
         for switch in &mut self.switches {
@@ -171,30 +176,15 @@ impl Network {
         }
     }
 
-    /// Notes a cable's ports as in use. A switch that a management port leads to is for management.
-    fn take_ports(&mut self, sockets: [(Identity, &Port); 2]) -> Band {
-        let mut band = Band::Data;
-        for (side, (identity, port)) in sockets.into_iter().enumerate() {
-            let Identity::Switch(switch) = identity else { continue };
-            self.switches[switch].ports_in_use.push(port.clone());
-            if band == Band::Data && port.name().is_some_and(is_management_port) {
-                band = Band::Management;
-                if let Identity::Switch(far) = sockets[1 - side].0 {
-                    self.switches[far].is_for_management = true;
-                }
-            }
-        }
-        band
-    }
-
     /// For the cable that is added next.
-    fn new_end(&mut self, identity: Identity, node: &Node, port: &Port) -> End {
+    fn new_end(&mut self, identity: Identity, dump: &Dump, end: &LinkEnd) -> End {
+        let node = &dump.nodes[end.node];
         let (host, adapter) = match identity {
-            Identity::Switch(switch) => return End::Switch(switch, port.clone()),
+            Identity::Switch(switch) => return End::Switch(switch, end.port.clone()),
             Identity::Host { host, adapter } => (Some(host), adapter),
             Identity::Unnamed { .. } => (None, ""),
         };
-        let interface = match port {
+        let interface = match &end.port {
             Port::Number(port) => Interface { device: adapter.into(), port: *port },
             Port::Name(name) | Port::Label(name) => Interface { device: name.clone(), port: 1 },
         };
@@ -286,8 +276,9 @@ fn sort<I: index_vec::Idx, T: Default>(
     new_ids
 }
 
-fn host_of_adapter(node: &Node) -> Option<(&str, &str)> {
-    if node.name == node.id { None } else { host_and_device(&node.name) }
+/// The host and the device, which are empty if its description names no host.
+fn host_of_adapter(node: &Node) -> (&str, &str) {
+    if node.name == node.id { ("", "") } else { host_and_device(&node.name).unwrap_or_default() }
 }
 
 fn new_switch(node: &Node, name: &str) -> Switch {
@@ -366,12 +357,7 @@ impl Chassis {
                 }
                 let entry = devices.entry(key);
                 positions.push(entry.index());
-                let device = entry.or_insert_with(|| Evidence {
-                    declared: None,
-                    claim,
-                    ports: Default::default(),
-                    neighbours: Default::default(),
-                });
+                let device = entry.or_default();
                 device.declared = device.declared.or_else(|| declared.role_of(&node.name));
                 device.claim = device.claim.max(claim);
             }

@@ -4,6 +4,8 @@
 //! If leaf1.json has two cables to leaf2, and leaf2.json has one to leaf1, only leaf1.json is heard on
 //! that pair. The cable that leaf2.json lacks is *disputed*, since either file may be old.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -87,14 +89,10 @@ impl<'a> Reports<'a> {
                 }
             }
         }
+        let is_by_a_switch = |report: &Report| matches!(report.writer, Identity::Switch(_));
         // The fullest is first. In a tie that is a host, which knows its interfaces' names best.
         for reports in by_pair.values_mut() {
-            reports.sort_by_key(|report| {
-                (
-                    std::cmp::Reverse(report.links.len()),
-                    matches!(report.writer, Identity::Switch(_)),
-                )
-            });
+            reports.sort_by_key(|report| (Reverse(report.links.len()), is_by_a_switch(report)));
         }
         Self { by_pair, writers }
     }

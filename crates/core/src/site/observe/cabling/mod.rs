@@ -22,7 +22,7 @@ use std::borrow::Cow;
 pub use dump::{Dump, Port, Tool};
 pub use names::{Interface, is_same_host, short_key, short_name};
 pub use network::{Cable, CableId, End, HostId, Network, NicId, Switch, SwitchId, Trunk};
-pub use roles::{Declared, NothingDeclared, Role};
+pub use roles::{Declared, Role};
 
 use self::dump::Malformed;
 use crate::diagnostic::{Diagnostic, words};
@@ -51,10 +51,10 @@ pub fn parse(file: &str, text: &str) -> Result<Dump, Diagnostic> {
     let is_one_line = !text.trim_end().contains('\n') && text.trim_end().contains('\r');
     let text = &*without_prompts(text);
     let (read, help) = match recognize(text) {
-        tool if is_one_line && tool != Some(Tool::Ptm) => (
-            Malformed::at(1, "the lines end in CR alone, not in LF"),
-            "save it with Unix line ends",
-        ),
+        tool if is_one_line && tool != Some(Tool::Ptm) => {
+            let cause = "the lines end in CR alone, not in LF";
+            (Malformed::at(1, cause), "save it with Unix line ends")
+        }
         Some(Tool::Lldp) => {
             let writer = std::path::Path::new(file).file_stem().unwrap_or_default();
             let help = "save all that `lldpctl` or `lldpcli -f json show neighbors` prints, or on \

@@ -120,8 +120,9 @@ impl Switch {
         if self.shares_name { format!("{} ({})", self.name, self.id) } else { self.name.clone() }
     }
 
-    pub fn has_cables(&self) -> bool {
-        !self.nics.is_empty() || !self.trunks.is_empty()
+    /// Whether it has a cable, or a dump says that it has none.
+    pub fn is_shown(&self) -> bool {
+        !self.nics.is_empty() || !self.trunks.is_empty() || self.listed_by.is_some()
     }
 
     /// The switches next to it that `is_wanted` takes, with the cables to each.
@@ -133,6 +134,16 @@ impl Switch {
 impl Network {
     pub fn cables(&self) -> impl Iterator<Item = (CableId, &Cable)> + Clone {
         self.cables.iter_enumerated().filter_map(|(id, cable)| Some((id, cable.as_ref()?)))
+    }
+
+    /// In the order of their cables.
+    pub fn cabled_nics(&self) -> impl Iterator<Item = NicId> {
+        self.cables().flat_map(|(_, cable)| &cable.ends).filter_map(End::nic)
+    }
+
+    /// The name of its host, or else what its adapter calls itself.
+    pub fn owner_of(&self, nic: NicId) -> &str {
+        self[nic].host.map_or(&self[nic].description, |host| &self[host].name)
     }
 
     /// A table with an entry for each cable of the whole.

@@ -20,24 +20,21 @@ pub enum Role {
 
 /// What a declaration knows, which overrules all else.
 pub trait Declared {
-    fn role_of(&self, name: &str) -> Option<Role>;
-
-    fn is_switch_port(&self, name: &str) -> bool;
-}
-
-pub struct NothingDeclared;
-
-impl Declared for NothingDeclared {
-    fn role_of(&self, _: &str) -> Option<Role> {
+    fn role_of(&self, _name: &str) -> Option<Role> {
         None
     }
 
-    fn is_switch_port(&self, _: &str) -> bool {
+    fn is_switch_port(&self, _name: &str) -> bool {
         false
     }
 }
 
+pub struct NothingDeclared;
+
+impl Declared for NothingDeclared {}
+
 /// All that the dumps say of one device.
+#[derive(Default)]
 pub struct Evidence<'a> {
     pub declared: Option<Role>,
     pub claim: Claim,

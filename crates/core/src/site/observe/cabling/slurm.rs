@@ -57,10 +57,9 @@ fn parse_yaml(text: &str) -> Result<Dump, Malformed> {
     let Some(tree) = topologies.first_mut().and_then(|entry| entry.tree.take()) else {
         return Malformed::at(1, "it has no tree, and blocks say nothing about switches");
     };
-    let with_line = |switch: serde_saphyr::Spanned<Statement>| {
-        (switch.referenced.line() as usize, switch.value)
-    };
-    let mut dump = link_up(&Vec::from_iter(tree.switches.into_iter().map(with_line)))?;
+    let switches = tree.switches.into_iter();
+    let statements = switches.map(|switch| (switch.referenced.line() as usize, switch.value));
+    let mut dump = link_up(&Vec::from_iter(statements))?;
     if topologies.len() > 1 {
         let others = words::list(topologies[1..].iter().map(|entry| words::quote(&entry.topology)));
         dump.caveat = Some(format!("has other topologies, which are left out: {others}"));
@@ -142,11 +141,11 @@ fn link_up(statements: &[(usize, Statement)]) -> Result<Dump, Malformed> {
         }
         for name in list.iter() {
             let port = Port::Label(format!("link {}", links.len() + 1).into());
+            let refuse = |cause: String| Malformed::at(line, cause);
             let lower = if statement.nodes.is_some() {
                 if switches.contains_key(&name) {
-                    let cause =
-                        format!("{} is a node and a switch: rename one", words::quote(&name));
-                    return Malformed::at(line, cause);
+                    let name = words::quote(&name);
+                    return refuse(format!("{name} is a node and a switch: rename one"));
                 }
                 let host = hosts.entry(name);
                 let node = switches.len() + host.index();
@@ -156,8 +155,7 @@ fn link_up(statements: &[(usize, Statement)]) -> Result<Dump, Malformed> {
             } else if let Some(node) = switches.get_index_of(&name) {
                 LinkEnd { node, port: port.clone() }
             } else {
-                let cause = format!("no line declares the switch {}", words::quote(&name));
-                return Malformed::at(line, cause);
+                return refuse(format!("no line declares the switch {}", words::quote(&name)));
             };
             links.push(Link { ends: [lower, LinkEnd { node: upper, port }], rate: None });
         }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::compare::{Comparison, Headcount};
 use super::item::{DeviceNames, Item, Subject, Task, spell_cable};
-use super::planned::{PlannedCableId, PlannedHostId, PlannedSwitchId, Terminal};
+use super::planned::{PlannedCable, PlannedCableId, PlannedHostId, PlannedSwitchId, Terminal};
 use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
 use crate::observe::cabling::Tool;
@@ -47,24 +47,21 @@ impl Comparison<'_> {
         let mut found = Absences::default();
         let mut may_be_up = HashSet::default();
         for headcount in &self.headcounts {
-            may_be_up.extend(
-                headcount.candidates().filter_map(|cable| self.planned.cable(cable).host()),
-            );
+            may_be_up.extend(self.hosts_of(headcount.candidates()));
             if self.listed_by(headcount.switch).is_none() {
                 found.unknown.extend(&headcount.lacking);
             } else if !headcount.lacking.is_empty() {
                 found.short.push(headcount);
             }
         }
-        for &cable in &self.unseen {
+        for cable in self.unexplained() {
             if !self.is_covered(cable, &files) {
                 found.unknown.push(cable);
             } else if let Some(switch) = self.absent_switches(cable).next()
                 && self.is_wholly_absent(switch, cable, &files)
             {
                 found.by_switch.entry(switch).or_default().push(cable);
-            } else if let Some(host) = self.planned.cable(cable).host()
-                && !self.nics.heard.contains_key(&host)
+            } else if let Some(host) = self.unheard_host(&self.planned.cable(cable))
                 && !may_be_up.contains(&host)
             {
                 found.by_host.entry(host).or_default().push(cable);
@@ -82,14 +79,26 @@ impl Comparison<'_> {
         found
     }
 
+    pub fn hosts_of(
+        &self,
+        cables: impl Iterator<Item = PlannedCableId>,
+    ) -> BTreeSet<PlannedHostId> {
+        cables.filter_map(|cable| self.planned.cable(cable).host()).collect()
+    }
+
+    /// The host of a cable, if no dump shows any of its NICs.
+    fn unheard_host(&self, cable: &PlannedCable) -> Option<PlannedHostId> {
+        cable.host().filter(|host| !self.nics.heard.contains_key(host))
+    }
+
     pub fn listed_by(&self, switch: PlannedSwitchId) -> Option<Tool> {
-        self.network[self.switches.seen_as[switch]?].listed_by
+        self.seen_switch(switch)?.listed_by
     }
 
     fn is_covered(&self, cable: PlannedCableId, files: &HostFiles) -> bool {
         let cable = self.planned.cable(cable);
         // A host that no switch hears may simply not run an LLDP agent.
-        let may_be_mute = cable.host().is_some_and(|host| !self.nics.heard.contains_key(&host));
+        let may_be_mute = self.unheard_host(&cable).is_some();
         cable.terminals().into_iter().any(|terminal| match terminal {
             Terminal::Nic { host, .. } => {
                 files.hosts.contains(&host) && files.fabrics.contains(&cable.fabric)
@@ -100,10 +109,11 @@ impl Comparison<'_> {
         })
     }
 
-    fn absent_switches(&self, cable: PlannedCableId) -> impl Iterator<Item = PlannedSwitchId> {
-        let switches =
-            self.planned.cable(cable).terminals().into_iter().filter_map(Terminal::switch);
-        switches.filter(|&switch| self.switches.seen_as[switch].is_none())
+    pub fn absent_switches(&self, cable: PlannedCableId) -> impl Iterator<Item = PlannedSwitchId> {
+        self.planned
+            .cable(cable)
+            .switches()
+            .filter(|&switch| self.switches.seen_as[switch].is_none())
     }
 
     /// Discovery would have reached the switch by any of its cables. A few LLDP files show only
@@ -124,17 +134,12 @@ impl Comparison<'_> {
         for (&switch, cables) in &absences.by_switch {
             let item = self.absent_device(Terminal::Switch(switch), cables);
             let count = words::count(cables.len() as u64, "cable");
-            let finding = Finding::fail(
-                Code::MissingCable,
-                format!("switch {} is absent, with its {count}", item.name),
-            );
-            let finding = Finding { details: item.details.clone(), ..finding };
-            verdict.add(finding.at(self.span_of(cables[0])).help("check its power"), item);
+            let message = format!("switch {} is absent, with its {count}", item.name);
+            verdict.add(self.missing(cables[0], message).help("check its power"), item);
         }
         if let Some(cables) = absences.by_host.values().next() {
-            let finding = Finding::fail(Code::MissingCable, "")
-                .at(self.span_of(cables[0]))
-                .help("check that each is powered on, and that its drivers are loaded");
+            let help = "check that each is powered on, and that its drivers are loaded";
+            let finding = self.missing(cables[0], String::new()).help(help);
             let hosts = absences.by_host.iter();
             let items = hosts
                 .map(|(&host, cables)| self.absent_device(Terminal::Nic { host, port: 0 }, cables));
@@ -150,10 +155,8 @@ impl Comparison<'_> {
         let mut singles = Vec::new();
         for &cable in &absences.single {
             let planned = self.planned.cable(cable);
-            let is_nameless =
-                planned.host().is_some_and(|host| !self.nics.heard.contains_key(&host));
-            match planned.terminals().into_iter().find_map(Terminal::switch) {
-                Some(switch) if is_nameless => {
+            match planned.switches().next() {
+                Some(switch) if self.unheard_host(&planned).is_some() => {
                     of_nameless_hosts.entry(switch).or_default().push(cable)
                 }
                 _ => singles.push(cable),
@@ -170,40 +173,30 @@ impl Comparison<'_> {
         }
         for cable in singles {
             let sockets = self.free_sockets(cable);
-            let finding = Finding::fail(
-                Code::MissingCable,
-                format!("no cable is up for {}", spell_cable(&sockets)),
-            );
+            let message = format!("no cable is up for {}", spell_cable(&sockets));
             let ends = self.planned.cable(cable).terminals().map(|end| self.names_of(end));
-            let item = Item {
-                cables: vec![cable],
-                subjects: vec![Subject { ends, cables: 1, rate: None }],
-                tasks: vec![Task::new(PLUG_IN, sockets)],
-                ..Item::default()
-            };
-            verdict.add(finding.at(self.span_of(cable)).help(PLUG_IN), item);
+            let item = Item::new(Subject::between(ends, 1), Task::new(PLUG_IN, sockets));
+            let finding = self.missing(cable, message).help(PLUG_IN);
+            verdict.add(finding, Item { cables: vec![cable], ..item });
         }
+    }
+
+    fn missing(&self, cable: PlannedCableId, message: String) -> Finding {
+        Finding::fail(Code::MissingCable, message).at(self.span_of(cable))
     }
 
     fn absent_device(&self, terminal: Terminal, cables: &[PlannedCableId]) -> Item {
         let names = self.names_of(terminal);
         let name = names.names[0].clone();
         let action = format!("check its power: none of its {} cables is up", cables.len());
-        Item {
-            details: cables.iter().map(|&cable| spell_cable(&self.free_sockets(cable))).collect(),
-            cables: cables.to_vec(),
-            subjects: vec![Subject::device(names, cables.len())],
-            tasks: vec![Task::on_device(action, &name)],
-            name,
-            unplanned: 0,
-        }
+        let details = cables.iter().map(|&cable| spell_cable(&self.free_sockets(cable))).collect();
+        let item = Item::new(Subject::device(names, cables.len()), Task::on_device(action, &name));
+        Item { name, details, cables: cables.to_vec(), ..item }
     }
 
     fn report_shortfall(&self, headcount: &Headcount, verdict: &mut CablingVerdict) {
-        let hosts: BTreeSet<_> =
-            headcount.candidates().filter_map(|cable| self.planned.cable(cable).host()).collect();
-        let names: Vec<_> =
-            hosts.iter().map(|&host| self.planned.hosts[host].name.clone()).collect();
+        let hosts = self.hosts_of(headcount.candidates()).into_iter();
+        let names: Vec<_> = hosts.map(|host| self.planned.hosts[host].name.clone()).collect();
         let hostlist = Hostlist::compress(&names);
         let switch = self.switch_title(headcount.switch);
         let down = headcount.lacking.len() as u64;
@@ -211,25 +204,15 @@ impl Comparison<'_> {
         let verb = if down == 1 { "is" } else { "are" };
         let message =
             format!("{down} of the {all} cables from {hostlist} to {switch} {verb} not up");
-        let finding = Finding::fail(Code::MissingCable, message)
-            .at(self.span_of(headcount.lacking[0]))
-            .help(if headcount.standing_in.is_empty() { PLUG_IN } else { NAME_THEM });
+        let help = if headcount.standing_in.is_empty() { PLUG_IN } else { NAME_THEM };
+        let finding = self.missing(headcount.lacking[0], message).help(help);
         let details = headcount.candidates().map(|cable| spell_cable(&self.free_sockets(cable)));
-        let finding = Finding { details: details.collect(), ..finding };
-        let ends = [
-            self.names_of(Terminal::Switch(headcount.switch)),
-            DeviceNames { written: names.len(), names },
-        ];
+        let hosts = DeviceNames { written: names.len(), names };
+        let ends = [self.names_of(Terminal::Switch(headcount.switch)), hosts];
         let action = format!("find the {down} of these {all} cables that {verb} not up");
-        let item = Item {
-            cables: headcount.lacking.clone(),
-            subjects: vec![Subject { ends, cables: down, rate: None }],
-            tasks: vec![Task::new(
-                action,
-                [hostlist, switch].map(|device| [device, String::new()]),
-            )],
-            ..Item::default()
-        };
-        verdict.add(finding, item);
+        let task = Task::new(action, [hostlist, switch].map(|device| [device, String::new()]));
+        let item = Item::new(Subject::between(ends, down), task);
+        let cables = headcount.lacking.clone();
+        verdict.add(finding, Item { details: details.collect(), cables, ..item });
     }
 }

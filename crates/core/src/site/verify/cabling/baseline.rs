@@ -9,7 +9,7 @@ use super::item::Subject;
 use super::verdict::{CablingVerdict, OpenFinding};
 use crate::syntax::writing::{Line, quoted_list};
 use crate::units::{Rate, natural_order};
-use crate::verify::finding::{Code, Status};
+use crate::verify::finding::Code;
 
 /// Keeps a list of names well below the limit on a text.
 const NAMES_IN_A_NODE: usize = 400;
@@ -27,29 +27,22 @@ struct Node {
 }
 
 impl CablingVerdict<'_> {
-    /// What is unknown is covered only in a strict run, where it fails.
     pub fn accept_nodes(&self) -> String {
-        let is_covered =
-            |open: &&OpenFinding| open.status != Status::Unknown || self.findings.strict;
         let mut by_ends = IndexMap::<_, Node>::new();
-        for open in self.open.iter().filter(is_covered) {
+        for open in &self.open {
             let node = Node::new(open, &open.subjects[0]);
             by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node)).or_insert(node);
         }
-        for open in self.open.iter().filter(is_covered) {
+        for open in &self.open {
             for subject in &open.subjects[1..] {
                 let node = Node::new(open, subject);
                 by_ends.entry(node.ends()).and_modify(|known| known.absorb(&node));
             }
         }
         // A headcount's list of hosts is one far end, and joins no other.
-        let nodes =
-            join(
-                by_ends.into_values(),
-                |node| if node.to.len() == 1 { Some(&mut node.to) } else { None },
-            );
-        let mut nodes =
-            join(nodes, |node| if node.on.is_empty() { None } else { Some(&mut node.on) });
+        let nodes = by_ends.into_values();
+        let nodes = join(nodes, |node| (node.to.len() == 1).then_some(&mut node.to));
+        let mut nodes = join(nodes, |node| (!node.on.is_empty()).then_some(&mut node.on));
         nodes.sort_by_key(|node| (node.code.name(), !node.to.is_empty()));
         nodes.iter().map(Node::text).collect()
     }
@@ -66,14 +59,15 @@ fn join(
         let names = varying(&mut node).map(|names| std::mem::replace(names, vec![String::new()]));
         joined.entry(node).or_default().extend(names.into_iter().flatten());
     }
-    let restore = |(mut node, names): (Node, IndexSet<String>)| {
+    let mut nodes = Vec::new();
+    for (mut node, names) in joined {
         if let Some(list) = varying(&mut node) {
             *list = Vec::from_iter(names);
             list.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
         }
-        node
-    };
-    joined.into_iter().map(restore).collect()
+        nodes.push(node);
+    }
+    nodes
 }
 
 impl Node {

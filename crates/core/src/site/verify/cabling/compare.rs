@@ -69,15 +69,17 @@ pub struct Comparison<'a> {
     /// Between the right host and switch, on a NIC that is not known.
     pub unidentified: Vec<Pair>,
     pub headcounts: Vec<Headcount>,
-    pub extra: Vec<CableId>,
-    pub unseen: Vec<PlannedCableId>,
-    /// Whether most of its matched cables are on other ports than planned.
-    ignores_planned_ports: IndexVec<PlannedSwitchId, bool>,
+    /// By how many of its matched cables more are on their planned ports than on others.
+    lead_of_planned_ports: IndexVec<PlannedSwitchId, i32>,
     pub(super) is_explained: IndexVec<PlannedCableId, bool>,
     pub(super) is_placed: IndexVec<CableId, bool>,
 }
 
 impl Plug {
+    pub fn both(cable: CableId) -> [Self; 2] {
+        [0, 1].map(|side| Self { cable, side })
+    }
+
     pub fn other(self) -> Self {
         Self { side: 1 - self.side, ..self }
     }
@@ -130,9 +132,7 @@ impl<'a> Comparison<'a> {
             misplaced: Vec::new(),
             unidentified: Vec::new(),
             headcounts: Vec::new(),
-            extra: Vec::new(),
-            unseen: Vec::new(),
-            ignores_planned_ports: planned.by_switch(false),
+            lead_of_planned_ports: planned.by_switch(0),
             is_explained: planned.by_cable(false),
             is_placed: network.by_cable(false),
         };
@@ -141,8 +141,6 @@ impl<'a> Comparison<'a> {
         comparison.match_by_devices();
         comparison.judge_port_habits();
         comparison.explain_the_rest();
-        comparison.extra = comparison.unplaced();
-        comparison.unseen = comparison.unexplained();
         comparison
     }
 
@@ -190,25 +188,27 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn follows_planned_ports(&self, switch: PlannedSwitchId) -> bool {
-        !self.ignores_planned_ports[switch]
+        self.lead_of_planned_ports[switch] >= 0
     }
 
-    pub(super) fn unplaced(&self) -> Vec<CableId> {
+    /// Once the comparison is made, these are the extra cables.
+    pub fn unplaced(&self) -> Vec<CableId> {
         self.network.cables().map(|(id, _)| id).filter(|&id| !self.is_placed[id]).collect()
     }
 
-    pub(super) fn unexplained(&self) -> Vec<PlannedCableId> {
+    /// Once the comparison is made, these are the unseen cables.
+    pub fn unexplained(&self) -> Vec<PlannedCableId> {
         self.planned.cable_ids().filter(|&id| !self.is_explained[id]).collect()
     }
 
-    pub(super) fn settle(&mut self, pair: Pair) -> Pair {
-        self.is_placed[pair.seen] = true;
-        self.is_explained[pair.planned] = true;
-        pair
+    pub(super) fn settle(&mut self, seen: CableId, planned: PlannedCableId) -> Pair {
+        self.is_placed[seen] = true;
+        self.is_explained[planned] = true;
+        Pair { seen, planned }
     }
 
-    fn add_match(&mut self, pair: Pair) {
-        self.settle(pair);
+    fn add_match(&mut self, seen: CableId, planned: PlannedCableId) {
+        let pair = self.settle(seen, planned);
         self.matched.push(pair);
     }
 
@@ -229,22 +229,20 @@ impl<'a> Comparison<'a> {
 
     fn right_ports(&self, pair: Pair) -> usize {
         let ends = self.planned.cable(pair.planned).ends;
-        (0..2).filter(|&side| self.is_at_one_of(Plug { cable: pair.seen, side }, &ends)).count()
+        Plug::both(pair.seen).into_iter().filter(|&plug| self.is_at_one_of(plug, &ends)).count()
     }
 
     /// Matches cables between the right devices that have at least `ports` ends on the right port.
     fn match_by_ports(&mut self, ports: usize) {
         for seen in self.unplaced() {
             let Some(terminals) = self.terminals(seen) else { continue };
-            let fits = |pair: &Pair| {
-                in_order(self.planned.cable(pair.planned).terminals()) == in_order(terminals)
-                    && self.right_ports(*pair) >= ports
+            let fits = |&planned: &PlannedCableId| {
+                in_order(self.planned.cable(planned).terminals()) == in_order(terminals)
+                    && self.right_ports(Pair { seen, planned }) >= ports
             };
-            let at_its_ports =
-                (0..2).filter_map(|side| self.planned_at(Plug { cable: seen, side }));
-            let found = at_its_ports.map(|planned| Pair { seen, planned }).find(fits);
-            if let Some(pair) = found {
-                self.add_match(pair);
+            let plugs = Plug::both(seen).into_iter();
+            if let Some(planned) = plugs.filter_map(|plug| self.planned_at(plug)).find(fits) {
+                self.add_match(seen, planned);
             }
         }
     }
@@ -255,24 +253,22 @@ impl<'a> Comparison<'a> {
             waiting.entry(in_order(self.planned.cable(cable).terminals())).or_default().push(cable);
         }
         for seen in self.unplaced() {
-            let planned =
-                self.terminals(seen).and_then(|ends| waiting.get_mut(&in_order(ends))?.pop());
-            if let Some(planned) = planned {
-                self.add_match(Pair { seen, planned });
+            let Some(ends) = self.terminals(seen) else { continue };
+            if let Some(planned) = waiting.get_mut(&in_order(ends)).and_then(Vec::pop) {
+                self.add_match(seen, planned);
             }
         }
     }
 
     fn judge_port_habits(&mut self) {
-        let mut lead = self.planned.by_switch(0);
         for pair in &self.matched {
             let ends = self.planned.cable(pair.planned).ends;
-            for plug in [0, 1].map(|side| Plug { cable: pair.seen, side }) {
+            for plug in Plug::both(pair.seen) {
                 if let Some(Terminal::Switch(switch)) = self.terminal(plug) {
-                    lead[switch] += if self.is_at_one_of(plug, &ends) { 1 } else { -1 };
+                    let lead = if self.is_at_one_of(plug, &ends) { 1 } else { -1 };
+                    self.lead_of_planned_ports[switch] += lead;
                 }
             }
         }
-        self.ignores_planned_ports = lead.iter().map(|&lead| lead < 0).collect();
     }
 }

@@ -11,33 +11,27 @@ use index_vec::Idx;
 use petgraph::unionfind::UnionFind;
 
 use super::compare::Comparison;
-use super::item::{DeviceNames, Item, Subject, Task};
-use super::planned::{PlannedCableId, PlannedSwitchId, Terminal};
+use super::item::{DeviceNames, Item, Subject, Task, unseen};
+use super::planned::{PlannedCableId, Terminal};
 use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
 use crate::observe::cabling::Tool;
 use crate::units::fold_names;
 use crate::verify::finding::{Code, Finding};
 
-/// What no dump shows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Gap {
+/// What the dumps may show nothing of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Region {
     Fabric(usize),
-    Plane {
-        fabric: usize,
-        plane: u32,
-    },
-    /// With one of its switches.
-    Piece(PlannedSwitchId),
+    Plane { fabric: usize, plane: u32 },
+    Piece(usize),
 }
 
-/// Where the dumps show some switch.
-#[derive(Default)]
-struct InSight {
-    fabrics: HashSet<usize>,
-    discovered_fabrics: HashSet<usize>,
-    planes: HashSet<(usize, u32)>,
-    pieces: HashSet<usize>,
+impl Region {
+    /// Those of a switch, the widest first.
+    fn around(fabric: usize, plane: u32, piece: usize) -> [Self; 3] {
+        [Self::Fabric(fabric), Self::Plane { fabric, plane }, Self::Piece(piece)]
+    }
 }
 
 impl Comparison<'_> {
@@ -49,8 +43,17 @@ impl Comparison<'_> {
         verdict: &mut CablingVerdict,
     ) {
         let pieces = if unknown.is_empty() { Vec::new() } else { self.pieces() };
-        let in_sight = self.in_sight(&pieces);
-        let mut gaps = BTreeMap::<Gap, Vec<PlannedCableId>>::new();
+        let mut in_sight = HashSet::default();
+        let mut discovered_fabrics = HashSet::default();
+        for ((id, switch), &piece) in self.planned.switches.iter_enumerated().zip(&pieces) {
+            if self.switches.seen_as[id].is_some() {
+                in_sight.extend(Region::around(switch.fabric, switch.place.plane, piece));
+            }
+            if self.listed_by(id) == Some(Tool::Infiniband) {
+                discovered_fabrics.insert(switch.fabric);
+            }
+        }
+        let mut gaps = BTreeMap::<Region, Vec<PlannedCableId>>::new();
         let mut of_mute_hosts = Vec::new();
         let mut uncovered = Vec::new();
         for &id in unknown {
@@ -59,19 +62,17 @@ impl Comparison<'_> {
                 uncovered.push(id);
                 continue;
             };
-            let (fabric, plane) = (cable.fabric, self.planned.switches[switch].place.plane);
-            let piece = pieces[switch.index()];
+            let plane = self.planned.switches[switch].place.plane;
+            let regions @ [.., piece] = Region::around(cable.fabric, plane, pieces[switch.index()]);
+            let gap =
+                regions.into_iter().find(|region| !in_sight.contains(region)).unwrap_or(piece);
             if !planes.is_empty() && !planes.contains(&plane) {
                 verdict.leave_out(id);
-            } else if in_sight.pieces.contains(&piece) {
+            } else if in_sight.contains(&piece) {
                 let is_mute = cable.host().is_some() && self.listed_by(switch).is_some();
                 if is_mute { of_mute_hosts.push(id) } else { uncovered.push(id) }
-            } else if !in_sight.fabrics.contains(&fabric) {
-                gaps.entry(Gap::Fabric(fabric)).or_default().push(id);
-            } else if !in_sight.planes.contains(&(fabric, plane)) {
-                gaps.entry(Gap::Plane { fabric, plane }).or_default().push(id);
-            } else if in_sight.discovered_fabrics.contains(&fabric) {
-                gaps.entry(Gap::Piece(PlannedSwitchId::from_usize(piece))).or_default().push(id);
+            } else if gap != piece || discovered_fabrics.contains(&cable.fabric) {
+                gaps.entry(gap).or_default().push(id);
             } else {
                 uncovered.push(id);
             }
@@ -86,48 +87,30 @@ impl Comparison<'_> {
     /// By planned switch: one switch of its piece.
     fn pieces(&self) -> Vec<usize> {
         let mut pieces = UnionFind::new(self.planned.switches.len());
-        for id in self.planned.cable_ids() {
-            if let [Terminal::Switch(a), Terminal::Switch(b)] = self.planned.cable(id).terminals() {
+        for cable in self.planned.cables() {
+            if let [Terminal::Switch(a), Terminal::Switch(b)] = cable.terminals() {
                 pieces.union(a.index(), b.index());
             }
         }
         pieces.into_labeling()
     }
 
-    fn in_sight(&self, pieces: &[usize]) -> InSight {
-        let mut in_sight = InSight::default();
-        for ((id, switch), &piece) in self.planned.switches.iter_enumerated().zip(pieces) {
-            if self.switches.seen_as[id].is_some() {
-                in_sight.fabrics.insert(switch.fabric);
-                in_sight.planes.insert((switch.fabric, switch.place.plane));
-                in_sight.pieces.insert(piece);
-            }
-            if self.listed_by(id) == Some(Tool::Infiniband) {
-                in_sight.discovered_fabrics.insert(switch.fabric);
-            }
-        }
-        in_sight
-    }
-
-    fn report_gap(&self, gap: Gap, cables: Vec<PlannedCableId>, verdict: &mut CablingVerdict) {
+    fn report_gap(&self, gap: Region, cables: Vec<PlannedCableId>, verdict: &mut CablingVerdict) {
         let fabric = &self.planned.fabrics[self.planned.installed(cables[0]).0].topology.name;
         let (what, if_meant, mut names) = match gap {
-            Gap::Fabric(_) => {
+            Region::Fabric(_) => {
                 (format!("fabric {fabric}"), "choose another with `--fabric`", vec![fabric.clone()])
             }
-            Gap::Plane { plane, .. } => {
+            Region::Plane { plane, .. } => {
                 let what = format!("plane {plane} of fabric {fabric}");
                 (what, "name the others with `--plane`", vec![format!("{fabric}-p{plane}")])
             }
-            Gap::Piece(_) => {
-                let ends = cables.iter().flat_map(|&cable| self.planned.cable(cable).terminals());
-                let switches: BTreeSet<_> = ends.filter_map(Terminal::switch).collect();
-                let names: Vec<_> =
-                    switches.into_iter().map(|switch| self.switch_title(switch)).collect();
-                let what = format!(
-                    "{}, which no cable joins to the rest of {fabric}",
-                    words::list(fold_names(&names))
-                );
+            Region::Piece(_) => {
+                let ends = cables.iter().flat_map(|&cable| self.planned.cable(cable).switches());
+                let switches = BTreeSet::from_iter(ends).into_iter();
+                let names: Vec<_> = switches.map(|switch| self.switch_title(switch)).collect();
+                let list = words::list(fold_names(&names));
+                let what = format!("{list}, which no cable joins to the rest of {fabric}");
                 (what, "`accept` this", names)
             }
         };
@@ -137,26 +120,20 @@ impl Comparison<'_> {
             Finding::fail(Code::NoDump, format!("no dump shows {what}, with its {count}"))
                 .at(self.span_of(cables[0]))
                 .help(format!("add a dump from there; if none is meant, {if_meant}"));
-        let item = Item {
-            tasks: vec![Task::on_device("dump it, or find out why it is down", &names[0])],
-            subjects: vec![Subject::device(DeviceNames { names, written: 1 }, cables.len())],
-            cables,
-            ..Item::default()
-        };
-        verdict.add(finding, item);
+        let task = Task::on_device("dump it, or find out why it is down", &names[0]);
+        let subject = Subject::device(DeviceNames::new(names), cables.len());
+        verdict.add(finding, Item { cables, ..Item::new(subject, task) });
     }
 
     /// `cables` lead to leaves whose LLDP files lack them.
     fn report_mute_hosts(&self, cables: Vec<PlannedCableId>, verdict: &mut CablingVerdict) {
-        let hosts: BTreeSet<_> =
-            cables.iter().filter_map(|&cable| self.planned.cable(cable).host()).collect();
+        let hosts = self.hosts_of(cables.iter().copied());
         if !hosts.is_empty() {
             let hosts = self.hostlist(hosts);
             let message =
                 format!("no switch hears {hosts}: off, not cabled, or without an LLDP agent");
-            let finding = Finding::unknown(Code::UnseenCable, message)
-                .help("if every host runs one, use `--strict`, and this fails");
-            verdict.add(finding, Item { cables, ..Item::default() });
+            let help = "if every host runs one, use `--strict`, and this fails";
+            verdict.add(unseen(message).help(help), Item { cables, ..Item::default() });
         }
     }
 
@@ -183,11 +160,9 @@ impl Comparison<'_> {
         let count = cables.len() as u64 + self.planned.chip_links();
         if count > 0 {
             let message = format!("no dump covers {}", words::count(count, "cable"));
-            let finding =
-                Finding::unknown(Code::UnseenCable, message).help("add the files of more devices");
+            let finding = unseen(message).help("add the files of more devices");
             let subjects = vec![Subject { cables: count, ..Subject::default() }];
-            verdict
-                .add(Finding { details, ..finding }, Item { cables, subjects, ..Item::default() });
+            verdict.add(finding, Item { details, cables, subjects, ..Item::default() });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::absences::Absences;
 use super::compare::Comparison;
-use super::planned::{PlannedCableId, Terminal};
+use super::planned::PlannedCableId;
 use crate::diagnostic::words;
 use crate::observe::cabling::Tool;
 use crate::syntax::writing::{Line, comment, quoted};
@@ -73,10 +73,10 @@ impl Comparison<'_> {
             bodies[link.fabric] += &line.indented(1);
         }
         let mut text = self.caveats(&absences);
-        for (fabric, body) in
-            self.planned.fabrics.iter().zip(bodies).filter(|(_, body)| !body.is_empty())
-        {
-            text += &format!("fault fabric={} {{\n{body}}}\n", quoted(&fabric.topology.name));
+        for (fabric, body) in self.planned.fabrics.iter().zip(bodies) {
+            if !body.is_empty() {
+                text += &format!("fault fabric={} {{\n{body}}}\n", quoted(&fabric.topology.name));
+            }
         }
         text
     }
@@ -91,18 +91,11 @@ impl Comparison<'_> {
         for pair in self.pairs().filter(|&pair| self.is_slow(pair)) {
             let seen = &self.network[pair.seen];
             // A miswired cable may stand for one to a switch that is absent.
-            let mut switches = self
-                .planned
-                .cable(pair.planned)
-                .terminals()
-                .into_iter()
-                .filter_map(Terminal::switch);
-            if seen.tool != Tool::Lldp
-                && !switches.any(|switch| absences.by_switch.contains_key(&switch))
-            {
-                *counts
-                    .entry((self.link_of(pair.planned), seen.rate.unwrap_or(DOWN)))
-                    .or_default() += 1;
+            let mut switches = self.planned.cable(pair.planned).switches();
+            let has_absent_end = switches.any(|switch| absences.by_switch.contains_key(&switch));
+            if seen.tool != Tool::Lldp && !has_absent_end {
+                let rate = seen.rate.unwrap_or(DOWN);
+                *counts.entry((self.link_of(pair.planned), rate)).or_default() += 1;
             }
         }
         counts
@@ -111,11 +104,9 @@ impl Comparison<'_> {
     fn caveats(&self, absences: &Absences) -> String {
         let guessed = absences.short.iter().map(|headcount| headcount.lacking.len()).sum();
         let mut text = String::new();
+        let miswired = self.miswired().count();
         for (count, what) in [
-            (
-                self.miswired().count(),
-                "in the wrong place, which a fault cannot state: taken to be as planned",
-            ),
+            (miswired, "in the wrong place, which a fault cannot state: taken to be as planned"),
             (guessed, "down among adapters without a name: which, is guessed from the ports"),
             (absences.unknown.len(), "that no dump covers: taken to be up"),
         ] {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::compare::Comparison;
-use super::item::{DeviceNames, Item, Subject, Task, spell_cable};
+use super::item::{DeviceNames, Item, Subject, Task, spell_cable, unseen};
 use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
 use crate::observe::cabling::{Cable, Network, SwitchId};
@@ -36,9 +36,7 @@ impl Comparison<'_> {
                 cable.ends.each_ref().map(|end| by_chips[end.switch()?].chassis.as_deref());
             let is_inside = chassis[0] == chassis[1];
             for (side, end) in cable.ends.iter().enumerate() {
-                let Some((chip, name)) = end.switch().zip(chassis[side]) else {
-                    continue;
-                };
+                let Some((chip, name)) = end.switch().zip(chassis[side]) else { continue };
                 if by_chips[chip].is_plane() || self.network[chip].chassis.is_some() {
                     continue;
                 }
@@ -66,23 +64,17 @@ impl Comparison<'_> {
 
 impl Director<'_> {
     fn report(&self, name: &str, network: &Network, verdict: &mut CablingVerdict) {
-        let names = |chip: SwitchId| DeviceNames {
-            names: vec![network[chip].name.clone(), name.to_owned()],
-            written: 1,
-        };
+        let names =
+            |chip: SwitchId| DeviceNames::new(vec![network[chip].name.clone(), name.to_owned()]);
+        let is_slow = |link: &&&Cable| link.rate.is_some_and(|rate| rate < self.fastest);
         let mut slow = Vec::new();
-        for link in
-            self.inner_links.iter().filter(|link| link.rate.is_some_and(|rate| rate < self.fastest))
-        {
+        for link in self.inner_links.iter().filter(is_slow) {
             let sockets = link.ends.each_ref().map(|end| network.socket(end));
             let ends = link.ends.each_ref().map(|end| end.switch().map(names).unwrap_or_default());
-            slow.push(Item {
-                details: vec![spell_cable(&sockets)],
-                unplanned: 1,
-                subjects: vec![Subject { ends, cables: 1, rate: link.rate }],
-                tasks: vec![Task::new("reseat or replace either board", sockets)],
-                ..Item::default()
-            });
+            let details = vec![spell_cable(&sockets)];
+            let subject = Subject { ends, cables: 1, rate: link.rate };
+            let task = Task::new("reseat or replace either board", sockets);
+            slow.push(Item { details, unplanned: 1, ..Item::new(subject, task) });
         }
         let finding =
             Finding::fail(Code::SlowCable, format!("inside {name} at less than {}", self.fastest));
@@ -91,38 +83,26 @@ impl Director<'_> {
         let cards: Vec<_> =
             self.chips.iter().filter(|(_, chip)| chip.outer_rate > Rate(0)).collect();
         let fullest = cards.iter().map(|(_, card)| card.inner_links).max().unwrap_or(0);
-        for &(&id, card) in &cards {
-            let needed = fullest.max(card.outer_rate.0.div_ceil(self.fastest.0) as u64);
-            if cards.len() > 1 && card.inner_links < needed {
+        for &(&id, &Chip { inner_links: up, outer_rate }) in &cards {
+            let needed = fullest.max(outer_rate.0.div_ceil(self.fastest.0) as u64);
+            if cards.len() > 1 && up < needed {
                 let chip = &network[id].name;
-                let down = needed - card.inner_links;
-                let message = format!(
-                    "{chip} has {} of the {needed} inner links that it needs",
-                    card.inner_links
-                );
-                let finding = Finding::fail(Code::MissingCable, message).help(
-                    "check the spine boards; if some are meant to be absent, declare each chip",
-                );
-                let chassis = DeviceNames { names: vec![name.to_owned()], written: 1 };
-                let item = Item {
-                    unplanned: down,
-                    subjects: vec![Subject {
-                        ends: [names(id), chassis],
-                        cables: down,
-                        rate: None,
-                    }],
-                    tasks: vec![Task::on_device("check the spine boards", chip)],
-                    ..Item::default()
-                };
-                verdict.add(finding, item);
+                let down = needed - up;
+                let message = format!("{chip} has {up} of the {needed} inner links that it needs");
+                let help =
+                    "check the spine boards; if some are meant to be absent, declare each chip";
+                let finding = Finding::fail(Code::MissingCable, message).help(help);
+                let chassis = DeviceNames::new(vec![name.to_owned()]);
+                let subject = Subject::between([names(id), chassis], down);
+                let task = Task::on_device("check the spine boards", chip);
+                verdict.add(finding, Item { unplanned: down, ..Item::new(subject, task) });
             }
         }
 
         let links = words::count(self.inner_links.len() as u64, "link");
         let message =
             format!("{name} has {links} inside, and no plan says how many it should have");
-        let finding = Finding::unknown(Code::UnseenCable, message)
-            .help("declare each of its chips as a switch, as `topoc import cabling` does");
-        verdict.add(finding, Item::default());
+        let help = "declare each of its chips as a switch, as `topoc import cabling` does";
+        verdict.add(unseen(message).help(help), Item::default());
     }
 }

@@ -42,7 +42,7 @@ impl Comparison<'_> {
     }
 
     fn add_misplaced(&mut self, plug: Plug, planned: PlannedCableId) {
-        self.settle(Pair { seen: plug.cable, planned });
+        self.settle(plug.cable, planned);
         self.misplaced.push(Misplaced { plug, planned });
     }
 
@@ -52,12 +52,10 @@ impl Comparison<'_> {
         let mut strays = self.strays();
         for nth in 0..self.matched.len() {
             let pair = self.matched[nth];
-            let ends = self.planned.cable(pair.planned).terminals();
-            let Some(parallel) = strays.get_mut(&in_order(ends)) else { continue };
-            let keeps_to_ports = |end: &Terminal| {
-                end.switch().is_none_or(|switch| self.follows_planned_ports(switch))
-            };
-            let is_certain = self.is_on_planned_ports(pair) && ends.iter().all(keeps_to_ports);
+            let planned = self.planned.cable(pair.planned);
+            let Some(parallel) = strays.get_mut(&in_order(planned.terminals())) else { continue };
+            let is_certain = self.is_on_planned_ports(pair)
+                && planned.switches().all(|switch| self.follows_planned_ports(switch));
             let is_slower =
                 |stray: &&mut CableId| self.network[**stray].rate < self.network[pair.seen].rate;
             if !is_certain
@@ -88,7 +86,7 @@ impl Comparison<'_> {
         for first in self.unplaced() {
             if let Some(swap) = self.swap_with(first, &wanted, &strays) {
                 for misplaced in swap {
-                    self.settle(misplaced.pair());
+                    self.settle(misplaced.plug.cable, misplaced.planned);
                 }
                 self.swapped.push(swap);
             }
@@ -119,22 +117,16 @@ impl Comparison<'_> {
             let mut open = strays.get(&in_order([b, x]))?.iter().take(SWAP_CANDIDATES);
             let &b_x = open.find(|&&other| other != a_y && !self.is_placed[other])?;
             let at_x = Plug { cable: b_x, side: usize::from(self.terminals(b_x)?[1] == x) };
-            Some([
-                Misplaced { plug: plugs[1], planned: a_x },
-                Misplaced { plug: at_x, planned: b_y },
-            ])
+            Some([(plugs[1], a_x), (at_x, b_y)].map(|(plug, planned)| Misplaced { plug, planned }))
         })
     }
 
     fn find_misplaced_nics(&mut self) {
         for cable in self.unplaced() {
-            let mut at_nics = [0, 1]
-                .map(|side| Plug { cable, side })
-                .into_iter()
-                .filter(|&plug| self.end(plug).nic().is_some());
-            if let Some((nic, planned)) =
-                at_nics.find_map(|plug| Some((plug, self.planned_at(plug)?)))
-            {
+            let mut at_nics =
+                Plug::both(cable).into_iter().filter(|&plug| self.end(plug).nic().is_some());
+            let found = at_nics.find_map(|plug| Some((plug, self.planned_at(plug)?)));
+            if let Some((nic, planned)) = found {
                 self.add_misplaced(nic.other(), planned);
             }
         }
@@ -219,8 +211,7 @@ impl Comparison<'_> {
     /// How many more cables each has in the plan than in the dumps.
     fn room_by_switch(&self) -> IndexVec<PlannedSwitchId, i64> {
         let mut room = self.planned.by_switch(0);
-        let planned = self.planned.cable_ids().flat_map(|id| self.planned.cable(id).terminals());
-        for switch in planned.filter_map(Terminal::switch) {
+        for switch in self.planned.cables().flat_map(|cable| cable.switches()) {
             room[switch] += 1;
         }
         let seen = self.located.iter().flatten().flatten();
@@ -259,12 +250,8 @@ impl Comparison<'_> {
     /// A switch that discovery has not reached is absent with all its cables. A stray cable that stood
     /// for one of them could later stand for another that is lost, and an `accept` would hide that.
     fn is_for_a_dead_switch(&self, pair: Pair) -> bool {
-        let ends = self.planned.cable(pair.planned).terminals();
         self.network[pair.seen].tool == Tool::Infiniband
-            && ends
-                .into_iter()
-                .filter_map(Terminal::switch)
-                .any(|switch| self.switches.seen_as[switch].is_none())
+            && self.absent_switches(pair.planned).next().is_some()
     }
 
     /// Cables from a planned switch to a NIC that its name does not identify.
@@ -277,17 +264,16 @@ impl Comparison<'_> {
         };
         let mut unnamed = BTreeMap::<PlannedSwitchId, Vec<CableId>>::new();
         for seen in self.unplaced() {
-            let at_switch = self.terminal(Plug { cable: seen, side: 1 }).and_then(Terminal::switch);
-            let Some((nic, switch)) = self.network[seen].ends[0].nic().zip(at_switch) else {
-                continue;
-            };
+            let Some(nic) = self.network[seen].ends[0].nic() else { continue };
+            let far = self.terminal(Plug { cable: seen, side: 1 });
+            let Some(Terminal::Switch(switch)) = far else { continue };
             match self.nics.of_nic[nic] {
                 NicIdentity::Unnamed => unnamed.entry(switch).or_default().push(seen),
                 NicIdentity::OfHost(host) => {
                     let is_of_host =
                         |&cable: &PlannedCableId| self.planned.cable(cable).host() == Some(host);
                     if let Some(planned) = lacking_at(self, switch).into_iter().find(is_of_host) {
-                        let pair = self.settle(Pair { seen, planned });
+                        let pair = self.settle(seen, planned);
                         self.unidentified.push(pair);
                     }
                 }

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::compare::Comparison;
 use super::nics::NicIdentity;
 use crate::diagnostic::{Diagnostic, words};
-use crate::observe::cabling::{End, NicId};
+use crate::observe::cabling::NicId;
 
 /// The most that are looked at for an error's examples.
 const EXAMPLES: usize = 1000;
@@ -20,7 +20,7 @@ impl Comparison<'_> {
         let network = self.network;
         let mut unmatched = Vec::new();
         let mut strangers = Vec::new();
-        for nic in network.cables().flat_map(|(_, cable)| &cable.ends).filter_map(End::nic) {
+        for nic in network.cabled_nics() {
             match self.nics.of_nic[nic] {
                 NicIdentity::Port { .. } => return Ok(()),
                 NicIdentity::OfHost(_) if network[nic].interface.device.is_empty() => return Ok(()),
@@ -44,12 +44,9 @@ impl Comparison<'_> {
         if is_of_a_lone_host || has_named_switch && !strangers.iter().any(is_named_adapter) {
             return Ok(());
         }
-        let name = |&nic: &NicId| {
-            network[nic].host.map_or(&*network[nic].description, |host| &network[host].name)
-        };
+        let hosts = strangers.iter().map(|&nic| network.owner_of(nic));
         let switches = network.switches.iter().map(|switch| switch.name.as_str());
-        let seen =
-            examples(strangers.iter().map(name).chain(switches).chain(unplaced.iter().copied()));
+        let seen = examples(hosts.chain(switches).chain(unplaced.iter().copied()));
         let declared =
             self.planned.hosts.first().map_or(String::new(), |host| words::quote(&host.name));
         let message =

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::compare::{Comparison, Pair};
-use super::item::{Item, spell_cable};
+use super::item::{Item, spell_cable, unseen};
 use super::planned::{PlannedSwitchId, Terminal};
 use super::verdict::CablingVerdict;
 use crate::diagnostic::words;
@@ -17,32 +17,30 @@ impl Comparison<'_> {
         self.report_slow(verdict);
         let (guessed, sure) = self.part_guesses();
         self.report_other_ports(&sure, verdict);
-        let finding =
-            Finding::unknown(Code::UnseenCable, "to a switch that nothing else identifies")
-                .help("add more hosts' files, or name the switches with `naming`");
-        verdict.add_counted(
-            "cable",
-            finding,
-            guessed.iter().map(|&pair| self.paired_item(pair, None)),
-        );
+        let finding = unseen("to a switch that nothing else identifies")
+            .help("add more hosts' files, or name the switches with `naming`");
+        verdict.add_counted("cable", finding, self.paired_items(&guessed, None));
         let disputed = sure.iter().filter(|pair| self.network[pair.seen].is_disputed);
-        let finding = Finding::unknown(
-            Code::UnseenCable,
-            "in the LLDP file of one end, and not in that of the other",
-        )
-        .help("save both files again; if they still differ, one port does not send or hear LLDP");
-        verdict.add_counted("cable", finding, disputed.map(|&pair| self.paired_item(pair, None)));
+        let help =
+            "save both files again; if they still differ, one port does not send or hear LLDP";
+        let finding = unseen("in the LLDP file of one end, and not in that of the other");
+        verdict.add_counted("cable", finding.help(help), self.paired_items(disputed, None));
         self.report_unknown_speeds(&sure, verdict);
     }
 
-    fn paired_item(&self, pair: Pair, action: Option<&str>) -> Item {
-        Item { cables: vec![pair.planned], ..self.item(pair.seen, action) }
+    fn paired_items<'p>(
+        &self,
+        pairs: impl IntoIterator<Item = &'p Pair>,
+        action: Option<&str>,
+    ) -> Vec<Item> {
+        let item =
+            |pair: &Pair| Item { cables: vec![pair.planned], ..self.item(pair.seen, action) };
+        pairs.into_iter().map(item).collect()
     }
 
     pub fn is_slow(&self, pair: Pair) -> bool {
-        self.network[pair.seen]
-            .rate
-            .is_some_and(|rate| rate < self.planned.installed(pair.planned).1.rate)
+        let (_, planned) = self.planned.installed(pair.planned);
+        self.network[pair.seen].rate.is_some_and(|rate| rate < planned.rate)
     }
 
     pub fn is_fast(&self, pair: Pair) -> bool {
@@ -51,15 +49,13 @@ impl Comparison<'_> {
 
     /// Such a cable is neither right nor wrong, but its speed is known.
     fn report_unnamed(&self, verdict: &mut CablingVerdict) {
-        let mut items: Vec<_> =
-            self.unidentified.iter().map(|&pair| self.paired_item(pair, None)).collect();
+        let mut items = self.paired_items(&self.unidentified, None);
         for headcount in &self.headcounts {
-            items.extend(headcount.standing_in.iter().map(|&pair| self.paired_item(pair, None)));
+            items.extend(self.paired_items(&headcount.standing_in, None));
             items.extend(headcount.surplus.iter().map(|&cable| self.item(cable, None)));
         }
-        let finding =
-            Finding::unknown(Code::UnseenCable, "to a NIC that its name does not identify")
-                .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does");
+        let finding = unseen("to a NIC that its name does not identify")
+            .help("set each adapter's node description to `HOST DEVICE`, as rdma-ndd does");
         verdict.add_counted("cable", finding, items);
     }
 
@@ -69,12 +65,8 @@ impl Comparison<'_> {
         for pair in self.pairs().filter(|&pair| self.is_slow(pair)) {
             let seen = &self.network[pair.seen];
             let planned_rate = self.planned.cable(pair.planned).rate;
-            let kind = (
-                self.span_of(pair.planned),
-                planned_rate,
-                seen.rate.unwrap_or_default(),
-                seen.tool,
-            );
+            let rate = seen.rate.unwrap_or_default();
+            let kind = (self.span_of(pair.planned), planned_rate, rate, seen.tool);
             alike.entry(kind).or_default().push(pair);
         }
         for ((span, planned, rate, tool), pairs) in alike {
@@ -86,16 +78,17 @@ impl Comparison<'_> {
                     .help("reseat or replace each, and check the ports' settings")
             };
             let action = format!("reseat or replace it: it runs at {rate}, not {planned}");
-            let items = pairs.into_iter().map(|pair| self.paired_item(pair, Some(&action)));
-            verdict.add_counted("cable", finding.at(span), items);
+            verdict.add_counted(
+                "cable",
+                finding.at(span),
+                self.paired_items(&pairs, Some(&action)),
+            );
         }
         let mut fast = self.matched.iter().filter(|&&pair| self.is_fast(pair));
         if let Some(first) = fast.next() {
             let count = words::count(1 + fast.count() as u64, "cable");
-            verdict.notes.push(format!(
-                "faster than declared: {count}, such as {}",
-                self.seen_cable(first.seen)
-            ));
+            let example = self.seen_cable(first.seen);
+            verdict.notes.push(format!("faster than declared: {count}, such as {example}"));
         }
     }
 
@@ -131,15 +124,9 @@ impl Comparison<'_> {
                 items.push(item);
             }
         }
-        let finding = Finding::warning(
-            Code::OtherPort,
-            "between the right devices, on other ports than planned",
-        );
-        verdict.add_counted(
-            "cable",
-            finding.help("this is harmless: every path is as planned"),
-            items,
-        );
+        let state = "between the right devices, on other ports than planned";
+        let help = "this is harmless: every path is as planned";
+        verdict.add_counted("cable", Finding::warning(Code::OtherPort, state).help(help), items);
     }
 
     fn report_unknown_speeds(&self, pairs: &[Pair], verdict: &mut CablingVerdict) {
@@ -152,11 +139,9 @@ impl Comparison<'_> {
             (by_lldp.count(), "LLDP does not report it"),
         ] {
             if count > 0 {
-                let message = format!(
-                    "the speed of {} is unknown: {reason}",
-                    words::count(count as u64, "cable")
-                );
-                verdict.add(Finding::unknown(Code::UnseenCable, message), Item::default());
+                let count = words::count(count as u64, "cable");
+                let finding = unseen(format!("the speed of {count} is unknown: {reason}"));
+                verdict.add(finding, Item::default());
             }
         }
     }

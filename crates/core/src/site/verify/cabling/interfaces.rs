@@ -29,18 +29,11 @@ pub struct Matching<'a> {
 /// How many hosts show each interface.
 type Style<'a> = HashMap<&'a Interface, usize>;
 
-/// A port of a layout that a style may take.
-#[derive(Clone, Copy)]
-struct OpenPort<'a> {
-    index: usize,
-    port: &'a HostPort,
-}
-
 /// `hosts` has the interfaces that each of the system's hosts shows.
 pub fn match_up<'a>(layout: &Layout, hosts: &[Vec<&'a Interface>]) -> Matching<'a> {
     let mut declared = BTreeMap::new();
-    for (index, port) in layout.ports.iter().enumerate().filter(|(_, port)| port.is_declared) {
-        declared.insert(Interface::from_declared(&port.name), index);
+    for port in layout.ports.iter().filter(|port| port.is_declared) {
+        declared.insert(Interface::from_declared(&port.name), port.index);
     }
     let devices: BTreeSet<_> = declared.keys().map(|interface| &interface.device).collect();
     let is_declared =
@@ -66,14 +59,11 @@ pub fn match_up<'a>(layout: &Layout, hosts: &[Vec<&'a Interface>]) -> Matching<'
 fn styles<'a>(hosts: &[Vec<&'a Interface>]) -> Vec<Style<'a>> {
     let mut hosts_with = HashMap::<BTreeSet<&str>, usize>::default();
     for interfaces in hosts {
-        *hosts_with
-            .entry(interfaces.iter().map(|interface| interface.family()).collect())
-            .or_default() += 1;
+        let families = interfaces.iter().map(|interface| interface.family());
+        *hosts_with.entry(families.collect()).or_default() += 1;
     }
     let mut mixes = Vec::from_iter(hosts_with);
-    mixes.sort_by_cached_key(|(families, hosts)| {
-        (Reverse(*hosts), families.len(), families.clone())
-    });
+    mixes.sort_by_cached_key(|(mix, hosts)| (Reverse(*hosts), mix.len(), mix.clone()));
     let mut style_of = HashMap::default();
     let mut styles = Vec::new();
     for (families, _) in mixes {
@@ -99,9 +89,8 @@ fn match_by_numbers<'a>(
     matching: &mut Matching<'a>,
 ) {
     let mut known = HashMap::<_, BTreeSet<usize>>::default();
-    for (interface, &index) in
-        declared.iter().chain(matching.ports.iter().map(|(&seen, index)| (seen, index)))
-    {
+    let matched = matching.ports.iter().map(|(&seen, index)| (seen, index));
+    for (interface, &index) in declared.iter().chain(matched) {
         let number = (interface.counts_from_one(), interface.position(), interface.port);
         known.entry(number).or_default().insert(index);
     }
@@ -120,14 +109,12 @@ fn match_by_numbers<'a>(
 
 /// The main style takes the ports that have no declared name, and any other takes all.
 fn match_style<'a>(layout: &Layout, style: &Style<'a>, is_main: bool) -> Matching<'a> {
-    let mut named = HashMap::default();
-    let mut open = Vec::new();
-    for (index, port) in layout.ports.iter().enumerate() {
-        named.insert(Interface::from_declared(&port.name), index);
-        if !port.is_declared || !is_main {
-            open.push(OpenPort { index, port });
-        }
-    }
+    let named: HashMap<_, _> = layout
+        .ports
+        .iter()
+        .map(|port| (Interface::from_declared(&port.name), port.index))
+        .collect();
+    let open: Vec<_> = layout.ports.iter().filter(|port| !port.is_declared || !is_main).collect();
     let by_name = |interface: &Interface| {
         let whole = || named.get(&Interface::from_declared(&interface.as_declared()));
         named.get(interface).or_else(whole).copied()
@@ -179,10 +166,10 @@ fn common_names<'a>(style: &Style, names: &[&'a Interface], ports: usize) -> Vec
 }
 
 /// A planned port for each of `seen`, which may be all of a host's, one fabric's or one plane's.
-fn by_order(seen: &[&Interface], open: &[OpenPort]) -> Option<Vec<usize>> {
-    let fabrics: Vec<&[OpenPort]> = open.chunk_by(|a, b| a.port.fabric == b.port.fabric).collect();
-    if let Some(ports) = [&open].into_iter().chain(&fabrics).find(|ports| ports.len() == seen.len())
-    {
+fn by_order(seen: &[&Interface], open: &[&HostPort]) -> Option<Vec<usize>> {
+    let fabrics: Vec<_> = open.chunk_by(|a, b| a.fabric == b.fabric).collect();
+    let mut choices = [&open].into_iter().chain(&fabrics);
+    if let Some(ports) = choices.find(|ports| ports.len() == seen.len()) {
         return Some(ports.iter().map(|open| open.index).collect());
     }
     let ports = fabrics.first().filter(|ports| ports.len() > seen.len())?;
@@ -190,14 +177,14 @@ fn by_order(seen: &[&Interface], open: &[OpenPort]) -> Option<Vec<usize>> {
 }
 
 /// The dump of one plane shows one port of each NIC.
-fn in_one_plane(seen: &[&Interface], ports: &[OpenPort]) -> Option<Vec<usize>> {
-    let nics = ports.last()?.port.nic + 1;
+fn in_one_plane(seen: &[&Interface], ports: &[&HostPort]) -> Option<Vec<usize>> {
+    let nics = ports.last()?.nic + 1;
     // With only some NICs in sight, their names do not tell which they are: a DGX has mlx5_0, 3, 4.
     if seen.len() < nics as usize {
         return None;
     }
     let port_of = |nic: u32, interface: &Interface| {
-        ports.iter().find(|open| open.port.nic == nic && open.port.port + 1 == interface.port)
+        ports.iter().find(|open| open.nic == nic && open.port + 1 == interface.port)
     };
     let is_one_family = seen.iter().all(|interface| interface.family() == seen[0].family());
     let numbers: Option<Vec<u32>> = seen.iter().map(|interface| interface.position()).collect();

@@ -3,6 +3,7 @@
 use super::planned::PlannedCableId;
 use crate::units::Rate;
 use crate::verify::acceptance::Concern;
+use crate::verify::finding::{Code, Finding};
 
 /// A device and a port, as the site's tools show them. The port may be empty.
 pub type Socket = [String; 2];
@@ -45,10 +46,27 @@ pub struct Task {
     pub move_to: Option<Socket>,
 }
 
+impl Item {
+    pub fn new(subject: Subject, task: Task) -> Self {
+        Self { subjects: vec![subject], tasks: vec![task], ..Self::default() }
+    }
+}
+
+impl DeviceNames {
+    /// Of which a new `accept` gets the first.
+    pub fn new(names: Vec<String>) -> Self {
+        Self { names, written: 1 }
+    }
+}
+
 impl Subject {
+    pub fn between(ends: [DeviceNames; 2], cables: u64) -> Self {
+        Self { ends, cables, rate: None }
+    }
+
     /// One device, with so many of its cables.
     pub fn device(names: DeviceNames, cables: usize) -> Self {
-        Self { ends: [names, DeviceNames::default()], cables: cables as u64, rate: None }
+        Self::between([names, DeviceNames::default()], cables as u64)
     }
 
     pub fn concern(&self, is_extra: bool) -> Concern<'_, String> {
@@ -65,6 +83,11 @@ impl Task {
     pub fn on_device(action: impl Into<String>, device: &str) -> Self {
         Self::new(action, [[device.to_owned(), String::new()], Socket::default()])
     }
+}
+
+/// The finding for cables that cannot be judged.
+pub fn unseen(message: impl Into<String>) -> Finding {
+    Finding::unknown(Code::UnseenCable, message)
 }
 
 /// `leaf1 port 5`.

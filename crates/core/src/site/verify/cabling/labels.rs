@@ -20,7 +20,7 @@ impl Comparison<'_> {
 
     /// The host's end first, else that of a switch outside the plan, else the lower switch's.
     fn plugs(&self, cable: CableId) -> [Plug; 2] {
-        let mut plugs = [0, 1].map(|side| Plug { cable, side });
+        let mut plugs = Plug::both(cable);
         plugs.sort_by_key(|&plug| (self.end(plug).nic().is_none(), self.terminal(plug)));
         plugs
     }
@@ -31,10 +31,14 @@ impl Comparison<'_> {
 
     /// Under the site's name, if the switch was seen.
     pub fn switch_title(&self, switch: PlannedSwitchId) -> String {
-        match self.switches.seen_as[switch] {
-            Some(seen) => self.network[seen].title(),
+        match self.seen_switch(switch) {
+            Some(seen) => seen.title(),
             None => self.planned.switches[switch].name.clone(),
         }
+    }
+
+    pub fn seen_switch(&self, switch: PlannedSwitchId) -> Option<&seen::Switch> {
+        Some(&self.network[self.switches.seen_as[switch]?])
     }
 
     pub fn hostlist(&self, hosts: impl IntoIterator<Item = PlannedHostId>) -> String {
@@ -67,9 +71,7 @@ impl Comparison<'_> {
     /// Only discovery shows every port that is in use. Over LLDP, a site that keeps to the planned
     /// ports is trusted to have put nothing else there.
     fn is_free(&self, switch: PlannedSwitchId, port: Port) -> bool {
-        let Some(seen) = self.switches.seen_as[switch].map(|seen| &self.network[seen]) else {
-            return true;
-        };
+        let Some(seen) = self.seen_switch(switch) else { return true };
         let Some(port) = self.planned_port(switch, port) else { return false };
         let exists = seen.ports.is_none_or(|ports| port <= seen::Port::Number(ports));
         let is_in_sight =
@@ -80,11 +82,10 @@ impl Comparison<'_> {
     /// `None` on a director, whose ports no plan can number.
     fn planned_port(&self, switch: PlannedSwitchId, port: Port) -> Option<seen::Port> {
         let number = |legs: u32| seen::Port::Number(port.number * legs + port.leg.unwrap_or(0) + 1);
-        let seen = self.switches.seen_as[switch].map(|seen| &self.network[seen]);
         let is_infiniband = || {
             self.network.cables().next().is_some_and(|(_, cable)| cable.tool == Tool::Infiniband)
         };
-        match seen.and_then(|seen| Some((seen, seen.ports_in_use.first()?))) {
+        match self.seen_switch(switch).and_then(|seen| Some((seen, seen.ports_in_use.first()?))) {
             Some((seen, seen::Port::Number(_))) => {
                 Some(number(self.planned.numbered_legs(switch, seen)))
             }
@@ -92,9 +93,8 @@ impl Comparison<'_> {
             None if port.leg.is_none() && is_infiniband() => Some(number(1)),
             _ => {
                 let tier = self.planned.switches[switch].place.tier;
-                Some(seen::Port::Name(
-                    self.planned.topology_of(switch).site_names.port(tier, port).into(),
-                ))
+                let name = self.planned.topology_of(switch).site_names.port(tier, port);
+                Some(seen::Port::Name(name.into()))
             }
         }
     }
@@ -129,10 +129,7 @@ impl Comparison<'_> {
         let switch = match terminal {
             Terminal::Switch(switch) => switch,
             Terminal::Nic { host, .. } => {
-                return DeviceNames {
-                    names: vec![self.planned.hosts[host].name.clone()],
-                    written: 1,
-                };
+                return DeviceNames::new(vec![self.planned.hosts[host].name.clone()]);
             }
         };
         let seen = self.switches.seen_as[switch];
@@ -140,7 +137,7 @@ impl Comparison<'_> {
         let goes_by_plan = seen.is_none_or(|seen| self.switches.is_known_by_name[seen]);
         let position = if goes_by_plan || !is_plain_name(&names[0]) { 0 } else { names.len() };
         names.insert(position, self.planned.switches[switch].name.clone());
-        DeviceNames { names, written: 1 }
+        DeviceNames::new(names)
     }
 
     /// Those that can be written come first, and of them the one that tells it from the others.
@@ -205,9 +202,8 @@ impl Comparison<'_> {
         }
         for (switch, seen) in self.switches.seen_as.iter_enumerated() {
             if let Some(seen) = seen.filter(|&seen| !self.switches.is_known_by_name[seen]) {
-                verdict
-                    .switches
-                    .insert(self.planned.switches[switch].name.clone(), self.network[seen].title());
+                let name = self.planned.switches[switch].name.clone();
+                verdict.switches.insert(name, self.network[seen].title());
             }
         }
         if !verdict.switches.is_empty() {
@@ -224,23 +220,16 @@ impl Comparison<'_> {
                     "the NICs of {system} have no declared names, and are taken in this order: {order}"
                 ));
             }
-            let meaning = |alias: &&Interface| {
+            let mut named = Vec::new();
+            for alias in matching.aliases.iter().filter(|alias| !alias.device.is_empty()) {
                 let port = matching.ports[alias];
-                let is_main = |(name, index): &(&&Interface, &usize)| {
-                    **index == port && !matching.aliases.contains(**name)
-                };
-                let main = matching.ports.iter().find(is_main);
-                format!(
-                    "{alias} for {}",
-                    main.map_or(layout.ports[port].name.clone(), |(name, _)| name.to_string())
-                )
-            };
-            let named: Vec<_> = matching
-                .aliases
-                .iter()
-                .filter(|alias| !alias.device.is_empty())
-                .map(meaning)
-                .collect();
+                let mut mains =
+                    matching.ports.iter().filter(|(name, _)| !matching.aliases.contains(*name));
+                named.push(match mains.find(|&(_, &index)| index == port) {
+                    Some((main, _)) => format!("{alias} for {main}"),
+                    None => format!("{alias} for {}", layout.ports[port].name),
+                });
+            }
             if !named.is_empty() {
                 verdict.notes.push(format!("on {system}, taken: {}", words::list(named)));
             }

@@ -21,7 +21,7 @@ impl Comparison<'_> {
             self.report_moves(Finding::fail(code, message), &[(misplaced, target)], verdict);
         }
         let mut elsewhere = 0u64;
-        for &cable in &self.extra {
+        for cable in self.unplaced() {
             if self.located[cable] == [None, None] {
                 elsewhere += 1;
             } else {
@@ -62,10 +62,8 @@ impl Comparison<'_> {
             finding.moves.push(Move { cable: spell(&ends[0]), from: spell(&ends[1]), to });
             item.cables.push(*planned);
             item.subjects.push(self.seen_subject(plug.cable));
-            item.tasks.push(Task {
-                move_to: Some(target.clone()),
-                ..Task::new("move the far end", ends)
-            });
+            let task = Task::new("move the far end", ends);
+            item.tasks.push(Task { move_to: Some(target.clone()), ..task });
         }
         verdict.add(finding.at(self.span_of(item.cables[0])), item);
     }
@@ -117,10 +115,8 @@ impl Comparison<'_> {
         }
         if self.shares_its_switch(plug.other()) {
             let [switch, _] = self.seen_socket(plug);
-            return (
-                Code::SameTor,
-                format!("{staying} is on {switch}, as another port of that NIC is"),
-            );
+            let message = format!("{staying} is on {switch}, as another port of that NIC is");
+            return (Code::SameTor, message);
         }
         if self.end(plug.other()).nic().is_some()
             && let Some(Terminal::Switch(found)) = self.terminal(plug)
@@ -129,14 +125,12 @@ impl Comparison<'_> {
             if let Some([found, wanted]) = self.separate_planes([found, wanted]) {
                 return (Code::WrongPlane, format!("{staying} is in {found}, not {wanted}"));
             }
-            if let [Some(found), Some(wanted)] =
-                [found, wanted].map(|leaf| self.planned.switches[leaf].place.rail)
+            let rails = [found, wanted].map(|leaf| self.planned.switches[leaf].place.rail);
+            if let [Some(found), Some(wanted)] = rails
                 && found != wanted
             {
-                return (
-                    Code::WrongRail,
-                    format!("{staying} is on rail {found}, not rail {wanted}"),
-                );
+                let message = format!("{staying} is on rail {found}, not rail {wanted}");
+                return (Code::WrongRail, message);
             }
         }
         let wanted = spell(&self.free_socket(target));
@@ -148,16 +142,13 @@ impl Comparison<'_> {
         let name = self.seen_cable(cable);
         let switches = self.switches_of(cable);
         let (finding, action) = if let Some(planes) = self.joined_planes(cable) {
-            let fabrics =
-                switches.map(|ends| ends.map(|switch| self.planned.switches[switch].fabric));
-            let action = match fabrics {
-                Some([a, b]) if a == b => "unplug it",
+            let fabric_of = |switch: PlannedSwitchId| self.planned.switches[switch].fabric;
+            let action = match switches {
+                Some([a, b]) if fabric_of(a) == fabric_of(b) => "unplug it",
                 _ => "unplug it, unless the fabrics are meant to meet",
             };
-            (
-                Finding::fail(Code::JoinsPlanes, format!("{name} joins {planes}")).help(action),
-                action,
-            )
+            let finding = Finding::fail(Code::JoinsPlanes, format!("{name} joins {planes}"));
+            (finding.help(action), action)
         } else {
             let help = match switches {
                 Some([a, b]) if a == b => "if it is meant, declare it with `loop`",
@@ -171,7 +162,8 @@ impl Comparison<'_> {
             let finding = Finding::fail(Code::ExtraCable, format!("{name} is not in the plan"));
             (finding.help(help), "find out what it is for")
         };
-        verdict.add(finding, Item { unplanned: 1, ..self.item(cable, Some(action)) });
+        let item = self.item(cable, Some(action));
+        verdict.add(finding, Item { unplanned: 1, details: Vec::new(), ..item });
     }
 
     /// Switches that bear one planned name and have the cables of another.
@@ -184,19 +176,14 @@ impl Comparison<'_> {
             {
                 let name = &self.planned.switches[wired].name;
                 let action = format!("rename it {name}, or move all its cables");
-                items.push(Item {
-                    details: vec![format!("{} has the cables of {name}", switch.title())],
-                    subjects: vec![Subject::device(self.names_of(Terminal::Switch(wired)), 1)],
-                    tasks: vec![Task::on_device(action, &switch.title())],
-                    ..Item::default()
-                });
+                let details = vec![format!("{} has the cables of {name}", switch.title())];
+                let subject = Subject::device(self.names_of(Terminal::Switch(wired)), 1);
+                let task = Task::on_device(action, &switch.title());
+                items.push(Item { details, ..Item::new(subject, task) });
             }
         }
-        let finding = Finding::fail(Code::SwitchName, "under another's name");
-        verdict.add_counted(
-            "switch",
-            finding.help("rename the switches, or move all their cables"),
-            items,
-        );
+        let finding = Finding::fail(Code::SwitchName, "under another's name")
+            .help("rename the switches, or move all their cables");
+        verdict.add_counted("switch", finding, items);
     }
 }

@@ -29,9 +29,8 @@ use foldhash::HashSet;
 pub use planned::{Planned, PlannedCableId, PlannedHostId, PlannedSwitchId, Terminal};
 pub use verdict::CablingVerdict;
 
-use self::item::Item;
+use self::item::{Item, unseen};
 use super::acceptance::Acceptor;
-use super::finding::{Code, Finding};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
@@ -96,13 +95,10 @@ fn judge<'a>(
         if survey.joined.is_some() {
             comparison.report_directors(&survey.by_chips, &mut verdict);
         }
-        let finding = Finding::unknown(Code::UnseenCable, "from a device that is not known")
+        let finding = unseen("from a device that is not known")
             .help("name each LLDP file after the host or switch that wrote it: gpu001.json");
-        let files = survey
-            .unplaced
-            .iter()
-            .map(|&file| Item { details: vec![file.to_owned()], ..Item::default() });
-        verdict.add_counted("file", finding, files);
+        let item = |&file: &&str| Item { details: vec![file.to_owned()], ..Item::default() };
+        verdict.add_counted("file", finding, survey.unplaced.iter().map(item));
         verdict
     };
     let mut verdict = judge_with(Acceptor::new(acceptances, true));
@@ -151,11 +147,8 @@ impl<'a> Survey<'a> {
         if by_chips.switches.iter().any(is_joined) {
             joined.insert(by_chips.clone()).join_chips(is_joined);
         }
-        Ok(Self {
-            by_chips,
-            joined,
-            unplaced: unplaced.iter().map(|dump| dump.file.as_str()).collect(),
-        })
+        let unplaced = unplaced.iter().map(|dump| dump.file.as_str()).collect();
+        Ok(Self { by_chips, joined, unplaced })
     }
 
     /// Where no name tells, a chassis counts as one switch unless the plan fits its chips better.
@@ -219,11 +212,9 @@ fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diag
         (devices, "hosts and switches", limits::NAMED_DEVICES),
     ] {
         if count > most {
-            return Err(Diagnostic::error(
-                "limit::size",
-                format!("{count} {what} are too many to check"),
-            )
-            .help(format!("the limit is {most}: choose one fabric with `--fabric`")));
+            let message = format!("{count} {what} are too many to check");
+            let help = format!("the limit is {most}: choose one fabric with `--fabric`");
+            return Err(Diagnostic::error("limit::size", message).help(help));
         }
     }
     Ok(Planned::new(&chosen))
@@ -238,10 +229,8 @@ fn ignored(list: &str, planned: &Planned) -> Result<HashSet<String>, Diagnostic>
     }
     if let Some(name) = list.iter().find(|name| planned.role_of(name).is_some()) {
         let message = format!("`--ignore` names {}, which is in the plan", words::quote(&name));
-        return Err(Diagnostic::usage(
-            message,
-            "it is for devices that the declaration leaves out",
-        ));
+        let help = "it is for devices that the declaration leaves out";
+        return Err(Diagnostic::usage(message, help));
     }
     Ok(list.iter().map(|name| short_key(&name)).collect())
 }
@@ -252,9 +241,7 @@ fn without(network: &Network, ignored: &HashSet<String>) -> Network {
             End::Switch(switch, _) => {
                 network[*switch].chassis.as_ref().unwrap_or(&network[*switch].name)
             }
-            End::Nic(nic) => {
-                network[*nic].host.map_or(&network[*nic].description, |host| &network[host].name)
-            }
+            End::Nic(nic) => network.owner_of(*nic),
         };
         ignored.contains(&short_key(name.split(' ').next().unwrap_or(name)))
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use index_vec::{Idx, IndexVec};
 
 use super::interfaces::{self, Matching};
-use super::planned::{Planned, PlannedHostId, PlannedSwitchId, Terminal};
+use super::planned::{Planned, PlannedAs, PlannedHostId, PlannedSwitchId, Terminal};
 use crate::observe::cabling::{End, Interface, Network, NicId, SwitchId};
 use crate::units::tally;
 
@@ -47,16 +47,12 @@ impl NicIdentity {
 
 impl<'a> NicIdentities<'a> {
     /// `named` has the planned switch whose name each observed one bears.
-    pub fn new(
-        planned: &'a Planned<'a>,
-        network: &'a Network,
-        named: &IndexVec<SwitchId, Option<PlannedSwitchId>>,
-    ) -> Self {
+    pub fn new(planned: &'a Planned<'a>, network: &'a Network, named: &PlannedAs) -> Self {
         let hosts: Vec<_> =
             network.hosts.iter().map(|host| planned.host_named(&host.full_name)).collect();
         let mut of_nic = IndexVec::from_vec(vec![NicIdentity::Stranger; network.nics.len()]);
         let mut heard = BTreeMap::<_, Vec<_>>::new();
-        for id in network.cables().flat_map(|(_, cable)| &cable.ends).filter_map(End::nic) {
+        for id in network.cabled_nics() {
             let nic = &network[id];
             let by_name = nic.host.and_then(|host| hosts[host.index()]);
             if let Some(host) = by_name.or_else(|| planned.host_named(&nic.id)) {
@@ -128,13 +124,9 @@ impl<'a> NicIdentities<'a> {
     }
 
     /// The leaf that each switch is, as far as its name or the sure NICs on it tell.
-    fn known_leaves(
-        &self,
-        named: &IndexVec<SwitchId, Option<PlannedSwitchId>>,
-    ) -> IndexVec<SwitchId, Option<PlannedSwitchId>> {
-        let mut votes = tally(
-            self.votes().filter(|vote| !self.is_alias(vote)).map(|vote| (vote.seen, vote.leaf)),
-        );
+    fn known_leaves(&self, named: &PlannedAs) -> PlannedAs {
+        let sure = self.votes().filter(|vote| !self.is_alias(vote));
+        let mut votes = tally(sure.map(|vote| (vote.seen, vote.leaf)));
         votes.sort_by_key(|&(_, count)| count);
         let mut known = named.clone();
         for ((seen, leaf), _) in votes {
@@ -145,7 +137,7 @@ impl<'a> NicIdentities<'a> {
 
     /// An alias is a guess. If `HCA-3` is taken for rail 2, and the adapters of that name are on other
     /// leaves, the guess falls. A single one stays, as a fault, if the rest of its style is right.
-    fn retract_refuted_aliases(&mut self, known: &IndexVec<SwitchId, Option<PlannedSwitchId>>) {
+    fn retract_refuted_aliases(&mut self, known: &PlannedAs) {
         let mut of_alias = BTreeMap::<_, i64>::new();
         let mut of_style = BTreeMap::<_, i64>::new();
         for vote in self.votes().filter(|vote| self.is_alias(vote)) {
@@ -155,8 +147,8 @@ impl<'a> NicIdentities<'a> {
             *of_style.entry((vote.layout, vote.interface.family())).or_default() += support;
         }
         for ((layout, alias), support) in of_alias {
-            if support < -TOLERATED_STRAYS || support < 0 && of_style[&(layout, alias.family())] < 0
-            {
+            let is_style_wrong = of_style[&(layout, alias.family())] < 0;
+            if support < -TOLERATED_STRAYS || support < 0 && is_style_wrong {
                 self.matchings[layout].ports.remove(alias);
                 self.matchings[layout].aliases.remove(alias);
             }
@@ -165,7 +157,7 @@ impl<'a> NicIdentities<'a> {
 
     /// One more card turns `mlx5_[0-7]` into `mlx5_[1-8]`. So if a host has an unplanned name, and its
     /// interfaces in order are on the right leaves, its names say nothing and its cables are not wrong.
-    fn doubt_renumbered_hosts(&mut self, named: &IndexVec<SwitchId, Option<PlannedSwitchId>>) {
+    fn doubt_renumbered_hosts(&mut self, named: &PlannedAs) {
         let has_unplanned_name =
             |nics: &[NicId]| nics.iter().any(|&nic| self.of_nic[nic].terminal().is_none());
         let suspects: Vec<_> =

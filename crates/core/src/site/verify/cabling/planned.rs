@@ -4,16 +4,17 @@
 use foldhash::{HashMap, HashSet};
 use index_vec::{Idx, IndexVec};
 
-use crate::model::{Role, SwitchModel};
+use crate::model::Role;
 use crate::observe::cabling::{self as seen, Declared, short_key, short_name};
-use crate::topology::{
-    self, CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology, slot,
-};
+use crate::topology::{self, CableTable, DeviceId, Place, Plug, Port, PortId, Slot, Topology};
 use crate::units::{Rate, index_type};
 
 index_type!(PlannedHostId);
 index_type!(PlannedSwitchId);
 index_type!(PlannedCableId);
+
+/// The planned switch that each observed one is taken for.
+pub type PlannedAs = IndexVec<seen::SwitchId, Option<PlannedSwitchId>>;
 
 /// What matters about the end of a cable: which port of a host, but only which switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +39,8 @@ pub struct Layout {
 }
 
 pub struct HostPort {
+    /// In its layout.
+    pub index: usize,
     pub name: String,
     pub is_declared: bool,
     pub fabric: usize,
@@ -61,7 +64,7 @@ pub struct PlannedFabric<'a> {
     /// By run.
     runs: Vec<PlannedRun>,
     /// The first endpoint of each host that is on it.
-    device_of_host: HashMap<PlannedHostId, DeviceId>,
+    host_devices: HashMap<PlannedHostId, DeviceId>,
 }
 
 #[derive(Default)]
@@ -117,6 +120,10 @@ impl PlannedCable {
         self.ends[0].terminal.host()
     }
 
+    pub fn switches(&self) -> impl Iterator<Item = PlannedSwitchId> + use<> {
+        self.terminals().into_iter().filter_map(Terminal::switch)
+    }
+
     pub fn far_from(&self, near: Terminal) -> PlannedEnd {
         self.ends[usize::from(self.ends[0].terminal == near)]
     }
@@ -146,11 +153,11 @@ impl<'a> Planned<'a> {
             self.switches.push(PlannedSwitch { fabric, name, place: topology.place(number) });
         }
         let mut runs = Vec::new();
-        let mut device_of_host = HashMap::default();
+        let mut host_devices = HashMap::default();
         for index in 0..topology.members.runs.len() {
             let run = self.add_run(topology, index);
             for (nth, &host) in (0..).zip(&run.hosts) {
-                device_of_host.insert(host, topology.host(index, nth).id);
+                host_devices.insert(host, topology.host(index, nth).id);
             }
             runs.push(run);
         }
@@ -158,23 +165,18 @@ impl<'a> Planned<'a> {
         let mut ports_in_use = HashSet::default();
         for end in table.cables.iter().flat_map(|cable| cable.ends) {
             if let Some(number) = topology.switch_number(end.device) {
-                ports_in_use
-                    .insert((self.switches[first_switch + number as usize].place.tier, end.port));
+                let tier = self.switches[first_switch + number as usize].place.tier;
+                ports_in_use.insert((tier, end.port));
             }
         }
         for (tier, port) in ports_in_use {
             let named = self.slot_named.entry((fabric, tier)).or_default();
-            named.insert(topology.site_names.port(tier, port), slot(port));
+            named.insert(topology.site_names.port(tier, port), topology::slot(port));
         }
         let first_cable = PlannedCableId::from_usize(self.cable_count());
-        self.fabrics.push(PlannedFabric {
-            topology,
-            table,
-            first_cable,
-            first_switch,
-            runs,
-            device_of_host,
-        });
+        let fabric =
+            PlannedFabric { topology, table, first_cable, first_switch, runs, host_devices };
+        self.fabrics.push(fabric);
     }
 
     fn add_run(&mut self, topology: &Topology, index: usize) -> PlannedRun {
@@ -193,12 +195,11 @@ impl<'a> Planned<'a> {
         let first_port = ports.partition_point(|port| port.fabric < fabric);
         if first_port == ports.len() {
             for (number, at) in (0..).map_while(|number| Some((number, run.nic_port(number)?))) {
+                let declared = topology.site_names.declared_interface(index, run, number);
                 ports.push(HostPort {
+                    index: ports.len(),
                     name: topology.interface(index, number),
-                    is_declared: topology
-                        .site_names
-                        .declared_interface(index, run, number)
-                        .is_some(),
+                    is_declared: declared.is_some(),
                     fabric,
                     number,
                     nic: at.nic_on_fabric,
@@ -225,6 +226,10 @@ impl<'a> Planned<'a> {
 
     pub fn cable_ids(&self) -> impl DoubleEndedIterator<Item = PlannedCableId> + use<> {
         (0..self.cable_count()).map(PlannedCableId::from_usize)
+    }
+
+    pub fn cables(&self) -> impl Iterator<Item = PlannedCable> {
+        self.cable_ids().map(|id| self.cable(id))
     }
 
     pub fn by_cable<T: Clone>(&self, value: T) -> IndexVec<PlannedCableId, T> {
@@ -257,20 +262,12 @@ impl<'a> Planned<'a> {
                 PlannedEnd { terminal: Terminal::Nic { host, port }, port: Port::whole(0) }
             }
         };
-        PlannedCable {
-            ends: cable.ends.map(end),
-            rate: cable.rate,
-            fabric: index,
-            tier: cable.tier,
-        }
+        let ends = cable.ends.map(end);
+        PlannedCable { ends, rate: cable.rate, fabric: index, tier: cable.tier }
     }
 
     pub fn topology_of(&self, switch: PlannedSwitchId) -> &'a Topology {
         self.fabrics[self.switches[switch].fabric].topology
-    }
-
-    pub fn model_of(&self, switch: PlannedSwitchId) -> Option<&SwitchModel> {
-        self.topology_of(switch).tier_at(self.switches[switch].place).model.as_deref()
     }
 
     pub fn host_named(&self, name: &str) -> Option<PlannedHostId> {
@@ -286,7 +283,7 @@ impl<'a> Planned<'a> {
             Terminal::Nic { host, port } => {
                 let port = self.host_port(host, port);
                 let fabric = &self.fabrics[port.fabric];
-                (fabric, *fabric.device_of_host.get(&host)?, Port::whole(port.number))
+                (fabric, *fabric.host_devices.get(&host)?, Port::whole(port.number))
             }
             Terminal::Switch(switch) => {
                 let fabric = &self.fabrics[self.switches[switch].fabric];
@@ -326,12 +323,9 @@ impl<'a> Planned<'a> {
 
     /// An InfiniBand switch that is set up for split ports numbers every possible leg.
     pub fn numbered_legs(&self, switch: PlannedSwitchId, seen: &seen::Switch) -> u32 {
-        match (seen.ports, self.model_of(switch)) {
-            (Some(ports), Some(model)) if ports / model.breakout >= model.ports.value => {
-                model.breakout
-            }
-            _ => 1,
-        }
+        let tier = self.topology_of(switch).tier_at(self.switches[switch].place);
+        let Some((ports, model)) = seen.ports.zip(tier.model.as_deref()) else { return 1 };
+        if ports / model.breakout >= model.ports.value { model.breakout } else { 1 }
     }
 
     pub fn host_port(&self, host: PlannedHostId, port: usize) -> &HostPort {

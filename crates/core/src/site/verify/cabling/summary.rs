@@ -7,27 +7,20 @@ use crate::verify::finding::{Code, Finding, Findings, Status, TextOptions, tag};
 const LINE_WIDTH: usize = 130;
 
 /// At most `room` lines, unless there are more causes than that.
-pub fn lines(
-    findings: &Findings,
-    sources: &Sources,
-    room: usize,
-    options: TextOptions,
-) -> Vec<String> {
-    let (open, accepted) = findings
-        .list
-        .split_at(findings.list.partition_point(|finding| finding.status != Status::Accepted));
+pub fn lines(all: &Findings, sources: &Sources, room: usize, options: TextOptions) -> Vec<String> {
+    let first_accepted = all.list.partition_point(|finding| finding.status != Status::Accepted);
+    let (open, accepted) = all.list.split_at(first_accepted);
     let mut closing = Vec::new();
     if !accepted.is_empty() {
         let count = |cause: &[Finding]| format!("{} {}", cause.len(), cause[0].code.name());
         let causes = words::list(accepted.chunk_by(|a, b| a.code == b.code).map(count));
-        closing
-            .push(format!("{} {causes} (--all shows them)", tag(Status::Accepted, None, options)));
+        let tag = tag(Status::Accepted, None, options);
+        closing.push(format!("{tag} {causes} (--all shows them)"));
     }
-    let mut lines = Findings { list: open.to_vec(), ..*findings }.lines(sources, options);
+    let mut lines = Findings { list: open.to_vec(), ..*all }.lines(sources, options);
     if lines.len() + closing.len() > room {
-        closing.push(
-            "--all gives every finding with its remedy, and --format csv a work list".to_owned(),
-        );
+        let hint = "--all gives every finding with its remedy, and --format csv a work list";
+        closing.push(hint.to_owned());
         lines = by_cause(open, room.saturating_sub(closing.len()), options);
     }
     [lines, closing].concat()
@@ -50,19 +43,15 @@ fn by_cause(open: &[Finding], room: usize, options: TextOptions) -> Vec<String> 
 
     let mut lines = Vec::new();
     for ((cause, examples), shown) in causes.iter().zip(&examples).zip(shown) {
-        let part = if shown < examples.len() && shown > 0 {
-            format!("; the first {shown}:")
-        } else {
-            String::new()
-        };
-        let heading = words::clip(&heading(cause), LINE_WIDTH);
-        lines.push(format!(
-            "{} {heading}{part}",
-            tag(cause[0].status, Some(cause[0].code), options)
-        ));
-        lines.extend(
-            examples[..shown].iter().map(|line| format!("  {}", words::clip(line, LINE_WIDTH))),
-        );
+        let tag = tag(cause[0].status, Some(cause[0].code), options);
+        let mut heading = words::clip(&heading(cause), LINE_WIDTH);
+        if shown < examples.len() && shown > 0 {
+            heading += &format!("; the first {shown}:");
+        }
+        lines.push(format!("{tag} {heading}"));
+        for example in &examples[..shown] {
+            lines.push(format!("  {}", words::clip(example, LINE_WIDTH)));
+        }
     }
     lines
 }

@@ -20,8 +20,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 
 use super::nics::NicIdentities;
-use super::planned::{Planned, PlannedSwitchId, Terminal};
-use super::ties::Exchanger;
+use super::planned::{Planned, PlannedAs, PlannedSwitchId, Terminal};
 use super::twins::{ClassId, Twins};
 use crate::observe::cabling::{Network, Switch, SwitchId};
 use crate::units::{tally, usual};
@@ -33,7 +32,7 @@ const DOUBTFUL_SHARE: u32 = 3;
 const ROUNDS_OF_DOUBT: usize = 3;
 
 pub struct SwitchIdentities {
-    pub planned_as: IndexVec<SwitchId, Option<PlannedSwitchId>>,
+    pub planned_as: PlannedAs,
     pub seen_as: IndexVec<PlannedSwitchId, Option<SwitchId>>,
     pub is_known_by_name: IndexVec<SwitchId, bool>,
     pub twins: Twins,
@@ -56,10 +55,10 @@ struct Choice {
     lead: u32,
 }
 
-struct Search<'a> {
+pub(super) struct Search<'a> {
     planned: &'a Planned<'a>,
-    network: &'a Network,
-    found: SwitchIdentities,
+    pub network: &'a Network,
+    pub found: SwitchIdentities,
     /// The members that no observed switch has taken.
     free: IndexVec<ClassId, BTreeSet<PlannedSwitchId>>,
     /// The other pods that each is linked to, with the cables to each.
@@ -69,12 +68,9 @@ struct Search<'a> {
 }
 
 /// The planned switch that has the name or the id of each observed one.
-pub fn by_name(
-    planned: &Planned,
-    network: &Network,
-) -> IndexVec<SwitchId, Option<PlannedSwitchId>> {
+pub fn by_name(planned: &Planned, network: &Network) -> PlannedAs {
     let named = |switch: &Switch| {
-        if !switch.has_cables() && switch.listed_by.is_none() {
+        if !switch.is_shown() {
             return None;
         }
         let by_name =
@@ -87,7 +83,7 @@ pub fn by_name(
 pub fn identify(
     planned: &Planned,
     network: &Network,
-    named: &IndexVec<SwitchId, Option<PlannedSwitchId>>,
+    named: &PlannedAs,
     nics: &NicIdentities,
 ) -> SwitchIdentities {
     let twins = Twins::new(planned);
@@ -118,8 +114,7 @@ pub fn identify(
     search.spread(&upper);
     search.choose_tiers_again(&upper);
     search.choose_the_doubtful_again(&upper);
-    let SwitchIdentities { planned_as, seen_as, twins, .. } = &mut search.found;
-    Exchanger { network, twins, planned_as, seen_as }.prefer_swaps(&upper);
+    search.prefer_swaps(&upper);
     search.order_twins(&upper);
     search.found
 }
@@ -134,7 +129,7 @@ impl Search<'_> {
     }
 
     /// Once for each cable.
-    fn known_neighbours(&self, seen: SwitchId) -> impl Iterator<Item = PlannedSwitchId> {
+    pub fn known_neighbours(&self, seen: SwitchId) -> impl Iterator<Item = PlannedSwitchId> {
         self.network[seen].trunks.iter().filter_map(|trunk| self.found.planned_as[trunk.far])
     }
 
@@ -162,11 +157,7 @@ impl Search<'_> {
         }
     }
 
-    fn believe_names(
-        &mut self,
-        named: &IndexVec<SwitchId, Option<PlannedSwitchId>>,
-        votes: &Votes,
-    ) {
+    fn believe_names(&mut self, named: &PlannedAs, votes: &Votes) {
         let mut most_hosts = self.network.by_switch(0);
         for (&(seen, _), support) in votes {
             most_hosts[seen] = support.cables.max(most_hosts[seen]);
@@ -196,9 +187,8 @@ impl Search<'_> {
             return;
         }
         let pod_of = |seen| {
-            usual(
-                self.known_neighbours(seen).filter_map(|far| self.planned.switches[far].place.pod),
-            )
+            let neighbours = self.known_neighbours(seen);
+            usual(neighbours.filter_map(|far| self.planned.switches[far].place.pod))
         };
         let pods: IndexVec<SwitchId, _> = self.network.switches.indices().map(pod_of).collect();
         for (seen, switch) in self.network.switches.iter_enumerated() {
@@ -216,12 +206,11 @@ impl Search<'_> {
         loop {
             let mut chosen = Vec::new();
             for seen in std::mem::take(&mut changed) {
-                match self.choose(seen) {
-                    Some(choice) if choice.lead == 0 => {
-                        _ = tied.insert((Reverse(choice.cables), seen))
-                    }
-                    Some(choice) => chosen.push((seen, choice)),
-                    None => {}
+                let Some(choice) = self.choose(seen) else { continue };
+                if choice.lead == 0 {
+                    tied.insert((Reverse(choice.cables), seen));
+                } else {
+                    chosen.push((seen, choice));
                 }
             }
             // The clear choices may have taken one side of a tie.
@@ -275,10 +264,8 @@ impl Search<'_> {
         let lead = cables - counts.pop().unwrap_or(0);
         support.retain(|_, support| support.cables == cables);
         if lead == 0 {
-            for switch in self.expected_by_ports(seen) {
-                support
-                    .entry(self.class_of(switch))
-                    .and_modify(|support| support.on_planned_ports += 1);
+            for class in self.expected_by_ports(seen).map(|switch| self.class_of(switch)) {
+                support.entry(class).and_modify(|support| support.on_planned_ports += 1);
             }
         }
         let (class, _) =
@@ -334,7 +321,7 @@ impl Search<'_> {
             if around.is_empty() {
                 return;
             }
-            around.extend(upper.iter().filter(|&&seen| self.strays(seen) > 0));
+            around.extend(upper.iter().filter(|&&seen| self.strays(seen).count() > 0));
             self.round += 1;
             self.release(&around);
             self.spread(upper);
@@ -345,17 +332,17 @@ impl Search<'_> {
         upper.iter().copied().filter(|&seen| self.is_doubtful(seen)).collect()
     }
 
-    /// How many of its cables lead to neighbours that it should not have.
-    fn strays(&self, seen: SwitchId) -> u32 {
-        let Some(switch) = self.found.planned_as[seen] else { return 0 };
-        let is_stray = |&far: &PlannedSwitchId| !self.found.twins.are_linked(switch, far);
-        self.known_neighbours(seen).filter(is_stray).count() as u32
+    /// The neighbours that it should not have, once for each cable.
+    pub fn strays(&self, seen: SwitchId) -> impl Iterator<Item = PlannedSwitchId> {
+        let SwitchIdentities { planned_as, twins, .. } = &self.found;
+        self.known_neighbours(seen)
+            .filter(move |&far| planned_as[seen].is_some_and(|near| !twins.are_linked(near, far)))
     }
 
     fn is_doubtful(&self, seen: SwitchId) -> bool {
         let Some(switch) = self.found.planned_as[seen] else { return false };
         let global_links: u32 = self.found.twins.other_pods[self.class_of(switch)].values().sum();
-        let strays = self.strays(seen);
+        let strays = self.strays(seen).count() as u32;
         strays > 0 && 2 * strays >= self.known_neighbours(seen).count() as u32
             || global_links > 0 && DOUBTFUL_SHARE * strays > global_links
     }
@@ -364,10 +351,8 @@ impl Search<'_> {
         let mut placed = Vec::new();
         let mut votes = Votes::default();
         for &seen in upper {
-            let Some(class) = self.found.planned_as[seen].map(|switch| self.class_of(switch))
-            else {
-                continue;
-            };
+            let Some(switch) = self.found.planned_as[seen] else { continue };
+            let class = self.class_of(switch);
             placed.push((seen, class));
             for twin in self.expected_by_ports(seen).filter(|&twin| self.class_of(twin) == class) {
                 votes.entry((seen, twin)).or_default().cables += 1;

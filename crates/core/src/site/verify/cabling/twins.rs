@@ -31,7 +31,7 @@ pub struct Twins {
 impl Twins {
     pub fn new(planned: &Planned) -> Self {
         let mut far_ends = planned.by_switch(Vec::new());
-        for [a, b] in planned.cable_ids().map(|id| planned.cable(id).terminals()) {
+        for [a, b] in planned.cables().map(|cable| cable.terminals()) {
             for (near, far) in [(a, b), (b, a)] {
                 if let Terminal::Switch(switch) = near {
                     far_ends[switch].push(far);
@@ -52,8 +52,8 @@ impl Twins {
                 let pod = planned.switches[switch].place.pod;
                 let mut cables_to = HashMap::default();
                 for (far, cables) in neighbours(switch) {
-                    if let Some((_, other)) =
-                        pod.zip(planned.switches[far].place.pod).filter(|(a, b)| a != b)
+                    if let Some(other) = planned.switches[far].place.pod
+                        && pod.is_some_and(|pod| pod != other)
                     {
                         *cables_to.entry(other).or_default() += cables;
                     }

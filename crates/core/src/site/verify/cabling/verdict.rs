@@ -40,9 +40,8 @@ enum Outcome {
     NotChecked,
 }
 
-/// What no `accept` covers yet.
+/// What no `accept` covers yet. What is unknown needs one only in a strict run, where it fails.
 pub struct OpenFinding {
-    pub status: Status,
     pub code: Code,
     /// At least one. An `accept` of the first will do, though it counts any that it matches.
     pub subjects: Vec<Subject>,
@@ -96,8 +95,8 @@ impl<'a> CablingVerdict<'a> {
             reason = reason.or(self.acceptor.reason_for(finding, subject.concern(is_extra)));
         }
         let (status, code) = (reason.map_or(finding.status, |_| Status::Accepted), finding.code);
-        if reason.is_none() {
-            self.open.push(OpenFinding { status, code, subjects, is_extra });
+        if reason.is_none() && (status != Status::Unknown || self.findings.strict) {
+            self.open.push(OpenFinding { code, subjects, is_extra });
         }
         let outcome = match status {
             Status::Fail => Outcome::Wrong,
@@ -115,10 +114,9 @@ impl<'a> CablingVerdict<'a> {
     }
 
     /// A finding about one thing.
-    pub(super) fn add(&mut self, finding: Finding, mut item: Item) {
-        let reason = self.judge(&finding, &mut item);
-        let cables = item.cables.len() as u64 + item.unplanned;
-        self.findings.list.push(Finding { cables, ..with_reason(finding, reason) });
+    pub(super) fn add(&mut self, finding: Finding, item: Item) {
+        let message = finding.message.clone();
+        self.add_list(finding, [item], |_| message.clone());
     }
 
     /// A finding about the items that no `accept` covers, and one for those of each reason. `message`
@@ -132,9 +130,8 @@ impl<'a> CablingVerdict<'a> {
         let mut by_reason = IndexMap::<_, (Finding, Vec<String>)>::new();
         for mut item in items {
             let reason = self.judge(&finding, &mut item);
-            let (part, names) = by_reason
-                .entry(reason)
-                .or_insert_with(|| (with_reason(finding.clone(), reason), Vec::new()));
+            let new_part = || (with_reason(finding.clone(), reason), Vec::new());
+            let (part, names) = by_reason.entry(reason).or_insert_with(new_part);
             part.cables += item.cables.len() as u64 + item.unplanned;
             part.details.extend(item.details);
             names.push(item.name);
@@ -177,16 +174,16 @@ impl<'a> CablingVerdict<'a> {
             self.findings.list.push(finding.help("mend what is unknown below"));
         }
         // Within a status, joined planes are the worst, and then whatever takes the most cables.
+        let findings = &mut self.findings.list;
         let mut causes = IndexMap::<_, u64>::new();
-        for finding in &self.findings.list {
+        for finding in findings.iter() {
             *causes.entry((finding.status, finding.code)).or_default() += finding.cables;
         }
         causes.sort_by_key(|&(status, code), &cables| {
             (status, code != Code::JoinsPlanes, Reverse(cables))
         });
         let rank = |status, code| causes.get_index_of(&(status, code));
-        self.findings
-            .list
+        findings
             .sort_by_key(|finding| (rank(finding.status, finding.code), Reverse(finding.cables)));
         self.tasks.sort_by_key(|&(status, code, _)| rank(status, code));
     }
@@ -196,8 +193,7 @@ impl<'a> CablingVerdict<'a> {
         let header = "status,code,action,device,port,far_device,far_port,to_device,to_port";
         let mut rows = vec![header.split(',').map(str::to_owned).collect()];
         for (status, code, task) in &self.tasks {
-            let mut row =
-                vec![status.word().to_owned(), code.name().to_owned(), task.action.clone()];
+            let mut row = [status.word(), code.name(), &task.action].map(str::to_owned).to_vec();
             row.extend(task.ends.concat());
             row.extend(task.move_to.clone().unwrap_or_default());
             rows.push(row);
@@ -219,11 +215,8 @@ impl<'a> CablingVerdict<'a> {
             // Such as a misnamed switch, or what is unknown in a strict run.
             others += ", but see above";
         }
-        format!(
-            "{}: {right} of {} as planned{others}",
-            self.findings.outcome(),
-            words::count(planned, "cable")
-        )
+        let planned = words::count(planned, "cable");
+        format!("{}: {right} of {planned} as planned{others}", self.findings.outcome())
     }
 }
 
@@ -235,9 +228,9 @@ impl Verdict for CablingVerdict<'_> {
     fn closing_lines(&self, options: TextOptions) -> Vec<String> {
         let mut lines: Vec<_> = self.notes.iter().map(|note| format!("note: {note}")).collect();
         if options.in_full {
-            lines.extend(
-                self.switches.iter().map(|(planned, seen)| format!("  {seen} is {planned}")),
-            );
+            for (planned, seen) in &self.switches {
+                lines.push(format!("  {seen} is {planned}"));
+            }
         }
         lines.iter().map(|line| words::clip(line, NOTE_WIDTH)).chain([self.last_line()]).collect()
     }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Line;
 use crate::diagnostic::words;
-use crate::observe::cabling::dump::{Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port, Tool};
+use crate::observe::cabling::dump::{self, Dump, Link, LinkEnd, Malformed, Node, NodeKind, Port};
 use crate::units::Rate;
 
 /// Lines that say nothing about cables. The last three come with `--grouping`.
@@ -36,19 +36,16 @@ pub fn starts(line: &str) -> bool {
     record(line).is_some() || IGNORED.iter().any(|start| line.starts_with(start))
 }
 
-pub fn parse<'a>(
-    lines: impl Iterator<Item = Line<'a>>,
-    last_line: impl Fn() -> usize,
-) -> Result<Dump, Malformed> {
+/// `lines` are those of `text` that count.
+pub fn parse<'a>(lines: impl Iterator<Item = Line<'a>>, text: &str) -> Result<Dump, Malformed> {
     let (mut nodes, mut ports) = (Vec::new(), Vec::new());
     let mut node_with = HashMap::new();
     for (line, content) in lines {
         let fail = |cause: String| Err(Malformed { line, cause });
         if content.strip_prefix('[').is_some_and(|rest| !rest.starts_with(char::is_alphabetic)) {
             let Some(node) = nodes.len().checked_sub(1) else {
-                return fail(
-                    "a port comes before any node: the start of the dump is missing".into(),
-                );
+                let cause = "a port comes before any node: the start of the dump is missing";
+                return Malformed::at(line, cause);
             };
             let Some(port) = port_line(content, line, node) else {
                 return fail(format!("{} is not a whole port line", words::quote(content)));
@@ -56,18 +53,16 @@ pub fn parse<'a>(
             ports.push(port);
         } else if let Some((id, node)) = record(content) {
             if node_with.insert(id, nodes.len()).is_some() {
-                return fail(format!(
-                    "{} has two records: keep one dump in a file",
-                    words::quote(id)
-                ));
+                let id = words::quote(id);
+                return fail(format!("{id} has two records: keep one dump in a file"));
             }
             nodes.push(node);
         } else if !IGNORED.iter().any(|start| content.starts_with(start)) {
             return fail(format!("{} is no line of an ibnetdiscover dump", words::quote(content)));
         }
     }
-    let links = pair_ports(ports, &nodes, &node_with, last_line)?;
-    Ok(Dump::new(Tool::Infiniband, nodes, links))
+    let links = pair_ports(ports, &nodes, &node_with, text)?;
+    Ok(Dump::new(dump::Tool::Infiniband, nodes, links))
 }
 
 /// A cable for each two ports that name each other.
@@ -75,14 +70,13 @@ fn pair_ports(
     mut ports: Vec<PortLine>,
     nodes: &[Node],
     node_with: &HashMap<&str, usize>,
-    last_line: impl Fn() -> usize,
+    text: &str,
 ) -> Result<Vec<Link>, Malformed> {
     let last_port_line = ports.last().map(|port| port.line);
     ports.sort_by_key(|port| (port.node, port.port));
     let mut neighbours = ports.iter().zip(ports.iter().skip(1));
     if let Some((_, again)) = neighbours.find(|(a, b)| (a.node, a.port) == (b.node, b.port)) {
-        let cause = format!("port {} is listed twice", again.port);
-        return Err(Malformed { line: again.line, cause });
+        return Malformed::at(again.line, format!("port {} is listed twice", again.port));
     }
     // Apart from the lines, so that a search among them stays in the cache.
     let numbers: Vec<u32> = ports.iter().map(|line| line.port).collect();
@@ -103,19 +97,16 @@ fn pair_ports(
             let cause = format!(
                 "the dump is cut off: it ends without port {port} of {id}, which line {line} names"
             );
-            return Err(Malformed { line: last_line(), cause });
+            return Malformed::at(dump::last_line(text), cause);
         };
         let far = &ports[far_nth];
         if far.far_id != nodes[near.node].id || far.far_port != near.port {
             let cause = format!("line {} gives another end for this cable", far.line);
-            return Err(Malformed { line: near.line, cause });
+            return Malformed::at(near.line, cause);
         }
         let (near_rate, far_rate) = (rate(near.speed), rate(far.speed));
         if Some(far.line) == last_port_line && near_rate.is_some() && far_rate.is_none() {
-            return Err(Malformed {
-                line: far.line,
-                cause: "the dump is cut off in this line".into(),
-            });
+            return Malformed::at(far.line, "the dump is cut off in this line");
         }
         is_paired[far_nth] = true;
         if nth < far_nth {
@@ -161,5 +152,5 @@ fn bracketed(text: &str) -> Option<(u32, &str)> {
 
 fn rate(speed: &str) -> Option<Rate> {
     let (lanes, generation) = speed.split_once('x')?;
-    super::rate(lanes, generation)
+    super::rate(lanes, |known| known.name == generation)
 }

@@ -15,18 +15,6 @@ use crate::diagnostic::words;
 use crate::observe::cabling::dump::{Dump, Malformed};
 use crate::units::Rate;
 
-/// The signalling rate of a lane in whole Gb/s, and its generation. FDR10 has the rate of QDR.
-const GENERATIONS: [(&str, &str); 8] = [
-    ("2", "SDR"),
-    ("5", "DDR"),
-    ("10", "QDR"),
-    ("14", "FDR"),
-    ("25", "EDR"),
-    ("53", "HDR"),
-    ("106", "NDR"),
-    ("212", "XDR"),
-];
-
 const MOST_PORTS_OF_AN_ADAPTER: u32 = 2;
 
 /// A port as both ends of its cable give it.
@@ -131,10 +119,8 @@ fn find_far_ends<'a>(rows: &[Row<'a>]) -> Result<Vec<PortLine<'a>>, Malformed> {
             (Some(_), None, [mirror]) => Some(near_side(mirror)),
             (Some(far), None, []) => {
                 let far = words::quote(far.description);
-                return Malformed::at(
-                    row.line,
-                    format!("the dump is cut off: it has no line of {far}"),
-                );
+                let cause = format!("the dump is cut off: it has no line of {far}");
+                return Malformed::at(row.line, cause);
             }
             (Some(_), None, _) => {
                 let cause = "several ports have the name and the LID of this one: add `-l`";
@@ -205,5 +191,5 @@ fn rate(state: &str) -> Option<Rate> {
     let mut words = state.split_whitespace();
     let width = words.next()?.strip_suffix('X')?;
     let gigabits = words.next()?.split('.').next()?;
-    super::rate(width, GENERATIONS.iter().find(|(known, _)| *known == gigabits)?.1)
+    super::rate(width, |known| known.signalling == gigabits)
 }

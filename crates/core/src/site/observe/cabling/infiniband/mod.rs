@@ -9,17 +9,24 @@ use super::chassis::has_planes;
 use super::dump::{Dump, Malformed, Node, NodeKind, Port, last_line};
 use crate::units::Rate;
 
-/// The nominal rate of one lane, in Mb/s.
-const LANE_RATES: &[(&str, u128)] = &[
-    ("SDR", 2_500),
-    ("DDR", 5_000),
-    ("QDR", 10_000),
-    ("FDR10", 10_000),
-    ("FDR", 14_000),
-    ("EDR", 25_000),
-    ("HDR", 50_000),
-    ("NDR", 100_000),
-    ("XDR", 200_000),
+struct Generation {
+    name: &'static str,
+    /// The signalling rate of a lane in whole Gb/s, which `iblinkinfo` gives. FDR10 has that of QDR.
+    signalling: &'static str,
+    /// The nominal rate of one lane, in Mb/s.
+    megabits: u128,
+}
+
+const GENERATIONS: &[Generation] = &[
+    Generation { name: "SDR", signalling: "2", megabits: 2_500 },
+    Generation { name: "DDR", signalling: "5", megabits: 5_000 },
+    Generation { name: "QDR", signalling: "10", megabits: 10_000 },
+    Generation { name: "FDR10", signalling: "10", megabits: 10_000 },
+    Generation { name: "FDR", signalling: "14", megabits: 14_000 },
+    Generation { name: "EDR", signalling: "25", megabits: 25_000 },
+    Generation { name: "HDR", signalling: "53", megabits: 50_000 },
+    Generation { name: "NDR", signalling: "106", megabits: 100_000 },
+    Generation { name: "XDR", signalling: "212", megabits: 200_000 },
 ];
 
 /// What `-s` prints while it discovers.
@@ -39,10 +46,9 @@ pub fn starts(line: &str) -> bool {
 /// What the tool writes to stderr, such as `src/query_smp.c:195; umad (...) bad status 110`.
 fn is_warning(line: &str) -> bool {
     let place = || line.split_once(';').and_then(|(place, _)| place.split_once(".c:"));
-    line.starts_with("ibwarn:")
-        || !line.starts_with('[')
-            && place()
-                .is_some_and(|(file, line)| !file.contains(' ') && line.parse::<u32>().is_ok())
+    let is_in_source =
+        |(file, line): (&str, &str)| !file.contains(' ') && line.parse::<u32>().is_ok();
+    line.starts_with("ibwarn:") || !line.starts_with('[') && place().is_some_and(is_in_source)
 }
 
 pub fn parse(text: &str) -> Result<Dump, Malformed> {
@@ -56,7 +62,7 @@ pub fn parse(text: &str) -> Result<Dump, Malformed> {
     let mut dump = match lines.peek() {
         Some((_, first)) if ports_form::starts(first) => ports_form::parse(lines)?,
         Some((_, first)) if link_info::starts(first) => link_info::parse(lines)?,
-        _ => full_form::parse(lines, || last_line(text))?,
+        _ => full_form::parse(lines, text)?,
     };
     if dump.links.is_empty() {
         return Malformed::at(last_line(text), "the dump ends before it lists any cable");
@@ -94,9 +100,8 @@ fn drop_internal(Dump { nodes, links, .. }: &mut Dump) {
 fn node(id: &str, description: &str, kind: NodeKind) -> Node {
     let description = if description.trim().is_empty() { id } else { description.trim() };
     // A managed switch describes itself as `MF0;NAME:MODEL/U1`, and a director's chip as `.../L33/U1`.
-    if let Some((name, part)) =
-        description.strip_prefix("MF0;").and_then(|rest| rest.rsplit_once(':'))
-    {
+    let managed = description.strip_prefix("MF0;");
+    if let Some((name, part)) = managed.and_then(|rest| rest.rsplit_once(':')) {
         let (model, place) = part.split_once('/').unwrap_or((part, ""));
         let is_one_of_several = place.contains('/') || has_planes(model);
         let chip = is_one_of_several.then(|| place.to_owned());
@@ -112,7 +117,8 @@ fn node(id: &str, description: &str, kind: NodeKind) -> Node {
 }
 
 /// Of a link such as `4x` `HDR`.
-fn rate(width: &str, generation: &str) -> Option<Rate> {
-    let (_, megabits) = LANE_RATES.iter().find(|known| known.0 == generation)?;
-    Some(Rate(megabits * 1_000_000).times(width.parse::<u8>().ok().filter(|&lanes| lanes > 0)?))
+fn rate(width: &str, is_its_generation: impl Fn(&Generation) -> bool) -> Option<Rate> {
+    let generation = GENERATIONS.iter().find(|known| is_its_generation(known))?;
+    let lanes = width.parse::<u8>().ok().filter(|&lanes| lanes > 0)?;
+    Some(Rate(generation.megabits * 1_000_000).times(lanes))
 }

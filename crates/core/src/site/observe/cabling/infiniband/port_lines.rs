@@ -43,14 +43,11 @@ pub fn pair(lines: Vec<PortLine>) -> Result<Dump, Malformed> {
     let mut ports = IndexMap::<Socket, Listed, foldhash::fast::RandomState>::default();
     for PortLine { line, near, far, rate } in lines {
         let mut socket = |side: Side| {
-            let id = if side.guid.is_empty() {
-                String::new()
-            } else {
-                format!("{}-{}", side.letter, side.guid)
-            };
+            let Side { letter, guid, .. } = side;
+            let id = if guid.is_empty() { String::new() } else { format!("{letter}-{guid}") };
             let key = (id.clone(), if id.is_empty() { line } else { 0 });
             let node = *node_with.entry(key).or_insert_with(|| {
-                let kind = match side.letter {
+                let kind = match letter {
                     SWITCH => NodeKind::Switch { ports: None },
                     ROUTER => NodeKind::Router,
                     _ => NodeKind::Adapter,
@@ -63,9 +60,8 @@ pub fn pair(lines: Vec<PortLine>) -> Result<Dump, Malformed> {
             }
             (node, side.port)
         };
-        if let Some(earlier) =
-            ports.insert(socket(near), Listed { line, far: far.map(socket), rate })
-        {
+        let near = socket(near);
+        if let Some(earlier) = ports.insert(near, Listed { line, far: far.map(socket), rate }) {
             let cause =
                 format!("line {} lists this port too: keep one dump in a file", earlier.line);
             return Malformed::at(line, cause);

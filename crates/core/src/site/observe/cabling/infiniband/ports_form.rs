@@ -25,10 +25,8 @@ pub fn parse<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Dump, Malforme
     for (line, content) in lines {
         let Some(port) = port_line(line, content) else {
             let content = words::quote(content);
-            return Malformed::at(
-                line,
-                format!("{content} is not a whole line of `ibnetdiscover -p`"),
-            );
+            let cause = format!("{content} is not a whole line of `ibnetdiscover -p`");
+            return Malformed::at(line, cause);
         };
         ports.push(port);
     }
@@ -43,13 +41,11 @@ fn port_line(line: usize, text: &str) -> Option<PortLine<'_>> {
     match (rest, end.trim()) {
         ([width, generation, "-", far @ .., "("], ")") => {
             let (near_name, far_name) = descriptions.split_once("' - '")?;
-            let rate = width.strip_suffix('x').and_then(|width| super::rate(width, generation));
-            Some(PortLine {
-                line,
-                near: side(near, near_name)?,
-                far: Some(side(far, far_name)?),
-                rate,
-            })
+            let lanes = width.strip_suffix('x');
+            let rate =
+                lanes.and_then(|lanes| super::rate(lanes, |known| known.name == *generation));
+            let far = Some(side(far, far_name)?);
+            Some(PortLine { line, near: side(near, near_name)?, far, rate })
         }
         (_, "") if !rest.contains(&"-") => {
             Some(PortLine { line, near: side(near, descriptions)?, far: None, rate: None })

@@ -26,15 +26,13 @@ fn neighbour<'a>(local_port: &'a str, entry: &'a Value) -> Option<Neighbour<'a>>
     let text = |value: &'a Value| Some(value.as_str()?.trim_matches('"'));
     let (id_type, id) = (text(&port["interfaceIdType"])?, text(&port["interfaceId"])?);
     let capabilities = entry["systemCapabilities"].as_object().into_iter().flatten();
+    let enabled = capabilities.filter(|(_, on)| **on == true);
     Some(Neighbour {
         local_port,
         chassis_id: text(&entry["chassisId"])?,
         name: text(&entry["systemName"]).filter(|name| !name.is_empty()),
         port: super::port_name(id_type, id, text(&port["interfaceDescription"])),
-        capabilities: capabilities
-            .filter(|(_, on)| **on == true)
-            .map(|(name, _)| name.as_str())
-            .collect(),
+        capabilities: enabled.map(|(name, _)| name.as_str()).collect(),
         medium: None,
     })
 }

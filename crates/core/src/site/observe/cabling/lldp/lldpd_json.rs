@@ -9,9 +9,9 @@ use super::{Neighbour, Unreadable};
 
 pub fn neighbours(document: &Value) -> Result<Vec<Neighbour<'_>>, Unreadable> {
     let root = each(&document["lldp"]).first().and_then(Value::as_object);
-    let root = root
-        .filter(|root| root.keys().all(|key| key == "interface"))
-        .ok_or_else(Unreadable::foreign)?;
+    let Some(root) = root.filter(|root| root.keys().all(|key| key == "interface")) else {
+        return Err(Unreadable::foreign());
+    };
     let mut neighbours = Vec::new();
     for element in root.get("interface").map_or(&[][..], each) {
         let interfaces = named(element, "chassis");
@@ -19,9 +19,9 @@ pub fn neighbours(document: &Value) -> Result<Vec<Neighbour<'_>>, Unreadable> {
             return Err(Unreadable::foreign());
         }
         for (local, interface) in interfaces {
+            let incomplete = || Unreadable::neighbour_on(local.unwrap_or("interface"));
             let found = local.and_then(|local| neighbour(local, interface));
-            neighbours
-                .push(found.ok_or_else(|| Unreadable::neighbour_on(local.unwrap_or("interface")))?);
+            neighbours.push(found.ok_or_else(incomplete)?);
         }
     }
     Ok(neighbours)
@@ -33,15 +33,14 @@ fn neighbour<'a>(local_port: &'a str, interface: &'a Value) -> Option<Neighbour<
     let port_id = each(&port["id"]).first()?;
     let is_enabled = |capability: &&Value| capability["enabled"] == true;
     let capabilities = each(&chassis["capability"]).iter().filter(is_enabled);
+    let negotiation = each(&port["auto-negotiation"]).first();
     Some(Neighbour {
         local_port,
         chassis_id: text(&chassis["id"])?,
         name,
         port: super::port_name(port_id["type"].as_str()?, text(port_id)?, text(&port["descr"])),
         capabilities: capabilities.filter_map(|capability| capability["type"].as_str()).collect(),
-        medium: each(&port["auto-negotiation"])
-            .first()
-            .and_then(|negotiation| text(&negotiation["current"])),
+        medium: negotiation.and_then(|negotiation| text(&negotiation["current"])),
     })
 }
 

@@ -22,21 +22,17 @@ pub fn neighbours(text: &str) -> Result<Vec<Neighbour<'_>>, Malformed> {
             _ if content == TITLE => has_title = true,
             _ if is_closed && paragraph.is_empty() => {}
             _ if is_closed => {
-                let cause = || "this neighbour lacks a ChassisID or a PortID".to_owned();
-                neighbours.push(
-                    neighbour(&paragraph)
-                        .ok_or_else(|| Malformed { line: start, cause: cause() })?,
-                );
+                let Some(neighbour) = neighbour(&paragraph) else {
+                    return Malformed::at(start, "this neighbour lacks a ChassisID or a PortID");
+                };
+                neighbours.push(neighbour);
                 paragraph.clear();
             }
             Some(field @ ("Interface", _)) if paragraph.is_empty() => {
                 (start, paragraph) = (line, vec![field])
             }
             Some(("Interface", _)) => {
-                return Err(Malformed {
-                    line,
-                    cause: "the neighbour before this one is cut off".to_owned(),
-                });
+                return Malformed::at(line, "the neighbour before this one is cut off");
             }
             // A description may run over several lines.
             field if !paragraph.is_empty() => paragraph.extend(field),
@@ -48,13 +44,11 @@ pub fn neighbours(text: &str) -> Result<Vec<Neighbour<'_>>, Malformed> {
             }
         }
     }
-    match is_closed && (has_title || !neighbours.is_empty()) {
-        true => Ok(neighbours),
-        false => Err(Malformed {
-            line: last_line(text),
-            cause: "the list is cut off: it ends without its line of dashes".to_owned(),
-        }),
+    if !is_closed || !has_title && neighbours.is_empty() {
+        let cause = "the list is cut off: it ends without its line of dashes";
+        return Malformed::at(last_line(text), cause);
     }
+    Ok(neighbours)
 }
 
 fn neighbour<'a>(fields: &[(&'a str, &'a str)]) -> Option<Neighbour<'a>> {
@@ -64,18 +58,13 @@ fn neighbour<'a>(fields: &[(&'a str, &'a str)]) -> Option<Neighbour<'a>> {
     let typed =
         |key| all(key).next()?.split_once(char::is_whitespace).map(|(kind, id)| (kind, id.trim()));
     let (id_type, id) = typed("PortID")?;
+    let description = all("PortDescr").next().filter(|text| *text != "Not received");
     Some(Neighbour {
         local_port: all("Interface").next()?.split(',').next()?,
         chassis_id: typed("ChassisID")?.1,
         name: all("SysName").next().filter(|name| !name.is_empty() && *name != "Not received"),
-        port: super::port_name(
-            id_type,
-            id,
-            all("PortDescr").next().filter(|text| *text != "Not received"),
-        ),
-        capabilities: all("Capability")
-            .filter_map(|capability| capability.strip_suffix(", on"))
-            .collect(),
+        port: super::port_name(id_type, id, description),
+        capabilities: all("Capability").filter_map(|text| text.strip_suffix(", on")).collect(),
         medium: all("MAU oper type").next(),
     })
 }

@@ -31,10 +31,8 @@ struct Unreadable {
 
 impl Unreadable {
     fn foreign() -> Self {
-        Self {
-            near: "\"".to_owned(),
-            cause: "this JSON is not a list of LLDP neighbours".to_owned(),
-        }
+        let cause = "this JSON is not a list of LLDP neighbours".to_owned();
+        Self { near: "\"".to_owned(), cause }
     }
 
     fn neighbour_on(port: &str) -> Self {
@@ -49,10 +47,7 @@ pub fn starts(line: &str) -> bool {
 
 pub fn parse(writer: &str, text: &str) -> Result<Dump, Malformed> {
     if text.len() > LLDP_BYTES {
-        return Err(Malformed {
-            line: 1,
-            cause: format!("an LLDP file has at most {} MiB", LLDP_BYTES >> 20),
-        });
+        return Malformed::at(1, format!("an LLDP file has at most {} MiB", LLDP_BYTES >> 20));
     }
     if !text.trim_start().starts_with('{') {
         return Ok(dump(writer, &lldpd_text::neighbours(text)?));
@@ -102,14 +97,12 @@ fn dump(writer: &str, neighbours: &[Neighbour]) -> Dump {
 
 impl Neighbour<'_> {
     fn claim(&self) -> Claim {
-        let has =
-            |wanted: &str| self.capabilities.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-        if has("station") || has("stationOnly") {
+        let has = |name: &str| self.capabilities.iter().any(|on| on.eq_ignore_ascii_case(name));
+        let forwards = has("bridge") || has("router");
+        if has("station") || has("stationOnly") || !forwards && is_address(self.port) {
             Claim::Station
-        } else if has("bridge") || has("router") {
+        } else if forwards {
             Claim::Forwards
-        } else if is_address(self.port) {
-            Claim::Station
         } else {
             Claim::Nothing
         }
@@ -132,7 +125,6 @@ fn port_name<'a>(id_type: &str, id: &'a str, description: Option<&'a str>) -> &'
 fn rate(medium: &str) -> Option<Rate> {
     let (number, rest) = medium.split_at(medium.find(|c: char| !c.is_ascii_digit() && c != 'p')?);
     let scale = if rest.starts_with('G') { 1e9 } else { 1e6 };
-    let bits =
-        number.replace('p', ".").parse::<f32>().ok().map(|number| f64::from(number) * scale)?;
+    let bits = f64::from(number.replace('p', ".").parse::<f32>().ok()?) * scale;
     (1e6..1e13).contains(&bits).then_some(Rate(bits as u128))
 }

@@ -23,6 +23,7 @@ struct Allowance {
     to: u32,
 }
 
+#[derive(Default)]
 pub struct Acceptor<'a> {
     acceptances: Vec<&'a Acceptance>,
     is_used: Vec<bool>,
@@ -60,35 +61,27 @@ impl<'a> Acceptor<'a> {
                 by_name.entry(name).or_default().push(nth);
             }
         }
-        Self {
-            is_used: vec![false; acceptances.len()],
-            acceptances,
-            by_name,
-            unindexed,
-            spent: HashMap::default(),
-            withdrawn: HashSet::default(),
-        }
+        let is_used = vec![false; acceptances.len()];
+        Self { acceptances, is_used, by_name, unindexed, ..Self::default() }
     }
 
-    /// Those that may be for a host or a switch with one of these names, in order.
-    fn candidates<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<usize> {
+    /// Those that may be for a host or a switch with one of these names, in order, with their positions.
+    fn candidates<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<(usize, &'a Acceptance)> {
         let names = names.flat_map(|name| [name, short_name(name)]);
         let indexed = names.filter_map(|name| self.by_name.get(name)).flatten();
         let mut candidates: Vec<usize> = indexed.chain(&self.unindexed).copied().collect();
         candidates.sort_unstable();
         candidates.dedup();
-        candidates
+        candidates.into_iter().map(|nth| (nth, self.acceptances[nth])).collect()
     }
 
     /// The nodes for this code on a host, with their positions. `None` stands for a whole job.
     pub fn nodes_for(&self, code: Code, host: Option<&str>) -> Vec<(usize, &'a Acceptance)> {
-        let nodes =
-            self.candidates(host.into_iter()).into_iter().map(|nth| (nth, self.acceptances[nth]));
+        let mut nodes = self.candidates(host.into_iter());
+        nodes.retain(|&(_, node)| {
+            node.code == code && !positions(node.on.as_ref(), host.as_slice()).is_empty()
+        });
         nodes
-            .filter(|(_, node)| {
-                node.code == code && !positions(node.on.as_ref(), host.as_slice()).is_empty()
-            })
-            .collect()
     }
 
     pub fn mark_as_used(&mut self, node: usize) {
@@ -101,10 +94,8 @@ impl<'a> Acceptor<'a> {
         finding: &Finding,
         concern: Concern<S>,
     ) -> Option<&'a str> {
-        let candidates = self.candidates(concern.ends.into_iter().flatten().map(S::as_ref));
         let mut reason = None;
-        for nth in candidates {
-            let node = self.acceptances[nth];
+        for (nth, node) in self.candidates(concern.ends.into_iter().flatten().map(S::as_ref)) {
             let [a, b] = concern.ends;
             let is_meant = node.only.is_none_or(|only| match only {
                 AcceptOnly::Unknown => finding.status == Status::Unknown,
@@ -115,8 +106,8 @@ impl<'a> Acceptor<'a> {
                 continue;
             }
             let matches = |[near, far]: [&[S]; 2]| {
-                let [on, to] =
-                    [positions(node.on.as_ref(), near), positions(node.to.as_ref(), far)];
+                let (on, to) =
+                    (positions(node.on.as_ref(), near), positions(node.to.as_ref(), far));
                 if on.is_empty() || to.is_empty() { None } else { Some((on, to)) }
             };
             let Some((on, to)) = matches([a, b]).or_else(|| matches([b, a])) else { continue };
@@ -175,11 +166,11 @@ impl<'a> Acceptor<'a> {
         let mut warnings = self.unused(|node| has_one(&node.on) && has_one(&node.to));
         // These count what is harmless or unknown, and vary from run to run.
         let varies = |node: &Acceptance| [Code::OtherPort, Code::UnseenCable].contains(&node.code);
-        for (nth, node) in
-            self.of_faults().filter(|&(nth, node)| self.is_used[nth] && !varies(node))
-        {
-            warnings
-                .extend(self.partly_outlived(nth, &in_sight).map(|state| outlived(node, state)));
+        for (nth, node) in self.of_faults() {
+            if self.is_used[nth] && !varies(node) {
+                warnings
+                    .extend(self.partly_outlived(nth, &in_sight).map(|how| outlived(node, how)));
+            }
         }
         warnings
     }
@@ -199,10 +190,8 @@ impl<'a> Acceptor<'a> {
                 [name(&node.on, on), name(&node.to, to)].into_iter().flatten().collect();
             // Where both lists have both devices, a cable counts from only one of its ends.
             let reversed = || {
-                spent(
-                    node.on.as_ref()?.position(names.get(1)?)?,
-                    node.to.as_ref()?.position(&names[0])?,
-                )
+                let (on, to) = node.on.as_ref().zip(node.to.as_ref())?;
+                spent(on.position(&names[1])?, to.position(&names[0])?)
             };
             match spent(on, to).or_else(reversed) {
                 _ if !names.iter().all(|name| in_sight(name)) => {}
@@ -254,10 +243,6 @@ fn positions<S: AsRef<str>>(list: Option<&Hostlist>, names: &[S]) -> Vec<u32> {
 
 /// The finding as it is shown, given the reason for which it is accepted.
 pub fn with_reason(finding: Finding, reason: Option<&str>) -> Finding {
-    match reason {
-        Some(reason) => {
-            Finding { status: Status::Accepted, reason: Some(reason.into()), ..finding }
-        }
-        None => finding,
-    }
+    let Some(reason) = reason else { return finding };
+    Finding { status: Status::Accepted, reason: Some(reason.into()), ..finding }
 }

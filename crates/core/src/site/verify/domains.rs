@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::finding::{Code, Finding};
 use super::grouping::{self, Stray};
-use super::ledger::{CheckResults, Checks};
+use super::ledger::CheckResults;
 use crate::diagnostic::{Spanned, words};
 use crate::model::Role;
 use crate::observe::Host;
@@ -23,45 +23,34 @@ pub struct Member<'a> {
 pub fn check<'a>(plan: Option<&Plan>, members: &[Member<'a>], results: &mut CheckResults<'a>) {
     let mut by_domain = IndexMap::<&str, Vec<Member>>::new();
     for &member @ Member { host, size } in members {
+        let code = Code::ScaleUpDomain;
+        let fail =
+            |message, seen: &str| Finding::fail(code, message).observed(seen).help(PARTITIONS);
         let finding = match &host.scale_up_domains[..] {
-            [only] if only == Host::NO_DOMAIN => Some(
-                Finding::fail(Code::ScaleUpDomain, "it is in no domain of several hosts")
-                    .observed("a cluster UUID of zeros")
-                    .help(PARTITIONS),
-            ),
+            [only] if only == Host::NO_DOMAIN => {
+                fail("it is in no domain of several hosts", "a cluster UUID of zeros")
+            }
             [only] => {
                 by_domain.entry(only).or_default().push(member);
-                None
+                results.record(&[host], code, None);
+                continue;
             }
-            [] => Some(
-                Finding::unknown(
-                    Code::ScaleUpDomain,
-                    "nothing tells which scale-up domain it is in",
-                )
+            [] => Finding::unknown(code, "nothing tells which scale-up domain it is in")
                 .help("verify live, with NVML: it gives each GPU's cluster UUID and clique"),
-            ),
-            several => Some(
-                Finding::fail(Code::ScaleUpDomain, "its GPUs are in different scale-up domains")
-                    .observed(words::list(several))
-                    .help(PARTITIONS),
-            ),
+            several => fail("its GPUs are in different scale-up domains", &words::list(several)),
         };
-        let mut checks = Checks::default();
-        let stated = || words::count(size.value, "host") + " in each";
-        checks.record(
-            Code::ScaleUpDomain,
-            finding.map(|finding| finding.declared(size.span, stated())),
-        );
-        results.add(&[host], checks);
+        let stated = words::count(size.value, "host") + " in each";
+        results.record(&[host], code, Some(finding.declared(size.span, stated)));
     }
 
     let declared = plan.map(|plan| declared_domains(plan, members)).unwrap_or_default();
-    let seen = by_domain
-        .iter()
-        .flat_map(|(id, domain)| domain.iter().map(move |member| (member.host, *id)));
-    let listed =
-        seen.filter_map(|(host, id)| Some((host, *declared.get(short_name(&host.name))?, id)));
-    let strays = grouping::strays(listed);
+    let mut listed = Vec::new();
+    for (&id, domain) in &by_domain {
+        for &Member { host, .. } in domain {
+            listed.extend(declared.get(short_name(&host.name)).map(|&number| (host, number, id)));
+        }
+    }
+    let strays = grouping::strays(listed.into_iter());
     for stray in &strays {
         let size = by_domain[stray.observed][0].size;
         results.add_finding(&stray.hosts, blame(stray, size));

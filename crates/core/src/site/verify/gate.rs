@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::finding::{Code, Finding};
-use super::ledger::{CheckResults, Checks};
+use super::ledger::CheckResults;
 use super::selection::Listing;
 use crate::diagnostic::{Diagnostic, words};
 use crate::limits;
@@ -42,12 +42,11 @@ impl Expected {
         match self {
             Self::Named(list) => names.extend(list.iter().take(limits::LISTED as usize + 1)),
             Self::All => {
-                let cluster = model.cluster.as_ref().ok_or_else(|| {
-                    Diagnostic::usage(
-                        "the file has no cluster, so `--hosts all` means none",
-                        "list the hosts, as in `--hosts gpu[01-16]`",
-                    )
-                })?;
+                let Some(cluster) = &model.cluster else {
+                    let message = "the file has no cluster, so `--hosts all` means none";
+                    let help = "list the hosts, as in `--hosts gpu[01-16]`";
+                    return Err(Diagnostic::usage(message, help));
+                };
                 for line in cluster.hosts.iter().filter(|line| line.role != Role::Empty) {
                     let room = (limits::LISTED as usize + 1).saturating_sub(names.len());
                     match &line.names {
@@ -74,25 +73,17 @@ impl Expected {
             alike.any(|other| is_same_host(name, other))
         };
         let absent = names.into_iter().filter(|name| !is_seen(name));
-        Ok(Absences {
-            named: absent.map(|name| Host { name, ..Host::default() }).collect(),
-            unnamed,
-        })
+        let named = absent.map(|name| Host { name, ..Host::default() }).collect();
+        Ok(Absences { named, unnamed })
     }
 }
 
 impl Absences {
     pub fn report<'a>(&'a self, results: &mut CheckResults<'a>) {
-        let mut checks = Checks::default();
-        let mut findings = Vec::new();
-        if self.unnamed > 0 {
-            let hosts = words::count(self.unnamed, "host");
-            let message =
-                format!("nothing was seen of {hosts} that the cluster has without `names=`");
-            findings.push(Finding::fail(Code::AbsentHosts, message).help(HELP));
-        }
-        checks.record(Code::AbsentHosts, findings);
-        results.add(&[], checks);
+        let hosts = words::count(self.unnamed, "host");
+        let message = format!("nothing was seen of {hosts} that the cluster has without `names=`");
+        let finding = Finding::fail(Code::AbsentHosts, message).help(HELP);
+        results.record(&[], Code::AbsentHosts, (self.unnamed > 0).then_some(finding));
         if !self.named.is_empty() {
             let finding = Finding::fail(Code::AbsentHosts, "expected, but not checked").help(HELP);
             results.add_finding(&Vec::from_iter(&self.named), finding);

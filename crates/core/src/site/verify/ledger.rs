@@ -42,6 +42,12 @@ impl Checks {
         self.record(finding.code, [finding]);
     }
 
+    pub fn add_all(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            self.add(finding);
+        }
+    }
+
     /// Gives `is_explained` back, and remembers that `check` keeps quiet if so.
     pub fn skip_if(&mut self, is_explained: bool, check: Code) -> bool {
         if is_explained {
@@ -77,6 +83,13 @@ impl<'a> CheckResults<'a> {
         checks.findings.into_iter().for_each(|finding| self.add_finding(hosts, finding));
     }
 
+    /// One check, which passes if it found nothing.
+    pub fn record(&mut self, hosts: &[&'a Host], code: Code, finding: Option<Finding>) {
+        let mut checks = Checks::default();
+        checks.record(code, finding);
+        self.add(hosts, checks);
+    }
+
     pub fn add_finding(&mut self, hosts: &[&'a Host], finding: Finding) {
         debug_assert!(
             finding.status != Status::Unknown || finding.help.is_some(),
@@ -95,13 +108,10 @@ impl<'a> CheckResults<'a> {
         let decided = std::mem::take(&mut self.findings);
         for (check, mut hosts) in std::mem::take(&mut self.skipped) {
             hosts.retain(|host| !failing.contains(&*host.name));
-            let finding =
-                Finding::unknown(check, "not checked in full, because of an accepted failure");
             if !hosts.is_empty() {
-                self.add_finding(
-                    &hosts,
-                    finding.help("mend that fault, or declare the host as it is"),
-                );
+                let message = "not checked in full, because of an accepted failure";
+                let help = "mend that fault, or declare the host as it is";
+                self.add_finding(&hosts, Finding::unknown(check, message).help(help));
             }
         }
         self.split_by_reason(acceptor);

@@ -35,7 +35,7 @@ use self::acceptance::Acceptor;
 use self::binding::{Binding, Site};
 use self::finding::{Finding, Findings, Status};
 use self::hardware::{Judged, peers};
-use self::ledger::{CheckResults, Checks};
+use self::ledger::CheckResults;
 use self::placement::Setting;
 use self::selection::Listing;
 use crate::analyze::Subject;
@@ -81,10 +81,9 @@ pub fn verify(
     let model = subject.model;
     let listings = selection::listings(model, &snapshot.hosts);
     let has_a_fallback = request.selection.system(model).is_ok();
-    let absences = match &request.expected {
-        Some(expected) => Some(expected.absences(model, snapshot, &listings, has_a_fallback)?),
-        None => None,
-    };
+    let absences =
+        |expected: &Expected| expected.absences(model, snapshot, &listings, has_a_fallback);
+    let absences = request.expected.as_ref().map(absences).transpose()?;
     let mut results = CheckResults::default();
     if let Some(absences) = &absences {
         absences.report(&mut results);
@@ -103,10 +102,8 @@ pub fn verify(
         && let Some(topology) = plan.fabrics().next()
     {
         let name = |at: &Listing| Some(cluster.hosts[at.line].names.as_ref()?.value.get(at.index));
-        let named = listings
-            .iter()
-            .zip(&snapshot.hosts)
-            .filter_map(|(at, host)| Some((name(at.as_ref()?)?, host)));
+        let listed = listings.iter().zip(&snapshot.hosts);
+        let named = listed.filter_map(|(at, host)| Some((name(at.as_ref()?)?, host)));
         position::check(topology, &named.collect(), &mut results)?;
     }
     domains::check(subject.plan.map(|plan| &**plan), &domain_members, &mut results);
@@ -123,7 +120,9 @@ pub fn verify(
             && (is_relevant || !placement::CHECKS.contains(&node.code))
             && snapshot.hosts.iter().any(|host| acceptance::is_on(node, &host.name))
     });
-    unused.into_iter().for_each(|finding| results.add_finding(&[], finding));
+    for finding in unused {
+        results.add_finding(&[], finding);
+    }
     if !results.has_compared {
         let help = "mend what is unknown above, or draft a layout with `topoc import hwloc`";
         results.add_finding(&[], Finding::fail(Code::Unseen, "nothing was compared").help(help));
@@ -140,21 +139,13 @@ pub const MISSING_RANK_HELP: &str = "it died, is late, or does not run topoc: ra
 impl<'a> Judge<'a> {
     /// True if every rank has reported.
     fn attendance(&mut self) -> bool {
-        let missing = self.snapshot.missing_ranks();
-        if self.snapshot.size > 1 {
-            let finding = Finding::fail(
-                Code::MissingRanks,
-                format!("{} never reported", missing.named("rank")),
-            )
-            .observed(format!(
-                "{} of {} ranks",
-                self.snapshot.size - missing.len(),
-                self.snapshot.size
-            ))
-            .help(MISSING_RANK_HELP);
-            let mut checks = Checks::default();
-            checks.record(Code::MissingRanks, (!missing.is_empty()).then_some(finding));
-            self.results.add(&[], checks);
+        let (missing, size) = (self.snapshot.missing_ranks(), self.snapshot.size);
+        if size > 1 {
+            let message = format!("{} never reported", missing.named("rank"));
+            let finding = Finding::fail(Code::MissingRanks, message)
+                .observed(format!("{} of {size} ranks", size - missing.len()))
+                .help(MISSING_RANK_HELP);
+            self.results.record(&[], Code::MissingRanks, (!missing.is_empty()).then_some(finding));
         }
         missing.is_empty()
     }
@@ -186,19 +177,14 @@ impl<'a> Judge<'a> {
             && !is_forced
             && !strangers.is_empty()
         {
-            let finding = match fallback {
-                Ok(system) => Finding::warning(
-                    Code::Hosts,
-                    format!(
-                        "not among the declared names; checked as {}",
-                        words::quote(&system.name)
-                    ),
-                ),
-                Err(_) => {
-                    Finding::unknown(Code::Hosts, "not among the declared names, so not checked")
+            let (status, outcome) = match fallback {
+                Ok(system) => {
+                    (Status::Warning, format!("; checked as {}", words::quote(&system.name)))
                 }
+                Err(_) => (Status::Unknown, ", so not checked".to_owned()),
             };
-            let finding = finding
+            let message = format!("not among the declared names{outcome}");
+            let finding = Finding::new(status, Code::Hosts, message)
                 .declared(names.span, "`names=`")
                 .help("mend `names=`, or choose with `--system`");
             self.results.add_finding(&strangers, finding);
@@ -218,12 +204,9 @@ impl<'a> Judge<'a> {
         let mut undeclared: IndexMap<String, Vec<&Host>> = IndexMap::new();
         for (kind, hosts) in &fleet.kinds {
             let Some(hardware) = kind.map(|kind| &self.snapshot.hardware[kind]) else {
-                let finding = Finding::unknown(
-                    Code::Unseen,
-                    "the hardware was not seen, so nothing was checked",
-                );
+                let message = "the hardware was not seen, so nothing was checked";
                 let help = "the host's first rank must report, and must find libhwloc.so.15";
-                self.results.add_finding(hosts, finding.help(help));
+                self.results.add_finding(hosts, Finding::unknown(Code::Unseen, message).help(help));
                 continue;
             };
             let Judged { mut checks, numbering, inventory } = hardware::judge(system, hardware);
@@ -265,13 +248,10 @@ impl<'a> Judge<'a> {
                 let ranks = host.ranks.len() as u32;
                 let is_part = host.holds_a_part_of(hardware)
                     && binding::fits_a_part(placement, system, ranks);
-                let part = is_part.then_some(ranks);
+                let ranks_on_part = is_part.then_some(ranks);
                 let hardware = numbering.cores.then_some(hardware);
-                self.advise(
-                    placement,
-                    system,
-                    &Site { hardware, ranks_on_part: part, ..Site::default() },
-                );
+                let site = Site { hardware, ranks_on_part, surroundings: None };
+                self.advise(placement, system, &site);
             }
         }
         for (nics, mut hosts) in undeclared {
@@ -290,10 +270,8 @@ impl<'a> Judge<'a> {
         let chosen = selection.placement(self.model, system);
         let placement = if is_job || is_named { chosen? } else { chosen.unwrap_or(None) };
         if is_job && placement.is_none() && !selection.no_placement {
-            let name = words::quote(&system.name);
-            self.verdict
-                .notes
-                .push(format!("{name} has no placement, so its ranks were not checked"));
+            let note = "has no placement, so its ranks were not checked";
+            self.verdict.notes.push(format!("{} {note}", words::quote(&system.name)));
         }
         if !is_named && self.snapshot.size == 0 {
             return Ok(None);
@@ -301,13 +279,12 @@ impl<'a> Judge<'a> {
         let Some(placement) = placement else { return Ok(None) };
         let is_for_one = placement.ranks.is_some_and(|ranks| ranks.value == 1);
         if !is_job && (self.snapshot.size == 0 || !(is_named || is_for_one)) {
-            let finding = Finding::unknown(
-                Code::Unseen,
-                "no launcher started a job, so ranks were not checked",
-            )
-            .declared(placement.span, format!("placement {}", words::quote(&placement.name)))
-            .help("run it under srun or mpirun, or check only the hardware with `--no-placement`");
-            self.results.add_finding(&[], finding);
+            let message = "no launcher started a job, so ranks were not checked";
+            let help =
+                "run it under srun or mpirun, or check only the hardware with `--no-placement`";
+            let stated = format!("placement {}", words::quote(&placement.name));
+            let finding = Finding::unknown(Code::Unseen, message).declared(placement.span, stated);
+            self.results.add_finding(&[], finding.help(help));
             return Ok(None);
         }
         check::placement::check(placement, system)?;
@@ -320,9 +297,7 @@ impl<'a> Judge<'a> {
     fn advise(&mut self, placement: &Placement, system: &System, site: &Site) {
         let advice = match Binding::new(placement, system, &self.request.wrapper, site) {
             Ok(binding) => binding.command(self.snapshot.launcher.as_deref()) + " PROGRAM",
-            Err(error) => {
-                format!("no flags can be given: {}", error.help.clone().unwrap_or_default())
-            }
+            Err(error) => format!("no flags can be given: {}", error.help.as_deref().unwrap_or("")),
         };
         if !self.verdict.fixes.contains(&advice) {
             self.verdict.fixes.push(advice);

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::finding::{Code, Finding};
 use super::grouping::{self, Stray};
-use super::ledger::{CheckResults, Checks};
+use super::ledger::CheckResults;
 use crate::analyze::tree::{self, Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
 use crate::model::Role;
@@ -72,14 +72,11 @@ pub fn check<'a>(
     let divides_fabric = |level: &&Level| level.kind == LevelKind::Fabric && level.groups.len() > 1;
     let blocks: Vec<&Level> = tree.levels.iter().rev().filter(divides_fabric).collect();
     if !silent.is_empty() && !blocks.is_empty() {
-        let finding = Finding::unknown(
-            Code::Position,
-            "Slurm does not tell which switch it is under",
-        )
-        .help(
-            "start it with srun, and give Slurm the file from `topoc build --emit slurm-topology`",
-        );
-        results.add_finding(&silent.iter().map(|(host, _)| *host).collect::<Vec<_>>(), finding);
+        let message = "Slurm does not tell which switch it is under";
+        let help =
+            "start it with srun, and give Slurm the file from `topoc build --emit slurm-topology`";
+        let hosts = Vec::from_iter(silent.iter().map(|(host, _)| *host));
+        results.add_finding(&hosts, Finding::unknown(Code::Position, message).help(help));
     }
     let Some(depth) = placed.iter().map(|(host, _)| host.switches.len()).min() else {
         return Ok(());
@@ -108,9 +105,7 @@ pub fn check<'a>(
             }
         }
     }
-    let mut checks = Checks::default();
-    checks.record(Code::Position, []);
-    results.add(&[], checks);
+    results.record(&[], Code::Position, None);
     for (finding, hosts) in found {
         results.add_finding(&hosts, finding);
     }

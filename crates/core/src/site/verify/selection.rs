@@ -23,12 +23,17 @@ pub struct Listing {
     pub index: u32,
 }
 
-/// The file's one placement. The root file's hide imported ones.
+/// The root file's hide imported ones.
+fn nearest<'a>(placements: impl IntoIterator<Item = &'a Placement>) -> Vec<&'a Placement> {
+    let mut placements = Vec::from_iter(placements);
+    let nearest = placements.iter().map(|placement| placement.origin).min();
+    placements.retain(|placement| Some(placement.origin) == nearest);
+    placements
+}
+
+/// The file's one placement.
 fn only_placement(model: &Model) -> Option<&Placement> {
-    let nearest = model.placements.iter().map(|placement| placement.origin).min()?;
-    let mut candidates = model.placements.iter().filter(|placement| placement.origin == nearest);
-    let first = candidates.next()?;
-    candidates.next().is_none().then_some(first)
+    if let [only] = nearest(model.placements.iter())[..] { Some(only) } else { None }
 }
 
 /// Finds each host by its name, else by its name without the domain.
@@ -77,17 +82,17 @@ impl Selection {
         // A cluster's hosts go by name, and a preset's placement says nothing about this site.
         let implied = if model.cluster.is_none() { only_placement(model) } else { None };
         let placement = named.or(implied.filter(|placement| placement.origin != Origin::Preset));
-        match (&model.subjects[..], placement.map(|placement| &placement.systems[..])) {
-            ([only], _) | (_, Some([only])) => Ok(only),
-            ([], _) => Err(Diagnostic::usage(
-                "the file declares no system".to_owned(),
-                "draft one with `topoc import hwloc`".to_owned(),
-            )),
-            (several, _) => Err(Diagnostic::usage(
-                "cannot tell which system is meant".to_owned(),
-                format!("choose with `--system`: {}", words::list(names(several))),
-            )),
-        }
+        let (message, help) = match (&model.subjects[..], placement.map(|p| &p.systems[..])) {
+            ([only], _) | (_, Some([only])) => return Ok(only),
+            ([], _) => {
+                ("the file declares no system", "draft one with `topoc import hwloc`".into())
+            }
+            (several, _) => {
+                let help = format!("choose with `--system`: {}", words::list(names(several)));
+                ("cannot tell which system is meant", help)
+            }
+        };
+        Err(Diagnostic::usage(message, help))
     }
 
     /// What `bind` works on. The only placement settles which system is meant.
@@ -100,10 +105,7 @@ impl Selection {
         };
         let placement = self.placement(model, system)?.ok_or_else(|| {
             let help = "declare one, such as `placement p { ranks-per-host 8; cores-per-rank 4; }`";
-            Diagnostic::usage(
-                format!("{} has no placement", words::quote(&system.name)),
-                help.to_owned(),
-            )
+            Diagnostic::usage(format!("{} has no placement", words::quote(&system.name)), help)
         })?;
         Ok((placement, system))
     }
@@ -121,19 +123,13 @@ impl Selection {
                 Diagnostic::usage(format!("there is no placement {}", words::quote(name)), help)
             });
         }
-        let fitting = || all().filter(|p| p.systems.iter().any(|meant| Arc::ptr_eq(meant, system)));
-        let nearest = fitting().map(|placement| placement.origin).min().unwrap_or(Origin::Root);
-        let candidates = fitting().filter(|p| p.origin == nearest && !self.no_placement);
-        match candidates.collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [only] => Ok(Some(only)),
-            ref several => Err(Diagnostic::usage(
-                format!("{} has several placements", words::quote(&system.name)),
-                format!(
-                    "choose with `--placement`: {}",
-                    words::list(several.iter().map(|p| &p.name))
-                ),
-            )),
+        let fits = |p: &&Placement| p.systems.iter().any(|meant| Arc::ptr_eq(meant, system));
+        let candidates = if self.no_placement { Vec::new() } else { nearest(all().filter(fits)) };
+        if candidates.len() > 1 {
+            let message = format!("{} has several placements", words::quote(&system.name));
+            let names = words::list(candidates.iter().map(|placement| &placement.name));
+            return Err(Diagnostic::usage(message, format!("choose with `--placement`: {names}")));
         }
+        Ok(candidates.first().copied())
     }
 }

@@ -103,11 +103,8 @@ impl Verdict for HostVerdict {
     fn metrics(&self) -> String {
         let mut metrics = Metrics::new("", self.findings.is_ok());
         let hosts = [("checked", self.hosts), ("left_out", self.hosts_left_out)];
-        metrics.add_counts(
-            "hosts",
-            "The hosts that were checked, and the declared ones that were not.",
-            &hosts,
-        );
+        let help = "The hosts that were checked, and the declared ones that were not.";
+        metrics.add_counts("hosts", help, &hosts);
         let or_none =
             |names: Vec<String>| if names.is_empty() { vec![String::new()] } else { names };
         for finding in &self.findings.list {

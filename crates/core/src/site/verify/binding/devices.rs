@@ -3,7 +3,7 @@
 use super::{Environment, Site};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Accelerators, Nics, Placement, System};
-use crate::observe::{Device, Unit};
+use crate::observe::{Device, Surroundings, Unit};
 use crate::units::{IdSet, Vendor};
 use crate::verify::hardware::inventory::{self, Found};
 use crate::verify::ledger::Checks;
@@ -30,11 +30,9 @@ impl<'a> Devices<'a> {
         let (gpus, nics) = seen.map(|seen| (seen.accelerators, seen.nics)).unwrap_or_default();
         let nics = group.and_then(|group| nics.into_iter().nth(group));
         // Where none is found, this is not the declared host, or it hides its devices.
-        let slots = |group: Option<inventory::Group<'a>>| {
-            group
-                .filter(|group| group.found().next().is_some())
-                .map(|group| group.slots)
-                .unwrap_or_default()
+        let slots = |group: Option<inventory::Group<'a>>| match group {
+            Some(group) if !group.is_empty() => group.slots,
+            _ => Vec::new(),
         };
         let accelerators = system.accelerators.as_ref();
         Self {
@@ -69,11 +67,8 @@ impl<'a> Devices<'a> {
 
     /// Those that the launcher has given the job. `None` before it runs.
     pub fn held_accelerators(&self) -> Result<Option<Vec<u32>>, Diagnostic> {
-        let (Some(share), Some(surroundings)) =
-            (self.placement.accelerators, self.site.surroundings)
-        else {
-            return Ok(None);
-        };
+        let Some(share) = self.placement.accelerators else { return Ok(None) };
+        let Some(surroundings) = self.site.surroundings else { return Ok(None) };
         let visible =
             if self.found_accelerators.is_empty() { None } else { surroundings.visible.as_ref() };
         let visible = visible.ok_or_else(|| {
@@ -88,11 +83,9 @@ impl<'a> Devices<'a> {
 
     /// Into how many devices AMD's runtime divides each declared accelerator.
     fn partitions(&self) -> u32 {
-        let stated = self.accelerators.and_then(|declared| declared.partitions);
-        match stated {
-            Some(partitions) if self.vendor() == Some(Vendor::Amd) && !self.counts_tiles() => {
-                partitions.value
-            }
+        let is_divided = self.vendor() == Some(Vendor::Amd) && !self.counts_tiles();
+        match self.accelerators.and_then(|declared| declared.partitions) {
+            Some(partitions) if is_divided => partitions.value,
             _ => 1,
         }
     }
@@ -111,33 +104,25 @@ impl<'a> Devices<'a> {
     /// What the vendor's variable calls an accelerator, or each of its partitions. A cgroup, a lost GPU
     /// or AMD's own order can each shift the indexes, so the list of the vendor's library goes first.
     fn entries(&self, slot: u32) -> Result<Vec<String>, Diagnostic> {
-        let surroundings = self.site.surroundings;
-        let listed = surroundings.and_then(|surroundings| surroundings.listed.as_ref());
         let mut entries = Vec::new();
-        match surroundings.zip(listed) {
-            Some((surroundings, listed)) if !self.found_accelerators.is_empty() => {
-                let unit = self.unit(slot);
-                let is_part_of_it = |other: &Unit| unit.is_some_and(|unit| unit.overlaps(*other));
-                let instances =
-                    surroundings.instances.iter().filter(|(instance, _)| is_part_of_it(instance));
-                entries.extend(instances.map(|(_, uuid)| uuid.clone()));
-                if entries.is_empty() {
-                    let indexes =
-                        listed.iter().enumerate().filter(|(_, other)| is_part_of_it(other));
-                    entries.extend(indexes.map(|(index, _)| index.to_string()));
-                }
+        if let Some(Surroundings { listed: Some(listed), instances, .. }) = self.site.surroundings
+            && !self.found_accelerators.is_empty()
+        {
+            let is_part = |other: &Unit| self.unit(slot).is_some_and(|unit| unit.overlaps(*other));
+            let instances = instances.iter().filter(|(instance, _)| is_part(instance));
+            entries.extend(instances.map(|(_, uuid)| uuid.clone()));
+            if entries.is_empty() {
+                let indexes = (0..listed.len()).filter(|&index| is_part(&listed[index]));
+                entries.extend(indexes.map(|index| index.to_string()));
             }
-            _ => {
-                let first = self.vendor_indexes[slot as usize] * self.partitions();
-                entries.extend((first..first + self.partitions()).map(|index| index.to_string()));
-            }
+        } else {
+            let first = self.vendor_indexes[slot as usize] * self.partitions();
+            entries.extend((first..first + self.partitions()).map(|index| index.to_string()));
         }
         if entries.is_empty() {
-            return Err(Diagnostic::error(
-                "placement::bind",
-                format!("accelerator {slot} cannot be used here"),
-            )
-            .help("check the host with `topoc verify`; for a part of a host, pass `--ranks`"));
+            let message = format!("accelerator {slot} cannot be used here");
+            let help = "check the host with `topoc verify`; for a part of a host, pass `--ranks`";
+            return Err(Diagnostic::error("placement::bind", message).help(help));
         }
         Ok(entries)
     }

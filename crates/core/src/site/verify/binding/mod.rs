@@ -52,7 +52,6 @@ pub struct BoundRank {
 }
 
 /// What is known of the host and the job, besides the declaration.
-#[derive(Default)]
 pub struct Site<'a> {
     /// With it, CPUs and NICs go by the numbers and names that they were seen to have.
     pub hardware: Option<&'a Hardware>,
@@ -78,9 +77,8 @@ impl Binding {
         };
         let portion = Portion {
             ranks: site.ranks_on_part,
-            cores: held
-                .map(|cpus| site.hardware.map_or(cpus.clone(), |hardware| hardware.cores_of(cpus))),
-            accelerators: is_part.then(|| devices.held_accelerators()).transpose()?.flatten(),
+            cores: held.map(|cpus| site.hardware.map_or(cpus.clone(), |seen| seen.cores_of(cpus))),
+            accelerators: if is_part { devices.held_accelerators()? } else { None },
             dead_nics: devices.dead_nics(),
         };
         let seats = placement::seats(placement, system, &portion)?;
@@ -99,18 +97,21 @@ impl Binding {
 
         let part = site.ranks_on_part.map(|ranks| format!("--ranks={ranks}"));
         let choice = ["--system", &system.name, "--placement", &placement.name].map(str::to_owned);
-        let wrapper: Vec<_> = wrapper.iter().cloned().chain(choice).chain(part).collect();
+        let wrapper = wrapper.iter().cloned().chain(choice).chain(part);
         let job = launchers::Job {
             system,
             ranks: &ranks,
             environment: &environment,
-            wrapper: [wrapper, vec!["--".to_owned()]].concat(),
+            wrapper: wrapper.chain(["--".to_owned()]).collect(),
             is_part,
             // Without declared names, each rank looks its NICs up.
             needs_wrapper: is_part
                 || ranks.iter().any(|rank| !rank.environment.is_empty())
                 || has_nics && ranks[0].nics.is_empty(),
         };
+        let mut warnings =
+            Vec::from_iter(unselected_nics(placement, system, site, has_nics, &ranks));
+        warnings.extend(devices.partitions_by_local_rank());
         Ok(Self {
             placement: placement.name.clone(),
             system: system.name.clone(),
@@ -119,10 +120,7 @@ impl Binding {
             mpiexec: job.mpiexec(),
             pals: job.pals(),
             torchrun: job.torchrun(),
-            warnings: unselected_nics(placement, system, site, has_nics, &ranks)
-                .into_iter()
-                .chain(devices.partitions_by_local_rank())
-                .collect(),
+            warnings,
             environment,
             ranks,
         })

@@ -63,9 +63,9 @@ impl Findings {
         for ((_, code), findings) in alike {
             let most = if options.in_full { Brevity::NONE } else { Brevity::of(code) };
             let (shown, rest) = findings.split_at(findings.len().min(most.findings));
-            lines.extend(
-                shown.iter().flat_map(|one| paragraph(one, sources, options, most.details)),
-            );
+            for finding in shown {
+                lines.extend(paragraph(finding, sources, options, most.details));
+            }
             if !rest.is_empty() {
                 let hosts =
                     rest.iter().map(|finding| &finding.hosts.names).filter(|n| !n.is_empty());
@@ -83,8 +83,8 @@ impl Findings {
         let mut fatal = self.list.iter().filter(|finding| finding.is_fatal(self.strict));
         let first = fatal.next()?;
         let seen = first.observed.as_ref().map_or(String::new(), |seen| format!(": {seen}"));
-        let more = Some(fatal.count()).filter(|&more| more > 0);
-        let more = more.map_or(String::new(), |more| format!(" (and {more} more)"));
+        let more = fatal.count();
+        let more = if more > 0 { format!(" (and {more} more)") } else { String::new() };
         let cause = words::clip(&first.message, REASON_WIDTH) + &words::clip(&seen, REASON_WIDTH);
         Some(format!("topoc: [{}] {cause}{more}", first.code.name()))
     }
@@ -135,8 +135,8 @@ impl Findings {
             if !finding.code.is_about_cables() {
                 diagnostic = diagnostic.number("hosts", finding.hosts.each.len() as u64);
             }
-            let advice = advice(finding).reduce(|first, second| format!("{first}; {second}"));
-            advice.into_iter().fold(diagnostic, Diagnostic::help)
+            let advice = advice(finding);
+            if advice.is_empty() { diagnostic } else { diagnostic.help(advice.join("; ")) }
         };
         self.list.iter().map(convert).collect()
     }
@@ -157,15 +157,13 @@ fn details(finding: &Finding, most: usize) -> impl Iterator<Item = String> {
     finding.details.iter().take(most).cloned().chain(rest)
 }
 
-fn advice(finding: &Finding) -> impl Iterator<Item = String> {
+fn advice(finding: &Finding) -> Vec<String> {
+    if finding.reason.is_some() {
+        return Vec::new();
+    }
     let spell =
         |Move { cable, from, to }: &Move| format!("move the cable of {cable} from {from} to {to}");
-    let mut advice = Vec::new();
-    if finding.reason.is_none() {
-        advice.extend(finding.moves.iter().map(spell));
-        advice.extend(finding.help.clone());
-    }
-    advice.into_iter()
+    finding.moves.iter().map(spell).chain(finding.help.clone()).collect()
 }
 
 /// `fail[cabling::slow]`, in the colour of the status.
@@ -199,10 +197,9 @@ fn paragraph(
     let observed = finding.observed.as_ref().map(|value| format!("observed {value}"));
     let values =
         declared.into_iter().chain(observed).reduce(|first, second| format!("{first}; {second}"));
-    let advice = advice(finding).map(|advice| format!("help: {advice}"));
+    let advice = advice(finding).into_iter().map(|advice| format!("help: {advice}"));
     let body = values.into_iter().chain(details(finding, most_details)).chain(advice);
     let body = body.chain(finding.reason.iter().map(|reason| format!("reason: {reason}")));
-    std::iter::once(head)
-        .chain(body.map(|line| format!("  {}", words::clip(&line, width))))
-        .collect()
+    let body = body.map(|line| format!("  {}", words::clip(&line, width)));
+    std::iter::once(head).chain(body).collect()
 }

@@ -1,6 +1,6 @@
 //! Whether each accelerator works, is the declared model, and is divided as declared.
 
-use super::Culprits;
+use super::culprits::Culprits;
 use super::inventory::Group;
 use crate::diagnostic::words;
 use crate::model::{Accelerator, AcceleratorKind, Accelerators};
@@ -9,7 +9,7 @@ use crate::units::{Size, Vendor};
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
-const ASK_THE_DRIVER: &str = "verify live, with the vendor's library and access to every GPU";
+pub const ASK_THE_DRIVER: &str = "verify live, with the vendor's library and access to every GPU";
 
 /// Words by which an accelerator's own name tells its model. Those of one row are one chip.
 #[rustfmt::skip]
@@ -24,7 +24,7 @@ const DESIGNATIONS: [&[&str]; 26] = [
 const MEMORY_PERCENT: std::ops::RangeInclusive<u64> = 88..=115;
 
 pub fn check(declared: &Accelerators, group: &mut Group, hardware: &Hardware, checks: &mut Checks) {
-    if group.found().next().is_none() {
+    if group.is_empty() {
         return;
     }
     if group.devices().any(|(_, gpu)| gpu.vendor().is_some()) {
@@ -47,66 +47,46 @@ pub fn check(declared: &Accelerators, group: &mut Group, hardware: &Hardware, ch
 }
 
 fn health(group: &Group, hardware: &Hardware) -> Vec<Finding> {
-    let (mut failed, mut unseen) = (Culprits::default(), Culprits::default());
+    let (mut failed, mut unseen) = (Culprits::brief(group), Culprits::brief(group));
     for (slot, gpu) in group.devices() {
         match &gpu.driver {
             Some(Driver::Ready) => {}
-            Some(Driver::Failed(cause)) => failed.add(group, slot, cause),
-            None => unseen.add(group, slot, ""),
+            Some(Driver::Failed(cause)) => failed.add(slot, cause),
+            None => unseen.add(slot, ""),
         }
     }
+    let code = Code::AcceleratorHealth;
     let help = "see the kernel log for the driver's errors, and drain the host";
-    let failure = failed.finding(|gpus| {
-        let gpus = group.all_or(gpus, failed.labels.len());
-        let message = format!("{gpus} {} on the bus, but cannot be used", failed.verb("is", "are"));
-        Finding::fail(Code::AcceleratorHealth, message).help(help)
-    });
-    let nameless = hardware.driver_fault.as_ref().map(|cause| {
-        let message = format!("a {} does not answer its driver", group.noun);
-        let finding =
-            Finding::fail(Code::AcceleratorHealth, message).about([group.anonymous_mark()]);
-        finding.observed(cause).help(help)
-    });
-    let doubt = unseen.finding(|gpus| {
-        let gpus = group.all_or(gpus, unseen.labels.len());
-        let message = format!("nothing shows whether {gpus} can be used");
-        Finding::unknown(Code::AcceleratorHealth, message).help(ASK_THE_DRIVER)
-    });
-    let failures = Vec::from_iter(failure.into_iter().chain(nameless));
-    if failures.is_empty() { Vec::from_iter(doubt) } else { failures }
+    let message = format!("{} on the bus, but cannot be used", failed.are());
+    let mut findings = Vec::from_iter(failed.blame(Finding::fail(code, message).help(help)));
+    if let Some(cause) = &hardware.driver_fault {
+        let finding = Finding::fail(code, format!("a {} does not answer its driver", group.noun));
+        findings.push(finding.about([group.anonymous_mark()]).observed(cause).help(help));
+    }
+    if findings.is_empty() {
+        let message = format!("nothing shows whether {unseen} can be used");
+        findings.extend(unseen.blame(Finding::unknown(code, message).help(ASK_THE_DRIVER)));
+    }
+    findings
 }
 
 fn ailments(group: &Group) -> impl Iterator<Item = Finding> {
-    let mut lasting = Culprits::default();
-    let mut passing = Culprits::default();
+    let (mut unfit, mut ailing) = (Culprits::brief(group), Culprits::brief(group));
     for (slot, gpu) in group.working() {
-        let mut lasting_causes = Vec::new();
-        let mut passing_causes = Vec::new();
-        for ailment in &gpu.ailments {
-            match ailment {
-                Ailment::Lasting(cause) => lasting_causes.push(cause),
-                Ailment::Passing(cause) => passing_causes.push(cause),
-            }
-        }
-        if !lasting_causes.is_empty() {
-            lasting.add(group, slot, words::list(lasting_causes));
-        } else if !passing_causes.is_empty() {
-            passing.add(group, slot, words::list(passing_causes));
+        let (lasting, passing): (Vec<_>, Vec<_>) =
+            gpu.ailments.iter().partition(|ailment| matches!(ailment, Ailment::Lasting(_)));
+        if !lasting.is_empty() {
+            unfit.add(slot, words::list(lasting.into_iter().map(Ailment::cause)));
+        } else if !passing.is_empty() {
+            ailing.add(slot, words::list(passing.into_iter().map(Ailment::cause)));
         }
     }
-    let failure = lasting.finding(|gpus| {
-        let gpus = group.all_or(gpus, lasting.labels.len());
-        let message = format!("{gpus} {} not fit for jobs", lasting.verb("is", "are"));
-        Finding::fail(Code::AcceleratorHealth, message)
-            .help("drain the host, and see `nvidia-smi -q`")
-    });
-    let warning = passing.finding(|gpus| {
-        let gpus = group.all_or(gpus, passing.labels.len());
-        let message = format!("{gpus} {} in a state that may pass", passing.verb("is", "are"));
-        Finding::warning(Code::AcceleratorHealth, message)
-            .help("verify again; if it stays, see `nvidia-smi -q`")
-    });
-    failure.into_iter().chain(warning)
+    let code = Code::AcceleratorHealth;
+    let failure = Finding::fail(code, format!("{} not fit for jobs", unfit.are()))
+        .help("drain the host, and see `nvidia-smi -q`");
+    let warning = Finding::warning(code, format!("{} in a state that may pass", ailing.are()))
+        .help("verify again; if it stays, see `nvidia-smi -q`");
+    unfit.blame(failure).into_iter().chain(ailing.blame(warning))
 }
 
 /// `NVIDIA A100-SXM4` has the words `nvidia`, `a100` and `sxm4`.
@@ -126,24 +106,17 @@ fn contradicts(name: &str, other: &str) -> bool {
     !ours.is_empty() && !theirs.is_empty() && ours.iter().all(|row| !theirs.contains(row))
 }
 
-fn describe(gpu: &Device) -> String {
-    let name = gpu.model.as_ref().map_or(String::new(), |name| format!("{name} "));
-    format!("{name}[{}]", gpu.product())
-}
-
 /// False if some accelerator is of another model.
 fn model(declared: &Accelerator, group: &Group, checks: &mut Checks) -> bool {
     let wrong = |is_wrong: &dyn Fn(&Device) -> bool| {
-        let mut culprits = Culprits::default();
+        let mut culprits = Culprits::brief(group);
         for (slot, gpu) in group.devices().filter(|(_, gpu)| is_wrong(gpu)) {
-            culprits.add(group, slot, describe(gpu));
+            let name = gpu.model.as_ref().map_or(String::new(), |name| format!("{name} "));
+            culprits.add(slot, format!("{name}[{}]", gpu.product()));
         }
-        culprits.finding(|gpus| {
-            let gpus = group.all_or(gpus, culprits.labels.len());
-            let message = format!("{gpus} {} of another model", culprits.verb("is", "are"));
-            Finding::fail(Code::AcceleratorModel, message)
-                .help("if the host is right, give it a system with its own `accelerator`")
-        })
+        let message = format!("{} of another model", culprits.are());
+        let help = "if the host is right, give it a system with its own `accelerator`";
+        culprits.blame(Finding::fail(Code::AcceleratorModel, message).help(help))
     };
     let by_kind = || {
         let is_tpu = declared.kind == AcceleratorKind::Tpu;
@@ -164,68 +137,60 @@ fn model(declared: &Accelerator, group: &Group, checks: &mut Checks) -> bool {
         Some(finding.declared(models.span, models.value.join(" or ")))
     };
     let is_stated = declared.models.is_some() || declared.pci_ids.is_some();
-    let by_own_name = || {
+    let by_declared_name = || {
         let differs = |name: &String| !is_stated && contradicts(&declared.name, name);
         let finding = wrong(&|gpu| gpu.model.as_ref().is_some_and(differs))?;
         let help = "if the accelerator's name is only a label, give it `model=`";
         Some(finding.declared(declared.span, &declared.name).help(help))
     };
-    if let Some(finding) = by_kind().or_else(by_id).or_else(by_model).or_else(by_own_name) {
+    if let Some(finding) = by_kind().or_else(by_id).or_else(by_model).or_else(by_declared_name) {
         checks.add(finding);
         return false;
     }
     // A PCI id settles the model, and a GPU that has failed tells nothing.
-    let is_nameless = group.working().any(|(_, gpu)| gpu.model.is_none());
-    let unnamed =
-        if is_nameless && declared.pci_ids.is_none() { declared.models.as_ref() } else { None };
-    if is_stated {
-        let doubt = unnamed.map(|models| {
-            Finding::unknown(Code::AcceleratorModel, format!("no {} tells its model", group.noun))
-                .declared(models.span, "`model=`")
-                .help(format!("state `pci-id=`, or {ASK_THE_DRIVER}"))
-        });
-        checks.record(Code::AcceleratorModel, doubt);
+    if let (Some(models), None) = (&declared.models, &declared.pci_ids)
+        && group.working().any(|(_, gpu)| gpu.model.is_none())
+    {
+        let message = format!("no {} tells its model", group.noun);
+        let doubt =
+            Finding::unknown(Code::AcceleratorModel, message).declared(models.span, "`model=`");
+        checks.add(doubt.help(format!("state `pci-id=`, or {ASK_THE_DRIVER}")));
+    } else if is_stated {
+        checks.record(Code::AcceleratorModel, None);
     }
     true
 }
 
 fn memory(declared: &Accelerator, group: &Group) -> Option<Finding> {
     let size = declared.memory?;
-    let [mut less, mut more, mut unseen] = std::array::from_fn(|_| Culprits::default());
+    let [mut less, mut more, mut unseen] = std::array::from_fn(|_| Culprits::brief(group));
     for (slot, gpu) in group.working() {
         // Drivers disagree on whether a partition has a share of the memory or all of it.
         let (Some(mib), 1) = (gpu.memory_mib, gpu.partitions) else {
-            unseen.add(group, slot, "");
+            unseen.add(slot, "");
             continue;
         };
         let seen = Size(u64::from(mib) << 20);
         let percent = seen.0 * 100 / size.value.0.max(1);
         if percent < *MEMORY_PERCENT.start() {
-            less.add(group, slot, seen);
+            less.add(slot, seen);
         } else if percent > *MEMORY_PERCENT.end() {
-            more.add(group, slot, seen);
+            more.add(slot, seen);
         }
     }
-    let has = |culprits: &Culprits, gpus: &str, amount: &str| {
-        let gpus = group.all_or(gpus, culprits.labels.len());
-        format!("{gpus} {} {amount} memory than declared", culprits.verb("has", "have"))
+    let has = |gpus: &Culprits, amount: &str| {
+        format!("{gpus} {} {amount} memory than declared", gpus.verb("has", "have"))
     };
     let code = Code::AcceleratorModel;
-    let finding = less
-        .finding(|gpus| Finding::fail(code, has(&less, gpus, "less")).help("check the model"))
-        .or_else(|| more.finding(|gpus| Finding::warning(code, has(&more, gpus, "more"))))
-        .or_else(|| {
-            unseen.finding(|gpus| {
-                let gpus = group.all_or(gpus, unseen.labels.len());
-                Finding::unknown(code, format!("the memory of {gpus} was not seen"))
-                    .help(format!("{ASK_THE_DRIVER}, undivided"))
-            })
-        });
-    Some(finding?.declared(size.span, size.value))
+    let failure = less.blame(Finding::fail(code, has(&less, "less")).help("check the model"));
+    let warning = more.blame(Finding::warning(code, has(&more, "more")));
+    let doubt = Finding::unknown(code, format!("the memory of {unseen} was not seen"))
+        .help(format!("{ASK_THE_DRIVER}, undivided"));
+    Some(failure.or(warning).or(unseen.blame(doubt))?.declared(size.span, size.value))
 }
 
 fn partitions(declared: &Accelerators, group: &Group) -> Option<Finding> {
-    let (mut wrong, mut unseen) = (Culprits::default(), Culprits::default());
+    let (mut wrong, mut unseen) = (Culprits::brief(group), Culprits::brief(group));
     for (slot, gpu) in group.working() {
         let counted = group.found().filter(|(_, found)| found.device.pci == gpu.pci).count() as u32;
         let expected = declared.partitions.map_or(counted, |stated| stated.value);
@@ -237,12 +202,10 @@ fn partitions(declared: &Accelerators, group: &Group) -> Option<Finding> {
         };
         match gpu.mig {
             Some(Mig::Instances(count)) if count != expected || expected == 1 => {
-                wrong.add(group, slot, format!("MIG with {}", words::count(count, "instance")));
+                wrong.add(slot, format!("MIG with {}", words::count(count, "instance")));
             }
-            _ if !is_told && declared.partitions.is_some() => unseen.add(group, slot, ""),
-            _ if gpu.parts() != expected => {
-                wrong.add(group, slot, words::count(gpu.parts(), "partition"));
-            }
+            _ if !is_told && declared.partitions.is_some() => unseen.add(slot, ""),
+            _ if gpu.parts() != expected => wrong.add(slot, words::count(gpu.parts(), "partition")),
             _ => {}
         }
     }
@@ -250,16 +213,10 @@ fn partitions(declared: &Accelerators, group: &Group) -> Option<Finding> {
         Some(stated) => (stated.span, words::count(stated.value, "partition") + " each"),
         None => (declared.count.span, words::count(declared.count.value, &group.noun)),
     };
-    let failure = wrong.finding(|gpus| {
-        let gpus = group.all_or(gpus, wrong.labels.len());
-        let message = format!("{gpus} {} in another partition mode", wrong.verb("is", "are"));
-        Finding::fail(Code::Partitions, message)
-            .help("set it with `nvidia-smi -mig` or `amd-smi set`, or state `partitions=`")
-    });
-    let doubt = unseen.finding(|gpus| {
-        let gpus = group.all_or(gpus, unseen.labels.len());
-        let message = format!("the partition mode of {gpus} was not seen");
-        Finding::unknown(Code::Partitions, message).help(ASK_THE_DRIVER)
-    });
+    let message = format!("{} in another partition mode", wrong.are());
+    let help = "set it with `nvidia-smi -mig` or `amd-smi set`, or state `partitions=`";
+    let failure = wrong.blame(Finding::fail(Code::Partitions, message).help(help));
+    let message = format!("the partition mode of {unseen} was not seen");
+    let doubt = unseen.blame(Finding::unknown(Code::Partitions, message).help(ASK_THE_DRIVER));
     Some(failure.or(doubt)?.declared(span, stated))
 }

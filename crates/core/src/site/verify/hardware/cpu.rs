@@ -7,7 +7,7 @@ use crate::units::IdSet;
 use crate::verify::finding::{Code, Finding};
 use crate::verify::ledger::Checks;
 
-pub const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
+const WHOLE_DUMP: &str = "dump the host again with `lstopo --whole-system`, or verify it live";
 
 /// Which of the declaration's numberings hold on this host. Checks that need a broken one
 /// keep quiet.
@@ -43,23 +43,21 @@ pub fn partial(code: Code) -> Finding {
     Finding::unknown(code, "the dump leaves out whole NUMA domains").help(WHOLE_DUMP)
 }
 
+pub fn unreported(code: Code, what: &str) -> Finding {
+    Finding::unknown(code, format!("the host does not report {what}")).help(WHOLE_DUMP)
+}
+
 fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let hidden = hardware.hidden_cpus;
     let mut compare = |declared: Option<Spanned<u32>>, seen: u32, what: &str, help: &str| {
         let Some(Spanned { value, span }) = declared else { return true };
         let finding = if seen == 0 {
-            Some(
-                Finding::unknown(Code::Cpu, format!("the host does not report its {what}"))
-                    .help(WHOLE_DUMP),
-            )
+            Some(unreported(Code::Cpu, &format!("its {what}")))
         } else if (seen..=seen.saturating_add(hidden)).contains(&value) {
             None
         } else {
-            Some(
-                Finding::fail(Code::Cpu, format!("the number of {what} differs"))
-                    .observed(seen)
-                    .help(help),
-            )
+            let message = format!("the number of {what} differs");
+            Some(Finding::fail(Code::Cpu, message).observed(seen).help(help))
         };
         checks.record(Code::Cpu, finding.map(|finding| finding.declared(span, value))) || seen == 0
     };
@@ -77,9 +75,7 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
     let is_counted = cpu.os_ids.is_some()
         || [cpu.packages, cpu.numa, cpu.l3, cpu.cores, cpu.threads].iter().any(Option::is_some);
     if hardware.cores.is_empty() {
-        let doubt =
-            Finding::unknown(Code::Cpu, "the host does not report its CPUs").help(WHOLE_DUMP);
-        cpu.os_ids.iter().for_each(|ids| checks.add(doubt.clone().at(ids.span)));
+        checks.add_all(cpu.os_ids.iter().map(|ids| unreported(Code::Cpu, "its CPUs").at(ids.span)));
     } else if hidden > 0 && is_counted {
         let left_out = words::count(hidden, "CPU");
         let message = format!(
@@ -93,10 +89,7 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
                 Finding::warning(Code::Cpu, "no core shows all its threads, as when SMT is off");
             checks.add(finding.declared(declared.span, declared.value).observed(seen).help(smt));
         }
-    } else if threads
-        && let Some(declared) = cpu.threads
-        && let Some(finding) = uneven(declared, hardware)
-    {
+    } else if threads && let Some(finding) = uneven(cpu, hardware) {
         checks.add(finding);
     } else if cores
         && threads
@@ -109,10 +102,10 @@ fn counts(cpu: &Cpu, hardware: &Hardware, checks: &mut Checks) -> Numbering {
             .help("copy `os-ids` from `topoc import hwloc`");
         checks.record(Code::Cpu, (seen != ids.value).then_some(finding));
     } else if cores && threads && numa {
-        unusual_numbering(cpu, hardware).into_iter().for_each(|finding| checks.add(finding));
+        checks.add_all(unusual_numbering(cpu, hardware));
     }
     if hidden == 0 && cores && numa && l3 {
-        unequal_regions(cpu, hardware).into_iter().for_each(|finding| checks.add(finding));
+        checks.add_all(unequal_regions(cpu, hardware));
     }
     Numbering { cores, numa, l3 }
 }
@@ -144,27 +137,21 @@ fn unequal_regions(cpu: &Cpu, hardware: &Hardware) -> Option<Finding> {
         let finding = Finding::warning(Code::CpuNumbering, message)
             .declared(regions.span, format!("core {core} in {noun} {assumed}"))
             .observed(seen.map_or(format!("no {noun}"), |seen| format!("{noun} {seen}")));
-        Some(
-            finding.help(format!(
-                "look for missing memory modules, or leave out `{}=`",
-                level.property()
-            )),
-        )
+        let property = level.property();
+        Some(finding.help(format!("look for missing memory modules, or leave out `{property}=`")))
     })
 }
 
 /// Some cores have the declared threads, and others do not.
-fn uneven(declared: Spanned<u32>, hardware: &Hardware) -> Option<Finding> {
+fn uneven(cpu: &Cpu, hardware: &Hardware) -> Option<Finding> {
+    let declared = cpu.threads?;
     let cores = (0..).zip(&hardware.cores).filter(|(_, core)| core.cpus.len() < declared.value);
     let short: IdSet = cores.map(|(number, _)| number).collect();
-    (!short.is_empty()).then(|| {
-        Finding::fail(Code::Cpu, "some cores have too few threads (SMT)")
-            .declared(declared.span, declared.value)
-            .observed(format!("fewer on {}", short.named("core")))
-            .help(
-                "see /sys/devices/system/cpu/offline; for cores of two kinds, leave `threads=` out",
-            )
-    })
+    let finding = Finding::fail(Code::Cpu, "some cores have too few threads (SMT)")
+        .declared(declared.span, declared.value)
+        .observed(format!("fewer on {}", short.named("core")))
+        .help("see /sys/devices/system/cpu/offline; for cores of two kinds, leave `threads=` out");
+    (!short.is_empty()).then_some(finding)
 }
 
 fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<Finding> {
@@ -172,19 +159,15 @@ fn distances(declared: &Spanned<Vec<Vec<u32>>>, hardware: &Hardware) -> Option<F
         return Some(partial(Code::NumaDistances));
     }
     let Some(seen) = &hardware.numa_distances else {
-        let finding =
-            Finding::unknown(Code::NumaDistances, "the host does not report NUMA distances")
-                .help(WHOLE_DUMP);
+        let finding = unreported(Code::NumaDistances, "NUMA distances");
         return (declared.value.len().max(hardware.numa.len()) > 1).then_some(finding);
     };
     let row = |matrix: &[Vec<u32>], n: usize| matrix.get(n).map_or("none".to_owned(), words::list);
     let domain = (0..seen.len().max(declared.value.len()))
         .find(|&n| seen.get(n) != declared.value.get(n))?;
-    let finding = Finding::fail(
-        Code::NumaDistances,
-        format!("the distances from NUMA domain {domain} differ"),
-    )
-    .declared(declared.span, row(&declared.value, domain))
-    .observed(row(seen, domain));
+    let message = format!("the distances from NUMA domain {domain} differ");
+    let finding = Finding::fail(Code::NumaDistances, message)
+        .declared(declared.span, row(&declared.value, domain))
+        .observed(row(seen, domain));
     Some(finding.help("compare the firmware's NUMA settings with those of a good host"))
 }

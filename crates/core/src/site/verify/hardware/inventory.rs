@@ -36,7 +36,7 @@ pub struct Inventory<'a> {
 impl<'a> Inventory<'a> {
     /// Those of which some device was found.
     pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.accelerators.iter().chain(&self.nics).filter(|group| group.found().next().is_some())
+        self.accelerators.iter().chain(&self.nics).filter(|group| !group.is_empty())
     }
 
     /// The high-speed NICs that no group stands for, once every declared one is found.
@@ -81,23 +81,26 @@ impl<'a> Group<'a> {
         self.devices().filter(|(_, device)| !device.has_failed())
     }
 
-    /// `the GPUs` in place of a list of `length` labels that leaves none out.
-    pub fn all_or(&self, labels: &str, length: usize) -> String {
-        let is_all = length > 1 && length == self.devices().count();
-        if is_all { format!("the {}s", self.noun) } else { labels.to_owned() }
+    /// Whether none was found.
+    pub fn is_empty(&self) -> bool {
+        self.slots.iter().all(Option::is_none)
     }
 
     pub fn is_complete(&self) -> bool {
         self.slots.iter().all(Option::is_some)
     }
 
+    fn declared_name(&self, slot: u32) -> Option<String> {
+        Some(self.locality.names.as_ref()?.value.get(slot))
+    }
+
     /// `GPU 4 (0000:d1:00.0)`, or `NIC 2 (cxi2)`.
     pub fn label(&self, slot: u32) -> String {
-        let name = self.locality.names.as_ref().map(|names| names.value.get(slot));
         let address = self.slots[slot as usize].map(|found| found.device.pci.to_string());
         let pattern =
             self.locality.pci.as_ref().map(|pci| format!("PCI {}", pci.value[slot as usize]));
-        let marks: Vec<_> = name.into_iter().chain(address.or(pattern)).collect();
+        let marks: Vec<_> =
+            self.declared_name(slot).into_iter().chain(address.or(pattern)).collect();
         match marks.is_empty() {
             true => format!("{} {slot}", self.noun),
             false => format!("{} {slot} ({})", self.noun, marks.join(", ")),
@@ -106,8 +109,7 @@ impl<'a> Group<'a> {
 
     pub fn mark(&self, slot: u32) -> DeviceMark {
         let found = self.slots[slot as usize].map(|found| found.device);
-        let mut names =
-            Vec::from_iter(self.locality.names.as_ref().map(|names| names.value.get(slot)));
+        let mut names = Vec::from_iter(self.declared_name(slot));
         names.extend(found.iter().flat_map(|device| device.names.clone()));
         let declared = self.locality.pci.as_ref().map(|pci| pci.value[slot as usize].completed());
         let pci = found.map(|device| device.pci).or(declared);
@@ -122,18 +124,27 @@ impl<'a> Group<'a> {
         self.locality.pci.is_some() || self.locality.names.is_some()
     }
 
+    fn code(&self) -> Code {
+        if self.kind == DeviceKind::Accelerator { Code::Accelerators } else { Code::Nics }
+    }
+
+    /// A finding that points at the declared count.
+    fn finding(&self, status: Status, message: String) -> Finding {
+        let count = words::count(self.count.value, &self.noun);
+        Finding::new(status, self.code(), message).declared(self.count.span, count)
+    }
+
     /// Fills the slots by address, else by name, and reports those that stay empty.
-    fn identify(&mut self, mut pool: Vec<Found<'a>>, code: Code) -> Option<Finding> {
-        let (pci, names) = (&self.locality.pci, &self.locality.names);
+    fn identify(&mut self, mut pool: Vec<Found<'a>>) -> Option<Finding> {
+        let pci = &self.locality.pci;
         let has_names = pool.iter().any(|found| !found.device.names.is_empty());
         if pci.is_none() && !has_names && !pool.is_empty() {
             let message = format!("the host gives its {}s no names to match", self.noun);
-            return Some(Finding::unknown(code, message).help("identify them with `pci=`"));
+            return Some(Finding::unknown(self.code(), message).help("identify them with `pci=`"));
         }
-        let name = |slot: u32| names.as_ref().map(|names| names.value.get(slot));
         for slot in 0..self.count.value {
-            let is_named =
-                |found: &Found| name(slot).is_some_and(|n| found.device.names.contains(&n));
+            let name = self.declared_name(slot);
+            let is_named = |found: &Found| name.iter().any(|n| found.device.names.contains(n));
             let fits = |found: &Found| match pci {
                 Some(pci) => pci.value[slot as usize].matches(found.device.pci),
                 None => is_named(found),
@@ -144,37 +155,32 @@ impl<'a> Group<'a> {
         }
         self.has_gaps |= !self.is_complete();
         // A lost card shifts the names of all that follow it.
-        self.missing(&pool, code).or_else(|| self.misnamed(code)).or_else(|| self.nameless(code))
+        self.missing(&pool).or_else(|| self.misnamed()).or_else(|| self.nameless())
     }
 
-    fn misnamed(&self, code: Code) -> Option<Finding> {
+    fn misnamed(&self) -> Option<Finding> {
         let names = self.locality.names.as_ref()?;
         let is_misnamed = |(slot, found): &(u32, Found)| {
             !found.device.names.is_empty() && !found.device.names.contains(&names.value.get(*slot))
         };
         let (slot, found) = self.found().find(is_misnamed)?;
-        let finding = Finding::fail(code, format!("{} has another name", self.label(slot)))
+        let finding = Finding::fail(self.code(), format!("{} has another name", self.label(slot)))
             .about(self.found().filter(is_misnamed).map(|(slot, _)| self.mark(slot)))
             .declared(names.span, names.value.get(slot))
             .observed(words::list(&found.device.names));
         Some(finding.help("mend the host's naming rules or `names=`: scripts that select by name get another device"))
     }
 
-    fn nameless(&self, code: Code) -> Option<Finding> {
+    fn nameless(&self) -> Option<Finding> {
         let names = self.locality.names.as_ref()?;
-        let (slot, _) = self
-            .found()
-            .find(|(_, found)| found.device.names.is_empty() && !found.device.has_failed())?;
-        let finding = Finding::unknown(code, format!("{} shows no name", self.label(slot)));
-        Some(
-            finding
-                .declared(names.span, names.value.get(slot))
-                .help("check that its driver is loaded"),
-        )
+        let (slot, _) = self.working().find(|(_, device)| device.names.is_empty())?;
+        let finding = Finding::unknown(self.code(), format!("{} shows no name", self.label(slot)))
+            .declared(names.span, names.value.get(slot));
+        Some(finding.help("check that its driver is loaded"))
     }
 
     /// `pool` has the devices that stand for no slot.
-    fn missing(&self, pool: &[Found], code: Code) -> Option<Finding> {
+    fn missing(&self, pool: &[Found]) -> Option<Finding> {
         let (pci, names) = (&self.locality.pci, &self.locality.names);
         let missing: Vec<_> =
             (0..self.count.value).filter(|&slot| self.slots[slot as usize].is_none()).collect();
@@ -187,20 +193,17 @@ impl<'a> Group<'a> {
         let others = pool.iter().map(|found| {
             if pci.is_some() { found.device.pci.to_string() } else { found.device.name() }
         });
-        let others = if pool.is_empty() {
-            String::new()
-        } else {
-            format!("; others: {}", words::list(others))
-        };
-        let finding = Finding::fail(code, format!("{labels} {verb} missing"))
-            .about(missing.iter().map(|&slot| self.mark(slot)))
-            .declared(span, words::count(self.count.value, &self.noun))
-            .observed(format!("{} of them{others}", self.found().count()));
-        Some(finding.help(MISSING_HELP))
+        let mut observed = format!("{} of them", self.found().count());
+        if !pool.is_empty() {
+            observed += &format!("; others: {}", words::list(others));
+        }
+        let finding = self.finding(Status::Fail, format!("{labels} {verb} missing")).at(span);
+        let marks = missing.iter().map(|&slot| self.mark(slot));
+        Some(finding.about(marks).observed(observed).help(MISSING_HELP))
     }
 
     /// Too few or too many, with no address to tell which. The declared domains may narrow it down.
-    fn miscounted(&mut self, pool: &[Found], code: Code) -> Finding {
+    fn miscounted(&mut self, pool: &[Found]) -> Finding {
         self.has_gaps = true;
         let (declared, seen) = (self.count.value, pool.len() as u32);
         let domains = self.locality.numa.iter().flat_map(|numa| &numa.value);
@@ -226,15 +229,10 @@ impl<'a> Group<'a> {
         } else {
             vec![self.anonymous_mark(); declared.abs_diff(seen) as usize]
         };
-        Finding::fail(code, message)
-            .about(devices)
-            .declared(self.count.span, words::count(declared, noun))
-            .observed(if seen == 0 {
-                "none".to_owned()
-            } else {
-                format!("{seen} present, at {addresses}")
-            })
-            .help(if lost > 0 { MISSING_HELP } else { SPARE_HELP })
+        let observed =
+            if seen == 0 { "none".to_owned() } else { format!("{seen} present, at {addresses}") };
+        let help = if lost > 0 { MISSING_HELP } else { SPARE_HELP };
+        self.finding(Status::Fail, message).about(devices).observed(observed).help(help)
     }
 
     /// The devices of `pool` that stand for no slot.
@@ -247,21 +245,11 @@ impl<'a> Group<'a> {
         };
         let status = if spares.iter().any(is_alike) { Status::Fail } else { Status::Warning };
         let addresses = words::list(spares.iter().map(|spare| spare.pci));
-        (!spares.is_empty()).then(|| {
-            Finding::new(
-                status,
-                Code::Accelerators,
-                format!("there are more {}s than declared", self.noun),
-            )
-            .declared(self.count.span, words::count(self.count.value, &self.noun))
-            .about(
-                spares
-                    .iter()
-                    .map(|spare| DeviceMark { pci: Some(spare.pci), ..self.anonymous_mark() }),
-            )
-            .observed(format!("also {addresses}"))
-            .help("an extra one can shift the numbers of the others; if it belongs, declare it")
-        })
+        let mark = |spare: &&Device| DeviceMark { pci: Some(spare.pci), ..self.anonymous_mark() };
+        let message = format!("there are more {}s than declared", self.noun);
+        let help = "an extra one can shift the numbers of the others; if it belongs, declare it";
+        let finding = self.finding(status, message).about(spares.iter().map(mark)).help(help);
+        (!spares.is_empty()).then_some(finding.observed(format!("also {addresses}")))
     }
 
     /// With a bare count, a device of another model may be standing in for a missing one.
@@ -272,8 +260,7 @@ impl<'a> Group<'a> {
         let (_, first) = self.found().next()?;
         let (slot, _) = self.found().find(|(_, f)| f.device.product() != first.device.product())?;
         let message = format!("{} and {} are different models", self.label(0), self.label(slot));
-        let finding = Finding::warning(Code::Accelerators, message)
-            .declared(self.count.span, words::count(self.count.value, &self.noun));
+        let finding = self.finding(Status::Warning, message);
         Some(finding.help("one may be missing; if the mixture is meant, list them with `pci=`"))
     }
 }
@@ -288,18 +275,14 @@ pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks)
     };
     let accelerators = system.accelerators.as_ref().map(|declared| {
         let noun = if declared.model.kind == AcceleratorKind::Gpu { "GPU" } else { "accelerator" };
-        let mut group = Group::new(
-            DeviceKind::Accelerator,
-            noun.to_owned(),
-            &declared.locality,
-            declared.count,
-        );
-        let findings = if hardware.sees_pci {
+        let kind = DeviceKind::Accelerator;
+        let mut group = Group::new(kind, noun.to_owned(), &declared.locality, declared.count);
+        let finding = if hardware.sees_pci {
             accelerators(&mut group, declared, hardware)
         } else {
-            vec![no_pci(Code::Accelerators)]
+            Some(no_pci(Code::Accelerators))
         };
-        checks.record(Code::Accelerators, findings);
+        checks.record(Code::Accelerators, finding);
         group
     });
     let new_group = |declared: &'a Nics| {
@@ -320,7 +303,7 @@ pub fn take<'a>(system: &'a System, hardware: &'a Hardware, checks: &mut Checks)
         let finding = if !hardware.sees_pci {
             Some(no_pci(Code::Nics))
         } else if group.is_identified() {
-            group.identify(hardware.nics.iter().map(whole).collect(), Code::Nics)
+            group.identify(hardware.nics.iter().map(whole).collect())
         } else {
             let free = hardware.nics.iter().filter(|nic| !taken.contains(&nic.pci.card()));
             guess_nics(group, &system.nics[index], free.map(whole).collect())
@@ -335,7 +318,7 @@ fn accelerators<'a>(
     group: &mut Group<'a>,
     declared: &Accelerators,
     hardware: &'a Hardware,
-) -> Vec<Finding> {
+) -> Option<Finding> {
     let count = declared.count.value as usize;
     let gpus = || hardware.accelerators.iter();
     let by_partition = count > gpus().len() && count <= gpus().map(|g| g.parts() as usize).sum();
@@ -344,35 +327,29 @@ fn accelerators<'a>(
         (0..parts).map(move |part| Found { device, part: (parts > 1).then_some(part) })
     };
     let pool: Vec<Found> = gpus().flat_map(units).collect();
-    let mut findings = Vec::new();
     if pool.is_empty() && declared.model.kind != AcceleratorKind::Gpu {
-        let finding =
-            Finding::unknown(Code::Accelerators, "accelerators of this kind cannot be recognized");
-        findings.push(finding.help(
-            "only GPUs, and devices of PCI class 1200, can be: check these with their own tools",
-        ));
-    } else if group.is_identified() {
-        findings.extend(group.identify(pool.clone(), Code::Accelerators));
-    } else if let Some(chosen) = exactly(count, &pool) {
+        let message = "accelerators of this kind cannot be recognized";
+        let help =
+            "only GPUs, and devices of PCI class 1200, can be: check these with their own tools";
+        return Some(Finding::unknown(Code::Accelerators, message).help(help));
+    }
+    if !group.is_identified() {
+        let Some(chosen) = exactly(count, &pool) else { return Some(group.miscounted(&pool)) };
         group.slots = chosen.into_iter().map(Some).collect();
-    } else {
-        findings.push(group.miscounted(&pool, Code::Accelerators));
+    } else if let Some(finding) = group.identify(pool.clone()) {
+        return Some(finding);
     }
-    let other_make = || {
-        let vendor = declared.locality.vendor?;
-        let others =
-            || group.found().filter(|(_, found)| found.device.vendor() != Some(vendor.value));
-        let (slot, found) = others().next()?;
-        let finding =
-            Finding::fail(Code::Accelerators, format!("{} is of another make", group.label(slot)))
-                .about(others().map(|(slot, _)| group.mark(slot)))
-                .declared(vendor.span, vendor.value.word());
-        Some(finding.observed(format!("PCI vendor {:04x}", found.device.vendor_id)))
-    };
-    if findings.is_empty() {
-        findings.extend(other_make().or_else(|| group.spares(&pool)).or_else(|| group.mixture()));
-    }
-    findings
+    other_make(group).or_else(|| group.spares(&pool)).or_else(|| group.mixture())
+}
+
+fn other_make(group: &Group) -> Option<Finding> {
+    let vendor = group.locality.vendor?;
+    let others = || group.found().filter(|(_, found)| found.device.vendor() != Some(vendor.value));
+    let (slot, found) = others().next()?;
+    let finding = Finding::fail(group.code(), format!("{} is of another make", group.label(slot)))
+        .about(others().map(|(slot, _)| group.mark(slot)))
+        .declared(vendor.span, vendor.value.word());
+    Some(finding.observed(format!("PCI vendor {:04x}", found.device.vendor_id)))
 }
 
 /// All of `pool` if it has `count` devices, else the one product that it has so many of.
@@ -411,12 +388,11 @@ fn guess_nics<'a>(
     let Some(mut chosen) = exactly(count, &cards).or_else(by_function) else {
         let is_first = declared.group.is_none() || free.len() < count;
         if pool.len() < count && is_first {
-            return Some(group.miscounted(pool, Code::Nics));
+            return Some(group.miscounted(pool));
         }
-        let finding =
-            Finding::unknown(Code::Nics, format!("cannot tell which are the {}s", group.noun))
-                .declared(declared.count.span, words::count(declared.count.value, &group.noun))
-                .observed(words::list(free.iter().map(|found| found.device.name())));
+        let message = format!("cannot tell which are the {}s", group.noun);
+        let names = words::list(free.iter().map(|found| found.device.name()));
+        let finding = group.finding(Status::Unknown, message).observed(names);
         return Some(finding.help("name them with `names=` or `pci=`"));
     };
     // Nothing fixes their order, so each slot first takes one from its own domain.

@@ -4,7 +4,7 @@
 //! have. A dump has only the rate, which bounds them: 0.25 GB/s is one lane at most, since no generation
 //! is slower, and a like GPU at 63 GB/s shows that there should be 16.
 
-use super::Culprits;
+use super::culprits::Culprits;
 use super::inventory::Group;
 use crate::model::Locality;
 use crate::observe::Device;
@@ -103,28 +103,22 @@ fn loss(gpu: &Device, group: &Group) -> Option<Loss> {
 }
 
 pub fn check(group: &Group, checks: &mut Checks) {
-    let mut lost = Culprits::default();
-    let mut doubtful = Culprits::default();
+    let (mut lost, mut doubtful) = (Culprits::new(group), Culprits::new(group));
     for (slot, gpu) in group.working().filter(|(_, gpu)| has_a_real_link(gpu)) {
         match loss(gpu, group) {
             Some(Loss::Sure(seen)) if !gpu.product().drops_lanes_when_idle() => {
-                lost.add(group, slot, seen)
+                lost.add(slot, seen)
             }
-            Some(Loss::Sure(seen) | Loss::Possible(seen)) => doubtful.add(group, slot, seen),
+            Some(Loss::Sure(seen) | Loss::Possible(seen)) => doubtful.add(slot, seen),
             None => {}
         }
     }
-    let failure = lost.finding(|gpus| {
-        Finding::fail(Code::PcieLink, format!("the PCIe link of {gpus} has lost lanes"))
-            .help("reseat the card, and check the slot and riser; if the host is built so, state `pcie-width=`")
-    });
-    let warning = doubtful.finding(|gpus| {
-        Finding::warning(Code::PcieLink, format!("the PCIe link of {gpus} may have lost lanes"))
-            .help("verify live under load; if the host is built so, state `pcie-width=`")
-    });
-    for finding in failure.into_iter().chain(warning) {
-        checks.add(finding);
-    }
+    let failure = Finding::fail(Code::PcieLink, format!("the PCIe link of {lost} has lost lanes"))
+        .help("reseat the card, and check the slot and riser; if the host is built so, state `pcie-width=`");
+    checks.add_all(lost.blame(failure));
+    let message = format!("the PCIe link of {doubtful} may have lost lanes");
+    let help = "verify live under load; if the host is built so, state `pcie-width=`";
+    checks.add_all(doubtful.blame(Finding::warning(Code::PcieLink, message).help(help)));
 }
 
 fn fewer(width: Option<u32>, full_width: Option<u32>) -> Option<String> {

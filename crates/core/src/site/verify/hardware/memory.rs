@@ -4,7 +4,7 @@
 //! installed. So the total shows it only against a figure that is net of that, as a draft's is. But it
 //! is 6% of its own NUMA domain, which then has less than the others.
 
-use super::cpu::{Numbering, WHOLE_DUMP, partial};
+use super::cpu::{Numbering, partial, unreported};
 use crate::diagnostic::Spanned;
 use crate::model::Layout;
 use crate::observe::Hardware;
@@ -25,13 +25,8 @@ const KEPT_OF_A_DOMAIN: u64 = 6 << 10;
 const LOOK_FOR_A_MODULE: &str = "look for a failed module in the host's log";
 
 pub fn check(layout: &Layout, hardware: &Hardware, numbering: Numbering, checks: &mut Checks) {
-    let mut findings = Vec::new();
     let is_judged = layout.memory.is_some() && !checks.skip_if(!numbering.cores, Code::Memory);
-    if let Some(declared) = layout.memory
-        && is_judged
-    {
-        findings.extend(total(declared, hardware));
-    }
+    let mut findings = Vec::from_iter(if is_judged { total(layout, hardware) } else { None });
     // A host that has just the declared total is as it is meant to be. A figure in GB or TB is no exact
     // one: it is 7 to 9% under the GiB that it stands for, and so about what one dead module leaves.
     let is_as_declared = layout.memory.is_some_and(|declared| {
@@ -50,17 +45,15 @@ pub fn check(layout: &Layout, hardware: &Hardware, numbering: Numbering, checks:
     }
 }
 
-fn total(declared: Spanned<Size>, hardware: &Hardware) -> Option<Finding> {
+fn total(layout: &Layout, hardware: &Hardware) -> Option<Finding> {
+    let declared = layout.memory?;
     let (expected, seen) = (declared.value.0 >> 20, hardware.memory_mib());
-    let kept = if expected.is_multiple_of(ROUND) || expected < ROUND {
-        KEPT_OF_INSTALLED
-    } else {
-        KEPT_OF_NET
-    };
+    let is_installed = expected.is_multiple_of(ROUND) || expected < ROUND;
+    let kept = if is_installed { KEPT_OF_INSTALLED } else { KEPT_OF_NET };
     let finding = if hardware.hidden_numa {
         return Some(partial(Code::Memory));
     } else if seen == 0 {
-        Finding::unknown(Code::Memory, "the host does not report its memory").help(WHOLE_DUMP)
+        unreported(Code::Memory, "its memory")
     } else if seen + SLACK < expected - expected * kept / 1000 {
         Finding::fail(Code::Memory, "memory is missing").help(LOOK_FOR_A_MODULE)
     } else if seen > expected + expected / 10 + SLACK {
@@ -90,11 +83,8 @@ fn unlike_domains(hardware: &Hardware) -> Option<Finding> {
         Finding::fail(Code::Memory, format!("memory is missing in {}", short.named("NUMA domain")))
             .observed(format!("{}, where another has {}", size(least), size(most)));
     let total = size(hardware.memory_mib().try_into().unwrap_or(u32::MAX));
-    Some(
-        finding.help(format!(
-            "{LOOK_FOR_A_MODULE}; if the host is built so, state `memory \"{total}\"`"
-        )),
-    )
+    let help = format!("{LOOK_FOR_A_MODULE}; if the host is built so, state `memory \"{total}\"`");
+    Some(finding.help(help))
 }
 
 fn cpuless_nodes(declared: Spanned<u32>, hardware: &Hardware) -> Option<Finding> {

@@ -2,6 +2,7 @@
 
 mod accelerators;
 mod cpu;
+mod culprits;
 pub mod inventory;
 mod lanes;
 mod locality;
@@ -16,10 +17,9 @@ pub use cpu::Numbering;
 pub use lanes::too_few_by_rate;
 pub use memory::{ROUND as ROUND_MEMORY, short_domains};
 
-use self::inventory::{Group, Inventory};
-use super::finding::{Code, DeviceMark, Finding};
+use self::inventory::Inventory;
+use super::finding::{Code, Finding};
 use super::ledger::Checks;
-use crate::diagnostic::words;
 use crate::model::System;
 use crate::observe::Hardware;
 
@@ -34,9 +34,7 @@ pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
     let numbering = cpu::check(&system.layout, hardware, &mut checks);
     memory::check(&system.layout, hardware, numbering, &mut checks);
     let mut inventory = inventory::take(system, hardware, &mut checks);
-    if let Some((declared, group)) =
-        system.accelerators.as_ref().zip(inventory.accelerators.as_mut())
-    {
+    if let (Some(declared), Some(group)) = (&system.accelerators, &mut inventory.accelerators) {
         accelerators::check(declared, group, hardware, &mut checks);
     }
     for (declared, group) in system.nics.iter().zip(&inventory.nics) {
@@ -60,36 +58,4 @@ pub fn judge<'a>(system: &'a System, hardware: &'a Hardware) -> Judged<'a> {
         scale_up::check(system.scale_up.as_ref(), group, hardware, &mut checks);
     }
     Judged { checks, numbering, inventory }
-}
-
-/// The devices of a group that fall short in one way, each with what was seen of it.
-#[derive(Default)]
-struct Culprits {
-    labels: Vec<String>,
-    devices: Vec<DeviceMark>,
-    seen: indexmap::IndexSet<String>,
-}
-
-impl Culprits {
-    fn add(&mut self, group: &Group, slot: u32, seen: impl ToString) {
-        self.labels.push(group.label(slot));
-        self.devices.push(group.mark(slot));
-        self.seen.extend(Some(seen.to_string()).filter(|seen| !seen.is_empty()));
-    }
-
-    /// The finding that `make` gives for the list of them, if there are any.
-    fn finding(&self, make: impl FnOnce(&str) -> Finding) -> Option<Finding> {
-        self.labels.first()?;
-        let observed = self.seen.first().map(|_| words::list(&self.seen));
-        Some(Finding {
-            observed,
-            devices: self.devices.clone(),
-            ..make(&words::list(&self.labels))
-        })
-    }
-
-    /// `singular` for one of them, else `plural`.
-    fn verb(&self, singular: &'static str, plural: &'static str) -> &'static str {
-        if self.labels.len() == 1 { singular } else { plural }
-    }
 }

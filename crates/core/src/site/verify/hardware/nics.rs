@@ -1,13 +1,14 @@
 //! Whether each NIC can be the declared one.
 
+use super::culprits::Culprits;
 use super::inventory::{Group, Inventory};
 use super::lanes::speed_of_its_like;
-use super::{Culprits, ports};
+use super::ports;
 use crate::diagnostic::words;
 use crate::model::Nics;
 use crate::observe::{Device, Hardware};
 use crate::units::{PciId, gigabytes, megabytes};
-use crate::verify::finding::{Code, Finding};
+use crate::verify::finding::{Code, Finding, Status};
 use crate::verify::ledger::Checks;
 
 /// Of the declared speed: a PCIe link with less belongs to another card.
@@ -24,25 +25,27 @@ pub fn check(
     hardware: &Hardware,
     checks: &mut Checks,
 ) {
-    if group.found().next().is_none() {
+    if group.is_empty() {
         return;
     }
-    let findings = model(declared, group);
+    let mut findings = Vec::from_iter(wrong_id(declared, group));
+    findings.extend(narrow_slots(declared, group));
+    if findings.is_empty() && declared.pci_ids.is_none() {
+        findings.extend(mixture(group));
+    }
     if !findings.is_empty() || declared.pci_ids.is_some() {
         checks.record(Code::NicModel, findings);
     }
     let is_another_card = |nic: &Device| {
-        declared.pci_ids.as_ref().is_some_and(|ids| !ids.value.contains(&nic.product()))
+        !is_the_model(declared, nic)
             || percent_carried(declared, nic).is_some_and(|percent| percent < LEAST_PERCENT)
     };
     let right_cards =
         group.devices().filter(|(_, nic)| !checks.skip_if(is_another_card(nic), Code::NicPorts));
     let right_cards: Vec<_> = right_cards.collect();
     if !right_cards.is_empty() {
-        checks.record(
-            Code::NicPorts,
-            ports::check(declared, group, &right_cards, inventory, hardware),
-        );
+        let findings = ports::check(declared, group, &right_cards, inventory, hardware);
+        checks.record(Code::NicPorts, findings);
     }
 }
 
@@ -56,46 +59,28 @@ fn percent_carried(declared: &Nics, nic: &Device) -> Option<u64> {
     Some(u64::from(nic.pcie_speed?) * 100 / megabytes(speed.value).max(1))
 }
 
-fn model(declared: &Nics, group: &Group) -> Vec<Finding> {
-    let wrong_id = || {
-        let ids = declared.pci_ids.as_ref()?;
-        let mut wrong = Culprits::default();
-        for (slot, nic) in group.devices().filter(|(_, nic)| !ids.value.contains(&nic.product())) {
-            wrong.add(group, slot, nic.product());
-        }
-        wrong.finding(|nics| {
-            Finding::fail(
-                Code::NicModel,
-                format!("{nics} {} of another model", wrong.verb("is", "are")),
-            )
-            .declared(ids.span, words::list(&ids.value))
-            .help(RENAMED)
-        })
-    };
-    let mixture = || {
-        if declared.pci_ids.is_some() {
-            return None;
-        }
-        let (first_slot, first) = group.devices().next()?;
-        let (slot, odd) = group.devices().find(|(_, nic)| nic.product() != first.product())?;
-        let message =
-            format!("{} and {} are different models", group.label(first_slot), group.label(slot));
-        let finding = Finding::warning(Code::NicModel, message).observed(format!(
-            "{} and {}",
-            first.product(),
-            odd.product()
-        ));
-        Some(
-            finding
-                .help("another card may have taken a name; if both belong, list them in `pci-id=`"),
-        )
-    };
-    let mut findings = Vec::from_iter(wrong_id());
-    findings.extend(narrow_slots(declared, group));
-    if findings.is_empty() {
-        findings.extend(mixture());
+fn is_the_model(declared: &Nics, nic: &Device) -> bool {
+    declared.pci_ids.as_ref().is_none_or(|ids| ids.value.contains(&nic.product()))
+}
+
+fn wrong_id(declared: &Nics, group: &Group) -> Option<Finding> {
+    let ids = declared.pci_ids.as_ref()?;
+    let mut wrong = Culprits::new(group);
+    for (slot, nic) in group.devices().filter(|(_, nic)| !is_the_model(declared, nic)) {
+        wrong.add(slot, nic.product());
     }
-    findings
+    let finding = Finding::fail(Code::NicModel, format!("{} of another model", wrong.are()));
+    wrong.blame(finding.declared(ids.span, words::list(&ids.value)).help(RENAMED))
+}
+
+fn mixture(group: &Group) -> Option<Finding> {
+    let (first_slot, first) = group.devices().next()?;
+    let (slot, odd) = group.devices().find(|(_, nic)| nic.product() != first.product())?;
+    let message =
+        format!("{} and {} are different models", group.label(first_slot), group.label(slot));
+    let products = format!("{} and {}", first.product(), odd.product());
+    let help = "another card may have taken a name; if both belong, list them in `pci-id=`";
+    Some(Finding::warning(Code::NicModel, message).observed(products).help(help))
 }
 
 const RENAMED: &str =
@@ -124,48 +109,33 @@ fn slow_uplink(declared: &Nics, nic: &Device, group: &Group) -> Option<String> {
 fn narrow_slots(declared: &Nics, group: &Group) -> Vec<Finding> {
     let Some(speed) = declared.speed else { return Vec::new() };
     let [mut impossible, mut slow, mut with_a_second_link] =
-        std::array::from_fn(|_| Culprits::default());
-    let is_the_model = |nic: &Device| {
-        declared.pci_ids.as_ref().is_none_or(|ids| ids.value.contains(&nic.product()))
-    };
-    for (slot, nic) in group.devices().filter(|(_, nic)| is_the_model(nic)) {
+        std::array::from_fn(|_| Culprits::new(group));
+    for (slot, nic) in group.devices().filter(|(_, nic)| is_the_model(declared, nic)) {
         let link = format!("a PCIe link of {}", gigabytes(nic.pcie_speed.unwrap_or(0)));
         let has_a_second_link =
             nic.product() == CONNECTX_8 && nic.pcie_speed >= Some(CONNECTX_8_TO_CPU);
         match percent_carried(declared, nic) {
-            Some(..LEAST_PERCENT) => impossible.add(group, slot, link),
-            Some(..ENOUGH_PERCENT) if has_a_second_link => {
-                with_a_second_link.add(group, slot, link)
-            }
-            Some(..ENOUGH_PERCENT) => slow.add(group, slot, link),
+            Some(..LEAST_PERCENT) => impossible.add(slot, link),
+            Some(..ENOUGH_PERCENT) if has_a_second_link => with_a_second_link.add(slot, link),
+            Some(..ENOUGH_PERCENT) => slow.add(slot, link),
             _ => {
                 if let Some(uplink) = slow_uplink(declared, nic, group) {
-                    slow.add(group, slot, uplink);
+                    slow.add(slot, uplink);
                 }
             }
         }
     }
-    let slower = |nics: &str| format!("the PCIe link of {nics} is slower than its port");
+    let finding = |status, message, help| {
+        Finding::new(status, Code::NicModel, message).declared(speed.span, speed.value).help(help)
+    };
+    let slower = |nics: &Culprits| format!("the PCIe link of {nics} is slower than its port");
+    let too_slow = format!("the slot of {impossible} is too slow for the declared NIC");
+    let reseat = "reseat the card; if the host is built so, state `pcie-speed=`";
+    let declare = "if Data Direct gives it a second link, state `pcie-speed=`";
     let findings = [
-        impossible.finding(|nics| {
-            Finding::fail(
-                Code::NicModel,
-                format!("the slot of {nics} is too slow for the declared NIC"),
-            )
-            .help(RENAMED)
-        }),
-        slow.finding(|nics| {
-            Finding::fail(Code::NicModel, slower(nics))
-                .help("reseat the card; if the host is built so, state `pcie-speed=`")
-        }),
-        with_a_second_link.finding(|nics| {
-            Finding::warning(Code::NicModel, slower(nics))
-                .help("if Data Direct gives it a second link, state `pcie-speed=`")
-        }),
+        impossible.blame(finding(Status::Fail, too_slow, RENAMED)),
+        slow.blame(finding(Status::Fail, slower(&slow), reseat)),
+        with_a_second_link.blame(finding(Status::Warning, slower(&with_a_second_link), declare)),
     ];
-    findings
-        .into_iter()
-        .flatten()
-        .map(|finding| finding.declared(speed.span, speed.value))
-        .collect()
+    findings.into_iter().flatten().collect()
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use super::Culprits;
+use super::culprits::Culprits;
 use super::inventory::{Group, Inventory};
 use super::lanes::most_lanes;
-use crate::diagnostic::{Span, Spanned, words};
+use crate::diagnostic::{Spanned, words};
 use crate::observe::{Acs, Device};
 use crate::units::{Pci, Rate, gigabytes, megabytes};
 use crate::verify::finding::{Code, Finding, Status};
@@ -27,7 +27,7 @@ pub fn check_links(inventory: &Inventory, checks: &mut Checks) {
         let declared = group.locality;
         let widths = declared.pcie_width.or(declared.pcie_uplink_width);
         let speeds = declared.pcie_speed.or(declared.pcie_uplink_speed);
-        if group.found().next().is_some() && (widths.is_some() || speeds.is_some()) {
+        if !group.is_empty() && (widths.is_some() || speeds.is_some()) {
             let may_idle =
                 |link: &SeenLink| may_idle && link.bridge.is_none_or(|b| !busy.contains(&b));
             checks.record(Code::PcieLink, links(group, may_idle));
@@ -66,30 +66,22 @@ fn links_of<'a>(device: &'a Device, group: &'a Group) -> impl Iterator<Item = Se
 }
 
 /// The devices with a link that falls short, and what the first such link was held to.
-#[derive(Default)]
-struct Shortfall {
-    culprits: Culprits,
-    declared: Option<(Span, String)>,
+struct Shortfall<'a> {
+    culprits: Culprits<'a>,
+    declared: Option<Spanned<String>>,
     is_uplink: bool,
 }
 
-impl Shortfall {
-    fn add(
-        &mut self,
-        group: &Group,
-        slot: u32,
-        link: &SeenLink,
-        seen: String,
-        least: (Span, String),
-    ) {
+impl Shortfall<'_> {
+    fn add(&mut self, slot: u32, link: &SeenLink, seen: String, least: Spanned<String>) {
         let place = link.bridge.map_or(String::new(), |bridge| format!(" at bridge {bridge}"));
-        self.culprits.add(group, slot, seen + &place);
+        self.culprits.add(slot, seen + &place);
         self.declared.get_or_insert(least);
         self.is_uplink |= link.bridge.is_some();
     }
 
     fn finding(&self, status: Status, state: &str) -> Option<Finding> {
-        let (span, least) = self.declared.as_ref()?;
+        let least = self.declared.as_ref()?;
         let help = match status {
             Status::Fail if self.is_uplink => {
                 "check the switch's riser and cables; if it is built so, state `pcie-uplink-speed=` \
@@ -99,15 +91,15 @@ impl Shortfall {
             _ => "an idle GPU slows its link down: verify again under load",
         };
         let what = if self.is_uplink { "path" } else { "link" };
-        self.culprits.finding(|devices| {
-            let message = format!("the PCIe {what} of {devices} is {state}");
-            Finding::new(status, Code::PcieLink, message).declared(*span, least).help(help)
-        })
+        let message = format!("the PCIe {what} of {} is {state}", self.culprits);
+        let finding = Finding::new(status, Code::PcieLink, message).help(help);
+        self.culprits.blame(finding.declared(least.span, &least.value))
     }
 }
 
 fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Vec<Finding> {
-    let [mut narrow, mut slow, mut idle] = std::array::from_fn(|_| Shortfall::default());
+    let none = |_| Shortfall { culprits: Culprits::new(group), declared: None, is_uplink: false };
+    let [mut narrow, mut slow, mut idle] = std::array::from_fn(none);
     let mut unseen = None;
     for (slot, device) in group.devices() {
         let links = || links_of(device, group);
@@ -118,13 +110,9 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Vec<Finding> {
             (seen < least.value).then_some((link, seen, least))
         };
         if let Some((link, seen, least)) = links().find_map(is_narrow) {
-            narrow.add(
-                group,
-                slot,
-                &link,
-                if link.width.is_some() { format!("x{seen}") } else { format!("at most x{seen}") },
-                (least.span, format!("x{}", least.value)),
-            );
+            let bound = if link.width.is_some() { "" } else { "at most " };
+            let least = least.map(|lanes| format!("x{lanes}"));
+            narrow.add(slot, &link, format!("{bound}x{seen}"), least);
             // That explains its speed.
             continue;
         }
@@ -133,17 +121,10 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Vec<Finding> {
             // Rates are quoted with and without the line code: 32GB/s for 31.5.
             (u64::from(seen) * 100 < megabytes(least.value) * 90).then_some((link, seen, least))
         };
-        if let Some((link, seen, least)) =
-            links().filter_map(is_slow).min_by_key(|s| may_idle(&s.0))
-        {
+        let slow_links = links().filter_map(is_slow);
+        if let Some((link, seen, least)) = slow_links.min_by_key(|(link, ..)| may_idle(link)) {
             let list = if may_idle(&link) { &mut idle } else { &mut slow };
-            list.add(
-                group,
-                slot,
-                &link,
-                gigabytes(seen),
-                (least.span, gigabytes(megabytes(least.value))),
-            );
+            list.add(slot, &link, gigabytes(seen), least.map(|rate| gigabytes(megabytes(rate))));
         }
         for link in links() {
             if link.width.is_none() {
@@ -181,36 +162,35 @@ fn links(group: &Group, may_idle: impl Fn(&SeenLink) -> bool) -> Vec<Finding> {
 }
 
 pub fn check_switches(inventory: &Inventory, has_moved: bool, checks: &mut Checks) {
-    let mut findings = Vec::new();
-    if inventory.groups().any(|group| group.locality.pcie_switch.is_some()) {
-        findings.push(pairing(inventory));
-    }
-    let are_paired = findings.iter().all(Vec::is_empty);
-    if are_paired {
-        for group in inventory.groups().filter(|group| group.locality.pcie_bridges.is_some()) {
-            findings.push(Vec::from_iter(bridges(group)));
-        }
-    }
-    for of_check in findings {
+    let mut record = |findings: Vec<Finding>| {
         if !checks.skip_if(has_moved, Code::PcieSwitch) {
-            checks.record(Code::PcieSwitch, of_check);
+            checks.record(Code::PcieSwitch, findings);
+        }
+    };
+    let unpaired = pairing(inventory);
+    let are_paired = unpaired.is_empty();
+    if inventory.groups().any(|group| group.locality.pcie_switch.is_some()) {
+        record(unpaired);
+    }
+    for group in inventory.groups() {
+        if are_paired && group.locality.pcie_bridges.is_some() {
+            record(Vec::from_iter(bridges(group)));
         }
     }
-    let (stated, open): (Vec<_>, Vec<_>) =
-        inventory.groups().partition(|group| group.locality.pcie_acs.is_some());
-    for group in stated {
-        checks.record(Code::PcieAcs, acs(group));
+    let mut ports = IndexSet::new();
+    for group in inventory.groups() {
+        if group.locality.pcie_acs.is_some() {
+            checks.record(Code::PcieAcs, acs(group));
+        } else if group.locality.pcie_switch.is_some() {
+            let above = group.devices().flat_map(|(_, device)| device.switch_ports());
+            ports.extend(above.filter(|port| port.acs == Some(Acs::On)).map(|port| port.pci));
+        }
     }
-    let paired = open.into_iter().filter(|group| group.locality.pcie_switch.is_some());
-    let devices = paired.flat_map(Group::devices).flat_map(|(_, device)| device.switch_ports());
-    let ports: IndexSet<Pci> =
-        devices.filter(|port| port.acs == Some(Acs::On)).map(|port| port.pci).collect();
     if !ports.is_empty() {
         let message = "ACS sends traffic between devices of one PCIe switch through the CPU";
-        let finding = Finding::warning(Code::PcieAcs, message)
-            .observed(format!("on at {}", words::list(ports)));
-        checks
-            .add(finding.help("turn it off for GPUDirect; if it is meant, state `pcie-acs=#true`"));
+        let help = "turn it off for GPUDirect; if it is meant, state `pcie-acs=#true`";
+        let observed = format!("on at {}", words::list(ports));
+        checks.add(Finding::warning(Code::PcieAcs, message).observed(observed).help(help));
     }
 }
 
@@ -237,17 +217,18 @@ fn pairing(inventory: &Inventory) -> Vec<Finding> {
             findings.push(finding.help("their traffic crosses the CPU: check their slots"));
         }
     }
-    findings.extend(flat.first().map(|(span, _)| {
+    if let Some(&(span, _)) = flat.first() {
         let message = "the host shows no PCIe bridges, so these pairs seem to share no switch";
-        let details = flat.iter().map(|(_, pair)| pair.clone()).collect();
-        Finding { details, ..Finding::unknown(Code::PcieSwitch, message).at(*span).help(FLAT_HELP) }
-    }));
+        let doubt = Finding::unknown(Code::PcieSwitch, message).at(span).help(FLAT_HELP);
+        findings
+            .push(Finding { details: flat.into_iter().map(|(_, pair)| pair).collect(), ..doubt });
+    }
     findings
 }
 
 fn bridges(group: &Group) -> Option<Finding> {
     let declared = group.locality.pcie_bridges.as_ref()?;
-    let (mut moved, mut unseen) = (Culprits::default(), Culprits::default());
+    let (mut moved, mut unseen) = (Culprits::new(group), Culprits::new(group));
     for (slot, device) in group.devices() {
         let (expected, mut path) = (&declared.value[slot as usize], device.path.iter());
         if expected.iter().all(|bridge| path.any(|seen| bridge.matches(seen.pci))) {
@@ -255,17 +236,13 @@ fn bridges(group: &Group) -> Option<Finding> {
         }
         let path: Vec<_> = device.path.iter().map(|bridge| bridge.pci.to_string()).collect();
         let list = if path.is_empty() { &mut unseen } else { &mut moved };
-        list.add(group, slot, path.join("/"));
+        list.add(slot, path.join("/"));
     }
-    let failure = moved.finding(|devices| {
-        let message = format!("{devices} {} behind other PCIe bridges", moved.verb("is", "are"));
-        Finding::fail(Code::PcieSwitch, message)
-            .help("check the slots; a new card can shift the buses")
-    });
-    let doubt = unseen.finding(|devices| {
-        let message = format!("the host shows no PCIe bridges above {devices}");
-        Finding::unknown(Code::PcieSwitch, message).help(FLAT_HELP)
-    });
+    let message = format!("{} behind other PCIe bridges", moved.are());
+    let help = "check the slots; a new card can shift the buses";
+    let failure = moved.blame(Finding::fail(Code::PcieSwitch, message).help(help));
+    let message = format!("the host shows no PCIe bridges above {unseen}");
+    let doubt = unseen.blame(Finding::unknown(Code::PcieSwitch, message).help(FLAT_HELP));
     Some(failure.or(doubt)?.declared(declared.span, "`pcie-bridges=`"))
 }
 
@@ -273,18 +250,16 @@ fn bridges(group: &Group) -> Option<Finding> {
 fn acs(group: &Group) -> Option<Finding> {
     let declared = group.locality.pcie_acs?;
     let (unwanted, state) = if declared.value { (Acs::Off, "off") } else { (Acs::On, "on") };
-    let mut wrong = Culprits::default();
+    let mut wrong = Culprits::new(group);
     for (slot, device) in group.devices() {
         let ports = device.switch_ports().iter().filter(|port| port.acs == Some(unwanted));
         let ports = words::list(ports.map(|port| port.pci));
         if !ports.is_empty() {
-            wrong.add(group, slot, format!("{state} at {ports}"));
+            wrong.add(slot, format!("{state} at {ports}"));
         }
     }
-    let failure = wrong.finding(|devices| {
-        Finding::fail(Code::PcieAcs, format!("ACS is {state} above {devices}"))
-            .help("set it in the firmware, or with the kernel's `pci=disable_acs_redir=`")
-    });
+    let failure = Finding::fail(Code::PcieAcs, format!("ACS is {state} above {wrong}"))
+        .help("set it in the firmware, or with the kernel's `pci=disable_acs_redir=`");
     let is_unseen = |device: &Device| {
         device.path.is_empty() || device.switch_ports().iter().any(|port| port.acs.is_none())
     };
@@ -292,5 +267,6 @@ fn acs(group: &Group) -> Option<Finding> {
         Finding::unknown(Code::PcieAcs, format!("ACS above the {}s was not seen", group.noun))
             .help("verify live as root, outside a virtual machine")
     });
-    Some(failure.or(doubt)?.declared(declared.span, format!("pcie-acs=#{}", declared.value)))
+    let stated = format!("pcie-acs=#{}", declared.value);
+    Some(wrong.blame(failure).or(doubt)?.declared(declared.span, stated))
 }

@@ -14,11 +14,12 @@ pub fn compare(hardware: &Hardware, usual: &Hardware) -> Option<Finding> {
     if memory.abs_diff(usual_memory) > usual_memory / 100 + 512 {
         ours.insert(format!("{} of memory, not {}", Size(memory << 20), Size(usual_memory << 20)));
     }
-    let side = |verb: &str, a: &BTreeSet<String>, b| {
-        a.difference(b).next().map(|_| format!("{verb} {}", words::list(a.difference(b))))
-    };
-    let sides: Vec<_> =
-        side("has", &ours, &theirs).into_iter().chain(side("lacks", &theirs, &ours)).collect();
+    let mut sides = Vec::new();
+    for (verb, side, other) in [("has", &ours, &theirs), ("lacks", &theirs, &ours)] {
+        if !side.is_subset(other) {
+            sides.push(format!("{verb} {}", words::list(side.difference(other))));
+        }
+    }
     let finding = Finding::warning(Code::Peers, "differs from most hosts of its system")
         .observed(sides.join("; "))
         .help("if that is meant, give these hosts a system of their own");

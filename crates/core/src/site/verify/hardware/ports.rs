@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::Culprits;
+use super::culprits::Culprits;
 use super::inventory::{Group, Inventory};
 use crate::diagnostic::words;
 use crate::model::Nics;
@@ -24,73 +24,61 @@ pub fn check(
     inventory: &Inventory,
     hardware: &Hardware,
 ) -> Vec<Finding> {
-    let [mut other_layer, mut down, mut slow] = std::array::from_fn(|_| Culprits::default());
+    let [mut other_layer, mut down, mut slow] = std::array::from_fn(|_| Culprits::new(group));
     let mut unseen = IndexSet::new();
     for &(slot, nic) in nics {
         let ports = ports_of(nic, declared, group, inventory, hardware);
         match fault(declared, nic, &ports) {
-            Some(Fault::OtherLinkLayer(seen)) => other_layer.add(group, slot, seen),
+            Some(Fault::OtherLinkLayer(seen)) => other_layer.add(slot, seen),
             Some(Fault::Down(seen)) => {
                 let dead = ports.iter().filter(|port| port.is_dead()).count() as u32;
                 let seen = if dead > 1 { format!("{seen} on {dead} ports") } else { seen };
-                down.add(group, slot, seen);
+                down.add(slot, seen);
                 down.devices.extend((1..dead).map(|port| DeviceMark { port, ..group.mark(slot) }));
             }
-            Some(Fault::Slow(seen)) => slow.add(group, slot, seen),
+            Some(Fault::Slow(seen)) => slow.add(slot, seen),
             None => unseen.extend(unseen_facts(declared, &ports)),
         }
     }
-    let fail = |culprits: &Culprits, state: &str, help: &str| {
-        let (ports, verb) = (culprits.verb("a port", "ports"), culprits.verb("is", "are"));
-        culprits.finding(|nics| {
-            Finding::fail(Code::NicPorts, format!("{ports} of {nics} {verb} {state}")).help(help)
-        })
+    let fail = |nics: &Culprits, state: &str, help: &str| {
+        let message = format!("{} of {} {state}", nics.verb("a port", "ports"), nics.are());
+        Finding::fail(Code::NicPorts, message).help(help)
     };
-    let other_layer = fail(&other_layer, "of another link layer", "set LINK_TYPE with `mlxconfig`");
-    let other_layer = other_layer
-        .zip(declared.link_layer)
-        .map(|(finding, layer)| finding.declared(layer.span, layer.value.word()));
-    let down = fail(
-        &down,
-        "down",
-        "check the cable and the switch port; leave out a NIC that is not cabled",
-    );
-    let slow =
-        fail(&slow, "slow", "reseat or replace the cable, and check the speed of the switch port");
-    let slow = slow.zip(declared.speed).map(|(finding, speed)| {
-        finding.declared(
-            speed.span,
-            format!("{} of {}", words::count(declared.ports.value, "port"), speed.value),
-        )
-    });
-    let doubt = unseen.first().map(|_| {
+    let mut findings = Vec::new();
+    if let Some(layer) = declared.link_layer {
+        let finding = fail(&other_layer, "of another link layer", "set LINK_TYPE with `mlxconfig`");
+        findings.extend(other_layer.blame(finding.declared(layer.span, layer.value.word())));
+    }
+    let help = "check the cable and the switch port; leave out a NIC that is not cabled";
+    findings.extend(down.blame(fail(&down, "down", help).at(declared.span)));
+    if let Some(speed) = declared.speed {
+        let help = "reseat or replace the cable, and check the speed of the switch port";
+        let stated = format!("{} of {}", words::count(declared.ports.value, "port"), speed.value);
+        findings.extend(slow.blame(fail(&slow, "slow", help).declared(speed.span, stated)));
+    }
+    if !unseen.is_empty() {
         let message =
             format!("the ports of the {}s do not show their {}", group.noun, words::list(&unseen));
-        Finding::unknown(Code::NicPorts, message)
-            .at(declared.span)
-            .help("verify live, with the NICs' driver loaded; if even that cannot tell, as for a virtual NIC, `accept` it with `only=unknown`")
-    });
-    [other_layer, down.map(|finding| finding.at(declared.span)), slow, doubt]
-        .into_iter()
-        .flatten()
-        .collect()
+        let help = "verify live, with the NICs' driver loaded; if even that cannot tell, as for a virtual NIC, `accept` it with `only=unknown`";
+        findings.push(Finding::unknown(Code::NicPorts, message).at(declared.span).help(help));
+    }
+    findings
 }
 
 fn fault(declared: &Nics, nic: &Device, ports: &[&Port]) -> Option<Fault> {
     if let Some(Driver::Failed(cause)) = &nic.driver {
         return Some(Fault::Down(cause.clone()));
     }
-    let mut layers = ports.iter().filter_map(|port| port.link_layer);
-    if let Some(seen) =
-        layers.find(|&seen| declared.link_layer.is_some_and(|layer| layer.value != seen))
+    if let Some(layer) = declared.link_layer
+        && let Some(seen) =
+            ports.iter().find_map(|port| port.link_layer.filter(|&l| l != layer.value))
     {
         return Some(Fault::OtherLinkLayer(seen.word()));
     }
     if let Some(dead) = ports.iter().find(|port| port.is_dead()) {
         let is_cabled = dead.state == Some(PortState::Unconfigured);
-        return Some(Fault::Down(
-            if is_cabled { "a link, but no subnet manager" } else { "no link" }.to_owned(),
-        ));
+        let seen = if is_cabled { "a link, but no subnet manager" } else { "no link" };
+        return Some(Fault::Down(seen.to_owned()));
     }
     let rates = ports.iter().map(|port| Some(Rate(u128::from(port.rate?) * 1_000_000)));
     let (speed, rates) = (declared.speed?.value, rates.collect::<Option<Vec<_>>>()?);
@@ -100,31 +88,20 @@ fn fault(declared: &Nics, nic: &Device, ports: &[&Port]) -> Option<Fault> {
         // A port that is split into planes shows as one, with the rate of them all.
         _ => rates.iter().copied().sum::<Rate>() < speed.times(declared.ports.value),
     };
-    is_slow.then(|| {
-        Fault::Slow(format!(
-            "{} of {}",
-            words::count(rates.len() as u64, "port"),
-            words::list(rates)
-        ))
-    })
+    let count = words::count(rates.len() as u64, "port");
+    is_slow.then(|| Fault::Slow(format!("{count} of {}", words::list(rates))))
 }
 
 fn unseen_facts(declared: &Nics, ports: &[&Port]) -> impl Iterator<Item = &'static str> {
-    let lacks = |is_missing: fn(&Port) -> bool| {
-        ports.is_empty() || ports.iter().any(|port| is_missing(port))
-    };
-    let lacks_state = lacks(|port| port.state.is_none());
+    let lacks_layer = ports.iter().all(|port| port.link_layer.is_none());
+    let lacks_state = ports.is_empty() || ports.iter().any(|port| port.state.is_none());
+    let lacks_rate = ports.is_empty() || ports.iter().any(|port| port.rate.is_none());
+    let is_miscounted = !lacks_state && ports.len() as u32 != declared.ports.value;
     let facts = [
-        (
-            "link layer",
-            declared.link_layer.is_some() && ports.iter().all(|port| port.link_layer.is_none()),
-        ),
+        ("link layer", declared.link_layer.is_some() && lacks_layer),
         ("state", lacks_state),
-        ("rate", declared.speed.is_some() && lacks(|port| port.rate.is_none())),
-        (
-            "number",
-            declared.speed.is_none() && !lacks_state && ports.len() as u32 != declared.ports.value,
-        ),
+        ("rate", declared.speed.is_some() && lacks_rate),
+        ("number", declared.speed.is_none() && is_miscounted),
     ];
     facts.into_iter().filter(|(_, is_unseen)| *is_unseen).map(|(fact, _)| fact)
 }

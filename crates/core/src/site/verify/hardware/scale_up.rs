@@ -2,7 +2,8 @@
 //! that. A link that is faster than declared passes: declarations often give a simulator the rate
 //! that is reached in practice.
 
-use super::Culprits;
+use super::accelerators::ASK_THE_DRIVER;
+use super::culprits::Culprits;
 use super::inventory::Group;
 use crate::diagnostic::words;
 use crate::model::{ScaleUp, ScaleUpWiring};
@@ -31,32 +32,31 @@ struct Seen {
 pub fn check(declared: Option<&ScaleUp>, group: &Group, hardware: &Hardware, checks: &mut Checks) {
     let is_ready = fabric_is_ready(group, checks);
     let Some(declared) = declared else { return };
-    let mut bundles = bundles(declared, group, &hardware.links);
+    let bundles = bundles(declared, group, &hardware.links);
     // A missing accelerator explains its own missing links, and a fabric that has not started all.
     if checks.skip_if(group.has_gaps || !is_ready, Code::ScaleUp) {
         let counts_peers = declared.switches() > 0 && !has_switches(&hardware.links);
-        bundles.retain(|_| is_ready && !counts_peers);
-        return shortfall(declared, group, &bundles)
-            .into_iter()
-            .for_each(|failure| checks.add(failure));
+        if is_ready && !counts_peers {
+            checks.add_all(shortfall(declared, group, &bundles));
+        }
+        return;
     }
-    let unknown = |message: &str, help: &str| {
-        Finding::unknown(Code::ScaleUp, message).declared(declared.span, "`scale-up`").help(help)
+    let unknown = |message| {
+        Finding::unknown(Code::ScaleUp, message)
+            .declared(declared.span, "`scale-up`")
+            .help(ASK_THE_DRIVER)
     };
     let seen = || bundles.iter().filter_map(|bundle| Some((bundle, bundle.seen.as_ref()?)));
-    let live = "verify live, with the vendor's library and access to every GPU";
-    let finding = if let Some(failure) = shortfall(declared, group, &bundles) {
-        Some(failure)
-    } else if seen().count() < bundles.len() {
-        Some(unknown("some or all scale-up links were not seen", live))
+    let doubt = if seen().count() < bundles.len() {
+        Some("some or all scale-up links were not seen")
     } else if seen().any(|(_, seen)| seen.rate.is_none()) {
-        Some(unknown("the accelerators are linked, but the rates were not seen", live))
+        Some("the accelerators are linked, but the rates were not seen")
     } else if seen().any(|(bundle, seen)| bundle.links > 1 && seen.links.is_none()) {
-        Some(unknown("the scale-up links add up to their rate, but were not counted", live))
+        Some("the scale-up links add up to their rate, but were not counted")
     } else {
         None
     };
-    checks.record(Code::ScaleUp, finding);
+    checks.record(Code::ScaleUp, shortfall(declared, group, &bundles).or(doubt.map(unknown)));
 }
 
 /// No program can use a GPU whose fabric has failed, so this needs no declaration.
@@ -65,18 +65,16 @@ fn fabric_is_ready(group: &Group, checks: &mut Checks) -> bool {
     if states().next().is_none() {
         return true;
     }
-    let mut failed = Culprits::default();
+    let mut failed = Culprits::brief(group);
     for (slot, state) in states() {
         if let FabricState::Failed(cause) = state {
-            failed.add(group, slot, cause);
+            failed.add(slot, cause);
         }
     }
-    let finding = failed.finding(|gpus| {
-        let gpus = group.all_or(gpus, failed.labels.len());
-        Finding::fail(Code::FabricState, format!("the NVLink fabric is not ready for {gpus}"))
-            .help("check the Fabric Manager, and `Fabric` in `nvidia-smi -q`")
-    });
-    checks.record(Code::FabricState, finding)
+    let message = format!("the NVLink fabric is not ready for {failed}");
+    let help = "check the Fabric Manager, and `Fabric` in `nvidia-smi -q`";
+    let finding = Finding::fail(Code::FabricState, message).help(help);
+    checks.record(Code::FabricState, failed.blame(finding))
 }
 
 fn has_switches(links: &Links) -> bool {
@@ -138,17 +136,15 @@ fn bundles(declared: &ScaleUp, group: &Group, links: &Links) -> Vec<Bundle> {
 }
 
 fn shortfall(declared: &ScaleUp, group: &Group, bundles: &[Bundle]) -> Option<Finding> {
-    let mut short = Vec::new();
-    let mut expected = Vec::new();
-    let mut observed = Vec::new();
+    let (mut short, mut expected, mut observed) = (Vec::new(), Vec::new(), Vec::new());
     for bundle in bundles {
         let Some(seen) = &bundle.seen else { continue };
+        let links = words::count(bundle.links, "link");
         let (wanted, found) = match (seen.links, seen.rate) {
             (Some(0), _) => (gigabytes(bundle.rate), "no link".to_owned()),
-            (Some(up), _) if up < bundle.links.into() => (
-                words::count(bundle.links, "link"),
-                format!("{up} of {}", words::count(bundle.links, "link")),
-            ),
+            (Some(up), _) if up < bundle.links.into() => {
+                (links.clone(), format!("{up} of {links}"))
+            }
             // One of 18 links is 5.6%.
             (_, Some(rate)) if rate * 100 < bundle.rate * 98 => {
                 (gigabytes(bundle.rate), gigabytes(rate))
@@ -159,17 +155,16 @@ fn shortfall(declared: &ScaleUp, group: &Group, bundles: &[Bundle]) -> Option<Fi
         expected.push(wanted);
         observed.push(found);
     }
-    short.first()?;
+    if short.is_empty() {
+        return None;
+    }
     for values in [&mut expected, &mut observed] {
         if values.iter().all(|value| *value == values[0]) {
             values.truncate(1);
         }
     }
-    let message = format!(
-        "scale-up links are down or slow: {}",
-        words::list(short.iter().map(|bundle| &bundle.name))
-    );
-    let finding = Finding::fail(Code::ScaleUp, message)
+    let names = words::list(short.iter().map(|bundle| &bundle.name));
+    let finding = Finding::fail(Code::ScaleUp, format!("scale-up links are down or slow: {names}"))
         .about(fewest_to_blame(short, group))
         .declared(declared.span, words::list(expected))
         .observed(words::list(observed));

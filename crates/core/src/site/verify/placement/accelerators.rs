@@ -29,22 +29,16 @@ pub fn check<'a>(scene: &Scene<'a>, checks: &mut Checks) -> Vec<Holder<'a>> {
     if scene.placement.by_local_rank && !scene.is_complete {
         return Vec::new();
     }
-    let noun = &group.noun;
-    let declared = || words::count(share.count, noun) + " each";
+    let (code, noun) = (Code::VisibleAccelerators, &group.noun);
+    let declared = words::count(share.count, noun) + " each";
     let seen: Option<Vec<&Visible>> =
         scene.host.ranks.iter().map(|r| r.accelerators.as_ref()).collect();
     let seen = if group.is_complete() { seen } else { None };
     let Some(seen) = seen else {
-        let finding = Finding::unknown(
-            Code::VisibleAccelerators,
-            format!("cannot tell which {noun}s the ranks see"),
-        )
-        .declared(share.span, declared())
-        .help(
-            "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
-                   set CUDA_DEVICE_ORDER=PCI_BUS_ID",
-        );
-        checks.add(finding);
+        let doubt = Finding::unknown(code, format!("cannot tell which {noun}s the ranks see"));
+        let help = "put the vendor's library on LD_LIBRARY_PATH; among unequal NVIDIA GPUs, \
+                    set CUDA_DEVICE_ORDER=PCI_BUS_ID";
+        checks.add(doubt.declared(share.span, declared).help(help));
         return Vec::new();
     };
     let (mut holders, mut complaints) = (Vec::new(), Vec::new());
@@ -69,52 +63,41 @@ pub fn check<'a>(scene: &Scene<'a>, checks: &mut Checks) -> Vec<Holder<'a>> {
         };
         complaints.push((position, format!("{} visible ({cause})", slots.named(noun))));
     }
-    let miscounted = blame(complaints, || {
-        let finding = Finding::fail(
-            Code::VisibleAccelerators,
-            format!("ranks see the wrong number of {noun}s"),
-        )
-        .declared(share.span, declared());
-        match seen.iter().all(|visible| visible.setting.is_empty() && !visible.devices.is_empty()) {
-            true => finding.help("if the program picks by its local rank, state `by=local-rank`"),
-            false => finding,
-        }
-    });
-    let all_hold = checks.record(Code::VisibleAccelerators, miscounted);
+    let mut miscounted = Finding::fail(code, format!("ranks see the wrong number of {noun}s"));
+    if seen.iter().all(|visible| visible.setting.is_empty() && !visible.devices.is_empty()) {
+        miscounted =
+            miscounted.help("if the program picks by its local rank, state `by=local-rank`");
+    }
+    let all_hold =
+        checks.record(code, blame(complaints, miscounted.declared(share.span, &declared)));
     if seen.iter().any(|visible| visible.inferred) {
         let message = format!("the {noun}s of each rank are inferred from PCI data, not confirmed");
-        checks.add(
-            Finding::unknown(Code::VisibleAccelerators, message)
-                .help("put the vendor's library on LD_LIBRARY_PATH"),
-        );
+        let help = "put the vendor's library on LD_LIBRARY_PATH";
+        checks.add(Finding::unknown(code, message).help(help));
     }
     if holders.is_empty() {
         return holders;
     }
-    hidden_peers(scene, &seen, &holders).into_iter().for_each(|finding| checks.add(finding));
-    if let Some(level) = share
-        .level
-        .filter(|&level| !checks.skip_if(!scene.numbering.holds(level), Code::FarAccelerator))
+    checks.add_all(hidden_peers(scene, &seen, &holders));
+    if let Some(level) = share.level
+        && !checks.skip_if(!scene.numbering.holds(level), Code::FarAccelerator)
         && scene.bound().next().is_some()
     {
         checks.record(Code::FarAccelerator, far(scene, share, level, group, &holders));
     }
     if share.exclusive != Some(false) {
-        checks.record(
-            Code::SharedAccelerators,
-            sharing(Code::SharedAccelerators, share, noun, contested(group, &holders)),
-        );
+        let finding = sharing(Code::SharedAccelerators, share, noun, contested(group, &holders));
+        checks.record(Code::SharedAccelerators, finding);
     }
     if all_hold && scene.is_full && holders.len() as u32 * share.count >= group.count.value {
         let used = IdSet::union(holders.iter().map(|holder| &holder.slots));
         let idle: IdSet = (0..group.count.value).filter(|&slot| !used.contains(slot)).collect();
-        let finding = (!idle.is_empty()).then(|| {
-            let verb = if idle.len() == 1 { "is" } else { "are" };
+        let verb = if idle.len() == 1 { "is" } else { "are" };
+        let finding =
             Finding::fail(Code::IdleAccelerators, format!("{} {verb} idle", idle.named(noun)))
-                .declared(share.span, declared())
-                .observed(format!("the ranks see only {}", used.named(noun)))
-        });
-        checks.record(Code::IdleAccelerators, finding);
+                .declared(share.span, declared)
+                .observed(format!("the ranks see only {}", used.named(noun)));
+        checks.record(Code::IdleAccelerators, (!idle.is_empty()).then_some(finding));
     }
     holders
 }
@@ -148,34 +131,32 @@ fn far(
     let Some(regions) = regions(scene, group, level) else {
         return Some(regions::unknown(Code::FarAccelerator, group, level));
     };
-    let complaints = holders.iter().filter_map(|holder| {
-        let cores = scene.cores[holder.position as usize].as_ref()?;
+    let mut complaints = Vec::new();
+    for holder in holders {
+        let Some(cores) = &scene.cores[holder.position as usize] else { continue };
         let of_cores = scene.hardware.regions_of(cores, level);
         let theirs: IdSet = holder.slots.iter().map(|slot| regions[slot as usize]).collect();
-        if theirs.is_subset(&of_cores) {
-            let is_far = |core: u32| {
-                scene.hardware.cores[core as usize]
-                    .region(level)
-                    .is_some_and(|r| !theirs.contains(r))
-            };
-            let (strays, has) = (cores.filter(is_far), holder.slots.named(noun));
+        let fault = if theirs.is_subset(&of_cores) {
+            let region = |core: u32| scene.hardware.cores[core as usize].region(level);
+            let strays = cores.filter(|core| region(core).is_some_and(|r| !theirs.contains(r)));
             // A rank that breaks `within=` has its own finding.
             let within = scene.placement.cores.and_then(|share| share.level);
             let spans = within.is_some_and(|l| scene.hardware.regions_of(cores, l).len() > 1);
-            return (!strays.is_empty() && !spans).then(|| {
-                (holder.position, format!("has {has}, far from its {}", strays.named("core")))
-            });
-        }
-        let near: IdSet =
-            (0..).zip(&regions).filter(|(_, r)| of_cores.contains(**r)).map(|s| s.0).collect();
-        let (has, cores) = (holder.slots.named(noun), cores.named("core"));
-        let (verb, near) = (if near.len() > 1 { "are" } else { "is" }, near.named(noun));
-        Some((holder.position, format!("has {has}, but {near} {verb} next to its {cores}")))
-    });
-    blame(complaints, || {
-        Finding::fail(Code::FarAccelerator, format!("ranks use a {noun} far from their cores"))
-            .declared(share.span, format!("in the same {place}"))
-    })
+            if strays.is_empty() || spans {
+                continue;
+            }
+            format!("far from its {}", strays.named("core"))
+        } else {
+            let near: IdSet =
+                (0..).zip(&regions).filter(|(_, r)| of_cores.contains(**r)).map(|s| s.0).collect();
+            let verb = if near.len() > 1 { "are" } else { "is" };
+            format!("but {} {verb} next to its {}", near.named(noun), cores.named("core"))
+        };
+        complaints.push((holder.position, format!("has {}, {fault}", holder.slots.named(noun))));
+    }
+    let finding =
+        Finding::fail(Code::FarAccelerator, format!("ranks use a {noun} far from their cores"));
+    blame(complaints, finding.declared(share.span, format!("in the same {place}")))
 }
 
 /// The accelerators that a program takes when it picks by local rank among all that it sees.
@@ -194,9 +175,8 @@ fn hidden_peers(scene: &Scene, seen: &[&Visible], holders: &[Holder]) -> Option<
         let hides = peers.any(|peer| !reachable.contains(&peer.pci));
         hides.then(|| (position, "in a device cgroup without the others' GPUs".to_owned()))
     });
-    blame(complaints, || {
-        Finding::warning(Code::HiddenPeers, "ranks cannot open their peers' GPUs")
-            .declared(scale_up.span, "`scale-up`")
-            .help("leave out `--gpu-bind` and `--gpus-per-task`, or add `--gres-flags=allow-task-sharing`")
-    })
+    let finding = Finding::warning(Code::HiddenPeers, "ranks cannot open their peers' GPUs");
+    let help =
+        "leave out `--gpu-bind` and `--gpus-per-task`, or add `--gres-flags=allow-task-sharing`";
+    blame(complaints, finding.declared(scale_up.span, "`scale-up`").help(help))
 }

@@ -10,27 +10,23 @@ use crate::verify::ledger::Checks;
 
 pub fn check(scene: &mut Scene, checks: &mut Checks) {
     if let Some(share) = scene.placement.cores {
-        let finding = unbound(scene, share);
-        checks.record(Code::Unbound, finding);
-    } else if let Some(finding) = adrift(scene) {
-        checks.add(finding);
+        checks.record(Code::Unbound, unbound(scene, share));
+    } else {
+        checks.add_all(adrift(scene));
     }
     if scene.bound().next().is_none() {
         return;
     }
     if let Some(share) = scene.placement.cores {
         let wrong = scene.bound().filter(|(_, cores)| cores.len() != share.count);
-        let finding = blame(wrong.map(|(rank, cores)| (rank, cores.named("core"))), || {
-            Finding::fail(Code::CoreCount, "ranks have the wrong number of cores")
-                .declared(share.span, words::count(share.count, "core") + " each")
-        });
-        checks.record(Code::CoreCount, finding);
+        let complaints = wrong.map(|(rank, cores)| (rank, cores.named("core")));
+        let finding = Finding::fail(Code::CoreCount, "ranks have the wrong number of cores")
+            .declared(share.span, words::count(share.count, "core") + " each");
+        checks.record(Code::CoreCount, blame(complaints, finding));
         if share.exclusive != Some(false) {
             let held = scene.bound().flat_map(|(rank, cores)| cores.iter().map(move |c| (c, rank)));
-            checks.record(
-                Code::SharedCores,
-                sharing(Code::SharedCores, share, "core", held.collect()),
-            );
+            let finding = sharing(Code::SharedCores, share, "core", held.collect());
+            checks.record(Code::SharedCores, finding);
         }
         if let Some(level) = share.level.filter(|&level| scene.numbering.holds(level)) {
             checks.record(Code::Spanning, spanning(scene, share, level));
@@ -43,11 +39,10 @@ pub fn check(scene: &mut Scene, checks: &mut Checks) {
         let set: IdSet = reserved.value.iter().copied().collect();
         let intruders = scene.bound().filter(|(_, cores)| cores.intersects(&set));
         let taken = |cores: &IdSet| cores.filter(|core| set.contains(core)).named("core");
-        let finding = blame(intruders.map(|(rank, cores)| (rank, taken(cores))), || {
-            Finding::fail(Code::ReservedCores, "ranks may run on reserved cores")
-                .declared(reserved.span, &set)
-        });
-        checks.record(Code::ReservedCores, finding);
+        let complaints = intruders.map(|(rank, cores)| (rank, taken(cores)));
+        let finding = Finding::fail(Code::ReservedCores, "ranks may run on reserved cores");
+        checks
+            .record(Code::ReservedCores, blame(complaints, finding.declared(reserved.span, &set)));
     }
     if let Some(declared) = scene.placement.threads {
         checks.record(Code::Threads, threads(scene, declared));
@@ -56,23 +51,19 @@ pub fn check(scene: &mut Scene, checks: &mut Checks) {
 
 /// A rank that may run on all that the job has, where that is more than its share.
 fn unbound(scene: &mut Scene, share: Share) -> Option<Finding> {
-    let host = scene.host;
+    let (host, all) = (scene.host, scene.hardware.cores.len() as u32);
     let mut complaints = Vec::new();
     for ((position, rank), cores) in (0..).zip(&host.ranks).zip(&mut scene.cores) {
-        let is_free = |cores: &mut IdSet| {
-            let has_all =
-                host.allowed.as_ref().is_some_and(|allowed| allowed.is_subset(&rank.cpus));
-            cores.len() > share.count
-                && (has_all || cores.len() as usize == scene.setting.hardware.cores.len())
-        };
+        let has_all = host.allowed.as_ref().is_some_and(|allowed| allowed.is_subset(&rank.cpus));
+        let is_free =
+            |cores: &mut IdSet| cores.len() > share.count && (has_all || cores.len() == all);
         if let Some(cores) = cores.take_if(is_free) {
             complaints.push((position, format!("free to run on {}", cores.named("core"))));
         }
     }
-    blame(complaints, || {
-        Finding::fail(Code::Unbound, "ranks are not bound, so their cores overlap or wander")
-            .declared(share.span, words::count(share.count, "core") + " each")
-    })
+    let finding =
+        Finding::fail(Code::Unbound, "ranks are not bound, so their cores overlap or wander");
+    blame(complaints, finding.declared(share.span, words::count(share.count, "core") + " each"))
 }
 
 /// Even with no share of cores, one of several ranks is near nothing if it may run anywhere.
@@ -86,49 +77,41 @@ fn adrift(scene: &mut Scene) -> Option<Finding> {
         let cores = cores.take_if(|cores| cores.len() as usize == hardware.cores.len())?;
         Some((position, format!("free to run on {}", cores.named("core"))))
     });
-    blame(complaints, || {
-        Finding::fail(Code::Unbound, "ranks are not bound, so they wander from their devices")
-            .declared(span, format!("in the same {}", level.noun()))
-    })
+    let finding =
+        Finding::fail(Code::Unbound, "ranks are not bound, so they wander from their devices");
+    blame(complaints, finding.declared(span, format!("in the same {}", level.noun())))
 }
 
 fn spanning(scene: &Scene, share: Share, level: Level) -> Option<Finding> {
     let noun = level.noun();
     if scene.hardware.cores.iter().any(|core| core.region(level).is_none()) {
-        return Some(
-            Finding::unknown(Code::Spanning, format!("the host does not report its {noun}s"))
-                .help("use a level that `lstopo` shows on this host"),
-        );
+        let doubt =
+            Finding::unknown(Code::Spanning, format!("the host does not report its {noun}s"));
+        return Some(doubt.help("use a level that `lstopo` shows on this host"));
     }
     let complaints = scene.bound().filter_map(|(rank, cores)| {
         let regions = scene.hardware.regions_of(cores, level);
         (regions.len() > 1)
             .then(|| (rank, format!("{} in {}", cores.named("core"), regions.named(noun))))
     });
-    blame(complaints, || {
-        Finding::fail(Code::Spanning, format!("ranks span several {noun}s"))
-            .declared(share.span, format!("within one {noun}"))
-    })
+    let finding = Finding::fail(Code::Spanning, format!("ranks span several {noun}s"));
+    blame(complaints, finding.declared(share.span, format!("within one {noun}")))
 }
 
 fn threads(scene: &Scene, declared: Threads) -> Option<Finding> {
     let rank_at = |position: u32| &scene.host.ranks[position as usize];
     let bound = if declared.bound { ", bound" } else { "" };
-    let describe = || words::count(declared.count, "thread") + bound;
+    let stated = words::count(declared.count, "thread") + bound;
     let seen = scene.bound().filter(|&(position, _)| !rank_at(position).threads.is_empty());
     let complaints = seen.filter_map(|(position, cores)| {
         Some((position, thread_complaint(scene, rank_at(position), cores, declared)?))
     });
-    let failure = blame(complaints, || {
-        Finding::fail(Code::Threads, "OpenMP threads are not as declared")
-            .declared(declared.span, describe())
-    });
+    let failure =
+        blame(complaints, Finding::fail(Code::Threads, "OpenMP threads are not as declared"));
     let is_unseen = scene.host.ranks.iter().any(|rank| rank.threads.is_empty());
-    failure.or(is_unseen.then(|| {
-        Finding::unknown(Code::Threads, "OpenMP threads were not seen")
-            .declared(declared.span, describe())
-            .help("name the program's runtime with `--openmp-library`")
-    }))
+    let doubt = Finding::unknown(Code::Threads, "OpenMP threads were not seen")
+        .help("name the program's runtime with `--openmp-library`");
+    Some(failure.or(is_unseen.then_some(doubt))?.declared(declared.span, stated))
 }
 
 fn thread_complaint(
@@ -149,10 +132,8 @@ fn thread_complaint(
     if let Some(wide) = places.iter().find(|cores| cores.len() > 1) {
         Some(format!("threads are not bound, and move among {}", words::count(wide.len(), "core")))
     } else if !used.is_subset(rank_cores) {
-        Some(format!(
-            "threads run outside the rank, on {}",
-            used.filter(|c| !rank_cores.contains(c)).named("core")
-        ))
+        let outside = used.filter(|core| !rank_cores.contains(core));
+        Some(format!("threads run outside the rank, on {}", outside.named("core")))
     } else {
         let is_crowded = used.len() < declared.count.min(rank_cores.len());
         is_crowded.then(|| format!("{} threads crowd onto {}", declared.count, used.named("core")))

@@ -81,12 +81,10 @@ pub fn check(setting: &Setting, host: &Host) -> Checks {
     if let Some(declared) = setting.placement.ranks
         && (setting.is_complete || running > declared.value)
     {
-        let finding = (running != declared.value).then(|| {
-            Finding::fail(Code::RankCount, "the number of ranks on the host differs")
-                .declared(declared.span, declared.value)
-                .observed(running)
-        });
-        is_full &= checks.record(Code::RankCount, finding);
+        let finding = Finding::fail(Code::RankCount, "the number of ranks on the host differs")
+            .declared(declared.span, declared.value)
+            .observed(running);
+        is_full &= checks.record(Code::RankCount, (running != declared.value).then_some(finding));
     }
     let cores = host.ranks.iter().map(|rank| Some(setting.hardware.cores_of(&rank.cpus))).collect();
     let mut scene = Scene { setting, host, cores, is_full };
@@ -103,18 +101,15 @@ impl Scene<'_> {
     }
 }
 
-/// The finding that `make` gives, if there are `complaints`. Ranks with the same one share a line.
-fn blame(
-    complaints: impl IntoIterator<Item = (u32, String)>,
-    make: impl FnOnce() -> Finding,
-) -> Option<Finding> {
+/// The finding, if there are `complaints`. Ranks with the same one share a line.
+fn blame(complaints: impl IntoIterator<Item = (u32, String)>, finding: Finding) -> Option<Finding> {
     let mut by_text: IndexMap<String, Vec<u32>> = IndexMap::new();
     for (position, text) in complaints {
         by_text.entry(text).or_default().push(position);
     }
     let note = |(text, positions)| RankNote { positions: IdSet::from_iter(positions), text };
     let rank_notes: Vec<_> = by_text.into_iter().map(note).collect();
-    (!rank_notes.is_empty()).then(|| Finding { rank_notes, ..make() })
+    (!rank_notes.is_empty()).then_some(Finding { rank_notes, ..finding })
 }
 
 /// Judges `(thing, position)` pairs in which some things have several holders.

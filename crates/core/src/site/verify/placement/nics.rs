@@ -44,20 +44,13 @@ pub fn check(scene: &Scene, holders: &[Holder], checks: &mut Checks) {
     let choices: Vec<_> = ranks.flat_map(|(at, rank)| choices_of(scene, at, rank)).collect();
     let is_sound =
         choices.is_empty() || checks.record(Code::SelectedNics, unusable(scene, &choices));
-    let Some(rule) = scene
-        .placement
-        .nic
-        .as_ref()
-        .filter(|rule| !checks.skip_if(!scene.numbering.holds(rule.near), Code::FarNic))
-    else {
-        return;
-    };
-    let Some(group) = rule.group_in(scene.system).map(|at| &scene.inventory.nics[at]) else {
-        return;
-    };
-    if scene.bound().next().is_none() {
+    let Some(rule) = &scene.placement.nic else { return };
+    let is_misnumbered = checks.skip_if(!scene.numbering.holds(rule.near), Code::FarNic);
+    if is_misnumbered || scene.bound().next().is_none() {
         return;
     }
+    let Some(group) = rule.group_in(scene.system) else { return };
+    let group = &scene.inventory.nics[group];
     let regions = if group.is_complete() { regions(scene, group, rule.near) } else { None };
     let Some(regions) = regions else {
         return checks.add(regions::unknown(Code::FarNic, group, rule.near));
@@ -96,14 +89,8 @@ fn unusable(scene: &Scene, choices: &[Choice]) -> Vec<Finding> {
             && stem(name) != **name
             && siblings.any(|n| stem(n) == stem(name))
     };
-    let is_declared = |nic: &Device| {
-        scene
-            .inventory
-            .nics
-            .iter()
-            .flat_map(Group::devices)
-            .any(|(_, declared)| declared.pci == nic.pci)
-    };
+    let declared = || scene.inventory.nics.iter().flat_map(Group::devices);
+    let is_declared = |nic: &Device| declared().any(|(_, other)| other.pci == nic.pci);
     let complain = |choice: &Choice| {
         let told = &scene.host.ranks[choice.position as usize].nic_choices;
         let told = told.iter().filter(|variable| variable.setting == choice.setting);
@@ -120,16 +107,13 @@ fn unusable(scene: &Scene, choices: &[Choice]) -> Vec<Finding> {
     };
     let finding = |status, message: &str, has_usable: bool| {
         let concerned = choices.iter().filter(|choice| choice.usable.is_empty() != has_usable);
-        blame(concerned.filter_map(complain), || {
-            Finding::new(status, Code::SelectedNics, message)
-                .help("mend the variable; UCX needs a port, as in mlx5_0:1")
-        })
+        let finding = Finding::new(status, Code::SelectedNics, message)
+            .help("mend the variable; UCX needs a port, as in mlx5_0:1");
+        blame(concerned.filter_map(complain), finding)
     };
     let failure = finding(Status::Fail, "ranks select no NIC that works", false);
-    failure
-        .into_iter()
-        .chain(finding(Status::Warning, "ranks select a NIC that is absent", true))
-        .collect()
+    let warning = finding(Status::Warning, "ranks select a NIC that is absent", true);
+    failure.into_iter().chain(warning).collect()
 }
 
 /// Finds the declared NICs that suit a rank.
@@ -145,11 +129,8 @@ struct Nearby<'a> {
 impl<'a> Nearby<'a> {
     fn next_to(&self, cores: &IdSet) -> Vec<&'a Device> {
         let of_cores = self.scene.hardware.regions_of(cores, self.rule.near);
-        let near = self
-            .group
-            .devices()
-            .filter(|(slot, _)| of_cores.contains(self.regions[*slot as usize]));
-        near.map(|(_, nic)| nic).collect()
+        let is_near = |slot: u32| of_cores.contains(self.regions[slot as usize]);
+        self.group.devices().filter(|&(slot, _)| is_near(slot)).map(|(_, nic)| nic).collect()
     }
 
     /// The working ones behind the switches of a rank's accelerators.
@@ -173,53 +154,42 @@ impl<'a> Nearby<'a> {
                 complaints.push((position, format!("no NIC is in {}", of_cores.named(place))));
                 continue;
             }
-            let is_near =
-                |nic: &&&Device| near.iter().any(|near_nic| near_nic.pci.card() == nic.pci.card());
+            let is_near = |nic: &&Device| near.iter().any(|n| n.pci.card() == nic.pci.card());
             let of_rank =
                 || choices.iter().filter(|c| c.position == position && !c.usable.is_empty());
             // From a list with near and far NICs, the library makes its own choice.
             is_untold |= of_rank().next().is_none()
-                || of_rank().any(|choice| !choice.usable.iter().all(|nic| is_near(&nic)));
-            if let Some(far) = of_rank().find(|choice| choice.usable.iter().find(is_near).is_none())
-            {
-                let names = words::list(near.iter().map(|nic| nic.name()));
-                let (uses, cores) = (far.describe(), cores.named("core"));
-                complaints
-                    .push((position, format!("uses {uses}, but {names} is next to its {cores}")));
+                || of_rank().any(|choice| !choice.usable.iter().all(is_near));
+            if let Some(far) = of_rank().find(|choice| !choice.usable.iter().any(is_near)) {
+                let (uses, names, cores) = (far.describe(), names(&near), cores.named("core"));
+                let complaint = format!("uses {uses}, but {names} is next to its {cores}");
+                complaints.push((position, complaint));
             }
         }
-        let failure = blame(complaints, || {
-            Finding::fail(Code::FarNic, "ranks use a NIC far from their cores")
-                .declared(self.rule.span, format!("in the same {place}"))
-        });
-        failure.or(is_untold.then(|| {
-            let message = "each rank has a NIC nearby, but nothing tells that it will use no other";
-            Finding::unknown(Code::FarNic, message).help(
-                "select it with UCX_NET_DEVICES, FI_CXI_DEVICE_NAME or NCCL_IB_HCA, which holds \
-                 prefixes unless it starts with `=`; or gather through Cray MPICH",
-            )
-        }))
+        let failure = Finding::fail(Code::FarNic, "ranks use a NIC far from their cores")
+            .declared(self.rule.span, format!("in the same {place}"));
+        let message = "each rank has a NIC nearby, but nothing tells that it will use no other";
+        let help = "select it with UCX_NET_DEVICES, FI_CXI_DEVICE_NAME or NCCL_IB_HCA, which holds \
+                    prefixes unless it starts with `=`; or gather through Cray MPICH";
+        let doubt = Finding::unknown(Code::FarNic, message).help(help);
+        blame(complaints, failure).or(is_untold.then_some(doubt))
     }
 
     fn off_switch(&self, choices: &[Choice]) -> Option<Finding> {
-        let complaints = choices.iter().filter(|c| !c.usable.is_empty()).filter_map(|choice| {
+        let mut complaints = Vec::new();
+        for choice in choices.iter().filter(|choice| !choice.usable.is_empty()) {
             let paired = self.paired_with(choice.position);
             let is_beside =
-                |nic: &&Device| paired.iter().any(|paired_nic| paired_nic.shares_switch_with(nic));
-            let is_off = !paired.is_empty() && !choice.usable.iter().any(is_beside);
-            let names = || words::list(paired.iter().map(|nic| nic.name()));
-            is_off.then(|| {
-                (
-                    choice.position,
-                    format!("uses {}, but {} is beside its GPU", choice.describe(), names()),
-                )
-            })
-        });
-        blame(complaints, || {
-            Finding::warning(Code::NicSwitch, "ranks use a NIC that is off their GPU's PCIe switch")
-                .at(self.rule.span)
-                .help("GPUDirect RDMA then crosses the CPU, or is not used")
-        })
+                |nic: &&Device| paired.iter().any(|other| other.shares_switch_with(nic));
+            if !paired.is_empty() && !choice.usable.iter().any(is_beside) {
+                let (uses, names) = (choice.describe(), names(&paired));
+                complaints
+                    .push((choice.position, format!("uses {uses}, but {names} is beside its GPU")));
+            }
+        }
+        let message = "ranks use a NIC that is off their GPU's PCIe switch";
+        let help = "GPUDirect RDMA then crosses the CPU, or is not used";
+        blame(complaints, Finding::warning(Code::NicSwitch, message).at(self.rule.span).help(help))
     }
 
     /// Ranks that have one NIC and share it, though another that suits them has no rank.
@@ -238,14 +208,14 @@ impl<'a> Nearby<'a> {
                 suiting = self.next_to(cores);
             }
             suiting.retain(|nic| !nic.is_dead() && choices.iter().all(|any| !any.has(nic)));
-            let idle = words::list(suiting.iter().map(|nic| nic.name()));
-            suiting
-                .first()
-                .map(|_| (choice.position, format!("share {}, while {idle} is idle", only.name())))
+            let complaint = format!("share {}, while {} is idle", only.name(), names(&suiting));
+            (!suiting.is_empty()).then_some((choice.position, complaint))
         });
-        blame(complaints, || {
-            Finding::warning(Code::SharedNics, "ranks share a NIC while another is idle")
-                .at(self.rule.span)
-        })
+        let finding = Finding::warning(Code::SharedNics, "ranks share a NIC while another is idle");
+        blame(complaints, finding.at(self.rule.span))
     }
+}
+
+fn names(nics: &[&Device]) -> String {
+    words::list(nics.iter().map(|nic| nic.name()))
 }

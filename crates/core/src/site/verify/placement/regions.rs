@@ -2,23 +2,19 @@
 
 use super::Scene;
 use crate::model::Level;
-use crate::observe::Device;
 use crate::units::IdSet;
 use crate::verify::finding::{Code, Finding};
 use crate::verify::hardware::inventory::Group;
 
 /// The region of a device. Only the declaration knows its L3 region; the host tells the others.
 fn region(scene: &Scene, group: &Group, slot: u32, level: Level) -> Option<u32> {
-    match level {
-        Level::L3 => scene.system.layout.cpu.as_ref().map_or_else(
-            || Some(group.locality.l3.as_ref()?.value[slot as usize]),
-            |cpu| cpu.region_of(group.locality, slot, level),
-        ),
-        _ => observed_region(scene, group.slots[slot as usize]?.device, level),
+    if level == Level::L3 {
+        return match &scene.system.layout.cpu {
+            Some(cpu) => cpu.region_of(group.locality, slot, level),
+            None => Some(group.locality.l3.as_ref()?.value[slot as usize]),
+        };
     }
-}
-
-fn observed_region(scene: &Scene, device: &Device, level: Level) -> Option<u32> {
+    let device = group.slots[slot as usize]?.device;
     if level == Level::Numa {
         return device.numa.only();
     }

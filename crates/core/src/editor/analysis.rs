@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::outline::{Outline, Place};
 use crate::check::results::Results;
 use crate::diagnostic::{Sink, words};
-use crate::topology::{Tier, Topology};
+use crate::topology::Tier;
 use crate::{Design, Report};
 
 #[derive(Default)]
@@ -23,12 +23,9 @@ impl Facts {
     pub fn of(design: &Design) -> Self {
         let (model, sink) = (&design.model, Sink::default());
         let results = design.plan.as_ref().map(|plan| Results::new(plan.source(model), &sink));
+        let values = model.bindings.iter().map(|(name, value)| (name.clone(), value.to_string()));
         Self {
-            values: model
-                .bindings
-                .iter()
-                .map(|(name, value)| (name.clone(), value.to_string()))
-                .collect(),
+            values: values.collect(),
             results: results.iter().flat_map(Results::names).cloned().collect(),
         }
     }
@@ -40,41 +37,32 @@ pub fn hints(design: &Design, name: &str, outline: &Outline) -> Vec<Hint> {
     let mut by_node = IndexMap::<usize, Vec<&Tier>>::new();
     let pods =
         design.topologies().flat_map(|topology| topology.pods().iter().map(|pod| &pod.topology));
-    for tier in design.topologies().chain(pods).flat_map(own_tiers) {
-        if sources.position(tier.span).file == name
-            && let Place::Name { node: Some(node), .. } =
-                outline.place(tier.span.start.min(outline.text.len()))
-        {
-            by_node.entry(node).or_default().push(tier);
+    for topology in design.topologies().chain(pods) {
+        for (at, tier) in topology.tiers().iter().enumerate() {
+            // The tiers of pods say more than the totals over them.
+            if !topology.is_total(at)
+                && sources.position(tier.span).file == name
+                && let Place::Name { node: Some(node), .. } =
+                    outline.place(tier.span.start.min(outline.text.len()))
+            {
+                by_node.entry(node).or_default().push(tier);
+            }
         }
     }
-    let sized =
-        by_node.into_iter().map(|(node, tiers)| (outline.nodes[node].head_end(), sizes(&tiers)));
-    let lets = outline
-        .nodes
-        .iter()
-        .enumerate()
-        .filter(|(_, node)| node.parent.is_none() && !node.is_removed);
-    let lets = lets.filter(|(_, binder)| outline.word(&binder.name) == "let").filter_map(
-        |(node, binder)| {
-            let value = design.model.bindings.get(outline.argument(node, 0)?)?.to_string();
-            (Some(value.as_str()) != outline.argument(node, 1))
-                .then(|| (binder.head_end(), format!("= {}", words::clip(&value, 40))))
-        },
-    );
-    let mut hints = Vec::from_iter(sized.chain(lets));
+    let sized = by_node.iter().map(|(&node, tiers)| (outline.nodes[node].head_end(), sizes(tiers)));
+    let mut hints = Vec::from_iter(sized);
+    for (node, binder) in outline.nodes.iter().enumerate() {
+        if binder.is_in_force()
+            && outline.word(&binder.name) == "let"
+            && let Some(name) = outline.argument(node, 0)
+            && let Some(value) = design.model.bindings.get(name).map(ToString::to_string)
+            && Some(value.as_str()) != outline.argument(node, 1)
+        {
+            hints.push((binder.head_end(), format!("= {}", words::clip(&value, 40))));
+        }
+    }
     hints.sort();
     hints
-}
-
-/// Without the totals over pods, whose own tiers say more.
-fn own_tiers(topology: &Topology) -> impl Iterator<Item = &Tier> {
-    topology
-        .tiers()
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| !topology.is_total(*at))
-        .map(|(_, tier)| tier)
 }
 
 /// Such as `16 switches, 64 of 64 ports`. A fabric without `tier` nodes has all its tiers on one node.

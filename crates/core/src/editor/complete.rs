@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 
 use super::analysis::Facts;
 use super::names::{Names, Refers, refers};
-use super::outline::{Outline, Place};
+use super::outline::{Entry, Outline, Place};
 use crate::emit::EMITTERS;
 use crate::resolve::presets;
-use crate::resolve::schema::{BINDERS, Field, FieldKind, Form, WHEN};
+use crate::resolve::schema::{BINDERS, Field, FieldKind, Form, Spec, WHEN};
 use crate::syntax::word;
 
 #[derive(Clone, Copy)]
@@ -45,20 +45,17 @@ impl Cursor<'_> {
         let found = match outline.place(self.offset) {
             Place::Comment => Vec::new(),
             Place::Name { parent, .. } => {
-                let specs = outline.children(parent).iter();
-                specs
-                    .map(|spec| Completion {
-                        documentation: spec.summary(),
-                        ..self.offer(Sort::Node, spec.name, "")
-                    })
-                    .collect()
+                let offer = |spec: &&Spec| Completion {
+                    documentation: spec.summary(),
+                    ..self.offer(Sort::Node, spec.name, "")
+                };
+                outline.children(parent).iter().map(offer).collect()
             }
             Place::Key { node, entry } => self.properties(node, Some(entry)),
-            Place::Gap { node } => self.entry(
-                node,
-                outline.nodes[node].entries.partition_point(|entry| entry.value.end < self.offset),
-                None,
-            ),
+            Place::Gap { node } => {
+                let is_before = |entry: &Entry| entry.value.end < self.offset;
+                self.entry(node, outline.nodes[node].entries.partition_point(is_before), None)
+            }
             Place::Value { node, entry } => {
                 let written = &outline.nodes[node].entries[entry];
                 match written.key.is_some() || outline.text[written.value.clone()].contains('"') {
@@ -95,12 +92,12 @@ impl Cursor<'_> {
         let is_due = fields
             .iter()
             .any(|(spec, field)| !spec.variadic && (field.required || field.name == "kind"));
-        let arguments =
+        let mut found =
             if fields.is_empty() { Vec::new() } else { self.values(node, entry, value) };
-        arguments
-            .into_iter()
-            .chain(if is_due { Vec::new() } else { self.properties(node, None) })
-            .collect()
+        if !is_due {
+            found.extend(self.properties(node, None));
+        }
+        found
     }
 
     /// Those that the node lacks. `edited` has its `=` already.
@@ -127,16 +124,10 @@ impl Cursor<'_> {
         let others = written.entries.iter().enumerate().filter(|(at, _)| Some(*at) != edited);
         let given =
             Vec::from_iter(others.filter_map(|(_, entry)| Some(outline.word(entry.key.as_ref()?))));
-        let lacking = parameters
-            .chain(options)
-            .chain(fields)
-            .filter(|offer| !given.contains(&offer.label.as_str()));
-        lacking
-            .map(|offer| Completion {
-                text: format!("{}{}", offer.label, if edited.is_some() { "" } else { "=" }),
-                ..offer
-            })
-            .collect()
+        let offers = parameters.chain(options).chain(fields);
+        let lacking = offers.filter(|offer| !given.contains(&offer.label.as_str()));
+        let sign = if edited.is_some() { "" } else { "=" };
+        lacking.map(|offer| Completion { text: offer.label.clone() + sign, ..offer }).collect()
     }
 
     fn values(&self, node: usize, entry: usize, value: Option<&Range<usize>>) -> Vec<Completion> {
@@ -184,18 +175,12 @@ impl Cursor<'_> {
             self.outline.text[self.outline.name_at(self.offset, false)].starts_with(['.', '/']);
         let presets = if refers == Refers::File && !is_path { presets::all() } else { Vec::new() };
         let presets = presets.into_iter().map(|(name, text)| {
-            self.offer(
-                Sort::File,
-                &name,
-                text.lines().next().unwrap_or("").trim_start_matches("// "),
-            )
+            let description = text.lines().next().unwrap_or("").trim_start_matches("// ");
+            self.offer(Sort::File, &name, description)
         });
         let definitions = self.names.visible(refers).into_iter().map(|definition| {
-            self.offer(
-                Sort::Name,
-                &definition.name,
-                self.names.head(definition).lines().next().unwrap_or(""),
-            )
+            let head = self.names.head(definition).lines().next().unwrap_or("");
+            self.offer(Sort::Name, &definition.name, head)
         });
         presets.chain(definitions).map(spelled).collect()
     }

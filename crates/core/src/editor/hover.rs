@@ -20,10 +20,8 @@ pub fn hover(
         Place::Name { node: Some(node), .. } => {
             let specs = outline.specs(node).into_iter();
             let text = specs.map(|spec| format!("**{}**: {}", spec.title(), spec.summary()));
-            return Some((
-                outline.nodes[node].name.clone(),
-                text.reduce(|all, line| format!("{all}\n{line}"))?,
-            ));
+            let text = text.reduce(|all, line| format!("{all}\n{line}"))?;
+            return Some((outline.nodes[node].name.clone(), text));
         }
         Place::Key { node, entry } | Place::Value { node, entry } => (node, entry),
         _ => return None,
@@ -40,17 +38,12 @@ fn of_target(target: &Target, names: &Names, facts: &Facts) -> String {
         Target::File(file) => {
             let lines = names.files[*file].text.lines();
             let heading = code(lines.take_while(|line| line.starts_with("//")));
-            let parameters = names
-                .definitions
-                .iter()
-                .filter(|definition| definition.file == *file && definition.keyword == "param");
-            let text =
-                heading + &code(parameters.flat_map(|definition| names.head(definition).lines()));
+            let parameters = names.parameters_of(*file).flat_map(|found| names.head(found).lines());
+            let text = heading + &code(parameters);
             if text.is_empty() { code([names.files[*file].name.as_str()]) } else { text }
         }
         Target::Definitions(all) => {
-            Vec::from_iter(all.iter().map(|definition| of_definition(definition, names, facts)))
-                .join("\n")
+            Vec::from_iter(all.iter().map(|found| of_definition(found, names, facts))).join("\n")
         }
     }
 }
@@ -66,9 +59,6 @@ fn of_definition(definition: &Definition, names: &Names, facts: &Facts) -> Strin
 
 /// Indented, so that nothing in a user's text is taken for Markdown.
 fn code<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    lines
-        .into_iter()
-        .flat_map(|line| line.split('\r'))
-        .map(|line| format!("    {line}\n"))
-        .collect()
+    let lines = lines.into_iter().flat_map(|line| line.split('\r'));
+    lines.map(|line| format!("    {line}\n")).collect()
 }

@@ -61,26 +61,19 @@ impl Names {
         // In the order of `files`.
         let mut identities = IndexSet::from([identity(&root)]);
         let mut names = Self { files: vec![root], definitions: Vec::new(), uses: Vec::new() };
-        let mut next = 0;
-        while let Some(unit) = names.files.get(next) {
+        let mut file = 0;
+        while let Some(unit) = names.files.get(file) {
             let (outline, mut used) = (Outline::new(&unit.text), Vec::new());
-            for node in
-                outline.nodes.iter().filter(|node| node.parent.is_none() && !node.is_removed)
-            {
+            for node in outline.nodes.iter().filter(|node| node.is_in_force()) {
                 let Some(first) = node.arguments().next() else { continue };
                 let (keyword, name) = (outline.word(&node.name), outline.word(&first.value));
                 let mut keys = node.entries.iter().filter_map(|entry| entry.key.as_ref());
                 let has_condition = keys.any(|key| outline.word(key) == "when");
                 if let Some(keyword) = DEFINERS.into_iter().find(|definer| *definer == keyword) {
                     let (site, head) = (first.value.clone(), node.name.start..node.head_end());
-                    names.definitions.push(Definition {
-                        keyword,
-                        name: name.to_owned(),
-                        file: next,
-                        site,
-                        head,
-                        has_condition,
-                    });
+                    let name = name.to_owned();
+                    let definition = Definition { keyword, name, file, site, head, has_condition };
+                    names.definitions.push(definition);
                 } else if keyword == "use" && used.len() < limits::FILES {
                     let found = find(name, &unit.name, reader, search_path);
                     used.extend(found.map(|unit| (unit, first.value.clone(), has_condition)));
@@ -92,10 +85,10 @@ impl Names {
                     names.files.push(unit);
                 }
                 if let Some(to) = identities.get_index_of(&key) {
-                    names.uses.push(Use { from: next, to, path, has_condition });
+                    names.uses.push(Use { from: file, to, path, has_condition });
                 }
             }
-            next += 1;
+            file += 1;
         }
         names
     }
@@ -117,7 +110,7 @@ impl Names {
     }
 
     /// The file that a `use` node loads.
-    pub fn used_by(&self, outline: &Outline, node: usize) -> Option<usize> {
+    fn used_by(&self, outline: &Outline, node: usize) -> Option<usize> {
         let node = &outline.nodes[node];
         if outline.word(&node.name) != "use" {
             return None;
@@ -136,10 +129,11 @@ impl Names {
 
     /// Those that a `use` node can set.
     pub fn parameters(&self, outline: &Outline, node: usize) -> impl Iterator<Item = &Definition> {
-        let file = self.used_by(outline, node);
-        self.definitions.iter().filter(move |definition| {
-            Some(definition.file) == file && definition.keyword == "param"
-        })
+        self.used_by(outline, node).into_iter().flat_map(|file| self.parameters_of(file))
+    }
+
+    pub fn parameters_of(&self, file: usize) -> impl Iterator<Item = &Definition> {
+        self.definitions.iter().filter(move |found| found.file == file && found.keyword == "param")
     }
 
     /// With the bytes of the name at `offset`.
@@ -155,11 +149,8 @@ impl Names {
         };
         let field = outline.specs(node).first().and_then(|spec| outline.field(spec, node, entry));
         let value = &outline.nodes[node].entries[entry].value;
-        let refers = if outline.is_in_hole(value, offset) {
-            Refers::Bindings
-        } else {
-            refers(outline, node, field)
-        };
+        let is_in_hole = outline.is_in_hole(value, offset);
+        let refers = if is_in_hole { Refers::Bindings } else { refers(outline, node, field) };
         if refers == Refers::File {
             return Some((value.clone(), Target::File(self.used_by(outline, node)?)));
         }

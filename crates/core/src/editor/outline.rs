@@ -24,7 +24,7 @@ pub struct Node {
     end: usize,
     indent: usize,
     /// By `/-`.
-    pub is_removed: bool,
+    is_removed: bool,
 }
 
 pub struct Entry {
@@ -36,26 +36,23 @@ pub struct Entry {
 /// What stands at an offset.
 pub enum Place {
     /// The name of a node, or room for one.
-    Name {
-        parent: Option<usize>,
-        node: Option<usize>,
-    },
-    Key {
-        node: usize,
-        entry: usize,
-    },
-    Value {
-        node: usize,
-        entry: usize,
-    },
+    Name { parent: Option<usize>, node: Option<usize> },
+    /// The name of a property.
+    Key { node: usize, entry: usize },
+    /// An argument, or the value of a property.
+    Value { node: usize, entry: usize },
     /// Room for another entry.
-    Gap {
-        node: usize,
-    },
+    Gap { node: usize },
+    /// A comment of either kind.
     Comment,
 }
 
 impl Node {
+    /// At the top of its file, and not removed.
+    pub fn is_in_force(&self) -> bool {
+        self.parent.is_none() && !self.is_removed
+    }
+
     pub fn head_end(&self) -> usize {
         self.entries.last().map_or(self.name.end, |last| last.value.end)
     }
@@ -99,13 +96,13 @@ impl<'a> Outline<'a> {
         // A node may have a second block, if `/-` removes the first.
         let mut closed = None;
         let (mut continues, mut removes) = (false, false);
-        let (mut line_start, mut indent) = (0, None);
+        let (mut line_start, mut line_indent) = (0, None);
         for lexeme in Lexer::new(text) {
             let Lexeme { piece, ref bytes } = lexeme;
-            let starts_line = indent.is_none();
-            let own_indent = *indent.get_or_insert(bytes.start - line_start);
+            let starts_line = line_indent.is_none();
+            let indent = *line_indent.get_or_insert(bytes.start - line_start);
             if piece == Piece::Newline {
-                (line_start, indent) = (bytes.end, None);
+                (line_start, line_indent) = (bytes.end, None);
             }
             match piece {
                 Piece::Newline if std::mem::take(&mut continues) => {}
@@ -122,7 +119,7 @@ impl<'a> Outline<'a> {
                         Piece::Open => ended.or(closed).or(parent),
                         Piece::Close => {
                             closed = if starts_line {
-                                outline.block_at(parent, own_indent + 1)
+                                outline.block_at(parent, indent + 1)
                             } else {
                                 parent
                             };
@@ -137,17 +134,10 @@ impl<'a> Outline<'a> {
                     (Some(_), true) => {}
                     (None, is_removed) => {
                         parent =
-                            if starts_line { outline.block_at(parent, own_indent) } else { parent };
+                            if starts_line { outline.block_at(parent, indent) } else { parent };
                         current = Some(outline.nodes.len());
-                        let (name, entries) = (lexeme.bytes, Vec::new());
-                        outline.nodes.push(Node {
-                            name,
-                            entries,
-                            parent,
-                            end: text.len(),
-                            indent: own_indent,
-                            is_removed,
-                        });
+                        let (name, entries, end) = (lexeme.bytes, Vec::new(), text.len());
+                        outline.nodes.push(Node { name, entries, parent, end, indent, is_removed });
                     }
                 },
             }
@@ -171,23 +161,21 @@ impl<'a> Outline<'a> {
             let block =
                 self.blocks[..self.blocks.partition_point(|&(start, _)| start <= offset)].last();
             let column = offset - self.text[..offset].rfind('\n').map_or(0, |at| at + 1);
-            return Place::Name {
-                parent: self.block_at(block.and_then(|&(_, parent)| parent), column),
-                node: None,
-            };
+            let parent = self.block_at(block.and_then(|&(_, parent)| parent), column);
+            return Place::Name { parent, node: None };
         };
         let enclosing = &self.nodes[node];
-        let within =
-            enclosing.entries.iter().enumerate().find_map(|(entry, written)| {
-                match written.key.as_ref() {
-                    Some(key) if touches(key) => Some(Place::Key { node, entry }),
-                    _ => touches(&written.value).then_some(Place::Value { node, entry }),
-                }
-            });
-        match touches(&enclosing.name) {
-            true => Place::Name { parent: enclosing.parent, node: Some(node) },
-            false => within.unwrap_or(Place::Gap { node }),
+        if touches(&enclosing.name) {
+            return Place::Name { parent: enclosing.parent, node: Some(node) };
         }
+        for (entry, written) in enclosing.entries.iter().enumerate() {
+            if written.key.as_ref().is_some_and(touches) {
+                return Place::Key { node, entry };
+            } else if touches(&written.value) {
+                return Place::Value { node, entry };
+            }
+        }
+        Place::Gap { node }
     }
 
     /// Without its quotes.
@@ -202,10 +190,8 @@ impl<'a> Outline<'a> {
 
     /// What may stand in a block.
     pub fn children(&self, parent: Option<usize>) -> &'static [&'static Spec] {
-        let mut path =
-            Vec::from_iter(std::iter::successors(parent, |&node| self.nodes[node].parent));
-        path.reverse();
-        path.into_iter().fold(FILE.children, |specs, node| {
+        let path = Vec::from_iter(std::iter::successors(parent, |&node| self.nodes[node].parent));
+        path.into_iter().rfold(FILE.children, |specs, node| {
             self.among(specs, node).first().map_or(&[], |spec| spec.children)
         })
     }
@@ -253,8 +239,7 @@ impl<'a> Outline<'a> {
 
     /// Whether an offset is within `${...}`.
     pub fn is_in_hole(&self, value: &Range<usize>, offset: usize) -> bool {
-        self.text[value.start..offset]
-            .rsplit_once("${")
-            .is_some_and(|(_, rest)| !rest.contains('}'))
+        let opened = self.text[value.start..offset].rsplit_once("${");
+        opened.is_some_and(|(_, rest)| !rest.contains('}'))
     }
 }

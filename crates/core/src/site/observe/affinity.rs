@@ -213,11 +213,8 @@ fn network(rank: &Rank, domains: &IdSet, gpus: &[&Device], hardware: &Hardware) 
         Nic { interface, numa, nearest }
     };
     if !rank.nics.is_empty() {
-        return rank
-            .nics
-            .iter()
-            .map(|name| entry(name.clone(), hardware.nic(name), false))
-            .collect();
+        let selected = |name: &String| entry(name.clone(), hardware.nic(name), false);
+        return rank.nics.iter().map(selected).collect();
     }
     let distance = |from: u32, to: u32| match &hardware.numa_distances {
         Some(matrix) => matrix[from as usize][to as usize],

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::units::{IdSet, LinkLayer, Pci, PciId, Vendor};
 
 /// One PCI function.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Device {
     pub pci: Pci,
@@ -48,7 +48,7 @@ pub struct Device {
 }
 
 /// A root port, or the upstream or a downstream port of a PCIe switch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bridge {
     pub pci: Pci,

@@ -8,14 +8,13 @@ use super::hardware::{Hardware, Links};
 use super::has_over;
 use super::hwloc::HostScan;
 use crate::diagnostic::{Diagnostic, words};
-use crate::limits;
-use crate::limits::HOST_DEVICES;
+use crate::limits::{self, HOST_DEVICES};
 use crate::units::{IdSet, Pci};
 
 /// Each version only adds facts, so an older file opens with those unknown.
 const VERSION: u32 = 3;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Snapshot {
     pub topoc_snapshot: u32,
@@ -154,20 +153,17 @@ impl Unit {
 
 impl Snapshot {
     pub fn new(size: u32) -> Self {
-        let (notes, hardware, hosts) = (Vec::new(), Vec::new(), Vec::new());
-        let (launcher, mpi, openmp) = (None, None, None);
-        Self { topoc_snapshot: VERSION, launcher, mpi, openmp, size, notes, hardware, hosts }
+        Self { topoc_snapshot: VERSION, size, ..Self::default() }
     }
 
     /// Hosts with no ranks. Each dump comes with the name that its host goes by.
     pub fn of_dumps(dumps: impl IntoIterator<Item = (String, HostScan)>) -> Self {
         let mut kinds = indexmap::IndexSet::new();
-        let host = |(name, scan): (String, HostScan)| Host {
-            name,
-            hardware: Some(kinds.insert_full(scan.hardware).0),
-            ..Host::default()
-        };
-        let hosts = dumps.into_iter().map(host).collect();
+        let mut hosts = Vec::new();
+        for (name, scan) in dumps {
+            let hardware = Some(kinds.insert_full(scan.hardware).0);
+            hosts.push(Host { name, hardware, ..Host::default() });
+        }
         Self { hardware: Vec::from_iter(kinds), hosts, ..Self::new(0) }
     }
 
@@ -187,9 +183,7 @@ impl Snapshot {
         if text.len() > limits::SNAPSHOT_BYTES {
             return Err(format!("it is larger than {} MiB", limits::SNAPSHOT_BYTES >> 20));
         }
-        if has_over(text, ',', limits::SNAPSHOT_VALUES)
-            || has_over(text, '[', limits::SNAPSHOT_VALUES)
-        {
+        if [',', '['].into_iter().any(|mark| has_over(text, mark, limits::SNAPSHOT_VALUES)) {
             return Err(format!("it holds more than {} values", limits::SNAPSHOT_VALUES));
         }
         let Header { topoc_snapshot: version } =
@@ -222,7 +216,7 @@ impl Snapshot {
                 let devices = rank.accelerators.as_ref().map_or(0, |seen| seen.devices.len());
                 let named = rank.nic_choices.iter().map(|choice| 1 + choice.nics.len());
                 devices.max(rank.nics.len()).max(named.sum()) > HOST_DEVICES
-                    || rank.thread_count() > crate::limits::CPU_ID.into()
+                    || rank.thread_count() > limits::CPU_ID.into()
             };
             let fault = if !names.insert(&host.name) {
                 "is listed twice"

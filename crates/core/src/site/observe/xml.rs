@@ -15,22 +15,16 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
         return Err("it defines entities, which its tool never writes".to_owned());
     }
     // The parser reserves memory for each of these characters before it reads the first.
-    if has_over(text, '<', limits::XML_TAGS) || has_over(text, '=', limits::XML_ATTRIBUTES) {
-        return Err(format!(
-            "it has more than {} tags or {} attributes",
-            limits::XML_TAGS,
-            limits::XML_ATTRIBUTES
-        ));
+    let (tags, attributes) = (limits::XML_TAGS, limits::XML_ATTRIBUTES);
+    if has_over(text, '<', tags) || has_over(text, '=', attributes) {
+        return Err(format!("it has more than {tags} tags or {attributes} attributes"));
     }
     let options = ParsingOptions { allow_dtd: true, ..Default::default() };
-    let document = Document::parse_with_options(text.trim_start_matches(is_padding), options)
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let document = Document::parse_with_options(text, options)
         .map_err(|error| words::clip(&error.to_string(), 120))?;
     if document.descendants().any(|node| node.ancestors().nth(limits::XML_DEPTH + 1).is_some()) {
         return Err(format!("it is nested more than {} deep", limits::XML_DEPTH));
     }
     Ok(document)
-}
-
-fn is_padding(c: char) -> bool {
-    c.is_whitespace() || c == '\u{feff}'
 }

@@ -1,10 +1,12 @@
 //! Groups of GPUs and NICs, whatever tool has listed them.
 
 use std::cmp::Reverse;
+use std::fmt::Display;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::draft::Node;
+use crate::diagnostic::words;
 use crate::units::{Hostlist, Pci};
 
 /// What a source tells of where one device is.
@@ -42,7 +44,6 @@ impl Place {
 }
 
 /// Numbers the PCIe switches of the GPUs, if some GPU shares its own with a NIC or another GPU.
-#[derive(Default)]
 pub struct Switches(pub IndexSet<u64>);
 
 impl Switches {
@@ -69,12 +70,8 @@ pub fn group(head: String, places: &[Place], switches: &Switches, host: &[Pci]) 
             host.iter().filter(|pci| (pci.domain, pci.bus) == (device.domain, device.bus));
         let is_alone = neighbours.count() == 1 && (device.device, device.function) == (0, 0);
         let domain = if has_domains { format!("{:04x}:", device.domain) } else { String::new() };
-        let rest = if is_alone {
-            String::new()
-        } else {
-            format!(":{:02x}.{:x}", device.device, device.function)
-        };
-        format!("{domain}{:02x}{rest}", device.bus)
+        let rest = format!(":{:02x}.{:x}", device.device, device.function);
+        format!("{domain}{:02x}{}", device.bus, if is_alone { "" } else { &rest })
     };
     node.set_list("pci", places.iter().map(|place| place.pci.map(address)));
     let switch = |place: &Place| switches.0.get_index_of(place.path.first()?);
@@ -102,6 +99,16 @@ pub fn nics_head(position: usize) -> String {
 pub fn common<T: PartialEq>(mut values: impl Iterator<Item = Option<T>>) -> Option<T> {
     let first = values.next()??;
     values.all(|value| value.as_ref() == Some(&first)).then_some(first)
+}
+
+/// `x8 on a; x16 on b, c`, from those that have each value.
+pub fn rarest_first<T>(
+    mut by_value: IndexMap<T, Vec<impl Display>>,
+    spell: fn(T) -> String,
+) -> String {
+    by_value.sort_by_key(|_, names| names.len());
+    let part = |(value, names)| format!("{} on {}", spell(value), words::list(names));
+    Vec::from_iter(by_value.into_iter().map(part)).join("; ")
 }
 
 pub const NO_RATE: &str = "The source has no rates. Add `speed=` to use these NICs in a fabric.";

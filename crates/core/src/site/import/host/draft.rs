@@ -1,5 +1,7 @@
 //! The nodes of a draft, and their text.
 
+use std::fmt::Display;
+
 use indexmap::IndexMap;
 
 use crate::diagnostic::words;
@@ -26,21 +28,25 @@ impl Node {
         Self { comments: vec![text.into()], ..Self::default() }
     }
 
+    pub fn comment(&mut self, text: impl Into<String>) {
+        self.comments.push(text.into());
+    }
+
     /// A number or a word, where there is one.
     pub fn set(&mut self, key: &'static str, value: Option<impl ToString>) {
         self.properties.extend(value.map(|value| (key, value.to_string())));
     }
 
     /// The value must hold no quote, backslash or line break.
-    pub fn set_text(&mut self, key: &'static str, value: Option<impl std::fmt::Display>) {
+    pub fn set_text(&mut self, key: &'static str, value: Option<impl Display>) {
         self.set(key, value.map(|value| format!("\"{value}\"")));
     }
 
     /// Only if every item is known.
-    pub fn set_list<T: ToString>(
+    pub fn set_list(
         &mut self,
         key: &'static str,
-        items: impl Iterator<Item = Option<T>>,
+        items: impl Iterator<Item = Option<impl Display>>,
     ) {
         let items: Option<Vec<_>> = items.map(|item| Some(item?.to_string())).collect();
         self.set_text(key, items.map(|items| items.join(",")));
@@ -73,9 +79,9 @@ impl Node {
 pub fn render(origin: &str, name: &str, accelerator: Option<&Node>, body: &[Node]) -> String {
     let mut lines = vec![comment(&format!("Drafted from {origin}."))];
     lines.push(comment("Keep what every such host must have."));
-    lines.extend(
-        accelerator.iter().flat_map(|node| node.lines().into_iter().chain([String::new()])),
-    );
+    if let Some(accelerator) = accelerator {
+        lines.extend(accelerator.lines().into_iter().chain([String::new()]));
+    }
     lines.push(format!("system {name} {{"));
     lines.extend(body.iter().flat_map(Node::lines).map(|line| format!("    {line}")));
     lines.join("\n") + "\n}\n"

@@ -27,17 +27,13 @@ fn rate(megabytes: u32) -> String {
 }
 
 pub fn none_seen(accelerators: usize) -> Node {
-    let mut node = Node::default();
-    if accelerators > 1 {
-        node.comments = [
-            "No scale-up links were seen, so estimates will use none, and `verify` will check none.",
-            "SXM and OAM modules have them. Run `topoc import hwloc` on the host itself, or add a line",
-            "such as: scale-up switched links=18 speed=\"25GB/s\"",
-        ]
-        .map(str::to_owned)
-        .into();
-    }
-    node
+    let advice = [
+        "No scale-up links were seen, so estimates will use none, and `verify` will check none.",
+        "SXM and OAM modules have them. Run `topoc import hwloc` on the host itself, or add a line",
+        "such as: scale-up switched links=18 speed=\"25GB/s\"",
+    ];
+    let comments = if accelerators > 1 { advice.map(str::to_owned).into() } else { Vec::new() };
+    Node { comments, ..Node::default() }
 }
 
 pub fn without_rates() -> Node {
@@ -54,17 +50,16 @@ pub fn switched(of_each: &[Bundle], has_direct_links_too: bool) -> Node {
     node.set("links", Some(best.count).filter(|&count| count > 1));
     node.set_text("speed", Some(rate(best.speed)));
     if best.count == 1 {
-        node.comments.push("The links were not counted. Add `links=` and divide the speed, so that `verify` counts them.".to_owned());
+        node.comment("The links were not counted. Add `links=` and divide the speed, so that `verify` counts them.");
     }
     let lesser = words::list((0..of_each.len()).filter(|&accelerator| of_each[accelerator] < best));
     if !lesser.is_empty() {
-        node.comments.push(format!(
+        node.comment(format!(
             "Fewer or slower links were seen of the accelerators {lesser}, which may be a fault."
         ));
     }
     if has_direct_links_too {
-        node.comments
-            .push("Some accelerators are also linked directly, which is left out.".to_owned());
+        node.comment("Some accelerators are also linked directly, which is left out.");
     }
     node
 }
@@ -85,11 +80,12 @@ pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
     let usual = usual(pairs.values().map(|bundle| bundle.speed)).unwrap_or(0);
     let mut node = Node::new("scale-up graph");
     node.set_text("speed", Some(rate(usual)));
+    let mut totals = BTreeMap::<usize, u64>::new();
     for (&(from, to), bundle) in &pairs {
         if to >= MOST_IN_A_GRAPH || bundle.count > MOST_PARALLEL_LINKS {
-            return Node::remark(
-                "The scale-up links are left out, since `scale-up graph` cannot hold so many.",
-            );
+            let why =
+                "The scale-up links are left out, since `scale-up graph` cannot hold so many.";
+            return Node::remark(why);
         }
         let mut link = format!("link {from} {to}");
         if bundle.count > 1 {
@@ -99,9 +95,6 @@ pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
             link += &format!(" speed=\"{}\"", rate(bundle.speed));
         }
         node.children.push(link);
-    }
-    let mut totals = BTreeMap::<usize, u64>::new();
-    for (&(from, to), bundle) in &pairs {
         for end in [from, to] {
             *totals.entry(end).or_default() += u64::from(bundle.count) * u64::from(bundle.speed);
         }
@@ -109,14 +102,13 @@ pub fn direct(listed: &BTreeMap<(usize, usize), Bundle>) -> Node {
     let best = totals.values().copied().max().unwrap_or(0);
     let lesser = words::list(totals.keys().filter(|end| totals[end] < best));
     if !lesser.is_empty() {
-        node.comments.push(format!(
+        node.comment(format!(
             "The accelerators {lesser} have fewer or slower links than others, by design or by a fault."
         ));
     }
     if !uneven.is_empty() {
         let pairs = words::list(uneven.iter().map(|(from, to)| format!("{from}-{to}")));
-        node.comments
-            .push(format!("The two ends disagree on the links {pairs}, which may be a fault."));
+        node.comment(format!("The two ends disagree on the links {pairs}, which may be a fault."));
     }
     node
 }

@@ -136,24 +136,21 @@ pub fn rows(text: &str) -> Result<Vec<Row>, String> {
     let has_three_figures = matrix.contains("NUMA ID");
     let mut rows = Vec::new();
     for (index, &name) in columns.iter().enumerate() {
-        let quoted = words::quote(name);
+        let (quoted, count) = (words::quote(name), columns.len());
         if rest.name() != name {
             return Err(format!("the row of {quoted} is missing"));
         }
         rest.take(name.len());
         let cells: Option<Vec<_>> = columns.iter().map(|_| rest.cell()).collect();
         let Some(cells) = cells.filter(|cells| cells[index] == Cell::Itself) else {
-            let (count, next) = (columns.len(), words::quote(rest.word()));
+            let next = words::quote(rest.word());
             return Err(format!(
                 "the row of {quoted} does not have {count} cells like PIX, with X in its own, before {next}"
             ));
         };
         let affinity = rest.skip_to(columns.get(index + 1).copied());
         if affinity.first().is_some_and(|word| Rest(word).cell().is_some()) {
-            return Err(format!(
-                "the row of {quoted} has more cells than the {} columns",
-                columns.len()
-            ));
+            return Err(format!("the row of {quoted} has more cells than the {count} columns"));
         }
         // The next line's prefix, such as `0:` of srun, is no figure.
         let is_a_figure = |word: &&str| {

@@ -26,35 +26,30 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
 
     let mut accelerator = Node::new("accelerator gpu");
     accelerator.set("kind", Some("gpu"));
-    accelerator
-        .comments
-        .push("The matrix does not tell the model. Add `model=` or `pci-id=`.".into());
-    let mut body = vec![group("accelerators gpu".to_owned(), &gpus, &switches, &[])];
-    body[0].set("vendor", Some("nvidia"));
+    accelerator.comment("The matrix does not tell the model. Add `model=` or `pci-id=`.");
+    let mut node = group("accelerators gpu".to_owned(), &gpus, &switches, &[]);
+    node.set("vendor", Some("nvidia"));
     if gpus.iter().any(|gpu| gpu.numa >= Some(8)) {
-        body[0].comments.push(
-            "`numa=` has the kernel's numbers. Renumber them from 0 if they have gaps.".into(),
-        );
+        node.comment("`numa=` has the kernel's numbers. Renumber them from 0 if they have gaps.");
     }
     if are_domains_inferred {
-        body[0].comments.push(
-            "The matrix has no NUMA column, so `numa=` is from its CPUs and its SYS cells.".into(),
+        node.comment(
+            "The matrix has no NUMA column, so `numa=` is from its CPUs and its SYS cells.",
         );
     }
-    let without_domain = words::list((0..count).filter(|&gpu| gpu_rows[gpu].numa.is_none()));
-    if !without_domain.is_empty() && gpu_rows.iter().any(|gpu| gpu.numa.is_some()) {
-        let comment = format!(
-            "`numa=` is left out, since the matrix has none for the GPUs {without_domain}."
-        );
-        body[0].comments.push(comment);
+    let lacking = words::list((0..count).filter(|&gpu| gpu_rows[gpu].numa.is_none()));
+    if !lacking.is_empty() && gpu_rows.iter().any(|gpu| gpu.numa.is_some()) {
+        node.comment(format!(
+            "`numa=` is left out, since the matrix has none for the GPUs {lacking}."
+        ));
     }
-    body.push(scale_up(gpu_rows));
+    let mut body = vec![node, scale_up(gpu_rows)];
     let nameless =
         words::list(nic_rows.iter().map(|row| &row.name).filter(|name| name.starts_with("NIC")));
     if !nameless.is_empty() {
-        body.push(Node::remark(format!(
-            "The legend has no name for {nameless}, so their group gets no `names=`."
-        )));
+        let remark =
+            format!("The legend has no name for {nameless}, so their group gets no `names=`.");
+        body.push(Node::remark(remark));
     }
     let (paired, apart): (Vec<_>, Vec<_>) =
         nics.into_iter().partition(|nic| nic.is_beside_any(&gpus));
@@ -62,9 +57,10 @@ pub fn draft(text: &str) -> Result<String, Diagnostic> {
         nics.sort_by_cached_key(|nic| nic.order(&gpus));
         let mut node = group(nics_head(position), &nics, &switches, &[]);
         if position == 0 {
-            let doubt =
-                "The matrix lists NICs for storage, and those that are down, like any other.";
-            node.comments.extend([doubt, NO_RATE].map(str::to_owned));
+            node.comment(
+                "The matrix lists NICs for storage, and those that are down, like any other.",
+            );
+            node.comment(NO_RATE);
         }
         body.push(node);
     }
@@ -86,9 +82,9 @@ fn disagreements(rows: &[Row]) -> Option<Node> {
             }
         }
     }
-    pairs.first()?;
     let pairs = words::list(pairs);
-    Some(Node::remark(format!("The two cells of {pairs} disagree, so check where those sit.")))
+    let remark = format!("The two cells of {pairs} disagree, so check where those sit.");
+    (!pairs.is_empty()).then(|| Node::remark(remark))
 }
 
 /// Older drivers print no NUMA column. Domains are then numbered by their first CPUs, or else in the
@@ -176,7 +172,7 @@ fn scale_up(gpus: &[Row]) -> Node {
         };
         let short = words::list(pairs.filter(is_short).map(|(from, to)| format!("{from}-{to}")));
         if !short.is_empty() {
-            node.comments.push(format!(
+            node.comment(format!(
                 "These pairs have fewer links than the switches should give them: {short}."
             ));
         }
@@ -184,7 +180,6 @@ fn scale_up(gpus: &[Row]) -> Node {
     } else {
         links::direct(&listed)
     };
-    node.comments
-        .push("The speed is assumed. It is 20GB/s on Pascal, and 50GB/s on Blackwell.".into());
+    node.comment("The speed is assumed. It is 20GB/s on Pascal, and 50GB/s on Blackwell.");
     node
 }

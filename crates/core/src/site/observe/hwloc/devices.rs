@@ -76,35 +76,19 @@ fn device(node: Node, product: PciId, hardware: &Hardware) -> Result<Device, Str
     let mut path = Vec::new();
     for bridge in node.ancestors().filter(|above| kind(*above) == "Bridge") {
         let speed = link_speed(bridge)?;
-        path.extend(address(bridge).map(|pci| Bridge {
-            pci,
-            speed,
-            width: None,
-            full_width: None,
-            acs: None,
-        }));
+        path.extend(address(bridge).map(|pci| Bridge { pci, speed, ..Bridge::default() }));
     }
     path.reverse();
     Ok(Device {
         pci: address(node).ok_or_else(|| malformed(node, "pci_busid"))?,
         vendor_id: product.vendor,
         device_id: product.device,
-        model: None,
-        names: Vec::new(),
         numa: hardware.regions_of(&cores, Level::Numa),
         root_port: path.first().map(|root| root.pci),
         pcie_speed: link_speed(node)?,
-        pcie_width: None,
-        pcie_full_width: None,
         partitions: 1,
-        high_speed: false,
         path,
-        driver: None,
-        memory_mib: None,
-        mig: None,
-        fabric: None,
-        ailments: Vec::new(),
-        ports: Vec::new(),
+        ..Device::default()
     })
 }
 

@@ -26,10 +26,8 @@ impl Matrix {
         let numbers = |tag: &'static str| -> Option<Vec<u64>> {
             let texts = node.children().filter(|c| c.has_tag_name(tag)).filter_map(|c| c.text());
             // In a mixed matrix an index reads `OSDev:332`.
-            texts
-                .flat_map(str::split_whitespace)
-                .map(|w| w.rsplit(':').next()?.parse().ok())
-                .collect()
+            let words = texts.flat_map(str::split_whitespace);
+            words.map(|word| word.rsplit(':').next()?.parse().ok()).collect()
         };
         let matrix = numbers("indexes").zip(numbers("u64values"));
         let matrix = matrix.filter(|(i, v)| i.len() <= HOST_DEVICES && v.len() == i.len().pow(2));
@@ -78,10 +76,10 @@ fn version_1_latencies(root: Node) -> Option<Matrix> {
 
 pub fn links(root: Node, accelerators: &[Device]) -> Result<Links, String> {
     let names = ["NVLinkBandwidth", "XGMIBandwidth", "XeLinkBandwidth"];
-    let found = names
-        .iter()
-        .find_map(|name| Some(Matrix::named(root, name).transpose()?.map(|m| (*name, m))));
-    let Some((name, matrix)) = found.transpose()? else { return Ok(Links::default()) };
+    let find = |name| Some(Matrix::named(root, name).transpose()?.map(|matrix| (name, matrix)));
+    let Some((name, matrix)) = names.into_iter().find_map(find).transpose()? else {
+        return Ok(Links::default());
+    };
     let hops = Matrix::named(root, "XGMIHops")?.filter(|hops| hops.indexes == matrix.indexes);
 
     let identified = root.descendants().filter(|node| is_object(*node));

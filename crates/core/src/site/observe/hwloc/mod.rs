@@ -92,11 +92,12 @@ fn read(text: &str, source: Source) -> Result<HostScan, String> {
     // A job may be kept from some GPUs, but hardly from a few of them on a host that it fills.
     let gpus = &mut hardware.accelerators;
     let has_most_gpus = 2 * gpus.iter().filter(|gpu| gpu.driver.is_some()).count() > gpus.len();
-    if source == Source::Dump && has_all_cpus && (has_most_gpus || !is_in_job) {
+    let sees_all = has_all_cpus && (has_most_gpus || !is_in_job);
+    if source == Source::Dump && sees_all {
         devices::blame_unlisted(gpus);
     }
     // A container may have only some of the host's network devices.
-    if has_all_cpus && (has_most_gpus || !is_in_job) {
+    if sees_all {
         devices::blame_nameless(&mut hardware.nics);
     }
     let (host, product) = (about("HostName"), about("DMIProductName"));

@@ -53,9 +53,9 @@ fn difference(
     let facts: Vec<_> = gpus.iter().map(fact).collect();
     let usual = usual(&facts)?;
     let odd = facts.iter().enumerate().filter(|(_, fact)| *fact != usual);
-    let odd = words::list(
-        odd.map(|(number, fact)| format!("{number} has {}", fact.as_deref().unwrap_or("none"))),
-    );
+    let odd =
+        odd.map(|(number, fact)| format!("{number} has {}", fact.as_deref().unwrap_or("none")));
+    let odd = words::list(odd);
     (!odd.is_empty())
         .then(|| format!("The accelerators differ in their {what}, which is left out: {odd}."))
 }
@@ -67,32 +67,27 @@ pub fn nodes(model: &str, host: &Host) -> Vec<Node> {
     }
     let mut node =
         group(format!("accelerators {model}"), &host.gpus, &host.switches, &host.addresses);
-    let vendor = common(gpus.iter().map(|gpu| gpu.vendor()));
-    if let Some(vendor) = vendor {
+    if let Some(vendor) = common(gpus.iter().map(|gpu| gpu.vendor())) {
         node.properties.shift_insert(1, "vendor", vendor.word().to_owned());
     }
-    node.set(
-        "partitions",
-        common(gpus.iter().map(|gpu| Some(gpu.parts()))).filter(|&parts| parts > 1),
-    );
+    let parts = common(gpus.iter().map(|gpu| Some(gpu.parts())));
+    node.set("partitions", parts.filter(|&parts| parts > 1));
     // No speed, because an idle GPU slows its link down.
     super::set_widths(&mut node, &gpus);
     let narrowest = gpus.iter().filter_map(|gpu| too_few_by_rate(gpu, gpus.iter().copied())).min();
     if let Some(lanes) = narrowest {
         node.set("pcie-width", Some(lanes));
-        node.comments.push(format!(
+        node.comment(format!(
             "One has at most x{lanes}, by its rate. Remove `pcie-width=` if that is a fault."
         ));
     }
-    node.comments.extend(difference("partitions", &host.hardware.accelerators, |gpu| {
-        Some(gpu.parts().to_string())
-    }));
+    let parts = |gpu: &Device| Some(gpu.parts().to_string());
+    node.comments.extend(difference("partitions", &host.hardware.accelerators, parts));
     let is_unwell =
         |&number: &usize| gpus[number].has_failed() || !gpus[number].ailments.is_empty();
     let unwell = words::list((0..gpus.len()).filter(is_unwell));
     if !unwell.is_empty() {
-        node.comments
-            .push(format!("The accelerators {unwell} are at fault, and `verify` will say how."));
+        node.comment(format!("The accelerators {unwell} are at fault, and `verify` will say how."));
     }
     let mut nodes = vec![node, scale_up(host.hardware)];
     if host.hardware.links.edges.iter().any(|link| link.to == Peer::Cpu) {

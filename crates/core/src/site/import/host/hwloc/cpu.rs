@@ -23,7 +23,7 @@ pub fn nodes(hardware: &Hardware, memory_mib: Option<u64>) -> Vec<Node> {
     }
     let mut memory = Node::new("memory");
     match memory_mib {
-        None => memory.comments.push("The hosts differ in their memory.".to_owned()),
+        None => memory.comment("The hosts differ in their memory."),
         Some(0) => {}
         Some(mib @ ..8192) => memory.head.push(format!("\"{mib}MiB\"")),
         Some(mib) => {
@@ -35,7 +35,7 @@ pub fn nodes(hardware: &Hardware, memory_mib: Option<u64>) -> Vec<Node> {
     let short = short_domains(hardware);
     if !short.is_empty() {
         let domains = short.named("NUMA domain");
-        memory.comments.push(format!(
+        memory.comment(format!(
             "There is less in {domains} than in the others, which may be a dead module."
         ));
     }
@@ -46,8 +46,8 @@ pub fn nodes(hardware: &Hardware, memory_mib: Option<u64>) -> Vec<Node> {
     nodes.push(memory);
     if let Some(matrix) = hardware.numa_distances.as_ref().filter(|matrix| matrix.len() > 1) {
         let mut node = Node::new("numa-distances");
-        node.head
-            .extend(matrix.iter().map(|row| format!("\"{}\"", joined(row.iter().copied(), ","))));
+        let quoted = |row: &Vec<u32>| format!("\"{}\"", joined(row.iter().copied(), ","));
+        node.head.extend(matrix.iter().map(quoted));
         nodes.push(node);
     }
     nodes
@@ -58,18 +58,17 @@ fn cpu(hardware: &Hardware) -> Node {
     let mut node = Node::new("cpu");
     if hardware.hidden_cpus > 0 {
         let hidden = words::count(hardware.hidden_cpus, "CPU");
-        node.comments
-            .push(format!("The dump leaves out {hidden}, so these counts are lower bounds, which a whole host would fail."));
+        node.comment(format!("The dump leaves out {hidden}, so these counts are lower bounds, which a whole host would fail."));
     }
     for level in [Level::Package, Level::Numa, Level::L3] {
         let (count, key) = (hardware.regions(level), level.property());
         let is_uneven = count > 0 && hardware.first_core_out_of_step(level).is_some();
         // Where a cache serves two cores, the number in use depends on which cores a chip has lost.
         if level == Level::L3 && count > 1 && (is_uneven || cores <= 2 * count) {
-            node.comments.push("The number of L3 regions may differ from chip to chip.".to_owned());
+            node.comment("The number of L3 regions may differ from chip to chip.");
         } else if is_uneven && hardware.hidden_cpus == 0 {
             let regions = words::count(count, level.noun());
-            node.comments.push(format!(
+            node.comment(format!(
                 "The cores are spread unevenly over {regions}, so `{key}=` is left out."
             ));
         } else {
@@ -77,13 +76,13 @@ fn cpu(hardware: &Hardware) -> Node {
         }
     }
     if cores == 0 {
-        node.comments.push("The dump has no cores. Add `cores=` to place ranks.".to_owned());
+        node.comment("The dump has no cores. Add `cores=` to place ranks.");
         return node;
     }
     node.set("cores", Some(cores));
     let ids = hardware.os_ids();
     if ids.len() as u32 != cores * threads {
-        node.comments.push("The cores differ in their number of threads.".to_owned());
+        node.comment("The cores differ in their number of threads.");
         return node;
     }
     node.set("threads", Some(threads));

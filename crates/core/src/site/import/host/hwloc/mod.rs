@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::devices::{Place, Switches, bridge_number};
+use super::devices::{Place, Switches, bridge_number, rarest_first};
 use super::draft::{self, Node, slug};
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::hwloc::HostScan;
@@ -32,13 +32,8 @@ impl<'a> Host<'a> {
         let nics = hardware.fabric_nics().filter(|nic| !nic.is_dead());
         let switches = Switches::of(&gpus, nics.map(place).collect::<Vec<_>>().iter());
         let devices = hardware.accelerators.iter().chain(&hardware.nics);
-        Self {
-            hardware,
-            names,
-            gpus,
-            switches,
-            addresses: devices.map(|device| device.pci).collect(),
-        }
+        let addresses = devices.map(|device| device.pci).collect();
+        Self { hardware, names, gpus, switches, addresses }
     }
 }
 
@@ -71,15 +66,17 @@ fn set_path(
     let is_known = |path: &PathFigures| path.of_device.is_some() && !path.above.contains(&None);
     let least = if paths.iter().all(is_known) { of_devices.first().copied() } else { None };
     let uplink = above.first().copied().filter(|&uplink| Some(uplink) < least);
-    for (key, values, is_told) in
-        [(device_key, &of_devices, true), (uplink_key, &above, uplink.is_some())]
-    {
-        if is_told && values.len() > 1 {
+    let mut tell_difference = |key: &str, values: &BTreeSet<u32>| {
+        if values.len() > 1 {
             let values = words::list(values.iter().copied().map(&spell));
-            node.comments.push(format!(
+            node.comment(format!(
                 "These differ in `{key}=`: {values}. Raise it if the least is a fault."
             ));
         }
+    };
+    tell_difference(device_key, &of_devices);
+    if uplink.is_some() {
+        tell_difference(uplink_key, &above);
     }
     node.set(device_key, least.map(&spell));
     node.set(uplink_key, uplink.map(&spell));
@@ -105,7 +102,9 @@ pub fn draft(scans: &[(String, HostScan)]) -> Result<String, Diagnostic> {
             .help("draft each kind of host apart, and leave out those that are broken"));
     }
     let mut kinds = IndexMap::<_, Vec<&str>>::new();
-    scans.iter().for_each(|(name, scan)| kinds.entry(&scan.hardware).or_default().push(name));
+    for (name, scan) in scans {
+        kinds.entry(&scan.hardware).or_default().push(name);
+    }
     let hosts: Vec<Host> = kinds.into_iter().map(Host::new).collect();
     let of_each = |nodes: &dyn Fn(&Host) -> Vec<Node>| {
         shared(&hosts, &hosts.iter().map(nodes).collect::<Vec<_>>())
@@ -140,63 +139,44 @@ fn shared(hosts: &[Host], drafts: &[Vec<Node>]) -> Vec<Node> {
     for node in drafts.iter().flatten() {
         nodes.entry(node.head.first().or(node.comments.first())).or_insert(node);
     }
-    let share =
-        |node: &Node| {
-            let Some(name) = node.head.first() else { return node.clone() };
-            let twins: Vec<_> = drafts
-                .iter()
-                .map(|draft| draft.iter().find(|n| n.head.first() == Some(name)))
-                .collect();
-            let is_whole =
-                |twin: &Node| !name.starts_with("scale-up") || twin.properties == node.properties;
-            let is_alike = |twin: &&Node| {
-                twin.head == node.head && twin.children == node.children && is_whole(twin)
-            };
-            let odd = hosts.iter().zip(&twins).filter(|(_, twin)| twin.filter(is_alike).is_none());
-            let odd = words::list(odd.flat_map(|(host, _)| &host.names));
-            if !odd.is_empty() {
-                return Node::remark(format!("`{name}` is left out, since it differs on {odd}."));
-            }
-            let keys: IndexSet<&str> =
-                twins.iter().flatten().flat_map(|twin| twin.properties.keys().copied()).collect();
-            let mut node = node.clone();
-            for (host, twin) in hosts.iter().zip(twins.iter().flatten()) {
-                for comment in twin.comments.iter().filter(|comment| {
-                    !twins[0].is_some_and(|first| first.comments.contains(comment))
-                }) {
-                    node.comments.push(format!("On {}: {comment}", words::list(&host.names)));
-                }
-            }
-            for key in keys {
-                let mut by_value = IndexMap::<_, Vec<&str>>::new();
-                for (host, twin) in hosts.iter().zip(twins.iter().flatten()) {
-                    by_value.entry(twin.properties.get(key)).or_default().extend(&host.names);
-                }
-                if by_value.len() > 1 {
-                    node.properties.shift_remove(key);
-                    node.comments.push(difference(key, by_value));
-                }
-            }
-            if !["cores", "threads"].iter().all(|key| node.properties.contains_key(key)) {
-                node.properties.shift_remove("os-ids");
-            }
-            node
-        };
-    nodes.into_values().map(share).collect()
+    nodes.into_values().map(|node| share(node, hosts, drafts)).collect()
 }
 
-/// The rarest value first.
-fn difference(key: &str, mut hosts: IndexMap<Option<&String>, Vec<&str>>) -> String {
-    hosts.sort_by_key(|_, names| names.len());
-    let value = |(value, names): (Option<&String>, Vec<&str>)| {
-        format!(
-            "{} on {}",
-            words::clip(value.map_or("none", String::as_str), 40),
-            words::list(names)
-        )
-    };
-    format!(
-        "`{key}=` is left out: {}.",
-        hosts.into_iter().map(value).collect::<Vec<_>>().join("; ")
-    )
+fn share(node: &Node, hosts: &[Host], drafts: &[Vec<Node>]) -> Node {
+    let Some(name) = node.head.first() else { return node.clone() };
+    let is_whole =
+        |twin: &Node| !name.starts_with("scale-up") || twin.properties == node.properties;
+    let is_alike = |twin: &Node| twin.head == node.head && twin.children == node.children;
+    let (mut twins, mut odd) = (Vec::new(), Vec::<&str>::new());
+    for (host, draft) in hosts.iter().zip(drafts) {
+        match draft.iter().find(|twin| twin.head.first() == Some(name)) {
+            Some(twin) if is_alike(twin) && is_whole(twin) => twins.push(twin),
+            _ => odd.extend(&host.names),
+        }
+    }
+    if !odd.is_empty() {
+        let odd = words::list(odd);
+        return Node::remark(format!("`{name}` is left out, since it differs on {odd}."));
+    }
+    let mut node = node.clone();
+    for (host, twin) in hosts.iter().zip(&twins) {
+        for comment in twin.comments.iter().filter(|text| !twins[0].comments.contains(text)) {
+            node.comment(format!("On {}: {comment}", words::list(&host.names)));
+        }
+    }
+    for key in IndexSet::<_>::from_iter(twins.iter().flat_map(|twin| twin.properties.keys())) {
+        let mut by_value = IndexMap::<_, Vec<&str>>::new();
+        for (host, twin) in hosts.iter().zip(&twins) {
+            by_value.entry(twin.properties.get(key)).or_default().extend(&host.names);
+        }
+        if by_value.len() > 1 {
+            node.properties.shift_remove(key);
+            let spell = |value: Option<&String>| words::clip(value.map_or("none", |v| v), 40);
+            node.comment(format!("`{key}=` is left out: {}.", rarest_first(by_value, spell)));
+        }
+    }
+    if !["cores", "threads"].iter().all(|key| node.properties.contains_key(key)) {
+        node.properties.shift_remove("os-ids");
+    }
+    node
 }

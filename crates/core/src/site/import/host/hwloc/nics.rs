@@ -49,10 +49,8 @@ impl<'a> Plan<'a> {
             if !hosts.iter().any(|host| lacks(host.hardware)) {
                 let is_paired = nic.high_speed && place(nic, hardware).is_beside_any(gpus);
                 let link_layer = nic.ports.iter().find_map(|port| port.link_layer);
-                groups
-                    .entry((nic.high_speed, is_paired, nic.product(), link_layer))
-                    .or_default()
-                    .push(nic);
+                let sort = (nic.high_speed, is_paired, nic.product(), link_layer);
+                groups.entry(sort).or_default().push(nic);
                 continue;
             }
             let without = scans.iter().filter(|(_, scan)| lacks(&scan.hardware));
@@ -64,10 +62,8 @@ impl<'a> Plan<'a> {
         }
         for (name, scan) in &scans[1..] {
             for nic in scan.hardware.nics.iter().filter(|nic| twin(nic, hardware).is_none()) {
-                left_out
-                    .entry(format!("on {name}, and not on {}", scans[0].0))
-                    .or_default()
-                    .push(nic.name());
+                let cause = format!("on {name}, and not on {}", scans[0].0);
+                left_out.entry(cause).or_default().push(nic.name());
             }
         }
         groups.sort_by_cached_key(|&(is_fast, is_paired, _, link_layer), nics| {
@@ -91,7 +87,7 @@ impl<'a> Plan<'a> {
             let mut node = describe(nics_head(position), &nics, host);
             node.is_disabled = has_fast && !planned[0].high_speed;
             if position == 0 && !node.properties.contains_key("speed") {
-                node.comments.push(NO_RATE.to_owned());
+                node.comment(NO_RATE);
             }
             node
         };

@@ -41,10 +41,7 @@ pub struct PcieLink {
     pub lanes: u32,
 }
 
-pub fn named<'a, 'x>(
-    top: Element<'a, 'x>,
-    tag: &'static str,
-) -> impl Iterator<Item = Element<'a, 'x>> {
+pub fn named<'a, 'x>(top: Element<'a, 'x>, tag: &str) -> impl Iterator<Item = Element<'a, 'x>> {
     top.descendants().filter(move |element| element.has_tag_name(tag))
 }
 
@@ -67,13 +64,12 @@ fn kind(element: Element) -> Option<Kind> {
     let holds = |tag| named(element, tag).next().is_some();
     let is_data_direct =
         |net: Element| net.attribute("name").is_some_and(|name| name.ends_with(DATA_DIRECT));
-    Some(match element.attribute("class").unwrap_or_default() {
-        class if class.starts_with("0x03") || class.starts_with("0x12") || holds("gpu") => {
-            Kind::Gpu
-        }
+    let class = element.attribute("class").unwrap_or_default();
+    Some(match class {
+        _ if class.starts_with("0x03") || class.starts_with("0x12") || holds("gpu") => Kind::Gpu,
         _ if named(element, "net").any(is_data_direct) => Kind::DataDirect,
-        class if class.starts_with("0x0207") => Kind::Infiniband,
-        class if class.starts_with("0x02") || holds("nic") => Kind::Ethernet,
+        _ if class.starts_with("0x0207") => Kind::Infiniband,
+        _ if class.starts_with("0x02") || holds("nic") => Kind::Ethernet,
         "" => Kind::Unclassified,
         _ => return None,
     })
@@ -99,11 +95,8 @@ pub fn read<'a, 'x>(tops: &[Element<'a, 'x>]) -> Result<(Vec<Device<'a, 'x>>, Ve
         }
     }
     // Where NCCL lists a NIC both ways, the plain entry tells more.
-    let plain: Vec<_> = devices
-        .iter()
-        .filter(|nic| nic.kind != Kind::DataDirect)
-        .map(|nic| nic.place.name.clone())
-        .collect();
+    let plain = devices.iter().filter(|nic| nic.kind != Kind::DataDirect);
+    let plain = Vec::from_iter(plain.map(|nic| nic.place.name.clone()));
     devices.retain(|nic| nic.kind != Kind::DataDirect || !plain.contains(&nic.place.name));
     Ok((devices, others))
 }
@@ -150,14 +143,9 @@ impl<'a, 'x> Device<'a, 'x> {
     }
 
     /// As `pci=` takes it.
-    pub fn address(&self) -> Option<String> {
-        match self.kind {
-            Kind::DataDirect => None,
-            _ if self.is_one_of_several => {
-                Some(format!("{:04x}:{:02x}", self.pci.domain, self.pci.bus))
-            }
-            _ => Some(self.pci.to_string()),
-        }
+    pub fn address(&self) -> String {
+        let card = format!("{:04x}:{:02x}", self.pci.domain, self.pci.bus);
+        if self.is_one_of_several { card } else { self.pci.to_string() }
     }
 
     pub fn product(&self) -> Option<PciId> {

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use roxmltree::Node as Element;
 
 use self::devices::{Device, Kind, PcieLink, named};
-use super::devices::{NO_RATE, Place, Switches, common, group, nics_head};
+use super::devices::{NO_RATE, Place, Switches, common, group, nics_head, rarest_first};
 use super::draft::{self, Node};
 use crate::diagnostic::{Diagnostic, words};
 use crate::observe::xml;
@@ -27,8 +27,8 @@ const DATA_DIRECT: &str =
     "The file has only their Data Direct functions, and so not their addresses, ids or link layer.";
 
 /// What the nodes of the groups have in common.
-struct Host<'d, 'a, 'x> {
-    devices: &'d [Device<'a, 'x>],
+struct Host<'a> {
+    devices: &'a [Device<'a, 'a>],
     switches: Switches,
 }
 
@@ -63,8 +63,9 @@ fn read(text: &str) -> Result<String, String> {
     let (mut gpus, nics): (Vec<_>, Vec<_>) =
         devices.iter().partition(|device| device.kind == Kind::Gpu);
     gpus.sort_by_key(|gpu| gpu.pci);
-    let mut body = Vec::new();
+    let (mut body, mut model) = (Vec::new(), None);
     if !gpus.is_empty() {
+        model = Some(self::model(&gpus));
         let mut node = host.describe("accelerators gpu".into(), &gpus);
         node.set("vendor", vendor(&gpus).map(Vendor::word));
         body.push(node);
@@ -76,46 +77,37 @@ fn read(text: &str) -> Result<String, String> {
         body.push(Node::remark(format!("This is the first of the file's {hosts} hosts. If one NVLink domain joins them, give `scale-up` its `hosts=`.")));
     }
     body.extend(remarks(&tops, &devices, &others).into_iter().map(Node::remark));
-    Ok(draft::render("an NCCL topology file", "host", model(&gpus).as_ref(), &body))
+    Ok(draft::render("an NCCL topology file", "host", model.as_ref(), &body))
 }
 
-fn model(gpus: &[&Device]) -> Option<Node> {
-    gpus.first()?;
+fn model(gpus: &[&Device]) -> Node {
     let mut node = Node::new("accelerator gpu");
     node.set("kind", Some("gpu"));
     let ids: Option<IndexSet<_>> = gpus.iter().map(|gpu| gpu.product()).collect();
-    node.set_text(
-        "pci-id",
-        ids.map(|ids| Vec::from_iter(ids.iter().map(ToString::to_string)).join(",")),
-    );
-    Some(node)
+    if let Some(ids) = ids {
+        node.set_list("pci-id", ids.iter().map(Some));
+    }
+    node
 }
 
 /// Only RCCL writes `gcn` and `xgmi`.
 fn vendor(gpus: &[&Device]) -> Option<Vendor> {
-    let of_gpu = |gpu: &&Device| match gpu.product() {
-        Some(id) => Vendor::from_pci_id(id.vendor),
-        None if gpu.of_gpu("gcn").is_some() || named(gpu.element, "xgmi").next().is_some() => {
-            Some(Vendor::Amd)
-        }
-        None if gpu.element.attribute("class").is_some_and(|class| class.starts_with("0x12")) => {
-            None
-        }
-        None => Some(Vendor::Nvidia),
+    let is_amd =
+        |gpu: &Device| gpu.of_gpu("gcn").is_some() || named(gpu.element, "xgmi").count() > 0;
+    let of_gpu = |gpu: &&Device| match (gpu.product(), gpu.element.attribute("class")) {
+        (Some(id), _) => Vendor::from_pci_id(id.vendor),
+        _ if is_amd(gpu) => Some(Vendor::Amd),
+        (_, Some(class)) if class.starts_with("0x12") => None,
+        _ => Some(Vendor::Nvidia),
     };
     common(gpus.iter().map(of_gpu))
 }
 
-impl Host<'_, '_, '_> {
+impl Host<'_> {
     /// `pcie-switch=` says all that there is to say of an invented bridge with several devices.
     fn has_real_bridges(&self) -> bool {
-        let is_invented = |device: &Device| match device.bridges[..] {
-            [only] => {
-                only.domain == INVENTED
-                    && self.devices.iter().filter(|other| other.bridges == [only]).count() > 1
-            }
-            _ => false,
-        };
+        let behind = |bridge| self.devices.iter().filter(|other| other.bridges == [bridge]).count();
+        let is_invented = |device: &Device| matches!(device.bridges[..], [only] if only.domain == INVENTED && behind(only) > 1);
         !self.devices.iter().all(is_invented)
     }
 
@@ -128,7 +120,7 @@ impl Host<'_, '_, '_> {
             node.properties.shift_remove("pcie-switch");
             return node;
         }
-        node.set_list("pci", devices.iter().map(|device| device.address()));
+        node.set_list("pci", devices.iter().map(|device| Some(device.address())));
         if devices.iter().any(|device| !device.bridges.is_empty()) && self.has_real_bridges() {
             let path = |device: &&Device| {
                 Vec::from_iter(device.bridges.iter().map(Pci::to_string)).join("/")
@@ -155,29 +147,25 @@ impl Host<'_, '_, '_> {
             let megabits = rates.iter().min().copied().filter(|&rate| rate > 0);
             node.set_text("speed", megabits.map(|rate| Rate(u128::from(rate) * 1_000_000)));
             if rates.iter().any(|&rate| Some(rate) > megabits) && megabits.is_some() {
-                node.comments.push(format!(
-                    "Their ports differ, in Mb/s: {}. This is the least.",
-                    words::list(rates)
-                ));
+                let rates = words::list(rates);
+                node.comment(format!("Their ports differ, in Mb/s: {rates}. This is the least."));
             }
             let is_a_faster_twin = |&(other_is_apart, other_kind, other_id, other_rates)| {
                 (other_is_apart, other_kind, other_id) == (is_apart, kind, id)
                     && other_rates > rates
             };
             if sorts.iter().any(is_a_faster_twin) {
-                node.comments.push(
-                    "NICs like these have faster ports, so this rate may be a fault.".to_owned(),
-                );
+                node.comment("NICs like these have faster ports, so this rate may be a fault.");
             }
             match kind {
-                Kind::Unclassified => node.comments.push(UNCLASSIFIED.to_owned()),
-                Kind::DataDirect => node.comments.push(DATA_DIRECT.to_owned()),
+                Kind::Unclassified => node.comment(UNCLASSIFIED),
+                Kind::DataDirect => node.comment(DATA_DIRECT),
                 Kind::Infiniband => node.set("link-layer", Some("infiniband")),
                 Kind::Ethernet | Kind::Gpu => node.set("link-layer", Some("ethernet")),
             }
             node.set_text("pci-id", id);
             if nodes.is_empty() && megabits.is_none() {
-                node.comments.push(NO_RATE.to_owned());
+                node.comment(NO_RATE);
             }
             nodes.push(node);
         }
@@ -191,28 +179,17 @@ fn set_link(node: &mut Node, devices: &[&Device]) {
         by_link.entry(PcieLink::of(device.element)).or_default().push(device.title());
     }
     if by_link.len() > 1 {
-        by_link.sort_by_key(|_, titles| titles.len());
-        let spell = |link: &Option<PcieLink>| {
-            link.map_or("none".to_owned(), |link| {
-                format!("x{} at {}", link.lanes, gigabytes(link.speed()))
-            })
-        };
-        let links = by_link
-            .iter()
-            .map(|(link, titles)| format!("{} on {}", spell(link), words::list(titles)));
-        node.comments.push(format!(
-            "Their PCIe links differ, and are left out: {}.",
-            Vec::from_iter(links).join("; ")
-        ));
-        return;
+        let links = rarest_first(by_link, |link| match link {
+            Some(link) => format!("x{} at {}", link.lanes, gigabytes(link.speed())),
+            None => "none".to_owned(),
+        });
+        return node.comment(format!("Their PCIe links differ, and are left out: {links}."));
     }
     let Some(link) = PcieLink::of(devices[0].element) else { return };
     node.set("pcie-width", Some(link.lanes));
     if link.lanes < FEWEST_LANES && devices[0].kind == Kind::Gpu {
-        node.comments.push(format!(
-            "They have only x{}. Raise `pcie-width=` if that is a fault.",
-            link.lanes
-        ));
+        let lanes = link.lanes;
+        node.comment(format!("They have only x{lanes}. Raise `pcie-width=` if that is a fault."));
     }
     let slowest_above = |device: &&Device| {
         let above = device.element.ancestors().skip(1).filter_map(PcieLink::of);
@@ -221,26 +198,24 @@ fn set_link(node: &mut Node, devices: &[&Device]) {
     let uplinks: IndexSet<PcieLink> = devices.iter().filter_map(slowest_above).collect();
     if uplinks.len() > 1 {
         let speeds = words::list(uplinks.iter().map(|uplink| gigabytes(uplink.speed())));
-        node.comments.push(format!(
+        node.comment(format!(
             "The links above them differ: {speeds}. Raise `pcie-uplink-speed=` if the least is a fault."
         ));
     }
     let uplink = uplinks.into_iter().min_by_key(|uplink| uplink.speed());
     let uplink = uplink.filter(|&uplink| uplink != link);
+    let speed = |link: PcieLink| gigabytes(link.speed());
     let is_idle = link.lane_speed <= PCIE_GENERATIONS[1].1;
     if is_idle {
-        node.comments.push(
-            "Their PCIe links were slow, as when they are idle, so that speed is left out."
-                .to_owned(),
+        node.comment(
+            "Their PCIe links were slow, as when they are idle, so that speed is left out.",
         );
     } else {
-        node.set_text("pcie-speed", Some(gigabytes(link.speed())));
+        node.set_text("pcie-speed", Some(speed(link)));
     }
-    if let Some(uplink) = uplink {
-        node.set("pcie-uplink-width", Some(uplink.lanes));
-        if !is_idle {
-            node.set_text("pcie-uplink-speed", Some(gigabytes(uplink.speed())));
-        }
+    node.set("pcie-uplink-width", uplink.map(|uplink| uplink.lanes));
+    if !is_idle {
+        node.set_text("pcie-uplink-speed", uplink.map(speed));
     }
 }
 
@@ -253,20 +228,14 @@ fn remarks(tops: &[Element], devices: &[Device], others: &[Pci]) -> Vec<String> 
     let lacks_gpudirect = |device: &&Device| {
         device.element.descendants().any(|inner| inner.attribute("gdr") == Some("0"))
     };
-    let unknown: IndexSet<_> = all()
-        .map(|element| element.tag_name().name())
-        .filter(|tag| !KNOWN_TAGS.contains(tag))
-        .collect();
+    let tags = all().map(|element| element.tag_name().name());
+    let unknown: IndexSet<_> = tags.filter(|tag| !KNOWN_TAGS.contains(tag)).collect();
+    let loose = all().filter(is_loose).filter_map(|net| net.attribute("name"));
+    let without_gpudirect = devices.iter().filter(lacks_gpudirect).map(Device::title);
     let lists = [
-        (
-            "These are no PCI devices, and are left out",
-            words::list(all().filter(is_loose).filter_map(|net| net.attribute("name"))),
-        ),
+        ("These are no PCI devices, and are left out", words::list(loose)),
         ("These are neither GPUs nor NICs, and are left out", words::list(others)),
-        (
-            "NCCL found no GPUDirect RDMA for",
-            words::list(devices.iter().filter(lacks_gpudirect).map(Device::title)),
-        ),
+        ("NCCL found no GPUDirect RDMA for", words::list(without_gpudirect)),
         ("topoc does not read the elements", words::list(unknown)),
     ];
     let mut remarks = Vec::new();

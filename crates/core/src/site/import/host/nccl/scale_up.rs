@@ -32,71 +32,48 @@ fn link_speed(gpu: &Device) -> Option<u32> {
     })
 }
 
-/// The links of all GPUs, by where they lead.
-#[derive(Default)]
-struct Tally {
-    /// By the GPU that lists them, and the other.
-    direct: BTreeMap<(usize, usize), u32>,
-    to_switches: BTreeMap<usize, u32>,
-    /// The GPUs with links to anything else.
-    with_others: IndexSet<usize>,
-}
-
-impl Tally {
-    fn of(gpus: &[&Device]) -> Self {
-        let mut tally = Self::default();
-        for (from, gpu) in gpus.iter().enumerate() {
-            for link in
-                ["nvlink", "xgmi", "c2c"].into_iter().flat_map(|tag| named(gpu.element, tag))
-            {
-                let count = number(link, "count").filter(|count| (1..=MOST_LINKS).contains(count));
-                let target = link.attribute("target").and_then(|target| target.parse().ok());
-                let to = gpus.iter().position(|other| Some(other.pci) == target);
-                match (count, to) {
-                    (Some(count), Some(to)) if to != from => {
-                        *tally.direct.entry((from, to)).or_default() += count
-                    }
-                    (Some(count), None) if link.attribute("tclass") == Some(NVSWITCH_CLASS) => {
-                        *tally.to_switches.entry(from).or_default() += count;
-                    }
-                    _ => _ = tally.with_others.insert(from),
+pub fn nodes(gpus: &[&Device]) -> Vec<Node> {
+    // By the GPU that lists them, and the other.
+    let mut direct = BTreeMap::new();
+    let mut to_switches = vec![0; gpus.len()];
+    let mut with_others = IndexSet::new();
+    for (from, gpu) in gpus.iter().enumerate() {
+        for link in ["nvlink", "xgmi", "c2c"].iter().flat_map(|tag| named(gpu.element, tag)) {
+            let count = number(link, "count").filter(|count| (1..=MOST_LINKS).contains(count));
+            let target = link.attribute("target").and_then(|target| target.parse().ok());
+            let is_to_switch = link.attribute("tclass") == Some(NVSWITCH_CLASS);
+            match (count, gpus.iter().position(|other| Some(other.pci) == target)) {
+                (Some(count), Some(to)) if to != from => {
+                    *direct.entry((from, to)).or_default() += count
                 }
+                (Some(count), None) if is_to_switch => to_switches[from] += count,
+                _ => _ = with_others.insert(from),
             }
         }
-        tally
     }
-}
-
-pub fn nodes(gpus: &[&Device]) -> Vec<Node> {
-    let tally = Tally::of(gpus);
-    let mut nodes = vec![network(gpus, &tally)];
-    if !tally.with_others.is_empty() {
-        let gpus = words::list(&tally.with_others);
+    let mut nodes = vec![network(gpus, &direct, &to_switches)];
+    if !with_others.is_empty() {
+        let gpus = words::list(&with_others);
         nodes.push(Node::remark(format!("Left out: links that lead to no other GPU or switch, such as to a CPU, of the GPUs {gpus}.")));
     }
     nodes
 }
 
-fn network(gpus: &[&Device], tally: &Tally) -> Node {
-    if tally.direct.is_empty() && tally.to_switches.is_empty() {
+fn network(gpus: &[&Device], direct: &BTreeMap<(usize, usize), u32>, to_switches: &[u32]) -> Node {
+    let is_switched = to_switches.iter().any(|&count| count > 0);
+    if direct.is_empty() && !is_switched {
         return links::none_seen(gpus.len());
     }
     let Some(speed) = gpus.iter().find_map(|gpu| link_speed(gpu)) else {
         return links::without_rates();
     };
-    let mut node = if tally.to_switches.is_empty() {
-        links::direct(
-            &tally.direct.iter().map(|(&pair, &count)| (pair, Bundle { count, speed })).collect(),
-        )
+    let bundle = |count| Bundle { count, speed };
+    let mut node = if is_switched {
+        let of_each = to_switches.iter().map(|&count| bundle(count.min(MOST_LINKS)));
+        links::switched(&Vec::from_iter(of_each), !direct.is_empty())
     } else {
-        let of_gpu = |gpu| Bundle {
-            count: tally.to_switches.get(&gpu).map_or(0, |&count| count.min(MOST_LINKS)),
-            speed,
-        };
-        links::switched(&Vec::from_iter((0..gpus.len()).map(of_gpu)), !tally.direct.is_empty())
+        links::direct(&direct.iter().map(|(&pair, &count)| (pair, bundle(count))).collect())
     };
-    node.comments.push(
-        "The file has no rate for these links, so it is that of the architecture.".to_owned(),
-    );
+    node.comment("The file has no rate for these links, so it is that of the architecture.");
     node
 }

@@ -57,14 +57,14 @@ pub enum Transport {
 pub fn observe(options: &Options, meeting: &mut Meeting) -> Result<Outcome, Diagnostic> {
     let launch = launcher::detect(&variable)?;
     // A driver can hang on a broken GPU, and a runtime may bind the thread that loads it.
-    let (own_launch, own_options) = (launch.clone(), options.clone());
+    let (its_launch, its_options) = (launch.clone(), options.clone());
     let silence = Silence::begin();
-    let probing = in_background(move || rank::this_rank(own_launch.as_ref(), &own_options));
+    let probing = in_background(move || rank::this_rank(its_launch.as_ref(), &its_options));
     let probed = probing.recv_timeout(options.timeout.max(SLOWEST_PROBE));
     drop(silence);
     let probed = probed.map_err(|_| {
-        meeting.abandon_thread();
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        meeting.has_hung = true;
+        let host = host_name();
         Diagnostic::error("observe::probe", format!("hwloc or a GPU library hangs on {host}"))
             .help("check that host's GPU driver, or raise `--timeout`")
     })??;
@@ -84,7 +84,7 @@ pub fn this_host() -> Result<HostScan, Diagnostic> {
 pub fn surroundings(assumed: Option<Hardware>, with_gpus: bool) -> Surroundings {
     let _silence = Silence::begin();
     let (cpus, hardware) =
-        (rank::own_cpus(), assumed.or_else(|| Some(rank::scan().ok()?.hardware)));
+        (rank::thread_cpus(), assumed.or_else(|| Some(rank::scan().ok()?.hardware)));
     let mut found = Surroundings { cpus, hardware, ..Surroundings::default() };
     if with_gpus {
         let variables = variables(&visible::VARIABLES);
@@ -116,7 +116,11 @@ fn in_background<T: Send + 'static>(
     receiver
 }
 
-pub fn variable(name: &str) -> Option<String> {
+fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }
 

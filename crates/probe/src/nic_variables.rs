@@ -18,14 +18,11 @@ const MOST_ENTRIES: usize = 32;
 pub fn choices(variables: &Variables, hardware: &Hardware) -> Vec<NicChoice> {
     let mut choices = Vec::new();
     for name in VARIABLES {
-        match variables.get(name) {
-            Some(list) if name == NCCL && !list.is_empty() => {
-                choices.push(as_nccl_reads(list, hardware))
-            }
-            Some(list) if !["", "all"].contains(&list.trim()) => {
-                choices.push(as_others_read(name, list.trim(), hardware));
-            }
-            _ => {}
+        let Some(list) = variables.get(name) else { continue };
+        if name == NCCL && !list.is_empty() {
+            choices.push(as_nccl_reads(list, hardware));
+        } else if !["", "all"].contains(&list.trim()) {
+            choices.push(as_others_read(name, list.trim(), hardware));
         }
     }
     choices

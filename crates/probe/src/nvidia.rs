@@ -7,8 +7,7 @@ use super::nvidia_health;
 use super::survey::{Facts, Scope, Survey};
 use super::visible::Candidate;
 use topoc_core::api::limits::HOST_DEVICES;
-use topoc_core::api::observe::{Host, Link, Mig, Peer, Unit, rounded_mib};
-use topoc_core::api::observe::{Pci, Vendor};
+use topoc_core::api::observe::{Host, Link, Mig, Pci, Peer, Unit, Vendor, rounded_mib};
 
 const MOST_NVLINKS: u32 = 36;
 /// Fields of `nvmlDeviceGetFieldValues`. Speeds are in MB/s.
@@ -45,11 +44,10 @@ fn list(nvml: &Nvml, scope: Scope, survey: &mut Survey) -> Result<(), Error> {
     gpus.sort_by_key(|(pci, _)| *pci);
     for (pci, gpu) in gpus {
         let instances = gpu.mig_instances();
-        let uuids = instances.iter().flatten().map(|instance| instance.uuid().unwrap_or_default());
+        let uuids = instances.iter().map(|instance| instance.uuid().unwrap_or_default());
         let (unit, model) = (Unit { pci, part: None }, gpu.name());
         if scope.wants_facts || survey.is_confined {
-            let count = instances.iter().flatten().count() as u32;
-            survey.gpus.push(Facts { model: model.clone(), ..facts(gpu, pci, count) });
+            survey.gpus.push(facts(gpu, pci, instances.len() as u32));
         }
         survey.listed.push(Candidate { unit, uuid: gpu.uuid(), model, instances: uuids.collect() });
     }
@@ -65,6 +63,7 @@ fn facts(gpu: Gpu, pci: Pci, instances: u32) -> Facts {
     let fabric = gpu.fabric();
     let lanes = |width: Result<u32, Error>| width.ok().filter(|lanes| (1..=32).contains(lanes));
     Facts {
+        pci,
         failure: nvidia_health::failure(gpu),
         ailments: nvidia_health::ailments(gpu, fabric.as_ref()),
         memory_mib: gpu.memory_bytes().ok().and_then(rounded_mib),
@@ -74,7 +73,8 @@ fn facts(gpu: Gpu, pci: Pci, instances: u32) -> Facts {
         links: nvlinks(gpu, pci),
         pcie_width: lanes(gpu.pcie_width()),
         pcie_full_width: lanes(gpu.pcie_full_width()),
-        ..Facts::new(pci)
+        partitions: 1,
+        model: gpu.name(),
     }
 }
 

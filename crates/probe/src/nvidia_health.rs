@@ -50,51 +50,30 @@ pub fn failure(gpu: Gpu) -> Option<String> {
 }
 
 pub fn ailments(gpu: Gpu, fabric: Option<&Fabric>) -> Vec<Ailment> {
-    let rows = gpu.remapped_rows().ok();
+    let rows = gpu.remapped_rows().unwrap_or_default();
     let slowdowns = steady_slowdowns(gpu);
-    let recovery = gpu.field(RECOVERY_ACTION, 0);
+    let recovery = gpu.field(RECOVERY_ACTION, 0).unwrap_or(0);
+    let has_pages_to_retire = gpu.has_pages_to_retire() == Ok(true);
     let lasting = [
-        (
-            rows.as_ref().is_some_and(|rows| rows.has_failed),
-            "a row of memory could not be remapped",
-        ),
-        (
-            rows.as_ref().is_some_and(|rows| rows.is_pending),
-            "a row of memory is remapped only at the next reset",
-        ),
-        (
-            gpu.has_pages_to_retire() == Ok(true),
-            "a page of memory is retired only at the next reset",
-        ),
+        (rows.has_failed, "a row of memory could not be remapped"),
+        (rows.is_pending, "a row of memory is remapped only at the next reset"),
+        (has_pages_to_retire, "a page of memory is retired only at the next reset"),
         (gpu.has_repairs_pending() == Ok(true), "a repair waits for the next reset"),
         (gpu.has_unrepairable_memory() == Ok(true), "memory is beyond repair"),
         (gpu.has_too_many_sram_errors() == Ok(true), "SRAM errors are over NVIDIA's threshold"),
         (slowdowns & OVERHEATING != 0, "the hardware holds its clocks down for heat"),
         (slowdowns & POWER_BRAKE != 0, "the power brake holds its clocks down"),
     ];
+    let is_rerouting = fabric.and_then(|fabric| condition(fabric, ROUTE_RECOVERY)) == Some(true);
     let passing = [
         (slowdowns == ANY_SLOWDOWN, "the hardware holds its clocks down"),
-        (
-            recovery == Some(DRAIN_PEER_TRAFFIC),
-            "the driver asks that its traffic with peers be drained",
-        ),
-        (
-            recovery == Some(RECOVER_IMEX_DOMAIN),
-            "the driver asks that its IMEX domain be recovered",
-        ),
-        (
-            fabric.is_some_and(|fabric| condition(fabric, ROUTE_RECOVERY) == Some(true)),
-            "an NVLink route is being recovered",
-        ),
+        (recovery == DRAIN_PEER_TRAFFIC, "the driver asks that its traffic with peers be drained"),
+        (recovery == RECOVER_IMEX_DOMAIN, "the driver asks that its IMEX domain be recovered"),
+        (is_rerouting, "an NVLink route is being recovered"),
     ];
-    let mut ailments = Vec::new();
-    for (_, cause) in lasting.into_iter().filter(|(holds, _)| *holds) {
-        ailments.push(Ailment::Lasting(cause.to_owned()));
-    }
-    for (_, cause) in passing.into_iter().filter(|(holds, _)| *holds) {
-        ailments.push(Ailment::Passing(cause.to_owned()));
-    }
-    ailments
+    let cause = |(holds, cause): (bool, &str)| holds.then(|| cause.to_owned());
+    let lasting = lasting.into_iter().filter_map(cause).map(Ailment::Lasting);
+    lasting.chain(passing.into_iter().filter_map(cause).map(Ailment::Passing)).collect()
 }
 
 fn steady_slowdowns(gpu: Gpu) -> u64 {
@@ -126,12 +105,10 @@ pub fn fabric_state(fabric: &Fabric) -> Option<FabricState> {
         1 => "its registration has not started".to_owned(),
         2 => "its registration is still in progress".to_owned(),
         3 if registration.status != 0 => Error(registration.status).to_string(),
-        3 => {
-            return Some(
-                why_unhealthy(fabric)
-                    .map_or(FabricState::Ready, |cause| FabricState::Failed(cause.to_owned())),
-            );
-        }
+        3 => match why_unhealthy(fabric) {
+            Some(cause) => cause.to_owned(),
+            None => return Some(FabricState::Ready),
+        },
         _ => return None,
     };
     Some(FabricState::Failed(cause))

@@ -9,9 +9,8 @@ use super::survey::{self, Survey};
 use super::sysfs::{self, read};
 use super::visible::{self, Variables};
 use super::{Options, ffi, gpus, nic_variables, variable, variables};
-use topoc_core::api::observe::IdSet;
 use topoc_core::api::observe::hwloc::{self, HostScan, Source};
-use topoc_core::api::observe::{Host, Rank};
+use topoc_core::api::observe::{Host, IdSet, Rank};
 use topoc_core::api::{Diagnostic, words};
 
 /// What one rank sends.
@@ -40,7 +39,7 @@ pub struct Probed {
 
 pub fn this_rank(launch: Option<&Launch>, options: &Options) -> Result<Probed, Diagnostic> {
     // An OpenMP runtime narrows the mask as it loads, so this comes first.
-    let cpus = own_cpus().ok_or_else(|| {
+    let cpus = thread_cpus().ok_or_else(|| {
         Diagnostic::error("observe::probe", "cannot read this process's CPU mask from /proc")
             .help("observing needs Linux; elsewhere use `--snapshot` or `--hwloc-xml`")
     })?;
@@ -49,9 +48,7 @@ pub fn this_rank(launch: Option<&Launch>, options: &Options) -> Result<Probed, D
     let mut hardware = None;
     if reads_hardware {
         match options.topology.clone().map_or_else(scan, Ok) {
-            Ok(topology) => {
-                (host.allowed, hardware) = (Some(topology.allowed), Some(topology.hardware))
-            }
+            Ok(scan) => (host.allowed, hardware) = (Some(scan.allowed), Some(scan.hardware)),
             Err(error) => notes.push(error.message.clone()),
         }
         if options.topology.is_some() || is_simulated() {
@@ -72,22 +69,21 @@ pub fn this_rank(launch: Option<&Launch>, options: &Options) -> Result<Probed, D
     hardware.iter_mut().for_each(|hardware| survey::complete(hardware, &Vec::from_iter(&whole)));
 
     let runtime = options.openmp_library.as_deref();
-    let team = options.threads.then(|| ffi::openmp::threads(runtime, own_cpus)).flatten();
+    let team = options.threads.then(|| ffi::openmp::threads(runtime, thread_cpus)).flatten();
     if options.threads && team.is_none() {
         notes.push("no OpenMP runtime could be opened, so threads were not seen".to_owned());
     }
     let (openmp, masks) = team.unzip();
     let masks: Vec<IdSet> = masks.unwrap_or_default();
+    let runs = masks.chunk_by(|a, b| a == b);
+    let threads = runs.map(|run| (run[0].clone(), run.len() as u16)).collect();
+    let rank = launch.map_or(0, |launch| launch.rank);
     host.ranks.push(Rank {
-        rank: launch.map_or(0, |launch| launch.rank),
+        rank,
         cpus,
         accelerators: visible.flatten(),
-        nics: Vec::new(),
-        nic_choices: Vec::new(),
-        threads: masks
-            .chunk_by(|a, b| a == b)
-            .map(|run| (run[0].clone(), run.len() as u16))
-            .collect(),
+        threads,
+        ..Rank::default()
     });
     let hardware = hardware.and_then(|hardware| serde_json::to_string(&hardware).ok());
     let record = Record {
@@ -130,18 +126,17 @@ fn is_simulated() -> bool {
 }
 
 /// From the kernel, because hwloc calls every CPU bound when it runs on a description.
-pub fn own_cpus() -> Option<IdSet> {
+pub fn thread_cpus() -> Option<IdSet> {
     let status = read("/proc/thread-self/status")?;
     status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"))?.parse().ok()
 }
 
 fn locate(launch: Option<&Launch>) -> Host {
-    let kernel_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let has_slurms_host = launch.is_none_or(|launch| launch.has_slurms_host);
     let from_slurm = |name| if has_slurms_host { variable(name) } else { None };
     let address = from_slurm("SLURM_TOPOLOGY_ADDR").unwrap_or_default();
     let pattern = from_slurm("SLURM_TOPOLOGY_ADDR_PATTERN").unwrap_or_default();
-    let name = from_slurm("SLURMD_NODENAME").unwrap_or(kernel_name);
+    let name = from_slurm("SLURMD_NODENAME").unwrap_or_else(super::host_name);
     Host {
         switches: switches(&address, &pattern, &name),
         name,

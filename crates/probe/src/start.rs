@@ -23,20 +23,15 @@ pub fn start_rank(
         Err(error) => return error,
     };
     let Some(rank) = local_rank.and_then(|rank| binding.ranks.get(rank as usize)) else {
-        let (this_rank, most) = (
-            local_rank.map_or("-".to_owned(), |rank| rank.to_string()),
-            words::count(binding.ranks.len() as u64, "rank"),
-        );
+        let this_rank = local_rank.map_or("-".to_owned(), |rank| rank.to_string());
+        let most = words::count(binding.ranks.len() as u64, "rank");
         let message =
             format!("this is local rank {this_rank}, but the placement has {most} on a host");
         return error(message, "start it with the flags that `topoc bind` prints");
     };
     let granted = variable("SLURM_GPUS_ON_NODE").and_then(|count| count.parse::<u32>().ok());
-    let needed =
-        binding.ranks.iter().flat_map(|rank| &rank.accelerators).max().map(|last| last + 1);
-    if let Some((granted, _)) =
-        granted.zip(needed).filter(|(granted, needed)| granted < needed && !is_part)
-    {
+    let last_needed = binding.ranks.iter().flat_map(|rank| &rank.accelerators).max();
+    if let Some(granted) = granted.filter(|granted| Some(granted) <= last_needed && !is_part) {
         let message = format!("the job holds only {} of this host", words::count(granted, "GPU"));
         return error(message, "ask for all of them, or pass `--ranks` for a part of a host");
     }

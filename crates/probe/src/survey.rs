@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::visible::Candidate;
-use topoc_core::api::observe::{Ailment, Driver, FabricState, Hardware, Link, Links, Mig, Peer};
-use topoc_core::api::observe::{Pci, Vendor};
+use topoc_core::api::observe::{
+    Ailment, Driver, FabricState, Hardware, Link, Links, Mig, Pci, Peer, Vendor,
+};
 
 #[derive(Clone, Copy)]
 pub struct Scope {
@@ -28,7 +29,7 @@ pub struct Survey {
     pub fault: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub pci: Pci,
     pub failure: Option<String>,
@@ -46,25 +47,6 @@ pub struct Facts {
     pub pcie_full_width: Option<u32>,
 }
 
-impl Facts {
-    pub fn new(pci: Pci) -> Self {
-        Self {
-            pci,
-            failure: None,
-            ailments: Vec::new(),
-            model: None,
-            memory_mib: None,
-            partitions: 1,
-            mig: None,
-            fabric: None,
-            domain: None,
-            links: None,
-            pcie_width: None,
-            pcie_full_width: None,
-        }
-    }
-}
-
 impl Survey {
     pub fn new(vendor: Vendor, Scope { is_confined, .. }: Scope) -> Self {
         let (listed, gpus) = (Vec::new(), Vec::new());
@@ -79,11 +61,10 @@ pub fn complete(hardware: &mut Hardware, surveys: &[&Survey]) {
     for gpu in &mut hardware.accelerators {
         let vendor = gpu.vendor();
         let of_vendor = || surveys.iter().filter(|survey| Some(survey.vendor) == vendor);
-        let Some(facts) =
-            of_vendor().flat_map(|survey| &survey.gpus).find(|facts| facts.pci == gpu.pci)
-        else {
+        let mut known = of_vendor().flat_map(|survey| &survey.gpus);
+        let Some(facts) = known.find(|facts| facts.pci == gpu.pci) else {
             if let Some(survey) = of_vendor().find(|survey| !survey.is_confined)
-                && !matches!(gpu.driver, Some(Driver::Failed(_)))
+                && !gpu.has_failed()
             {
                 gpu.driver = Some(Driver::Failed(why_unlisted(survey)));
             }

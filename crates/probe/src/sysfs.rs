@@ -4,8 +4,9 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use topoc_core::api::observe::{Acs, Device, Driver, Hardware, Port, PortState};
-use topoc_core::api::observe::{LinkLayer, Pci, Vendor};
+use topoc_core::api::observe::{
+    Acs, Device, Driver, Hardware, LinkLayer, Pci, Port, PortState, Vendor,
+};
 
 const DEVICES: &str = "/sys/bus/pci/devices";
 

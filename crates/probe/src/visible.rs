@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use topoc_core::api::observe::Hardware;
-use topoc_core::api::observe::{IdSet, Vendor};
-use topoc_core::api::observe::{Unit, Visible};
+use topoc_core::api::observe::{Hardware, IdSet, Unit, Vendor, Visible};
 use topoc_core::api::words;
 
 pub type Variables = BTreeMap<String, String>;
@@ -58,30 +56,25 @@ pub fn resolve(vendor: Vendor, listed: &[Candidate], variables: &Variables) -> O
         }
         Vendor::Intel => (affinity_mask(listed, get(ZE), get(ZE_HIERARCHY)), vec![ZE]),
     };
-    Some(Visible {
-        devices: devices.iter().map(|gpu| gpu.unit).collect(),
-        setting: setting(&used, variables),
-        ..Visible::default()
-    })
+    let devices = devices.iter().map(|gpu| gpu.unit).collect();
+    Some(Visible { devices, setting: setting(&used, variables), ..Visible::default() })
 }
 
 /// The answer of a library that has applied `ZE_AFFINITY_MASK` itself, with each PCI device id.
 pub fn filtered_by_level_zero(seen: &[(Unit, u32)], variables: &Variables) -> Visible {
     let is_flat = variables.get(ZE_HIERARCHY).is_none_or(|hierarchy| hierarchy != "COMPOSITE");
     let entries = variables.get(ZE).into_iter().flat_map(|mask| mask.split(','));
-    let ordinals: IdSet =
+    let mut ordinals: IdSet =
         entries.filter_map(|entry| entry.trim().parse::<u16>().ok()).map(u32::from).collect();
     // A flat tile does not tell which it is, but they come in the order of their ordinals.
-    let ordinals: Vec<u32> = if ordinals.is_empty() {
-        (0..seen.len() as u32).collect()
-    } else {
-        ordinals.iter().collect()
-    };
+    if ordinals.is_empty() {
+        ordinals = (0..seen.len() as u32).collect();
+    }
     let unit = |(&(unit, model), ordinal): (&(Unit, u32), u32)| {
         let is_tile = is_flat && TWO_TILE_DEVICES.iter().any(|&device| u32::from(device) == model);
         Unit { part: unit.part.or(is_tile.then_some(ordinal % 2)), ..unit }
     };
-    let devices = seen.iter().zip(ordinals).map(unit).collect();
+    let devices = seen.iter().zip(ordinals.iter()).map(unit).collect();
     Visible { devices, setting: setting(&[ZE], variables), ..Visible::default() }
 }
 
@@ -110,7 +103,7 @@ fn setting(names: &[&str], variables: &Variables) -> String {
 }
 
 /// What an entry does that names a device again.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Repeat {
     Ends,
     LeavesNone,

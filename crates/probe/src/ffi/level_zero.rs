@@ -4,8 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use super::{Library, call};
-use topoc_core::api::observe::Pci;
-use topoc_core::api::observe::Unit;
+use topoc_core::api::observe::{Pci, Unit};
 
 type Handle = *mut c_void;
 
@@ -24,16 +23,11 @@ struct Properties {
     words: [u32; 128],
 }
 
-impl Properties {
-    fn new(structure_type: u32) -> Self {
-        Self { structure_type, next: null_mut(), words: [0; 128] }
-    }
-}
-
 /// The discrete GPUs and tiles that this process sees, each with its PCI device id. In the flat
 /// hierarchy a tile does not say that it is one.
 pub fn visible() -> Option<Vec<(Unit, u32)>> {
     let library = Library::open("libze_loader.so.1")?;
+    let blank = |structure_type| Properties { structure_type, next: null_mut(), words: [0; 128] };
     let mut units = Vec::new();
     // SAFETY: the signatures are those of ze_api.h. Each array is as long as the count passed with
     // it, and `Properties` is larger than both structures that it stands for.
@@ -46,8 +40,7 @@ pub fn visible() -> Option<Vec<(Unit, u32)>> {
             call!(library, "zeDeviceGet", driver => Handle, &mut count => *mut u32,
                 devices.as_mut_ptr() => *mut Handle)?;
             for &device in devices.iter().take(count as usize) {
-                let mut about = Properties::new(DEVICE_PROPERTIES);
-                let mut place = Properties::new(PCI_PROPERTIES);
+                let (mut about, mut place) = (blank(DEVICE_PROPERTIES), blank(PCI_PROPERTIES));
                 call!(library, "zeDeviceGetProperties", device => Handle,
                     &mut about => *mut Properties)?;
                 call!(library, "zeDevicePciGetPropertiesExt", device => Handle,
@@ -57,10 +50,8 @@ pub fn visible() -> Option<Vec<(Unit, u32)>> {
                 let pci =
                     Pci { domain, bus: bus as u8, device: device as u8, function: function as u8 };
                 if flags & INTEGRATED == 0 {
-                    units.push((
-                        Unit { pci, part: (flags & SUBDEVICE != 0).then_some(tile) },
-                        model,
-                    ));
+                    let part = (flags & SUBDEVICE != 0).then_some(tile);
+                    units.push((Unit { pci, part }, model));
                 }
             }
         }

@@ -14,7 +14,7 @@ pub mod rocm;
 
 use std::mem::ManuallyDrop;
 
-use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
+use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 
 /// Never unloaded: runtimes leave threads and exit handlers behind.
 struct Library(ManuallyDrop<unix::Library>);
@@ -22,11 +22,6 @@ struct Library(ManuallyDrop<unix::Library>);
 impl Library {
     fn open(name: &str) -> Option<Self> {
         Self::open_with(name, RTLD_LOCAL)
-    }
-
-    /// For a library whose plug-ins look up its symbols.
-    fn open_global(name: &str) -> Option<Self> {
-        Self::open_with(name, RTLD_GLOBAL)
     }
 
     fn open_with(name: &str, scope: std::ffi::c_int) -> Option<Self> {

@@ -32,7 +32,8 @@ struct Handles<H> {
 
 impl Mpi {
     pub fn open(name: &str) -> Option<Self> {
-        let library = Library::open_global(name)?;
+        // Its plug-ins look up its symbols.
+        let library = Library::open_with(name, libloading::os::unix::RTLD_GLOBAL)?;
         let (mut text, mut length) = (vec![0u8; 8192 + 1], 0);
         // SAFETY: the standard allows this before `MPI_Init`, and 8192 bytes is the most needed.
         let needs_pmix = unsafe {

@@ -115,6 +115,7 @@ struct Repairs {
     of_cores: u32,
 }
 
+#[derive(Default)]
 pub struct RemappedRows {
     pub is_pending: bool,
     pub has_failed: bool,
@@ -221,20 +222,21 @@ impl Gpu<'_> {
         Ok(current == 1)
     }
 
-    /// One for each slot, of which some may be empty.
-    pub fn mig_instances(self) -> Vec<Option<Self>> {
+    /// Some of its slots may be empty.
+    pub fn mig_instances(self) -> Vec<Self> {
         let slots = ask!(self, "nvmlDeviceGetMaxMigDeviceCount" => u32).unwrap_or(0);
         let instance = |slot| {
             let handle = ask!(self, "nvmlDeviceGetMigDeviceHandleByIndex", slot => Handle).ok()?;
             Some(Self { handle, ..self })
         };
-        (0..slots.min(64)).map(instance).collect()
+        (0..slots.min(64)).filter_map(instance).collect()
     }
 
     /// A whole number of `nvmlDeviceGetFieldValues`.
     pub fn field(self, field: u32, scope: u32) -> Option<u32> {
         const UNSIGNED_INT: u32 = 1;
-        const UNSIGNED_LONGS: [u32; 2] = [2, 3];
+        const UNSIGNED_LONG: u32 = 2;
+        const UNSIGNED_LONG_LONG: u32 = 3;
         let mut entry = FieldValue { field, scope, ..FieldValue::default() };
         // SAFETY: it fills the one entry that it is given.
         let status = unsafe {
@@ -244,9 +246,7 @@ impl Gpu<'_> {
         outcome(status).and(outcome(Some(entry.status))).ok()?;
         match entry.value_type {
             UNSIGNED_INT => Some(u32::from_ne_bytes(*entry.value.first_chunk()?)),
-            kind if UNSIGNED_LONGS.contains(&kind) => {
-                u64::from_ne_bytes(entry.value).try_into().ok()
-            }
+            UNSIGNED_LONG | UNSIGNED_LONG_LONG => u64::from_ne_bytes(entry.value).try_into().ok(),
             _ => None,
         }
     }

@@ -13,14 +13,14 @@ type Body = extern "C" fn(*mut c_void);
 
 struct Region {
     thread_number: unsafe extern "C" fn() -> c_int,
-    own_cpus: fn() -> Option<IdSet>,
+    thread_cpus: fn() -> Option<IdSet>,
     masks: Mutex<Vec<(c_int, Option<IdSet>)>>,
 }
 
-/// The runtime's name, and `own_cpus` of each thread. The runtime may bind the calling thread.
+/// The runtime's name, and `thread_cpus` of each thread. The runtime may bind the calling thread.
 pub fn threads(
     named: Option<&str>,
-    own_cpus: fn() -> Option<IdSet>,
+    thread_cpus: fn() -> Option<IdSet>,
 ) -> Option<(String, Vec<IdSet>)> {
     let names = named.map_or(RUNTIMES.to_vec(), |name| vec![name]);
     let (name, library) = names.into_iter().find_map(|name| Some((name, Library::open(name)?)))?;
@@ -29,7 +29,7 @@ pub fn threads(
         let parallel: unsafe extern "C" fn(Body, *mut c_void, c_uint, c_uint) =
             library.symbol("GOMP_parallel")?;
         let thread_number = library.symbol("omp_get_thread_num")?;
-        let region = Region { thread_number, own_cpus, masks: Mutex::default() };
+        let region = Region { thread_number, thread_cpus, masks: Mutex::default() };
         parallel(report, (&raw const region).cast_mut().cast(), 0, 0);
         region
     };
@@ -42,7 +42,7 @@ extern "C" fn report(region: *mut c_void) {
     // SAFETY: `threads` passes a live `Region`, which is only read or locked.
     let region = unsafe { &*region.cast::<Region>() };
     // SAFETY: it takes no arguments, and is called inside the region.
-    let entry = (unsafe { (region.thread_number)() }, (region.own_cpus)());
+    let entry = (unsafe { (region.thread_number)() }, (region.thread_cpus)());
     if let Ok(mut masks) = region.masks.lock() {
         masks.push(entry);
     }

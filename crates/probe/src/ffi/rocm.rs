@@ -4,8 +4,7 @@ use super::{Library, call, status};
 use crate::survey::{Facts, Scope, Survey};
 use crate::visible::Candidate;
 use topoc_core::api::limits::HOST_DEVICES;
-use topoc_core::api::observe::{Link, Peer, Unit, rounded_mib};
-use topoc_core::api::observe::{Pci, Vendor};
+use topoc_core::api::observe::{Link, Pci, Peer, Unit, Vendor, rounded_mib};
 
 const NO_PERMISSION: std::ffi::c_int = 4;
 /// The library gives this for a refusal too. A GPU without its driver is seen in sysfs.
@@ -39,13 +38,7 @@ pub fn survey(scope: Scope) -> Option<Survey> {
         if let Some(devices) = &devices
             && (scope.wants_facts || scope.is_confined)
         {
-            survey.gpus = facts(&library, devices);
-            // Links are asked for by pairs, so those to a hidden GPU would seem down.
-            if scope.is_confined {
-                for gpu in &mut survey.gpus {
-                    gpu.links = None;
-                }
-            }
+            survey.gpus = facts(&library, devices, scope);
         }
         call!(library, "rsmi_shut_down");
         survey.listed = devices?.into_iter().map(|(_, gpu)| gpu).collect();
@@ -83,7 +76,7 @@ unsafe fn devices(library: &Library) -> Option<Vec<(u32, Candidate)>> {
     Some(found.into_iter().map(|(_, index, gpu)| (index, gpu)).collect())
 }
 
-unsafe fn facts(library: &Library, devices: &[(u32, Candidate)]) -> Vec<Facts> {
+unsafe fn facts(library: &Library, devices: &[(u32, Candidate)], scope: Scope) -> Vec<Facts> {
     let whole = || {
         let firsts = devices.iter().filter(|(_, gpu)| gpu.unit.part.unwrap_or(0) == 0);
         firsts.map(|(index, gpu)| (*index, gpu.unit.pci))
@@ -96,12 +89,8 @@ unsafe fn facts(library: &Library, devices: &[(u32, Candidate)]) -> Vec<Facts> {
                 &mut one => *mut u64, &mut all => *mut u64)
         }?;
         let count = all.checked_div(one).and_then(|count| count.try_into().ok());
-        (all > 0).then(|| Link {
-            from,
-            to: Peer::Accelerator(to),
-            speed: all.try_into().ok(),
-            count,
-        })
+        let (to, speed) = (Peer::Accelerator(to), all.try_into().ok());
+        (all > 0).then_some(Link { from, to, speed, count })
     };
     let describe = |(index, pci): (u32, Pci)| {
         let (mut name, mut bytes) = ([0u8; 128], 0);
@@ -115,16 +104,19 @@ unsafe fn facts(library: &Library, devices: &[(u32, Candidate)]) -> Vec<Facts> {
         let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
         let others = whole().filter(|(other, _)| *other != index);
         Facts {
+            pci,
             model: Some(name.to_string_lossy().into_owned()).filter(|name| !name.is_empty()),
             memory_mib: rounded_mib(bytes).filter(|&mib| mib > 0),
             partitions: devices.iter().filter(|(_, gpu)| gpu.unit.pci == pci).count() as u32,
             links: Some(others.filter_map(|other| link(index, pci, other)).collect()),
-            ..Facts::new(pci)
+            ..Facts::default()
         }
     };
     let mut gpus: Vec<Facts> = whole().map(describe).collect();
     // An older library answers for no pair, which must not read as all links down.
-    if gpus.iter().flat_map(|gpu| &gpu.links).all(Vec::is_empty) {
+    let is_silent = gpus.iter().flat_map(|gpu| &gpu.links).all(Vec::is_empty);
+    // Links are asked for by pairs, so those to a hidden GPU would seem down.
+    if is_silent || scope.is_confined {
         gpus.iter_mut().for_each(|gpu| gpu.links = None);
     }
     gpus

@@ -31,8 +31,9 @@ pub struct Directory {
     /// The word that this rank has posted or answered, and when.
     word: Option<(String, Instant)>,
     read: HashSet<String>,
-    harvest: Harvest,
-    is_withdrawn: bool,
+    pub harvest: Harvest,
+    /// MPI has finished after all, so whichever rank is last removes everything.
+    pub is_withdrawn: bool,
     /// Held while files are made, so that none appears after a signal has had them removed.
     writing: Arc<Mutex<()>>,
 }
@@ -72,8 +73,7 @@ impl Directory {
             let word = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
             make_private(&self.path)?;
             self.write(INVITATION, word.as_bytes())?;
-            self.harvest.records.push(probed.record.clone());
-            probed.hardware.iter().for_each(|json| self.harvest.add_hardware(json.as_bytes()));
+            self.harvest.add_probed(probed);
             self.word = Some((word, Instant::now()));
             return Ok(());
         };
@@ -95,10 +95,6 @@ impl Directory {
             self.read.insert(name);
         }
         Ok(())
-    }
-
-    pub fn harvest(&mut self) -> Harvest {
-        std::mem::take(&mut self.harvest)
     }
 
     /// Another rank answers the invitation, if it is new. True once rank 0 has finished.
@@ -140,11 +136,6 @@ impl Directory {
     /// Whether a rank 0 that had invited this rank would have finished by now.
     pub fn is_overdue(&self, timeout: Duration) -> bool {
         self.word.as_ref().is_none_or(|(_, answered)| answered.elapsed() > timeout + GRACE)
-    }
-
-    /// MPI has finished after all, so whichever rank is last removes everything.
-    pub fn withdraw(&mut self) {
-        self.is_withdrawn = true;
     }
 
     fn record_name(&self, word: &str) -> String {

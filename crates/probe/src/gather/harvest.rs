@@ -6,10 +6,9 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::rank::Record;
+use crate::rank::{Probed, Record};
 use crate::{fingerprint, nic_variables, survey, visible};
-use topoc_core::api::observe::Hostlist;
-use topoc_core::api::observe::{Hardware, Host, Rank, Snapshot};
+use topoc_core::api::observe::{Hardware, Host, Hostlist, Rank, Snapshot};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Harvest {
@@ -22,6 +21,13 @@ pub struct Harvest {
 }
 
 impl Harvest {
+    pub fn add_probed(&mut self, probed: &Probed) {
+        self.records.push(probed.record.clone());
+        if let Some(json) = &probed.hardware {
+            self.add_hardware(json.as_bytes());
+        }
+    }
+
     pub fn add_hardware(&mut self, json: &[u8]) {
         let hardware = serde_json::from_slice::<Hardware>(json).ok();
         let sound = hardware.filter(|hardware| hardware.validate().is_ok());

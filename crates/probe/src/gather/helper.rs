@@ -33,9 +33,8 @@ impl Helper {
     pub fn start(task: Task) -> io::Result<Self> {
         let printed = File::from(anonymous_file()?);
         let relaunch = RELAUNCH.get().and_then(|words| words.split_first());
-        let mut command = Command::new(
-            relaunch.map_or("/proc/self/exe".as_ref(), |(program, _)| program.as_os_str()),
-        );
+        let program = relaunch.map_or("/proc/self/exe".as_ref(), |(first, _)| first.as_os_str());
+        let mut command = Command::new(program);
         match relaunch {
             Some((_, arguments)) => command.args(arguments).arg(NAME),
             None => command.arg0(NAME),

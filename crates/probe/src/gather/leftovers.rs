@@ -27,9 +27,9 @@ pub fn on_termination(clean: impl FnOnce() + Send + 'static) {
 /// SIGKILL leaves no time to clean up, so a later run does.
 pub fn sweep(parent: &Path) {
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-    for entry in
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX))
-    {
+    let is_ours =
+        |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX);
+    for entry in entries.filter(is_ours) {
         let Ok(found) = entry.metadata() else { continue };
         let age = found.modified().ok().and_then(|time| time.elapsed().ok());
         if is_private(&found) && age.is_some_and(|age| age > ABANDONED_AFTER) {
@@ -39,6 +39,6 @@ pub fn sweep(parent: &Path) {
 }
 
 pub fn is_private(found: &fs::Metadata) -> bool {
-    let is_own = found.uid() == rustix::process::geteuid().as_raw();
-    found.is_dir() && is_own && found.mode() & 0o077 == 0
+    let is_this_users = found.uid() == rustix::process::geteuid().as_raw();
+    found.is_dir() && is_this_users && found.mode() & 0o077 == 0
 }

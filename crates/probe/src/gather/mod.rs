@@ -31,11 +31,10 @@ const SHELLS: [&str; 8] = ["sh", "ash", "bash", "csh", "dash", "ksh", "tcsh", "z
 pub enum Outcome {
     /// This is rank 0.
     Collected(Box<Snapshot>),
+    /// Rank 0 has this rank's record.
     Delivered,
     /// Rank 0 is dead, gave up earlier, or does not share the directory.
-    Uncollected {
-        rank: u32,
-    },
+    Uncollected { rank: u32 },
 }
 
 /// Keeps the other ranks waiting until rank 0 has printed: a launcher may end the whole job as soon
@@ -44,21 +43,14 @@ pub enum Outcome {
 pub struct Meeting {
     directory: Option<Directory>,
     helper: Option<Helper>,
-    has_stuck_thread: bool,
+    /// Whether a thread is stuck in a library.
+    pub has_hung: bool,
 }
 
 impl Meeting {
-    pub(super) fn abandon_thread(&mut self) {
-        self.has_stuck_thread = true;
-    }
-
-    pub fn has_hung(&self) -> bool {
-        self.has_stuck_thread
-    }
-
     /// Whether ranks may be ended once it is over, so that errors must be printed before.
     pub fn is_fragile(&self) -> bool {
-        self.has_stuck_thread || self.helper.is_some()
+        self.has_hung || self.helper.is_some()
     }
 
     /// Ends the process, without waiting for a thread that is stuck.
@@ -78,19 +70,16 @@ pub fn gather(
     let mut notes = Vec::new();
     let harvest = match launch.filter(|launch| launch.size != Some(1)) {
         None => {
-            let mut harvest =
-                Harvest { size: 1, records: vec![probed.record], ..Harvest::default() };
-            probed.hardware.iter().for_each(|json| harvest.add_hardware(json.as_bytes()));
+            let mut harvest = Harvest { size: 1, ..Harvest::default() };
+            harvest.add_probed(&probed);
             harvest
         }
         Some(launch) => {
-            let mut gathering = Gathering { launch, probed, options, meeting, notes: &mut notes };
-            match gathering.run()? {
+            let rank = launch.rank;
+            match (Gathering { launch, probed, options, meeting, notes: &mut notes }).run()? {
                 Progress::Collected(harvest) => harvest,
                 Progress::Delivered => return Ok(Outcome::Delivered),
-                Progress::Waiting => {
-                    return Ok(Outcome::Uncollected { rank: gathering.launch.rank });
-                }
+                Progress::Waiting => return Ok(Outcome::Uncollected { rank }),
             }
         }
     };
@@ -190,7 +179,7 @@ impl Gathering<'_> {
         match answer {
             Ok(harvest) => {
                 if let Some(directory) = &mut self.meeting.directory {
-                    directory.withdraw();
+                    directory.is_withdrawn = true;
                     let advice = "pass `--gather mpi`, or a shared folder as `--gather-dir`";
                     let note = format!("gathered through MPI, after waiting in vain: {advice}");
                     if is_run_by_shell() {
@@ -225,11 +214,10 @@ impl Gathering<'_> {
         if !is_late && (!is_complete || is_in_mpi) {
             return Ok(Progress::Waiting);
         }
-        let note = "gathered through a directory: MPI hangs";
         if is_complete && is_in_mpi {
-            self.notes.push(note.to_owned());
+            self.notes.push("gathered through a directory: MPI hangs".to_owned());
         }
-        Ok(Progress::Collected(directory.harvest()))
+        Ok(Progress::Collected(std::mem::take(&mut directory.harvest)))
     }
 }
 

@@ -38,12 +38,11 @@ pub fn exchange(task: Task, chosen_nic: impl FnOnce() -> Option<String>) -> Answ
             let harvest = collect(&*world, rank, size, &probed);
             harvest.ok_or(format!("a collective of {version} failed"))
         }
-        found => Err(format!(
-            "{version} sees {}, but {} started {}",
-            words::count(found.map_or(0, |(_, size)| size), "rank"),
-            launch.launcher,
-            launch.size.map_or("more".to_owned(), |size| size.to_string())
-        )),
+        found => {
+            let seen = words::count(found.map_or(0, |(_, size)| size), "rank");
+            let started = launch.size.map_or("more".to_owned(), |size| size.to_string());
+            Err(format!("{version} sees {seen}, but {} started {started}", launch.launcher))
+        }
     };
     world.finalize();
     let harvest = Harvest { mpi: Some(version), ..result? };

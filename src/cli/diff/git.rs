@@ -1,5 +1,6 @@
 //! Asks the `git` command about a repository. None of these commands writes to it.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -11,6 +12,8 @@ pub struct Repository {
     pub root: PathBuf,
     /// `git cat-file`, which is started for the first file that is read.
     reader: Option<(Child, BufReader<ChildStdout>)>,
+    /// What `git check-ignore` has said of each file that it was asked about.
+    ignored: HashMap<PathBuf, bool>,
 }
 
 pub struct TreeEntry {
@@ -55,7 +58,7 @@ impl Repository {
     }
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root, reader: None }
+        Self { root, reader: None, ignored: HashMap::new() }
     }
 
     pub fn commit(&self, revision: &str) -> Option<String> {
@@ -94,9 +97,11 @@ impl Repository {
         Ok(skipped.map(PathBuf::from).filter(|path| !self.root.join(path).exists()).collect())
     }
 
-    pub fn ignores(&self, path: &Path) -> bool {
-        let answer = git(&self.root).args(["check-ignore", "--quiet", "--"]).arg(path).output();
-        answer.is_ok_and(|answer| answer.status.success())
+    pub fn ignores(&mut self, path: &Path) -> bool {
+        *self.ignored.entry(path.to_owned()).or_insert_with(|| {
+            let answer = git(&self.root).args(["check-ignore", "--quiet", "--"]).arg(path).output();
+            answer.is_ok_and(|answer| answer.status.success())
+        })
     }
 
     /// Stops one byte past the limit of a declaration, as reading from the disk does.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use topoc_core::api::Diagnostic;
 
+use super::input::{is_hidden, is_kdl};
 use super::{Console, Failure, Outcome};
 
 pub struct Tally {
@@ -45,23 +46,21 @@ fn expand(path: &Path) -> Outcome<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let entries =
-        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible);
-    let paths: Result<Vec<_>, _> =
-        entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
-    let mut paths =
-        paths.map_err(|error| Failure::usage(error.to_string(), "check its permissions"))?;
-    paths.retain(|path| {
-        path.extension().is_some_and(|extension| extension == "kdl") && !path.is_dir()
-    });
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
+    let mut paths = Vec::new();
+    for entry in
+        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible)
+    {
+        let entry =
+            entry.map_err(|error| Failure::usage(error.to_string(), "check its permissions"))?;
+        if is_kdl(entry.path()) && !entry.path().is_dir() {
+            paths.push(entry.into_path());
+        }
+    }
     if paths.is_empty() {
-        return Err(Failure::usage(
-            format!("{} holds no .kdl file", path.display()),
-            "check the path",
-        ));
+        let message = format!("{} holds no .kdl file", path.display());
+        return Err(Failure::usage(message, "check the path"));
     }
     Ok(paths)
 }

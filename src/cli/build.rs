@@ -91,9 +91,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 }
 
 fn given_workload(arguments: &Arguments, console: &Console) -> Outcome<Option<GivenWorkload>> {
-    let Some(file) = &arguments.workload_file else {
-        return Ok(arguments.workload.given());
-    };
+    let Some(file) = &arguments.workload_file else { return Ok(arguments.workload.given()) };
     if let Some(traces) = traces::read(file, console)? {
         return Ok(Some(traces));
     }

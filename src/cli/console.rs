@@ -1,7 +1,7 @@
 //! Results to stdout, diagnostics to stderr, and the exit status.
 
 use std::cell::RefCell;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 
 use serde_json::{Value, json};
 use topoc_core::api::{self, Diagnostic, layout};
@@ -67,17 +67,13 @@ impl Failure {
 
     pub fn cannot_write(what: impl std::fmt::Display, error: &io::Error) -> Self {
         let help = match error.kind() {
-            io::ErrorKind::BrokenPipe => "its reader left early; keep it open until the end",
-            io::ErrorKind::StorageFull
-            | io::ErrorKind::QuotaExceeded
-            | io::ErrorKind::FileTooLarge => {
+            ErrorKind::BrokenPipe => "its reader left early; keep it open until the end",
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
                 "free some space, or write elsewhere; earlier files are unchanged"
             }
             _ => "choose a place that can be written",
         };
-        Self::CannotRun(
-            Diagnostic::error("io::write", format!("cannot write {what}: {error}")).help(help),
-        )
+        Diagnostic::error("io::write", format!("cannot write {what}: {error}")).help(help).into()
     }
 }
 
@@ -94,20 +90,14 @@ pub struct Console {
 
 impl Console {
     pub fn new(format: Format, program: std::ffi::OsString) -> Self {
-        Self {
-            format,
-            program,
-            progress: Progress::default(),
-            inputs: Inputs::default(),
-            held: RefCell::default(),
-        }
+        let (progress, inputs, held) = Default::default();
+        Self { format, program, progress, inputs, held }
     }
 
     /// Refuses a `--format` that the command has no result in.
     pub fn allow_formats(&self, others: &[Format]) -> Outcome {
-        if [Format::Text, Format::Json, Format::Github].contains(&self.format)
-            || others.contains(&self.format)
-        {
+        let usual = [Format::Text, Format::Json, Format::Github];
+        if usual.contains(&self.format) || others.contains(&self.format) {
             return Ok(());
         }
         let others = others.iter().filter_map(clap::ValueEnum::to_possible_value);
@@ -157,7 +147,7 @@ impl Console {
         let written = write(&mut out).and_then(|()| out.flush());
         self.progress.end();
         written.map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            ErrorKind::BrokenPipe => Failure::ClosedPipe,
             _ => Failure::cannot_write("to standard output", &error),
         })
     }
@@ -176,6 +166,11 @@ impl Console {
             Format::Json => self.stream(|out| layout::write_json(out, value)),
             _ => self.print(&text(value)),
         }
+    }
+
+    /// Prints a text, which JSON has as one string.
+    pub fn text_result(&self, text: &str) -> Outcome {
+        self.result(&json!({"schema": 1, "text": text}), |_| text.to_owned())
     }
 
     /// Prints what is still held, and gives the exit status.

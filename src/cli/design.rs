@@ -60,10 +60,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let has_usual = usual.metadata().is_ok_and(|file| file.len() > 0);
     let file = arguments.file.as_deref().or(has_usual.then_some(usual));
     let is_output = file.is_some_and(is_stdout);
-    if let Some(file) = file
-        && is_output
-        && file.metadata().is_ok_and(|file| file.len() == 0)
-    {
+    let is_empty = |file: &Path| file.metadata().is_ok_and(|file| file.len() == 0);
+    if let Some(file) = file.filter(|file| is_output && is_empty(file)) {
         let message =
             format!("{} is empty, since the output is redirected into it", file.display());
         return Err(Failure::usage(message, "restore it, and write the design into another file"));

@@ -31,9 +31,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let mut changed = Vec::new();
     let Tally { files, rejected, unusable } = batch::run(&arguments.files, console, |path| {
-        changed.extend(
-            format_file(path, arguments.check, console)?.then(|| path.display().to_string()),
-        );
+        if format_file(path, arguments.check, console)? {
+            changed.push(path.display().to_string());
+        }
         Ok(())
     })?;
     let is_ok = rejected == 0 && unusable.is_none() && (changed.is_empty() || !arguments.check);
@@ -52,9 +52,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
 /// Whether it was not formatted.
 fn format_file(path: &Path, only_checks: bool, console: &Console) -> Outcome<bool> {
     // Not through the console's inputs, which nothing may overwrite.
-    let text = Inputs::default()
-        .read(path)
-        .map_err(|error| Failure::CannotRun(unreadable(path, &error)))?;
+    let text = Inputs::default().read(path).map_err(|error| unreadable(path, &error))?;
     let formatted = crate::format(&path.display().to_string(), &text)?;
     if formatted == text || only_checks {
         return Ok(formatted != text);
@@ -68,7 +66,7 @@ fn piped(arguments: &Arguments, console: &Console) -> Outcome {
         return Err(Failure::usage("`-` stands alone", "give either files, or `-`"));
     }
     let text = io::read_to_string(io::stdin().take(limits::SOURCE_BYTES as u64 + 1));
-    let text = text.map_err(|error| Failure::CannotRun(unreadable(Path::new(NAME), &error)))?;
+    let text = text.map_err(|error| unreadable(Path::new(NAME), &error))?;
     match crate::format(NAME, &text)? {
         formatted if !arguments.check => console.print(&formatted),
         formatted if formatted == text => Ok(()),

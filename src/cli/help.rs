@@ -18,10 +18,8 @@ pub fn grouped(topoc: Command) -> Command {
     };
     let section = |title: &str, lines: String| format!("{heading}{title}:{heading:#}\n{lines}\n");
     let of_job = |(title, names): (&str, &[&str])| {
-        section(
-            title,
-            names.iter().filter_map(|name| topoc.find_subcommand(name)).map(line).collect(),
-        )
+        let commands = names.iter().filter_map(|name| topoc.find_subcommand(name));
+        section(title, commands.map(line).collect())
     };
     let is_other =
         |command: &&Command| JOBS.iter().all(|(_, names)| !names.contains(&command.get_name()));

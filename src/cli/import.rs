@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use topoc_core::api::draft;
 
 use super::{Console, Outcome, live};
@@ -45,5 +43,5 @@ pub fn run(kind: &Source, console: &Console) -> Outcome {
     };
     let (draft, report) = draft::run(source, console)?;
     console.report(&report)?;
-    console.result(&json!({"schema": 1, "text": draft}), |_| draft.clone())
+    console.text_result(&draft)
 }

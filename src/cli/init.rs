@@ -25,10 +25,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let text = arguments.from.as_deref().map_or(Ok(STARTER), presets::source)?;
     let path = arguments.file.display();
     if arguments.file.symlink_metadata().is_ok() {
-        return Err(Failure::usage(
-            format!("{path} exists already"),
-            "name another file: `topoc init NAME.kdl`",
-        ));
+        let help = "name another file: `topoc init NAME.kdl`";
+        return Err(Failure::usage(format!("{path} exists already"), help));
     }
     output::write_file(&arguments.file, text.to_owned(), Kind::Declaration, console)?;
     let has_cluster = text.contains("\ncluster ");

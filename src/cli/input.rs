@@ -1,6 +1,7 @@
 //! Reads files, and compiles the declaration that a command names.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -55,11 +56,7 @@ impl Settings {
 
     /// Lets it use libraries. One that changes between two compilations is not read again.
     pub fn with_libraries(&self, declaration: Declaration, console: &Console) -> Declaration {
-        let files = ReadOnce {
-            inputs: console.inputs.clone(),
-            texts: Mutex::default(),
-            identities: Mutex::default(),
-        };
+        let files = ReadOnce { inputs: console.inputs.clone(), ..ReadOnce::default() };
         declaration.files(files, self.search_path())
     }
 
@@ -94,12 +91,17 @@ type Compile = fn(&Declaration, &[(&str, &str)]) -> Result<Design, Report>;
 fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files =
         folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| {
-        file.is_file()
-            && !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    });
+    files.retain(|file| file.is_file() && !file.file_name().is_some_and(is_hidden));
     files.sort();
     Ok(files)
+}
+
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+pub fn is_kdl(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "kdl")
 }
 
 /// Reads files from the disk, and remembers which.
@@ -157,6 +159,7 @@ impl Files for Inputs {
     }
 }
 
+#[derive(Default)]
 struct ReadOnce {
     inputs: Inputs,
     texts: Mutex<HashMap<PathBuf, Result<String, Arc<io::Error>>>>,

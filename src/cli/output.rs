@@ -58,10 +58,8 @@ fn write(directory: &Path, files: &[File], kind: Kind, console: &Console) -> Out
     let mut staged = Vec::new();
     for destination in &destinations {
         if let Way::Replace { folder, target, old } = &destination.way {
-            let file = destination
-                .stage(folder, old.as_deref(), console)
-                .map_err(destination.failure())?;
-            staged.push((destination, target, file));
+            let file = destination.stage(folder, old.as_deref(), console);
+            staged.push((destination, target, file.map_err(destination.failure())?));
         }
     }
     for destination in &destinations {
@@ -71,26 +69,25 @@ fn write(directory: &Path, files: &[File], kind: Kind, console: &Console) -> Out
             Way::Into => {
                 console.progress.begin(format!("opening {}", destination.path.display()));
                 let opened = fs::OpenOptions::new().write(true).open(&destination.path);
-                opened
-                    .and_then(|out| destination.fill(out, console))
-                    .map_err(destination.failure())?;
+                let written = opened.and_then(|out| destination.fill(out, console));
+                written.map_err(destination.failure())?;
             }
         }
     }
     // Two builds into one directory take turns, so that their files do not mix. Some cluster
     // file systems have no locks; each file is whole even so.
     let _turn = fs::File::open(directory).and_then(|handle| handle.lock().map(|()| handle));
-    staged.into_iter().try_for_each(|(destination, target, file)| {
-        file.replace(target.file_name().unwrap_or_default()).map_err(destination.failure())
-    })
+    for (destination, target, file) in staged {
+        file.replace(target.file_name().unwrap_or_default()).map_err(destination.failure())?;
+    }
+    Ok(())
 }
 
 /// Writes one file, at a path that the user gave.
 pub fn write_file(path: &Path, text: String, kind: Kind, console: &Console) -> Outcome {
-    let name = path.file_name().and_then(|name| name.to_str());
-    let name = name.ok_or_else(|| {
-        Failure::usage(format!("{} is no file name", path.display()), "name a file")
-    })?;
+    let Some(name) = path.file_name().and_then(|name| name.to_str()) else {
+        return Err(Failure::usage(format!("{} is no file name", path.display()), "name a file"));
+    };
     write(folder_of(path), &[File::text(name, text)], kind, console)
 }
 
@@ -126,11 +123,8 @@ fn check_distinct(destinations: &[Destination]) -> Outcome {
         if let Way::Replace { target, .. } = way
             && let Some(other) = taken.insert(target, path)
         {
-            return Err(refusal(format!(
-                "{} and {} are one file",
-                other.display(),
-                path.display()
-            )));
+            let (other, path) = (other.display(), path.display());
+            return Err(refusal(format!("{other} and {path} are one file")));
         }
     }
     Ok(())

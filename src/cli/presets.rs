@@ -15,8 +15,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     if let Some(name) = &arguments.name {
-        let text = presets::source(name)?;
-        return console.result(&json!({"schema": 1, "text": text}), |_| text.to_owned());
+        return console.text_result(presets::source(name)?);
     }
     let list = presets::list()?;
     console.result(&json!({"schema": 1, "presets": list}), |_| presets::text(&list))

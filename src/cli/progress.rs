@@ -36,7 +36,9 @@ impl Progress {
 
     /// Clears the line, so that something else can be printed.
     pub fn end(&self) {
-        lock(&self.current).take().into_iter().for_each(|activity| activity.bar.finish_and_clear());
+        if let Some(activity) = lock(&self.current).take() {
+            activity.bar.finish_and_clear();
+        }
     }
 
     fn show(&self, template: &str, message: String) -> ProgressBar {

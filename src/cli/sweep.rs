@@ -33,10 +33,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let Arguments { input: Input { file, settings }, vary, column, minimize, plot } = arguments;
     let extension = plot.as_ref().and_then(|path| path.extension());
     if extension.is_some_and(|extension| !extension.eq_ignore_ascii_case("svg")) {
-        return Err(Failure::usage(
-            "a plot is written as SVG",
-            "give `--plot` a name that ends in .svg",
-        ));
+        let help = "give `--plot` a name that ends in .svg";
+        return Err(Failure::usage("a plot is written as SVG", help));
     }
     let declaration = settings.with_libraries(files::declaration(file, console)?, console);
     let mut request = SweepRequest::default();

@@ -11,7 +11,7 @@ use topoc_core::api::{Diagnostic, words};
 use super::git::Repository;
 use super::revision::Revision;
 use crate::cli::cores::Cores;
-use crate::cli::input::Settings;
+use crate::cli::input::{Settings, is_hidden, is_kdl};
 use crate::cli::{Console, Failure, Outcome};
 use crate::{Compiler, Files, Report};
 
@@ -52,30 +52,26 @@ pub fn review(
         let help = "to review all, run `git sparse-checkout disable`";
         console.tell(Diagnostic::warning("diff::git", message).help(help))?;
     }
-    let mut shared_libraries = Vec::new();
+    let mut shared_libraries = BTreeSet::new();
     for path in chosen {
         if path.to_string_lossy().contains(char::REPLACEMENT_CHARACTER) {
             let message = format!("the name of {} is not UTF-8", path.display());
             return Err(git_error(message, "rename it"));
         }
         if revision.leaves_out(&path) {
-            shared_libraries.push(name_of(&path.to_string_lossy()));
+            shared_libraries.insert(name_of(&path.to_string_lossy()));
         }
         let path = path.strip_prefix(&here).unwrap_or(&path);
         console.progress.begin(format!("comparing {}", path.display()));
-        reviewer.add(
-            &path.display().to_string(),
-            compile(&old, &revision, path),
-            compile(&new, &console.inputs, path),
-        );
+        let (old, new) = (compile(&old, &revision, path), compile(&new, &console.inputs, path));
+        reviewer.add(&path.display().to_string(), old, new);
     }
     for library in reviewer.libraries() {
         if revision.leaves_out(&console.inputs.identify(Path::new(library))) {
-            shared_libraries.push(name_of(library));
+            shared_libraries.insert(name_of(library));
         }
     }
-    shared_libraries.sort();
-    shared_libraries.dedup();
+    let shared_libraries = Vec::from_iter(shared_libraries);
     let (designs, reports) = reviewer.finish();
     for report in reports {
         // The review says which designs have errors.
@@ -85,7 +81,7 @@ pub fn review(
     Ok(Review { schema: 1, base: base.to_owned(), changed, designs, shared_libraries })
 }
 
-fn git_error(message: String, help: &str) -> Failure {
+fn git_error(message: impl Into<String>, help: &str) -> Failure {
     Failure::CannotRun(Diagnostic::error("diff::git", message).help(help))
 }
 
@@ -105,10 +101,7 @@ fn repository_of(path: &Path) -> Outcome<Repository> {
     let folder = path.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(&path);
     Repository::around(folder).map_err(|error| {
         if error.kind() == io::ErrorKind::NotFound {
-            return git_error(
-                "`--base` needs git".to_owned(),
-                "install it, and put it on the PATH",
-            );
+            return git_error("`--base` needs git", "install it, and put it on the PATH");
         }
         let message =
             format!("{} is in no git work tree that can be read: {error}", folder.display());
@@ -137,9 +130,7 @@ fn declarations(
             continue;
         }
         let is_declaration = |file: &&PathBuf| {
-            let Ok(below) = file.strip_prefix(&path) else { return false };
-            let is_hidden = below.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-            !is_hidden && file.extension().is_some_and(|extension| extension == "kdl")
+            is_kdl(file) && file.strip_prefix(&path).is_ok_and(|below| !below.iter().any(is_hidden))
         };
         let below: Vec<_> = known.iter().filter(is_declaration).cloned().collect();
         if below.is_empty() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use topoc_core::api::diff::{self, Drift, Subject};
 use topoc_core::api::files;
 
+use crate::cli::input::is_kdl;
 use crate::cli::{Console, Failure, Outcome};
 
 /// `None` for a pipe, which can be read only once.
@@ -15,7 +16,7 @@ fn subject_of(path: &Path, console: &Console) -> Outcome<Option<Subject>> {
     if path.exists() && !path.is_file() {
         return Ok(None);
     }
-    if !path.exists() || path.extension().is_some_and(|extension| extension == "kdl") {
+    if !path.exists() || is_kdl(path) {
         return Ok(Some(Subject::Declaration));
     }
     Ok(Some(diff::subject_of(path, console)?))
@@ -33,17 +34,14 @@ pub fn between(
     else {
         return Ok(None);
     };
-    if let Some(missing) =
-        [old, new].into_iter().find(|path| !path.exists() && !path.starts_with("std"))
-    {
+    let is_missing = |path: &&Path| !path.exists() && !path.starts_with("std");
+    if let Some(missing) = [old, new].into_iter().find(is_missing) {
         files::text(missing, 0, console)?;
     }
     if subjects.into_iter().flatten().any(|kind| kind != subject) {
         let help = "compare two declarations, two snapshots or two dumps; `topoc verify` compares a declaration with either";
-        return Err(Failure::usage(
-            format!("{} and {} are not of one kind", old.display(), new.display()),
-            help,
-        ));
+        let message = format!("{} and {} are not of one kind", old.display(), new.display());
+        return Err(Failure::usage(message, help));
     }
     if has_settings {
         return Err(Failure::usage("only declarations have parameters", "leave the settings out"));

@@ -9,7 +9,7 @@ use topoc_core::api::bind::{self, Request, shell_words};
 use topoc_core::api::limits::PER_HOST;
 use topoc_core::api::records;
 
-use super::{Choice, Console, Failure, Outcome, this_host};
+use super::{Choice, Console, Outcome, this_host};
 use crate::cli::input::Input;
 
 #[derive(clap::Args)]
@@ -76,9 +76,8 @@ impl Arguments {
     fn decode(&mut self) {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let Input { file, settings } = &mut self.input;
-        for path in
-            [file].into_iter().chain(&mut settings.include).chain(&mut self.assume_hwloc_xml)
-        {
+        let others = settings.include.iter_mut().chain(&mut self.assume_hwloc_xml);
+        for path in others.chain([file]) {
             *path = decoded(&path.to_string_lossy()).into();
         }
         for (_, value) in &mut settings.values {
@@ -107,12 +106,7 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
     if let [program, rest @ ..] = &arguments.command[..] {
         console.progress.end();
         let is_part = arguments.ranks.is_some();
-        return Err(Failure::CannotRun(this_host::start_rank(
-            &bound.binding,
-            is_part,
-            program,
-            rest,
-        )));
+        return Err(this_host::start_rank(&bound.binding, is_part, program, rest).into());
     }
     let (flags, warnings) = bound.flags(match arguments.launcher {
         None => return console.result(&bound.binding, |_| bound.text()),

@@ -7,7 +7,7 @@ use topoc_core::api::verify::{self, CablingRequest, Dumps, Outcome as _};
 
 use super::{Console, Failure, Outcome};
 use crate::cli::Format;
-use crate::cli::input::Input;
+use crate::cli::input::{Input, is_kdl};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Nodes {
@@ -40,12 +40,9 @@ pub struct Cabling {
 
 impl Cabling {
     pub fn run(&self, input: &Input, strict: bool, in_full: bool, console: &Console) -> Outcome {
-        console.allow_formats(if self.print.is_some() {
-            &[]
-        } else {
-            &[Format::Yaml, Format::Csv, Format::Prometheus]
-        })?;
-        if let Some(file) = self.dumps.iter().find(|f| f.extension().is_some_and(|e| e == "kdl")) {
+        let formats = [Format::Yaml, Format::Csv, Format::Prometheus];
+        console.allow_formats(if self.print.is_some() { &[] } else { &formats })?;
+        if let Some(file) = self.dumps.iter().find(|file| is_kdl(file)) {
             let message = format!("{} is a declaration, not a dump", file.display());
             return Err(Failure::usage(message, "name it ahead of `--cabling`"));
         }
@@ -70,7 +67,6 @@ impl Cabling {
             None => return super::print_verdict(&verdict()?, in_full, console),
         };
         // The file that this is appended to may lack its last line break.
-        let text = if text.is_empty() { text } else { format!("\n{text}") };
-        console.result(&serde_json::json!({"schema": 1, "text": text}), |_| text.clone())
+        console.text_result(&if text.is_empty() { text } else { format!("\n{text}") })
     }
 }

@@ -48,15 +48,11 @@ impl Choice {
     }
 }
 
-fn print_yaml(value: &impl serde::Serialize, console: &Console) -> Outcome {
-    console.print(&layout::yaml(value))
-}
-
 /// With `in_full`, the text leaves nothing out for brevity.
 fn print_verdict(verdict: &dyn check::Outcome, in_full: bool, console: &Console) -> Outcome {
     let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let printed = match console.format {
-        Format::Yaml => print_yaml(&verdict.data(), console),
+        Format::Yaml => console.print(&layout::yaml(&verdict.data())),
         Format::Prometheus => console.print(&verdict.metrics()),
         Format::Json => console.result(&verdict.data(), |_| String::new()),
         Format::Github => console.report(&verdict.findings()),

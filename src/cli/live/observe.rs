@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use topoc_core::api::observe::{self, Affinity, Look, Palette, Parts, Rank, Snapshot};
-use topoc_core::api::{Diagnostic, limits, records, verify};
+use topoc_core::api::{Diagnostic, layout, limits, records, verify};
 
 use super::job::{Gathering, Probes};
-use super::{Console, Failure, Outcome};
+use super::{Console, Outcome};
 use crate::cli::Format;
 
 #[derive(clap::Args)]
@@ -69,11 +69,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         return save_and_show(&records::read_snapshot(file, console)?);
     }
     // Threads are probed even where they are not shown, so that a snapshot can be verified.
-    let probes = Probes {
-        threads: !arguments.disable_omp,
-        accelerators: !arguments.disable_accel,
-        drains: false,
-    };
+    let (threads, accelerators) = (!arguments.disable_omp, !arguments.disable_accel);
+    let probes = Probes { threads, accelerators, drains: false };
     super::this_host::observe_job(gathering, probes, console, save_and_show)
 }
 
@@ -88,13 +85,11 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
         fabric: !arguments.disable_fabric,
         hints: !arguments.disable_hints,
     };
-    if parts.threads
-        && snapshot.ranks().map(Rank::thread_count).sum::<u64>() > u64::from(limits::LISTED)
-    {
-        let message =
-            format!("the job has more than {} threads to list", u64::from(limits::LISTED));
+    let threads: u64 = snapshot.ranks().map(Rank::thread_count).sum();
+    if parts.threads && threads > u64::from(limits::LISTED) {
+        let message = format!("the job has more than {} threads to list", limits::LISTED);
         let error = Diagnostic::error("limit::count", message);
-        return Err(Failure::CannotRun(error.help("leave them out with `--disable-omp`")));
+        return Err(error.help("leave them out with `--disable-omp`").into());
     }
     let affinity = Affinity::new(snapshot, parts);
     let palette = match (arguments.enable_color_dark, arguments.enable_color_light) {
@@ -107,7 +102,7 @@ fn show(snapshot: &Snapshot, arguments: &Arguments, console: &Console) -> Outcom
     let width = widths.into_iter().flatten().find(|&width| width > 0).unwrap_or(120);
     let look = Look { width, palette, banner: !arguments.no_banner, verbose: arguments.verbose };
     let printed = match arguments.yaml || console.format == Format::Yaml {
-        true => super::print_yaml(&affinity, console),
+        true => console.print(&layout::yaml(&affinity)),
         false => console.result(&affinity, |affinity| observe::render(affinity, snapshot, &look)),
     };
     verify::require_hardware(snapshot)?;

@@ -45,10 +45,10 @@ pub fn observe_job(
             Err(verify::missing_ranks(message).into())
         }
         Ok(probe::Outcome::Uncollected { .. }) => Err(Failure::Rejected),
-        Err(error) if probes.drains && meeting.has_hung() => {
+        Err(error) if probes.drains && meeting.has_hung => {
             super::print_reason(Some(format!("topoc: [{}] {}", error.code, error.message)), console)
         }
-        Err(error) if console.format == Format::Prometheus && meeting.has_hung() => {
+        Err(error) if console.format == Format::Prometheus && meeting.has_hung => {
             console.print(&verify::metrics_of_a_hang()).and(Err(Report::of(error).into()))
         }
         Err(error) => Err(Failure::CannotRun(error)),

@@ -11,7 +11,7 @@ use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
 use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::Format;
-use crate::cli::input::Input;
+use crate::cli::input::{Input, is_kdl};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -60,9 +60,7 @@ impl Arguments {
         let is_declaration = |last: &PathBuf| {
             let is_odd =
                 self.hwloc_xml.len() == 2 && self.hwloc_xml[0].extension() != last.extension();
-            is_odd
-                || last.extension().is_some_and(|extension| extension == "kdl")
-                || last.starts_with("std")
+            is_odd || is_kdl(last) || last.starts_with("std")
         };
         if let [_, .., last] = &self.hwloc_xml[..]
             && self.input.file == Path::new(DEFAULT_FILE)

@@ -25,43 +25,36 @@ fn markdown(value: String) -> MarkupContent {
 
 pub fn completion(documents: &Documents, asked: CompletionParams) -> Option<CompletionResponse> {
     let (document, outline, offset) = at(documents, &asked.text_document_position)?;
-    let cursor = Cursor {
-        outline: &outline,
-        names: &documents.names(document),
-        facts: &document.facts,
-        offset,
-    };
-    let item = |(nth, completion): (usize, Completion)| CompletionItem {
-        kind: Some(match completion.sort {
-            Sort::Node => CompletionItemKind::KEYWORD,
-            Sort::Property => CompletionItemKind::PROPERTY,
-            Sort::Word => CompletionItemKind::ENUM_MEMBER,
-            Sort::Name => CompletionItemKind::VARIABLE,
-            Sort::File => CompletionItemKind::MODULE,
-        }),
-        label: completion.label,
-        detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
-        documentation: Some(completion.documentation)
-            .filter(|text| !text.is_empty())
-            .map(markdown)
-            .map(Documentation::MarkupContent),
-        sort_text: Some(format!("{nth:05}")),
-        text_edit: Some(
-            TextEdit::new(document.text.range(&completion.bytes), completion.text).into(),
-        ),
-        ..Default::default()
-    };
-    Some(Vec::from_iter(cursor.completions().into_iter().enumerate().map(item)).into())
+    let names = &documents.names(document);
+    let cursor = Cursor { outline: &outline, names, facts: &document.facts, offset };
+    let mut items = Vec::new();
+    for Completion { sort, label, text, bytes, detail, documentation } in cursor.completions() {
+        let documentation = Some(documentation).filter(|text| !text.is_empty()).map(markdown);
+        items.push(CompletionItem {
+            kind: Some(match sort {
+                Sort::Node => CompletionItemKind::KEYWORD,
+                Sort::Property => CompletionItemKind::PROPERTY,
+                Sort::Word => CompletionItemKind::ENUM_MEMBER,
+                Sort::Name => CompletionItemKind::VARIABLE,
+                Sort::File => CompletionItemKind::MODULE,
+            }),
+            label,
+            detail: Some(detail).filter(|detail| !detail.is_empty()),
+            documentation: documentation.map(Documentation::MarkupContent),
+            sort_text: Some(format!("{:05}", items.len())),
+            text_edit: Some(TextEdit::new(document.text.range(&bytes), text).into()),
+            ..Default::default()
+        });
+    }
+    Some(items.into())
 }
 
 pub fn hover(documents: &Documents, asked: HoverParams) -> Option<Hover> {
     let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
     let (bytes, text) =
         editor::hover(&outline, &documents.names(document), &document.facts, offset)?;
-    Some(Hover {
-        contents: HoverContents::Markup(markdown(text)),
-        range: Some(document.text.range(&bytes)),
-    })
+    let range = Some(document.text.range(&bytes));
+    Some(Hover { contents: HoverContents::Markup(markdown(text)), range })
 }
 
 pub fn definition(
@@ -71,9 +64,7 @@ pub fn definition(
     let (document, outline, offset) = at(documents, &asked.text_document_position_params)?;
     let names = documents.names(document);
     let sites = match names.target(&outline, offset)?.1 {
-        Target::Definitions(all) => {
-            all.iter().map(|found| (found.file, found.site.clone())).collect()
-        }
+        Target::Definitions(all) => all.iter().map(|one| (one.file, one.site.clone())).collect(),
         Target::File(file) => vec![(file, 0..0)],
     };
     let locate = |(file, bytes): &(usize, _)| documents.locate(&names.files[*file], bytes);
@@ -99,9 +90,6 @@ pub fn hints(documents: &Documents, asked: InlayHintParams) -> Option<Vec<InlayH
         padding_right: None,
         data: None,
     });
-    Some(
-        hints
-            .filter(|hint| (asked.range.start..=asked.range.end).contains(&hint.position))
-            .collect(),
-    )
+    let range = asked.range.start..=asked.range.end;
+    Some(hints.filter(|hint| range.contains(&hint.position)).collect())
 }

@@ -18,6 +18,7 @@ use super::spellings::ESCAPED;
 use crate::cli::input::Inputs;
 use crate::{Compiler, Files, Report};
 
+#[derive(Default)]
 pub struct Documents {
     /// By the text of the URI.
     open: IndexMap<String, Document>,
@@ -45,19 +46,21 @@ pub struct Text {
 }
 
 /// What is open hides what is on the disk.
-#[derive(Clone)]
 struct Overlay(HashMap<PathBuf, Arc<str>>);
 
 impl Files for Overlay {
     fn read(&self, path: &Path) -> io::Result<String> {
-        self.0
-            .get(&self.identify(path))
-            .map_or_else(|| Inputs::default().read(path), |text| Ok(text.to_string()))
+        let open = self.0.get(&identity(path));
+        open.map_or_else(|| Inputs::default().read(path), |text| Ok(text.to_string()))
     }
 
     fn identify(&self, path: &Path) -> PathBuf {
-        fs::canonicalize(path).unwrap_or_else(|_| path.components().collect())
+        identity(path)
     }
+}
+
+fn identity(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.components().collect())
 }
 
 impl Text {
@@ -92,13 +95,7 @@ impl Text {
 
 impl Documents {
     pub fn new(search_path: Vec<PathBuf>) -> Self {
-        Self {
-            open: IndexMap::new(),
-            closed: Vec::new(),
-            search_path,
-            is_stale: false,
-            preset_copies: OnceCell::new(),
-        }
+        Self { search_path, ..Self::default() }
     }
 
     pub fn get(&self, uri: &Uri) -> Option<&Document> {
@@ -109,11 +106,8 @@ impl Documents {
     pub fn set(&mut self, uri: Uri, version: i32, text: String) {
         let facts = self.open.shift_remove(uri.as_str()).map(|open| open.facts).unwrap_or_default();
         let (key, name) = (uri.as_str().to_owned(), name_of(&uri));
-        self.open.shift_insert(
-            0,
-            key,
-            Document { uri, version, name, text: Text::new(&text), facts, hints: Vec::new() },
-        );
+        let (text, hints) = (Text::new(&text), Vec::new());
+        self.open.shift_insert(0, key, Document { uri, version, name, text, facts, hints });
         self.is_stale = true;
     }
 
@@ -124,21 +118,13 @@ impl Documents {
     }
 
     fn overlay(&self) -> Overlay {
-        let none = Overlay(HashMap::new());
-        Overlay(
-            self.open
-                .values()
-                .map(|open| (none.identify(Path::new(&open.name)), open.text.content.clone()))
-                .collect(),
-        )
+        let entry = |open: &Document| (identity(Path::new(&open.name)), open.text.content.clone());
+        Overlay(self.open.values().map(entry).collect())
     }
 
     pub fn names(&self, document: &Document) -> Names {
-        let root = Unit {
-            name: document.name.clone(),
-            text: document.text.content.to_string(),
-            is_preset: false,
-        };
+        let text = document.text.content.to_string();
+        let root = Unit { name: document.name.clone(), text, is_preset: false };
         Names::new(root, &self.overlay(), &self.search_path)
     }
 
@@ -156,11 +142,8 @@ impl Documents {
             let report = match compiler.compile(&document.name, &document.text.content) {
                 Ok(design) => {
                     document.facts = Facts::of(&design);
-                    document.hints = editor::hints(
-                        &design,
-                        &document.name,
-                        &Outline::new(&document.text.content),
-                    );
+                    let outline = Outline::new(&document.text.content);
+                    document.hints = editor::hints(&design, &document.name, &outline);
                     design.warnings().clone()
                 }
                 Err(errors) => errors,
@@ -181,14 +164,12 @@ impl Documents {
 
     /// One that cannot be changed by mistake.
     fn copy(&self, preset: &Unit) -> Option<PathBuf> {
-        let folder = self
-            .preset_copies
-            .get_or_init(|| tempfile::Builder::new().prefix("topoc-").tempdir().ok());
+        let create = || tempfile::Builder::new().prefix("topoc-").tempdir().ok();
+        let folder = self.preset_copies.get_or_init(create);
         let path = folder.as_ref()?.path().join(format!("{}.kdl", preset.name));
         if !path.exists() {
-            fs::create_dir_all(path.parent()?)
-                .and_then(|()| fs::write(&path, &preset.text))
-                .ok()?;
+            fs::create_dir_all(path.parent()?).ok()?;
+            fs::write(&path, &preset.text).ok()?;
             let mut permissions = path.metadata().ok()?.permissions();
             permissions.set_readonly(true);
             fs::set_permissions(&path, permissions).ok()?;
@@ -203,16 +184,12 @@ fn name_of(uri: &Uri) -> String {
     }
     let path = percent_decode_str(uri.path().as_str()).decode_utf8_lossy();
     // A drive letter follows a slash there.
-    if cfg!(windows) {
-        path.strip_prefix('/').unwrap_or(&path).to_owned()
-    } else {
-        path.into_owned()
-    }
+    let without_slash = if cfg!(windows) { path.strip_prefix('/') } else { None };
+    without_slash.unwrap_or(&path).to_owned()
 }
 
 fn uri_of(path: &Path) -> Option<Uri> {
     let path = path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-    format!("file:///{}", utf8_percent_encode(path.trim_start_matches(['/', '?']), ESCAPED))
-        .parse()
-        .ok()
+    let escaped = utf8_percent_encode(path.trim_start_matches(['/', '?']), ESCAPED);
+    format!("file:///{escaped}").parse().ok()
 }

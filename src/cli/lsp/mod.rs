@@ -33,10 +33,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let broken = |error: &dyn std::fmt::Display| {
-        Failure::usage(
-            format!("the editor broke the protocol: {error}"),
-            "an editor starts `topoc lsp`; see docs/editing.md",
-        )
+        let help = "an editor starts `topoc lsp`; see docs/editing.md";
+        Failure::usage(format!("the editor broke the protocol: {error}"), help)
     };
     let (connection, threads) = Connection::stdio();
     let (id, parameters) = connection.initialize_start().map_err(|error| broken(&error))?;
@@ -194,37 +192,28 @@ fn listen(method: &str, parameters: Value, documents: &mut Documents) -> serde_j
 }
 
 fn answer(request: Request, documents: &Documents) -> Response {
-    match request.method.as_str() {
-        ask::Completion::METHOD => {
-            reply::<ask::Completion>(request, documents, answers::completion)
+    let Request { id, method, params } = request;
+    let result = match method.as_str() {
+        ask::Completion::METHOD => reply(params, documents, answers::completion),
+        ask::HoverRequest::METHOD => reply(params, documents, answers::hover),
+        ask::GotoDefinition::METHOD => reply(params, documents, answers::definition),
+        ask::Formatting::METHOD => reply(params, documents, answers::formatting),
+        ask::InlayHintRequest::METHOD => reply(params, documents, answers::hints),
+        _ => {
+            let message = format!("topoc has no {method}");
+            return Response::new_err(id, ErrorCode::MethodNotFound as i32, message);
         }
-        ask::HoverRequest::METHOD => reply::<ask::HoverRequest>(request, documents, answers::hover),
-        ask::GotoDefinition::METHOD => {
-            reply::<ask::GotoDefinition>(request, documents, answers::definition)
-        }
-        ask::Formatting::METHOD => {
-            reply::<ask::Formatting>(request, documents, answers::formatting)
-        }
-        ask::InlayHintRequest::METHOD => {
-            reply::<ask::InlayHintRequest>(request, documents, answers::hints)
-        }
-        method => Response::new_err(
-            request.id,
-            ErrorCode::MethodNotFound as i32,
-            format!("topoc has no {method}"),
-        ),
+    };
+    match result {
+        Ok(result) => Response::new_ok(id, result),
+        Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
     }
 }
 
-fn reply<R: ask::Request>(
-    request: Request,
+fn reply<P: serde::de::DeserializeOwned, R: serde::Serialize>(
+    parameters: Value,
     documents: &Documents,
-    answer: fn(&Documents, R::Params) -> R::Result,
-) -> Response {
-    match serde_json::from_value(request.params) {
-        Ok(parameters) => Response::new_ok(request.id, answer(documents, parameters)),
-        Err(error) => {
-            Response::new_err(request.id, ErrorCode::InvalidParams as i32, error.to_string())
-        }
-    }
+    answer: fn(&Documents, P) -> R,
+) -> serde_json::Result<Value> {
+    serde_json::to_value(answer(documents, serde_json::from_value(parameters)?))
 }

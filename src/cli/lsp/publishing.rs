@@ -16,13 +16,11 @@ pub fn message(
     uri: Uri,
     report: Option<Report>,
 ) -> PublishDiagnosticsParams {
-    let open = documents.get(&uri).zip(report);
-    let found = open.as_ref().map(|(document, report)| diagnostics(report, document, documents));
-    PublishDiagnosticsParams::new(
-        uri,
-        found.unwrap_or_default(),
-        open.map(|(document, _)| document.version),
-    )
+    let Some((document, report)) = documents.get(&uri).zip(report) else {
+        return PublishDiagnosticsParams::new(uri, Vec::new(), None);
+    };
+    let found = diagnostics(&report, document, documents);
+    PublishDiagnosticsParams::new(uri, found, Some(document.version))
 }
 
 /// One that lies wholly in other files is shown on the `use` that leads there.
@@ -35,28 +33,23 @@ fn diagnostics(
     let names = LazyCell::new(|| documents.names(document));
     let file_name = |label: &Label| report.sources.position(label.span).file;
     let file = |label: &Label| names.files.iter().position(|unit| unit.name == file_name(label));
+    let bytes_of = |label: &Label| label.span.start..label.span.end;
     let convert = |diagnostic: &Diagnostic| {
-        let labels = || diagnostic.labels.iter();
+        let (labels, message) = (|| diagnostic.labels.iter(), &diagnostic.message);
         let here = labels().find(|label| file_name(label) == document.name);
         let (bytes, mut message) = match (here, labels().next()) {
-            (Some(label), _) if label.text.is_empty() => {
-                (label.span.start..label.span.end, diagnostic.message.clone())
-            }
-            (Some(label), _) => (
-                label.span.start..label.span.end,
-                format!("{}\n{}", diagnostic.message, label.text),
-            ),
+            (Some(label), _) if label.text.is_empty() => (bytes_of(label), message.clone()),
+            (Some(label), _) => (bytes_of(label), format!("{message}\n{}", label.text)),
             (None, Some(first)) => {
                 let place = report.sources.position(first.span);
                 let used_at = file(first).and_then(|file| names.used_at(file)).unwrap_or(0..0);
-                (used_at, format!("{}:{}: {}", place.file, place.line, diagnostic.message))
+                (used_at, format!("{}:{}: {message}", place.file, place.line))
             }
-            (None, None) => (0..0, diagnostic.message.clone()),
+            (None, None) => (0..0, message.clone()),
         };
         message.extend(diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")));
         let related = labels().filter(|label| Some(*label) != here).filter_map(|label| {
-            let location = documents
-                .locate(&names.files[file(label)?], &(label.span.start..label.span.end))?;
+            let location = documents.locate(&names.files[file(label)?], &bytes_of(label))?;
             let message = if label.text.is_empty() { "here" } else { &label.text };
             Some(DiagnosticRelatedInformation { location, message: message.to_owned() })
         });

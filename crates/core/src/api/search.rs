@@ -76,18 +76,16 @@ pub fn run(
             return Err(Diagnostic::usage(format!("{name} cannot be {count}"), help).into());
         }
     }
-    let Parts { model, name, preamble, left_out } = Parts::read(parts, file, &request.set)?;
-    warn(&Report::from_iter(left_out));
-    if request.wanted == Wanted::Appendix && model.cluster.is_some() {
+    let stock = Parts::read(parts, file, &request.set)?;
+    warn(&Report::from_iter(stock.left_out.clone()));
+    if request.wanted == Wanted::Appendix && stock.model.cluster.is_some() {
         let message = "the output is appended to the file of parts, which has a cluster already";
         return Err(Diagnostic::usage(message, "write the design into another file").into());
     }
     let is_compared = request.wanted == Wanted::Comparison;
     let search = design::Request {
         declaration: parts,
-        model: &model,
-        name,
-        preamble: preamble.clone(),
+        parts: &stock,
         system: &request.system,
         hosts: request.hosts,
         nics: request.nics.as_deref(),
@@ -103,7 +101,7 @@ pub fn run(
     let (mut answer, of_search) = search.search(workers)?;
     if request.wanted == Wanted::Appendix {
         for found in &mut answer.designs {
-            found.declaration = found.declaration.replacen(&preamble, "", 1);
+            found.declaration = found.declaration.replacen(&stock.preamble, "", 1);
         }
     }
     let mut reports = Vec::new();

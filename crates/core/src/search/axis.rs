@@ -26,10 +26,8 @@ impl Axis {
             match (default, item.split_once("..")) {
                 _ if item.is_empty() => {
                     let message = format!("`--vary {name}` has an empty value");
-                    return Err(Diagnostic::usage(
-                        message,
-                        "write a list such as 64,128, or a range",
-                    ));
+                    let help = "write a list such as 64,128, or a range";
+                    return Err(Diagnostic::usage(message, help));
                 }
                 (Value::Text(_), _) => values.push((item.to_owned(), Value::Text(item.into()))),
                 (&Value::Quantity(_, unit), Some(ends)) => {

@@ -34,11 +34,8 @@ impl Scale {
         let rough = if high > low { high - low } else { high.abs().max(1e-9) } / 6.0;
         let step = round_step(rough);
         let first = (low / step - 0.1).floor().max(if low < 0.0 { f64::MIN } else { 0.0 });
-        Self {
-            low: first * step,
-            step,
-            steps: ((high / step + 0.1).ceil() - first).max(1.0) as u32,
-        }
+        let steps = ((high / step + 0.1).ceil() - first).max(1.0) as u32;
+        Self { low: first * step, step, steps }
     }
 
     /// From 0 to 1.
@@ -90,10 +87,8 @@ pub fn draw(sweep: &Sweep, rows: &[Row]) -> Result<String, Diagnostic> {
     let points = points.iter().map(|&(row, x, y)| (row, at(across.share(x), up.share(y))));
     let (front, others): (Vec<_>, Vec<_>) = points.partition(|(row, _)| row.is_on_front());
     let mut taken = std::collections::HashSet::new();
-    let marks = front.iter().chain(&others);
-    let marks = Vec::from_iter(
-        marks.filter(|(_, (x, y))| taken.insert([x / 2.0, y / 2.0].map(|n| n as i32))),
-    );
+    let mut marks = Vec::from_iter(front.iter().chain(&others));
+    marks.retain(|(_, (x, y))| taken.insert([x / 2.0, y / 2.0].map(|n| n as i32)));
     for &(row, centre) in marks.into_iter().rev() {
         let figures = sources.map(|source| value(row, source).as_ref().map(in_words));
         let title = format!("{}: {}", name(sweep, row), words::list(figures.into_iter().flatten()));
@@ -112,10 +107,8 @@ pub fn draw(sweep: &Sweep, rows: &[Row]) -> Result<String, Diagnostic> {
     let best = if sweep.minimized > 1 { "on the Pareto front" } else { "the best" };
     let legend = [(colour(1), front.len(), best), (MUTED, others.len(), "others")];
     let legend = legend.into_iter().filter(|(_, count, _)| *count > 0);
-    svg.legend(
-        (WIDTH - 380.0, 30.0),
-        legend.map(|(paint, count, what)| ((paint, paint), format!("{what}: {count}"))),
-    );
+    let keys = legend.map(|(paint, count, what)| ((paint, paint), format!("{what}: {count}")));
+    svg.legend((WIDTH - 380.0, 30.0), keys);
     Ok(svg.finish(HEIGHT, &format!("{} against {}", titles[1], titles[0])).to_svg())
 }
 

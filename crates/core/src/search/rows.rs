@@ -39,16 +39,13 @@ pub fn json<'a>(sweep: &'a Sweep, rows: &'a [Row]) -> Document<'a> {
         let value = |at| row.value(at).map_or(Value::Null, |figure| to_json(&figure.value));
         columns().map(|(at, text)| (text, value(at))).collect()
     };
+    // A parameter with a unit keeps the spelling that `--set` takes.
+    let setting = |(text, value): &(String, syntax::Value)| match value {
+        syntax::Value::Quantity(_, unit) if *unit != Dimension::Plain => text.as_str().into(),
+        _ => to_json(value),
+    };
     let row = |row: &'a Row| JsonRow {
-        // A parameter with a unit keeps the spelling that `--set` takes.
-        parameters: (sweep.settings(row.point))
-            .map(|(name, (text, value))| match value {
-                syntax::Value::Quantity(_, unit) if *unit != Dimension::Plain => {
-                    (name, text.as_str().into())
-                }
-                _ => (name, to_json(value)),
-            })
-            .collect(),
+        parameters: sweep.settings(row.point).map(|(name, value)| (name, setting(value))).collect(),
         ok: row.outcome.is_ok(),
         refusal: row.outcome.as_ref().err(),
         values: if row.outcome.is_ok() { values(row) } else { IndexMap::new() },

@@ -95,17 +95,11 @@ impl<'a> Sweep<'a> {
                 let help = "give all its values in one `--vary`, and no `--set`";
                 return Err(Diagnostic::usage(format!("{quoted} is given twice"), help));
             }
-            let parameter = model.parameters.iter().find(|parameter| parameter.name == *name);
-            let parameter = parameter.ok_or_else(|| {
-                Diagnostic::error(
-                    "name::parameter",
-                    format!("there is no parameter {quoted} to vary"),
-                )
-                .help(words::suggest(
-                    name,
-                    model.parameters.iter().map(|parameter| &parameter.name),
-                ))
-            })?;
+            let Some(parameter) = model.parameters.iter().find(|known| known.name == *name) else {
+                let message = format!("there is no parameter {quoted} to vary");
+                let help = words::suggest(name, model.parameters.iter().map(|known| &known.name));
+                return Err(Diagnostic::error("name::parameter", message).help(help));
+            };
             axes.push(Axis::parse(parameter, text)?);
             check_points(axes.iter().map(|axis| axis.values.len() as u128).product())?;
         }
@@ -169,13 +163,9 @@ impl<'a> Sweep<'a> {
     /// A column that no design has is a slip.
     fn check_columns(&self, rows: &[Row]) -> Result<(), Diagnostic> {
         let built = || rows.iter().filter_map(|row| Some((row.point, row.outcome.as_ref().ok()?)));
-        let is_unknown =
-            |&column: &usize| built().all(|(_, design)| design.values[column].is_none());
-        let Some((column, (point, _))) =
-            (0..self.columns.len()).find(is_unknown).zip(built().next())
-        else {
-            return Ok(());
-        };
+        let is_unknown = |&at: &usize| built().all(|(_, design)| design.values[at].is_none());
+        let unknown = (0..self.columns.len()).find(is_unknown);
+        let Some((column, (point, _))) = unknown.zip(built().next()) else { return Ok(()) };
         let again = self.compile(point).map(|design| Readings::of(&design, &self.columns));
         again.map_or(Ok(()), |mut readings| readings.values.swap_remove(column).map(drop))
     }

@@ -1,15 +1,14 @@
 //! What a search has found, as `--format json` prints it.
 
-use indexmap::IndexMap;
-use serde::Serialize;
-
-use super::draft::TIER_NAMES;
 use super::space::Candidate;
-use super::stock::PartSet;
+use super::stock::{PartSet, TIER_NAMES};
 use super::trials::Tried;
+use crate::search::column::to_json;
 use crate::search::sweep::Remark;
 use crate::syntax::Value;
 use crate::units::Amount;
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
 pub struct Answer {
@@ -110,11 +109,6 @@ impl Outline {
     }
 }
 
-fn as_numbers<S: serde::Serializer>(
-    values: &IndexMap<String, Value>,
-    out: S,
-) -> Result<S::Ok, S::Error> {
-    out.collect_map(
-        values.iter().map(|(text, value)| (text, crate::search::column::to_json(value))),
-    )
+fn as_numbers<S: Serializer>(values: &IndexMap<String, Value>, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(values.iter().map(|(text, value)| (text, to_json(value))))
 }

@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 
 use super::answer::{Failed, Found, Outline};
-use super::request::Request;
 use super::stock::MOST_TIERS;
 use super::trials::{Findings, Trials, Tried};
 use crate::Report;
@@ -14,13 +13,8 @@ use crate::search::column::Readings;
 const USUAL_BYTES: u64 = 1 << 30;
 
 /// With what is doubtful in it.
-pub fn describe(
-    request: &Request,
-    trials: &Trials,
-    tried: &Tried,
-    workers: &dyn Workers,
-) -> (Found, Report) {
-    let design = tried.design.as_ref().expect("an accepted design builds");
+pub fn describe(trials: &Trials, tried: &Tried, workers: &dyn Workers) -> (Found, Report) {
+    let (request, design) = (trials.drafter.request, tried.design());
     let declaration =
         trials.drafter.plain(&tried.candidate, &trials.part_sets[tried.candidate.part_set]);
     let readings = Readings::of(design, trials.objectives);
@@ -58,8 +52,7 @@ pub fn time(
         Some(name) => Work::Workload(Some(name.to_owned())),
         None => Work::Each(vec![Pattern::of_all(Collective::AllReduce)], vec![USUAL_BYTES]),
     };
-    let design = tried.design.as_ref().expect("an accepted design builds");
-    let (times, notes) = design.estimate(&estimate::Request::new(work), workers)?;
+    let (times, notes) = tried.design().estimate(&estimate::Request::new(work), workers)?;
     let steps = || times.estimates.iter().map(|step| step.seconds).sum();
     Ok((times.total.as_ref().map_or_else(steps, |total| total.seconds), notes))
 }
@@ -87,25 +80,21 @@ pub fn gap(findings: &Findings) -> Option<f64> {
 
 pub fn none_found(findings: &Findings, trials: &Trials) -> Report {
     let first = findings.failed.first().and_then(|tried| trials.build(&tried.candidate).err());
-    let (message, help) = match (findings.tried, findings.is_proven) {
-        (0, _) => (
-            format!(
-                "no fabric of up to {MOST_TIERS} tiers has the ports and the cables for these hosts"
-            ),
-            "allow larger switches or more `--oversubscription`, or declare the cables that join them",
+    let message = match findings.tried {
+        0 => format!(
+            "no fabric of up to {MOST_TIERS} tiers has the ports and the cables for these hosts"
         ),
-        (_, true) => (
-            "every fabric fails".to_owned(),
-            "ease a requirement, or allow other parts or `--oversubscription`",
-        ),
-        (tried, false) if first.is_some() => (
-            format!("each of the {tried} fabrics that were tried fails"),
-            "the error above is the cheapest one's: mend that first",
-        ),
-        (tried, false) => (
-            format!("each of the {tried} fabrics that were tried fails"),
-            "ease a requirement, or raise `--tries`",
-        ),
+        _ if findings.is_proven => "every fabric fails".to_owned(),
+        tried => format!("each of the {tried} fabrics that were tried fails"),
+    };
+    let help = if findings.tried == 0 {
+        "allow larger switches or more `--oversubscription`, or declare the cables that join them"
+    } else if findings.is_proven {
+        "ease a requirement, or allow other parts or `--oversubscription`"
+    } else if first.is_some() {
+        "the error above is the cheapest one's: mend that first"
+    } else {
+        "ease a requirement, or raise `--tries`"
     };
     let error = Diagnostic::error("design::none", message).help(help);
     let Some(mut report) = first else { return Report::of(error) };

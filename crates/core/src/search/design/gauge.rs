@@ -10,26 +10,27 @@ use crate::syntax::expression::Expr;
 use crate::syntax::{Dimension, Value, evaluate};
 use crate::units::{Number, to_f64};
 
-const FIELDS: [&str; 4] = ["switches", "links", "cost", "power"];
-const POWER: usize = 3;
 /// Figures are compared without the last of their 52 bits, so that rounding breaks no tie.
 const NOISY_BITS: u32 = 16;
 const NOISE: f64 = 1e-11;
 
-/// In the order of `FIELDS`.
+#[derive(Clone, Copy, PartialEq)]
+enum Field {
+    Switches,
+    Links,
+    Cost,
+    Power,
+}
+
+/// One for each `Field`.
 #[derive(Clone, Copy, Default)]
 pub struct Figures([f64; 4]);
 
 impl Figures {
-    pub fn of_switch(cost: f64, watts: f64) -> Self {
-        Self([1.0, 0.0, cost, watts])
-    }
+    pub const SWITCH: Self = Self([1.0, 0.0, 0.0, 0.0]);
+    pub const LINK: Self = Self([0.0, 1.0, 0.0, 0.0]);
 
-    pub fn of_link(cost: f64, watts: f64) -> Self {
-        Self([0.0, 1.0, cost, watts])
-    }
-
-    pub fn of_hosts(cost: f64, watts: f64) -> Self {
+    pub fn of_price(cost: f64, watts: f64) -> Self {
         Self([0.0, 0.0, cost, watts])
     }
 
@@ -107,14 +108,13 @@ impl WeightedSum {
         let mut sum = Self { constant: to_f64(constant), weights: Figures::default() };
         for name in indexmap::IndexSet::<_>::from_iter(expr.names()) {
             let Some(field) = terms.field(name) else { continue };
-            let weight = terms
-                .value(expr, Some(name))?
-                .checked_sub(&constant)
-                .map(to_f64)
-                .filter(|&weight| weight >= 0.0)?;
-            sum.weights.0[field] += weight;
+            let weight = to_f64(terms.value(expr, Some(name))?.checked_sub(&constant)?);
+            if weight < 0.0 {
+                return None;
+            }
+            sum.weights.0[field as usize] += weight;
             if name.starts_with("cluster.") {
-                sum.constant += weight * terms.hosts.0[field];
+                sum.constant += weight * terms.hosts.0[field as usize];
             }
         }
         Some(sum)
@@ -125,10 +125,7 @@ impl WeightedSum {
         let Expr::Apply(operator, operands) = condition else { return Vec::new() };
         let (low, high) = match (operator.as_str(), &operands[..]) {
             ("&&", _) => {
-                return operands
-                    .iter()
-                    .flat_map(|operand| Self::ceilings(operand, terms))
-                    .collect();
+                return operands.iter().flat_map(|part| Self::ceilings(part, terms)).collect();
             }
             ("<" | "<=", [low, high]) | (">" | ">=", [high, low]) => (low, high),
             _ => return Vec::new(),
@@ -139,13 +136,14 @@ impl WeightedSum {
 }
 
 impl Terms<'_> {
-    fn field(&self, name: &str) -> Option<usize> {
-        let (owner, field) = name.split_once('.')?;
-        let is_total = owner == "cluster" && ["cost", "power"].contains(&field);
-        if !is_total && owner != self.fabric {
-            return None;
+    fn field(&self, name: &str) -> Option<Field> {
+        match name.split_once('.')? {
+            (owner, "switches") if owner == self.fabric => Some(Field::Switches),
+            (owner, "links") if owner == self.fabric => Some(Field::Links),
+            (owner, "cost") if owner == self.fabric || owner == "cluster" => Some(Field::Cost),
+            (owner, "power") if owner == self.fabric || owner == "cluster" => Some(Field::Power),
+            _ => None,
         }
-        FIELDS.iter().position(|known| *known == field)
     }
 
     fn is_constant(&self, expr: &Expr) -> bool {
@@ -169,8 +167,8 @@ impl Terms<'_> {
     /// With every figure at 0, but `one` at 1.
     fn value(&self, expr: &Expr, one: Option<&str>) -> Option<Number> {
         let look_up = |name: &str| {
-            let unit =
-                if self.field(name) == Some(POWER) { Dimension::Power } else { Dimension::Plain };
+            let is_power = self.field(name) == Some(Field::Power);
+            let unit = if is_power { Dimension::Power } else { Dimension::Plain };
             let figure = Value::Quantity(i128::from(one == Some(name)).into(), unit);
             Ok::<_, Diagnostic>((self.known)(name).unwrap_or(figure))
         };

@@ -31,13 +31,12 @@ use std::sync::Arc;
 
 pub use self::request::Request;
 
-use self::answer::{Answer, Found};
+use self::answer::Answer;
 use self::conclusion::{describe, failed, gap, none_found};
 use self::draft::Drafter;
 use self::gauge::{Figures, Terms, WeightedSum};
 use self::space::{Demand, Space};
-use self::stock::{MOST_TIERS, Need, PartSet, price_figures};
-use self::ties::Ties;
+use self::stock::{MOST_TIERS, Need, PartSet, has_figure, measure_word, price_figures};
 use self::trials::{Findings, Trials};
 use super::column::Column;
 use crate::Error;
@@ -57,11 +56,11 @@ impl Request<'_> {
         let models = self.models()?;
         let given =
             self.minimize.iter().map(|text| Column::parse(text)).collect::<Result<Vec<_>, _>>()?;
-        let mut drafter = self.drafter(&given)?;
+        let fabric = &self.fabric(&given)?.to_owned();
+        let mut drafter = Drafter { request: self, fabric, nic_group: None };
         let probe = self.probe(&drafter, &given)?;
         let nics = nics_to_cable(&probe)?;
         drafter.nic_group = nics.group.clone();
-        let fabric = drafter.fabric.as_str();
         let usual = usual_objective(fabric, &models)?;
         let objectives = if given.is_empty() { vec![usual.clone()] } else { given };
 
@@ -83,15 +82,17 @@ impl Request<'_> {
             is_bounded: first_objective.is_some(),
             ceilings: self.ceilings(system, fabric),
             needed: needed_measures(&need, &part_sets),
-            has_floor: self.model.physical.floor.is_some(),
             best: self.best,
             tries: self.most_tries(links, &objectives),
         };
         let mut findings = trials.run(&mut space, workers)?;
-        let has_won_a_tie = self.settle_ties(&trials, &mut findings, &mut space, workers)?;
+        let has_won_a_tie = ties::settle(&trials, &mut findings, &mut space, workers)?;
         findings.best.truncate(self.best);
 
-        let (designs, remarks) = self.describe_best(&trials, &findings, workers);
+        workers.begin("describing the best designs");
+        let describe_nth = |nth: usize| describe(&trials, &findings.best[nth], workers);
+        let (designs, remarks): (Vec<_>, Vec<_>) =
+            workers::map(workers, findings.best.len(), describe_nth).into_iter().unzip();
         let answer = Answer {
             schema: 1,
             system: system.name.clone(),
@@ -109,10 +110,7 @@ impl Request<'_> {
             gap: gap(&findings),
         };
         let mut reports: Vec<_> = notes.into_iter().map(Report::of).collect();
-        match remarks.into_iter().next() {
-            Some(on_the_best) => reports.push(on_the_best),
-            None => reports.push(none_found(&findings, &trials)),
-        }
+        reports.push(remarks.into_iter().next().unwrap_or_else(|| none_found(&findings, &trials)));
         Ok((answer, reports))
     }
 
@@ -129,14 +127,15 @@ impl Request<'_> {
     }
 
     fn need<'a>(&'a self, fabric: &'a str, nics: &'a Nics, objectives: &[Column]) -> Need<'a> {
+        let is_read =
+            |&measure: &Measure| self.reads(&format!(".{}", measure_word(measure)), objectives);
         Need {
-            model: self.model,
+            model: &self.parts.model,
             fabric,
             nics,
             nic_rate: nics.speed.expect("the probe has cabled them").value,
             nic_splits: if self.may_split_nics { &[1, 2, 4] } else { &[1] },
-            counts_cost: self.reads(".cost", objectives),
-            counts_power: self.reads(".power", objectives),
+            counted: [Measure::Cost, Measure::Power].into_iter().filter(is_read).collect(),
         }
     }
 
@@ -153,8 +152,7 @@ impl Request<'_> {
     }
 
     fn host_figures(&self, system: &System) -> Figures {
-        let (cost, watts) = price_figures(system.price);
-        Figures::of_hosts(cost, watts) * f64::from(self.hosts)
+        price_figures(system.price) * f64::from(self.hosts)
     }
 
     /// `None` for an objective that has no bound before a design is compiled.
@@ -167,7 +165,7 @@ impl Request<'_> {
     /// The sums that the requirements keep at or below zero, each with its requirement.
     fn ceilings(&self, system: &System, fabric: &str) -> Vec<(WeightedSum, &Requirement)> {
         let mut ceilings = Vec::new();
-        for requirement in &self.model.requirements {
+        for requirement in &self.parts.model.requirements {
             let known = |name: &str| {
                 requirement.bindings.get(name).cloned().or_else(|| self.known(name, system))
             };
@@ -181,44 +179,9 @@ impl Request<'_> {
 
     /// How many designs may be compiled, where the first has so many links.
     fn most_tries(&self, links: u64, objectives: &[Column]) -> usize {
-        let is_slow = self.model.physical.is_declared()
+        let is_slow = self.parts.model.physical.is_declared()
             || [TIME, ".bisection", ".diameter"].iter().any(|field| self.reads(field, objectives));
         self.tries.unwrap_or(usual_tries(links, is_slow)).max(self.best)
-    }
-
-    /// Returns whether a design that is not the cheapest has won.
-    fn settle_ties(
-        &self,
-        trials: &Trials,
-        findings: &mut Findings,
-        space: &mut Space,
-        workers: &dyn Workers,
-    ) -> Result<bool, Report> {
-        // A second objective breaks ties in the user's own way.
-        let [objective] = trials.objectives else { return Ok(false) };
-        if !trials.is_bounded {
-            return Ok(false);
-        }
-        let is_cost = [&trials.drafter.fabric, "cluster"]
-            .iter()
-            .any(|owner| objective.text.trim() == format!("{owner}.cost"));
-        let first_score = |findings: &Findings| findings.best.first().map(|first| first.score[0]);
-        let least_score = first_score(findings);
-        let ties = Ties { trials, is_cost, workload: self.workload(trials.objectives) };
-        ties.settle(findings, space, workers)?;
-        Ok(first_score(findings) > least_score)
-    }
-
-    /// The best designs, and for each a report of what is doubtful in it.
-    fn describe_best(
-        &self,
-        trials: &Trials,
-        findings: &Findings,
-        workers: &dyn Workers,
-    ) -> (Vec<Found>, Vec<Report>) {
-        workers.begin("describing the best designs");
-        let describe_nth = |nth: usize| describe(self, trials, &findings.best[nth], workers);
-        workers::map(workers, findings.best.len(), describe_nth).into_iter().unzip()
     }
 }
 
@@ -244,12 +207,8 @@ fn all_models(part_sets: &[PartSet]) -> impl Iterator<Item = &Arc<SwitchModel>> 
 /// The figures that are needed of cables, and that every switch has.
 fn needed_measures(need: &Need, part_sets: &[PartSet]) -> Vec<Measure> {
     let mut measures = need.needed_of_cables();
-    measures.retain(|measure| {
-        all_models(part_sets).all(|model| match measure {
-            Measure::Cost => model.price.cost.is_some(),
-            Measure::Power => model.price.power.is_some(),
-        })
-    });
+    measures
+        .retain(|&measure| all_models(part_sets).all(|model| has_figure(&model.price, measure)));
     measures
 }
 

@@ -52,17 +52,19 @@ impl Parts {
         let text = format!("{preamble}cluster design {{}}");
         let (outside, _) =
             declaration.resolve(&Unit { name: name.clone(), text, is_preset: false }, &[]);
-        let lost = [
-            (outside.requirements.len() < model.requirements.len()).then_some("requirements"),
-            (outside.physical.floor.is_none() && model.physical.floor.is_some()).then_some("floor"),
-        ];
-        *left_out = lost.iter().any(Option::is_some).then(|| {
-            let lost = words::list(lost.into_iter().flatten());
-            let message =
-                format!("a design does without the {lost} within cluster `{}`", cluster.name);
-            Diagnostic::warning("design::left-out", message)
-                .help("move what should hold for every design to the top level of the file")
-        });
+        let mut lost = Vec::new();
+        if outside.requirements.len() < model.requirements.len() {
+            lost.push("requirements");
+        }
+        if outside.physical.floor.is_none() && model.physical.floor.is_some() {
+            lost.push("floor");
+        }
+        if !lost.is_empty() {
+            let (lost, cluster) = (words::list(lost), &cluster.name);
+            let message = format!("a design does without the {lost} within cluster `{cluster}`");
+            let help = "move what should hold for every design to the top level of the file";
+            *left_out = Some(Diagnostic::warning("design::left-out", message).help(help));
+        }
         (model.requirements, model.physical) = (outside.requirements, outside.physical);
     }
 }

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::draft::{Drafter, TIER_NAMES};
+use super::parts::Parts;
+use super::stock::TIER_NAMES;
 use crate::check::results::{Results, Source, TIME};
 use crate::diagnostic::{Diagnostic, Sink, words};
-use crate::model::{Model, ScaleUpWiring, SwitchModel, System};
+use crate::model::{ScaleUpWiring, SwitchModel, System};
 use crate::search::column::Column;
 use crate::syntax::Value;
+use crate::syntax::expression::Expr;
 use crate::units::Number;
 use crate::{Declaration, limits};
 
@@ -18,10 +20,7 @@ const USUAL_FABRIC: &str = "compute";
 pub struct Request<'a> {
     /// The parts and the requirements, and what they resolve to.
     pub declaration: &'a Declaration,
-    pub model: &'a Model,
-    /// The name of a file beside theirs, and the lines by which it uses them.
-    pub name: String,
-    pub preamble: String,
+    pub parts: &'a Parts,
     pub system: &'a str,
     pub hosts: u32,
     pub nics: Option<&'a str>,
@@ -39,7 +38,7 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub(super) fn system(&self) -> Result<&System, Diagnostic> {
-        let systems = &self.model.systems;
+        let systems = &self.parts.model.systems;
         let system = systems.iter().find(|system| system.name == self.system).ok_or_else(|| {
             let help = words::suggest(self.system, systems.iter().map(|system| &system.name));
             Diagnostic::usage(format!("there is no system {}", words::quote(self.system)), help)
@@ -53,7 +52,7 @@ impl Request<'_> {
     }
 
     pub(super) fn models(&self) -> Result<Vec<Arc<SwitchModel>>, Diagnostic> {
-        let all = &self.model.switches;
+        let all = &self.parts.model.switches;
         let find = |name: &str| {
             all.iter().find(|model| model.name == name).cloned().ok_or_else(|| {
                 let help = words::suggest(name, all.iter().map(|model| &model.name));
@@ -65,48 +64,37 @@ impl Request<'_> {
             true => self.fabric_switches(),
             false => named.into_iter().map(find).collect::<Result<_, _>>()?,
         };
-        match models.len() {
-            0 => Err(Diagnostic::usage(
-                "the file declares no switch for a fabric",
-                "declare some, or add `use \"std/switches\"`",
-            )),
-            count if count > limits::DESIGN_MODELS => Err(Diagnostic::usage(
-                format!(
-                    "there are {count} switch models, and a search takes {}",
-                    limits::DESIGN_MODELS
-                ),
-                "choose among them with `--switch`",
-            )),
-            _ => Ok(models),
+        let (count, most) = (models.len(), limits::DESIGN_MODELS);
+        if count == 0 {
+            let help = "declare some, or add `use \"std/switches\"`";
+            return Err(Diagnostic::usage("the file declares no switch for a fabric", help));
         }
+        if count > most {
+            let message = format!("there are {count} switch models, and a search takes {most}");
+            return Err(Diagnostic::usage(message, "choose among them with `--switch`"));
+        }
+        Ok(models)
     }
 
     /// Without those that only a scale-up network is known to use.
     fn fabric_switches(&self) -> Vec<Arc<SwitchModel>> {
-        let wirings =
-            self.model.systems.iter().filter_map(|system| Some(&system.scale_up.as_ref()?.wiring));
-        let of_scale_up = wirings.flat_map(|wiring| match wiring {
-            ScaleUpWiring::Switched { switch, upper, .. } => {
-                [switch.as_ref(), upper.as_ref().and_then(|tier| tier.switch.as_ref())]
+        let mut of_scale_up = IndexSet::new();
+        for scale_up in self.parts.model.systems.iter().flat_map(|system| &system.scale_up) {
+            if let ScaleUpWiring::Switched { switch, upper, .. } = &scale_up.wiring {
+                let models = switch.iter().chain(upper.iter().flat_map(|tier| &tier.switch));
+                of_scale_up.extend(models.map(|model| &model.name));
             }
-            ScaleUpWiring::Direct(_) => [None; 2],
-        });
-        let of_scale_up = IndexSet::<_>::from_iter(of_scale_up.flatten().map(|model| &model.name));
-        let is_for_fabrics = |model: &&Arc<SwitchModel>| {
-            model.link_layer.is_some() || !of_scale_up.contains(&model.name)
-        };
-        self.model.switches.iter().filter(is_for_fabrics).cloned().collect()
+        }
+        let mut models = self.parts.model.switches.clone();
+        models.retain(|model| model.link_layer.is_some() || !of_scale_up.contains(&model.name));
+        models
     }
 
     /// Those in the objectives and the requirements.
     pub(super) fn names<'a>(&'a self, objectives: &'a [Column]) -> impl Iterator<Item = &'a str> {
         let required =
-            self.model.requirements.iter().map(|requirement| &requirement.condition.value);
-        objectives
-            .iter()
-            .map(|objective| &objective.expr)
-            .chain(required)
-            .flat_map(|expr| expr.names())
+            self.parts.model.requirements.iter().map(|required| &required.condition.value);
+        objectives.iter().map(|objective| &objective.expr).chain(required).flat_map(Expr::names)
     }
 
     /// What every design has alike.
@@ -122,9 +110,8 @@ impl Request<'_> {
     }
 
     /// The name of the file's own fabric, or else the one that the expressions use.
-    fn fabric<'a>(&'a self, objectives: &'a [Column]) -> Result<&'a str, Diagnostic> {
-        if let Some(declared) =
-            self.model.cluster.as_ref().and_then(|cluster| cluster.fabrics.first())
+    pub(super) fn fabric<'a>(&'a self, objectives: &'a [Column]) -> Result<&'a str, Diagnostic> {
+        if let Some(declared) = self.parts.model.cluster.iter().flat_map(|all| &all.fabrics).next()
         {
             return Ok(&declared.name);
         }
@@ -133,40 +120,18 @@ impl Request<'_> {
         // A slip for `cluster` must not pass for a fabric, which costs far less.
         let mut named = owners.filter(|owner| words::nearest(owner, ["cluster"]).is_none());
         let Some(first) = named.next() else { return Ok(USUAL_FABRIC) };
-        match named.find(|other| *other != first) {
-            None => Ok(first),
-            Some(other) => Err(Diagnostic::usage(
-                format!(
-                    "a design has one fabric, but the expressions name `{first}` and `{other}`"
-                ),
-                "give it the same name in every `require` and `--minimize`",
-            )),
-        }
-    }
-
-    pub(super) fn drafter(&self, objectives: &[Column]) -> Result<Drafter<'_>, Diagnostic> {
-        Ok(Drafter {
-            declaration: self.declaration,
-            name: self.name.clone(),
-            preamble: self.preamble.clone(),
-            system: self.system,
-            hosts: self.hosts,
-            fabric: self.fabric(objectives)?.to_owned(),
-            nics: self.nics,
-            nic_group: None,
-            oversubscription: self.oversubscription,
-        })
+        let Some(other) = named.find(|other| *other != first) else { return Ok(first) };
+        Err(Diagnostic::usage(
+            format!("a design has one fabric, but the expressions name `{first}` and `{other}`"),
+            "give it the same name in every `require` and `--minimize`",
+        ))
     }
 
     /// The one that an expression names, or else the file's first.
     pub(super) fn workload<'a>(&'a self, objectives: &'a [Column]) -> Option<&'a str> {
         let named = self.names(objectives).find_map(|name| name.strip_suffix(TIME));
-        named.or(self
-            .model
-            .workloads
-            .iter()
-            .find(|workload| workload.is_own)
-            .map(|workload| workload.name.as_str()))
+        let declared = self.parts.model.workloads.iter().find(|workload| workload.is_own);
+        named.or(declared.map(|workload| workload.name.as_str()))
     }
 
     /// A name that no design has is a slip. `probe` has only leaves, which stand for every tier.
@@ -178,11 +143,10 @@ impl Request<'_> {
         let sink = Sink::default();
         let results = Results::new(probe, &sink);
         let required = self.names(&[]).filter(|name| name.contains('.'));
-        objectives.iter().flat_map(|objective| objective.expr.names()).chain(required).try_for_each(
-            |name| {
-                let as_leaf = |name: String, tier| name.replace(&format!(".{tier}."), ".leaf.");
-                results.check_name(&TIER_NAMES.into_iter().fold(name.to_owned(), as_leaf))
-            },
-        )
+        for name in objectives.iter().flat_map(|column| column.expr.names()).chain(required) {
+            let as_leaf = |name: String, tier| name.replace(&format!(".{tier}."), ".leaf.");
+            results.check_name(&TIER_NAMES.into_iter().fold(name.to_owned(), as_leaf))?;
+        }
+        Ok(())
     }
 }

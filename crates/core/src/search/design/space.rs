@@ -39,6 +39,10 @@ pub struct Split {
     pub rails: u64,
 }
 
+impl Split {
+    pub const NONE: Self = Self { planes: 1, is_by_nic: false, rails: 1 };
+}
+
 /// One tier. Its counts are those of `plan::clos`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SizedTier {
@@ -117,17 +121,8 @@ struct Walk<'a> {
 
 impl<'a> Space<'a> {
     pub fn new(part_sets: &'a [PartSet], demand: Demand, objective: WeightedSum) -> Self {
-        let (ceilings, waiting) = (Vec::new(), Vec::new());
-        Self {
-            part_sets,
-            demand,
-            objective,
-            ceilings,
-            waiting,
-            last: None,
-            floor: Key::MIN,
-            steps: 0,
-        }
+        let (ceilings, waiting, floor) = (Vec::new(), Vec::new(), Key::MIN);
+        Self { part_sets, demand, objective, ceilings, waiting, last: None, floor, steps: 0 }
     }
 
     /// Whether the list ended early, for the work that it took.
@@ -210,7 +205,7 @@ impl<'a> Space<'a> {
             let mut walk = Walk {
                 space: self,
                 part_set: 0,
-                split: Split { planes: 1, is_by_nic: false, rails: 1 },
+                split: Split::NONE,
                 tiers: Vec::new(),
                 horizon,
                 beyond: None,
@@ -289,17 +284,8 @@ impl<'a> Walk<'a> {
         let whole = (step..=room).step_by(step as usize).filter(|&down| down != places);
         for down in whole.chain((places <= room).then_some(places)) {
             let (blocks, width) = (places.div_ceil(down), sides * rails);
-            let leaf = SizedTier {
-                stripes: 1,
-                model,
-                rate: 0,
-                blocks,
-                width,
-                group: 1,
-                links: 1,
-                down,
-                up: 0,
-            };
+            let (stripes, group, links, rate) = (1, 1, 1, 0);
+            let leaf = SizedTier { stripes, model, rate, blocks, width, group, links, down, up: 0 };
             let so_far =
                 host_links + self.part_set().switches[model] * (planes * blocks * width) as f64;
             for tiers in demand.tiers.clone() {
@@ -334,12 +320,8 @@ impl<'a> Walk<'a> {
                 self.tiers.push(SizedTier { up, ..tier });
                 for model in 0..part_set.models.len() {
                     if let Some(link) = part_set.link(tier.model, rate, model) {
-                        self.tier(
-                            model,
-                            rate,
-                            so_far + link * (switches * up as f64),
-                            tiers_above - 1,
-                        );
+                        let with_links = so_far + link * (switches * up as f64);
+                        self.tier(model, rate, with_links, tiers_above - 1);
                     }
                 }
                 self.tiers.pop();
@@ -378,17 +360,9 @@ impl<'a> Walk<'a> {
                         break;
                     }
                     let width = stripes * (lower.up / links);
-                    let tier = SizedTier {
-                        stripes,
-                        model,
-                        rate,
-                        blocks,
-                        width,
-                        group,
-                        links,
-                        down,
-                        up: 0,
-                    };
+                    let up = 0;
+                    let tier =
+                        SizedTier { stripes, model, rate, blocks, width, group, links, down, up };
                     let so_far = so_far
                         + part_set.switches[model] * (self.split.planes * blocks * width) as f64;
                     match tiers_above {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::gauge::Figures;
 use crate::diagnostic::{Diagnostic, words};
@@ -12,6 +12,7 @@ use crate::physical::least::{self, End};
 use crate::units::{Amount, LinkLayer, Rate, divisors};
 
 pub const MOST_TIERS: usize = 4;
+pub const TIER_NAMES: [&str; MOST_TIERS] = ["leaf", "spine", "core", "top"];
 
 /// Switches that can share a fabric, and the links between them. Models and rates go by their
 /// positions here.
@@ -47,13 +48,21 @@ pub struct Need<'a> {
     pub nic_rate: Rate,
     /// How many ports each port of a NIC may be run as, from 1.
     pub nic_splits: &'a [u32],
-    /// Whether cost is minimized or limited, so that a part without a price would pass for free.
-    pub counts_cost: bool,
-    pub counts_power: bool,
+    /// Those that are minimized or limited, so that a part without the figure would pass for free.
+    pub counted: Vec<Measure>,
 }
 
-pub fn price_figures(price: Price) -> (f64, f64) {
-    (price.cost.map_or(0.0, |cost| Amount::from(cost).to_f64()), price.watts().to_f64())
+pub fn price_figures(price: Price) -> Figures {
+    let cost = price.cost.map_or(0.0, |cost| Amount::from(cost).to_f64());
+    Figures::of_price(cost, price.watts().to_f64())
+}
+
+pub fn measure_word(measure: Measure) -> &'static str {
+    if measure == Measure::Cost { "cost" } else { "power" }
+}
+
+pub fn has_figure(price: &Price, measure: Measure) -> bool {
+    if measure == Measure::Cost { price.cost.is_some() } else { price.power.is_some() }
 }
 
 fn left_out(message: String) -> Diagnostic {
@@ -67,7 +76,7 @@ impl Need<'_> {
         mut models: Vec<Arc<SwitchModel>>,
         notes: &mut Vec<Diagnostic>,
     ) -> Vec<PartSet> {
-        let mut leave_out = |lacks: fn(&SwitchModel) -> bool, what: &str, help: &str| {
+        let mut leave_out = |lacks: &dyn Fn(&SwitchModel) -> bool, what: &str, help: &str| {
             let (lacking, others): (Vec<_>, Vec<_>) =
                 models.iter().cloned().partition(|model| lacks(model));
             if !lacking.is_empty() && !others.is_empty() {
@@ -76,26 +85,14 @@ impl Need<'_> {
                 models = others;
             }
         };
-        if self.counts_cost {
-            leave_out(
-                |model| model.price.cost.is_none(),
-                "cost",
-                "give one with `price switch NAME cost=`",
-            );
-        }
-        if self.counts_power {
-            leave_out(
-                |model| model.price.power.is_none(),
-                "power",
-                "give one with `price switch NAME power=`",
-            );
+        for &measure in &self.counted {
+            let word = measure_word(measure);
+            let help = format!("give one with `price switch NAME {word}=`");
+            leave_out(&|model| !has_figure(&model.price, measure), word, &help);
         }
         if self.model.physical.floor.is_some() {
-            leave_out(
-                |model| model.units.is_none(),
-                "height",
-                "a floor needs the `units=` of each switch",
-            );
+            let help = "a floor needs the `units=` of each switch";
+            leave_out(&|model| model.units.is_none(), "height", help);
         }
         let mut layers =
             Vec::from_iter(models.iter().filter_map(|model| model.link_layer).map(Some));
@@ -110,20 +107,16 @@ impl Need<'_> {
             let names =
                 words::list(models.extract_if(.., speaks_another).map(|model| model.name.clone()));
             if !names.is_empty() {
-                notes.push(left_out(format!(
-                    "left out, since the NICs speak {}: {names}",
-                    of_nics.word()
-                )));
+                let layer = of_nics.word();
+                notes.push(left_out(format!("left out, since the NICs speak {layer}: {names}")));
             }
         }
         let mut part_sets = Vec::new();
         for &nic_split in self.nic_splits {
             for &layer in &layers {
-                let fits = |model: &&Arc<SwitchModel>| {
-                    model.link_layer.is_none() || model.link_layer == layer
-                };
-                part_sets
-                    .push(self.part_set(models.iter().filter(fits).cloned().collect(), nic_split));
+                let mut fitting = models.clone();
+                fitting.retain(|model| model.link_layer.is_none() || model.link_layer == layer);
+                part_sets.push(self.part_set(fitting, nic_split));
             }
         }
         notes.extend(self.gaps(&models, &part_sets));
@@ -132,44 +125,34 @@ impl Need<'_> {
 
     /// What the hosts or the cables rule out.
     fn gaps(&self, models: &[Arc<SwitchModel>], part_sets: &[PartSet]) -> Vec<Diagnostic> {
-        let leaves =
-            part_sets.iter().flat_map(|part_set| part_set.models.iter().zip(&part_set.host_links));
-        let leaves = IndexSet::<_>::from_iter(
-            leaves.filter(|(_, link)| link.is_some()).map(|(model, _)| &model.name),
-        );
-        let unfit = Vec::from_iter(
-            models.iter().map(|model| &model.name).filter(|name| !leaves.contains(name)),
-        );
-        let rates = || {
-            part_sets.iter().flat_map(|part_set| {
-                part_set.rates.iter().enumerate().map(move |(at, rate)| (part_set, at, rate))
-            })
-        };
-        let cabled = rates().filter(|(part_set, at, _)| {
-            part_set.links.iter().any(|by_rate| by_rate[*at].iter().any(Option::is_some))
-        });
-        let cabled = IndexSet::<_>::from_iter(cabled.map(|(_, _, rate)| rate));
-        let uncabled = IndexSet::<_>::from_iter(
-            rates().map(|(_, _, rate)| rate).filter(|rate| !cabled.contains(rate)),
-        );
-        let figures: String = self
-            .needed_of_cables()
-            .iter()
-            .map(|measure| match measure {
-                Measure::Cost => ", with a cost",
-                Measure::Power => ", with a power",
-            })
-            .collect();
-        let no_leaf = unfit.first().map(|_| {
-            left_out(format!("no leaf for NICs of {}: {}", self.nic_rate, words::list(&unfit)))
-                .help(format!("a leaf needs ports that are fast enough, and a cable that fits its cages{figures}"))
-        });
-        let no_cable = uncabled.first().map(|_| {
-            left_out(format!("no cable joins two switches at {}", words::list(&uncabled))).help(
-                format!("to have such links searched, declare one that fits their cages{figures}"),
-            )
-        });
-        no_leaf.into_iter().chain(no_cable).collect()
+        let mut unfit = Vec::from_iter(models.iter().map(|model| &model.name));
+        // Whether some cable joins two switches at each rate.
+        let mut is_cabled = IndexMap::<Rate, bool>::new();
+        for part_set in part_sets {
+            for (model, link) in part_set.models.iter().zip(&part_set.host_links) {
+                unfit.retain(|name| link.is_none() || **name != model.name);
+            }
+            for (at, &rate) in part_set.rates.iter().enumerate() {
+                let mut links = part_set.links.iter().flat_map(|by_rate| &by_rate[at]);
+                *is_cabled.entry(rate).or_default() |= links.any(Option::is_some);
+            }
+        }
+        let with = |measure| format!(", with a {}", measure_word(measure));
+        let figures: String = self.needed_of_cables().into_iter().map(with).collect();
+        let mut notes = Vec::new();
+        if !unfit.is_empty() {
+            let message = format!("no leaf for NICs of {}: {}", self.nic_rate, words::list(&unfit));
+            let help = "a leaf needs ports that are fast enough, and a cable that fits its cages";
+            notes.push(left_out(message).help(format!("{help}{figures}")));
+        }
+        is_cabled.retain(|_, is_cabled| !*is_cabled);
+        if !is_cabled.is_empty() {
+            let message =
+                format!("no cable joins two switches at {}", words::list(is_cabled.keys()));
+            let help = "to have such links searched, declare one that fits their cages";
+            notes.push(left_out(message).help(format!("{help}{figures}")));
+        }
+        notes
     }
 
     /// The figures that count, and that some cable has.
@@ -177,13 +160,12 @@ impl Need<'_> {
         let Model { cable_prices, physical, .. } = self.model;
         let prices =
             || cable_prices.values().chain(physical.cables.iter().map(|cable| &cable.price));
-        let has_cost = prices().any(|price| price.cost.is_some())
-            || physical.cables.iter().any(|cable| cable.cost_per_metre.is_some());
-        let needs = [
-            (Measure::Cost, self.counts_cost && has_cost),
-            (Measure::Power, self.counts_power && prices().any(|price| price.power.is_some())),
-        ];
-        needs.into_iter().filter(|&(_, is_needed)| is_needed).map(|(measure, _)| measure).collect()
+        let has_cost_per_metre = physical.cables.iter().any(|cable| cable.cost_per_metre.is_some());
+        let is_known = |&measure: &Measure| {
+            prices().any(|price| has_figure(price, measure))
+                || measure == Measure::Cost && has_cost_per_metre
+        };
+        self.counted.iter().copied().filter(is_known).collect()
     }
 
     /// A file that declares no cable allows any.
@@ -193,35 +175,33 @@ impl Need<'_> {
             return None;
         }
         if self.model.cable_prices.is_empty() && self.model.physical.cables.is_empty() {
-            return Some(Figures::of_link(0.0, 0.0));
+            return Some(Figures::LINK);
         }
         let least = least::of_link(self.model, self.fabric, ends, rate)?;
         let has = |measure: &Measure| match measure {
             Measure::Cost => least.cost.is_some(),
             Measure::Power => least.has_watts,
         };
-        let figures = Figures::of_link(least.cost.unwrap_or(0.0), least.watts);
+        let figures = Figures::LINK + Figures::of_price(least.cost.unwrap_or(0.0), least.watts);
         self.needed_of_cables().iter().all(has).then_some(figures)
     }
 
     fn part_set(&self, models: Vec<Arc<SwitchModel>>, nic_split: u32) -> PartSet {
         let nic_rate = Rate((self.nic_rate.0 / u128::from(nic_split)).max(1));
-        let legs = models.iter().flat_map(|model| {
-            divisors(model.breakout.into())
-                .into_iter()
-                .map(|legs| Rate(model.speed.value.0 / u128::from(legs)))
-        });
-        let rates = Vec::from_iter(IndexSet::<_>::from_iter([nic_rate].into_iter().chain(legs)));
+        let mut rates = IndexSet::from([nic_rate]);
+        for model in &models {
+            for legs in divisors(model.breakout.into()) {
+                rates.insert(Rate(model.speed.value.0 / u128::from(legs)));
+            }
+        }
+        let rates = Vec::from_iter(rates);
         let into_each = |from: End, rate: Rate| {
             Vec::from_iter(models.iter().map(|to| self.link([from, End::Switch(to)], rate)))
         };
         let from_switch = |from: &Arc<SwitchModel>| {
             rates.iter().map(|&rate| into_each(End::Switch(from), rate)).collect()
         };
-        let switch = |model: &Arc<SwitchModel>| {
-            let (cost, watts) = price_figures(model.price);
-            Figures::of_switch(cost, watts)
-        };
+        let switch = |model: &Arc<SwitchModel>| Figures::SWITCH + price_figures(model.price);
         let mut part_set = PartSet {
             switches: models.iter().map(switch).collect(),
             nic_split,
@@ -274,16 +254,11 @@ impl PartSet {
                 let uplinks = self.rates[rate].0 as f64 / self.rates[up].0 as f64;
                 let above = self.switches[upper] * (1.0 / room(up)) + rest.least;
                 let down = (1.0 / (1.0 / room(rate) + uplinks / room(up))).ceil() as u64;
-                options.push(Rest {
-                    least: below + above * uplinks,
-                    blocks: down.saturating_mul(rest.blocks),
-                });
+                let blocks = down.saturating_mul(rest.blocks);
+                options.push(Rest { least: below + above * uplinks, blocks });
             }
         }
-        let better = |a: Rest, b: Rest| Rest {
-            least: a.least.least(b.least),
-            blocks: a.blocks.max(b.blocks),
-        };
-        options.into_iter().reduce(better)
+        let blocks = options.iter().map(|rest| rest.blocks).max()?;
+        Some(Rest { least: options.iter().map(|rest| rest.least).reduce(Figures::least)?, blocks })
     }
 }

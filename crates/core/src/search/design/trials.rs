@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::draft::Drafter;
 use super::gauge::{Key, WeightedSum};
 use super::space::{Candidate, Space, Split};
-use super::stock::PartSet;
+use super::stock::{PartSet, measure_word};
 use crate::check::Purpose;
 use crate::check::results::{UNMET, UNPRICED};
 use crate::diagnostic::{Diagnostic, Severity, Span, words};
@@ -22,7 +22,7 @@ use crate::{Design, Report};
 /// Once half the tries have failed, each candidate is this much above the last, for so many more.
 const LEAP: f64 = 0.03;
 const LEAPS: usize = 64;
-const MOST_WIRINGS: usize = 4096;
+pub const MOST_WIRINGS: usize = 4096;
 
 /// What a diagnostic means to the search.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,11 +37,10 @@ enum Fault {
 
 impl Fault {
     fn of(diagnostic: &Diagnostic) -> Self {
-        const OF_DESIGN: [&str; 6] =
-            ["capacity::", "physical::", "require::", "limit::", "estimate::", "name::unknown"];
-        match diagnostic.code {
-            UNMET => Self::Unmet,
-            code if OF_DESIGN.iter().any(|prefix| code.starts_with(prefix)) => Self::OfDesign,
+        match diagnostic.code.split_once("::") {
+            _ if diagnostic.code == UNMET => Self::Unmet,
+            Some(("capacity" | "physical" | "require" | "limit" | "estimate", _)) => Self::OfDesign,
+            Some(("name", "unknown")) => Self::OfDesign,
             _ => Self::OfFile,
         }
     }
@@ -56,8 +55,6 @@ pub struct Trials<'a> {
     pub ceilings: Vec<(WeightedSum, &'a Requirement)>,
     /// The figures without which a cable fails its fabric.
     pub needed: Vec<Measure>,
-    /// Whether rails and planes change what is bought, as they do on a floor.
-    pub has_floor: bool,
     pub best: usize,
     pub tries: usize,
 }
@@ -65,17 +62,32 @@ pub struct Trials<'a> {
 /// A candidate that has been compiled.
 pub struct Tried {
     pub candidate: Candidate,
-    /// The design, if it meets every requirement.
-    pub design: Option<Design>,
+    outcome: Outcome,
     /// The fabric's, where it builds.
     pub cost: Total,
     pub power: Total,
-    /// Of each objective. Empty where the design does not build.
+    /// Of each objective that the design has.
     pub score: Vec<Key>,
     /// Empty where it meets every requirement.
     pub failures: Vec<Failure>,
     /// That of the workload and what it assumes, where a tie has needed it.
     pub time: Option<Result<(f64, Report), Report>>,
+}
+
+enum Outcome {
+    Unbuilt,
+    /// It builds, but has none of the objectives.
+    Unscored,
+    Rejected,
+    Accepted(Box<Design>),
+}
+
+impl Tried {
+    /// That of a candidate without failures.
+    pub fn design(&self) -> &Design {
+        let Outcome::Accepted(design) = &self.outcome else { panic!("an accepted design builds") };
+        design
+    }
 }
 
 pub struct Failure {
@@ -95,14 +107,11 @@ pub struct Findings {
     pub is_proven: bool,
     /// The least that the first objective can be for one that was not tried.
     pub bound: Option<Key>,
-    pub met: Wirings,
+    /// For each set of switches, and each way to split it into planes and rails, the first candidate.
+    pub met: IndexMap<(Vec<TierPurchase>, Split), Candidate>,
     /// The first objective of each that was tried. `None` for one that fails.
     pub scores: BTreeMap<Candidate, Option<Key>>,
 }
-
-/// For each set of switches, and each way to split it into planes and rails, the first candidate.
-#[derive(Default)]
-pub struct Wirings(IndexMap<(Vec<TierPurchase>, Split), Candidate>);
 
 /// Designs that buy the same things count as one.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -139,22 +148,7 @@ struct Run<'a, 's> {
     dearest_failure: Option<Tried>,
 }
 
-impl<'a, 's> Run<'a, 's> {
-    fn new(trials: &'a Trials<'a>, space: &'a mut Space<'s>) -> Self {
-        Self {
-            trials,
-            space,
-            found: Findings::default(),
-            accepted: IndexMap::new(),
-            reasons: IndexSet::new(),
-            seen: IndexSet::new(),
-            variants: VecDeque::new(),
-            ceilings: trials.ceilings.clone(),
-            passed_over: None,
-            dearest_failure: None,
-        }
-    }
-
+impl Run<'_, '_> {
     /// Whether half the tries are spent and every one has failed.
     fn is_leaping(&self) -> bool {
         self.accepted.is_empty() && self.found.tried >= self.trials.tries.div_ceil(2)
@@ -191,7 +185,7 @@ impl<'a, 's> Run<'a, 's> {
             let is_from_space =
                 self.space.peek().is_some_and(|next| trials.may_rank(next, &self.accepted));
             let next = if is_from_space { self.space.pop()? } else { self.variants.pop_front()? };
-            self.found.met.add(&next, trials);
+            self.found.meet(&next, trials);
             if !trials.may_improve(&next, &self.accepted) {
                 continue;
             }
@@ -245,7 +239,7 @@ impl<'a, 's> Run<'a, 's> {
             self.space.ceilings.push(ceiling);
             self.variants.retain(|variant| self.space.is_allowed(self.space.figures(variant)));
             // A design that does not build has not been held to its requirements.
-            if tried.score.is_empty() {
+            if matches!(tried.outcome, Outcome::Unbuilt | Outcome::Unscored) {
                 tried.failures.push(Failure::of_bound(requirement));
             }
         }
@@ -283,26 +277,29 @@ impl<'a, 's> Run<'a, 's> {
     }
 }
 
-impl Wirings {
-    pub fn add(&mut self, candidate: &Candidate, trials: &Trials) {
-        if self.0.len() < MOST_WIRINGS {
+impl Findings {
+    pub fn meet(&mut self, candidate: &Candidate, trials: &Trials) {
+        if self.met.len() < MOST_WIRINGS {
             let key = (trials.purchase(candidate).tiers, candidate.split);
-            self.0.entry(key).or_insert_with(|| candidate.clone());
+            self.met.entry(key).or_insert_with(|| candidate.clone());
         }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.0.len() == MOST_WIRINGS
-    }
-
-    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
-        self.0.values()
     }
 }
 
 impl Trials<'_> {
     pub fn run(&self, space: &mut Space, workers: &dyn Workers) -> Result<Findings, Report> {
-        let mut run = Run::new(self, space);
+        let mut run = Run {
+            trials: self,
+            space,
+            found: Findings::default(),
+            accepted: IndexMap::new(),
+            reasons: IndexSet::new(),
+            seen: IndexSet::new(),
+            variants: VecDeque::new(),
+            ceilings: self.ceilings.clone(),
+            passed_over: None,
+            dearest_failure: None,
+        };
         loop {
             let batch = run.next_batch();
             if batch.is_empty() {
@@ -320,7 +317,9 @@ impl Trials<'_> {
             uplinks: tier.up,
             rate: part_set.rates[tier.rate],
         });
-        Purchase { tiers: tiers.collect(), split: self.has_floor.then_some(candidate.split) }
+        // On a floor, rails and planes change what is bought.
+        let has_floor = self.drafter.request.parts.model.physical.floor.is_some();
+        Purchase { tiers: tiers.collect(), split: has_floor.then_some(candidate.split) }
     }
 
     /// A tie goes to the earlier and plainer design, unless further objectives decide.
@@ -336,10 +335,9 @@ impl Trials<'_> {
     }
 
     fn may_improve(&self, candidate: &Candidate, accepted: &IndexMap<Purchase, Tried>) -> bool {
+        let beats = |rival| self.may_beat(candidate, rival);
         self.may_rank(candidate, accepted)
-            && accepted
-                .get(&self.purchase(candidate))
-                .is_none_or(|rival| self.may_beat(candidate, rival))
+            && accepted.get(&self.purchase(candidate)).is_none_or(beats)
     }
 
     fn accept(&self, tried: Tried, accepted: &mut IndexMap<Purchase, Tried>) {
@@ -353,13 +351,13 @@ impl Trials<'_> {
 
     pub fn build(&self, candidate: &Candidate) -> Result<Design, Report> {
         let unit = self.drafter.explicit(candidate, &self.part_sets[candidate.part_set]);
-        self.drafter.declaration.compile_other(&unit, Purpose::Searching)
+        self.drafter.request.declaration.compile_other(&unit, Purpose::Searching)
     }
 
     pub fn compile(&self, candidate: &Candidate) -> Result<Tried, Report> {
         let mut tried = Tried {
             candidate: candidate.clone(),
-            design: None,
+            outcome: Outcome::Unbuilt,
             cost: Total::default(),
             power: Total::default(),
             score: Vec::new(),
@@ -369,10 +367,8 @@ impl Trials<'_> {
         let design = match self.build(candidate) {
             Ok(design) => design,
             Err(report) => {
-                let errors = report
-                    .diagnostics
-                    .iter()
-                    .filter(|diagnostic| diagnostic.severity == Severity::Error);
+                let is_error = |diagnostic: &&Diagnostic| diagnostic.severity == Severity::Error;
+                let errors = report.diagnostics.iter().filter(is_error);
                 if errors.clone().any(|error| Fault::of(error) == Fault::OfFile) {
                     return Err(report);
                 }
@@ -385,19 +381,17 @@ impl Trials<'_> {
         tried.failures.extend(unmet.map(Failure::of));
         let plan = design.plan.as_ref().expect("a draft has a cluster");
         let bill = plan.installation.priced(&design.model, plan);
-        let [cost, power] = [Measure::Cost, Measure::Power]
-            .map(|measure| bill.total(measure, Some(&self.drafter.fabric)));
-        for (measure, total, word) in
-            [(Measure::Cost, &cost, "cost"), (Measure::Power, &power, "power")]
-        {
+        tried.cost = bill.total(Measure::Cost, Some(self.drafter.fabric));
+        tried.power = bill.total(Measure::Power, Some(self.drafter.fabric));
+        for (measure, total) in [(Measure::Cost, &tried.cost), (Measure::Power, &tried.power)] {
             if self.needed.contains(&measure) && !total.lacking.is_empty() {
-                let message = format!("there is no {word} for {}", words::list(&total.lacking));
+                let (word, parts) = (measure_word(measure), words::list(&total.lacking));
+                let message = format!("there is no {word} for {parts}");
                 tried.failures.push(Failure::of(&Diagnostic::error(UNPRICED, message)));
             }
         }
-        for (column, value) in
-            self.objectives.iter().zip(Readings::of(&design, self.objectives).values)
-        {
+        let values = Readings::of(&design, self.objectives).values;
+        for (column, value) in self.objectives.iter().zip(values) {
             match value {
                 Ok(figure) => {
                     let amount = column.amount(&figure.value).map_err(Report::of)?;
@@ -407,26 +401,26 @@ impl Trials<'_> {
             }
         }
         drop(bill);
-        (tried.cost, tried.power) = (cost, power);
-        tried.design = tried.failures.is_empty().then_some(design);
+        tried.outcome = if tried.failures.is_empty() {
+            Outcome::Accepted(Box::new(design))
+        } else if tried.score.is_empty() {
+            Outcome::Unscored
+        } else {
+            Outcome::Rejected
+        };
         Ok(tried)
     }
 }
 
 impl Failure {
     fn of_bound(requirement: &Requirement) -> Self {
-        let message = format!(
-            "{} cannot hold, even with the cheapest cables",
-            words::quote(&requirement.text)
-        );
+        let requirement = words::quote(&requirement.text);
+        let message = format!("{requirement} cannot hold, even with the cheapest cables");
         Self { remark: Remark { code: UNMET, message }, site: None }
     }
 
     fn of(diagnostic: &Diagnostic) -> Self {
-        let site = match Fault::of(diagnostic) {
-            Fault::Unmet => diagnostic.labels.first(),
-            Fault::OfDesign | Fault::OfFile => None,
-        };
+        let site = if diagnostic.code == UNMET { diagnostic.labels.first() } else { None };
         Self { remark: Remark::of(diagnostic), site: site.map(|label| label.span) }
     }
 }

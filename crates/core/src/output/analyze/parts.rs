@@ -69,24 +69,27 @@ pub struct Part {
     pub power_watts: Option<f64>,
 }
 
-struct PartTally {
-    count: u64,
-    ports: Option<u64>,
-    price: Price,
-}
-
 impl Parts {
     pub(crate) fn new(model: &Model, plan: &CheckedPlan) -> Self {
-        let mut tallies = IndexMap::<(&'static str, String), PartTally>::new();
-        let mut add = |kind, name: String, more: PartTally| {
-            let tally =
-                tallies.entry((kind, name)).or_insert(PartTally { count: 0, ports: None, ..more });
-            tally.count += more.count;
-            tally.ports = more.ports.map(|ports| ports + tally.ports.unwrap_or(0));
+        let mut items = IndexMap::<_, (Part, Price)>::new();
+        let mut add = |kind, name: String, count: u64, ports: Option<u64>, price: Price| {
+            let none = Part {
+                kind,
+                name: name.clone(),
+                count: 0,
+                ports: None,
+                cost: None,
+                power_watts: None,
+            };
+            let (part, price) = items.entry((kind, name)).or_insert((none, price));
+            part.count += count;
+            part.ports = ports.map(|ports| ports + part.ports.unwrap_or(0));
+            part.cost = price.cost.map(|each| to_f64(each * i128::from(part.count)));
+            part.power_watts = price.power.map(|each| to_f64(each.0 * i128::from(part.count)));
         };
         for group in plan.hosts.iter().filter(|group| !group.is(Role::Empty)) {
-            let (count, system) = (group.count().into(), group.system());
-            add("host", system.name.clone(), PartTally { count, ports: None, price: system.price });
+            let system = group.system();
+            add("host", system.name.clone(), group.count().into(), None, system.price);
         }
         for topology in plan.fabrics() {
             let parts = (0..topology.tiers().len()).flat_map(|tier| topology.tier_parts(tier));
@@ -96,31 +99,22 @@ impl Parts {
                 let each = model.map_or(tier.ports_used(), |model| model.ports.value.into());
                 let price = model.map(|model| model.price).unwrap_or_default();
                 let count = tier.switches * u64::from(copies);
-                add("switch", name, PartTally { count, ports: Some(count * each), price });
+                add("switch", name, count, Some(count * each), price);
             }
         }
         for cables in plan.fabrics().map(links_by_rate) {
             for (rate, count) in cables.iter() {
                 let price = model.cable_prices.get(&rate).copied().unwrap_or_default();
-                add("cable", rate.to_string(), PartTally { count, ports: None, price });
+                add("cable", rate.to_string(), count, None, price);
             }
         }
 
-        let part = |((kind, name), PartTally { count, ports, price })| {
-            let of_all = |each| to_f64(each * i128::from(count));
-            let power_watts = price.power.map(|power| of_all(power.0));
-            Part { kind, name, count, ports, cost: price.cost.map(of_all), power_watts }
-        };
-        let items: Vec<Part> = tallies.into_iter().map(part).collect();
         let bill = plan.installation.priced(model, plan);
         let [cost, power] =
             [Measure::Cost, Measure::Power].map(|measure| bill.total(measure, None));
-        let ordered = plan
-            .declared_installation(model)
-            .into_iter()
-            .flat_map(|installation| &installation.bill.lines);
+        let ordered = plan.declared_installation(model).into_iter().flat_map(|all| &all.bill.lines);
         Self {
-            items,
+            items: items.into_values().map(|(part, _)| part).collect(),
             ordered: ordered.map(OrderedPart::new).collect(),
             cost: cost.amount.map(Amount::to_f64),
             power_watts: power.amount.map(Amount::to_f64),

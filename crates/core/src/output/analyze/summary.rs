@@ -9,8 +9,8 @@ use crate::check::{CheckedPlan, Resizer};
 use crate::measure::{self, Loss, Reach};
 use crate::model::{Model, Role};
 use crate::plan::PodSummary;
-use crate::topology::{Axis, PodFabric, Tier, Topology, View};
-use crate::units::{Oversubscription, Rate, to_f64};
+use crate::topology::{Axis, PodFabric, Topology, View};
+use crate::units::{Rate, to_f64};
 
 /// A cluster in figures.
 #[derive(Clone, Debug, Serialize)]
@@ -241,6 +241,7 @@ impl Summary {
         }
         let parameters = model.parameters.iter().map(|p| (p.name.clone(), p.value.to_string()));
         let fabrics = plan.fabrics().zip(&plan.reach);
+        let fabrics = fabrics.map(|(topology, reach)| fabric(model, plan, topology, reach));
         Self {
             schema: 1,
             cluster: plan.name.clone(),
@@ -253,9 +254,7 @@ impl Summary {
             systems,
             pods: plan.pods(),
             parts: Parts::new(model, plan),
-            fabrics: fabrics
-                .map(|(topology, reach)| fabric(model, plan, topology, reach))
-                .collect(),
+            fabrics: fabrics.collect(),
         }
     }
 }
@@ -280,7 +279,6 @@ fn fabric(model: &Model, plan: &CheckedPlan, topology: &Topology, reach: &Reach)
     let final_size =
         FinalSize { hosts: grown.members.hosts, switches: grown.switches(), links: grown.links() };
     let headroom = Resizer::new(model, grown).headroom();
-    let tiers = measured_tiers(topology, View::Intact).enumerate();
     let as_designed = (!faults.is_empty()).then(|| measure::reach(topology, View::Intact).ok());
     FabricSummary {
         name: topology.name.clone(),
@@ -303,15 +301,13 @@ fn fabric(model: &Model, plan: &CheckedPlan, topology: &Topology, reach: &Reach)
         max_hosts: headroom.if_resized,
         max_hosts_without_moving_a_cable: headroom.without_moving_a_cable,
         final_size: (final_size.hosts > members.hosts).then_some(final_size),
-        tiers: tiers.map(|(index, measured)| tier(topology, index, measured)).collect(),
+        tiers: measured_tiers(topology, View::Intact),
         after_faults: (!faults.is_empty()).then(|| after_faults(topology)),
         pods: topology.pods().iter().map(pod).collect(),
     }
 }
 
 fn pod(PodFabric { pod, copies, topology, .. }: &PodFabric) -> PodFabricSummary {
-    let unmeasured =
-        |index| tier(topology, index, Measured { oversubscription: None, outage: None });
     PodFabricSummary {
         name: pod.name.clone(),
         count: *copies,
@@ -322,26 +318,20 @@ fn pod(PodFabric { pod, copies, topology, .. }: &PodFabric) -> PodFabricSummary 
         rails: topology.structure().rails,
         axes: topology.structure().grid().map_or(Vec::new(), |grid| grid.axes.clone()),
         paths: Paths::new(topology, View::Intact),
-        tiers: (0..topology.tiers().len()).map(unmeasured).collect(),
+        tiers: (0..topology.tiers().len()).map(|index| tier(topology, index)).collect(),
     }
 }
 
-/// What a look at the links adds to a tier's arithmetic.
-struct Measured {
-    oversubscription: Option<f64>,
-    outage: Option<Outage>,
-}
-
-fn measured_tiers(topology: &Topology, view: View) -> impl Iterator<Item = Measured> {
+/// With what a look at the links adds to their arithmetic.
+fn measured_tiers(topology: &Topology, view: View) -> Vec<TierSummary> {
     let mut losses = measure::worst_losses(topology, view).into_iter().flatten();
-    measure::cabled_oversubscription(topology, view).into_iter().map(move |ratio| Measured {
-        oversubscription: ratio.map(ratio_as_float),
+    let ratios = measure::cabled_oversubscription(topology, view).into_iter().enumerate();
+    let tiers = ratios.map(|(index, ratio)| TierSummary {
+        cabled_oversubscription: ratio.map(|ratio| to_f64(ratio.0)),
         outage: losses.next().flatten().map(|loss| outage(topology, &loss)),
-    })
-}
-
-fn ratio_as_float(ratio: Oversubscription) -> f64 {
-    to_f64(ratio.0)
+        ..tier(topology, index)
+    });
+    tiers.collect()
 }
 
 fn outage(topology: &Topology, loss: &Loss) -> Outage {
@@ -357,43 +347,39 @@ fn outage(topology: &Topology, loss: &Loss) -> Outage {
     }
 }
 
-fn tier(topology: &Topology, index: usize, measured: Measured) -> TierSummary {
-    let (tier, models) =
-        (&topology.tiers()[index], topology.tier_parts(index).map(|part| part.tier.model.as_ref()));
+fn tier(topology: &Topology, index: usize) -> TierSummary {
+    let tier = &topology.tiers()[index];
+    let models = topology.tier_parts(index).map(|part| part.tier.model.as_ref());
     let ports_checked = models.clone().all(|model| model.is_some());
-    let names: IndexSet<_> = models.clone().flatten().map(|model| model.name.as_str()).collect();
+    let names: IndexSet<_> = models.flatten().map(|model| model.name.as_str()).collect();
+    let loads = tier.loads.iter().map(|load| (load.role.word(), load.links.count()));
     TierSummary {
         name: tier.name.clone(),
         switches: tier.switches,
         links: tier.links(),
         speeds: tier.cables.rates().collect(),
         blocks: tier.blocks,
-        switch: names.first().map(|_| Vec::from_iter(names.clone()).join(", ")),
+        switch: (!names.is_empty()).then(|| Vec::from_iter(names).join(", ")),
         ports_checked,
         ports_used: tier.ports_used(),
         ports_free: if ports_checked { tier.ports_free() } else { None },
-        links_per_switch: tier
-            .loads
-            .iter()
-            .map(|load| (load.role.word(), load.links.count()))
-            .collect(),
-        oversubscription: tier.oversubscription.map(ratio_as_float),
-        cabled_oversubscription: measured.oversubscription,
-        outage: measured.outage,
+        links_per_switch: loads.collect(),
+        oversubscription: tier.oversubscription.map(|ratio| to_f64(ratio.0)),
+        cabled_oversubscription: None,
+        outage: None,
     }
 }
 
 fn after_faults(topology: &Topology) -> AfterFaults {
-    let mut links: Vec<u64> = topology.tiers().iter().map(Tier::links).collect();
-    for (class, &removed) in &topology.faults.removed_by_class {
-        topology.class(*class).tier.into_iter().for_each(|tier| links[tier] -= removed);
+    let mut tiers = Vec::new();
+    for tier in measured_tiers(topology, View::Running) {
+        let TierSummary { name, links, cabled_oversubscription, outage, .. } = tier;
+        tiers.push(TierAfterFaults { name, links, cabled_oversubscription, outage });
     }
-    let tiers = topology.tiers().iter().zip(links).zip(measured_tiers(topology, View::Running));
-    let tiers = tiers.map(|((tier, links), measured)| TierAfterFaults {
-        name: tier.name.clone(),
-        links,
-        cabled_oversubscription: measured.oversubscription,
-        outage: measured.outage,
-    });
-    AfterFaults { tiers: tiers.collect(), paths: Paths::new(topology, View::Running) }
+    for (class, &removed) in &topology.faults.removed_by_class {
+        if let Some(tier) = topology.class(*class).tier {
+            tiers[tier].links -= removed;
+        }
+    }
+    AfterFaults { tiers, paths: Paths::new(topology, View::Running) }
 }

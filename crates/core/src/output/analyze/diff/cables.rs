@@ -151,8 +151,7 @@ pub fn compare(
             entry.or_insert(Recabling { fabric, tier, ..Recabling::default() });
             index
         };
-        let groups = places.groups_of_runs(topology).into_iter();
-        let first_places = groups.map(|group| places.place(group, 0)).collect();
+        let first_places = places.starts_of_runs(topology);
         Some(Side { topology, first_places, rows: topology.tiers().iter().map(row).collect() })
     };
     let (old, new) = (side(fabrics[0], &hosts.old), side(fabrics[1], &hosts.new));
@@ -248,7 +247,8 @@ impl Comparison<'_> {
         } else if old_socket != socket {
             row.moved_port += 1;
         } else {
-            return row.kept += 1;
+            row.kept += 1;
+            return;
         }
         if row.moves.len() < self.most_moves {
             let [end, from] = was.ends.map(|end| old.describe(end));

@@ -82,24 +82,15 @@ impl<'a> Places<'a> {
         (group, place - self.starts[group])
     }
 
-    pub fn place(&self, group: usize, host: u32) -> u32 {
-        self.starts[group] + host
-    }
-
-    /// For each run of a topology, its group.
-    pub fn groups_of_runs(&self, topology: &Topology) -> Vec<usize> {
-        let mut groups = self.groups.iter().enumerate();
-        let runs = topology.members.runs.iter();
-        runs.filter_map(|run| {
-            Some(
-                groups
-                    .find(|(_, group)| {
-                        (group.line.span, &group.line.pod) == (run.line.span, &run.line.pod)
-                    })?
-                    .0,
-            )
-        })
-        .collect()
+    /// For each run of a topology, the place of its first host.
+    pub fn starts_of_runs(&self, topology: &Topology) -> Vec<u32> {
+        let (mut groups, mut starts) = (self.groups.iter().zip(&self.starts), Vec::new());
+        for run in &topology.members.runs {
+            let line = (run.line.span, &run.line.pod);
+            let found = groups.find(|(group, _)| (group.line.span, &group.line.pod) == line);
+            starts.extend(found.map(|(_, start)| start));
+        }
+        starts
     }
 
     pub fn group(&self, place: u32) -> &HostGroup {

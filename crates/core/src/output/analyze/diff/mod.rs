@@ -7,9 +7,10 @@ mod figures;
 mod matching;
 mod purchases;
 pub mod review;
+mod section;
 mod times;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,14 +19,14 @@ pub use purchases::Purchases;
 pub use times::{Retiming, Timing};
 
 use self::matching::{Hosts, Matching};
+use self::section::Values;
 use super::Subject;
 use super::records::Record;
+use crate::diagnostic::words::count;
 use crate::estimate::Workers;
 use crate::limits;
 use crate::topology::Topology;
 use crate::units::Hostlist;
-
-type Values = IndexMap<String, Value>;
 
 /// How many of the cables that move a diff names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +70,12 @@ pub struct Change {
     pub new: Value,
 }
 
+impl Change {
+    fn new(name: String, [old, new]: [impl Serialize; 2]) -> Self {
+        Self { name, old: json!(old), new: json!(new) }
+    }
+}
+
 impl Diff {
     pub fn new(old: Subject, new: Subject, moves: Moves, workers: &dyn Workers) -> Self {
         let [before, after] = [old, new]
@@ -102,24 +109,20 @@ impl Diff {
     }
 
     fn compare_hosts(&mut self, hosts: &Hosts) {
-        let names = |places: &matching::Places| {
-            json!(Hostlist::compress(hosts.renamed.iter().filter_map(|&at| places.name(at))))
-        };
-        self.hosts_renamed = hosts.renamed.first().map(|_| Change {
-            name: crate::diagnostic::words::count(hosts.renamed.len() as u64, "host"),
-            old: names(&hosts.old),
-            new: names(&hosts.new),
-        });
+        let sides = [&hosts.old, &hosts.new];
+        if !hosts.renamed.is_empty() {
+            let names = sides.map(|places| {
+                Hostlist::compress(hosts.renamed.iter().filter_map(|&at| places.name(at)))
+            });
+            self.hosts_renamed =
+                Some(Change::new(count(hosts.renamed.len() as u64, "host"), names));
+        }
         // With as many places as before, no figure shows that hosts have changed places.
         if hosts.old.len() == hosts.new.len()
             && let Some(at) = hosts.matching.first_change()
         {
-            let [old, new] = [&hosts.old, &hosts.new].map(|places| json!(places.name(at)));
-            self.declarations.push(Change {
-                name: format!("host in place {at}, the first that differs"),
-                old,
-                new,
-            });
+            let name = format!("host in place {at}, the first that differs");
+            self.declarations.push(Change::new(name, sides.map(|places| places.name(at))));
         }
     }
 
@@ -135,10 +138,9 @@ impl Diff {
             if let Some((old, new)) = both.filter(|(old, new)| old.switches() == new.switches())
                 && let Some(at) = switches.as_ref().and_then(Matching::first_change)
             {
-                let [old, new] =
-                    [old, new].map(|side| json!(side.default_name(side.switch_id(at))));
+                let switches = [old, new].map(|side| side.default_name(side.switch_id(at)));
                 let name = format!("{name} order of switches, from place {at}");
-                self.declarations.push(Change { name, old, new });
+                self.declarations.push(Change::new(name, switches));
             }
             self.cables.extend(cables::compare(sides, hosts, switches.as_ref(), most_moves));
         }
@@ -150,18 +152,14 @@ impl Diff {
             .map(|(rows, other)| rows.keys().filter(|name| other.contains_key(*name)));
         if let Some((was, is)) = before.zip(after).find(|(was, is)| was != is) {
             let name = "order of the system table, from".to_owned();
-            self.declarations.push(Change { name, old: json!(was), new: json!(is) });
+            self.declarations.push(Change::new(name, [was, is]));
         }
         self.rows_added = new.keys().filter(|name| !old.contains_key(*name)).cloned().collect();
         self.rows_removed = old.keys().filter(|name| !new.contains_key(*name)).cloned().collect();
         for (name, is) in new {
             let Some(was) = old.get(name) else { continue };
             if was.name != is.name {
-                self.aliases.push(Change {
-                    name: name.clone(),
-                    old: json!(was.name),
-                    new: json!(is.name),
-                });
+                self.aliases.push(Change::new(name.clone(), [&was.name, &is.name]));
             } else if *name == is.name {
                 let [was, is] = [was, is].map(|row| Record::new(name, row).values());
                 self.rows_changed.extend(changes(&format!("{name} "), &was, &is));

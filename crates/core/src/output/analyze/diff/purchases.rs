@@ -35,18 +35,20 @@ pub fn compare(old: Subject, new: Subject) -> Option<Purchases> {
             })
     };
     let is_aside = ![old, new].iter().any(is_for_ordering);
-    (!is_aside || [old, new].iter().any(|side| side.model.physical.is_declared())).then_some(())?;
+    if is_aside && !old.model.physical.is_declared() && !new.model.physical.is_declared() {
+        return None;
+    }
     let [old, new] = [old, new]
         .map(|side| Some(&side.plan?.installation.get(side.model, side.plan?).ok()?.bill));
     let (to_buy, left_over) = (excess(new?, old?), excess(old?, new?));
+    if to_buy.lines.is_empty() && left_over.lines.is_empty() {
+        return None;
+    }
     let [cost, power] = [Measure::Cost, Measure::Power].map(|measure| to_buy.total(measure, None));
-    let [to_buy, left_over] =
-        [to_buy, left_over].map(|bill| Vec::from_iter(bill.lines.iter().map(OrderedPart::new)));
-    to_buy.first().or(left_over.first())?;
     Some(Purchases {
         is_aside,
-        to_buy,
-        left_over,
+        to_buy: to_buy.lines.iter().map(OrderedPart::new).collect(),
+        left_over: left_over.lines.iter().map(OrderedPart::new).collect(),
         cost: cost.amount.map(Amount::to_f64),
         power_watts: power.amount.map(Amount::to_f64),
         without_cost: cost.lacking,
@@ -68,14 +70,8 @@ struct Article<'a> {
 
 impl<'a> Article<'a> {
     fn of(line: &'a Line) -> Self {
-        Self {
-            kind: line.kind,
-            part: &line.part,
-            fabric: line.fabric.as_deref(),
-            at: line.at,
-            length: line.length,
-            legs_paid_for: line.legs_paid_for,
-        }
+        let &Line { kind, at, length, legs_paid_for, .. } = line;
+        Self { kind, part: &line.part, fabric: line.fabric.as_deref(), at, length, legs_paid_for }
     }
 }
 

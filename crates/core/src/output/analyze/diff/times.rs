@@ -31,16 +31,14 @@ pub enum Timing {
 
 pub fn compare(old: Subject, new: Subject, workers: &dyn Workers) -> Vec<Retiming> {
     let workloads = [new, old].into_iter().flat_map(|side| side.model.foremost_workloads());
-    let retiming = |name: &String| {
+    let mut retimings = Vec::new();
+    for name in workloads.map(|workload| &workload.name).collect::<IndexSet<_>>() {
         let [old, new] = [old, new].map(|side| timing(side, name, workers));
-        Retiming { workload: name.clone(), old, new }
-    };
-    let names: IndexSet<&String> = workloads.map(|workload| &workload.name).collect();
-    names
-        .into_iter()
-        .map(retiming)
-        .filter(|retiming| retiming.old.is_some() || retiming.new.is_some())
-        .collect()
+        if old.is_some() || new.is_some() {
+            retimings.push(Retiming { workload: name.clone(), old, new });
+        }
+    }
+    retimings
 }
 
 fn timing(side: Subject, name: &str, workers: &dyn Workers) -> Option<Timing> {

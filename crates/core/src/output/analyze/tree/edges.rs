@@ -63,19 +63,16 @@ pub fn for_each(tree: &Tree, topology: &Topology, mut visit: impl FnMut(usize, E
                 }
             },
         };
+        let groups_at = |depth| [link.from, link.to].map(|end| group(end, depth));
         let (mut depth, mut shared) = (0, 0);
-        loop {
-            match [link.from, link.to].map(|end| group(end, depth + 1)) {
+        let [a, b] = loop {
+            match groups_at(depth + 1) {
                 [Some(a), Some(b)] if a == b => (depth, shared) = (depth + 1, a),
-                [a, b] => {
-                    let (cables, rate) = (link.cables, link.total_rate());
-                    return visit(
-                        depth,
-                        Edge { group: shared, from: a.max(b), to: a.min(b), cables, rate },
-                    );
-                }
+                children => break children,
             }
-        }
+        };
+        let (cables, rate) = (link.cables, link.total_rate());
+        visit(depth, Edge { group: shared, from: a.max(b), to: a.min(b), cables, rate });
     });
 }
 

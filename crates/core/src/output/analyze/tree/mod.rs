@@ -86,10 +86,8 @@ impl Tree {
         let inner: Vec<_> =
             topology.members.runs.iter().map(|run| inside::levels(run.system())).collect();
         // With the levels of the cluster and the hosts.
-        check_size(
-            topology,
-            2 + hierarchy.levels.len() + inner.iter().map(Vec::len).max().unwrap_or(0),
-        )?;
+        let most_inner = inner.iter().map(Vec::len).max().unwrap_or(0);
+        check_size(topology, 2 + hierarchy.levels.len() + most_inner)?;
         let hosts = hosts(topology, which);
         pods::add_level(topology, &hosts, &mut hierarchy);
         let ranks = hosts.last().map_or(0, |last| last.first_rank + ranks_of(topology, last));
@@ -188,9 +186,8 @@ impl Tree {
                 let parent = above.of_rank[host.first_rank + local];
                 let group = Group { parent, label: label(index, local) };
                 let is_same = groups.last() == Some(&group);
-                of_rank.push(
-                    if is_same { groups.len() - 1 } else { groups.insert_full(group).0 } as u32
-                );
+                let number = if is_same { groups.len() - 1 } else { groups.insert_full(group).0 };
+                of_rank.push(number as u32);
             }
         }
         let groups = Vec::from_iter(groups);

@@ -29,12 +29,10 @@ pub fn add_level<'a>(topology: &'a Topology, hosts: &[Host], hierarchy: &mut Hie
         |switch| below.and_then(|(level, pods)| pods.get(&(level.of_switch)(switch)?).copied());
     let of_switch: Rc<[_]> = (0..topology.switches()).map(of_switch).collect();
     if at > 0 && within.is_empty() {
-        hierarchy
-            .omissions
-            .push("a pod that spans several groups is cut at their borders".to_owned());
+        let omission = "a pod that spans several groups is cut at their borders";
+        hierarchy.omissions.push(omission.to_owned());
     }
     let of_switch = Box::new(move |switch: u32| of_switch[switch as usize]);
-    hierarchy
-        .levels
-        .insert(at, Grouping { name: "pod".to_owned(), of_host: Box::new(pod_of), of_switch });
+    let level = Grouping { name: "pod".to_owned(), of_host: Box::new(pod_of), of_switch };
+    hierarchy.levels.insert(at, level);
 }

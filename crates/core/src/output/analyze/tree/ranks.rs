@@ -67,7 +67,11 @@ fn peers_of(graph: &Graph, at: NodeIndex) -> Vec<Peer> {
 fn summed(mut peers: Vec<Peer>) -> Vec<Peer> {
     peers.sort_by_key(|peer| peer.vertex);
     peers.dedup_by(|next, kept| {
-        (next.vertex == kept.vertex).then(|| kept.rate += next.rate).is_some()
+        let is_same = next.vertex == kept.vertex;
+        if is_same {
+            kept.rate += next.rate;
+        }
+        is_same
     });
     peers
 }
@@ -100,13 +104,15 @@ impl Beyond {
         }
         let mut paths = Vec::new();
         for near in links {
-            let is_crowded = self.crowded_switches.contains(&near.vertex);
-            match if is_crowded { Vec::new() } else { peers_of(graph, near.vertex) } {
-                ranks if ranks.len() > MOST_ON_A_SWITCH => {
-                    _ = self.crowded_switches.insert(near.vertex)
-                }
-                ranks => paths
-                    .extend(ranks.iter().map(|far| Peer { rate: far.rate.min(near.rate), ..*far })),
+            if self.crowded_switches.contains(&near.vertex) {
+                continue;
+            }
+            let ranks = peers_of(graph, near.vertex);
+            if ranks.len() > MOST_ON_A_SWITCH {
+                self.crowded_switches.insert(near.vertex);
+            } else {
+                paths
+                    .extend(ranks.iter().map(|far| Peer { rate: far.rate.min(near.rate), ..*far }));
             }
         }
         let ranks: Rc<[Peer]> = summed(paths).into();

@@ -1,26 +1,17 @@
 //! What is inside a host, and where its ranks belong.
 
-use super::parts::{price, switch};
-use super::section::{Section, joined, names};
+use super::parts::{add_price, switch};
 use crate::analyze::diff::figures::scale_up_links;
+use crate::analyze::diff::section::{Section, joined, names};
 use crate::model::{
     Accelerator, Accelerators, Cpu, Layout, Locality, NicRule, Nics, Placement, ScaleUp,
     ScaleUpWiring, Share, System, Threads,
 };
 
 pub fn system(system: &System, section: &mut Section) {
-    let System {
-        name: _,
-        span: _,
-        accelerators,
-        scale_up,
-        nics,
-        layout,
-        offering,
-        units,
-        price: host_price,
-    } = system;
-    price(host_price, section);
+    let System { name: _, span: _, accelerators, scale_up, nics, layout, offering, units, price } =
+        system;
+    add_price(price, section);
     section.stated("units", units);
     if let Some(Accelerators { model, count, partitions, locality: place }) = accelerators {
         let Accelerator {
@@ -58,8 +49,10 @@ pub fn system(system: &System, section: &mut Section) {
             switch(model, &mut section.within("upper switch"));
         }
     }
-    let groups = nics.iter().map(|nics| nics.group.as_deref().unwrap_or("(unnamed)"));
-    section.add("order of nics", (nics.len() > 1).then(|| joined(groups, ", ")));
+    if nics.len() > 1 {
+        let groups = nics.iter().map(|nics| nics.group.as_deref().unwrap_or("(unnamed)"));
+        section.series("order of nics", groups, ", ");
+    }
     for Nics {
         group,
         span: _,
@@ -92,28 +85,25 @@ pub fn system(system: &System, section: &mut Section) {
     }
 }
 
-fn host_layout(
-    Layout { cpu, memory, cpuless_numa, numa_distances }: &Layout,
-    section: &mut Section,
-) {
+fn host_layout(layout: &Layout, section: &mut Section) {
+    let Layout { cpu, memory, cpuless_numa, numa_distances } = layout;
     section.add("memory, bytes", memory.map(|size| size.value.0));
     section.stated("cpuless-numa", cpuless_numa);
-    let row = |row: &Vec<u32>| joined(row, ",");
-    section.add(
-        "numa-distances",
-        numa_distances.as_ref().map(|rows| joined(rows.value.iter().map(row), " ")),
-    );
+    if let Some(rows) = numa_distances {
+        let rows = rows.value.iter().map(|row| joined(row, ","));
+        section.add("numa-distances", Some(joined(rows, " ")));
+    }
     let Some(Cpu { span: _, packages, numa, l3, cores, threads, reserved, os_ids, link_speed }) =
         cpu
     else {
         return;
     };
     let mut section = section.within("cpu");
-    for (name, count) in
-        [("packages", packages), ("numa", numa), ("l3", l3), ("cores", cores), ("threads", threads)]
-    {
-        section.stated(name, count);
-    }
+    section.stated("packages", packages);
+    section.stated("numa", numa);
+    section.stated("l3", l3);
+    section.stated("cores", cores);
+    section.stated("threads", threads);
     section.list("reserved", reserved);
     section.list("os-ids", os_ids);
     section.stated("link-speed", link_speed);

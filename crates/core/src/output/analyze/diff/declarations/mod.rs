@@ -5,12 +5,10 @@
 
 mod hosts;
 mod parts;
-mod section;
 
 use self::hosts::{placement, system};
-use self::parts::{physical, price, switch};
-use self::section::{Section, joined, names};
-use super::Values;
+use self::parts::{add_price, physical, switch};
+use super::section::{Section, Values, joined, names};
 use crate::model::{
     AcceptOnly, Acceptance, Emit, LibraryFigures, Model, Naming, NcclFigures, NetworkKind,
     Requirement, Role, Workload, WorkloadStep,
@@ -40,14 +38,20 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     } = model;
     let mut values = Values::new();
     let mut all = Section::new(&mut values);
-    parameters.iter().for_each(|p| all.within("parameter").add(&p.name, Some(&p.value)));
-    requirements.iter().for_each(|declared| requirement(declared, model, &mut all));
+    for parameter in parameters {
+        all.within("parameter").add(&parameter.name, Some(&parameter.value));
+    }
+    for declared in requirements {
+        requirement(declared, model, &mut all.within("require"));
+    }
     naming(namings, &mut all);
     emit(emits, &mut all);
-    acceptances.iter().for_each(|declared| acceptance(declared, &mut all));
-    workloads.iter().for_each(|declared| {
-        workload(declared, &mut all.within("workload").within(&declared.name))
-    });
+    for declared in acceptances {
+        acceptance(declared, &mut all);
+    }
+    for declared in workloads {
+        workload(declared, &mut all.within("workload").within(&declared.name));
+    }
     let known: std::collections::HashSet<_> = other.systems.iter().map(|s| &s.name).collect();
     for declared in systems.iter().filter(|declared| known.contains(&declared.name)) {
         system(declared, &mut all.within(&declared.name));
@@ -61,11 +65,11 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
     if plan.is_none() && systems.len() == other.systems.len() {
         all.add("systems to verify", Some(joined(subjects.iter().map(|s| &s.name), ", ")));
     }
-    placements.iter().for_each(|declared| {
-        placement(declared, &mut all.within("placement").within(&declared.name))
-    });
-    for (rate, cable_price) in cable_prices {
-        price(cable_price, &mut all.within("cable").within(rate));
+    for declared in placements {
+        placement(declared, &mut all.within("placement").within(&declared.name));
+    }
+    for (rate, price) in cable_prices {
+        add_price(price, &mut all.within("cable").within(rate));
     }
     physical(physical_parts, &mut all);
     overheads(nccl, &other.nccl, &mut all.within("nccl"));
@@ -110,25 +114,17 @@ fn workload(workload: &Workload, section: &mut Section) {
     }
 }
 
-fn requirement(requirement: &Requirement, model: &Model, all: &mut Section) {
+fn requirement(requirement: &Requirement, model: &Model, section: &mut Section) {
     let Requirement { condition: _, text, bindings, message } = requirement;
     // Spaces mean something only between quotes.
-    let parts = text.split('\'').enumerate();
-    let tight =
-        parts.map(
-            |(nth, part)| {
-                if nth % 2 == 0 { joined(part.split_whitespace(), "") } else { part.to_owned() }
-            },
-        );
-    let text = joined(tight, "'");
-    all.within("require").add(&text, Some(message.as_deref().unwrap_or("required")));
+    let mut parts: Vec<String> = text.split('\'').map(str::to_owned).collect();
+    for unquoted in parts.iter_mut().step_by(2) {
+        unquoted.retain(|c| !c.is_whitespace());
+    }
+    section.add(parts.join("'"), Some(message.as_deref().unwrap_or("required")));
     for (name, value) in bindings {
-        if !model
-            .parameters
-            .iter()
-            .any(|parameter| parameter.name == *name && parameter.value == *value)
-        {
-            all.within("require").add(format!("uses {name}"), Some(value));
+        if !model.parameters.iter().any(|known| known.name == *name && known.value == *value) {
+            section.add(format!("uses {name}"), Some(value));
         }
     }
 }
@@ -137,12 +133,11 @@ fn requirement(requirement: &Requirement, model: &Model, all: &mut Section) {
 fn naming(namings: &[Naming], all: &mut Section) {
     for Naming { span: _, fabric, tier, system, switches, ports, breakouts, interfaces } in namings
     {
-        let selectors = [("fabric", fabric), ("tier", tier), ("system", system)];
-        let selectors = selectors
-            .iter()
-            .filter_map(|(key, name)| Some(format!("{key}={}", name.as_ref()?.value)));
-        let mut section =
-            all.within(joined(["naming".to_owned()].into_iter().chain(selectors), " "));
+        let mut title = "naming".to_owned();
+        for (key, selector) in [("fabric", fabric), ("tier", tier), ("system", system)] {
+            title.extend(selector.as_ref().map(|name| format!(" {key}={}", name.value)));
+        }
+        let mut section = all.within(title);
         section.stated("switches", switches);
         section.stated("ports", ports);
         section.stated("breakouts", breakouts);
@@ -166,50 +161,45 @@ fn emit(emits: &[Emit], all: &mut Section) {
 
 fn acceptance(acceptance: &Acceptance, all: &mut Section) {
     let Acceptance { span: _, code, on, devices, to, cables, speed, only, reason } = acceptance;
-    let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
-    let on = match devices {
-        Some(devices) => format!(
-            "{on}, device {}",
-            Vec::from_iter(devices.iter().map(ToString::to_string)).join(",")
-        ),
-        None => on,
-    };
     let only = match only {
         Some(AcceptOnly::Unknown) => "unknown ",
         Some(AcceptOnly::Absent) => "absent ",
         Some(AcceptOnly::Extra) => "extra ",
         None => "",
     };
-    let to =
-        to.as_ref().map_or(String::new(), |to| format!(" to {}", Hostlist::compress(to.iter())));
-    let most = cables.map_or(String::new(), |most| format!(", at most {most}"));
-    let speed = speed.map_or(String::new(), |speed| format!(", down to {speed}"));
-    all.within("accept")
-        .add(format!("{only}{} on {on}{to}{most}{speed}", code.name()), Some(reason));
+    let on = on.as_ref().map_or("all".to_owned(), |on| Hostlist::compress(on.iter()));
+    let mut name = format!("{only}{} on {on}", code.name());
+    name.extend(devices.as_ref().map(|all| format!(", device {}", joined(all.iter(), ","))));
+    name.extend(to.as_ref().map(|to| format!(" to {}", Hostlist::compress(to.iter()))));
+    name.extend(cables.map(|most| format!(", at most {most}")));
+    name.extend(speed.map(|speed| format!(", down to {speed}")));
+    all.within("accept").add(name, Some(reason));
 }
 
 fn cluster(plan: &Plan, all: &mut Section) {
     let standby = plan.hosts.iter().filter(|group| group.is(Role::Standby));
-    let standby: Vec<_> =
-        standby.map(|group| format!("{} {}", group.count(), group.system().name)).collect();
-    all.add("standby hosts in order", standby.first().map(|_| standby.join(", ")));
-    let fabrics: Vec<_> = plan.fabrics().map(|topology| &topology.name).collect();
-    all.add("fabrics in order", (fabrics.len() > 1).then(|| joined(fabrics, ", ")));
-    plan.fabrics().for_each(|topology| fabric(topology, &mut all.within(&topology.name)));
+    let standby = standby.map(|group| format!("{} {}", group.count(), group.system().name));
+    all.series("standby hosts in order", standby, ", ");
+    if plan.fabrics().count() > 1 {
+        all.series("fabrics in order", plan.fabrics().map(|topology| &topology.name), ", ");
+    }
+    for topology in plan.fabrics() {
+        fabric(topology, &mut all.within(&topology.name));
+    }
 }
 
 fn fabric(topology: &Topology, section: &mut Section) {
     let runs = topology.members.runs.iter();
     let groups: indexmap::IndexSet<_> =
         runs.flat_map(|run| run.nics()).filter_map(|nics| nics.group.as_ref()).collect();
-    section.add("nics", groups.first().map(|_| joined(&groups, ", ")));
-    topology
-        .pods()
-        .iter()
-        .for_each(|pod| fabric(&pod.topology, &mut section.within("in pod").within(&pod.pod.name)));
-    for (_, tier) in
-        topology.tiers().iter().enumerate().filter(|(index, _)| !topology.is_total(*index))
-    {
+    section.series("nics", groups, ", ");
+    for pod in topology.pods() {
+        fabric(&pod.topology, &mut section.within("in pod").within(&pod.pod.name));
+    }
+    for (index, tier) in topology.tiers().iter().enumerate() {
+        if topology.is_total(index) {
+            continue;
+        }
         let mut section = section.within(&tier.name);
         section.stated("oversubscription bound", &tier.bound);
         for load in &tier.loads {

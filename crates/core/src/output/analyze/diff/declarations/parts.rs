@@ -1,21 +1,19 @@
 //! What is bought: switch models, cables and modules with their prices, and the floor.
 
-use super::section::{Section, joined};
+use crate::analyze::diff::section::{Section, joined};
 use crate::model::{
     CableType, Floor, Halls, Medium, Mount, Physical, Price, RackRule, RackType, SwitchModel,
     Transceiver,
 };
 use crate::units::{Amount, decimal};
 
-pub fn price(Price { cost, power }: &Price, section: &mut Section) {
+pub fn add_price(Price { cost, power }: &Price, section: &mut Section) {
     section.add("cost", cost.map(|cost| decimal(cost, 12)));
     section.add("power, W", power.map(|power| decimal(power.0, 12)));
 }
 
-pub fn physical(
-    Physical { cables, floor: declared_floor, is_own: _ }: &Physical,
-    all: &mut Section,
-) {
+pub fn physical(physical: &Physical, all: &mut Section) {
+    let Physical { cables, floor: declared_floor, is_own: _ } = physical;
     for cable in cables {
         let CableType {
             name,
@@ -28,35 +26,30 @@ pub fn physical(
             legs,
             links,
             modules,
-            price: cable_price,
+            price,
             cost_per_metre,
             fabric,
             tier,
             is_preset: _,
         } = &**cable;
-        let mut section = all.within("cable");
-        let mut section = section.within(name);
+        let mut section = all.within(format!("cable {name}"));
         section.add("speed", Some(format!("{legs} x {links} x {speed}")));
         section.add("medium", medium.map(Medium::word));
         section.add("link layer", link_layer.map(|layer| layer.word()));
         section.stated("reach", reach);
-        section.add("lengths", lengths.first().map(|_| joined(lengths, ",")));
-        section.add(
-            "modules",
-            modules.first().map(|_| joined(modules.iter().map(|module| &module.name), ",")),
-        );
+        section.series("lengths", lengths, ",");
+        section.series("modules", modules.iter().map(|module| &module.name), ",");
         section.add("cost-per-metre", cost_per_metre.map(|cost| decimal(cost, 12)));
         section.stated("fabric", fabric);
         section.stated("tier", tier);
-        price(cable_price, &mut section);
+        add_price(price, &mut section);
     }
     for module in cables.iter().flat_map(|cable| &cable.modules) {
-        let Transceiver { name, ports, speed, at, price: module_price } = &**module;
-        let mut section = all.within("module");
-        let mut section = section.within(name);
+        let Transceiver { name, ports, speed, at, price } = &**module;
+        let mut section = all.within(format!("module {name}"));
         section.add("speed", Some(format!("{ports} x {speed}")));
         section.add("at", at.map(Mount::word));
-        price(module_price, &mut section);
+        add_price(price, &mut section);
     }
     if let Some(declared) = declared_floor {
         floor(declared, &mut all.within("floor"));
@@ -66,7 +59,7 @@ pub fn physical(
 fn floor(floor: &Floor, section: &mut Section) {
     let Floor {
         span: _,
-        rack: usual,
+        rack,
         racks_per_row,
         rack_width,
         row_pitch,
@@ -75,13 +68,14 @@ fn floor(floor: &Floor, section: &mut Section) {
         hosts,
         switches,
     } = floor;
-    let rack = |RackType { name, units, power_limit, cost }: &RackType, section: &mut Section| {
+    let add_rack = |RackType { name, units, power_limit, cost }: &RackType,
+                    section: &mut Section| {
         section.add("rack", Some(name));
         section.add("rack units", Some(units.value));
         section.add("rack power-limit, W", power_limit.map(|limit| Amount::from(limit.value)));
         section.add("rack cost", cost.map(Amount::from));
     };
-    rack(usual, section);
+    add_rack(rack, section);
     section.add("racks-per-row", Some(racks_per_row));
     section.add("rack-width", Some(rack_width));
     section.add("row-pitch", Some(row_pitch));
@@ -98,16 +92,14 @@ fn floor(floor: &Floor, section: &mut Section) {
             section.add("stand", is_with_hosts.then_some("with-hosts"));
             section.stated("per-rack", per_rack);
             if let Some(rack_type) = rack_type {
-                rack(rack_type, &mut section);
+                add_rack(rack_type, &mut section);
             }
         }
     }
 }
 
-pub fn switch(
-    SwitchModel { name, ports, speed, breakout, link_layer, cages, units, price: switch_price }: &SwitchModel,
-    section: &mut Section,
-) {
+pub fn switch(model: &SwitchModel, section: &mut Section) {
+    let SwitchModel { name, ports, speed, breakout, link_layer, cages, units, price } = model;
     section.add("model", Some(name));
     section.add("ports", Some(ports.value));
     section.add("speed", Some(speed.value));
@@ -115,5 +107,5 @@ pub fn switch(
     section.add("link layer", link_layer.map(|layer| layer.word()));
     section.add("cages", *cages);
     section.stated("units", units);
-    price(switch_price, section);
+    add_price(price, section);
 }

@@ -2,11 +2,14 @@
 
 use std::fmt::Display;
 
-use serde_json::json;
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::analyze::diff::Values;
 use crate::diagnostic::Spanned;
 use crate::units::Hostlist;
+
+pub type Values = IndexMap<String, Value>;
 
 /// Collects values whose names start alike.
 pub struct Section<'a> {
@@ -23,9 +26,27 @@ impl<'a> Section<'a> {
         Section { prefix: format!("{}{name} ", self.prefix), values: self.values }
     }
 
+    /// Keeps the type that `value` has in JSON. A null is left out.
+    pub fn figure(&mut self, name: impl Display, value: impl Serialize) {
+        let value = json!(value);
+        if !value.is_null() {
+            self.values.insert(format!("{}{name}", self.prefix), value);
+        }
+    }
+
     pub fn add(&mut self, name: impl Display, value: Option<impl Display>) {
-        let name = || format!("{}{name}", self.prefix).trim_end().to_owned();
-        self.values.extend(value.map(|value| (name(), json!(value.to_string()))));
+        if let Some(value) = value {
+            let name = format!("{}{name}", self.prefix).trim_end().to_owned();
+            self.values.insert(name, json!(value.to_string()));
+        }
+    }
+
+    /// Adds nothing if there are no items.
+    pub fn series(&mut self, name: &str, items: impl IntoIterator<Item: Display>, separator: &str) {
+        let mut items = items.into_iter().peekable();
+        if items.peek().is_some() {
+            self.add(name, Some(joined(items, separator)));
+        }
     }
 
     pub fn stated(&mut self, name: &str, value: &Option<Spanned<impl Display>>) {

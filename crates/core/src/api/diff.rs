@@ -11,10 +11,10 @@ pub use crate::analyze::diff::{Diff, Moves};
 use crate::analyze::drift;
 pub use crate::analyze::drift::Drift;
 use crate::diagnostic::{Diagnostic, words};
-pub use crate::emit::drift::blocks as drift_blocks;
-pub use crate::emit::review::{blocks, review_blocks};
 use crate::estimate::Workers;
 use crate::observe::cabling::{self, Tool};
+pub use crate::reports::drift::blocks as drift_blocks;
+pub use crate::reports::review::{blocks, review_blocks};
 use crate::{Design, Files, Report, limits};
 
 /// What changes from the first design to the second.

@@ -5,7 +5,7 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::emit::document::Block;
 use crate::emit::tree::TreeView;
 use crate::emit::{overview, parts};
-use crate::reports::table;
+use crate::reports::{self, table};
 use crate::{Design, File, Report, Summary, Topology};
 
 /// The figures of a design, which must have a cluster.
@@ -24,7 +24,7 @@ pub fn text(summary: &Summary) -> String {
 /// The tree view of the named fabric, or of the first, for people.
 pub fn tree_text(design: &Design, fabric: Option<&str>) -> Result<String, Error> {
     let view = TreeView::new(design.cluster()?, topology(design, fabric)?);
-    Ok(table::lay_out(&view.map_err(|error| design.report(vec![error]))?.blocks()))
+    Ok(table::lay_out(&reports::tree::blocks(&view.map_err(|error| design.report(vec![error]))?)))
 }
 
 /// The same as JSON, which may be too large to hold.

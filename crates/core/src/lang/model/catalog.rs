@@ -22,8 +22,24 @@ pub struct Gke {
     pub is_arm: bool,
     pub network_profile: bool,
     pub pathways: Option<String>,
-    pub gpu_direct: Option<&'static str>,
+    pub gpu_direct: Option<GpuDirect>,
     pub nccl_installer: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GpuDirect {
+    Fastrak,
+    Rdma,
+    Tcpx,
+    Tcpxo,
+}
+
+impl GpuDirect {
+    pub const ALL: [Self; 4] = [Self::Fastrak, Self::Rdma, Self::Tcpx, Self::Tcpxo];
+
+    pub fn word(self) -> &'static str {
+        ["fastrak", "rdma", "tcpx", "tcpxo"][self as usize]
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -10,11 +10,8 @@ use super::shapes::{self, Order};
 use super::{parts, torus};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
 use crate::limits::{self, Budget};
-use crate::model::{Gke, LinkQuality, Offering, Slice, Slices, Tie, Wrap};
+use crate::model::{Gke, GpuDirect, LinkQuality, Offering, Slice, Slices, Tie, Wrap};
 use crate::units::Shape;
-
-const GPU_DIRECT: [(&str, &str); 4] =
-    [("fastrak", "fastrak"), ("rdma", "rdma"), ("tcpx", "tcpx"), ("tcpxo", "tcpxo")];
 
 pub const GKE: Spec = Spec {
     meaning: "How Google Kubernetes Engine sells the host, for xpk's table of systems.",
@@ -196,7 +193,7 @@ fn gke(reader: Reader) -> Option<Gke> {
         is_arm: reader.choice("platform", &[("amd64", false), ("arm64", true)]).unwrap_or(false),
         network_profile: reader.flag("network-profile"),
         pathways: name("pathways"),
-        gpu_direct: reader.choice("gpu-direct", &GPU_DIRECT),
+        gpu_direct: reader.choice("gpu-direct", &GpuDirect::ALL.map(|kind| (kind.word(), kind))),
         nccl_installer: reader.string("nccl-installer"),
         machine_type: name("machine-type")?,
     })

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::model::GpuDirect;
 use crate::plan::catalog::{Catalog, Row, SystemKind};
 
 /// The Kubernetes resource, accelerator label and machine label of each kind of system on GKE.
@@ -71,6 +72,8 @@ impl Record {
 
     pub fn new(name: &str, row: &Row) -> Self {
         let model = row.system.accelerators.as_ref().map(|accelerators| &accelerators.model);
+        let gke = row.gke();
+        let labels = GKE_LABELS.iter().find(|(kind, _)| gke.is_some() && *kind == row.kind);
         let chips_per_host = if model.is_some() { row.chips_per_host } else { 0 };
         Self {
             name: name.to_owned(),
@@ -87,10 +90,7 @@ impl Record {
             device_type: row.device_type.clone(),
             gke_accelerator: row.gke().and_then(|gke| gke.accelerator.clone()),
             machine_type: row.machine_type().map(str::to_owned),
-            resource_type: row
-                .gke()
-                .and(GKE_LABELS.iter().find(|labels| labels.0 == row.kind))
-                .map(|labels| labels.1[0]),
+            resource_type: labels.map(|(_, [resource, ..])| *resource),
             sub_slicing: row.has(|slice| slice.sub_slicing),
             super_slicing: row.has(|slice| slice.super_slicing),
             workload_policy: row.gke().is_some() && row.needs_workload_policy(),
@@ -98,7 +98,7 @@ impl Record {
             platform: row.gke().map(|gke| if gke.is_arm { "arm64" } else { "amd64" }),
             network_profile: row.gke().is_some_and(|gke| gke.network_profile),
             pathways: row.gke().and_then(|gke| gke.pathways.clone()),
-            gpu_direct: row.gke().and_then(|gke| gke.gpu_direct),
+            gpu_direct: row.gke().and_then(|gke| gke.gpu_direct).map(GpuDirect::word),
             nccl_installer: row.gke().and_then(|gke| gke.nccl_installer.clone()),
         }
     }
@@ -106,14 +106,10 @@ impl Record {
     /// The cells under `COLUMNS`.
     pub fn cells(&self) -> Vec<String> {
         let or_dash = |text: &Option<String>| text.clone().unwrap_or("-".to_owned());
-        let mut cells = vec![
-            self.name.clone(),
-            format!("{:?}", self.kind).to_uppercase(),
-            or_dash(&self.topology),
-        ];
-        cells.extend(
-            [self.chips, self.hosts.into(), self.chips_per_host.into()].map(|n| n.to_string()),
-        );
+        let mut cells = vec![self.name.clone(), format!("{:?}", self.kind).to_uppercase()];
+        cells.push(or_dash(&self.topology));
+        let counts = [self.chips, self.hosts.into(), self.chips_per_host.into()];
+        cells.extend(counts.map(|count| count.to_string()));
         cells.extend([&self.machine_type, &self.gke_accelerator, &self.alias_of].map(or_dash));
         cells
     }

@@ -6,6 +6,8 @@
 use std::io::{self, Write};
 use std::rc::Rc;
 
+use serde::{Serialize, Serializer};
+
 use super::digits;
 
 /// A text that is written many times.
@@ -33,6 +35,12 @@ impl Piece {
         padded[1..][..digits.padded.len()].copy_from_slice(&digits.padded);
         padded.get_mut(start..end)?.copy_from_slice(&self.padded[..self.bytes]);
         Some(Padded { padded, bytes: end })
+    }
+}
+
+impl Serialize for Piece {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&String::from_utf8_lossy(&self.padded[..self.bytes]))
     }
 }
 

@@ -7,7 +7,6 @@ mod cabling;
 mod chunks;
 mod digits;
 pub mod document;
-pub mod drift;
 pub mod estimates;
 mod infragraph;
 mod nccl;
@@ -16,7 +15,6 @@ pub mod overview;
 pub mod parts;
 mod report;
 mod request;
-pub mod review;
 mod schedulers;
 mod selection;
 pub mod simulators;
@@ -26,8 +24,10 @@ mod tables;
 mod text;
 pub mod tree;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use cabling::cables::CableRows;
 pub use request::{GivenWorkload, Job, Request, check_spelling};
 pub use selection::{Leftover, Prepared, Selection};
 pub use text::{csv, markdown_table, write_json, yaml};
@@ -58,13 +58,20 @@ pub const EMITTERS: &[Emitter] = &[
     ordering::netbox::EMITTER,
 ];
 
+/// Those that a plain `topoc build` tries.
+const DEFAULTS: &[Emitter] = &[
+    simulators::simai::EMITTER,
+    simulators::astra::ANALYTICAL,
+    simulators::astra::NS3,
+    tables::systems::MARKDOWN,
+    summary::EMITTER,
+];
+
 pub struct Emitter {
     pub name: &'static str,
     pub options: &'static [&'static str],
     /// Every file that it may write, the main one first. Those in a numbered series are left out.
     files: &'static [&'static str],
-    /// Whether a plain `topoc build` tries it.
-    pub by_default: bool,
     prepare: for<'a> fn(&Job<'a>) -> Result<Output<'a>, Diagnostic>,
 }
 
@@ -130,18 +137,10 @@ impl<'a> File<'a> {
         self.comparison?(&earlier()?, &String::from_utf8_lossy(&self.to_bytes()))
     }
 
-    fn compared_by(self, comparison: Comparison) -> Self {
-        Self { comparison: Some(comparison), ..self }
-    }
-
     #[doc(hidden)]
     pub fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
-        Self {
-            name: name.to_owned(),
-            write: Box::new(write),
-            is_executable: false,
-            comparison: None,
-        }
+        let name = name.to_owned();
+        Self { name, write: Box::new(write), is_executable: false, comparison: None }
     }
 
     #[doc(hidden)]
@@ -174,7 +173,23 @@ impl<'a> From<File<'a>> for Output<'a> {
     }
 }
 
-/// The error for a design that an output's format cannot express.
-fn cannot_hold(output: &str, reason: &str) -> Diagnostic {
-    Diagnostic::error("emit::unsupported", format!("{output} cannot hold this design: {reason}"))
+impl Job<'_> {
+    /// The error for a design that the output's format cannot express.
+    fn cannot_hold(&self, reason: &str, help: &str) -> Diagnostic {
+        let message = format!("{} cannot hold this design: {reason}", self.name());
+        Diagnostic::error("emit::unsupported", message).help(help)
+    }
+
+    /// Like the next two, it starts with the name of the output.
+    fn note(&self, code: &'static str, text: impl Display) -> Diagnostic {
+        Diagnostic::note(code, format!("{}: {text}", self.name()))
+    }
+
+    fn warning(&self, code: &'static str, text: impl Display) -> Diagnostic {
+        self.note(code, text).into_warning()
+    }
+
+    fn approximation(&self, text: impl Display) -> Diagnostic {
+        self.note("emit::approximated", text)
+    }
 }

@@ -7,18 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::{Emitter, File, Job, Output, cannot_hold};
+use super::{Emitter, File, Job, Output};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
-use crate::model::{Accelerators, Level, Locality, Nics, System};
+use crate::model::{Level, Locality, Nics, System};
 use crate::units::{LinkLayer, PCIE_GENERATIONS, Pci, PciPattern, Rate, megabytes};
 
-pub const EMITTER: Emitter = Emitter {
-    name: "nccl-topology",
-    files: &["nccl-topology.xml"],
-    options: &["system"],
-    by_default: false,
-    prepare,
-};
+pub const EMITTER: Emitter =
+    Emitter { name: "nccl-topology", files: &["nccl-topology.xml"], options: &["system"], prepare };
 
 /// NCCL holds 256 elements, and adds at least two of its own for each device.
 const MOST_ELEMENTS: usize = 256;
@@ -33,9 +28,9 @@ struct Link {
 }
 
 impl Link {
-    fn new(speed: Option<Rate>, width: Option<u32>) -> Option<Self> {
-        let width = width.unwrap_or(USUAL_WIDTH);
-        let lane = megabytes(speed?) / u64::from(width);
+    fn new(speed: Option<Spanned<Rate>>, width: Option<Spanned<u32>>) -> Option<Self> {
+        let width = width.map_or(USUAL_WIDTH, |width| width.value);
+        let lane = megabytes(speed?.value) / u64::from(width);
         let distance = |generation: &usize| lane.abs_diff(PCIE_GENERATIONS[*generation].1.into());
         Some(Self { generation: (0..PCIE_GENERATIONS.len()).min_by_key(distance)?, width })
     }
@@ -68,8 +63,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let mut domains = BTreeMap::<u32, Element>::new();
     for device in &devices {
         let numa = device.numa(&devices).ok_or_else(|| {
-            let error = cannot_hold(job.name(), "one PCIe switch is in two NUMA domains");
-            error.at(device.span).help("mend `numa=` or `pcie-switch=`")
+            let reason = "one PCIe switch is in two NUMA domains";
+            job.cannot_hold(reason, "mend `numa=` or `pcie-switch=`").at(device.span)
         })?;
         let mut parent = domains.entry(numa).or_default();
         for (bridge, link) in device.path(&devices) {
@@ -97,9 +92,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     text += "</system>\n";
     if text.matches("<pci").count() + domains.len() + 2 * devices.len() >= MOST_ELEMENTS {
         let reason = format!("with what NCCL adds, it would have over {MOST_ELEMENTS} elements");
-        return Err(
-            cannot_hold(job.name(), &reason).help("leave out the NICs that NCCL does not use")
-        );
+        return Err(job.cannot_hold(&reason, "leave out the NICs that NCCL does not use"));
     }
     Ok(Output::new(vec![File::text("nccl-topology.xml", text)], notes))
 }
@@ -134,62 +127,48 @@ impl Device<'_> {
     fn path(&self, all: &[Self]) -> Vec<(Pci, Option<Link>)> {
         let link = self.mates(all).filter_map(|mate| mate.uplink).max().unwrap_or(ASSUMED_LINK);
         if self.needs_invented_bridge(all) {
-            let lower = all
-                .iter()
-                .filter_map(|device| device.switch)
-                .filter(|&switch| Some(switch) < self.switch);
-            return vec![(invented(lower.collect::<BTreeSet<_>>().len()), Some(link))];
+            let switches: BTreeSet<_> = all.iter().filter_map(|device| device.switch).collect();
+            let lower = switches.into_iter().filter(|&switch| Some(switch) < self.switch);
+            return vec![(invented(lower.count()), Some(link))];
         }
         let declared =
             self.bridges.or_else(|| self.mates(all).find_map(|mate| mate.bridges?.get(..1)));
         let addresses = declared.unwrap_or_default().iter().map(|bridge| bridge.completed());
-        addresses
-            .map(|address| (address, (address.domain == invented(0).domain).then_some(link)))
-            .collect()
+        let is_invented = |address: Pci| address.domain == invented(0).domain;
+        addresses.map(|address| (address, is_invented(address).then_some(link))).collect()
     }
 }
 
 fn assumptions(devices: &[Device]) -> Vec<Diagnostic> {
-    let short = devices.iter().map(|device| device.pattern).find(|pattern| !pattern.is_complete());
-    let short = short.map(|pattern| {
-        format!("zeros for the rest of an address, so that {pattern} is {}", pattern.completed())
-    });
-    let lacks_numa =
-        devices.iter().any(|device| device.mates(devices).all(|mate| mate.numa.is_none()));
-    let lacks_link = |device: &Device| {
-        device.needs_invented_bridge(devices) && device.mates(devices).all(|m| m.uplink.is_none())
+    let mut notes = Vec::new();
+    let mut assume = |what: &str, help: &str| {
+        let message = format!("nccl-topology assumes {what}");
+        notes.push(Diagnostic::note("emit::approximated", message).help(help));
     };
-    let is_flat = devices.iter().all(|device| device.path(devices).is_empty());
-    let stated = |applies: bool, what: &str| applies.then(|| what.to_owned());
-    let all = [
-        (short, "NCCL passes over a wrong address without a word; compare with `lspci -D`"),
-        (stated(lacks_numa, "NUMA node 0 for some devices"), "give them `numa=`"),
-        (
-            stated(devices.iter().any(lacks_link), "PCIe 5.0 x16 above each switch"),
-            "state `pcie-speed=` or `pcie-uplink-speed=`",
-        ),
-        (
-            stated(is_flat, "that no devices share a PCIe switch"),
-            "if some do, give them `pcie-switch=`",
-        ),
-    ];
-    let note = |(what, help): (Option<String>, &str)| {
-        Some(
-            Diagnostic::note("emit::approximated", format!("nccl-topology assumes {}", what?))
-                .help(help),
-        )
-    };
-    all.into_iter().filter_map(note).collect()
+    if let Some(Device { pattern, .. }) =
+        devices.iter().find(|device| !device.pattern.is_complete())
+    {
+        let whole = pattern.completed();
+        let what = format!("zeros for the rest of an address, so that {pattern} is {whole}");
+        assume(&what, "NCCL passes over a wrong address without a word; compare with `lspci -D`");
+    }
+    if devices.iter().any(|device| device.mates(devices).all(|mate| mate.numa.is_none())) {
+        assume("NUMA node 0 for some devices", "give them `numa=`");
+    }
+    let mut on_invented = devices.iter().filter(|device| device.needs_invented_bridge(devices));
+    if on_invented.any(|device| device.mates(devices).all(|mate| mate.uplink.is_none())) {
+        assume("PCIe 5.0 x16 above each switch", "state `pcie-speed=` or `pcie-uplink-speed=`");
+    }
+    if devices.iter().all(|device| device.path(devices).is_empty()) {
+        assume("that no devices share a PCIe switch", "if some do, give them `pcie-switch=`");
+    }
+    notes
 }
 
 /// In a domain that no host has, as in vendors' files.
 fn invented(number: usize) -> Pci {
-    Pci {
-        domain: 0xffff,
-        bus: 0xff - (number / 31) as u8,
-        device: (number % 31) as u8 + 1,
-        function: 0,
-    }
+    let (bus, device) = (0xff - (number / 31) as u8, (number % 31) as u8 + 1);
+    Pci { domain: 0xffff, bus, device, function: 0 }
 }
 
 fn system<'a>(job: &Job<'a>) -> Result<&'a System, Diagnostic> {
@@ -205,27 +184,21 @@ fn system<'a>(job: &Job<'a>) -> Result<&'a System, Diagnostic> {
     }
     match candidates[..] {
         [only] => Ok(only),
-        [] => {
-            Err(cannot_hold(job.name(), "it has no system")
-                .help("draft one with `topoc import hwloc`"))
-        }
+        [] => Err(job.cannot_hold("it has no system", "draft one with `topoc import hwloc`")),
         _ => {
             let names = words::list(candidates.iter().map(|system| &system.name));
-            let error =
-                cannot_hold(job.name(), "it describes one host, and there are several systems");
-            Err(error.help(format!("choose with `--option system=NAME`: {names}")))
+            let help = format!("choose with `--option system=NAME`: {names}");
+            Err(job.cannot_hold("it describes one host, and there are several systems", &help))
         }
     }
 }
 
-/// The accelerators, or one group of NICs.
-struct Group<'a> {
-    locality: &'a Locality,
-    count: Spanned<u32>,
-    class: Option<&'static str>,
-    /// Whether the file is of no use without them.
-    is_needed: bool,
-    nics: Option<&'a Nics>,
+fn pci_class(nics: &Nics) -> Option<&'static str> {
+    let is_described = nics.speed.is_some() || nics.locality.names.is_some();
+    match nics.link_layer.map(|layer| layer.value) {
+        Some(LinkLayer::Infiniband) => Some("0x020700"),
+        layer => (layer.is_some() || is_described).then_some("0x020000"),
+    }
 }
 
 /// EFA's devices are not the first of their buses, but they are all function 0.
@@ -242,70 +215,41 @@ fn devices<'a>(
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Device<'a>>, Diagnostic> {
     const HELP: &str = "give them `pci=`; `topoc import hwloc` reads it on the host";
-    let mut groups = Vec::new();
-    if let Some(Accelerators { locality, count, .. }) = &system.accelerators {
-        groups.push(Group {
-            locality,
-            count: *count,
-            class: Some("0x030200"),
-            is_needed: true,
-            nics: None,
-        });
-    }
-    for nics @ Nics { locality, count, .. } in &system.nics {
-        let is_described = nics.speed.is_some() || locality.names.is_some();
-        let class = match nics.link_layer.map(|layer| layer.value) {
-            Some(LinkLayer::Infiniband) => Some("0x020700"),
-            layer => (layer.is_some() || is_described).then_some("0x020000"),
-        };
-        groups.push(Group {
-            locality,
-            count: *count,
-            class,
-            is_needed: locality.pcie_switch.is_some(),
-            nics: Some(nics),
-        });
-    }
+    let accelerators = system.accelerators.iter().map(|all| (&all.locality, all.count, None));
+    let nics = system.nics.iter().map(|nics| (&nics.locality, nics.count, Some(nics)));
     let mut devices = Vec::new();
-    for Group { locality, count, class, is_needed, nics } in groups {
+    for (locality, count, nics) in accelerators.chain(nics) {
         let Some(pci) = &locality.pci else {
-            if is_needed {
-                let error = cannot_hold(job.name(), "NCCL finds devices by their PCI addresses");
-                return Err(error.label(count.span, "these have none").help(HELP));
+            // The file is of no use without the accelerators, or the NICs on their switches.
+            if nics.is_none() || locality.pcie_switch.is_some() {
+                let error = job.cannot_hold("NCCL finds devices by their PCI addresses", HELP);
+                return Err(error.label(count.span, "these have none"));
             }
-            let note = Diagnostic::note(
-                "emit::dropped",
-                "nccl-topology leaves out NICs without addresses",
-            );
-            notes.push(note.at(count.span).help(HELP));
+            let message = "nccl-topology leaves out NICs without addresses";
+            notes.push(Diagnostic::note("emit::dropped", message).at(count.span).help(HELP));
             continue;
         };
+        let (speed, width) = (locality.pcie_speed, locality.pcie_width);
         let device = |(slot, &pattern): (usize, &PciPattern)| Device {
             pattern,
-            class,
+            class: nics.map_or(Some("0x030200"), pci_class),
             may_use_verbs: nics.is_some_and(|nics| may_use_verbs(nics, pattern)),
             numa: numa(system, locality, slot as u32),
             switch: locality.pcie_switch.as_ref().map(|list| list.value[slot]),
             bridges: locality.pcie_bridges.as_ref().map(|list| &list.value[slot][..]),
-            link: Link::new(
-                locality.pcie_speed.map(|speed| speed.value),
-                locality.pcie_width.map(|width| width.value),
-            ),
+            link: Link::new(speed, width),
             uplink: Link::new(
-                locality.pcie_uplink_speed.or(locality.pcie_speed).map(|speed| speed.value),
-                locality.pcie_uplink_width.or(locality.pcie_width).map(|width| width.value),
+                locality.pcie_uplink_speed.or(speed),
+                locality.pcie_uplink_width.or(width),
             ),
             span: pci.span,
         };
         devices.extend(pci.value.iter().enumerate().map(device));
     }
     match devices.len() {
-        0 => Err(cannot_hold(job.name(), "no device has a PCI address").at(system.span).help(HELP)),
+        0 => Err(job.cannot_hold("no device has a PCI address", HELP).at(system.span)),
         1..MOST_ELEMENTS => Ok(devices),
-        _ => {
-            Err(cannot_hold(job.name(), "it has more devices than NCCL holds")
-                .help("declare fewer"))
-        }
+        _ => Err(job.cannot_hold("it has more devices than NCCL holds", "declare fewer")),
     }
 }
 

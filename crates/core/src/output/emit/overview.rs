@@ -6,8 +6,7 @@ use crate::analyze::summary::{
 };
 use crate::diagnostic::words::{count, list};
 use crate::measure::NoDiameter;
-use crate::topology::Axis;
-use crate::topology::LinkRole;
+use crate::topology::{Axis, LinkRole};
 
 fn tier_header(fabric: &FabricSummary) -> Vec<&'static str> {
     let of_ports = if fabric.final_size.is_some() {
@@ -31,9 +30,9 @@ pub fn headline(summary: &Summary) -> String {
         (summary.empty_slots, "empty slot"),
     ];
     totals.extend(others.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)));
-    totals.extend(
-        (summary.hosts_to_come > 0).then(|| count(summary.hosts_to_come, "host") + " to come"),
-    );
+    if summary.hosts_to_come > 0 {
+        totals.push(count(summary.hosts_to_come, "host") + " to come");
+    }
     format!("cluster {}: {}", summary.cluster, list(totals))
 }
 
@@ -45,12 +44,9 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
     let (switches, links) = (count(fabric.switches, "switch"), count(fabric.links, "cable"));
     let phase = if fabric.final_size.is_some() { ", today" } else { "" };
     let state = if fabric.after_faults.is_some() { ", as designed" } else { "" };
+    let (name, traits) = (&fabric.name, list(traits));
     let mut blocks = vec![
-        Block::Heading(format!(
-            "fabric {} ({}){phase}{state}: {switches}, {links}",
-            fabric.name,
-            list(traits)
-        )),
+        Block::Heading(format!("fabric {name} ({traits}){phase}{state}: {switches}, {links}")),
         Block::Table { header: tier_header(fabric), rows: fabric.tiers.iter().map(tier).collect() },
         Block::Facts(facts(fabric)),
     ];
@@ -62,12 +58,9 @@ pub fn fabric(fabric: &FabricSummary) -> Vec<Block> {
 
 fn pod(fabric: &FabricSummary, pod: &PodFabricSummary) -> [Block; 3] {
     let copies = if pod.count > 1 { format!(", each of {}", pod.count) } else { String::new() };
-    let sizes =
-        list([count(pod.hosts, "host"), count(pod.switches, "switch"), count(pod.links, "cable")]);
-    let shape = stated([
-        ("rails", (pod.rails > 1).then(|| pod.rails.to_string())),
-        ("axes", axes(&pod.axes)),
-    ]);
+    let sizes = sizes(pod.hosts, pod.switches, pod.links);
+    let rails = (pod.rails > 1).then(|| pod.rails.to_string());
+    let shape = stated([("rails", rails), ("axes", axes(&pod.axes))]);
     [
         Block::Heading(format!("fabric {} in pod {}{copies}: {sizes}", fabric.name, pod.name)),
         Block::Table { header: tier_header(fabric), rows: pod.tiers.iter().map(tier).collect() },
@@ -75,9 +68,16 @@ fn pod(fabric: &FabricSummary, pod: &PodFabricSummary) -> [Block; 3] {
     ]
 }
 
+fn sizes(hosts: u32, switches: u32, links: u64) -> String {
+    list([count(hosts, "host"), count(switches, "switch"), count(links, "cable")])
+}
+
 fn axes(axes: &[Axis]) -> Option<String> {
-    axes.first()
-        .map(|_| list(axes.iter().map(|axis| format!("{} {}", axis.length, axis.ends_in_words()))))
+    list_if_any(axes.iter().map(|axis| format!("{} {}", axis.length, axis.ends_in_words())))
+}
+
+pub fn list_if_any(items: impl IntoIterator<Item: std::fmt::Display>) -> Option<String> {
+    Some(list(items)).filter(|text| !text.is_empty())
 }
 
 fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
@@ -86,13 +86,10 @@ fn after_faults(fabric: &FabricSummary, after: &AfterFaults) -> Vec<Block> {
         let oversubscription = optional(tier.cabled_oversubscription.map(ratio));
         vec![tier.name.clone(), tier.links.to_string(), oversubscription]
     };
-    let header = &["tier", "cables left", "oversub as cabled"];
+    let (name, header) = (&fabric.name, vec!["tier", "cables left", "oversub as cabled"]);
     let mut blocks = vec![
-        Block::Heading(format!(
-            "fabric {} after faults: {removed} removed, {slowed} slowed",
-            fabric.name
-        )),
-        Block::Table { header: header.to_vec(), rows: after.tiers.iter().map(row).collect() },
+        Block::Heading(format!("fabric {name} after faults: {removed} removed, {slowed} slowed")),
+        Block::Table { header, rows: after.tiers.iter().map(row).collect() },
         Block::Facts(paths(&after.paths, Some(fabric.pieces))),
     ];
     blocks.extend(outages(fabric, after.tiers.iter().map(|tier| (&tier.name, &tier.outage))));
@@ -103,44 +100,27 @@ fn outages<'a>(
     fabric: &FabricSummary,
     tiers: impl Iterator<Item = (&'a String, &'a Option<Outage>)>,
 ) -> Option<Block> {
-    let row = |(tier, outage): (&String, &Option<Outage>)| {
-        let outage = outage.as_ref()?;
-        let mut cut_off = outage.endpoints_cut_off.to_string();
-        if !outage.exact {
-            cut_off.insert_str(0, "at least ");
-        }
+    let mut rows = Vec::new();
+    for (tier, outage) in tiers {
+        let Some(outage) = outage else { continue };
+        let at_least = if outage.exact { "" } else { "at least " };
+        let mut cut_off = format!("{at_least}{}", outage.endpoints_cut_off);
         if outage.most_accelerators_cut_off > outage.accelerators_cut_off {
             let most = count(outage.most_accelerators_cut_off, "accelerator");
             cut_off += &format!(" (or {most} with another)");
         }
         let lost = format!("{} ({}%)", outage.lost, rounded(100.0 * outage.lost_share));
-        Some(vec![
-            tier.clone(),
-            cut_off,
-            lost,
-            outage.site_name.as_ref().unwrap_or(&outage.switch).clone(),
-        ])
-    };
-    let rows: Vec<_> = tiers.filter_map(row).collect();
-    let header: &[&str] = match fabric.accelerators == fabric.endpoints {
-        true => &[
-            "losing one switch of",
-            "accelerators cut off",
-            "bandwidth lost in the tier",
-            "at worst",
-        ],
-        false => {
-            &["losing one switch of", "endpoints cut off", "bandwidth lost in the tier", "at worst"]
-        }
-    };
-    match rows.is_empty() {
-        false => Some(Block::Table { header: header.to_vec(), rows }),
-        true if fabric.switches == 0 => None,
-        true => Some(Block::Facts(vec![(
-            "unchecked",
-            "losing a switch: the fabric is too large to search".to_owned(),
-        )])),
+        let switch = outage.site_name.as_ref().unwrap_or(&outage.switch);
+        rows.push(vec![tier.clone(), cut_off, lost, switch.clone()]);
     }
+    if rows.is_empty() {
+        let reason = "losing a switch: the fabric is too large to search".to_owned();
+        return (fabric.switches > 0).then(|| Block::Facts(vec![("unchecked", reason)]));
+    }
+    let are_accelerators = fabric.accelerators == fabric.endpoints;
+    let cut_off = if are_accelerators { "accelerators cut off" } else { "endpoints cut off" };
+    let header = vec!["losing one switch of", cut_off, "bandwidth lost in the tier", "at worst"];
+    Some(Block::Table { header, rows })
 }
 
 type Facts = Vec<(&'static str, String)>;
@@ -164,7 +144,6 @@ fn stated<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
 }
 
 fn facts(fabric: &FabricSummary) -> Facts {
-    let nonempty = |text: String| Some(text).filter(|text| !text.is_empty());
     let scale_up = (fabric.scale_up_links > 0).then(|| {
         list([count(fabric.scale_up_switches, "switch"), count(fabric.scale_up_links, "link")])
     });
@@ -182,18 +161,12 @@ fn facts(fabric: &FabricSummary) -> Facts {
         Some(format!("{} is at {}{cause}", tier.name, ratio(cabled)))
     });
     let unchecked = fabric.tiers.iter().filter(|tier| tier.switches > 0 && !tier.ports_checked);
-    let unchecked = nonempty(list(unchecked.map(|tier| &tier.name)));
-    let final_size = fabric.final_size.map(|size| {
-        list([
-            count(size.hosts, "host"),
-            count(size.switches, "switch"),
-            count(size.links, "cable"),
-        ])
-    });
+    let unchecked = list_if_any(unchecked.map(|tier| &tier.name));
+    let final_size = fabric.final_size.map(|size| sizes(size.hosts, size.switches, size.links));
     let before = stated([("final size", final_size), ("axes", axes(&fabric.axes))]);
     let after = stated([
         ("scale-up", scale_up),
-        ("as cabled", nonempty(list(part_filled))),
+        ("as cabled", list_if_any(part_filled)),
         ("headroom", headroom(fabric)),
         ("unchecked", unchecked.map(|tiers| format!("ports of {tiers}: no `switch=` is given"))),
     ]);

@@ -1,7 +1,7 @@
 //! Lists of parts in words and tables, for `show`, `diff` and the report.
 
 use super::document::{Block, optional};
-use super::overview::rounded;
+use super::overview::{list_if_any, rounded};
 use crate::analyze::parts::{OrderedPart, Part, Parts};
 use crate::diagnostic::words::list;
 
@@ -21,26 +21,22 @@ pub fn blocks(parts: &Parts) -> Vec<Block> {
 
 /// What the two totals leave out. Without a total, everything is.
 pub fn lacking(totals: [(Option<f64>, &Vec<String>); 2]) -> Option<Block> {
-    let has_any = totals.iter().any(|(total, _)| total.is_some());
-    let named = ["no price", "no power"]
-        .into_iter()
-        .zip(totals)
-        .filter(|(_, (_, parts))| has_any && !parts.is_empty());
-    let fact = |(name, (total, parts)): (_, (Option<f64>, _))| {
-        (name, total.map_or("any part".to_owned(), |_| list(parts)))
-    };
-    let facts: Vec<_> = named.map(fact).collect();
+    if totals.iter().all(|(total, _)| total.is_none()) {
+        return None;
+    }
+    let mut facts = Vec::new();
+    for (name, (total, parts)) in ["no price", "no power"].into_iter().zip(totals) {
+        if !parts.is_empty() {
+            facts.push((name, if total.is_some() { list(parts) } else { "any part".to_owned() }));
+        }
+    }
     (!facts.is_empty()).then_some(Block::Facts(facts))
 }
 
 fn by_links(items: &[Part], totals: Figures) -> Block {
     let row = |item: &Part| {
-        let cells = vec![
-            item.kind.to_owned(),
-            item.name.clone(),
-            item.count.to_string(),
-            optional(item.ports),
-        ];
+        let cells =
+            [item.kind.to_owned(), item.name.clone(), item.count.to_string(), optional(item.ports)];
         (cells, [item.cost, item.power_watts])
     };
     table(&["part", "name", "count", "ports"], items.iter().map(row), totals)
@@ -49,13 +45,10 @@ fn by_links(items: &[Part], totals: Figures) -> Block {
 pub fn ordered(parts: &[OrderedPart], totals: Figures) -> Block {
     let row = |part: &OrderedPart| {
         let place = part.fabric.iter().cloned().chain(part.at.map(|at| format!("at {at}")));
-        let place = Some(list(place)).filter(|place| !place.is_empty());
+        let place = optional(list_if_any(place));
         let name =
             part.length_m.map_or(part.part.clone(), |metres| format!("{}, {metres} m", part.part));
-        (
-            vec![part.kind.to_owned(), name, part.quantity.to_string(), optional(place)],
-            [part.cost, part.watts],
-        )
+        ([part.kind.to_owned(), name, part.quantity.to_string(), place], [part.cost, part.watts])
     };
     table(&["part", "name", "count", "for"], parts.iter().map(row), totals)
 }
@@ -78,21 +71,17 @@ fn in_any_length(parts: &[OrderedPart]) -> Vec<OrderedPart> {
 /// With columns for cost and power, and a row for their totals, if there is a total.
 fn table(
     header: &[&'static str; 4],
-    rows: impl Iterator<Item = (Vec<String>, Figures)>,
+    rows: impl Iterator<Item = ([String; 4], Figures)>,
     totals: Figures,
 ) -> Block {
     if totals == [None; 2] {
-        return Block::Table {
-            header: header.to_vec(),
-            rows: rows.map(|(cells, _)| cells).collect(),
-        };
+        let rows = rows.map(|(cells, _)| cells.to_vec()).collect();
+        return Block::Table { header: header.to_vec(), rows };
     }
-    let total = (["total", "of what has a figure", "-", "-"].map(String::from).to_vec(), totals);
-    let with_figures = |(mut cells, [cost, watts]): (Vec<String>, Figures)| {
-        cells.extend(
-            [cost, watts.map(|watts| watts / 1000.0)].map(|figure| optional(figure.map(rounded))),
-        );
-        cells
+    let total = (["total", "of what has a figure", "-", "-"].map(String::from), totals);
+    let with_figures = |(cells, [cost, watts]): ([String; 4], Figures)| {
+        let figures = [cost, watts.map(|watts| watts / 1000.0)];
+        cells.into_iter().chain(figures.map(|figure| optional(figure.map(rounded)))).collect()
     };
     let header = [&header[..], &["cost", "power, kW"]].concat();
     Block::Table { header, rows: rows.chain([total]).map(with_figures).collect() }

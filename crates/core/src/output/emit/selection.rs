@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::request::{BAD_OPTION, GivenWorkload, WORKLOAD_OPTION};
 use super::simulators::CANNOT_RUN;
-use super::{EMITTERS, File, Request, Simulation};
+use super::{DEFAULTS, EMITTERS, File, Request, Simulation};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Model, WORKLOAD_MISFIT};
@@ -56,7 +56,7 @@ impl Selection {
             selection =
                 Self { requests: requests.collect::<Result<_, _>>()?, chosen_by: ChosenBy::Caller };
         } else if selection.requests.is_empty() {
-            let requests = EMITTERS.iter().filter(|emitter| emitter.by_default).map(Request::plain);
+            let requests = DEFAULTS.iter().map(Request::plain);
             selection = Self { requests: requests.collect(), chosen_by: ChosenBy::Default };
         }
         for (name, value) in options {
@@ -106,14 +106,12 @@ impl Selection {
                 Err(error)
                     if is_optional && ![BAD_OPTION, WORKLOAD_MISFIT].contains(&error.code) =>
                 {
-                    let mut note =
+                    let note =
                         Diagnostic::note("emit::skipped", format!("skipped: {}", error.message));
-                    if error.code == CANNOT_RUN
-                        && let Some(way_out) = &error.help
-                    {
-                        note = note.help(way_out.clone());
-                    }
-                    diagnostics.push(note);
+                    diagnostics.push(match &error.help {
+                        Some(way_out) if error.code == CANNOT_RUN => note.help(way_out),
+                        _ => note,
+                    });
                 }
                 Err(error) if diagnostics.contains(&error) => {}
                 Err(error) => diagnostics.push(error),
@@ -145,11 +143,9 @@ impl Selection {
         if self.chosen_by == ChosenBy::Caller {
             return Vec::new();
         }
-        let declared =
-            self.requests.iter().cloned().chain(model.emits.iter().flat_map(Request::of));
-        let all = declared
-            .map(|request| (request, true))
-            .chain(EMITTERS.iter().map(|e| (Request::plain(e), false)));
+        let emits = model.emits.iter().flat_map(Request::of);
+        let declared = self.requests.iter().cloned().chain(emits).map(|request| (request, true));
+        let all = declared.chain(EMITTERS.iter().map(|emitter| (Request::plain(emitter), false)));
         let mut seen: HashSet<String> = written.iter().map(|file| file.name.clone()).collect();
         let mut leftovers = Vec::new();
         for (request, is_retired) in all {

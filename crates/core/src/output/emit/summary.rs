@@ -7,6 +7,5 @@ pub const EMITTER: Emitter = Emitter {
     name: "summary",
     files: &["summary.json"],
     options: &[],
-    by_default: true,
     prepare: |job| Ok(File::json("summary.json", Summary::new(job.model, job.plan()?)).into()),
 };

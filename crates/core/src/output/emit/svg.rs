@@ -12,6 +12,8 @@ const COLOURS: [&str; 8] =
     ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#b8a800", "#555555"];
 
 pub type Point = (f64, f64);
+/// A fill and an outline.
+pub type Paint<'a> = (&'a str, &'a str);
 
 pub fn colour(index: u32) -> &'static str {
     COLOURS[index as usize % COLOURS.len()]
@@ -20,11 +22,8 @@ pub fn colour(index: u32) -> &'static str {
 /// The least of 1, 2 or 5 times a power of ten that is at least `rough`.
 pub fn round_step(rough: f64) -> f64 {
     let power = 10f64.powf(rough.log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|n| n * power)
-        .into_iter()
-        .find(|&step| step >= rough)
-        .unwrap_or(10.0 * power)
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|n| n * power);
+    steps.find(|&step| step >= rough).unwrap_or(10.0 * power)
 }
 
 /// Which of `count` equal things to draw: all, or the first few and the last.
@@ -58,13 +57,8 @@ impl Svg {
     }
 
     /// A box around `centre`, with a tooltip.
-    pub fn node(
-        &mut self,
-        centre: Point,
-        (width, height): Point,
-        (fill, stroke): (&str, &str),
-        title: &str,
-    ) {
+    pub fn node(&mut self, centre: Point, size: Point, (fill, stroke): Paint, title: &str) {
+        let (width, height) = size;
         let (x, y, title) = (centre.0 - width / 2.0, centre.1 - height / 2.0, encode_text(title));
         self.front += &format!(
             "<rect x='{x:.1}' y='{y:.1}' width='{width:.1}' height='{height:.1}' rx='3' fill='{fill}' stroke='{stroke}' stroke-width='2'><title>{title}</title></rect>\n"
@@ -78,6 +72,12 @@ impl Svg {
             "<text x='{x:.1}' y='{y:.1}' dy='.35em' text-anchor='{anchor}' fill='{colour}'>{}</text>\n",
             encode_text(&text)
         );
+    }
+
+    /// Two lines in the left margin.
+    pub fn row_title(&mut self, y: f64, name: &str, detail: &str) {
+        self.text((12.0, y - 8.0), "start", INK, name);
+        self.text((12.0, y + 8.0), "start", MUTED, detail);
     }
 
     /// Around `centre`, to fit one unit of a rack.
@@ -95,12 +95,9 @@ impl Svg {
     }
 
     /// A row of swatches, each with its fill, outline and name.
-    pub fn legend(
-        &mut self,
-        (mut x, y): Point,
-        entries: impl Iterator<Item = ((&'static str, &'static str), String)>,
-    ) {
-        for (paint, name) in entries {
+    pub fn legend<'a>(&mut self, at: Point, keys: impl IntoIterator<Item = (Paint<'a>, String)>) {
+        let (mut x, y) = at;
+        for (paint, name) in keys {
             self.node((x + 6.0, y), (11.0, 11.0), paint, &name);
             self.text((x + 17.0, y), "start", INK, &name);
             x += 32.0 + 6.5 * name.len() as f64;
@@ -117,11 +114,8 @@ impl Svg {
 
     pub fn finish(self, height: f64, label: &str) -> Drawing {
         let Self { back, lines, front } = self;
-        Drawing {
-            body: format!("{back}<g fill='none'>\n{lines}</g>\n{front}"),
-            height,
-            label: label.to_owned(),
-        }
+        let body = format!("{back}<g fill='none'>\n{lines}</g>\n{front}");
+        Drawing { body, height, label: label.to_owned() }
     }
 }
 

@@ -67,13 +67,10 @@ pub fn markdown_text(text: &str) -> String {
 }
 
 pub fn markdown_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let rows =
-        rows.into_iter().map(|row| line(row.iter().map(|cell| markdown_text(cell)).collect()));
-    format!(
-        "| {} |\n|{}\n{}",
-        header.join(" | "),
-        "---|".repeat(header.len()),
-        rows.collect::<String>()
-    )
+    let mut text = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(header.len()));
+    for row in rows {
+        let cells: Vec<_> = row.iter().map(|cell| markdown_text(cell)).collect();
+        text += &format!("| {} |\n", cells.join(" | "));
+    }
+    text
 }

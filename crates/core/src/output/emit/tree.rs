@@ -1,4 +1,4 @@
-//! The tree view as a table, and as the JSON of `topoc tree`.
+//! The tree view with what it leaves out, and as the JSON of `topoc tree`.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::File;
 use super::chunks::{Chunks, SpelledIds};
-use super::document::Block;
 use crate::analyze::tree::edges::{self, Edge};
 use crate::analyze::tree::ranks::{self, MOST_ON_A_SWITCH, Rank};
 use crate::analyze::tree::{Hosts, Tree};
@@ -17,21 +16,21 @@ use crate::plan::Plan;
 use crate::topology::{Scope, Topology, View};
 
 pub struct TreeView<'a> {
-    plan: &'a Plan,
-    topology: &'a Topology,
-    tree: Tree,
+    pub plan: &'a Plan,
+    pub topology: &'a Topology,
+    pub tree: Tree,
 }
 
 /// The cables at one level, by what they join.
 #[derive(Clone, Copy, Default)]
-struct Cables {
-    between_children: u64,
-    up_to_switches: u64,
-    among_switches: u64,
+pub struct Cables {
+    pub between_children: u64,
+    pub up_to_switches: u64,
+    pub among_switches: u64,
 }
 
 impl Cables {
-    fn add(&mut self, edge: &Edge) {
+    pub fn add(&mut self, edge: &Edge) {
         *match (edge.from, edge.to) {
             (_, Some(_)) => &mut self.between_children,
             (Some(_), None) => &mut self.up_to_switches,
@@ -45,7 +44,7 @@ impl<'a> TreeView<'a> {
         Ok(Self { plan, topology, tree: Tree::new(topology, Hosts::Active)? })
     }
 
-    fn omissions(&self, levels: &[Cables]) -> Vec<String> {
+    pub fn omissions(&self, levels: &[Cables]) -> Vec<String> {
         let mut omissions = self.tree.omissions.clone();
         if let sideways @ 1.. = levels.iter().map(|level| level.between_children).sum::<u64>() {
             let links = words::count(sideways, "link");
@@ -59,51 +58,6 @@ impl<'a> TreeView<'a> {
         let others = self.plan.fabrics().filter(|other| other.name != self.topology.name);
         omissions.extend(others.map(|other| format!("fabric {}", other.name)));
         omissions
-    }
-
-    pub fn blocks(&self) -> Vec<Block> {
-        let mut levels = vec![Cables::default(); self.tree.levels.len()];
-        edges::for_each(&self.tree, self.topology, |depth, edge| levels[depth].add(&edge));
-        let rows = levels.iter().enumerate().map(|(depth, cables)| self.row(depth, cables));
-        let header = &["level", "groups", "each holds", "links at this level, in all"];
-        let omissions = self.omissions(&levels);
-        let lead = if omissions.is_empty() {
-            "The tree leaves out nothing."
-        } else {
-            "The tree leaves out:"
-        };
-        let mut blocks = vec![
-            Block::Heading(format!("cluster {}", self.plan.name)),
-            Block::Table { header: header.to_vec(), rows: rows.collect() },
-            Block::Heading(lead.to_owned()),
-        ];
-        blocks.extend(omissions.iter().map(|omission| Block::Line(format!("  - {omission}"))));
-        blocks
-    }
-
-    fn row(&self, depth: usize, cables: &Cables) -> Vec<String> {
-        let (level, below) = (&self.tree.levels[depth], self.tree.levels.get(depth + 1));
-        let mut children = vec![0u32; level.groups.len()];
-        match below {
-            Some(below) => {
-                below.groups.iter().for_each(|child| children[child.parent as usize] += 1)
-            }
-            None => level.of_rank.iter().for_each(|&group| children[group as usize] += 1),
-        }
-        let (fewest, most) =
-            (children.iter().min().unwrap_or(&0), children.iter().max().unwrap_or(&0));
-        let range = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
-        let links = [
-            (cables.between_children, "between children"),
-            (cables.up_to_switches, "up to its switches"),
-            (cables.among_switches, "among its switches"),
-        ];
-        let links =
-            links.iter().filter(|(count, _)| *count > 0).map(|(n, kind)| format!("{n} {kind}"));
-        let branch =
-            depth.checked_sub(1).map_or(String::new(), |indent| "  ".repeat(indent) + "└ ");
-        let holds = format!("{range} x {}", below.map_or("rank", |below| &below.name));
-        vec![branch + &level.name, level.groups.len().to_string(), holds, words::list(links)]
     }
 
     /// Refuses a topology whose links are too many to hold.

@@ -91,9 +91,9 @@ pub fn render(affinity: &Affinity, snapshot: &Snapshot, look: &Look) -> String {
     let used: Vec<usize> = (0..COLUMNS.len()).filter(is_used).collect();
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(used.iter().map(|&column| COLUMNS[column].0));
-    table.add_rows(
-        rows.iter().map(|row| used.iter().map(|&column| &row[column]).collect::<Vec<_>>()),
-    );
+    for row in &rows {
+        table.add_row(used.iter().map(|&column| &row[column]));
+    }
     table.set_content_arrangement(ContentArrangement::Dynamic).set_width(look.width);
     for (column, &kind) in table.column_iter_mut().zip(&used) {
         column.set_padding((0, if look.width < 100 { 1 } else { 2 }));
@@ -111,12 +111,10 @@ pub fn render(affinity: &Affinity, snapshot: &Snapshot, look: &Look) -> String {
         text += &format!("{}\n\n", words::clip(version, look.width.into()));
     }
     for (number, line) in table.trim_fmt().lines().enumerate() {
-        let style = if number < 2 {
-            heading
-        } else if line.contains(">>>") {
-            hint
-        } else {
-            Style::new()
+        let style = match number {
+            0 | 1 => heading,
+            _ if line.contains(">>>") => hint,
+            _ => Style::new(),
         };
         text += &format!("{style}{line}{style:#}\n");
     }

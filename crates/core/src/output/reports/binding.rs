@@ -17,21 +17,14 @@ pub fn describe(binding: &Binding, is_part: bool) -> String {
         cells.map(|cell| if cell.is_empty() { "-".to_owned() } else { cell }).to_vec()
     };
     let header = ["local rank", "cores", "CPUs", "accelerators", "NIC", "environment"];
-    let commands =
-        ["srun", "mpirun", "mpiexec"].map(|name| binding.command(Some(name)) + " PROGRAM\n");
+    let launchers = ["srun", "mpirun", "mpiexec"];
+    let commands = launchers.map(|name| binding.command(Some(name)) + " PROGRAM\n").concat();
+    let Binding { placement, system, ranks, .. } = binding;
     if is_part {
-        let head = format!("{} on a part of {}", binding.placement, binding.system);
-        return format!(
-            "{head}; each rank chooses among what the job gets\n\n{}",
-            commands.concat()
-        );
+        let head = format!("{placement} on a part of {system}");
+        return format!("{head}; each rank chooses among what the job gets\n\n{commands}");
     }
-    format!(
-        "{} on {}; the ranks start at CPUs {}\n\n{}\n{}",
-        binding.placement,
-        binding.system,
-        joined(binding.ranks.iter().filter_map(|rank| rank.cpus.first()), ","),
-        table::render(&header, binding.ranks.iter().map(row)),
-        commands.concat()
-    )
+    let starts = joined(ranks.iter().filter_map(|rank| rank.cpus.first()), ",");
+    let table = table::render(&header, ranks.iter().map(row));
+    format!("{placement} on {system}; the ranks start at CPUs {starts}\n\n{table}\n{commands}")
 }

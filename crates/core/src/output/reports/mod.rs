@@ -2,6 +2,9 @@
 
 pub mod affinity;
 pub mod binding;
+pub mod drift;
+pub mod review;
 pub mod search;
 pub mod sweep;
 pub mod table;
+pub mod tree;

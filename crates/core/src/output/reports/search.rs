@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::table;
 use crate::diagnostic::words;
+use crate::emit::document::optional;
 use crate::search::column::in_words;
 use crate::search::design::answer::{Answer, Found, Outline};
 use crate::units::duration;
@@ -12,33 +13,10 @@ pub fn text(answer: &Answer) -> String {
     let (hosts, fabric) = (words::count(answer.hosts, "host"), &answer.fabric);
     let by = answer.minimize.join(", then ");
     let mut text = format!("fabric {fabric} for {hosts} of {}, by {by}\n", answer.system);
-    text += &format!(
-        "  from {}\n",
-        words::printable(&Vec::from_iter(answer.switches.iter().cloned()).join(", "))
-    );
-    let is_shown = |text: &String| {
-        ["switches", "links", "cost", "power"]
-            .iter()
-            .any(|figure| *text == format!("{fabric}.{figure}"))
-            || *text == format!("{}.time", answer.timed)
-    };
-    let others = Vec::from_iter(answer.minimize.iter().filter(|text| !is_shown(text)));
+    let switches = Vec::from_iter(answer.switches.iter().cloned()).join(", ");
+    text += &format!("  from {}\n", words::printable(&switches));
     if let Some(best) = answer.designs.first() {
-        let header =
-            ["", "switches", "links", "fabric cost", "fabric power", &answer.timed].into_iter();
-        let header =
-            Vec::from_iter(header.chain(others.iter().map(|text| text.as_str())).chain(["tiers"]));
-        let rows = answer.designs.iter().zip(1..).map(|(found, nth): (_, u32)| {
-            let values =
-                others.iter().map(|&text| found.values.get(text).map_or("-".to_owned(), in_words));
-            let start = [nth.to_string()].into_iter().chain(figures(&found.outline));
-            start
-                .chain([found.seconds.map_or("-".to_owned(), duration)])
-                .chain(values)
-                .chain([tiers(&found.outline)])
-                .collect()
-        });
-        text += &format!("\n{}{}", table::render(&header, rows), lacking(answer));
+        text += &format!("\n{}{}", designs(answer), lacking(answer));
         text.extend(tie(answer).map(|tie| format!("  {tie}\n")));
         if let [first, second, ..] = &answer.designs[..] {
             text += &format!("  {}\n", runner_up(first, second, &answer.timed));
@@ -46,32 +24,41 @@ pub fn text(answer: &Answer) -> String {
         text += &format!("\nThe first, as `--kdl` prints it:\n\n{}", best.declaration);
     }
     if !(answer.failed.is_empty() && answer.too_few_tiers.is_empty()) {
-        text += if answer.designs.is_empty() {
-            "\nWhy they fail:\n"
-        } else {
-            "\nWhy cheaper ones fail:\n"
-        };
+        let which = if answer.designs.is_empty() { "they" } else { "cheaper ones" };
+        text += &format!("\nWhy {which} fail:\n");
     }
-    if let Some(most) =
-        answer.too_few_tiers.iter().zip(1..).take_while(|(tiers, nth)| **tiers == *nth).last()
-    {
-        let up_to = if *most.0 > 1 { "up to " } else { "" };
-        text += &format!(
-            "  No fabric of {up_to}{} has the ports and the cables.\n",
-            words::count(*most.0 as u64, "tier")
-        );
+    let from_one = answer.too_few_tiers.iter().zip(1..).take_while(|&(&tiers, nth)| tiers == nth);
+    if let most @ 1.. = from_one.count() as u64 {
+        let (up_to, tiers) = (if most > 1 { "up to " } else { "" }, words::count(most, "tier"));
+        text += &format!("  No fabric of {up_to}{tiers} has the ports and the cables.\n");
     }
     for failed in &answer.failed {
         let cost = failed.outline.cost.map(|cost| format!(", at {cost:.0}")).unwrap_or_default();
         text += &format!("  {}{cost}:\n", tiers(&failed.outline));
-        text.extend(
-            failed
-                .reasons
-                .iter()
-                .map(|reason| format!("    {}\n", words::printable(&reason.message))),
-        );
+        for reason in &failed.reasons {
+            text += &format!("    {}\n", words::printable(&reason.message));
+        }
     }
     text
+}
+
+/// With a column for each objective that is not among the usual ones.
+fn designs(answer: &Answer) -> String {
+    let Answer { fabric, timed, .. } = answer;
+    let usual = ["switches", "links", "cost", "power"].map(|figure| format!("{fabric}.{figure}"));
+    let mut others = Vec::from_iter(&answer.minimize);
+    others.retain(|text| !usual.contains(text) && **text != format!("{timed}.time"));
+    let mut header = vec!["", "switches", "links", "fabric cost", "fabric power", timed];
+    header.extend(others.iter().map(|text| text.as_str()).chain(["tiers"]));
+    let rows = answer.designs.iter().zip(1..).map(|(found, nth): (_, u32)| {
+        let mut row = vec![nth.to_string()];
+        row.extend(figures(&found.outline));
+        row.push(optional(found.seconds.map(duration)));
+        row.extend(others.iter().map(|&text| optional(found.values.get(text).map(in_words))));
+        row.push(tiers(&found.outline));
+        row
+    });
+    table::render(&header, rows)
 }
 
 pub fn tie(answer: &Answer) -> Option<String> {
@@ -131,28 +118,31 @@ fn figures(outline: &Outline) -> [String; 4] {
 
 /// The parts that the printed sums leave out.
 fn lacking(answer: &Answer) -> String {
-    let outlines = || answer.designs.iter().map(|found| &found.outline);
-    let costs = outlines()
-        .filter(|outline| outline.cost.is_some())
-        .flat_map(|outline| &outline.without_cost);
-    let powers = outlines()
-        .filter(|outline| outline.power_watts.is_some())
-        .flat_map(|outline| &outline.without_power);
-    let lists =
-        [("price", IndexSet::<_>::from_iter(costs)), ("power", IndexSet::from_iter(powers))];
-    let lists = lists.into_iter().filter(|(_, parts)| !parts.is_empty());
-    lists
-        .map(|(what, parts)| format!("  no {what}: {}\n", words::printable(&words::list(parts))))
-        .collect()
+    let (mut costs, mut powers) = (IndexSet::<&String>::new(), IndexSet::<&String>::new());
+    for Found { outline, .. } in &answer.designs {
+        if outline.cost.is_some() {
+            costs.extend(&outline.without_cost);
+        }
+        if outline.power_watts.is_some() {
+            powers.extend(&outline.without_power);
+        }
+    }
+    let lists = [("price", costs), ("power", powers)].into_iter();
+    let line = |(what, parts)| format!("  no {what}: {}\n", words::printable(&words::list(parts)));
+    lists.filter(|(_, parts)| !parts.is_empty()).map(line).collect()
 }
 
 /// Such as `8 rails; 32 qm9700 (32 down, 32 up) + 16 qm9700`.
 fn tiers(outline: &Outline) -> String {
-    let splits = [(outline.planes, "plane"), (outline.rails, "rail")]
-        .into_iter()
-        .filter(|&(count, _)| count > 1);
-    let splits: String =
-        splits.map(|(count, noun)| format!("{}; ", words::count(count, noun))).collect();
+    let mut text = String::new();
+    if outline.nic_split != 1 {
+        text += &format!("NICs split in {}; ", outline.nic_split);
+    }
+    for (count, noun) in [(outline.planes, "plane"), (outline.rails, "rail")] {
+        if count > 1 {
+            text += &format!("{}; ", words::count(count, noun));
+        }
+    }
     let tiers = outline.tiers.iter().enumerate().map(|(at, tier)| {
         let detail = match outline.tiers[..at].last() {
             None if tier.up > 0 => format!(" ({} down, {} up)", tier.down, tier.up),
@@ -161,9 +151,5 @@ fn tiers(outline: &Outline) -> String {
         };
         format!("{} {}{detail}", tier.switches, words::printable(&tier.switch))
     });
-    let nics = match outline.nic_split {
-        1 => String::new(),
-        ports => format!("NICs split in {ports}; "),
-    };
-    nics + &splits + &Vec::from_iter(tiers).join(" + ")
+    text + &Vec::from_iter(tiers).join(" + ")
 }

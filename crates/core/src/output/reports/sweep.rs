@@ -1,5 +1,6 @@
 //! A sweep's rows as a table and as CSV.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::table;
@@ -52,9 +53,7 @@ pub fn text(sweep: &Sweep, rows: &[Row], remarks: &[(&Remark, u64)]) -> String {
         let verdict = match &row.outcome {
             Err(Remark { code, message }) => format!("refused, {code}: {message}"),
             Ok(built) => {
-                let codes = indexmap::IndexSet::<_>::from_iter(
-                    built.remarks.iter().map(|remark| remark.code),
-                );
+                let codes: IndexSet<_> = built.remarks.iter().map(|remark| remark.code).collect();
                 let codes = codes.into_iter().filter(|code| !of_all.contains(code));
                 let front = (has_front && built.is_on_front).then_some("front");
                 Vec::from_iter(front.into_iter().chain(codes)).join(", ")
@@ -64,10 +63,8 @@ pub fn text(sweep: &Sweep, rows: &[Row], remarks: &[(&Remark, u64)]) -> String {
     };
     let mut total = format!("{}, {refused} refused", words::count(rows.len() as u64, "design"));
     if has_front {
-        total += &format!(
-            ", {} on the Pareto front",
-            rows.iter().filter(|row| row.is_on_front()).count()
-        );
+        let on_front = rows.iter().filter(|row| row.is_on_front()).count();
+        total += &format!(", {on_front} on the Pareto front");
     }
     let header = Vec::from_iter(names(sweep).chain([""]));
     format!("{}\n{total}\n", table::render(&header, rows.iter().map(row)))

@@ -2,17 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::names::{EndNames, Spelling};
+use super::names::EndNames;
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::chunks::Chunks;
-use crate::emit::{Emitter, File, Job, Output, cannot_hold};
+use crate::emit::{Emitter, File, Job, Output};
 use crate::topology::{HostGroup, Port, Topology};
 
 pub const EMITTER: Emitter = Emitter {
     name: "dot",
     files: &["topology.dot"],
     options: &["fabric", "switch-os", "host-os", "match"],
-    by_default: false,
     prepare,
 };
 
@@ -44,7 +43,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     };
     if let Some(name) = graph.names().find(|name| !is_writable(name)) {
         let reason = format!("PTM would misread the name {}", words::quote(&name));
-        return Err(cannot_hold("dot", &reason).help(ADVICE));
+        return Err(job.cannot_hold(&reason, ADVICE));
     }
     let notes = super::notes(job, &graph.fabrics);
     Ok(Output::new(vec![File::new("topology.dot", move |out| graph.write(out))], notes))
@@ -62,9 +61,6 @@ fn is_writable(name: &str) -> bool {
 fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\\\""))
 }
-
-const SPELLING: Spelling =
-    Spelling { device: |name| quoted(name) + ":", port: |name, _| quoted(name) };
 
 impl Graph<'_> {
     fn host_names(&self) -> impl Iterator<Item = String> {
@@ -107,13 +103,16 @@ impl Graph<'_> {
             }
         }
         for topology in &self.fabrics {
-            let mut names = EndNames::new(topology, SPELLING);
+            let mut names = EndNames::new(topology, quoted);
             for cable in topology.cables() {
                 let [lower, upper] = cable.ends;
-                out.push("  ");
-                names.of(upper).push_to(&mut out);
-                out.push(" -- ");
-                names.of(lower).push_to(&mut out);
+                for (start, end) in [("  ", upper), (" -- ", lower)] {
+                    let named = names.of(end);
+                    out.push(start);
+                    out.push_piece(named.device);
+                    out.push(":");
+                    out.push_piece(named.port);
+                }
                 out.push("\n");
                 out.end_item()?;
             }

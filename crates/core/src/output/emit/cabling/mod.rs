@@ -4,7 +4,7 @@ pub mod cables;
 pub mod dot;
 mod names;
 
-use super::{Job, cannot_hold};
+use super::Job;
 use crate::diagnostic::Diagnostic;
 use crate::physical::Installation;
 use crate::topology::Topology;
@@ -15,8 +15,9 @@ pub(super) fn fabrics<'a>(job: &Job<'a>) -> Result<Vec<&'a Topology>, Diagnostic
         None => job.plan()?.fabrics().collect(),
     };
     if topologies.is_empty() {
-        let error = cannot_hold(job.name(), "it has no fabric, and so no cables");
-        return Err(error.at(job.topology()?.span).help("add a `fabric` to the cluster"));
+        let reason = "it has no fabric, and so no cables";
+        let error = job.cannot_hold(reason, "add a `fabric` to the cluster");
+        return Err(error.at(job.topology()?.span));
     }
     Ok(topologies)
 }

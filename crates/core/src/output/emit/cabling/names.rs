@@ -3,7 +3,7 @@
 //! Neighbouring cables share their devices and repeat their port numbers, so recent names are kept,
 //! and a row costs little more than copying them.
 
-use crate::emit::chunks::{Chunks, Piece};
+use crate::emit::chunks::Piece;
 use crate::topology::{Device, DeviceId, Place, Port, PortId, Topology};
 
 /// More than the switches that one switch links to, or the ports that it has.
@@ -42,12 +42,8 @@ struct NamedDevice {
     ports_like: u32,
 }
 
-/// How a format writes the two names of an end, with whatever follows each.
-#[derive(Clone, Copy)]
-pub struct Spelling {
-    pub device: fn(&str) -> String,
-    pub port: fn(&str, Port) -> String,
-}
+/// How a format writes a name.
+pub type Spelling = fn(&str) -> String;
 
 pub struct EndNames<'a> {
     topology: &'a Topology,
@@ -60,35 +56,22 @@ pub struct EndNames<'a> {
 
 pub struct NamedEnd<'a> {
     /// The switch or host.
-    device: &'a Piece,
-    port: &'a Piece,
+    pub device: &'a Piece,
+    pub port: &'a Piece,
     /// Of a switch.
     pub place: Option<&'a Place>,
 }
 
-impl NamedEnd<'_> {
-    #[inline(always)]
-    pub fn push_to(&self, out: &mut Chunks) {
-        out.push_piece(self.device);
-        out.push_piece(self.port);
-    }
-}
-
 impl<'a> EndNames<'a> {
     pub fn new(topology: &'a Topology, spelling: Spelling) -> Self {
-        Self {
-            topology,
-            spelling,
-            devices: Recent::new(),
-            hosts: Recent::new(),
-            ports: Recent::new(),
-        }
+        let (devices, hosts, ports) = (Recent::new(), Recent::new(), Recent::new());
+        Self { topology, spelling, devices, hosts, ports }
     }
 
     #[inline(always)]
     pub fn of(&mut self, PortId { device: id, port }: PortId) -> NamedEnd<'_> {
         let Self { topology, spelling, .. } = *self;
-        let spell = |name: String| Piece::new(&(spelling.device)(&name));
+        let spell = |name: String| Piece::new(&spelling(&name));
         let device = self.devices.get(id.index(), id, || match topology.device(id) {
             Device::Endpoint(endpoint) => {
                 let (run, first) = (topology.run(&endpoint), endpoint.first_of_host().id);
@@ -111,8 +94,7 @@ impl<'a> EndNames<'a> {
         let slot = port.number as usize
             + 389 * port.leg.unwrap_or(0) as usize
             + 1021 * device.ports_like as usize;
-        let name =
-            || Piece::new(&(spelling.port)(&topology.port_name(PortId { device: id, port }), port));
+        let name = || spell(topology.port_name(PortId { device: id, port }));
         let port = self.ports.get(slot, (device.ports_like, port), name);
         NamedEnd { device: &device.name, port, place: device.place.as_ref() }
     }

@@ -20,7 +20,7 @@ pub fn tier_name(topology: &Topology, tier: usize) -> String {
 pub const SCALE_UP: &str = "scale-up-switch";
 
 /// Whether the run's scale-up switches stand inside each host.
-pub fn has_own_switches(run: &Run) -> bool {
+pub fn has_inner_switches(run: &Run) -> bool {
     run.system().scale_up.as_ref().is_some_and(|scale_up| scale_up.hosts.value == 1)
 }
 
@@ -39,31 +39,26 @@ pub fn edge(from: &str, to: &str, scheme: &str, link: &str) -> Value {
 /// A host, without its scale-up links.
 pub fn host(name: &str, run: &Run) -> Value {
     let (system, processor) = (run.system(), processor(run));
-    let (mut components, mut edges) =
-        (vec![component(processor, processor, system.endpoints())], Vec::new());
-    let mut first_nic = 0;
+    let mut components = vec![component(processor, processor, system.endpoints())];
+    let (mut edges, mut first_nic) = (Vec::new(), 0);
     for nics in run.nics() {
         let pairing = Pairing::new(system, nics);
         for first in (0..system.endpoints()).step_by(pairing.sharers as usize) {
             let team = format!("{processor}[{first}:{}]", first + pairing.sharers);
             let paired_nics: Vec<u32> = pairing.nics_of(first).map(|nic| first_nic + nic).collect();
-            edges.extend(paired_nics.chunk_by(|a, b| a + 1 == *b).map(|run| {
-                edge(
-                    &team,
-                    &format!("nic[{}:{}]", run[0], run[0] + run.len() as u32),
-                    "many2many",
-                    "pcie",
-                )
-            }));
+            for run in paired_nics.chunk_by(|a, b| a + 1 == *b) {
+                let nics = format!("nic[{}:{}]", run[0], run[0] + run.len() as u32);
+                edges.push(edge(&team, &nics, "many2many", "pcie"));
+            }
         }
         first_nic += nics.count.value;
     }
-    components.extend((first_nic > 0).then(|| component("nic", "nic", first_nic)));
-    let switches = match &system.scale_up {
-        Some(scale_up) if has_own_switches(run) => scale_up.switches(),
-        _ => 0,
-    };
-    components.extend((switches > 0).then(|| component("switch", "switch", switches)));
+    if first_nic > 0 {
+        components.push(component("nic", "nic", first_nic));
+    }
+    if has_inner_switches(run) && run.scale_up_switches_per_domain() > 0 {
+        components.push(component("switch", "switch", run.scale_up_switches_per_domain()));
+    }
     json!({"name": name, "description": system.name, "components": components, "links": [{"name": "pcie"}], "edges": edges})
 }
 

@@ -10,10 +10,10 @@ use std::io::{self, Write};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use self::devices::{SCALE_UP, has_own_switches, host_name, processor, tier_name};
+use self::devices::{SCALE_UP, has_inner_switches, host_name, processor, tier_name};
 use super::chunks::Chunks;
 use super::simulators::common_notes;
-use super::{Emitter, File, Job, Output, cannot_hold, yaml};
+use super::{Emitter, File, Job, Output, yaml};
 use crate::diagnostic::Diagnostic;
 use crate::topology::{ClassId, Device, DeviceId, End, Endpoint, Link, Run, Step, Topology, View};
 use crate::units::{Number, Rate, to_f64};
@@ -22,7 +22,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "infragraph",
     files: &["infragraph.yaml", "infragraph-annotations.json"],
     options: &["fabric"],
-    by_default: false,
     prepare,
 };
 
@@ -59,8 +58,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let topology = job.topology()?;
     if has_pair_on_both_networks(topology) {
         let reason = "two accelerators have both a scale-up and a fabric link, and it keeps one edge for a pair";
-        let error = cannot_hold(job.name(), reason).at(topology.span);
-        return Err(error.help("use `astra-ns3`, which merges them"));
+        let error = job.cannot_hold(reason, "use `astra-ns3`, which merges them");
+        return Err(error.at(topology.span));
     }
     let document = Document::new(topology);
     let mut notes = common_notes(job, topology)?;
@@ -102,7 +101,7 @@ impl<'a> Document<'a> {
     fn new(topology: &'a Topology) -> Self {
         let (mut outside, mut count) = (Vec::new(), 0);
         for id in (topology.members.endpoints..topology.members.first_switch().0).map(DeviceId) {
-            let is_outside = !has_own_switches(topology.members.run_of_scale_up_switch(id));
+            let is_outside = !has_inner_switches(topology.members.run_of_scale_up_switch(id));
             outside.push(is_outside.then_some(count));
             count += u32::from(is_outside);
         }
@@ -112,17 +111,14 @@ impl<'a> Document<'a> {
             ports: 0,
         });
         let scale_up = Switches { name: SCALE_UP.to_owned(), count, ports: 0 };
+        let mut damaged = topology.faults.damaged_classes.iter();
         let mut document = Self {
             topology,
             kinds: IndexSet::default(),
             outside,
             switches: std::iter::once(scale_up).chain(of_tiers).collect(),
             tier_starts: topology.switches_by_tier().map(|switches| switches.start).collect(),
-            is_damaged: topology
-                .faults
-                .damaged_classes
-                .iter()
-                .any(|&c| topology.class(c).tier.is_none()),
+            is_damaged: damaged.any(|&class| topology.class(class).tier.is_none()),
             has_merged_links: false,
         };
 
@@ -151,6 +147,10 @@ impl<'a> Document<'a> {
         Some((instance, number - self.tier_starts[instance - 1]))
     }
 
+    fn instances_of_switches(&self) -> impl Iterator<Item = &Switches> {
+        self.switches.iter().filter(|switches| switches.count > 0)
+    }
+
     fn has_port(&self, device: DeviceId) -> bool {
         self.switch(device).is_some()
     }
@@ -166,7 +166,7 @@ impl<'a> Document<'a> {
 
     /// Whether a link of this run's hosts is part of their device.
     fn is_inside(&self, run: &Run, link: &Link) -> bool {
-        self.topology.is_scale_up(link) && !self.is_damaged && has_own_switches(run)
+        self.topology.is_scale_up(link) && !self.is_damaged && has_inner_switches(run)
     }
 
     /// The host that one end of a link is in, with the component there and its index.
@@ -220,13 +220,11 @@ impl<'a> Document<'a> {
         let (mut devices, mut instances) = (Vec::new(), Vec::new());
         for &index in &members.active {
             let (run, name) = (&members.runs[index], host_name(index));
-            let (mut device, mut scale_up_links, mut kinds) =
-                (devices::host(&name, run), Vec::new(), IndexSet::new());
+            let mut device = devices::host(&name, run);
+            let (mut scale_up_links, mut kinds) = (Vec::new(), IndexSet::new());
             for local in 0..run.system().endpoints() {
-                members.scale_up_links_of(
-                    &members.endpoint(DeviceId(run.first_endpoint + local)),
-                    &mut scale_up_links,
-                );
+                let endpoint = members.endpoint(DeviceId(run.first_endpoint + local));
+                members.scale_up_links_of(&endpoint, &mut scale_up_links);
             }
             for link in scale_up_links.iter().filter(|link| self.is_inside(run, link)) {
                 let [from, to] = [link.from, link.to].map(|device| {
@@ -234,19 +232,15 @@ impl<'a> Document<'a> {
                     format!("{component}[{index}]")
                 });
                 let kind = self.kind_number(link);
-                push(
-                    &mut device["edges"],
-                    devices::edge(&from, &to, "one2one", &format!("link{kind}")),
-                );
+                let edge = devices::edge(&from, &to, "one2one", &format!("link{kind}"));
+                push(&mut device["edges"], edge);
                 kinds.insert(kind);
             }
             kinds.into_iter().for_each(|kind| push(&mut device["links"], links[kind].clone()));
             devices.push(device);
             instances.push(json!({"name": name, "device": name, "count": run.count()}));
         }
-        for Switches { name, count, ports } in
-            self.switches.iter().filter(|switches| switches.count > 0)
-        {
+        for Switches { name, count, ports } in self.instances_of_switches() {
             devices.push(devices::switch(name, *ports));
             instances.push(json!({"name": name, "device": name, "count": count}));
         }
@@ -260,19 +254,15 @@ impl<'a> Document<'a> {
         let mut stream = self.topology.stream(View::Running);
         while let Some(Step { endpoint, links, .. }) = stream.next_device() {
             let run = endpoint.map(|endpoint| self.topology.run(&endpoint));
-            for link in
-                links.iter().filter(|link| !run.is_some_and(|run| self.is_inside(run, link)))
-            {
+            let is_outside = |link: &&Link| !run.is_some_and(|run| self.is_inside(run, link));
+            for link in links.iter().filter(is_outside) {
                 out.push("\n- {ep1: ");
                 self.write_end(link, link.from.lane(link.from_lane), &mut ports, &mut out);
                 out.push(", ep2: ");
                 self.write_end(link, link.to.lane(link.to_lane), &mut ports, &mut out);
                 let is_paired = link.cables == 1 || self.has_port(link.from);
-                out.push_all([
-                    ", scheme: ",
-                    if is_paired { "one2one" } else { "many2many" },
-                    ", link: link",
-                ]);
+                let scheme = if is_paired { "one2one" } else { "many2many" };
+                out.push_all([", scheme: ", scheme, ", link: link"]);
                 out.push_number(self.kind_number(link) as u32);
                 out.push("}");
                 out.end_item()?;
@@ -287,11 +277,7 @@ impl<'a> Document<'a> {
         let typed = |name: &str, kind: &str| json!({"name": name, "attributes": [{"attribute": "device_type", "value": kind}]});
         let hosts =
             self.topology.members.active.iter().map(|&index| typed(&host_name(index), "host"));
-        let switches = self
-            .switches
-            .iter()
-            .filter(|switches| switches.count > 0)
-            .map(|switches| typed(&switches.name, "switch"));
+        let switches = self.instances_of_switches().map(|switches| typed(&switches.name, "switch"));
         json!({"nodes": hosts.chain(switches).collect::<Vec<_>>()})
     }
 }

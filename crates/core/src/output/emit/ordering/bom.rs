@@ -5,8 +5,7 @@ use crate::emit::{Emitter, File, Job, Output, cabling, csv};
 use crate::physical::{Line, Measure};
 use crate::units::decimal;
 
-pub const EMITTER: Emitter =
-    Emitter { name: "bom", options: &[], files: &[FILE], by_default: false, prepare };
+pub const EMITTER: Emitter = Emitter { name: "bom", options: &[], files: &[FILE], prepare };
 
 const FILE: &str = "bom.csv";
 const HEADER: [&str; 9] =

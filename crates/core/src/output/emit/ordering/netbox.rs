@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::{Emitter, File, Job, Output, cabling, cannot_hold, csv};
+use crate::emit::{Emitter, File, Job, Output, cabling, csv};
 use crate::limits;
 use crate::model::Medium;
 use crate::physical::{DeviceType, Installation, Laid, Rack, Room};
@@ -19,7 +19,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "netbox",
     options: &["site", "manufacturer", "status"],
     files: &FILES,
-    by_default: false,
     prepare,
 };
 
@@ -56,34 +55,45 @@ struct Export<'a> {
     names: Vec<Option<String>>,
 }
 
+/// A link of the cable plan, as it is laid.
+struct Link<'a> {
+    /// Its fabric's position.
+    fabric: usize,
+    cable: Cable,
+    laid: &'a Laid,
+}
+
+impl Link<'_> {
+    fn is_within_a_host(&self) -> bool {
+        self.laid.devices[0] == self.laid.devices[1]
+    }
+}
+
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let (plan, (installation, mut notes)) = (job.plan()?, cabling::installation(job)?);
     let devices = installation.devices.all.len() as u32;
     if u64::from(devices) > limits::NAMED_DEVICES {
-        let error =
-            cannot_hold(job.name(), &format!("it has over {} devices", limits::NAMED_DEVICES));
-        return Err(error.help("lower the counts"));
+        let reason = format!("it has over {} devices", limits::NAMED_DEVICES);
+        return Err(job.cannot_hold(&reason, "lower the counts"));
     }
-    let text = |option, usual: &str| match job.option(option).unwrap_or(usual).trim() {
-        text if slug(text).is_empty() || text.chars().count() > NAME_LENGTH => Err(
-            job.bad_option(option, "give a name with a letter or digit, of at most 100 characters")
-        ),
-        text => Ok(text.to_owned()),
+    let text = |option, usual: &str| {
+        let text = job.option(option).unwrap_or(usual).trim();
+        let is_name = !slug(text).is_empty() && text.chars().count() <= NAME_LENGTH;
+        let help = "give a name with a letter or digit, of at most 100 characters";
+        if is_name { Ok(text.to_owned()) } else { Err(job.bad_option(option, help)) }
     };
+    let statuses = [("planned", ("planned", "planned")), ("active", ("active", "connected"))];
     let export = Rc::new(Export {
         plan,
         installation,
         site: text("site", &plan.name)?,
         manufacturer: text("manufacturer", "Unspecified")?,
-        status: job.choice(
-            "status",
-            &[("planned", ("planned", "planned")), ("active", ("active", "connected"))],
-        )?,
+        status: job.choice("status", &statuses)?,
         names: (0..devices).map(|device| installation.devices.name(plan, device)).collect(),
     });
-    export.check().map_err(|(reason, help)| cannot_hold(job.name(), &reason).help(help))?;
+    export.check(job)?;
     notes.extend(cabling::notes(job, &Vec::from_iter(&plan.topologies)));
-    if export.links().any(|(_, _, laid)| laid.devices[0] == laid.devices[1]) {
+    if export.links().any(|link| link.is_within_a_host()) {
         notes.push(Diagnostic::note("emit::dropped", "netbox leaves out the links within a host"));
     }
     let tables: [Table<'a>; 9] = [
@@ -103,28 +113,23 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         ),
         ("device,name,type,speed", Export::interfaces),
     ];
-    // NetBox refuses a file without rows.
-    let filled = FILES
-        .into_iter()
-        .zip(tables)
-        .filter(|(name, (_, rows))| *name == FILES[0] || rows(&export).next().is_some());
-    let file = |(name, (header, rows)): (&str, Table<'a>)| {
-        let export = export.clone();
-        File::new(name, move |out| {
-            csv(
-                out,
-                std::iter::once(header.split(',').map(String::from).collect()).chain(rows(&export)),
-            )
-        })
-    };
-    Ok(Output::new(filled.map(file).collect(), notes))
+    let mut files = Vec::new();
+    for (name, (header, rows)) in FILES.into_iter().zip(tables) {
+        // NetBox refuses a file without rows.
+        if name == FILES[0] || rows(&export).next().is_some() {
+            let export = export.clone();
+            files.push(File::new(name, move |out| {
+                let header = header.split(',').map(String::from).collect();
+                csv(out, std::iter::once(header).chain(rows(&export)))
+            }));
+        }
+    }
+    Ok(Output::new(files, notes))
 }
 
 fn slug(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty());
-    Vec::from_iter(words).join("-").to_lowercase()
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join("-").to_lowercase()
 }
 
 fn row<const N: usize>(cells: [&str; N]) -> Row {
@@ -132,41 +137,37 @@ fn row<const N: usize>(cells: [&str; N]) -> Row {
 }
 
 impl Export<'_> {
-    /// The reason for which NetBox would refuse it, and the fix.
-    fn check(&self) -> Result<(), (String, &'static str)> {
+    /// Refuses what NetBox would.
+    fn check(&self, job: &Job) -> Result<(), Diagnostic> {
         let mut seen = HashSet::new();
         for name in self.names.iter().flatten() {
-            let fault = match () {
-                () if name.chars().count() > DEVICE_NAME_LENGTH => "has over 64 characters",
-                () if !seen.insert(name.to_lowercase()) => {
-                    "is that of two devices, if case is ignored"
-                }
-                () => continue,
+            let fault = if name.chars().count() > DEVICE_NAME_LENGTH {
+                "has over 64 characters"
+            } else if !seen.insert(name.to_lowercase()) {
+                "is that of two devices, if case is ignored"
+            } else {
+                continue;
             };
-            return Err((
-                format!("the name {} {fault}", words::quote(name)),
-                "rename it with `names=` or `naming`",
-            ));
+            let reason = format!("the name {} {fault}", words::quote(name));
+            return Err(job.cannot_hold(&reason, "rename it with `names=` or `naming`"));
         }
         let mut slugs = HashMap::new();
         for kind in &self.installation.devices.types {
-            if let Some(other) = slugs
-                .insert(slug(&kind.name), kind)
-                .filter(|other| (&other.name, other.mount) != (&kind.name, kind.mount))
+            if let Some(other) = slugs.insert(slug(&kind.name), kind)
+                && (&other.name, other.mount) != (&kind.name, kind.mount)
             {
-                return Err((
-                    format!("`{}` and `{}` would be one device type", other.name, kind.name),
-                    "rename one",
-                ));
+                let reason =
+                    format!("`{}` and `{}` would be one device type", other.name, kind.name);
+                return Err(job.cannot_hold(&reason, "rename one"));
             }
         }
-        match self.built_racks().find(|(_, _, rack)| rack.kind.units.value > RACK_UNITS) {
-            Some((.., rack)) => Err((
-                format!("`{}` has over {RACK_UNITS} units", rack.kind.name),
-                "lower its `units=`",
-            )),
-            None => Ok(()),
+        for (.., rack) in self.built_racks() {
+            if rack.kind.units.value > RACK_UNITS {
+                let reason = format!("`{}` has over {RACK_UNITS} units", rack.kind.name);
+                return Err(job.cannot_hold(&reason, "lower its `units=`"));
+            }
         }
+        Ok(())
     }
 
     fn built(&self) -> impl Iterator<Item = (u32, &String)> {
@@ -208,15 +209,11 @@ impl Export<'_> {
 
     /// NetBox takes a height of 0 for a device that is not in a rack.
     fn device_types(&self) -> Rows<'_> {
-        let heights: IndexMap<_, _> = self
-            .built_types()
-            .map(|kind| (&kind.name, kind.units.map_or(0, |units| units.value)))
-            .collect();
-        Box::new(
-            heights.into_iter().map(|(name, units)| {
-                row([&self.manufacturer, name, &slug(name), &units.to_string()])
-            }),
-        )
+        let height = |kind: &DeviceType| kind.units.map_or(0, |units| units.value).to_string();
+        let heights: IndexMap<_, _> =
+            self.built_types().map(|kind| (&kind.name, height(kind))).collect();
+        let maker = &self.manufacturer;
+        Box::new(heights.into_iter().map(|(name, units)| row([maker, name, &slug(name), &units])))
     }
 
     fn locations(&self) -> Rows<'_> {
@@ -228,15 +225,8 @@ impl Export<'_> {
 
     fn racks(&self) -> Rows<'_> {
         Box::new(self.built_racks().map(|(room, number, rack)| {
-            let units = rack.kind.units.value.to_string();
-            row([
-                &self.site,
-                &hall(room, rack),
-                &room.rack_name(number),
-                self.status.0,
-                "19",
-                &units,
-            ])
+            let (name, units) = (room.rack_name(number), rack.kind.units.value.to_string());
+            row([&self.site, &hall(room, rack), &name, self.status.0, "19", &units])
         }))
     }
 
@@ -248,71 +238,54 @@ impl Export<'_> {
                 let hall = hall(room, &room.racks[spot.rack as usize]);
                 row([&hall, &room.rack_name(spot.rack), &spot.unit.to_string(), "front"])
             });
-            [
-                row([
-                    name,
-                    self.role(kind),
-                    &self.manufacturer,
-                    &kind.name,
-                    self.status.0,
-                    &self.site,
-                ]),
-                mounted,
-            ]
-            .concat()
+            let (role, maker) = (self.role(kind), &self.manufacturer);
+            [row([name, role, maker, &kind.name, self.status.0, &self.site]), mounted].concat()
         }))
     }
 
-    /// Each with its fabric's position.
-    fn links(&self) -> impl Iterator<Item = (usize, Cable, &Laid)> {
+    fn links(&self) -> impl Iterator<Item = Link<'_>> {
         let fabrics = self.plan.fabrics().zip(&self.installation.cabling).enumerate();
-        fabrics.flat_map(|(at, (topology, cabling))| {
-            topology.cables().zip(&cabling.links).map(move |(cable, laid)| (at, cable, laid))
+        fabrics.flat_map(|(fabric, (topology, cabling))| {
+            let links = topology.cables().zip(&cabling.links);
+            links.map(move |(cable, laid)| Link { fabric, cable, laid })
         })
     }
 
-    /// With the names of the device and the interface at each end. Each leg has its own interface.
-    fn outer_links(&self) -> impl Iterator<Item = (usize, Cable, &Laid, [(&str, String); 2])> {
-        let outer = self.links().filter(|(_, _, laid)| laid.devices[0] != laid.devices[1]);
-        outer.map(|(fabric, cable, laid)| {
-            let device =
-                |end: usize| self.names[laid.devices[end] as usize].as_deref().unwrap_or_default();
-            let topology = &self.plan.topologies[fabric];
-            (
-                fabric,
-                cable,
-                laid,
-                [0, 1].map(|end| (device(end), topology.port_name(cable.ends[end]))),
-            )
+    /// The names of the device and the interface at each end. Each leg has its own interface.
+    fn ends(&self, link: &Link) -> [(&str, String); 2] {
+        [0, 1].map(|end| {
+            let device = self.names[link.laid.devices[end] as usize].as_deref().unwrap_or_default();
+            (device, self.plan.topologies[link.fabric].port_name(link.cable.ends[end]))
         })
     }
 
     fn interfaces(&self) -> Rows<'_> {
         let layers: Vec<_> = self.plan.fabrics().map(link_layer).collect();
-        Box::new(self.outer_links().flat_map(move |(fabric, cable, _, ends)| {
-            let is_chip =
-                |end: &PortId| matches!(self.plan.topologies[fabric].plug(*end), Plug::Chip(_));
-            let layer = if cable.ends.iter().any(is_chip) { None } else { layers[fabric] };
+        Box::new(self.links().filter(|link| !link.is_within_a_host()).flat_map(move |link| {
+            let (topology, cable) = (&self.plan.topologies[link.fabric], link.cable);
+            let is_chip = |end: &PortId| matches!(topology.plug(*end), Plug::Chip(_));
+            let layer = if cable.ends.iter().any(is_chip) { None } else { layers[link.fabric] };
             let kind = interface_type(cable.rate, layer);
             // NetBox keeps kbit/s in 31 bits.
             let speed =
                 i32::try_from(cable.rate.0 / 1000).map_or(String::new(), |speed| speed.to_string());
-            ends.map(|(device, interface)| row([device, &interface, kind, &speed]))
+            self.ends(&link).map(|(device, interface)| row([device, &interface, kind, &speed]))
         }))
     }
 
     fn cables(&self) -> Rows<'_> {
-        Box::new(self.outer_links().map(|(fabric, _, laid, ends)| {
-            let part =
-                laid.part.map(|part| &self.installation.cabling[fabric].parts[part as usize]);
+        Box::new(self.links().filter(|link| !link.is_within_a_host()).map(|link| {
+            let (laid, parts) = (link.laid, &self.installation.cabling[link.fabric].parts);
+            let part = laid.part.map(|part| &parts[part as usize]);
             let medium =
                 part.and_then(|part| part.declared.as_ref()?.medium).map_or("", cable_type);
             let length = laid.length.map_or(String::new(), |length| decimal(length.metres(), 2));
             let unit = if length.is_empty() { "" } else { "m" };
-            let [a, b] = ends
-                .map(|(device, interface)| row([&self.site, device, "dcim.interface", &interface]));
-            [a, b, row([self.status.1, medium, &length, unit, part.map_or("", |part| &part.name)])]
-                .concat()
+            let side =
+                |(device, port): (_, String)| row([&self.site, device, "dcim.interface", &port]);
+            let [a, b] = self.ends(&link).map(side);
+            let name = part.map_or("", |part| &part.name);
+            [a, b, row([self.status.1, medium, &length, unit, name])].concat()
         }))
     }
 }
@@ -330,15 +303,11 @@ fn link_layer(topology: &Topology) -> Option<LinkLayer> {
 
 /// An Ethernet type names a form of cage, which a declaration does not give.
 fn interface_type(rate: Rate, layer: Option<LinkLayer>) -> &'static str {
-    let names = [
-        (100, "infiniband-edr"),
-        (200, "infiniband-hdr"),
-        (400, "infiniband-ndr"),
-        (800, "infiniband-xdr"),
-    ];
-    let known = names.into_iter().find(|(gbps, _)| rate.0 == gbps * 1_000_000_000);
-    match known {
-        Some((_, name)) if layer == Some(LinkLayer::Infiniband) => name,
+    match (layer, rate.0) {
+        (Some(LinkLayer::Infiniband), 100_000_000_000) => "infiniband-edr",
+        (Some(LinkLayer::Infiniband), 200_000_000_000) => "infiniband-hdr",
+        (Some(LinkLayer::Infiniband), 400_000_000_000) => "infiniband-ndr",
+        (Some(LinkLayer::Infiniband), 800_000_000_000) => "infiniband-xdr",
         _ => "other",
     }
 }

@@ -15,33 +15,29 @@ pub fn draw(topology: &Topology, lengths: &[u32]) -> Drawing {
         (shown(lengths[0], MOST_COLUMNS), shown(topology.switches() / lengths[0], MOST_ROWS));
     let step = (WIDTH - 120.0) / columns.len() as f64;
     let (mut svg, mut places) = (Svg::default(), HashMap::<u32, Point>::default());
-    let switches = rows
-        .iter()
-        .enumerate()
-        .flat_map(|row| columns.iter().enumerate().map(move |column| (row, column)));
     let mut drawn = Vec::new();
-    for ((y, &row), (x, &column)) in switches {
-        let (switch, at) =
-            (row * lengths[0] + column, (60.0 + step * (x as f64 + 0.5), 80.0 + ROW * y as f64));
-        let fill = if switch == 0 { INK } else { MUTED };
-        svg.node(at, (20.0, 14.0), (fill, fill), &topology.switch_name(switch));
-        if column as usize > x {
-            svg.text((at.0 - step / 2.0, at.1), "middle", INK, "⋯");
+    for (y, &row) in rows.iter().enumerate() {
+        for (x, &column) in columns.iter().enumerate() {
+            let switch = row * lengths[0] + column;
+            let at = (60.0 + step * (x as f64 + 0.5), 80.0 + ROW * y as f64);
+            let fill = if switch == 0 { INK } else { MUTED };
+            svg.node(at, (20.0, 14.0), (fill, fill), &topology.switch_name(switch));
+            if column as usize > x {
+                svg.text((at.0 - step / 2.0, at.1), "middle", INK, "⋯");
+            }
+            if row as usize > y {
+                svg.text((at.0, at.1 - ROW / 2.0), "middle", INK, "⋮");
+            }
+            places.insert(switch, at);
+            drawn.push(switch);
         }
-        if row as usize > y {
-            svg.text((at.0, at.1 - ROW / 2.0), "middle", INK, "⋮");
-        }
-        places.insert(switch, at);
-        drawn.push(switch);
     }
     let mut links = Vec::new();
     for switch in drawn {
         topology.switch_wiring().links(switch, &mut links);
         for link in links.drain(..) {
-            let Some(&to) = topology.switch_number(link.to).and_then(|other| places.get(&other))
-            else {
-                continue;
-            };
+            let other = topology.switch_number(link.to);
+            let Some(&to) = other.and_then(|other| places.get(&other)) else { continue };
             let (from, paint) =
                 (places[&switch], colour(topology.tier_of(&link).unwrap_or(1) as u32 - 1));
             let bend = 6.0 + (to.0 - from.0).hypot(to.1 - from.1) / 16.0;

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::diagnostic::words::count;
-use crate::emit::svg::{Drawing, INK, MUTED, Point, Svg, WIDTH, colour, shown};
+use crate::emit::svg::{Drawing, INK, MUTED, Paint, Point, Svg, WIDTH, colour, shown};
 use crate::topology::Topology;
 
 const MOST: u32 = 12;
@@ -12,38 +12,23 @@ const RADIUS: f64 = 140.0;
 pub fn draw(topology: &Topology) -> Drawing {
     let tiers = topology.tiers();
     let groups = tiers[0].blocks.unwrap_or(1) as u32;
-    let switches = (0..topology.switches())
-        .take_while(|&index| topology.place(index).block == 0)
-        .count() as u32;
+    let in_first = (0..topology.switches()).take_while(|&index| topology.place(index).block == 0);
+    let switches = in_first.count() as u32;
     let mut svg = Svg::default();
-    let caption = format!(
-        "{}, every two joined: {}",
-        count(groups, "group"),
-        count(tiers[2].links(), "global cable")
-    );
+    let cables = count(tiers[2].links(), "global cable");
+    let caption = format!("{}, every two joined: {cables}", count(groups, "group"));
     mesh(&mut svg, WIDTH * 0.26, groups, "g", (colour(0), colour(1)), &caption);
-    let caption = format!(
-        "group 0: {}, every two joined, with {} each",
-        count(switches, "switch"),
-        count(tiers[0].loads[0].links.count(), "host port")
-    );
+    let ports = count(tiers[0].loads[0].links.count(), "host port");
+    let caption =
+        format!("group 0: {}, every two joined, with {ports} each", count(switches, "switch"));
     mesh(&mut svg, WIDTH * 0.74, switches, "", (MUTED, colour(0)), &caption);
     let keys = [(colour(1), "global links"), (colour(0), "local links")];
-    svg.legend(
-        (30.0, 400.0),
-        keys.into_iter().map(|(paint, name)| ((paint, paint), name.to_owned())),
-    );
+    svg.legend((30.0, 400.0), keys.map(|(paint, name)| ((paint, paint), name.to_owned())));
     svg.finish(420.0, &format!("The groups of fabric {}", topology.name))
 }
 
-fn mesh(
-    svg: &mut Svg,
-    centre: f64,
-    total: u32,
-    prefix: &str,
-    (fill, stroke): (&str, &str),
-    caption: &str,
-) {
+fn mesh(svg: &mut Svg, centre: f64, total: u32, prefix: &str, paint: Paint, caption: &str) {
+    let (fill, stroke) = paint;
     let members = shown(total, MOST);
     let skipped = total - members.len() as u32;
     let seats = members.len() + usize::from(skipped > 0);

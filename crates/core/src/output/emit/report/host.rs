@@ -12,47 +12,27 @@ pub fn draw(system: &System) -> Drawing {
     let mut y = if system.scale_up.is_some() { 120.0 } else { 30.0 };
     if let Some(accelerators) = &system.accelerators {
         let total = accelerators.count.value;
-        let places = row(
-            &mut svg,
-            y,
-            total,
-            &accelerators.locality,
-            [&accelerators.model.name, &count(total, "accelerator")],
-        );
+        let detail = count(total, "accelerator");
+        let places =
+            row(&mut svg, y, total, &accelerators.locality, &accelerators.model.name, &detail);
         system.scale_up.iter().for_each(|scale_up| scale_up_links(&mut svg, scale_up, &places));
         y += 56.0;
     }
     for nics in system.nics.iter().take(6) {
         let name = format!("{} NICs", nics.group.as_deref().unwrap_or_default());
         let speed = nics.speed.map_or(String::new(), |speed| format!(" x {}", speed.value));
-        row(
-            &mut svg,
-            y,
-            nics.count.value,
-            &nics.locality,
-            [name.trim(), &format!("{}{speed} each", count(nics.ports.value, "port"))],
-        );
+        let detail = format!("{}{speed} each", count(nics.ports.value, "port"));
+        row(&mut svg, y, nics.count.value, &nics.locality, name.trim(), &detail);
         y += 56.0;
     }
     if let Some(cpu) = &system.layout.cpu {
         let counts = [(cpu.packages, "package"), (cpu.numa, "NUMA domain"), (cpu.cores, "core")];
         let memory = system.layout.memory.map(|memory| memory.value.to_string());
-        svg.text(
-            (12.0, y - 8.0),
-            "start",
-            INK,
-            &list(
-                counts
-                    .iter()
-                    .filter_map(|(n, noun)| Some(count(n.as_ref()?.value, noun)))
-                    .chain(memory),
-            ),
-        );
+        let counts = counts.iter().filter_map(|(n, noun)| Some(count(n.as_ref()?.value, noun)));
+        svg.text((12.0, y - 8.0), "start", INK, &list(counts.chain(memory)));
         let domains = 0..cpu.numa.map_or(0, |numa| numa.value.min(8));
-        svg.legend(
-            (12.0, y + 14.0),
-            domains.map(|n| ((colour(n), colour(n)), format!("NUMA {n}"))),
-        );
+        let keys = domains.map(|n| ((colour(n), colour(n)), format!("NUMA {n}")));
+        svg.legend((12.0, y + 14.0), keys);
         y += 56.0;
     }
     svg.finish(y - 20.0, &format!("A host of system {}", system.name))
@@ -64,10 +44,10 @@ fn row(
     y: f64,
     total: u32,
     locality: &Locality,
-    [name, detail]: [&str; 2],
+    name: &str,
+    detail: &str,
 ) -> Vec<(u32, Point)> {
-    svg.text((12.0, y - 8.0), "start", INK, &clip(name, 24));
-    svg.text((12.0, y + 8.0), "start", MUTED, detail);
+    svg.row_title(y, &clip(name, 24), detail);
     let devices = shown(total, MOST);
     let step = (WIDTH - LEFT - 12.0) / devices.len() as f64;
     let draw = |(nth, &device): (usize, &u32)| {
@@ -78,25 +58,17 @@ fn row(
         let width = (step - 10.0).min(84.0);
         svg.node(at, (width, 28.0), (fill, fill), &name);
         let prefix = if device as usize > nth { "⋯" } else { "" };
-        svg.text(
-            at,
-            "middle",
-            "white",
-            &format!("{prefix}{}", clip(&name, (width / 7.5) as usize)),
-        );
+        let label = format!("{prefix}{}", clip(&name, (width / 7.5) as usize));
+        svg.text(at, "middle", "white", &label);
         (device, at)
     };
     devices.iter().enumerate().map(draw).collect()
 }
 
 fn scale_up_links(svg: &mut Svg, scale_up: &ScaleUp, accelerators: &[(u32, Point)]) {
-    let spans = if scale_up.hosts.value > 1 {
-        format!(", over {} hosts", scale_up.hosts.value)
-    } else {
-        String::new()
-    };
-    svg.text((12.0, 22.0), "start", INK, &format!("scale-up{spans}"));
-    svg.text((12.0, 38.0), "start", MUTED, &format!("{} a link", scale_up.speed.value));
+    let hosts = scale_up.hosts.value;
+    let spans = if hosts > 1 { format!(", over {hosts} hosts") } else { String::new() };
+    svg.row_title(30.0, &format!("scale-up{spans}"), &format!("{} a link", scale_up.speed.value));
     if let Some(upper) = scale_up.upper() {
         svg.text((12.0, 54.0), "start", MUTED, &format!("each switch to {} above", upper.count));
     }
@@ -104,35 +76,26 @@ fn scale_up_links(svg: &mut Svg, scale_up: &ScaleUp, accelerators: &[(u32, Point
         ScaleUpWiring::Switched { links, .. } => {
             let switches = shown(links.len() as u32, 6);
             for (nth, &switch) in switches.iter().enumerate() {
-                let at = (
-                    LEFT + (WIDTH - LEFT - 12.0) * (nth as f64 + 0.5) / switches.len() as f64,
-                    30.0,
-                );
-                let name =
-                    format!("{}switch {switch}", if switch as usize > nth { "⋯ " } else { "" });
-                svg.node(
-                    at,
-                    (100.0, 24.0),
-                    ("white", INK),
-                    &format!("{} from each accelerator", count(links[switch as usize], "link")),
-                );
-                svg.text(at, "middle", INK, &name);
+                let x = LEFT + (WIDTH - LEFT - 12.0) * (nth as f64 + 0.5) / switches.len() as f64;
+                let (at, links) = ((x, 30.0), count(links[switch as usize], "link"));
+                let title = format!("{links} from each accelerator");
+                svg.node(at, (100.0, 24.0), ("white", INK), &title);
+                let prefix = if switch as usize > nth { "⋯ " } else { "" };
+                svg.text(at, "middle", INK, &format!("{prefix}switch {switch}"));
                 accelerators.iter().for_each(|(_, chip)| svg.line(*chip, at, 0.0, INK, 0.35));
             }
         }
         ScaleUpWiring::Direct(edges) => {
             let place = |chip| {
-                accelerators
-                    .iter()
-                    .find(|(shown, _)| *shown == chip)
-                    .map(|(_, at)| (at.0, at.1 - 12.0))
+                let (_, (x, y)) = accelerators.iter().find(|(shown, _)| *shown == chip)?;
+                Some((*x, y - 12.0))
             };
-            for (edge, from, to) in
-                edges.iter().filter_map(|edge| Some((edge, place(edge.from)?, place(edge.to)?)))
-            {
+            for edge in edges {
+                let Some((from, to)) = place(edge.from).zip(place(edge.to)) else { continue };
                 let height = 10.0 + (to.0 - from.0) / 10.0;
-                (0..edge.count.min(6))
-                    .for_each(|nth| svg.line(from, to, height + 3.0 * f64::from(nth), INK, 0.6));
+                for nth in 0..edge.count.min(6) {
+                    svg.line(from, to, height + 3.0 * f64::from(nth), INK, 0.6);
+                }
             }
         }
     }

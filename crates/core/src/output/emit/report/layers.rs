@@ -17,6 +17,9 @@ const MOST_BLOCKS: u32 = 3;
 const MOST_PER_BLOCK: u32 = 16;
 const MOST_PARALLEL: u32 = 4;
 
+/// Where each device is drawn.
+type Places = HashMap<DeviceId, Point>;
+
 /// One block's part of a row. `None` stands for things left out.
 struct Panel<T> {
     /// As in the names of its switches.
@@ -57,7 +60,7 @@ pub fn draw(topology: &Topology) -> Drawing {
     let mut layers: Vec<_> = layers.into_iter().enumerate().collect();
     layers.retain(|(_, blocks)| !blocks.is_empty());
 
-    let (mut svg, mut places) = (Svg::default(), HashMap::<DeviceId, Point>::default());
+    let (mut svg, mut places) = (Svg::default(), Places::default());
     for (row, &(tier, ref blocks)) in layers.iter().enumerate() {
         let y = 50.0 + ROW * (layers.len() - 1 - row) as f64;
         let picked = drawn_blocks(blocks_of(tier));
@@ -65,23 +68,16 @@ pub fn draw(topology: &Topology) -> Drawing {
         let panel = |&block: &u32| {
             let switches = |plane| {
                 let Some(all) = blocks[&block].get(&plane) else { return Vec::new() };
-                let most = if all.len() as u32 * planes <= room {
-                    room
-                } else {
-                    (room / 2 / planes.min(8)).max(2)
-                };
+                let has_room = all.len() as u32 * planes <= room;
+                let most = if has_room { room } else { (room / 2 / planes.min(8)).max(2) };
                 fold(all.len() as u32, most, |nth| vec![Some(all[nth as usize])])
             };
             let block = number_of(topology, &blocks[&block]);
             Panel { block, items: fold(planes, if planes <= 8 { 8 } else { 4 }, switches) }
         };
-        svg.text((12.0, y - 8.0), "start", INK, &clip(&tiers[tier].name, 14));
-        svg.text((12.0, y + 8.0), "start", MUTED, &count(tiers[tier].switches, "switch"));
-        let loads = tiers[tier]
-            .loads
-            .iter()
-            .map(|load| format!("{} {}", load.links.count(), load.role.word()));
-        for (nth, load) in loads.enumerate() {
+        svg.row_title(y, &clip(&tiers[tier].name, 14), &count(tiers[tier].switches, "switch"));
+        for (nth, load) in tiers[tier].loads.iter().enumerate() {
+            let load = format!("{} {}", load.links.count(), load.role.word());
             svg.text((12.0, y + 24.0 + 14.0 * nth as f64), "start", MUTED, &load);
         }
         let panels: Vec<_> = picked.iter().map(panel).collect();
@@ -93,17 +89,14 @@ pub fn draw(topology: &Topology) -> Drawing {
                 _ if planes > 1 => outline,
                 _ => MUTED,
             };
-            svg.node(
-                at,
-                ((width - 6.0).clamp(4.0, 30.0), 18.0),
-                (fill, outline),
-                &topology.switch_name(index),
-            );
+            let size = ((width - 6.0).clamp(4.0, 30.0), 18.0);
+            svg.node(at, size, (fill, outline), &topology.switch_name(index));
             places.insert(topology.switch_id(index), at);
         });
     }
     let y = 50.0 + ROW * layers.len() as f64;
-    let y = hosts(&mut svg, topology, y, layers.first().map_or(1, |_| blocks_of(0)), &mut places);
+    let blocks = if layers.is_empty() { 1 } else { blocks_of(0) };
+    let y = hosts(&mut svg, topology, y, blocks, &mut places);
     let mut remarks = Vec::new();
     if links(&mut svg, topology, &places) {
         remarks.push(format!("Of parallel cables, {MOST_PARALLEL} are drawn."));
@@ -156,25 +149,15 @@ fn lay_out<T>(
             svg.label((left + 2.0, y - 27.0), &format!("block {}", panel.block));
         }
         if skipped > 0 && nth == 0 {
-            svg.text((left + width + gap / 2.0, y - 7.0), "middle", INK, "⋯");
-            svg.text(
-                (left + width + gap / 2.0, y + 9.0),
-                "middle",
-                MUTED,
-                &format!("{skipped} more"),
-            );
+            let x = left + width + gap / 2.0;
+            svg.text((x, y - 7.0), "middle", INK, "⋯");
+            svg.text((x, y + 9.0), "middle", MUTED, &format!("{skipped} more"));
         }
     }
 }
 
 /// Gives the height at which the next thing may stand.
-fn hosts(
-    svg: &mut Svg,
-    topology: &Topology,
-    y: f64,
-    blocks: u32,
-    places: &mut HashMap<DeviceId, Point>,
-) -> f64 {
+fn hosts(svg: &mut Svg, topology: &Topology, y: f64, blocks: u32, places: &mut Places) -> f64 {
     let picked = drawn_blocks(blocks);
     let mut in_block: BTreeMap<u32, Vec<Endpoint>> =
         picked.iter().map(|&block| (block, Vec::new())).collect();
@@ -198,31 +181,23 @@ fn hosts(
         block: numbers.get(&block).copied().unwrap_or(block),
         items: fold(hosts.len() as u32, most, |n| vec![Some(hosts[n as usize])]),
     };
-    svg.text((12.0, y - 8.0), "start", INK, "hosts");
-    svg.text((12.0, y + 8.0), "start", MUTED, &count(topology.members.hosts, "host"));
+    svg.row_title(y, "hosts", &count(topology.members.hosts, "host"));
     let panels: Vec<_> = in_block.iter().map(panel).collect();
     let mut domains = BTreeMap::<u32, Domain>::new();
     lay_out(svg, y, &panels, blocks, |svg, host, (x, y), room| {
         let run = topology.run(host);
         if run.system().hosts_per_domain() > 1 {
             let number = run.domain_of(host.host);
-            let hosts = topology
-                .members
-                .short_domains
-                .get(&number)
-                .map_or(run.system().hosts_per_domain(), |domain| domain.hosts());
+            let short = topology.members.short_domains.get(&number);
+            let hosts = short.map_or(run.system().hosts_per_domain(), |domain| domain.hosts());
             let reach = (room / 2.0 - 4.0).min(80.0);
             domains.entry(number).or_insert(Domain { hosts, left: x - reach, right: x }).right =
                 x + reach;
         }
         let locals = fold(run.system().endpoints(), 8, |local| vec![Some(local)]);
         let step = ((room - 12.0) / locals.len() as f64).min(18.0);
-        svg.node(
-            (x, y),
-            (step * locals.len() as f64 + 6.0, 24.0),
-            ("white", MUTED),
-            &run.system().name,
-        );
+        let size = (step * locals.len() as f64 + 6.0, 24.0);
+        svg.node((x, y), size, ("white", MUTED), &run.system().name);
         svg.text((x, y + 29.0), "middle", INK, &clip(&run.host_name(host.host), 16));
         for (nth, local) in locals.iter().enumerate() {
             let at = (x + step * (nth as f64 + 0.5 - locals.len() as f64 / 2.0), y);
@@ -237,12 +212,8 @@ fn hosts(
     });
     for (number, Domain { hosts, left, right }) in &domains {
         svg.band((*left, y + 42.0), (*right, y + 42.0), 5.0, colour(2));
-        svg.text(
-            ((left + right) / 2.0, y + 55.0),
-            "middle",
-            INK,
-            &format!("domain {number}: {}", count(*hosts, "host")),
-        );
+        let caption = format!("domain {number}: {}", count(*hosts, "host"));
+        svg.text(((left + right) / 2.0, y + 55.0), "middle", INK, &caption);
     }
     if domains.is_empty() {
         return y + 60.0;
@@ -263,18 +234,16 @@ struct Bundle {
     ends: [Point; 2],
     cables: u32,
     colour: &'static str,
-    is_of_host: bool,
 }
 
 /// Whether some bundle has more cables than lines.
-fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) -> bool {
+fn links(svg: &mut Svg, topology: &Topology, places: &Places) -> bool {
     let mut is_abridged = false;
     let mut stream = topology.stream(View::Intact).without_scale_up();
     while let Some(step) = stream.next_device() {
         let Some(&from) = places.get(&step.device) else { continue };
-        let tier = topology
-            .switch_number(step.device)
-            .map(|switch| &topology.tiers()[topology.place(switch).tier]);
+        let switch = topology.switch_number(step.device);
+        let tier = switch.map(|switch| &topology.tiers()[topology.place(switch).tier]);
         let shows_uplink =
             step.links.iter().any(|link| places.get(&link.to).is_some_and(|to| to.1 < from.1));
         if tier.is_some_and(|tier| tier.load(LinkRole::Up).is_some()) && !shows_uplink {
@@ -282,16 +251,9 @@ fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) 
                 svg.line(from, (from.0 + dx, from.1 - 40.0), 0.0, MUTED, 0.6);
             }
         }
-        for Bundle { ends: [from, to], cables, colour, is_of_host } in
-            bundles(topology, &step, places)
-        {
-            let (bend, opacity) = if from.1 == to.1 {
-                (24.0, 0.8)
-            } else if is_of_host {
-                (0.0, 0.6)
-            } else {
-                (0.0, 0.3)
-            };
+        let usual_opacity = if step.endpoint.is_some() { 0.6 } else { 0.3 };
+        for Bundle { ends: [from, to], cables, colour } in bundles(topology, &step, places) {
+            let (bend, opacity) = if from.1 == to.1 { (24.0, 0.8) } else { (0.0, usual_opacity) };
             let lines = cables.min(MOST_PARALLEL);
             is_abridged |= lines < cables;
             for nth in 0..lines {
@@ -304,7 +266,7 @@ fn links(svg: &mut Svg, topology: &Topology, places: &HashMap<DeviceId, Point>) 
 }
 
 /// The cable of a NIC that several accelerators share starts in the middle of those.
-fn bundles(topology: &Topology, step: &Step, places: &HashMap<DeviceId, Point>) -> Vec<Bundle> {
+fn bundles(topology: &Topology, step: &Step, places: &Places) -> Vec<Bundle> {
     let &Structure { rails, planes, .. } = topology.structure();
     let mut bundles = Vec::<Bundle>::new();
     for link in step.links {
@@ -322,12 +284,7 @@ fn bundles(topology: &Topology, step: &Step, places: &HashMap<DeviceId, Point>) 
             Some(Place { plane, .. }) if planes > 1 => colour(plane),
             _ => MUTED,
         };
-        bundles.push(Bundle {
-            ends,
-            cables: link.cables,
-            colour,
-            is_of_host: step.endpoint.is_some(),
-        });
+        bundles.push(Bundle { ends, cables: link.cables, colour });
     }
     bundles
 }

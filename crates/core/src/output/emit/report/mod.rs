@@ -25,7 +25,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "report",
     files: &["report.html", "fabric.svg"],
     options: &[speed::OPTION],
-    by_default: false,
     prepare,
 };
 
@@ -44,10 +43,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let systems: IndexMap<_, _> =
         plan.hosts.iter().map(|group| (&group.system().name, group.system())).collect();
     for (name, system) in systems {
-        body.extend([
-            html(&[Block::Heading(format!("system {name}"))]),
-            host::draw(system).to_svg(),
-        ]);
+        body += &html(&[Block::Heading(format!("system {name}"))]);
+        body += &host::draw(system).to_svg();
     }
     if let Some(installation) = plan.declared_installation(job.model) {
         body += &racks::section(installation, plan);
@@ -55,11 +52,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     body += &html(&parts::blocks(&summary.parts));
 
     let page = page::start(&summary.cluster, "") + &body + page::END;
-    let alone = drawings.into_iter().next().map(|drawing| File::text("fabric.svg", drawing));
-    Ok(Output::new(
-        std::iter::once(File::text("report.html", page)).chain(alone).collect(),
-        Vec::new(),
-    ))
+    let mut files = vec![File::text("report.html", page)];
+    files.extend(drawings.into_iter().next().map(|drawing| File::text("fabric.svg", drawing)));
+    Ok(Output::new(files, Vec::new()))
 }
 
 fn drawing(topology: &Topology) -> svg::Drawing {

@@ -24,19 +24,19 @@ struct Shown<'a> {
 }
 
 pub fn draw(topology: &Topology, draw_one: fn(&Topology) -> Drawing) -> Drawing {
-    let above: Vec<&Tier> = (0..topology.tiers().len())
-        .filter(|&tier| !topology.is_total(tier))
-        .map(|tier| &topology.tiers()[tier])
-        .filter(|tier| !tier.is_exception)
-        .collect();
+    let mut above = Vec::new();
+    for (index, tier) in topology.tiers().iter().enumerate() {
+        if !topology.is_total(index) && !tier.is_exception {
+            above.push(tier);
+        }
+    }
     let mut svg = Svg::default();
     let height = match above[..] {
         [global, ..] if global.switches == 0 => ring(&mut svg, topology, global),
-        _ => rows(
-            &mut svg,
-            topology,
-            &Vec::from_iter(above.into_iter().filter(|tier| tier.switches > 0)),
-        ),
+        _ => {
+            above.retain(|tier| tier.switches > 0);
+            rows(&mut svg, topology, &above)
+        }
     };
     let mut whole = svg.finish(height, &format!("The pods of fabric {}", topology.name));
     for (kind, pod) in topology.pods().iter().enumerate().take(MOST_KINDS) {
@@ -44,11 +44,8 @@ pub fn draw(topology: &Topology, draw_one: fn(&Topology) -> Drawing) -> Drawing 
         let copies =
             if pod.copies > 1 { format!(", each of {}", pod.copies) } else { String::new() };
         heading.band((12.0, 4.0), (WIDTH - 12.0, 4.0), 1.0, MUTED);
-        heading.legend(
-            (12.0, 22.0),
-            [((colour(kind as u32), INK), format!("Inside pod {}{copies}", pod.pod.name))]
-                .into_iter(),
-        );
+        let title = format!("Inside pod {}{copies}", pod.pod.name);
+        heading.legend((12.0, 22.0), [((colour(kind as u32), INK), title)]);
         whole.add_below(heading.finish(36.0, ""));
         whole.add_below(draw_one(&pod.topology));
     }
@@ -79,12 +76,8 @@ fn pod_box(svg: &mut Svg, shown: &Shown, at: Point) {
         PodCopy { pod: shown.pod.pod.clone(), copy: shown.copy, number: shown.position }.name();
     svg.node(at, BOX, (paint, paint), &list(&systems));
     svg.text((at.0, at.1 - 8.0), "middle", "white", &clip(&name, 18));
-    svg.text(
-        (at.0, at.1 + 8.0),
-        "middle",
-        "white",
-        &clip(&format!("{} x {}", members.hosts, list(systems)), 19),
-    );
+    let hosts = format!("{} x {}", members.hosts, list(systems));
+    svg.text((at.0, at.1 + 8.0), "middle", "white", &clip(&hosts, 19));
 }
 
 /// Gives the height.
@@ -103,19 +96,16 @@ fn ring(svg: &mut Svg, topology: &Topology, global: &Tier) -> f64 {
             next += 1;
         }
         pod_box(svg, shown, seat(next));
-        places
-            .iter()
-            .for_each(|&other| svg.band(other, seat(next), 12.0 / picked.len() as f64, MUTED));
+        for &other in &places {
+            svg.band(other, seat(next), 12.0 / picked.len() as f64, MUTED);
+        }
         places.push(seat(next));
         next += 1;
     }
     let pods: u64 = topology.pods().iter().map(|pod| u64::from(pod.copies)).sum();
     let each = count(global.links() / (pods * (pods - 1) / 2).max(1), "global cable");
-    let caption = format!(
-        "{}; every two are joined by {each} of {}",
-        count(pods, "pod"),
-        list(global.cables.rates())
-    );
+    let rates = list(global.cables.rates());
+    let caption = format!("{}; every two are joined by {each} of {rates}", count(pods, "pod"));
     svg.text((WIDTH / 2.0, 2.0 * depth + 84.0), "middle", INK, &caption);
     2.0 * depth + 104.0
 }
@@ -129,30 +119,19 @@ fn rows(svg: &mut Svg, topology: &Topology, above: &[&Tier]) -> f64 {
     };
     for (index, tier) in above.iter().enumerate() {
         svg.node((WIDTH / 2.0, bar(index)), (WIDTH - 60.0, 30.0), (INK, INK), &tier.name);
-        let blocks = tier.blocks.filter(|&blocks| blocks > 1).map(|blocks| count(blocks, "block"));
-        let planes = Some(topology.structure().planes)
-            .filter(|&planes| planes > 1)
-            .map(|planes| count(planes, "plane"));
-        let parts = [
-            Some(count(tier.switches, "switch")),
-            tier.model.as_ref().map(|model| model.name.clone()),
-            blocks,
-            planes,
-        ];
-        svg.text(
-            (WIDTH / 2.0, bar(index)),
-            "middle",
-            "white",
-            &format!("{}: {}", tier.name, list(parts.into_iter().flatten())),
-        );
+        let mut parts = vec![count(tier.switches, "switch")];
+        parts.extend(tier.model.as_ref().map(|model| model.name.clone()));
+        let planes = topology.structure().planes.into();
+        for (number, noun) in [(tier.blocks.unwrap_or(1), "block"), (planes, "plane")] {
+            if number > 1 {
+                parts.push(count(number, noun));
+            }
+        }
+        let title = format!("{}: {}", tier.name, list(parts));
+        svg.text((WIDTH / 2.0, bar(index)), "middle", "white", &title);
         if let Some(below) = index.checked_sub(1) {
-            uplinks(
-                svg,
-                (WIDTH / 2.0, bar(below)),
-                bar(index),
-                &format!("{} x {}", tier.links(), list(tier.cables.rates())),
-                MUTED,
-            );
+            let text = format!("{} x {}", tier.links(), list(tier.cables.rates()));
+            uplinks(svg, (WIDTH / 2.0, bar(below)), bar(index), &text, MUTED);
         }
     }
     let (picked, y) = (pick(topology, MOST_IN_A_ROW), 40.0 + ROW * above.len() as f64);
@@ -161,12 +140,8 @@ fn rows(svg: &mut Svg, topology: &Topology, above: &[&Tier]) -> f64 {
         let x = 30.0 + step * (nth as f64 + 0.5);
         pod_box(svg, shown, (x, y));
         if shown.skipped > 0 {
-            svg.text(
-                (x - step / 2.0, y + 32.0),
-                "middle",
-                INK,
-                &format!("⋯ {} more", shown.skipped),
-            );
+            let text = format!("⋯ {} more", shown.skipped);
+            svg.text((x - step / 2.0, y + 32.0), "middle", INK, &text);
         }
         let top = shown.pod.topology.tiers().iter().rfind(|tier| tier.switches > 0);
         if !above.is_empty()

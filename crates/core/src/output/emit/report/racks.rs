@@ -37,38 +37,31 @@ pub fn section(installation: &Installation, plan: &Plan) -> String {
     // Racks are alike if the same types stand at the same heights.
     let mut alike = IndexMap::<_, Vec<u32>>::new();
     for (number, rack) in (0..).zip(&room.racks).filter(|(_, rack)| rack.is_built(devices)) {
-        let seats = rack
-            .devices
-            .iter()
-            .map(|&device| (devices.all[device as usize].kind, devices.is_built(device)));
-        alike.entry((&rack.kind.name, Vec::from_iter(seats))).or_default().push(number);
+        let seat = |&device: &u32| (devices.all[device as usize].kind, devices.is_built(device));
+        let seats: Vec<_> = rack.devices.iter().map(seat).collect();
+        alike.entry((&rack.kind.name, seats)).or_default().push(number);
     }
     let shown: Vec<_> = alike.values().take(MOST_ELEVATIONS).collect();
     text += &html(&[Block::Heading("rack elevations".to_owned())]);
-    text.extend(
-        shown.chunks(ELEVATIONS_IN_A_ROW).map(|row| elevations(row, room, devices, plan).to_svg()),
-    );
-    text += &html(&[Block::Line(
-        "`--emit racks` gives each rack a sheet, with its cables.".to_owned(),
-    )]);
+    for row in shown.chunks(ELEVATIONS_IN_A_ROW) {
+        text += &elevations(row, room, devices, plan).to_svg();
+    }
+    let pointer = "`--emit racks` gives each rack a sheet, with its cables.";
+    text += &html(&[Block::Line(pointer.to_owned())]);
     text + &left_out(alike.len(), MOST_ELEVATIONS, "kind of rack")
 }
 
 fn left_out(all: usize, most: usize, noun: &str) -> String {
-    let line = || {
-        format!(
-            "Of {all}, the first {most} are drawn; `cables.csv` and `netbox` have every {noun}."
-        )
-    };
-    html(&Vec::from_iter((all > most).then(|| Block::Line(line()))))
+    if all <= most {
+        return String::new();
+    }
+    let drawn = format!("Of {all}, the first {most} are drawn");
+    html(&[Block::Line(format!("{drawn}; `cables.csv` and `netbox` have every {noun}."))])
 }
 
 fn paint(rack: &Rack, devices: &Devices) -> usize {
-    let has = |is_host| {
-        rack.devices
-            .iter()
-            .any(|&device| devices.is_built(device) && (device < devices.hosts) == is_host)
-    };
+    let built = || rack.devices.iter().filter(|&&device| devices.is_built(device));
+    let has = |is_host| built().any(|&device| (device < devices.hosts) == is_host);
     match (has(true), has(false)) {
         (true, false) => 0,
         (false, true) => 1,
@@ -83,17 +76,11 @@ pub fn load(rack: &Rack, devices: &Devices) -> String {
     let units: u32 = types().filter_map(|kind| Some(kind.units?.value)).sum();
     let is_whole = rack.devices.iter().all(|&device| devices.is_built(device));
     let when = if is_whole { "" } else { " when full" };
-    let limit = rack
-        .kind
-        .power_limit
-        .map_or(String::new(), |limit| format!(" of {}", Amount::from(limit.value).in_kilowatts()));
-    let is_known = types().all(|kind| kind.price.power.is_some());
-    let at_least = if is_known { "" } else { "at least " };
-    format!(
-        "{units} of {} U{when}, {at_least}{}{limit}",
-        rack.kind.units.value,
-        rack.watts.in_kilowatts()
-    )
+    let limit = rack.kind.power_limit.map(|limit| Amount::from(limit.value).in_kilowatts());
+    let limit = limit.map_or(String::new(), |limit| format!(" of {limit}"));
+    let at_least = if types().all(|kind| kind.price.power.is_some()) { "" } else { "at least " };
+    let (height, power) = (rack.kind.units.value, rack.watts.in_kilowatts());
+    format!("{units} of {height} U{when}, {at_least}{power}{limit}")
 }
 
 pub fn floor_plan(room: &Room, devices: &Devices) -> Drawing {
@@ -105,12 +92,8 @@ pub fn floor_plan(room: &Room, devices: &Devices) -> Drawing {
         if rack.site.slot == 0 {
             y += if rack.site.row == 0 && number > 0 { 50.0 } else { 28.0 };
             let name = room.rack_name(number);
-            svg.text(
-                (LEFT - 8.0, y),
-                "end",
-                MUTED,
-                name.rsplit_once('-').map_or("", |(row, _)| row),
-            );
+            let row = name.rsplit_once('-').map_or("", |(row, _)| row);
+            svg.text((LEFT - 8.0, y), "end", MUTED, row);
         }
         let (paint, x) = (paint(rack, devices), LEFT + pitch * (f64::from(rack.site.slot) + 0.5));
         let title =
@@ -119,10 +102,8 @@ pub fn floor_plan(room: &Room, devices: &Devices) -> Drawing {
         used[paint] = true;
     }
     let paints = PAINTS.into_iter().zip(used).filter(|(_, is_used)| *is_used);
-    svg.legend(
-        (LEFT, 20.0),
-        paints.map(|((fill, outline, name), _)| ((fill, outline), name.to_owned())),
-    );
+    let keys = paints.map(|((fill, outline, name), _)| ((fill, outline), name.to_owned()));
+    svg.legend((LEFT, 20.0), keys);
     svg.finish(y + 24.0, "floor plan")
 }
 
@@ -138,12 +119,8 @@ fn elevations(kinds: &[&Vec<u32>], room: &Room, devices: &Devices, plan: &Plan) 
         let height = UNIT_HEIGHT * f64::from(rack.kind.units.value);
         svg.panel((x - width / 2.0 - 4.0, floor - height - 4.0), (width + 8.0, height + 8.0));
         let others = (alike.len() > 1).then(|| format!("{} more", alike.len() - 1));
-        svg.text(
-            (x, floor - height - 18.0),
-            "middle",
-            INK,
-            &list([room.rack_name(alike[0])].into_iter().chain(others)),
-        );
+        let title = list([room.rack_name(alike[0])].into_iter().chain(others));
+        svg.text((x, floor - height - 18.0), "middle", INK, &title);
         for (line, part) in (1..).zip(load(rack, devices).split(", ")) {
             svg.text((x, floor + 2.0 + 15.0 * f64::from(line)), "middle", MUTED, part);
         }
@@ -159,12 +136,8 @@ fn elevations(kinds: &[&Vec<u32>], room: &Room, devices: &Devices, plan: &Plan) 
                 Presence::ToCome => ("to come".to_owned(), MUTED),
                 Presence::Slot => ("empty slot".to_owned(), MUTED),
             };
-            svg.node(
-                (x, y),
-                (width, UNIT_HEIGHT * units - 2.0),
-                ("white", outline),
-                &format!("U{unit}: {name} ({})", kind.name),
-            );
+            let title = format!("U{unit}: {name} ({})", kind.name);
+            svg.node((x, y), (width, UNIT_HEIGHT * units - 2.0), ("white", outline), &title);
             svg.small_text((x, y), &clip(&name, 30));
         }
     }

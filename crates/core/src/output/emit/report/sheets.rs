@@ -15,14 +15,13 @@ use super::page::{self, tagged};
 use super::racks::{floor_plan, load};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::words::count;
-use crate::emit::{Emitter, File, Job, Output, cabling, cannot_hold};
+use crate::emit::{Emitter, File, Job, Output, cabling};
 use crate::physical::{Installation, Laid, Presence, Room};
 use crate::plan::Plan;
 use crate::topology::{PortId, Topology};
 use crate::units::Rate;
 
-pub const EMITTER: Emitter =
-    Emitter { name: "racks", options: &[], files: &[INDEX], by_default: false, prepare };
+pub const EMITTER: Emitter = Emitter { name: "racks", options: &[], files: &[INDEX], prepare };
 
 const INDEX: &str = "racks.html";
 const STYLE: &str = include_str!("sheets.css");
@@ -59,9 +58,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let fabrics = cabling::fabrics(job)?;
     let (installation, mut notes) = cabling::installation(job)?;
     notes.extend(cabling::notes(job, &fabrics));
-    let room = installation.room.as_ref().ok_or_else(|| {
-        cannot_hold(job.name(), "it has no floor").help("declare a `rack` and a `floor`")
-    })?;
+    let Some(room) = &installation.room else {
+        return Err(job.cannot_hold("it has no floor", "declare a `rack` and a `floor`"));
+    };
     let rows = rows_by_device(&fabrics, installation);
     let volumes = volumes(room, installation, &rows);
     let sheets = Rc::new(Sheets { plan: job.plan()?, installation, room, fabrics, rows, volumes });
@@ -169,11 +168,8 @@ impl Sheets<'_> {
             load(rack, &self.installation.devices),
             count(cables.len() as u64, "cable"),
         ];
-        writeln!(
-            out,
-            "<section id=\"{name}\"><h2>rack {name}</h2>{}",
-            tagged("p", &facts.join("; "))
-        )?;
+        let facts = tagged("p", &facts.join("; "));
+        writeln!(out, "<section id=\"{name}\"><h2>rack {name}</h2>{facts}")?;
         self.write_elevation(rack.kind.units.value, &devices, out)?;
 
         for &device in devices.iter().filter(|&&device| !self.rows[device as usize].is_empty()) {

@@ -35,9 +35,8 @@ pub fn section(job: &Job) -> Result<String, Diagnostic> {
     match job.flag(OPTION)? {
         Some(false) => return Ok(String::new()),
         None if ranks > RANKS_BY_DEFAULT => {
-            return without(&format!(
-                "beyond {RANKS_BY_DEFAULT} ranks it takes --option {OPTION}=true"
-            ));
+            let reason = format!("beyond {RANKS_BY_DEFAULT} ranks it takes --option {OPTION}=true");
+            return without(&reason);
         }
         _ => {}
     }
@@ -53,9 +52,8 @@ pub fn section(job: &Job) -> Result<String, Diagnostic> {
         + &loads_and_table(Estimates { estimates, total: None });
     for workload in job.model.foremost_workloads() {
         page += &html(&[Block::Heading(format!("workload {}", workload.name))]);
-        page += &match session
-            .estimate(&Request::new(Work::Workload(Some(workload.name.clone()))), &notes)
-        {
+        let request = Request::new(Work::Workload(Some(workload.name.clone())));
+        page += &match session.estimate(&request, &notes) {
             Ok(estimates) => loads_and_table(estimates),
             Err(error) => html(&[Block::Line(format!("Not estimated: {}.", error.message))]),
         };
@@ -75,11 +73,8 @@ fn bandwidths(curves: &[Curve]) -> Drawing {
     let (top, bottom, right) = (40.0, 300.0, WIDTH - 40.0);
     let series: Vec<Vec<Estimate>> =
         curves.iter().map(|curve| SIZES.map(|power| curve.at(1 << power)).collect()).collect();
-    let most = series
-        .iter()
-        .flatten()
-        .map(|estimate| estimate.busbw_gbytes_per_second)
-        .fold(1e-9, f64::max);
+    let rates = series.iter().flatten().map(|estimate| estimate.busbw_gbytes_per_second);
+    let most = rates.fold(1e-9, f64::max);
     let tick = round_step(most / 5.0);
     let ticks = (most / tick).ceil();
     let x = |power: u32| {
@@ -102,19 +97,13 @@ fn bandwidths(curves: &[Curve]) -> Drawing {
         points.windows(2).for_each(|pair| svg.band(at(&pair[0]), at(&pair[1]), 2.5, paint));
         for estimate in points {
             let rate = significant(estimate.busbw_gbytes_per_second);
-            let title = format!(
-                "{}: {rate} GB/s by {}",
-                exact_size(estimate.bytes),
-                estimate.algorithm.word()
-            );
+            let size = exact_size(estimate.bytes);
+            let title = format!("{size}: {rate} GB/s by {}", estimate.algorithm.word());
             svg.node(at(estimate), (4.0, 4.0), (paint, paint), &title);
         }
     }
-    let keys = (0..)
-        .map(colour)
-        .zip(COLLECTIVES)
-        .map(|(paint, collective)| ((paint, paint), collective.word().to_owned()));
-    svg.legend((LEFT + 40.0, 14.0), keys);
+    let key = |(paint, collective): (_, Collective)| ((paint, paint), collective.word().to_owned());
+    svg.legend((LEFT + 40.0, 14.0), (0..).map(colour).zip(COLLECTIVES).map(key));
     svg.finish(bottom + 40.0, "Estimated bus bandwidth against the size of a rank's buffer")
 }
 
@@ -126,28 +115,17 @@ fn loads(estimates: &[Estimate]) -> Drawing {
     let (width, height) = (((WIDTH - LEFT - 40.0) / estimates.len() as f64).min(220.0), 28.0);
     let x = |column: usize| LEFT + width * (column as f64 + 0.5);
     let mut svg = Svg::default();
-    svg.text(
-        (12.0, 14.0),
-        "start",
-        INK,
-        "How long each tier's busiest link works, as a part of the transfer",
-    );
+    let title = "How long each tier's busiest link works, as a part of the transfer";
+    svg.text((12.0, 14.0), "start", INK, title);
     for (column, estimate) in estimates.iter().enumerate() {
-        svg.text(
-            (x(column), 40.0),
-            "middle",
-            INK,
-            &format!("{} of {}", estimate.collective.word(), estimate.group),
-        );
+        let heading = format!("{} of {}", estimate.collective.word(), estimate.group);
+        svg.text((x(column), 40.0), "middle", INK, &heading);
     }
     for (row, &tier) in tiers.iter().rev().enumerate() {
         let y = 66.0 + height * row as f64;
         svg.text((12.0, y), "start", INK, &clip(tier, 14));
-        for (column, load) in estimates
-            .iter()
-            .enumerate()
-            .filter_map(|(nth, estimate)| Some((nth, *estimate.tier_loads.get(tier)?)))
-        {
+        for (column, estimate) in estimates.iter().enumerate() {
+            let Some(&load) = estimate.tier_loads.get(tier) else { continue };
             let fill = format!("hsl({:.0} 90% {:.0}%)", 50.0 - 40.0 * load, 95.0 - 33.0 * load);
             svg.node((x(column), y), (width - 4.0, height - 4.0), (&fill, "white"), tier);
             svg.text((x(column), y), "middle", INK, &percent(load));

@@ -15,6 +15,7 @@ use crate::units::Rate;
 const MOST_PORTS: u32 = 1024;
 const SHIPPED_BUFFER_MIB: u64 = 32;
 
+#[derive(Default)]
 pub struct Census {
     pub links: u64,
     /// The rates on the ports of switches that mark packets.
@@ -30,13 +31,7 @@ impl Census {
     pub fn take(list: &LinkList, first_marking: u32) -> Self {
         let (endpoints, classes) = (list.topology.members.endpoints, &list.topology.classes);
         let switches = vec![(0, 0); (list.nodes - endpoints) as usize];
-        let mut census = Self {
-            links: 0,
-            marked_rates: BTreeSet::new(),
-            merged_links: 0,
-            shares_nics: false,
-            switches,
-        };
+        let mut census = Self { switches, ..Self::default() };
         // For each kind of line: the bytes that its port reserves, and whether a switch marks it.
         let mut kinds: Vec<(Rate, u64, bool)> = Vec::new();
         let Ok(()) = for_each_batch(list, |Batch { lines, repeats, kinds: known }| {
@@ -70,10 +65,8 @@ impl Census {
 
     /// The links at the switches whose ids are below `end`.
     pub fn links_below(&self, list: &LinkList, end: u32) -> u32 {
-        self.switches[..(end - list.topology.members.endpoints) as usize]
-            .iter()
-            .map(|switch| switch.0)
-            .sum()
+        let below = &self.switches[..(end - list.topology.members.endpoints) as usize];
+        below.iter().map(|(ports, _)| ports).sum()
     }
 
     /// The position of the switch whose ports reserve the most, and those MiB.
@@ -90,10 +83,9 @@ impl Census {
     pub fn buffer_note(&self, job: &Job) -> Option<Diagnostic> {
         let (buffer, reserved) = (self.buffer_mib(), self.most_reserved().1);
         let message = format!(
-            "{}: each switch gets a buffer of {buffer} MiB, since the ports of one reserve {reserved}",
-            job.name()
+            "each switch gets a buffer of {buffer} MiB, since the ports of one reserve {reserved}"
         );
-        (buffer > SHIPPED_BUFFER_MIB).then(|| Diagnostic::note("emit::approximated", message))
+        (buffer > SHIPPED_BUFFER_MIB).then(|| job.approximation(message))
     }
 
     /// What the list changes in the design, and which limits of its reader it passes. With a
@@ -105,101 +97,79 @@ impl Census {
         most_links: u64,
         has_workload: bool,
     ) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let (output, endpoints) = (job.name(), list.topology.members.endpoints);
-        let mut limits = Vec::new();
+        let endpoints = list.topology.members.endpoints;
+        let mut notes = self.changes(job, list);
+        let mut pass_limit = |cause: String, help: &str| {
+            if has_workload {
+                let way_out = format!("{help}, or use `astra-analytical`");
+                return Err(case::refusal(job, None, &cause, &way_out));
+            }
+            notes.push(job.warning("emit::reader-limit", cause).help(help));
+            Ok(())
+        };
         if self.links > most_links {
-            let message =
-                format!("the file has {} links, and the simulator reads {most_links}", self.links);
-            limits.push((
-                message,
-                "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines"
-                    .to_owned(),
-            ));
+            pass_limit(
+                format!("the file has {} links, and the simulator reads {most_links}", self.links),
+                "it runs out of subnets and aborts; simulate a smaller cluster, or fewer spines",
+            )?;
         }
         let mut switches = (endpoints..).zip(&self.switches);
         if let Some((id, (ports, _))) = switches.find(|(_, load)| load.0 > MOST_PORTS) {
-            let message = format!(
-                "{} has {ports} ports, and the simulator holds {MOST_PORTS}",
-                list.name_of(id)
-            );
-            limits.push((
-                message,
-                "it then exits without finishing; use more and smaller switches".to_owned(),
-            ));
-        }
-        if has_workload && let Some((cause, help)) = limits.first() {
-            return Err(case::refusal(
-                job,
-                None,
-                cause,
-                &format!("{help}, or use `astra-analytical`"),
-            ));
+            let name = list.name_of(id);
+            let cause = format!("{name} has {ports} ports, and the simulator holds {MOST_PORTS}");
+            pass_limit(cause, "it then exits without finishing; use more and smaller switches")?;
         }
         let (fullest, mib) = self.most_reserved();
         if mib > SHIPPED_BUFFER_MIB && !has_workload {
             let name = list.name_of(endpoints + fullest as u32);
-            let message =
-                format!("the ports of {name} reserve {mib} MiB, and the shipped BUFFER_SIZE is 32");
-            limits.push((
-                message,
-                format!("pausing then goes wrong in silence; set BUFFER_SIZE above {mib}"),
-            ));
+            pass_limit(
+                format!("the ports of {name} reserve {mib} MiB, and the shipped BUFFER_SIZE is 32"),
+                &format!("pausing then goes wrong in silence; set BUFFER_SIZE above {mib}"),
+            )?;
         }
-        let mut notes = self.changes(output, list);
-        notes.extend(limits.into_iter().map(|(message, help)| {
-            Diagnostic::warning("emit::reader-limit", format!("{output}: {message}")).help(help)
-        }));
         notes.extend(case::check_lossless(job, has_workload)?);
         Ok(notes)
     }
 
-    fn changes(&self, output: &str, list: &LinkList) -> Vec<Diagnostic> {
-        let topology = list.topology;
+    fn changes(&self, job: &Job, list: &LinkList) -> Vec<Diagnostic> {
         let mut notes = Vec::new();
-        let mut note = |code, message: String| {
-            notes.push(Diagnostic::note(code, format!("{output}: {message}")))
-        };
         if self.merged_links > 0 {
             let links = words::count(self.merged_links, "bundle");
             let effect = "and of the first cable's latency, so one flow can exceed a cable's rate";
-            note(
-                "emit::merged",
-                format!("merged {links} of parallel cables into links of the summed rate {effect}"),
-            );
+            let message =
+                format!("merged {links} of parallel cables into links of the summed rate {effect}");
+            notes.push(job.note("emit::merged", message));
         }
         if self.shares_nics {
             let message =
                 "accelerators that share a NIC each get a link with an equal part of its rate";
-            note("emit::approximated", message.to_owned());
+            notes.push(job.approximation(message));
         }
         if list.routers != Routers::None {
             let rate = spell_rate(list.injection);
-            let message = format!(
+            notes.push(job.approximation(format!(
                 "endpoints never forward, so each gets a forwarding switch, on a {rate} link without latency"
-            );
-            note("emit::approximated", message);
+            )));
         }
         if !list.relays.is_empty() {
-            let message = format!(
+            notes.push(job.approximation(format!(
                 "some flows have no path without a relay, so {} lend their NICs over NVLink, and flows \
                  between rails take that way as under PXN",
                 words::count(list.relays.len() as u64, "GPU")
-            );
-            note("emit::approximated", message);
+            )));
         }
         if list.added_hops > 0 {
-            let message = format!(
+            notes.push(job.approximation(format!(
                 "routes go by hop count, so each endpoint reaches the fabric through {} without latency, \
                  which keeps the traffic of a scale-up domain within it",
                 words::count(list.added_hops, "added switch")
-            );
-            note("emit::approximated", message);
+            )));
         }
         if list.ranks.is_some() {
-            note("emit::approximated", super::GRID_ORDER.to_owned());
+            notes.push(job.approximation(super::GRID_ORDER));
         }
-        if topology.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
-            note("emit::approximated", "latencies are rounded to whole nanoseconds".to_owned());
+        if list.topology.classes.iter().any(|class| !latency(class).nanoseconds().is_integer()) {
+            notes.push(job.approximation("latencies are rounded to whole nanoseconds"));
         }
         notes
     }

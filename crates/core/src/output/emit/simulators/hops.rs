@@ -39,9 +39,8 @@ struct Domain {
 /// The switches to put between each endpoint and the fabric. `routes_switched` tells whether the links
 /// to scale-up switches start at the endpoints' routers, and `has_routers` whether the others do.
 pub fn to_add(topology: &Topology, ties: Ties, has_routers: bool, routes_switched: bool) -> u32 {
-    let mut scale_ups =
-        topology.members.active_runs().filter_map(|run| run.system().scale_up.as_ref());
-    if !scale_ups.any(|scale_up| ties == Ties::Hashed || scale_up.switches() == 0) {
+    if !super::scale_ups(topology).any(|scale_up| ties == Ties::Hashed || scale_up.switches() == 0)
+    {
         return 0;
     }
     let (mut added, mut measured) = (0, HashSet::default());

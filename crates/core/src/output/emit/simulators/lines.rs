@@ -132,10 +132,7 @@ fn expand<E>(
         }
         let Some(Step { device: node, mut links, .. }) = stream.next_device() else {
             for &ids in &list.relays {
-                batcher.push(
-                    ids,
-                    LineKind { class: list.topology.classes.len(), rate: list.injection },
-                );
+                batcher.push(ids, batcher.added_kind());
             }
             visit(batcher.batch(1))?;
             return Ok(batcher.kinds);
@@ -178,6 +175,11 @@ impl Batcher<'_> {
         Batch { lines: &self.lines, repeats, kinds: &self.kinds }
     }
 
+    /// That of a link that only the file has.
+    fn added_kind(&self) -> LineKind {
+        LineKind { class: self.list.topology.classes.len(), rate: self.list.injection }
+    }
+
     /// The pattern whose first two units are the lines.
     fn fold(&mut self, repeats: u32) -> Batch<'_> {
         let unit = self.lines.len() / 2;
@@ -193,7 +195,7 @@ impl Batcher<'_> {
         let (list, endpoints) = (self.list, self.list.topology.members.endpoints);
         if node.0 < endpoints {
             let id = list.rank(node.0);
-            let added = LineKind { class: list.topology.classes.len(), rate: list.injection };
+            let added = self.added_kind();
             if list.scale_up == ScaleUpSwitches::Idle {
                 self.push([id, endpoints + id], added);
             }
@@ -216,13 +218,10 @@ impl Batcher<'_> {
             highest = highest.max(Some(ids[1]));
             match (candidates..self.lines.len()).rfind(|&at| self.lines[at].ids[1] == ids[1]) {
                 Some(at) => {
-                    let LineKind { class, rate: earlier } =
-                        self.kinds[self.lines[at].kind as usize];
-                    self.lines[at] = Line {
-                        kind: self.kind(LineKind { class, rate: earlier + rate }),
-                        is_merged: true,
-                        ..self.lines[at]
-                    };
+                    let earlier = self.kinds[self.lines[at].kind as usize];
+                    self.lines[at].kind =
+                        self.kind(LineKind { rate: earlier.rate + rate, ..earlier });
+                    self.lines[at].is_merged = true;
                 }
                 None => {
                     let line = self.push(ids, LineKind { class: link.class.index(), rate });

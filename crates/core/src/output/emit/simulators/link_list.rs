@@ -9,8 +9,8 @@ use std::sync::OnceLock;
 
 use super::batch::Recording;
 use super::hops::{self, Ties};
-use super::latency;
-use crate::topology::{Arrangement, Axis, DeviceId, Link, LinkClass, Tier, Topology};
+use super::{is_listed, latency, pair_rate, scale_ups};
+use crate::topology::{Axis, DeviceId, Link, LinkClass, Topology};
 use crate::units::{Number, Rate, decimal};
 
 /// What becomes of the scale-up switches.
@@ -35,10 +35,8 @@ pub enum Routers {
 impl Routers {
     /// Routers where endpoints are linked to each other.
     pub fn for_direct_links(topology: &Topology) -> Self {
-        let mut scale_ups =
-            topology.members.active_runs().filter_map(|run| run.system().scale_up.as_ref());
-        let has_direct_links =
-            topology.structure().endpoints_forward || scale_ups.any(|s| s.switches() == 0);
+        let has_direct_links = topology.structure().endpoints_forward
+            || scale_ups(topology).any(|scale_up| scale_up.switches() == 0);
         if has_direct_links { Self::Direct } else { Self::None }
     }
 }
@@ -183,23 +181,19 @@ fn injection(topology: &Topology, counts_scale_up: bool) -> Rate {
     let endpoints = topology.members.endpoints;
     let grid = topology.structure().grid().map_or(&[][..], |grid| &grid.axes);
     // A chip in the middle of a grid has every link that any has.
-    let on_axis = |(axis, tier): (&Axis, &Tier)| {
-        Rate(tier.cables.total_rate().0 / u128::from(axis.pairs(endpoints).max(1)))
-            .times(axis.length.min(3) - 1)
-    };
+    let on_axis =
+        |(axis, tier): (&Axis, _)| pair_rate(topology, axis, tier).times(axis.length.min(3) - 1);
     let on_grid: Rate = grid.iter().zip(topology.tiers()).map(on_axis).sum();
     // Hosts of one run have the same NICs and scale-up links, unless the fabric lists its own.
     let members = &topology.members;
-    let is_listed =
-        matches!(topology.structure().arrangement, Arrangement::Irregular | Arrangement::Grids)
-            && topology.links() > 0;
+    let is_listed = is_listed(topology) && topology.links() > 0;
     let (mut totals, mut links) = (HashMap::<DeviceId, Rate>::new(), Vec::new());
     for run in members.active_runs() {
         let domain =
             run.system().endpoints() * (run.domain_phase + run.system().hosts_per_domain());
         let sample = if is_listed { run.endpoints() } else { run.endpoints().min(2 * domain) };
-        for endpoint in (0..sample).map(|nth| members.endpoint(DeviceId(run.first_endpoint + nth)))
-        {
+        for nth in 0..sample {
+            let endpoint = members.endpoint(DeviceId(run.first_endpoint + nth));
             if counts_scale_up {
                 members.scale_up_links_of(&endpoint, &mut links);
             }
@@ -213,9 +207,8 @@ fn injection(topology: &Topology, counts_scale_up: bool) -> Rate {
             }
         }
     }
-    Some(on_grid + totals.into_values().max().unwrap_or_default())
-        .filter(|rate| rate.0 > 0)
-        .unwrap_or(Rate::GBPS.times(400u32))
+    let most = on_grid + totals.into_values().max().unwrap_or_default();
+    if most.0 > 0 { most } else { Rate::GBPS.times(400u32) }
 }
 
 /// A whole number of the largest unit that the readers know. They abort on `Tbps`.

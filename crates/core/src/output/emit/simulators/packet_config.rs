@@ -65,9 +65,9 @@ impl PacketConfig {
     pub fn text(&self, buffer_mib: u64, settings: &[(&str, &str)], rate_maps: &str) -> String {
         let Self { control, payload } = self;
         let lines = settings.iter().chain(&COMMON).map(|(key, value)| format!("{key} {value}\n"));
+        let lines: String = lines.collect();
         format!(
-            "{}CC_MODE {control}\nPACKET_PAYLOAD_SIZE {payload}\nBUFFER_SIZE {buffer_mib}\n{rate_maps}",
-            lines.collect::<String>()
+            "{lines}CC_MODE {control}\nPACKET_PAYLOAD_SIZE {payload}\nBUFFER_SIZE {buffer_mib}\n{rate_maps}"
         )
     }
 }

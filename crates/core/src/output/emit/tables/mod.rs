@@ -8,13 +8,9 @@ use crate::diagnostic::Diagnostic;
 use crate::plan::catalog::Catalog;
 
 fn catalog<'a>(job: &Job<'a>) -> Result<&'a Catalog, Diagnostic> {
-    let error = || {
-        Diagnostic::error(
-            "emit::nothing",
-            format!("{} needs a system, and none is declared", job.name()),
-        )
-    };
-    Some(job.catalog)
-        .filter(|catalog| !catalog.rows.is_empty())
-        .ok_or_else(|| error().help("add a `system` node"))
+    if job.catalog.rows.is_empty() {
+        let message = format!("{} needs a system, and none is declared", job.name());
+        return Err(Diagnostic::error("emit::nothing", message).help("add a `system` node"));
+    }
+    Ok(job.catalog)
 }

@@ -8,7 +8,6 @@ pub const YAML: Emitter = Emitter {
     name: "systems-yaml",
     files: &["systems.yaml"],
     options: &[],
-    by_default: false,
     prepare: |job| {
         let document = serde_json::json!({"schema": 1, "systems": Record::all(catalog(job)?)});
         Ok(File::text("systems.yaml", yaml(&document)).into())
@@ -19,7 +18,6 @@ pub const MARKDOWN: Emitter = Emitter {
     name: "systems-markdown",
     files: &["systems.md"],
     options: &[],
-    by_default: true,
     prepare: |job| {
         let rows = Record::all(catalog(job)?).into_iter().map(|record| record.cells());
         Ok(File::text("systems.md", markdown_table(&Record::COLUMNS, rows)).into())
@@ -30,15 +28,12 @@ pub const CSV: Emitter = Emitter {
     name: "systems-csv",
     files: &["systems.csv"],
     options: &[],
-    by_default: false,
     prepare: |job| {
         let records = Record::all(catalog(job)?);
         Ok(File::new("systems.csv", move |out| {
             let header = records[0].fields().into_iter().map(|field| field.0).collect::<Vec<_>>();
-            let rows = records
-                .iter()
-                .map(|record| record.fields().into_iter().map(|field| field.1).collect());
-            csv(out, std::iter::once(header).chain(rows))
+            let row = |record: &Record| record.fields().into_iter().map(|field| field.1).collect();
+            csv(out, std::iter::once(header).chain(records.iter().map(row)))
         })
         .into())
     },

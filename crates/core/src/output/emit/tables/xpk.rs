@@ -5,28 +5,24 @@ use serde_json::{Map, Value, json};
 use super::catalog;
 use crate::analyze::records::GKE_LABELS;
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::Gke;
+use crate::emit::{Emitter, File, Job, Output};
+use crate::model::{Gke, GpuDirect};
 use crate::plan::catalog::{Row, SystemKind};
 
 pub const JSON: Emitter = Emitter {
     name: "xpk-json",
     files: &["xpk-systems.json"],
     options: &["version"],
-    by_default: false,
     prepare: |job| {
         let (rows, notes) = rows(job)?;
         let labels = GKE_LABELS.iter().map(|(kind, [resource, accelerator, machine])| {
             let labels = json!({"resource_type": resource, "accelerator_label": accelerator, "machine_label": machine});
             (format!("{kind:?}").to_uppercase(), labels)
         });
-        let tables = Map::from_iter([
-            (
-                "AcceleratorTypeToAcceleratorCharacteristics".to_owned(),
-                Value::Object(labels.collect()),
-            ),
-            ("UserFacingNameToSystemCharacteristics".to_owned(), Value::Object(rows)),
-        ]);
+        let mut tables = Map::new();
+        let labels = Value::Object(labels.collect());
+        tables.insert("AcceleratorTypeToAcceleratorCharacteristics".to_owned(), labels);
+        tables.insert("UserFacingNameToSystemCharacteristics".to_owned(), Value::Object(rows));
         Ok(Output::new(vec![File::json("xpk-systems.json", tables)], notes))
     },
 };
@@ -35,13 +31,10 @@ pub const PYTHON: Emitter = Emitter {
     name: "xpk-python",
     files: &["xpk_overlay.py"],
     options: &["version"],
-    by_default: false,
     prepare: |job| {
         let (rows, notes) = rows(job)?;
-        let lines: String = rows
-            .iter()
-            .map(|(name, row)| format!("    {}: {},\n", json!(name), python(row)))
-            .collect();
+        let line = |(name, row)| format!("    {}: {},\n", json!(name), python(row));
+        let lines: String = rows.iter().map(line).collect();
         let module = include_str!("overlay.py").replacen("= {}", &format!("= {{\n{lines}}}"), 1);
         Ok(Output::new(vec![File::text("xpk_overlay.py", module)], notes))
     },
@@ -58,10 +51,8 @@ const LATER_FIELDS: [&str; 6] = [
 ];
 
 fn rows(job: &Job) -> Result<(Map<String, Value>, Vec<Diagnostic>), Diagnostic> {
-    let is_early = job.choice(
-        "version",
-        &[("1.16.0", false), ("1.16", false), ("0.14.0", true), ("0.14", true)],
-    )?;
+    let versions = [("1.16.0", false), ("1.16", false), ("0.14.0", true), ("0.14", true)];
+    let is_early = job.choice("version", &versions)?;
     let (mut rows, mut left_out) = (Map::new(), indexmap::IndexSet::new());
     for (name, row) in &catalog(job)?.rows {
         let gke = if row.kind == SystemKind::Other { None } else { row.gke() };
@@ -75,11 +66,8 @@ fn rows(job: &Job) -> Result<(Map<String, Value>, Vec<Diagnostic>), Diagnostic> 
             _ => None,
         };
         if let Some(key) = lacking {
-            let error = cannot_hold(
-                job.name(),
-                &format!("the `gke` node of {} lacks `{key}=`", row.system.name),
-            );
-            return Err(error.at(row.system.span).help("add it"));
+            let reason = format!("the `gke` node of {} lacks `{key}=`", row.system.name);
+            return Err(job.cannot_hold(&reason, "add it").at(row.system.span));
         }
         let mut fields = fields(row, gke);
         if let (Value::Object(fields), true) = (&mut fields, is_early) {
@@ -89,20 +77,21 @@ fn rows(job: &Job) -> Result<(Map<String, Value>, Vec<Diagnostic>), Diagnostic> 
     }
     let reason = "xpk drives only GKE, with GPU, TPU and CPU systems";
     if rows.is_empty() {
-        return Err(cannot_hold(job.name(), reason)
-            .help("give a system `gke accelerator=... machine-type=...`"));
+        return Err(job.cannot_hold(reason, "give a system `gke accelerator=... machine-type=...`"));
     }
-    let message = format!("{}: leaves out {}: {reason}", job.name(), words::list(&left_out));
-    Ok((rows, Vec::from_iter(left_out.first().map(|_| Diagnostic::note("emit::dropped", message)))))
+    let note =
+        job.note("emit::dropped", format!("leaves out {}: {reason}", words::list(&left_out)));
+    Ok((rows, if left_out.is_empty() { Vec::new() } else { vec![note] }))
 }
 
 fn fields(row: &Row, gke: &Gke) -> Value {
-    let decorated = gke.gpu_direct.filter(|&name| name != "fastrak");
+    let gpu_direct = gke.gpu_direct.unwrap_or(GpuDirect::Fastrak);
+    let decorator = format!("{}_decorator.decorate_jobset", gpu_direct.word());
     let gpu_config = json!({
         "requires_topology": gke.gpu_direct.is_some(),
-        "gpu_direct_name": gke.gpu_direct.unwrap_or("fastrak"),
+        "gpu_direct_name": gpu_direct.word(),
         "nccl_installer": gke.nccl_installer,
-        "jobset_decorator_fn": decorated.map(|name| format!("{name}_decorator.decorate_jobset")),
+        "jobset_decorator_fn": (gpu_direct != GpuDirect::Fastrak).then_some(decorator),
     });
     json!({
         "topology": row.topology().as_deref().unwrap_or("N/A"),

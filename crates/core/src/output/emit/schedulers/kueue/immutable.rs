@@ -16,27 +16,20 @@ pub fn note() -> Diagnostic {
 pub fn warning(earlier: &str, now: &str) -> Option<Diagnostic> {
     let earlier: HashMap<_, _> =
         objects(earlier).map(|object| ((object.kind, object.name), object)).collect();
-    let change = |now: Object| {
-        let earlier = earlier.get(&(now.kind, now.name))?;
-        let part = if earlier.levels != now.levels {
-            "levels"
-        } else if earlier.topology != now.topology {
-            "topology"
-        } else if earlier.selector != now.selector {
-            "labels"
-        } else {
-            return None;
+    let mut changes = Vec::new();
+    for now in objects(now) {
+        let part = match earlier.get(&(now.kind, now.name)) {
+            Some(earlier) if earlier.levels != now.levels => "levels",
+            Some(earlier) if earlier.topology != now.topology => "topology",
+            Some(earlier) if earlier.selector != now.selector => "labels",
+            _ => continue,
         };
-        Some(format!("the {part} of {} {}", now.kind, words::quote(now.name)))
-    };
-    let changes: Vec<String> = objects(now).filter_map(change).collect();
-    (!changes.is_empty()).then(|| {
-        let message = format!("Kueue will refuse to change {}", words::list(changes));
-        Diagnostic::warning(CODE, message).help(
-            "if the earlier build is applied, give new names with `topology=` and \
-             `flavor-suffix=`, and then move the ClusterQueues to the new flavors",
-        )
-    })
+        changes.push(format!("the {part} of {} {}", now.kind, words::quote(now.name)));
+    }
+    let message = format!("Kueue will refuse to change {}", words::list(&changes));
+    let help = "if the earlier build is applied, give new names with `topology=` and \
+                `flavor-suffix=`, and then move the ClusterQueues to the new flavors";
+    (!changes.is_empty()).then(|| Diagnostic::warning(CODE, message).help(help))
 }
 
 #[derive(Default)]

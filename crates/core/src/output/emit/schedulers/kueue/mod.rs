@@ -11,14 +11,13 @@ use serde_json::{Value, json};
 use super::{groups_of_hosts, losses, word};
 use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
+use crate::emit::{self, Emitter, File, Job, Output};
 use crate::topology::Topology;
 
 pub const EMITTER: Emitter = Emitter {
     name: "kueue",
     files: &["kueue.yaml", "kueue-nodes.yaml"],
     options: &["fabric", "topology", "flavor-suffix", "levels", "system-label", "api"],
-    by_default: false,
     prepare,
 };
 
@@ -36,21 +35,23 @@ const MOST_LEVELS: usize = 16;
 const KEY_SYNTAX: &str = "a key is up to 63 letters, digits and inner `-_.`, after an optional \
                           lower-case domain and `/`";
 
+/// The flavor of each system.
+type Flavors<'a> = IndexMap<&'a str, String>;
+
 struct Labels<'a> {
     topology: &'a Topology,
     tree: Tree,
     /// Indices into the tree's levels, widest first, each with its label's key.
     levels: Vec<(usize, String)>,
     system_key: String,
-    /// The flavor of each system.
-    flavors: IndexMap<&'a str, String>,
+    flavors: Flavors<'a>,
 }
 
 fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let topology = job.topology()?;
     let tree = Tree::new(topology, Hosts::WithStandby)?;
     let mut notes = losses(job, topology, &tree)?;
-    check_node_names(topology, &tree)?;
+    check_node_names(job, topology, &tree)?;
 
     let is_label = |level: &Level| matches!(level.kind, LevelKind::Fabric | LevelKind::Domain);
     let mut levels: Vec<_> =
@@ -69,19 +70,14 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         let option = if job.option("system-label").is_some() { "system-label" } else { "levels" };
         return Err(job.bad_option(option, "the system's label needs a key that no level has"));
     }
-    let flavors = flavors(topology, &tree)?;
-    let labels = Labels {
-        topology,
-        tree,
-        levels: levels.into_iter().zip(keys).collect(),
-        system_key,
-        flavors,
-    };
+    let flavors = flavors(job, topology, &tree)?;
+    let levels = levels.into_iter().zip(keys).collect();
+    let labels = Labels { topology, tree, levels, system_key, flavors };
 
     let manifests: String = manifests(job, &labels)?.iter().map(document).collect();
     notes.push(immutable::note());
     let files = vec![
-        File::text("kueue.yaml", manifests).compared_by(immutable::warning),
+        File { comparison: Some(immutable::warning), ..File::text("kueue.yaml", manifests) },
         File::new("kueue-nodes.yaml", move |out| {
             out.write_all(NODES_HEADER.as_bytes())?;
             labels.nodes().try_for_each(|node| out.write_all(document(&node).as_bytes()))
@@ -171,11 +167,8 @@ fn level_keys(job: &Job, levels: &[&Level]) -> Result<Vec<String>, Diagnostic> {
     Err(job.bad_option("levels", &help))
 }
 
-fn flavors<'a>(
-    topology: &'a Topology,
-    tree: &Tree,
-) -> Result<IndexMap<&'a str, String>, Diagnostic> {
-    let mut flavors: IndexMap<&str, String> = IndexMap::new();
+fn flavors<'a>(job: &Job, topology: &'a Topology, tree: &Tree) -> Result<Flavors<'a>, Diagnostic> {
+    let mut flavors = Flavors::new();
     for system in tree.hosts.iter().map(|host| topology.run(&host.endpoint).system()) {
         if flavors.contains_key(system.name.as_str()) {
             continue;
@@ -183,7 +176,7 @@ fn flavors<'a>(
         let flavor = word(&system.name, &['-']);
         if flavors.values().any(|taken| *taken == flavor) {
             let reason = format!("two systems would both be the flavor `{flavor}`");
-            return Err(cannot_hold("kueue", &reason).at(system.span).help("rename one of them"));
+            return Err(job.cannot_hold(&reason, "rename one of them").at(system.span));
         }
         flavors.insert(&system.name, flavor);
     }
@@ -191,7 +184,7 @@ fn flavors<'a>(
 }
 
 /// The kubelet registers a host under its name in lower case, which is also a label's value.
-fn check_node_names(topology: &Topology, tree: &Tree) -> Result<(), Diagnostic> {
+fn check_node_names(job: &Job, topology: &Topology, tree: &Tree) -> Result<(), Diagnostic> {
     let mut taken = std::collections::HashSet::new();
     for host in &tree.hosts {
         let name = host.name.to_ascii_lowercase();
@@ -199,11 +192,9 @@ fn check_node_names(topology: &Topology, tree: &Tree) -> Result<(), Diagnostic> 
             let line = &topology.run(&host.endpoint).line;
             let reason =
                 format!("Kubernetes cannot have a node named {}", words::quote(&host.name));
-            return Err(cannot_hold("kueue", &reason)
-                .at(line.names.as_ref().map_or(line.span, |names| names.span))
-                .help(
-                    "use up to 63 letters, digits and inner `-` or `.`, distinct in lower case",
-                ));
+            let span = line.names.as_ref().map_or(line.span, |names| names.span);
+            let help = "use up to 63 letters, digits and inner `-` or `.`, distinct in lower case";
+            return Err(job.cannot_hold(&reason, help).at(span));
         }
     }
     Ok(())

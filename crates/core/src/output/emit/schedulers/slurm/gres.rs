@@ -2,7 +2,7 @@
 
 use super::{HEADER, detected_type, gpus, host_lines, note_once, socket_level, sockets};
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::{Emitter, File, Job, Output, cannot_hold};
+use crate::emit::{Emitter, File, Job, Output};
 use crate::model::{Accelerator, Accelerators, Level, ScaleUpWiring, System};
 use crate::units::{Hostlist, Vendor};
 
@@ -10,7 +10,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "slurm-gres",
     files: &["gres.conf"],
     options: &["sockets", "devices"],
-    by_default: false,
     prepare,
 };
 
@@ -51,7 +50,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     }
     if text == HEADER {
         let help = "leave this output out: Slurm needs no gres.conf";
-        return Err(cannot_hold(job.name(), "no host has GPUs").help(help));
+        return Err(job.cannot_hold("no host has GPUs", help));
     }
     Ok(Output::new(vec![File::text("gres.conf", text)], notes))
 }

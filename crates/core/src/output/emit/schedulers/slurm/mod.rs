@@ -4,8 +4,8 @@ pub mod gres;
 pub mod nodes;
 pub mod topology;
 
-use crate::diagnostic::{Diagnostic, Spanned, words};
-use crate::emit::{Job, cannot_hold};
+use crate::diagnostic::{Diagnostic, words};
+use crate::emit::Job;
 use crate::model::{Accelerator, AcceleratorKind, Accelerators, Level, System};
 use crate::topology::HostGroup;
 use crate::units::Hostlist;
@@ -29,7 +29,7 @@ fn host_lines<'a>(job: &Job<'a>) -> Result<Vec<(&'a HostGroup, String)>, Diagnos
             let span = group.line.names.as_ref().map_or(group.line.span, |names| names.span);
             let help =
                 "use up to 64 letters, digits, `-`, `_` and `.`, and neither ALL nor DEFAULT";
-            return Err(cannot_hold(job.name(), &reason).at(span).help(help));
+            return Err(job.cannot_hold(&reason, help).at(span));
         }
         lines.push((group, Hostlist::compress(names.iter())));
     }
@@ -45,12 +45,15 @@ fn gpus(system: &System) -> Option<(&Accelerators, String)> {
     Some((gpus, if is_count { format!("gpu{name}") } else { name }))
 }
 
+/// An option as an `emit` node of another output gives it.
+fn stated_for<'a>(job: &Job<'a>, output: &str, option: &str) -> Option<&'a str> {
+    let mut nodes = job.model.emits.iter().filter(|emit| emit.enabled && emit.name.value == output);
+    nodes.find_map(|emit| Some(emit.options.get(option)?.value.as_str()))
+}
+
 /// Whether Slurm finds the GPUs itself. An `emit` node for gres.conf says so for nodes.conf too.
 fn detects_gpus(job: &Job) -> bool {
-    let of_gres =
-        job.model.emits.iter().filter(|emit| emit.enabled && emit.name.value == gres::EMITTER.name);
-    let stated = of_gres.filter_map(|emit| emit.options.get("devices")).next();
-    job.option("devices").or(stated.map(|devices| devices.value.as_str())) == Some("auto")
+    job.option("devices").or(stated_for(job, gres::EMITTER.name, "devices")) == Some("auto")
 }
 
 /// Slurm keeps a GPU that it has found only if its type is a part of the driver's name for it. `kind`
@@ -73,16 +76,12 @@ fn detected_type(model: &Accelerator, kind: &str) -> Option<String> {
 /// either sets it for both.
 fn socket_level(job: &Job) -> Result<Level, Diagnostic> {
     let level = job.choice("sockets", &[("package", Level::Package), ("numa", Level::Numa)])?;
-    let both = [nodes::EMITTER.name, gres::EMITTER.name];
-    let others = job.model.emits.iter().filter(|emit| {
-        emit.enabled && emit.name.value != job.name() && both.contains(&emit.name.value.as_str())
-    });
-    let stated = others.filter_map(|emit| emit.options.get("sockets")).next();
-    match (job.option("sockets"), stated) {
-        (Some(given), Some(Spanned { value, .. })) if given != value => {
+    let other = if job.name() == gres::EMITTER.name { nodes::EMITTER } else { gres::EMITTER };
+    match (job.option("sockets"), stated_for(job, other.name, "sockets")) {
+        (Some(given), Some(stated)) if given != stated => {
             Err(job.bad_option("sockets", "give slurm-nodes and slurm-gres the same `sockets=`"))
         }
-        (None, Some(other)) if other.value == "numa" => Ok(Level::Numa),
+        (None, Some("numa")) => Ok(Level::Numa),
         _ => Ok(level),
     }
 }

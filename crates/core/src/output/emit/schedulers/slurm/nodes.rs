@@ -12,7 +12,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "slurm-nodes",
     files: &["nodes.conf"],
     options: &["sockets", "memory-percent", "devices"],
-    by_default: false,
     prepare,
 };
 
@@ -47,7 +46,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
             text += " State=DRAIN Reason=standby";
         }
         text += "\n";
-        remarks(job, system, level).for_each(|note| note_once(&mut notes, note));
+        remark(job, system, level, &mut notes);
     }
     Ok(Output::new(vec![File::text("nodes.conf", text)], notes))
 }
@@ -73,8 +72,8 @@ fn processors(system: &System, level: Level) -> String {
     text
 }
 
-/// What the line assumes or leaves out.
-fn remarks(job: &Job, system: &System, level: Level) -> impl Iterator<Item = Diagnostic> {
+/// Notes what the line assumes or leaves out.
+fn remark(job: &Job, system: &System, level: Level, notes: &mut Vec<Diagnostic>) {
     let (name, cpu) = (words::quote(&system.name), system.layout.cpu.as_ref());
     let sockets = format!("`cpu {}=`", level.property());
     let undeclared = [
@@ -84,23 +83,21 @@ fn remarks(job: &Job, system: &System, level: Level) -> impl Iterator<Item = Dia
         (system.layout.memory.is_none(), "`memory`"),
     ];
     let undeclared = words::list(undeclared.iter().filter(|part| part.0).map(|part| part.1));
-    let assumed = (!undeclared.is_empty()).then(|| {
+    if !undeclared.is_empty() {
         let message =
             format!("slurm-nodes lacks {undeclared} for {name}, so Slurm's defaults apply");
         let help = "they are 1 CPU, 1 thread and 1 MiB: declare the host, or `topoc import hwloc`";
-        Diagnostic::warning("emit::assumed", message).at(system.span).help(help)
-    });
-    let is_reduced = system.layout.memory.is_some() && job.option("memory-percent").is_none();
-    let reduced = is_reduced.then(|| {
+        note_once(notes, Diagnostic::warning("emit::assumed", message).at(system.span).help(help));
+    }
+    if system.layout.memory.is_some() && job.option("memory-percent").is_none() {
         let message =
             format!("slurm-nodes gives {MEMORY_PERCENT}% of the declared memory as RealMemory");
         let help = "Slurm drains a node that reports less; `memory-percent=` sets the share";
-        Diagnostic::note("emit::approximated", message).help(help)
-    });
-    let dropped = (system.accelerators.is_some() && gpus(system).is_none()).then(|| {
+        note_once(notes, Diagnostic::note("emit::approximated", message).help(help));
+    }
+    if system.accelerators.is_some() && gpus(system).is_none() {
         let message =
             format!("slurm-nodes leaves out the accelerators of {name}: they are not GPUs");
-        Diagnostic::note("emit::dropped", message)
-    });
-    [assumed, reduced, dropped].into_iter().flatten()
+        note_once(notes, Diagnostic::note("emit::dropped", message));
+    }
 }

@@ -7,7 +7,7 @@ use super::{HEADER, JOINERS, host_lines};
 use crate::analyze::tree::{Hosts, Level, LevelKind, Tree};
 use crate::diagnostic::Diagnostic;
 use crate::emit::schedulers::{groups_of_hosts, left_out, losses, word};
-use crate::emit::{self, Emitter, File, Job, Output, cannot_hold};
+use crate::emit::{self, Emitter, File, Job, Output};
 use crate::limits;
 use crate::model::Role;
 use crate::plan::Plan;
@@ -18,7 +18,6 @@ pub const EMITTER: Emitter = Emitter {
     name: "slurm-topology",
     files: &["topology.conf", "topology.yaml"],
     options: &["fabric", "plugin", "format"],
-    by_default: false,
     prepare,
 };
 
@@ -82,13 +81,8 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     }
     match blocks(job, topology, &tree) {
         Some((blocks, remarks)) if is_yaml || is_block => {
-            let topology = "scale-up".to_owned();
-            entries.push(Entry {
-                topology,
-                cluster_default: is_block,
-                tree: None,
-                block: Some(blocks),
-            });
+            let (topology, block) = ("scale-up".to_owned(), Some(blocks));
+            entries.push(Entry { topology, cluster_default: is_block, tree: None, block });
             notes.extend(remarks);
         }
         Some(_) => {
@@ -99,7 +93,7 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         None if is_block => {
             let reason = "blocks are scale-up domains of several hosts, and there are none";
             let help = "declare them with `scale-up ... hosts=18`, or use `plugin=tree`";
-            return Err(cannot_hold(job.name(), reason).at(topology.span).help(help));
+            return Err(job.cannot_hold(reason, help).at(topology.span));
         }
         None => {}
     }
@@ -159,13 +153,12 @@ fn switches(tree: &Tree, is_forest: bool) -> Result<Switches, Diagnostic> {
         let group_of: Vec<usize> = groups_of_hosts(tree, level).collect();
         let mut members = vec![Vec::new(); level.groups.len()];
         below.drain(..).for_each(|(name, host)| members[group_of[host]].push((name, host)));
-        for (index, members) in
-            members.iter().enumerate().filter(|(_, members)| !members.is_empty())
-        {
+        for (index, members) in members.iter().enumerate() {
+            let Some(&(_, first_host)) = members.first() else { continue };
             let switch = format!("{}-{index}", stems[height]);
             let list = Some(Hostlist::compress(members.iter().map(|member| &member.0)));
             let (nodes, children) = if height == 0 { (list, None) } else { (None, list) };
-            below.push((switch.clone(), members[0].1));
+            below.push((switch.clone(), first_host));
             switches.push(Switch { switch, nodes, children });
         }
     }
@@ -184,10 +177,8 @@ fn blocks(job: &Job, topology: &Topology, tree: &Tree) -> Option<(Blocks, Vec<Di
     }
     let base = domains.values().map(Vec::len).min()?;
     let doublings = (0..BLOCK_LEVELS).take_while(|k| 1 << k <= domains.len());
-    let block = |(index, hosts)| Block {
-        block: format!("domain-{index}"),
-        nodes: Hostlist::compress(hosts),
-    };
+    let block =
+        |(nth, hosts)| Block { block: format!("domain-{nth}"), nodes: Hostlist::compress(hosts) };
     let blocks = Blocks {
         block_sizes: doublings.map(|k| base << k).collect(),
         blocks: domains.values().enumerate().map(block).collect(),

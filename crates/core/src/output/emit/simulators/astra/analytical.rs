@@ -17,7 +17,7 @@ use super::{computing, rank_order, traced_part};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case::{self, Runner};
 use crate::emit::simulators::{GRID_ORDER, common_notes};
-use crate::emit::{Emitter, File, Job, Output, cannot_hold, yaml};
+use crate::emit::{Emitter, File, Job, Output, yaml};
 use crate::topology::Topology;
 use crate::units::{Number, to_f64};
 
@@ -32,7 +32,6 @@ pub const EMITTER: Emitter = Emitter {
         "run-astra.sh",
     ],
     options: &["fabric", "workload", "algorithm", "chunks", rank_order::OPTION, computing::OPTION],
-    by_default: true,
     prepare,
 };
 
@@ -55,11 +54,11 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
         None => case::steps_alone(job, &["algorithm", "chunks"], &mut notes)?,
     };
     let has_workload = given.is_some() || steps.is_some();
-    let refuse = |reason| cannot_hold(job.name(), reason).at(topology.span).help(USE_NS3);
+    let refuse = |reason| job.cannot_hold(reason, USE_NS3).at(topology.span);
     if topology.is_split() && topology.structure().grid().is_none() {
         let reason = format!("nothing in fabric `{}` joins its pods", topology.name);
         let help = format!("declare one pod alone; or {USE_NS3}");
-        return Err(cannot_hold(job.name(), &reason).at(topology.span).help(help));
+        return Err(job.cannot_hold(&reason, &help).at(topology.span));
     }
     let digits = dimensions::digits(topology).map_err(refuse)?;
     let mut layout = None;
@@ -116,22 +115,15 @@ fn notes_for_runs_by_hand(job: &Job, dimensions: usize) -> Vec<Diagnostic> {
     if dimensions < 2 {
         return Vec::new();
     }
-    let name = job.name();
-    let mut backend =
-        format!("{name}: {dimensions} dimensions need the congestion-unaware backend");
+    let mut backend = format!("{dimensions} dimensions need the congestion-unaware backend");
     if dimensions > 4 {
         backend += ", and traces with `involved_dim`, or only four are used";
     }
     // A named group runs as one ring, of which each hop pays only for the lowest dimension that it crosses.
-    let groups = format!(
-        "{name}: in a trace of your own, a `pg_name` group with several ranks in each of several hosts \
-         never pays for the fabric"
-    );
-    vec![
-        Diagnostic::note("emit::reader-limit", backend),
-        Diagnostic::note("emit::reader-limit", groups)
-            .help("give the traces to `--workload-file`, or use `astra-ns3`"),
-    ]
+    let groups = "in a trace of your own, a `pg_name` group with several ranks in each of several \
+                  hosts never pays for the fabric";
+    let help = "give the traces to `--workload-file`, or use `astra-ns3`";
+    vec![job.note("emit::reader-limit", backend), job.note("emit::reader-limit", groups).help(help)]
 }
 
 /// The parts after the first have their numbers in the names.
@@ -141,13 +133,11 @@ fn files_of<'a>(
     number: u32,
     given: Option<&Given>,
 ) -> Vec<File<'a>> {
+    let tflops = given.and_then(|given| given.tflops);
     let Part { steps, dimensions, rates, chunks, .. } = part;
     let suffix = if number == 1 { String::new() } else { format!("-{number}") };
     let algorithms: Vec<_> = rates.wirings.iter().map(|wiring| algorithms(wiring.block)).collect();
-    let mut system = system(topology, &algorithms, *chunks, 1);
-    if let Some(given) = given {
-        given.timing.add_to(&mut system);
-    }
+    let system = system(topology, &algorithms, *chunks, 1, tflops);
     let mut files = vec![
         File::text(&format!("astra-network{suffix}.yml"), network(dimensions, &rates.wirings)),
         File::json(&format!("astra-system{suffix}.json"), system),
@@ -198,16 +188,14 @@ fn losses(job: &Job, topology: &Topology, Part { rates, steps, .. }: &Part) -> V
     let is_shuffled = topology.structure().grid().is_some_and(|grid| !grid.is_in_id_order());
     let is_on_a_grid = topology.structure().grid().is_some() && !steps.is_empty();
     let is_lossy = topology.classes.iter().any(|class| class.quality.error_rate.0 != Number::ZERO);
-    let others = [
-        (is_shuffled, GRID_ORDER),
-        (is_lossy, "error rates are left out"),
-        (is_on_a_grid, ONE_WAY),
-    ];
-    let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, loss)| loss);
-    let losses = rates.losses.iter().map(String::as_str).chain(others);
-    losses
-        .map(|loss| Diagnostic::note("emit::approximated", format!("{}: {loss}", job.name())))
-        .collect()
+    let mut notes: Vec<_> = rates.losses.iter().map(|loss| job.approximation(loss)).collect();
+    let lossy = "error rates are left out";
+    for (applies, loss) in [(is_shuffled, GRID_ORDER), (is_lossy, lossy), (is_on_a_grid, ONE_WAY)] {
+        if applies {
+            notes.push(job.approximation(loss));
+        }
+    }
+    notes
 }
 
 fn faults(
@@ -216,16 +204,12 @@ fn faults(
     rates: &mut Rates,
     has_workload: bool,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let (name, mut notes) = (job.name(), Vec::new());
+    let mut notes = Vec::new();
     if !topology.faults.is_empty() {
-        let message = format!(
-            "{name}: a fault has no place in this format, so every group runs at the pace of the worst one, and \
-             detours add no latency"
-        );
-        notes.push(
-            Diagnostic::note("emit::approximated", message)
-                .help("the packet simulators keep each fault in its place"),
-        );
+        let message = "a fault has no place in this format, so every group runs at the pace of the \
+                       worst one, and detours add no latency";
+        let help = "the packet simulators keep each fault in its place";
+        notes.push(job.approximation(message).help(help));
     }
     for list in [&mut rates.relayed, &mut rates.cut_off] {
         list.sort_unstable();
@@ -236,17 +220,12 @@ fn faults(
         if has_workload {
             return Err(case::refusal(job, None, &cause, "mend a fault, or take those hosts out"));
         }
-        notes.push(Diagnostic::warning(
-            "emit::faults",
-            format!("{name}: {cause}, but the file still links them"),
-        ));
+        notes.push(job.warning("emit::faults", format!("{cause}, but the file still links them")));
     } else if !rates.relayed.is_empty() {
-        let message = format!(
-            "{name}: faults cut off {} from the usual path",
-            case::names(topology, &rates.relayed)
-        );
+        let relayed = case::names(topology, &rates.relayed);
+        let message = format!("faults cut off {relayed} from the usual path");
         let help = "they are taken to send over the links that their domain has left, which lowers the rate of all";
-        notes.push(Diagnostic::warning("emit::faults", message).help(help));
+        notes.push(job.warning("emit::faults", message).help(help));
     }
     Ok(notes)
 }

@@ -81,7 +81,9 @@ fn tighten(
     let mut parts = UnionFind::<u32>::new(devices);
     if relays {
         topology.stream(View::Running).for_each_link(|link| {
-            _ = topology.is_scale_up(link) && parts.union(link.from.0, link.to.0);
+            if topology.is_scale_up(link) {
+                parts.union(link.from.0, link.to.0);
+            }
         });
     }
     let mut has_several_links = false;

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::emit::simulators::is_listed;
 use crate::model::{Groups, PlacedStep};
-use crate::topology::{Arrangement, Grouping, Step, Topology, View};
+use crate::topology::{Grouping, Step, Topology, View};
 
 /// The links that a dimension runs on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,12 +62,7 @@ pub fn digits(topology: &Topology) -> Result<Vec<Dimension>, &'static str> {
         if topology.is_split() {
             return Err("nothing joins its pods");
         }
-        if domain < endpoints
-            && matches!(
-                topology.structure().arrangement,
-                Arrangement::Irregular | Arrangement::Grids
-            )
-        {
+        if domain < endpoints && is_listed(topology) {
             return Err("an explicit graph has no dimensions");
         }
         return Ok(vec![
@@ -85,12 +81,12 @@ pub fn digits(topology: &Topology) -> Result<Vec<Dimension>, &'static str> {
     Ok(in_host.chain(of_hosts).collect())
 }
 
-/// Dimensions on which every step's groups lie, none of size 1. An error is the position of a step
-/// whose groups cut across the digits, or across the groups of an earlier one.
-pub fn fit(mut digits: Vec<Dimension>, steps: &[PlacedStep]) -> Result<Vec<Dimension>, usize> {
-    for (index, step) in steps.iter().enumerate() {
+/// Dimensions on which every step's groups lie, none of size 1. `None` if the groups of a step cut
+/// across the digits, or across the groups of an earlier one.
+pub fn fit(mut digits: Vec<Dimension>, steps: &[PlacedStep]) -> Option<Vec<Dimension>> {
+    for step in steps {
         for edge in [step.groups.stride, step.groups.span()] {
-            split_at(&mut digits, edge).ok_or(index)?;
+            split_at(&mut digits, edge)?;
         }
     }
     digits.retain(|digit| digit.size > 1);
@@ -108,17 +104,13 @@ pub fn fit(mut digits: Vec<Dimension>, steps: &[PlacedStep]) -> Result<Vec<Dimen
         inner.size *= if is_one { outer.size } else { 1 };
         is_one
     });
-    Ok(digits)
+    Some(digits)
 }
 
 fn split_at(digits: &mut Vec<Dimension>, edge: u32) -> Option<()> {
-    let mut around = groups_of(digits).enumerate();
-    let Some((at, groups)) =
-        around.find(|(_, groups)| groups.stride < edge && edge < groups.span())
-    else {
-        return Some(());
-    };
-    drop(around);
+    let is_around = |groups: &Groups| groups.stride < edge && edge < groups.span();
+    let around = groups_of(digits).enumerate().find(|(_, groups)| is_around(groups));
+    let Some((at, groups)) = around else { return Some(()) };
     if !edge.is_multiple_of(groups.stride) || !groups.span().is_multiple_of(edge) {
         return None;
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use prost::Message as _;
 
-use super::computing::{self, Timing};
+use super::computing;
 use super::dimensions::Dimension;
 use super::rank_order;
 use super::trace::{self, Partners};
@@ -28,7 +28,8 @@ pub struct Given {
     pub groups: Vec<Vec<u32>>,
     /// The largest of each kind of collective. Or why the groups cannot be dimensions.
     pub steps: Result<Vec<PlacedStep>, &'static str>,
-    pub timing: Timing,
+    /// With it, the roofline times the computing.
+    pub tflops: Option<u32>,
 }
 
 /// What differs between the two back ends.
@@ -40,12 +41,6 @@ pub struct Layout {
     pub chunks: u32,
     /// A factor for the bytes of the messages between two ids, the lower first.
     pub stretches: HashMap<[u32; 2], f64>,
-}
-
-impl Layout {
-    pub fn new(ids: Vec<u32>, partners: Vec<Partners>, chunks: u32) -> Self {
-        Self { ids, partners, chunks, stretches: HashMap::new() }
-    }
 }
 
 impl Given {
@@ -67,12 +62,10 @@ impl Given {
         };
         case::check_partners(job, traces.partners().map(placed))?;
         let groups: Vec<_> = traces.groups.iter().map(|ranks| placed(ranks)).collect();
-        for remark in &traces.remarks {
-            notes.push(Diagnostic::note("emit::approximated", format!("{}: {remark}", job.name())));
-        }
-        let timing = Timing::choose(job, traces, notes)?;
+        notes.extend(traces.remarks.iter().map(|remark| job.approximation(remark)));
+        let tflops = computing::tflops(job, traces, notes)?;
         let steps = kinds_of_steps(traces, &groups);
-        Ok(Some(Self { traces: traces.clone(), endpoints, groups, steps, timing }))
+        Ok(Some(Self { traces: traces.clone(), endpoints, groups, steps, tflops }))
     }
 
     /// The endpoints that send to each other.
@@ -144,7 +137,7 @@ impl Given {
             ..Node::default()
         };
         match operation.action {
-            Action::Compute(work) => self.timing.describe(work, &mut node),
+            Action::Compute(work) => computing::describe(work, self.tflops, &mut node),
             Action::Collective { collective, bytes, group } => {
                 let partners = layout.partners[group as usize].clone();
                 node.kind = chakra::COLLECTIVE_NODE;

@@ -1,6 +1,6 @@
 //! `astra-ns3`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use indexmap::{IndexMap, IndexSet};
@@ -19,7 +19,7 @@ use crate::emit::simulators::census::Census;
 use crate::emit::simulators::hops::Ties;
 use crate::emit::simulators::link_list::{LinkList, Routers, ScaleUpSwitches};
 use crate::emit::simulators::packet_config::{CONGESTION_CONTROL, PAYLOAD, PacketConfig};
-use crate::emit::simulators::{common_notes, rate_maps};
+use crate::emit::simulators::{common_notes, rate_maps, systems};
 use crate::emit::{Emitter, File, Job, Output};
 use crate::model::{Groups, PlacedStep, ScaleUpWiring};
 use crate::topology::Topology;
@@ -49,7 +49,6 @@ pub const EMITTER: Emitter = Emitter {
         rank_order::OPTION,
         computing::OPTION,
     ],
-    by_default: true,
     prepare,
 };
 
@@ -90,9 +89,8 @@ struct Levels {
 impl Levels {
     fn find(topology: &Topology, workload: Option<&[PlacedStep]>) -> Self {
         let fit = |digits| {
-            dimensions::fit(digits, workload.unwrap_or_default())
-                .ok()
-                .filter(|fitted| !fitted.is_empty())
+            let fitted = dimensions::fit(digits, workload.unwrap_or_default());
+            fitted.filter(|fitted| !fitted.is_empty())
         };
         if let Some(fitted) = dimensions::digits(topology).ok().and_then(fit) {
             let dimensions =
@@ -164,11 +162,9 @@ fn prepare<'a>(job: &Job<'a>) -> Result<Output<'a>, Diagnostic> {
     let algorithms: Vec<_> =
         dimensions.iter().map(|dimension| algorithms(topology, dimension)).collect();
     let maps = rate_maps::lines(&census.marked_rates, &rate_maps::NS3);
+    let tflops = given.as_ref().and_then(|given| given.tflops);
     // Ranks may start their chunks in different orders, and then wait for each other unless all run.
-    let mut system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS);
-    if let Some(given) = &given {
-        given.timing.add_to(&mut system);
-    }
+    let system = system(topology, &algorithms, USUAL_CHUNKS, USUAL_CHUNKS, tflops);
     let mut files = vec![
         list_file,
         File::json("ns3-logical.json", json!({"logical-dims": sizes})),
@@ -237,17 +233,18 @@ fn files_of_traces<'a>(
             numbers.map(|id| Partners { involved: vec![true], group: Some(id) }).collect()
         }
     };
-    let layout = Layout::new(ids, partners, USUAL_CHUNKS);
+    let layout = Layout { ids, partners, chunks: USUAL_CHUNKS, stretches: HashMap::new() };
     files.push(given.into_archive("ns3-traces.tar", layout));
     Ok(files)
 }
 
 /// The packets of a `direct` step contend for the links, so here it cannot beat them.
 fn algorithms(topology: &Topology, dimension: &Dimension) -> Algorithms {
-    let system = topology.members.active_runs().map(|run| run.system()).next();
-    let is_mesh = system.is_some_and(|system| {
-let Some(scale_up) = &system.scale_up else { return false };
-let size = (system.accelerator_count() * scale_up.hosts.value) as usize; matches!(&scale_up.wiring, ScaleUpWiring::Direct(edges) if edges.len() == size * (size - 1) / 2)
+    let is_mesh = systems(topology).next().is_some_and(|system| {
+        let Some(scale_up) = &system.scale_up else { return false };
+        let size = (system.accelerator_count() * scale_up.hosts.value) as usize;
+        let ScaleUpWiring::Direct(edges) = &scale_up.wiring else { return false };
+        edges.len() == size * (size - 1) / 2
     });
     let usual = if is_mesh && dimension.wires == Wires::ScaleUp { "direct" } else { "ring" };
     Algorithms { usual, all_to_all: "direct" }
@@ -307,14 +304,11 @@ fn listed_groups<'a>(
         File::text("ns3-traces.txt", index),
     ];
     for (number, ids) in memberships.into_iter().enumerate() {
-        let partners = |step: &PlacedStep| first_ids.get_index_of(&step.groups).map(|at| ids[at]);
-        let (groups, steps): (Vec<_>, _) = (steps.iter().map(partners).collect(), steps.to_vec());
+        let group = |step: &PlacedStep| first_ids.get_index_of(&step.groups).map(|at| ids[at]);
+        let (groups, steps): (Vec<_>, _) = (steps.iter().map(group).collect(), steps.to_vec());
         files.push(File::new(&format!("ns3-trace-{number}.et"), move |out| {
-            out.write_all(&trace::encode(
-                &steps,
-                USUAL_CHUNKS,
-                groups.iter().map(|&group| Partners { involved: vec![true], group }),
-            ))
+            let partners = groups.iter().map(|&group| Partners { involved: vec![true], group });
+            out.write_all(&trace::encode(&steps, USUAL_CHUNKS, partners))
         }));
     }
     Ok(files)

@@ -38,24 +38,18 @@ impl Part {
         steps: Vec<PlacedStep>,
         chunks: u32,
     ) -> Option<Self> {
-        let dimensions = dimensions::fit(digits.to_vec(), &steps).ok()?;
+        let dimensions = dimensions::fit(digits.to_vec(), &steps)?;
         let traffic: Vec<_> =
             dimensions.iter().map(|dimension| traffic(dimension, &steps)).collect();
-        Some(Self {
-            rates: rates::derive(topology, &dimensions, &traffic),
-            steps,
-            dimensions,
-            chunks,
-            with_messages: BTreeSet::new(),
-        })
+        let rates = rates::derive(topology, &dimensions, &traffic);
+        Some(Self { rates, steps, dimensions, chunks, with_messages: BTreeSet::new() })
     }
 
     /// The size, rate and latency of each dimension that a step runs on.
     fn seen_by(&self, step: usize) -> Vec<(u32, rates::Wiring)> {
         let all = self.dimensions.iter().zip(&self.rates.wirings);
-        all.filter(|(dimension, _)| dimension.steps[step])
-            .map(|(dimension, wiring)| (dimension.size, *wiring))
-            .collect()
+        let involved = all.filter(|(dimension, _)| dimension.steps[step]);
+        involved.map(|(dimension, wiring)| (dimension.size, *wiring)).collect()
     }
 
     /// Those of each dimension that the step at `position` runs on.
@@ -69,14 +63,9 @@ impl Part {
         self.wires(position).windows(2).any(|pair| self.rates.has_detours || pair[0] == pair[1])
     }
 
-    /// The chunks for a step that has the groups of the one at `position`.
-    pub fn chunks_for(
-        &self,
-        job: &Job,
-        step: &PlacedStep,
-        position: usize,
-    ) -> Result<u32, Diagnostic> {
-        let (wires, shares_links) = (self.wires(position), self.shares_links(position));
+    /// The chunks for a step that has the groups of the one at the position `at`.
+    pub fn chunks_for(&self, job: &Job, step: &PlacedStep, at: usize) -> Result<u32, Diagnostic> {
+        let (wires, shares_links) = (self.wires(at), self.shares_links(at));
         let chunks = match job.number("chunks", 1..=1024)? {
             Some(2..) if shares_links => {
                 let reason =
@@ -94,11 +83,8 @@ impl Part {
 
 /// What the digits are.
 pub fn levels(topology: &Topology) -> &'static str {
-    if topology.structure().grid().is_some() {
-        "the axes of the grid"
-    } else {
-        "the scale-up domains"
-    }
+    let is_grid = topology.structure().grid().is_some();
+    if is_grid { "the axes of the grid" } else { "the scale-up domains" }
 }
 
 fn traffic(dimension: &Dimension, steps: &[PlacedStep]) -> Traffic {
@@ -140,9 +126,8 @@ pub fn split(
         };
         kinds.iter().all(is_kept)
     };
-    if let Some(whole) =
-        Part::new(topology, digits, steps.to_vec(), first_chunks).filter(changes_none)
-    {
+    let whole = Part::new(topology, digits, steps.to_vec(), first_chunks);
+    if let Some(whole) = whole.filter(changes_none) {
         return Ok(vec![whole]);
     }
     let part = |((_, chunks), numbers): (_, Vec<usize>)| {

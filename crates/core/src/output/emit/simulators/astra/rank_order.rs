@@ -27,7 +27,7 @@ pub fn choose(
     traces: &Traces,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u32>, Diagnostic> {
-    let (name, topology) = (job.name(), job.topology()?);
+    let topology = job.topology()?;
     let traced: Vec<u32> = (0..topology.members.endpoints).collect();
     let loads = loads(traces);
     let packed = by_traffic(traces, &loads);
@@ -38,20 +38,17 @@ pub fn choose(
             let mut ranks = traced;
             ranks.sort_by_key(|&rank| packed[rank as usize]);
             let ranks = words::list(ranks);
-            let message =
-                format!("{name}: ranks are renumbered, so that the endpoints hold {ranks}");
-            notes.push(Diagnostic::note("emit::assumed", message));
+            let message = format!("ranks are renumbered, so that the endpoints hold {ranks}");
+            notes.push(job.note("emit::assumed", message));
         }
         return Ok(packed);
     }
     let across = |endpoints| bytes_across_domains(topology, &loads, endpoints);
     if packed.as_ref().is_some_and(|packed| across(packed) < across(&traced)) {
-        let message = format!(
-            "{name}: the ranks are numbered so that the busiest groups are spread over more hosts than they need"
-        );
+        let message = "the ranks are numbered so that the busiest groups are spread over more hosts than they need";
         let help =
             "STAGE numbers them so. `--option rank-order=traffic` places them as a launcher would";
-        notes.push(Diagnostic::warning("emit::assumed", message).help(help));
+        notes.push(job.warning("emit::assumed", message).help(help));
     }
     Ok(traced)
 }

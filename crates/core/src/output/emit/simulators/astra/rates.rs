@@ -2,7 +2,7 @@
 
 use super::cuts::{self, Allowance, Traffic};
 use super::dimensions::{Dimension, Wires, groups_of};
-use crate::emit::simulators::latency;
+use crate::emit::simulators::{latency, pair_rate, scale_ups};
 use crate::model::{Edge, Groups, ScaleUp, ScaleUpWiring};
 use crate::topology::{LinkClass, Topology, View};
 use crate::units::{Number, Rate};
@@ -48,23 +48,23 @@ pub fn derive(topology: &Topology, dimensions: &[Dimension], traffic: &[Traffic]
         dimensions.iter().take_while(|dimension| dimension.wires == Wires::ScaleUp).count();
     let mut rates = Rates::default();
     let survivors = Survivors::of(topology);
-    let mut scale_ups: Vec<&ScaleUp> = Vec::new();
-    for scale_up in topology.members.active_runs().filter_map(|run| run.system().scale_up.as_ref())
-    {
-        if !scale_ups.iter().any(|&known| std::ptr::eq(known, scale_up)) {
-            scale_ups.push(scale_up);
+    let mut networks: Vec<&ScaleUp> = Vec::new();
+    for scale_up in scale_ups(topology) {
+        if !networks.iter().any(|&known| std::ptr::eq(known, scale_up)) {
+            networks.push(scale_up);
         }
     }
     let domain = demands[..inside].last().map_or(1, |(groups, _)| groups.span());
     for &demand in &demands[..inside] {
         let mut wirings = Vec::new();
-        for scale_up in &scale_ups {
+        for scale_up in &networks {
             wirings.push(rates.of_scale_up(scale_up, domain, demand, survivors.as_ref()));
         }
         rates.add_slowest(&wirings, demand.0.size);
     }
-    if let Some(survivors) =
-        survivors.as_ref().filter(|survivors| inside > 0 && !survivors.without_scale_up.is_empty())
+    if let Some(survivors) = &survivors
+        && inside > 0
+        && !survivors.without_scale_up.is_empty()
     {
         rates.detour_through_the_fabric(topology, &demands[..inside], &survivors.without_scale_up);
     }
@@ -121,13 +121,8 @@ impl Survivors {
         let least_scale_up =
             totals.into_iter().filter(|total| total.0 > 0).min().unwrap_or(endless);
         let least_upward = upward.into_values().min().unwrap_or(endless);
-        Some(Self {
-            slowest,
-            least_scale_up,
-            least_upward,
-            without_scale_up,
-            most_lost: most_lost(topology),
-        })
+        let most_lost = most_lost(topology);
+        Some(Self { slowest, least_scale_up, least_upward, without_scale_up, most_lost })
     }
 }
 
@@ -200,9 +195,8 @@ impl Rates {
                     _ => return Wiring { block: Block::Switch, rate, latency: hop * 2 },
                 };
                 let intact = upper.speed.value.times(upper.count * upper.links);
-                let up = left
-                    .map_or(intact, |left| intact.min(left.least_upward))
-                    .times(links.len() as u32);
+                let of_switch = left.map_or(intact, |left| intact.min(left.least_upward));
+                let up = of_switch.times(links.len() as u32);
                 let rate = rate.min(up.number() / i128::from(per_host));
                 self.losses.push("both levels of scale-up switches become one, at a rank's share of the narrower".to_owned());
                 return Wiring { block: Block::Switch, rate, latency: hop * 4 };
@@ -211,20 +205,15 @@ impl Rates {
         };
         let link_rates = || edges.iter().map(|edge| edge.speed.times(edge.count));
         let (intact, count) = (link_rates().min().unwrap_or_default(), edges.len() as u32);
-        let slowest = left
-            .and_then(|left| left.slowest.last())
-            .map_or(intact, |rate| intact.min(*rate))
-            .number();
+        let slowest_left = left.and_then(|left| left.slowest.last());
+        let slowest = slowest_left.map_or(intact, |rate| intact.min(*rate)).number();
         let is_even = link_rates().all(|rate| rate == intact);
         let is_ring = count == domain
             && edges.iter().all(|edge| [1, domain - 1].contains(&(edge.to - edge.from)));
         if is_even && count == domain * (domain - 1) / 2 {
             let peers = i128::from(domain - 1);
-            Wiring {
-                block: Block::FullyConnected,
-                rate: of_endpoint(slowest * peers) / peers,
-                latency: hop,
-            }
+            let rate = of_endpoint(slowest * peers) / peers;
+            Wiring { block: Block::FullyConnected, rate, latency: hop }
         } else if is_even && is_ring {
             let distance = i128::from(demand.0.stride);
             Wiring { block: Block::Ring, rate: slowest / distance, latency: hop * distance }
@@ -268,27 +257,20 @@ impl Rates {
         left: Option<&Survivors>,
     ) {
         let Some(grid) = topology.structure().grid() else { return };
-        let (axis, tier, distance) =
-            (grid.axes[index], &topology.tiers()[index], i128::from(distance));
-        let intact = Rate(
-            tier.cables.total_rate().0 / u128::from(axis.pairs(topology.members.endpoints).max(1)),
-        );
+        let (axis, tier) = (grid.axes[index], &topology.tiers()[index]);
+        let (intact, distance) = (pair_rate(topology, &axis, tier), i128::from(distance));
         let sharers = distance * i128::from(1 + left.map_or(0, |left| left.most_lost[index]));
         let rate = left.map_or(intact, |left| intact.min(left.slowest[index])).number() / sharers;
-        self.wirings.push(Wiring {
-            block: Block::Ring,
-            rate,
-            latency: tier_latency(topology, index) * distance,
-        });
+        let latency = tier_latency(topology, index) * distance;
+        self.wirings.push(Wiring { block: Block::Ring, rate, latency });
         if axis.twisted {
-            self.losses
-                .push("a Ring has no twist, so all-to-all misses its shorter paths".to_owned());
+            let loss = "a Ring has no twist, so all-to-all misses its shorter paths";
+            self.losses.push(loss.to_owned());
         }
         if !axis.wraps && axis.length > 2 {
-            self.losses.push(format!(
-                "axis {} does not wrap, but a Ring does, so it gains a link",
-                tier.name
-            ));
+            let name = &tier.name;
+            let loss = format!("axis {name} does not wrap, but a Ring does, so it gains a link");
+            self.losses.push(loss);
         }
     }
 
@@ -310,11 +292,8 @@ impl Rates {
             };
             let used = (0..=top_tier).filter(|&tier| topology.tiers()[tier].links() > 0);
             let latency = used.map(|tier| tier_latency(topology, tier) * links(tier)).sum();
-            self.wirings.push(Wiring {
-                block: Block::Switch,
-                rate: rate.unwrap_or_default(),
-                latency,
-            });
+            let rate = rate.unwrap_or_default();
+            self.wirings.push(Wiring { block: Block::Switch, rate, latency });
         }
         if topology.switches() > 1 {
             let loss = "the fabric becomes one switch, at the rate that its narrowest cut leaves a rank, without hash collisions or queues";
@@ -345,14 +324,13 @@ fn narrowest_cut(edges: &[Edge], domain: u32, (groups, traffic): (Groups, Traffi
         (load > 0 && capacity.0 > 0)
             .then(|| (capacity.number() * i128::from(groups.size - 1) / i128::from(load)).floor())
     };
-    let least = match domain {
-        ..=MOST_SEARCHED => {
-            (1..1u32 << (domain - 1)).filter_map(|set| allowed(&|chip| set >> chip & 1 == 1)).min()
-        }
-        _ => (0..domain)
-            .flat_map(|n| [allowed(&|chip| chip == n), allowed(&|chip| chip <= n)])
-            .flatten()
-            .min(),
-    };
-    least.unwrap_or_default()
+    if domain <= MOST_SEARCHED {
+        let sets = 1..1u32 << (domain - 1);
+        return sets
+            .filter_map(|set| allowed(&|chip| set >> chip & 1 == 1))
+            .min()
+            .unwrap_or_default();
+    }
+    let sides = |n| [allowed(&|chip| chip == n), allowed(&|chip| chip <= n)];
+    (0..domain).flat_map(sides).flatten().min().unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::Diagnostic;
 use crate::emit::Job;
+use crate::emit::simulators::systems;
 use crate::model::{Collective, PlacedStep};
 use crate::topology::Topology;
 
@@ -21,8 +22,8 @@ pub struct Algorithms {
 
 /// In decimal GB/s, unlike the network file.
 pub fn memory_bandwidth(topology: &Topology) -> Option<i128> {
-    let runs = topology.members.active_runs();
-    let rates = runs.filter_map(|run| run.system().accelerators.as_ref()?.model.memory_bandwidth);
+    let rates =
+        systems(topology).filter_map(|system| system.accelerators.as_ref()?.model.memory_bandwidth);
     Some((rates.min()?.gbps() / 8).ceil().to_integer())
 }
 
@@ -32,6 +33,7 @@ pub fn system(
     algorithms: &[Algorithms],
     chunks: u32,
     active_chunks: u32,
+    tflops: Option<u32>,
 ) -> Value {
     let mut system = json!({
         "scheduling-policy": "LIFO",
@@ -41,15 +43,14 @@ pub fn system(
         "local-mem-bw": memory_bandwidth(topology).unwrap_or(ENDLESS_MEMORY_BANDWIDTH),
     });
     for &collective in Collective::ALL {
-        let name = |of_dimension: &Algorithms| {
-            if collective == Collective::AllToAll {
-                of_dimension.all_to_all
-            } else {
-                of_dimension.usual
-            }
-        };
-        system[format!("{}-implementation", collective.word())] =
-            algorithms.iter().map(name).collect();
+        let is_all_to_all = collective == Collective::AllToAll;
+        let names =
+            algorithms.iter().map(|of| if is_all_to_all { of.all_to_all } else { of.usual });
+        system[format!("{}-implementation", collective.word())] = names.collect();
+    }
+    if let Some(tflops) = tflops {
+        system["roofline-enabled"] = json!(1);
+        system["peak-perf"] = json!(tflops);
     }
     system
 }
@@ -58,7 +59,7 @@ pub fn free_reduction(job: &Job, topology: &Topology, steps: &[PlacedStep]) -> O
     let reduces = |step: &PlacedStep| {
         matches!(step.collective, Collective::AllReduce | Collective::ReduceScatter)
     };
-    let note = Diagnostic::note("emit::assumed", format!("{}: reducing takes no time", job.name()));
+    let note = job.note("emit::assumed", "reducing takes no time");
     (steps.iter().any(reduces) && memory_bandwidth(topology).is_none())
         .then(|| note.help("give the accelerator a `memory-bandwidth=` to count it"))
 }

@@ -1,6 +1,6 @@
 //! A user's traces as one run of the analytical simulator.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::dimensions::{self, Dimension};
 use super::given::{Given, Layout};
@@ -37,22 +37,19 @@ pub fn new(
         let groups = Groups { size: ranks / stride, stride };
         let collective = Collective::AllGather;
         steps.push(PlacedStep { span: None, collective, bytes: 0, groups, repeat: 1 });
-        let message = format!(
-            "{}: a message gets the rate that is left when all ranks send, and does not slow another at its receiver",
-            job.name()
-        );
-        let note = Diagnostic::note("emit::approximated", message);
-        notes.push(note.help("`astra-ns3` lets them contend"));
+        let message = "a message gets the rate that is left when all ranks send, and does not slow \
+                       another at its receiver";
+        notes.push(job.approximation(message).help("`astra-ns3` lets them contend"));
     }
     let misfit = format!("its groups or stages cut across {}", part::levels(topology));
     let mut part = Part::new(topology, digits, steps, 1).ok_or_else(|| refuse(&misfit))?;
     part.chunks = chunks(job, &part, collectives, notes)?;
 
     let partners = given.partners_on(&part.steps, &part.dimensions);
-    let mut layout = Layout::new(ids(topology), partners, part.chunks);
+    let (ids, mut stretches) = (ids(topology), HashMap::new());
     let axes: Vec<Groups> = dimensions::groups_of(&part.dimensions).collect();
     for pair in given.pairs() {
-        let [a, b] = pair.map(|endpoint| layout.ids[endpoint as usize]);
+        let [a, b] = pair.map(|endpoint| ids[endpoint as usize]);
         let differs = |&position: &usize| axes[position].seat_of(a) != axes[position].seat_of(b);
         let crossed: Vec<usize> = (0..axes.len()).filter(differs).collect();
         // A message pays only for the lowest dimension that it crosses, so it gets the bytes that take
@@ -60,9 +57,10 @@ pub fn new(
         let rates = crossed.iter().map(|&position| to_f64(part.rates.wirings[position].rate));
         let (lowest, slowest) =
             (rates.clone().next().unwrap_or(0.0), rates.fold(f64::MAX, f64::min));
-        layout.stretches.insert([a.min(b), a.max(b)], lowest / slowest);
+        stretches.insert([a.min(b), a.max(b)], lowest / slowest);
         part.with_messages.extend(crossed);
     }
+    let layout = Layout { ids, partners, chunks: part.chunks, stretches };
     Ok((part, layout))
 }
 
@@ -76,22 +74,22 @@ fn ids(topology: &Topology) -> Vec<u32> {
 }
 
 fn check_receivers(job: &Job, given: &Given) -> Result<(), Diagnostic> {
-    let mut senders = BTreeMap::<u32, BTreeSet<u32>>::new();
-    for (rank, operations) in (0..).zip(&given.traces.operations) {
+    for (rank, operations) in given.traces.operations.iter().enumerate() {
+        let mut senders = BTreeSet::new();
         for operation in operations {
             if let Action::Receive(message) = operation.action {
-                senders.entry(rank).or_default().insert(message.peer);
+                senders.insert(message.peer);
             }
         }
+        if senders.len() > MOST_SENDERS {
+            let reason = format!(
+                "rank {rank} receives from {} others, and would get its whole rate from each at once",
+                senders.len()
+            );
+            return Err(case::refusal(job, None, &reason, "in `astra-ns3` they contend"));
+        }
     }
-    let Some((rank, peers)) = senders.iter().find(|(_, peers)| peers.len() > MOST_SENDERS) else {
-        return Ok(());
-    };
-    let reason = format!(
-        "rank {rank} receives from {} others, and would get its whole rate from each at once",
-        peers.len()
-    );
-    Err(case::refusal(job, None, &reason, "in `astra-ns3` they contend"))
+    Ok(())
 }
 
 /// A run has one number of chunks: the most that any collective gains by, unless another must have one.
@@ -108,15 +106,14 @@ fn chunks(
     if wanted == 1 || job.option("chunks").is_some() {
         return Ok(wanted);
     }
-    let must_be_whole = (0..collectives.len()).any(|position| part.shares_links(position));
-    let effect = if must_be_whole {
-        "some groups span dimensions that share links, so no collective overlaps its phases"
-            .to_owned()
-    } else {
-        format!(
-            "each collective has the {wanted} chunks of the largest, and each chunk pays the latency"
-        )
-    };
-    notes.push(Diagnostic::note("emit::approximated", format!("{}: {effect}", job.name())));
-    Ok(if must_be_whole { 1 } else { wanted })
+    if (0..collectives.len()).any(|position| part.shares_links(position)) {
+        let effect =
+            "some groups span dimensions that share links, so no collective overlaps its phases";
+        notes.push(job.approximation(effect));
+        return Ok(1);
+    }
+    notes.push(job.approximation(format!(
+        "each collective has the {wanted} chunks of the largest, and each chunk pays the latency"
+    )));
+    Ok(wanted)
 }

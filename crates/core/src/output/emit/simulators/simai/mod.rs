@@ -15,10 +15,10 @@ use super::census::Census;
 use super::hops::Ties;
 use super::link_list::{LinkList, Routers, ScaleUpSwitches, spell_rate};
 use super::packet_config::{CONGESTION_CONTROL, PAYLOAD};
-use super::{case, common_notes, rate_maps};
+use super::{case, common_notes, rate_maps, systems};
 use crate::diagnostic::{Diagnostic, words};
-use crate::emit::{Emitter, File, Job, Output, cannot_hold};
-use crate::model::{AcceleratorKind, ScaleUpWiring, System};
+use crate::emit::{Emitter, File, Job, Output};
+use crate::model::{AcceleratorKind, ScaleUp, ScaleUpWiring, System};
 use crate::topology::{LinkClass, Topology};
 
 pub const EMITTER: Emitter = Emitter {
@@ -40,7 +40,6 @@ pub const EMITTER: Emitter = Emitter {
         CONGESTION_CONTROL,
         PAYLOAD,
     ],
-    by_default: true,
     prepare: |job| prepare(job, "simai-rates.conf", None),
 };
 
@@ -66,13 +65,9 @@ pub fn prepare<'a>(
     let steps = case::steps(job, &["send-latency", "pxn", "nvls", CONGESTION_CONTROL, PAYLOAD])?;
     let mut notes = common_notes(job, topology)?;
     let merge = job.choice("nvswitches", &[("merged", true), ("separate", false)])?;
-    let (server_size, scale_up) = servers(topology, merge, &mut notes)?;
-    let mut list = LinkList::new(
-        topology,
-        scale_up,
-        Routers::for_direct_links(topology),
-        Ties::PreferNvSwitch,
-    );
+    let (server_size, scale_up) = servers(job, merge, &mut notes)?;
+    let routers = Routers::for_direct_links(topology);
+    let mut list = LinkList::new(topology, scale_up, routers, Ties::PreferNvSwitch);
     // SimAI makes its groups of ids, which a grid's order would shuffle.
     if steps.iter().flatten().any(|step| step.groups.size < topology.members.endpoints) {
         list.ranks = None;
@@ -81,8 +76,8 @@ pub fn prepare<'a>(
     if !topology.faults.is_empty()
         && census.links_below(&list, list.first_switch) < topology.members.endpoints
     {
-        let error = cannot_hold("simai", "a fault leaves a GPU without its NVSwitch");
-        return Err(error.help("`degrade` the link instead, or use `astra-ns3`"));
+        let reason = "a fault leaves a GPU without its NVSwitch";
+        return Err(job.cannot_hold(reason, "`degrade` the link instead, or use `astra-ns3`"));
     }
     if let Some(steps) = &steps
         && let Some(relaying) = relays::where_needed(job, &list, server_size, steps)?
@@ -93,19 +88,16 @@ pub fn prepare<'a>(
     notes.extend(census.notes(job, &list, MOST_LINKS, steps.is_some())?);
     let rates_file = if steps.is_some() { None } else { Some(rates_file) };
     notes.extend(rate_maps::warning("simai", &census.marked_rates, &rate_maps::SIMAI, rates_file));
-    notes.extend(reader_limits(
-        &list,
-        reach.needs_relay && list.routers == Routers::None && steps.is_none(),
-    ));
+    let needs_relay = reach.needs_relay && list.routers == Routers::None && steps.is_none();
+    notes.extend(reader_limits(job, &list, needs_relay));
 
     let (nvswitches, switches) =
         (list.first_switch - topology.members.endpoints, list.nodes - list.first_switch);
     let (nodes, links, gpu_type) = (list.nodes, census.links, gpu_type(topology, &mut notes));
     let header = format!("{nodes} {server_size} {nvswitches} {switches} {links} {gpu_type}");
     let maps = rate_maps::lines(&census.marked_rates, &rate_maps::SIMAI);
-    let cluster = needs::Cluster { list: &list, server_size, gpu_type: &gpu_type };
-    let run =
-        steps.map(|steps| run::Run::new(job, &cluster, &maps, steps, &mut notes)).transpose()?;
+    let cluster = needs::Cluster { job, list: &list, server_size, gpu_type: &gpu_type };
+    let run = steps.map(|steps| run::Run::new(&cluster, &maps, steps, &mut notes)).transpose()?;
     let list_file = File::new("simai-topology.txt", move |out| {
         writeln!(out, "{header}")?;
         list.write_body(out, &|class, rate| match class.zip(spelling.as_ref()) {
@@ -120,21 +112,14 @@ pub fn prepare<'a>(
     run::RUNNER.output(job, files, notes)
 }
 
-fn systems(topology: &Topology) -> impl Iterator<Item = &System> + Clone {
-    topology.members.active_runs().map(|run| run.system())
-}
-
 /// The GPUs of a server, and what becomes of its scale-up switches.
 fn servers(
-    topology: &Topology,
+    job: &Job,
     merge: bool,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<(u32, ScaleUpSwitches), Diagnostic> {
-    let server = |system: &System| match system
-        .scale_up
-        .as_ref()
-        .map_or(0, |scale_up| scale_up.switches())
-    {
+    let topology = job.topology()?;
+    let server = |system: &System| match system.scale_up.as_ref().map_or(0, ScaleUp::switches) {
         0 => (1, 0),
         switches => (system.accelerator_count() * system.hosts_per_domain(), switches),
     };
@@ -150,26 +135,20 @@ fn servers(
     if let Some(other) = systems(topology).find(|other| !fits(other)) {
         let describe = |system| {
             let (size, switches) = server(system);
-            format!(
-                "{} with {}",
-                words::count(size, "endpoint"),
-                words::count(switches, "NVSwitch")
-            )
+            let size = words::count(size, "endpoint");
+            format!("{size} with {}", words::count(switches, "NVSwitch"))
         };
-        return Err(cannot_hold("simai", "its servers must all be alike")
-            .label(first.span, describe(first))
-            .label(other.span, describe(other))
-            .help("simulate one kind of host, or use `astra-ns3`, which takes mixed hosts"));
+        let help = "simulate one kind of host, or use `astra-ns3`, which takes mixed hosts";
+        let error = job.cannot_hold("its servers must all be alike", help);
+        return Err(error.label(first.span, describe(first)).label(other.span, describe(other)));
     }
     let size = match topology.members.hosts_in_every_domain() {
         _ if switches == 0 || topology.members.short_domains.is_empty() => size,
         Some(hosts) => hosts * first.accelerator_count(),
         None => {
-            let error =
-                cannot_hold("simai", "its servers must all be alike, and some domains are short");
-            return Err(error
-                .at(topology.span)
-                .help("give every domain as many hosts, or use `astra-ns3`"));
+            let reason = "its servers must all be alike, and some domains are short";
+            let help = "give every domain as many hosts, or use `astra-ns3`";
+            return Err(job.cannot_hold(reason, help).at(topology.span));
         }
     };
     let has_two_levels = topology.members.has_upper_switches();
@@ -177,11 +156,8 @@ fn servers(
         let message = "simai: the second level of scale-up switches is left out, with its capacity, latency and faults";
         notes.push(Diagnostic::warning("emit::approximated", message).help("`astra-ns3` keeps it"));
     }
-    let scale_up = match first
-        .scale_up
-        .as_ref()
-        .map(|scale_up| (&scale_up.wiring, scale_up.speed.value))
-    {
+    let wiring = first.scale_up.as_ref().map(|scale_up| (&scale_up.wiring, scale_up.speed.value));
+    let scale_up = match wiring {
         Some((ScaleUpWiring::Switched { .. }, _)) if !merge && switches > 1 && !has_two_levels => {
             let message =
                 format!("simai: each server keeps {switches} NVSwitches, each at the full rate");
@@ -223,15 +199,11 @@ fn gpu_type(topology: &Topology, notes: &mut Vec<Diagnostic>) -> String {
     let type_of = |system: &System| {
         let model = &system.accelerators.as_ref()?.model;
         let name = || model.name.split_whitespace().collect::<Vec<_>>().join("_");
-        Some(model.simai.as_ref().map_or_else(name, |simai| simai.value.clone()))
-            .filter(|name| !name.is_empty())
+        let name = model.simai.as_ref().map_or_else(name, |simai| simai.value.clone());
+        Some(name).filter(|name| !name.is_empty())
     };
-    let has_gpus = |system: &System| {
-        system
-            .accelerators
-            .as_ref()
-            .is_some_and(|accelerators| accelerators.model.kind == AcceleratorKind::Gpu)
-    };
+    let mut accelerators = systems(topology).flat_map(|system| &system.accelerators);
+    let has_gpus = accelerators.any(|all| all.model.kind == AcceleratorKind::Gpu);
     let written = systems(topology).find_map(type_of).unwrap_or("NONE".to_owned());
     if systems(topology).any(|system| type_of(system).is_some_and(|other| other != written)) {
         let message = format!("simai: a file has one GPU type, so all are written as {written}");
@@ -240,47 +212,40 @@ fn gpu_type(topology: &Topology, notes: &mut Vec<Diagnostic>) -> String {
     if topology.members.accelerators < topology.members.endpoints {
         let message = "simai: each host without accelerators is written as one GPU";
         notes.push(Diagnostic::warning("emit::approximated", message));
-    } else if !KNOWN_TYPES.contains(&written.as_str()) && systems(topology).any(has_gpus) {
+    } else if !KNOWN_TYPES.contains(&written.as_str()) && has_gpus {
         let message =
             format!("simai: SimAI does not know the GPU type {written}, and so turns NVLS off");
-        let help = format!(
-            "it knows {}; choose one with `simai=` on the accelerator",
-            words::list(KNOWN_TYPES)
-        );
+        let known = words::list(KNOWN_TYPES);
+        let help = format!("it knows {known}; choose one with `simai=` on the accelerator");
         notes.push(Diagnostic::warning("emit::reader-limit", message).help(help));
     }
     written
 }
 
-fn reader_limits(list: &LinkList, needs_relay: bool) -> impl Iterator<Item = Diagnostic> {
+fn reader_limits(job: &Job, list: &LinkList, needs_relay: bool) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    let mut warn = |message: &str, help: &str| {
+        notes.push(job.warning("emit::reader-limit", message).help(help));
+    };
+    let ids = list.first_switch;
+    if ids > 1 << 16 {
+        let message =
+            format!("the file has {ids} GPUs and NVSwitches, and their ids must fit 16 bits");
+        warn(&message, "simulate a smaller cluster");
+    }
     let switches = list.nodes - list.topology.members.endpoints;
     let memory = u64::from(switches) * SWITCH_BYTES;
-    let limits = [
-        (
-            list.first_switch > 1 << 16,
-            format!(
-                "the file has {} GPUs and NVSwitches, and their ids must fit 16 bits",
-                list.first_switch
-            ),
-            "simulate a smaller cluster",
-        ),
-        (
-            memory > LARGE_MEMORY_BYTES,
-            format!(
-                "the {switches} switches take {} GB of the simulator's memory",
-                memory / 1_000_000_000
-            ),
-            "each switch and NVSwitch holds 33.6 MB of counters",
-        ),
-        (
-            needs_relay,
-            "some pairs of GPUs have a path only through another GPU's NIC".to_owned(),
+    if memory > LARGE_MEMORY_BYTES {
+        let size = memory / 1_000_000_000;
+        let message = format!("the {switches} switches take {size} GB of the simulator's memory");
+        warn(&message, "each switch and NVSwitch holds 33.6 MB of counters");
+    }
+    if needs_relay {
+        warn(
+            "some pairs of GPUs have a path only through another GPU's NIC",
             "SimAI aborts on the first such flow. AS_PXN_ENABLE=1 avoids them only for all-reduce, \
              and not round a dead link; with a workload, topoc checks its flows",
-        ),
-    ];
-    let passed = limits.into_iter().filter(|limit| limit.0);
-    passed.map(|(_, message, help)| {
-        Diagnostic::warning("emit::reader-limit", format!("simai: {message}")).help(help)
-    })
+        );
+    }
+    notes
 }

@@ -21,8 +21,9 @@ const LEAST_NVLS_GROUP: u32 = 8;
 /// Under NVLS, a rank sends its buffer in so many.
 const NVLS_MESSAGES: u64 = 4;
 
-/// What the topology file holds.
+/// What the topology file holds, and the job that it is for.
 pub struct Cluster<'a> {
+    pub job: &'a Job<'a>,
     pub list: &'a LinkList<'a>,
     pub server_size: u32,
     pub gpu_type: &'a str,
@@ -36,11 +37,13 @@ pub struct Settings {
 }
 
 pub struct Needs {
-    /// Steps that differ only in their size have the same flows.
-    patterns: IndexMap<(Collective, Groups), Pattern>,
+    patterns: Patterns,
     /// The bytes in a full packet.
     payload: u64,
 }
+
+/// Steps that differ only in their size have the same flows.
+type Patterns = IndexMap<(Collective, Groups), Pattern>;
 
 struct Pattern {
     /// The first of its kind.
@@ -65,16 +68,15 @@ impl Settings {
 
 impl Needs {
     pub fn find(
-        job: &Job,
         cluster: &Cluster,
         steps: &[PlacedStep],
         payload: u32,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let mut needs = Self { patterns: patterns(job, cluster, steps)?, payload: payload.into() };
-        needs.choose_pxn(job, cluster, notes)?;
-        if job.flag("nvls")? == Some(true) {
-            needs.choose_nvls(job, cluster, notes)?;
+        let mut needs = Self { patterns: patterns(cluster, steps)?, payload: payload.into() };
+        notes.extend(needs.choose_pxn(cluster)?);
+        if cluster.job.flag("nvls")? == Some(true) {
+            notes.extend(needs.choose_nvls(cluster)?);
         }
         Ok(needs)
     }
@@ -99,13 +101,8 @@ impl Needs {
     }
 
     /// Without the option, PXN is on only where that gives an all-reduce its paths.
-    fn choose_pxn(
-        &mut self,
-        job: &Job,
-        cluster: &Cluster,
-        notes: &mut Vec<Diagnostic>,
-    ) -> Result<(), Diagnostic> {
-        let paths = Paths::new(cluster.list);
+    fn choose_pxn(&mut self, cluster: &Cluster) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let (job, paths, mut notes) = (cluster.job, Paths::new(cluster.list), Vec::new());
         let is_helped = |pattern: &Pattern| {
             pattern.gap(cluster, &paths, false).is_some()
                 && pattern.gap(cluster, &paths, true).is_none()
@@ -132,15 +129,10 @@ impl Needs {
             let message = "simai: PXN is on, since the all-reduce has no path without it";
             notes.push(Diagnostic::note("emit::assumed", message));
         }
-        Ok(())
+        Ok(notes)
     }
 
-    fn choose_nvls(
-        &mut self,
-        job: &Job,
-        cluster: &Cluster,
-        notes: &mut Vec<Diagnostic>,
-    ) -> Result<(), Diagnostic> {
+    fn choose_nvls(&mut self, cluster: &Cluster) -> Result<Option<Diagnostic>, Diagnostic> {
         for Pattern { step, settings, messages, .. } in self.patterns.values_mut() {
             let is_chosen = step.collective == Collective::AllReduce
                 && step.groups.stride == 1
@@ -154,48 +146,42 @@ impl Needs {
             {
                 let reason = "NVLS needs each group within one server, with one NVSwitch";
                 let way_out = "leave `nvls` off, or lower the group";
-                return Err(case::refusal(job, Some(step), reason, way_out));
+                return Err(case::refusal(cluster.job, Some(step), reason, way_out));
             }
             settings.nvls = Some(true);
             *messages = BTreeSet::from([NVLS_MESSAGES]);
         }
-        if self.patterns.values().all(|pattern| pattern.settings.nvls.is_none()) {
-            let help = "it applies to an all-reduce of 8 or more consecutive GPUs with `simai=H100` or `H800`";
-            let warning =
-                Diagnostic::warning("emit::dropped", "simai: `nvls` changes nothing here");
-            notes.push(warning.help(help));
-        }
-        Ok(())
+        let is_idle = self.patterns.values().all(|pattern| pattern.settings.nvls.is_none());
+        let help =
+            "it applies to an all-reduce of 8 or more consecutive GPUs with `simai=H100` or `H800`";
+        let warning = cluster.job.warning("emit::dropped", "`nvls` changes nothing here");
+        Ok(is_idle.then(|| warning.help(help)))
     }
 }
 
-fn patterns(
-    job: &Job,
-    cluster: &Cluster,
-    steps: &[PlacedStep],
-) -> Result<IndexMap<(Collective, Groups), Pattern>, Diagnostic> {
+fn patterns(cluster: &Cluster, steps: &[PlacedStep]) -> Result<Patterns, Diagnostic> {
     let mut patterns = IndexMap::new();
     for step in steps {
         if !patterns.contains_key(&(step.collective, step.groups)) {
-            patterns.insert((step.collective, step.groups), Pattern::new(job, cluster, step)?);
+            patterns.insert((step.collective, step.groups), Pattern::new(cluster, step)?);
         }
     }
     Ok(patterns)
 }
 
 /// Whether every flow has a path, with PXN or without, as far as the `pxn` option leaves the choice.
-pub fn are_routed(job: &Job, cluster: &Cluster, steps: &[PlacedStep]) -> Result<bool, Diagnostic> {
-    let (patterns, paths) = (patterns(job, cluster, steps)?, Paths::new(cluster.list));
+pub fn are_routed(cluster: &Cluster, steps: &[PlacedStep]) -> Result<bool, Diagnostic> {
+    let (patterns, paths) = (patterns(cluster, steps)?, Paths::new(cluster.list));
     let has_no_gap =
         |has_pxn| patterns.values().all(|pattern| pattern.gap(cluster, &paths, has_pxn).is_none());
-    Ok(match job.flag("pxn")? {
+    Ok(match cluster.job.flag("pxn")? {
         Some(stated) => has_no_gap(stated),
         None => has_no_gap(false) || has_no_gap(true),
     })
 }
 
 impl Pattern {
-    fn new(job: &Job, cluster: &Cluster, step: &PlacedStep) -> Result<Self, Diagnostic> {
+    fn new(cluster: &Cluster, step: &PlacedStep) -> Result<Self, Diagnostic> {
         let (groups, size) = (step.groups, cluster.server_size);
         let uneven = || {
             let reason = format!(
@@ -203,7 +189,7 @@ impl Pattern {
                  would leave members out"
             );
             let way_out = "align the groups with the servers, or use `astra-ns3`";
-            case::refusal(job, Some(step), &reason, way_out)
+            case::refusal(cluster.job, Some(step), &reason, way_out)
         };
         let (mut rings, mut messages) = (Vec::new(), BTreeSet::new());
         if step.collective == Collective::AllToAll {

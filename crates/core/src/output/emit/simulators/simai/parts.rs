@@ -6,7 +6,7 @@ use super::needs::{Needs, Settings};
 use super::workload::{Cell, GroupKind, Parallelism, Row};
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::Job;
-use crate::emit::simulators::case;
+use crate::emit::simulators::{case, systems};
 use crate::model::{Groups, Iteration, Pass, Pipeline, PlacedStep};
 use crate::topology::Topology;
 
@@ -40,17 +40,13 @@ impl Sharing {
 /// SimAI lets a fast rank send the messages of its next step into the NIC of a slow one, which then
 /// falls further behind. That can double the time, and NCCL would wait for the receiver.
 fn has_unlike_ranks(topology: &Topology) -> bool {
-    let systems: Vec<_> = topology.members.active_runs().map(|run| run.system()).collect();
+    let systems: Vec<_> = systems(topology).collect();
     !topology.faults.is_empty() || systems.windows(2).any(|pair| !std::ptr::eq(pair[0], pair[1]))
 }
 
 /// Each step joins the first part that can hold it.
-pub fn of_steps(
-    job: &Job,
-    ranks: u32,
-    steps: &[PlacedStep],
-    needs: &Needs,
-) -> Result<Vec<Part>, Diagnostic> {
+pub fn of_steps(job: &Job, steps: &[PlacedStep], needs: &Needs) -> Result<Vec<Part>, Diagnostic> {
+    let ranks = job.topology()?.members.endpoints;
     let (mut sharings, mut members) = (Vec::<Sharing>::new(), Vec::<Vec<PlacedStep>>::new());
     let keeps_groups_apart = has_unlike_ranks(job.topology()?);
     for step in steps {
@@ -84,12 +80,12 @@ pub fn of_steps(
 /// One run of all the layers, in their order. `steps` are those of the iteration.
 pub fn of_iteration(
     job: &Job,
-    ranks: u32,
     iteration: &Iteration,
     steps: &[PlacedStep],
     needs: &Needs,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Part, Diagnostic> {
+    let ranks = job.topology()?.members.endpoints;
     let parallelism = parallelism_of(job, ranks, iteration, steps)?;
     let settings = settings_of(job, steps, needs)?;
     let cell = |pass: Pass| -> Result<Cell, Diagnostic> {
@@ -106,11 +102,8 @@ pub fn of_iteration(
         // On the way back, the row above this layer's runs right after it.
         if let Some(step) = weight_gradient.step.take_if(is_of_tensors) {
             let input_gradient = Cell { compute_ns: 0, step: Some(step) };
-            rows.push(Row {
-                name: format!("{}_weights", layer.name),
-                input_gradient,
-                ..Row::default()
-            });
+            let name = format!("{}_weights", layer.name);
+            rows.push(Row { name, input_gradient, ..Row::default() });
         }
         rows.push(Row {
             name: layer.name.clone(),
@@ -126,11 +119,8 @@ pub fn of_iteration(
         notes.push(Diagnostic::warning("emit::approximated", message));
     }
     let holds_all_stages = iteration.ranks == Some(ranks);
-    let pipeline = if holds_all_stages {
-        iteration.pipeline
-    } else {
-        Pipeline { stages: 1, ..iteration.pipeline }
-    };
+    let stages = if holds_all_stages { iteration.pipeline.stages } else { 1 };
+    let pipeline = Pipeline { stages, ..iteration.pipeline };
     Ok(Part { workload: parallelism.file(pipeline, &rows), settings })
 }
 
@@ -142,10 +132,9 @@ fn parallelism_of(
     steps: &[PlacedStep],
 ) -> Result<Parallelism, Diagnostic> {
     let shapes = Vec::from_iter(IndexSet::<_>::from_iter(steps.iter().map(|step| step.groups)));
-    let has_only_gradients = iteration
-        .layers
-        .iter()
-        .all(|layer| layer.forward.step.is_none() && layer.input_gradient.step.is_none());
+    let mut waiting =
+        iteration.layers.iter().flat_map(|layer| [layer.forward, layer.input_gradient]);
+    let has_only_gradients = waiting.all(|pass| pass.step.is_none());
     if has_only_gradients && shapes == [Groups { size: ranks, stride: 1 }] {
         return Ok(Parallelism::of_data_alone(ranks));
     }

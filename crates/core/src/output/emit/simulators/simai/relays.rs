@@ -21,7 +21,7 @@ pub fn where_needed<'a>(
     steps: &[PlacedStep],
 ) -> Result<Option<LinkList<'a>>, Diagnostic> {
     let are_routed = |list: &LinkList| {
-        needs::are_routed(job, &Cluster { list, server_size, gpu_type: "" }, steps)
+        needs::are_routed(&Cluster { job, list, server_size, gpu_type: "" }, steps)
     };
     if !matches!(list.scale_up, ScaleUpSwitches::Merged(_)) || are_routed(list)? {
         return Ok(None);

@@ -25,24 +25,23 @@ pub struct Run {
 
 impl Run {
     pub fn new(
-        job: &Job,
         cluster: &Cluster,
         rate_maps: &str,
         mut steps: Vec<PlacedStep>,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let ranks = cluster.list.topology.members.endpoints;
+        let job = cluster.job;
         let send_microseconds = send_microseconds(job)?;
         let packets = PacketConfig::new(job, "dcqcn", 9000)?;
         let configuration = packets.text(BUFFER_MIB, &[], rate_maps);
-        let needs = Needs::find(job, cluster, &steps, packets.payload, notes)?;
+        let needs = Needs::find(cluster, &steps, packets.payload, notes)?;
         case::raise_sizes(job, &mut steps, |step| needs.size_to_run(step), notes);
         notes.extend(case::remarks(job));
         let parts = match job.iteration() {
             Some(iteration) => {
-                vec![parts::of_iteration(job, ranks, iteration, &steps, &needs, notes)?]
+                vec![parts::of_iteration(job, iteration, &steps, &needs, notes)?]
             }
-            None => parts::of_steps(job, ranks, &steps, &needs)?,
+            None => parts::of_steps(job, &steps, &needs)?,
         };
         Ok(Self { parts, configuration, send_microseconds })
     }
@@ -58,11 +57,8 @@ impl Run {
         }
         files.push(File::text("simai.conf", self.configuration));
         let parts = format!("'{}'", settings.join(" "));
-        RUNNER.add_script(
-            job,
-            files,
-            &[("send_latency_us", &self.send_microseconds), ("pxn_and_nvls", &parts)],
-        );
+        let latency = self.send_microseconds;
+        RUNNER.add_script(job, files, &[("send_latency_us", &latency), ("pxn_and_nvls", &parts)]);
     }
 }
 
@@ -71,13 +67,7 @@ fn send_microseconds(job: &Job) -> Result<u64, Diagnostic> {
     let time = constant(text).ok().and_then(|value| Time::from_value(&value).ok());
     let microseconds =
         time.or((text == "0").then_some(Time(0))).map(|time| time.nanoseconds() / 1000);
-    match microseconds {
-        Some(count) if count.is_integer() && count <= 1_000_000.into() => {
-            Ok(count.to_integer() as u64)
-        }
-        _ => {
-            Err(job
-                .bad_option("send-latency", "give whole microseconds up to a second, such as 3us"))
-        }
-    }
+    let whole = microseconds.filter(|count| count.is_integer() && *count <= 1_000_000.into());
+    let help = "give whole microseconds up to a second, such as 3us";
+    Ok(whole.ok_or_else(|| job.bad_option("send-latency", help))?.to_integer() as u64)
 }

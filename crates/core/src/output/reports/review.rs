@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::document::Block;
-use super::estimates::Comparison;
-use super::parts;
 use crate::analyze::diff::review::{Review, Reviewed, Status};
 use crate::analyze::diff::{Change, Diff, Move, Purchases, Recabling, Retiming, Timing};
+use crate::analyze::parts::OrderedPart;
 use crate::diagnostic::words::{clip, count, list};
+use crate::emit::document::{Block, optional};
+use crate::emit::estimates::Comparison;
+use crate::emit::parts;
 use crate::units::duration;
 
 const MOST_ROWS: usize = 12;
@@ -25,10 +26,8 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
         blocks.push(Block::Line(format!("No {all} changes.")));
     }
     if !diff.aliases.is_empty() {
-        blocks.push(Block::Heading(format!(
-            "Take care: {} would mean another shape",
-            count(diff.aliases.len() as u64, "name")
-        )));
+        let names = count(diff.aliases.len() as u64, "name");
+        blocks.push(Block::Heading(format!("Take care: {names} would mean another shape")));
         changes(&["name", "was", "is"], &diff.aliases, MOST_OTHERS, &mut blocks);
     }
     if !diff.figures.is_empty() {
@@ -38,11 +37,9 @@ pub fn blocks(diff: &Diff) -> Vec<Block> {
     }
     if diff.changed && !diff.workloads.is_empty() {
         let header = vec!["workload", "old", "new", "change", "limited by"];
-        blocks.extend([
-            Block::Heading("Estimated times".to_owned()),
-            Block::Table { header, rows: diff.workloads.iter().map(retiming).collect() },
-            Block::Line(Comparison::left_out()),
-        ]);
+        blocks.push(Block::Heading("Estimated times".to_owned()));
+        blocks.push(Block::Table { header, rows: diff.workloads.iter().map(retiming).collect() });
+        blocks.push(Block::Line(Comparison::left_out()));
     }
     if let Some(Change { name, old: Value::String(old), new: Value::String(new) }) =
         &diff.hosts_renamed
@@ -152,26 +149,22 @@ fn purchases(purchases: &Purchases, blocks: &mut Vec<Block>) {
     let Purchases { to_buy, left_over, cost, power_watts, without_cost, without_power, is_aside } =
         purchases;
     if *is_aside {
+        let total = |alike: &[OrderedPart]| alike.iter().map(|part| part.quantity).sum::<u64>();
         let kinds = to_buy.chunk_by(|a, b| a.kind == b.kind);
-        let kinds = list(kinds.map(|alike| {
-            count(alike.iter().map(|part| part.quantity).sum::<u64>(), alike[0].kind)
-        }));
-        return blocks.extend(
-            to_buy
-                .first()
-                .map(|_| Block::Line(format!("To buy: {kinds}. `--format json` lists them."))),
-        );
+        let kinds = list(kinds.map(|alike| count(total(alike), alike[0].kind)));
+        if !to_buy.is_empty() {
+            blocks.push(Block::Line(format!("To buy: {kinds}. `--format json` lists them.")));
+        }
+        return;
     }
     if !to_buy.is_empty() {
-        blocks.extend([
-            Block::Heading("To buy".to_owned()),
-            parts::ordered(to_buy, [*cost, *power_watts]),
-        ]);
+        blocks.push(Block::Heading("To buy".to_owned()));
+        blocks.push(parts::ordered(to_buy, [*cost, *power_watts]));
         blocks.extend(parts::lacking([(*cost, without_cost), (*power_watts, without_power)]));
     }
     if !left_over.is_empty() {
-        blocks
-            .extend([Block::Heading("Left over".to_owned()), parts::ordered(left_over, [None; 2])]);
+        blocks.push(Block::Heading("Left over".to_owned()));
+        blocks.push(parts::ordered(left_over, [None; 2]));
     }
 }
 
@@ -180,11 +173,7 @@ fn retiming(Retiming { workload, old, new }: &Retiming) -> Vec<String> {
         Some(Timing::Estimated { seconds, library, .. }) => Some((*seconds, library.word())),
         _ => None,
     });
-    let time = |side: Option<(f64, &str)>| {
-        side.map_or("-".to_owned(), |(seconds, library)| {
-            format!("{} ({library})", duration(seconds))
-        })
-    };
+    let time = |(seconds, library)| format!("{} ({library})", duration(seconds));
     let change =
         before.zip(after).map(|(old, new)| format!("{:+.1}%", 100.0 * (new.0 / old.0 - 1.0)));
     let limit = match new.as_ref().or(old.as_ref()) {
@@ -192,7 +181,8 @@ fn retiming(Retiming { workload, old, new }: &Retiming) -> Vec<String> {
         Some(Timing::Refused { reason }) => format!("not estimated: {reason}"),
         None => String::new(),
     };
-    vec![workload.clone(), time(before), time(after), change.unwrap_or("-".to_owned()), limit]
+    let [before, after] = [before, after].map(|side| optional(side.map(time)));
+    vec![workload.clone(), before, after, optional(change), limit]
 }
 
 fn with_bounds(diff: &Diff, change: &Change) -> Change {
@@ -205,45 +195,31 @@ fn with_bounds(diff: &Diff, change: &Change) -> Change {
 }
 
 fn changes(header: &'static [&str], changes: &[Change], most: usize, blocks: &mut Vec<Block>) {
-    let rows = changes
-        .iter()
-        .take(most)
-        .map(|change| vec![change.name.clone(), cell(&change.old), cell(&change.new)]);
-    blocks.extend(
-        changes.first().map(|_| Block::Table { header: header.to_vec(), rows: rows.collect() }),
-    );
-    if changes.len() > most {
-        blocks.push(Block::Line(format!(
-            "... and {} more, which --format json lists.",
-            changes.len() - most
-        )));
+    let row = |change: &Change| vec![change.name.clone(), cell(&change.old), cell(&change.new)];
+    if !changes.is_empty() {
+        let rows = changes.iter().take(most).map(row).collect();
+        blocks.push(Block::Table { header: header.to_vec(), rows });
+    }
+    if let more @ 1.. = changes.len().saturating_sub(most) {
+        blocks.push(Block::Line(format!("... and {more} more, which --format json lists.")));
     }
 }
 
 fn cables(tiers: &[Recabling], blocks: &mut Vec<Block>) {
     let moved: u64 = tiers.iter().map(Recabling::moved).sum();
     let row = |tier: &Recabling| {
-        let counts = [
-            tier.kept,
-            tier.moved_switch,
-            tier.moved_port,
-            tier.removed,
-            tier.added,
-            tier.speed_changed,
-        ];
-        std::iter::once(format!("{} {}", tier.fabric, tier.tier))
-            .chain(counts.map(|n| n.to_string()))
-            .collect()
+        let &Recabling { kept, moved_switch, moved_port, removed, added, speed_changed, .. } = tier;
+        let counts = [kept, moved_switch, moved_port, removed, added, speed_changed];
+        let name = format!("{} {}", tier.fabric, tier.tier);
+        [name].into_iter().chain(counts.map(|n| n.to_string())).collect()
     };
     let header =
         &["cables into", "stay", "change switch", "change port", "go", "are new", "change speed"];
     let fewest: u64 = tiers.iter().map(|tier| tier.fewest_moves).sum();
     let freely =
         if fewest < moved { format!(" ({fewest} if any port will do)") } else { String::new() };
-    blocks.push(Block::Heading(format!(
-        "Recabling: {} would move{freely}",
-        count(moved, "existing cable")
-    )));
+    let moved = count(moved, "existing cable");
+    blocks.push(Block::Heading(format!("Recabling: {moved} would move{freely}")));
     blocks.push(Block::Table { header: header.to_vec(), rows: tiers.iter().map(row).collect() });
     let moves = tiers.iter().filter_map(|tier| tier.moves.first());
     let moves = moves.map(|m| ("such as", format!("{}: from {} to {}", m.end, m.from, m.to)));

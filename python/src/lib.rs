@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyException, PyKeyError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use topoc::{DeviceRole, Files, Inputs, Report, SweepRequest};
+use topoc::{DeviceRole, Files, Inputs, Report, SweepRequest, estimate};
 use topoc_core::api::draft::Source;
 use topoc_core::api::verify::{self, CablingRequest, Dumps, HostRequest, Outcome, Selection};
 use topoc_core::api::{self, Purpose, layout, records, rows};
@@ -192,6 +192,16 @@ impl Design {
         let (estimates, notes) =
             py.detach(|| self.0.estimate(&request, &Cores)).map_err(refused)?;
         Ok((json(&estimates)?, printed(&notes)))
+    }
+
+    fn order(&self, py: Python, arguments: request::Arguments) -> PyResult<(String, Printed)> {
+        let estimate::Request { work, mut options, .. } = arguments.request()?;
+        let hosts = options.hosts.take().unwrap_or_default();
+        let work = if matches!(work, estimate::Work::Workload(None)) { None } else { Some(work) };
+        let request = api::order::Request { hosts, work, options };
+        let (ordered, notes) =
+            py.detach(|| api::order::hosts(&self.0, &request, &Cores)).map_err(refused)?;
+        Ok((json(&ordered)?, printed(&notes)))
     }
 
     /// `wrapper` is the start of a `topoc bind` command for this design.

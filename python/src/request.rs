@@ -2,7 +2,9 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use topoc::estimate::{Algorithm, Collective, Failure, Library, Pattern, Request, Routing, Work};
+use topoc::estimate::{
+    Algorithm, Collective, Failure, Library, Order, Pattern, Request, Routing, Work,
+};
 use topoc_core::api::search::{self, Wanted};
 use topoc_core::api::values;
 
@@ -14,7 +16,10 @@ pub struct Arguments {
     workload: Option<String>,
     group: Option<u32>,
     stride: u32,
+    hosts: Option<String>,
+    per_domain: Option<u32>,
     ranks: Option<u32>,
+    order: Option<String>,
     fabric: Option<String>,
     library: Option<String>,
     algorithm: Option<String>,
@@ -85,7 +90,12 @@ impl Arguments {
             self.algorithm.as_deref().filter(|&word| word != "auto"),
         )?;
         options.routing = one_of(Routing::ALL, Routing::word, self.routing.as_deref())?;
-        (options.seed, options.ranks, options.fabric) = (self.seed, self.ranks, self.fabric);
+        options.order = one_of(Order::ALL, Order::word, self.order.as_deref())?;
+        options.seed = self.seed;
+        options.hosts = self.hosts;
+        options.per_domain = self.per_domain;
+        options.ranks = self.ranks;
+        options.fabric = self.fabric;
         Ok(request.with_usual_trials())
     }
 }

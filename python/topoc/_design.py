@@ -32,6 +32,8 @@ class Estimate:
     rows: list[Row] = field(repr=False)
     """One for each step, with the fields of `topoc estimate --format json`."""
     notes: list[Row] = field(repr=False)
+    subtotals: list[Row] = field(repr=False, default_factory=list)
+    """The time of the steps of each name, such as a kind of parallelism."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,21 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+def _arguments(**given: Any) -> dict[str, object]:
+    """Those of an estimate, as the native module takes them."""
+    arguments = dict.fromkeys(("per_domain", "ranks", "order", "algorithm", "trials"))
+    arguments |= {"fail_links": 0, "fail_switches": 0, "seed": 0} | given
+    for name in ("group", "stride", "per_domain", "ranks", "trials", "seed"):
+        count = arguments[name]
+        if count is not None and not 0 <= operator.index(count) < 2**32:
+            raise ValueError(f"{name} cannot be {count}")
+    if given["size"] is not None:
+        arguments["size"] = spell(given["size"])
+    if not isinstance(given["hosts"], str | None):
+        arguments["hosts"] = "\n".join(given["hosts"])
+    return arguments
 
 
 class Design:
@@ -171,7 +188,10 @@ class Design:
         workload: str | None = None,
         group: int | None = None,
         stride: int = 1,
+        hosts: str | Iterable[str] | None = None,
+        per_domain: int | None = None,
         ranks: int | None = None,
+        order: str | None = None,
         fabric: str | None = None,
         library: str | None = None,
         algorithm: str | None = None,
@@ -186,29 +206,68 @@ class Design:
         The keywords are the flags of `topoc estimate`. Where a share of the links or
         switches fails, the result is the median of the trials.
         """
-        counts = {"group": group, "stride": stride, "ranks": ranks, "trials": trials}
-        for name, count in (counts | {"seed": seed}).items():
-            if count is not None and not 0 <= operator.index(count) < 2**32:
-                raise ValueError(f"{name} cannot be {count}")
-        arguments = counts | {
-            "collective": collective,
-            "size": None if size is None else spell(size),
-            "workload": workload,
-            "fabric": fabric,
-            "library": library,
-            "algorithm": algorithm,
-            "routing": routing,
-            "fail_links": fail_links,
-            "fail_switches": fail_switches,
-            "seed": seed,
-        }
+        arguments = _arguments(
+            collective=collective,
+            size=size,
+            workload=workload,
+            group=group,
+            stride=stride,
+            hosts=hosts,
+            per_domain=per_domain,
+            ranks=ranks,
+            order=order,
+            fabric=fabric,
+            library=library,
+            algorithm=algorithm,
+            routing=routing,
+            fail_links=fail_links,
+            fail_switches=fail_switches,
+            trials=trials,
+            seed=seed,
+        )
         with refusals():
             text, notes = self._native.estimate(arguments)
         found = json.loads(text)
         whole = found["total"] or found["estimates"][0]
         rows = [flattened(step) for step in found["estimates"]]
+        subtotals = [flattened(named) for named in whole.get("subtotals", [])]
         seconds, floor = whole["seconds"], whole["floor_seconds"]
-        return Estimate(seconds, floor, whole["cut_off"], rows, announce(notes))
+        cut_off = whole["cut_off"]
+        return Estimate(seconds, floor, cut_off, rows, announce(notes), subtotals)
+
+    def order(
+        self,
+        hosts: str | Iterable[str],
+        collective: str | None = None,
+        size: str | int | None = None,
+        *,
+        workload: str | None = None,
+        group: int | None = None,
+        stride: int = 1,
+        fabric: str | None = None,
+        library: str | None = None,
+        routing: str | None = None,
+    ) -> list[str]:
+        """These hosts with near ones together, as `topoc order` prints them.
+
+        With a collective or a workload, a `Note` says what the order gains.
+        """
+        arguments = _arguments(
+            hosts=hosts,
+            collective=collective,
+            size=size,
+            workload=workload,
+            group=group,
+            stride=stride,
+            fabric=fabric,
+            library=library,
+            routing=routing,
+        )
+        with refusals():
+            text, notes = self._native.order(arguments)
+        announce(notes)
+        ordered: list[str] = json.loads(text)["hosts"]
+        return ordered
 
     def verify(
         self,

@@ -13,7 +13,9 @@ use super::cores::Cores;
 use super::input::Settings;
 use super::workload::one_of;
 use super::{Console, Format, Outcome, workload};
-use crate::estimate::{self, Algorithm, Collective, Library, Pattern, Request, Routing, Work};
+use crate::estimate::{
+    self, Algorithm, Collective, Library, Options, Order, Pattern, Request, Routing, Work,
+};
 
 const AUTO: &str = "auto";
 
@@ -27,6 +29,8 @@ pub struct Arguments {
     #[command(flatten)]
     work: WorkFlags,
     #[command(flatten)]
+    job: JobFlags,
+    #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
     chance: ChanceFlags,
@@ -34,7 +38,7 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Work")]
-struct WorkFlags {
+pub struct WorkFlags {
     /// Time this declared workload [default: the only one]
     #[arg(long, value_name = "NAME", conflicts_with = "collective")]
     workload: Option<String>,
@@ -50,17 +54,31 @@ struct WorkFlags {
     /// How far apart the ranks of a group are [default: 1]
     #[arg(long, value_name = "K", requires = "collective", value_parser = value_parser!(u32).range(1..))]
     stride: Option<u32>,
-    /// Run on the first N ranks only
-    #[arg(long, value_name = "N")]
-    ranks: Option<u32>,
     /// Run on this fabric [default: the first that holds a step's groups]
     #[arg(long, value_name = "NAME")]
     fabric: Option<String>,
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Job")]
+struct JobFlags {
+    /// Run on these hosts, in this order [default: the workload's, or all]
+    #[arg(long, value_name = "HOSTLIST")]
+    hosts: Option<String>,
+    /// Take only the first N ranks of each scale-up domain
+    #[arg(long, value_name = "N")]
+    per_domain: Option<u32>,
+    /// Take only the first N of those
+    #[arg(long, value_name = "N")]
+    ranks: Option<u32>,
+    /// Keep the hosts as listed, shuffle the domains, or put near hosts together [default: listed]
+    #[arg(long, value_parser = one_of(Order::ALL, Order::word))]
+    order: Option<Order>,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
-struct ModelFlags {
+pub struct ModelFlags {
     /// Whose schedules and overheads to assume [default: nccl where the accelerator has figures]
     #[arg(long, value_parser = one_of(Library::ALL, Library::word))]
     library: Option<Library>,
@@ -81,7 +99,7 @@ struct ChanceFlags {
     /// Let some parts fail: links=0.01, switches=0.05, link-count=3, or switch-count=1,tier=spine
     #[arg(long, value_name = "PART=AMOUNT", value_parser = failure)]
     fail: Vec<Fail>,
-    /// Draw the failures and hashes so many times [default with --fail: 20]
+    /// Draw the failures, hashes and shuffles so many times [default with --fail: 20]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
     /// Of the first trial; the next has one more
@@ -121,18 +139,33 @@ fn failure(text: &str) -> Result<Fail, &'static str> {
     }
 }
 
+impl WorkFlags {
+    /// `None` where no flag chooses any.
+    pub fn work(&self) -> Option<Work> {
+        if self.collective.is_empty() {
+            return Some(Work::Workload(Some(self.workload.clone()?)));
+        }
+        let (group, stride) = (self.group, self.stride.unwrap_or(1));
+        let pattern = |&collective| Pattern { collective, group, stride };
+        Some(Work::Each(self.collective.iter().map(pattern).collect(), self.size.clone()))
+    }
+
+    pub fn options(&self, model: &ModelFlags) -> Options {
+        let mut options = Options::default();
+        options.fabric.clone_from(&self.fabric);
+        options.library = model.library;
+        options.algorithm =
+            Algorithm::ALL.iter().copied().find(|algorithm| algorithm.word() == model.algorithm);
+        options.routing = model.routing;
+        options.send_latency = model.send_latency;
+        options
+    }
+}
+
 impl Arguments {
     fn request(&self) -> Request {
-        let Self { work, model, chance, .. } = self;
-        let pattern = |&collective| Pattern {
-            collective,
-            group: work.group,
-            stride: work.stride.unwrap_or(1),
-        };
-        let mut request = Request::new(match &work.collective[..] {
-            [] => Work::Workload(work.workload.clone()),
-            collectives => Work::Each(collectives.iter().map(pattern).collect(), work.size.clone()),
-        });
+        let Self { work, job, model, chance, .. } = self;
+        let mut request = Request::new(work.work().unwrap_or(Work::Workload(None)));
         for fail in chance.fail.iter().cloned() {
             match fail {
                 Fail::Share(failure) => request.failures.push(failure),
@@ -140,15 +173,13 @@ impl Arguments {
             }
         }
         request.trials = chance.trials;
+        request.options = work.options(model);
         let options = &mut request.options;
-        options.library = model.library;
-        options.algorithm =
-            Algorithm::ALL.iter().copied().find(|algorithm| algorithm.word() == model.algorithm);
-        options.routing = model.routing;
         options.seed = chance.seed;
-        options.ranks = work.ranks;
-        options.fabric.clone_from(&work.fabric);
-        options.send_latency = model.send_latency;
+        options.hosts.clone_from(&job.hosts);
+        options.per_domain = job.per_domain;
+        options.ranks = job.ranks;
+        options.order = job.order;
         request
     }
 }

@@ -5,7 +5,7 @@ use clap::Command;
 const JOBS: [(&str, &[&str]); 4] = [
     ("Simulate and estimate", &["build", "estimate", "sweep", "simai", "systems"]),
     ("Design and order", &["show", "design", "diff", "tree"]),
-    ("Run and verify", &["import", "verify", "observe", "bind"]),
+    ("Run and verify", &["import", "verify", "observe", "bind", "order"]),
     ("Write declarations", &["init", "presets", "check", "fmt", "explain", "lsp"]),
 ];
 

@@ -18,6 +18,7 @@ mod kinds;
 mod live;
 mod lsp;
 mod man;
+mod order;
 mod output;
 mod presets;
 mod progress;
@@ -72,6 +73,8 @@ enum Command {
     Tree(tree::Arguments),
     #[command(flatten)]
     Live(live::Command),
+    /// Print a job's hosts with near ones together, and say what that gains
+    Order(order::Arguments),
     /// Print a declaration drafted from another tool's file
     #[command(subcommand)]
     Import(import::Source),
@@ -120,6 +123,7 @@ fn run(command: Command, console: &Console) -> Outcome {
         Command::Systems(arguments) => systems::run(&arguments, console),
         Command::Tree(arguments) => tree::run(&arguments, console),
         Command::Live(command) => live::run(command, console),
+        Command::Order(arguments) => order::run(&arguments, console),
         Command::Import(kind) => import::run(&kind, console),
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Presets(arguments) => presets::run(&arguments, console),

@@ -396,3 +396,32 @@ fn a_trace_that_is_cut_off_anywhere_is_refused() {
         sandbox.write("job.0.et", &whole[..length]).topoc(NS3).exits(2).says("job.0.et");
     }
 }
+
+#[test]
+fn a_declared_send_and_a_part_of_the_cluster_get_a_trace_for_each_rank() {
+    let sandbox = with_traces("{}", |_| Vec::new());
+    let workload = r#"workload w hosts="host[1-3]" {
+        send size="1MB" stride=4 repeat=2
+        all-reduce size="4MB" group=4
+    }"#;
+    sandbox.write("cluster.kdl", format!("{}\n{workload}", sandbox.read("cluster.kdl")));
+    for (output, archive) in [("astra-analytical", "astra"), ("astra-ns3", "ns3")] {
+        sandbox.topoc(&format!("build --emit {output}")).ok();
+        let idle = written(&sandbox, archive, 2);
+        assert_eq!(Vec::from_iter(idle.iter().map(|node| node.kind)), [COMPUTE]);
+
+        // Endpoint 13 is in the last stage, so it sends to the first.
+        let last = written(&sandbox, archive, 13);
+        let kinds = Vec::from_iter(last.iter().map(|node| node.kind));
+        assert_eq!(kinds, [RECEIVE, SEND, RECEIVE, SEND, COLLECTIVE]);
+        assert_eq!([last[0].numbers["comm_src"], last[1].numbers["comm_dst"]], [9, 5]);
+        assert_eq!(last[1].numbers["comm_size"], 1_000_000);
+        assert_eq!(
+            [&last[1].after[..], &last[3].after, &last[4].after],
+            [&[][..], &[0, 1], &[2, 3]]
+        );
+        let first = written(&sandbox, archive, 5);
+        assert_eq!(first[2].numbers["comm_tag"], last[3].numbers["comm_tag"]);
+        assert_ne!(first[0].numbers["comm_tag"], last[3].numbers["comm_tag"]);
+    }
+}

@@ -39,6 +39,7 @@ mod frozen;
 mod hops;
 mod hosts;
 mod import;
+mod jobs;
 mod language;
 mod live;
 mod lsp;

@@ -10,7 +10,8 @@ use topoc_core::api::diff::Moves;
 use topoc_core::api::observe::{Affinity, Parts};
 use topoc_core::api::verify::{CablingRequest, Dumps, HostRequest, Outcome, Selection};
 use topoc_core::api::{
-    bind, diff, draft, estimate, explain, presets, records, search, show, sweep, systems, verify,
+    bind, diff, draft, estimate, explain, order, presets, records, search, show, sweep, systems,
+    verify,
 };
 
 use crate::support::{Sandbox, compile, example, repository};
@@ -50,6 +51,11 @@ fn the_commands_on_designs() {
     comparer.add(POD, &design, &Alone).unwrap();
     let command = format!("estimate {file} --collective all-reduce --size 1GiB");
     assert_gives(&sandbox, &command, comparer.finish().unwrap().0.json());
+
+    let hosts = "host[9,2]".to_owned();
+    let request = order::Request { hosts, work: None, options: Default::default() };
+    let (ordered, _) = order::hosts(&design, &request, &Alone).unwrap();
+    assert_gives(&sandbox, &format!("order {file} --hosts host[9,2]"), ordered);
 }
 
 #[test]

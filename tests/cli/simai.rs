@@ -66,6 +66,7 @@ fn what_breaks_the_script_is_refused_and_leaves_no_file() {
         ("-g 16 -nsps 0", "without NVSwitches"),
         ("--ro --dt --dp -psn 3", "unequal planes"),
         ("--dp", "needs rails and dual ToR"),
+        ("--dp -g 8192", "needs rails and dual ToR"),
         ("-topo spectrum-x", "did you mean `Spectrum-X`"),
         ("-bw fast", "not a rate"),
         ("-apbw 1.6Tbps", "like 1600Gbps"),

@@ -3,11 +3,13 @@
 mod clos;
 mod effects;
 mod hosts;
+mod jobs;
 mod laws;
 mod library;
 #[path = "../support/random.rs"]
 mod random;
 mod tori;
+mod training;
 
 use oorandom::Rand32;
 use topoc::estimate::{Algorithm, Alone, Collective, Estimate, Library, Pattern, Request, Work};

@@ -31,7 +31,7 @@ pub use api::verify::{Verdict, VerdictRequest};
 pub use emit::File;
 pub use fabric::estimate;
 // Each stage goes by its own name, such as `crate::plan`, whichever folder holds it.
-use fabric::{check, measure, physical, plan, topology};
+use fabric::{check, job, measure, physical, plan, topology};
 use lang::{diagnostic, limits, model, resolve, syntax, units};
 pub use model::Parameter;
 use output::{analyze, chakra, emit, reports};

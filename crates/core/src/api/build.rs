@@ -9,7 +9,7 @@ use crate::emit::{self, EMITTERS, Prepared, Selection};
 pub use crate::emit::{GivenWorkload, Simulation};
 use crate::estimate::Pattern;
 pub use crate::import::chakra::Reader as TraceReader;
-use crate::model::{Workload, WorkloadStep};
+use crate::model::{NamedStep, Workload, WorkloadItem, WorkloadStep};
 use crate::units::Size;
 use crate::verify::binding::shell_words;
 use crate::{Build, Design, File, Report};
@@ -33,7 +33,8 @@ pub fn one_collective(pattern: Pattern, bytes: u64) -> GivenWorkload {
     let Pattern { collective, group, stride } = pattern;
     let step = WorkloadStep { span: None, collective, size: Size(bytes), group, stride, repeat: 1 };
     let name = collective.word().to_owned();
-    GivenWorkload::Steps(Workload { name, is_own: true, steps: vec![step] })
+    let items = vec![WorkloadItem::Step(NamedStep { name: None, step })];
+    GivenWorkload::Steps(Workload { name, is_of_root: true, allocation: Default::default(), items })
 }
 
 /// The workload in a file of AICB, and what is doubtful in it.

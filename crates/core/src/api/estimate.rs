@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 pub use crate::emit::estimates::Comparison;
-use crate::estimate::{Library, Request, Routing, Workers};
+use crate::estimate::{Library, Order, Request, Routing, Workers};
 use crate::{Design, Report};
 
 /// Puts one request to each design in turn, so that only one is held at a time.
@@ -52,9 +52,11 @@ impl Comparer {
         let answers = || self.comparison.designs.iter().map(|(_, answer)| &answer.estimates);
         let has_chance = !failures.is_empty()
             || !counted_failures.is_empty()
-            || answers().flatten().any(|row| row.routing == Routing::Ecmp);
+            || answers()
+                .flatten()
+                .any(|row| row.routing == Routing::Ecmp || row.order == Order::Shuffled);
         if trials.is_some() && !has_chance {
-            let help = "add `--fail links=0.01` or `--routing ecmp`";
+            let help = "add `--fail links=0.01`, `--routing ecmp` or `--order shuffled`";
             return Err(Diagnostic::usage("nothing differs between the trials", help));
         }
         let libraries: Vec<_> = answers().map(|rows| rows.first().map(|row| row.library)).collect();

@@ -10,6 +10,7 @@ pub mod draft;
 pub mod estimate;
 pub mod explain;
 pub mod files;
+pub mod order;
 pub mod presets;
 pub mod records;
 pub(crate) mod report;

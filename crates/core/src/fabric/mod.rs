@@ -3,6 +3,7 @@
 pub mod check;
 #[warn(missing_docs)]
 pub mod estimate;
+pub mod job;
 pub mod measure;
 pub mod physical;
 pub mod plan;

@@ -126,5 +126,6 @@ pub fn comm_type(collective: Collective) -> u64 {
         Collective::AllGather => 2,
         Collective::AllToAll => 6,
         Collective::ReduceScatter => 7,
+        Collective::Send => unreachable!("a send is a node of its own kind"),
     }
 }

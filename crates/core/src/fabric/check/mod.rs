@@ -16,6 +16,7 @@ pub use headroom::Resizer;
 
 use self::results::Source;
 use crate::diagnostic::Sink;
+use crate::job::Job;
 use crate::measure::Reach;
 use crate::model::Model;
 use crate::physical::{Installation, LazyInstallation};
@@ -92,10 +93,10 @@ pub fn requirements(
 fn check_wiring(model: &Model, plan: &Plan, purpose: Purpose, sink: &Sink) -> Vec<Reach> {
     hosts::check(plan.at_final_size(), sink);
     // An imported workload is checked only when it is used.
-    for workload in model.workloads.iter().filter(|workload| workload.is_own && plan.complete) {
-        let placed = plan.topologies.iter().map(|fabric| workload.place(fabric.members.endpoints));
-        let placed = placed.reduce(|first, other| first.or_else(|error| other.or(Err(error))));
-        sink.report_all(placed.and_then(Result::err));
+    for workload in model.workloads.iter().filter(|workload| workload.is_of_root && plan.complete) {
+        if let Some(job) = sink.accept(Job::new(plan, &workload.allocation, None, 0)) {
+            sink.accept(job.on_any_fabric(|_, ranks| workload.place(ranks.count())));
+        }
     }
     naming::check(&model.namings, plan.at_final_size(), sink);
     sink.report_all(plan.at_final_size().fabrics().filter_map(link_layers::check));

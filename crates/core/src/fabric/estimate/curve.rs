@@ -9,7 +9,7 @@ use super::results::{Bottleneck, Estimate};
 use super::schedule::Steps;
 use super::timing::{Clock, LinkTimes, Time};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Collective, Groups, Overheads, Routing};
+use crate::model::{Collective, Groups, Order, Overheads, Routing};
 
 /// One pattern on one fabric, with each algorithm that was tried.
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Curve {
     pub(super) collective: Collective,
     pub(super) groups: Groups,
     pub(super) ranks: u32,
+    pub(super) order: Order,
     pub(super) cut_off: u32,
     /// The most members that any group has left.
     pub(super) members: usize,
@@ -137,17 +138,16 @@ impl Curve {
         } else if latency_seconds > seconds / 2.0 {
             bottleneck.description = format!("latency, then {}", bottleneck.description);
         }
-        let others = 1.0 - 1.0 / self.members as f64;
-        let bus_bytes = bytes as f64
-            * others
-            * if self.collective == Collective::AllReduce { 2.0 } else { 1.0 };
+        let bus_bytes = bytes as f64 * self.collective.bus_factor(self.members);
         let detoured =
             best.phases.iter().map(|phase| phase.links.fabric.detoured).fold(0.0, f64::max);
         Estimate {
             fabric: self.fabric.clone(),
+            name: None,
             collective: self.collective,
             bytes,
             ranks: self.ranks,
+            order: self.order,
             group: self.groups.size,
             stride: self.groups.stride,
             repeat: 1,

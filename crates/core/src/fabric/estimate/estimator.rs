@@ -15,6 +15,7 @@ use super::schedule::{Phase, Teams, Unfit};
 use super::setting::{ASSUMED, Setting};
 use super::workers::{self, Alone, Workers};
 use crate::diagnostic::Diagnostic;
+use crate::job::Ranks;
 use crate::model::{Collective, Groups, Routing};
 use crate::topology::{DeviceId, FaultMask};
 
@@ -29,6 +30,7 @@ const NO_RIVAL: f64 = f64::INFINITY;
 
 pub struct Estimator<'a> {
     setting: &'a Setting<'a>,
+    ranks: &'a Ranks,
     router: Router<'a>,
     seed: u64,
     milder: Vec<Milder<'a>>,
@@ -74,7 +76,12 @@ pub struct Routed {
 }
 
 impl<'a> Estimator<'a> {
-    pub fn new(setting: &'a Setting, faults: Cow<'a, FaultMask>, seed: u64) -> Self {
+    pub fn new(
+        setting: &'a Setting,
+        ranks: &'a Ranks,
+        faults: Cow<'a, FaultMask>,
+        seed: u64,
+    ) -> Self {
         let Setting { topology, grids, .. } = *setting;
         let mut masks = milder::masks(topology, &faults);
         let mut network = Network::new(topology, faults, grids);
@@ -96,7 +103,7 @@ impl<'a> Estimator<'a> {
             .collect();
         let cuts = Cuts::new(&network);
         let router = Router::new(setting, network, seed);
-        Self { setting, router, seed, milder, sound_rates, spill, cuts }
+        Self { setting, ranks, router, seed, milder, sound_rates, spill, cuts }
     }
 
     fn router_of<'b>(&self, milder: &'b Milder<'a>) -> &'b Router<'a> {
@@ -117,8 +124,8 @@ impl<'a> Estimator<'a> {
         most_bytes: u64,
         workers: &dyn Workers,
     ) -> Result<Routed, Diagnostic> {
-        let Setting { topology, ranks, library, routing, clock, reducers, .. } = *self.setting;
-        let teams = Teams::new(&self.router.network, groups, ranks);
+        let Setting { topology, order, library, routing, clock, reducers, .. } = *self.setting;
+        let teams = Teams::new(&self.router.network, collective, self.ranks.groups(groups));
         let task = Task { teams: &teams, collective, most_bytes, workers };
         let what = format!("{} with {groups}", collective.word());
         let floor = self.cuts.floor(&teams, collective, reducers);
@@ -158,7 +165,8 @@ impl<'a> Estimator<'a> {
             fabric: topology.name.clone(),
             collective,
             groups,
-            ranks,
+            ranks: self.ranks.count(),
+            order,
             cut_off: teams.cut_off,
             members: teams.largest(),
             library,
@@ -241,7 +249,7 @@ impl<'a> Estimator<'a> {
         let mut routed = Vec::new();
         for milder in &self.milder {
             let (mended, router) = (milder.mended, self.router_of(milder));
-            let teams = &Teams::new(&router.network, groups, self.setting.ranks);
+            let teams = &Teams::new(&router.network, task.collective, self.ranks.groups(groups));
             let task = Task { teams, ..task };
             // Its true time shows what is to blame. Otherwise it only matters whether it is slower.
             let is_a_witness = mended != Mended::Some && milder::is_small(self.setting.topology);
@@ -261,6 +269,12 @@ impl<'a> Estimator<'a> {
         use Algorithm::*;
         if contest.task.collective == Collective::AllToAll {
             return self.try_all_to_all(contest);
+        }
+        if contest.task.collective == Collective::Send {
+            // NCCL relays a message wherever it can, be that faster or not.
+            let offered: &[_] =
+                if self.setting.library == Library::Nccl { &[Pxn] } else { &[Direct, Pxn] };
+            return offered.iter().map(|&algorithm| contest.attempt(algorithm, NO_RIVAL)).collect();
         }
         match self.setting.library {
             Library::Ideal => {
@@ -370,7 +384,7 @@ impl<'a> Estimator<'a> {
     ) -> Result<Vec<Flow>, Diagnostic> {
         let Network { fabric, island_of, .. } = &self.router.network;
         let too_large = || self.too_large(&format!("a list of the flows of {}", collective.word()));
-        let teams = &Teams::new(&self.router.network, groups, self.setting.ranks);
+        let teams = &Teams::new(&self.router.network, collective, self.ranks.groups(groups));
         let phases = self
             .router
             .phases(Task { teams, collective, most_bytes: u64::MAX, workers: &Alone }, algorithm)

@@ -9,13 +9,14 @@
 //! | Reduce-scatter | (n-k)/n | k/n |
 //! | All-reduce | 1 | 1 |
 //! | All-to-all | k(n-k)/n | the same |
+//! | Send | 1 for each rank whose next is outside | the same |
 //!
 //! Unless switches add, the p parts of an all-reduce must also send 2(p-1) buffers between them.
 
 use petgraph::unionfind::UnionFind;
 
 use super::network::{CableGroup, Network};
-use super::schedule::{Reducers, Teams};
+use super::schedule::{Reducers, Teams, to_the_next};
 use crate::model::Collective;
 use crate::topology::DeviceId;
 
@@ -147,6 +148,15 @@ impl Cut {
         let mut messages = 0.0;
         for team in teams.members() {
             let part_of = |rank: &u32| self.part_of[*rank as usize] as usize;
+            if collective == Collective::Send {
+                for [from, to] in to_the_next(team).map(|ends| ends.map(|rank| part_of(&rank))) {
+                    if from != to {
+                        bytes[from][0] += 1.0;
+                        bytes[to][1] += 1.0;
+                    }
+                }
+                continue;
+            }
             for together in team.chunk_by(|a, b| part_of(a) == part_of(b)) {
                 let part = part_of(&together[0]);
                 if members[part] == 0 {

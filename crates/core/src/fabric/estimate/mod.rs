@@ -26,6 +26,7 @@ mod kinds;
 mod measured;
 mod milder;
 mod network;
+pub(crate) mod ordering;
 mod overheads;
 mod request;
 mod results;
@@ -34,7 +35,9 @@ mod router;
 mod schedule;
 mod session;
 mod setting;
+mod straddling;
 mod timing;
+mod totals;
 mod traffic;
 mod trials;
 pub(crate) mod workers;
@@ -42,12 +45,12 @@ pub(crate) mod workers;
 #[doc(hidden)]
 pub use curve::Curve;
 pub use request::{Algorithm, CountedFailure, Failure, Library, Options, Pattern, Request, Work};
-pub use results::{Bottleneck, Estimate, Estimates, LEFT_OUT, Total, Trials};
+pub use results::{Bottleneck, Estimate, Estimates, LEFT_OUT, Subtotal, Total, Trials};
 #[doc(hidden)]
 pub use results::{Flow, Hop};
 pub(crate) use session::Session;
 pub use workers::{Alone, Workers};
 
-pub use crate::model::{Collective, Routing};
+pub use crate::model::{Collective, Order, Routing};
 #[doc(hidden)]
 pub use crate::model::{Overhead, OverheadUnit, Overheads};

@@ -1,6 +1,7 @@
 //! What to estimate, and how.
 
-use crate::model::{Collective, Routing};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Allocation, Collective, Order, Routing, host_names};
 
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {
@@ -69,14 +70,28 @@ pub struct Options {
     pub algorithm: Option<Algorithm>,
     /// By default the fabric's `routing=`, or else `Adaptive`. For SimAI, `Ecmp`.
     pub routing: Option<Routing>,
-    /// Of the hashes and the failures.
+    /// Of the hashes, the failures and a shuffled order.
     pub seed: u32,
-    /// Runs on only the first so many.
+    /// A hostlist of the job's hosts. This and the next three take the place of a workload's own.
+    pub hosts: Option<String>,
+    /// Runs on only the first so many ranks of each scale-up domain.
+    pub per_domain: Option<u32>,
+    /// Runs on only the first so many of those.
     pub ranks: Option<u32>,
+    /// By default `Listed`.
+    pub order: Option<Order>,
     /// By default the first that holds a step's groups.
     pub fabric: Option<String>,
     /// SimAI's `AS_SEND_LAT`, in seconds. By default as in SimAI.
     pub send_latency: Option<f64>,
+}
+
+impl Options {
+    pub(crate) fn allocation(&self) -> Result<Allocation, Diagnostic> {
+        let hosts = self.hosts.as_deref().map(host_names).transpose()?;
+        let Self { per_domain, ranks, order, .. } = *self;
+        Ok(Allocation { span: None, hosts, per_domain, ranks, order })
+    }
 }
 
 /// One collective, which all groups run at once.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::request::{Algorithm, Library};
-use crate::model::{Collective, Routing};
+use crate::model::{Collective, Order, Routing};
 use crate::topology::DeviceId;
 
 /// What no estimate includes.
@@ -31,12 +31,16 @@ pub struct Estimates {
 pub struct Estimate {
     /// Empty in a cluster without a fabric.
     pub fabric: String,
+    /// That of the step, or the kind of parallelism that it serves.
+    pub name: Option<String>,
     /// What each group does.
     pub collective: Collective,
     /// A rank's whole buffer.
     pub bytes: u64,
     /// Of all groups together.
     pub ranks: u32,
+    /// That of their hosts.
+    pub order: Order,
     /// The members of a group.
     pub group: u32,
     /// How far apart they are.
@@ -89,14 +93,28 @@ pub struct Bottleneck {
 pub struct Total {
     /// As declared.
     pub workload: String,
-    /// Of all the steps, one after another.
+    /// Spent communicating, with the steps one after another. A real job hides some of it.
     pub seconds: f64,
     /// The sum of the steps' floors.
     pub floor_seconds: f64,
     /// The most of any step.
     pub cut_off: u32,
+    /// For each name that steps have, in the order of the steps.
+    pub subtotals: Vec<Subtotal>,
     /// Where there were several.
     pub trials: Option<Trials>,
+}
+
+/// The steps of one name, such as a kind of parallelism.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Subtotal {
+    /// Theirs.
+    pub name: String,
+    /// With their repeats.
+    pub seconds: f64,
+    /// That of the one that takes longest, with its repeats.
+    pub bottleneck: Bottleneck,
 }
 
 /// How several draws turned out.

@@ -117,7 +117,7 @@ impl<'a> Router<'a> {
             Library::Simai => scheduler.simai_phases(algorithm),
             _ => scheduler.phases(algorithm),
         }?;
-        let may_matter = task.collective != Collective::AllToAll
+        let may_matter = !task.collective.is_of_messages()
             && self.network.pcie.iter().any(|pcie| pcie.may_limit);
         if may_matter && task.teams.have_whole_hosts(&self.network) {
             phases.iter_mut().for_each(|phase| phase.passes_whole_hosts = true);

@@ -1,21 +1,25 @@
 //! Answers requests about one plan.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::curve::Curve;
 use super::estimator::{Estimator, Routed, TRY_AUTO, UNFIT};
-use super::request::{Algorithm, Options, Pattern, Request, Work};
+use super::request::{Algorithm, Library, Options, Pattern, Request, Work};
 use super::results::{Estimate, Estimates, Flow, Total};
-use super::setting::{self, ASSUMED, BAD_REQUEST, Setting, step_of};
-use super::trials;
+use super::setting::{ASSUMED, Setting};
 use super::workers::{self, Alone, Workers};
+use super::{straddling, totals, trials};
 use crate::diagnostic::{Diagnostic, Sink, words};
+use crate::job::{BAD_REQUEST, Job};
 use crate::limits;
-use crate::model::{Collective, Groups, Model, PlacedStep, Workload};
+use crate::model::{
+    Allocation, Collective, Groups, Model, NamedStep, Order, PlacedStep, Workload, WorkloadStep,
+};
 use crate::plan::Plan;
-use crate::units::duration;
+use crate::units::{Size, duration};
 
 /// On fabrics up to so many links, whole trials run side by side. Larger ones share each trial.
 const SMALL_FABRIC: u64 = 1 << 17;
@@ -26,65 +30,147 @@ pub struct Session<'a> {
     pub workers: &'a dyn Workers,
 }
 
-/// A fabric's position, and what runs on it. Steps that share one are routed once.
-type Job = (usize, Collective, Groups);
+/// What runs on which fabric. Steps that share it are routed once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Routable {
+    fabric: usize,
+    collective: Collective,
+    groups: Groups,
+}
+
+impl Routable {
+    fn of((fabric, step): (usize, PlacedStep)) -> Self {
+        Self { fabric, collective: step.collective, groups: step.groups }
+    }
+}
+
+/// A request with the job that it runs on, which is drawn with its seed.
+struct Run<'a> {
+    request: &'a Request,
+    allocation: &'a Allocation,
+    job: Job<'a>,
+}
+
+fn step_of(pattern: Pattern, bytes: u64) -> WorkloadStep {
+    let Pattern { collective, group, stride } = pattern;
+    WorkloadStep { span: None, collective, size: Size(bytes), group, stride, repeat: 1 }
+}
 
 impl Session<'_> {
     pub fn estimate(&self, request: &Request, notes: &Sink) -> Result<Estimates, Diagnostic> {
-        let (workload, steps) = match &request.work {
-            Work::Workload(name) => {
-                let workload = self.workload(name.as_deref())?;
-                (Some(workload), workload.steps.clone())
-            }
-            Work::Each(patterns, sizes) => {
-                let at_each_size =
-                    |&pattern| sizes.iter().map(move |&bytes| step_of(pattern, bytes));
-                (None, patterns.iter().flat_map(at_each_size).collect())
-            }
-        };
-        let placed = steps.iter().map(|step| setting::place(self.plan, &request.options, step));
-        let placed: Vec<(usize, PlacedStep)> = placed.collect::<Result<_, _>>()?;
-        let job = |(fabric, step): &(usize, PlacedStep)| (*fabric, step.collective, step.groups);
-        let jobs: IndexSet<Job> = placed.iter().map(job).collect();
-        let most_bytes = placed.iter().map(|(_, step)| step.bytes).max().unwrap_or(0);
-        let trials = self.run_trials(&jobs, most_bytes, request, notes)?;
+        self.estimate_on(request.options.allocation()?, request, notes)
+    }
 
-        let in_trial = |curves: &[Curve], step: &(usize, PlacedStep)| {
-            let curve = &curves[jobs.get_index_of(&job(step)).expect("each step has its job")];
-            Estimate { repeat: step.1.repeat, ..curve.at(step.1.bytes) }
+    /// What `stated` leaves open is as the workload has it. The request's own hosts do not count.
+    pub fn estimate_on(
+        &self,
+        stated: Allocation,
+        request: &Request,
+        notes: &Sink,
+    ) -> Result<Estimates, Diagnostic> {
+        let workload = match &request.work {
+            Work::Workload(name) => Some(self.workload(name.as_deref())?),
+            Work::Each(..) => None,
         };
-        let new_total = |workload: &Workload| Total {
-            workload: workload.name.clone(),
-            seconds: 0.0,
-            floor_seconds: 0.0,
-            cut_off: 0,
-            trials: None,
+        let allocation = match workload {
+            Some(workload) => workload.allocation.overridden_by(stated),
+            None => stated,
         };
-        let mut totals = workload.map(|workload| vec![new_total(workload); trials.len()]);
-        let mut estimates = Vec::new();
-        for step in &placed {
-            let mut all: Vec<Estimate> =
-                trials.iter().map(|curves| in_trial(curves, step)).collect();
-            for (total, estimate) in totals.iter_mut().flatten().zip(&all) {
-                total.seconds += estimate.seconds * f64::from(estimate.repeat);
-                total.floor_seconds += estimate.floor_seconds * f64::from(estimate.repeat);
-                total.cut_off = total.cut_off.max(estimate.cut_off);
+        let run = self.start(request, &allocation)?;
+        let mut steps = Vec::new();
+        if let Some(workload) = workload {
+            steps = run.job.on_any_fabric(|_, ranks| workload.steps(ranks.count()))?.1;
+        } else if let Work::Each(patterns, sizes) = &request.work {
+            for &pattern in patterns {
+                let at_size = |&bytes| NamedStep { name: None, step: step_of(pattern, bytes) };
+                steps.extend(sizes.iter().map(at_size));
             }
-            let (median, summary) =
-                trials::summarize(all.iter().map(|estimate| (estimate.seconds, estimate.cut_off)));
-            estimates.push(Estimate {
-                trials: request.trials.map(|_| summary),
-                ..all.swap_remove(median)
-            });
         }
-        estimates.iter().filter_map(unproven).take(1).for_each(|note| notes.report(note));
-        cut_off(&estimates).into_iter().for_each(|warning| notes.report(warning));
-        let total = totals.map(|mut all| {
+        let by_trial = self.time(&run, &steps, notes)?;
+        let estimates = medians(&by_trial, request);
+        let remarks = [
+            estimates.iter().find_map(unproven),
+            cut_off(&estimates),
+            self.straddling_note(&run, &steps, &estimates),
+            straddling::short_domains(self.plan, &run.job, &allocation),
+        ];
+        for remark in remarks.into_iter().flatten() {
+            notes.report(remark);
+        }
+        let total = workload.map(|workload| {
+            let mut all =
+                Vec::from_iter(by_trial.iter().map(|steps| totals::of(&workload.name, steps)));
             let (median, summary) =
                 trials::summarize(all.iter().map(|total| (total.seconds, total.cut_off)));
-            Total { trials: request.trials.map(|_| summary), ..all.swap_remove(median) }
+            Total { trials: request.trials.and(Some(summary)), ..all.swap_remove(median) }
         });
         Ok(Estimates { estimates, total })
+    }
+
+    fn start<'a>(
+        &'a self,
+        request: &'a Request,
+        allocation: &'a Allocation,
+    ) -> Result<Run<'a>, Diagnostic> {
+        let Options { fabric, seed, .. } = &request.options;
+        Ok(Run {
+            request,
+            allocation,
+            job: Job::new(self.plan, allocation, fabric.as_deref(), *seed)?,
+        })
+    }
+
+    /// For each trial, the estimate of each step.
+    fn time(
+        &self,
+        run: &Run,
+        steps: &[NamedStep],
+        notes: &Sink,
+    ) -> Result<Vec<Vec<Estimate>>, Diagnostic> {
+        let (mut routables, mut positions) = (IndexSet::new(), Vec::new());
+        for named in steps {
+            positions.push(routables.insert_full(Routable::of(run.job.place(&named.step)?)).0);
+        }
+        let most_bytes = steps.iter().map(|named| named.step.size.0).max().unwrap_or(0);
+        let mut by_trial = Vec::new();
+        for curves in self.run_trials(run, &routables, most_bytes, notes)? {
+            let estimate = |(NamedStep { name, step }, &position): (&NamedStep, &usize)| Estimate {
+                name: name.clone(),
+                repeat: step.repeat,
+                ..curves[position].at(step.size.0)
+            };
+            by_trial.push(steps.iter().zip(&positions).map(estimate).collect());
+        }
+        Ok(by_trial)
+    }
+
+    /// About the longest step that `per-domain` would keep in fewer domains, if that makes it faster.
+    fn straddling_note(
+        &self,
+        run: &Run,
+        steps: &[NamedStep],
+        estimates: &[Estimate],
+    ) -> Option<Diagnostic> {
+        let mut longest_first = Vec::from_iter(steps.iter().zip(estimates));
+        longest_first
+            .sort_by(|a, b| b.1.seconds_with_repeats().total_cmp(&a.1.seconds_with_repeats()));
+        let mut seen = IndexSet::new();
+        let (named, estimate, straddling) =
+            longest_first.into_iter().find_map(|(named, estimate)| {
+                let groups = Groups { size: estimate.group, stride: estimate.stride };
+                if !seen.insert(groups) {
+                    return None;
+                }
+                Some((
+                    named,
+                    estimate,
+                    straddling::find(self.plan, &run.job, run.allocation, groups)?,
+                ))
+            })?;
+        let step = WorkloadStep { group: Some(estimate.group), ..named.step };
+        let aligned = self.start(run.request, &straddling.aligned).ok()?;
+        let by_trial = self.time(&aligned, &[NamedStep { name: None, step }], &Sink::default());
+        straddling.note(estimate, &medians(&by_trial.ok()?, run.request)[0])
     }
 
     pub fn curves(
@@ -93,14 +179,16 @@ impl Session<'_> {
         options: &Options,
         notes: &Sink,
     ) -> Result<Vec<Curve>, Diagnostic> {
-        let wanted = patterns
-            .iter()
-            .map(|&pattern| self.job(pattern, options))
-            .collect::<Result<Vec<Job>, _>>()?;
-        let jobs: IndexSet<Job> = wanted.iter().copied().collect();
         let request = Request { options: options.clone(), ..Request::new(Work::Workload(None)) };
-        let curves = self.run_trials(&jobs, u64::MAX, &request, notes)?.swap_remove(0);
-        Ok(wanted.iter().filter_map(|job| Some(curves[jobs.get_index_of(job)?].clone())).collect())
+        let allocation = options.allocation()?;
+        let run = self.start(&request, &allocation)?;
+        let (mut routables, mut positions) = (IndexSet::new(), Vec::new());
+        for &pattern in patterns {
+            let placed = run.job.place(&step_of(pattern, limits::COLLECTIVE_BYTES))?;
+            positions.push(routables.insert_full(Routable::of(placed)).0);
+        }
+        let curves = self.run_trials(&run, &routables, u64::MAX, notes)?.swap_remove(0);
+        Ok(positions.into_iter().map(|position| curves[position].clone()).collect())
     }
 
     pub fn flows(
@@ -109,19 +197,16 @@ impl Session<'_> {
         algorithm: Algorithm,
         options: &Options,
     ) -> Result<Vec<Flow>, Diagnostic> {
-        let (fabric, collective, groups) = self.job(pattern, options)?;
-        let setting = Setting::new(self.model, self.plan, fabric, options, &Sink::default())?;
+        let job =
+            Job::new(self.plan, &options.allocation()?, options.fabric.as_deref(), options.seed)?;
+        let (fabric, step) = job.place(&step_of(pattern, limits::COLLECTIVE_BYTES))?;
+        let setting = Setting::new(self.model, self.plan, fabric, &job, options, &Sink::default())?;
         let faults = Cow::Borrowed(&setting.topology.faults);
-        Estimator::new(&setting, faults, options.seed.into()).flows(collective, groups, algorithm)
+        let estimator = Estimator::new(&setting, job.ranks(fabric), faults, options.seed.into());
+        estimator.flows(step.collective, step.groups, algorithm)
     }
 
-    fn job(&self, pattern: Pattern, options: &Options) -> Result<Job, Diagnostic> {
-        let (fabric, step) =
-            setting::place(self.plan, options, &step_of(pattern, limits::COLLECTIVE_BYTES))?;
-        Ok((fabric, step.collective, step.groups))
-    }
-
-    fn workload(&self, name: Option<&str>) -> Result<&Workload, Diagnostic> {
+    pub fn workload(&self, name: Option<&str>) -> Result<&Workload, Diagnostic> {
         let all = &self.model.workloads;
         let chosen: Vec<&Workload> = match name {
             Some(name) => all.iter().filter(|workload| workload.name == name).collect(),
@@ -149,20 +234,25 @@ impl Session<'_> {
         Err(Diagnostic::error(BAD_REQUEST, message).help(help))
     }
 
-    /// For each trial, the curve of each job.
+    /// For each trial, the curve of each routable.
     fn run_trials(
         &self,
-        jobs: &IndexSet<Job>,
+        run: &Run,
+        routables: &IndexSet<Routable>,
         most_bytes: u64,
-        request: &Request,
         notes: &Sink,
     ) -> Result<Vec<Vec<Curve>>, Diagnostic> {
+        let (request, options) = (run.request, &run.request.options);
+        let has_send = routables.iter().any(|routable| routable.collective == Collective::Send);
+        if has_send && options.library == Some(Library::Simai) {
+            let error = Diagnostic::error(UNFIT, "SimAI cannot run a send");
+            return Err(error.help("choose another `--library`"));
+        }
         let mut settings = IndexMap::new();
-        for fabric in jobs.iter().map(|job| job.0).collect::<IndexSet<_>>() {
-            settings.insert(
-                fabric,
-                Setting::new(self.model, self.plan, fabric, &request.options, notes)?,
-            );
+        for fabric in IndexSet::<usize>::from_iter(routables.iter().map(|routable| routable.fabric))
+        {
+            let setting = Setting::new(self.model, self.plan, fabric, &run.job, options, notes)?;
+            settings.insert(fabric, setting);
         }
         let links = |setting: &Setting| {
             setting.topology.links() + u64::from(setting.topology.members.endpoints)
@@ -170,14 +260,14 @@ impl Session<'_> {
         let links = settings.values().map(links).sum();
         let count = trials::check_count(request, links)? as usize;
         let run = |trial: usize, workers: &dyn Workers| {
-            run_trial(
-                &settings,
-                jobs,
-                most_bytes,
-                request,
-                request.options.seed.wrapping_add(trial as u32),
-                workers,
-            )
+            let seed = options.seed.wrapping_add(trial as u32);
+            let reshuffled;
+            let mut job = &run.job;
+            if trial > 0 && job.order == Order::Shuffled {
+                reshuffled = Job::new(self.plan, run.allocation, options.fabric.as_deref(), seed)?;
+                job = &reshuffled;
+            }
+            Trial { request, job, seed, most_bytes, workers }.route(&settings, routables)
         };
         // A request that is wrong or too large fails here, before the other trials start.
         let first = run(0, self.workers)?;
@@ -207,35 +297,47 @@ impl Session<'_> {
     }
 }
 
-fn run_trial(
-    settings: &IndexMap<usize, Setting>,
-    jobs: &IndexSet<Job>,
-    most_bytes: u64,
-    request: &Request,
+/// One draw of the failures, the hashes and the order.
+struct Trial<'a> {
+    request: &'a Request,
+    job: &'a Job<'a>,
     seed: u32,
-    workers: &dyn Workers,
-) -> Result<Vec<Routed>, Diagnostic> {
-    let mut routed = Vec::new();
-    for (fabric, setting) in settings {
-        let faults = trials::faults(setting.topology, request, seed)?;
-        let estimator = Estimator::new(setting, faults, seed.into());
-        for (nth, &(_, collective, groups)) in
-            jobs.iter().enumerate().filter(|(_, job)| job.0 == *fabric)
-        {
-            routed.push((
-                nth,
-                estimator.route(
-                    collective,
-                    groups,
-                    request.options.algorithm,
-                    most_bytes,
-                    workers,
-                )?,
-            ));
+    most_bytes: u64,
+    workers: &'a dyn Workers,
+}
+
+impl Trial<'_> {
+    fn route(
+        &self,
+        settings: &IndexMap<usize, Setting>,
+        routables: &IndexSet<Routable>,
+    ) -> Result<Vec<Routed>, Diagnostic> {
+        let Self { request, job, seed, most_bytes, workers } = *self;
+        let mut by_position = BTreeMap::new();
+        for (&fabric, setting) in settings {
+            let faults = trials::faults(setting.topology, request, seed)?;
+            let estimator = Estimator::new(setting, job.ranks(fabric), faults, seed.into());
+            for (position, routable) in routables.iter().enumerate() {
+                if routable.fabric == fabric {
+                    let Routable { collective, groups, .. } = *routable;
+                    let asked = request.options.algorithm;
+                    let routed = estimator.route(collective, groups, asked, most_bytes, workers)?;
+                    by_position.insert(position, routed);
+                }
+            }
         }
+        Ok(by_position.into_values().collect())
     }
-    routed.sort_by_key(|(nth, _)| *nth);
-    Ok(routed.into_iter().map(|(_, routed)| routed).collect())
+}
+
+/// For each step, its estimate in the trial in which it takes the median time.
+fn medians(by_trial: &[Vec<Estimate>], request: &Request) -> Vec<Estimate> {
+    let median_of = |step: usize| {
+        let outcomes = by_trial.iter().map(|steps| (steps[step].seconds, steps[step].cut_off));
+        let (median, summary) = trials::summarize(outcomes);
+        Estimate { trials: request.trials.and(Some(summary)), ..by_trial[median][step].clone() }
+    };
+    (0..by_trial[0].len()).map(median_of).collect()
 }
 
 /// Runs tasks, and keeps their progress to itself.

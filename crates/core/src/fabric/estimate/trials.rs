@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::request::{CountedFailure, Request};
 use super::results::Trials;
-use super::setting::BAD_REQUEST;
 use crate::diagnostic::{Diagnostic, words};
+use crate::job::BAD_REQUEST;
 use crate::limits;
 use crate::model::{Fault, Part, Target};
 use crate::topology::{self, FaultMask, Topology};

@@ -6,6 +6,7 @@
 
 mod bisection;
 mod diameter;
+pub mod distance;
 mod outage;
 mod oversubscription;
 mod pieces;

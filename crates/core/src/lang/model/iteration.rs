@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::workload::{PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
+use super::step::{PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
 use crate::diagnostic::{Diagnostic, words};
 
 #[derive(Debug)]

@@ -1,6 +1,7 @@
 //! What a declaration says, with every expression evaluated and every reference followed.
 //! Values keep their spans, so that later stages can point at them.
 
+mod allocation;
 mod catalog;
 mod check;
 mod cluster;
@@ -13,13 +14,17 @@ mod naming;
 mod overheads;
 mod physical;
 mod placement;
+mod step;
 mod traces;
+mod training;
+mod transformer;
 mod workload;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use allocation::*;
 pub use catalog::*;
 pub use check::*;
 pub use cluster::*;
@@ -32,7 +37,10 @@ pub use naming::*;
 pub use overheads::*;
 pub use physical::*;
 pub use placement::*;
+pub use step::*;
 pub use traces::*;
+pub use training::*;
+pub use transformer::*;
 pub use workload::*;
 
 use crate::diagnostic::Spanned;
@@ -106,8 +114,8 @@ pub struct Requirement {
 impl Model {
     /// The root file's workloads, which hide imported ones.
     pub fn foremost_workloads(&self) -> impl Iterator<Item = &Workload> + Clone {
-        let has_own = self.workloads.iter().any(|workload| workload.is_own);
-        self.workloads.iter().filter(move |workload| workload.is_own == has_own)
+        let root_has_one = self.workloads.iter().any(|workload| workload.is_of_root);
+        self.workloads.iter().filter(move |workload| workload.is_of_root == root_has_one)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::workload::{Collective, WORKLOAD_MISFIT};
+use super::step::{Collective, WORKLOAD_MISFIT};
 use crate::diagnostic::{Diagnostic, words};
 
 #[derive(Debug, Default)]

@@ -37,6 +37,7 @@ mod slice;
 mod spelling;
 mod system;
 mod torus;
+mod training;
 mod version;
 mod workload;
 
@@ -79,6 +80,7 @@ pub const FILE: Spec = Spec {
         &outputs::EMIT,
         &accept::ACCEPT,
         &workload::WORKLOAD,
+        &training::TRANSFORMER,
         &nccl::ACCELERATOR,
         &nccl::FABRIC,
     ],

@@ -1,16 +1,33 @@
 //! `workload`: collectives that run one after another.
 
-use super::library::definitions;
+use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, value};
+use super::schema::{Field, Form, NAME, Spec, text, value, word};
+use super::training;
 use crate::diagnostic::Diagnostic;
 use crate::limits::COLLECTIVES;
-use crate::model::{Collective, Workload, WorkloadStep};
+use crate::model::{
+    Allocation, Collective, NamedStep, Order, Transformer, Workload, WorkloadItem, WorkloadStep,
+    host_names,
+};
 
 pub const WORKLOAD: Spec = Spec {
     meaning: "Collectives that run one after another, to be estimated or simulated.",
     arguments: &[NAME],
+    properties: &[&[
+        text("hosts").is(Form::Hostlist, "The job's hosts, in the order of its ranks.").or("All"),
+        value("per-domain")
+            .is(Form::Count, "Takes only the first so many ranks of each scale-up domain.")
+            .or("All"),
+        value("ranks").is(Form::Count, "Takes only the first so many of those.").or("All"),
+        word("order", &["listed", "shuffled", "fabric"])
+            .is(
+                Form::Name,
+                "Keeps the hosts as listed, shuffles the domains, or puts near hosts together.",
+            )
+            .or("`listed`"),
+    ]],
     children: &[
         &step(
             Collective::AllReduce,
@@ -32,6 +49,12 @@ pub const WORKLOAD: Spec = Spec {
             "Each rank of a group sends a part of its buffer to each other.",
             "all-to-all size=\"16MiB\"",
         ),
+        &step(
+            Collective::Send,
+            "Each rank of a group sends its buffer to the next, and the last to the first.",
+            "send size=\"16MiB\" stride=64",
+        ),
+        &training::TRAIN,
     ],
     repeats: true,
     ..Spec::new("workload", "workload step { all-reduce size=\"1GiB\"; }")
@@ -42,6 +65,7 @@ const STEP: &[&[Field]] = &[&[
     value("group").is(Form::Count, "The ranks in a group.").or("All the ranks, over `stride`"),
     value("stride").is(Form::Count, "How far apart the ranks of a group are.").or("1"),
     value("repeat").is(Form::Count, "How often the step runs.").or("1"),
+    text("name").is(Form::Name, "Names its row of an estimate, which sums the steps of each name."),
 ]];
 
 const fn step(collective: Collective, meaning: &'static str, example: &'static str) -> Spec {
@@ -49,39 +73,70 @@ const fn step(collective: Collective, meaning: &'static str, example: &'static s
 }
 
 pub fn read_all(modules: &[Module]) -> Vec<Workload> {
+    let transformers = definitions(modules, "transformer");
+    let transformers = Library::read("transformer", &transformers, training::read_transformer);
     let of_root: Vec<_> =
         modules.last().iter().flat_map(|root| root.all("workload")).map(|r| r.span()).collect();
-    let defined = definitions(modules, "workload")
-        .into_iter()
-        .map(|(name, definition)| (name, definition.reader));
-    defined
-        .filter_map(|(name, reader)| read(name, reader, of_root.contains(&reader.span())))
-        .collect()
+    let mut workloads = Vec::new();
+    for (name, definition) in definitions(modules, "workload") {
+        let reader = definition.reader;
+        let allocation = read_allocation(reader);
+        if let Some(items) = read_items(reader, &transformers) {
+            let is_of_root = of_root.contains(&reader.span());
+            workloads.push(Workload { name, is_of_root, allocation, items });
+        }
+    }
+    workloads
 }
 
-fn read(name: String, reader: Reader, is_own: bool) -> Option<Workload> {
-    let steps: Vec<WorkloadStep> = reader.children().filter_map(read_step).collect();
+fn read_allocation(reader: Reader) -> Allocation {
+    let hosts = reader.text("hosts").and_then(|text| {
+        reader.scope.sink().accept(host_names(&text.value).map_err(|error| error.at(text.span)))
+    });
+    let orders = Vec::from_iter(Order::ALL.iter().map(|&order| (order.word(), order)));
+    Allocation {
+        span: Some(reader.span()),
+        hosts,
+        per_domain: reader.count("per-domain").map(|count| count.value),
+        ranks: reader.count("ranks").map(|count| count.value),
+        order: reader.choice("order", &orders),
+    }
+}
+
+fn read_items(reader: Reader, transformers: &Library<Transformer>) -> Option<Vec<WorkloadItem>> {
+    let (mut items, mut collectives) = (Vec::new(), 0);
+    for child in reader.children() {
+        if child.is("train") {
+            items.extend(training::read(child, transformers).map(WorkloadItem::Training));
+        } else if let Some(named) = read_step(child) {
+            collectives += u64::from(named.step.repeat);
+            items.push(WorkloadItem::Step(named));
+        }
+    }
     reader.sound()?;
-    if steps.is_empty() {
+    if items.is_empty() {
         let error = Diagnostic::error("schema::missing", "this workload has no step");
         return reader
             .fail(error.at(reader.span()).help("add one, such as `all-reduce size=\"1GiB\"`"));
     }
-    let total: u64 = steps.iter().map(|step| u64::from(step.repeat)).sum();
-    if total > COLLECTIVES.into() {
-        let error =
-            Diagnostic::error("limit::count", format!("this workload has {total} collectives"));
+    if collectives > COLLECTIVES.into() {
+        let message = format!("this workload has {collectives} collectives");
         let help = format!("the limit is {COLLECTIVES}; repeat less, and multiply the time");
-        return reader.fail(error.at(reader.span()).help(help));
+        return reader
+            .fail(Diagnostic::error("limit::count", message).at(reader.span()).help(help));
     }
-    Some(Workload { name, is_own, steps })
+    Some(items)
 }
 
-fn read_step(reader: Reader) -> Option<WorkloadStep> {
-    let (size, group) = (reader.value("size"), reader.count("group").map(|group| group.value));
+fn read_step(reader: Reader) -> Option<NamedStep> {
+    let size = reader.value("size");
+    let group = reader.count("group").map(|group| group.value);
     let stride = reader.count("stride").map_or(1, |stride| stride.value);
     let repeat = reader.count_or_one("repeat", COLLECTIVES).value;
+    let name = reader.name("name").map(|name| name.value);
     let collective =
         Collective::ALL.iter().copied().find(|collective| reader.is(collective.word()))?;
-    Some(WorkloadStep { span: Some(reader.span()), collective, size: size?, group, stride, repeat })
+    let span = Some(reader.span());
+    let step = WorkloadStep { span, collective, size: size?, group, stride, repeat };
+    Some(NamedStep { name, step })
 }

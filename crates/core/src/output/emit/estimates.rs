@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::document::Block;
 use super::text;
-use crate::estimate::{Estimate, Estimates, LEFT_OUT, Total, Trials};
+use crate::estimate::{Estimate, Estimates, LEFT_OUT, Order, Total, Trials};
 use crate::units::{duration, exact_size, significant};
 
 #[derive(Default)]
@@ -44,13 +44,18 @@ const fn setting(header: &'static str, of_step: fn(&Estimate) -> String) -> Colu
 const COLUMNS: &[Column] = &[
     setting("fabric", |step| step.fabric.clone()),
     setting("ranks", |step| step.ranks.to_string()),
+    setting("order", |step| match step.order {
+        Order::Listed => String::new(),
+        order => order.word().to_owned(),
+    }),
     setting("library", |step| step.library.word().to_owned()),
     setting("routing", |step| step.routing.word().to_owned()),
+    column("name", |step| step.name.clone().unwrap_or_default()),
     Column {
         of_total: |total| format!("all of {}", total.workload),
         ..column("collective", |step| step.collective.word().to_owned())
     },
-    column("size", |step| exact_size(step.bytes)),
+    column("size", |step| size(step.bytes)),
     column("group", |step| match step.stride {
         1 => step.group.to_string(),
         stride => format!("{}, {stride} apart", step.group),
@@ -88,6 +93,17 @@ pub fn percent(share: f64) -> String {
         percent if percent > 0.0 && percent < 0.5 => "<1%".to_owned(),
         percent => format!("{percent:.0}%"),
     }
+}
+
+/// Exact, but for the odd sizes of gradients.
+fn size(bytes: u64) -> String {
+    const LONGEST_EXACT: usize = 9;
+    let exact = exact_size(bytes);
+    if exact.len() <= LONGEST_EXACT {
+        return exact;
+    }
+    let (unit, shift) = if bytes < 1 << 30 { ("MiB", 20) } else { ("GiB", 30) };
+    format!("~{}{unit}", significant(bytes as f64 / f64::from(1 << shift)))
 }
 
 fn worst(trials: &Option<Trials>) -> String {
@@ -131,6 +147,8 @@ const CSV_FIELDS: &[&str] = &[
     "trials/worst_seconds",
     "trials/with_cut_off",
     "trials/most_cut_off",
+    "name",
+    "order",
 ];
 
 impl Comparison {
@@ -209,10 +227,37 @@ impl Comparison {
             .then_some("design")
             .into_iter()
             .chain(shown.iter().map(|column| column.header));
+        let mut blocks = vec![Block::Table { header: header.collect(), rows }];
+        blocks.push(Block::Facts(settings));
+        blocks.extend(self.subtotals());
+        blocks.push(Block::Line(Self::left_out()));
+        blocks
+    }
+
+    /// Nothing where no step has a name.
+    fn subtotals(&self) -> Vec<Block> {
+        let names_designs = self.designs.len() > 1;
+        let mut rows = Vec::new();
+        for (design, results) in &self.designs {
+            let Some(total) = &results.total else { continue };
+            for subtotal in &total.subtotals {
+                let mut row = if names_designs { vec![design.clone()] } else { Vec::new() };
+                row.extend([
+                    subtotal.name.clone(),
+                    duration(subtotal.seconds),
+                    percent(subtotal.seconds / total.seconds),
+                    subtotal.bottleneck.description.clone(),
+                ]);
+                rows.push(row);
+            }
+        }
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        let header = ["design", "name", "time", "share", "bottleneck"];
         vec![
-            Block::Table { header: header.collect(), rows },
-            Block::Facts(settings),
-            Block::Line(Self::left_out()),
+            Block::Line("Time spent communicating, with the repeats:".to_owned()),
+            Block::Table { header: header[usize::from(!names_designs)..].to_vec(), rows },
         ]
     }
 }

@@ -8,6 +8,7 @@ use super::{EMITTERS, Emitter, Output};
 use crate::analyze::Subject;
 use crate::check::CheckedPlan;
 use crate::diagnostic::{Diagnostic, Sink, Span, words};
+use crate::job::Ranks;
 use crate::measure::Reach;
 use crate::model::{Emit, Iteration, Model, PlacedStep, Traces, Workload};
 use crate::plan::catalog::Catalog;
@@ -171,11 +172,21 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The steps of the iteration or the workload on so many ranks, if there is either.
-    pub fn steps(&self, ranks: u32) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
+    /// The ranks of the workload on a fabric, or all where there is none.
+    pub fn ranks(&self, topology: &Topology) -> Result<Ranks, Diagnostic> {
+        let is_replaced = self.iteration().is_some() || self.traces().is_some();
+        let workload = if is_replaced { None } else { self.workload()? };
+        let Some(workload) = workload else { return Ok(Ranks::first(topology.members.endpoints)) };
+        let job =
+            crate::job::Job::new(self.plan()?, &workload.allocation, Some(&topology.name), 0)?;
+        Ok(job.ranks(job.lead).clone())
+    }
+
+    /// The steps of the iteration or the workload on those ranks, if there is either.
+    pub fn steps(&self, ranks: &Ranks) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
         match self.iteration() {
-            Some(iteration) => iteration.place(ranks).map(Some),
-            None => self.workload()?.map(|workload| workload.place(ranks)).transpose(),
+            Some(iteration) => iteration.place(ranks.count()).map(Some),
+            None => self.workload()?.map(|workload| workload.place(ranks.count())).transpose(),
         }
     }
 
@@ -286,12 +297,12 @@ impl<'a> Job<'a> {
 
     /// False without a workload.
     fn stays_within_pods(&self, topology: &Topology) -> Result<bool, Diagnostic> {
-        let ranks = topology.members.endpoints;
         if let Some(traces) = self.traces() {
-            traces.check_ranks(ranks)?;
+            traces.check_ranks(topology.members.endpoints)?;
             return Ok(traces.partners().all(|ranks| topology.members.are_in_one_pod(ranks)));
         }
-        let is_held = |step: &PlacedStep| topology.holds(step.groups, ranks);
-        Ok(self.steps(ranks)?.is_some_and(|steps| steps.iter().all(is_held)))
+        let ranks = self.ranks(topology)?;
+        let has_paths = |step: &PlacedStep| ranks.have_paths(topology, step.groups);
+        Ok(self.steps(&ranks)?.is_some_and(|steps| steps.iter().all(has_paths)))
     }
 }

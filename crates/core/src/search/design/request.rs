@@ -130,7 +130,7 @@ impl Request<'_> {
     /// The one that an expression names, or else the file's first.
     pub(super) fn workload<'a>(&'a self, objectives: &'a [Column]) -> Option<&'a str> {
         let named = self.names(objectives).find_map(|name| name.strip_suffix(TIME));
-        let declared = self.parts.model.workloads.iter().find(|workload| workload.is_own);
+        let declared = self.parts.model.workloads.iter().find(|workload| workload.is_of_root);
         named.or(declared.map(|workload| workload.name.as_str()))
     }
 

@@ -76,8 +76,6 @@ pub struct Tried {
 
 enum Outcome {
     Unbuilt,
-    /// It builds, but has none of the objectives.
-    Unscored,
     Rejected,
     Accepted(Box<Design>),
 }
@@ -239,7 +237,7 @@ impl Run<'_, '_> {
             self.space.ceilings.push(ceiling);
             self.variants.retain(|variant| self.space.is_allowed(self.space.figures(variant)));
             // A design that does not build has not been held to its requirements.
-            if matches!(tried.outcome, Outcome::Unbuilt | Outcome::Unscored) {
+            if matches!(tried.outcome, Outcome::Unbuilt) {
                 tried.failures.push(Failure::of_bound(requirement));
             }
         }
@@ -403,8 +401,6 @@ impl Trials<'_> {
         drop(bill);
         tried.outcome = if tried.failures.is_empty() {
             Outcome::Accepted(Box::new(design))
-        } else if tried.score.is_empty() {
-            Outcome::Unscored
         } else {
             Outcome::Rejected
         };

@@ -160,6 +160,7 @@ impl<'a> Pod<'a> {
         if self.shape.dual_plane && !(self.shape.rail_optimized && self.shape.dual_tor) {
             let help = "add --ro --dt, or declare other shapes in KDL";
             found.push(refusal("--dp needs rails and dual ToR".to_owned(), help));
+            return found;
         } else if self.shape.dual_plane && spines % 2 != 0 {
             let half = spines / 2;
             let message =

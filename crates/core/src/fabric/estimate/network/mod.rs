@@ -243,6 +243,10 @@ impl<'a> Network<'a> {
         self.pieces(a).iter().any(|piece| self.pieces(b).binary_search(piece).is_ok())
     }
 
+    pub fn has_scale_up(&self, rank: u32) -> bool {
+        self.inside.cable_groups_from(rank).first().is_some_and(|cable_group| !cable_group.is_pcie)
+    }
+
     /// Whether a rank's scale-up links lead to switches.
     pub fn is_switched(&self, rank: u32) -> bool {
         let first = self.inside.cable_groups_from(rank).first();

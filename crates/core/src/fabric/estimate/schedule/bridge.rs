@@ -262,14 +262,8 @@ impl Scheduler<'_> {
         }
         let may_relay =
             !self.follows_nccl || way == Way::Out && party.binary_search(&lender).is_ok();
-        let has_scale_up = |rank| {
-            self.network
-                .inside
-                .cable_groups_from(rank)
-                .first()
-                .is_some_and(|cable_group| !cable_group.is_pcie)
-        };
-        let is_joined_by_pcie = !has_scale_up(borrower) || !has_scale_up(lender);
+        let is_joined_by_pcie =
+            !self.network.has_scale_up(borrower) || !self.network.has_scale_up(lender);
         if (!may_relay || is_joined_by_pcie) && self.network.host(borrower).contains(&lender) {
             phase.loans.push(loan);
         } else if way == Way::Out {

@@ -9,12 +9,13 @@ mod circuit;
 mod dimensions;
 mod pat;
 mod ring;
+mod send;
 mod simai;
 mod teams;
 mod tree;
 
 pub use bridge::{Loan, Way};
-pub use teams::Teams;
+pub use teams::{Teams, to_the_next};
 
 use self::circuit::Circuits;
 use super::network::{Gate, Network};
@@ -124,13 +125,15 @@ impl<'a> Scheduler<'a> {
         match (algorithm, self.collective) {
             (Direct, Collective::AllToAll) => Ok(vec![self.direct()?]),
             (Pxn, Collective::AllToAll) => Ok(vec![self.pxn()?]),
-            (Direct | Pxn, _) => Err(Unfit::Needs("an all-to-all")),
+            (Direct | Pxn, Collective::Send) => Ok(vec![self.send(algorithm == Pxn)]),
+            (Direct | Pxn, _) => Err(Unfit::Needs("an all-to-all or a send")),
             (Tree, Collective::AllReduce) => Ok(vec![self.tree()?]),
             (InSwitch, Collective::AllReduce) => Ok(vec![self.in_switch()?]),
             (Tree | InSwitch, _) => Err(Unfit::Needs("an all-reduce")),
             (Pat, Collective::AllGather | Collective::ReduceScatter) => Ok(vec![self.pat()?]),
             (Pat, _) => Err(Unfit::Needs("an all-gather or a reduce-scatter")),
             (_, Collective::AllToAll) => Err(Unfit::Needs("a collective other than all-to-all")),
+            (_, Collective::Send) => Err(Unfit::Needs("a collective other than send")),
             (Ring, _) => Ok(vec![self.ring()]),
             (Hierarchical, _) => self.hierarchical(),
             (Dimensions, _) => Ok(vec![self.dimensions()?]),

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::estimate::network::{Network, PieceSet};
-use crate::model::Groups;
+use crate::model::Collective;
 
 /// A team is what is left of a group, and a party its members in one island.
 pub struct Teams {
-    /// Team by team, and in each party by party.
+    /// Team by team, and in each party by party. For a send, each team is in the order of its ranks.
     ranks: Vec<u32>,
     starts: Vec<usize>,
     pub cut_off: u32,
@@ -29,15 +29,39 @@ impl Team<'_> {
 }
 
 impl Teams {
-    pub fn new(network: &Network, groups: Groups, ranks: u32) -> Self {
+    /// Each group lists its endpoints in the order of its ranks.
+    pub fn new(
+        network: &Network,
+        collective: Collective,
+        groups: impl Iterator<Item = impl Iterator<Item = u32>>,
+    ) -> Self {
         let mut teams = Self { ranks: Vec::new(), starts: vec![0], cut_off: 0 };
-        let mut members = Vec::new();
-        for group in 0..ranks / groups.size {
-            members.clear();
-            members.extend(groups.members(group));
-            members.sort_by_key(|&rank| network.island_of[rank as usize]);
+        let island = |rank: u32| network.island_of[rank as usize] as usize;
+        let (mut listed, mut members) = (Vec::new(), Vec::new());
+        let mut first_seats = vec![0; network.islands() as usize];
+        for group in groups {
+            listed.clear();
+            listed.extend(group);
+            members.clone_from(&listed);
+            members.sort_unstable_by_key(|&rank| (island(rank), rank));
             keep_reachable(network, &mut members);
-            teams.cut_off += groups.size - members.len() as u32;
+            teams.cut_off += (listed.len() - members.len()) as u32;
+            match collective {
+                // Its traffic has no order, and the router needs that of the islands.
+                Collective::AllToAll => {}
+                Collective::Send => {
+                    members.sort_unstable();
+                    listed.retain(|rank| members.binary_search(rank).is_ok());
+                    members.clone_from(&listed);
+                }
+                // A library joins the islands in the order of their first ranks.
+                _ => {
+                    for (seat, &rank) in listed.iter().enumerate().rev() {
+                        first_seats[island(rank)] = seat;
+                    }
+                    members.sort_by_key(|&rank| first_seats[island(rank)]);
+                }
+            }
             if members.len() > 1 {
                 teams.ranks.extend(&members);
                 teams.starts.push(teams.ranks.len());
@@ -71,6 +95,11 @@ impl Teams {
     pub fn largest(&self) -> usize {
         self.members().map(<[u32]>::len).max().unwrap_or(1)
     }
+}
+
+/// The sender and the receiver of each message of a send.
+pub fn to_the_next(team: &[u32]) -> impl Iterator<Item = [u32; 2]> {
+    (0..team.len()).map(|seat| [team[seat], team[(seat + 1) % team.len()]])
 }
 
 fn parties<'a>(network: &'a Network, ranks: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {

@@ -49,8 +49,9 @@ fn timing(side: Subject, name: &str, workers: &dyn Workers) -> Option<Timing> {
         Ok(result) => result,
         Err(error) => return Some(Timing::Refused { reason: error.message.clone() }),
     };
-    let in_all = |step: &Estimate| step.seconds * f64::from(step.repeat);
-    let longest = result.estimates.into_iter().max_by(|a, b| in_all(a).total_cmp(&in_all(b)))?;
+    let by_time =
+        |a: &Estimate, b: &Estimate| a.seconds_with_repeats().total_cmp(&b.seconds_with_repeats());
+    let longest = result.estimates.into_iter().max_by(by_time)?;
     let (library, bottleneck) = (longest.library, longest.bottleneck.description);
     Some(Timing::Estimated { seconds: result.total?.seconds, library, bottleneck })
 }

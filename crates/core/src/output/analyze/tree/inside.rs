@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::distance::{self, Groups, Pair};
+use crate::measure::distance::{self, Groups, Pair};
 use crate::model::{Edge, ScaleUpWiring, System};
 
 pub struct InnerLevel {

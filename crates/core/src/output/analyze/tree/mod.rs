@@ -3,7 +3,6 @@
 //! Levels run from the cluster through the fabric's groups, scale-up domains and hosts to NUMA
 //! domains. Each level is cut by the one above, so they always nest.
 
-mod distance;
 pub mod edges;
 mod inside;
 mod pods;
@@ -15,6 +14,7 @@ use indexmap::IndexSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::limits;
+use crate::measure::distance;
 use crate::model::Role;
 use crate::topology::{Endpoint, Grouping, Topology};
 

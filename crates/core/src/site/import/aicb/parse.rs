@@ -226,11 +226,11 @@ impl Reader {
             return Ok(idle);
         }
         let unknown = || {
-            let names = words::list(Collective::ALL.iter().map(|known| known.aicb_word()));
+            let names = words::list(Collective::SIMULATED.iter().map(|known| known.aicb_word()));
             let help = format!("write NONE or one of: {names}; `_EP` or `_DP_EP` may follow");
             line.error(format!("there is no collective {}", words::quote(word)), help)
         };
-        let known = Collective::ALL.iter().find(|collective| collective.aicb_word() == name);
+        let known = Collective::SIMULATED.iter().find(|collective| collective.aicb_word() == name);
         let collective = *known.ok_or_else(unknown)?;
         // The groups follow Megatron's order of ranks: tensor, expert, data, pipeline.
         let rest_of_a_stage = |stride| self.ranks.map(|all| all / self.pipeline.stages / stride);

@@ -184,7 +184,7 @@ impl Reader {
             self.traces.remarks.insert("a broadcast takes its traced time, and sends nothing");
             return Ok(Action::wait(Processor::Network, node.microseconds));
         }
-        let mut collectives = Collective::ALL.iter().copied();
+        let mut collectives = Collective::SIMULATED.iter().copied();
         let (collective, bytes) = if comm_type == chakra::BARRIER {
             self.traces.remarks.insert("a barrier runs as the smallest all-reduce, as in NCCL");
             (Collective::AllReduce, 1)

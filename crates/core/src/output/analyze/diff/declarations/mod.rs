@@ -5,17 +5,18 @@
 
 mod hosts;
 mod parts;
+mod workloads;
 
 use self::hosts::{placement, system};
 use self::parts::{add_price, physical, switch};
 use super::section::{Section, Values, joined, names};
 use crate::model::{
     AcceptOnly, Acceptance, Emit, LibraryFigures, Model, Naming, NcclFigures, NetworkKind,
-    Requirement, Role, Workload, WorkloadStep,
+    Requirement, Role,
 };
 use crate::plan::Plan;
 use crate::topology::Topology;
-use crate::units::{Hostlist, exact_size};
+use crate::units::Hostlist;
 
 /// A system that only one side has is a row of the system table, so `other` is that side.
 pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
@@ -50,7 +51,7 @@ pub fn of(model: &Model, plan: Option<&Plan>, other: &Model) -> Values {
         acceptance(declared, &mut all);
     }
     for declared in workloads {
-        workload(declared, &mut all.within("workload").within(&declared.name));
+        workloads::add(declared, &mut all.within("workload").within(&declared.name));
     }
     let known: std::collections::HashSet<_> = other.systems.iter().map(|s| &s.name).collect();
     for declared in systems.iter().filter(|declared| known.contains(&declared.name)) {
@@ -100,17 +101,6 @@ fn overheads(figures: &NcclFigures, other: &NcclFigures, section: &mut Section) 
     }
     for (name, figures) in fabrics {
         list(figures, section.within("fabric").within(name));
-    }
-}
-
-fn workload(workload: &Workload, section: &mut Section) {
-    for (number, step) in (1..).zip(&workload.steps) {
-        let WorkloadStep { span: _, collective, size, group, stride, repeat } = step;
-        let size = exact_size(size.0);
-        let group = group.map_or(String::new(), |group| format!(" group={group}"));
-        let text =
-            format!("{} size={size}{group} stride={stride} repeat={repeat}", collective.word());
-        section.add(format!("step {number}"), Some(text));
     }
 }
 

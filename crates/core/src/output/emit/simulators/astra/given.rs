@@ -12,8 +12,8 @@ use prost::Message as _;
 
 use super::computing;
 use super::dimensions::Dimension;
-use super::rank_order;
 use super::trace::{self, Partners};
+use super::{declared, rank_order};
 use crate::chakra::{self, Attribute, Node, Value};
 use crate::diagnostic::Diagnostic;
 use crate::emit::simulators::case;
@@ -44,17 +44,20 @@ pub struct Layout {
 }
 
 impl Given {
-    /// `None` if the job has no traces.
+    /// `None` if the job has no traces, and its workload needs none.
     pub fn place(job: &Job, notes: &mut Vec<Diagnostic>) -> Result<Option<Self>, Diagnostic> {
-        let Some(traces) = job.traces() else {
+        let all = job.topology()?.members.endpoints;
+        let (traces, endpoints) = if let Some(traces) = job.traces() {
+            traces.check_ranks(all)?;
+            (traces.clone(), rank_order::choose(job, traces, notes)?)
+        } else {
             let options = [rank_order::OPTION, computing::OPTION];
             if let Some(idle) = options.iter().find(|name| job.option(name).is_some()) {
                 return Err(job.bad_option(idle, "it needs Chakra traces, in `--workload-file`"));
             }
-            return Ok(None);
+            let Some(traces) = declared::traces(job)? else { return Ok(None) };
+            (Arc::new(traces), Vec::from_iter(0..all))
         };
-        traces.check_ranks(job.topology()?.members.endpoints)?;
-        let endpoints = rank_order::choose(job, traces, notes)?;
         let placed = |ranks: &[u32]| {
             let mut members: Vec<_> = ranks.iter().map(|&rank| endpoints[rank as usize]).collect();
             members.sort_unstable();
@@ -63,9 +66,9 @@ impl Given {
         case::check_partners(job, traces.partners().map(placed))?;
         let groups: Vec<_> = traces.groups.iter().map(|ranks| placed(ranks)).collect();
         notes.extend(traces.remarks.iter().map(|remark| job.approximation(remark)));
-        let tflops = computing::tflops(job, traces, notes)?;
-        let steps = kinds_of_steps(traces, &groups);
-        Ok(Some(Self { traces: traces.clone(), endpoints, groups, steps, tflops }))
+        let tflops = computing::tflops(job, &traces, notes)?;
+        let steps = kinds_of_steps(&traces, &groups);
+        Ok(Some(Self { traces, endpoints, groups, steps, tflops }))
     }
 
     /// The endpoints that send to each other.

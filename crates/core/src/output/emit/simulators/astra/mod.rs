@@ -3,6 +3,7 @@
 mod analytical;
 mod computing;
 mod cuts;
+mod declared;
 mod dimensions;
 mod given;
 mod ns3;

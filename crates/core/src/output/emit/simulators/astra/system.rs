@@ -42,7 +42,7 @@ pub fn system(
         "collective-optimization": "localBWAware",
         "local-mem-bw": memory_bandwidth(topology).unwrap_or(ENDLESS_MEMORY_BANDWIDTH),
     });
-    for &collective in Collective::ALL {
+    for &collective in Collective::SIMULATED {
         let is_all_to_all = collective == Collective::AllToAll;
         let names =
             algorithms.iter().map(|of| if is_all_to_all { of.all_to_all } else { of.usual });

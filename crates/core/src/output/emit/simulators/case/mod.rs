@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use crate::diagnostic::{Diagnostic, words};
 use crate::emit::{File, Job, Output, Simulation};
-use crate::model::{AcceleratorKind, PlacedStep};
+use crate::limits;
+use crate::model::{AcceleratorKind, Collective, PlacedStep};
 use crate::topology::{DeviceId, Topology};
 use crate::units::Number;
 
@@ -16,13 +17,37 @@ const PRELUDE: &str = include_str!("prelude.sh");
 
 /// `None` without a workload. Then an option in `tuning` is an error, since it would do nothing.
 pub fn steps(job: &Job, tuning: &[&str]) -> Result<Option<Vec<PlacedStep>>, Diagnostic> {
-    let Some(steps) = job.steps(job.topology()?.members.endpoints)? else {
+    let ranks = job.ranks(job.topology()?)?;
+    let Some(steps) = job.steps(&ranks)? else {
         let help = "it tunes a run: declare a `workload`, or pass `--collective`";
         return match tuning.iter().find(|name| job.option(name).is_some()) {
             Some(idle) => Err(job.bad_option(idle, help)),
             None => Ok(None),
         };
     };
+    if let Some(send) = steps.iter().find(|step| step.collective == Collective::Send) {
+        return Err(refusal(
+            job,
+            Some(send),
+            "it has no send",
+            "use `astra-ns3` or `astra-analytical`",
+        ));
+    }
+    if !ranks.is_all_of(job.topology()?) {
+        let reason = "it runs every rank of the cluster, in the order of the declaration";
+        return Err(refusal(
+            job,
+            None,
+            reason,
+            "declare only the job's hosts, or use `topoc estimate`",
+        ));
+    }
+    let collectives: u64 = steps.iter().map(|step| u64::from(step.repeat)).sum();
+    if job.iteration().is_none() && collectives > limits::COLLECTIVES.into() {
+        let reason =
+            format!("it has {collectives} collectives, and the limit is {}", limits::COLLECTIVES);
+        return Err(refusal(job, None, &reason, "lower `batch=`, and multiply the time"));
+    }
     let mut checked = HashSet::new();
     for step in steps.iter().filter(|step| checked.insert(step.groups)) {
         check_step(job, step)?;

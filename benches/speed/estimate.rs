@@ -8,7 +8,7 @@ use crate::measure::Bench;
 use crate::simgrid;
 
 /// Three tiers of eight rails, without oversubscription.
-const CLUSTER: &str = r#"use "std/nvidia"
+pub const CLUSTER: &str = r#"use "std/nvidia"
     param gpus 16384; param half 32; param failed 0
     switch wide ports="2 * half" speed="400Gbps"
     cluster c {

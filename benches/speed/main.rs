@@ -13,9 +13,12 @@ mod fabrics;
 #[allow(dead_code)]
 #[path = "../../tests/support/hosts.rs"]
 mod hosts;
+mod jobs;
 mod limits;
 mod lists;
 mod live;
+#[path = "../../tests/support/logs.rs"]
+mod logs;
 mod measure;
 mod review;
 mod search;
@@ -44,6 +47,8 @@ const PARTS: &[Part] = &[
     ("estimate", estimate::run),
     ("shapes", estimate::every_shape),
     ("simgrid", estimate::against_simgrid),
+    ("jobs", jobs::order_and_train),
+    ("acceptance", jobs::acceptance),
     ("verify", live::replay),
     ("srun", live::under_srun),
 ];

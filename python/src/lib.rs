@@ -12,7 +12,9 @@ use pyo3::exceptions::{PyException, PyKeyError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use topoc::{DeviceRole, Files, Inputs, Report, SweepRequest, estimate};
 use topoc_core::api::draft::Source;
-use topoc_core::api::verify::{self, CablingRequest, Dumps, HostRequest, Outcome, Selection};
+use topoc_core::api::verify::{
+    self, CablingRequest, Dumps, HostRequest, Logs, Outcome, RunsRequest, Selection,
+};
 use topoc_core::api::{self, Purpose, layout, records, rows};
 
 use self::host::{Cores, Disk, Recorder, Recording};
@@ -221,6 +223,27 @@ impl Design {
             let selection = Selection { system, placement, no_placement };
             let request = HostRequest { selection, strict, wrapper, expected: None };
             verdict(&verify::hosts(&self.0, &snapshot, &request).map_err(refused)?)
+        })
+    }
+
+    /// With the picture.
+    fn verify_runs(
+        &self,
+        py: Python,
+        paths: Vec<PathBuf>,
+        collective: Option<&str>,
+        fabric: Option<&str>,
+        strict: bool,
+    ) -> PyResult<(Verdict, String)> {
+        let collective = request::collective(collective)?;
+        py.detach(|| {
+            let logs = Logs::read(&paths, collective, &Inputs::default()).map_err(refused)?;
+            let checked =
+                verify::runs(&self.0, &logs, &RunsRequest { fabric, strict }).map_err(refused)?;
+            Ok((
+                (json(&checked.data())?, printed(&checked.findings()), Vec::new()),
+                checked.picture(),
+            ))
         })
     }
 

@@ -44,6 +44,10 @@ fn one_of<T: Copy>(
     typed.map(find).transpose()
 }
 
+pub fn collective(typed: Option<&str>) -> PyResult<Option<Collective>> {
+    one_of(Collective::ALL, Collective::word, typed)
+}
+
 fn check(holds: bool, message: &'static str) -> PyResult<()> {
     holds.then_some(()).ok_or_else(|| PyValueError::new_err(message))
 }
@@ -55,7 +59,7 @@ impl Arguments {
             ![group, Some(stride), trials].contains(&Some(0)),
             "group, stride and trials are at least 1",
         )?;
-        let collective = one_of(Collective::ALL, Collective::word, self.collective.as_deref())?;
+        let collective = collective(self.collective.as_deref())?;
         let work = match (collective, self.size, self.workload) {
             (Some(collective), Some(size), None) => {
                 let bytes = values::bytes(&size).map_err(|_| {

@@ -365,3 +365,31 @@ def test_a_search_that_fails_says_why(tmp_path):
     )
     with pytest.raises(topoc.Error, match="Why they fail"):
         topoc.search(parts, system="dgx-h100", hosts=8)
+
+
+def test_a_job_and_its_order_are_the_commands():
+    design = topoc.load(SUPERPOD, nodes=64)
+    hosts = ["host40", "host1", "host41", "host2"]
+    assert design.order(hosts) == ["host1", "host2", "host40", "host41"]
+    with pytest.warns(topoc.Note, match="gains nothing"):
+        design.order("host[1-4]", "send", "1GiB")
+    found = design.estimate("send", "1GiB", hosts=hosts, per_domain=4, order="fabric")
+    flags = "--collective send --size 1GiB --per-domain 4 --order fabric".split()
+    flags += ["--set", "nodes=64", "--hosts", ",".join(hosts)]
+    printed = json_of("estimate", SUPERPOD, *flags)["estimates"][0]
+    assert (found.seconds, found.rows[0]["ranks"]) == (printed["seconds"], 16)
+
+
+def test_a_message_spells_an_option_as_a_keyword(pod):
+    with pytest.raises(topoc.Error, match="give `ranks=` from 2"):
+        pod.estimate("send", "1GiB", ranks=1)
+    with pytest.raises(topoc.Error, match="`collective='all-reduce', size='1GiB'`"):
+        pod.estimate()
+
+
+def test_a_verdict_on_runs_is_the_commands():
+    logs = REPOSITORY / "tests/fixtures/nccl-tests/torn.log"
+    verdict = topoc.loads("").verify(nccl_tests=logs)
+    assert verdict.data == json_of("verify", "--nccl-tests", logs)
+    assert verdict.data["runs"][0]["busbw_gbytes_per_second"] == 75
+    assert verdict.picture.startswith("<svg")

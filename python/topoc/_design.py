@@ -51,9 +51,14 @@ class Verdict:
     """The diagnostics, for reading."""
     data: Row = field(repr=False, default_factory=dict)
     """All of `topoc verify --format json`."""
+    picture: str | None = field(repr=False, default=None)
+    """For runs: the hosts against each other, as SVG."""
 
     def __bool__(self) -> bool:
         return self.ok
+
+    def _repr_svg_(self) -> str | None:
+        return self.picture
 
 
 def _arguments(**given: Any) -> dict[str, object]:
@@ -275,6 +280,8 @@ class Design:
         *,
         hwloc_xml: Path | Iterable[Path] | None = None,
         cabling: Path | Iterable[Path] | None = None,
+        nccl_tests: Path | Iterable[Path] | None = None,
+        collective: str | None = None,
         system: str | None = None,
         placement: str | None = None,
         no_placement: bool = False,
@@ -283,18 +290,28 @@ class Design:
         ignore: str | None = None,
         strict: bool = False,
     ) -> Verdict:
-        """Checks hosts, from snapshots or hwloc dumps, or cables, from dumps of a fabric.
+        """Checks hosts, cables or measured speeds, from what was saved of them.
 
         Each is a file, a folder or a list. The keywords are the flags of `topoc verify`.
         """
-        sources = [
-            given for given in (snapshot, hwloc_xml, cabling) if given is not None
-        ]
+        offered = (snapshot, hwloc_xml, cabling, nccl_tests)
+        sources = [given for given in offered if given is not None]
         if len(sources) != 1 or not (files := paths(sources[0])):
-            raise ValueError("give files for one of snapshot, hwloc_xml and cabling")
+            raise ValueError(
+                "give files for one of snapshot, hwloc_xml, cabling and nccl_tests"
+            )
+        if collective is not None and nccl_tests is None:
+            raise ValueError("collective is for nccl_tests")
+        picture = None
         selection, planes = (system, placement, no_placement), list(planes)
         with refusals():
-            if cabling is not None:
+            if nccl_tests is not None:
+                if any(selection) or planes or ignore:
+                    raise ValueError("runs take only collective, fabric and strict")
+                found, picture = self._native.verify_runs(
+                    files, collective, fabric, strict
+                )
+            elif cabling is not None:
                 if any(selection):
                     raise ValueError(
                         "system and the placement are for hosts, not cables"
@@ -316,7 +333,8 @@ class Design:
         for note in notes:
             warnings.warn(note, Note, stacklevel=2)
         left_out = data.get("hosts_left_out", 0)
-        return Verdict(data["ok"], left_out, json.loads(diagnostics), notes, text, data)
+        rows = json.loads(diagnostics)
+        return Verdict(data["ok"], left_out, rows, notes, text, data, picture)
 
     def _bind_command(self) -> list[str]:
         file = "FILE" if self._origin.name == "<text>" else self._origin.name

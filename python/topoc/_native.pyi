@@ -65,6 +65,13 @@ class Design:
         strict: bool,
         wrapper: Sequence[str],
     ) -> tuple[str, _Printed, list[str]]: ...
+    def verify_runs(
+        self,
+        paths: Sequence[str],
+        collective: str | None,
+        fabric: str | None,
+        strict: bool,
+    ) -> tuple[tuple[str, _Printed, list[str]], str]: ...
     def verify_cables(
         self,
         paths: Sequence[str],

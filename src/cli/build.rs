@@ -9,7 +9,7 @@ use topoc_core::api::{Diagnostic, Severity};
 
 use super::input::{Input, name_and_value};
 use super::workload::WorkloadFlags;
-use super::{Console, Failure, Outcome, output, traces};
+use super::{Console, Failure, Format, Outcome, output, traces};
 use crate::{Build, File, Report};
 
 #[derive(clap::Args)]
@@ -55,7 +55,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
         let help = "choose it with `--emit NAME`, and leave out `--check`";
         return Err(Failure::usage("`-o -` streams exactly one output", help));
     }
-    let built = prepare(&outputs, console)?;
+    console.progress.begin("preparing the outputs");
+    let built = outputs.prepare()?;
+    let (brief_notes, next) = outputs.briefly(&built);
+    console.report(if console.format == Format::Text { &brief_notes } else { built.notes() })?;
     let (files, simulations) = (built.files(), build::simulations(&built));
     if to_stdout {
         return console.stream(|out| files[0].write(out));
@@ -85,6 +88,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let mut text: String = paths.iter().map(|path| format!("{verb} {path}\n")).collect();
     if !arguments.check {
         text.extend(simulations.iter().map(|simulation| build::how_to_run(simulation, directory)));
+        text += next;
     }
     console
         .result(&json!({"schema": 1, "files": paths, "simulations": simulations}), |_| text.clone())

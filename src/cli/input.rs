@@ -87,21 +87,23 @@ impl Settings {
 
 type Compile = fn(&Declaration, &[(&str, &str)]) -> Result<Design, Report>;
 
-/// Without hidden ones.
-fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files =
-        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file() && !file.file_name().is_some_and(is_hidden));
-    files.sort();
-    Ok(files)
-}
-
 pub fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
 pub fn is_kdl(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "kdl")
+}
+
+/// In order, and without hidden ones.
+fn files_below(folder: &Path, depth: usize) -> io::Result<Vec<PathBuf>> {
+    let walk = walkdir::WalkDir::new(folder).min_depth(1).max_depth(depth).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.file_name())) {
+        files.push(entry?.into_path());
+    }
+    files.retain(|file| file.is_file());
+    Ok(files)
 }
 
 /// Reads files from the disk, and remembers which.
@@ -131,7 +133,11 @@ impl Reader for Inputs {
     }
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
-        path.is_dir().then(|| files_in(path))
+        path.is_dir().then(|| files_below(path, 1))
+    }
+
+    fn list_deep(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        path.is_dir().then(|| files_below(path, usize::MAX))
     }
 }
 
@@ -142,6 +148,10 @@ impl Reader for Console {
 
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
         self.inputs.list(path)
+    }
+
+    fn list_deep(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        self.inputs.list_deep(path)
     }
 
     fn begin(&self, what: &str) {

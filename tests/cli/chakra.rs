@@ -100,6 +100,7 @@ fn decode(mut file: &[u8]) -> Vec<Node> {
         while !bytes.is_empty() {
             match take_varint(&mut bytes) >> 3 {
                 1 => node.id = take_varint(&mut bytes),
+                2 => _ = take_message(&mut bytes),
                 3 => node.kind = take_varint(&mut bytes),
                 5 => {
                     let mut ids = take_message(&mut bytes);

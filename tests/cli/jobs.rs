@@ -9,7 +9,7 @@ fn site(more: &str) -> Sandbox {
         system node {{ accelerators gpu count=1; nics count=1 speed="400Gbps"; }}
         cluster c {{
             hosts node names="n[1,3,5,7,2,4,6,8]"
-            fabric net clos latency="1ns" {{ tier leaf down=4 up=1; tier spine count=1; }}
+            fabric net clos latency="1ns" {{ tier leaf down=4; tier spine count=1; }}
         }}
         {more}"#
     ))

@@ -52,6 +52,8 @@ mod presets;
 mod rack_sheets;
 mod release_1;
 mod review;
+mod runs;
+mod runs_planted;
 mod schedulers;
 mod shapes;
 mod simai;

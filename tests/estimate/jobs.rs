@@ -56,7 +56,7 @@ fn only_a_job_that_holds_a_slow_host_is_slowed() {
 
 #[test]
 fn sixteen_flows_on_four_uplinks_take_four_times_as_long() {
-    let design = flat_cluster(32, "clos { tier leaf down=16 up=4; tier spine count=4; }");
+    let design = flat_cluster(32, "clos { tier leaf down=16; tier spine count=4; }");
     let alternating = Vec::from_iter((0..32).map(|seat| seat / 2 + seat % 2 * 16));
     for (collective, algorithm, buffers) in
         [(Send, Algorithm::Direct, 1.0), (AllGather, Algorithm::Ring, 31.0 / 32.0)]
@@ -70,7 +70,7 @@ fn sixteen_flows_on_four_uplinks_take_four_times_as_long() {
 
 #[test]
 fn an_all_to_all_of_the_whole_job_is_the_same_in_any_order() {
-    let design = compile(&rail_cluster(4, 8, "tier leaf down=4 up=1; tier spine count=1"));
+    let design = compile(&rail_cluster(4, 8, "tier leaf down=4; tier spine count=1"));
     let sorted = estimate(&design, &on_hosts(request(AllToAll, None), "host[1,2,5,7]"));
     let mixed = estimate(&design, &on_hosts(request(AllToAll, None), "host[7,1,5,2]"));
     assert_eq!(sorted.seconds, mixed.seconds);
@@ -81,7 +81,7 @@ fn a_send_is_relayed_only_by_a_rank_of_its_group() {
     // Two hosts share each leaf, whose one uplink has 100 Gb/s.
     let text = r#"use "std/nvidia"
         system node { accelerators h100 count=4; scale-up switched speed="3600Gbps"; nics count=4 speed="400Gbps"; }
-        cluster c { hosts node count=2; fabric net clos { rails 4; tier leaf down=2 up=1; tier spine count=1 speed="100Gbps"; }; }"#;
+        cluster c { hosts node count=2; fabric net clos { rails 4; tier leaf down=2; tier spine count=1 speed="100Gbps"; }; }"#;
     let design = compile(text);
     let direct = estimate(&design, &request(Send, Some(Algorithm::Direct)));
     assert_near(direct.seconds, transfer(2.0, 100.0));
@@ -129,7 +129,7 @@ fn per_domain_keeps_groups_in_their_racks() {
 
 #[test]
 fn each_trial_shuffles_anew() {
-    let design = flat_cluster(16, "clos { tier leaf down=8 up=1; tier spine count=1; }");
+    let design = flat_cluster(16, "clos { tier leaf down=8; tier spine count=1; }");
     let mut request = request(Send, None);
     request.options.order = Some(Order::Shuffled);
     let of_seed = |seed| {
@@ -180,7 +180,7 @@ fn the_order_follows_the_cables_and_not_the_names() {
 
 #[test]
 fn the_order_suits_the_groups() {
-    let design = flat_cluster(16, "clos { tier leaf down=4 up=1; tier spine count=1; }");
+    let design = flat_cluster(16, "clos { tier leaf down=4; tier spine count=1; }");
     // In the order given, each leaf has one member of each group.
     let strided = in_groups(AllToAll, 4, 4);
     let gain = ordered(&design, "host[0-15]", Some(&strided)).gain.unwrap();
@@ -212,7 +212,7 @@ fn the_order_is_never_worse_than_the_given_one_and_near_the_best() {
         let up = random.rand_range(1..down + 1);
         let fabric = match random.rand_range(0..4) {
             0 => "dragonfly groups=3 switches=2 down=2 global-links=1 speed=\"400Gbps\"".to_owned(),
-            _ => format!("clos {{ tier leaf down={down} up={up}; tier spine count=1; }}"),
+            _ => format!("clos {{ tier leaf down={down}; tier spine count={up}; }}"),
         };
         let design = flat_cluster(12, &fabric);
         let mut hosts = Vec::from_iter(0..12);

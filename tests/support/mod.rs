@@ -9,6 +9,7 @@ pub mod each_cable;
 pub mod editor;
 pub mod hosts;
 pub mod link_list;
+pub mod logs;
 pub mod manual;
 pub mod nccl;
 pub mod paths;

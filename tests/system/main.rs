@@ -15,6 +15,7 @@ mod kubernetes;
 mod live;
 mod manual;
 mod report;
+mod runs;
 mod schedulers;
 mod simai;
 mod tables;

@@ -114,3 +114,16 @@ pub fn cabling(text: &str) {
         _ = import::cabling::import(&dumps);
     }
 }
+
+pub fn nccl_tests(text: &str) {
+    let Ok(runs) = observe::nccl_tests::parse("fuzz", text) else { return };
+    let declared = "use \"std/clusters/superpod-h100\" nodes=4";
+    for declaration in ["", declared] {
+        let design = Compiler::new().compile("fuzz", declaration).ok().expect("it is sound");
+        if let Ok(verdict) =
+            crate::verify::runs::verify(design.subject(), &runs, &[], &Default::default())
+        {
+            _ = crate::reports::runs::picture(&verdict);
+        }
+    }
+}

@@ -21,12 +21,12 @@ enum Nodes {
 #[command(next_help_heading = "Cabling")]
 pub struct Cabling {
     /// Check the cables against dumps of ibnetdiscover or iblinkinfo, or LLDP files named after their writers
-    #[arg(long = "cabling", value_name = "FILE", num_args = 1.., group = "source")]
+    #[arg(long = "cabling", value_name = "FILE", num_args = 1.., groups = ["source", "of_a_fabric"])]
     #[arg(conflicts_with_all = ["system", "placement", "no_placement", "save"])]
     pub dumps: Vec<PathBuf>,
-    /// Check only this fabric's cables
-    #[arg(long, value_name = "NAME", requires = "dumps")]
-    fabric: Option<String>,
+    /// Check only this fabric's cables, or take the runs to be on it
+    #[arg(long, value_name = "NAME", requires = "of_a_fabric")]
+    pub fabric: Option<String>,
     /// Expect only these planes in the dumps, such as 0 or 0,1
     #[arg(long = "plane", value_name = "N", value_delimiter = ',', requires = "dumps")]
     planes: Vec<u32>,

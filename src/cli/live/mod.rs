@@ -4,6 +4,7 @@ mod bind;
 mod cabling;
 mod job;
 mod observe;
+mod runs;
 #[cfg_attr(not(feature = "probes"), path = "no_probes.rs")]
 mod this_host;
 mod verify;
@@ -18,7 +19,7 @@ use super::{Console, Failure, Format, Outcome};
 pub enum Command {
     /// Print the cores, GPUs and NIC of each rank of a job
     Observe(observe::Arguments),
-    /// Check hosts and a running job against a declaration
+    /// Check hosts, a running job, cables or measured speeds against a declaration
     Verify(Box<verify::Arguments>),
     /// Print the launcher flags that realize a placement, or start a rank in its place
     Bind(bind::Arguments),

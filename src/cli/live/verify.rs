@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use topoc_core::api::files::DEFAULT_FILE;
 use topoc_core::api::observe::{Hostlist, Snapshot};
 use topoc_core::api::records;
-use topoc_core::api::verify::{self, Expected, HostRequest};
+use topoc_core::api::verify::{self, Expected, HostRequest, RunsRequest};
 
 use super::cabling::Cabling;
 use super::job::{Gathering, Probes};
+use super::runs::Runs;
 use super::{Choice, Console, Failure, Outcome, this_host};
 use crate::cli::Format;
 use crate::cli::input::{Input, is_kdl};
@@ -44,6 +45,8 @@ pub struct Arguments {
     #[command(flatten)]
     cabling: Cabling,
     #[command(flatten)]
+    runs: Runs,
+    #[command(flatten)]
     gathering: Gathering,
 }
 
@@ -77,6 +80,11 @@ pub fn run(mut arguments: Arguments, console: &Console) -> Outcome {
     let arguments = &arguments;
     if !arguments.cabling.dumps.is_empty() {
         return arguments.cabling.run(&arguments.input, arguments.strict, arguments.all, console);
+    }
+    if !arguments.runs.logs.is_empty() {
+        let request =
+            RunsRequest { fabric: arguments.cabling.fabric.as_deref(), strict: arguments.strict };
+        return arguments.runs.run(&arguments.input, &request, arguments.all, console);
     }
     let formats: &[Format] =
         if arguments.reason { &[Format::Yaml] } else { &[Format::Yaml, Format::Prometheus] };

@@ -2,6 +2,7 @@
 
 mod daily_use;
 mod dumps;
+mod jobs;
 mod launchers;
 mod mutations;
 mod nccl;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::files::Reader;
 use super::{Error, draft};
-use crate::diagnostic::{Diagnostic, words};
+use crate::diagnostic::{Diagnostic, Severity, words};
 use crate::emit::{self, EMITTERS, Prepared, Selection};
 pub use crate::emit::{GivenWorkload, Simulation};
 use crate::estimate::Pattern;
@@ -95,6 +95,25 @@ impl<'a> Outputs<'a> {
             self.selection.prepare(self.design.subject());
         let notes = self.design.report(diagnostics);
         if notes.has_errors() { Err(notes) } else { Ok(Build { files, notes, simulations }) }
+    }
+
+    /// The notes of a build for a person, and a line on what to do next. Whoever has asked for no output
+    /// and no simulation is spared what every simulator's format loses, and told how to see it.
+    pub fn briefly(&self, build: &Build) -> (Report, &'static str) {
+        let mut notes = self.design.report(build.notes.diagnostics.clone());
+        let simulations = &build.simulations;
+        let is_a_case = simulations.iter().any(|simulation| simulation.script.is_some());
+        if !self.selection.is_default() || simulations.is_empty() || is_a_case {
+            return (notes, "");
+        }
+        let of_formats = ["emit::merged", "emit::approximated", "emit::reader-limit"];
+        notes.diagnostics.retain(|note| match note.severity {
+            Severity::Note => !of_formats.contains(&note.code),
+            _ => note.code != "emit::rate-map",
+        });
+        let next = "next: `--collective all-reduce --size 1GiB` adds a script that runs each simulator, and `topoc estimate` \
+                    takes the same flags.\nTo run one by hand, build it with `--emit NAME`, which says what its file simplifies and needs.\n";
+        (notes, next)
     }
 
     /// The files of all outputs that `build` does not have. None, if the outputs were named.

@@ -19,6 +19,9 @@ pub trait Reader {
     /// The files in a folder, in order and without hidden ones. `None` if it is no folder.
     fn list(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
 
+    /// The same, with those of the folders in it.
+    fn list_deep(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
+
     /// Hears what is worked on next.
     fn begin(&self, _what: &str) {}
 }

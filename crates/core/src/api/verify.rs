@@ -1,21 +1,26 @@
-//! `topoc verify`, of hosts and of cables.
+//! `topoc verify`, of hosts, of cables and of runs.
 
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::Error;
 use super::files::{self, Reader};
 use crate::diagnostic::{Diagnostic, words};
+use crate::model::Collective;
 use crate::observe::Snapshot;
 use crate::observe::cabling::Dump;
+use crate::observe::nccl_tests::{self, Run, Test};
 pub use crate::verify::cabling::Request as CablingRequest;
 use crate::verify::cabling::{self, CablingVerdict};
+pub use crate::verify::runs::Request as RunsRequest;
+use crate::verify::runs::RunsVerdict;
 use crate::verify::{self, Code, HostVerdict, MISSING_RANK_HELP};
 pub use crate::verify::{
     Expected, Request as HostRequest, Selection, TextOptions, metrics_of_a_hang,
 };
-use crate::{Design, Report};
+use crate::{Design, Report, limits, reports};
 
 /// The flags of `topoc verify` that bear on a verdict.
 #[derive(Clone, Debug, Default)]
@@ -107,6 +112,75 @@ pub fn fault_nodes(
     request: &CablingRequest,
 ) -> Result<String, Diagnostic> {
     cabling::faults(design.subject(), &dumps.0, request)
+}
+
+/// Runs of nccl-tests.
+pub struct Logs {
+    runs: Vec<Run>,
+    /// The files of a folder that hold none.
+    others: Vec<String>,
+}
+
+impl Logs {
+    /// A folder stands for the files below it. `collective` is that of each run that does not tell its own.
+    pub fn read(
+        paths: &[PathBuf],
+        collective: Option<Collective>,
+        reader: &dyn Reader,
+    ) -> Result<Self, Diagnostic> {
+        reader.begin("reading the logs");
+        let mut files = IndexSet::new();
+        for path in paths {
+            match reader.list_deep(path) {
+                Some(inside) => {
+                    files.extend(inside.map_err(|error| files::unreadable(path, &error))?)
+                }
+                None => files.extend([path.clone()]),
+            }
+        }
+        let mut logs = Self { runs: Vec::new(), others: Vec::new() };
+        for file in &files {
+            let name = file.display().to_string();
+            let text = files::text(file, limits::LOG_BYTES, reader)?;
+            let runs =
+                nccl_tests::parse(&name, &text).map_err(|error| files::in_file(file, &error))?;
+            if runs.is_empty() {
+                logs.others.push(name);
+            }
+            logs.runs.extend(runs);
+            nccl_tests::check_count(logs.runs.len())?;
+        }
+        if logs.runs.is_empty() {
+            let names = words::list(paths.iter().map(|path| path.display()));
+            let help =
+                "give what `all_reduce_perf` and its like printed, or the file of their `-J`";
+            return Err(Diagnostic::usage(
+                format!("there is no run of nccl-tests in {names}"),
+                help,
+            ));
+        }
+        for run in &mut logs.runs {
+            run.test = run.test.or(collective.map(Test::Of));
+        }
+        Ok(logs)
+    }
+}
+
+/// Judges runs. A design without a cluster stands for no declaration.
+pub fn runs<'a>(
+    design: &'a Design,
+    logs: &Logs,
+    request: &RunsRequest,
+) -> Result<Checked<'a, RunsVerdict>, Error> {
+    let outcome = verify::runs::verify(design.subject(), &logs.runs, &logs.others, request);
+    Ok(Checked { design, outcome: outcome.map_err(|error| design.refuse(error))? })
+}
+
+impl Checked<'_, RunsVerdict> {
+    /// The hosts against each other, as SVG.
+    pub fn picture(&self) -> String {
+        reports::runs::picture(&self.outcome)
+    }
 }
 
 /// The forms that every outcome has.

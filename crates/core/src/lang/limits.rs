@@ -167,3 +167,8 @@ impl Budget {
         left.map(drop)
     }
 }
+
+/// One log of nccl-tests. With NCCL's debug lines, a rank writes about 50 kB.
+pub const LOG_BYTES: usize = 256 << 20;
+/// The runs of all logs, at about 2 kB each. All pairs of 1,024 hosts, twice, are within it.
+pub const RUNS: usize = 1 << 20;

@@ -30,8 +30,7 @@ const NO_RIVAL: f64 = f64::INFINITY;
 
 pub struct Estimator<'a> {
     setting: &'a Setting<'a>,
-    ranks: &'a Ranks,
-    router: Router<'a>,
+    pub router: Router<'a>,
     seed: u64,
     milder: Vec<Milder<'a>>,
     /// By node, where ranks' cables are harmed: the rates with those mended.
@@ -76,12 +75,7 @@ pub struct Routed {
 }
 
 impl<'a> Estimator<'a> {
-    pub fn new(
-        setting: &'a Setting,
-        ranks: &'a Ranks,
-        faults: Cow<'a, FaultMask>,
-        seed: u64,
-    ) -> Self {
+    pub fn new(setting: &'a Setting, faults: Cow<'a, FaultMask>, seed: u64) -> Self {
         let Setting { topology, grids, .. } = *setting;
         let mut masks = milder::masks(topology, &faults);
         let mut network = Network::new(topology, faults, grids);
@@ -103,7 +97,7 @@ impl<'a> Estimator<'a> {
             .collect();
         let cuts = Cuts::new(&network);
         let router = Router::new(setting, network, seed);
-        Self { setting, ranks, router, seed, milder, sound_rates, spill, cuts }
+        Self { setting, router, seed, milder, sound_rates, spill, cuts }
     }
 
     fn router_of<'b>(&self, milder: &'b Milder<'a>) -> &'b Router<'a> {
@@ -118,6 +112,7 @@ impl<'a> Estimator<'a> {
     /// An algorithm that does not fit is replaced by the fastest that does. The curve holds up to `most_bytes`.
     pub fn route(
         &self,
+        ranks: &Ranks,
         collective: Collective,
         groups: Groups,
         asked: Option<Algorithm>,
@@ -125,7 +120,7 @@ impl<'a> Estimator<'a> {
         workers: &dyn Workers,
     ) -> Result<Routed, Diagnostic> {
         let Setting { topology, order, library, routing, clock, reducers, .. } = *self.setting;
-        let teams = Teams::new(&self.router.network, collective, self.ranks.groups(groups));
+        let teams = Teams::new(&self.router.network, collective, ranks.groups(groups));
         let task = Task { teams: &teams, collective, most_bytes, workers };
         let what = format!("{} with {groups}", collective.word());
         let floor = self.cuts.floor(&teams, collective, reducers);
@@ -146,7 +141,7 @@ impl<'a> Estimator<'a> {
         }
 
         let milder = if teams.cut_off == 0 && self.may_gain_from_faults(&candidates) {
-            self.route_milder(task, groups, fitting_algorithm, &candidates, floor)
+            self.route_milder(task, ranks, groups, fitting_algorithm, &candidates, floor)
         } else {
             Vec::new()
         };
@@ -165,7 +160,7 @@ impl<'a> Estimator<'a> {
             fabric: topology.name.clone(),
             collective,
             groups,
-            ranks: self.ranks.count(),
+            ranks: ranks.count(),
             order,
             cut_off: teams.cut_off,
             members: teams.largest(),
@@ -241,6 +236,7 @@ impl<'a> Estimator<'a> {
     fn route_milder(
         &self,
         task: Task,
+        ranks: &Ranks,
         groups: Groups,
         asked: Option<Algorithm>,
         candidates: &[Candidate],
@@ -249,7 +245,7 @@ impl<'a> Estimator<'a> {
         let mut routed = Vec::new();
         for milder in &self.milder {
             let (mended, router) = (milder.mended, self.router_of(milder));
-            let teams = &Teams::new(&router.network, task.collective, self.ranks.groups(groups));
+            let teams = &Teams::new(&router.network, task.collective, ranks.groups(groups));
             let task = Task { teams, ..task };
             // Its true time shows what is to blame. Otherwise it only matters whether it is slower.
             let is_a_witness = mended != Mended::Some && milder::is_small(self.setting.topology);
@@ -378,13 +374,14 @@ impl<'a> Estimator<'a> {
     /// The fabric's flows under `ecmp`.
     pub fn flows(
         &self,
+        ranks: &Ranks,
         collective: Collective,
         groups: Groups,
         algorithm: Algorithm,
     ) -> Result<Vec<Flow>, Diagnostic> {
         let Network { fabric, island_of, .. } = &self.router.network;
         let too_large = || self.too_large(&format!("a list of the flows of {}", collective.word()));
-        let teams = &Teams::new(&self.router.network, collective, self.ranks.groups(groups));
+        let teams = &Teams::new(&self.router.network, collective, ranks.groups(groups));
         let phases = self
             .router
             .phases(Task { teams, collective, most_bytes: u64::MAX, workers: &Alone }, algorithm)

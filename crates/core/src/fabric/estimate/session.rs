@@ -202,8 +202,8 @@ impl Session<'_> {
         let (fabric, step) = job.place(&step_of(pattern, limits::COLLECTIVE_BYTES))?;
         let setting = Setting::new(self.model, self.plan, fabric, &job, options, &Sink::default())?;
         let faults = Cow::Borrowed(&setting.topology.faults);
-        let estimator = Estimator::new(&setting, job.ranks(fabric), faults, options.seed.into());
-        estimator.flows(step.collective, step.groups, algorithm)
+        let estimator = Estimator::new(&setting, faults, options.seed.into());
+        estimator.flows(job.ranks(fabric), step.collective, step.groups, algorithm)
     }
 
     pub fn workload(&self, name: Option<&str>) -> Result<&Workload, Diagnostic> {
@@ -316,12 +316,19 @@ impl Trial<'_> {
         let mut by_position = BTreeMap::new();
         for (&fabric, setting) in settings {
             let faults = trials::faults(setting.topology, request, seed)?;
-            let estimator = Estimator::new(setting, job.ranks(fabric), faults, seed.into());
+            let estimator = Estimator::new(setting, faults, seed.into());
             for (position, routable) in routables.iter().enumerate() {
                 if routable.fabric == fabric {
                     let Routable { collective, groups, .. } = *routable;
                     let asked = request.options.algorithm;
-                    let routed = estimator.route(collective, groups, asked, most_bytes, workers)?;
+                    let routed = estimator.route(
+                        job.ranks(fabric),
+                        collective,
+                        groups,
+                        asked,
+                        most_bytes,
+                        workers,
+                    )?;
                     by_position.insert(position, routed);
                 }
             }

@@ -125,6 +125,14 @@ codes! {
     WrongDevice "cabling::wrong-device",
     WrongPlane "cabling::wrong-plane",
     WrongRail "cabling::wrong-rail",
+    BeatsFloor "runs::beats-floor",
+    BelowEstimate "runs::below-estimate",
+    SlowRuns "runs::slow",
+    Suspect "runs::suspect",
+    Transport "runs::transport",
+    UnfinishedRuns "runs::unfinished",
+    UnjudgedRuns "runs::unjudged",
+    WrongData "runs::wrong",
 }
 
 impl Code {
@@ -149,9 +157,25 @@ impl Code {
         )
     }
 
-    pub fn is_about_cables(self) -> bool {
-        self.name().starts_with("cabling::")
+    pub fn topic(self) -> Topic {
+        match self.name().split_once("::") {
+            Some(("cabling", _)) => Topic::Cables,
+            Some(("runs", _)) => Topic::Runs,
+            _ => Topic::Hosts,
+        }
     }
+
+    pub fn is_about_cables(self) -> bool {
+        self.topic() == Topic::Cables
+    }
+}
+
+/// What one call of `verify` looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    Hosts,
+    Cables,
+    Runs,
 }
 
 impl serde::Serialize for Code {

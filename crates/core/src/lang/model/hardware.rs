@@ -117,6 +117,17 @@ impl System {
         }
     }
 
+    /// The numbers of its accelerators, in the order of their PCI addresses where those are declared.
+    pub fn accelerators_by_address(&self) -> Vec<u32> {
+        let mut numbers = Vec::from_iter(0..self.accelerator_count());
+        if let Some(addresses) =
+            self.accelerators.as_ref().and_then(|all| all.locality.pci.as_ref())
+        {
+            numbers.sort_by_key(|&number| addresses.value.get(number as usize));
+        }
+        numbers
+    }
+
     pub fn accelerator_count(&self) -> u32 {
         self.accelerators.as_ref().map_or(0, |accelerators| accelerators.count.value)
     }

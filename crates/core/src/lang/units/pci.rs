@@ -19,7 +19,7 @@ pub struct Pci {
 }
 
 /// An address as a declaration gives it: `c1`, `0004:c1`, `c1:00.1` or `0004:c1:00.1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PciPattern {
     domain: Option<u32>,
     bus: u8,

@@ -3,6 +3,7 @@
 //! An emitter first prepares: it refuses, or says what it will merge or drop. Only then is
 //! anything written, so a refusal never leaves a file behind.
 
+mod acceptance;
 mod cabling;
 mod chunks;
 mod digits;
@@ -52,6 +53,7 @@ pub const EMITTERS: &[Emitter] = &[
     schedulers::slurm::gres::EMITTER,
     schedulers::kueue::EMITTER,
     nccl::EMITTER,
+    acceptance::EMITTER,
     cabling::cables::EMITTER,
     cabling::dot::EMITTER,
     ordering::bom::EMITTER,

@@ -87,6 +87,11 @@ impl Selection {
         Ok(())
     }
 
+    /// Whether neither the file nor the caller has named any.
+    pub fn is_default(&self) -> bool {
+        self.chosen_by == ChosenBy::Default
+    }
+
     pub fn is_single(&self) -> bool {
         self.requests.len() == 1
     }

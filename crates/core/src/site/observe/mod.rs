@@ -7,6 +7,7 @@ mod device;
 mod hardware;
 pub mod hwloc;
 mod merger;
+pub mod nccl_tests;
 mod snapshot;
 pub mod xml;
 

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::finding::{Code, Finding, Status};
 use crate::diagnostic::words;
-use crate::model::{AcceptOnly, Acceptance};
+use crate::model::{AcceptOnly, Acceptance, Topic};
 use crate::observe::cabling::short_name;
 use crate::units::{Hostlist, Rate};
 
@@ -46,10 +46,8 @@ pub struct Concern<'n, S> {
 }
 
 impl<'a> Acceptor<'a> {
-    /// With the nodes for cables, or else those for hosts.
-    pub fn new(all: &'a [Acceptance], for_cables: bool) -> Self {
-        let acceptances: Vec<_> =
-            all.iter().filter(|node| node.code.is_about_cables() == for_cables).collect();
+    pub fn new(all: &'a [Acceptance], topic: Topic) -> Self {
+        let acceptances: Vec<_> = all.iter().filter(|node| node.code.topic() == topic).collect();
         let mut by_name = HashMap::<_, Vec<_>>::default();
         let mut unindexed = Vec::new();
         for (nth, node) in acceptances.iter().enumerate() {
@@ -135,7 +133,11 @@ impl<'a> Acceptor<'a> {
                 withdrawn.insert(allowance);
             }
         }
-        if withdrawn.is_empty() { None } else { Some(Self { withdrawn, ..Self::new(all, true) }) }
+        if withdrawn.is_empty() {
+            None
+        } else {
+            Some(Self { withdrawn, ..Self::new(all, Topic::Cables) })
+        }
     }
 
     /// What is unknown depends on the run, so a node for that is idle in most.

@@ -18,6 +18,7 @@ mod placement;
 mod position;
 #[cfg(test)]
 mod promise;
+pub mod runs;
 mod selection;
 mod verdict;
 
@@ -41,7 +42,7 @@ use self::selection::Listing;
 use crate::analyze::Subject;
 use crate::check;
 use crate::diagnostic::{Diagnostic, words};
-use crate::model::{Model, Placement, System};
+use crate::model::{Model, Placement, System, Topic};
 use crate::observe::{Host, Snapshot};
 use crate::units::Hostlist;
 
@@ -108,7 +109,7 @@ pub fn verify(
     }
     domains::check(subject.plan.map(|plan| &**plan), &domain_members, &mut results);
 
-    let mut acceptor = Acceptor::new(&model.acceptances, false);
+    let mut acceptor = Acceptor::new(&model.acceptances, Topic::Hosts);
     results.accept(&mut acceptor);
     // A health check sees one host, and makes no check of a placement.
     let unused = acceptor.unused(|node| {

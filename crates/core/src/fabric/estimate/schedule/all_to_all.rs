@@ -25,6 +25,22 @@ struct Kind<'a> {
     received: Vec<f64>,
 }
 
+/// Numbers the islands so that those with the same NICs have the same number.
+#[derive(Default)]
+struct Layouts {
+    distinct: Interner<Vec<Gate>>,
+    by_island: foldhash::HashMap<u32, usize>,
+}
+
+impl Layouts {
+    fn number_of(&mut self, network: &Network, rank: u32) -> usize {
+        *self.by_island.entry(network.island_of[rank as usize]).or_insert_with(|| {
+            let gates = network.neighbours(rank).iter().map(|&rank| network.gate(rank));
+            self.distinct.insert_full(gates.collect()).0
+        })
+    }
+}
+
 impl Scheduler<'_> {
     /// A NIC that does not reach the main piece of the fabric counts as dead.
     pub(super) fn direct(&self) -> Result<Phase, Unfit> {
@@ -89,18 +105,14 @@ impl Scheduler<'_> {
     /// A rank hands each message to the neighbour on the receiver's rail.
     pub(super) fn pxn(&self) -> Result<Phase, Unfit> {
         let (network, mut phase) = (self.network, Phase::default());
-        let mut layouts = Interner::<Vec<Gate>>::default();
-        let gates =
-            |island| network.island(island).iter().map(|&rank| network.gate(rank)).collect();
-        let layout_of: Vec<usize> =
-            (0..network.islands()).map(|island| layouts.insert_full(gates(island)).0).collect();
+        let mut layouts = Layouts::default();
         let mut work = 0;
         for team in self.teams.iter(network) {
             within_islands(&team, &mut phase);
             if team.parties.len() == 1 {
                 continue;
             }
-            let mut kinds = sort_into_kinds(network, &team, &layout_of);
+            let mut kinds = sort_into_kinds(network, &team, &mut layouts);
             let places: usize = kinds.iter().map(|kind| kind.parties[0].len()).sum();
             work += (kinds.len() as u64 - 1)
                 * (team.ranks.len() as u64 + COST_OF_AN_EXCHANGE * places as u64);
@@ -163,11 +175,11 @@ fn place(network: &Network, rank: u32) -> usize {
     network.neighbours(rank).partition_point(|&other| other < rank)
 }
 
-fn sort_into_kinds<'a>(network: &Network, team: &Team<'a>, layout_of: &[usize]) -> Vec<Kind<'a>> {
+fn sort_into_kinds<'a>(network: &Network, team: &Team<'a>, layouts: &mut Layouts) -> Vec<Kind<'a>> {
     let mut kinds = IndexMap::<_, Vec<&[u32]>, foldhash::fast::RandomState>::default();
     for &party in &team.parties {
         let places: Vec<usize> = party.iter().map(|&rank| place(network, rank)).collect();
-        let layout = layout_of[network.island_of[party[0] as usize] as usize];
+        let layout = layouts.number_of(network, party[0]);
         kinds.entry((layout, places)).or_default().push(party);
     }
     let kind = |parties: Vec<&'a [u32]>| {

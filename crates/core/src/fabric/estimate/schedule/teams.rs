@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use crate::estimate::network::{Network, PieceSet};
 use crate::model::Collective;
 
@@ -38,7 +40,7 @@ impl Teams {
         let mut teams = Self { ranks: Vec::new(), starts: vec![0], cut_off: 0 };
         let island = |rank: u32| network.island_of[rank as usize] as usize;
         let (mut listed, mut members) = (Vec::new(), Vec::new());
-        let mut first_seats = vec![0; network.islands() as usize];
+        let mut first_seats = HashMap::default();
         for group in groups {
             listed.clear();
             listed.extend(group);
@@ -57,9 +59,9 @@ impl Teams {
                 // A library joins the islands in the order of their first ranks.
                 _ => {
                     for (seat, &rank) in listed.iter().enumerate().rev() {
-                        first_seats[island(rank)] = seat;
+                        first_seats.insert(island(rank), seat);
                     }
-                    members.sort_by_key(|&rank| first_seats[island(rank)]);
+                    members.sort_by_cached_key(|&rank| first_seats[&island(rank)]);
                 }
             }
             if members.len() > 1 {

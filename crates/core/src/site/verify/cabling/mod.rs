@@ -101,7 +101,7 @@ fn judge<'a>(
         verdict.add_counted("file", finding, survey.unplaced.iter().map(item));
         verdict
     };
-    let mut verdict = judge_with(Acceptor::new(acceptances, true));
+    let mut verdict = judge_with(Acceptor::new(acceptances, crate::model::Topic::Cables));
     if let Some(stricter) = verdict.acceptor.without_exceeded(acceptances) {
         verdict = judge_with(stricter);
         let note =

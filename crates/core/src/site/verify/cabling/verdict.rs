@@ -254,7 +254,11 @@ impl Verdict for CablingVerdict<'_> {
         metrics.add_counts("cables", "The planned cables, by what the check found.", &cables);
         let mut with_tasks = HashSet::default();
         for (status, code, Task { ends: [[device, port], [far_device, _]], .. }) in &self.tasks {
-            metrics.add_finding(*status, *code, &Series { device, port, far_device, host: "" });
+            metrics.add_finding(
+                *status,
+                *code,
+                &Series { device, port, far_device, ..Series::default() },
+            );
             with_tasks.insert((*status, *code));
         }
         for finding in &self.findings.list {

@@ -10,6 +10,8 @@ use super::{Code, Status};
 pub struct Series<'a> {
     pub host: &'a str,
     pub device: &'a str,
+    /// Of a suspect.
+    pub kind: &'a str,
     pub port: &'a str,
     pub far_device: &'a str,
 }
@@ -42,6 +44,7 @@ impl Metrics {
             ("code", code.name()),
             ("host", series.host),
             ("device", series.device),
+            ("kind", series.kind),
             ("port", series.port),
             ("far_device", series.far_device),
         ]);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Code, DeviceMark, Finding, Move, Status};
 use crate::diagnostic::{Diagnostic, Severity, Sources, words};
+use crate::model::Topic;
 
 const HOSTS_WIDTH: usize = 80;
 const LINE_WIDTH: usize = 600;
@@ -29,9 +30,9 @@ impl Brevity {
 
     /// Equal findings on hosts have been merged, while each cable needs its own repair.
     fn of(code: Code) -> Self {
-        match code.is_about_cables() {
-            true => Self { findings: 10, details: 6 },
-            false => Self { findings: 3, details: 4 },
+        match code.topic() {
+            Topic::Cables | Topic::Runs => Self { findings: 10, details: 6 },
+            Topic::Hosts => Self { findings: 3, details: 4 },
         }
     }
 }

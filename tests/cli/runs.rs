@@ -1,0 +1,286 @@
+//! `verify --nccl-tests` and `--emit acceptance`, on logs that are written here.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::support::logs::{self, log};
+use crate::support::{Sandbox, repository};
+
+/// Two blocks of three hosts, each with two GPUs on two rails.
+const SITE: &str = r#"use "std/nvidia"
+    param speed "400Gbps"
+    system node { accelerators h100 count=2; scale-up switched speed="450GB/s"; nics count=2 speed=speed; }
+    cluster c { hosts node count=6; fabric net clos { rails 2; tier leaf down=3; tier spine count=3; }; }
+    "#;
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(repository(&format!("tests/fixtures/nccl-tests/{name}"))).unwrap()
+}
+
+fn verdict(sandbox: &Sandbox, text: &str) -> Value {
+    sandbox.write("runs.log", text).topoc("verify --nccl-tests runs.log --format json").json()
+}
+
+fn codes(verdict: &Value) -> Vec<&str> {
+    verdict["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| found["code"].as_str().unwrap())
+        .collect()
+}
+
+fn whole_hosts(hosts: &[usize]) -> Vec<(String, usize)> {
+    hosts.iter().flat_map(|host| [0, 1].map(|gpu| (format!("host{host}"), gpu))).collect()
+}
+
+/// An all-to-all of each two hosts. A sound one reaches 70 GB/s.
+fn all_pairs(share: impl Fn(usize, usize) -> Option<f64>) -> String {
+    let mut text = String::new();
+    for a in 0..6 {
+        for b in a + 1..6 {
+            text +=
+                &log("all-to-all", &whole_hosts(&[a, b]), share(a, b).map(|share| 70.0 * share));
+        }
+    }
+    text
+}
+
+#[test]
+fn a_torn_row_under_a_prefix_is_read_whole() {
+    let (sandbox, torn) = (Sandbox::new(), fixture("torn.log"));
+    let expected = json!({
+        "file": "runs.log", "line": 1, "collective": "all-reduce", "hosts": ["host0", "host1"], "ranks": 4,
+        "bytes": 2_000_000_000, "busbw_gbytes_per_second": 75.0, "expected_gbytes_per_second": null, "status": "unknown",
+    });
+    let tagged = torn.replace("\n0: ", "\n[1,0]<stdout>:");
+    for text in [torn.clone(), tagged, format!("\u{feff}{}", torn.replace('\n', "\r\n"))] {
+        assert_eq!(verdict(&sandbox, &text)["runs"], json!([expected]));
+    }
+    let wrong =
+        torn.replace("0:     50000   40.00   60.00      0", "0:     50000   40.00   60.00      7");
+    assert_eq!(verdict(&sandbox, &wrong)["runs"][0]["status"], "wrong");
+    let twice = verdict(&sandbox, &torn.repeat(2));
+    assert_eq!(
+        [&twice["runs"][1]["line"], &twice["runs"][1]["status"]],
+        [&json!(18), &json!("ok")]
+    );
+}
+
+#[test]
+fn a_log_that_is_cut_off_anywhere_never_passes() {
+    let sandbox = Sandbox::with(SITE);
+    for name in ["torn.log", "two-processes.json"] {
+        let text = fixture(name);
+        let end = text.find("Out of bounds").unwrap_or(text.len() - 2);
+        for length in (1..end).step_by(41) {
+            let run = sandbox.write("cut", &text[..length]).topoc("verify --nccl-tests cut");
+            assert!(matches!(run.status, Some(1 | 2)), "{run}");
+        }
+    }
+}
+
+#[test]
+fn json_is_read_and_its_environment_is_never_shown() {
+    let (sandbox, text) = (Sandbox::with(SITE), fixture("two-processes.json"));
+    let run = verdict(&sandbox, &text)["runs"][0].take();
+    assert_eq!(
+        [&run["collective"], &run["ranks"], &run["status"]],
+        [&json!("all-to-all"), &json!(4), &json!("ok")]
+    );
+    let killed = &text[..text.find("\"in_place").unwrap()];
+    assert_eq!(verdict(&sandbox, killed)["runs"][0]["hosts"], json!(["host0", "host1"]));
+    for text in [&text[..], killed, &text.replace("\"env\"", "\"results\"")] {
+        for format in ["text", "json", "prometheus"] {
+            let run = sandbox
+                .write("j", text)
+                .topoc(&format!("verify --nccl-tests j --all --format {format}"));
+            assert!(!run.to_string().contains("hunter2"), "{run}");
+        }
+    }
+}
+
+#[test]
+fn what_a_log_cannot_tell_is_asked_for() {
+    let sandbox = Sandbox::new();
+    let named = log("all-to-all", &whole_hosts(&[0, 1]), Some(70.0));
+    let unnamed = named.split_once('\n').unwrap().1.replace(" sum ", " none ");
+    assert_eq!(verdict(&sandbox, &unnamed)["runs"][0]["collective"], "all-to-all");
+    sandbox.write("old.log", unnamed.replace("      0 ", "    N/A "));
+    sandbox.topoc("verify --nccl-tests old.log").exits(2).says("`--collective all-gather`");
+    sandbox
+        .topoc("verify --nccl-tests old.log --collective all-gather --format json")
+        .ok()
+        .prints("all-gather");
+
+    let shortened: String = named
+        .lines()
+        .filter(|line| !line.contains("host1"))
+        .map(|line| format!("{line}\n"))
+        .collect();
+    let found = verdict(&sandbox, &shortened);
+    assert_eq!(
+        [&found["runs"][0]["ranks"], &found["runs"][0]["status"]],
+        [&json!(4), &json!("unknown")]
+    );
+    sandbox
+        .topoc("verify --nccl-tests runs.log --strict")
+        .exits(1)
+        .prints("without a line for each rank");
+    sandbox
+        .write("logs/notes.txt", "hello")
+        .topoc("verify --nccl-tests logs")
+        .exits(2)
+        .says("no run of nccl-tests");
+    sandbox
+        .write("logs/monday/a.log", named)
+        .topoc("verify --nccl-tests logs")
+        .ok()
+        .prints("notes.txt");
+}
+
+#[test]
+fn a_slow_host_is_named_with_or_without_a_declaration() {
+    let text = all_pairs(|a, b| Some(if a == 4 || b == 4 { 0.6 } else { 1.0 }));
+    let bare = verdict(&Sandbox::new(), &text)["suspects"].take();
+    assert_eq!(
+        bare,
+        json!([{"kind": "host", "name": "host4", "explains": 5, "or": [], "or_kinds": [], "accepted": false}])
+    );
+
+    let sandbox = Sandbox::with(SITE);
+    let declared = verdict(&sandbox, &text)["suspects"].take();
+    assert_eq!(declared[0]["or"], json!(["host4", "host4-acc0", "host4-acc1"]));
+    sandbox
+        .topoc("verify --nccl-tests runs.log")
+        .exits(1)
+        .prints("run sendrecv_perf between host4-acc");
+    let series = r#"status="unknown",code="runs::suspect",device="host4",kind="host"} 1"#;
+    sandbox.topoc("verify --nccl-tests runs.log --format prometheus").exits(1).prints(series);
+    sandbox.write(
+        "cluster.kdl",
+        format!(r#"{SITE}accept "runs::suspect" on="host4" reason="ticket 7""#),
+    );
+    sandbox.topoc("verify --nccl-tests runs.log").ok().prints("ticket 7");
+}
+
+#[test]
+fn one_slow_or_hung_pair_makes_no_suspect() {
+    for sandbox in [Sandbox::new(), Sandbox::with(SITE)] {
+        for (share, code) in [(Some(0.5), "runs::slow"), (None, "runs::unfinished")] {
+            let found = verdict(
+                &sandbox,
+                &all_pairs(|a, b| if (a, b) == (1, 4) { share } else { Some(1.0) }),
+            );
+            assert_eq!((&found["suspects"], codes(&found)), (&json!([]), vec![code]));
+            assert_eq!(found["ok"], false);
+        }
+        let dead = verdict(&sandbox, &all_pairs(|a, _| (a != 0).then_some(1.0)));
+        assert_eq!(dead["suspects"][0]["name"], "host0");
+        assert_eq!(verdict(&sandbox, &all_pairs(|_, _| None))["suspects"], json!([]));
+    }
+}
+
+#[test]
+fn slow_uplinks_blame_no_host_and_one_gpu_tells_the_rail() {
+    let mut text = all_pairs(|a, b| Some(if a / 3 == b / 3 { 1.0 } else { 0.3 }));
+    let bare = verdict(&Sandbox::new(), &text);
+    assert_eq!(bare["suspects"], json!([]));
+    assert_eq!(bare["sets"], json!([["host0", "host1", "host2"], ["host3", "host4", "host5"]]));
+
+    let sandbox = Sandbox::with(SITE);
+    sandbox
+        .write("runs.log", &text)
+        .topoc("verify --nccl-tests runs.log")
+        .exits(1)
+        .prints("cannot tell the rail");
+    for (ranks, busbw) in [
+        ([("host0", 0), ("host3", 1)], 46.0),
+        ([("host0", 1), ("host3", 1)], 14.0),
+        ([("host1", 0), ("host4", 0)], 46.0),
+    ] {
+        text += &log("send", &ranks, Some(busbw));
+    }
+    let found = verdict(&sandbox, &text)["suspects"].take();
+    let leaf = "net-leaf-p0-b0-s0-r1";
+    assert_eq!(
+        found,
+        json!([{"kind": "uplinks", "name": leaf, "explains": 10, "or": [], "or_kinds": [], "accepted": false}])
+    );
+
+    sandbox.topoc("verify --nccl-tests runs.log --plot hosts.svg").exits(1);
+    let picture = sandbox.read("hosts.svg");
+    roxmltree::Document::parse(&picture).unwrap();
+    assert_eq!(picture.matches(": under half").count(), 2 * 9);
+}
+
+#[test]
+fn a_fault_that_all_runs_share_is_found_with_its_cause() {
+    let sandbox = Sandbox::with(SITE);
+    for (line, cause) in [
+        ("NET/Socket : Using [0]eth0:192.0.2.1<0>", "TCP in place of RDMA: host0"),
+        ("Channel 00/0 : 2[0] -> 0[0] [receive] via NET/IB/0", "without GPUDirect: host0"),
+        (
+            "NET/IB : Using [0]mlx5_0:1/IB [RO]; OOB eth0:192.0.2.1<0>",
+            "finds 1 of the 2 declared NICs",
+        ),
+    ] {
+        let debug = format!("host0:1:2 [0] NCCL INFO {line}\n#       size");
+        let found =
+            verdict(&sandbox, &all_pairs(|_, _| Some(0.3)).replacen("#       size", &debug, 1));
+        assert_eq!(codes(&found), ["runs::below-estimate", "runs::transport"]);
+        assert!(found["findings"][0]["details"][0].as_str().unwrap().contains(cause), "{found:#}");
+        assert_eq!([&found["ok"], &found["runs"][3]["status"]], [&json!(false), &json!("slow")]);
+        assert_eq!(found["suspects"], json!([]));
+    }
+}
+
+#[test]
+fn a_run_that_beats_the_floor_proves_the_declaration_wrong() {
+    // Half of each buffer leaves by a NIC, so 25 GB/s allows a bus bandwidth of 37.5.
+    let sandbox = Sandbox::with(SITE);
+    sandbox
+        .write("runs.log", all_pairs(|_, _| Some(1.0)))
+        .topoc("verify --nccl-tests runs.log")
+        .ok();
+    let slower = sandbox.topoc("verify --set speed=200Gbps --nccl-tests runs.log").exits(1);
+    slower.prints("the declaration is wrong: 15 runs beat the floor").prints("1.87 times");
+}
+
+#[test]
+fn collisions_of_hashes_blame_nothing() {
+    let sandbox = Sandbox::with(&SITE.replace("net clos", "net clos routing=ecmp"));
+    let plan = logs::plan(&sandbox.topoc("build --emit acceptance -o -").ok().stdout);
+    let speed = |run: &logs::Planned| match run.round {
+        1 | 2 => 330.0,
+        6 | 7 if run.ranks[0].0 == "host0" => 23.0,
+        _ => 46.0,
+    };
+    let found =
+        verdict(&sandbox, &String::from_iter(plan.iter().map(|run| run.log(1, Some(speed(run))))));
+    assert_eq!((&found["ok"], codes(&found)), (&json!(true), vec!["runs::unjudged"]));
+}
+
+#[test]
+fn a_plan_has_few_rounds_at_any_size_and_loads_every_leaf() {
+    let sandbox = Sandbox::new();
+    for preset in
+        ["superpod-h100", "llama3-24k", "superpod-gb300", "rail-only", "alibaba-hpn", "leonardo"]
+    {
+        let build =
+            sandbox.topoc(&format!("build std/clusters/{preset} --emit acceptance -o -")).ok();
+        assert!(build.stdout.starts_with("round,run,collective,bytes,host,accelerator\n"));
+        let plan = logs::plan(&build.stdout);
+        let rounds = Vec::from_iter(plan.chunk_by(|a, b| a.round == b.round));
+        assert!((3..=16).contains(&rounds.len()), "{preset}");
+        let mut counts = Vec::new();
+        for round in rounds {
+            let ranks = Vec::from_iter(round.iter().flat_map(|run| &run.ranks));
+            assert_eq!(BTreeSet::from_iter(&ranks).len(), ranks.len(), "{preset}");
+            counts.push(ranks.len());
+        }
+        assert!(counts.last().unwrap() * 100 >= counts[0] * 95, "{preset}: {counts:?}");
+    }
+    sandbox.topoc("build std/clusters/tpu-slice --emit acceptance").exits(1).says("no NICs");
+}

@@ -46,7 +46,7 @@ mod cli;
 pub use cli::{Inputs, main as command_line};
 pub use topoc_core::{
     AfterFaults, Axis, Build, Cable, CableId, Compiler, Declaration, Design, DeviceId, DeviceRole,
-    FabricSummary, File, Files, FinalSize, OrderedPart, Outage, Parameter, Part, Parts, Paths,
+    FabricSummary, File, Files, FinalSize, OrderedPart, Outage, Parameter, Parts, Paths,
     PodFabricSummary, PodSummary, Port, PortId, Rate, Report, ScaleUpLink, Summary, SweepRequest,
     TierAfterFaults, TierSummary, Topology, Verdict, VerdictRequest, estimate, format,
 };

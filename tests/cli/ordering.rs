@@ -234,7 +234,9 @@ fn the_parts_list_adds_up_what_has_a_price() {
         [&parts["cost"], &parts["power_watts"]],
         [24.0 * 30_000.0 + 1024.0 * 999.5, 36_000.0]
     );
-    assert_eq!([&parts["items"][1]["count"], &parts["items"][1]["ports"]], [24, 24 * 64]);
+    let rows = parts["ordered"].as_array().unwrap();
+    assert_eq!(rows[1]["quantity"], 24);
+    assert_eq!(parts["cost"], rows.iter().filter_map(|row| row["cost"].as_f64()).sum::<f64>());
 }
 
 /// Switches and the cables of each layer: NVIDIA's tables for B300 and GB300, and SimAI's template.

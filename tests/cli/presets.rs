@@ -134,10 +134,9 @@ fn the_hpn_pod() {
         [&tor["links_per_switch"], &agg["links_per_switch"]],
         [&json!({"down": 136, "up": 60}), &json!({"down": 120, "up": 8})]
     );
-    assert_eq!(
-        pod["parts"]["items"][2],
-        json!({"kind": "cable", "name": "200Gbps", "count": 30_720 + 1920, "ports": null, "cost": null, "power_watts": null})
-    );
+    let mut parts = pod["parts"]["ordered"].as_array().unwrap().iter();
+    let cables = parts.find(|part| part["kind"] == "cable").unwrap();
+    assert_eq!([&cables["part"], &cables["quantity"]], [&json!("200Gbps"), &json!(30_720 + 1920)]);
     show("alibaba-hpn", "gpus=122880");
 }
 

@@ -7,6 +7,8 @@ use crate::support::{Run, Sandbox, TOPOC, repository};
 
 const RESULTS: &str = include_str!("../fixtures/release-1/results.jsonl");
 const CORRECTIONS: &str = include_str!("../fixtures/release-1/corrections.tsv");
+/// Each has its step in `CHANGELOG.md`.
+const REMOVED: [&str; 2] = ["cables_not_compared", "items"];
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').collect())
@@ -24,7 +26,7 @@ fn differences(released: &Value, now: &Value, path: &str, found: &mut Vec<String
             for (name, value) in fields {
                 match present.get(name) {
                     Some(now) => differences(value, now, &format!("{path}/{name}"), found),
-                    None if name == "cables_not_compared" => {}
+                    None if REMOVED.contains(&name.as_str()) => {}
                     None => found.push(format!("{path}/{name} is gone")),
                 }
             }
@@ -51,20 +53,7 @@ fn every_json_field_keeps_its_value_unless_it_was_wrong() {
             *released["result"].pointer_mut(row[1]).unwrap() = row[2].parse().unwrap();
         }
         let status = released["status"].as_i64().unwrap() as i32;
-        let mut now = in_repository(&command, &["--format", "json"]).exits(status).json();
-        // Later releases have more presets.
-        if let Some(presets) = now.get_mut("presets").and_then(Value::as_array_mut) {
-            let known = released["result"]["presets"].as_array().unwrap();
-            presets.retain(|preset| known.iter().any(|old| old["name"] == preset["name"]));
-        }
-        // Presets have gained watts, which adds a figure to a diff.
-        if let Some(figures) = now.get_mut("figures").and_then(Value::as_array_mut) {
-            let known = released["result"]["figures"].as_array().unwrap();
-            figures.retain(|figure| {
-                figure["name"] != "power, W"
-                    || known.iter().any(|old| old["name"] == figure["name"])
-            });
-        }
+        let now = in_repository(&command, &["--format", "json"]).exits(status).json();
         differences(&released["result"], &now, &format!("{command}\t"), &mut found);
     }
     assert!(found.is_empty(), "{}", found.join("\n"));

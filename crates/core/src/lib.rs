@@ -18,7 +18,7 @@ mod output;
 mod search;
 mod site;
 
-pub use analyze::parts::{OrderedPart, Part, Parts};
+pub use analyze::parts::{OrderedPart, Parts};
 pub use analyze::summary::{
     AfterFaults, FabricSummary, FinalSize, Outage, Paths, PodFabricSummary, Summary,
     TierAfterFaults, TierSummary,

@@ -22,11 +22,11 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-pub use self::bill::{Bill, Kind, Line, Measure, Total, links_by_rate};
+pub use self::bill::{Bill, Kind, Line, Measure, Total};
 use self::cabling::Cabler;
 pub use self::cabling::{Cabling, Laid};
 use self::cages::Cages;
-pub use self::devices::{DeviceType, Devices, Presence, switch_part};
+pub use self::devices::{DeviceType, Devices, Presence};
 use self::racking::Racking;
 pub use self::room::{Rack, Room};
 use crate::diagnostic::{Diagnostic, Sink};

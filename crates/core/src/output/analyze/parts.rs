@@ -1,21 +1,18 @@
 //! The parts list, standby hosts and their cables included.
 
-use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::check::CheckedPlan;
-use crate::model::{Model, Mount, Price, Role};
-use crate::physical::{Line, Measure, links_by_rate, switch_part};
-use crate::topology::TierPart;
+use crate::model::{Model, Mount};
+use crate::physical::{Line, Measure};
 use crate::units::{Amount, to_f64};
 
 /// The hosts, switches and cables of a cluster, without scale-up switches and links.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Parts {
-    /// Hosts, then switches, then cables, with a cable for each link.
-    pub items: Vec<Part>,
-    /// The rows of `bom.csv`. Empty unless a floor or a type of cable is declared.
+    /// The rows of `bom.csv`. Without a floor or a type of cable, each link is one cable, which
+    /// goes by its rate alone.
     pub ordered: Vec<OrderedPart>,
     /// Over the parts that have a cost, as they are ordered; `None` if none has.
     pub cost: Option<f64>,
@@ -51,71 +48,13 @@ pub struct OrderedPart {
     pub watts: Option<f64>,
 }
 
-/// All the parts of one kind and name.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Part {
-    /// `host`, `switch` or `cable`.
-    pub kind: &'static str,
-    /// The system, the switch model, or the cable's rate.
-    pub name: String,
-    /// How many there are.
-    pub count: u64,
-    /// Of all these switches: those of the model, or without one, those used.
-    pub ports: Option<u64>,
-    /// Of them all.
-    pub cost: Option<f64>,
-    /// Of them all.
-    pub power_watts: Option<f64>,
-}
-
 impl Parts {
     pub(crate) fn new(model: &Model, plan: &CheckedPlan) -> Self {
-        let mut items = IndexMap::<_, (Part, Price)>::new();
-        let mut add = |kind, name: String, count: u64, ports: Option<u64>, price: Price| {
-            let none = Part {
-                kind,
-                name: name.clone(),
-                count: 0,
-                ports: None,
-                cost: None,
-                power_watts: None,
-            };
-            let (part, price) = items.entry((kind, name)).or_insert((none, price));
-            part.count += count;
-            part.ports = ports.map(|ports| ports + part.ports.unwrap_or(0));
-            part.cost = price.cost.map(|each| to_f64(each * i128::from(part.count)));
-            part.power_watts = price.power.map(|each| to_f64(each.0 * i128::from(part.count)));
-        };
-        for group in plan.hosts.iter().filter(|group| !group.is(Role::Empty)) {
-            let system = group.system();
-            add("host", system.name.clone(), group.count().into(), None, system.price);
-        }
-        for topology in plan.fabrics() {
-            let parts = (0..topology.tiers().len()).flat_map(|tier| topology.tier_parts(tier));
-            for TierPart { tier, copies } in parts.filter(|part| part.tier.switches > 0) {
-                let model = tier.model.as_ref();
-                let name = switch_part(topology, tier);
-                let each = model.map_or(tier.ports_used(), |model| model.ports.value.into());
-                let price = model.map(|model| model.price).unwrap_or_default();
-                let count = tier.switches * u64::from(copies);
-                add("switch", name, count, Some(count * each), price);
-            }
-        }
-        for cables in plan.fabrics().map(links_by_rate) {
-            for (rate, count) in cables.iter() {
-                let price = model.cable_prices.get(&rate).copied().unwrap_or_default();
-                add("cable", rate.to_string(), count, None, price);
-            }
-        }
-
         let bill = plan.installation.priced(model, plan);
         let [cost, power] =
             [Measure::Cost, Measure::Power].map(|measure| bill.total(measure, None));
-        let ordered = plan.declared_installation(model).into_iter().flat_map(|all| &all.bill.lines);
         Self {
-            items: items.into_values().map(|(part, _)| part).collect(),
-            ordered: ordered.map(OrderedPart::new).collect(),
+            ordered: bill.lines.iter().map(OrderedPart::new).collect(),
             cost: cost.amount.map(Amount::to_f64),
             power_watts: power.amount.map(Amount::to_f64),
             without_cost: cost.lacking,

@@ -26,30 +26,21 @@ pub enum Format {
     Github,
 }
 
+#[derive(derive_more::From)]
 pub enum Failure {
     /// The declaration is wrong, or the hardware differs. What was found has been reported.
     Rejected,
     /// The declaration is wrong, and these errors have yet to be reported.
+    #[from]
     Errors(Report),
     /// The command could not run. The diagnostic must point at no source.
+    #[from]
     CannotRun(Diagnostic),
     /// The reader of stdout has left, which is no fault.
     ClosedPipe,
 }
 
 pub type Outcome<T = ()> = Result<T, Failure>;
-
-impl From<Diagnostic> for Failure {
-    fn from(error: Diagnostic) -> Self {
-        Self::CannotRun(error)
-    }
-}
-
-impl From<Report> for Failure {
-    fn from(errors: Report) -> Self {
-        Self::Errors(errors)
-    }
-}
 
 impl From<api::Error> for Failure {
     fn from(error: api::Error) -> Self {

@@ -1,12 +1,13 @@
 //! Diagnostics together with the texts that they point into.
 
-use std::fmt;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Rendering, Severity, Sink, Sources};
 
 /// Errors, warnings and notes. `Display` gives them as the command line does.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug, derive_more::Display)]
+#[debug("{self}")]
+#[display("{}", self.rendering().text(false))]
 pub struct Report {
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) omitted: usize,
@@ -50,18 +51,6 @@ impl Report {
 impl FromIterator<Diagnostic> for Report {
     fn from_iter<T: IntoIterator<Item = Diagnostic>>(diagnostics: T) -> Self {
         Self { diagnostics: Vec::from_iter(diagnostics), omitted: 0, sources: Arc::default() }
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rendering().text(false))
-    }
-}
-
-impl fmt::Debug for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

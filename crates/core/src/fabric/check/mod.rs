@@ -22,7 +22,9 @@ use crate::model::Model;
 use crate::physical::{Installation, LazyInstallation};
 use crate::plan::Plan;
 
+#[derive(derive_more::Deref)]
 pub struct CheckedPlan {
+    #[deref]
     plan: Plan,
     /// By topology, after faults.
     pub reach: Vec<Reach>,
@@ -37,14 +39,6 @@ impl CheckedPlan {
     /// Its racks and cables, where any are declared. Only a preset's can have been too many.
     pub fn declared_installation(&self, model: &Model) -> Option<&Installation> {
         model.physical.is_declared().then(|| self.installation.get(model, self).ok()).flatten()
-    }
-}
-
-impl std::ops::Deref for CheckedPlan {
-    type Target = Plan;
-
-    fn deref(&self) -> &Plan {
-        &self.plan
     }
 }
 

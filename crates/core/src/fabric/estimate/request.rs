@@ -2,61 +2,41 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Allocation, Collective, Order, Routing, host_names};
+use crate::units::worded;
 
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
-        }
-
-        impl $name {
-            /// Every one.
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// As the command line spells it.
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-    };
-}
-
-words! {
+worded! {
     /// Whose schedules and overheads to assume.
-    Library {
+    #[non_exhaustive]
+    pub enum Library {
         /// Link rates and latencies, and nothing else.
-        Ideal "ideal",
+        Ideal = "ideal",
         /// NCCL or RCCL, by the figures of the `nccl` nodes.
-        Nccl "nccl",
+        Nccl = "nccl",
         /// What SimAI's packet simulator runs.
-        Simai "simai",
+        Simai = "simai",
     }
 }
 
-words! {
+worded! {
     /// How a collective is cut into messages.
-    Algorithm {
+    #[non_exhaustive]
+    pub enum Algorithm {
         /// One ring for each NIC of a scale-up domain.
-        Ring "ring",
+        Ring = "ring",
         /// Two binary trees over the scale-up domains.
-        Tree "tree",
+        Tree = "tree",
         /// Inside the domains, then along the rails, then inside again.
-        Hierarchical "hierarchical",
+        Hierarchical = "hierarchical",
         /// Switches add, as with NVLS or SHARP.
-        InSwitch "in-switch",
+        InSwitch = "in-switch",
         /// Each rank sends straight to each other.
-        Direct "direct",
+        Direct = "direct",
         /// Messages change rail inside the sender's domain.
-        Pxn "pxn",
+        Pxn = "pxn",
         /// Along one axis of a torus after another.
-        Dimensions "dimensions",
+        Dimensions = "dimensions",
         /// Parallel aggregated trees, among ranks that share no scale-up domain.
-        Pat "pat",
+        Pat = "pat",
     }
 }
 

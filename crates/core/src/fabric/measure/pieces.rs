@@ -2,15 +2,15 @@
 //! separate pieces, and so are rails without a spine. An endpoint that does not forward is in no
 //! piece, and may touch several.
 
-use std::iter::Sum;
-use std::ops::{AddAssign, SubAssign};
-
+use derive_more::{Add, AddAssign, SubAssign, Sum};
 use petgraph::unionfind::UnionFind;
 
 use crate::topology::{DeviceId, Step, Topology, View};
 
 /// A number of endpoints. More endpoints make a larger one, and then more accelerators.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Add, AddAssign, SubAssign, Sum,
+)]
 pub struct Headcount {
     pub endpoints: u32,
     pub accelerators: u32,
@@ -20,28 +20,6 @@ impl Headcount {
     pub fn of(topology: &Topology, endpoint: DeviceId, copies: u32) -> Self {
         let is_accelerator = endpoint.0 < topology.members.accelerators;
         Self { endpoints: copies, accelerators: if is_accelerator { copies } else { 0 } }
-    }
-}
-
-impl AddAssign for Headcount {
-    fn add_assign(&mut self, other: Self) {
-        self.endpoints += other.endpoints;
-        self.accelerators += other.accelerators;
-    }
-}
-
-impl SubAssign for Headcount {
-    fn sub_assign(&mut self, other: Self) {
-        self.endpoints -= other.endpoints;
-        self.accelerators -= other.accelerators;
-    }
-}
-
-impl Sum for Headcount {
-    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
-        let mut total = Self::default();
-        counts.for_each(|count| total += count);
-        total
     }
 }
 

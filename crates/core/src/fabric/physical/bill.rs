@@ -6,20 +6,16 @@ use super::devices::switch_part;
 use crate::model::{Model, Mount, Price, Role};
 use crate::plan::Plan;
 use crate::topology::{CablesByRate, TierPart, Topology, View};
-use crate::units::{Amount, Length};
+use crate::units::{Amount, Length, worded};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Host,
-    Switch,
-    Cable,
-    Module,
-    Rack,
-}
-
-impl Kind {
-    pub fn word(self) -> &'static str {
-        ["host", "switch", "cable", "module", "rack"][self as usize]
+worded! {
+    #[derive(PartialOrd, Ord)]
+    pub enum Kind {
+        Host = "host",
+        Switch = "switch",
+        Cable = "cable",
+        Module = "module",
+        Rack = "rack",
     }
 }
 
@@ -135,7 +131,7 @@ impl Bill {
 }
 
 /// Those of standby hosts included.
-pub fn links_by_rate(topology: &Topology) -> CablesByRate {
+fn links_by_rate(topology: &Topology) -> CablesByRate {
     let mut cables = CablesByRate::default();
     if topology.members.standby.is_empty() {
         let of_tiers = topology.tiers().iter().flat_map(|tier| tier.cables.iter());

@@ -86,8 +86,9 @@ impl Member {
 }
 
 /// A member with its ids.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct Run {
+    #[deref]
     pub group: HostGroup,
     pub nic_groups: Vec<usize>,
     pub is_linked: bool,
@@ -113,14 +114,6 @@ pub struct NicPort<'a> {
     pub nic: u32,
     pub nic_on_fabric: u32,
     pub port: u32,
-}
-
-impl std::ops::Deref for Run {
-    type Target = HostGroup;
-
-    fn deref(&self) -> &HostGroup {
-        &self.group
-    }
 }
 
 impl Run {

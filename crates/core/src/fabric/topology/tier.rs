@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Span, Spanned};
 use crate::model::SwitchModel;
-use crate::units::{Oversubscription, Rate};
+use crate::units::{Oversubscription, Rate, worded};
 
 /// How many cables there are of each rate.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,37 +60,22 @@ pub struct Tier {
     pub is_exception: bool,
 }
 
-/// What some links of a switch are for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LinkRole {
-    Down,
-    Up,
-    Peer,
-    /// Added by an exception to the rules.
-    Extra,
-    /// Ports that are kept for uplinks.
-    Reserved,
-    Local,
-    Global,
-    /// To the other switches of a direct network.
-    Network,
-    /// Any link of an explicit fabric.
-    Any,
-}
-
-impl LinkRole {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Down => "down",
-            Self::Up => "up",
-            Self::Peer => "peer",
-            Self::Extra => "extra",
-            Self::Reserved => "reserved",
-            Self::Local => "local",
-            Self::Global => "global",
-            Self::Network => "network",
-            Self::Any => "links",
-        }
+worded! {
+    /// What some links of a switch are for.
+    pub enum LinkRole {
+        Down = "down",
+        Up = "up",
+        Peer = "peer",
+        /// Added by an exception to the rules.
+        Extra = "extra",
+        /// Ports that are kept for uplinks.
+        Reserved = "reserved",
+        Local = "local",
+        Global = "global",
+        /// To the other switches of a direct network.
+        Network = "network",
+        /// Any link of an explicit fabric.
+        Any = "links",
     }
 }
 

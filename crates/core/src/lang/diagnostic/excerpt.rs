@@ -3,8 +3,6 @@
 //! miette panics on a label past column 65,535 and prints a line of any length, so it is given
 //! only the labelled lines, clipped.
 
-use std::fmt;
-
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError};
 use miette::{MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
@@ -14,7 +12,8 @@ const LONGEST_WHOLE_LINE: usize = 160;
 const MARGIN: usize = 40;
 
 /// One line of one file, with its labels.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
+#[display("")]
 struct Excerpt {
     file: String,
     line: usize,
@@ -66,12 +65,6 @@ pub fn draw(labels: &[Label], sources: &Sources, colour: bool) -> String {
         }
     }
     drawing
-}
-
-impl fmt::Display for Excerpt {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Ok(())
-    }
 }
 
 impl std::error::Error for Excerpt {}

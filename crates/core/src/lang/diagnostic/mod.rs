@@ -31,7 +31,8 @@ pub struct Label {
 }
 
 /// Boxed, because most functions that can fail return one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Deref)]
+#[deref(forward)]
 pub struct Diagnostic(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,14 +46,6 @@ pub struct Details {
     /// The numbers that clash, for programs that read the JSON form.
     pub numbers: Vec<(&'static str, u64)>,
     pub help: Option<String>,
-}
-
-impl std::ops::Deref for Diagnostic {
-    type Target = Details;
-
-    fn deref(&self) -> &Details {
-        &self.0
-    }
 }
 
 impl Diagnostic {

@@ -4,32 +4,18 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
-use crate::units::Hostlist;
+use crate::units::{Hostlist, worded};
 
-/// How the hosts of a job are put in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Order {
-    /// As the hosts are written.
-    Listed,
-    /// At random, with the hosts of a scale-up domain together.
-    Shuffled,
-    /// With near hosts together.
-    Fabric,
-}
-
-impl Order {
-    /// Every one.
-    pub const ALL: &[Self] = &[Self::Listed, Self::Shuffled, Self::Fabric];
-
-    /// As the language spells it.
-    pub const fn word(self) -> &'static str {
-        match self {
-            Self::Listed => "listed",
-            Self::Shuffled => "shuffled",
-            Self::Fabric => "fabric",
-        }
+worded! {
+    /// How the hosts of a job are put in order.
+    #[non_exhaustive]
+    pub enum Order {
+        /// As the hosts are written.
+        Listed = "listed",
+        /// At random, with the hosts of a scale-up domain together.
+        Shuffled = "shuffled",
+        /// With near hosts together.
+        Fabric = "fabric",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{LinkQuality, Wrap};
 use crate::diagnostic::{Span, Spanned};
-use crate::units::{Rate, Shape};
+use crate::units::{Rate, Shape, worded};
 
 #[derive(Clone, Debug, Default)]
 pub struct Offering {
@@ -26,19 +26,12 @@ pub struct Gke {
     pub nccl_installer: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GpuDirect {
-    Fastrak,
-    Rdma,
-    Tcpx,
-    Tcpxo,
-}
-
-impl GpuDirect {
-    pub const ALL: [Self; 4] = [Self::Fastrak, Self::Rdma, Self::Tcpx, Self::Tcpxo];
-
-    pub fn word(self) -> &'static str {
-        ["fastrak", "rdma", "tcpx", "tcpxo"][self as usize]
+worded! {
+    pub enum GpuDirect {
+        Fastrak = "fastrak",
+        Rdma = "rdma",
+        Tcpx = "tcpx",
+        Tcpxo = "tcpxo",
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{LinkQuality, Pod, SwitchModel};
 use crate::diagnostic::{Diagnostic, Span, Spanned};
-use crate::units::{Hostlist, Oversubscription, Rate, Shape};
+use crate::units::{Hostlist, Oversubscription, Rate, Shape, worded};
 
 #[derive(Clone, Debug)]
 pub struct Fabric {
@@ -19,30 +19,16 @@ pub struct Fabric {
     pub routing: Option<Spanned<Routing>>,
 }
 
-/// How the fabric chooses paths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Routing {
-    /// Spreads traffic as capacity permits, on a dragonfly over detours too.
-    Adaptive,
-    /// The same, over shortest paths only.
-    Minimal,
-    /// Hashes each flow onto one shortest path.
-    Ecmp,
-}
-
-impl Routing {
-    /// Every one.
-    pub const ALL: &[Self] = &[Self::Adaptive, Self::Minimal, Self::Ecmp];
-
-    /// As the language and the command line spell it.
-    pub const fn word(self) -> &'static str {
-        match self {
-            Self::Adaptive => "adaptive",
-            Self::Minimal => "minimal",
-            Self::Ecmp => "ecmp",
-        }
+worded! {
+    /// How the fabric chooses paths.
+    #[non_exhaustive]
+    pub enum Routing {
+        /// Spreads traffic as capacity permits, on a dragonfly over detours too.
+        Adaptive = "adaptive",
+        /// The same, over shortest paths only.
+        Minimal = "minimal",
+        /// Hashes each flow onto one shortest path.
+        Ecmp = "ecmp",
     }
 }
 

@@ -4,40 +4,41 @@ use std::ops::{Index, IndexMut};
 
 use indexmap::IndexMap;
 
-use crate::units::significant;
+use crate::units::{significant, worded};
 
-/// One figure of a collective library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Overhead {
-    /// Starting and ending one collective.
-    Launch,
-    /// One hop over scale-up links.
-    Step,
-    /// Handling one slice of a pipelined buffer.
-    Slice,
-    /// The part of a scale-up link's rate that carries data.
-    Efficiency,
-    /// How fast a rank copies its own part of the buffer.
-    CopyRate,
-    /// The part of a ring's rate that a tree reaches.
-    TreeEfficiency,
-    /// The part of a ring's rate that an all-to-all reaches.
-    AllToAllEfficiency,
-    /// The part of the links' rate that a reduction in a scale-up switch reaches.
-    InSwitchEfficiency,
-    /// One reduction in a scale-up switch, and each hop of the trees above it.
-    InSwitchStep,
-    /// One hop through NICs.
-    NicStep,
-    /// Handling one slice at a NIC.
-    NicSlice,
-    /// Posting an all-to-all's message to one more peer through a NIC.
-    NicPeer,
-    /// The part of a fabric link's rate that carries data.
-    NicEfficiency,
-    /// One hop over scale-up links, in a ring that also crosses the fabric.
-    SpanningStep,
+worded! {
+    /// One figure of a collective library.
+    #[non_exhaustive]
+    pub enum Overhead {
+        /// Starting and ending one collective.
+        Launch = "launch",
+        /// One hop over scale-up links.
+        Step = "step",
+        /// Handling one slice of a pipelined buffer.
+        Slice = "slice",
+        /// The part of a scale-up link's rate that carries data.
+        Efficiency = "efficiency",
+        /// How fast a rank copies its own part of the buffer.
+        CopyRate = "copy-rate",
+        /// The part of a ring's rate that a tree reaches.
+        TreeEfficiency = "tree-efficiency",
+        /// The part of a ring's rate that an all-to-all reaches.
+        AllToAllEfficiency = "all-to-all-efficiency",
+        /// The part of the links' rate that a reduction in a scale-up switch reaches.
+        InSwitchEfficiency = "in-switch-efficiency",
+        /// One reduction in a scale-up switch, and each hop of the trees above it.
+        InSwitchStep = "in-switch-step",
+        /// One hop through NICs.
+        NicStep = "nic-step",
+        /// Handling one slice at a NIC.
+        NicSlice = "nic-slice",
+        /// Posting an all-to-all's message to one more peer through a NIC.
+        NicPeer = "nic-peer",
+        /// The part of a fabric link's rate that carries data.
+        NicEfficiency = "nic-efficiency",
+        /// One hop over scale-up links, in a ring that also crosses the fabric.
+        SpanningStep = "spanning-step",
+    }
 }
 
 /// What a figure is counted in.
@@ -52,44 +53,6 @@ pub enum OverheadUnit {
 }
 
 impl Overhead {
-    /// Every one.
-    pub const ALL: &[Self] = &[
-        Self::Launch,
-        Self::Step,
-        Self::Slice,
-        Self::Efficiency,
-        Self::CopyRate,
-        Self::TreeEfficiency,
-        Self::AllToAllEfficiency,
-        Self::InSwitchEfficiency,
-        Self::InSwitchStep,
-        Self::NicStep,
-        Self::NicSlice,
-        Self::NicPeer,
-        Self::NicEfficiency,
-        Self::SpanningStep,
-    ];
-
-    /// Its property in an `nccl` node.
-    pub const fn word(self) -> &'static str {
-        match self {
-            Self::Launch => "launch",
-            Self::Step => "step",
-            Self::Slice => "slice",
-            Self::Efficiency => "efficiency",
-            Self::CopyRate => "copy-rate",
-            Self::TreeEfficiency => "tree-efficiency",
-            Self::AllToAllEfficiency => "all-to-all-efficiency",
-            Self::InSwitchEfficiency => "in-switch-efficiency",
-            Self::InSwitchStep => "in-switch-step",
-            Self::NicStep => "nic-step",
-            Self::NicSlice => "nic-slice",
-            Self::NicPeer => "nic-peer",
-            Self::NicEfficiency => "nic-efficiency",
-            Self::SpanningStep => "spanning-step",
-        }
-    }
-
     /// What its value in [`Overheads`] is counted in.
     pub fn unit(self) -> OverheadUnit {
         match self {
@@ -187,19 +150,11 @@ impl LibraryFigures {
     }
 }
 
-/// The networks whose `nic-` figures have been measured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NetworkKind {
-    /// InfiniBand and RoCE.
-    Verbs,
-    Slingshot,
-}
-
-impl NetworkKind {
-    pub const fn word(self) -> &'static str {
-        match self {
-            Self::Verbs => "verbs",
-            Self::Slingshot => "slingshot",
-        }
+worded! {
+    /// The networks whose `nic-` figures have been measured.
+    pub enum NetworkKind {
+        /// InfiniBand and RoCE.
+        Verbs = "verbs",
+        Slingshot = "slingshot",
     }
 }

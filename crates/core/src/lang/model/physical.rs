@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Price;
 use crate::diagnostic::{Span, Spanned};
-use crate::units::{Length, LinkLayer, Number, Power, Rate};
+use crate::units::{Length, LinkLayer, Number, Power, Rate, worded};
 
 #[derive(Debug, Default)]
 pub struct Physical {
@@ -43,19 +43,12 @@ pub struct Transceiver {
     pub price: Price,
 }
 
-/// The kind of device that a cage is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Mount {
-    Host,
-    Switch,
-}
-
-impl Mount {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Host => "host",
-            Self::Switch => "switch",
-        }
+worded! {
+    /// The kind of device that a cage is in.
+    #[derive(PartialOrd, Ord)]
+    pub enum Mount {
+        Host = "host",
+        Switch = "switch",
     }
 }
 
@@ -111,25 +104,17 @@ pub fn selects(selector: &Option<Spanned<String>>, name: &str) -> bool {
     selector.as_ref().is_none_or(|selector| selector.value == name)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
-    Copper,
-    ActiveCopper,
-    ActiveOptical,
-    Multimode,
-    SingleMode,
+worded! {
+    pub enum Medium {
+        Copper = "copper",
+        ActiveCopper = "active-copper",
+        ActiveOptical = "active-optical",
+        Multimode = "multimode",
+        SingleMode = "single-mode",
+    }
 }
 
 impl Medium {
-    pub const WORDS: [&str; 5] =
-        ["copper", "active-copper", "active-optical", "multimode", "single-mode"];
-    pub const ALL: [Self; 5] =
-        [Self::Copper, Self::ActiveCopper, Self::ActiveOptical, Self::Multimode, Self::SingleMode];
-
-    pub fn word(self) -> &'static str {
-        Self::WORDS[self as usize]
-    }
-
     /// A bare fibre has none: it needs a module at each end.
     pub fn has_plugs(self) -> bool {
         !matches!(self, Self::Multimode | Self::SingleMode)

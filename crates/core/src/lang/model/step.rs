@@ -2,30 +2,26 @@
 
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::limits;
-use crate::units::{Size, exact_size};
+use crate::units::{Size, exact_size, worded};
 
-/// An operation among a group of ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Collective {
-    /// Every rank gets the sum of all the buffers.
-    AllReduce,
-    /// Every rank gets the part that each one holds.
-    AllGather,
-    /// Every rank gets its own part of the sum.
-    ReduceScatter,
-    /// Every rank sends a different part to each one.
-    AllToAll,
-    /// Every rank sends its buffer to the next, and the last to the first.
-    Send,
+worded! {
+    /// An operation among a group of ranks.
+    #[non_exhaustive]
+    pub enum Collective {
+        /// Every rank gets the sum of all the buffers.
+        AllReduce = "all-reduce",
+        /// Every rank gets the part that each one holds.
+        AllGather = "all-gather",
+        /// Every rank gets its own part of the sum.
+        ReduceScatter = "reduce-scatter",
+        /// Every rank sends a different part to each one.
+        AllToAll = "all-to-all",
+        /// Every rank sends its buffer to the next, and the last to the first.
+        Send = "send",
+    }
 }
 
 impl Collective {
-    /// Every one.
-    pub const ALL: &[Self] =
-        &[Self::AllReduce, Self::AllGather, Self::ReduceScatter, Self::AllToAll, Self::Send];
-
     /// Those that simulators have an algorithm for.
     pub(crate) const SIMULATED: &[Self] =
         &[Self::AllReduce, Self::AllGather, Self::ReduceScatter, Self::AllToAll];
@@ -42,17 +38,6 @@ impl Collective {
             Self::AllReduce => 2.0 * others,
             Self::Send if members > 1 => 1.0,
             _ => others,
-        }
-    }
-
-    /// As the language spells it.
-    pub const fn word(self) -> &'static str {
-        match self {
-            Self::AllReduce => "all-reduce",
-            Self::AllGather => "all-gather",
-            Self::ReduceScatter => "reduce-scatter",
-            Self::AllToAll => "all-to-all",
-            Self::Send => "send",
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::step::{Collective, Groups, NamedStep, WorkloadStep};
 use super::transformer::Transformer;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::units::Size;
+use crate::units::{Size, worded};
 
 pub const BAD_SPLIT: &str = "workload::split";
 
@@ -37,17 +37,13 @@ pub struct Training {
     pub gradient_bytes: u32,
 }
 
-/// What the data-parallel ranks share out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharding {
-    Nothing,
-    Optimizer,
-    Weights,
-}
-
-impl Sharding {
-    pub const WORDS: [(&str, Self); 3] =
-        [("optimizer", Self::Optimizer), ("none", Self::Nothing), ("fsdp", Self::Weights)];
+worded! {
+    /// What the data-parallel ranks share out.
+    pub enum Sharding {
+        Optimizer = "optimizer",
+        Nothing = "none",
+        Weights = "fsdp",
+    }
 }
 
 /// A factor of a split, by the property that states it.

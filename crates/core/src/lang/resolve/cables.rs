@@ -9,46 +9,38 @@ use super::library::{Definition, Library};
 use super::loader::Module;
 use super::prices::{self, Prices};
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, text, value, word};
+use super::schema::{Form, NAME, Spec, count, length, list, name, rate, value, word};
 use crate::diagnostic::Spanned;
 use crate::limits;
 use crate::model::{CableType, Medium, Mount, Price, Transceiver};
 use crate::syntax::Value;
-use crate::units::{Length, Rate};
+use crate::units::{Length, LinkLayer, Rate};
 
 pub const CABLE: Spec = Spec {
     meaning: "A type of cable that can be ordered. Without a name, it only prices the \
               links of one rate.",
-    arguments: &[text("name").is(Form::Name, "What it is called in the bill.")],
+    arguments: &[name("name", "What it is called in the bill.")],
     properties: &[
-        &[value("speed").is(Form::Rate, "The rate of each link in it.").required()],
+        &[rate("speed", "The rate of each link in it.").required()],
         prices::FIGURES,
         &[
-            word("medium", &Medium::WORDS).is(
+            word("medium", Medium::WORDS).is(
                 Form::Name,
                 "What it is made of. The first three have plugs, of which a cage takes one.",
             ),
-            word("link-layer", &["infiniband", "ethernet"])
+            word("link-layer", LinkLayer::WORDS)
                 .is(Form::Name, "The one kind of port that it works in.")
                 .or("Both"),
-            value("reach")
-                .is(Form::Length, "The longest run that it spans.")
-                .or("Its longest length, or any"),
-            text("lengths")
-                .is(Form::List, "The lengths on sale. A run is rounded up to one.")
-                .or("Whole metres"),
-            value("legs").is(Form::Count, "The ends that one end fans out to.").or("1"),
-            value("links")
-                .is(Form::Count, "The links in each leg. With 2, it joins two twin-port cages.")
-                .or("1"),
-            text("modules")
-                .is(Form::List, "The modules that it can plug into.")
+            length("reach", "The longest run that it spans.").or("Its longest length, or any"),
+            list("lengths", "The lengths on sale. A run is rounded up to one.").or("Whole metres"),
+            count("legs", "The ends that one end fans out to.").or("1"),
+            count("links", "The links in each leg. With 2, it joins two twin-port cages.").or("1"),
+            list("modules", "The modules that it can plug into.")
                 .or("It plugs straight into the cages"),
             value("cost-per-metre")
                 .is(Form::Money, "What each metre adds to its cost. This needs a floor."),
-            text("fabric").is(Form::Name, "The one fabric that may use it.").or("Any"),
-            text("tier")
-                .is(Form::Name, "The one tier that may use it, for the cables into it from below.")
+            name("fabric", "The one fabric that may use it.").or("Any"),
+            name("tier", "The one tier that may use it, for the cables into it from below.")
                 .or("Any"),
         ],
     ],
@@ -61,9 +53,9 @@ pub const MODULE: Spec = Spec {
     arguments: &[NAME],
     properties: &[
         &[
-            value("speed").is(Form::Rate, "The rate of each of its ports.").required(),
-            value("ports").is(Form::Count, "The fibres that it takes.").or("1"),
-            word("at", &["host", "switch"])
+            rate("speed", "The rate of each of its ports.").required(),
+            count("ports", "The fibres that it takes.").or("1"),
+            word("at", Mount::WORDS)
                 .is(Form::Name, "The one kind of device that it fits.")
                 .or("Both"),
         ],
@@ -120,7 +112,7 @@ pub fn types(
 
 fn module(name: &str, reader: Reader, prices: &Prices) -> Option<Transceiver> {
     let (ports, speed) = (reader.count_or_one("ports", MOST_LINKS).value, reader.value("speed"));
-    let at = reader.choice("at", &[Mount::Host, Mount::Switch].map(|mount| (mount.word(), mount)));
+    let at = reader.choice("at", Mount::BY_WORD);
     let price = prices.of(name, reader);
     reader.sound()?;
     Some(Transceiver { name: name.to_owned(), ports, speed: speed?, at, price })
@@ -165,7 +157,7 @@ fn cable(
     let cable = CableType {
         name: name.to_owned(),
         span: reader.span(),
-        medium: reader.choice("medium", &Medium::ALL.map(|medium| (medium.word(), medium))),
+        medium: reader.choice("medium", Medium::BY_WORD),
         link_layer: super::parts::link_layer(reader).map(|layer| layer.value),
         reach: longest.or(reach),
         lengths,

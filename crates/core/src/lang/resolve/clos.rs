@@ -1,7 +1,7 @@
 //! `fabric NAME clos`, with its rails, planes and tiers.
 
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, value, word};
+use super::schema::{Form, NAME, Spec, count, rate, value, word};
 use super::{Parts, graph, parts};
 use crate::limits;
 use crate::model::{Clos, LinkQuality, PlanesBy, Tier};
@@ -18,15 +18,17 @@ pub const FABRIC: Spec = Spec {
 
 const RAILS: Spec = Spec {
     meaning: "Puts the NICs at one position in every host on leaves of their own.",
-    arguments: &[value("count")
-        .is(Form::Count, "The number of rails. A host's j-th NIC of a plane is on rail j mod this.")
-        .required()],
+    arguments: &[count(
+        "count",
+        "The number of rails. A host's j-th NIC of a plane is on rail j mod this.",
+    )
+    .required()],
     ..Spec::new("rails", "rails 8")
 };
 
 const PLANES: Spec = Spec {
     meaning: "Builds the switches several times over. Planes share no switch.",
-    arguments: &[value("count").is(Form::Count, "The number of planes.").required()],
+    arguments: &[count("count", "The number of planes.").required()],
     properties: &[&[word("by", &["port", "nic"])
         .is(Form::Name, "Whether the ports of each NIC are dealt round the planes, or whole NICs.")
         .or("`port`")]],
@@ -40,44 +42,32 @@ const TIER: Spec = Spec {
     properties: &[
         &[
             parts::SWITCH_MODEL,
-            value("down")
-                .is(Form::Count, "On the first tier, the host links of a leaf.")
+            count("down", "On the first tier, the host links of a leaf.")
                 .or("The most that fit `switch` and split no host or scale-up domain"),
-            value("spare").is(Form::Count, "Further down ports, which standby hosts take.").or("0"),
-            value("group")
-                .is(Form::Count, "How many blocks of the tier below one block of this tier joins.")
+            count("spare", "Further down ports, which standby hosts take.").or("0"),
+            count("group", "How many blocks of the tier below one block of this tier joins.")
                 .or("All"),
-            value("count")
-                .is(Form::Count, "The switches in one block and plane.")
+            count("count", "The switches in one block and plane.")
                 .or("The fewest of `switch` that have the ports and divide the uplinks below"),
-            value("stripes")
-                .is(
-                    Form::Count,
-                    "Splits a block, so that the j-th lower switch links only to stripe j mod \
-                     this.",
-                )
-                .or("1; from the third tier up and without `count`, sized"),
-            value("links")
-                .is(
-                    Form::Count,
-                    "The parallel cables from a lower switch to each switch of its stripe.",
-                )
+            count(
+                "stripes",
+                "Splits a block, so that the j-th lower switch links only to stripe j mod this.",
+            )
+            .or("1; from the third tier up and without `count`, sized"),
+            count("links", "The parallel cables from a lower switch to each switch of its stripe.")
                 .or("1 with `count`, and otherwise sized"),
-            value("uplinks")
-                .is(Form::Count, "The uplinks of one switch. On the top tier they are reserved.")
+            count("uplinks", "The uplinks of one switch. On the top tier they are reserved.")
                 .or("What the tier above takes, or the fewest that meet `oversubscription`"),
-            value("first-uplink")
-                .is(
-                    Form::Count,
-                    "The port of the first uplink, from 1. Other links take those around them.",
-                )
-                .or("After a leaf's down ports; otherwise a model's last ports"),
-            value("peer-links")
-                .is(
-                    Form::Count,
-                    "On the first tier, the cables between the two sides of a dual-ToR pair.",
-                )
-                .or("None"),
+            count(
+                "first-uplink",
+                "The port of the first uplink, from 1. Other links take those around them.",
+            )
+            .or("After a leaf's down ports; otherwise a model's last ports"),
+            count(
+                "peer-links",
+                "On the first tier, the cables between the two sides of a dual-ToR pair.",
+            )
+            .or("None"),
             value("oversubscription")
                 .is(
                     Form::Ratio,
@@ -85,8 +75,7 @@ const TIER: Spec = Spec {
                      excluded.",
                 )
                 .or("No bound; sizing aims at 1:1"),
-            value("speed")
-                .is(Form::Rate, "The rate of the links to the level below.")
+            rate("speed", "The rate of the links to the level below.")
                 .or("That of the tier below, or the NICs'"),
         ],
         parts::LINK_QUALITY,

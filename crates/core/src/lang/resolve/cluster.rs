@@ -3,7 +3,7 @@
 use super::contents::{self, Contents, HOSTS, SLOTS, claim_nics};
 use super::library::Library;
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, value};
+use super::schema::{NAME, Spec, count};
 use super::{Parts, accept, clos, direct, dragonfly, fault, floor, graph, outputs, pod, torus};
 use crate::limits;
 use crate::model::{Cluster, System};
@@ -32,9 +32,9 @@ pub const CLUSTER: Spec = Spec {
 const POD: Spec = Spec {
     meaning: "A part of a cluster that has fabrics of its own.",
     arguments: &[NAME],
-    properties: &[&[value("count")
-        .is(Form::Count, "How many copies there are.")
-        .or("One, whose name gets no number")]],
+    properties: &[&[
+        count("count", "How many copies there are.").or("One, whose name gets no number")
+    ]],
     children: &[
         &HOSTS,
         &SLOTS,

@@ -4,33 +4,27 @@ use std::sync::Arc;
 
 use super::library::Library;
 use super::reader::Reader;
-use super::schema::{Form, Spec, reference, text, value};
+use super::schema::{Spec, count, flag, hostlist, reference, shape};
 use super::{Parts, clos, direct, dragonfly, graph, layout, slice, torus};
 use crate::model::{Exceptions, Fabric, HostLine, Role, Rules, System, Torus};
 
 pub const HOSTS: Spec = Spec {
     meaning: "Some hosts of one system, in the order in which they are cabled.",
-    arguments: &[reference("system", "system").is(Form::Name, "The kind of host.").required()],
+    arguments: &[reference("system", "system", "The kind of host.").required()],
     properties: &[&[
-        value("count")
-            .is(Form::Count, "How many there are.")
-            .or("As many as `names` or `slice` gives"),
-        value("grow-to")
-            .is(
-                Form::Count,
-                "The final count. The cluster is planned for it, and today's part is built.",
-            )
-            .or("`count`"),
-        text("names").is(Form::Hostlist, "Their names.").or("`host0`, `host1`, ..."),
-        value("standby")
-            .is(Form::Flag, "Whether they wait on spare ports, cabled but in no job.")
-            .or("`#false`"),
-        value("slice").is(
-            Form::Shape,
-            "A slice that the system offers. It gives the hosts, and a torus named \
-             `ici`.",
+        count("count", "How many there are.").or("As many as `names` or `slice` gives"),
+        count(
+            "grow-to",
+            "The final count. The cluster is planned for it, and today's part is built.",
+        )
+        .or("`count`"),
+        hostlist("names", "Their names.").or("`host0`, `host1`, ..."),
+        flag("standby", "Whether they wait on spare ports, cabled but in no job.").or("`#false`"),
+        shape(
+            "slice",
+            "A slice that the system offers. It gives the hosts, and a torus named `ici`.",
         ),
-        value("twist").is(Form::Flag, "Whether that torus is twisted.").or("`#false`"),
+        flag("twist", "Whether that torus is twisted.").or("`#false`"),
     ]],
     repeats: true,
     ..Spec::new("hosts", "hosts hgx count=32 names=\"gpu[01-32]\"")
@@ -39,7 +33,7 @@ pub const HOSTS: Spec = Spec {
 pub const SLOTS: Spec = Spec {
     meaning: "Empty places, like the hosts before them, on the fabric and in a \
               scale-up domain.",
-    properties: &[&[value("count").is(Form::Count, "How many there are.").required()]],
+    properties: &[&[count("count", "How many there are.").required()]],
     repeats: true,
     ..Spec::new("slots", "slots count=1")
 };

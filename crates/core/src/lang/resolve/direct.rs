@@ -1,16 +1,16 @@
 //! `fabric NAME hyperx` and `slimfly`.
 
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, value, word};
+use super::schema::{Field, Form, NAME, Spec, count, rate, shape, word};
 use super::{Parts, parts};
 use crate::limits;
 use crate::model::{Direct, DirectPattern, LinkQuality};
 
 const COMMON: &[Field] = &[
-    value("down").is(Form::Count, "The host ports of each switch.").required(),
+    count("down", "The host ports of each switch.").required(),
     parts::SWITCH_MODEL,
-    value("links").is(Form::Count, "The parallel cables between two linked switches.").or("1"),
-    value("speed").is(Form::Rate, "The rate of the links between switches.").or("The NICs'"),
+    count("links", "The parallel cables between two linked switches.").or("1"),
+    rate("speed", "The rate of the links between switches.").or("The NICs'"),
     parts::NIC_GROUPS,
     parts::ROUTING,
 ];
@@ -19,7 +19,7 @@ pub const HYPERX: Spec = Spec {
     meaning: "A grid of switches, each linked to all others along each axis.",
     arguments: &[NAME, word("kind", &["hyperx"]).is(Form::Name, "The kind of fabric.")],
     properties: &[
-        &[value("shape").is(Form::Shape, "The switches along each axis.").required()],
+        &[shape("shape", "The switches along each axis.").required()],
         COMMON,
         parts::LINK_QUALITY,
     ],
@@ -31,9 +31,7 @@ pub const SLIMFLY: Spec = Spec {
     meaning: "Switches of which any two are at most two links apart.",
     arguments: &[NAME, word("kind", &["slimfly"]).is(Form::Name, "The kind of fabric.")],
     properties: &[
-        &[value("q")
-            .is(Form::Count, "A prime power from 3 up. There are 2 q² switches.")
-            .required()],
+        &[count("q", "A prime power from 3 up. There are 2 q² switches.").required()],
         COMMON,
         parts::LINK_QUALITY,
     ],

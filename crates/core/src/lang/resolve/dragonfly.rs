@@ -1,7 +1,7 @@
 //! `fabric NAME dragonfly`.
 
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, value, word};
+use super::schema::{Form, NAME, Spec, count, rate, time, word};
 use super::{Parts, graph, parts};
 use crate::limits;
 use crate::model::{Dragonfly, DragonflyGroup, LinkQuality};
@@ -13,31 +13,21 @@ pub const FABRIC: Spec = Spec {
     properties: &[
         &[
             parts::SWITCH_MODEL,
-            value("groups")
-                .is(Form::Count, "The number of groups.")
-                .or("As many as the hosts fill"),
-            value("switches").is(
-                Form::Count,
+            count("groups", "The number of groups.").or("As many as the hosts fill"),
+            count(
+                "switches",
                 "The switches of a group. It is required, unless the fabric joins pods.",
             ),
-            value("down").is(
-                Form::Count,
-                "The host ports of each switch. It is required, unless the fabric joins \
-                 pods.",
+            count(
+                "down",
+                "The host ports of each switch. It is required, unless the fabric joins pods.",
             ),
-            value("local-links")
-                .is(Form::Count, "The cables between every two switches of a group.")
-                .or("1"),
-            value("global-links")
-                .is(Form::Count, "The cables between every two groups.")
+            count("local-links", "The cables between every two switches of a group.").or("1"),
+            count("global-links", "The cables between every two groups.")
                 .or("1, or as many as `global-ports` allows"),
-            value("global-ports")
-                .is(Form::Count, "The most global links of one switch.")
-                .or("No bound"),
-            value("speed")
-                .is(Form::Rate, "The rate of the links between switches.")
-                .or("The NICs'"),
-            value("global-latency").is(Form::Time, "The latency of a global link.").or("`latency`"),
+            count("global-ports", "The most global links of one switch.").or("No bound"),
+            rate("speed", "The rate of the links between switches.").or("The NICs'"),
+            time("global-latency", "The latency of a global link.").or("`latency`"),
             parts::NIC_GROUPS,
             parts::ROUTING,
         ],
@@ -51,9 +41,9 @@ pub const FABRIC: Spec = Spec {
 const GROUP: Spec = Spec {
     meaning: "Some groups of a dragonfly that are alike.",
     properties: &[&[
-        value("count").is(Form::Count, "How many there are.").or("1"),
-        value("hosts").is(Form::Count, "The hosts of each.").or("As many as fit"),
-        value("switches").is(Form::Count, "The switches of each.").or("The fabric's"),
+        count("count", "How many there are.").or("1"),
+        count("hosts", "The hosts of each.").or("As many as fit"),
+        count("switches", "The switches of each.").or("The fabric's"),
     ]],
     repeats: true,
     ..Spec::new("group", "group count=23 hosts=124")

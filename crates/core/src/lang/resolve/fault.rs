@@ -1,31 +1,27 @@
 //! `fault`, with its `remove` and `degrade` nodes.
 
 use super::reader::Reader;
-use super::schema::{Field, Form, Spec, text, value};
+use super::schema::{Field, Spec, count, name, rate, share};
 use crate::model::{Fault, Part, Target};
 
 pub const FAULT: Spec = Spec {
     meaning: "Switches and cables that are dead or slow. Simulator files and estimates \
               see them.",
-    properties: &[&[text("fabric")
-        .is(Form::Name, "The fabric that they are in.")
+    properties: &[&[name("fabric", "The fabric that they are in.")
         .or("Any for a name, and the first for a share")]],
     children: &[&REMOVE, &DEGRADE],
     repeats: true,
     ..Spec::new("fault", "fault { remove backend-agg-p0-b0-3; }")
 };
 
-const ENDS: &[Field] = &[
-    text("node").is(Form::Name, "A switch, or one end of a link."),
-    text("peer").is(Form::Name, "The other end of that link."),
-];
+const ENDS: &[Field] =
+    &[name("node", "A switch, or one end of a link."), name("peer", "The other end of that link.")];
 const TARGET: &[Field] = &[
-    value("cables").is(Form::Count, "How many of that link's parallel cables are meant.").or("All"),
-    value("links").is(Form::Share, "In place of a name: this share of the links, drawn at random."),
-    value("switches")
-        .is(Form::Share, "In place of a name: this share of the switches, drawn at random."),
-    value("seed").is(Form::Count, "Chooses the draw.").or("0"),
-    text("tier").is(Form::Name, "Keeps the draw to one tier.").or("All"),
+    count("cables", "How many of that link's parallel cables are meant.").or("All"),
+    share("links", "In place of a name: this share of the links, drawn at random."),
+    share("switches", "In place of a name: this share of the switches, drawn at random."),
+    count("seed", "Chooses the draw.").or("0"),
+    name("tier", "Keeps the draw to one tier.").or("All"),
 ];
 
 const REMOVE: Spec = Spec {
@@ -39,7 +35,7 @@ const REMOVE: Spec = Spec {
 const DEGRADE: Spec = Spec {
     meaning: "Slows a switch's links, one link, or a random share of either.",
     arguments: ENDS,
-    properties: &[TARGET, &[value("speed").is(Form::Rate, "The rate that is left.").required()]],
+    properties: &[TARGET, &[rate("speed", "The rate that is left.").required()]],
     repeats: true,
     ..Spec::new("degrade", "degrade backend-tor-p1-b2-s0-r7 speed=\"100Gbps\"")
 };

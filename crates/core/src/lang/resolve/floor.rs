@@ -4,7 +4,7 @@ use super::library::Library;
 use super::loader::Module;
 use super::prices::Prices;
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, count, length, name, reference, value, word};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{Floor, Halls, RackRule, RackType, System};
@@ -14,7 +14,7 @@ pub const RACK: Spec = Spec {
     meaning: "A type of rack.",
     arguments: &[NAME],
     properties: &[&[
-        value("units").is(Form::Count, "Its height, in rack units.").required(),
+        count("units", "Its height, in rack units.").required(),
         value("power-limit")
             .is(Form::Power, "The most that its devices, modules and cables may draw.")
             .or("No limit"),
@@ -27,25 +27,15 @@ pub const RACK: Spec = Spec {
 pub const FLOOR: Spec = Spec {
     meaning: "Rows of racks. With it, topoc places each device and measures each cable.",
     properties: &[&[
-        reference("rack", "rack")
-            .is(Form::Name, "The rack for whatever no rule gives another.")
-            .required(),
-        value("racks-per-row").is(Form::Count, "The racks in a row.").required(),
-        value("row-pitch")
-            .is(Form::Length, "From the middle of one row to that of the next.")
-            .required(),
-        value("rack-width")
-            .is(Form::Length, "From the middle of one rack to that of the next.")
-            .or("0.6 m"),
-        value("slack").is(Form::Length, "What is added to each run.").or("1 m"),
-        value("rows-per-hall")
-            .is(Form::Count, "The rows after which a new hall starts.")
-            .or("One hall"),
-        value("pods-per-hall")
-            .is(Form::Count, "The pods after which a new hall starts.")
-            .or("One hall"),
-        value("hall-distance").is(
-            Form::Length,
+        reference("rack", "rack", "The rack for whatever no rule gives another.").required(),
+        count("racks-per-row", "The racks in a row.").required(),
+        length("row-pitch", "From the middle of one row to that of the next.").required(),
+        length("rack-width", "From the middle of one rack to that of the next.").or("0.6 m"),
+        length("slack", "What is added to each run.").or("1 m"),
+        count("rows-per-hall", "The rows after which a new hall starts.").or("One hall"),
+        count("pods-per-hall", "The pods after which a new hall starts.").or("One hall"),
+        length(
+            "hall-distance",
             "From the first rack of one hall to that of the next. Halls need it.",
         ),
     ]],
@@ -55,12 +45,10 @@ pub const FLOOR: Spec = Spec {
 
 const HOSTS: Spec = Spec {
     meaning: "How hosts are racked.",
-    arguments: &[reference("system", "system")
-        .is(Form::Name, "The one system that this is for.")
-        .or("All")],
+    arguments: &[reference("system", "system", "The one system that this is for.").or("All")],
     properties: &[&[
-        reference("rack", "rack").is(Form::Name, "Their rack.").or("The floor's"),
-        value("per-rack").is(Form::Count, "The hosts in a rack.").or("As many as fit"),
+        reference("rack", "rack", "Their rack.").or("The floor's"),
+        count("per-rack", "The hosts in a rack.").or("As many as fit"),
     ]],
     repeats: true,
     ..Spec::new("hosts", "hosts dgx-h100 per-rack=4")
@@ -68,18 +56,14 @@ const HOSTS: Spec = Spec {
 
 const SWITCHES: Spec = Spec {
     meaning: "Where switches stand.",
-    arguments: &[text("tier").is(Form::Name, "The one tier that this is for.").or("All")],
+    arguments: &[name("tier", "The one tier that this is for.").or("All")],
     properties: &[&[
-        text("fabric").is(Form::Name, "The one fabric that this is for.").or("All"),
+        name("fabric", "The one fabric that this is for.").or("All"),
         word("stand", &["apart", "with-hosts"])
             .is(Form::Name, "In racks of their own, or in those of the hosts below them.")
             .or("`apart`"),
-        reference("rack", "rack")
-            .is(Form::Name, "Their rack, if they stand apart.")
-            .or("The floor's"),
-        value("per-rack")
-            .is(Form::Count, "The switches in a rack, if they stand apart.")
-            .or("As many as fit"),
+        reference("rack", "rack", "Their rack, if they stand apart.").or("The floor's"),
+        count("per-rack", "The switches in a rack, if they stand apart.").or("As many as fit"),
     ]],
     repeats: true,
     ..Spec::new("switches", "switches leaf stand=with-hosts")

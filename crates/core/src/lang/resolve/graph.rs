@@ -1,7 +1,7 @@
 //! `fabric NAME graph`: switches by name, and any links.
 
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, count, hostlist, rate, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, Spanned};
 use crate::model::{Ends, Exceptions, ExtraLink, Graph, GraphLink, GraphSwitches, LinkQuality};
@@ -12,7 +12,7 @@ pub const FABRIC: Spec = Spec {
     arguments: &[NAME, word("kind", &["graph"]).is(Form::Name, "The kind of fabric.")],
     properties: &[
         &[
-            value("speed").is(Form::Rate, "The rate of each link that states none."),
+            rate("speed", "The rate of each link that states none."),
             parts::NIC_GROUPS,
             parts::ROUTING,
         ],
@@ -28,44 +28,37 @@ pub const SWITCHES: Spec = Spec {
               the tiers from the hosts upward.",
     arguments: &[NAME],
     properties: &[&[
-        value("count")
-            .is(Form::Count, "How many switches it has.")
-            .or("As many as `names` gives, or else 1"),
-        text("names")
-            .is(Form::Hostlist, "Their names.")
-            .or("The tier's name, with a number if `count` is given"),
+        count("count", "How many switches it has.").or("As many as `names` gives, or else 1"),
+        hostlist("names", "Their names.").or("The tier's name, with a number if `count` is given"),
         parts::SWITCH_MODEL,
     ]],
     repeats: true,
     ..Spec::new("switches", "switches leaf count=2")
 };
 
-const LINK_SPEED: Field = value("speed")
-    .is(Form::Rate, "Their rate.")
-    .or("A graph's `speed`; otherwise that of the slower end");
+const LINK_SPEED: Field =
+    rate("speed", "Their rate.").or("A graph's `speed`; otherwise that of the slower end");
 
 pub const LINK: Spec = Spec {
     meaning: "Cables that follow no rule, from each of some devices to each of others. A \
               dragonfly takes them only if it joins pods.",
     arguments: &[
-        text("from")
-            .is(
-                Form::Hostlist,
-                "Switches or hosts, or in a graph also accelerators or endpoint numbers. The rules \
-                 leave out a host that a link names.",
-            )
-            .required(),
-        text("to").is(Form::Hostlist, "The same, for the other end.").required(),
+        hostlist(
+            "from",
+            "Switches or hosts, or in a graph also accelerators or endpoint numbers. The rules \
+             leave out a host that a link names.",
+        )
+        .required(),
+        hostlist("to", "The same, for the other end.").required(),
     ],
     properties: &[
         &[
-            value("count").is(Form::Count, "The parallel cables between each two.").or("1"),
-            text("interfaces")
-                .is(
-                    Form::Hostlist,
-                    "In place of `count`, the ports of each host that take the cables, one each.",
-                )
-                .or("Its first free ones"),
+            count("count", "The parallel cables between each two.").or("1"),
+            hostlist(
+                "interfaces",
+                "In place of `count`, the ports of each host that take the cables, one each.",
+            )
+            .or("Its first free ones"),
             LINK_SPEED,
         ],
         parts::LINK_QUALITY,
@@ -77,8 +70,8 @@ pub const LINK: Spec = Spec {
 pub const LOOP: Spec = Spec {
     meaning: "Cables between two ports of one switch. They are ordered and verified, and carry no \
               traffic.",
-    arguments: &[text("switches").is(Form::Hostlist, "The switches that have them.").required()],
-    properties: &[&[value("count").is(Form::Count, "The cables on each.").or("1"), LINK_SPEED]],
+    arguments: &[hostlist("switches", "The switches that have them.").required()],
+    properties: &[&[count("count", "The cables on each.").or("1"), LINK_SPEED]],
     repeats: true,
     ..Spec::new("loop", "loop exit1")
 };

@@ -5,61 +5,47 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use super::reader::{Body, Reader};
-use super::schema::{Field, Form, Spec, text, value};
+use super::schema::{Field, Form, Spec, count, flag, hostlist, list, numbers, rate, value};
 use crate::diagnostic::{Diagnostic, Sink, Span, Spanned, words};
 use crate::limits::PER_HOST;
 use crate::model::{Code, Cpu, Layout, Level, Locality, System};
 use crate::units::{PciPattern, Vendor};
 
 pub const LOCALITY: &[Field] = &[
-    text("numa").is(Form::Numbers, "The NUMA domain of each.").checked_by(Code::Locality),
-    text("l3")
-        .is(Form::Numbers, "The L3 region next to each.")
+    numbers("numa", "The NUMA domain of each.").checked_by(Code::Locality),
+    numbers("l3", "The L3 region next to each.")
         .unobservable("firmware does not say which L3 region a device is next to"),
-    text("pcie-switch")
-        .is(Form::Numbers, "Devices with one number, in any group, share a PCIe switch.")
+    numbers("pcie-switch", "Devices with one number, in any group, share a PCIe switch.")
         .checked_by(Code::PcieSwitch),
-    text("pcie-bridges")
-        .is(
-            Form::List,
-            "The addresses of the switches above each, from the top down, as \
-             `\"08/0d,26/2b\"`.",
-        )
-        .checked_by(Code::PcieSwitch),
-    value("pcie-width")
-        .is(Form::Count, "Every link between a device and the CPU has at least so many lanes.")
+    list(
+        "pcie-bridges",
+        "The addresses of the switches above each, from the top down, as `\"08/0d,26/2b\"`.",
+    )
+    .checked_by(Code::PcieSwitch),
+    count("pcie-width", "Every link between a device and the CPU has at least so many lanes.")
         .checked_by(Code::PcieLink),
-    value("pcie-speed")
-        .is(Form::Rate, "Every link between a device and the CPU has at least this rate.")
+    rate("pcie-speed", "Every link between a device and the CPU has at least this rate.")
         .checked_by(Code::PcieLink),
-    value("pcie-uplink-width")
-        .is(Form::Count, "The links above the device's own have at least so many lanes.")
+    count("pcie-uplink-width", "The links above the device's own have at least so many lanes.")
         .or("`pcie-width`")
         .checked_by(Code::PcieLink),
-    value("pcie-uplink-speed")
-        .is(Form::Rate, "The links above the device's own have at least this rate.")
+    rate("pcie-uplink-speed", "The links above the device's own have at least this rate.")
         .or("`pcie-speed`")
         .checked_by(Code::PcieLink),
-    value("pcie-acs")
-        .is(Form::Flag, "Whether the switches send traffic between peers through the CPU.")
+    flag("pcie-acs", "Whether the switches send traffic between peers through the CPU.")
         .checked_by(Code::PcieAcs),
 ];
 
 /// The fields by which `check` finds a group's devices.
 pub const fn identity(check: Code) -> [Field; 3] {
     [
-        value("count").is(Form::Count, "How many a host has.").required().checked_by(check),
-        text("names")
-            .is(
-                Form::Hostlist,
-                "The device or interface name of each. It identifies one that has no `pci`.",
-            )
-            .checked_by(check),
-        text("pci")
-            .is(
-                Form::List,
-                "The PCI address of each: its bus, with domain and function where needed.",
-            )
+        count("count", "How many a host has.").required().checked_by(check),
+        hostlist(
+            "names",
+            "The device or interface name of each. It identifies one that has no `pci`.",
+        )
+        .checked_by(check),
+        list("pci", "The PCI address of each: its bus, with domain and function where needed.")
             .checked_by(check),
     ]
 }
@@ -67,21 +53,18 @@ pub const fn identity(check: Code) -> [Field; 3] {
 pub const CPU: Spec = Spec {
     meaning: "The processors of a host. Numbers follow hwloc's logical order, from 0.",
     properties: &[&[
-        value("packages").is(Form::Count, "The sockets.").checked_by(Code::Cpu),
-        value("numa").is(Form::Count, "The NUMA domains that have cores.").checked_by(Code::Cpu),
-        value("l3").is(Form::Count, "The L3 regions of the whole host.").checked_by(Code::Cpu),
-        value("cores").is(Form::Count, "The cores of the whole host.").checked_by(Code::Cpu),
-        value("threads").is(Form::Count, "The hardware threads of one core.").checked_by(Code::Cpu),
-        text("reserved")
-            .is(Form::Numbers, "The cores that no rank may use.")
+        count("packages", "The sockets.").checked_by(Code::Cpu),
+        count("numa", "The NUMA domains that have cores.").checked_by(Code::Cpu),
+        count("l3", "The L3 regions of the whole host.").checked_by(Code::Cpu),
+        count("cores", "The cores of the whole host.").checked_by(Code::Cpu),
+        count("threads", "The hardware threads of one core.").checked_by(Code::Cpu),
+        numbers("reserved", "The cores that no rank may use.")
             .or("None")
             .checked_by(Code::ReservedCores),
-        text("os-ids")
-            .is(Form::Numbers, "The kernel's number for each hardware thread, core by core.")
+        numbers("os-ids", "The kernel's number for each hardware thread, core by core.")
             .or("Thread t of core c is c + t x `cores`")
             .checked_by(Code::Cpu),
-        value("link-speed")
-            .is(Form::Rate, "What passes from the devices of one package to those of others. Only estimates use it.")
+        rate("link-speed", "What passes from the devices of one package to those of others. Only estimates use it.")
             .or("22GB/s")
             .unobservable("it shows only under load"),
     ]],
@@ -93,16 +76,15 @@ pub const MEMORY: Spec = Spec {
     arguments: &[value("size")
         .is(Form::Size, "That of all the NUMA domains that have cores.")
         .checked_by(Code::Memory)],
-    properties: &[&[value("cpuless-numa")
-        .is(Form::Count, "The NUMA nodes that have no cores.")
-        .checked_by(Code::Memory)]],
+    properties: &[&[
+        count("cpuless-numa", "The NUMA nodes that have no cores.").checked_by(Code::Memory)
+    ]],
     ..Spec::new("memory", "memory \"512GiB\"")
 };
 
 pub const NUMA_DISTANCES: Spec = Spec {
     meaning: "The distances between NUMA domains, as the firmware gives them.",
-    arguments: &[text("row")
-        .is(Form::Numbers, "One row for each domain.")
+    arguments: &[numbers("row", "One row for each domain.")
         .required()
         .checked_by(Code::NumaDistances)],
     variadic: true,
@@ -144,7 +126,6 @@ pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
         }
     };
     let numbers = |key| reader.numbers(key).inspect(|n| check_length(n.span, n.value.len()));
-    let vendors = [Vendor::Nvidia, Vendor::Amd, Vendor::Intel].map(|v| (v.word(), v));
     let bridges = reader.list("pcie-bridges", BRIDGES_HELP, |path| {
         let bridges = path.split_terminator('/').map(|bridge| PciPattern::parse(bridge.trim()));
         bridges.collect::<Option<Vec<_>>>().filter(|path| path.len() <= crate::limits::NESTING)
@@ -161,7 +142,7 @@ pub fn locality(reader: Reader, count: Spanned<u32>) -> Locality {
         pcie_uplink_width: reader.count_up_to("pcie-uplink-width", 32),
         pcie_uplink_speed: reader.get("pcie-uplink-speed"),
         pcie_acs: reader.get("pcie-acs"),
-        vendor: reader.spanned_choice("vendor", &vendors),
+        vendor: reader.spanned_choice("vendor", Vendor::BY_WORD),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::schema::{Form, Spec, text};
+use super::schema::{Form, Spec, hostlist, name, text};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
 use crate::model::{Coordinate, Naming, Pattern, Piece};
@@ -13,9 +13,9 @@ pub const NAMING: Spec = Spec {
               and then the last.",
     properties: &[
         &[
-            text("fabric").is(Form::Name, "The one fabric that this is for.").or("All"),
-            text("tier").is(Form::Name, "The one tier that this is for.").or("All"),
-            text("system").is(Form::Name, "The one system that this is for.").or("All"),
+            name("fabric", "The one fabric that this is for.").or("All"),
+            name("tier", "The one tier that this is for.").or("All"),
+            name("system", "The one system that this is for.").or("All"),
         ],
         &[
             text("switches")
@@ -25,8 +25,8 @@ pub const NAMING: Spec = Spec {
                      `{block}`, `{index}`, `{side}`, `{rail}`, `{fabric}` and `{tier}`.",
                 )
                 .or("As `backend-leaf-p0-b0-s0-r0`"),
-            text("names").is(
-                Form::Hostlist,
+            hostlist(
+                "names",
                 "In place of `switches`, the names of one tier's switches, in the order \
                  of `{number}`.",
             ),
@@ -36,8 +36,7 @@ pub const NAMING: Spec = Spec {
             text("breakouts")
                 .is(Form::Text, "A pattern for the legs of a port, with `{port}` and `{leg}`.")
                 .or("The port's name and `s{leg}`"),
-            text("interfaces")
-                .is(Form::Hostlist, "A name for each port of a host, NIC by NIC.")
+            hostlist("interfaces", "A name for each port of a host, NIC by NIC.")
                 .or("The NICs' `names`, or else `eth1`, `eth2`, ..."),
         ],
     ],

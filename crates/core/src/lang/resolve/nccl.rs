@@ -4,7 +4,7 @@
 use super::library::{Library, undefined};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, reference, value, word};
+use super::schema::{Field, Form, NAME, Spec, flag, rate, reference, share, time, word};
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{
     Accelerator, Cluster, HostLine, LibraryFigures, NcclFigures, NetworkKind, Overhead,
@@ -17,12 +17,12 @@ pub const ACCELERATOR: Spec = Spec {
               that is never stated costs nothing.",
     arguments: &[
         word("kind", &["accelerator"]).is(Form::Name, "What the figures are for.").required(),
-        reference("for", "accelerator").is(Form::Name, "The accelerator.").required(),
+        reference("for", "accelerator", "The accelerator.").required(),
     ],
     properties: &[
         &[
             LIKE,
-            word("network", NETWORK_KINDS).is(
+            word("network", NetworkKind::WORDS).is(
                 Form::Name,
                 "Where it was measured, which a fabric `like` it takes over. With this, the `nic-` figures \
                  that are not stated are those measured on each fabric's own kind of network.",
@@ -45,15 +45,13 @@ pub const FABRIC: Spec = Spec {
     properties: &[
         &[
             LIKE,
-            word("network", NETWORK_KINDS)
+            word("network", NetworkKind::WORDS)
                 .is(
                     Form::Name,
                     "Whose measured `nic-` figures it has. `verbs` is InfiniBand and RoCE.",
                 )
                 .or("`slingshot` with `rosetta` switches or `cxi` NICs, and else `verbs`"),
-            value("in-switch-reduction")
-                .is(Form::Flag, "Whether the fabric's switches can add.")
-                .or("`#false`"),
+            flag("in-switch-reduction", "Whether the fabric's switches can add.").or("`#false`"),
         ],
         NETWORK,
     ],
@@ -61,47 +59,53 @@ pub const FABRIC: Spec = Spec {
     ..Spec::new("nccl", "nccl fabric backend nic-step=\"15us\"")
 };
 
-const NETWORK_KINDS: &[&str] = &[NetworkKind::Verbs.word(), NetworkKind::Slingshot.word()];
-
-const LIKE: Field =
-    reference("like", "accelerator").is(Form::Name, "An accelerator whose figures it starts from. An accelerator also gets its `in-switch-reduction`.");
+const LIKE: Field = reference(
+    "like",
+    "accelerator",
+    "An accelerator whose figures it starts from. An accelerator also gets its \
+     `in-switch-reduction`.",
+);
 
 const INSIDE: &[Field] = &[
-    value(Overhead::Launch.word()).is(Form::Time, "The time to start and end a collective."),
-    value(Overhead::Step.word())
-        .is(Form::Time, "The time of one hop over scale-up links, beyond their latency."),
-    value(Overhead::SpanningStep.word())
-        .is(Form::Time, "The same in a ring that also crosses the fabric, where that is more."),
-    value(Overhead::Slice.word())
-        .is(Form::Time, "The time in which a GPU handles one slice of a pipelined buffer."),
-    value(Overhead::Efficiency.word())
-        .is(Form::Share, "The share of a scale-up link's rate that carries data."),
-    value(Overhead::CopyRate.word())
-        .is(Form::Rate, "How fast a rank copies its own part of the buffer."),
-    value(Overhead::TreeEfficiency.word())
-        .is(Form::Share, "The share of a ring's rate that a tree or PAT reaches."),
-    value(Overhead::AllToAllEfficiency.word())
-        .is(Form::Share, "The share of a ring's rate that an all-to-all reaches."),
-    value(Overhead::InSwitchEfficiency.word())
-        .is(Form::Share, "As `efficiency`, while the scale-up switches add."),
-    value(Overhead::InSwitchStep.word()).is(
-        Form::Time,
+    time(Overhead::Launch.word(), "The time to start and end a collective."),
+    time(Overhead::Step.word(), "The time of one hop over scale-up links, beyond their latency."),
+    time(
+        Overhead::SpanningStep.word(),
+        "The same in a ring that also crosses the fabric, where that is more.",
+    ),
+    time(
+        Overhead::Slice.word(),
+        "The time in which a GPU handles one slice of a pipelined buffer.",
+    ),
+    share(Overhead::Efficiency.word(), "The share of a scale-up link's rate that carries data."),
+    rate(Overhead::CopyRate.word(), "How fast a rank copies its own part of the buffer."),
+    share(
+        Overhead::TreeEfficiency.word(),
+        "The share of a ring's rate that a tree or PAT reaches.",
+    ),
+    share(
+        Overhead::AllToAllEfficiency.word(),
+        "The share of a ring's rate that an all-to-all reaches.",
+    ),
+    share(Overhead::InSwitchEfficiency.word(), "As `efficiency`, while the scale-up switches add."),
+    time(
+        Overhead::InSwitchStep.word(),
         "The time of a reduction in a scale-up switch. Each hop of the trees \
          above it pays that again.",
     ),
 ];
 
 const NETWORK: &[Field] = &[
-    value(Overhead::NicStep.word())
-        .is(Form::Time, "The time of one hop through NICs, beyond the links' latency."),
-    value(Overhead::NicSlice.word())
-        .is(Form::Time, "The time in which a NIC handles one slice of a pipelined buffer."),
-    value(Overhead::NicPeer.word()).is(
-        Form::Time,
+    time(Overhead::NicStep.word(), "The time of one hop through NICs, beyond the links' latency."),
+    time(
+        Overhead::NicSlice.word(),
+        "The time in which a NIC handles one slice of a pipelined buffer.",
+    ),
+    time(
+        Overhead::NicPeer.word(),
         "The time to post the data of one more peer through a NIC, in an all-to-all or PAT.",
     ),
-    value(Overhead::NicEfficiency.word())
-        .is(Form::Share, "The share of a fabric link's rate that carries data."),
+    share(Overhead::NicEfficiency.word(), "The share of a fabric link's rate that carries data."),
 ];
 
 pub fn read_all(
@@ -160,8 +164,7 @@ fn read(
     for &overhead in Overhead::ALL {
         figures.overheads.extend(amount(reader, overhead).map(|value| (overhead, value)));
     }
-    let kinds = [NetworkKind::Verbs, NetworkKind::Slingshot].map(|kind| (kind.word(), kind));
-    figures.network = reader.choice("network", &kinds).or(figures.network);
+    figures.network = reader.choice("network", NetworkKind::BY_WORD).or(figures.network);
     figures
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::reader::{Body, Reader};
-use super::schema::{Field, Form, Spec, text, value, word};
+use super::schema::{Field, Form, Spec, count, flag, name, rate, shape, text, word};
 use super::shapes::{self, Order};
 use super::{parts, torus};
 use crate::diagnostic::{Diagnostic, Span, Spanned, words};
@@ -16,22 +16,19 @@ use crate::units::Shape;
 pub const GKE: Spec = Spec {
     meaning: "How Google Kubernetes Engine sells the host, for xpk's table of systems.",
     properties: &[&[
-        text("name").is(Form::Name, "What its rows are called.").or("The system's name"),
-        text("accelerator").is(Form::Name, "GKE's name for the accelerator."),
-        text("machine-type").is(Form::Name, "The Compute Engine machine type.").required(),
-        value("vcpus").is(Form::Count, "The virtual CPUs of a machine without accelerators."),
-        text("device-type").is(Form::Name, "The row's `device_type` in xpk."),
-        text("topology")
-            .is(Form::Name, "The row's `topology` in xpk, for a system without slices."),
+        name("name", "What its rows are called.").or("The system's name"),
+        name("accelerator", "GKE's name for the accelerator."),
+        name("machine-type", "The Compute Engine machine type.").required(),
+        count("vcpus", "The virtual CPUs of a machine without accelerators."),
+        name("device-type", "The row's `device_type` in xpk."),
+        name("topology", "The row's `topology` in xpk, for a system without slices."),
         word("platform", &["amd64", "arm64"])
             .is(Form::Name, "The architecture of its container images.")
             .or("`amd64`"),
-        value("network-profile")
-            .is(Form::Flag, "Whether it supports GKE's accelerator network profile.")
+        flag("network-profile", "Whether it supports GKE's accelerator network profile.")
             .or("`#false`"),
-        text("pathways").is(Form::Name, "The TPU version that Pathways knows it by."),
-        word("gpu-direct", &["fastrak", "rdma", "tcpx", "tcpxo"])
-            .is(Form::Name, "The kind of GPUDirect that it has."),
+        name("pathways", "The TPU version that Pathways knows it by."),
+        word("gpu-direct", GpuDirect::WORDS).is(Form::Name, "The kind of GPUDirect that it has."),
         text("nccl-installer").is(Form::Text, "The manifest that installs its NCCL plugin."),
     ]],
     unobservable: Some("it says how a cloud sells the host"),
@@ -50,7 +47,7 @@ pub const SLICES: Spec = Spec {
                      `whole-cubes` or `length-16`.",
                 )
                 .or("`none`"),
-            value("speed").is(Form::Rate, "The rate of a link between two chips."),
+            rate("speed", "The rate of a link between two chips."),
             word("ties", &["first", "last"])
                 .is(
                     Form::Name,
@@ -80,13 +77,12 @@ pub const SLICES: Spec = Spec {
 
 const SHAPES: Spec = Spec {
     meaning: "Slices of these shapes.",
-    arguments: &[value("shape").is(Form::Shape, "The chips along each axis.").required()],
+    arguments: &[shape("shape", "The chips along each axis.").required()],
     properties: &[&[
-        value("chips-per-host")
-            .is(Form::Count, "The chips of a host, where these come on a smaller machine.")
+        count("chips-per-host", "The chips of a host, where these come on a smaller machine.")
             .or("The system's"),
-        value("hosts").is(Form::Count, "The hosts of each, which is then checked."),
-        text("machine-type").is(Form::Name, "The type of that smaller machine.").or("The system's"),
+        count("hosts", "The hosts of each, which is then checked."),
+        name("machine-type", "The type of that smaller machine.").or("The system's"),
     ]],
     repeats: true,
     variadic: true,
@@ -95,10 +91,10 @@ const SHAPES: Spec = Spec {
 
 const CUBES: Spec = Spec {
     meaning: "Slices of every shape that whole cubes can make.",
-    arguments: &[value("cube").is(Form::Shape, "The chips of one cube.").required()],
+    arguments: &[shape("cube", "The chips of one cube.").required()],
     properties: &[&[
-        value("max").is(Form::Count, "The most cubes in a slice.").required(),
-        value("longest").is(Form::Count, "The longest side of a slice, in chips.").or("256"),
+        count("max", "The most cubes in a slice.").required(),
+        count("longest", "The longest side of a slice, in chips.").or("256"),
         word("order", &["ascending", "any", "squarest"])
             .is(
                 Form::Name,
@@ -113,7 +109,7 @@ const CUBES: Spec = Spec {
 
 const HOSTS: Spec = Spec {
     meaning: "Plain sizes, as for machines without accelerators.",
-    arguments: &[value("count").is(Form::Count, "A number of hosts.").required()],
+    arguments: &[count("count", "A number of hosts.").required()],
     repeats: true,
     variadic: true,
     ..Spec::new("hosts", "hosts 1 2 4")
@@ -126,7 +122,7 @@ const fn picker(
     example: &'static str,
     properties: &'static [&'static [Field]],
 ) -> Spec {
-    const LISTED: &[Field] = &[value("shape").is(Form::Shape, "The shapes that this is for.")];
+    const LISTED: &[Field] = &[shape("shape", "The shapes that this is for.")];
     Spec {
         meaning,
         arguments: LISTED,
@@ -138,15 +134,14 @@ const fn picker(
 }
 
 const FROM_SIZE: &[Field] = &[
-    value("min-chips").is(Form::Count, "It is also for every shape of at least so many chips."),
-    value("min-hosts").is(Form::Count, "It is also for every shape of at least so many hosts."),
+    count("min-chips", "It is also for every shape of at least so many chips."),
+    count("min-hosts", "It is also for every shape of at least so many hosts."),
 ];
 const PREFER: Spec = picker(
     "Says which shape gets a name by cores that several could have.",
     "prefer",
     "prefer \"4x8x8\"",
-    &[&[value("squarest-up-to")
-        .is(Form::Count, "Prefers the squarest shape of each size, up to so many chips.")]],
+    &[&[count("squarest-up-to", "Prefers the squarest shape of each size, up to so many chips.")]],
 );
 const SUB_SLICING: Spec = picker(
     "Marks slices as supporting xpk's sub-slicing.",
@@ -170,7 +165,7 @@ const CONTAINERS: Spec = picker(
     "Gives slices several containers on each host.",
     "parallel-containers",
     "parallel-containers count=2",
-    &[&[value("count").is(Form::Count, "The containers on a host.").required()], FROM_SIZE],
+    &[&[count("count", "The containers on a host.").required()], FROM_SIZE],
 );
 
 /// GKE's longest side of a slice.
@@ -193,7 +188,7 @@ fn gke(reader: Reader) -> Option<Gke> {
         is_arm: reader.choice("platform", &[("amd64", false), ("arm64", true)]).unwrap_or(false),
         network_profile: reader.flag("network-profile"),
         pathways: name("pathways"),
-        gpu_direct: reader.choice("gpu-direct", &GpuDirect::ALL.map(|kind| (kind.word(), kind))),
+        gpu_direct: reader.choice("gpu-direct", GpuDirect::BY_WORD),
         nccl_installer: reader.string("nccl-installer"),
         machine_type: name("machine-type")?,
     })

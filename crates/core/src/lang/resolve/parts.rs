@@ -2,35 +2,34 @@
 
 use super::prices::{self, Prices};
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
+use super::schema::{
+    Field, Form, NAME, Spec, count, flag, list, name, rate, reference, share, time, value, word,
+};
 use crate::diagnostic::Spanned;
 use crate::model::{Accelerator, AcceleratorKind, Code, LinkQuality, Routing, SwitchModel};
-use crate::units::PciId;
+use crate::units::{LinkLayer, PciId};
 
-pub const NIC_GROUPS: Field = text("nics")
-    .is(Form::List, "The groups of NICs that it cables. `default` is the one without a name.")
-    .or("Of those that no other fabric names, the unnamed one or else the only one");
+pub const NIC_GROUPS: Field =
+    list("nics", "The groups of NICs that it cables. `default` is the one without a name.")
+        .or("Of those that no other fabric names, the unnamed one or else the only one");
 
-pub const ROUTING: Field = word("routing", &["adaptive", "minimal", "ecmp"])
+pub const ROUTING: Field = word("routing", Routing::WORDS)
     .is(Form::Name, "How it chooses paths. Only estimates use that.")
     .or("`adaptive`");
 
 pub fn routing(fabric: Reader) -> Option<Spanned<Routing>> {
-    let choices = Vec::from_iter(Routing::ALL.iter().map(|&routing| (routing.word(), routing)));
-    fabric.spanned_choice("routing", &choices)
+    fabric.spanned_choice("routing", Routing::BY_WORD)
 }
 
-pub const SWITCH_MODEL: Field = reference("switch", "switch")
-    .is(Form::Name, "The model of the switches, whose ports are then checked.")
-    .or("Any number of ports");
+pub const SWITCH_MODEL: Field =
+    reference("switch", "switch", "The model of the switches, whose ports are then checked.")
+        .or("Any number of ports");
 
 pub const LINK_QUALITY: &[Field] = &[
-    value("latency")
-        .is(Form::Time, "The delay of one link.")
+    time("latency", "The delay of one link.")
         .or("That of the node around it, or of a floor's cables")
         .unobservable(NEEDS_TRAFFIC),
-    value("error-rate")
-        .is(Form::Share, "The share of packets that a link loses, for the packet simulators.")
+    share("error-rate", "The share of packets that a link loses, for the packet simulators.")
         .or("That of the node around it, or 0")
         .unobservable(NEEDS_TRAFFIC),
 ];
@@ -45,24 +44,19 @@ pub const ACCELERATOR: Spec = Spec {
             .is(Form::Name, "What sort of chip it is.")
             .or("`gpu`")
             .checked_by(Code::AcceleratorModel),
-        text("model")
-            .is(Form::List, "The driver's name for it must hold the words of one of these.")
+        list("model", "The driver's name for it must hold the words of one of these.")
             .or("Its own name, where that is a common model")
             .checked_by(Code::AcceleratorModel),
-        text("pci-id")
-            .is(Form::List, "Its vendor and device, as in `lspci -nn`, must be one of these.")
+        list("pci-id", "Its vendor and device, as in `lspci -nn`, must be one of these.")
             .checked_by(Code::AcceleratorModel),
-        text("simai").is(Form::Name, "Its GPU type in SimAI.").label(),
-        value("cores")
-            .is(Form::Count, "The cores of one chip, which a TPU's name counts.")
+        name("simai", "Its GPU type in SimAI.").label(),
+        count("cores", "The cores of one chip, which a TPU's name counts.")
             .or("1")
             .unobservable("it is for the names of TPU slices"),
         value("memory").is(Form::Size, "Its memory.").checked_by(Code::AcceleratorModel),
-        value("memory-bandwidth")
-            .is(Form::Rate, "The rate of its memory, for ASTRA-sim.")
+        rate("memory-bandwidth", "The rate of its memory, for ASTRA-sim.")
             .unobservable(NEEDS_TRAFFIC),
-        value("in-switch-reduction")
-            .is(Form::Flag, "Whether its scale-up switches can add.")
+        flag("in-switch-reduction", "Whether its scale-up switches can add.")
             .or("`#false`")
             .unobservable(NEEDS_TRAFFIC),
     ]],
@@ -75,18 +69,14 @@ pub const SWITCH: Spec = Spec {
     arguments: &[NAME],
     properties: &[
         &[
-            value("ports").is(Form::Count, "Its ports.").required(),
-            value("speed").is(Form::Rate, "The rate of one port.").required(),
-            value("breakout")
-                .is(Form::Count, "The most links that one port can be split into.")
-                .or("1"),
-            word("link-layer", &["infiniband", "ethernet"])
+            count("ports", "Its ports.").required(),
+            rate("speed", "The rate of one port.").required(),
+            count("breakout", "The most links that one port can be split into.").or("1"),
+            word("link-layer", LinkLayer::WORDS)
                 .is(Form::Name, "What it speaks. A cable between the two kinds is an error.")
                 .or("Either"),
-            value("cages")
-                .is(Form::Count, "The cages that hold its ports.")
-                .or("One for each port"),
-            value("units").is(Form::Count, "Its height, in rack units. A floor needs it."),
+            count("cages", "The cages that hold its ports.").or("One for each port"),
+            count("units", "Its height, in rack units. A floor needs it."),
         ],
         prices::FIGURES,
     ],
@@ -142,9 +132,8 @@ pub fn switch(name: &str, reader: Reader, prices: &Prices) -> Option<SwitchModel
     reader.sound().map(|()| model)
 }
 
-pub fn link_layer(reader: Reader) -> Option<Spanned<crate::units::LinkLayer>> {
-    use crate::units::LinkLayer::{Ethernet, Infiniband};
-    reader.spanned_choice("link-layer", &[Infiniband, Ethernet].map(|layer| (layer.word(), layer)))
+pub fn link_layer(reader: Reader) -> Option<Spanned<LinkLayer>> {
+    reader.spanned_choice("link-layer", LinkLayer::BY_WORD)
 }
 
 pub fn units(reader: Reader) -> Option<Spanned<u32>> {

@@ -5,22 +5,20 @@ use std::sync::Arc;
 use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, reference, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, count, flag, name, reference, word};
 use crate::model::{Cluster, Code, Level, NicRule, Origin, Placement, Share, System, Threads};
 
 const LEVELS: &[&str] = &["l3", "numa", "package"];
-const COUNT: Field = value("count").is(Form::Count, "How many.").required();
+const COUNT: Field = count("count", "How many.").required();
 
-const EXCLUSIVE: Field = value("exclusive")
-    .is(Form::Flag, "Whether it is a failure for two ranks to share one.")
-    .or("It is a warning");
+const EXCLUSIVE: Field =
+    flag("exclusive", "Whether it is a failure for two ranks to share one.").or("It is a warning");
 
 pub const PLACEMENT: Spec = Spec {
     meaning: "Where a job's ranks run on a host. `verify` checks it, and `bind` brings \
               it about.",
     arguments: &[NAME],
-    properties: &[&[reference("system", "system")
-        .is(Form::Name, "The system that it is for.")
+    properties: &[&[reference("system", "system", "The system that it is for.")
         .or("The cluster's, or else the file's")
         .label()]],
     children: &[&RANKS, &CORES, &ACCELERATORS, &NIC, &THREADS],
@@ -70,10 +68,7 @@ const ACCELERATORS: Spec = Spec {
 
 const NIC: Spec = Spec {
     meaning: "The NIC that each rank uses.",
-    arguments: &[text("group")
-        .is(Form::Name, "The group of NICs that it is from.")
-        .or("The first")
-        .label()],
+    arguments: &[name("group", "The group of NICs that it is from.").or("The first").label()],
     properties: &[&[word("near", LEVELS)
         .is(Form::Name, "The region that it must share with the rank.")
         .required()
@@ -84,9 +79,7 @@ const NIC: Spec = Spec {
 const THREADS: Spec = Spec {
     meaning: "The OpenMP threads of each rank.",
     arguments: &[COUNT.checked_by(Code::Threads)],
-    properties: &[&[value("bound")
-        .is(Form::Flag, "Whether each thread must be bound.")
-        .checked_by(Code::Threads)]],
+    properties: &[&[flag("bound", "Whether each thread must be bound.").checked_by(Code::Threads)]],
     ..Spec::new("threads-per-rank", "threads-per-rank 7 bound=#true")
 };
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::reader::Reader;
-use super::schema::{Field, Form, Spec, text, value, word};
+use super::schema::{Field, Form, Spec, count, numbers, rate, shape, word};
 use super::{Parts, layout, parts};
 use crate::diagnostic::{Diagnostic, Spanned, words};
 use crate::limits;
@@ -11,9 +11,8 @@ use crate::model::{self, Code, Edge, LinkQuality, ScaleUp, ScaleUpWiring, UpperS
 use crate::units::{Rate, Shape};
 
 const COMMON: &[Field] = &[
-    value("speed").is(Form::Rate, "The rate of one link.").required().checked_by(Code::ScaleUp),
-    value("hosts")
-        .is(Form::Count, "The consecutive hosts that one domain spans.")
+    rate("speed", "The rate of one link.").required().checked_by(Code::ScaleUp),
+    count("hosts", "The consecutive hosts that one domain spans.")
         .or("1")
         .checked_by(Code::ScaleUpDomain),
 ];
@@ -22,8 +21,7 @@ const fn kind(words: &'static [&'static str]) -> Field {
     word("kind", words).is(Form::Name, "The kind of wiring.")
 }
 
-const LINKS: Field =
-    value("links").is(Form::Count, "The parallel links between two neighbours.").or("1");
+const LINKS: Field = count("links", "The parallel links between two neighbours.").or("1");
 
 pub const SWITCHED: Spec = Spec {
     meaning: "Links each accelerator of a domain to some switches, as NVLink does.",
@@ -31,10 +29,7 @@ pub const SWITCHED: Spec = Spec {
     properties: &[
         COMMON,
         &[
-            value("switches")
-                .is(Form::Count, "The switches of a domain.")
-                .or("1")
-                .checked_by(Code::ScaleUp),
+            count("switches", "The switches of a domain.").or("1").checked_by(Code::ScaleUp),
             Field::new("links", super::schema::FieldKind::Any)
                 .is(
                     Form::Numbers,
@@ -66,8 +61,7 @@ pub const TORUS: Spec = Spec {
     properties: &[
         COMMON,
         &[
-            value("shape")
-                .is(Form::Shape, "The accelerators along each axis.")
+            shape("shape", "The accelerators along each axis.")
                 .required()
                 .checked_by(Code::ScaleUp),
             LINKS.checked_by(Code::ScaleUp),
@@ -80,12 +74,8 @@ pub const TORUS: Spec = Spec {
 
 const OUTSIDE: &str = "a host does not tell what lies between it and another";
 const SECOND_LEVEL: &[Field] = &[
-    value("hosts")
-        .is(Form::Count, "The hosts of a domain.")
-        .required()
-        .checked_by(Code::ScaleUpDomain),
-    value("speed")
-        .is(Form::Rate, "The rate of one link between hosts.")
+    count("hosts", "The hosts of a domain.").required().checked_by(Code::ScaleUpDomain),
+    rate("speed", "The rate of one link between hosts.")
         .or("That within a host")
         .unobservable(OUTSIDE),
     LINKS.unobservable(OUTSIDE),
@@ -106,10 +96,7 @@ const UPPER_SWITCHES: Spec = Spec {
     properties: &[
         SECOND_LEVEL,
         &[
-            value("switches")
-                .is(Form::Count, "The switches of each set.")
-                .or("1")
-                .unobservable(OUTSIDE),
+            count("switches", "The switches of each set.").or("1").unobservable(OUTSIDE),
             parts::SWITCH_MODEL.unobservable(OUTSIDE),
         ],
     ],
@@ -127,24 +114,12 @@ pub const GRAPH: Spec = Spec {
 const LINK: Spec = Spec {
     meaning: "Links each of some accelerators to each of others.",
     arguments: &[
-        text("from")
-            .is(Form::Numbers, "Accelerators, counted from 0.")
-            .required()
-            .checked_by(Code::ScaleUp),
-        text("to")
-            .is(Form::Numbers, "Those at the other end.")
-            .required()
-            .checked_by(Code::ScaleUp),
+        numbers("from", "Accelerators, counted from 0.").required().checked_by(Code::ScaleUp),
+        numbers("to", "Those at the other end.").required().checked_by(Code::ScaleUp),
     ],
     properties: &[&[
-        value("count")
-            .is(Form::Count, "The parallel links between each two.")
-            .or("1")
-            .checked_by(Code::ScaleUp),
-        value("speed")
-            .is(Form::Rate, "Their rate.")
-            .or("That of the `scale-up`")
-            .checked_by(Code::ScaleUp),
+        count("count", "The parallel links between each two.").or("1").checked_by(Code::ScaleUp),
+        rate("speed", "Their rate.").or("That of the `scale-up`").checked_by(Code::ScaleUp),
     ]],
     repeats: true,
     ..Spec::new("link", "link 0 1 count=4")

@@ -140,18 +140,65 @@ pub const fn word(name: &'static str, choices: &'static [&'static str]) -> Field
     Field::new(name, FieldKind::Word(choices))
 }
 
-pub const fn reference(name: &'static str, definition: &'static str) -> Field {
-    Field::new(name, FieldKind::Reference(definition))
+pub const fn reference(
+    name: &'static str,
+    definition: &'static str,
+    meaning: &'static str,
+) -> Field {
+    Field::new(name, FieldKind::Reference(definition)).is(Form::Name, meaning)
 }
 
-pub const NAME: Field = text("name").is(Form::Name, "Its name.").required().label();
+pub const fn count(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Count, meaning)
+}
+
+pub const fn share(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Share, meaning)
+}
+
+pub const fn rate(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Rate, meaning)
+}
+
+pub const fn time(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Time, meaning)
+}
+
+pub const fn length(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Length, meaning)
+}
+
+pub const fn shape(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Shape, meaning)
+}
+
+pub const fn flag(name: &'static str, meaning: &'static str) -> Field {
+    value(name).is(Form::Flag, meaning)
+}
+
+pub const fn name(name: &'static str, meaning: &'static str) -> Field {
+    text(name).is(Form::Name, meaning)
+}
+
+pub const fn list(name: &'static str, meaning: &'static str) -> Field {
+    text(name).is(Form::List, meaning)
+}
+
+pub const fn numbers(name: &'static str, meaning: &'static str) -> Field {
+    text(name).is(Form::Numbers, meaning)
+}
+
+pub const fn hostlist(name: &'static str, meaning: &'static str) -> Field {
+    text(name).is(Form::Hostlist, meaning)
+}
+
+pub const NAME: Field = name("name", "Its name.").required().label();
 
 /// The nodes that give a value a name.
 pub const BINDERS: [&str; 2] = ["param", "let"];
 
 /// Any node may have it, but for the `BINDERS`.
-pub const WHEN: Field =
-    value("when").is(Form::Flag, "Keeps the node only if this holds.").or("`#true`");
+pub const WHEN: Field = flag("when", "Keeps the node only if this holds.").or("`#true`");
 
 /// One node. Several specs may share a name, and are then told apart by their `kind` argument.
 pub struct Spec {

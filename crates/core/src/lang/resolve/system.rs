@@ -5,25 +5,24 @@ use indexmap::IndexMap;
 use super::library::{Definition, undefined};
 use super::prices::{self, Prices};
 use super::reader::{Body, Reader};
-use super::schema::{Form, NAME, Spec, reference, text, value, word};
+use super::schema::{Form, NAME, Spec, count, list, name, rate, reference, word};
 use super::{Parts, layout, offering, parts, scale_up};
 use crate::limits::{self, Budget};
 use crate::model::{Accelerators, Code, Nics, Price, System};
-use crate::units::Rate;
+use crate::units::{LinkLayer, Rate, Vendor};
 
 pub const SYSTEM: Spec = Spec {
     meaning: "A kind of host.",
     arguments: &[NAME],
     properties: &[
         &[
-            reference("extends", "system")
-                .is(
-                    Form::Name,
-                    "A system whose children and properties it inherits, but for its own.",
-                )
-                .label(),
-            value("units")
-                .is(Form::Count, "Its height, in rack units. A floor needs it.")
+            reference(
+                "extends",
+                "system",
+                "A system whose children and properties it inherits, but for its own.",
+            )
+            .label(),
+            count("units", "Its height, in rack units. A floor needs it.")
                 .unobservable("it is a height"),
         ],
         prices::FIGURES,
@@ -48,18 +47,14 @@ pub const SYSTEM: Spec = Spec {
 
 const ACCELERATORS: Spec = Spec {
     meaning: "The accelerators of a host. A host without any is one endpoint.",
-    arguments: &[reference("accelerator", "accelerator")
-        .is(Form::Name, "Their model.")
-        .required()
-        .label()],
+    arguments: &[reference("accelerator", "accelerator", "Their model.").required().label()],
     properties: &[
         &layout::identity(Code::Accelerators),
         &[
-            word("vendor", &["nvidia", "amd", "intel"])
+            word("vendor", Vendor::WORDS)
                 .is(Form::Name, "It tells `bind` and Slurm which variable selects one.")
                 .checked_by(Code::Accelerators),
-            value("partitions")
-                .is(Form::Count, "The MIG instances or partitions of each device.")
+            count("partitions", "The MIG instances or partitions of each device.")
                 .checked_by(Code::Partitions),
         ],
         layout::LOCALITY,
@@ -69,23 +64,19 @@ const ACCELERATORS: Spec = Spec {
 
 const NICS: Spec = Spec {
     meaning: "A group of equal network cards.",
-    arguments: &[text("group").is(Form::Name, "The name by which a fabric chooses it.").label()],
+    arguments: &[name("group", "The name by which a fabric chooses it.").label()],
     properties: &[
         &layout::identity(Code::Nics),
         &[
-            value("ports").is(Form::Count, "The ports of each.").or("1").checked_by(Code::NicPorts),
-            value("speed")
-                .is(Form::Rate, "The rate of one port. A fabric needs it.")
-                .checked_by(Code::NicPorts),
-            value("cages")
-                .is(Form::Count, "The cages that hold the ports of the whole group.")
+            count("ports", "The ports of each.").or("1").checked_by(Code::NicPorts),
+            rate("speed", "The rate of one port. A fabric needs it.").checked_by(Code::NicPorts),
+            count("cages", "The cages that hold the ports of the whole group.")
                 .or("One for each port")
                 .unobservable("it is how the ports reach the outside of the host"),
-            word("link-layer", &["infiniband", "ethernet"])
+            word("link-layer", LinkLayer::WORDS)
                 .is(Form::Name, "What every port speaks.")
                 .checked_by(Code::NicPorts),
-            text("pci-id")
-                .is(Form::List, "Their vendor and device, as in `lspci -nn`, must be one of these.")
+            list("pci-id", "Their vendor and device, as in `lspci -nn`, must be one of these.")
                 .checked_by(Code::NicModel),
             word("serves", &["accelerators", "host"])
                 .is(
@@ -104,12 +95,8 @@ const NICS: Spec = Spec {
 
 const SPLIT_NICS: Spec = Spec {
     meaning: "Runs each port of a group of NICs as several slower ones, in the same cages.",
-    arguments: &[text("group")
-        .is(Form::Name, "The group.")
-        .or("The one without a name, or the only one")
-        .label()],
-    properties: &[&[value("into")
-        .is(Form::Count, "The ports that each becomes.")
+    arguments: &[name("group", "The group.").or("The one without a name, or the only one").label()],
+    properties: &[&[count("into", "The ports that each becomes.")
         .required()
         .unobservable("it is checked as the `ports` and `speed` of the NICs")]],
     repeats: true,

@@ -2,7 +2,7 @@
 
 use super::parts;
 use super::reader::Reader;
-use super::schema::{Form, NAME, Spec, text, value, word};
+use super::schema::{Form, NAME, Spec, count, flag, rate, shape, text, word};
 use crate::diagnostic::{Span, words};
 use crate::model::{LinkQuality, Torus, Wrap};
 use crate::units::Shape;
@@ -15,10 +15,9 @@ pub const FABRIC: Spec = Spec {
     ],
     properties: &[
         &[
-            value("shape")
-                .is(Form::Shape, "The endpoints along each axis, the first running fastest.")
+            shape("shape", "The endpoints along each axis, the first running fastest.")
                 .or("That of the hosts' `slice`. Without one, only a ring needs none"),
-            value("speed").is(Form::Rate, "The rate of one link.").required(),
+            rate("speed", "The rate of one link.").required(),
             text("wrap")
                 .is(
                     Form::Text,
@@ -26,14 +25,12 @@ pub const FABRIC: Spec = Spec {
                      `whole-cubes`, `length-16` or `auto`.",
                 )
                 .or("On a mesh, none. On a torus, as the system's `slices` say, or else all"),
-            value("links").is(Form::Count, "The parallel cables between two neighbours.").or("1"),
-            value("twist")
-                .is(
-                    Form::Flag,
-                    "Whether a link that wraps round a short axis moves half way along each \
-                     long one.",
-                )
-                .or("That of the hosts' `slice`, or else `#false`"),
+            count("links", "The parallel cables between two neighbours.").or("1"),
+            flag(
+                "twist",
+                "Whether a link that wraps round a short axis moves half way along each long one.",
+            )
+            .or("That of the hosts' `slice`, or else `#false`"),
         ],
         &[parts::ROUTING],
         parts::LINK_QUALITY,

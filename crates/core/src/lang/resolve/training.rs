@@ -2,7 +2,7 @@
 
 use super::library::Library;
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, reference, value, word};
+use super::schema::{Form, NAME, Spec, count, flag, reference, word};
 use crate::diagnostic::Diagnostic;
 use crate::model::{BAD_SPLIT, Experts, LatentAttention, Sharding, Training, Transformer};
 use crate::units::{Number, significant, to_f64};
@@ -10,10 +10,6 @@ use crate::units::{Number, significant, to_f64};
 /// How far a shape may be from its stated parameters, which are published rounded.
 const PARAMETERS_WITHIN: f64 = 0.01;
 const MOST_VALUE_BYTES: u32 = 8;
-
-const fn count(name: &'static str, meaning: &'static str) -> Field {
-    value(name).is(Form::Count, meaning)
-}
 
 pub const TRANSFORMER: Spec = Spec {
     meaning: "The shape of a language model, for `train`.",
@@ -26,9 +22,8 @@ pub const TRANSFORMER: Spec = Spec {
         count("vocabulary", "The tokens that it knows.").required(),
         count("kv-heads", "The heads of keys and values.").or("`heads`"),
         count("head-size", "The values of one head.").or("`hidden` over `heads`"),
-        value("gated").is(Form::Flag, "Whether an MLP has three matrices, not two.").or("`#true`"),
-        value("tied-embeddings")
-            .is(Form::Flag, "Whether the input and the output share one matrix.")
+        flag("gated", "Whether an MLP has three matrices, not two.").or("`#true`"),
+        flag("tied-embeddings", "Whether the input and the output share one matrix.")
             .or("`#false`"),
         count(
             "padded-layers",
@@ -68,7 +63,7 @@ const LATENT_ATTENTION: Spec = Spec {
 
 pub const TRAIN: Spec = Spec {
     meaning: "The collectives of one training step. Data parallelism takes the ranks that are left.",
-    arguments: &[reference("model", "transformer").is(Form::Name, "A `transformer`.").required()],
+    arguments: &[reference("model", "transformer", "A `transformer`.").required()],
     properties: &[&[
         count("sequence", "The tokens of a sequence.").required(),
         count("batch", "The sequences of a step, over all ranks.").required(),
@@ -79,13 +74,11 @@ pub const TRAIN: Spec = Spec {
         count("virtual-stages", "The runs of layers on each stage.").or("1"),
         count("expert", "The ranks that share a layer's experts.").or("1"),
         count("expert-tensor", "The ranks that share each expert.").or("`tensor`"),
-        value("sequence-parallel")
-            .is(Form::Flag, "Whether a tensor group also shares the sequence between layers.")
+        flag("sequence-parallel", "Whether a tensor group also shares the sequence between layers.")
             .or("`#true`"),
-        value("recompute")
-            .is(Form::Flag, "Whether the backward pass runs each whole layer forward again.")
+        flag("recompute", "Whether the backward pass runs each whole layer forward again.")
             .or("`#false`"),
-        word("sharding", &["optimizer", "none", "fsdp"])
+        word("sharding", Sharding::WORDS)
             .is(Form::Name, "What data parallelism shares out: the optimizer's state, nothing, or the weights too.")
             .or("`optimizer`"),
         count("replicas", "The copies of what is shared out, as in hybrid FSDP.").or("1"),
@@ -195,7 +188,7 @@ pub fn read(reader: Reader, transformers: &Library<Transformer>) -> Option<Train
         expert_tensor: stated(reader, "expert-tensor").unwrap_or(tensor),
         is_sequence_parallel: reader.value("sequence-parallel").unwrap_or(true),
         recomputes: reader.flag("recompute"),
-        sharding: reader.choice("sharding", &Sharding::WORDS).unwrap_or(Sharding::Optimizer),
+        sharding: reader.choice("sharding", Sharding::BY_WORD).unwrap_or(Sharding::Optimizer),
         replicas: or_one("replicas"),
         value_bytes: bytes("value-bytes").unwrap_or(2),
         gradient_bytes: bytes("gradient-bytes").unwrap_or(4),

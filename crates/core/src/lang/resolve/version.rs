@@ -1,6 +1,6 @@
 //! The `topoc` node: the version of the language, and the oldest release that may read a file.
 
-use super::schema::{Form, Spec, text, value};
+use super::schema::{Form, Spec, count, text};
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::syntax::{Literal, Node};
 
@@ -9,7 +9,7 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub const VERSION: Spec = Spec {
     meaning: "States the version of the language.",
-    arguments: &[value("version").is(Form::Count, "It is 1.").required()],
+    arguments: &[count("version", "It is 1.").required()],
     properties: &[&[text("minimum")
         .is(Form::Text, "The oldest release of topoc that may read this file, such as `\"0.3\"`.")
         .or("Any")]],

@@ -3,7 +3,7 @@
 use super::library::{Library, definitions};
 use super::loader::Module;
 use super::reader::Reader;
-use super::schema::{Field, Form, NAME, Spec, text, value, word};
+use super::schema::{Field, Form, NAME, Spec, count, hostlist, name, value, word};
 use super::training;
 use crate::diagnostic::Diagnostic;
 use crate::limits::COLLECTIVES;
@@ -16,12 +16,11 @@ pub const WORKLOAD: Spec = Spec {
     meaning: "Collectives that run one after another, to be estimated or simulated.",
     arguments: &[NAME],
     properties: &[&[
-        text("hosts").is(Form::Hostlist, "The job's hosts, in the order of its ranks.").or("All"),
-        value("per-domain")
-            .is(Form::Count, "Takes only the first so many ranks of each scale-up domain.")
+        hostlist("hosts", "The job's hosts, in the order of its ranks.").or("All"),
+        count("per-domain", "Takes only the first so many ranks of each scale-up domain.")
             .or("All"),
-        value("ranks").is(Form::Count, "Takes only the first so many of those.").or("All"),
-        word("order", &["listed", "shuffled", "fabric"])
+        count("ranks", "Takes only the first so many of those.").or("All"),
+        word("order", Order::WORDS)
             .is(
                 Form::Name,
                 "Keeps the hosts as listed, shuffles the domains, or puts near hosts together.",
@@ -62,10 +61,10 @@ pub const WORKLOAD: Spec = Spec {
 
 const STEP: &[&[Field]] = &[&[
     value("size").is(Form::Size, "A rank's whole buffer, as nccl-tests prints it.").required(),
-    value("group").is(Form::Count, "The ranks in a group.").or("All the ranks, over `stride`"),
-    value("stride").is(Form::Count, "How far apart the ranks of a group are.").or("1"),
-    value("repeat").is(Form::Count, "How often the step runs.").or("1"),
-    text("name").is(Form::Name, "Names its row of an estimate, which sums the steps of each name."),
+    count("group", "The ranks in a group.").or("All the ranks, over `stride`"),
+    count("stride", "How far apart the ranks of a group are.").or("1"),
+    count("repeat", "How often the step runs.").or("1"),
+    name("name", "Names its row of an estimate, which sums the steps of each name."),
 ]];
 
 const fn step(collective: Collective, meaning: &'static str, example: &'static str) -> Spec {
@@ -93,13 +92,12 @@ fn read_allocation(reader: Reader) -> Allocation {
     let hosts = reader.text("hosts").and_then(|text| {
         reader.scope.sink().accept(host_names(&text.value).map_err(|error| error.at(text.span)))
     });
-    let orders = Vec::from_iter(Order::ALL.iter().map(|&order| (order.word(), order)));
     Allocation {
         span: Some(reader.span()),
         hosts,
         per_domain: reader.count("per-domain").map(|count| count.value),
         ranks: reader.count("ranks").map(|count| count.value),
-        order: reader.choice("order", &orders),
+        order: reader.choice("order", Order::BY_WORD),
     }
 }
 

@@ -1,13 +1,29 @@
 //! Money and watts, in fixed point, so that any number of them add up exactly and quickly.
 
-use std::fmt;
+use derive_more::{Add, AddAssign, Display, Sub, Sum};
 
 use super::{Length, Number, Power, decimal, to_f64};
 
 /// The language gives a price or a power at most twelve decimals.
 const ONE: i128 = 1_000_000_000_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Add,
+    AddAssign,
+    Sub,
+    Sum,
+    Display,
+)]
+#[display("{}", decimal(self.number(), 12))]
 pub struct Amount(i128);
 
 impl Amount {
@@ -49,39 +65,5 @@ impl From<Number> for Amount {
 impl From<Power> for Amount {
     fn from(power: Power) -> Self {
         power.0.into()
-    }
-}
-
-impl std::ops::Add for Amount {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
-    }
-}
-
-impl std::ops::Sub for Amount {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self(self.0 - other.0)
-    }
-}
-
-impl std::ops::AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        self.0 += other.0;
-    }
-}
-
-impl std::iter::Sum for Amount {
-    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
-        Self(amounts.map(|amount| amount.0).sum())
-    }
-}
-
-impl fmt::Display for Amount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&decimal(self.number(), 12))
     }
 }

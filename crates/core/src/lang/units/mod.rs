@@ -9,8 +9,11 @@ mod number;
 mod pci;
 mod shape;
 mod tally;
+mod worded;
 
 use std::fmt;
+
+use derive_more::{Add, AddAssign, Display, Sum};
 
 pub use amount::Amount;
 pub use hostlist::Hostlist;
@@ -21,17 +24,22 @@ pub use number::{Number, decimal, divisors, largest, parse_decimal, significant,
 pub use pci::{LinkLayer, PCIE_GENERATIONS, Pci, PciId, PciPattern, Vendor};
 pub use shape::Shape;
 pub use tally::{tally, usual};
+pub(crate) use worded::worded;
 
 /// A one-way rate in bits per second. Wide enough for the sum over any cluster.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Add, AddAssign, Sum,
+)]
 pub struct Rate(pub(crate) u128);
 
 /// A duration in picoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{}ns", decimal(self.nanoseconds(), 3))]
 pub struct Time(pub u64);
 
 /// A size in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{}GiB", decimal(Number::new(self.0.into(), 1 << 30), 1))]
 pub struct Size(pub u64);
 
 /// A power in watts.
@@ -39,7 +47,8 @@ pub struct Size(pub u64);
 pub struct Power(pub Number);
 
 /// A length in micrometres.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{}m", decimal(self.metres(), 6))]
 pub struct Length(pub u64);
 
 /// Down rate over up rate.
@@ -47,7 +56,8 @@ pub struct Length(pub u64);
 pub struct Oversubscription(pub Number);
 
 /// A number from 0 to 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display)]
+#[display("{}", decimal(self.0, 30))]
 pub struct Probability(pub Number);
 
 /// A measured value, which is exact or else an upper bound.
@@ -109,20 +119,6 @@ impl Rate {
     }
 }
 
-impl std::ops::Add for Rate {
-    type Output = Rate;
-
-    fn add(self, other: Rate) -> Rate {
-        Rate(self.0 + other.0)
-    }
-}
-
-impl std::ops::AddAssign for Rate {
-    fn add_assign(&mut self, other: Rate) {
-        self.0 += other.0;
-    }
-}
-
 /// As a number of Gb/s.
 impl serde::Serialize for Rate {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -130,12 +126,6 @@ impl serde::Serialize for Rate {
             true => serializer.serialize_u64((self.0 / Rate::GBPS.0) as u64),
             false => serializer.serialize_f64(self.gigabits_per_second()),
         }
-    }
-}
-
-impl std::iter::Sum for Rate {
-    fn sum<I: Iterator<Item = Rate>>(rates: I) -> Rate {
-        Rate(rates.map(|rate| rate.0).sum())
     }
 }
 
@@ -157,12 +147,6 @@ impl Length {
     }
 }
 
-impl fmt::Display for Length {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}m", decimal(self.metres(), 6))
-    }
-}
-
 /// Exact, in a spelling that the language reads back.
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -173,30 +157,12 @@ impl fmt::Display for Rate {
     }
 }
 
-impl fmt::Display for Time {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}ns", decimal(self.nanoseconds(), 3))
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}GiB", decimal(Number::new(self.0.into(), 1 << 30), 1))
-    }
-}
-
 impl fmt::Display for Oversubscription {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             ratio if ratio >= 1.into() || ratio == 0.into() => write!(f, "{}:1", decimal(ratio, 3)),
             ratio => write!(f, "1:{}", decimal(ratio.recip(), 3)),
         }
-    }
-}
-
-impl fmt::Display for Probability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&decimal(self.0, 30))
     }
 }
 

@@ -3,13 +3,27 @@
 use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
+use super::worded;
 use crate::diagnostic::words;
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
 )]
+#[display("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")]
 #[serde(try_from = "String", into = "String")]
 pub struct Pci {
     pub domain: u32,
@@ -26,35 +40,28 @@ pub struct PciPattern {
     device_and_function: Option<(u8, u8)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Vendor {
-    Nvidia,
-    Amd,
-    Intel,
+worded! {
+    #[derive(Deserialize)]
+    pub enum Vendor {
+        Nvidia = "nvidia",
+        Amd = "amd",
+        Intel = "intel",
+    }
 }
 
 /// A product, by its vendor and device: `10de:2330`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{vendor:04x}:{device:04x}")]
 pub struct PciId {
     pub vendor: u16,
     pub device: u16,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum LinkLayer {
-    Infiniband,
-    Ethernet,
-}
-
-impl LinkLayer {
-    /// As the language spells it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Infiniband => "infiniband",
-            Self::Ethernet => "ethernet",
-        }
+worded! {
+    #[derive(Deserialize)]
+    pub enum LinkLayer {
+        Infiniband = "infiniband",
+        Ethernet = "ethernet",
     }
 }
 
@@ -92,12 +99,6 @@ impl PciId {
         };
         let (vendor, device) = text.split_once(':')?;
         Some(Self { vendor: hex(vendor)?, device: hex(device)? })
-    }
-}
-
-impl fmt::Display for PciId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:04x}:{:04x}", self.vendor, self.device)
     }
 }
 
@@ -168,12 +169,6 @@ impl From<Pci> for String {
     }
 }
 
-impl fmt::Display for Pci {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:04x}:{:02x}:{:02x}.{:x}", self.domain, self.bus, self.device, self.function)
-    }
-}
-
 impl fmt::Display for PciPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(domain) = self.domain {
@@ -194,15 +189,6 @@ impl Vendor {
             0x1002 => Some(Self::Amd),
             0x8086 => Some(Self::Intel),
             _ => None,
-        }
-    }
-
-    /// As the language spells it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Nvidia => "nvidia",
-            Self::Amd => "amd",
-            Self::Intel => "intel",
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Shapes such as `4x4x8`.
 
-use std::fmt;
-
 use crate::limits;
 
 /// The lengths of a grid's axes. Each is at least 1, and their product at most `limits::COUNT`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
+#[display("{}", Vec::from_iter(self.0.iter().map(u32::to_string)).join("x"))]
 pub struct Shape(Vec<u32>);
 
 impl Shape {
@@ -25,11 +24,5 @@ impl Shape {
 
     pub fn volume(&self) -> u32 {
         self.0.iter().product()
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(u32::to_string).collect::<Vec<_>>().join("x"))
     }
 }

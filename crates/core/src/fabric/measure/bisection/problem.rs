@@ -32,7 +32,7 @@ pub struct Problem {
 }
 
 /// What the parts of a vertex cost on each side, given its neighbours' sides.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, derive_more::AddAssign)]
 pub struct Pull {
     pub on_first: Cost,
     pub on_second: Cost,
@@ -157,12 +157,5 @@ impl Problem {
     pub fn cost_at(&self, vertex: usize, on_first: u32, pull: Pull) -> Cost {
         pull.on_first * Cost::from(on_first)
             + pull.on_second * Cost::from(self.parts(vertex) - on_first)
-    }
-}
-
-impl std::ops::AddAssign for Pull {
-    fn add_assign(&mut self, other: Self) {
-        self.on_first += other.on_first;
-        self.on_second += other.on_second;
     }
 }

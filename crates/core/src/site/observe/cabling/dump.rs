@@ -83,9 +83,10 @@ pub struct LinkEnd {
     pub port: Port,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
 pub enum Port {
     /// From 1.
+    #[display("port {_0}")]
     Number(u32),
     Name(Arc<str>),
     /// It cannot be compared with a planned port, as on a director's line card.
@@ -128,15 +129,6 @@ impl Link {
 impl Port {
     pub fn name(&self) -> Option<&str> {
         if let Self::Name(name) = self { Some(name) } else { None }
-    }
-}
-
-impl std::fmt::Display for Port {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "port {number}"),
-            Self::Name(name) | Self::Label(name) => f.write_str(name),
-        }
     }
 }
 

@@ -51,21 +51,15 @@ pub struct Setting<'a> {
     pub is_complete: bool,
 }
 
+#[derive(derive_more::Deref)]
 struct Scene<'a> {
+    #[deref(forward)]
     setting: &'a Setting<'a>,
     host: &'a Host,
     /// The cores of each rank, by position. `None` for one that is unbound, which hides the rest.
     cores: Vec<Option<IdSet>>,
     /// Whether the host runs exactly the declared ranks.
     is_full: bool,
-}
-
-impl<'a> std::ops::Deref for Scene<'a> {
-    type Target = Setting<'a>;
-
-    fn deref(&self) -> &Setting<'a> {
-        self.setting
-    }
 }
 
 pub fn check(setting: &Setting, host: &Host) -> Checks {

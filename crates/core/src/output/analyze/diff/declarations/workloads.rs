@@ -2,8 +2,8 @@
 
 use crate::analyze::diff::section::Section;
 use crate::model::{
-    Allocation, Experts, LatentAttention, NamedStep, Sharding, Training, Transformer, Workload,
-    WorkloadItem, WorkloadStep,
+    Allocation, Experts, LatentAttention, NamedStep, Training, Transformer, Workload, WorkloadItem,
+    WorkloadStep,
 };
 use crate::units::{Hostlist, exact_size};
 
@@ -50,8 +50,7 @@ fn add_training(training: &Training, section: &mut Section) {
     }
     section.add("sequence-parallel", Some(training.is_sequence_parallel));
     section.add("recompute", Some(training.recomputes));
-    let sharding = Sharding::WORDS.iter().find(|(_, sharding)| *sharding == training.sharding);
-    section.add("sharding", sharding.map(|(word, _)| word));
+    section.add("sharding", Some(training.sharding.word()));
     section.add("train", Some(&training.model.name));
     add_model(&training.model, &mut section.within("transformer"));
 }

@@ -95,28 +95,22 @@ impl DamageByBundle {
 
     /// Of equally busy links, it names those that faults have harmed, and else the first.
     pub fn busiest(&self, layer: &Layer, loads: &Loads) -> Option<Busiest> {
-        let is_busiest = |cable_group: usize| {
-            f64::from(loads.busy[2 * cable_group].max(loads.busy[2 * cable_group + 1]))
-                > loads.peak * AS_BUSY
+        let is_busiest = |nth: &usize| {
+            f64::from(loads.busy[2 * nth].max(loads.busy[2 * nth + 1])) > loads.peak * AS_BUSY
         };
-        let busiest = || {
-            (0..loads.busy.len() / 2)
-                .filter(|&cable_group| is_busiest(cable_group))
-                .map(|nth| &layer.cable_groups[nth])
-        };
+        let busiest =
+            || (0..loads.busy.len() / 2).filter(is_busiest).map(|nth| &layer.cable_groups[nth]);
         let is_harmed = |bundle: &Bundle| self.0.contains_key(bundle);
         let harmed =
             |cable_group| Some((cable_group, bundles(layer, cable_group).find(is_harmed)?));
         let harmed = if self.0.is_empty() { None } else { busiest().find_map(harmed) };
-        let (cable_group, bundle) = harmed.or_else(|| {
-            busiest()
-                .find_map(|cable_group| Some((cable_group, bundles(layer, cable_group).next()?)))
-        })?;
+        let first = busiest().next()?;
+        let (cable_group, bundle) = harmed.unwrap_or((first, bundles(layer, first).next()?));
 
         let members = cable_groups_of(layer, bundle);
         // What a NIC has lost may burden only its neighbours.
         let is_even = harmed.is_some() && is_of_a_host(layer, bundle)
-            || 2 * members.iter().filter(|&&nth| is_busiest(nth)).count() > members.len();
+            || 2 * members.iter().copied().filter(is_busiest).count() > members.len();
         let mut bottleneck = name(layer, bundle, owners(layer, cable_group.ends).count() > 1);
         if is_even {
             bottleneck.description += &self.damage(layer, bundle, "");
@@ -134,13 +128,10 @@ impl DamageByBundle {
     }
 
     pub fn worst_at_a_switch(&self, layer: &Layer) -> Option<Bottleneck> {
-        let of_switches = self
-            .0
-            .iter()
-            .filter(|(bundle, _)| bundle.owner >= layer.topology.members.first_switch().0);
-        let (&bundle, _) = of_switches.max_by_key(|(bundle, damaged)| {
-            (damaged.down, damaged.slow, Reverse((bundle.owner, bundle.tier)))
-        })?;
+        let first_switch = layer.topology.members.first_switch().0;
+        let of_switches = self.0.iter().filter(|(bundle, _)| bundle.owner >= first_switch);
+        let (&bundle, _) =
+            of_switches.max_by_key(|&(bundle, damaged)| (damaged, Reverse(bundle)))?;
         let leads_to_peers = layer.topology.structure().takes_detours;
         let mut bottleneck = name(layer, bundle, leads_to_peers);
         bottleneck.description += &self.damage(layer, bundle, "");
@@ -150,12 +141,9 @@ impl DamageByBundle {
     /// Such as ", 1 of 8 down".
     fn damage(&self, layer: &Layer, bundle: Bundle, place: &str) -> String {
         let Some(&DamagedCables { down, slow }) = self.0.get(&bundle) else { return String::new() };
-        let cable_groups =
-            cable_groups_of(layer, bundle).into_iter().map(|nth| &layer.cable_groups[nth]);
-        let working: u32 = cable_groups
-            .filter(|cable_group| !cable_group.is_repeat)
-            .map(|cable_group| cable_group.cables)
-            .sum();
+        let members = cable_groups_of(layer, bundle).into_iter().map(|nth| layer.cable_groups[nth]);
+        let working: u32 =
+            members.filter(|member| !member.is_repeat).map(|member| member.cables).sum();
         let mut text = String::new();
         for (count, state) in [(down, "down"), (slow, "slow")] {
             if count > 0 {
@@ -182,36 +170,29 @@ fn is_of_a_host(layer: &Layer, bundle: Bundle) -> bool {
 fn cable_groups_of(layer: &Layer, bundle: Bundle) -> Vec<usize> {
     let mut nodes = 1;
     if is_of_a_host(layer, bundle) {
-        nodes = layer
-            .topology
-            .run(&layer.topology.members.endpoint(DeviceId(bundle.owner)))
-            .system()
-            .endpoints();
+        let endpoint = layer.topology.members.endpoint(DeviceId(bundle.owner));
+        nodes = layer.topology.run(&endpoint).system().endpoints();
     }
-    let is_owner = |end: u32| (bundle.owner..bundle.owner + nodes).contains(&end);
+    let owners = bundle.owner..bundle.owner + nodes;
     let is_in_it = |cable_group: &CableGroup| {
-        cable_group.ends.into_iter().any(is_owner)
+        cable_group.ends.iter().any(|end| owners.contains(end))
             && !cable_group.is_pcie
             && bundles(layer, cable_group).any(|other| other == bundle)
     };
     // A cable group starts at its owner, or at a peer with a lower number.
-    let end = layer
-        .cable_groups
-        .partition_point(|cable_group| cable_group.ends[0] < bundle.owner + nodes);
+    let end = layer.cable_groups.partition_point(|cable_group| cable_group.ends[0] < owners.end);
     (0..end).filter(|&nth| is_in_it(&layer.cable_groups[nth])).collect()
 }
 
 fn name(layer: &Layer, bundle: Bundle, leads_to_peers: bool) -> Bottleneck {
     let tier = bundle.tier.map_or(SCALE_UP, |tier| &layer.topology.tiers()[tier].name).to_owned();
-    let host = if is_of_a_host(layer, bundle) {
-        layer.topology.host_name(DeviceId(bundle.owner))
-    } else {
-        None
-    };
-    let device = host.clone().unwrap_or_else(|| layer.name(bundle.owner));
-    let description = if host.is_some() {
-        format!("NICs of {device}")
-    } else if bundle.tier.is_some() && !leads_to_peers {
+    if is_of_a_host(layer, bundle)
+        && let Some(device) = layer.topology.host_name(DeviceId(bundle.owner))
+    {
+        return Bottleneck { tier, description: format!("NICs of {device}"), device };
+    }
+    let device = layer.name(bundle.owner);
+    let description = if bundle.tier.is_some() && !leads_to_peers {
         format!("uplinks of {device}")
     } else {
         format!("{tier} links of {device}")
@@ -239,20 +220,15 @@ pub fn suspect(
     }
     let mut harmed = Vec::new();
     for kind in [LayerKind::Inside, LayerKind::Fabric] {
-        let is_at_a_rank = |bundle: &Bundle| {
-            bundle.owner < network.fabric.ranks()
-                && bundle.tier.is_some() == (kind == LayerKind::Fabric)
-        };
-        for (&bundle, damaged) in
-            damage_by_layer[kind].0.iter().filter(|(bundle, _)| is_at_a_rank(bundle))
-        {
+        for (&bundle, damaged) in &damage_by_layer[kind].0 {
+            let is_of_this_layer = bundle.tier.is_some() == (kind == LayerKind::Fabric);
+            if bundle.owner >= network.fabric.ranks() || !is_of_this_layer {
+                continue;
+            }
             let is_at_home = host.contains(&bundle.owner);
             let is_near = is_at_home || partners.contains(&network.host(bundle.owner).start);
-            let is_cut_loose = network
-                .inside
-                .cable_groups_from(bundle.owner)
-                .iter()
-                .all(|cable_group| cable_group.is_pcie);
+            let inside = network.inside.cable_groups_from(bundle.owner);
+            let is_cut_loose = inside.iter().all(|cable_group| cable_group.is_pcie);
             harmed.push(Evidence {
                 moves_traffic: kind == LayerKind::Fabric || is_cut_loose,
                 is_at_home,

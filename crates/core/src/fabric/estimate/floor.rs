@@ -15,7 +15,7 @@
 
 use petgraph::unionfind::UnionFind;
 
-use super::network::{CableGroup, Network};
+use super::network::{CableGroup, Network, renumber};
 use super::schedule::{Reducers, Teams, to_the_next};
 use crate::model::Collective;
 use crate::topology::DeviceId;
@@ -98,9 +98,8 @@ impl Cut {
             cut.pass_through_pcie(network);
         }
         if splits_islands {
-            for cable_group in
-                network.inside.cable_groups.iter().filter(|cable_group| !cable_group.is_pcie)
-            {
+            let inside = network.inside.cable_groups.iter();
+            for cable_group in inside.filter(|cable_group| !cable_group.is_pcie) {
                 let parts = cable_group.ends.map(|end| cut.part_of.get(end as usize));
                 if parts[0] != parts[1] {
                     for &part in parts.into_iter().flatten() {
@@ -123,13 +122,9 @@ impl Cut {
         let mut of_nics = of_accelerators.clone();
         for (rank, &part) in (0..).zip(&self.part_of) {
             let (gate, pcie) = (network.gate(rank), network.pcie_of(rank));
-            let cable_groups = network.fabric.cable_groups_from(rank);
             let link = pcie.accelerator_rate(gate.rail);
             of_accelerators[part as usize] += link.unwrap_or(f64::INFINITY);
-            of_nics[part as usize] += pcie.carried(
-                cable_groups,
-                cable_groups.iter().map(|cable_group| cable_group.rate).sum(),
-            );
+            of_nics[part as usize] += pcie.carried(network.fabric.cable_groups_from(rank));
         }
         for &part in &self.part_of {
             let part = part as usize;
@@ -180,29 +175,12 @@ impl Cut {
             }
         }
         let crossed = || bytes.iter().zip(&self.capacity).filter(|(bytes, _)| bytes[0] > 0.0);
-        let slowest = crossed()
-            .map(|(bytes, capacity)| bytes[0].max(bytes[1]) / capacity)
-            .fold(0.0, f64::max);
+        let times = crossed().map(|(bytes, capacity)| bytes[0].max(bytes[1]) / capacity);
+        let slowest = times.fold(0.0, f64::max);
         let switches_add = reducers.fabric || reducers.scale_up && self.splits_islands;
         if collective != Collective::AllReduce || switches_add || messages == 0.0 {
             return slowest;
         }
         slowest.max(messages / crossed().map(|(_, capacity)| capacity).sum::<f64>())
     }
-}
-
-/// Numbers the parts from 0 without gaps, and returns how many there are.
-fn renumber(part_of: &mut [u32]) -> usize {
-    const UNSEEN: u32 = u32::MAX;
-    let mut numbers = vec![UNSEEN; part_of.len().max(2)];
-    let mut count = 0;
-    for part in part_of {
-        let number = &mut numbers[*part as usize];
-        if *number == UNSEEN {
-            *number = count;
-            count += 1;
-        }
-        *part = *number;
-    }
-    count as usize
 }

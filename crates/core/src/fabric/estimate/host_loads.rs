@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
+use super::network::PciePart::*;
 use super::network::{Network, PcieLink, PciePart};
 use super::results::Bottleneck;
 use super::schedule::{Loan, Phase, Way};
@@ -68,8 +69,7 @@ impl HostLoads {
             let enters_anywhere = phase.passes_whole_hosts && peers.is_empty();
             let mut busy = to_and_from_nics(network, host.start, &transfers, enters_anywhere);
             for (link, busy) in pcie.links.iter().zip(&busy) {
-                let is_between_cpus = matches!(link.part, PciePart::Cpu(_));
-                if link.is_rate_assumed && is_between_cpus && *busy != [0.0; 2] {
+                if link.is_rate_assumed && matches!(link.part, Cpu(_)) && *busy != [0.0; 2] {
                     loads.assume(link, link.rate);
                 }
             }
@@ -79,12 +79,7 @@ impl HostLoads {
                     loads.assume(link, link.peer_rate);
                 }
                 // With ACS, an uplink carries all that the accelerators below it send.
-                if pcie.has_acs
-                    && matches!(
-                        link.part,
-                        PciePart::Switch(_) | PciePart::Bridge(_) | PciePart::RootPort(_)
-                    )
-                {
+                if pcie.has_acs && matches!(link.part, Switch(_) | Bridge(_) | RootPort(_)) {
                     between_peers = [0.0; 2];
                 }
                 for (way, part) in between_peers.into_iter().enumerate() {
@@ -109,14 +104,14 @@ impl HostLoads {
     fn assume(&mut self, link: &PcieLink, bytes_per_second: f64) {
         let rate = gigabytes((bytes_per_second / 1e6) as u32);
         self.assumptions.insert(match link.part {
-            PciePart::Accelerator(_) | PciePart::Nic(_) => {
+            Accelerator(_) | Nic(_) => {
                 (format!("PCIe links are taken to carry {rate}"), "state `pcie-speed=`")
             }
             _ if bytes_per_second < link.rate => (
                 format!("accelerators are taken to reach each other through a CPU at {rate}"),
                 "state `pcie-switch=` or `pcie-uplink-speed=`, or the `scale-up` links that they have",
             ),
-            PciePart::Cpu(_) => (format!("the CPUs are taken to pass {rate} to each other"), "give `cpu` its `link-speed=`"),
+            Cpu(_) => (format!("the CPUs are taken to pass {rate} to each other"), "give `cpu` its `link-speed=`"),
             _ => (format!("PCIe uplinks are taken to carry {rate}"), "state `pcie-uplink-speed=`"),
         });
     }
@@ -144,22 +139,18 @@ impl HostLoads {
         let (first, part) = self.busiest?;
         let host = network.fabric.topology.host_name(DeviceId(first))?;
         let accelerator = |number| network.fabric.name(first + number);
-        let (description, device) = match part {
-            PciePart::Accelerator(number) => {
-                (format!("PCIe link of {}", accelerator(number)), accelerator(number))
-            }
-            PciePart::RootPort(number) => {
-                (format!("PCIe path from {} to its CPU", accelerator(number)), accelerator(number))
-            }
-            PciePart::Nic(number) => (format!("PCIe link of NIC {number} of {host}"), host),
-            PciePart::NicRootPort(number) => {
-                (format!("PCIe path from NIC {number} of {host} to its CPU"), host)
-            }
-            PciePart::Bridge(address) => {
-                (format!("uplink of PCIe bridge {address} of {host}"), host)
-            }
-            PciePart::Switch(number) => (format!("uplink of PCIe switch {number} of {host}"), host),
-            PciePart::Cpu(_) => (format!("link between the CPUs of {host}"), host),
+        let description = match part {
+            Accelerator(number) => format!("PCIe link of {}", accelerator(number)),
+            RootPort(number) => format!("PCIe path from {} to its CPU", accelerator(number)),
+            Nic(number) => format!("PCIe link of NIC {number} of {host}"),
+            NicRootPort(number) => format!("PCIe path from NIC {number} of {host} to its CPU"),
+            Bridge(address) => format!("uplink of PCIe bridge {address} of {host}"),
+            Switch(number) => format!("uplink of PCIe switch {number} of {host}"),
+            Cpu(_) => format!("link between the CPUs of {host}"),
+        };
+        let device = match part {
+            Accelerator(number) | RootPort(number) => accelerator(number),
+            _ => host,
         };
         Some(Bottleneck { tier: PCIE.to_owned(), device, description })
     }

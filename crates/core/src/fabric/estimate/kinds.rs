@@ -42,11 +42,8 @@ pub struct ByLink<T> {
 
 impl<T> ByLink<T> {
     pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> ByLink<U> {
-        ByLink {
-            inside: convert(&self.inside),
-            fabric: convert(&self.fabric),
-            host: convert(&self.host),
-        }
+        let Self { inside, fabric, host } = self;
+        ByLink { inside: convert(inside), fabric: convert(fabric), host: convert(host) }
     }
 }
 

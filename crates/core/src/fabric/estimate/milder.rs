@@ -7,7 +7,7 @@
 use indexmap::IndexSet;
 
 use super::curve::{Candidate, Mended};
-use super::network::Layer;
+use super::network::{Layer, total_rate};
 use crate::topology::{Arrangement, CableId, FaultMask, Topology, View};
 
 /// On a fabric with more links, a second routing is all that is worth its time.
@@ -47,19 +47,19 @@ pub fn masks(topology: &Topology, faults: &FaultMask) -> Vec<(Mended, FaultMask)
         faults.damaged().filter_map(|damage| part_of(topology, damage.cable)).collect();
     let between_switches = faults.only(|cable| part_of(topology, cable).is_none());
     let is_small = is_small(topology);
-    let whole =
-        (is_small && !between_switches.is_empty()).then(|| (Mended::All, FaultMask::default()));
-    let mut masks =
-        Vec::from_iter((!parts.is_empty()).then_some((Mended::Ranks, between_switches)));
-    masks.extend(whole);
+    let mut masks = Vec::new();
+    if is_small && !between_switches.is_empty() {
+        masks.push((Mended::All, FaultMask::default()));
+    }
+    if !parts.is_empty() {
+        masks.insert(0, (Mended::Ranks, between_switches));
+    }
     if is_small && parts.len() <= MOST_PARTS {
         for kept in 1..(1usize << parts.len()) - 1 {
             let is_kept =
                 |part: Part| parts.get_index_of(&part).is_some_and(|nth| kept >> nth & 1 == 1);
-            masks.push((
-                Mended::Some,
-                faults.only(|cable| part_of(topology, cable).is_none_or(is_kept)),
-            ));
+            let mask = faults.only(|cable| part_of(topology, cable).is_none_or(is_kept));
+            masks.push((Mended::Some, mask));
         }
     }
     masks
@@ -109,8 +109,7 @@ impl Spill {
                 }
                 continue;
             }
-            let part = regained[lower as usize]
-                / cable_groups.iter().map(|cable_group| cable_group.rate).sum::<f64>();
+            let part = regained[lower as usize] / total_rate(cable_groups);
             worst = worst.max(part);
             for cable_group in cable_groups {
                 regained[cable_group.ends[1] as usize] += part * cable_group.rate;

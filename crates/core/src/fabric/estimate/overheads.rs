@@ -18,18 +18,17 @@ pub fn choose_library<'a>(
         return library;
     }
     let names = Vec::from_iter(accelerators.map(|accelerator| &accelerator.name));
-    let (message, help) =
-        match names.iter().find(|name| !model.nccl.accelerators.contains_key(**name)) {
-            Some(name) => (
-                format!("accelerator {} has no figures for NCCL", words::quote(name)),
-                how_to_get_figures(name),
-            ),
-            None if names.is_empty() => (
-                "the ranks are not accelerators".to_owned(),
-                "`--library ideal` says so".to_owned(),
-            ),
-            None => return Library::Nccl,
-        };
+    let lacking = names.iter().find(|name| !model.nccl.accelerators.contains_key(**name));
+    let (message, help) = match lacking {
+        Some(name) => (
+            format!("accelerator {} has no figures for NCCL", words::quote(name)),
+            how_to_get_figures(name),
+        ),
+        None if names.is_empty() => {
+            ("the ranks are not accelerators".to_owned(), "`--library ideal` says so".to_owned())
+        }
+        None => return Library::Nccl,
+    };
     let note = Diagnostic::note("estimate::ideal", format!("{message}, so the times are ideal"))
         .help(help);
     notes.report(if options.library.is_some() { note.into_warning() } else { note });

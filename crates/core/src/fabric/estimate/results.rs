@@ -88,7 +88,7 @@ pub struct Bottleneck {
 }
 
 /// A whole workload. After trials, it is that of the median trial.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Total {
     /// As declared.

@@ -12,14 +12,7 @@ impl Estimate {
 
 /// Of one trial.
 pub fn of(workload: &str, steps: &[Estimate]) -> Total {
-    let mut total = Total {
-        workload: workload.to_owned(),
-        seconds: 0.0,
-        floor_seconds: 0.0,
-        cut_off: 0,
-        subtotals: Vec::new(),
-        trials: None,
-    };
+    let mut total = Total { workload: workload.to_owned(), ..Total::default() };
     let mut by_name = IndexMap::<&String, Vec<&Estimate>>::new();
     for step in steps {
         total.seconds += step.seconds_with_repeats();

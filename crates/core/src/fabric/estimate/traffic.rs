@@ -39,12 +39,9 @@ impl Exchange<'_> {
         let island = |member: &Member| island_of[member.node as usize];
         let mut theirs = self.receivers.chunk_by(|a, b| island(a) == island(b)).peekable();
         for senders in self.senders.chunk_by(|a, b| island(a) == island(b)) {
-            while theirs.next_if(|receivers| island(&receivers[0]) < island(&senders[0])).is_some()
-            {
-            }
-            if let Some(receivers) =
-                theirs.next_if(|receivers| island(&receivers[0]) == island(&senders[0]))
-            {
+            let ours = island(&senders[0]);
+            while theirs.next_if(|receivers| island(&receivers[0]) < ours).is_some() {}
+            if let Some(receivers) = theirs.next_if(|receivers| island(&receivers[0]) == ours) {
                 visit(Exchange { senders, receivers, bytes: -self.bytes });
             }
         }

@@ -80,9 +80,8 @@ fn counted_share(topology: &Topology, failure: &CountedFailure) -> Result<Probab
     };
     if u64::from(failure.count) > parts {
         let message = format!("{} of {parts} {noun} cannot fail", failure.count);
-        return Err(
-            Diagnostic::error(BAD_REQUEST, message).help("lower the count, or choose another tier")
-        );
+        let help = "lower the count, or choose another tier";
+        return Err(Diagnostic::error(BAD_REQUEST, message).help(help));
     }
     Ok(Probability(Number::new(failure.count.into(), parts.max(1).into())))
 }

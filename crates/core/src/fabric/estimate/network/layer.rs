@@ -61,19 +61,19 @@ impl CableGroup {
     }
 }
 
+/// In bytes per second.
+pub fn total_rate(cable_groups: &[CableGroup]) -> f64 {
+    cable_groups.iter().map(|cable_group| cable_group.rate).sum()
+}
+
 impl<'a> Layer<'a> {
     /// Accelerators that share a NIC each get an equal part of it.
     pub fn fabric(topology: &'a Topology, faults: Cow<'a, FaultMask>) -> Self {
         let mut cable_groups = Vec::new();
         let stream = topology.stream(View::Running).under(&faults).without_scale_up();
         stream.for_each_sharer().for_each_link(|link| cable_groups.push(CableGroup::of(link)));
-        Self {
-            topology,
-            faults,
-            cable_groups,
-            ranks_forward: topology.structure().endpoints_forward,
-            pcie_nodes: 0,
-        }
+        let ranks_forward = topology.structure().endpoints_forward;
+        Self { topology, faults, cable_groups, ranks_forward, pcie_nodes: 0 }
     }
 
     /// Whether an accelerator's links to its scale-up switches are held as one cable group. Whole switches
@@ -94,9 +94,8 @@ impl<'a> Layer<'a> {
             stream.next_device().filter(|step| step.device < members.first_switch())
         {
             let first = cable_groups.len();
-            for cable_group in
-                step.links.iter().filter(|link| topology.is_scale_up(link)).map(CableGroup::of)
-            {
+            let scale_up = step.links.iter().filter(|link| topology.is_scale_up(link));
+            for cable_group in scale_up.map(CableGroup::of) {
                 match cable_groups.get_mut(first) {
                     Some(merged) if merges && cable_group.ends[1] >= members.endpoints => {
                         merged.cables += cable_group.cables;

@@ -11,11 +11,12 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 
-pub use layer::{CableGroup, Layer};
+pub use layer::{CableGroup, Layer, total_rate};
 pub use pcie::{Pcie, PcieLink, PciePart};
 
 use super::kinds::LayerKind;
 use crate::topology::{DeviceId, FaultMask, Topology};
+use crate::units::starts;
 
 pub type Interner<T> = IndexSet<T, foldhash::fast::RandomState>;
 
@@ -125,21 +126,14 @@ impl<'a> Network<'a> {
         }
     }
 
-    fn find_islands(&mut self, mut joined: UnionFind<u32>) {
-        let mut numbers = vec![u32::MAX; self.inside.nodes()];
-        self.island_starts = vec![0];
-        for rank in 0..self.inside.ranks() {
-            let number = &mut numbers[joined.find_mut(rank) as usize];
-            if *number == u32::MAX {
-                *number = self.island_starts.len() as u32 - 1;
-                self.island_starts.push(0);
-            }
-            self.island_of.push(*number);
-            self.island_starts[*number as usize + 1] += 1;
+    fn find_islands(&mut self, joined: UnionFind<u32>) {
+        self.island_of = joined.into_labeling();
+        self.island_of.truncate(self.inside.ranks() as usize);
+        let mut sizes = vec![0; renumber(&mut self.island_of) + 1];
+        for &island in &self.island_of {
+            sizes[island as usize] += 1;
         }
-        for island in 1..self.island_starts.len() {
-            self.island_starts[island] += self.island_starts[island - 1];
-        }
+        self.island_starts = starts(sizes.into_iter()).collect();
         self.ranks_by_island = (0..self.inside.ranks()).collect();
         self.ranks_by_island.sort_by_key(|&rank| self.island_of[rank as usize]);
     }
@@ -159,16 +153,10 @@ impl<'a> Network<'a> {
             if fabric.forwards(ends[0]) {
                 pieces.union(ends[0], ends[1]);
             }
-            ends.iter()
-                .filter(|&&end| end < fabric.ranks())
-                .for_each(|&end| rates[end as usize] += rate);
+            for end in ends.into_iter().filter(|&end| end < fabric.ranks()) {
+                rates[end as usize] += rate;
+            }
         }
-        let mut intern = |set: &mut Vec<u32>| {
-            set.sort_unstable();
-            set.dedup();
-            let known = self.piece_sets.get_index_of(set);
-            PieceSet(known.unwrap_or_else(|| self.piece_sets.insert_full(set.clone()).0) as u32)
-        };
         let (mut cable_groups, mut set) = (fabric.cable_groups.iter().peekable(), Vec::new());
         for (rank, &rate) in (0..).zip(&rates) {
             set.clear();
@@ -178,23 +166,16 @@ impl<'a> Network<'a> {
                 set.push(pieces.find_mut(cable_group.ends[1]));
             }
             set.extend((fabric.ranks_forward && rate > 0.0).then(|| pieces.find_mut(rank)));
-            let endpoint = fabric.topology.members.endpoint(DeviceId(rank));
-            let pieces = intern(&mut set);
-            self.gates.push(Gate {
-                rate: rate.ceil() as u64,
-                lost: 0,
-                rail: endpoint.local,
-                pieces,
-            });
+            let rail = fabric.topology.members.endpoint(DeviceId(rank)).local;
+            let pieces = intern(&mut self.piece_sets, &mut set);
+            self.gates.push(Gate { rate: rate.ceil() as u64, lost: 0, rail, pieces });
         }
         for island in 0..self.islands() {
             set.clear();
-            self.island(island)
-                .iter()
-                .for_each(|&rank| set.extend(self.pieces(self.gate(rank).pieces)));
-            set.sort_unstable();
-            set.dedup();
-            self.island_pieces.push(PieceSet(self.piece_sets.insert_full(set.clone()).0 as u32));
+            for &rank in self.island(island) {
+                set.extend(self.pieces(self.gate(rank).pieces));
+            }
+            self.island_pieces.push(intern(&mut self.piece_sets, &mut set));
         }
     }
 
@@ -249,9 +230,30 @@ impl<'a> Network<'a> {
 
     /// Whether a rank's scale-up links lead to switches.
     pub fn is_switched(&self, rank: u32) -> bool {
-        let first = self.inside.cable_groups_from(rank).first();
-        first.is_some_and(|cable_group| {
-            !cable_group.is_pcie && cable_group.ends[1] >= self.inside.ranks()
-        })
+        self.has_scale_up(rank)
+            && self.inside.cable_groups_from(rank)[0].ends[1] >= self.inside.ranks()
     }
+}
+
+fn intern(sets: &mut Interner<Vec<u32>>, set: &mut Vec<u32>) -> PieceSet {
+    set.sort_unstable();
+    set.dedup();
+    PieceSet(sets.get_index_of(set).unwrap_or_else(|| sets.insert_full(set.clone()).0) as u32)
+}
+
+/// Numbers the parts from 0 without gaps, in the order in which they come, and returns how many
+/// there are.
+pub fn renumber(part_of: &mut [u32]) -> usize {
+    const UNSEEN: u32 = u32::MAX;
+    let mut numbers = vec![UNSEEN; part_of.iter().max().map_or(0, |&last| last as usize + 1)];
+    let mut count = 0;
+    for part in part_of {
+        let number = &mut numbers[*part as usize];
+        if *number == UNSEEN {
+            *number = count;
+            count += 1;
+        }
+        *part = *number;
+    }
+    count as usize
 }

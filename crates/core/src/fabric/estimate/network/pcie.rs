@@ -6,7 +6,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::CableGroup;
+use super::{CableGroup, total_rate};
 use crate::diagnostic::Spanned;
 use crate::model::{Level, Locality, Nics, System};
 use crate::plan::pairing::Pairing;
@@ -120,27 +120,19 @@ impl Seat {
 impl PcieLink {
     fn new(part: PciePart, stated: Option<f64>, assumed: f64) -> Self {
         let rate = stated.unwrap_or(assumed);
-        let is_assumed = stated.is_none();
-        Self {
-            part,
-            rate,
-            peer_rate: rate,
-            is_rate_assumed: is_assumed,
-            is_peer_rate_assumed: is_assumed,
-        }
+        let is_rate_assumed = stated.is_none();
+        Self { part, rate, peer_rate: rate, is_rate_assumed, is_peer_rate_assumed: is_rate_assumed }
     }
 }
 
 impl Device<'_> {
     fn switch(&self) -> Option<PciePart> {
         let number = self.number as usize;
-        let stated =
-            self.locality.pcie_switch.as_ref().map(|list| PciePart::Switch(list.value[number]));
-        stated.or_else(|| {
-            Some(PciePart::Bridge(
-                self.locality.pcie_bridges.as_ref()?.value[number].first()?.completed(),
-            ))
-        })
+        if let Some(switches) = &self.locality.pcie_switch {
+            return Some(PciePart::Switch(switches.value[number]));
+        }
+        let topmost = self.locality.pcie_bridges.as_ref()?.value[number].first()?;
+        Some(PciePart::Bridge(topmost.completed()))
     }
 
     fn link(&self) -> PcieLink {
@@ -157,13 +149,8 @@ impl Device<'_> {
         }
         let link = self.link();
         let rate = link.rate * lanes(pcie_uplink_width.or(pcie_width)) / lanes(pcie_width);
-        PcieLink {
-            part,
-            rate,
-            peer_rate: rate / COPIES_THROUGH_A_CPU,
-            is_peer_rate_assumed: true,
-            ..link
-        }
+        let peer_rate = rate / COPIES_THROUGH_A_CPU;
+        PcieLink { part, rate, peer_rate, is_peer_rate_assumed: true, ..link }
     }
 
     fn cpu_link(&self, system: &System) -> Option<PcieLink> {
@@ -219,18 +206,12 @@ impl Pcie {
         let mut has_a_far_nic = false;
         for group in run.nics() {
             let first = nics.len();
+            let (locality, needs) = (&group.locality, card_rate(group));
             for number in 0..group.count.value {
-                let (part, root_port) =
-                    (PciePart::Nic(nics.len() as u32), PciePart::NicRootPort(nics.len() as u32));
+                let nth = nics.len() as u32;
+                let (part, root_port) = (PciePart::Nic(nth), PciePart::NicRootPort(nth));
                 nic_of_port.extend((0..group.ports.value).map(|_| nics.len()));
-                let device = Device {
-                    locality: &group.locality,
-                    number,
-                    part,
-                    root_port,
-                    needs: card_rate(group),
-                };
-                nics.push(links.seat(&device, system));
+                nics.push(links.seat(&Device { locality, number, part, root_port, needs }, system));
             }
             let pairing = Pairing::new(system, group);
             for (number, seat) in (0..).zip(&accelerators) {
@@ -238,34 +219,23 @@ impl Pcie {
                     pairing.nics_of(number).any(|nic| !seat.is_beside(nics[first + nic as usize]));
             }
         }
-        let groups = || {
-            system
-                .accelerators
-                .iter()
-                .map(|group| &group.locality)
-                .chain(run.nics().map(|group| &group.locality))
-        };
-        let has_acs = groups().any(|group| group.pcie_acs.is_some_and(|acs| acs.value));
-        let has_a_rate = groups().any(|group| {
+        let of_accelerators = system.accelerators.iter().map(|group| &group.locality);
+        let localities =
+            Vec::from_iter(of_accelerators.chain(run.nics().map(|group| &group.locality)));
+        let has_acs = localities.iter().any(|group| group.pcie_acs.is_some_and(|acs| acs.value));
+        let has_a_rate = localities.iter().any(|group| {
             group.pcie_speed.or(group.pcie_uplink_speed).is_some() || is_narrow(group)
         });
         let shares_uplinks = accelerators.is_empty() && nics.iter().any(|nic| nic.has_switch);
         let may_limit = has_a_far_nic || has_acs || has_a_rate || shares_uplinks;
-        Self {
-            links: links.0.into_values().collect(),
-            accelerators,
-            nics,
-            nic_of_port,
-            may_limit,
-            has_acs,
-        }
+        let links = links.0.into_values().collect();
+        Self { links, accelerators, nics, nic_of_port, may_limit, has_acs }
     }
 
     /// Accelerators that are sorted by this have those of each switch and of each CPU together.
     pub fn place(&self, accelerator: u32) -> (Option<usize>, usize) {
-        self.accelerators
-            .get(accelerator as usize)
-            .map_or((None, 0), |seat| (seat.cpu, seat.uplink))
+        let seat = self.accelerators.get(accelerator as usize);
+        seat.map_or((None, 0), |seat| (seat.cpu, seat.uplink))
     }
 
     /// Where a ring should meet a NIC of `accelerator`: at that one, unless others are nearer to it.
@@ -276,11 +246,8 @@ impl Pcie {
         if self.accelerators.get(accelerator as usize).map(distance) == least {
             return vec![accelerator];
         }
-        (0..)
-            .zip(&self.accelerators)
-            .filter(|(_, seat)| Some(distance(seat)) == least)
-            .map(|(number, _)| number)
-            .collect()
+        let numbers = 0..self.accelerators.len() as u32;
+        numbers.filter(|&nth| Some(distance(&self.accelerators[nth as usize])) == least).collect()
     }
 
     /// That of the switch above the accelerator with this link.
@@ -295,10 +262,7 @@ impl Pcie {
 
     /// Whether nothing says that two accelerators are on different CPUs.
     pub fn share_a_cpu(&self, one: u32, other: u32) -> bool {
-        let cpu = |accelerator: u32| {
-            self.accelerators.get(accelerator as usize).and_then(|seat| seat.cpu)
-        };
-        cpu(one) == cpu(other)
+        self.place(one).0 == self.place(other).0
     }
 
     /// Each NIC of a rank's cable groups, with the bytes per second that the rank can move through it.
@@ -315,14 +279,12 @@ impl Pcie {
         rates
     }
 
-    /// How much of `rate`, which is that of all a rank's cables, the links of its NICs carry.
-    pub fn carried(&self, cable_groups: &[CableGroup], rate: f64) -> f64 {
+    /// The bytes per second of a rank's cables that the links of its NICs carry.
+    pub fn carried(&self, cable_groups: &[CableGroup]) -> f64 {
         if self.nics.is_empty() {
-            return rate;
+            return total_rate(cable_groups);
         }
-        let of_cable_groups: f64 = cable_groups.iter().map(|cable_group| cable_group.rate).sum();
-        rate - of_cable_groups
-            + self.nic_rates(cable_groups).iter().map(|(_, rate)| rate).sum::<f64>()
+        self.nic_rates(cable_groups).iter().fold(0.0, |sum, (_, rate)| sum + rate)
     }
 
     /// Visits each link from an accelerator to a NIC, with whether it is passed towards the CPUs.
@@ -360,10 +322,8 @@ impl Pcie {
             ];
             for (link, from, to) in steps {
                 if let Some(link) = link.filter(|&link| seen.insert(link)) {
-                    cable_groups.push((
-                        link,
-                        CableGroup::pcie([from, node(to)], self.links[link].peer_rate),
-                    ));
+                    let rate = self.links[link].peer_rate;
+                    cable_groups.push((link, CableGroup::pcie([from, node(to)], rate)));
                 }
             }
         }

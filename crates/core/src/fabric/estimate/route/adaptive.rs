@@ -133,12 +133,11 @@ impl Adaptive {
     ) -> Result<(Balanced, f64), TooLarge> {
         let spreader = Spreader::new(&self.core, demand, self.orbits.as_ref())?;
         let mut best = balance(&spreader, goal, workers);
+        if !self.may_detour {
+            return Ok((best, 0.0));
+        }
         let detours = Detours { graph: &self.graph, core: &self.core, enough: goal.enough };
-        let detoured = if self.may_detour {
-            detours.relieve(&mut best, &spreader.demand, workers)
-        } else {
-            0.0
-        };
+        let detoured = detours.relieve(&mut best, &spreader.demand, workers);
         Ok((best, detoured))
     }
 
@@ -180,8 +179,6 @@ fn orbits(layer: &Layer, graph: &Folded, core: &Core) -> Option<Orbits> {
         *axis_of_edge.get_mut(arc as usize / 2)? =
             layer.tier(cable_group).filter(|&axis| axis < grid.axes.len())?;
     }
-    Some(Orbits {
-        axis_of: core.links.arcs.iter().map(|&arc| axis_of_edge[arc as usize / 2]).collect(),
-        nodes,
-    })
+    let axis_of = core.links.arcs.iter().map(|&arc| axis_of_edge[arc as usize / 2]).collect();
+    Some(Orbits { axis_of, nodes })
 }

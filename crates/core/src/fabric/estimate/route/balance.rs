@@ -70,8 +70,7 @@ pub fn balance(spreader: &Spreader, goal: Goal, workers: &dyn Workers) -> Balanc
         }
         steps += spread.steps;
         let is_slow = usize::from(steps > QUICK_STEPS);
-        let busy = || spread.bytes.iter().zip(capacities).map(|(bytes, capacity)| bytes / capacity);
-        let peak = busy().fold(0.0, f64::max);
+        let peak = spreader.core.peak(&spread.bytes);
         let before = best.as_ref().map_or(f64::INFINITY, |best| best.peak);
         stalls = if peak < before * (1.0 - reach / 20.0) { 0 } else { stalls + 1 };
         if stalls >= PATIENCE[is_slow] {
@@ -79,7 +78,8 @@ pub fn balance(spreader: &Spreader, goal: Goal, workers: &dyn Workers) -> Balanc
         }
         let target = bound.max(peak.min(before) * (1.0 - reach));
         gain = (gain * GROWTH[usize::from(peak > last_peak)]).clamp(GAINS.start, GAINS.end);
-        for ((weight, most), busy) in weights.iter_mut().zip(most).zip(busy()) {
+        let busy = spreader.core.busy(spread.bytes.iter().copied());
+        for ((weight, most), busy) in weights.iter_mut().zip(most).zip(busy) {
             if busy > target || *weight < *most {
                 let factor = (target / busy).clamp(0.25, 2.0).powf(gain).clamp(0.02, 4.0) as f32;
                 *weight = (*weight * factor).clamp(LEAST_WEIGHT, *most);
@@ -111,9 +111,8 @@ pub fn balance(spreader: &Spreader, goal: Goal, workers: &dyn Workers) -> Balanc
 
 /// What starts or ends at a node must pass its links.
 fn bound_at_the_ends(spreader: &Spreader) -> f64 {
-    let core = spreader.core;
     let at = |(node, [leaving, entering]): (u32, &[f64; 2])| {
-        let capacity: f64 = core.capacities[core.links.from(node)].iter().sum();
+        let capacity = spreader.core.capacity_at(node);
         if capacity > 0.0 { leaving.max(*entering) / capacity } else { 0.0 }
     };
     (0..).zip(&spreader.demand.totals).map(at).fold(0.0, f64::max)

@@ -2,9 +2,6 @@
 
 use super::Adjacency;
 
-/// What is left of a demand that was taken back is rounding, below this part of it.
-pub const ROUNDING: f64 = 1e-9;
-
 /// The part of a layer in which traffic has a choice.
 pub struct Core {
     pub links: Adjacency,
@@ -20,6 +17,7 @@ pub struct Core {
     pub common_latency: Option<f32>,
 }
 
+#[derive(Default)]
 pub struct Spread {
     /// By place in the core's links.
     pub bytes: Vec<f64>,
@@ -37,12 +35,17 @@ pub struct Latency {
 }
 
 impl Core {
-    /// `bytes` are by place in its links.
+    /// The seconds that each arc works. `bytes` are by place in its links.
+    pub fn busy(&self, bytes: impl IntoIterator<Item = f64>) -> impl Iterator<Item = f64> {
+        bytes.into_iter().zip(&self.capacities).map(|(bytes, capacity)| bytes / capacity)
+    }
+
     pub fn peak(&self, bytes: &[f64]) -> f64 {
-        bytes
-            .iter()
-            .zip(&self.capacities)
-            .map(|(bytes, capacity)| bytes / capacity)
-            .fold(0.0, f64::max)
+        self.busy(bytes.iter().copied()).fold(0.0, f64::max)
+    }
+
+    /// That of all the arcs that leave a node.
+    pub fn capacity_at(&self, node: u32) -> f64 {
+        self.capacities[self.links.from(node)].iter().sum()
     }
 }

@@ -30,10 +30,8 @@ impl Detours<'_> {
         let stops = self.stops(demand);
         // Where most switches send to most, detours would only add to every link.
         let is_dense = 2 * demand.pairs() > stops.len().pow(2);
-        if is_dense
-            || !is_too_busy(best)
-            || stops.iter().any(|&node| !self.core.forwards[node as usize])
-        {
+        let all_forward = stops.iter().all(|&node| self.core.forwards[node as usize]);
+        if is_dense || !is_too_busy(best) || !all_forward {
             return 0.0;
         }
         let mut minimal = 1.0;
@@ -58,9 +56,8 @@ impl Detours<'_> {
             is_stop[edge.ends[1] as usize] = true;
         }
         let is_in_core = |node: u32| !self.core.links.from(node).is_empty();
-        (0..is_stop.len() as u32)
-            .filter(|&node| is_stop[node as usize] && is_in_core(node))
-            .collect()
+        let nodes = 0..is_stop.len() as u32;
+        nodes.filter(|&node| is_stop[node as usize] && is_in_core(node)).collect()
     }
 
     /// First over every link of the source, in proportion to its rate.
@@ -87,12 +84,11 @@ impl Detours<'_> {
     fn by_way_of_any_stop(&self, demand: &Demand, mut stops: Vec<u32>) -> Demand {
         let forwards = &self.core.forwards;
         let mut pieces = UnionFind::<u32>::new(forwards.len());
-        let edges = self
-            .graph
-            .edges
-            .iter()
-            .filter(|edge| edge.ends.iter().all(|&end| forwards[end as usize]));
-        edges.for_each(|edge| _ = pieces.union(edge.ends[0], edge.ends[1]));
+        for edge in &self.graph.edges {
+            if edge.ends.iter().all(|&end| forwards[end as usize]) {
+                pieces.union(edge.ends[0], edge.ends[1]);
+            }
+        }
         stops.sort_by_key(|&node| pieces.find(node));
         let mut detours = Demand::new(forwards.len());
         for piece in stops.chunk_by(|&a, &b| pieces.equiv(a, b)) {
@@ -113,11 +109,7 @@ impl Detours<'_> {
             let both = best.spread.bytes.iter().zip(&detours.bytes);
             both.map(move |(before, detour)| (1.0 - part) * before + part * detour)
         };
-        let peak = |part| {
-            let busy =
-                mixed(part).zip(&self.core.capacities).map(|(bytes, capacity)| bytes / capacity);
-            busy.fold(self.enough, f64::max)
-        };
+        let peak = |part| self.core.busy(mixed(part)).fold(self.enough, f64::max);
         // The peak is convex in the part, so a third of the range can go at each step.
         let (mut low, mut high) = (0.0, 1.0);
         while high - low > 1e-4 {

@@ -135,9 +135,8 @@ impl Dragonfly {
         }
         let mut seats = vec![None; core.forwards.len()];
         let mut sizes = Vec::<usize>::new();
-        for (cable_group, &arc) in
-            layer.cable_groups.iter().zip(&graph.arc_of).filter(|(_, arc)| **arc != NONE)
-        {
+        let cable_groups = layer.cable_groups.iter().zip(&graph.arc_of);
+        for (cable_group, &arc) in cable_groups.filter(|(_, arc)| **arc != NONE) {
             for (side, &end) in cable_group.ends.iter().enumerate() {
                 let node = graph.edges[arc as usize / 2].ends[side ^ (arc as usize % 2)] as usize;
                 if let Some(switch) = topology.switch_number(DeviceId(end))
@@ -165,8 +164,6 @@ impl Dragonfly {
             global_latency: 0.0,
             seats: seats.iter().map(|seat| Vec::from_iter(seat.map(|seat| (seat, 1.0)))).collect(),
         };
-        let capacity_at =
-            |node: usize| core.capacities[core.links.from(node as u32)].iter().sum::<f64>();
         for node in 0..core.forwards.len() {
             for place in core.links.from(node as u32) {
                 let (head, capacity) = (core.links.heads[place] as usize, core.capacities[place]);
@@ -174,17 +171,14 @@ impl Dragonfly {
                 match (seats[node], seats[head]) {
                     (Some(from), Some(to)) => dragonfly.add(Arc { from, to, capacity }, latency),
                     (None, Some(switch)) if !core.forwards[node] => {
-                        let share = capacity / capacity_at(node);
+                        let share = capacity / core.capacity_at(node as u32);
                         dragonfly.seats[node].push((switch, share));
                         dragonfly.places.push(Place::Rank { node, way: 0, share });
                         dragonfly.rank_latency = dragonfly.rank_latency.max(latency);
                     }
                     (Some(_), None) if !core.forwards[head] => {
-                        dragonfly.places.push(Place::Rank {
-                            node: head,
-                            way: 1,
-                            share: capacity / capacity_at(head),
-                        });
+                        let share = capacity / core.capacity_at(head as u32);
+                        dragonfly.places.push(Place::Rank { node: head, way: 1, share });
                     }
                     _ => return None,
                 }
@@ -209,29 +203,25 @@ impl Dragonfly {
     /// Each with its share of what goes straight from one group to the other.
     fn arcs_between(&self, from: usize, to: usize) -> impl Iterator<Item = (&Arc, f64)> {
         let capacity = self.global[(from, to)];
-        self.global_arcs[from * self.global.peers + to]
-            .iter()
-            .map(move |arc| (arc, arc.capacity / capacity))
+        let arcs = &self.global_arcs[from * self.global.peers + to];
+        arcs.iter().map(move |arc| (arc, arc.capacity / capacity))
     }
 
     /// The switches of some nodes, in order.
     fn seated(&self, nodes: impl Iterator<Item = (u32, f64)>) -> Vec<(Seat, f64)> {
         let mut members = Vec::new();
         for (node, weight) in nodes {
-            members.extend(
-                self.seats[node as usize].iter().map(|&(seat, share)| (seat, weight * share)),
-            );
+            let seats = self.seats[node as usize].iter();
+            members.extend(seats.map(|&(seat, share)| (seat, weight * share)));
         }
         members.sort_by_key(|&(seat, _)| seat);
         summed(members.into_iter())
     }
 
     fn exchange(&self, demand: &Demand, sends: &[Send]) -> Exchange {
-        Exchange {
-            senders: self.seated(sends.iter().map(|send| (send.source, send.bytes))),
-            receivers: self
-                .seated(demand.receivers_of(&sends[0]).iter().map(|to| (to.node, to.weight))),
-        }
+        let senders = sends.iter().map(|send| (send.source, send.bytes));
+        let receivers = demand.receivers_of(&sends[0]).iter().map(|to| (to.node, to.weight));
+        Exchange { senders: self.seated(senders), receivers: self.seated(receivers) }
     }
 
     /// With the part of the traffic that takes a detour. `None` if two hops do not join some pair.
@@ -259,12 +249,10 @@ impl Dragonfly {
         let global = carry(&self.global, &between, enough, may_detour)?;
         self.add_legs(&exchanges, &between, &global, &mut within);
         let enough = enough.max(global.peak(&self.global));
-        let local = self
-            .local
-            .iter()
-            .zip(&within)
-            .map(|(links, bytes)| carry(links, bytes, enough, may_detour));
-        let local: Vec<Carried> = local.collect::<Option<_>>()?;
+        let mut local = Vec::new();
+        for (links, bytes) in self.local.iter().zip(&within) {
+            local.push(carry(links, bytes, enough, may_detour)?);
+        }
 
         let carried_at = |place: &Place| match *place {
             Place::Rank { node, way, share } => demand.totals[node][way] * share,
@@ -287,10 +275,8 @@ impl Dragonfly {
         let on_detours = local.iter().chain([&global]).map(|carried| carried.detours.sum() / 2.0);
         let detoured =
             if may_detour { on_detours.sum::<f64>() / (far_bytes + near_bytes) } else { 0.0 };
-        Some((
-            Spread { bytes: self.places.iter().map(carried_at).collect(), latency, steps: 0 },
-            detoured.min(1.0),
-        ))
+        let bytes = self.places.iter().map(carried_at).collect();
+        Some((Spread { bytes, latency, steps: 0 }, detoured.min(1.0)))
     }
 
     /// Adds to `within` the hops to and from the switches that have the global links. The bytes of
@@ -360,13 +346,8 @@ impl Carried {
                     continue;
                 }
                 // A link has the same rate both ways.
-                let ways = || {
-                    links
-                        .row(from)
-                        .iter()
-                        .zip(links.row(to))
-                        .map(|(first, second)| first.min(*second))
-                };
+                let (firsts, seconds) = (links.row(from), links.row(to));
+                let ways = || firsts.iter().zip(seconds).map(|(first, second)| first.min(*second));
                 let total: f64 = ways().sum();
                 if total == 0.0 && links[(from, to)] == 0.0 {
                     return None;
@@ -393,13 +374,8 @@ impl Carried {
     }
 
     fn peak(&self, links: &Pairs) -> f64 {
-        let loads = self
-            .direct
-            .values
-            .iter()
-            .zip(&self.detours.values)
-            .map(|(direct, detours)| direct + detours);
-        peak(loads, links)
+        let both = self.direct.values.iter().zip(&self.detours.values);
+        peak(both.map(|(direct, detours)| direct + detours), links)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::estimate::network::{Interner, Layer};
 use crate::estimate::traffic::{Member, Traffic};
 use crate::estimate::workers::Workers;
 use crate::limits;
+use crate::units::starts;
 
 pub struct Ecmp {
     links: Adjacency,
@@ -63,13 +64,10 @@ struct Tally {
 
 impl Ecmp {
     pub fn new(layer: &Layer, seed: u64) -> Self {
-        let cable_groups =
-            (0..).zip(&layer.cable_groups).map(|(number, cable_group)| (number, cable_group.ends));
-        let links = Adjacency::new(layer.nodes(), cable_groups);
-        let mut first_cable = vec![0];
-        for cables in layer.cable_groups.iter().flat_map(|cable_group| [cable_group.cables; 2]) {
-            first_cable.push(first_cable[first_cable.len() - 1] + cables);
-        }
+        let ends = layer.cable_groups.iter().map(|cable_group| cable_group.ends);
+        let links = Adjacency::new(layer.nodes(), (0..).zip(ends));
+        let cables = layer.cable_groups.iter().flat_map(|cable_group| [cable_group.cables; 2]);
+        let first_cable = starts(cables.chain([0])).collect();
         let mut searches = Interner::default();
         let search = |rank| match layer.ranks_forward {
             true => rank,
@@ -282,9 +280,8 @@ impl<'a> Ways<'a> {
         let links = &self.ecmp.links;
         out.clear();
         for place in links.from(rank) {
-            out.extend(
-                self.cables(links.arcs[place] ^ 1, rank).map(|hop| (links.heads[place], hop)),
-            );
+            let tail = links.heads[place];
+            out.extend(self.cables(links.arcs[place] ^ 1, rank).map(|hop| (tail, hop)));
         }
     }
 

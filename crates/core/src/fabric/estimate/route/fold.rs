@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::mix;
-use crate::estimate::network::{CableGroup, Interner, Layer};
+use crate::estimate::network::{CableGroup, Interner, Layer, total_rate};
 
 /// Classes that still split after so many rounds are given up.
 const ROUNDS: usize = 32;
@@ -63,8 +63,7 @@ impl Folded {
             edge.latency -= stem_latencies[(edge.ends[1] - first_hub) as usize];
         }
         for (rank, hub) in hubs {
-            let capacity =
-                layer.cable_groups_from(rank).iter().map(|cable_group| cable_group.rate).sum();
+            let capacity = total_rate(layer.cable_groups_from(rank));
             let latency = stem_latencies[hub as usize];
             folded.stem_of[rank as usize] = folded.edges.len() as u32;
             folded.edges.push(Edge { ends: [rank, first_hub + hub], capacity, latency });

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::core::{Core, Latency, ROUNDING, Spread};
+use super::core::{Core, Latency, Spread};
 use super::demand::Demand;
 
 const UNSEEN: u32 = u32::MAX;
@@ -46,14 +46,10 @@ pub struct Recorded {
 struct Visit {
     distance: u32,
     delay: f32,
-    /// What the source sends it, and the same without what was taken back.
-    bytes: f64,
-    gross: f64,
     is_on_a_path: bool,
 }
 
-const BLANK: Visit =
-    Visit { distance: UNSEEN, delay: f32::INFINITY, bytes: 0.0, gross: 0.0, is_on_a_path: false };
+const BLANK: Visit = Visit { distance: UNSEEN, delay: f32::INFINITY, is_on_a_path: false };
 
 impl Recorded {
     /// The sends are sorted, and every node forwards.
@@ -64,26 +60,15 @@ impl Recorded {
         recorded.targets.reserve(pairs);
         recorded.hops.reserve(pairs * core.capacities.len() / core.forwards.len() / 2);
         let mut visits = vec![BLANK; core.forwards.len()];
-        let (mut named, mut reached, mut hops) = (Vec::new(), Vec::new(), Vec::new());
+        let mut owed = vec![[0.0; 2]; visits.len()];
+        let (mut reached, mut hops) = (Vec::new(), Vec::new());
         for sends in demand.sends.chunk_by(|a, b| a.source == b.source) {
             let node = sends[0].source;
-            for send in sends {
-                for to in demand.receivers_of(send) {
-                    let visit = &mut visits[to.node as usize];
-                    if visit.gross == 0.0 {
-                        named.push(to.node);
-                    }
-                    visit.bytes += send.bytes * to.weight;
-                    visit.gross += (send.bytes * to.weight).abs();
-                }
-            }
             let first_target = recorded.targets.len();
-            for &target in &named {
-                let visit = &mut visits[target as usize];
-                let is_kept = if is_mirrored { target > node } else { target != node };
-                if is_kept && visit.bytes > visit.gross * ROUNDING {
-                    visit.is_on_a_path = true;
-                    recorded.targets.push((target, visit.bytes as f32));
+            for (target, bytes) in demand.targets(sends, &mut owed) {
+                if !is_mirrored || target > node {
+                    visits[target as usize].is_on_a_path = true;
+                    recorded.targets.push((target, bytes));
                 }
             }
             let targets = first_target..recorded.targets.len();
@@ -108,7 +93,8 @@ impl Recorded {
                 recorded.hops[first_hop..].reverse();
             }
             recorded.sources.push(Source { node, hops: first_hop..recorded.hops.len(), targets });
-            for touched in named.drain(..).chain(reached.drain(..)) {
+            let named = recorded.targets[first_target..].iter().map(|&(target, _)| target);
+            for touched in named.chain(reached.drain(..)) {
                 visits[touched as usize] = BLANK;
             }
         }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::core::{Core, Latency, ROUNDING, Spread};
+use super::core::{Core, Spread};
 use super::demand::{Demand, Send};
 use super::lanes::{LANES, Lanes, Mask, add_and_weigh, are_few, lanes, positive, update};
 use super::recorded::{MOST_NODES_OR_ARCS, Recorded};
@@ -83,10 +83,8 @@ impl<'a> Spreader<'a> {
         if let Some(recorded) = &self.recorded {
             return recorded.spread(self.core, weights);
         }
-        let mut parts = self
-            .runs
-            .run(workers, |batches| self.spread_batches(weights, batches, is_timed))
-            .into_iter();
+        let run = |batches| self.spread_batches(weights, batches, is_timed);
+        let mut parts = self.runs.run(workers, run).into_iter();
         let mut all = parts.next().expect("there is at least one run");
         for part in parts {
             all.bytes.iter_mut().zip(part.bytes).for_each(|(all, part)| *all += part);
@@ -119,11 +117,7 @@ impl<'a> Spreader<'a> {
             levels: Vec::new(),
             level_starts: Vec::new(),
             owed: vec![[0.0; 2]; nodes],
-            result: Spread {
-                bytes: vec![0.0; weights.len()],
-                latency: Latency::default(),
-                steps: 0,
-            },
+            result: Spread { bytes: vec![0.0; weights.len()], ..Spread::default() },
         };
         for batch in batches {
             let sends = &self.demand.sends[self.batches[batch]..self.batches[batch + 1]];
@@ -170,7 +164,7 @@ struct Search<'a> {
     /// The nodes of each level, with the lanes that reach them there.
     levels: Vec<(u32, Mask)>,
     level_starts: Vec<usize>,
-    /// By node: what one source sends it, and the same without what was taken back.
+    /// For [`Demand::targets`].
     owed: Vec<[f64; 2]>,
     result: Spread,
 }
@@ -192,27 +186,15 @@ impl Search<'_> {
         self.nodes.drain(..).for_each(|node| self.marks[node as usize] = Mark::default());
         self.values.clear();
         self.levels.clear();
-        let (mut missing, mut targets) = ([0; LANES], Vec::new());
+        let mut missing = [0; LANES];
         for (lane, sends) in sends.chunk_by(|a, b| a.source == b.source).enumerate() {
             let source = sends[0].source;
-            for send in sends {
-                self.result.steps += send.receivers.len() as u64;
-                for to in demand.receivers_of(send) {
-                    let (owed, bytes) = (&mut self.owed[to.node as usize], send.bytes * to.weight);
-                    if owed[1] == 0.0 {
-                        targets.push(to.node);
-                    }
-                    *owed = [owed[0] + bytes, owed[1] + bytes.abs()];
-                }
-            }
-            for target in targets.drain(..) {
-                let [bytes, gross] = std::mem::take(&mut self.owed[target as usize]);
-                if target != source && bytes > gross * ROUNDING {
-                    let slot = self.slot(target);
-                    self.values[slot].bytes[lane] = bytes as f32;
-                    self.marks[target as usize].wanted |= 1 << lane;
-                    missing[lane] += 1;
-                }
+            self.result.steps += sends.iter().map(|send| send.receivers.len() as u64).sum::<u64>();
+            for (target, bytes) in demand.targets(sends, &mut self.owed) {
+                let slot = self.slot(target);
+                self.values[slot].bytes[lane] = bytes;
+                self.marks[target as usize].wanted |= 1 << lane;
+                missing[lane] += 1;
             }
             let slot = self.slot(source);
             self.values[slot].paths[lane] = 1.0;
@@ -311,9 +293,8 @@ impl Search<'_> {
                     let delay = common_latency
                         .map_or_else(|| delays[slot][lane], |each| level as f32 * each);
                     let latency = &mut self.result.latency;
-                    latency.longest = latency
-                        .longest
-                        .max((source_heights[lane] + delay + heights[node as usize]).into());
+                    let whole = source_heights[lane] + delay + heights[node as usize];
+                    latency.longest = latency.longest.max(whole.into());
                     latency.of_all_bytes +=
                         f64::from(delay) * f64::from(self.values[slot].bytes[lane]);
                 }
@@ -326,11 +307,8 @@ impl Search<'_> {
             {
                 let so_far = delays[self.marks[node as usize].slot as usize - 1];
                 for arc in links.from(node) {
-                    let Some(head) =
-                        (self.marks[links.heads[arc] as usize].slot as usize).checked_sub(1)
-                    else {
-                        continue;
-                    };
+                    let slot = self.marks[links.heads[arc] as usize].slot as usize;
+                    let Some(head) = slot.checked_sub(1) else { continue };
                     for lane in lanes(mask & !seen[head]) {
                         delays[head][lane] = delays[head][lane].min(so_far[lane] + latencies[arc]);
                     }

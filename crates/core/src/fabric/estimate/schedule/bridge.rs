@@ -67,16 +67,27 @@ impl Scheduler<'_> {
     pub(super) fn within(&self, circle: Circle, rank: u32) -> Vec<u32> {
         let host = self.network.host(rank);
         let pcie = self.network.pcie_of(rank);
-        let island = self.network.neighbours(rank).iter().copied();
-        match circle {
-            Circle::Island => island.collect(),
-            Circle::Host => island.filter(|other| host.contains(other)).collect(),
-            Circle::Cpu => island
-                .filter(|other| {
-                    host.contains(other) && pcie.share_a_cpu(rank - host.start, other - host.start)
-                })
-                .collect(),
+        let is_within = |other: &u32| match circle {
+            Circle::Island => true,
+            Circle::Host => host.contains(other),
+            Circle::Cpu => {
+                host.contains(other) && pcie.share_a_cpu(rank - host.start, other - host.start)
+            }
+        };
+        self.network.neighbours(rank).iter().copied().filter(is_within).collect()
+    }
+
+    /// The ranks that fit, among `relays` and the smallest circle round `rank` that gives any.
+    fn nearest(&self, rank: u32, relays: &[u32], fits: impl Fn(u32) -> bool) -> Vec<u32> {
+        for &circle in self.circles() {
+            let mut ranks = self.within(circle, rank);
+            ranks.extend(relays);
+            ranks.retain(|&rank| fits(rank));
+            if !ranks.is_empty() {
+                return ranks;
+            }
         }
+        Vec::new()
     }
 
     /// The NICs that stand in for those of `rank`: the nearest that work, and those of `relays`.
@@ -86,15 +97,8 @@ impl Scheduler<'_> {
         relays: &[u32],
         is_open: impl Fn(u32) -> bool,
     ) -> Outlets {
-        let mut lenders = Vec::new();
-        for &circle in self.circles() {
-            lenders = self.within(circle, rank);
-            lenders.extend(relays);
-            lenders.retain(|&lender| self.gate(lender).rate > 0 && is_open(lender));
-            if !lenders.is_empty() {
-                break;
-            }
-        }
+        let is_usable = |lender| self.gate(lender).rate > 0 && is_open(lender);
+        let mut lenders = self.nearest(rank, relays, is_usable);
         lenders.sort_unstable();
         lenders.dedup();
         self.outlets_of(&lenders)
@@ -179,10 +183,8 @@ impl Scheduler<'_> {
             let unpaired = if crossings.is_empty() { 1.0 } else { wanted - paired };
             for mut crossing in self.stand_ins(from, to) {
                 crossing.share *= unpaired;
-                match crossings
-                    .iter_mut()
-                    .find(|known| (known.from, known.to) == (crossing.from, crossing.to))
-                {
+                let ends = (crossing.from, crossing.to);
+                match crossings.iter_mut().find(|known| (known.from, known.to) == ends) {
                     Some(known) => known.share += crossing.share,
                     None => crossings.push(crossing),
                 }
@@ -209,6 +211,11 @@ impl Scheduler<'_> {
         Vec::new()
     }
 
+    /// Sends `bytes` over the `bridge` between two parties.
+    pub(super) fn pass(&self, phase: &mut Phase, from: &[u32], to: &[u32], bytes: f64) {
+        self.cross(phase, from, to, &self.bridge(from, to), bytes);
+    }
+
     /// Sends `bytes` from one party to another, with the hops to and from NICs that are not theirs.
     pub(super) fn cross(
         &self,
@@ -226,11 +233,8 @@ impl Scheduler<'_> {
             {
                 if party.binary_search(&lender).is_err() {
                     for (borrower, share) in self.borrowers(party, lender) {
-                        self.hop(
-                            phase,
-                            party,
-                            Loan { borrower, lender, way, bytes: bytes * share },
-                        );
+                        let loan = Loan { borrower, lender, way, bytes: bytes * share };
+                        self.hop(phase, party, loan);
                     }
                 }
             }
@@ -239,14 +243,7 @@ impl Scheduler<'_> {
 
     /// The members that use the NIC of a rank outside their party, each with its share.
     pub(super) fn borrowers(&self, party: &[u32], lender: u32) -> Vec<(u32, f64)> {
-        let mut near = Vec::new();
-        for &circle in self.circles() {
-            near = self.within(circle, lender);
-            near.retain(|rank| party.binary_search(rank).is_ok());
-            if !near.is_empty() {
-                break;
-            }
-        }
+        let near = self.nearest(lender, &[], |rank| party.binary_search(&rank).is_ok());
         let lost = |rank: u32| self.gate(rank).lost as f64;
         let all_lost: f64 = near.iter().map(|&rank| lost(rank)).sum();
         let share =

@@ -40,8 +40,8 @@ impl Circuits {
         }
         let mut order = Vec::from_iter(0..party.len());
         // Over PCIe, a library finds the ring that passes each switch and each CPU once.
-        if network.inside.cable_groups_from(party[0]).iter().any(|cable_group| cable_group.is_pcie)
-        {
+        let of_first = network.inside.cable_groups_from(party[0]);
+        if of_first.iter().any(|cable_group| cable_group.is_pcie) {
             order.sort_by_key(|&nth| {
                 let rank = party[nth];
                 (network.host(rank).start, network.pcie_of(rank).place(network.gate(rank).rail))

@@ -51,13 +51,7 @@ impl Scheduler<'_> {
             let fabric =
                 laps * sides.iter().map(|side| side.places.len() as f64 - 1.0).sum::<f64>();
             let (depth, copied) = (sides.len() as f64, 1.0 / team.len() as f64);
-            phase.steps.raise_to(Steps {
-                fabric,
-                depth,
-                copied,
-                goes_round: true,
-                ..Steps::default()
-            });
+            phase.steps.raise_to(Steps { fabric, depth, copied, ..Steps::round() });
         }
         Ok(phase)
     }

@@ -56,6 +56,11 @@ pub struct Steps {
 }
 
 impl Steps {
+    /// Of a ring, before its hops are counted.
+    fn round() -> Self {
+        Self { goes_round: true, ..Self::default() }
+    }
+
     fn raise_to(&mut self, other: Self) {
         *self = Self {
             inside: self.inside.max(other.inside),

@@ -10,11 +10,8 @@ use crate::model::Collective;
 impl Scheduler<'_> {
     pub(super) fn pat(&self) -> Result<Phase, Unfit> {
         let network = self.network;
-        let is_apart = |ranks: &[u32]| {
-            ranks.windows(2).all(|pair| {
-                network.island_of[pair[0] as usize] != network.island_of[pair[1] as usize]
-            })
-        };
+        let island = |rank: u32| network.island_of[rank as usize];
+        let is_apart = |ranks: &[u32]| ranks.windows(2).all(|two| island(two[0]) != island(two[1]));
         if network.fabric.ranks_forward || !self.teams.members().all(is_apart) {
             return Err(Unfit::Needs("switches, and groups with one rank in each scale-up domain"));
         }
@@ -36,13 +33,7 @@ impl Scheduler<'_> {
                         ends.reverse();
                     }
                     let [from, to] = ends;
-                    self.cross(
-                        &mut phase,
-                        from,
-                        to,
-                        &self.bridge(from, to),
-                        parts as f64 / size as f64,
-                    );
+                    self.pass(&mut phase, from, to, parts as f64 / size as f64);
                 }
             }
             phase.steps.raise_to(Steps {

@@ -1,9 +1,15 @@
 //! Rings, one for each NIC of an island, and the hierarchical algorithm that is built of them.
 
-use super::bridge::Crossing;
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 use crate::model::Collective;
+
+/// From each party to the next. There are none for a team in one island.
+pub fn ring_hops<'a>(team: &Team<'a>) -> impl Iterator<Item = [&'a [u32]; 2]> {
+    let islands = team.parties.len();
+    let hops = if islands > 1 { islands } else { 0 };
+    (0..hops).map(move |nth| [team.parties[nth], team.parties[(nth + 1) % islands]])
+}
 
 impl Scheduler<'_> {
     /// Each ring enters an island at one member, passes all the others, and leaves on its rail.
@@ -12,27 +18,22 @@ impl Scheduler<'_> {
         for team in self.teams.iter(self.network) {
             let (size, islands) = (team.size(), team.parties.len());
             let bytes = laps * (size - 1.0) / size;
-            let bridges = self.bridges_round(&team);
+            let bridges = Vec::from_iter(ring_hops(&team).map(|[from, to]| self.bridge(from, to)));
             for (nth, &party) in team.parties.iter().enumerate() {
                 let (mut entering, mut leaving) = (vec![0.0; party.len()], vec![0.0; party.len()]);
                 if islands > 1 {
-                    self.cross(
-                        &mut phase,
-                        party,
-                        team.parties[(nth + 1) % islands],
-                        &bridges[nth],
-                        bytes,
-                    );
-                    let add = |shares: &mut [f64], rank: u32, share: f64| {
-                        party.binary_search(&rank).into_iter().for_each(|at| shares[at] += share);
-                    };
-                    bridges[nth]
-                        .iter()
-                        .for_each(|crossing| add(&mut leaving, crossing.from, crossing.share));
-                    let before = &bridges[(nth + islands - 1) % islands];
-                    before
-                        .iter()
-                        .for_each(|crossing| add(&mut entering, crossing.to, crossing.share));
+                    let next = team.parties[(nth + 1) % islands];
+                    self.cross(&mut phase, party, next, &bridges[nth], bytes);
+                    for crossing in &bridges[nth] {
+                        if let Ok(at) = party.binary_search(&crossing.from) {
+                            leaving[at] += crossing.share;
+                        }
+                    }
+                    for crossing in &bridges[(nth + islands - 1) % islands] {
+                        if let Ok(at) = party.binary_search(&crossing.to) {
+                            entering[at] += crossing.share;
+                        }
+                    }
                 }
                 // A ring that ends at one member and starts at the next leaves out the hop between.
                 // Rings that a fault moves to another NIC are not counted on to spare its hop.
@@ -48,21 +49,10 @@ impl Scheduler<'_> {
                 fabric: laps * crossings,
                 depth: crossings.min(1.0),
                 copied: 1.0 / size,
-                goes_round: true,
-                ..Steps::default()
+                ..Steps::round()
             });
         }
         phase
-    }
-
-    /// From each party to the next. Empty for a team in one island.
-    pub(super) fn bridges_round(&self, team: &Team) -> Vec<Vec<Crossing>> {
-        let (parties, islands) = (&team.parties, team.parties.len());
-        if islands <= 1 {
-            return Vec::new();
-        }
-        let to_next = |nth: usize| self.bridge(parties[nth], parties[(nth + 1) % islands]);
-        (0..islands).map(to_next).collect()
     }
 
     /// Scatters the sums inside each island, runs a ring along each rail, and gathers inside again.
@@ -89,7 +79,7 @@ impl Scheduler<'_> {
                 self.circuits.pass_round(self.network, party, |_| bytes, &mut phase.inside);
             }
             let inside = team.largest_party() - 1.0;
-            phase.steps.raise_to(Steps { inside, goes_round: true, ..Steps::default() });
+            phase.steps.raise_to(Steps { inside, ..Steps::round() });
         }
         phase
     }
@@ -97,25 +87,18 @@ impl Scheduler<'_> {
     fn along_the_rails(&self) -> Phase {
         let mut phase = Phase::default();
         for team in self.teams.iter(self.network) {
-            let (parties, islands) = (&team.parties, team.parties.len());
-            for (nth, crossings) in self.bridges_round(&team).iter().enumerate() {
-                let (from, to) = (parties[nth], parties[(nth + 1) % islands]);
+            let islands = team.parties.len();
+            for [from, to] in ring_hops(&team) {
                 let bytes = match self.collective {
                     Collective::ReduceScatter => 1.0 - from.len() as f64 / team.size(),
                     Collective::AllGather => 1.0 - to.len() as f64 / team.size(),
                     _ => 2.0 - 2.0 / islands as f64,
                 };
-                self.cross(&mut phase, from, to, crossings, bytes);
+                self.pass(&mut phase, from, to, bytes);
             }
             let fabric = self.laps() * (islands as f64 - 1.0);
             let copied = 1.0 / team.size();
-            phase.steps.raise_to(Steps {
-                fabric,
-                depth: 1.0,
-                copied,
-                goes_round: true,
-                ..Steps::default()
-            });
+            phase.steps.raise_to(Steps { fabric, depth: 1.0, copied, ..Steps::round() });
         }
         phase
     }

@@ -33,7 +33,7 @@ impl Scheduler<'_> {
                     continue;
                 }
                 if keeps_rails {
-                    self.cross(&mut phase, party, next, &self.bridge(party, next), bytes);
+                    self.pass(&mut phase, party, next, bytes);
                     continue;
                 }
                 for ring in 0..rings {
@@ -45,18 +45,12 @@ impl Scheduler<'_> {
                     if !is_harmed && !network.meet(gates[0].pieces, gates[1].pieces) {
                         return Err(Unfit::Needs("a fabric that joins the rails"));
                     }
-                    self.cross(
-                        &mut phase,
-                        &[from],
-                        &[to],
-                        &self.bridge(&[from], &[to]),
-                        bytes / rings as f64,
-                    );
+                    self.pass(&mut phase, &[from], &[to], bytes / rings as f64);
                 }
             }
             let fabric = if islands > 1 { hops * islands as f64 / team.size() } else { 0.0 };
             let inside = hops - fabric;
-            phase.steps.raise_to(Steps { inside, fabric, goes_round: true, ..Steps::default() });
+            phase.steps.raise_to(Steps { inside, fabric, ..Steps::round() });
         }
         Ok(phase)
     }

@@ -1,5 +1,6 @@
 //! All-reduce by two binary trees over the islands, and with switches that add.
 
+use super::ring::ring_hops;
 use super::teams::Team;
 use super::{Phase, Scheduler, Steps, Unfit};
 
@@ -23,23 +24,16 @@ impl Scheduler<'_> {
     pub(super) fn in_switch(&mut self) -> Result<Phase, Unfit> {
         let (mut phase, mut uses_a_switch) = (Phase::default(), false);
         for team in self.teams.iter(self.network) {
-            let (parties, islands) = (&team.parties, team.parties.len());
-            let mut steps = if self.reducers.fabric && islands > 1 {
-                for (nth, crossings) in self.bridges_round(&team).iter().enumerate() {
-                    self.cross(
-                        &mut phase,
-                        parties[nth],
-                        parties[(nth + 1) % islands],
-                        crossings,
-                        1.0,
-                    );
+            let mut steps = if self.reducers.fabric && team.parties.len() > 1 {
+                for [from, to] in ring_hops(&team) {
+                    self.pass(&mut phase, from, to, 1.0);
                 }
                 uses_a_switch = true;
                 Steps { fabric: 1.0, depth: 1.0, ..Steps::default() }
             } else {
                 self.up_and_down_the_trees(&team, &mut phase)
             };
-            for party in parties {
+            for party in &team.parties {
                 let is_switched = party.iter().all(|&rank| self.network.is_switched(rank));
                 if self.reducers.scale_up && party.len() > 1 && is_switched {
                     self.circuits.pass_round(self.network, party, |_| 1.0, &mut phase.inside);

@@ -204,7 +204,7 @@ impl Design {
         Ok((json(&ordered)?, printed(&notes)))
     }
 
-    /// `wrapper` is the start of a `topoc bind` command for this design.
+    /// `origin` is this design's file and parameters, for advice that has a `topoc bind` command.
     fn verify_hosts(
         &self,
         py: Python,
@@ -212,13 +212,15 @@ impl Design {
         are_snapshots: bool,
         selection: (Option<String>, Option<String>, bool),
         strict: bool,
-        wrapper: Vec<String>,
+        origin: (PathBuf, Vec<(String, String)>),
     ) -> PyResult<Verdict> {
         py.detach(|| {
             let read = if are_snapshots { records::read_snapshots } else { records::read_hosts };
             let snapshot = read(&paths, &Inputs::default()).map_err(refused)?;
             let (system, placement, no_placement) = selection;
             let selection = Selection { system, placement, no_placement };
+            let (file, settings) = origin;
+            let wrapper = api::bind::command("topoc".as_ref(), &file, &settings, &[], None);
             let request = HostRequest { selection, strict, wrapper, expected: None };
             verdict(&verify::hosts(&self.0, &snapshot, &request).map_err(refused)?)
         })

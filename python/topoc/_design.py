@@ -308,8 +308,9 @@ class Design:
                         "fabric, planes and ignore are for cables, not hosts"
                     )
                 are_snapshots = snapshot is not None
+                file = "FILE" if self._origin.name == "<text>" else self._origin.name
                 found = self._checked.verify_hosts(
-                    files, are_snapshots, selection, strict, self._bind_command()
+                    files, are_snapshots, selection, strict, (file, self._parameters)
                 )
         encoded, (text, diagnostics), notes = found
         data = json.loads(encoded)
@@ -317,11 +318,6 @@ class Design:
             warnings.warn(note, Note, stacklevel=2)
         left_out = data.get("hosts_left_out", 0)
         return Verdict(data["ok"], left_out, json.loads(diagnostics), notes, text, data)
-
-    def _bind_command(self) -> list[str]:
-        file = "FILE" if self._origin.name == "<text>" else self._origin.name
-        settings = [f"--set={name}={value}" for name, value in self._parameters]
-        return ["topoc", "bind", file, *settings]
 
     def __repr__(self) -> str:
         fabrics = ", ".join(self._native.fabrics()) or "none"

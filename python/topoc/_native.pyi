@@ -63,7 +63,7 @@ class Design:
         are_snapshots: bool,
         selection: tuple[str | None, str | None, bool],
         strict: bool,
-        wrapper: Sequence[str],
+        origin: tuple[str, Sequence[tuple[str, str]]],
     ) -> tuple[str, _Printed, list[str]]: ...
     def verify_cables(
         self,

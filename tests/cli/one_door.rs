@@ -10,8 +10,8 @@ use topoc_core::api::diff::Moves;
 use topoc_core::api::observe::{Affinity, Parts};
 use topoc_core::api::verify::{CablingRequest, Dumps, HostRequest, Outcome, Selection};
 use topoc_core::api::{
-    bind, diff, draft, estimate, explain, order, presets, records, search, show, sweep, systems,
-    verify,
+    bind, build, diff, draft, estimate, explain, order, presets, records, search, show, simai,
+    sweep, systems, verify,
 };
 
 use crate::support::{Sandbox, compile, example, repository};
@@ -56,6 +56,63 @@ fn the_commands_on_designs() {
     let request = order::Request { hosts, work: None, options: Default::default() };
     let (ordered, _) = order::hosts(&design, &request, &Alone).unwrap();
     assert_gives(&sandbox, &format!("order {file} --hosts host[9,2]"), ordered);
+}
+
+#[test]
+fn the_commands_on_files() {
+    let text = example("starter").replace("{\n", "{\n\n\n\t");
+    let (sandbox, design) = (Sandbox::with(&text), compile(&text));
+
+    let built = design.build(&["simai", "cables"], &[]).unwrap();
+    let paths = Vec::from_iter(built.files().iter().map(|file| format!("build/{}", file.name())));
+    let result = json!({"schema": 1, "files": paths, "simulations": build::simulations(&built)});
+    assert_gives(&sandbox, "build --emit simai,cables", result);
+    for (path, file) in paths.iter().zip(built.files()) {
+        assert_eq!(sandbox.read(path).as_bytes(), file.to_bytes(), "{path}");
+    }
+
+    let result =
+        json!({"schema": 1, "ok": true, "files": 1, "changed": ["cluster.kdl"], "with_errors": 0});
+    assert_gives(&sandbox, "fmt", result);
+    assert_eq!(sandbox.read("cluster.kdl"), topoc::format("cluster.kdl", &text).unwrap());
+}
+
+#[test]
+fn the_command_that_checks() {
+    let text = "cluster c { hosts nothing count=1; }";
+    let errors = topoc::Compiler::new().compile("cluster.kdl", text).err().unwrap();
+    let diagnostics: Value = serde_json::from_str(&errors.to_json()).unwrap();
+    assert_eq!(
+        Sandbox::with(text).topoc("check --format json").exits(1).json(),
+        json!({"schema": 1, "ok": false, "files": 1, "diagnostics": diagnostics})
+    );
+}
+
+#[test]
+fn the_command_for_simais_script() {
+    let flags = simai::Flags {
+        topology: Some("Spectrum-X".to_owned()),
+        stated_shape: simai::Shape::default(),
+        gpu: Some(128),
+        error_rate: "0".to_owned(),
+        gpu_per_server: 8,
+        gpu_type: "H100".to_owned(),
+        nv_switch_per_server: 1,
+        nvlink_bw: "2880Gbps".to_owned(),
+        nv_latency: "0.000025ms".to_owned(),
+        latency: "0.0005ms".to_owned(),
+        bandwidth: None,
+        asw_switch_num: None,
+        nics_per_aswitch: None,
+        psw_switch_num: None,
+        ap_bandwidth: "400Gbps".to_owned(),
+        asw_per_psw: None,
+    };
+    let (sandbox, template) = (Sandbox::new(), simai::Template::new(&flags, &|_| ()).unwrap());
+    let (file, _) = template.file().unwrap();
+    let result = json!({"schema": 1, "files": [file.name()]});
+    assert_gives(&sandbox, "simai -topo Spectrum-X -g 128", result);
+    assert_eq!(sandbox.read(file.name()).as_bytes(), file.to_bytes());
 }
 
 #[test]
@@ -109,7 +166,8 @@ fn the_commands_on_hosts() {
     let command = format!("observe --enable-omp --snapshot {}", file.display());
     assert_gives(&sandbox, &command, Affinity::new(&snapshot, parts));
 
-    let wrapper = [crate::support::TOPOC, "bind", "cluster.kdl"].map(String::from);
+    let wrapper =
+        bind::command(crate::support::TOPOC.as_ref(), "cluster.kdl".as_ref(), &[], &[], None);
     let selection = Selection::default();
     let request =
         bind::Request { selection, ranks: None, assumed: None, wrapper: &wrapper, look: None };

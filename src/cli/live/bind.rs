@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 
 use topoc_core::api::bind::{self, Request, shell_words};
 use topoc_core::api::limits::PER_HOST;
@@ -47,29 +47,10 @@ enum Launcher {
     Torchrun,
 }
 
-/// All that a shell may split, expand or leave quoted after `$(topoc bind ...)`.
-const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'=')
-    .remove(b':')
-    .remove(b',')
-    .remove(b'.')
-    .remove(b'+')
-    .remove(b'/');
-
 /// The start of a `topoc bind` command that reads the same files.
 pub fn wrapper(input: &Input, dump: Option<&Path>, console: &Console) -> Vec<String> {
-    let mut words = vec![input.file.display().to_string()];
-    words.extend(input.settings.values.iter().map(|(name, value)| format!("--set={name}={value}")));
-    words.extend(input.settings.include.iter().map(|folder| format!("-I{}", folder.display())));
-    words.extend(dump.map(|file| format!("--assume-hwloc-xml={}", file.display())));
-    let mut encoded: Vec<String> =
-        words.iter().map(|word| utf8_percent_encode(word, UNSAFE).to_string()).collect();
-    if encoded != words {
-        encoded.push("--encoded".to_owned());
-    }
-    [vec![console.program.display().to_string(), "bind".to_owned()], encoded].concat()
+    let Input { file, settings } = input;
+    bind::command(console.program.as_ref(), file, &settings.values, &settings.include, dump)
 }
 
 impl Arguments {

@@ -1,5 +1,9 @@
 //! `topoc bind`.
 
+use std::path::{Path, PathBuf};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::Error;
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::Placement;
@@ -17,7 +21,7 @@ pub struct Request<'a> {
     pub ranks: Option<u32>,
     /// The host's hardware, if the user has given it.
     pub assumed: Option<Hardware>,
-    /// The start of a `topoc bind` command that reads the same files.
+    /// The [`command`] that reads the same files.
     pub wrapper: &'a [String],
     /// For a rank that is about to start: looks at its host, and if asked at the accelerators.
     pub look: Option<fn(Option<Hardware>, bool) -> Surroundings>,
@@ -45,6 +49,37 @@ pub struct Bound<'a> {
     design: &'a Design,
     placement: &'a Placement,
     is_part: bool,
+}
+
+/// All that a shell may split, expand or leave quoted after `$(topoc bind ...)`.
+const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'=')
+    .remove(b':')
+    .remove(b',')
+    .remove(b'.')
+    .remove(b'+')
+    .remove(b'/');
+
+/// The start of a `topoc bind` command. Words that a shell would split are percent-encoded.
+pub fn command(
+    program: &Path,
+    file: &Path,
+    settings: &[(String, String)],
+    search_path: &[PathBuf],
+    dump: Option<&Path>,
+) -> Vec<String> {
+    let mut words = vec![file.display().to_string()];
+    words.extend(settings.iter().map(|(name, value)| format!("--set={name}={value}")));
+    words.extend(search_path.iter().map(|folder| format!("-I{}", folder.display())));
+    words.extend(dump.map(|file| format!("--assume-hwloc-xml={}", file.display())));
+    let mut encoded: Vec<String> =
+        words.iter().map(|word| utf8_percent_encode(word, UNSAFE).to_string()).collect();
+    if encoded != words {
+        encoded.push("--encoded".to_owned());
+    }
+    [vec![program.display().to_string(), "bind".to_owned()], encoded].concat()
 }
 
 /// Realizes a placement.

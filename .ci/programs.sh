@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Unpacks the programs that Debian 12 lacks, for the system suite: a Kubernetes API server under
-# target/kubernetes, the root of a newer Slurm under target/slurm, and a newer Neovim under
-# target/neovim. Prometheus goes under target/prometheus, since installing it would start a server.
-# Needs root.
+# target/kubernetes, the root of a newer Slurm under target/slurm, a newer Neovim under
+# target/neovim, and actionlint under target/actionlint. Prometheus goes under target/prometheus,
+# since installing it would start a server. Needs root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,7 +10,7 @@ from_conda_forge() {
     local prefix=$1
     shift
     if ! command -v micromamba >/dev/null; then
-        echo "$0: install micromamba, which fetches Kubernetes and Neovim from conda-forge" >&2
+        echo "$0: install micromamba, which fetches Kubernetes, Neovim and actionlint from conda-forge" >&2
         exit 1
     fi
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
@@ -18,6 +18,7 @@ from_conda_forge() {
 
 kubernetes() { from_conda_forge "$@"; }
 neovim() { from_conda_forge "$@"; }
+actionlint() { from_conda_forge "$@"; }
 
 # apt knows which of its sources is Debian only once it has their lists.
 debian_mirror() {
@@ -79,4 +80,5 @@ provide() {
 provide kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4
 provide slurm trixie slurmctld slurmd slurm-client munge bash coreutils grep findutils
 provide neovim "nvim>=0.11"
+provide actionlint actionlint=1.7
 provide prometheus prometheus prometheus-node-exporter

@@ -15,6 +15,7 @@ environment() {
 
 environment tools PyYAML jsonschema protobuf highspy ruff mypy
 environment package maturin pytest mypy pandas networkx types-networkx matplotlib nbclient ipykernel
+environment pre-commit pre-commit PyYAML
 environment infragraph infragraph==3.1.0
 # Only xpk's table module is imported, which needs none of its cloud clients.
 environment xpk-0.14.0 --no-deps xpk==0.14.0

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adoption;
 mod aicb;
 mod cabling;
 mod cabling_each;

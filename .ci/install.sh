@@ -5,17 +5,17 @@ cd "$(dirname "$0")/.."
 repository=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# One build directory, so that the dependencies are compiled once.
+# This checks packaging and not speed, so it shares the tests' build directory and profile.
 export CARGO_TARGET_DIR=$repository/target
 
-cargo run --quiet --release -- build examples/hpn.kdl -o "$scratch/readme"
+cargo run --quiet -- build examples/hpn.kdl -o "$scratch/readme"
 test "$(head -1 "$scratch/readme/simai-topology.txt")" = "17640 8 1920 360 60480 H100"
 
-cargo install --quiet --locked --root "$scratch/path" --path .
+cargo install --quiet --debug --locked --root "$scratch/path" --path .
 
 # These two compile the core anew, in another folder, so they spare its optimization.
-plain=(--config profile.release.package.topoc-core.opt-level=0)
-cargo install --quiet --locked --root "$scratch/git" "${plain[@]}" --git "file://$repository" topoc
+plain=(--config profile.dev.package.topoc-core.opt-level=0)
+cargo install --quiet --debug --locked --root "$scratch/git" "${plain[@]}" --git "file://$repository" topoc
 
 rm -f target/package/*.crate
 cargo package --quiet --no-verify --allow-dirty
@@ -29,7 +29,7 @@ for crate in core probe; do
 done
 # The same versions as in the checkout, so that no dependency is compiled again.
 cp Cargo.lock "$scratch"/topoc-[0-9]*/
-cargo install --quiet --root "$scratch/package" "${plain[@]}" "${patches[@]}" --path "$scratch"/topoc-[0-9]*/
+cargo install --quiet --debug --root "$scratch/package" "${plain[@]}" "${patches[@]}" --path "$scratch"/topoc-[0-9]*/
 
 mapfile -t libraries < <(/sbin/ldconfig -p | awk '/libhwloc|libmpi/ { print $NF }' | xargs -r realpath | sort -u)
 

@@ -6,10 +6,10 @@ repository=$PWD
 tools=$repository/target/venv/package/bin
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# One build directory, so that the dependencies are compiled once.
+# This checks packaging and not speed, so it shares the tests' build directory and profile.
 export CARGO_TARGET_DIR=$repository/target PIP_DISABLE_PIP_VERSION_CHECK=1
 
-"$tools/maturin" build --quiet --release --out "$scratch/wheels"
+"$tools/maturin" build --quiet --out "$scratch/wheels"
 wheel=$(echo "$scratch"/wheels/topoc-*-abi3-*.whl)
 "$tools/pip" install --quiet --force-reinstall "$wheel"
 (cd python && "$tools/mypy" --strict --cache-dir=../target/mypy topoc ../benches/load.py)
@@ -23,6 +23,8 @@ first_block() {
     awk -v fence="\`\`\`$1" '$0 == fence { on = 1; next } on && /^```/ { exit } on' "$repository/README.md"
 }
 
+# From git, the core is compiled anew in another folder, so that spares its optimization.
+export MATURIN_PEP517_ARGS="--profile dev --config profile.dev.package.topoc-core.opt-level=0"
 for source in "$wheel" "git+file://$repository"; do
     cd "$(mktemp -d -p "$scratch")"
     python3 -m venv venv

@@ -198,7 +198,7 @@ impl Design {
 
     fn order(&self, py: Python, arguments: request::Arguments) -> PyResult<(String, Printed)> {
         let estimate::Request { work, mut options, .. } = arguments.request()?;
-        let hosts = options.hosts.take().unwrap_or_default();
+        let hosts = options.hosts.take();
         let work = if matches!(work, estimate::Work::Workload(None)) { None } else { Some(work) };
         let request = api::order::Request { hosts, work, options };
         let (ordered, notes) =

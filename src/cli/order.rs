@@ -6,7 +6,7 @@ use topoc_core::api::order::{self, Ordered, Request};
 use super::cores::Cores;
 use super::estimate::{ModelFlags, WorkFlags};
 use super::input::Input;
-use super::{Console, Failure, Outcome};
+use super::{Console, Outcome};
 
 /// More than any host has cores.
 const MOST_TASKS: i64 = 4096;
@@ -15,7 +15,7 @@ const MOST_TASKS: i64 = 4096;
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
-    /// The hosts to order [default: Slurm's allocation]
+    /// The hosts to order [default: Slurm's allocation, or the workload's]
     #[arg(long, value_name = "HOSTLIST", env = "SLURM_JOB_NODELIST", hide_env_values = true)]
     hosts: Option<String>,
     /// Print each host so many times, as SLURM_HOSTFILE and an MPI host file need
@@ -30,12 +30,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     console.allow_formats(&[])?;
     let Arguments { input, hosts, tasks_per_host, work, model } = arguments;
-    let Some(hosts) = hosts.clone() else {
-        let help = "list them, as in `--hosts gpu[01-16]`, or run this in a Slurm job";
-        return Err(Failure::usage("there are no hosts to order", help));
-    };
     let design = input.settings.compile_to_estimate(&input.file, console)?;
-    let request = Request { hosts, work: work.work(), options: work.options(model) };
+    let request = Request { hosts: hosts.clone(), work: work.work(), options: work.options(model) };
     let (ordered, notes) = order::hosts(&design, &request, &Cores(&console.progress))?;
     console.report(&notes)?;
     let lines = |host: &String| format!("{host}\n").repeat((*tasks_per_host).into());

@@ -33,9 +33,10 @@ fn sections(reference: &str) -> Vec<Section<'_>> {
 
 /// `None` for a default in words, and for one that is another property's value.
 fn default_of_row(row: &str) -> Option<(&str, String)> {
-    let cells = Vec::from_iter(row.split('|').map(str::trim));
-    let [_, name, _, takes, default, _] = cells[..] else { return None };
-    let (name, word) = (name.strip_prefix('`')?.strip_suffix("=`")?, default.trim_matches('`'));
+    let (name, rest) = row.strip_prefix("- `")?.split_once("=`")?;
+    let (takes, default) = (rest.split_once(':')?.0, rest.split_once(" Default: ")?.1);
+    let default = default.strip_suffix('.')?;
+    let word = default.trim_matches('`');
     let is_number = word.trim_end_matches(" m").parse::<f64>().is_ok();
     let is_choice = default.starts_with('`') && takes.contains(default);
     match word {

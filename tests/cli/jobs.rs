@@ -1,6 +1,6 @@
 //! Jobs in the commands: their errors, `topoc order`, and who else uses them.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, example};
 
 /// The odd hosts are on one leaf, and the even ones on another.
 fn site(more: &str) -> Sandbox {
@@ -103,4 +103,53 @@ fn a_change_of_a_model_shows_in_diff() {
     let (old, new) = (site(&with(2)), site(&with(4)));
     old.write("new.kdl", new.read("cluster.kdl"));
     old.topoc("diff cluster.kdl new.kdl").prints("transformer layers");
+}
+
+#[test]
+fn a_job_has_the_same_ranks_on_every_fabric() {
+    // The first fabric has 284 ranks, and another has file servers too, for 288.
+    let sandbox = Sandbox::with(&example("three-fabrics"));
+    let estimate = "estimate --collective all-to-all --size 1GiB";
+    sandbox.topoc(&format!("{estimate} --group 72")).exits(1).says("does not divide the 284 ranks");
+    let mixed = Sandbox::with(&example("mixed"));
+    mixed
+        .topoc(&format!("{estimate} --hosts gpu01,nfs1,gpu99"))
+        .exits(1)
+        .says("has no host `gpu99`\n");
+}
+
+#[test]
+fn order_never_changes_which_hosts_a_job_has() {
+    let sandbox = site(r#"workload w hosts="n[1-8]" ranks=4 { send size="1GB"; }"#);
+    let run = sandbox.shell("unset SLURM_JOB_NODELIST; topoc order").ok().says("gains 50.0%");
+    assert_eq!(run.stdout.replace('\n', " "), "n1 n3 n2 n4 n5 n6 n7 n8 ");
+}
+
+#[test]
+fn the_subtotals_hold_every_step() {
+    let sandbox = site(r#"workload w { send size="1GB" name=first; send size="3GB"; }"#);
+    let total = sandbox.topoc("estimate --format json").ok().json()["workloads"][0].take();
+    let share =
+        total["subtotals"][1]["seconds"].as_f64().unwrap() / total["seconds"].as_f64().unwrap();
+    assert!((share - 0.75).abs() < 1e-6 && total["subtotals"][1]["name"] == "(other)");
+}
+
+#[test]
+fn the_advice_on_straddling_works_as_it_is_given() {
+    let sandbox = Sandbox::with(r#"use "std/clusters/superpod-gb300" units=1"#);
+    let estimate = "estimate --collective all-to-all --size 448MiB --group 64";
+    let scattered = "--hosts host[0-7,18-33,8-15]";
+    for (job, advice, kept) in [
+        ("--per-domain 72", "--per-domain 64", ""),
+        ("--ranks 576", "--per-domain 64 --ranks 512", ""),
+        (scattered, "--order fabric", scattered),
+    ] {
+        sandbox
+            .topoc(&format!("{estimate} {job}"))
+            .ok()
+            .says(&format!("`{advice}`"))
+            .says("772 us");
+        let followed = sandbox.topoc(&format!("{estimate} {kept} {advice}")).ok().prints("772 us");
+        assert_eq!(followed.stderr, "");
+    }
 }

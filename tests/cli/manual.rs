@@ -9,7 +9,9 @@ fn pages() -> Vec<String> {
     let docs = fs::read_dir(repository("docs"))
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    docs.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]).collect()
+    docs.filter(|page| page.ends_with(".md"))
+        .chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(String::from))
+        .collect()
 }
 
 #[test]

@@ -52,9 +52,9 @@ fn the_commands_on_designs() {
     let command = format!("estimate {file} --collective all-reduce --size 1GiB");
     assert_gives(&sandbox, &command, comparer.finish().unwrap().0.json());
 
-    let hosts = "host[9,2]".to_owned();
+    let hosts = Some("host[9,2]".to_owned());
     let request = order::Request { hosts, work: None, options: Default::default() };
-    let (ordered, _) = order::hosts(&design, &request, &Alone).unwrap();
+    let (ordered, _) = order::hosts(&design, &request, &Alone).ok().unwrap();
     assert_gives(&sandbox, &format!("order {file} --hosts host[9,2]"), ordered);
 }
 

@@ -32,7 +32,8 @@ fn list(hosts: &[u32]) -> String {
 fn ordered(design: &Design, hosts: &str, timed: Option<&Request>) -> order::Ordered {
     let work = timed.map(|request| request.work.clone());
     let options = timed.map(|request| request.options.clone()).unwrap_or_default();
-    order::hosts(design, &order::Request { hosts: hosts.to_owned(), work, options }, &Alone)
+    order::hosts(design, &order::Request { hosts: Some(hosts.to_owned()), work, options }, &Alone)
+        .ok()
         .unwrap()
         .0
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Error;
 use crate::diagnostic::{Diagnostic, Sink};
 pub use crate::estimate::ordering::Gain;
 use crate::estimate::ordering::{NOTICEABLE, NamedHosts};
@@ -14,8 +15,8 @@ const GAIN: &str = "order::gain";
 
 /// Some hosts, and what they will run.
 pub struct Request {
-    /// A hostlist.
-    pub hosts: String,
+    /// A hostlist. `None` for that of the workload.
+    pub hosts: Option<String>,
     /// `None` for the declared workload, if there is one and it fits these hosts.
     pub work: Option<Work>,
     /// How to estimate it. The hosts and the order in it do not count.
@@ -37,10 +38,20 @@ pub fn hosts(
     design: &Design,
     request: &Request,
     workers: &dyn Workers,
-) -> Result<(Ordered, Report), Report> {
-    let refuse = |error| design.report(vec![error]);
+) -> Result<(Ordered, Report), Error> {
+    let refuse = |error| Error::Rejected(design.report(vec![error]));
     let session = Session { model: &design.model, plan: design.cluster()?, workers };
-    let given = host_names(&request.hosts).map_err(refuse)?;
+    let of_workload = || match request.work.as_ref().unwrap_or(&Work::Workload(None)) {
+        Work::Workload(name) => session.workload(name.as_deref()).ok()?.allocation.hosts.clone(),
+        Work::Each(..) => None,
+    };
+    let help = "list them, as in `--hosts gpu[01-16]`, or run this in a Slurm job";
+    let given = match &request.hosts {
+        Some(list) => host_names(list).map_err(refuse)?,
+        None => {
+            of_workload().ok_or_else(|| Diagnostic::usage("there are no hosts to order", help))?
+        }
+    };
     let named = NamedHosts::find(session.plan, given, request.options.fabric.as_deref());
     let named = named.map_err(refuse)?;
     let mut ordered = Ordered { schema: 1, hosts: named.near_together().to_vec(), gain: None };
@@ -82,6 +93,6 @@ fn tell(Gain { given_seconds, seconds }: Gain, is_plain: bool) -> Diagnostic {
     if is_plain {
         note
     } else {
-        note.help("it suits these groups better than the fabric's plain order")
+        note.help("it is fitted to this work, and so differs from the fabric's plain order")
     }
 }

@@ -16,7 +16,7 @@ pub use headroom::Resizer;
 
 use self::results::Source;
 use crate::diagnostic::Sink;
-use crate::job::Job;
+use crate::job::{self, Job};
 use crate::measure::Reach;
 use crate::model::Model;
 use crate::physical::{Installation, LazyInstallation};
@@ -88,9 +88,10 @@ fn check_wiring(model: &Model, plan: &Plan, purpose: Purpose, sink: &Sink) -> Ve
     hosts::check(plan.at_final_size(), sink);
     // An imported workload is checked only when it is used.
     for workload in model.workloads.iter().filter(|workload| workload.is_of_root && plan.complete) {
-        if let Some(job) = sink.accept(Job::new(plan, &workload.allocation, None, 0)) {
-            sink.accept(job.on_any_fabric(|_, ranks| workload.place(ranks.count())));
-        }
+        // An output or a request may choose any fabric.
+        sink.accept(job::first_fabric(plan, None, |topology| {
+            workload.place(Job::new(plan, &workload.allocation, Some(&topology.name), 0)?.count())
+        }));
     }
     naming::check(&model.namings, plan.at_final_size(), sink);
     sink.report_all(plan.at_final_size().fabrics().filter_map(link_layers::check));

@@ -11,10 +11,10 @@ use super::results::{Estimate, Estimates};
 use super::session::Session;
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::job::order::Places;
-use crate::job::{Directory, first_fabric};
+use crate::job::{Directory, Job, first_fabric, require_known};
 use crate::model::{Allocation, Groups, Order};
 use crate::plan::Plan;
-use crate::topology::{DeviceId, Endpoint};
+use crate::topology::{DeviceId, Endpoint, Topology};
 
 /// Each costs up to two estimates.
 const SHAPES_TRIED: usize = 3;
@@ -24,13 +24,12 @@ pub const NOTICEABLE: f64 = 0.005;
 const ROUNDING: f64 = 1e-6;
 
 /// The hosts that a user has named, on the first fabric that has them all.
-pub struct NamedHosts {
+pub struct NamedHosts<'a> {
+    topology: &'a Topology,
     given: Arc<[String]>,
-    /// As the user spells them.
-    names: HashMap<DeviceId, String>,
-    places: Places,
-    /// Those of the largest host.
-    ranks_per_host: u32,
+    /// In the same order.
+    hosts: Vec<Endpoint>,
+    positions: HashMap<DeviceId, usize>,
 }
 
 /// A workload's time in the order given, and in the one chosen.
@@ -42,30 +41,44 @@ pub struct Gain {
     pub seconds: f64,
 }
 
-impl NamedHosts {
+impl<'a> NamedHosts<'a> {
     pub fn find(
-        plan: &Plan,
+        plan: &'a Plan,
         given: Arc<[String]>,
         fabric: Option<&str>,
     ) -> Result<Self, Diagnostic> {
+        require_known(plan, &given)?;
         let (position, hosts) =
             first_fabric(plan, fabric, |topology| Directory::new(topology).find_all(&given))?;
-        let topology = &plan.topologies[position];
-        let ranks = hosts.iter().map(|host| topology.run(host).system().endpoints());
-        Ok(Self {
-            names: hosts.iter().map(|host| host.id).zip(given.iter().cloned()).collect(),
-            places: Places::new(topology, &hosts),
-            ranks_per_host: ranks.max().unwrap_or(1),
-            given,
-        })
+        let positions = hosts.iter().map(|host| host.id).zip(0..).collect();
+        Ok(Self { topology: &plan.topologies[position], given, hosts, positions })
     }
 
     pub fn near_together(&self) -> Arc<[String]> {
-        self.named(&self.places.near_together())
+        self.named(Places::new(self.topology, &self.hosts).near_together())
     }
 
-    fn named(&self, hosts: &[Endpoint]) -> Arc<[String]> {
-        hosts.iter().map(|host| self.names[&host.id].clone()).collect()
+    /// `first` as the user spells them, and then the other hosts in the order given.
+    fn named(&self, first: Vec<Endpoint>) -> Arc<[String]> {
+        let mut positions =
+            IndexSet::<usize>::from_iter(first.iter().map(|host| self.positions[&host.id]));
+        positions.extend(0..self.hosts.len());
+        positions.into_iter().map(|position| self.given[position].clone()).collect()
+    }
+
+    /// The hosts that may move without changing which ranks the job has, and the ranks on the first.
+    fn movable(
+        &self,
+        session: &Session,
+        allocation: &Allocation,
+    ) -> Result<(Vec<Endpoint>, u32), Diagnostic> {
+        let job = Job::new(session.plan, allocation, Some(&self.topology.name), 0)?;
+        let host_of = |rank| self.topology.members.endpoint(DeviceId(rank)).first_of_host();
+        let of_ranks = Vec::from_iter(job.ranks(job.lead).endpoints().map(host_of));
+        let mut hosts = Vec::from_iter(of_ranks.chunk_by(|a, b| a.id == b.id));
+        let per_host = hosts[0].len();
+        hosts.pop_if(|last| allocation.ranks.is_some() && last.len() < per_host);
+        Ok((hosts.into_iter().map(|ranks| ranks[0]).collect(), per_host as u32))
     }
 
     /// Of orders that are as fast, the plain one wins, and the given one comes last.
@@ -75,23 +88,22 @@ impl NamedHosts {
         request: &Request,
         notes: &Sink,
     ) -> Result<(Arc<[String]>, Gain), Diagnostic> {
+        let (hosts, order) = (Some(self.given.clone()), Some(Order::Listed));
+        let mut allocation = Allocation { hosts, order, ..request.options.allocation()? };
+        if let Work::Workload(name) = &request.work {
+            allocation = session.workload(name.as_deref())?.allocation.overridden_by(allocation);
+        }
         let estimate = |hosts: &Arc<[String]>, notes: &Sink| {
-            let (hosts, order) = (Some(hosts.clone()), Some(Order::Listed));
-            let stated = Allocation { hosts, order, ..request.options.allocation()? };
+            let stated = Allocation { hosts: Some(hosts.clone()), ..allocation.clone() };
             session.estimate_on(stated, request, notes)
         };
         let given = estimate(&self.given, notes)?;
-        let mut orders = IndexSet::from([self.near_together()]);
-        let per_domain = match &request.work {
-            Work::Workload(name) => session.workload(name.as_deref())?.allocation.per_domain,
-            Work::Each(..) => None,
-        };
-        let per_domain = request.options.per_domain.or(per_domain);
-        let ranks_per_host = self.ranks_per_host.min(per_domain.unwrap_or(u32::MAX));
+        let (movable, ranks_per_host) = self.movable(session, &allocation)?;
+        let places = Places::new(self.topology, &movable);
+        let mut orders = IndexSet::from([self.named(places.near_together())]);
         for Groups { size, stride } in costliest_shapes(&given.estimates, ranks_per_host) {
-            orders.insert(self.named(&self.places.in_runs_of((size * stride) as usize)));
-            orders
-                .insert(self.named(&self.places.in_strided_groups(size as usize, stride as usize)));
+            orders.insert(self.named(places.in_runs_of((size * stride) as usize)));
+            orders.insert(self.named(places.in_strided_groups(size as usize, stride as usize)));
         }
         orders.insert(self.given.clone());
 

@@ -79,7 +79,7 @@ impl Session<'_> {
         let run = self.start(request, &allocation)?;
         let mut steps = Vec::new();
         if let Some(workload) = workload {
-            steps = run.job.on_any_fabric(|_, ranks| workload.steps(ranks.count()))?.1;
+            steps = workload.steps(run.job.count())?;
         } else if let Work::Each(patterns, sizes) = &request.work {
             for &pattern in patterns {
                 let at_size = |&bytes| NamedStep { name: None, step: step_of(pattern, bytes) };

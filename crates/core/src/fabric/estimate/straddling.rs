@@ -7,7 +7,7 @@ use super::results::Estimate;
 use super::setting::ASSUMED;
 use crate::diagnostic::{Diagnostic, words};
 use crate::job::{Job, Ranks};
-use crate::model::{Allocation, Groups};
+use crate::model::{Allocation, Groups, Order};
 use crate::plan::Plan;
 use crate::topology::{DeviceId, Topology};
 use crate::units::duration;
@@ -16,8 +16,10 @@ use crate::units::duration;
 const WORTH_TELLING: f64 = 1.05;
 
 pub struct Straddling {
-    /// The same job with `per_domain`, on as many ranks as it then has room for.
+    /// The same job in another order, or with `per_domain` on as many ranks as it then has room for.
     pub aligned: Allocation,
+    /// The properties that make it so.
+    changes: Vec<(&'static str, String)>,
     /// The groups that lie in more domains than any would then.
     straddlers: usize,
 }
@@ -41,7 +43,7 @@ pub fn find(plan: &Plan, job: &Job, allocation: &Allocation, groups: Groups) -> 
     let mut runs = topology.members.active_runs().map(|run| run.system());
     let are_whole_hosts_enough =
         runs.all(|system| system.hosts_per_domain() == 1 && fits(system.endpoints()));
-    if allocation.per_domain.is_some() || are_whole_hosts_enough || span >= ranks.count() {
+    if are_whole_hosts_enough || span >= ranks.count() {
         return None;
     }
     let largest = ranks_in_domains(topology, ranks).into_iter().max()?;
@@ -53,14 +55,29 @@ pub fn find(plan: &Plan, job: &Job, allocation: &Allocation, groups: Groups) -> 
         if straddlers == 0 {
             return None;
         }
+        let on_lead = |aligned: &Allocation| Job::new(plan, aligned, Some(&topology.name), 0).ok();
         let mut aligned =
             Allocation { per_domain: Some(per_domain), ranks: None, ..allocation.clone() };
-        let on_lead = |aligned: &Allocation| Job::new(plan, aligned, Some(&topology.name), 0).ok();
-        let room = on_lead(&aligned)?.ranks(job.lead).count().min(ranks.count());
-        aligned.ranks = Some(room / span * span);
-        let then = domains_of_each_group(topology, on_lead(&aligned)?.ranks(job.lead), groups);
-        if then.iter().all(|&domains| domains <= needed) {
-            return Some(Straddling { aligned, straddlers });
+        let room = on_lead(&aligned)?.count().min(ranks.count()) / span * span;
+        aligned.ranks = Some(room);
+        // A list of hosts may also take a domain in two pieces.
+        for order in [allocation.order(), Order::Fabric] {
+            aligned.order = Some(order);
+            let then = domains_of_each_group(topology, on_lead(&aligned)?.ranks(job.lead), groups);
+            if then.iter().any(|&domains| domains > needed) {
+                continue;
+            }
+            let mut changes = Vec::new();
+            if per_domain < largest {
+                changes.push(("per-domain", per_domain.to_string()));
+            }
+            if room < ranks.count() && (allocation.ranks.is_some() || per_domain == largest) {
+                changes.push(("ranks", room.to_string()));
+            }
+            if order != allocation.order() {
+                changes.push(("order", order.word().to_owned()));
+            }
+            return Some(Straddling { aligned, changes, straddlers });
         }
     }
     None
@@ -71,18 +88,27 @@ impl Straddling {
         if today.seconds < WORTH_TELLING * aligned.seconds {
             return None;
         }
-        let (per_domain, ranks) = (self.aligned.per_domain?, aligned.ranks);
+        let spell = |form: fn(&(&str, String)) -> String| {
+            Vec::from_iter(self.changes.iter().map(form)).join(" ")
+        };
+        let properties = spell(|(name, value)| format!("{name}={value}"));
+        let flags = spell(|(name, value)| format!("--{name} {value}"));
         let message = format!(
-            "{} of {} straddle scale-up domains, so this {} takes {}; with `per-domain={per_domain}` it takes {}",
+            "{} of {} straddle scale-up domains, so this {} takes {}; with `{properties}` it takes {}",
             self.straddlers,
             words::count(today.ranks / today.group, "group"),
             today.collective.word(),
             duration(today.seconds),
             duration(aligned.seconds),
         );
-        let help = format!(
-            "a scheduler would place it so, on {ranks} ranks: state that in the workload, or pass `--per-domain {per_domain}`"
-        );
+        let mut help =
+            format!("a scheduler would place it so: state that in the workload, or pass `{flags}`");
+        if aligned.ranks < today.ranks {
+            help += &format!(
+                ". The job then has {} ranks, which its other steps and its batch must fit",
+                aligned.ranks
+            );
+        }
         Some(Diagnostic::note("estimate::straddling", message).help(help))
     }
 }

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Diagnostic, words};
+use crate::plan::Plan;
 use crate::topology::{Endpoint, Topology};
 use crate::units::{Hostlist, natural_order};
 
@@ -49,7 +50,7 @@ impl<'a> Directory<'a> {
         Ok(hosts)
     }
 
-    pub fn unknown<S: AsRef<str>>(&self, names: &[S]) -> Diagnostic {
+    fn unknown<S: AsRef<str>>(&self, names: &[S]) -> Diagnostic {
         let place = match self.topology.name.as_str() {
             "" => "the cluster".to_owned(),
             fabric => format!("fabric `{fabric}`"),
@@ -60,6 +61,18 @@ impl<'a> Directory<'a> {
         let help = format!("its hosts are {}", words::clip(&Hostlist::compress(known), 100));
         Diagnostic::error(BAD_HOSTS, format!("{place} has no host {quoted}")).help(help)
     }
+}
+
+/// Refuses the names that no fabric has, so that the error of one fabric blames no host of another.
+pub fn require_known(plan: &Plan, names: &[String]) -> Result<(), Diagnostic> {
+    if plan.topologies.len() < 2 {
+        return Ok(());
+    }
+    let directories = Vec::from_iter(plan.topologies.iter().map(Directory::new));
+    let is_unknown =
+        |name: &&String| directories.iter().all(|directory| directory.get(name).is_none());
+    let unknown = Vec::from_iter(names.iter().filter(is_unknown));
+    if unknown.is_empty() { Ok(()) } else { Err(directories[0].unknown(&unknown)) }
 }
 
 /// In the order of their ids.

@@ -4,8 +4,10 @@ mod hosts;
 pub mod order;
 mod ranks;
 
-pub use hosts::Directory;
+pub use hosts::{Directory, require_known};
 pub use ranks::Ranks;
+
+use std::sync::OnceLock;
 
 use crate::diagnostic::{Diagnostic, words};
 use crate::model::{Allocation, Order, PlacedStep, WORKLOAD_MISFIT, WorkloadStep};
@@ -14,11 +16,11 @@ use crate::topology::Topology;
 
 pub const BAD_REQUEST: &str = "estimate::request";
 
-/// The same ranks, as each fabric numbers them.
+/// The ranks of the lead fabric, which other fabrics may have under other numbers.
 pub struct Job<'a> {
     plan: &'a Plan,
-    /// `None` for a fabric that lacks some of them, or is not to be used.
-    on_fabrics: Vec<Option<Ranks>>,
+    /// Each is found on first use. `None` for a fabric that lacks some of them, or is not to be used.
+    on_fabrics: Vec<OnceLock<Option<Ranks>>>,
     /// The first fabric that has them.
     pub lead: usize,
     pub order: Order,
@@ -32,23 +34,16 @@ impl<'a> Job<'a> {
         fabric: Option<&str>,
         seed: u32,
     ) -> Result<Self, Diagnostic> {
-        let make = |topology| {
-            Ranks::new(plan, topology, allocation, seed)
-                .map_err(|error| error.labels(allocation.span.map(|span| (span, String::new()))))
-        };
-        let (lead, ranks) = first_fabric(plan, fabric, make)?;
-        let mut on_fabrics = Vec::new();
-        for (position, topology) in plan.topologies.iter().enumerate() {
-            on_fabrics.push(if position == lead {
-                Some(ranks.clone())
-            } else if fabric.is_some() {
-                None
-            } else if allocation.is_plain() {
-                make(topology).ok()
-            } else {
-                ranks.translated(&plan.topologies[lead], topology)
-            });
+        let locate =
+            |error: Diagnostic| error.labels(allocation.span.map(|span| (span, String::new())));
+        if let Some(names) = &allocation.hosts {
+            require_known(plan, names).map_err(locate)?;
         }
+        let make = |topology| Ranks::new(plan, topology, allocation, seed);
+        let (lead, ranks) = first_fabric(plan, fabric, make).map_err(locate)?;
+        let unused = if fabric.is_some() { OnceLock::from(None) } else { OnceLock::new() };
+        let mut on_fabrics = vec![unused; plan.topologies.len()];
+        on_fabrics[lead] = OnceLock::from(Some(ranks));
         Ok(Self { plan, on_fabrics, lead, order: allocation.order() })
     }
 
@@ -57,24 +52,13 @@ impl<'a> Job<'a> {
         self.on(fabric).expect("the fabric has the job's ranks")
     }
 
-    pub fn on(&self, fabric: usize) -> Option<&Ranks> {
-        self.on_fabrics[fabric].as_ref()
+    pub fn count(&self) -> u32 {
+        self.ranks(self.lead).count()
     }
 
-    /// Tries the fabrics that have the ranks. Gives the first result, or else the first error.
-    pub fn on_any_fabric<T>(
-        &self,
-        attempt: impl Fn(&Topology, &Ranks) -> Result<T, Diagnostic>,
-    ) -> Result<(usize, T), Diagnostic> {
-        let mut first_error = None;
-        for (position, topology) in self.plan.topologies.iter().enumerate() {
-            let Some(ranks) = self.on(position) else { continue };
-            match attempt(topology, ranks) {
-                Ok(result) => return Ok((position, result)),
-                Err(error) => _ = first_error.get_or_insert(error),
-            }
-        }
-        Err(first_error.expect("the lead has the ranks"))
+    fn on(&self, fabric: usize) -> Option<&Ranks> {
+        let [from, to] = [self.lead, fabric].map(|position| &self.plan.topologies[position]);
+        self.on_fabrics[fabric].get_or_init(|| self.ranks(self.lead).translated(from, to)).as_ref()
     }
 
     /// Places a step on the first fabric that holds its groups, and gives that fabric's position.
@@ -83,19 +67,18 @@ impl<'a> Job<'a> {
             let error = Diagnostic::error(BAD_REQUEST, "a group or a stride is 0");
             return Err(error.help("give 1 or more"));
         }
-        self.on_any_fabric(|topology, ranks| {
-            let placed = step.place(ranks.count())?;
-            if ranks.have_paths(topology, placed.groups) {
-                return Ok(placed);
+        let placed = step.place(self.count())?;
+        for (position, topology) in self.plan.topologies.iter().enumerate() {
+            if self.on(position).is_some_and(|ranks| ranks.have_paths(topology, placed.groups)) {
+                return Ok((position, placed));
             }
-            let message = format!(
-                "{} spans pods, which nothing in fabric `{}` joins",
-                placed.groups, topology.name
-            );
-            let error = Diagnostic::error(WORKLOAD_MISFIT, message)
-                .labels(step.span.map(|span| (span, String::new())));
-            Err(error.help("keep each group within a pod, or choose another `--fabric`"))
-        })
+        }
+        let fabric = &self.plan.topologies[self.lead].name;
+        let message =
+            format!("{} spans pods, which nothing in fabric `{fabric}` joins", placed.groups);
+        let error = Diagnostic::error(WORKLOAD_MISFIT, message)
+            .labels(step.span.map(|span| (span, String::new())));
+        Err(error.help("keep each group within a pod, or choose another `--fabric`"))
     }
 }
 

@@ -72,6 +72,10 @@ impl Training {
             let spread = self.expert_tensor * self.expert;
             expansion.gradients("expert-data", parameters, expansion.expert_layers(), spread)?;
         }
+        if expansion.steps.is_empty() {
+            let error = Diagnostic::error(BAD_SPLIT, "on one rank, training communicates nothing");
+            return Err(error.at(self.span).help("give the job more ranks"));
+        }
         Ok(expansion.steps)
     }
 
@@ -189,6 +193,11 @@ impl Expansion<'_> {
         let Training { tensor, expert, expert_tensor, .. } = *training;
         let Some(experts) = training.model.experts else { return Ok(()) };
         training.divide(experts.count, "experts", &[("expert", expert)])?;
+        training.divide(
+            experts.ffn,
+            "columns of an expert",
+            &[("expert-tensor", expert_tensor)],
+        )?;
         let spread = [("expert-tensor", expert_tensor), ("expert", expert)];
         training.divide(self.stage_ranks, "ranks of a stage", &spread)?;
 

@@ -1,7 +1,11 @@
 //! The schema in words, as Markdown: for `docs/reference.md`, `topoc explain` and an editor.
 
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
 use super::FILE;
-use super::schema::{Field, FieldKind, Spec, WHEN};
+use super::schema::{Field, FieldKind, Form, NAME, Spec, WHEN};
 
 const INTRODUCTION: &str = "\
 # Reference
@@ -47,6 +51,10 @@ impl Spec {
         format!("{}\n\n    {}\n", self.meaning, self.example)
     }
 
+    fn is_selector(&self, field: &Field) -> bool {
+        field.name == "kind" && self.selector().is_some()
+    }
+
     /// `NAME` or `down=`.
     pub fn spell(&self, field: &Field) -> String {
         match self.arguments.iter().position(|argument| argument.name == field.name) {
@@ -84,6 +92,10 @@ impl Field {
     }
 }
 
+fn titles(specs: impl Iterator<Item = &'static Spec>) -> String {
+    Vec::from_iter(specs.map(|spec| format!("`{}`", spec.title()))).join(", ")
+}
+
 impl Entry {
     /// Several nodes share a name, and differ in where they stand.
     pub fn heading(&self) -> String {
@@ -93,46 +105,104 @@ impl Entry {
 
     /// The nodes around it and in it.
     pub fn places(&self) -> String {
-        let titles = |specs: &mut dyn Iterator<Item = &Spec>| {
-            Vec::from_iter(specs.map(|spec| format!("`{}`", spec.title()))).join(", ")
-        };
-        let others = titles(&mut self.parents.iter().skip(1).flatten().copied());
-        let is_also_top = self.parents[1..].iter().any(Option::is_none);
-        let top = is_also_top.then(|| "It may stand at the top level too.".to_owned());
-        let others = (!others.is_empty()).then(|| format!("It may stand in {others} too."));
-        let children = titles(&mut self.spec.children.iter().copied());
-        let children = (!children.is_empty()).then(|| format!("It holds {children}."));
-        Vec::from_iter([top, others, children].into_iter().flatten()).join(" ")
+        let mut sentences = self.other_places();
+        if !self.spec.children.is_empty() {
+            sentences.push(format!("It holds {}.", titles(self.spec.children.iter().copied())));
+        }
+        sentences.join(" ")
+    }
+
+    /// Where it may stand, besides what its heading says.
+    fn other_places(&self) -> Vec<String> {
+        let (mut sentences, others) = (Vec::new(), &self.parents[1..]);
+        if others.iter().any(Option::is_none) {
+            sentences.push("It may stand at the top level too.".to_owned());
+        }
+        if others.iter().any(Option::is_some) {
+            sentences
+                .push(format!("It may stand in {} too.", titles(others.iter().flatten().copied())));
+        }
+        sentences
     }
 
     /// For each argument and property: its spelling, its meaning, what it takes, and its default.
     pub fn rows(&self) -> impl Iterator<Item = [String; 4]> {
         self.spec.fields().map(|field| {
-            let is_needed =
-                field.required || field.name == "kind" && self.spec.selector().is_some();
+            let is_needed = field.required || self.spec.is_selector(&field);
             let default = if is_needed { "Required" } else { field.default };
             [self.spec.spell(&field), field.meaning.to_owned(), field.takes(), default.to_owned()]
         })
     }
 }
 
+impl Field {
+    /// One item of the page. A form that is plain from the meaning is left out.
+    fn item(&self, spelled: &str) -> String {
+        let mut remarks = Vec::new();
+        match self.kind {
+            FieldKind::Word(_) => remarks.push(self.takes()),
+            FieldKind::Reference(_) => {}
+            _ => remarks.extend(self.form.word().map(String::from)),
+        }
+        if self.required {
+            remarks.push("required".to_owned());
+        }
+        let mut item = format!("`{spelled}`");
+        if !remarks.is_empty() {
+            item += &format!(" ({})", remarks.join("; "));
+        }
+        item += &format!(": {}", self.meaning);
+        if !self.default.is_empty() {
+            item += &format!(" Default: {}.", self.default);
+        }
+        item
+    }
+}
+
 pub fn page() -> String {
+    use Form::*;
+    let forms = [
+        Flag, Share, Ratio, Money, Rate, Time, Size, Power, Length, Shape, List, Numbers, Hostlist,
+    ];
+    let forms = forms.map(Form::in_words);
     let mut page = format!(
-        "{INTRODUCTION}\nAny node but a `param` or a `let` also takes `when=`. {}\n",
+        "{INTRODUCTION}\nA value is a name, a text or a whole number, unless it is marked as one of \
+         these: a flag, {}.\n\nAny node but a `param` or a `let` also takes `when=`. {}\n",
+        forms.join("; "),
         WHEN.meaning
     );
+    // The heading under which each item first stands.
+    let mut homes = HashMap::<String, String>::new();
     for entry in entries() {
+        let (spec, heading) = (entry.spec, entry.heading());
         let level = if entry.parents[0].is_none() { "##" } else { "###" };
-        page += &format!("\n{level} {}\n\n{}", entry.heading(), entry.spec.summary());
-        let places = entry.places();
+        page += &format!("\n{level} {heading}\n\n{}", spec.summary());
+        let places = entry.other_places();
         if !places.is_empty() {
-            page += &format!("\n{places}\n");
+            page += &format!("\n{}\n", places.join(" "));
         }
-        if entry.rows().next().is_some() {
-            page += "\n| | Meaning | Takes | If left out |\n|---|---|---|---|\n";
+        let mut lines = String::new();
+        let mut repeated = IndexMap::<String, Vec<String>>::new();
+        // The example and the heading show these.
+        let is_plain = |field: &Field| field.meaning == NAME.meaning || spec.is_selector(field);
+        for field in spec.fields().filter(|field| !is_plain(field)) {
+            let spelled = spec.spell(&field);
+            let item = field.item(&spelled);
+            match homes.get(&item) {
+                Some(home) => {
+                    repeated.entry(home.clone()).or_default().push(format!("`{spelled}`"))
+                }
+                None => {
+                    lines += &format!("- {item}\n");
+                    homes.insert(item, heading.clone());
+                }
+            }
         }
-        for [name, meaning, takes, default] in entry.rows() {
-            page += &format!("| `{name}` | {meaning} | {takes} | {default} |\n");
+        for (home, names) in repeated {
+            lines += &format!("- {}: as for {home}.\n", names.join(", "));
+        }
+        if !lines.is_empty() {
+            page += &format!("\n{lines}");
         }
     }
     page
@@ -140,7 +210,6 @@ pub fn page() -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::schema::Form;
     use super::*;
 
     #[test]

@@ -53,6 +53,27 @@ pub enum Form {
 }
 
 impl Form {
+    /// `None` for one that needs no mention.
+    pub fn word(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Count | Self::Name | Self::Text => return None,
+            Self::Share => "share",
+            Self::Ratio => "ratio",
+            Self::Money => "money",
+            Self::Rate => "rate",
+            Self::Time => "time",
+            Self::Size => "size",
+            Self::Power => "power",
+            Self::Length => "length",
+            Self::Shape => "shape",
+            Self::Flag => "flag",
+            Self::List => "list",
+            Self::Numbers => "numbers",
+            Self::Hostlist => "hostlist",
+            Self::Expression => "expression",
+        })
+    }
+
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Count => "a whole number",

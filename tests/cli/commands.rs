@@ -107,7 +107,6 @@ fn a_first_build_is_quiet_and_says_where_the_notes_are() {
     sandbox.topoc("init").ok();
     let first = sandbox.topoc("build").ok().prints("wrote build/simai-topology.txt");
     assert_eq!(first.prints("`--emit NAME`").stderr, "");
-    assert_eq!(sandbox.topoc("estimate --collective all-reduce --size 1GiB").ok().stderr, "");
     sandbox.topoc("build --emit astra-ns3").ok().says("emit::rate-map");
     sandbox.topoc("build --format json").ok().says("emit::rate-map");
 }

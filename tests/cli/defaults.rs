@@ -25,7 +25,13 @@ fn sections(reference: &str) -> Vec<Section<'_>> {
         let mut titles = heading.split('`').skip(1).step_by(2);
         let mut title = || titles.next().map(|title| title.split_once(' ').unwrap_or((title, "")));
         let ((keyword, kinds), parent) = (title().unwrap(), title().unwrap_or_default().0);
-        let defaults = text.lines().filter_map(default_of_row).collect();
+        let mut defaults = Vec::from_iter(text.lines().filter_map(default_of_row));
+        for (names, home) in text.lines().filter_map(|line| line.split_once(": as for ")) {
+            let heading = format!("# {}\n", home.trim_end_matches('.'));
+            let there = reference.split_once(&heading).unwrap().1.split("\n#").next().unwrap();
+            let rows = there.lines().filter_map(default_of_row);
+            defaults.extend(rows.filter(|(name, _)| names.contains(&format!("`{name}=`"))));
+        }
         Section { heading, keyword, kinds, parent, defaults }
     });
     sections.collect()
@@ -81,7 +87,7 @@ fn outputs(text: &str) -> Result<Vec<Vec<u8>>, topoc::Report> {
 
 /// The manual's examples are small, and between them have most nodes.
 fn samples() -> Vec<String> {
-    let pages = ["language", "pods", "hosts", "ordering", "verifying", "simulating"];
+    let pages = ["language", "pods", "hosts", "ordering", "verifying", "simulating", "jobs"];
     let pages =
         pages.map(|page| fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap());
     let blocks = pages.iter().flat_map(|page| page.split("```kdl\n").skip(1));

@@ -284,3 +284,66 @@ fn a_plan_has_few_rounds_at_any_size_and_loads_every_leaf() {
     }
     sandbox.topoc("build std/clusters/tpu-slice --emit acceptance").exits(1).says("no NICs");
 }
+
+#[test]
+fn a_plan_that_has_stopped_early_is_not_complete() {
+    let sandbox = Sandbox::with(SITE);
+    let plan = logs::plan(&sandbox.topoc("build --emit acceptance -o -").ok().stdout);
+    let up_to = |last: usize| {
+        let speed = |run: &logs::Planned| if run.collective == "send" { 46.0 } else { 330.0 };
+        let runs = plan.iter().filter(|run| run.round <= last);
+        sandbox.write("runs.log", String::from_iter(runs.map(|run| run.log(1, Some(speed(run))))));
+        sandbox.topoc("verify --nccl-tests runs.log --strict")
+    };
+    up_to(2).exits(1).prints("no run crosses 12 NICs and 4 sets of uplinks");
+    up_to(5).exits(1).prints("no run crosses 0 NICs and 4 sets of uplinks");
+    up_to(7).ok();
+}
+
+#[test]
+fn what_like_runs_cannot_show_is_told() {
+    let pair = |a, b, busbw| log("all-to-all", &whole_hosts(&[a, b]), Some(busbw));
+    let (bare, declared) = (Sandbox::new(), Sandbox::with(SITE));
+    // Each run of host0 stops at a size of its own.
+    let short = [1, 2].map(|other| {
+        pair(0, other, 20.0).replace("1073741824", " 536870912").replace("67108864", "33554432")
+    });
+    bare.write("runs.log", short.concat() + &pair(1, 2, 70.0) + &pair(3, 4, 70.0));
+    bare.topoc("verify --nccl-tests runs.log --strict")
+        .exits(1)
+        .prints("host0 is in each of its like runs");
+
+    // Only two hosts are sound.
+    let text = all_pairs(|a, b| Some(if (a, b) == (0, 3) { 1.0 } else { 0.6 }));
+    assert_eq!(verdict(&bare, &text)["findings"][0]["status"], "warning");
+    let suspects = verdict(&declared, &text)["suspects"].take();
+    let names = BTreeSet::from_iter(
+        suspects.as_array().unwrap().iter().map(|suspect| suspect["name"].as_str().unwrap()),
+    );
+    assert_eq!(names, ["host1", "host2", "host4", "host5"].into());
+
+    // The host that all were tested against may be the sound one.
+    let star = [pair(0, 1, 30.0), pair(0, 2, 30.0), pair(3, 4, 70.0), pair(4, 5, 70.0)].concat();
+    assert_eq!(verdict(&bare, &star)["suspects"][0]["or"], json!(["host1", "host2"]));
+    declared
+        .write("cluster.kdl", format!(r#"{SITE}accept "runs::suspect" on="host0" reason="known""#));
+    declared
+        .write("runs.log", star)
+        .topoc("verify --nccl-tests runs.log --strict")
+        .exits(1)
+        .prints("may hide");
+}
+
+#[test]
+fn a_host_whose_runs_mostly_fail_is_named_once() {
+    let alone =
+        String::from_iter((0..6).map(|host| log("all-to-all", &whole_hosts(&[host]), Some(330.0))));
+    let pairs = all_pairs(|a, b| (a != 0 || b == 5).then_some(1.0));
+    for sandbox in [Sandbox::new(), Sandbox::with(SITE)] {
+        let suspects = verdict(&sandbox, &format!("{alone}{pairs}"))["suspects"].take();
+        assert_eq!(
+            suspects,
+            json!([{"kind": "host", "name": "host0", "explains": 4, "or": [], "or_kinds": [], "accepted": false}])
+        );
+    }
+}

@@ -54,8 +54,10 @@ fn the_acceptance_script_survives_a_hang_and_resumes() {
         verify.clone(),
         format!("rm acceptance-logs/round-02.log; {start}"),
         verify,
+        "sed s/n[1-4]/gpu9/g build/run-acceptance.sh > other.sh; salloc -Q -N1 bash other.sh programs more".to_owned(),
     ];
-    let [first, with_a_hang, again, mended] = run_all(&sandbox, commands);
+    let [first, with_a_hang, again, mended, misnamed] = run_all(&sandbox, commands);
+    misnamed.exits(2).says("hosts such as gpu9, but the allocation is n1");
     first.ok().prints("round 7 of 7: 4 runs");
     let found = with_a_hang.exits(1).json();
     let suspect = json!({"kind": "nic", "name": "n4-acc1", "explains": 5, "or": [], "or_kinds": [], "accepted": false});

@@ -50,7 +50,7 @@ pub use request::{Algorithm, CountedFailure, Failure, Library, Options, Pattern,
 pub use results::{Bottleneck, Estimate, Estimates, LEFT_OUT, Subtotal, Total, Trials};
 #[doc(hidden)]
 pub use results::{Flow, Hop};
-pub(crate) use session::Session;
+pub(crate) use session::{Session, WIDEST_KNOWN_SEND};
 pub use workers::{Alone, Workers};
 
 pub use crate::model::{Collective, Order, Routing};

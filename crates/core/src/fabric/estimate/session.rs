@@ -24,6 +24,9 @@ use crate::units::{Size, duration};
 /// On fabrics up to so many links, whole trials run side by side. Larger ones share each trial.
 const SMALL_FABRIC: u64 = 1 << 17;
 
+/// The estimate of a send fits published runs up to so many ranks. One of 80 reached a third of it.
+pub const WIDEST_KNOWN_SEND: u32 = 16;
+
 pub struct Session<'a> {
     pub model: &'a Model,
     pub plan: &'a Plan,
@@ -90,6 +93,7 @@ impl Session<'_> {
         let estimates = medians(&by_trial, request);
         let remarks = [
             estimates.iter().find_map(unproven),
+            estimates.iter().find_map(wide_send),
             cut_off(&estimates),
             self.straddling_note(&run, &steps, &estimates),
             straddling::short_domains(self.plan, &run.job, &allocation),
@@ -365,6 +369,19 @@ fn unproven(estimate: &Estimate) -> Option<Diagnostic> {
     Some(
         Diagnostic::note(ASSUMED, message)
             .help(format!("no balance of its paths takes under {least}")),
+    )
+}
+
+fn wide_send(estimate: &Estimate) -> Option<Diagnostic> {
+    let Estimate { collective, library, group, .. } = *estimate;
+    if (collective, library) != (Collective::Send, Library::Nccl) || group <= WIDEST_KNOWN_SEND {
+        return None;
+    }
+    let message =
+        format!("a send among {group} ranks is taken to fill its links, which NCCL may not do");
+    Some(
+        Diagnostic::note(ASSUMED, message)
+            .help("a published run on 80 ranks took three times as long as estimated"),
     )
 }
 

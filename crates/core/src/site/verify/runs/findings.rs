@@ -4,24 +4,22 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::advice::{self, Named};
-use super::case::{Case, Doubt, LEAST_BYTES, RunStatus};
-use super::hosts::{HostId, Hosts, Unplaced};
+use super::case::{Case, RunStatus};
+use super::hosts::{HostId, Hosts};
 use super::parts::Part;
 use super::sets::{self, Apart};
-use super::speeds::{FAR_BELOW_THE_ESTIMATE, Kind, SOMEWHAT_BELOW_THE_ESTIMATE};
+use super::speeds::Kind;
 use super::suspects::{Suspect, is_slow};
 use crate::diagnostic::words;
 use crate::estimate::survey::Survey;
-use crate::observe::nccl_tests::{Test, Transport};
-use crate::units::{Hostlist, exact_size, natural_order, significant};
+use crate::observe::nccl_tests::Test;
+use crate::units::{Hostlist, natural_order, significant};
 use crate::verify::acceptance::{Acceptor, with_reason};
 use crate::verify::finding::{Code, Finding, Status};
 
-/// A time is a mean over the ranks, and a bandwidth is rounded.
-const OVER_THE_FLOOR: f64 = 1.05;
 /// The search for a telling run is made for so many suspects.
 const ADVISED_SUSPECTS: usize = 20;
-const NAMES_WIDTH: usize = 160;
+pub const NAMES_WIDTH: usize = 160;
 
 pub struct Writer<'a> {
     pub cases: &'a [Case<'a>],
@@ -31,17 +29,11 @@ pub struct Writer<'a> {
     pub findings: Vec<Finding>,
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-fn runs(count: usize) -> String {
+pub fn runs(count: usize) -> String {
     words::count(count as u64, "run")
 }
 
@@ -77,7 +69,11 @@ impl Writer<'_> {
     }
 
     /// That of the first `accept` node for the code on any of the names.
-    fn reason<'n>(&mut self, code: Code, names: impl Iterator<Item = &'n str>) -> Option<String> {
+    pub fn reason<'n>(
+        &mut self,
+        code: Code,
+        names: impl Iterator<Item = &'n str>,
+    ) -> Option<String> {
         let mut nodes = self.acceptor.nodes_for(code, None);
         nodes.extend(names.flat_map(|name| self.acceptor.nodes_for(code, Some(name))));
         for &(position, _) in &nodes {
@@ -87,7 +83,7 @@ impl Writer<'_> {
     }
 
     /// One finding for the runs that no `accept` covers, and one for those of each reason. It takes their count.
-    fn add_runs(&mut self, positions: &[usize], finding: impl Fn(usize) -> Finding) {
+    pub fn add_runs(&mut self, positions: &[usize], finding: impl Fn(usize) -> Finding) {
         let (code, cases, hosts) = (finding(0).code, self.cases, self.hosts);
         let mut by_reason = IndexMap::<Option<String>, Vec<usize>>::new();
         for &position in positions {
@@ -164,8 +160,32 @@ impl Writer<'_> {
             _ => None,
         };
         let reason = self.reason(Code::Suspect, named.iter().map(|named| &named.name[..]));
-        self.findings.push(with_reason(finding, reason.as_deref()));
+        let mut finding = with_reason(finding, reason.as_deref());
+        if reason.is_some() && !named.iter().all(|named| self.is_accepted(named)) {
+            finding.status = Status::Unknown;
+            finding.details.push("the accepted fault may hide one of the other parts".to_owned());
+        }
+        self.findings.push(finding);
         named
+    }
+
+    /// Itself, or its host.
+    fn is_accepted(&self, named: &Named) -> bool {
+        let host = named.part.host(self.hosts, self.survey).map(|host| self.hosts.name(host));
+        let covers = |name| !self.acceptor.nodes_for(Code::Suspect, Some(name)).is_empty();
+        covers(&named.name) || host.is_some_and(covers)
+    }
+
+    /// The hosts that each of several runs has.
+    pub fn common_hosts(&self, positions: &[usize]) -> Vec<HostId> {
+        let [first, others @ ..] = positions else { return Vec::new() };
+        let mut common =
+            if others.is_empty() { Vec::new() } else { self.cases[*first].hosts.clone() };
+        for &other in others {
+            let hosts = HashSet::from_iter(&self.cases[other].hosts);
+            common.retain(|host| hosts.contains(host));
+        }
+        common
     }
 
     /// The failed runs that a suspect explains are still listed, since each always fails.
@@ -218,139 +238,18 @@ impl Writer<'_> {
         } else {
             "each part that they cross is fast in other runs: run them again"
         };
+        let mut help = help.to_owned();
+        let common = self.common_hosts(&lone);
+        if !common.is_empty() {
+            help =
+                format!("all hold {}, whose fault may come and go; {help}", self.host_list(common));
+        }
         self.add_runs(&lone, |count| {
-            Finding::fail(
-                Code::SlowRuns,
-                format!("no one part explains {}", words::count(count as u64, "slow run")),
-            )
-            .help(help)
+            let message =
+                format!("no one part explains {}", words::count(count as u64, "slow run"));
+            Finding::fail(Code::SlowRuns, message).help(&help)
         });
         all_sets
-    }
-
-    /// What all like runs share.
-    pub fn against_estimates(&mut self, kinds: &[Kind]) {
-        let levels = [
-            (Status::Fail, 0.0..FAR_BELOW_THE_ESTIMATE),
-            (Status::Warning, FAR_BELOW_THE_ESTIMATE..SOMEWHAT_BELOW_THE_ESTIMATE),
-        ];
-        for (status, shares) in levels {
-            let (mut positions, mut details) = (Vec::new(), Vec::new());
-            for Kind { cases, of_estimate } in kinds {
-                let Some(share) = of_estimate.filter(|share| shares.contains(share)) else {
-                    continue;
-                };
-                let run = self.cases[cases[0]].run;
-                let (test, ranks) = (run.test.map_or("", Test::word), run.rank_count);
-                details.push(format!("{test} on {ranks} ranks reaches {} of it", percent(share)));
-                positions.extend(cases);
-            }
-            if positions.is_empty() {
-                continue;
-            }
-            let causes = self.transports(&positions);
-            let help = if causes.is_empty() {
-                "check the declared rates; with NCCL_DEBUG=INFO, a log shows TCP, GPUDirect and the NICs in use"
-            } else {
-                "mend what NCCL reports on those hosts first"
-            };
-            let message =
-                format!("even the best of {} stay well below the estimate", runs(positions.len()));
-            let mut finding = Finding::new(status, Code::BelowEstimate, message).help(help);
-            finding
-                .details
-                .extend(causes.into_iter().map(|(cause, hosts)| format!("{cause}: {hosts}")));
-            finding.details.extend(details);
-            let reason = self.reason(Code::BelowEstimate, std::iter::empty());
-            self.findings.push(with_reason(finding, reason.as_deref()));
-        }
-    }
-
-    /// By the median of each shape, since noise may lift one run.
-    pub fn against_floors(&mut self) {
-        let mut shapes = IndexMap::<usize, Vec<(usize, f64)>>::new();
-        for (position, case) in self.cases.iter().enumerate() {
-            if let (Some(alone), Some(measured)) = (case.alone, case.measured()) {
-                shapes
-                    .entry(alone.shape)
-                    .or_default()
-                    .push((position, measured / alone.most_busbw));
-            }
-        }
-        let mut beating = Vec::new();
-        for alike in shapes.into_values() {
-            if median(alike.iter().map(|&(_, over)| over)) > OVER_THE_FLOOR {
-                beating.extend(alike.into_iter().filter(|&(_, over)| over > 1.0));
-            }
-        }
-        let most = beating.iter().map(|&(_, over)| over).fold(0.0, f64::max);
-        let positions = Vec::from_iter(beating.into_iter().map(|(position, _)| position));
-        self.add_runs(&positions, |count| {
-            let message = format!(
-                "the declaration is wrong: {} beat the floor of the declared links, by up to {most:.2} times",
-                runs(count)
-            );
-            Finding::fail(Code::BeatsFloor, message).help(
-                "the links are faster or more than declared, or their switches add, which `in-switch-reduction=#true` states",
-            )
-        });
-    }
-
-    /// Each cause of slowness that NCCL's debug lines show in some runs, with its hosts.
-    fn transports(&self, positions: &[usize]) -> Vec<(String, String)> {
-        let mut causes = IndexMap::<String, Vec<HostId>>::new();
-        for case in positions.iter().map(|&position| &self.cases[position]) {
-            if case.hosts.len() < 2 || case.run.transports.is_empty() {
-                continue;
-            }
-            for rank in &case.run.ranks {
-                let Some(&transport) = case.run.transports.get(&rank.host) else { continue };
-                let host = self.hosts.id(rank);
-                if let Some(cause) = self.cause(host, transport) {
-                    causes.entry(cause).or_default().push(host);
-                }
-            }
-        }
-        causes.into_iter().map(|(cause, hosts)| (cause, self.host_list(hosts))).collect()
-    }
-
-    fn cause(&self, host: HostId, transport: Transport) -> Option<String> {
-        if transport.uses_tcp {
-            return Some("NCCL uses TCP in place of RDMA".to_owned());
-        }
-        if transport.lacks_gpudirect {
-            return Some("NCCL sends through host memory, without GPUDirect".to_owned());
-        }
-        let run = self.survey?.topology().run(&self.hosts.first(host)?);
-        let (found, declared) =
-            (transport.nics?, run.nics().map(|nics| nics.count.value).sum::<u32>());
-        (found < declared).then(|| format!("NCCL finds {found} of the {declared} declared NICs"))
-    }
-
-    pub fn transport_warnings(&mut self) {
-        for (cause, hosts) in self.transports(&Vec::from_iter(0..self.cases.len())) {
-            let finding = Finding::warning(
-                Code::Transport,
-                format!("{cause}: {}", words::clip(&hosts, NAMES_WIDTH)),
-            );
-            let reason = self.reason(Code::Transport, std::iter::empty());
-            self.findings.push(with_reason(finding, reason.as_deref()));
-        }
-    }
-
-    pub fn unjudged_runs(&mut self) {
-        let mut by_cause = IndexMap::<[String; 2], Vec<usize>>::new();
-        for (position, case) in self.cases.iter().enumerate() {
-            let causes = [case.unplaced.map(why_unplaced), case.doubt.map(why_unjudged)];
-            for cause in causes.into_iter().flatten() {
-                by_cause.entry(cause).or_default().push(position);
-            }
-        }
-        for ([state, help], positions) in by_cause {
-            self.add_runs(&positions, |count| {
-                Finding::unknown(Code::UnjudgedRuns, format!("{} {state}", runs(count))).help(&help)
-            });
-        }
     }
 }
 
@@ -366,48 +265,4 @@ fn remedy(part: Part) -> &'static str {
         }
         Part::Switch(_) => "read its log and the error counters of its ports",
     }
-}
-
-fn why_unplaced(unplaced: Unplaced) -> [String; 2] {
-    match unplaced {
-        Unplaced::UnknownHost => [
-            "on hosts that are not active in the declaration, so only like runs are compared",
-            "declare the hosts under the names that `hostname -s` prints",
-        ],
-        Unplaced::UnknownAccelerator => [
-            "on GPUs that cannot be told by their addresses, so only like runs are compared",
-            "declare the accelerators' `count=` and `pci=`, or add the log of a run on all GPUs of a host",
-        ],
-    }
-    .map(String::from)
-}
-
-pub const NAME_THE_COLLECTIVE: &str = "name it, as in `--collective all-gather`";
-
-fn why_unjudged(doubt: Doubt) -> [String; 2] {
-    let too_small =
-        format!("stopped below {}, where noise is most of a time", exact_size(LEAST_BYTES));
-    match doubt {
-        Doubt::NoRows => ["without a row of figures", "give the whole log"],
-        Doubt::Unnamed => ["of a collective that the log does not tell", NAME_THE_COLLECTIVE],
-        Doubt::CpuTimes => {
-            ["timed on the CPU, which is not the collective's time", "run it without `-C 1`"]
-        }
-        Doubt::Shortened => {
-            ["without a line for each rank, so its hosts are not known", "give the whole log"]
-        }
-        Doubt::OneRank => {
-            ["on one rank, which sends nothing", "start it with MPI on several, or pass `-g`"]
-        }
-        Doubt::Small => [&too_small[..], "run it with `-e 1G`"],
-        Doubt::NothingToCompare => [
-            "with no like run, and no estimate, to compare with",
-            "add logs of the same test on other hosts, or a declaration and a size from 256MiB",
-        ],
-        Doubt::Hashed => [
-            "at once across a fabric with `routing=ecmp`, where flows collide by chance",
-            "so its uplinks are not judged: check them with `verify --cabling`",
-        ],
-    }
-    .map(String::from)
 }

@@ -6,9 +6,11 @@
 mod advice;
 mod case;
 mod findings;
+mod gaps;
 mod hosts;
 mod parts;
 mod sets;
+mod shared;
 mod speeds;
 mod suspects;
 mod verdict;
@@ -17,11 +19,12 @@ pub use case::RunStatus;
 pub use verdict::RunsVerdict;
 
 use self::case::Case;
-use self::findings::{NAME_THE_COLLECTIVE, Writer};
+use self::findings::Writer;
+use self::gaps::NAME_THE_COLLECTIVE;
 use self::hosts::{HostId, Hosts};
 use self::verdict::{JudgedRun, NamedPart, NamedSuspect};
 use super::acceptance::Acceptor;
-use super::finding::{Code, Finding, Findings};
+use super::finding::{Code, Finding, Findings, Status};
 use crate::analyze::Subject;
 use crate::diagnostic::{Diagnostic, Sink, words};
 use crate::estimate::survey::{Ground, Survey};
@@ -61,7 +64,7 @@ pub fn verify(
     let mut cases = case::all(runs, &hosts, survey);
     let moments = case::moments(&cases);
     let kinds = speeds::judge(&mut cases, &moments, survey);
-    let found = suspects::find(&cases, &moments);
+    let found = suspects::find(&cases, &moments, |part| part.host(&hosts, survey));
 
     let acceptor = Acceptor::new(&subject.model.acceptances, Topic::Runs);
     let mut writer =
@@ -72,7 +75,7 @@ pub fn verify(
         let mut parts = Vec::from_iter(
             named.map(|named| NamedPart { kind: named.part.kind(), name: named.name }),
         );
-        let is_accepted = writer.findings[place].reason.is_some();
+        let is_accepted = writer.findings[place].status == Status::Accepted;
         let first = parts.remove(0);
         suspects.push(NamedSuspect {
             first,
@@ -86,7 +89,10 @@ pub fn verify(
     let sets = writer.unexplained_runs(&kinds, &found);
     writer.failed_runs();
     writer.transport_warnings();
+    writer.far_faster_runs();
     writer.unjudged_runs();
+    writer.hosts_in_every_run(&kinds);
+    let mut notes = Vec::from_iter(writer.untested_parts());
     let mut list = writer.findings;
     if !others.is_empty() {
         let files = words::count(others.len() as u64, "file");
@@ -97,7 +103,6 @@ pub fn verify(
     }
     list.sort_by_key(|finding| finding.status);
 
-    let mut notes = Vec::new();
     match subject.plan {
         None => notes.push(
             "no cluster is declared, so only like runs are compared, and only hosts are named"

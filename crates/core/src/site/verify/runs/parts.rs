@@ -30,6 +30,17 @@ impl Part {
         }
     }
 
+    /// The host that it is, or is in.
+    pub fn host(self, hosts: &Hosts, survey: Option<&Survey>) -> Option<HostId> {
+        match self {
+            Self::Host(host) | Self::ScaleUp(host) => Some(host),
+            Self::Nic(rank) => {
+                hosts.of_endpoint(survey?.topology().members.endpoint(DeviceId(rank)))
+            }
+            Self::Uplinks(_) | Self::Switch(_) => None,
+        }
+    }
+
     /// As in "the uplinks of leaf3".
     pub fn phrase(self, name: &str) -> String {
         match self {

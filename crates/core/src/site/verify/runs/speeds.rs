@@ -4,13 +4,17 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::case::{Case, Doubt, RunStatus};
+use crate::estimate::WIDEST_KNOWN_SEND;
 use crate::estimate::nesting::NestId;
 use crate::estimate::survey::Survey;
+use crate::model::Collective;
 use crate::observe::nccl_tests::Test;
 use crate::topology::Arrangement;
 
 /// Sound runs of one site are up to 12% apart, and a fault that is worth a repair costs 30%.
 pub const SLOW: f64 = 0.8;
+/// No noise gives this, so the slower runs are of another sort or all faulty.
+pub const FAR_FASTER: f64 = 1.35;
 /// Nine in ten published runs are within 37% of their estimates.
 pub const SOMEWHAT_BELOW_THE_ESTIMATE: f64 = 0.7;
 pub const FAR_BELOW_THE_ESTIMATE: f64 = 0.5;
@@ -91,10 +95,13 @@ fn compare(cases: &mut [Case], number: usize, alike: Vec<usize>) -> Kind {
     let is_unshared = |position: &usize| cases[*position].share > 1.0 - ROUNDING;
     let has_unshared = alike.iter().any(is_unshared);
     let standards = alike.iter().filter(|position| !has_unshared || is_unshared(position));
-    let sound = sound_level(standards.map(|&position| ratio(&cases[position])).collect());
-
+    let ratios = standards.map(|&position| ratio(&cases[position])).collect();
     let first = &cases[alike[0]];
-    let is_estimated = first.alone.is_some() && first.run.bytes >= LEAST_ESTIMATED_BYTES;
+    let is_a_wide_send = first.run.test == Some(Test::Of(Collective::Send))
+        && first.run.rank_count > WIDEST_KNOWN_SEND;
+    let is_estimated =
+        first.alone.is_some() && first.run.bytes >= LEAST_ESTIMATED_BYTES && !is_a_wide_send;
+    let sound = sound_level(ratios, is_estimated);
     let are_all_slow = is_estimated && sound < FAR_BELOW_THE_ESTIMATE;
     for &position in &alike {
         let case = &mut cases[position];
@@ -112,10 +119,15 @@ fn compare(cases: &mut [Case], number: usize, alike: Vec<usize>) -> Kind {
     Kind { cases: alike, of_estimate: is_estimated.then_some(sound) }
 }
 
-/// The median of those that are not slow against the best tenth.
-fn sound_level(mut ratios: Vec<f64>) -> f64 {
+/// The median of those that are not slow against the best tenth. Where even those are far below a run
+/// that the estimate makes credible, that run is the standard.
+fn sound_level(mut ratios: Vec<f64>, are_of_estimates: bool) -> f64 {
     ratios.sort_by(f64::total_cmp);
-    let top = ratios[(SOUND_QUANTILE * (ratios.len() - 1) as f64).ceil() as usize];
+    let mut top = ratios[(SOUND_QUANTILE * (ratios.len() - 1) as f64).ceil() as usize];
+    let best = ratios[ratios.len() - 1];
+    if are_of_estimates && best > FAR_FASTER * top && SLOW * best <= 1.0 {
+        top = best;
+    }
     let sound = &ratios[ratios.partition_point(|&ratio| ratio < SLOW * top)..];
     sound[sound.len() / 2]
 }

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use foldhash::{HashMap, HashSet};
 
 use super::case::Case;
+use super::hosts::HostId;
 use super::parts::Part;
 use super::speeds::SLOW;
 
@@ -99,23 +100,53 @@ fn candidates(cases: &[Case], moments: &[Vec<usize>]) -> BTreeMap<usize, Vec<Par
         }
     }
 
-    // A part that any run has passed is not dead. Where none finished, the cause is likely no part.
-    let finished = cases.iter().filter(|case| !case.has_failed());
-    let alive = HashSet::from_iter(finished.flat_map(|case| &case.crossing).map(|&(part, _)| part));
-    for (position, case) in cases.iter().enumerate() {
-        if case.has_failed() && !alive.is_empty() {
-            let parts = case.crossing.iter().map(|&(part, _)| part);
-            candidates.insert(position, parts.filter(|part| !alive.contains(part)).collect());
-        }
-    }
+    add_failures(cases, &mut candidates);
     for parts in candidates.values_mut() {
         parts.sort_unstable();
     }
     candidates
 }
 
-/// The best first.
-pub fn find(cases: &[Case], moments: &[Vec<usize>]) -> Vec<Suspect> {
+/// A part that any run has passed is not dead. A host's faults may come and go, so for a host it is
+/// enough that most runs fail, of those with other hosts or of those without.
+fn add_failures(cases: &[Case], candidates: &mut BTreeMap<usize, Vec<Part>>) {
+    // Then the cause is more likely the program or the launcher.
+    if cases.iter().all(Case::has_failed) || !cases.iter().any(Case::has_failed) {
+        return;
+    }
+    let key =
+        |case: &Case, part: Part| (part, matches!(part, Part::Host(_)) && case.hosts.len() > 1);
+    let mut outcomes = HashMap::<_, Outcomes>::default();
+    for case in cases {
+        for &(part, _) in &case.crossing {
+            let of_part = outcomes.entry(key(case, part)).or_default();
+            *if case.has_failed() { &mut of_part.failed } else { &mut of_part.finished } += 1;
+        }
+    }
+    for (position, case) in cases.iter().enumerate().filter(|(_, case)| case.has_failed()) {
+        let may_be_dead = |&part: &Part| {
+            let Outcomes { failed, finished } = outcomes[&key(case, part)];
+            finished == 0 || matches!(part, Part::Host(_)) && failed > finished
+        };
+        candidates.insert(
+            position,
+            case.crossing.iter().map(|&(part, _)| part).filter(may_be_dead).collect(),
+        );
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Outcomes {
+    failed: u32,
+    finished: u32,
+}
+
+/// The best first. `host_of` gives the host that a part is, or is in.
+pub fn find(
+    cases: &[Case],
+    moments: &[Vec<usize>],
+    host_of: impl Fn(Part) -> Option<HostId>,
+) -> Vec<Suspect> {
     if !cases.iter().any(|case| is_slow(case) || case.has_failed()) {
         return Vec::new();
     }
@@ -163,25 +194,38 @@ pub fn find(cases: &[Case], moments: &[Vec<usize>]) -> Vec<Suspect> {
             only_its.iter().all(|run| candidates[run].binary_search(other).is_ok())
         });
         tied.retain(|&other| other != part);
+        // A host that was tested only with doubtful hosts may be the one sound host among them.
+        let is_a_peer = |other: &&Part| {
+            **other != part && other.kind() == part.kind() && host_of(**other).is_some()
+        };
+        let peers =
+            |run: &&usize| Vec::from_iter(candidates[*run].iter().filter(is_a_peer).copied());
+        if only_its.iter().all(|run| !peers(run).is_empty()) {
+            tied.extend(only_its.iter().flat_map(peers));
+            tied.sort_unstable();
+            tied.dedup();
+        }
         let mut suspect = Suspect { part, explains, alternatives: tied };
         suspect.prefer_scale_up(cases);
         suspects.push(suspect);
     }
-    merge_into_hosts(&mut suspects);
+    merge_into_hosts(&mut suspects, host_of);
     suspects
 }
 
-/// A host that is slow both inside and on the fabric has one fault, not two.
-fn merge_into_hosts(suspects: &mut Vec<Suspect>) {
-    let parts = HashSet::from_iter(suspects.iter().map(|suspect| suspect.part));
-    let host_of = |suspect: &Suspect| match suspect.part {
-        Part::ScaleUp(host) => parts.get(&Part::Host(host)).copied(),
-        _ => None,
-    };
-    let merged = suspects.extract_if(.., |suspect| host_of(suspect).is_some());
-    let mut runs_inside = HashMap::from_iter(merged.map(|links| (host_of(&links), links.explains)));
+/// A host that is named has one fault, and not another for its scale-up links and each NIC.
+fn merge_into_hosts(suspects: &mut Vec<Suspect>, host_of: impl Fn(Part) -> Option<HostId>) {
+    let named = HashSet::from_iter(suspects.iter().map(|suspect| suspect.part));
+    let mut merged = HashMap::<Part, Vec<usize>>::default();
+    suspects.retain(|suspect| match host_of(suspect.part).map(Part::Host) {
+        Some(host) if host != suspect.part && named.contains(&host) => {
+            merged.entry(host).or_default().extend(&suspect.explains);
+            false
+        }
+        _ => true,
+    });
     for suspect in suspects {
-        suspect.explains.extend(runs_inside.remove(&Some(suspect.part)).unwrap_or_default());
+        suspect.explains.extend(merged.remove(&suspect.part).unwrap_or_default());
         suspect.explains.sort_unstable();
         suspect.explains.dedup();
     }

@@ -280,7 +280,10 @@ fn a_plan_has_few_rounds_at_any_size_and_loads_every_leaf() {
             assert_eq!(BTreeSet::from_iter(&ranks).len(), ranks.len(), "{preset}");
             counts.push(ranks.len());
         }
-        assert!(counts.last().unwrap() * 100 >= counts[0] * 95, "{preset}: {counts:?}");
+        assert!(
+            counts.iter().filter(|&count| count * 100 >= counts[0] * 95).count() >= 5,
+            "{preset}: {counts:?}"
+        );
     }
     sandbox.topoc("build std/clusters/tpu-slice --emit acceptance").exits(1).says("no NICs");
 }
@@ -346,4 +349,48 @@ fn a_host_whose_runs_mostly_fail_is_named_once() {
             json!([{"kind": "host", "name": "host0", "explains": 4, "or": [], "or_kinds": [], "accepted": false}])
         );
     }
+}
+
+#[test]
+fn a_row_survives_whatever_tears_it_or_is_said_to_be_lost() {
+    let (sandbox, torn) = (Sandbox::new(), fixture("torn.log"));
+    let without_ranks: String = torn
+        .lines()
+        .filter(|line| !line.contains("Rank"))
+        .map(|line| format!("{line}\n"))
+        .collect();
+    for text in [
+        torn.replace("-1host0", "-1[2026-01-01 10:00:00] host0"),
+        torn.replace("-1host0", "-1[1,5]<stdout>:host0"),
+        without_ranks,
+    ] {
+        let found = verdict(&sandbox, &text);
+        assert!(
+            found["ok"] == true && found["runs"][0]["busbw_gbytes_per_second"] == 75.0,
+            "{found}"
+        );
+    }
+    let lost = torn
+        .replace("0:     40000   50.00   75.00      0", "")
+        .replace("0:     50000   40.00   60.00      0", "");
+    sandbox
+        .write("logs/a.log", lost)
+        .write("logs/b.png", [0xff])
+        .write("logs/c.json", r#"{"config": 1}"#);
+    sandbox
+        .topoc("verify --nccl-tests logs")
+        .ok()
+        .prints("missing or torn")
+        .prints("b.png")
+        .prints("c.json");
+}
+
+#[test]
+fn a_declared_slow_nic_is_expected_to_be_slow() {
+    let fault = "fault { degrade host1-acc0 net-leaf-p0-b0-s0-r0 speed=\"200Gbps\"; }";
+    let pair =
+        |a, b, busbw| log("send", &[(format!("host{a}"), 0), (format!("host{b}"), 0)], Some(busbw));
+    let text = [pair(0, 1, 23.0), pair(1, 2, 23.0), pair(0, 2, 46.0), pair(3, 4, 46.0)].concat();
+    assert_eq!(verdict(&Sandbox::with(&format!("{SITE}{fault}")), &text)["ok"], true);
+    assert_eq!(verdict(&Sandbox::with(SITE), &text)["ok"], false);
 }

@@ -37,7 +37,7 @@ const RAILS: Shape = Shape {
     blocks_in_pod: None,
 };
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 9] = [
     RAILS,
     Shape { hosts: 8, ..RAILS },
     Shape { hosts: 29, uplinks: 2, ..RAILS },
@@ -46,6 +46,7 @@ const SHAPES: [Shape; 8] = [
     Shape { hosts: 48, gpus: 1, has_rails: false, ..RAILS },
     Shape { gpus: 4, hosts_in_block: 4, uplinks: 4, blocks_in_pod: Some(2), ..RAILS },
     Shape { hosts: 36, gpus: 4, hosts_in_block: 12, hosts_in_domain: 6, uplinks: 12, ..RAILS },
+    Shape { hosts: 24, gpus: 4, hosts_in_block: 6, hosts_in_domain: 6, uplinks: 3, ..RAILS },
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

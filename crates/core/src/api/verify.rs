@@ -141,7 +141,14 @@ impl Logs {
         let mut logs = Self { runs: Vec::new(), others: Vec::new() };
         for file in &files {
             let name = file.display().to_string();
-            let text = files::text(file, limits::LOG_BYTES, reader)?;
+            let text = match files::text(file, limits::LOG_BYTES, reader) {
+                Ok(text) => text,
+                Err(error) if !paths.contains(file) && !error.is_about_a_limit() => {
+                    logs.others.push(error.message.clone());
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
             let runs =
                 nccl_tests::parse(&name, &text).map_err(|error| files::in_file(file, &error))?;
             if runs.is_empty() {

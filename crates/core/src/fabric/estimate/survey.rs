@@ -24,8 +24,8 @@ const NO_LOAD: f64 = 1e-7;
 /// What a survey borrows.
 pub struct Ground<'a> {
     setting: Setting<'a>,
-    /// Whether the fabric hashes its flows, so that some collide by chance.
-    pub hashes: bool,
+    /// Whether flows may meet on one link while others are free.
+    collides: bool,
 }
 
 impl<'a> Ground<'a> {
@@ -37,12 +37,14 @@ impl<'a> Ground<'a> {
     ) -> Result<Self, Diagnostic> {
         let job = Job::new(plan, &Allocation::default(), Some(fabric), 0)?;
         let mut setting = Setting::new(model, plan, job.lead, &job, &Options::default(), notes)?;
-        let hashes = setting.routing == Routing::Ecmp;
-        if hashes {
+        let has_fixed_paths =
+            setting.routing == Routing::Minimal && setting.topology.structure().takes_detours;
+        let collides = has_fixed_paths || setting.routing == Routing::Ecmp;
+        if collides {
             // One draw of the hashes would be no expectation.
             setting.routing = Routing::Minimal;
         }
-        Ok(Self { setting, hashes })
+        Ok(Self { setting, collides })
     }
 }
 
@@ -72,8 +74,8 @@ impl<'a> Survey<'a> {
         self.ground.setting.topology
     }
 
-    pub fn hashes(&self) -> bool {
-        self.ground.hashes
+    pub fn collides(&self) -> bool {
+        self.ground.collides
     }
 
     fn network(&self) -> &Network<'a> {
@@ -104,6 +106,7 @@ impl<'a> Survey<'a> {
         let teams = Teams::new(network, collective, groups);
         let reducers = self.ground.setting.reducers;
         let mut scheduler = Scheduler::new(network, &teams, collective, reducers, Library::Nccl);
+        scheduler.overlooks_slow_nics = true;
         let usual = if collective.is_of_messages() { Algorithm::Pxn } else { Algorithm::Ring };
         let phases = scheduler.phases(usual).or_else(|_| scheduler.phases(Algorithm::Direct));
         let (mut passing, mut inside) = (HashMap::default(), Vec::new());
@@ -126,6 +129,20 @@ impl<'a> Survey<'a> {
         uplinks.retain(|&(_, load)| load > NO_LOAD);
         uplinks.sort_unstable_by_key(|&(id, _)| id);
         Loads { uplinks, inside }
+    }
+
+    /// The buffers per second that NICs with a declared fault allow. An estimate moves traffic away
+    /// from such a NIC, which a short test cannot count on.
+    pub fn limit_of_slow_nics(&self, loads: &Loads) -> f64 {
+        let mut limit = f64::INFINITY;
+        for &(id, load) in loads.uplinks.iter().filter(|&&(id, _)| self.nesting[id].tier.is_none())
+        {
+            let gate = self.network().gate(id);
+            if gate.lost > 0 {
+                limit = limit.min(gate.rate as f64 / load);
+            }
+        }
+        limit
     }
 
     /// Equal for jobs that take equally long, so that one estimate serves thousands of them.

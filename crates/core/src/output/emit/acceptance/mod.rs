@@ -1,8 +1,9 @@
 //! `acceptance`: the runs of nccl-tests with which to accept a cluster, and a script that starts them.
 
+mod light;
 mod plan;
 
-use self::plan::Round;
+use self::light::Round;
 use super::{Emitter, File, Job, Output, csv};
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::estimate::survey::{Ground, Survey};

@@ -10,23 +10,17 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use oorandom::Rand32;
 
+use super::light::{self, MOST_ROUNDS, Round};
 use crate::estimate::nesting::NestId;
 use crate::estimate::survey::Survey;
 use crate::model::Collective;
 use crate::topology::DeviceId;
 
-const MOST_ROUNDS: usize = 16;
 /// With two partners, a slow NIC is told from them. The third makes up for a round that it sits out.
 const ROUNDS_OF_THE_LOWEST_TIER: usize = 3;
 const ROUNDS_OF_A_HIGHER_TIER: usize = 2;
 /// How many ranks or pairs are looked at for a partner.
 const SEARCHED: usize = 256;
-
-pub struct Round {
-    pub collective: Collective,
-    /// The ranks of each.
-    pub runs: Vec<Vec<u32>>,
-}
 
 /// A rank, with the nest below the one that it is to cross.
 #[derive(Clone, Copy)]
@@ -88,6 +82,7 @@ pub fn rounds(survey: &Survey) -> Vec<Round> {
     }
     rounds.retain(|round| !round.runs.is_empty());
     rounds.truncate(MOST_ROUNDS);
+    light::add_rounds(survey, &ranks, &mut rounds);
     rounds
 }
 

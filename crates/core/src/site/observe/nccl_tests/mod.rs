@@ -11,11 +11,12 @@ use crate::diagnostic::Diagnostic;
 
 /// Every run in a file. There is none in a file of another kind.
 pub fn parse(file: &str, contents: &str) -> Result<Vec<Run>, Diagnostic> {
-    let start = contents.trim_start();
-    let opens_an_object = |text: &str| text.trim_start().starts_with('{');
-    let mut runs = if opens_an_object(start) {
-        json::parse(start)
-    } else if start.strip_prefix('[').is_some_and(opens_an_object) && start.contains("\"busBw\"") {
+    let has_keys =
+        |keys: [&str; 2]| keys.iter().all(|key| contents.contains(&format!("\"{key}\"")));
+    let mut runs = if has_keys(["args", "env"]) || has_keys(["nthreads", "ngpus"]) {
+        // A launcher may have printed something first.
+        json::parse(&contents[contents.find('{').unwrap_or(0)..])
+    } else if has_keys(["numCycle", "busBw"]) {
         let help = "give the text that the program printed, which has them";
         Err(Diagnostic::error(json::BAD_LOG, "the JSON of rccl-tests names no hosts").help(help))
     } else {

@@ -59,6 +59,8 @@ struct Draft<'a> {
     columns: Columns,
     table: Table,
     open_row: Option<OpenRow<'a>>,
+    /// The size of the largest row, even if it could not be read.
+    largest_begun: u64,
 }
 
 #[derive(Default)]
@@ -96,7 +98,7 @@ impl<'a> Reader<'a> {
             let is_again = rank.number < self.draft.run.rank_count;
             self.enter(Stage::Ranks, self.draft.stage > Stage::Ranks || is_again);
             self.draft.add_rank(rank);
-        } else if let (Some(_), Some(_)) = (position("count"), position("busbw")) {
+        } else if ["size", "count", "type", "busbw"].iter().all(|name| words.contains(name)) {
             self.start(Stage::Header);
             self.draft.read_header(words);
         } else if position("nGpus").is_some() && position("minBytes").is_some() {
@@ -183,11 +185,25 @@ fn open_row<'a>(words: &[&'a str]) -> Option<OpenRow<'a>> {
     let mut row = Row { bytes, counted_bytes: count.checked_mul(element)?, ..Row::default() };
     let mut fields = &words[at + 1..];
     if let [redop, rest @ ..] = fields
-        && !is_a_value(redop)
+        && leading_values(&[redop]).is_empty()
     {
-        (row.reduces, fields) = (*redop != "none", rest);
+        (row.reduces, fields) = (!redop.starts_with("none"), rest);
     }
-    Some(OpenRow { row, fields: fields.to_vec() })
+    Some(OpenRow { row, fields: leading_values(fields) })
+}
+
+/// Up to where another line breaks in, whose start may stick to the last of them.
+fn leading_values<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let mut values = Vec::from_iter(words.iter().copied().take_while(|word| is_a_value(word)));
+    if let Some(torn) = words.get(values.len()) {
+        let start = if torn.starts_with("N/A") {
+            Some("N/A")
+        } else {
+            torn.split(|c: char| c == '[' || c.is_alphabetic()).next()
+        };
+        values.extend(start.filter(|start| is_a_value(start)));
+    }
+    values
 }
 
 /// rccl-tests marks a count of errors with an asterisk.
@@ -262,7 +278,7 @@ impl<'a> Draft<'a> {
         let is_a_host =
             |&at: &usize| up_to_host.get(at..).is_some_and(|end| self.hosts.contains(end));
         let Some(start) = (earliest..up_to_host.len()).find(is_a_host) else {
-            return up_to_host.trim_end_matches(|c: char| !c.is_whitespace());
+            return up_to_host;
         };
         self.read_debug_message(&up_to_host[start..], message);
         &up_to_host[..start]
@@ -293,8 +309,9 @@ impl<'a> Draft<'a> {
     fn continue_row(&mut self, words: &[&'a str]) {
         const SHORTEST_PIECE: usize = 4;
         let Some(open) = &mut self.open_row else { return };
-        let mut pieces = words.split(|word| !is_a_value(word));
-        if let Some(piece) = pieces.find(|piece| piece.len() >= SHORTEST_PIECE) {
+        let Some(first) = words.iter().position(|word| is_a_value(word)) else { return };
+        let piece = leading_values(&words[first..]);
+        if piece.len() >= SHORTEST_PIECE {
             open.fields.extend(piece);
             self.close_row_if_whole();
         }
@@ -310,9 +327,10 @@ impl<'a> Draft<'a> {
     /// Drops a row that stops before its first check.
     fn close_row(&mut self) -> Option<()> {
         let OpenRow { mut row, fields } = self.open_row.take()?;
+        self.largest_begun = self.largest_begun.max(row.bytes);
         let mut fields = &fields[..];
         if self.columns.has_root {
-            row.has_root = value(fields.split_off_first()?)? >= 0.0;
+            row.has_root = fields.split_off_first()?.parse::<i32>().ok()? >= 0;
         }
         let bandwidth =
             |at: usize| value(fields.get(at)?).filter(|rate| rate.is_finite() && *rate >= 0.0);
@@ -322,7 +340,10 @@ impl<'a> Draft<'a> {
         for (is_checked, &at) in row.is_checked.iter_mut().zip(&self.columns.checks) {
             let check = fields.get(at).and_then(|field| value(field));
             *is_checked = check.is_some();
-            row.has_errors |= self.columns.counts_errors && check.is_some_and(|wrong| wrong > 0.0);
+            // A count has decimals only with an exponent. Any other field is of a column that has no header.
+            let is_a_count =
+                fields.get(at).is_some_and(|field| !field.contains('.') || field.contains("e+"));
+            row.has_errors |= self.columns.counts_errors && is_a_count && check > Some(0.0);
         }
         self.table.add(row);
         Some(())
@@ -347,6 +368,9 @@ impl<'a> Draft<'a> {
             run.ending = Ending::Wrong;
         }
         self.table.describe(&mut run);
+        if run.ending == Ending::Finished && run.bytes < self.largest_begun {
+            run.busbw = None;
+        }
         run
     }
 }

@@ -34,7 +34,7 @@ pub enum Doubt {
     OneRank,
     Small,
     NothingToCompare,
-    Hashed,
+    Collisions,
 }
 
 /// By the estimate, with the fabric to itself. In GB/s of bus bandwidth.
@@ -164,14 +164,11 @@ impl Case<'_> {
                 Shape { collective, bytes, group, likeness: survey.likeness(&ranks, &loads) };
             self.alone = *shapes.entry(shape).or_insert_with(|| {
                 let estimate = survey.estimate(collective, &ranks, group, bytes)?;
-                let busbw = estimate.busbw_gbytes_per_second;
-                let most_busbw = busbw * estimate.seconds / estimate.floor_seconds;
-                Some(Alone {
-                    shape: number,
-                    busbw,
-                    most_busbw,
-                    bus_factor: collective.bus_factor(group),
-                })
+                let (estimated, bus_factor) =
+                    (estimate.busbw_gbytes_per_second, collective.bus_factor(group));
+                let most_busbw = estimated * estimate.seconds / estimate.floor_seconds;
+                let busbw = estimated.min(survey.limit_of_slow_nics(&loads) * bus_factor / 1e9);
+                Some(Alone { shape: number, busbw, most_busbw, bus_factor })
             });
         }
         // The one figure of a split run is a mean, which a slow rail hardly moves. So it clears no rail.

@@ -133,7 +133,7 @@ fn why_unjudged(doubt: Doubt) -> [String; 2] {
     let too_small =
         format!("stopped below {}, where noise is most of a time", exact_size(LEAST_BYTES));
     match doubt {
-        Doubt::NoRows => ["without a row of figures", "give the whole log"],
+        Doubt::NoRows => ["whose largest row is missing or torn", "give the whole log"],
         Doubt::Unnamed => ["of a collective that the log does not tell", NAME_THE_COLLECTIVE],
         Doubt::CpuTimes => {
             ["timed on the CPU, which is not the collective's time", "run it without `-C 1`"]
@@ -149,8 +149,8 @@ fn why_unjudged(doubt: Doubt) -> [String; 2] {
             "with no like run, and no estimate, to compare with",
             "add logs of the same test on other hosts, or for a collective a declaration and a size from 256MiB",
         ],
-        Doubt::Hashed => [
-            "at once across a fabric with `routing=ecmp`, where flows collide by chance",
+        Doubt::Collisions => [
+            "at once across a fabric without adaptive routing, where flows collide by chance",
             "so its uplinks are not judged: check them with `verify --cabling`",
         ],
     }

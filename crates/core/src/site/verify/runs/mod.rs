@@ -11,6 +11,7 @@ mod hosts;
 mod parts;
 mod sets;
 mod shared;
+mod sharing;
 mod speeds;
 mod suspects;
 mod verdict;

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::case::{Case, Doubt, RunStatus};
+use super::sharing;
 use crate::estimate::WIDEST_KNOWN_SEND;
-use crate::estimate::nesting::NestId;
 use crate::estimate::survey::Survey;
 use crate::model::Collective;
 use crate::observe::nccl_tests::Test;
@@ -22,7 +22,6 @@ pub const FAR_BELOW_THE_ESTIMATE: f64 = 0.5;
 const LEAST_ESTIMATED_BYTES: u64 = 256 << 20;
 /// A fault may slow most runs, so the sound ones are looked for near the top.
 const SOUND_QUANTILE: f64 = 0.9;
-const ROUNDING: f64 = 1e-6;
 
 /// Runs that are alike.
 pub struct Kind {
@@ -48,13 +47,13 @@ pub fn judge(cases: &mut [Case], moments: &[Vec<usize>], survey: Option<&Survey>
     let mut shared_tiers = vec![None; cases.len()];
     for round in moments.iter().filter(|round| round.len() > 1) {
         let Some(survey) = survey else { break };
-        share_uplinks(cases, round, survey);
+        sharing::share_uplinks(cases, round, survey);
         let is_a_tree = matches!(survey.topology().structure().arrangement, Arrangement::Tiers);
         for &position in round {
             let case = &mut cases[position];
             let highest = case.uplinks.iter().filter_map(|&(id, _)| survey.nesting[id].tier).max();
-            if highest.is_some() && survey.hashes() && case.measured().is_some() {
-                case.doubt = Some(Doubt::Hashed);
+            if highest.is_some() && survey.collides() && case.measured().is_some() {
+                case.doubt = Some(Doubt::Collisions);
             } else if !is_a_tree {
                 shared_tiers[position] = highest;
             }
@@ -92,7 +91,7 @@ fn unit(case: &Case) -> f64 {
 fn compare(cases: &mut [Case], number: usize, alike: Vec<usize>) -> Kind {
     let ratio = |case: &Case| case.run.busbw.unwrap_or(0.0) / unit(case);
     // A run that shares uplinks gains what a fault takes from the others, and so is no standard.
-    let is_unshared = |position: &usize| cases[*position].share > 1.0 - ROUNDING;
+    let is_unshared = |position: &usize| cases[*position].share == 1.0;
     let has_unshared = alike.iter().any(is_unshared);
     let standards = alike.iter().filter(|position| !has_unshared || is_unshared(position));
     let ratios = standards.map(|&position| ratio(&cases[position])).collect();
@@ -130,43 +129,4 @@ fn sound_level(mut ratios: Vec<f64>, are_of_estimates: bool) -> f64 {
     }
     let sound = &ratios[ratios.partition_point(|&ratio| ratio < SLOW * top)..];
     sound[sound.len() / 2]
-}
-
-/// All runs speed up together, and each stops when it has its speed alone or one of its uplinks is full.
-fn share_uplinks(cases: &mut [Case], round: &[usize], survey: &Survey) {
-    let capacity = |id: NestId| survey.nesting[id].capacity;
-    let mut rising = Vec::new();
-    for &position in round {
-        let loads = &cases[position].uplinks;
-        let alone = loads.iter().map(|&(id, load)| capacity(id) / load).fold(f64::MAX, f64::min);
-        let of_switches = loads.iter().filter(|&&(id, _)| survey.nesting[id].tier.is_some());
-        let demands = Vec::from_iter(of_switches.map(|&(id, load)| (id, load * alone)));
-        if !demands.is_empty() {
-            rising.push((position, demands));
-        }
-    }
-    let mut taken = HashMap::<NestId, f64>::default();
-    loop {
-        let mut wanted = HashMap::<NestId, f64>::default();
-        for &(id, demand) in rising.iter().flat_map(|(_, demands)| demands) {
-            *wanted.entry(id).or_default() += demand;
-        }
-        let share_of = |(&id, wanted): (&NestId, &f64)| {
-            (id, (capacity(id) - taken.get(&id).unwrap_or(&0.0)) / wanted)
-        };
-        let shares = HashMap::from_iter(wanted.iter().map(share_of));
-        let least = shares.values().copied().fold(1.0, f64::min);
-        if least > 1.0 - ROUNDING {
-            return;
-        }
-        // Uplinks that fill up within a hundredth of each other do so together, which bounds the passes.
-        let is_full = |&(id, _): &(NestId, f64)| shares[&id] <= least.abs() * 1.01;
-        for (position, demands) in rising.extract_if(.., |(_, demands)| demands.iter().any(is_full))
-        {
-            cases[position].share = least.max(ROUNDING);
-            for (id, demand) in demands {
-                *taken.entry(id).or_default() += demand * least;
-            }
-        }
-    }
 }

@@ -391,6 +391,8 @@ fn a_declared_slow_nic_is_expected_to_be_slow() {
     let pair =
         |a, b, busbw| log("send", &[(format!("host{a}"), 0), (format!("host{b}"), 0)], Some(busbw));
     let text = [pair(0, 1, 23.0), pair(1, 2, 23.0), pair(0, 2, 46.0), pair(3, 4, 46.0)].concat();
+    // This shows the addresses of both GPUs.
+    let text = text + &log("all-to-all", &whole_hosts(&[5]), Some(330.0));
     assert_eq!(verdict(&Sandbox::with(&format!("{SITE}{fault}")), &text)["ok"], true);
     assert_eq!(verdict(&Sandbox::with(SITE), &text)["ok"], false);
 }

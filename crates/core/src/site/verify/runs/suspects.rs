@@ -80,11 +80,12 @@ fn uses(cases: &[Case], moment: &[usize]) -> HashMap<Gauge, Use> {
 
 /// For each slow or failed run, the parts that may have caused that. Each list is sorted.
 fn candidates(cases: &[Case], moments: &[Vec<usize>]) -> BTreeMap<usize, Vec<Part>> {
-    let mut proven = HashMap::<Gauge, f64>::default();
+    let mut proven = HashMap::<Gauge, Use>::default();
     for moment in moments {
         for (gauge, of_part) in uses(cases, moment) {
             let most = proven.entry(gauge).or_default();
-            *most = most.max(of_part.carried);
+            most.carried = most.carried.max(of_part.carried);
+            most.largest_fast_demand = most.largest_fast_demand.max(of_part.largest_fast_demand);
         }
     }
     let mut candidates = BTreeMap::new();
@@ -92,7 +93,12 @@ fn candidates(cases: &[Case], moments: &[Vec<usize>]) -> BTreeMap<usize, Vec<Par
         let uses = uses(cases, moment);
         let may_be_the_cause = |&(gauge, demand): &(Gauge, f64)| {
             let Use { asked, largest_fast_demand, .. } = uses[&gauge];
-            proven[&gauge] < FAST * asked && largest_fast_demand < LIKE_DEMAND * demand
+            let most = &proven[&gauge];
+            // A host's settings may hold back each of its NICs, whatever they carry together.
+            let may_cap_each =
+                matches!(gauge.0, Part::Host(_)) && most.largest_fast_demand < FAST * demand;
+            (most.carried < FAST * asked || may_cap_each)
+                && largest_fast_demand < LIKE_DEMAND * demand
         };
         for &position in moment.iter().filter(|&&position| is_slow(&cases[position])) {
             let left = demands(&cases[position]).filter(may_be_the_cause);

@@ -374,7 +374,7 @@ def test_a_job_and_its_order_are_the_commands():
     with pytest.warns(topoc.Note, match="gains nothing"):
         design.order("host[1-4]", "send", "1GiB")
     found = design.estimate("send", "1GiB", hosts=hosts, per_domain=4, order="fabric")
-    flags = "--collective send --size 1GiB --per-domain 4 --order fabric".split()
+    flags = ["--collective", "send", "--size", "1GiB", "--per-domain", "4", "--order", "fabric"]
     flags += ["--set", "nodes=64", "--hosts", ",".join(hosts)]
     printed = json_of("estimate", SUPERPOD, *flags)["estimates"][0]
     assert (found.seconds, found.rows[0]["ranks"]) == (printed["seconds"], 16)

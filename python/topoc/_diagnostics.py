@@ -31,11 +31,29 @@ class Note(UserWarning):
     """Something was assumed, merged or left out."""
 
 
-_KEYWORDS = frozenset(
-    "algorithm collective fabric hosts ignore library minimize nics no-placement order "
-    "oversubscription per-domain placement rail-only ranks routing size strict system "
-    "tries workload".split()
-)
+_KEYWORDS = {
+    "algorithm",
+    "collective",
+    "fabric",
+    "hosts",
+    "ignore",
+    "library",
+    "minimize",
+    "nics",
+    "no-placement",
+    "order",
+    "oversubscription",
+    "per-domain",
+    "placement",
+    "rail-only",
+    "ranks",
+    "routing",
+    "size",
+    "strict",
+    "system",
+    "tries",
+    "workload",
+}
 _RENAMED = {"plane": "planes", "switch": "switches"}
 
 

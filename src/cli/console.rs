@@ -77,12 +77,14 @@ pub struct Console {
     pub inputs: Inputs,
     /// With `--format json`, diagnostics wait here to be printed as one document.
     held: RefCell<Vec<Value>>,
+    /// Both sides of a diff often give the same notes, which are then printed once.
+    last_printed: RefCell<String>,
 }
 
 impl Console {
     pub fn new(format: Format, program: std::ffi::OsString) -> Self {
-        let (progress, inputs, held) = Default::default();
-        Self { format, program, progress, inputs, held }
+        let (progress, inputs, held, last_printed) = Default::default();
+        Self { format, program, progress, inputs, held, last_printed }
     }
 
     /// Refuses a `--format` that the command has no result in.
@@ -111,7 +113,10 @@ impl Console {
             _ => {
                 let colour =
                     anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
-                drop(io::stderr().write_all(rendering.text(colour).as_bytes()));
+                let text = rendering.text(colour);
+                if text != self.last_printed.replace(text.clone()) {
+                    drop(io::stderr().write_all(text.as_bytes()));
+                }
             }
         }
         if report.has_errors() { Err(Failure::Rejected) } else { Ok(()) }

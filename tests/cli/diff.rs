@@ -194,3 +194,18 @@ fn the_exit_code_holds_through_a_closed_pipe_and_at_any_size() {
         .json();
     assert_eq!([&diff["cables"][0]["moved_switch"], &diff["cables"][1]["kept"]], [2, 4_200_000]);
 }
+
+#[test]
+fn a_note_of_both_sides_is_printed_once() {
+    let sandbox = Sandbox::with(
+        r#"use "std/nvidia"; use "std/switches"
+        workload step { all-reduce size="1GiB"; }
+        require "step.time <= 1s"
+        cluster c {
+            hosts dgx-h100 count=2
+            fabric compute clos { tier leaf switch=qm9700; }
+        }"#,
+    );
+    let run = sandbox.topoc("diff cluster.kdl cluster.kdl").ok();
+    assert_eq!(run.stderr.matches("count as instant").count(), 1, "{}", run.stderr);
+}

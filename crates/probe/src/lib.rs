@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
-pub use gather::{Meeting, Outcome, serve_if_mpi_helper};
+pub use gather::{OpenTransports, Outcome, serve_if_mpi_helper};
 pub use start::start_rank;
 
 use self::silence::Silence;
@@ -53,8 +53,8 @@ pub enum Transport {
 }
 
 /// Observes the job that this process is a rank of. Every rank must call it, and rank 0 must keep
-/// `meeting` until it has printed.
-pub fn observe(options: &Options, meeting: &mut Meeting) -> Result<Outcome, Diagnostic> {
+/// `transports` until it has printed.
+pub fn observe(options: &Options, transports: &mut OpenTransports) -> Result<Outcome, Diagnostic> {
     let launch = launcher::detect(&variable)?;
     // A driver can hang on a broken GPU, and a runtime may bind the thread that loads it.
     let (its_launch, its_options) = (launch.clone(), options.clone());
@@ -63,12 +63,12 @@ pub fn observe(options: &Options, meeting: &mut Meeting) -> Result<Outcome, Diag
     let probed = probing.recv_timeout(options.timeout.max(SLOWEST_PROBE));
     drop(silence);
     let probed = probed.map_err(|_| {
-        meeting.has_hung = true;
+        transports.has_hung = true;
         let host = host_name();
         Diagnostic::error("observe::probe", format!("hwloc or a GPU library hangs on {host}"))
             .help("check that host's GPU driver, or raise `--timeout`")
     })??;
-    gather::gather(launch, probed, options, meeting)
+    gather::gather(launch, probed, options, transports)
 }
 
 /// This host, with all that its GPUs' driver tells.

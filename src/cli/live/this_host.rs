@@ -2,7 +2,7 @@
 
 use topoc_core::api::observe::Snapshot;
 use topoc_core::api::{records, verify};
-use topoc_probe::{self as probe, Meeting, Options};
+use topoc_probe::{self as probe, OpenTransports, Options};
 pub use topoc_probe::{start_rank, surroundings, this_host as scan};
 
 use super::job::{Gathering, Probes, Transport};
@@ -35,9 +35,9 @@ pub fn observe_job(
         timeout: gathering.timeout,
         topology: gathering.assume_hwloc_xml.as_deref().map(read_dump).transpose()?,
     };
-    let mut meeting = Meeting::default();
+    let mut transports = OpenTransports::default();
     console.progress.begin("observing the job");
-    let outcome = match probe::observe(&options, &mut meeting) {
+    let outcome = match probe::observe(&options, &mut transports) {
         Ok(probe::Outcome::Collected(snapshot)) => judge(&snapshot),
         Ok(probe::Outcome::Delivered) => Ok(()),
         Ok(probe::Outcome::Uncollected { rank }) if rank <= RANKS_THAT_REPORT_ABSENCE => {
@@ -45,16 +45,16 @@ pub fn observe_job(
             Err(verify::missing_ranks(message).into())
         }
         Ok(probe::Outcome::Uncollected { .. }) => Err(Failure::Rejected),
-        Err(error) if probes.drains && meeting.has_hung => {
+        Err(error) if probes.drains && transports.has_hung => {
             super::print_reason(Some(format!("topoc: [{}] {}", error.code, error.message)), console)
         }
-        Err(error) if console.format == Format::Prometheus && meeting.has_hung => {
+        Err(error) if console.format == Format::Prometheus && transports.has_hung => {
             console.print(&verify::metrics_of_a_hang()).and(Err(Report::of(error).into()))
         }
         Err(error) => Err(Failure::CannotRun(error)),
     };
-    if meeting.is_fragile() {
-        meeting.abort(console.finish(outcome));
+    if transports.is_fragile() {
+        transports.abort(console.finish(outcome));
     }
     outcome
 }

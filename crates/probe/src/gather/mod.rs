@@ -40,14 +40,14 @@ pub enum Outcome {
 /// Keeps the other ranks waiting until rank 0 has printed: a launcher may end the whole job as soon
 /// as one process leaves an unfinished `MPI_Init`.
 #[derive(Default)]
-pub struct Meeting {
+pub struct OpenTransports {
     directory: Option<Directory>,
     helper: Option<Helper>,
     /// Whether a thread is stuck in a library.
     pub has_hung: bool,
 }
 
-impl Meeting {
+impl OpenTransports {
     /// Whether ranks may be ended once it is over, so that errors must be printed before.
     pub fn is_fragile(&self) -> bool {
         self.has_hung || self.helper.is_some()
@@ -64,7 +64,7 @@ pub fn gather(
     launch: Option<Launch>,
     probed: Probed,
     options: &Options,
-    meeting: &mut Meeting,
+    transports: &mut OpenTransports,
 ) -> Result<Outcome, Diagnostic> {
     let launcher = launch.as_ref().map(|launch| launch.launcher.clone());
     let mut notes = Vec::new();
@@ -76,7 +76,7 @@ pub fn gather(
         }
         Some(launch) => {
             let rank = launch.rank;
-            match (Gathering { launch, probed, options, meeting, notes: &mut notes }).run()? {
+            match (Gathering { launch, probed, options, transports, notes: &mut notes }).run()? {
                 Progress::Collected(harvest) => harvest,
                 Progress::Delivered => return Ok(Outcome::Delivered),
                 Progress::Waiting => return Ok(Outcome::Uncollected { rank }),
@@ -98,7 +98,7 @@ struct Gathering<'a> {
     launch: Launch,
     probed: Probed,
     options: &'a Options,
-    meeting: &'a mut Meeting,
+    transports: &'a mut OpenTransports,
     notes: &'a mut Vec<String>,
 }
 
@@ -123,7 +123,7 @@ impl Gathering<'_> {
                 answer = self.start_mpi().err().map(Err);
                 pause = if delay.is_zero() { timeout / 2 } else { pause };
             }
-            match &self.meeting.helper {
+            match &self.transports.helper {
                 Some(helper) => answer = helper.wait(pause),
                 None => std::thread::sleep(if answer.is_none() { pause } else { Duration::ZERO }),
             }
@@ -135,9 +135,9 @@ impl Gathering<'_> {
             let is_overdue = |directory: &Directory| is_late && directory.is_overdue(timeout);
             match self.poll_directory(size, is_late) {
                 // MPI may yet finish, or has on a rank that then removed the folder.
-                Err(_) if self.meeting.helper.is_some() && !is_late => {}
+                Err(_) if self.transports.helper.is_some() && !is_late => {}
                 Err(_) if mpi_start.is_some() => mpi_start = Some(Duration::ZERO),
-                Ok(Progress::Waiting) if !self.meeting.directory.iter().any(is_overdue) => {}
+                Ok(Progress::Waiting) if !self.transports.directory.iter().any(is_overdue) => {}
                 ended => return ended,
             }
         }
@@ -150,7 +150,7 @@ impl Gathering<'_> {
             Transport::Directory => Err("a directory needs the number of ranks".to_owned()),
             Transport::Auto | Transport::Mpi => self.start_mpi().and_then(|()| {
                 let answer =
-                    self.meeting.helper.as_ref().and_then(|h| h.wait(self.options.timeout));
+                    self.transports.helper.as_ref().and_then(|h| h.wait(self.options.timeout));
                 answer.unwrap_or(Err("MPI hangs, as when a rank has died".to_owned()))
             }),
         };
@@ -169,16 +169,17 @@ impl Gathering<'_> {
             return Err(format!("{} offers MPI no way to connect", launch.launcher));
         }
         let helper = Helper::start(Task { launch, library, probed: self.probed.clone() });
-        self.meeting.helper = Some(helper.map_err(|error| format!("MPI cannot start: {error}"))?);
+        self.transports.helper =
+            Some(helper.map_err(|error| format!("MPI cannot start: {error}"))?);
         Ok(())
     }
 
     /// `None` if the directory must take over.
     fn end_mpi(&mut self, answer: Answer) -> Result<Option<Progress>, Diagnostic> {
-        self.meeting.helper = None;
+        self.transports.helper = None;
         match answer {
             Ok(harvest) => {
-                if let Some(directory) = &mut self.meeting.directory {
+                if let Some(directory) = &mut self.transports.directory {
                     directory.is_withdrawn = true;
                     let advice = "pass `--gather mpi`, or a shared folder as `--gather-dir`";
                     let note = format!("gathered through MPI, after waiting in vain: {advice}");
@@ -200,7 +201,7 @@ impl Gathering<'_> {
     }
 
     fn poll_directory(&mut self, size: u32, is_late: bool) -> Result<Progress, Diagnostic> {
-        let directory = match &mut self.meeting.directory {
+        let directory = match &mut self.transports.directory {
             Some(directory) => directory,
             none => none.insert(Directory::open(&self.options.directory, &self.launch, size)?),
         };
@@ -209,7 +210,7 @@ impl Gathering<'_> {
             return Ok(if has_arrived { Progress::Delivered } else { Progress::Waiting });
         }
         let (is_complete, is_in_mpi) =
-            (directory.collect(&self.probed)?, self.meeting.helper.is_some());
+            (directory.collect(&self.probed)?, self.transports.helper.is_some());
         // Where all have come, MPI gets the rest of the time, so that it can end in order.
         if !is_late && (!is_complete || is_in_mpi) {
             return Ok(Progress::Waiting);

@@ -280,8 +280,11 @@ impl Draft {
             }
         }
         for (nth, lower) in switches.iter().enumerate() {
-            let uppers = switches[nth + 1..].iter().filter(|_| dice.below(5) < 2);
-            ends.extend(uppers.map(|upper| format!("{lower} {upper}")));
+            for upper in &switches[nth + 1..] {
+                if dice.below(5) < 2 {
+                    ends.insert(format!("{lower} {upper}"));
+                }
+            }
         }
         self.standby = dice.pick(&[0, 0, 1]);
         ends.extend((self.standby > dice.below(2)).then(|| "standby0-acc0 a0".to_owned()));

@@ -78,6 +78,23 @@ fn the_commands_on_files() {
 }
 
 #[test]
+fn the_command_that_reviews() {
+    let sized = |hosts: u32| format!("use \"{POD}\" nodes={hosts}");
+    let sandbox = Sandbox::with(&sized(32));
+    let git = "git -c user.name=team -c user.email=team@example.com";
+    sandbox.shell(&format!("git init -q; git add .; {git} commit -qm first")).ok();
+    sandbox.write("cluster.kdl", sized(64));
+
+    let side = |hosts| Some(topoc::Compiler::new().compile("cluster.kdl", &sized(hosts)));
+    let mut reviewer = diff::Reviewer::new(Moves::All, &Alone, &str::to_owned);
+    reviewer.add("cluster.kdl", side(32), side(64));
+    let (designs, _) = reviewer.finish();
+    let base = "HEAD".to_owned();
+    let review = diff::Review { schema: 1, base, changed: true, designs, shared_libraries: vec![] };
+    assert_gives(&sandbox, "diff --base HEAD", review);
+}
+
+#[test]
 fn the_command_that_checks() {
     let text = "cluster c { hosts nothing count=1; }";
     let errors = topoc::Compiler::new().compile("cluster.kdl", text).err().unwrap();

@@ -41,8 +41,8 @@ for step in action["runs"]["steps"]:
     if "if" in step and context[step["if"].removesuffix(" == ''")]:
         continue
     script.write_text(step["run"])
-    own = {name: expand(value) for name, value in step.get("env", {}).items()}
+    step_env = {name: expand(value) for name, value in step.get("env", {}).items()}
     bash = ["bash", "--noprofile", "--norc", "-eo", "pipefail", script]
-    done = subprocess.run(bash, env=os.environ | runner | own, check=False)
+    done = subprocess.run(bash, env=os.environ | runner | step_env, check=False)
     if done.returncode:
         sys.exit(done.returncode)

@@ -176,6 +176,12 @@ impl CableTable {
     /// The position in `cables` of the one at a port of a switch, or of a host's first endpoint.
     pub fn row_at(&self, switch_or_host: DeviceId, port: Port) -> Option<usize> {
         let rows = self.rows.get(&switch_or_host)?;
+        // Where all lower ports are in use and whole, no search is needed.
+        if let Some(&(found, row)) = rows.get(port.number as usize)
+            && found == slot(port)
+        {
+            return Some(row as usize);
+        }
         let found = rows.binary_search_by_key(&slot(port), |&(slot, _)| slot).ok()?;
         Some(rows[found].1 as usize)
     }

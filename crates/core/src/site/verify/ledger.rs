@@ -1,7 +1,6 @@
 //! Which checks were made on which hosts, and how equal findings on many hosts become one.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::acceptance::{Acceptor, with_reason};
@@ -121,7 +120,7 @@ impl<'a> CheckResults<'a> {
     /// Takes the hosts that an `accept` covers out of each finding, into one of their own.
     fn split_by_reason(&mut self, acceptor: &mut Acceptor) {
         let findings = std::mem::take(&mut self.findings);
-        let mut of_host = HashMap::<&str, Vec<&Finding>>::new();
+        let mut of_host = HashMap::<&str, Vec<&Finding>>::default();
         for (finding, hosts) in &findings {
             for host in hosts {
                 of_host.entry(&host.name).or_default().push(finding);

@@ -235,8 +235,16 @@ impl<'a> Judge<'a> {
             }
             let Some(placement) = placement else { continue };
             let inventory = &inventory;
-            let setting =
-                Setting { placement, system, hardware, inventory, numbering, is_complete };
+            let cores_of = placement::cores_by_mask(hardware, hosts);
+            let setting = Setting {
+                placement,
+                system,
+                hardware,
+                inventory,
+                numbering,
+                is_complete,
+                cores_of,
+            };
             let mut misplaced = None;
             for host in hosts {
                 let checks = placement::check(&setting, host);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::matching::{Hosts, Matching};
 use crate::model::Role;
-use crate::topology::{Cable, Device, DeviceId, Link, Plug, Port, PortId, Topology, View};
+use crate::topology::{Cable, DeviceId, Endpoint, Link, Plug, Port, PortId, Topology, View};
 
 const MOST_SORTED: u64 = 1 << 14;
 
@@ -77,15 +77,13 @@ struct Side<'a> {
 
 impl Side<'_> {
     fn locate(&self, id: PortId) -> (Unit, Socket) {
-        match self.topology.device(id.device) {
-            Device::Endpoint(at) => {
-                let is_on_chip = matches!(self.topology.plug(id), Plug::Chip(_));
-                let chip = if is_on_chip { at.local } else { 0 };
-                (Unit::Host(self.first_places[at.run] + at.host), Socket { chip, port: id.port })
-            }
-            Device::Switch(number) => (Unit::Switch(number), Socket { chip: 0, port: id.port }),
-            Device::ScaleUpSwitch { .. } => unreachable!("scale-up links are no cables"),
-        }
+        let host = |at: Endpoint| Unit::Host(self.first_places[at.run] + at.host);
+        let (unit, chip) = match self.topology.plug(id) {
+            Plug::Nic(at) => (host(at), 0),
+            Plug::Chip(at) => (host(at), at.local),
+            Plug::Switch(number) => (Unit::Switch(number), 0),
+        };
+        (unit, Socket { chip, port: id.port })
     }
 
     fn units(&self) -> impl Iterator<Item = Unit> {
@@ -116,13 +114,15 @@ impl Side<'_> {
             links.iter().flat_map(|link| (0..link.cables).map(|n| self.topology.cable(link, n)));
         let cables = cables.map(|cable| (self.locate(cable.ends[0]).1, cable));
         // Only a huge switch is not sorted: like links with lanes in order have their ports in order.
-        let is_huge = links.iter().map(|link| u64::from(link.cables)).sum::<u64>() > MOST_SORTED;
+        let count: u64 = links.iter().map(|link| u64::from(link.cables)).sum();
         let are_alike =
             links.iter().all(|link| (link.class, link.rate) == (links[0].class, links[0].rate));
-        if is_huge && are_alike && links.is_sorted_by_key(|link| link.from_lane) {
+        if count > MOST_SORTED && are_alike && links.is_sorted_by_key(|link| link.from_lane) {
             return Box::new(cables);
         }
-        let mut sorted: Vec<_> = cables.collect();
+        let mut sorted = Vec::with_capacity(count as usize);
+        // A nested iterator is much slower to collect, since that steps through it.
+        cables.for_each(|cable| sorted.push(cable));
         sorted.sort_by_key(|&(socket, _)| socket);
         Box::new(sorted.into_iter())
     }

@@ -4,8 +4,6 @@
 //! the farthest chip is 4 hops away by the torus and 2 by the leaf. With two switches added between
 //! each chip and the leaf, that way has 6.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use petgraph::algo::dijkstra;
@@ -26,7 +24,7 @@ pub enum Ties {
 #[derive(Default)]
 struct Domain {
     /// Its endpoints and switches, in the order in which they were met.
-    devices: IndexSet<DeviceId>,
+    devices: IndexSet<DeviceId, foldhash::fast::RandomState>,
     /// Between positions in `devices`.
     links: Vec<(u32, u32)>,
     /// The first member on each switch of the fabric.
@@ -44,10 +42,10 @@ pub fn to_add(topology: &Topology, ties: Ties, has_routers: bool, routes_switche
         return 0;
     }
     let (mut added, mut measured) = (0, HashSet::default());
-    for domain in domains(topology).into_values() {
-        let Some(fabric_hops) = domain.fabric_hops else { continue };
+    for_each_domain(topology, |domain| {
+        let Some(fabric_hops) = domain.fabric_hops else { return };
         if !measured.insert((fabric_hops, domain.links.clone())) {
-            continue;
+            return;
         }
         let is_routed = domain.has_direct_links || routes_switched;
         let inside = domain.diameter(topology) + 2 * u32::from(is_routed);
@@ -55,18 +53,24 @@ pub fn to_add(topology: &Topology, ties: Ties, has_routers: bool, routes_switche
         if inside >= outside {
             added = added.max((inside - outside) / 2 + 1);
         }
-    }
+    });
     added
 }
 
-fn domains(topology: &Topology) -> BTreeMap<u32, Domain> {
+/// A domain's endpoints follow each other, so only one is held at a time.
+fn for_each_domain(topology: &Topology, mut visit: impl FnMut(&Domain)) {
     let members = &topology.members;
-    let mut domains = BTreeMap::<u32, Domain>::new();
+    let (mut number, mut domain) = (0, Domain::default());
     let mut stream = topology.stream(View::Running).for_each_sharer();
     while let Some(step) = stream.next_device()
         && step.device.0 < members.endpoints.min(MOST_ENDPOINTS)
     {
-        let domain = domains.entry(members.domain_of(step.device)).or_default();
+        let next = members.domain_of(step.device);
+        if next != number {
+            visit(&domain);
+            domain.clear();
+            number = next;
+        }
         for link in step.links {
             let is_direct = link.to.0 < members.endpoints;
             if topology.is_scale_up(link) {
@@ -85,10 +89,18 @@ fn domains(topology: &Topology) -> BTreeMap<u32, Domain> {
             domain.fabric_hops = Some(domain.fabric_hops.map_or(hops, |known| known.min(hops)));
         }
     }
-    domains
+    visit(&domain);
 }
 
 impl Domain {
+    fn clear(&mut self) {
+        self.devices.clear();
+        self.links.clear();
+        self.leaves.clear();
+        self.fabric_hops = None;
+        self.has_direct_links = false;
+    }
+
     /// The most hops between two members that scale-up links join.
     fn diameter(&self, topology: &Topology) -> u32 {
         let graph = UnGraph::<(), ()>::from_edges(&self.links);

@@ -11,7 +11,7 @@
 //!
 //! A name in a plan is only a label, and always stays whole.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 use index_vec::IndexVec;
 use indexmap::IndexMap;
 
@@ -130,7 +130,8 @@ impl Network {
 
     fn add_cables(&mut self, listings: &[Listing], identities: &[Vec<Identity>]) {
         let reports = Reports::new(listings, identities);
-        let mut known = HashSet::default();
+        let most_links = listings.iter().map(|listing| listing.links.len()).max();
+        let mut known = HashSet::with_capacity(most_links.unwrap_or(0));
         let mut management_cables = 0u64;
         let is_out_of_band = |(identity, port): (Identity, &Port)| {
             matches!(identity, Identity::Switch(_)) && port.name().is_some_and(is_management_port)

@@ -139,7 +139,6 @@ impl<'a> Comparison<'a> {
         comparison.match_by_ports(2);
         comparison.match_by_ports(1);
         comparison.match_by_devices();
-        comparison.judge_port_habits();
         comparison.explain_the_rest();
         comparison
     }
@@ -184,7 +183,7 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn is_on_planned_ports(&self, pair: Pair) -> bool {
-        self.right_ports(pair) == 2
+        self.right_ports(pair.seen, &self.planned.cable(pair.planned).ends) == 2
     }
 
     pub fn follows_planned_ports(&self, switch: PlannedSwitchId) -> bool {
@@ -210,6 +209,13 @@ impl<'a> Comparison<'a> {
     fn add_match(&mut self, seen: CableId, planned: PlannedCableId) {
         let pair = self.settle(seen, planned);
         self.matched.push(pair);
+        let ends = self.planned.cable(planned).ends;
+        for plug in Plug::both(seen) {
+            if let Some(Terminal::Switch(switch)) = self.terminal(plug) {
+                let lead = if self.is_at_one_of(plug, &ends) { 1 } else { -1 };
+                self.lead_of_planned_ports[switch] += lead;
+            }
+        }
     }
 
     /// The unexplained cable that is planned for the very port that `plug` is in.
@@ -227,9 +233,8 @@ impl<'a> Comparison<'a> {
         matches!(self.end(plug), End::Switch(_, Port::Label(_))) || ends.iter().any(is_there)
     }
 
-    fn right_ports(&self, pair: Pair) -> usize {
-        let ends = self.planned.cable(pair.planned).ends;
-        Plug::both(pair.seen).into_iter().filter(|&plug| self.is_at_one_of(plug, &ends)).count()
+    fn right_ports(&self, seen: CableId, ends: &[PlannedEnd; 2]) -> usize {
+        Plug::both(seen).into_iter().filter(|&plug| self.is_at_one_of(plug, ends)).count()
     }
 
     /// Matches cables between the right devices that have at least `ports` ends on the right port.
@@ -237,8 +242,9 @@ impl<'a> Comparison<'a> {
         for seen in self.unplaced() {
             let Some(terminals) = self.terminals(seen) else { continue };
             let fits = |&planned: &PlannedCableId| {
-                in_order(self.planned.cable(planned).terminals()) == in_order(terminals)
-                    && self.right_ports(Pair { seen, planned }) >= ports
+                let cable = self.planned.cable(planned);
+                in_order(cable.terminals()) == in_order(terminals)
+                    && self.right_ports(seen, &cable.ends) >= ports
             };
             let plugs = Plug::both(seen).into_iter();
             if let Some(planned) = plugs.filter_map(|plug| self.planned_at(plug)).find(fits) {
@@ -256,18 +262,6 @@ impl<'a> Comparison<'a> {
             let Some(ends) = self.terminals(seen) else { continue };
             if let Some(planned) = waiting.get_mut(&in_order(ends)).and_then(Vec::pop) {
                 self.add_match(seen, planned);
-            }
-        }
-    }
-
-    fn judge_port_habits(&mut self) {
-        for pair in &self.matched {
-            let ends = self.planned.cable(pair.planned).ends;
-            for plug in Plug::both(pair.seen) {
-                if let Some(Terminal::Switch(switch)) = self.terminal(plug) {
-                    let lead = if self.is_at_one_of(plug, &ends) { 1 } else { -1 };
-                    self.lead_of_planned_ports[switch] += lead;
-                }
             }
         }
     }

@@ -126,9 +126,8 @@ fn thread_complaint(
     if !declared.bound {
         return None;
     }
-    let places: Vec<IdSet> =
-        rank.threads.iter().map(|(cpus, _)| scene.hardware.cores_of(cpus)).collect();
-    let used = IdSet::union(&places);
+    let places: Vec<&IdSet> = rank.threads.iter().map(|(cpus, _)| &scene.cores_of[cpus]).collect();
+    let used = IdSet::union(places.iter().copied());
     if let Some(wide) = places.iter().find(|cores| cores.len() > 1) {
         Some(format!("threads are not bound, and move among {}", words::count(wide.len(), "core")))
     } else if !used.is_subset(rank_cores) {

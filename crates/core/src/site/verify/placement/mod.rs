@@ -7,6 +7,7 @@ mod regions;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::finding::{Code, Finding, RankNote, Status};
@@ -49,6 +50,21 @@ pub struct Setting<'a> {
     pub numbering: Numbering,
     /// Whether every rank of the job has reported.
     pub is_complete: bool,
+    pub cores_of: CoresByMask<'a>,
+}
+
+/// The cores that each set of CPUs touches. Hosts of one kind mostly have the same few sets.
+type CoresByMask<'a> = HashMap<&'a IdSet, IdSet>;
+
+/// For the masks of all ranks and threads.
+pub fn cores_by_mask<'a>(hardware: &Hardware, hosts: &[&'a Host]) -> CoresByMask<'a> {
+    let mut cores = CoresByMask::default();
+    for rank in hosts.iter().flat_map(|host| &host.ranks) {
+        for mask in rank.threads.iter().map(|(cpus, _)| cpus).chain([&rank.cpus]) {
+            cores.entry(mask).or_insert_with(|| hardware.cores_of(mask));
+        }
+    }
+    cores
 }
 
 #[derive(derive_more::Deref)]
@@ -80,7 +96,7 @@ pub fn check(setting: &Setting, host: &Host) -> Checks {
             .observed(running);
         is_full &= checks.record(Code::RankCount, (running != declared.value).then_some(finding));
     }
-    let cores = host.ranks.iter().map(|rank| Some(setting.hardware.cores_of(&rank.cpus))).collect();
+    let cores = host.ranks.iter().map(|rank| Some(setting.cores_of[&rank.cpus].clone())).collect();
     let mut scene = Scene { setting, host, cores, is_full };
     cores::check(&mut scene, &mut checks);
     let holders = accelerators::check(&scene, &mut checks);

@@ -1,7 +1,5 @@
 //! Which GPUs SimAI lets talk in a collective, and whether the file has a path for each such flow.
 
-use std::collections::HashMap;
-
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 
@@ -49,7 +47,7 @@ impl Rings {
 pub struct Paths {
     /// Each GPU's position in `touched`, by its id in the file.
     kind_of: Vec<usize>,
-    touched: IndexSet<Vec<u32>>,
+    touched: IndexSet<Vec<u32>, foldhash::fast::RandomState>,
 }
 
 impl Paths {
@@ -75,7 +73,7 @@ impl Paths {
         for (gpu, switch) in attached {
             by_gpu[gpu as usize].push(sets.find_mut(switch));
         }
-        let mut touched = IndexSet::new();
+        let mut touched = IndexSet::default();
         let kind = |mut sets: Vec<u32>| {
             sets.sort_unstable();
             sets.dedup();
@@ -84,9 +82,13 @@ impl Paths {
         Self { kind_of: by_gpu.into_iter().map(kind).collect(), touched }
     }
 
+    /// In order.
+    fn sets_of(&self, gpu: u32) -> &[u32] {
+        &self.touched[self.kind_of[gpu as usize]]
+    }
+
     fn joins(&self, a: u32, b: u32) -> bool {
-        let [ours, theirs] = [a, b].map(|gpu| &self.touched[self.kind_of[gpu as usize]]);
-        ours.iter().any(|set| theirs.binary_search(set).is_ok())
+        self.sets_of(a).iter().any(|set| self.sets_of(b).binary_search(set).is_ok())
     }
 
     /// Two neighbours on a group's rings that have no path.
@@ -99,11 +101,9 @@ impl Paths {
     /// Any two members of a group that have no path.
     pub fn gap_among(&self, members: &[u32]) -> Option<[u32; 2]> {
         // Members that all touch one set need not be compared.
-        let mut counts = HashMap::<u32, usize>::new();
-        for &set in members.iter().flat_map(|&gpu| &self.touched[self.kind_of[gpu as usize]]) {
-            *counts.entry(set).or_default() += 1;
-        }
-        if counts.values().any(|&count| count == members.len()) {
+        let is_common =
+            |set| members.iter().all(|&gpu| self.sets_of(gpu).binary_search(set).is_ok());
+        if self.sets_of(*members.first()?).iter().any(is_common) {
             return None;
         }
         let mut pairs = members.iter().flat_map(|&a| members.iter().map(move |&b| [a, b]));

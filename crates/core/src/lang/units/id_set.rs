@@ -83,7 +83,16 @@ impl IdSet {
 
 impl FromIterator<u32> for IdSet {
     fn from_iter<I: IntoIterator<Item = u32>>(ids: I) -> Self {
-        Self::from_ranges(ids.into_iter().map(|id| (id, id)).collect())
+        let mut ranges = Vec::<(u32, u32)>::new();
+        for id in ids {
+            match ranges.last_mut() {
+                Some((first, last)) if (*first..=last.saturating_add(1)).contains(&id) => {
+                    *last = id.max(*last);
+                }
+                _ => ranges.push((id, id)),
+            }
+        }
+        Self::from_ranges(ranges)
     }
 }
 

@@ -1,7 +1,6 @@
 //! What was seen of a job, as plain versioned data.
 
-use std::collections::HashSet;
-
+use foldhash::{HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
 
 use super::hardware::{Hardware, Links};

@@ -1,5 +1,6 @@
 //! Which checks were made on which hosts, and how equal findings on many hosts become one.
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -64,8 +65,8 @@ impl Checks {
 #[derive(Default)]
 pub struct CheckResults<'a> {
     /// In the order in which they were first made.
-    checks: IndexMap<Code, Status>,
-    findings: IndexMap<Finding, Vec<&'a Host>>,
+    checks: IndexMap<Code, Status, RandomState>,
+    findings: IndexMap<Finding, Vec<&'a Host>, RandomState>,
     skipped: IndexMap<Code, Vec<&'a Host>>,
     pub has_compared: bool,
 }
@@ -156,7 +157,7 @@ impl<'a> CheckResults<'a> {
         let mut findings: Vec<_> = self.findings.into_iter().map(merge).collect();
         findings.sort_by_key(|finding| finding.status);
         findings.iter().rev().for_each(|finding| self.checks[&finding.code] = finding.status);
-        (findings, self.checks)
+        (findings, self.checks.into_iter().collect())
     }
 }
 

@@ -37,7 +37,7 @@ use crate::diagnostic::{Diagnostic, words};
 use crate::observe::cabling::{CableId, Dump, End, HostId, Network, Tool};
 use crate::syntax::writing::comment;
 use crate::units::fold_names;
-use crate::verify::cabling::{Request, verify};
+use crate::verify::cabling::{self as check, Request, Survey};
 use crate::verify::{Code, Verdict};
 
 /// A draft that has compiled and verified.
@@ -130,8 +130,11 @@ fn prove(
     dumps: &[Dump],
     facts: &Facts,
 ) -> Result<Proven, Diagnostic> {
-    let design = draft.compile()?;
-    let verdict = verify(design.subject(), dumps, &Request::default())?;
+    let (design, request) = (draft.compile()?, &Request::default());
+    let planned = &check::plan(design.subject(), request)?;
+    let survey = &Survey::new(planned, dumps, request)?;
+    let comparison = &survey.compare(planned)?;
+    let verdict = check::judge(comparison, survey, &[], request);
     let mut failures = verdict.findings().list.iter().filter(|finding| finding.has_failed());
     let is_flawed = failures
         .any(|failure| facts.is_plan || [Code::ExtraCable, Code::NoDump].contains(&failure.code));
@@ -142,8 +145,10 @@ fn prove(
             "What departs from the rules. Put /- before a node to have `verify` explain it.";
         text += &format!("\n{}{accepted}", comment(heading, 0));
     }
-    let design = draft::compile(&text)?;
-    match verify(design.subject(), dumps, &Request::default())?.findings().reason() {
+    // Comments and `accept` nodes change no cable, so the comparison still holds.
+    let amended = draft::compile(&text)?;
+    let acceptances = &amended.subject().model.acceptances;
+    match check::judge(comparison, survey, acceptances, request).findings().reason() {
         None => Ok(Proven { text, is_flawed }),
         Some(reason) => Err(no_draft(reason.trim_start_matches("topoc: "))),
     }

@@ -11,9 +11,10 @@
 //!
 //! A name in a plan is only a label, and always stays whole.
 
-use foldhash::{HashMap, HashSet, HashSetExt};
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::agreement::require_agreement;
 use super::dump::{Claim, Dump, LinkEnd, Node, NodeKind, Port, Tool};
@@ -24,7 +25,7 @@ use super::roles::{self, Declared, Evidence, NothingDeclared, Role, is_managemen
 use crate::diagnostic::{Diagnostic, words};
 use crate::units::natural_order;
 
-type Map<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
+type Map<K, V> = IndexMap<K, V, RandomState>;
 
 /// Knows which names need their domains.
 struct Names {
@@ -131,7 +132,8 @@ impl Network {
     fn add_cables(&mut self, listings: &[Listing], identities: &[Vec<Identity>]) {
         let reports = Reports::new(listings, identities);
         let most_links = listings.iter().map(|listing| listing.links.len()).max();
-        let mut known = HashSet::with_capacity(most_links.unwrap_or(0));
+        let mut known =
+            IndexSet::with_capacity_and_hasher(most_links.unwrap_or(0), RandomState::default());
         let mut management_cables = 0u64;
         let is_out_of_band = |(identity, port): (Identity, &Port)| {
             matches!(identity, Identity::Switch(_)) && port.name().is_some_and(is_management_port)

@@ -52,7 +52,7 @@ pub struct Request<'a> {
 }
 
 /// What the dumps show, ready to be laid over a plan.
-struct Survey<'a> {
+pub struct Survey<'a> {
     /// With each chip as a switch.
     by_chips: Network,
     /// With those chassis as one switch that the plan has so. `None` if there are no chips.
@@ -79,7 +79,7 @@ pub fn faults(subject: Subject, dumps: &[Dump], request: &Request) -> Result<Str
     Ok(Survey::new(planned, dumps, request)?.compare(planned)?.fault_nodes())
 }
 
-fn judge<'a>(
+pub fn judge<'a>(
     comparison: &Comparison,
     survey: &Survey,
     acceptances: &'a [Acceptance],
@@ -124,7 +124,11 @@ fn judge<'a>(
 }
 
 impl<'a> Survey<'a> {
-    fn new(planned: &Planned, dumps: &'a [Dump], request: &Request) -> Result<Self, Diagnostic> {
+    pub fn new(
+        planned: &Planned,
+        dumps: &'a [Dump],
+        request: &Request,
+    ) -> Result<Self, Diagnostic> {
         let lldp = dumps.iter().filter(|dump| dump.tool == Tool::Lldp);
         let neighbours: HashSet<_> =
             lldp.flat_map(|dump| &dump.nodes[1..]).map(|node| short_key(&node.name)).collect();
@@ -152,7 +156,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Where no name tells, a chassis counts as one switch unless the plan fits its chips better.
-    fn compare<'p>(&'p self, planned: &'p Planned) -> Result<Comparison<'p>, Diagnostic> {
+    pub fn compare<'p>(&'p self, planned: &'p Planned) -> Result<Comparison<'p>, Diagnostic> {
         let mut comparison =
             Comparison::new(planned, self.joined.as_ref().unwrap_or(&self.by_chips));
         if self.joined.is_some() && comparison.matched.len() < planned.cable_count() {
@@ -176,7 +180,7 @@ fn has_known_writer(planned: &Planned, dump: &Dump, neighbours: &HashSet<String>
         || ports.any(|port| planned.is_switch_port(port))
 }
 
-fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diagnostic> {
+pub fn plan<'a>(subject: Subject<'a>, request: &Request) -> Result<Planned<'a>, Diagnostic> {
     let all = || subject.plan.into_iter().flat_map(|plan| plan.fabrics());
     let chosen: Vec<&Topology> =
         all().filter(|topology| request.fabric.is_none_or(|name| topology.name == name)).collect();

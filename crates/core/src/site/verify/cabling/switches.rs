@@ -47,9 +47,9 @@ struct Support {
 /// By an observed and a planned switch.
 type Votes = HashMap<(SwitchId, PlannedSwitchId), Support>;
 
-/// The free class that explains most of a switch's cables.
+/// The free classes that explain most of a switch's cables.
 struct Choice {
-    class: ClassId,
+    classes: Vec<ClassId>,
     cables: u32,
     /// How many more than any other class.
     lead: u32,
@@ -226,8 +226,9 @@ impl Search<'_> {
             }
             chosen.sort_by_key(|(_, choice)| Reverse((choice.lead, choice.cables)));
             for (seen, choice) in chosen {
-                if self.assign_to_class(seen, choice.class) {
-                    changed.extend(self.network[seen].trunks.iter().map(|trunk| trunk.far));
+                if self.assign_to_class(seen, self.best_by_ports(seen, &choice.classes)) {
+                    let neighbours = self.network[seen].trunks.iter().map(|trunk| trunk.far);
+                    changed.extend(neighbours.filter(|&far| self.is_open(far)));
                 } else {
                     changed.insert(seen);
                 }
@@ -241,36 +242,42 @@ impl Search<'_> {
             return None;
         }
         let twins = &self.found.twins;
-        let mut support = HashMap::<ClassId, Support>::default();
+        let mut support = HashMap::<ClassId, u32>::default();
         // The leaves of a pod all vote alike, so they are counted together.
         let neighbours = tally(self.known_neighbours(seen)).into_iter();
         let voters = tally(neighbours.map(|(far, cables)| (twins.neighbourhood_of[far], cables)));
         for ((neighbourhood, cables), alike) in voters {
             for &(class, planned_cables) in &twins.neighbourhoods[neighbourhood] {
                 if !self.free[class].is_empty() {
-                    support.entry(class).or_default().cables += alike * cables.min(planned_cables);
+                    *support.entry(class).or_default() += alike * cables.min(planned_cables);
                 }
             }
         }
         for (pod, cables) in &self.seen_pods[seen] {
-            for (&class, support) in &mut support {
-                support.cables +=
+            for (&class, explained) in &mut support {
+                *explained +=
                     twins.other_pods[class].get(pod).map_or(0, |planned| *planned.min(cables));
             }
         }
-        let mut counts: Vec<u32> = support.values().map(|support| support.cables).collect();
+        let mut counts: Vec<u32> = support.values().copied().collect();
         counts.sort_unstable();
         let cables = counts.pop()?;
         let lead = cables - counts.pop().unwrap_or(0);
-        support.retain(|_, support| support.cables == cables);
-        if lead == 0 {
-            for class in self.expected_by_ports(seen).map(|switch| self.class_of(switch)) {
-                support.entry(class).and_modify(|support| support.on_planned_ports += 1);
-            }
+        support.retain(|_, explained| *explained == cables);
+        Some(Choice { classes: support.into_keys().collect(), cables, lead })
+    }
+
+    /// Of classes that tie, the one that puts most cables on their planned ports.
+    fn best_by_ports(&self, seen: SwitchId, classes: &[ClassId]) -> ClassId {
+        if let [only] = classes {
+            return *only;
         }
-        let (class, _) =
-            support.into_iter().max_by_key(|&(class, support)| (support, Reverse(class)))?;
-        Some(Choice { class, cables, lead })
+        let mut on_planned_ports = HashMap::<ClassId, u32>::default();
+        for switch in self.expected_by_ports(seen) {
+            *on_planned_ports.entry(self.class_of(switch)).or_default() += 1;
+        }
+        let merit = |&class: &ClassId| (on_planned_ports.get(&class), Reverse(class));
+        classes.iter().copied().max_by_key(merit).expect("a choice has a class")
     }
 
     /// The planned switches that the ports at the far ends of a switch's cables should lead to.

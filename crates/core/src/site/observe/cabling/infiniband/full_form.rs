@@ -22,6 +22,9 @@ const IGNORED: &[&str] = &[
     "Non-Chassis Nodes",
 ];
 
+/// In fields this short, an array of characters is found sooner than a single one.
+const QUOTE: [char; 1] = ['"'];
+
 struct PortLine<'a> {
     line: usize,
     node: usize,
@@ -137,16 +140,17 @@ fn record(line: &str) -> Option<(&str, Node)> {
 /// `[1](100001) "S-0000000000200000"[5] # lid 2 lmc 0 "leaf0" lid 1 4xHDR`
 fn port_line(text: &str, line: usize, node: usize) -> Option<PortLine<'_>> {
     let (port, rest) = bracketed(text)?;
-    let (far_id, rest) = rest.split_once('"')?.1.split_once('"')?;
+    let (far_id, rest) = rest.split_once(QUOTE)?.1.split_once(QUOTE)?;
     let (far_port, comment) = bracketed(rest.trim_start())?;
-    let after_name = comment.rsplit('"').next()?;
-    let is_speed = |word: &&str| word.split_once('x').is_some_and(|(n, _)| n.parse::<u8>().is_ok());
+    let after_name = comment.rsplit(QUOTE).next()?;
+    let is_speed =
+        |word: &&str| word.split_once(['x']).is_some_and(|(n, _)| n.parse::<u8>().is_ok());
     let speed = after_name.split_whitespace().find(is_speed).unwrap_or("");
     Some(PortLine { line, node, port, far_id, far_port, speed })
 }
 
 fn bracketed(text: &str) -> Option<(u32, &str)> {
-    let (number, rest) = text.strip_prefix('[')?.split_once(']')?;
+    let (number, rest) = text.strip_prefix('[')?.split_once([']'])?;
     Some((number.parse().ok().filter(|&number| number > 0)?, rest))
 }
 

@@ -79,8 +79,9 @@ fn is_internal(node: &Node) -> bool {
 
 /// They hang on ports after the last one that takes a cable.
 fn drop_internal(Dump { nodes, links, .. }: &mut Dump) {
+    let internal: Vec<bool> = nodes.iter().map(is_internal).collect();
     links.retain(|link| {
-        let Some(side) = link.ends.iter().position(|end| is_internal(&nodes[end.node])) else {
+        let Some(side) = link.ends.iter().position(|end| internal[end.node]) else {
             return true;
         };
         let outer = &link.ends[1 - side];

@@ -14,6 +14,7 @@ use topoc_core::api::{
     sweep, systems, verify,
 };
 
+use crate::review::start_repository;
 use crate::support::{Sandbox, compile, example, repository};
 
 const POD: &str = "std/clusters/superpod-h100";
@@ -81,8 +82,7 @@ fn the_commands_on_files() {
 fn the_command_that_reviews() {
     let sized = |hosts: u32| format!("use \"{POD}\" nodes={hosts}");
     let sandbox = Sandbox::with(&sized(32));
-    let git = "git -c user.name=team -c user.email=team@example.com";
-    sandbox.shell(&format!("git init -q; git add .; {git} commit -qm first")).ok();
+    start_repository(&sandbox);
     sandbox.write("cluster.kdl", sized(64));
 
     let side = |hosts| Some(topoc::Compiler::new().compile("cluster.kdl", &sized(hosts)));

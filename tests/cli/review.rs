@@ -25,8 +25,13 @@ fn repository() -> Sandbox {
         .write("clusters/alone.kdl", "use \"std/clusters/fat-tree\" k=4");
     sandbox.write("clusters/east.kdl", cluster("east", 64));
     sandbox.write("clusters/west.kdl", cluster("west", 128));
-    sandbox.shell(&format!("git init -q; git add .; {GIT} commit -qm first")).ok();
+    start_repository(&sandbox);
     sandbox
+}
+
+/// With all the files in its first commit.
+pub fn start_repository(sandbox: &Sandbox) {
+    sandbox.shell(&format!("git init -q; git add .; {GIT} commit -qm first")).ok();
 }
 
 fn review(sandbox: &Sandbox, status: i32) -> Value {

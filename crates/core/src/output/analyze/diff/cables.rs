@@ -121,7 +121,7 @@ impl Side<'_> {
             return Box::new(cables);
         }
         let mut sorted = Vec::with_capacity(count as usize);
-        // A nested iterator is much slower to collect, since that steps through it.
+        // `for_each` runs a `flat_map` as nested loops, which `collect` and `for` do not.
         cables.for_each(|cable| sorted.push(cable));
         sorted.sort_by_key(|&(socket, _)| socket);
         Box::new(sorted.into_iter())

@@ -132,6 +132,7 @@ impl Network {
     fn add_cables(&mut self, listings: &[Listing], identities: &[Vec<Identity>]) {
         let reports = Reports::new(listings, identities);
         let most_links = listings.iter().map(|listing| listing.links.len()).max();
+        // The keys are large, and this set stores them in sequence, which spares the cache.
         let mut known =
             IndexSet::with_capacity_and_hasher(most_links.unwrap_or(0), RandomState::default());
         let mut management_cables = 0u64;

@@ -93,8 +93,10 @@ fn drop_internal(Dump { nodes, links, .. }: &mut Dump) {
         false
     });
     // Without a name, they are no hosts.
-    for node in nodes.iter_mut().filter(|node| is_internal(node)) {
-        node.name.clone_from(&node.id);
+    for (node, is_internal) in nodes.iter_mut().zip(internal) {
+        if is_internal {
+            node.name.clone_from(&node.id);
+        }
     }
 }
 
